@@ -1,0 +1,1 @@
+"""Compositional feature detectors and gray-level models of images."""

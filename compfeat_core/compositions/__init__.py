@@ -1,0 +1,1 @@
+"""The level search and what it finds."""

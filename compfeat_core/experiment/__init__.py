@@ -1,0 +1,1 @@
+"""Settings to stages to results, and the file that keeps them."""

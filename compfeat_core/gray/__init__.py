@@ -1,0 +1,1 @@
+"""The gray-level models of Williams (2018)."""

@@ -1,0 +1,1 @@
+"""Files to gray pictures to a quantized corpus."""

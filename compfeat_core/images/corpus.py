@@ -1,0 +1,102 @@
+"""The quantized images that every later stage learns from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+IMAGES_PER_SHARD = 256
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """n images as packed bits, and where each came from. Black is 0 and white is `gray_levels` − 1."""
+
+    names: tuple[str, ...]
+    paths: tuple[str, ...]
+    """Each image's file: absolute, or "sample:natural/camera.png"; empty for an image given as an array."""
+    hashes: tuple[str, ...]
+    """The SHA-256 of each image's file, in hexadecimal."""
+    pages: np.ndarray
+    """(n,) each image's place in its file, from 0."""
+    shapes: np.ndarray
+    """(n, 2) height and width."""
+    boxes: np.ndarray
+    """(n, 4) top, left, height and width of the part of the upright source that each image shows, in its pixels."""
+    gray_levels: int
+    shards: tuple[np.ndarray, ...]
+    """The output of `pack`, end to end, IMAGES_PER_SHARD images to a shard."""
+    skipped: tuple[Skipped, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def pixels(self, image: int) -> np.ndarray:
+        """(height, width) uint8."""
+        height, width = self.shapes[image]
+        planes = np.unpackbits(self.packed(image).reshape(self.gray_levels - 1, height, -1), axis=2, count=width)
+        return planes[0] if self.gray_levels == 2 else planes[0] + planes[1]
+
+    def shades(self, image: int) -> np.ndarray:
+        """(height, width) float32, from black 0 to white 1."""
+        return self.pixels(image).astype(np.float32) / (self.gray_levels - 1)
+
+    def packed(self, image: int) -> np.ndarray:
+        shard, place = divmod(int(image), IMAGES_PER_SHARD)
+        starts = self.byte_starts[shard]
+        return self.shards[shard][starts[place] : starts[place + 1]]
+
+    @cached_property
+    def byte_starts(self) -> list[np.ndarray]:
+        """For each shard, where each of its images starts, and then where the shard ends."""
+        sizes = (self.gray_levels - 1) * self.shapes[:, 0].astype(np.int64) * ((self.shapes[:, 1] + 7) // 8)
+        firsts = range(0, len(self), IMAGES_PER_SHARD)
+        return [np.concatenate([[0], sizes[first : first + IMAGES_PER_SHARD].cumsum()]) for first in firsts]
+
+    def subset(self, images: Sequence[int] | np.ndarray) -> "Corpus":
+        chosen = np.asarray(images, np.int64)
+        if np.array_equal(chosen, np.arange(len(self))):
+            return self
+        return replace(
+            self,
+            names=tuple(self.names[i] for i in chosen),
+            paths=tuple(self.paths[i] for i in chosen),
+            hashes=tuple(self.hashes[i] for i in chosen),
+            pages=self.pages[chosen],
+            shapes=self.shapes[chosen],
+            boxes=self.boxes[chosen],
+            shards=sharded(self.packed(i) for i in chosen),
+        )
+
+    @classmethod
+    def from_arrays(cls, images: Sequence[np.ndarray], gray_levels: int = 2) -> "Corpus":
+        """A corpus of images (height, width) that are quantized already."""
+        shapes = np.array([image.shape for image in images], np.int64).reshape(-1, 2)
+        return cls(
+            names=tuple(f"image {number}" for number in range(1, len(images) + 1)),
+            paths=("",) * len(images),
+            hashes=("",) * len(images),
+            pages=np.zeros(len(images), np.int64),
+            shapes=shapes,
+            boxes=np.hstack([np.zeros_like(shapes), shapes]),
+            gray_levels=gray_levels,
+            shards=sharded(pack(image, gray_levels) for image in images),
+        )
+
+
+def pack(pixels: np.ndarray, gray_levels: int) -> np.ndarray:
+    """Flat bytes: one bit plane for "above 0" and, if ternary, one for "above 1"; each row padded to a whole byte."""
+    return np.concatenate([np.packbits(pixels > level, axis=1).ravel() for level in range(gray_levels - 1)])
+
+
+def sharded(packed: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
+    images = iter(packed)
+    return tuple(np.concatenate(batch) for batch in iter(lambda: list(islice(images, IMAGES_PER_SHARD)), []))

@@ -1,0 +1,98 @@
+"""How a computation runs and is watched. Nothing here changes a result."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from compfeat_core.errors import Cancelled
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` out of `total` units of a task; `total` is 0 when it cannot be known."""
+
+    task: str
+    done: float = 0
+    total: float = 0
+
+
+def _ignore(_: Any) -> None:
+    return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """Threads, listeners and a cancel switch. Listeners are called on the thread that does the work."""
+
+    threads: int = 0
+    """0 means one per core."""
+    scheduler: str = ""
+    """The address of a Dask scheduler to count on; empty to count here."""
+    on_progress: Callable[[Progress], None] = _ignore
+    on_partial: Callable[[Any], None] = _ignore
+    on_warning: Callable[[str], None] = _ignore
+    _stop: threading.Event = field(default_factory=threading.Event, repr=False)
+
+    def cancel(self) -> None:
+        """Ask the work to stop; safe from any thread."""
+        self._stop.set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._stop.is_set()
+
+    @property
+    def workers(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.threads or cores or 1
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    def report(self, task: str, done: float = 0, total: float = 0) -> None:
+        """Say how far the work is, and stop here if it was cancelled."""
+        self.check()
+        self.on_progress(Progress(task, done, total))
+
+    def with_partials_to(self, listener: Callable[[Any], None] = _ignore) -> "Job":
+        """The same job, with the same cancel switch, for a step whose partial results go elsewhere."""
+        return replace(self, on_partial=listener)
+
+    def map(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+        """Results in the order of `items`, made a few ahead on the job's threads.
+
+        Cancelling does not wait for calls in flight: they are abandoned.
+        """
+        pool = ThreadPoolExecutor(self.workers, thread_name_prefix="compfeat")
+        pending: deque[Future[U]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * self.workers:
+                    yield self._result(pending.popleft())
+            while pending:
+                yield self._result(pending.popleft())
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def call(self, function: Callable[[], U]) -> U:
+        """Run something that cannot be interrupted, such as compiling, so that cancelling abandons it."""
+        (result,) = self.map(lambda call: call(), [function])
+        return result
+
+    def _result(self, future: Future[U]) -> U:
+        self.check()
+        while not future.done():
+            wait([future], POLL_SECONDS)
+            self.check()
+        return future.result()

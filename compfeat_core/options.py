@@ -1,0 +1,76 @@
+"""A setting is declared once; its form field, its flag and its checks all come from that declaration."""
+
+import numbers
+from dataclasses import dataclass, field, fields
+from fractions import Fraction
+from typing import Any
+
+from compfeat_core.errors import CompfeatError
+
+
+@dataclass(frozen=True)
+class Option:
+    """What a setting may hold. Its type is that of its default: bool, int, float, Fraction or str."""
+
+    default: Any
+    label: str
+    help: str
+    low: float = 0
+    high: float = 0
+    choices: tuple[Any, ...] = ()
+    advanced: bool = False
+    zero: str = ""
+    """What 0 means, where it is special: "no limit", say."""
+
+    def checked(self, value: Any) -> Any:
+        """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
+        kind = type(self.default)
+        if kind is tuple:
+            if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):
+                return tuple(value)
+            raise CompfeatError(f"{self.label} must be a list of names, not {value!r}.")
+        if kind in (bool, str):
+            if not isinstance(value, kind):
+                raise CompfeatError(f"{self.label} must be {'on or off' if kind is bool else 'text'}, not {value!r}.")
+        else:
+            value = self._number(value, kind)
+        if self.choices:
+            if value not in self.choices:
+                raise CompfeatError(f"{self.label} must be one of {', '.join(map(str, self.choices))}, not {value}.")
+        elif isinstance(value, numbers.Real) and kind is not bool and not self.low <= float(value) <= self.high:
+            raise CompfeatError(f"{self.label} must lie between {self.low:,} and {self.high:,}, not {value}.")
+        return value
+
+    def _number(self, value: Any, kind: type) -> Any:
+        try:
+            exact = Fraction(str(value))
+            if kind is int and exact.denominator != 1:
+                raise ValueError
+            # A float such as 1/3 means the simple fraction beside it: the boundary case decides sparsening.
+            return exact.limit_denominator(10_000) if kind is Fraction else kind(exact)
+        except (ValueError, ZeroDivisionError, OverflowError):
+            wanted = "a whole number" if kind is int else "a number"
+            raise CompfeatError(f"{self.label} must be {wanted}, not {value!r}.") from None
+
+
+def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
+    """A dataclass field for an `Options` class; `limits` are the other fields of `Option`."""
+    return field(default=default, metadata={"option": Option(default, label, help, **limits)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A group of settings, each checked when the group is made."""
+
+    def __post_init__(self) -> None:
+        for name, option in self.declared().items():
+            object.__setattr__(self, name, option.checked(getattr(self, name)))
+
+    @classmethod
+    def declared(cls) -> dict[str, Option]:
+        return {entry.name: entry.metadata["option"] for entry in fields(cls)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seeded(Options):
+    seed: int = setting(0, "Seed", "The seed of every random choice.", high=2**31 - 1, advanced=True)

@@ -1,0 +1,1 @@
+"""Patch codes, representative patches, and their mixture."""

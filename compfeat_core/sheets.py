@@ -1,0 +1,97 @@
+"""Pictures of results, as plain data. The window draws them with Qt, and `figures` with Matplotlib."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
+"""Okabe and Ito's colours, which stay apart for colour-blind readers."""
+
+UNUSED_TINT = "#B9D3EE"
+"""The colour of a glyph's unused cells: a blue, and so unlike any pixel value."""
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    """Values from `low` to `high`, shown through a colour map, with a labelled bar."""
+
+    label: str
+    low: float
+    high: float
+    colours: Literal["gray", "viridis", "magma", "diverging", "cyclic"] = "viridis"
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Points `x`, `y`, each (n,). An empty label leaves it out of the legend."""
+
+    label: str
+    x: np.ndarray
+    y: np.ndarray
+    style: Literal["line", "dashed", "points", "bars"] = "line"
+    colour: int | None = 0
+    """An index into PALETTE; None for a neutral gray."""
+    values: np.ndarray | None = None
+    """For points: (n,) values that colour them through the plot's scale."""
+    items: np.ndarray | None = None
+    """For points: (n,) the item that a click on each selects."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...] = ()
+    log_x: bool = False
+    log_y: bool = False
+    scale: ColourScale | None = None
+    backdrop: np.ndarray | None = None
+    """(rows, columns) values behind the series, coloured by `scale`; row 0 is at the lowest y."""
+    extent: tuple[float, float, float, float] | None = None
+    """The axes' limits, which the backdrop fills: x low, x high, y low, y high."""
+    square: bool = False
+    """Whether a unit is as long on both axes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image with row 0 on top: (h, w) floats, from black 0 to white 1 or under `scale`; or (h, w, 3) uint8."""
+
+    title: str
+    pixels: np.ndarray
+    scale: ColourScale | None = None
+    legend: tuple[tuple[str, str], ...] = ()
+    """Pairs of a "#RRGGBB" colour and its meaning."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """Small pictures at one scale, each (h, w) floats from black 0 to white 1, NaN if unused, or (h, w, 3) uint8."""
+
+    title: str
+    tiles: tuple[np.ndarray, ...]
+    labels: tuple[str, ...] = ()
+    """None, or one per tile; a label may have several lines."""
+    items: tuple[int, ...] = ()
+    """None, or for each tile the item that a click on it selects."""
+    columns: int = 0
+    """A fixed number where the arrangement has a meaning; 0 to flow."""
+    dimmed: tuple[bool, ...] = ()
+    scale: ColourScale | None = None
+    """The key to tiles that were coloured by a value; `colours.coloured` gives such colours."""
+
+
+Pane = Plot | Picture | Tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One figure: a few panes and a sentence on what they show."""
+
+    title: str
+    caption: str
+    panes: tuple[Pane, ...]
+    columns: int = 0
+    """Panes in a row; 0 leaves it to whoever draws the sheet."""

@@ -1,0 +1,1 @@
+"""The hierarchy as a normalized probability model."""

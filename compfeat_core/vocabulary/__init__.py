@@ -1,0 +1,1 @@
+"""Parts learned off the grid: strokes, letters and words."""

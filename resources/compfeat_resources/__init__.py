@@ -1,0 +1,1 @@
+"""Samples and icons that ship with Compfeat."""
