@@ -1,0 +1,7 @@
+"""The gray-level models, in the order of Williams (2018). A new model needs its module and one entry here."""
+
+from compfeat_core.gray.model import GrayModel
+
+_IN_ORDER: tuple[GrayModel, ...] = ()
+
+MODELS: dict[str, GrayModel] = {model.name: model for model in _IN_ORDER}
