@@ -1,0 +1,23 @@
+"""What a user may choose when learning a vocabulary."""
+
+from dataclasses import dataclass
+
+from compfeat_core.options import Seeded, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class VocabularySettings(Seeded):
+    max_entries: int = setting(
+        1000, "Entries", "The most entries in the vocabulary, parts included.", low=20, high=5000
+    )
+    vocabulary_rounds: int = setting(
+        30, "Rounds", "How many times to parse the sample, update the entries and compose new ones.", low=1, high=200
+    )
+    sample_ink: int = setting(
+        1_500_000,
+        "Ink to learn from",
+        "A corpus with more ink pixels than this is sampled, by the seed. Every page is parsed afterwards.",
+        low=1000,
+        high=20_000_000,
+        advanced=True,
+    )
