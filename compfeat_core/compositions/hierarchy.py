@@ -1,0 +1,139 @@
+"""What the search finds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from compfeat_core.compositions.settings import SearchSettings
+from compfeat_core.errors import CompfeatError
+
+NOISE_COUNT = 5
+"""A composition expected fewer times than this in the corpus is probably noise."""
+
+
+class Ref(NamedTuple):
+    """A composition's place in a hierarchy: its order, and its rank from 0 among the suspicious of that order."""
+
+    order: int
+    rank: int
+
+
+@dataclass(frozen=True, eq=False)
+class Alphabet:
+    """The states of the first layer, as far as drawing and pixel sparsening need to know them."""
+
+    labels: np.ndarray
+    """(states,) what users call each state: a patch's code, or a unit's number."""
+    pictures: np.ndarray
+    """(states, side, side) float32, from black 0 to white 1."""
+    stride: int
+    """Image pixels from one cell to the next."""
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The n suspicious compositions of one order, best first. At order 1 they are the states, in their own order."""
+
+    order: int
+    candidates: int
+    cells: np.ndarray
+    """(n, order, 3) row, column and state, sorted, pushed into the top-left corner."""
+    probability: np.ndarray
+    """(n,)"""
+    chance: np.ndarray
+    """(n,) the product of the two parts' probabilities."""
+    score: np.ndarray
+    """(n,) bits: probability · log2(probability / chance)."""
+    positions: np.ndarray
+    """(n,) the places in the corpus where its bounding box fits."""
+    parts: np.ndarray
+    """(n, 2, 4) each part's order and rank, and the row and column of its corner; (n, 0, 4) at order 1."""
+    kept: np.ndarray
+    """(n,) bool."""
+    rival: np.ndarray
+    """(n,) the rank of the better neighbour that pruned it; −1 if none did."""
+    distance: np.ndarray
+    """(n,) to that rival: by pixels, or one less the similarity of their firing."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def expected_count(self) -> np.ndarray:
+        return self.probability * self.positions
+
+    @property
+    def probable_noise(self) -> np.ndarray:
+        return self.expected_count < NOISE_COUNT
+
+    @property
+    def kept_ranks(self) -> np.ndarray:
+        return np.flatnonzero(self.kept)
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    alphabet: Alphabet
+    settings: SearchSettings
+    """Those that every level was last sparsened with."""
+    levels: tuple[Level, ...]
+    """From order 1, ascending."""
+    current: int
+    """How many of the levels were built from the parts that are kept now. Re-sparsening outdates the rest."""
+    stopped: str = ""
+    """Why the search ended below the order asked for, as a sentence; empty if it did not."""
+
+    @property
+    def orders(self) -> list[int]:
+        return [level.order for level in self.levels]
+
+    def level(self, order: int) -> Level:
+        if order not in self.orders:
+            raise CompfeatError(f"There is no level {order}: the levels are {', '.join(map(str, self.orders))}.")
+        return self.levels[self.orders.index(order)]
+
+    def cells(self, ref: Ref) -> np.ndarray:
+        """(order, 3) row, column and state."""
+        return self.level(ref.order).cells[ref.rank]
+
+    def parts(self, ref: Ref) -> list[Ref]:
+        return [Ref(int(order), int(rank)) for order, rank, _, _ in self.level(ref.order).parts[ref.rank]]
+
+    def used_in(self, ref: Ref) -> list[Ref]:
+        """The kept compositions that have this one as a part."""
+        return [
+            Ref(level.order, int(rank))
+            for level in self.levels
+            for rank in np.flatnonzero((level.parts[:, :, :2] == ref).all(axis=2).any(axis=1) & level.kept)
+        ]
+
+    def pruned_by(self, ref: Ref) -> list[Ref]:
+        return [Ref(ref.order, int(rank)) for rank in np.flatnonzero(self.level(ref.order).rival == ref.rank)]
+
+    def plain(self, order: int) -> np.ndarray:
+        """(n,) whether each composition is one flat tone."""
+        pictures = self.alphabet.pictures
+        states = self.level(order).cells[:, :, 2]
+        return pictures.min(axis=(1, 2))[states].min(axis=1) == pictures.max(axis=(1, 2))[states].max(axis=1)
+
+    def glyph(self, ref: Ref) -> np.ndarray:
+        return glyph(self.cells(ref), self.alphabet)
+
+    def why_empty(self, order: int) -> str:
+        """A sentence, for a level that keeps nothing."""
+        level = self.level(order)
+        if not level.candidates:
+            return "The lower levels keep no two parts that add up to this order."
+        if not len(level):
+            return f"None of the {level.candidates:,} candidates occurs more often than its parts would by chance."
+        return f"None of the {len(level):,} suspicious compositions is expected {self.settings.min_count:g} times."
+
+
+def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
+    """(rows · side, columns · side) float32 for cells (order, 3), NaN where there is no cell."""
+    side = alphabet.pictures.shape[1]
+    rows, columns = cells[:, :2].max(axis=0).astype(int) + 1
+    blocks = np.full((rows, columns, side, side), np.nan, np.float32)
+    blocks[cells[:, 0], cells[:, 1]] = alphabet.pictures[cells[:, 2]]
+    return blocks.swapaxes(1, 2).reshape(rows * side, columns * side)

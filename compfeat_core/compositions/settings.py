@@ -1,0 +1,45 @@
+from dataclasses import dataclass
+from fractions import Fraction
+
+from compfeat_core.options import Options, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparsenSettings(Options):
+    sparsen: str = setting(
+        "thesis",
+        "Sparsening",
+        "How neighbours are found: by pixels, as in the thesis's figures or in its printed equation 11, "
+        "or by how they fire.",
+        choices=("thesis", "printed", "statistical"),
+    )
+    radius: Fraction = setting(
+        Fraction(0),
+        "Radius",
+        "Compositions whose pixels are closer than this are neighbours. Automatic is one over the patch's side.",
+        high=1,
+        zero="automatic",
+    )
+    penalty: Fraction = setting(
+        Fraction(1, 2), "Penalty", "The distance charged for a cell that the other composition lacks.", high=1
+    )
+    similarity: float = setting(
+        0.5, "Similarity", "Compositions that fire more alike than this are neighbours.", low=0.01, high=1
+    )
+    min_count: float = setting(
+        0.0,
+        "Least count",
+        "Drop a composition that is expected fewer times than this in the corpus; 5 removes most noise.",
+        high=1_000_000,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(SparsenSettings):
+    search: str = setting(
+        "levels",
+        "Search",
+        "Grow one patch at a time, or double the order at each level to reach long structures.",
+        choices=("levels", "doubling"),
+    )
+    levels: int = setting(8, "Highest order", "The most patches in a composition.", low=2, high=64)

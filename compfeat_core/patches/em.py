@@ -1,0 +1,118 @@
+"""Fitting the mixture by expectation-maximization (Harrison 2005, section 3.3)."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.job import Job
+from compfeat_core.patches.histograms import code_histogram
+from compfeat_core.patches.mixture import Likelihood, Mixture, Parameters
+from compfeat_core.patches.representatives import Patches
+from compfeat_core.patches.settings import MixtureSettings
+
+TOLERANCE = 1e-10
+MAX_ITERATIONS = 2000  # on pure noise EM crawls for ever
+MAX_ONLINE_RECORDS = 400
+LEAST_START = 1e-6  # a state that starts at 0 stays there
+MARGIN = 1e-9  # keeps α and β off 0 and 1, and so every patch possible
+PARTIAL_SECONDS = 0.1
+
+
+def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job: Job) -> Mixture:
+    counts = code_histogram(corpus, patches.format, job, overlapping=False)
+    if not counts.any():
+        raise CompfeatError(f"No image is as large as one {patches.format.side}×{patches.format.side} patch.")
+    data = _Histogram(patches, counts)
+    start = _start(patches, counts)
+    records = [(0, start, data.log_likelihood(start))]
+    updates = _batch(data, start, job) if settings.em == "batch" else _online(corpus, patches, start, job)
+    shown = time.monotonic()
+    for step, parameters in updates:
+        records.append((step, parameters, data.log_likelihood(parameters)))
+        if time.monotonic() - shown > PARTIAL_SECONDS:
+            job.on_partial(_mixture(patches, counts, records, converged=False))
+            shown = time.monotonic()
+    converged = settings.em == "online" or _distance(records[-2][1], records[-1][1]) < TOLERANCE
+    if not converged:
+        job.on_warning(f"EM has not converged after {MAX_ITERATIONS:,} iterations: these images may be mostly noise.")
+    return _mixture(patches, counts, records, converged)
+
+
+class _Histogram:
+    """The codes that occur, and their shares: all that EM needs to know of the images."""
+
+    def __init__(self, patches: Patches, counts: np.ndarray) -> None:
+        codes = np.flatnonzero(counts)
+        self.shares = counts[codes] / counts.sum()
+        self.likelihood = Likelihood(patches.format, patches.representatives, codes)
+
+    def log_likelihood(self, parameters: Parameters) -> float:
+        return float(self.shares @ np.log2(self.likelihood.joint(parameters).sum(axis=1)))
+
+    def update(self, old: Parameters) -> Parameters:
+        weights = self.likelihood.joint(old)
+        weights *= (self.shares / weights.sum(axis=1))[:, None]
+        p = np.maximum(weights.sum(axis=0), 1e-100)  # no state may underflow to impossible
+        alpha = (weights[:, :-1] * self.likelihood.changes).sum() / (p[:-1].sum() * self.likelihood.format.area)
+        tones = weights[:, -1] @ self.likelihood.tones
+        background = np.maximum(tones / tones.sum(), MARGIN) if tones.any() else old.background
+        return Parameters(p, np.clip(alpha, MARGIN, 1 - MARGIN), background / background.sum())
+
+
+def _start(patches: Patches, counts: np.ndarray) -> Parameters:
+    shares = counts[patches.representatives] / counts.sum()
+    p = np.maximum(np.append(shares, 1 - shares.sum()), LEAST_START)
+    levels = patches.format.gray_levels
+    return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))
+
+
+def _batch(data: _Histogram, parameters: Parameters, job: Job) -> Iterator[tuple[int, Parameters]]:
+    for step in range(1, MAX_ITERATIONS + 1):
+        job.report(f"EM iteration {step}")
+        old, parameters = parameters, data.update(parameters)
+        yield step, parameters
+        if _distance(old, parameters) < TOLERANCE:
+            return
+
+
+def _online(corpus: Corpus, patches: Patches, parameters: Parameters, job: Job) -> Iterator[tuple[int, Parameters]]:
+    images = np.flatnonzero(corpus.shapes.min(axis=1) >= patches.format.side)
+    total = 2 * len(images)
+    interval = -(-total // MAX_ONLINE_RECORDS)
+    for step, image in enumerate(np.tile(images, 2), 1):
+        job.report("EM, image by image", step, total)
+        counts = np.bincount(patches.format.grid(corpus.pixels(image)).ravel())
+        new = _Histogram(patches, counts).update(parameters)
+        # The first pass takes each update whole; the second keeps their running average.
+        parameters = _blend(parameters, new, 1 / max(step - len(images), 1))
+        if step % interval == 0 or step == total:
+            yield step, parameters
+
+
+def _blend(old: Parameters, new: Parameters, share: float) -> Parameters:
+    # One image without some patch must not kill that state for all the later ones.
+    p = np.maximum((1 - share) * old.p + share * new.p, LEAST_START)
+    return Parameters(
+        p / p.sum(), (1 - share) * old.alpha + share * new.alpha, (1 - share) * old.background + share * new.background
+    )
+
+
+def _distance(old: Parameters, new: Parameters) -> float:
+    return float(max(abs(old.p - new.p).max(), abs(old.alpha - new.alpha), abs(old.background - new.background).max()))
+
+
+def _mixture(
+    patches: Patches, counts: np.ndarray, records: list[tuple[int, Parameters, float]], converged: bool
+) -> Mixture:
+    steps, parameters, log_likelihood = zip(*records, strict=True)
+    history = Parameters(
+        np.array([each.p for each in parameters]),
+        np.array([each.alpha for each in parameters]),
+        np.array([each.background for each in parameters]),
+    )
+    return Mixture(
+        patches.format, patches.representatives, counts, history, np.array(steps), np.array(log_likelihood), converged
+    )

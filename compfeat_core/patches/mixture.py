@@ -1,0 +1,128 @@
+"""The patch model: a representative with flip noise, or a background of independent pixels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from compfeat_core.patches.codes import PatchFormat
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """One set of parameters, or a history of them with one more leading axis."""
+
+    p: np.ndarray
+    """(states + 1,) each representative's probability, and last the background's."""
+    alpha: np.ndarray
+    """() the chance that a representative's pixel changes."""
+    background: np.ndarray
+    """(gray levels,) the background's probability of each pixel value; the last is β."""
+
+
+class Likelihood:
+    """P(patch | state) for some codes, from the only two things that it depends on."""
+
+    def __init__(self, format: PatchFormat, representatives: np.ndarray, codes: np.ndarray) -> None:
+        self.format = format
+        self.changes = format.differences(codes, representatives)
+        """(codes, states) pixels that differ from the representative."""
+        self.tones = (format.digits(codes)[:, :, None] == np.arange(format.gray_levels)).sum(axis=1)
+        """(codes, gray levels) pixels of each value."""
+
+    def given_state(self, parameters: Parameters) -> np.ndarray:
+        """(codes, states + 1) P(patch | state)."""
+        area, alpha = self.format.area, parameters.alpha
+        changed = np.arange(area + 1)
+        noise = (alpha / (self.format.gray_levels - 1)) ** changed * (1 - alpha) ** (area - changed)
+        return np.column_stack([noise[self.changes], np.exp(self.tones @ np.log(parameters.background))])
+
+    def joint(self, parameters: Parameters) -> np.ndarray:
+        """(codes, states + 1) P(patch, state)."""
+        return self.given_state(parameters) * parameters.p
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A fitted model and the path that EM took to it. Entropies are in bits per patch."""
+
+    format: PatchFormat
+    representatives: np.ndarray
+    """(states,) codes."""
+    counts: np.ndarray
+    """(codes,) the histogram of non-overlapping patches that it was fitted to."""
+    history: Parameters
+    """The parameters at each recorded step, from the start to the result."""
+    steps: np.ndarray
+    """(records,) the number of updates made before each record."""
+    log_likelihood: np.ndarray
+    """(records,) mean log2 probability of a patch."""
+    converged: bool
+
+    def at(self, record: int) -> Parameters:
+        return Parameters(self.history.p[record], self.history.alpha[record], self.history.background[record])
+
+    @property
+    def p(self) -> np.ndarray:
+        """(states,) without the background."""
+        return self.history.p[-1, :-1]
+
+    @property
+    def p0(self) -> float:
+        return float(self.history.p[-1, -1])
+
+    @property
+    def alpha(self) -> float:
+        return float(self.history.alpha[-1])
+
+    @property
+    def beta(self) -> float:
+        return float(self.history.background[-1, -1])
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """Over every code."""
+        return Likelihood(self.format, self.representatives, np.arange(self.format.count))
+
+    @cached_property
+    def posterior(self) -> np.ndarray:
+        """(codes, states + 1) float64: P(state | patch), the background last."""
+        joint = self.likelihood.joint(self.at(-1))
+        return joint / joint.sum(axis=1, keepdims=True)
+
+    @property
+    def data_entropy(self) -> float:
+        return entropy(self.counts / self.counts.sum())
+
+    @cached_property
+    def model_entropy(self) -> float:
+        return entropy(self.likelihood.joint(self.at(-1)).sum(axis=1))
+
+    @property
+    def divergence(self) -> float:
+        return self.divergence_at(-1)
+
+    def divergence_at(self, record: int) -> float:
+        return max(-float(self.log_likelihood[record]) - self.data_entropy, 0.0)
+
+    def sample(self, rows: int, columns: int, seed: int = 0, record: int = -1) -> np.ndarray:
+        """(rows · side, columns · side) float32: an image drawn from the model, from black 0 to white 1.
+
+        One seed uses the same random numbers at every record, so that the picture changes only as the model does.
+        """
+        parameters, levels, side = self.at(record), self.format.gray_levels, self.format.side
+        random = np.random.default_rng(seed)
+        states = parameters.p[:-1].cumsum().searchsorted(random.random((rows, columns)))
+        chance = random.random((rows, columns, self.format.area))
+        change = random.integers(1, levels, chance.shape) * (chance < parameters.alpha)
+        ideal = self.format.digits(np.append(self.representatives, 0))[states]
+        background = parameters.background[:-1].cumsum().searchsorted(chance)
+        pixels = np.where((states == len(self.representatives))[..., None], background, (ideal + change) % levels)
+        image = pixels.reshape(rows, columns, side, side).swapaxes(1, 2).reshape(rows * side, columns * side)
+        return image.astype(np.float32) / (levels - 1)
+
+
+def entropy(probabilities: np.ndarray) -> float:
+    """In bits."""
+    present = probabilities[probabilities > 0]
+    return abs(float(present @ np.log2(present)))

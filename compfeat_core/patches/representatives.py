@@ -1,0 +1,72 @@
+"""Suspicious patches, and the few that represent them (Harrison 2005, section 3.2.1)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.job import Job
+from compfeat_core.patches.codes import PatchFormat
+from compfeat_core.patches.histograms import code_histogram
+from compfeat_core.patches.settings import PatchSettings
+
+THESIS_PATCHES = (0, 7, 63, 73, 219, 292, 438, 448, 504, 511)
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    format: PatchFormat
+    counts: np.ndarray
+    """(codes,) occurrences of each code among the overlapping windows."""
+    representatives: np.ndarray
+    """(states,) codes, ascending."""
+
+    @property
+    def frequencies(self) -> np.ndarray:
+        return self.counts / self.counts.sum()
+
+    @property
+    def suspicious(self) -> np.ndarray:
+        """The codes that are more frequent than chance, the most frequent first."""
+        return _suspicious(self.counts)
+
+
+def find_patches(corpus: Corpus, settings: PatchSettings, job: Job) -> Patches:
+    format = PatchFormat(settings.patch_size, corpus.gray_levels)
+    check_format(format, settings)
+    counted = corpus.subset(np.arange(len(corpus))[: settings.patch_images or None])
+    counts = code_histogram(counted, format, job, overlapping=True)
+    if not counts.any():
+        raise CompfeatError(f"No image is as large as one {format.side}×{format.side} patch.")
+    if settings.patches == "thesis":
+        return Patches(format, counts, np.array(THESIS_PATCHES))
+    peaks = _local_maxima(counts, format)
+    chosen = peaks[counts[peaks] >= settings.min_occurrences][: settings.max_patches]
+    if not len(chosen):
+        raise CompfeatError(
+            f"No patch is more frequent than both chance and its neighbours and occurs {settings.min_occurrences} "
+            "times: add images, or take the thesis's ten patches."
+        )
+    return Patches(format, counts, np.sort(chosen))
+
+
+def check_format(format: PatchFormat, settings: PatchSettings) -> None:
+    if settings.patches == "thesis" and format != PatchFormat(3, 2):
+        raise CompfeatError("The thesis's ten patches are binary and 3×3: learn the patches to use another kind.")
+
+
+def _suspicious(counts: np.ndarray) -> np.ndarray:
+    codes = np.flatnonzero(counts * len(counts) > counts.sum())
+    return codes[np.argsort(-counts[codes], kind="stable")]
+
+
+def _local_maxima(counts: np.ndarray, format: PatchFormat) -> np.ndarray:
+    """The suspicious codes that beat each of their one-pixel changes, the most frequent first."""
+    codes = _suspicious(counts)
+    digits = format.digits(codes).astype(np.int64)
+    peak = np.ones(len(codes), bool)
+    for change in range(1, format.gray_levels):
+        neighbours = codes[:, None] + ((digits + change) % format.gray_levels - digits) * format.place_values
+        peak &= counts[codes] > counts[neighbours].max(axis=1)
+    return codes[peak]
