@@ -56,6 +56,13 @@ class Plot:
 
 
 @dataclass(frozen=True, eq=False)
+class Outline:
+    colour: str
+    segments: np.ndarray
+    """(m, 2, 2) each line's two ends as (x, y); pixel (row, column) spans x from column to column + 1."""
+
+
+@dataclass(frozen=True, eq=False)
 class Picture:
     """An image with row 0 on top: (h, w) floats, from black 0 to white 1 or under `scale`; or (h, w, 3) uint8."""
 
@@ -64,6 +71,15 @@ class Picture:
     scale: ColourScale | None = None
     legend: tuple[tuple[str, str], ...] = ()
     """Pairs of a "#RRGGBB" colour and its meaning."""
+    size: tuple[int, int] | None = None
+    """The height and width that outlines are measured in, if `pixels` show the same region more finely."""
+    wash: np.ndarray | None = None
+    """(height, width, 4) uint8 RGBA, laid over the whole picture."""
+    outlines: tuple[Outline, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size or (self.pixels.shape[0], self.pixels.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +103,12 @@ Pane = Plot | Picture | Tiles
 
 
 @dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str | int | float | bool, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """One figure: a few panes and a sentence on what they show."""
 
@@ -95,3 +117,5 @@ class Sheet:
     panes: tuple[Pane, ...]
     columns: int = 0
     """Panes in a row; 0 leaves it to whoever draws the sheet."""
+    table: Table | None = None
+    """The numbers behind the figure, where they are more than its plots' points."""
