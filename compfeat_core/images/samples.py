@@ -1,0 +1,34 @@
+"""The corpora that ship with the program, named `sample:natural` and so on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import compfeat_resources
+
+PREFIX = "sample:"
+FOLDER = Path(compfeat_resources.__file__).parent / "samples"
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    description: str
+    kind: str
+    """The preset that suits it."""
+    cover: Path
+    """A small picture of it."""
+
+
+SAMPLES: dict[str, Sample] = {
+    kind: Sample(title, description, kind, FOLDER / "covers" / f"{kind}.png")
+    for kind, title, description in [
+        ("natural", "Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
+        ("handwriting", "Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
+        ("typeset", "Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
+    ]
+}
+
+
+def file_of(path: str) -> str:
+    """Where one of `Corpus.paths` is on this computer."""
+    return str(FOLDER / path.removeprefix(PREFIX)) if path.startswith(PREFIX) else path

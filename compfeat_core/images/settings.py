@@ -1,0 +1,61 @@
+"""How files become a corpus, and the presets for each kind of image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from compfeat_core.options import Options, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings(Options):
+    max_side: int = setting(
+        384,
+        "Longest side",
+        "Larger images are reduced to this many pixels on their longest side. None is enlarged.",
+        high=100_000,
+        zero="no limit",
+    )
+    stroke_width: float = setting(
+        0.0,
+        "Stroke width",
+        "Pages of text are halved until their strokes are at most this many pixels wide, whatever their resolution.",
+        high=50,
+        zero="off",
+        advanced=True,
+    )
+    threshold: str = setting(
+        "median",
+        "Threshold",
+        "Where gray is cut into black and white: median makes half of a photograph white, otsu finds the gap "
+        "between two tones, and sauvola follows the paper of a scan.",
+        choices=("median", "otsu", "sauvola"),
+    )
+    gray_levels: int = setting(
+        2,
+        "Gray levels",
+        "2 for black and white; 3 cuts each image at its terciles instead of at the threshold.",
+        choices=(2, 3),
+        advanced=True,
+    )
+    invert: bool = setting(False, "Invert", "Swap dark and light before thresholding, as for chalk or a negative.")
+    crop: float = setting(
+        0.0,
+        "Margin crop",
+        "The share of the height and of the width to cut from each of the four sides.",
+        high=0.45,
+        advanced=True,
+    )
+    pdf_dpi: int = setting(
+        150, "PDF resolution", "The dots per inch at which PDF pages are drawn.", low=10, high=2400, advanced=True
+    )
+    exclude: tuple[str, ...] = setting(
+        (), "Left out", "The names of images to leave out. A file's name leaves out all of its pages.", advanced=True
+    )
+
+
+IMAGE_PRESETS: dict[str, dict[str, Any]] = {
+    "natural": {},
+    "handwriting": {"max_side": 0, "stroke_width": 4.0, "threshold": "sauvola"},
+    "typeset": {"max_side": 0, "stroke_width": 3.2, "threshold": "sauvola"},
+    "thesis": {"max_side": 192, "threshold": "median"},
+}
