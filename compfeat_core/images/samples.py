@@ -22,7 +22,11 @@ class Sample:
 SAMPLES: dict[str, Sample] = {
     kind: Sample(title, description, kind, FOLDER / "covers" / f"{kind}.png")
     for kind, title, description in [
-        ("natural", "Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
+        (
+            "natural",
+            "Photographs",
+            "Landscapes, streets, textures and portraits, which yield the thesis's ten patches.",
+        ),
         ("handwriting", "Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
         ("typeset", "Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
     ]

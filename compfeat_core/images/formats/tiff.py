@@ -1,0 +1,84 @@
+"""TIFF of any depth and layout, through tifffile; Pillow takes the codings that only libtiff knows."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+import tifffile
+from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.formats.common import ORIENTATION_TAG, raster_of
+from compfeat_core.images.formats.document import Document
+from compfeat_core.images.raster import COLOUR_CHANNELS, Model, Raster, Shape
+
+MODELS: dict[int, Model] = {
+    PHOTOMETRIC.MINISWHITE: "negative",
+    PHOTOMETRIC.MINISBLACK: "gray",
+    PHOTOMETRIC.RGB: "rgb",
+    PHOTOMETRIC.SEPARATED: "cmyk",
+    PHOTOMETRIC.PALETTE: "gray",
+}
+LIBTIFF_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4, COMPRESSION.OJPEG)
+
+tifffile.logger().disabled = True  # what it would log about a damaged file is given as the reason for skipping it
+
+
+class TiffDocument(Document):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._tiff = tifffile.TiffFile(file)
+        pages = list(self._tiff.pages)
+        if not pages:
+            raise CompfeatError("damaged: it has no pages")
+        self._pages = [
+            page for page in pages if not page.subfiletype & (FILETYPE.REDUCEDIMAGE | FILETYPE.MASK)
+        ] or pages[:1]
+        self.pages = len(self._pages)
+
+    def shape(self, page: int) -> Shape:
+        entry = self._pages[page]
+        turned = _orientation(entry) in (5, 6, 7, 8)
+        return (entry.imagewidth, entry.imagelength) if turned else (entry.imagelength, entry.imagewidth)
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        entry = self._pages[page]
+        ends = np.add(entry.dataoffsets, entry.databytecounts)
+        if ends.max() > self._tiff.filehandle.size:
+            raise CompfeatError("damaged: the file is cut short")
+        if entry.compression in LIBTIFF_CODINGS or entry.photometric not in MODELS:
+            image = Image.open(self._file, formats=["TIFF"])
+            image.seek(entry.index)
+            return raster_of(image)  # Pillow turns a TIFF upright as it loads it
+        return _raster(entry).upright(_orientation(entry))
+
+    def close(self) -> None:
+        self._tiff.close()
+
+
+def _orientation(entry: Any) -> int:
+    return entry.tags.valueof(ORIENTATION_TAG, 1)
+
+
+def _raster(entry: Any) -> Raster:
+    planes, _, height, width, interleaved = entry.shaped
+    samples = entry.asarray(squeeze=False, maxworkers=1)[:, 0]
+    samples = np.moveaxis(samples, 0, 2).reshape(height, width, planes * interleaved)
+    model = MODELS[entry.photometric]
+    count = COLOUR_CHANNELS[model]
+    alphas = [(count + i, kind) for i, kind in enumerate(entry.extrasamples) if kind != EXTRASAMPLE.UNSPECIFIED][:1]
+    if samples.shape[2] > count + len(alphas):
+        samples = samples[..., [*range(count), *(channel for channel, _ in alphas)]]
+    full = 2**entry.bitspersample - 1 if isinstance(entry.bitspersample, int) else 0
+    if entry.photometric == PHOTOMETRIC.PALETTE:
+        return _through_palette(samples, entry.colormap.T, full)
+    return Raster.of(samples, full, model, any(kind == EXTRASAMPLE.ASSOCALPHA for _, kind in alphas))
+
+
+def _through_palette(samples: np.ndarray, palette: np.ndarray, opaque: int) -> Raster:
+    """`samples` (height, width, 1 or 2) are an index and perhaps alpha; `palette` is (colours, 3)."""
+    # Writers widen 8-bit colours by 257, by 256, or not at all.
+    full = 255 if palette.max() < 256 else 65535 if (palette % 256).any() else 255 * 256
+    colours = palette[samples[..., 0].astype(np.uint16)]
+    alpha = np.rint(samples[..., 1:] * (full / opaque)).astype(colours.dtype)
+    return Raster.of(np.concatenate([colours, alpha], axis=2), full)

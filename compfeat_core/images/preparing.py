@@ -1,0 +1,54 @@
+"""One page, from its file to its quantized pixels. Loading and previews both come through here."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.formats.document import Document
+from compfeat_core.images.limits import check_size
+from compfeat_core.images.raster import Box
+from compfeat_core.images.reducing import Gray, decoding_reduction, fitted, inside_margins, part_of, reduced_gray
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.thresholds import quantize
+
+
+class Reduced(NamedTuple):
+    gray: Gray
+    box: Box
+    """The part of the upright page that `gray` shows."""
+    excess: float
+    """How many times too wide the page's own strokes were; 0 if they were not measured."""
+
+
+def halvings(excess: float) -> int:
+    return math.ceil(math.log2(max(excess, 1)))
+
+
+def reduce_page(document: Document, page: int, settings: ImageSettings, excess: float | None = None) -> Reduced:
+    """`excess`, if given, is used in place of the page's own."""
+    full = document.shape(page)
+    check_size(*full)
+    box = inside_margins(full, settings.crop)
+    check_size(*box[2:], after=" once cropped")
+    text = settings.stroke_width > 0
+    shape = fitted(box[2:], settings.max_side)
+    raster = document.decode(page, 1 if text else decoding_reduction(box, shape))
+    if text:
+        if excess is None:
+            from compfeat_core.images.strokes import excess_of  # imports SciPy
+
+            excess = excess_of(raster.cut(box), settings.stroke_width, settings.invert)
+        factor = 2 ** halvings(excess)
+        height, width = box[2] // factor, box[3] // factor
+        box, shape = (*box[:2], height * factor, width * factor), fitted((height, width), settings.max_side)
+    check_size(*shape, after=" once reduced")
+    return Reduced(reduced_gray(part_of(raster, full, box), shape, settings.invert, text), box, excess or 0)
+
+
+def usable_pixels(gray: Gray, settings: ImageSettings) -> np.ndarray:
+    pixels = quantize(gray, settings)
+    if pixels.min() == pixels.max():
+        raise CompfeatError("blank: nothing is left once it is reduced and thresholded")
+    return pixels

@@ -1,0 +1,135 @@
+"""Decoded samples of any depth and colour model, and the one way in which they become gray."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+
+LUMA = (299, 587, 114)
+"""ITU-R BT.601, in thousandths: whole numbers, so that a gray picture stored as colour keeps its exact values."""
+PIXELS_PER_STRIP = 500_000
+COLOUR_CHANNELS = {"gray": 1, "negative": 1, "rgb": 3, "cmyk": 4}
+
+Box = tuple[int, int, int, int]
+"""Top, left, height and width."""
+Shape = tuple[int, int]
+Model = Literal["gray", "negative", "rgb", "cmyk"]
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    samples: np.ndarray
+    """(height, width, channels): the model's channels, then perhaps alpha."""
+    full: float
+    """The sample that means full intensity, or opaque."""
+    model: Model = "gray"
+    premultiplied: bool = False
+
+    @classmethod
+    def of(
+        cls, samples: np.ndarray, full: float = 0, model: Model | None = None, premultiplied: bool = False
+    ) -> "Raster":
+        """From (height, width[, channels]) of any number type. By default the type gives `full`, the channels `model`."""
+        samples = samples[..., None] if samples.ndim == 2 else samples
+        model = model or ("gray" if samples.shape[2] < 3 else "rgb")
+        if samples.dtype.kind == "b":
+            samples, full = samples.astype(np.uint8), 1
+        elif samples.dtype.kind != "u" or samples.dtype.itemsize > 2:
+            samples, full = _unit_range(samples, COLOUR_CHANNELS[model]), 1
+        return cls(samples, full or 256**samples.dtype.itemsize - 1, model, premultiplied)
+
+    @property
+    def shape(self) -> Shape:
+        return self.samples.shape[0], self.samples.shape[1]
+
+    @property
+    def deep(self) -> bool:
+        """Whether it has more than 8 bits to a sample."""
+        return self.samples.dtype.itemsize > 1
+
+    def upright(self, orientation: int) -> "Raster":
+        """Turned as an EXIF orientation says."""
+        if orientation not in range(2, 9):
+            return self
+        samples = self.samples.swapaxes(0, 1) if orientation > 4 else self.samples
+        down = -1 if orientation in (3, 4, 7, 8) else 1
+        across = -1 if orientation in (2, 3, 6, 7) else 1
+        return replace(self, samples=samples[::down, ::across])
+
+    def cut(self, box: Box) -> "Raster":
+        top, left, height, width = box
+        if (height, width) == self.shape:
+            return self
+        return replace(self, samples=self.samples[top : top + height, left : left + width])
+
+    def strips(self) -> Iterator["Raster"]:
+        """From top to bottom, so that a huge image is never held as floats."""
+        height, width = self.shape
+        rows = max(1, PIXELS_PER_STRIP // width)
+        return (self.cut((top, 0, min(rows, height - top), width)) for top in range(0, height, rows))
+
+    def gray(self, invert: bool = False) -> np.ndarray:
+        """(height, width) float32, from black 0 to white 1.
+
+        Whole numbers are kept until one last division, so every way of storing a picture gives the same floats.
+        """
+        planes, white = self._on_white()
+        gray = planes[0]
+        if len(planes) == 3:
+            gray, white = LUMA[0] * planes[0] + LUMA[1] * planes[1] + LUMA[2] * planes[2], white * sum(LUMA)
+        return ((white - gray if invert else gray) / white).astype(np.float32, copy=False)
+
+    def colours(self) -> np.ndarray:
+        """(height, width, 1 or 3) float32, from 0 to 1."""
+        planes, white = self._on_white()
+        return (np.stack(planes, axis=2) / white).astype(np.float32, copy=False)
+
+    def _on_white(self) -> tuple[list[np.ndarray], float]:
+        """One plane of gray or three of colour, laid on white paper, and the value of that white."""
+        channels, full = self.samples.shape[2], self.full
+        count = COLOUR_CHANNELS[self.model]
+        fits_float32 = channels == 1 or (channels == count == 3 and not self.deep)
+        planes = [self.samples[..., i].astype(np.float32 if fits_float32 else np.float64) for i in range(channels)]
+        colours, white = planes[:count], full
+        if self.model == "negative":
+            colours = [full - colours[0]]
+        elif self.model == "cmyk":
+            colours, white = [(full - ink) * (full - colours[3]) for ink in colours[:3]], full * full
+        if channels > count:
+            alpha = planes[count]
+            if not self.premultiplied:
+                colours = [colour * alpha + white * (full - alpha) for colour in colours]
+                white *= full
+            elif self.model in ("gray", "rgb"):  # premultiplied ink is on white already
+                colours = [np.minimum(colour + (full - alpha), full) for colour in colours]
+        return colours, white
+
+
+def _unit_range(samples: np.ndarray, colour_channels: int) -> np.ndarray:
+    """Signed, wide or floating samples as float32 from 0 to 1. One that is not finite takes the median."""
+    if samples.dtype.kind not in "iuf":
+        raise CompfeatError("its pixels are not real numbers")
+    colours, alpha = samples[..., :colour_channels], samples[..., colour_channels:]
+    finite = np.isfinite(colours).all(axis=2)
+    if not finite.any():
+        raise CompfeatError("blank: none of its pixels is a finite number")
+    if not finite.all():
+        colours = np.where(finite[..., None], colours, np.quantile(colours[finite], 0.5, axis=0, method="lower"))
+    low, high = float(colours.min()), float(colours.max())
+    # Keep a customary scale where the picture fills a fair part of it; otherwise stretch, to lose no precision.
+    for white in (1, 255, 65535):
+        if low >= 0 and high <= white and high - low > white / 16:
+            low, high = 0, white
+            break
+    unit = np.empty(samples.shape, np.float32)
+    rows = max(1, PIXELS_PER_STRIP // samples.shape[1])
+    for top in range(0, len(samples), rows):
+        halves = colours[top : top + rows].astype(np.float64) / 2  # the widest range would overflow
+        unit[top : top + rows, :, :colour_channels] = (halves - low / 2) / (high / 2 - low / 2 or 1)
+    if alpha.size:
+        opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind != "f" else 1
+        unit[..., colour_channels:] = np.clip(np.nan_to_num(alpha / opaque, nan=1), 0, 1)
+    return unit

@@ -1,0 +1,153 @@
+"""Gray and colour pixels, read from the sources on demand. The arrays are shared, and so read-only."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from PIL import Image
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.cache import ArrayCache
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.finding import as_text
+from compfeat_core.images.formats.document import Document
+from compfeat_core.images.opening import content_hash, open_document, open_file, plain_reasons
+from compfeat_core.images.preparing import reduce_page
+from compfeat_core.images.raster import Box, Shape
+from compfeat_core.images.reducing import decoding_reduction, fitted, part_of, reduced_gray, resized
+from compfeat_core.images.samples import file_of
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.thresholds import quantize
+
+T = TypeVar("T")
+
+CACHE_BYTES = 200_000_000
+ORIGINAL_SIDE = 2048
+LINEAR_MEDIAN = 0.2
+"""A source of over 8 bits is taken to be linear in light when its median is under this share of white."""
+LOG_FLOOR = 1e-3
+"""Added before the logarithm, as a share of the mean, so that black stays finite."""
+DISPLAY_GAMMA = 2.2
+DISPLAY_WHITE_QUANTILE = 0.995
+
+_cache = ArrayCache(CACHE_BYTES)
+
+
+def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
+    """(height, width) float32 from 0 to 1: the values that were thresholded to give `corpus.pixels(image)`."""
+    return _gray(corpus, image, settings)[0]
+
+
+def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
+    """As `read_gray`, but a source that is linear in light gives its logarithm, stretched from 0 to 1."""
+    gray, linear = _gray(corpus, image, settings)
+    if not linear:
+        return gray
+    light = 1 - gray if settings.invert else gray
+    logarithm = np.log(light + LOG_FLOOR * light.mean())
+    stretched = (logarithm - logarithm.min()) / (np.ptp(logarithm) or 1)
+    return 1 - stretched if settings.invert else stretched
+
+
+def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = ORIGINAL_SIDE) -> np.ndarray:
+    """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
+    page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
+    path = _unchanged_source(corpus, image)
+    return _read(
+        path, settings, ("original", page, box, max_side), lambda opened: _original(opened, page, box, max_side)
+    )
+
+
+def preview(
+    path: str, page: int, settings: ImageSettings, corpus: Corpus | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The original (H, W, 3) and the quantized pixels (height, width) that loading would give, both uint8."""
+    geometry = (page, settings.max_side, settings.stroke_width, settings.crop, settings.invert)
+    gray, box, _ = _read(path, settings, ("reduced", geometry), lambda opened: reduce_page(opened, page, settings))
+    key = ("original", page, box, ORIGINAL_SIDE)
+    return _read(path, settings, key, lambda opened: _original(opened, page, box, ORIGINAL_SIDE)), quantize(
+        gray, settings
+    )
+
+
+def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
+    """The gray values, and whether they are linear in light."""
+    page, box, shape = (
+        int(corpus.pages[image]),
+        tuple(corpus.boxes[image].tolist()),
+        tuple(corpus.shapes[image].tolist()),
+    )
+    text = settings.stroke_width > 0
+
+    def make(document: Document) -> tuple[np.ndarray, bool]:
+        raster = document.decode(page, 1 if text else decoding_reduction(box, shape))
+        gray = reduced_gray(part_of(raster, document.shape(page), box), shape, settings.invert, text)
+        light = 1 - gray.values if settings.invert else gray.values
+        return gray.values, not gray.two_valued and _is_linear(document, raster.deep, light)
+
+    return _read(_unchanged_source(corpus, image), settings, ("gray", page, box, shape, text, settings.invert), make)
+
+
+def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
+    return document.linear or (deep and bool(np.median(values) < LINEAR_MEDIAN))
+
+
+def _original(document: Document, page: int, box: Box, max_side: int) -> np.ndarray:
+    shape: Shape = fitted(box[2:], max_side)
+    raster = part_of(document.decode(page, max(1, box[2] // shape[0]), colour=True), document.shape(page), box)
+    resample = Image.Resampling.HAMMING
+    if raster.full == 255 and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)) and not raster.deep:
+        plain = raster.samples[..., 0] if raster.model == "gray" else raster.samples
+        return np.asarray(Image.fromarray(plain).resize(shape[::-1], resample).convert("RGB"))
+    channels = 3 if raster.model in ("rgb", "cmyk") else 1
+    planes = [resized((strip.colours()[..., i] for strip in raster.strips()), shape, resample) for i in range(channels)]
+    colours = np.stack(planes, axis=2)
+    if _is_linear(document, raster.deep, colours):  # shown as it is, it would be nearly black
+        white = float(np.quantile(colours, DISPLAY_WHITE_QUANTILE)) or 1
+        colours = np.minimum(colours / white, 1) ** (1 / DISPLAY_GAMMA)
+    return np.rint(colours * 255).astype(np.uint8).repeat(3 // channels, axis=2)
+
+
+def _unchanged_source(corpus: Corpus, image: int) -> str:
+    path, name = corpus.paths[image], corpus.names[image]
+    if not path:
+        raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
+
+    def digest() -> str:
+        with open_file(path) as file:
+            return content_hash(file)
+
+    with _naming(path):
+        unchanged = _cache.get((_version(path), "hash"), digest) == corpus.hashes[image]
+    if not unchanged:
+        raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
+    return path
+
+
+def _read(path: str, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
+    def open_and_make() -> T:
+        with open_file(path) as file, open_document(file, path, settings.pdf_dpi) as document:
+            return make(document)
+
+    with _naming(path):
+        return _cache.get((_version(path), settings.pdf_dpi, key), open_and_make)
+
+
+def _version(path: str) -> Hashable:
+    """Differs once the file has been written to."""
+    status = Path(file_of(path)).stat()
+    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """Make a whole sentence of a reason."""
+    try:
+        with plain_reasons():
+            yield
+    except CompfeatError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            raise CompfeatError(f"The image {as_text(path)} is gone: relink the images if they have moved.") from None
+        raise CompfeatError(f"{as_text(path)} cannot be used ({error}).") from None

@@ -1,0 +1,72 @@
+"""Whether a corpus's files are still where they were, and finding them again by their content."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.finding import find_sources
+from compfeat_core.images.opening import content_hash, named_as_image, open_file
+from compfeat_core.job import Job
+
+
+@dataclass(frozen=True)
+class SourceReport:
+    """The names of the images whose files cannot be read, and of those whose files now hold something else."""
+
+    missing: tuple[str, ...]
+    changed: tuple[str, ...]
+
+
+def check_sources(corpus: Corpus, job: Job) -> SourceReport:
+    current = _current_hashes(corpus, job)
+    images = [image for image in zip(corpus.names, corpus.paths, corpus.hashes, strict=True) if image[1]]
+    return SourceReport(
+        missing=tuple(name for name, path, _ in images if current[path] is None),
+        changed=tuple(name for name, path, digest in images if current[path] not in (None, digest)),
+    )
+
+
+def relink(corpus: Corpus, folder: str | Path, job: Job) -> Corpus:
+    """Point each missing or changed image at a file under `folder` with the content it had, whatever its name."""
+    current = _current_hashes(corpus, job)
+    lost = {
+        (path, digest)
+        for path, digest in zip(corpus.paths, corpus.hashes, strict=True)
+        if path and current[path] != digest
+    }
+    wanted = {digest for _, digest in lost}
+    old_names = {Path(path).name for path, _ in lost}
+    files = [source.path for source in find_sources([str(folder)], job)]
+    # The likeliest first, so that the search can stop before it reads every film in the folder.
+    files.sort(key=lambda path: (Path(path).name not in old_names, not named_as_image(path)))
+    likeliest = sum(Path(path).name in old_names for path in files)
+    first_with: dict[str, str] = {}
+    namesakes: dict[tuple[str, str], str] = {}
+    for done, (path, digest) in enumerate(zip(files, job.map(_hash_or_none, files), strict=True), 1):
+        job.report("Looking for the images", done, len(files))
+        if digest is not None and digest in wanted:
+            first_with.setdefault(digest, path)
+            namesakes.setdefault((Path(path).name, digest), path)
+        if done >= likeliest and len(first_with) == len(wanted):
+            break
+    moved = {
+        (path, digest): namesakes.get((Path(path).name, digest), first_with.get(digest, path)) for path, digest in lost
+    }
+    return replace(corpus, paths=tuple(moved.get(key, key[0]) for key in zip(corpus.paths, corpus.hashes, strict=True)))
+
+
+def _current_hashes(corpus: Corpus, job: Job) -> dict[str, str | None]:
+    files = [path for path in dict.fromkeys(corpus.paths) if path]
+    hashes: dict[str, str | None] = {}
+    for path, digest in zip(files, job.map(_hash_or_none, files), strict=True):
+        hashes[path] = digest
+        job.report("Checking the images", len(hashes), len(files))
+    return hashes
+
+
+def _hash_or_none(path: str) -> str | None:
+    try:
+        with open_file(path) as file:
+            return content_hash(file)
+    except OSError:
+        return None

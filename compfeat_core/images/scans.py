@@ -1,0 +1,44 @@
+"""Telling ink from paper in a scan, whatever its tint, lighting and borders."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from compfeat_core.images.thresholds import otsu_threshold
+
+WINDOW = 31
+"""Pixels: several strokes wide. Anything dark that is wider than this is background, not ink."""
+SAUVOLA_K = 0.25
+SAUVOLA_R = 0.5
+BLOCK = 4
+"""The paper's brightness varies slowly, so it is estimated on blocks of this side."""
+DARKEST_PAPER = 0.4
+"""As a share of the brightest. Below it, contrast is not amplified further: it would be a border's noise."""
+FAINTEST_INK = 0.12
+"""As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
+
+
+def paper_of_scan(gray: np.ndarray) -> np.ndarray:
+    """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
+    page = evened(gray)
+    return page > sauvola_threshold(page)
+
+
+def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
+    mean = ndimage.uniform_filter(gray, WINDOW, mode="mirror")
+    variance = ndimage.uniform_filter(gray * gray, WINDOW, mode="mirror") - mean * mean
+    return mean * (1 + SAUVOLA_K * (np.sqrt(np.maximum(variance, 0)) / SAUVOLA_R - 1))
+
+
+def evened(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
+    """The page as if its paper were white all over and its ink black."""
+    blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
+    closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
+    height, width = gray.shape
+    region = (0, 0, width / BLOCK, height / BLOCK)
+    paper = np.asarray(Image.fromarray(closed).resize((width, height), Image.Resampling.BILINEAR, region))
+    darkness = (paper - gray) / np.maximum(paper, max(DARKEST_PAPER * closed.max(), 1e-6))
+    some = np.maximum(darkness[::3, ::3], 0)
+    ink = some[some > otsu_threshold(some)]
+    depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, FAINTEST_INK)
+    return np.clip(1 - darkness / depth, 0, 1)

@@ -1,0 +1,41 @@
+"""From gray values to two or three levels."""
+
+import numpy as np
+
+from compfeat_core.images.reducing import Gray
+from compfeat_core.images.settings import ImageSettings
+
+
+def quantize(gray: Gray, settings: ImageSettings) -> np.ndarray:
+    """(height, width) uint8, from black 0 to white `gray_levels` − 1."""
+    values = gray.values
+    if gray.two_valued:
+        return (values > 0.5) * np.uint8(settings.gray_levels - 1)
+    if settings.gray_levels == 3:
+        return above_quantile(values, 1, 3).view(np.uint8) + above_quantile(values, 2, 3).view(np.uint8)
+    if settings.threshold == "median":
+        return above_quantile(values, 1, 2).view(np.uint8)
+    if settings.threshold == "otsu":
+        return (values > otsu_threshold(values)).view(np.uint8)
+    from compfeat_core.images.scans import paper_of_scan  # imports SciPy
+
+    return paper_of_scan(values).view(np.uint8)
+
+
+def above_quantile(values: np.ndarray, numerator: int, denominator: int) -> np.ndarray:
+    """Which values are above the quantile; if none is, which equal it."""
+    # No value lies between the two that a quantile is interpolated from, so the lower of them cuts alike.
+    rank = (values.size - 1) * numerator // denominator
+    cut = np.partition(values, rank, axis=None)[rank]
+    above = values > cut
+    return above if above.any() else values == cut
+
+
+def otsu_threshold(values: np.ndarray) -> float:
+    """The highest value of the darker class, for the split with most variance between classes (Otsu 1979)."""
+    tones, counts = np.unique(values, return_counts=True)
+    if len(tones) == 1:
+        return float(tones[0])
+    dark = counts.cumsum()[:-1]
+    dark_excess = (counts * (tones - values.mean(dtype=np.float64))).cumsum()[:-1]
+    return float(tones[np.argmax(dark_excess**2 / (dark * (values.size - dark)))])
