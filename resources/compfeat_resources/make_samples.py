@@ -1,0 +1,57 @@
+"""Remake the sample pages and covers: `python -m compfeat_resources.make_samples`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+FOLDER = Path(__file__).parent / "samples"
+WIDTH, HEIGHT, MARGIN = 1275, 1650, 90  # US Letter at 150 dpi
+OVERSAMPLE = 4  # so that letters land between pixels, as they do in a scan
+GRAY_STEP = 17  # sixteen grays keep the files small
+COVER = (480, 320)
+
+
+def lines_of(text: str, font: ImageFont.FreeTypeFont, width: int) -> Iterator[str]:
+    for paragraph in text.splitlines():
+        line = ""
+        for word in paragraph.split():
+            if font.getlength(f"{line} {word}") > width:
+                yield line
+                line = ""
+            line = f"{line} {word}".lstrip()
+        yield line
+
+
+def pages_of(text: str, font_file: str, em: int, leading: int) -> Iterator[Image.Image]:
+    """`em` and `leading` are in pixels. The basic layout makes no ligatures, and is the same on every system."""
+    font = ImageFont.truetype(FOLDER / "fonts" / font_file, em * OVERSAMPLE, layout_engine=ImageFont.Layout.BASIC)
+    lines = list(lines_of(text, font, (WIDTH - 2 * MARGIN) * OVERSAMPLE))
+    per_page = (HEIGHT - 2 * MARGIN) // leading
+    for first in range(0, len(lines), per_page):
+        page = Image.new("L", (WIDTH * OVERSAMPLE, HEIGHT * OVERSAMPLE), 255)
+        draw = ImageDraw.Draw(page)
+        for row, line in enumerate(lines[first : first + per_page]):
+            draw.text((MARGIN * OVERSAMPLE, (MARGIN + row * leading) * OVERSAMPLE), line, font=font, fill=0)
+        yield page.reduce(OVERSAMPLE).point(lambda value: round(value / GRAY_STEP) * GRAY_STEP)
+
+
+def save_pages(sample: str, pages: list[Image.Image]) -> None:
+    for old in (FOLDER / sample).glob("*.png"):
+        old.unlink()
+    for number, page in enumerate(pages, 1):
+        page.save(FOLDER / sample / f"page-{number}.png", optimize=True, dpi=(150, 150))
+    corner = MARGIN - 20
+    pages[0].crop((corner, corner, corner + COVER[0], corner + COVER[1])).save(FOLDER / "covers" / f"{sample}.png")
+
+
+def main() -> None:
+    text = (FOLDER / "prose.txt").read_text(encoding="utf-8")
+    save_pages("typeset", list(pages_of(text, "LiberationSerif-Regular.ttf", em=25, leading=33)))
+    save_pages("handwriting", list(pages_of(text, "dkgIt.ttf", em=36, leading=52))[:4])
+    with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
+        ImageOps.fit(photograph, COVER).save(FOLDER / "covers" / "natural.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
