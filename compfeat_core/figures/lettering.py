@@ -1,0 +1,83 @@
+"""Choosing fonts for text, measuring it and wrapping it. Lengths are in points."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.textpath import text_to_path
+
+FAMILY = "DejaVu Sans"
+"""It comes with Matplotlib, so that a figure is the same on every machine."""
+MONOSPACE = "DejaVu Sans Mono"
+LEADING = 1.25
+"""From one baseline to the next, in font sizes."""
+ASCENT = 0.95
+"""From the top of a line to its baseline, in font sizes."""
+
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """`text` with a mark in place of each character that neither fonts nor SVG can hold."""
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\t", " "))
+
+
+@cache
+def _family_with(character: str) -> str:
+    """An installed family that has `character`; FAMILY if that has it, or if none does."""
+    if character.isascii():
+        return FAMILY
+    regular = {
+        entry.name
+        for entry in fontManager.ttflist
+        # PDF embeds TrueType outlines; the last three have placeholders or TeX's own encodings.
+        if entry.fname.lower().endswith((".ttf", ".ttc"))
+        and (entry.style, entry.weight) == ("normal", 400)
+        and not entry.name.startswith(("Last Resort", "cm", "STIX"))
+    }
+    for family in (FAMILY, *sorted(regular, key=lambda name: ("Sans" not in name, name))):
+        if get_font(findfont(FontProperties(family=[family]))).get_char_index(ord(character)):
+            return family
+    return FAMILY
+
+
+def font_for(text: str, size: float, bold: bool = False, family: str = FAMILY) -> FontProperties:
+    """A font that falls back to whichever families `text` needs."""
+    others = sorted({_family_with(character) for character in text} - {FAMILY})
+    families = list(dict.fromkeys([family, FAMILY, *others, "sans-serif"]))
+    # Few fallback families have a bold face.
+    return FontProperties(family=families, size=size, weight="bold" if bold and not others else "normal")
+
+
+@cache
+def _advance(character: str, bold: bool, family: str) -> float:
+    """In font sizes. Between two bars, since the extent of a lone character leaves out its margins."""
+    font = font_for(character, 100, bold, family)
+    with_it, without = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] for text in (f"|{character}|", "||")
+    )
+    return (with_it - without) / 100
+
+
+def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY) -> float:
+    """The width of the longest line."""
+    lines = printable(text).split("\n")
+    return size * max(sum(_advance(character, bold, family) for character in line) for line in lines)
+
+
+def wrapped(text: str, width: float, size: float, bold: bool = False, family: str = FAMILY) -> list[str]:
+    """Lines no wider than `width`, broken at spaces, and inside a word only if it is wider than a line."""
+
+    def broken(paragraph: str) -> Iterator[str]:
+        start, used = 0, 0.0
+        for end, character in enumerate(paragraph):
+            used += size * _advance(character, bold, family)
+            if used > width + 1e-6 and end > start and character != " ":
+                space = paragraph.rfind(" ", start, end)
+                cut = space + 1 if space > start else end
+                yield paragraph[start:cut].rstrip()
+                start, used = cut, text_width(paragraph[cut : end + 1], size, bold, family)
+        yield paragraph[start:]
+
+    return [line for paragraph in printable(text).split("\n") for line in broken(paragraph)] if text else []

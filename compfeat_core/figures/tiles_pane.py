@@ -1,0 +1,110 @@
+"""Tiles as a grid of framed glyphs with labels under them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from compfeat_core.colours import as_rgb
+from compfeat_core.figures.artists import Label, Labels, PixelBoxes, Placed
+from compfeat_core.figures.keys import draw_colour_bar
+from compfeat_core.figures.lettering import ASCENT, LEADING, text_width, wrapped
+from compfeat_core.figures.page import FAINT_INK, INK, POINTS_PER_MM, Page
+from compfeat_core.sheets import Tiles
+
+DIMMED_OPACITY = 0.35
+WIDEST_LABEL = 11
+"""In font sizes. A longer label wraps, unless its tile is wider still."""
+SMALLEST_LABEL = 4.0
+"""In points. Labels shrink, so far at most, only when a fixed number of columns leaves them no room."""
+
+
+def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:
+    """The side in points of one of the tiles' pixels, in a pane `width` wide; `columns` is 0 to flow."""
+    if not tiles.tiles:
+        return math.inf
+    longest = max(max(tile.shape[:2]) for tile in tiles.tiles)
+    widest = max(tile.shape[1] for tile in tiles.tiles)
+    # A glyph grows with the root of its length: a patch is 6 mm long, and 32 patches are 34 mm.
+    comfortable = 6 * POINTS_PER_MM / math.sqrt(3 * max(longest, 1))
+    if columns:
+        gap = _gap(page, tiles, width, columns)
+        return page.whole_pixels(min(2 * comfortable, ((width + gap) / columns - gap) / max(widest, 1)))
+    return page.whole_pixels(min(max(comfortable, page.pixel), width / max(widest, 1)))
+
+
+def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, columns: int, cell: float) -> float:
+    """Returns the y under the grid and its key."""
+    if not tiles.tiles:
+        return page.write("None.", left, top, width, colour=FAINT_INK)
+    gap = _gap(page, tiles, width, columns)
+    size, lines = _label_lines(page, tiles, width, columns, cell)
+    needs = [
+        max([tile.shape[1] * cell, *(text_width(line, size) for line in label)])
+        for tile, label in zip(tiles.tiles, lines, strict=True)
+    ]
+    slots = _slots(needs, gap, columns)
+    grid_left = left
+    if tiles.columns:
+        grid_left += max(0, width + gap - min(columns, len(slots)) * (slots[0] + gap)) / 2
+
+    boxes, labels = [], []
+    y = top + 0.3 * page.font_size
+    for row in _rows(slots, width, gap, columns):
+        floor = page.snapped(y + max(tiles.tiles[index].shape[0] for index in row) * cell)
+        x = grid_left
+        for index in row:
+            dimmed = bool(tiles.dimmed and tiles.dimmed[index])
+            pixels = as_rgb(tiles.tiles[index])
+            if dimmed:
+                pixels = np.rint(255 - DIMMED_OPACITY * (255 - pixels)).astype(np.uint8)
+            tall, wide = pixels.shape[0] * cell, pixels.shape[1] * cell
+            middle = x + slots[index] / 2
+            if pixels.size:
+                boxes.append(Placed(pixels, page.snapped(middle - wide / 2), floor - tall, wide, tall))
+            for number, line in enumerate(lines[index]):
+                baseline = floor + (0.15 + ASCENT + number * LEADING) * size
+                labels.append(Label(line, middle - text_width(line, size) / 2, baseline, FAINT_INK if dimmed else INK))
+            x += slots[index] + gap
+        y = floor + max(len(lines[index]) for index in row) * LEADING * size + gap
+    page.add(PixelBoxes(boxes, tiles=True))
+    page.add(Labels([label for label in labels if label.text], size))
+    return draw_colour_bar(page, tiles.scale, left, y - gap + 0.2 * page.font_size, width)
+
+
+def _gap(page: Page, tiles: Tiles, width: float, columns: int) -> float:
+    wanted = (0.7 if any(tiles.labels) else 0.4) * page.font_size
+    return min(wanted, 0.15 * width / columns) if columns else wanted
+
+
+def _label_lines(page: Page, tiles: Tiles, width: float, columns: int, cell: float) -> tuple[float, list[list[str]]]:
+    """The labels' font size, and each tile's lines."""
+    size = page.font_size
+    if columns:
+        gap = _gap(page, tiles, width, columns)
+        room = (width + gap) / columns - gap
+        longest_word = max((text_width(word, size) for label in tiles.labels for word in label.split()), default=0)
+        if room < longest_word <= WIDEST_LABEL * size:
+            size = max(SMALLEST_LABEL, size * room / longest_word)
+    else:
+        room = min(width, max(WIDEST_LABEL * size, max(tile.shape[1] for tile in tiles.tiles) * cell))
+    return size, [wrapped(label, room, size) for label in tiles.labels or [""] * len(tiles.tiles)]
+
+
+def _slots(needs: Sequence[float], gap: float, columns: int) -> list[float]:
+    """Each tile's room in its row: the same for all, unless a few long ones would leave the grid mostly empty."""
+    if columns or max(needs) + gap <= 1.6 * (np.mean(needs) + gap):
+        return [max(needs)] * len(needs)
+    return list(needs)
+
+
+def _rows(slots: Sequence[float], width: float, gap: float, columns: int) -> list[list[int]]:
+    rows: list[list[int]] = []
+    used = math.inf
+    for index, slot in enumerate(slots):
+        if index % columns == 0 if columns else used + slot > width:
+            rows.append([])
+            used = 0
+        rows[-1].append(index)
+        used += slot + gap
+    return rows
