@@ -8,12 +8,16 @@ from compfeat_core.images.thresholds import otsu_threshold
 
 WINDOW = 31
 """Pixels: several strokes wide. Anything dark that is wider than this is background, not ink."""
-SAUVOLA_K = 0.25
+SAUVOLA_K = 0.4
 SAUVOLA_R = 0.5
 BLOCK = 4
 """The paper's brightness varies slowly, so it is estimated on blocks of this side."""
 DARKEST_PAPER = 0.4
 """As a share of the brightest. Below it, contrast is not amplified further: it would be a border's noise."""
+BORDER = 0.15
+"""Background that is darker than this share of the brightest, and reaches the frame, is the scanner's border."""
+BORDER_BLOCKS = 4
+"""How far from the border the edges of the paper are wiped."""
 FAINTEST_INK = 0.12
 """As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
 
@@ -34,11 +38,23 @@ def evened(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
     """The page as if its paper were white all over and its ink black."""
     blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
     closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
+    # Without this, the dark side of a step in brightness would be outlined in ink.
+    closed = ndimage.grey_erosion(closed, 3, mode="nearest")
+    brightest = max(float(closed.max()), 1e-6)
+    closed[_beside_border(closed < BORDER * brightest)] = 0
     height, width = gray.shape
     region = (0, 0, width / BLOCK, height / BLOCK)
     paper = np.asarray(Image.fromarray(closed).resize((width, height), Image.Resampling.BILINEAR, region))
-    darkness = (paper - gray) / np.maximum(paper, max(DARKEST_PAPER * closed.max(), 1e-6))
+    darkness = (paper - gray) / np.maximum(paper, DARKEST_PAPER * brightest)
     some = np.maximum(darkness[::3, ::3], 0)
     ink = some[some > otsu_threshold(some)]
     depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, FAINTEST_INK)
     return np.clip(1 - darkness / depth, 0, 1)
+
+
+def _beside_border(dark: np.ndarray) -> np.ndarray:
+    if not dark.any():
+        return dark
+    regions = ndimage.label(dark)[0]
+    at_frame = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
+    return ndimage.maximum_filter(dark & np.isin(regions, at_frame), 2 * BORDER_BLOCKS + 1)

@@ -55,7 +55,7 @@ class ImageSettings(Options):
 
 IMAGE_PRESETS: dict[str, dict[str, Any]] = {
     "natural": {},
-    "handwriting": {"max_side": 0, "stroke_width": 4.0, "threshold": "sauvola"},
+    "handwriting": {"max_side": 0, "stroke_width": 4.5, "threshold": "sauvola"},
     "typeset": {"max_side": 0, "stroke_width": 2.0, "threshold": "sauvola"},
     "thesis": {"max_side": 192, "threshold": "median"},
 }

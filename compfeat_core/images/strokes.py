@@ -9,14 +9,16 @@ from compfeat_core.images.scans import evened
 
 LEGIBLE_HEIGHT = 16
 """Pixels. Letters no taller than this would not survive another halving, however bold they are."""
-BILEVEL_HEIGHT = 33
-"""A page that is black and white already keeps its pixels unless its letters are taller: about 55 pixels to the em."""
+BILEVEL_HEIGHT = 35
+"""A page that is black and white already keeps its pixels unless its letters are taller: 60 to 75 pixels to the em."""
 MEASURED_PIXELS = 2_500_000
 """A larger page is first measured at a half, a quarter... of its size."""
 TRUSTED_HEIGHT = 5
 """Pixels. Smaller letters than this run together, so a reduced page that has them is measured again, larger."""
 LONGEST_STROKE = 100
 """Pixels. Longer runs of ink are rules, frames and the edges of the page."""
+STROKES_PER_LETTER = 3.5
+"""Letters are at least this many strokes tall, though a slanted one spans less within any one column."""
 WIDEST_STROKE = 63
 LEAST_INK = 200
 """Pixels. Less is no text."""
@@ -57,7 +59,8 @@ def text_size(ink: np.ndarray) -> tuple[float, float]:
     text = np.maximum(across, spans) <= LONGEST_STROKE
     if np.count_nonzero(text) < LEAST_INK:
         return 0, 0
-    return _middle_mean(np.minimum(across, down)[text], 0.25, 0.75), _middle_mean(spans[text], 0.5, 0.75)
+    stroke = _middle_mean(np.minimum(across, down)[text], 0.25, 0.75)
+    return stroke, max(_middle_mean(spans[text], 0.5, 0.75), STROKES_PER_LETTER * stroke)
 
 
 def _blot_spans(ink: np.ndarray) -> np.ndarray:
