@@ -8,7 +8,7 @@ from compfeat_core.images.thresholds import otsu_threshold
 
 WINDOW = 31
 """Pixels: several strokes wide. Anything dark that is wider than this is background, not ink."""
-SAUVOLA_K = 0.4
+SAUVOLA_K = 0.22
 SAUVOLA_R = 0.5
 BLOCK = 4
 """The paper's brightness varies slowly, so it is estimated on blocks of this side."""
@@ -18,13 +18,18 @@ BORDER = 0.15
 """Background that is darker than this share of the brightest, and reaches the frame, is the scanner's border."""
 BORDER_BLOCKS = 4
 """How far from the border the edges of the paper are wiped."""
+RULING_LENGTH = 100
+"""Pixels: longer than any straight stroke of a letter."""
+FAINT_RULING = 0.6
+MARGIN = 0.08
 FAINTEST_INK = 0.12
 """As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
 
 
 def paper_of_scan(gray: np.ndarray) -> np.ndarray:
     """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
-    page = evened(gray)
+    darkness = darkness_of(gray)
+    page = 1 - np.clip(darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1)), 0, 1)
     return page > sauvola_threshold(page)
 
 
@@ -34,8 +39,8 @@ def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
     return mean * (1 + SAUVOLA_K * (np.sqrt(np.maximum(variance, 0)) / SAUVOLA_R - 1))
 
 
-def evened(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
-    """The page as if its paper were white all over and its ink black."""
+def darkness_of(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
+    """(height, width) float32: about 0 on the paper and 1 on the darker ink, whatever their tones and the light."""
     blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
     closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
     # Without this, the dark side of a step in brightness would be outlined in ink.
@@ -49,7 +54,22 @@ def evened(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
     some = np.maximum(darkness[::3, ::3], 0)
     ink = some[some > otsu_threshold(some)]
     depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, FAINTEST_INK)
-    return np.clip(1 - darkness / depth, 0, 1)
+    return darkness / depth
+
+
+def _ruling(darkness: np.ndarray, axis: int) -> np.ndarray:
+    """The darkness owed to long lines along `axis`: faint ones anywhere, and the paper's edges in the margins."""
+    if darkness.shape[axis] < 2 * RULING_LENGTH:
+        return np.zeros_like(darkness)
+    averaged = np.asarray(Image.fromarray(darkness).reduce((BLOCK, 1) if axis else (1, BLOCK)))
+    steps = RULING_LENGTH // BLOCK | 1
+    # Widened by a pixel to each side, a line stays in its row or column though the page is a little askew.
+    widened = ndimage.maximum_filter1d(averaged, 3, 1 - axis)
+    lines = ndimage.maximum_filter1d(ndimage.minimum_filter1d(widened, steps, axis), steps, axis)
+    place = np.linspace(0, 1, darkness.shape[1 - axis])
+    in_margin = np.expand_dims(np.minimum(place, 1 - place) < MARGIN, axis)
+    lines = np.where((lines > 0) & (in_margin | (lines < FAINT_RULING)), lines, 0)
+    return lines.repeat(BLOCK, axis)[: darkness.shape[0], : darkness.shape[1]]
 
 
 def _beside_border(dark: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.reducing import lighter_of_two, reduced_gray
-from compfeat_core.images.scans import evened
+from compfeat_core.images.scans import darkness_of
 
 LEGIBLE_HEIGHT = 16
 """Pixels. Letters no taller than this would not survive another halving, however bold they are."""
@@ -43,7 +43,7 @@ def excess_of(raster: Raster, stroke_width: float, invert: bool) -> float:
 def _measured(raster: Raster, factor: int, invert: bool) -> tuple[float, float]:
     height, width = raster.shape[0] // factor, raster.shape[1] // factor
     gray = reduced_gray(raster.cut((0, 0, height * factor, width * factor)), (height, width), invert, text=True)
-    return text_size(evened(gray.values, WIDEST_STROKE) < 0.5)
+    return text_size(darkness_of(gray.values, WIDEST_STROKE) > 0.5)
 
 
 def text_size(ink: np.ndarray) -> tuple[float, float]:
