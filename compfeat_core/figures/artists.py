@@ -47,7 +47,8 @@ class PixelBoxes(Artist):
         draw_box = self._draw_vector if renderer.option_scale_image() else self._draw_raster
         transform = self.get_transform().frozen()
         context = renderer.new_gc()
-        context.set_linewidth(0)
+        context.set_foreground((FRAME_GRAY / 255,) * 3)
+        context.set_joinstyle("miter")
         context.set_snap(False)
         for box in self.boxes:
             corners = transform.transform([(box.left, box.top + box.height), (box.left + box.width, box.top)])
@@ -74,10 +75,7 @@ class PixelBoxes(Artist):
     def _draw_vector(
         self, renderer: Any, context: Any, pixels: np.ndarray, x: float, y: float, width: float, height: float
     ) -> None:
-        if self.framed:
-            border = renderer.points_to_pixels(FRAME_WIDTH)
-            around = Affine2D().scale(width + 2 * border, height + 2 * border).translate(x - border, y - border)
-            renderer.draw_path(context, Path.unit_rectangle(), around, (FRAME_GRAY / 255,) * 3)
+        context.set_linewidth(0)
         layers = list(_layers(pixels)) if self.tiles else []
         if layers:
             rows, columns = pixels.shape[:2]
@@ -87,6 +85,11 @@ class PixelBoxes(Artist):
         else:
             image = np.asarray(Image.fromarray(pixels).convert("RGBA"))[::-1].copy()
             renderer.draw_image(context, x, y, image, Affine2D().scale(width, height))
+        if self.framed:
+            half = renderer.points_to_pixels(FRAME_WIDTH) / 2
+            around = Affine2D().scale(width + 2 * half, height + 2 * half).translate(x - half, y - half)
+            context.set_linewidth(FRAME_WIDTH)
+            renderer.draw_path(context, Path.unit_rectangle(), around)
 
 
 def _layers(pixels: np.ndarray) -> Iterator[tuple[tuple[float, ...], Path]]:

@@ -6,7 +6,6 @@ from itertools import groupby
 from matplotlib.figure import Figure
 
 from compfeat_core.experiment.figure_settings import Layout
-from compfeat_core.figures.lettering import wrapped
 from compfeat_core.figures.page import POINTS_PER_MM, Page, house_style
 from compfeat_core.figures.picture_pane import draw_picture
 from compfeat_core.figures.plot_pane import draw_plot
@@ -42,11 +41,9 @@ def draw_sheet(page: Page, sheet: Sheet, layout: Layout, left: float, top: float
     bottom = top
     for row, _ in rows:
         pane_width = widths[row[0]]
-        title_lines = [len(wrapped(pane.title, pane_width, em)) for pane in row]
-        body = top + max(title_lines) * page.line_height
-        for place, (pane, lines) in enumerate(zip(row, title_lines, strict=True)):
+        body = top + max(page.text_height(pane.title, pane_width) for pane in row)
+        for place, pane in enumerate(row):
             x = left + place * (pane_width + gutter)
-            page.write(pane.title, x, body - lines * page.line_height, pane_width, centred=not _flows(pane))
             if isinstance(pane, Plot):
                 end = draw_plot(page, pane, x, body, pane_width)
             elif isinstance(pane, Picture):

@@ -15,18 +15,23 @@ from compfeat_core.sheets import ColourScale
 LINE_WIDTH = 1.1
 
 
-def draw_legend(page: Page, entries: Sequence[tuple[str, str, str]], left: float, top: float, width: float) -> float:
-    """Each entry is a colour, its meaning, and the style of a Series."""
+def draw_legend(
+    page: Page, entries: Sequence[tuple[str, str, str]], left: float, top: float, width: float, start: float
+) -> float:
+    """Each entry is a colour, its meaning, and the style of a Series. Rows begin at `start` if the entries fit."""
     if not entries:
         return top
     em = page.font_size
+    longest = 2 * em + max(text_width(meaning, em) for _, meaning, _ in entries)
+    right = left + width
+    left = max(left, min(start, right - longest))
     x, y = left, top + 0.3 * em
     bottom = y
     for colour, meaning, style in entries:
         mark_width = (1.6 if style in ("line", "dashed") else 0.8) * em
         indent = mark_width + 0.4 * em
         needed = indent + text_width(meaning, em)
-        if x > left and x + needed > left + width:
+        if x > left and x + needed > right:
             x, y = left, bottom
         middle = y + 0.62 * em
         if style == "bars":
@@ -37,7 +42,7 @@ def draw_legend(page: Page, entries: Sequence[tuple[str, str, str]], left: float
         else:
             dashes = "--" if style == "dashed" else "-"
             page.add(Line2D([x, x + mark_width], [middle] * 2, color=colour, linestyle=dashes, linewidth=LINE_WIDTH))
-        bottom = max(bottom, page.write(meaning, x + indent, y, left + width - x - indent))
+        bottom = max(bottom, page.write(meaning, x + indent, y, right - x - indent))
         x += needed + em
     return bottom
 
@@ -57,5 +62,5 @@ def draw_colour_bar(page: Page, scale: ColourScale | None, left: float, top: flo
         x = start + length * (value - scale.low) / (high - scale.low)
         page.add(Line2D([x, x], [top, top + 0.25 * em], color=INK, linewidth=0.5))
         room = text_width(label, em) + 1
-        page.write(label, x - room / 2, top + 0.3 * em, room, centred=True)
-    return page.write(scale.label, left, top + 0.3 * em + page.line_height, width, centred=True)
+        page.write(label, x - room / 2, top + 0.3 * em, room, centre=x)
+    return page.write(scale.label, left, top + 0.3 * em + page.line_height, width, centre=left + width / 2)

@@ -15,7 +15,8 @@ TALLEST = 170 * POINTS_PER_MM
 
 
 def draw_picture(page: Page, picture: Picture, left: float, top: float, width: float) -> float:
-    """Returns the y under the picture and its keys."""
+    """The title goes above `top`. Returns the y under the picture and its keys."""
+    page.write_above(picture.title, left, top, width, left + width / 2)
     rows, columns = picture.shape
     if not picture.pixels.size:
         return top
@@ -31,6 +32,5 @@ def draw_picture(page: Page, picture: Picture, left: float, top: float, width: f
         thickness = float(np.clip(0.6 * cell, 0.4, 1))
         page.add(PathPatch(path, fill=False, color=outline.colour, lw=thickness, capstyle="projecting", snap=False))
     entries = [(colour, meaning, "bars") for colour, meaning in picture.legend]
-    indent = max(0, min(x - left, width / 4))
-    bottom = draw_legend(page, entries, left + indent, y + rows * cell, width - indent)
+    bottom = draw_legend(page, entries, left, y + rows * cell, width, x)
     return draw_colour_bar(page, picture.scale, left, bottom, width)

@@ -16,7 +16,7 @@ Limits = tuple[float, float]
 
 
 def draw_plot(page: Page, plot: Plot, left: float, top: float, width: float) -> float:
-    """Returns the y under the plot and its keys."""
+    """The title goes above `top`. Returns the y under the plot and its keys."""
     em = page.font_size
     x_limits, y_limits = _limits(plot)
     x_whole = _all_whole([series.x for series in plot.series])
@@ -37,9 +37,11 @@ def draw_plot(page: Page, plot: Plot, left: float, top: float, width: float) -> 
     x_ticks = ticks_across(*x_limits, length, em, log=plot.log_x, whole=x_whole)
     spare = max(0, width - margin - length - widest(x_ticks, em) / 2) / 2
     overhang = max(0, 7 * em - height) / 2 if y_lines else 0
+    start = left + spare + margin
+    page.write_above(plot.title, left, top, width, start + length / 2)
     top += 0.5 * em + overhang
 
-    axes = page.axes(left + spare + margin, top, length, height)
+    axes = page.axes(start, top, length, height)
     axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
     _draw_data(axes, plot, min(y_limits) if plot.log_y else 0)
     axes.set_xticks(list(x_ticks), list(x_ticks.values()))
@@ -52,13 +54,12 @@ def draw_plot(page: Page, plot: Plot, left: float, top: float, width: float) -> 
     axes.yaxis.set_label_coords(-margin / length, 0.5)
 
     bottom = top + height + tick_room + page.line_height
-    # Centred under the axes, and as wide as it can be there.
-    reach = min(margin + spare, width - spare - margin - length)
-    bottom = page.write(plot.x_label, left + spare + margin - reach, bottom, length + 2 * reach, centred=True)
+    bottom = page.write(plot.x_label, left, bottom, width, centre=start + length / 2)
     bottom = max(bottom, top + height + overhang)
     entries = list(dict.fromkeys((_colour(one), one.label, one.style) for one in plot.series if one.label))
-    bottom = draw_legend(page, entries, left + spare, bottom, width - spare)
-    return draw_colour_bar(page, plot.scale, left, bottom, width)
+    bottom = draw_legend(page, entries, left, bottom, width, start)
+    indent = margin if length > 10 * em else 0
+    return draw_colour_bar(page, plot.scale, left + indent, bottom, width - indent)
 
 
 def _colour(series: Series) -> str:
@@ -115,6 +116,8 @@ def _bars(plot: Plot, base: float) -> dict[Series, np.ndarray]:
     every = every[~np.isnan(every)]
     distinct = np.unique(every)
     pitch = np.diff(distinct).min() if len(distinct) > 1 else 1
+    if plot.log_x:
+        pitch = min(pitch, np.log(10))
     abreast = len(places) if len(distinct) < len(every) else 1
     bar_width = pitch * (0.8 if len(distinct) <= 60 else 1) / abreast
     corners = {}

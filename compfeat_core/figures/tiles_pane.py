@@ -34,9 +34,11 @@ def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:
 
 
 def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, columns: int, cell: float) -> float:
-    """Returns the y under the grid and its key."""
+    """The title goes above `top`. Returns the y under the grid and its key."""
+    centre = left + width / 2 if tiles.columns else None
+    page.write_above(tiles.title, left, top, width, centre)
     if not tiles.tiles:
-        return page.write("None.", left, top, width, colour=FAINT_INK)
+        return page.write("None.", left, top, width, centre=centre, colour=FAINT_INK)
     gap = _gap(page, tiles, width, columns)
     size, lines = _label_lines(page, tiles, width, columns, cell)
     needs = [
