@@ -15,6 +15,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.mixture import Likelihood, Parameters
+from compfeat_core.updating.neighbours import Tables
 
 CODES_PER_BATCH = 4096
 
@@ -33,20 +34,6 @@ class ContextTerms:
 
 
 @dataclass(frozen=True, eq=False)
-class NeighbourTerms:
-    """Tables of log odds for a pixel, each looked up by some of the pixels that come before it."""
-
-    offsets: np.ndarray
-    """(area, neighbours, 2) for each pixel of a patch, the row and column of its neighbours, counted from itself."""
-    place_values: np.ndarray
-    """(area, tables, neighbours) a table's entry is its start plus the sum of these times the neighbours' values."""
-    starts: np.ndarray
-    """(area, tables)"""
-    weights: np.ndarray
-    """(entries, gray levels − 1) float32."""
-
-
-@dataclass(frozen=True, eq=False)
 class UpdatedModel:
     """One model for each order. That of order 1 is the mixture, and each of the others adds to the one before."""
 
@@ -56,7 +43,7 @@ class UpdatedModel:
     mixture: Parameters
     levels: tuple[ContextTerms, ...]
     """From order 2, ascending."""
-    neighbours: NeighbourTerms | None
+    neighbours: Tables | None
     """Part of every model from order 2; None if the compositions predict alone."""
     training_bits: tuple[float, ...]
     """Per pixel, for each order, estimated from the sample of patches that was fitted."""

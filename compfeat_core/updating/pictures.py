@@ -5,7 +5,7 @@ import numpy as np
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet
-from compfeat_core.updating.cleaning import clean, flipped, median_filtered
+from compfeat_core.updating.cleaning import check_cleaning, clean, flipped, median_filtered
 from compfeat_core.updating.inference import surprise
 from compfeat_core.updating.model import UpdatedModel
 
@@ -59,6 +59,7 @@ def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) ->
 
 
 def cleaning_sheet(model: UpdatedModel, corpus: Corpus, image: int, flip_rate: float, seed: int, job: Job) -> Sheet:
+    check_cleaning(model, flip_rate)
     original = corpus.pixels(image)
     noisy = flipped(original, flip_rate, seed)
     cleaned = clean(model, noisy, flip_rate, job, seed)

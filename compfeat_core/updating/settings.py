@@ -17,6 +17,6 @@ class UpdatingSettings(Seeded):
         "Patches fitted",
         "Fit the updated model to a seeded sample of at most this many patches.",
         low=1_000,
-        high=2_000_000,
+        high=1_000_000,
         advanced=True,
     )

@@ -1,0 +1,302 @@
+"""The model's inner loops. `model` describes the logits, and `canvas` the pixels, codes and sites.
+
+`ideal` is always (area, states + 1): each state's value at each pixel, with `gray_levels` for the background.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from compfeat_core.compiled import kernel
+from compfeat_core.updating.contexts import Active, ContextTree
+from compfeat_core.updating.neighbours import TABLES
+
+LEAST_ACTIVATION = 0.02
+"""A context that is less active than this counts as absent, which leaves a handful at each patch."""
+LARGEST_LOGIT = 30.0
+"""Keeps every value of every pixel possible."""
+
+
+class Learning(NamedTuple):
+    """Weights, changed in place, and AdaGrad's sums of their squared gradients."""
+
+    weights: np.ndarray
+    squares: np.ndarray
+
+    @classmethod
+    def of(cls, weights: np.ndarray) -> "Learning":
+        return cls(weights, np.ones_like(weights))  # from 1, so that one small error moves a weight little
+
+
+@kernel()
+def find_contexts(
+    codes: np.ndarray, posterior: np.ndarray, tree: ContextTree, sites: np.ndarray, active: Active
+) -> None:
+    """Fill `active`, which must have room for every context at every site."""
+    products = np.ones(len(tree.row) + 1, np.float32)
+    found = 0
+    for site in range(len(sites)):
+        node = 0
+        while node < len(tree.row):
+            row, column = sites[site, 0] + tree.row[node], sites[site, 1] + tree.column[node]
+            product = np.float32(0)
+            if row >= 0 and 0 <= column < codes.shape[1]:
+                product = products[tree.depth[node]] * posterior[codes[row, column], tree.state[node]]
+            if product < LEAST_ACTIVATION:
+                node = tree.after[node]
+                continue
+            products[tree.depth[node] + 1] = product
+            if tree.context[node] >= 0:
+                active.contexts[found], active.values[found] = tree.context[node], product
+                found += 1
+            node += 1
+        active.ends[site + 1] = found
+
+
+@kernel(inline="always")
+def _pixel_entries(
+    pixels: np.ndarray, place: int, pixel: int, steps: np.ndarray, addends: np.ndarray
+) -> tuple[np.uint64, np.uint64]:
+    low = high = np.uint64(0)
+    for neighbour in range(steps.shape[1]):
+        value = pixels[np.uint64(place + steps[pixel, neighbour])]
+        low += addends[pixel, neighbour, value, 0]
+        high += addends[pixel, neighbour, value, 1]
+    return low, high
+
+
+@kernel()
+def find_entries(pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, addends: np.ndarray) -> np.ndarray:
+    """(sites, area, TABLES) uint16: the entries that the neighbours of each pixel pick; (sites, 0, TABLES) if none.
+
+    `places` (sites, area) and `steps` (area, neighbours) count along the flat `pixels`. `addends` is viewed as uint64.
+    """
+    words = np.empty((len(places), len(steps), 2), np.uint64)
+    for site in range(len(places)):
+        for pixel in range(len(steps)):
+            low, high = _pixel_entries(pixels, places[site, pixel], pixel, steps, addends)
+            words[site, pixel, 0], words[site, pixel, 1] = low, high
+    return words.view(np.uint16)
+
+
+@kernel(inline="always")
+def _add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.ndarray) -> None:
+    for place in range(active.ends[site], active.ends[site + 1]):
+        context, value = active.contexts[place], active.values[place]
+        for logit in range(len(logits)):
+            logits[logit] += value * weights[context, logit]
+
+
+@kernel(inline="always")
+def _add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, weights: np.ndarray) -> None:
+    area, _, width = weights.shape
+    first = len(logits) - (area - pixel) * width
+    for logit in range(width if area else 0):
+        total = np.float32(0)
+        for table in range(TABLES):
+            total += weights[pixel, entries[site, pixel, table], logit]
+        logits[first + logit] += total
+
+
+@kernel()
+def add_terms(
+    logits: np.ndarray, active: Active, context_weights: np.ndarray, entries: np.ndarray, table_weights: np.ndarray
+) -> None:
+    """Add to `logits` (sites, logits) in place."""
+    for site in range(len(logits)):
+        own = logits[site]
+        _add_contexts(own, active, site, context_weights)
+        for pixel in range(entries.shape[1]):
+            _add_tables(own, entries, site, pixel, table_weights)
+
+
+@kernel(inline="always")
+def _state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
+    top, total = logits[0], 0.0
+    for state in range(len(chances)):
+        top = max(top, logits[state])
+    for state in range(len(chances)):
+        chances[state] = np.exp(logits[state] - top)
+        total += chances[state]
+    for state in range(len(chances)):
+        chances[state] *= 1 / total
+
+
+@kernel(inline="always")
+def _value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
+    """Fill one pixel of `chances` (area, gray levels + 1, gray levels): P(value | the state's value)."""
+    area, kinds, gray_levels = chances.shape
+    logit = len(logits) - (area - pixel) * kinds * (gray_levels - 1)
+    for kind in range(kinds):
+        total = chances[pixel, kind, 0] = 1.0
+        for value in range(1, gray_levels):
+            chances[pixel, kind, value] = np.exp(np.float32(min(max(logits[logit], -LARGEST_LOGIT), LARGEST_LOGIT)))
+            total += chances[pixel, kind, value]
+            logit += 1
+        for value in range(gray_levels):
+            chances[pixel, kind, value] *= 1 / total
+
+
+@kernel(inline="always")
+def _observe(belief: np.ndarray, pixel: int, value: int, ideal: np.ndarray, chances: np.ndarray) -> float:
+    """Bayes' rule on the states for one more pixel. Returns the chance that its value had."""
+    total = 0.0
+    for state in range(len(belief)):
+        belief[state] *= chances[pixel, ideal[pixel, state], value]
+        total += belief[state]
+    for state in range(len(belief)):
+        belief[state] *= 1 / total
+    return total
+
+
+@kernel(error_model="numpy")
+def pixel_chances(logits: np.ndarray, values: np.ndarray, ideal: np.ndarray, gray_levels: int) -> np.ndarray:
+    """(sites, area): the chance of each of `values` (sites, area), given those before it; 1 outside the image."""
+    result = np.ones(values.shape)
+    belief = np.empty(ideal.shape[1])
+    chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
+    for site in range(len(logits)):
+        own = logits[site]
+        _state_chances(own, belief)
+        for pixel in range(len(ideal)):
+            if values[site, pixel] < gray_levels:
+                _value_chances(own, pixel, chances)
+                result[site, pixel] = _observe(belief, pixel, values[site, pixel], ideal, chances)
+    return result
+
+
+@kernel(error_model="numpy")
+def learn(
+    fixed: np.ndarray,
+    values: np.ndarray,
+    shares: np.ndarray,
+    ideal: np.ndarray,
+    gray_levels: int,
+    active: Active,
+    entries: np.ndarray,
+    contexts: Learning,
+    tables: Learning,
+    with_bias: bool,
+    rate: float,
+) -> None:
+    """One AdaGrad step up the log likelihood for each site, weighted by its share, on top of the `fixed` logits.
+
+    The last row of `contexts` is the bias.
+    """
+    area, states = ideal.shape
+    width = (gray_levels + 1) * (gray_levels - 1)
+    prior, belief, blame = np.empty(states), np.empty(states), np.empty(gray_levels + 1)
+    chances = np.empty((area, gray_levels + 1, gray_levels))
+    logits, gradient = np.empty(fixed.shape[1], np.float32), np.empty(fixed.shape[1], np.float32)
+    (weights, squares), (table_weights, table_squares) = contexts, tables
+    bias = len(weights) - 1
+    for site in range(len(fixed)):
+        for logit in range(len(logits)):
+            logits[logit], gradient[logit] = fixed[site, logit] + weights[bias, logit], 0
+        _add_contexts(logits, active, site, weights)
+        _state_chances(logits, prior)
+        for state in range(states):
+            belief[state] = prior[state]
+        for pixel in range(area):
+            if values[site, pixel] < gray_levels:
+                _add_tables(logits, entries, site, pixel, table_weights)
+                _value_chances(logits, pixel, chances)
+                _observe(belief, pixel, values[site, pixel], ideal, chances)
+
+        for state in range(states):
+            gradient[state] = shares[site] * (belief[state] - prior[state])
+        for pixel in range(area):
+            if values[site, pixel] == gray_levels:
+                continue
+            blame[:] = 0
+            for state in range(states):
+                blame[ideal[pixel, state]] += shares[site] * belief[state]
+            first = states + pixel * width
+            for kind in range(gray_levels + 1):
+                for value in range(1, gray_levels):
+                    error = (values[site, pixel] == value) - chances[pixel, kind, value]
+                    gradient[first + kind * (gray_levels - 1) + value - 1] = blame[kind] * error
+            for table in range(TABLES if len(table_weights) else 0):
+                entry = entries[site, pixel, table]
+                for logit in range(width):
+                    slope = gradient[first + logit]
+                    table_squares[pixel, entry, logit] += slope * slope
+                    table_weights[pixel, entry, logit] += rate * slope / np.sqrt(table_squares[pixel, entry, logit])
+        for place in range(active.ends[site], active.ends[site + 1]):
+            _step(weights, squares, active.contexts[place], active.values[place], gradient, rate)
+        if with_bias:
+            _step(weights, squares, bias, np.float32(1), gradient, rate)
+
+
+@kernel(inline="always")
+def _step(weights: np.ndarray, squares: np.ndarray, row: int, value: float, gradient: np.ndarray, rate: float) -> None:
+    for logit in range(len(gradient)):
+        slope = value * gradient[logit]
+        squares[row, logit] += slope * slope
+        weights[row, logit] += rate * slope / np.sqrt(squares[row, logit])
+
+
+@kernel(inline="always")
+def _pick(chances: np.ndarray, uniform: float) -> int:
+    for choice in range(len(chances) - 1):
+        uniform -= chances[choice]
+        if uniform < 0:
+            return choice
+    return len(chances) - 1
+
+
+@kernel(error_model="numpy")
+def draw(
+    pixels: np.ndarray,
+    codes: np.ndarray,
+    sites: np.ndarray,
+    uniforms: np.ndarray,
+    places: np.ndarray,
+    base: np.ndarray,
+    ideal: np.ndarray,
+    posterior: np.ndarray,
+    tree: ContextTree,
+    active: Active,
+    context_weights: np.ndarray,
+    steps: np.ndarray,
+    addends: np.ndarray,
+    table_weights: np.ndarray,
+) -> None:
+    """Draw `sites`, which are in raster order, onto a canvas, from `uniforms` (sites, 1 + area)."""
+    gray_levels = addends.shape[2] - 1
+    prior = np.empty(ideal.shape[1])
+    chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
+    words = np.empty((1, len(ideal), 2), np.uint64)
+    entries = words.view(np.uint16)
+    for site in range(len(sites)):
+        logits = base.copy()
+        find_contexts(codes, posterior, tree, sites[site : site + 1], active)
+        _add_contexts(logits, active, 0, context_weights)
+        _state_chances(logits, prior)
+        state, code = _pick(prior, uniforms[site, 0]), 0
+        for pixel in range(len(ideal)):
+            place = places[site, pixel]
+            if pixels[place] < gray_levels:
+                if len(steps):
+                    words[0, pixel, 0], words[0, pixel, 1] = _pixel_entries(pixels, place, pixel, steps, addends)
+                _add_tables(logits, entries, 0, pixel, table_weights)
+                _value_chances(logits, pixel, chances)
+                pixels[place] = _pick(chances[pixel, ideal[pixel, state]], uniforms[site, 1 + pixel])
+                code = code * gray_levels + pixels[place]
+        if pixels[place] < gray_levels:  # the last pixel is inside, so the patch is whole
+            codes[sites[site, 0], sites[site, 1]] = code
+
+
+@kernel(error_model="numpy")
+def learn_values(entries: np.ndarray, values: np.ndarray, tables: Learning, rate: float) -> None:
+    """Logistic regression of binary `values` (n,) on the sum of the weights at `entries` (n, TABLES)."""
+    weights, squares = tables
+    for case in range(len(values)):
+        odds = 0.0
+        for table in range(TABLES):
+            odds += weights[entries[case, table]]
+        error = values[case] - 1 / (1 + np.exp(-odds))
+        for table in range(TABLES):
+            entry = entries[case, table]
+            squares[entry] += error * error
+            weights[entry] += rate * error / np.sqrt(squares[entry])
