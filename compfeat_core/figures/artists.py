@@ -45,7 +45,7 @@ class PixelBoxes(Artist):
         if not self.get_visible():
             return
         draw_box = self._draw_vector if renderer.option_scale_image() else self._draw_raster
-        transform = self.get_transform().frozen()
+        transform = self.get_transform().get_affine()
         context = renderer.new_gc()
         context.set_foreground((FRAME_GRAY / 255,) * 3)
         context.set_joinstyle("miter")
@@ -131,7 +131,7 @@ class Labels(Artist):
     def draw(self, renderer: Any) -> None:
         if not self.get_visible():
             return
-        transform = self.get_transform().frozen()
+        transform = self.get_transform().get_affine()
         page_height = renderer.get_canvas_width_height()[1]
         context = renderer.new_gc()
         for label in self.labels:

@@ -40,8 +40,8 @@ def draw_legend(
         elif style == "points":
             page.add(Line2D([x + mark_width / 2], [middle], color=colour, marker="o", markersize=0.45 * em))
         else:
-            dashes = "--" if style == "dashed" else "-"
-            page.add(Line2D([x, x + mark_width], [middle] * 2, color=colour, linestyle=dashes, linewidth=LINE_WIDTH))
+            ends = ([x, x + mark_width], [middle, middle])
+            page.add(Line2D(*ends, color=colour, linestyle="--" if style == "dashed" else "-", linewidth=LINE_WIDTH))
         bottom = max(bottom, page.write(meaning, x + indent, y, right - x - indent))
         x += needed + em
     return bottom

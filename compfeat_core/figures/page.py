@@ -66,7 +66,7 @@ class PaperFigure(Figure):
         """The layout is tight already, and Matplotlib cannot measure the grids."""
         return Bbox.from_bounds(0, 0, *self.get_size_inches())
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         kind = str(options.get("format") or Path(str(fname)).suffix[1:]).lower()
         if kind in NO_DATE:
             options["metadata"] = NO_DATE[kind] | (options.get("metadata") or {})

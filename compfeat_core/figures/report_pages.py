@@ -1,0 +1,98 @@
+"""Notes and sheets, flowed onto numbered A4 pages. Use it inside `house_style`."""
+
+from dataclasses import replace
+
+from matplotlib.figure import Figure
+
+from compfeat_core.experiment.figure_settings import Layout
+from compfeat_core.figures.draw import draw_sheet
+from compfeat_core.figures.lettering import FAMILY, MONOSPACE, text_width, wrapped
+from compfeat_core.figures.page import FAINT_INK, POINTS_PER_MM, Page
+from compfeat_core.figures.report_contents import Note
+from compfeat_core.sheets import Sheet, Tiles
+
+A4_WIDTH, A4_HEIGHT = 210 * POINTS_PER_MM, 297 * POINTS_PER_MM
+MARGIN = 20 * POINTS_PER_MM
+WIDTH, BOTTOM = A4_WIDTH - 2 * MARGIN, A4_HEIGHT - MARGIN
+# The highest resolution, so that rounding to whole pixels costs a picture little of its size.
+LAYOUT = Layout(dpi=1200)
+GAP = 2.2 * LAYOUT.font_size
+
+
+class Pages:
+    def __init__(self) -> None:
+        self._pages = [_blank()]
+        self._top = MARGIN
+
+    def add(self, content: Note | Sheet) -> None:
+        if isinstance(content, Note):
+            self._add_note(content)
+        else:
+            self._add_sheet(content)
+
+    def finish(self) -> list[Figure]:
+        for number, page in enumerate(self._pages, start=1):
+            footer = f"{number} of {len(self._pages)}"
+            page.write(footer, MARGIN, BOTTOM + GAP, WIDTH, centre=A4_WIDTH / 2, colour=FAINT_INK)
+        return [page.finish(A4_HEIGHT) for page in self._pages]
+
+    def _page_with_room(self, height: float) -> Page:
+        if self._top > MARGIN and self._top + height > BOTTOM:
+            self._pages.append(_blank())
+            self._top = MARGIN
+        return self._pages[-1]
+
+    def _add_sheet(self, sheet: Sheet) -> None:
+        height = draw_sheet(_blank(), sheet, LAYOUT, 0, 0, WIDTH)
+        if height > BOTTOM - MARGIN and (halves := _halves(sheet)):
+            self._add_sheet(replace(halves[0], caption=""))
+            self._add_sheet(replace(halves[1], title=sheet.title.removesuffix(" (continued)") + " (continued)"))
+        else:
+            page = self._page_with_room(height)
+            self._top = draw_sheet(page, sheet, LAYOUT, MARGIN, self._top, WIDTH) + GAP
+
+    def _add_note(self, note: Note) -> None:
+        line_height = self._pages[-1].line_height
+        self._page_with_room((3 + min(len(note.rows), 20)) * line_height)
+        self._add_text(note.heading, bold=True)
+        self._add_table(note.rows)
+        for paragraph in note.paragraphs:
+            self._add_text(paragraph)
+        self._add_text(note.command, family=MONOSPACE)
+        self._top += GAP - line_height / 3
+
+    def _add_text(self, text: str, bold: bool = False, family: str = FAMILY) -> None:
+        for line in wrapped(text, WIDTH, LAYOUT.font_size, bold, family):
+            page = self._page_with_room(self._pages[-1].line_height)
+            self._top = page.write(line, MARGIN, self._top, WIDTH, bold=bold, family=family)
+        self._top += self._pages[-1].line_height / 3 if text else 0
+
+    def _add_table(self, rows: tuple[tuple[str, ...], ...]) -> None:
+        for row in rows:
+            page, left = self._page_with_room(self._pages[-1].line_height), MARGIN
+            for column, cell in enumerate(row):
+                page.write(cell, left, self._top, WIDTH)
+                left += GAP + max(text_width(other[column], page.font_size) for other in rows if column < len(other))
+            self._top += page.line_height
+        self._top += self._pages[-1].line_height / 3 if rows else 0
+
+
+def _blank() -> Page:
+    return Page(A4_WIDTH, LAYOUT.font_size, LAYOUT.dpi)
+
+
+def _halves(sheet: Sheet) -> tuple[Sheet, Sheet] | None:
+    """The sheet cut between two rows of panes, or else through its only grid."""
+    row = sheet.columns or 1
+    if len(sheet.panes) > row:
+        cut = row * max(1, len(sheet.panes) // row // 2)
+        return replace(sheet, panes=sheet.panes[:cut]), replace(sheet, panes=sheet.panes[cut:])
+    grid = sheet.panes[0]
+    if len(sheet.panes) > 1 or not isinstance(grid, Tiles) or len(grid.tiles) < 2:
+        return None
+    cut = len(grid.tiles) // 2
+    first, second = (
+        replace(sheet, panes=(Tiles(title, grid.tiles[part], grid.labels[part], dimmed=grid.dimmed[part]),))
+        for title, part in ((grid.title, slice(cut)), ("", slice(cut, None)))
+    )
+    return first, second
