@@ -1,6 +1,6 @@
 """What the search finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,24 @@ class Alphabet:
 
 
 @dataclass(frozen=True, eq=False)
+class Firing:
+    """Which better composition each one fires most like. That depends on the least count, so some have several."""
+
+    links: np.ndarray
+    """(k, 2) a rank and a better one; those of one composition are together, the most alike first."""
+    similarity: np.ndarray
+    """(k,) float32, up to 1."""
+
+    def rivals(self, frequent: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+        """`Level.rival` and `Level.distance` when only the frequent (n,) compositions take part."""
+        close = np.flatnonzero(frequent[self.links].all(axis=1) & (self.similarity > threshold))
+        beaten, first = np.unique(self.links[close, 0], return_index=True)
+        rival, distance = np.full(len(frequent), -1, np.int32), np.zeros(len(frequent))
+        rival[beaten], distance[beaten] = self.links[close[first], 1], 1 - self.similarity[close[first]]
+        return rival, distance
+
+
+@dataclass(frozen=True, eq=False)
 class Level:
     """The n suspicious compositions of one order, best first. At order 1 they are the states, in their own order."""
 
@@ -55,6 +73,10 @@ class Level:
     """(n,) the rank of the better neighbour that pruned it; −1 if none did."""
     distance: np.ndarray
     """(n,) to that rival: by pixels, or one less the similarity of their firing."""
+    offered: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    """(k, 2) order and rank of the parts that its candidates were listed from."""
+    firing: Firing | None = None
+    """Measured when the level is first sparsened statistically."""
 
     def __len__(self) -> int:
         return len(self.cells)

@@ -1,0 +1,121 @@
+"""Counting on a Dask cluster. The shards are placed once; after that only tallies go out and sums come back."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from compfeat_core.compositions.counting import Counter, Tally, tally_shard
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.errors import CompfeatError
+from compfeat_core.job import POLL_SECONDS, Job
+
+CONNECT_SECONDS = 5.0
+WORKERLESS_SECONDS = 60.0
+"""How long to wait for a worker to join, or to be restarted, when the cluster has none."""
+TASKS_AHEAD = 4
+"""For each thread of the cluster: enough to keep it busy, without piling up results."""
+
+
+class ClusterCounter(Counter):
+    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
+        super().__init__(layer, shards, job)
+        job.report(f"Connecting to {job.scheduler}")
+        self.client = job.call(lambda: _connect(job.scheduler))
+        self.placed: list[tuple[Any, np.ndarray]] = []
+        """For each shard, the future of a layer that holds just its images, and its spans in that."""
+
+    def close(self) -> None:
+        with suppress(OSError):  # the scheduler may be gone already
+            self.client.close(timeout=CONNECT_SECONDS)
+
+    def _results(self, tally: Tally) -> Iterator[np.ndarray]:
+        with self._plain_errors():
+            self.placed = self.placed or self._place()
+            sent = self._hold(tally)
+            ahead = TASKS_AHEAD * self._await_workers()
+            pending: deque[Any] = deque()
+            for layer, spans in self.placed:
+                pending.append(self.client.submit(tally_shard, layer, spans, sent, pure=False))
+                if len(pending) > ahead:
+                    yield self._result(pending.popleft())
+            while pending:
+                yield self._result(pending.popleft())
+
+    def _place(self) -> list[tuple[Any, np.ndarray]]:
+        layers: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
+        placed = []
+        for done, spans in enumerate(self.shards):
+            self.job.report("Sending the images to the cluster", done, len(self.shards))
+            numbers, renumbered = np.unique(spans[:, 0], return_inverse=True)
+            images = tuple(numbers.tolist())
+            if images not in layers:
+                layers[images] = self._hold(self.layer.subset(images))
+            placed.append((layers[images], np.column_stack([renumbered, spans[:, 1:]])))
+        return placed
+
+    def _hold(self, value: Any) -> Any:
+        """A future of the value. Unlike scattered data, the scheduler can make it again when its worker dies."""
+        return self.client.submit(_Parcel(value).open, pure=False)
+
+    def _result(self, future: Any) -> np.ndarray:
+        checked = time.monotonic()
+        while not future.done():
+            self.job.check()
+            with suppress(TimeoutError):
+                return future.result(timeout=POLL_SECONDS)
+            if time.monotonic() - checked > 1:
+                self._await_workers()
+                checked = time.monotonic()
+        return self.job.call(future.result)
+
+    def _await_workers(self) -> int:
+        """The cluster's threads, once it has any."""
+        deadline = time.monotonic() + WORKERLESS_SECONDS
+        while not (threads := sum(self.job.call(self.client.nthreads).values())):
+            if time.monotonic() > deadline:
+                raise CompfeatError(f"The Dask scheduler at {self.job.scheduler} has no workers: start some.")
+            self.job.report("Waiting for the cluster's workers")
+            time.sleep(POLL_SECONDS)
+        return threads
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        from distributed import KilledWorker
+
+        address = self.job.scheduler
+        try:
+            yield
+        except KilledWorker as error:
+            raise CompfeatError(f"Workers of {address} keep dying on one shard: give them more memory.") from error
+        except ImportError as error:
+            raise CompfeatError(f"The cluster at {address} needs this version of Compfeat installed.") from error
+        except Exception as error:
+            if isinstance(error, OSError | CancelledError) or self.client.status != "running":
+                raise CompfeatError(f"The connection to the Dask scheduler at {address} was lost.") from error
+            raise
+
+
+class _Parcel:
+    """Hides a value from Dask, which would otherwise take dataclasses apart in search of futures."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def open(self) -> Any:
+        return self.value
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CompfeatError('Counting on a cluster needs Dask: pip install "compfeat[cluster]".') from None
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CompfeatError(f"No Dask scheduler answers at {address}.") from error

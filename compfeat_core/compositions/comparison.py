@@ -1,0 +1,145 @@
+"""Two runs side by side: what each kept, how it scores on both corpora, and what became of it in the other run."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from compfeat_core.compositions.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.hierarchy import Hierarchy, Level, glyph
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.scoring import by_level, recount
+from compfeat_core.compositions.warming import warm_up
+from compfeat_core.job import Job
+
+STATUSES = ("kept", "pruned", "not suspicious", "not tried")
+KEPT, PRUNED, NOT_SUSPICIOUS, NOT_TRIED = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedLevel:
+    """The m compositions that either run keeps: the first run's by rank, then the rest of the second's."""
+
+    order: int
+    glyphs: tuple[np.ndarray, ...]
+    ranks: np.ndarray
+    """(m, 2) in each run; −1 where it is not among the suspicious."""
+    scores: np.ndarray
+    """(m, 2) on each run's corpus; NaN where its patches cannot be applied to that corpus."""
+    status: np.ndarray
+    """(m, 2) indices into STATUSES. "Not tried" means that no two parts kept in that run make it."""
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    levels: tuple[ComparedLevel, ...]
+    """For each order from 2 that both runs have."""
+    warnings: tuple[str, ...]
+
+
+def compare(
+    first_hierarchy: Hierarchy, first_layer: Layer, second_hierarchy: Hierarchy, second_layer: Layer, job: Job
+) -> Comparison:
+    """Where a composition is not suspicious it is scored with its own run's parts and first layer."""
+    warm_up(job)
+    forward = _Visit(first_hierarchy, first_layer, second_hierarchy, second_layer, job)
+    backward = _Visit(second_hierarchy, second_layer, first_hierarchy, first_layer, job)
+    levels = []
+    for order in first_hierarchy.orders[1:]:
+        if order in second_hierarchy.orders:
+            job.report(f"Comparing level {order}")
+            ours, theirs = forward.level(order), backward.level(order)
+            new = np.flatnonzero(theirs.status[:, 1] != KEPT)
+            levels.append(
+                ComparedLevel(
+                    order,
+                    ours.glyphs + tuple(theirs.glyphs[row] for row in new),
+                    np.concatenate([ours.ranks, theirs.ranks[new, ::-1]]),
+                    np.concatenate([ours.scores, theirs.scores[new, ::-1]]),
+                    np.concatenate([ours.status, theirs.status[new, ::-1]]),
+                )
+            )
+    return Comparison(tuple(levels), _warnings(forward, backward))
+
+
+class _Visit:
+    """One run's kept compositions, as they fare in another run."""
+
+    def __init__(self, home: Hierarchy, home_layer: Layer, away: Hierarchy, away_layer: Layer, job: Job) -> None:
+        self.home, self.away, self.job = home, away, job
+        self.states = _matching_states(home, away)
+        """(states,) each one's number in the other run; −1 if that lacks it."""
+        self.scores = self._scores_on(away_layer if _same_states(home, away) else home_layer.applied_to(away_layer))
+
+    def level(self, order: int) -> ComparedLevel:
+        level, other = self.home.level(order), self.away.level(order)
+        cells = level.cells[level.kept]
+        translated = np.concatenate([cells[:, :, :2], self.states[cells[:, :, 2:]]], axis=2)
+        ranks = _find(translated, other.cells)
+        found = ranks >= 0
+        status = np.where(self.job.call(lambda: self._tried(translated, other)), NOT_SUSPICIOUS, NOT_TRIED)
+        status[found] = np.where(other.kept[ranks[found]], KEPT, PRUNED)
+        scores = self.scores[self.home.orders.index(order)][level.kept]
+        scores[found] = other.score[ranks[found]]
+        return ComparedLevel(
+            order,
+            tuple(glyph(each, self.home.alphabet) for each in cells),
+            np.column_stack([level.kept_ranks, ranks]),
+            np.column_stack([level.score[level.kept], scores]),
+            np.column_stack([np.full(len(cells), KEPT), status]),
+        )
+
+    @property
+    def scored(self) -> bool:
+        return not np.isnan(self.scores[0]).any()
+
+    def _scores_on(self, layer: Layer | None) -> tuple[np.ndarray, ...]:
+        levels = self.home.levels
+        kept = np.concatenate([level.kept for level in levels])
+        if layer is None:
+            return by_level(levels, np.full(len(kept), np.nan))
+        return by_level(levels, recount(levels, layer, self.job, "Counting on the other run's images", kept).score)
+
+    def _tried(self, cells: np.ndarray, other: Level) -> np.ndarray:
+        levels = self.away.levels
+        pair_count = count_pairs(levels, other.offered, other.order, np.iinfo(np.int32).max)
+        return _find(cells, list_candidates(levels, other.offered, other.order, pair_count).cells()) >= 0
+
+
+def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """(m,) the place of each of cells (m, order, 3) among others (n, order, 3); −1 if it is not there."""
+    from compfeat_core.compositions.listing_kernels import first_equal_rows
+
+    rows = np.concatenate([among, cells]).astype(np.int32).reshape(-1, 3 * cells.shape[1])
+    firsts = first_equal_rows(rows)[len(among) :]
+    return np.where(firsts < len(among), firsts, -1)
+
+
+def _matching_states(home: Hierarchy, away: Hierarchy) -> np.ndarray:
+    """By picture, since one label means another patch at another size."""
+    theirs = {picture.tobytes(): state for state, picture in enumerate(away.alphabet.pictures)}
+    return np.array([theirs.get(picture.tobytes(), -1) for picture in home.alphabet.pictures])
+
+
+def _same_states(first: Hierarchy, second: Hierarchy) -> bool:
+    return np.array_equal(first.alphabet.pictures, second.alphabet.pictures)
+
+
+def _warnings(forward: _Visit, backward: _Visit) -> tuple[str, ...]:
+    first, second = forward.home, backward.home
+    sides = [hierarchy.alphabet.pictures.shape[1] for hierarchy in (first, second)]
+    warnings = []
+    if not (forward.scored and backward.scored):
+        warnings.append("The runs' patches are of different kinds, so neither's can be scored on the other's images.")
+    elif sides[0] != sides[1]:
+        warnings.append(f"The patches differ: they are {sides[0]} pixels wide in one run and {sides[1]} in the other.")
+    elif not _same_states(first, second):
+        warnings.append(
+            f"The patches differ: the runs have {len(forward.states)} and {len(backward.states)} representatives, "
+            f"{np.count_nonzero(forward.states >= 0)} of them in common. A run cannot try a patch that it lacks."
+        )
+    if first.settings != replace(second.settings, levels=first.settings.levels):
+        warnings.append("The runs search or sparsen differently, which alone changes what is kept.")
+    return tuple(warnings)

@@ -1,0 +1,131 @@
+"""Passes over the corpus. Activation maps are made piece by piece, and never for a whole corpus."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.pieces import Piece, fitting_positions, pieces_of, shards_of, span_positions
+from compfeat_core.job import Job
+
+CACHE_LINE = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(ABC):
+    """Something that adds up over pieces. It holds no images: it is all that a cluster is sent for a level."""
+
+    recipes: np.ndarray
+    """The maps that it reads, beyond those of the states, as in `Parts`."""
+    reach: int
+    """How many rows or columns from a counted position it reads, at most."""
+
+    @abstractmethod
+    def empty(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None: ...
+
+    def finish(self, sums: np.ndarray) -> np.ndarray:
+        """A shard's result, from its sums of products of two scaled maps."""
+        from compfeat_core.compositions.map_kernels import SCALE
+
+        return sums / SCALE**2
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Tally):
+    """The summed activation of every state, and then of some compositions, each at its own corner."""
+
+    states: int
+    pairs: np.ndarray
+    """(n, 2, 3) int32: the operands of each composition."""
+
+    def empty(self) -> np.ndarray:
+        return np.zeros(self.states + len(self.pairs))
+
+    def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
+        from compfeat_core.compositions.counting_kernels import add_products
+        from compfeat_core.compositions.map_kernels import SCALE
+
+        sums[: self.states] += SCALE * maps[: self.states, piece.start : piece.stop].sum(axis=1).astype(float)
+        add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
+
+
+def tally_shard(layer: Layer, spans: np.ndarray, tally: Tally, check: Callable[[], None] = lambda: None) -> np.ndarray:
+    """What a thread, or a worker of a cluster, does with one shard. `check` raises to stop it."""
+    from compfeat_core.compositions.map_kernels import build_maps
+
+    pieces = list(pieces_of(spans, layer.grid_shapes, tally.reach))
+    states = layer.states
+    count = states + len(tally.recipes)
+    memory = np.empty(count * max(piece.length for piece in pieces) + CACHE_LINE, np.float32)
+    memory = memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :]
+    sums = tally.empty()
+    for piece in pieces:
+        check()
+        maps = memory[: count * piece.length].reshape(count, piece.length)
+        maps[:states] = 0
+        for image, first, stop, row in piece.contents:
+            start = piece.start + row * piece.width
+            rows = maps[:states, start : start + (stop - first) * piece.width].reshape(states, -1, piece.width)
+            layer.paint(image, first, rows[:, :, : layer.grid_shapes[image, 1]])
+        build_maps(maps, states, tally.recipes, piece.width)
+        tally.add(maps, piece, sums)
+    return tally.finish(sums)
+
+
+class Counter:
+    """Runs tallies over the shards of one layer, on the job's threads."""
+
+    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
+        self.layer, self.shards, self.job = layer, shards, job
+
+    def each(self, tally: Tally, task: str) -> Iterator[np.ndarray]:
+        """Every shard's result, in their order."""
+        sizes = [int(span_positions(spans, self.layer.grid_shapes).sum()) for spans in self.shards]
+        done, total = 0, sum(sizes)
+        self.job.report(task, done, total)
+        for size, result in zip(sizes, self._results(tally), strict=True):
+            done += size
+            self.job.report(task, done, total)
+            yield result
+
+    def total(self, tally: Tally, task: str) -> np.ndarray:
+        total = tally.finish(tally.empty())
+        for result in self.each(tally, task):
+            total += result
+        return total
+
+    def positions(self, longest: int) -> np.ndarray:
+        """(longest + 1, longest + 1): the places where a box fits, by its height and width."""
+        total = np.zeros((longest + 1, longest + 1), np.int64)
+        for spans in self.shards:
+            self.job.check()
+            total += fitting_positions(spans, self.layer.grid_shapes, longest)
+        return total
+
+    def close(self) -> None:
+        """Give back whatever holds the shards."""
+
+    def _results(self, tally: Tally) -> Iterator[np.ndarray]:
+        return self.job.map(lambda spans: tally_shard(self.layer, spans, tally, self.job.check), self.shards)
+
+
+@contextmanager
+def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[Counter]:
+    """A counter here or, if the job names a scheduler, on its cluster."""
+    shards = shards_of(layer.grid_shapes) if shards is None else shards
+    if job.scheduler:
+        from compfeat_core.compositions.cluster import ClusterCounter
+
+        counter: Counter = ClusterCounter(layer, shards, job)
+    else:
+        counter = Counter(layer, shards, job)
+    try:
+        yield counter
+    finally:
+        counter.close()

@@ -1,0 +1,2 @@
+def measure_firing(levels, level, layer, job):
+    raise NotImplementedError

@@ -1,0 +1,158 @@
+"""All that the search knows of its first layer: a grid of activations per image, and a picture of each state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Alphabet
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.patches.mixture import Mixture
+
+Phase = tuple[int, int]
+"""The pixel row and column at which a grid starts."""
+
+
+class Layer(ABC):
+    """Cell (r, c) of an image covers the `extent` × `extent` pixels from phase + (r, c) · `alphabet.stride`."""
+
+    @property
+    @abstractmethod
+    def alphabet(self) -> Alphabet: ...
+
+    @property
+    @abstractmethod
+    def image_shapes(self) -> np.ndarray:
+        """(images, 2) height and width in pixels."""
+
+    @property
+    @abstractmethod
+    def grid_shapes(self) -> np.ndarray:
+        """(images, 2) rows and columns of cells, at phase (0, 0)."""
+
+    @abstractmethod
+    def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
+        """(states, rows, columns) float32, from 0 to 1."""
+
+    @abstractmethod
+    def subset(self, images: Sequence[int]) -> "Layer":
+        """The same layer on some of its images, holding nothing of the others."""
+
+    def __len__(self) -> int:
+        return len(self.image_shapes)
+
+    @property
+    def states(self) -> int:
+        return len(self.alphabet.labels)
+
+    @property
+    def extent(self) -> int:
+        return int(self.alphabet.pictures.shape[1])
+
+    @property
+    def phases(self) -> list[Phase]:
+        """The alignments of the grid that `activations` can give."""
+        return [(0, 0)]
+
+    def state_activations(self, image: int, states: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
+        """(len(states), rows, columns): those of some states only."""
+        return self.activations(image, phase)[states]
+
+    def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
+        """Fill `out` (states, rows, columns) with the activations from a row downward. Counting reads through this."""
+        out[:] = self.activations(image)[:, first_row : first_row + out.shape[1]]
+
+    def applied_to(self, other: "Layer") -> "Layer | None":
+        """This layer's states on the other layer's images, if they can be computed there."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class PatchLayer(Layer):
+    """The posterior of each representative patch. The background is no state here."""
+
+    corpus: Corpus
+    mixture: Mixture
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        codes, format = self.mixture.representatives, self.mixture.format
+        return Alphabet(codes, format.pictures(codes), format.side)
+
+    @property
+    def image_shapes(self) -> np.ndarray:
+        return self.corpus.shapes
+
+    @cached_property
+    def grid_shapes(self) -> np.ndarray:
+        return self.corpus.shapes // self.mixture.format.side
+
+    @property
+    def phases(self) -> list[Phase]:
+        return [(row, column) for row in range(self.extent) for column in range(self.extent)]
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(states, codes) float32."""
+        return np.ascontiguousarray(self.mixture.posterior[:, :-1].T, np.float32)
+
+    def codes(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
+        """(rows, columns)"""
+        return self.mixture.format.grid(self.corpus.pixels(image)[phase[0] :, phase[1] :])
+
+    def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
+        return self.table.take(self.codes(image, phase), axis=1)
+
+    def state_activations(self, image: int, states: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
+        return self.table[states].take(self.codes(image, phase), axis=1)
+
+    def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
+        from compfeat_core.compositions.map_kernels import paint_posteriors
+
+        planes = self.corpus.packed(image).reshape(self.corpus.gray_levels - 1, self.corpus.shapes[image, 0], -1)
+        planes.flags.writeable = False  # one compiled signature, however the corpus was loaded
+        paint_posteriors(planes, self.mixture.format.side, first_row, self.table, out)
+
+    def subset(self, images: Sequence[int]) -> "PatchLayer":
+        return PatchLayer(self.corpus.subset(images), self.mixture)
+
+    def applied_to(self, other: Layer) -> Layer | None:
+        if isinstance(other, PatchLayer) and other.corpus.gray_levels == self.corpus.gray_levels:
+            return PatchLayer(other.corpus, self.mixture)
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class DenseLayer(Layer):
+    """Activations that were computed beforehand, such as those of gray-level units."""
+
+    units: Alphabet
+    maps: tuple[np.ndarray, ...]
+    """For each image, (states, rows, columns) from 0 to 1, in any float type."""
+    shapes: np.ndarray | None = None
+    """(images, 2) height and width in pixels; by default, what the cells cover."""
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.units
+
+    @cached_property
+    def image_shapes(self) -> np.ndarray:
+        if self.shapes is not None:
+            return self.shapes
+        return np.maximum(self.grid_shapes - 1, 0) * self.units.stride + self.extent
+
+    @cached_property
+    def grid_shapes(self) -> np.ndarray:
+        return np.array([each.shape[1:] for each in self.maps], np.int64).reshape(-1, 2)
+
+    def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
+        return self.maps[image].astype(np.float32, copy=False)
+
+    def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
+        out[:] = self.maps[image][:, first_row : first_row + out.shape[1]]
+
+    def subset(self, images: Sequence[int]) -> "DenseLayer":
+        return replace(self, maps=tuple(self.maps[i] for i in images), shapes=self.image_shapes[list(images)])

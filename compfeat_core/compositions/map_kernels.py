@@ -1,0 +1,56 @@
+"""Kernels that make activation maps. `maps` is always (maps, positions) float32, each map a flat piece of the corpus."""
+
+import numpy as np
+
+from compfeat_core.compiled import kernel
+
+SCALE = 2.0**48
+"""Maps hold activations times this. Activations never exceed 1, so float32's upper range would otherwise go unused."""
+FLOOR = 2.0**-62
+"""Scaled activations below this become 0, so that no product of two is denormal: those are very slow."""
+
+
+@kernel()
+def paint_posteriors(planes: np.ndarray, side: int, first_row: int, table: np.ndarray, out: np.ndarray) -> None:
+    """Look up the patches of packed bit planes (planes, height, bytes) in `table`, into `out` (states, rows, columns)."""
+    states, rows, columns = out.shape
+    base = len(planes) + 1
+    digits = np.zeros(1 << side, np.uint32)  # a row of a patch's bits, read in that base
+    for bits in range(1, 1 << side):
+        digits[bits] = digits[bits >> 1] * base + (bits & 1)
+    codes = np.empty(columns, np.uint32)
+    last_byte = np.uint64(planes.shape[2] - 1)
+    for row in range(rows):
+        for column in range(columns):
+            codes[column] = 0
+        for line in range(side):
+            weight = base ** (side * (side - 1 - line))
+            for plane in range(len(planes)):
+                packed = planes[plane, (first_row + row) * side + line]
+                for column in range(columns):
+                    byte, bit = np.uint64(column * side >> 3), column * side & 7
+                    window = np.int64(packed[byte]) << 8 | packed[min(byte + np.uint64(1), last_byte)]
+                    codes[column] += weight * digits[np.uint64(window >> (16 - side - bit) & ((1 << side) - 1))]
+        for state in range(states):
+            for column in range(columns):
+                out[state, row, column] = table[state, codes[column]]
+
+
+@kernel()
+def build_maps(maps: np.ndarray, states: int, recipes: np.ndarray, width: int) -> None:
+    """Scale the states' maps, then make each later one from its two parts: recipes (n, 2, 3) of map, row and column."""
+    length = maps.shape[1]
+    for state in range(states):
+        out = maps[state]
+        for at in range(length):
+            out[at] = (out[at] if out[at] >= np.float32(FLOOR / SCALE) else np.float32(0)) * np.float32(SCALE)
+    for number in range(len(recipes)):
+        a, b = recipes[number, 0], recipes[number, 1]
+        first, second = maps[a[0], a[1] * width + a[2] :], maps[b[0], b[1] * width + b[2] :]
+        out = maps[states + number]
+        known = min(len(first), len(second))
+        for at in range(known):
+            product = first[at] * second[at]
+            out[at] = (product if product >= np.float32(FLOOR * SCALE) else np.float32(0)) * np.float32(1 / SCALE)
+        for at in range(known, length):
+            out[at] = 0

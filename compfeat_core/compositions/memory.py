@@ -1,0 +1,35 @@
+"""Whether a level will fit in memory, known before any of it is made."""
+
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.pieces import band_rows
+from compfeat_core.compositions.settings import SearchSettings
+
+SHARE = 0.6
+"""Of the free memory: the estimate is rough, and the result has yet to be shown and saved."""
+BYTES_PER_PAIR = 260
+BYTES_PER_CELL = 32
+BYTES_PER_PAIR_AND_THREAD = 40
+
+
+def available_bytes() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+def affordable_pairs(layer: Layer, order: int, maps: int, threads: int) -> int:
+    """The most pairs of parts that a level can list, count and rank, beside each thread's activation maps."""
+    width = int(layer.grid_shapes[:, 1].max(initial=0)) + 1
+    piece = (band_rows(width, order) + 2 * order) * width
+    spare = SHARE * available_bytes() - 4 * piece * maps * threads
+    return int(spare // (BYTES_PER_PAIR + BYTES_PER_CELL * order + BYTES_PER_PAIR_AND_THREAD * threads))
+
+
+def too_large(order: int, settings: SearchSettings) -> str:
+    if settings.search == "doubling":
+        remedy = "lower the highest order (--levels) or use fewer threads (--threads)"
+    elif settings.sparsen == "statistical":
+        remedy = "lower the similarity (--similarity) or raise the least count (--min-count) to keep fewer parts"
+    else:
+        remedy = "raise the radius (--radius) or the least count (--min-count) to keep fewer parts"
+    return f"Level {order} would not fit in memory: {remedy}."

@@ -1,0 +1,95 @@
+"""Counting compositions that were already found, on any images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from compfeat_core.compositions.counting import Counts, counter_for
+from compfeat_core.compositions.hierarchy import Hierarchy, Level
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.parts import parts_for
+from compfeat_core.compositions.pieces import fitting_positions
+from compfeat_core.compositions.ranking import flat_numbers, probability_of, score_of
+from compfeat_core.compositions.warming import warm_up
+from compfeat_core.errors import CompfeatError
+from compfeat_core.job import Job
+
+
+@dataclass(frozen=True, eq=False)
+class Recount:
+    """Counts of m compositions, the levels laid end to end, in each of some units of a corpus."""
+
+    counts: np.ndarray
+    """(units, m) summed activation."""
+    positions: np.ndarray
+    """(units, m)"""
+    parts: np.ndarray
+    """(m, 2) the numbers of each one's parts; a state has itself twice."""
+    states: int
+
+    @property
+    def probability(self) -> np.ndarray:
+        return probability_of(self.counts.sum(axis=0), self.positions.sum(axis=0))
+
+    @property
+    def chance(self) -> np.ndarray:
+        probability = self.probability
+        return np.concatenate([probability[: self.states], probability[self.parts[self.states :]].prod(axis=1)])
+
+    @property
+    def score(self) -> np.ndarray:
+        return score_of(self.probability, self.chance)
+
+
+def rescore(hierarchy: Hierarchy, layer: Layer, job: Job) -> Hierarchy:
+    """The same compositions, ranks and kept flags, with their numbers counted on this layer's images."""
+    if not np.array_equal(layer.alphabet.pictures, hierarchy.alphabet.pictures):
+        raise CompfeatError("These compositions are made of other patches than those given for the images.")
+    counted = recount(hierarchy.levels, layer, job, "Counting on the other images")
+    columns = [counted.probability, counted.chance, counted.score, counted.positions[0]]
+    levels = [
+        replace(level, probability=probability, chance=chance, score=score, positions=positions)
+        for level, probability, chance, score, positions in zip(
+            hierarchy.levels, *(by_level(hierarchy.levels, column) for column in columns), strict=True
+        )
+    ]
+    return replace(hierarchy, levels=tuple(levels))
+
+
+def recount(
+    levels: Sequence[Level],
+    layer: Layer,
+    job: Job,
+    task: str,
+    wanted: np.ndarray | None = None,
+    units: list[np.ndarray] | None = None,
+) -> Recount:
+    """Count every composition, or only the wanted (m,) bool and their parts; the rest then read 0.
+
+    `units` are arrays of spans to count apart. By default the whole corpus is one.
+    """
+    warm_up(job)
+    states, longest = layer.states, levels[-1].order
+    made_of = np.concatenate([level.parts.reshape(-1, 2, 4) for level in levels])
+    numbers = np.concatenate([np.arange(states).repeat(2).reshape(-1, 2), flat_numbers(levels, made_of)])
+    chosen = np.ones(len(numbers), bool) if wanted is None else wanted.copy()
+    chosen[numbers[chosen]] = True
+    chosen[:states] = True
+    parts = parts_for(levels, made_of[chosen[states:], :, :2])
+    tally = Counts(parts.recipes, longest - 1, states, parts.operands(made_of[chosen[states:]]))
+    with counter_for(layer, job, units) as counter:
+        if units:
+            sums = list(counter.each(tally, task))
+            tables = [fitting_positions(spans, layer.grid_shapes, longest) for spans in units]
+        else:
+            sums, tables = [counter.total(tally, task)], [counter.positions(longest)]
+    counts = np.zeros((len(sums), len(numbers)))
+    counts[:, chosen] = sums
+    heights, widths = np.concatenate([level.cells[:, :, :2].max(axis=1) + 1 for level in levels]).T
+    return Recount(counts, np.array(tables)[:, heights, widths], numbers, states)
+
+
+def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Undo the laying of levels end to end."""
+    return tuple(np.split(values, np.cumsum([len(level) for level in levels[:-1]], dtype=int)))

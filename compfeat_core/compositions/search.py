@@ -1,0 +1,104 @@
+"""Growing compositions level by level (Harrison 2005, sections 3.4 and 3.6)."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import fields, replace
+from functools import cache, partial
+
+import numpy as np
+
+from compfeat_core.compositions.blocks import plan_blocks
+from compfeat_core.compositions.candidates import count_pairs, list_candidates, offered_parts
+from compfeat_core.compositions.counting import Counter, Counts, counter_for
+from compfeat_core.compositions.firing import measure_firing
+from compfeat_core.compositions.hierarchy import Hierarchy, Level
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.memory import affordable_pairs, too_large
+from compfeat_core.compositions.parts import parts_for
+from compfeat_core.compositions.ranking import first_level, ranked_level
+from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
+from compfeat_core.compositions.sparsening import needs_firing, sparsened
+from compfeat_core.compositions.warming import begin_warm_up, warm_up
+from compfeat_core.job import Job
+
+__all__ = ["begin_warm_up", "resparsen", "search", "warm_up"]
+
+
+def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | None = None) -> Hierarchy:
+    """Hands over a partial hierarchy after each level from 2.
+
+    `start`, made from the same layer, is reused as far as it holds under these settings; that changes no result.
+    """
+    settings = SearchSettings(**{entry.name: getattr(settings, entry.name) for entry in fields(SearchSettings)})
+    known = {level.order: level for level in start.levels} if start else {}
+    orders = _orders(settings)
+    warm_up(job)
+    with ExitStack() as stack:
+        counter = cache(lambda: stack.enter_context(counter_for(layer, job)))
+        levels = [known[1] if known else _count_states(counter())]
+
+        def result(stopped: str = "") -> Hierarchy:
+            return Hierarchy(layer.alphabet, settings, tuple(levels), len(levels), stopped)
+
+        for place, order in enumerate(orders):
+            if not any(len(offered_parts(levels, later, settings.search)) for later in orders[place:]):
+                return result(f"The search ends at level {levels[-1].order}: no two kept parts are left to join.")
+            offered = offered_parts(levels, order, settings.search)
+            reused = order in known and np.array_equal(known[order].offered, offered)
+            if not reused:
+                known = {}  # the higher levels name their parts by rank in this one
+            try:
+                level = known[order] if reused else _count_level(levels, offered, order, counter())
+                if _lacks_firing(level, settings):
+                    level = replace(level, firing=measure_firing(levels, level, layer, job))
+            except MemoryError:
+                return result(too_large(order, settings))
+            levels.append(job.call(partial(sparsened, level, layer.alphabet, settings)))
+            if not reused:
+                job.on_partial(result())
+        return result()
+
+
+def resparsen(hierarchy: Hierarchy, settings: SparsenSettings, layer: Layer, job: Job) -> Hierarchy:
+    """Sparsen every level anew from its stored list. Only statistical sparsening reads the layer, the first time."""
+    changes = {entry.name: getattr(settings, entry.name) for entry in fields(SparsenSettings)}
+    merged = replace(hierarchy.settings, **changes)
+    warm_up(job)
+    levels = list(hierarchy.levels)
+    for place, level in enumerate(levels):
+        if _lacks_firing(level, merged):
+            levels[place] = replace(level, firing=measure_firing(levels[:place], level, layer, job))
+    levels = list(job.map(lambda level: sparsened(level, hierarchy.alphabet, merged), levels))
+    holding = [np.array_equal(level.offered, offered_parts(levels, level.order, merged.search)) for level in levels]
+    return replace(hierarchy, settings=merged, levels=tuple(levels), current=[*holding, False].index(False))
+
+
+def _orders(settings: SearchSettings) -> list[int]:
+    return [order for order in range(2, settings.levels + 1) if settings.search == "levels" or order.bit_count() == 1]
+
+
+def _lacks_firing(level: Level, settings: SearchSettings) -> bool:
+    return needs_firing(settings) and level.order > 1 and level.firing is None
+
+
+def _count_states(counter: Counter) -> Level:
+    nothing = np.empty((0, 2, 3), np.int32)
+    counts = counter.total(Counts(nothing, 0, counter.layer.states, nothing), "Counting level 1")
+    return first_level(counts, counter.positions(1)[1, 1])
+
+
+def _count_level(levels: Sequence[Level], offered: np.ndarray, order: int, counter: Counter) -> Level:
+    """Raises MemoryError, before it takes the memory, if the level would not fit."""
+    job = counter.job
+    job.report(f"Listing the candidates of level {order}")
+    parts = parts_for(levels, offered)
+    limit = affordable_pairs(counter.layer, order, len(parts.refs), job.workers)
+    pair_count = job.call(lambda: count_pairs(levels, offered, order, limit))
+    if pair_count > limit:
+        raise MemoryError
+    candidates = job.call(lambda: list_candidates(levels, offered, order, pair_count))
+    counts = np.zeros(0)
+    if len(candidates):
+        counts = counter.total(job.call(lambda: plan_blocks(levels, parts, candidates)), f"Counting level {order}")
+    positions = counter.positions(order)
+    return job.call(lambda: ranked_level(levels, offered, candidates, counts, positions))

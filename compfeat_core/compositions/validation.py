@@ -1,0 +1,72 @@
+"""Structure or noise: whether a composition beats chance on images that the search never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.pieces import grouped, span_positions, spans_of
+from compfeat_core.compositions.scoring import Recount, by_level, recount
+from compfeat_core.job import Job
+
+SIGNIFICANCE = 0.01
+MOST_UNITS = 100
+ENOUGH_UNITS = 32
+LEAST_BAND_ROWS = 32
+"""Bands of one image are nearly independent only if they are far taller than what is counted in them."""
+FEW_UNITS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """One array (n,) for each level of the hierarchy, by rank."""
+
+    scores: tuple[np.ndarray, ...]
+    """On the held-out images, against the probabilities that the parts have there."""
+    holds_up: tuple[np.ndarray, ...]
+    """The excess over chance is significant. The states make no claim, and are all marked as holding up."""
+    units: int = 0
+    """The groups of images, or bands of large ones, that were taken as independent."""
+
+
+def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validation:
+    """Tests every suspicious composition, so the result stands however the levels are sparsened later."""
+    levels = hierarchy.levels
+    units = independent_units(held_out_layer.grid_shapes, levels[-1].order)
+    if len(units) < FEW_UNITS:
+        job.on_warning("So little is held out that hardly any composition can be shown to hold up: hold out more.")
+    counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
+    holds_up = job.call(lambda: _significant(counted))
+    holds_up[: counted.states] = True
+    return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
+
+
+def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
+    """Arrays of spans: runs of whole images if there are many, and bands of them if there are few."""
+    total = int(grid_shapes.prod(axis=1).sum())
+    few = np.count_nonzero(grid_shapes.min(axis=1)) < ENOUGH_UNITS
+    spans = spans_of(grid_shapes, max(total // ENOUGH_UNITS if few else total, 1), max(LEAST_BAND_ROWS, 2 * order))
+    if len(spans) <= MOST_UNITS:
+        return list(spans[:, None])
+    return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MOST_UNITS)
+
+
+def _significant(counted: Recount) -> np.ndarray:
+    """(m,) a one-sided t-test of P(ab) − P(a) · P(b) across the units, with Bonferroni's correction."""
+    from scipy.special import stdtr
+
+    units, tested = len(counted.counts), len(counted.parts) - counted.states
+    if units < 2:
+        return np.zeros(len(counted.parts), bool)
+    probability, (a, b) = counted.probability, counted.parts.T
+    positions = np.maximum(counted.positions.sum(axis=0), 1)
+    # How far each unit pulls each probability, and through those the excess (the delta method).
+    pull = (counted.counts - probability * counted.positions) / positions
+    pull = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
+    variance = (pull**2).sum(axis=0) * units / (units - 1)
+    # Units can agree by luck when events are rare, so never claim less variance than independent parts would have.
+    alone = probability * np.maximum(1 - probability, 1 / positions)
+    variance = np.maximum(variance, alone[a] * alone[b] / positions)
+    t = np.divide(probability - counted.chance, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
+    return stdtr(units - 1, -t) * max(tested, 1) < SIGNIFICANCE
