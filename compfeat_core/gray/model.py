@@ -1,11 +1,13 @@
 """What every gray-level model reads, gives back and can show."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.settings import GraySettings
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
@@ -36,6 +38,19 @@ class GrayImages:
         from compfeat_core.images.reading import read_log_gray
 
         return read_log_gray(self.corpus, image, self.image_settings)
+
+
+class ArrayImages(GrayImages):
+    """Gray images (height, width) that are in memory already."""
+
+    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
+        self.arrays = [np.asarray(array, np.float32) for array in arrays]
+        if not all(array.ndim == 2 and array.size and np.isfinite(array).all() for array in self.arrays):
+            raise CompfeatError("A gray image must be a two-dimensional array of finite numbers.")
+        super().__init__(Corpus.from_arrays([array > array.mean() for array in self.arrays]), ImageSettings())
+
+    def gray(self, image: int) -> np.ndarray:
+        return self.arrays[image]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,129 @@
+"""What ICA, independent subspaces and topographic ICA minimize. Responses are (units, patches) float32."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+ENERGY_FLOOR = 0.005
+"""Added under the square root, which would have no slope at 0."""
+FACTORS = 32
+"""So many numbers up to 2 are multiplied before one logarithm is taken."""
+
+
+class Contrast(ABC):
+    """A sum of terms for each patch; the objective is its mean over terms and patches."""
+
+    terms: int
+
+    @abstractmethod
+    def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
+        """The sum over the patches, and its derivative by each response."""
+
+    @abstractmethod
+    def bending(self, responses: np.ndarray) -> np.ndarray:
+        """(units, units) which, added to its transpose, is the sum's second derivative by each pair's angle."""
+
+    def objective(self, responses: np.ndarray) -> float:
+        return self.cost_and_slopes(responses)[0] / (self.terms * responses.shape[1])
+
+
+class LogCosh(Contrast):
+    def __init__(self, units: int) -> None:
+        self.terms = units
+
+    def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
+        # log cosh y = |y| − log(1 + |tanh y|), which cannot overflow and reuses the slope.
+        slopes = np.tanh(responses)
+        factors = np.abs(slopes)
+        factors += 1
+        products = [factors[first : first + FACTORS].prod(axis=0) for first in range(0, len(factors), FACTORS)]
+        return _total(np.abs(responses, out=factors)) - _total(np.log(products)), slopes
+
+    def bending(self, responses: np.ndarray) -> np.ndarray:
+        slopes = np.tanh(responses)
+        return (1 - slopes**2) @ (responses**2).T - (slopes * responses).sum(axis=1, keepdims=True)
+
+
+class PooledEnergy(Contrast):
+    """√(ENERGY_FLOOR + a pool's sum of squared responses), for each row of `pools` (pools, members)."""
+
+    def __init__(self, pools: np.ndarray) -> None:
+        self.pools = pools
+        self.terms = len(pools)
+        membership = np.zeros((len(pools), pools.max() + 1), np.float32)
+        np.put_along_axis(membership, pools, 1, axis=1)
+        shared = membership.T @ membership
+        self.overlap = shared / shared.diagonal()
+        """(units, units) the share of one unit's pools that the other is in too."""
+        self.together = self.overlap > 0
+        """(units, units) which are in one group, or are neighbours."""
+
+    @abstractmethod
+    def pool(self, values: np.ndarray) -> np.ndarray:
+        """(pools, patches) sums over each pool's members."""
+
+    @abstractmethod
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """(units, patches) sums over each unit's pools."""
+
+    def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
+        roots = self.pool(responses * responses)
+        roots += ENERGY_FLOOR
+        cost = _total(np.sqrt(roots, out=roots))
+        slopes = self.spread(np.reciprocal(roots, out=roots))
+        slopes *= responses
+        return cost, slopes
+
+    def bending(self, responses: np.ndarray) -> np.ndarray:
+        energies = responses * responses
+        pooled = self.pool(energies) + ENERGY_FLOOR
+        inverse = 1 / np.sqrt(pooled)
+        gains, damping = self.spread(inverse), self.spread(inverse / pooled) * energies
+        # A turn moves no energy out of the pools that a pair shares. Exact for groups; near enough on a torus.
+        unshared = (1 - self.overlap) * (damping @ energies.T)
+        return gains @ energies.T - unshared - (gains * energies).sum(axis=1, keepdims=True)
+
+
+class Groups(PooledEnergy):
+    """Consecutive units, `size` to a group."""
+
+    def __init__(self, units: int, size: int) -> None:
+        super().__init__(np.arange(units).reshape(-1, size))
+
+    def pool(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(*self.pools.shape, -1).sum(axis=1)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        return values.repeat(self.pools.shape[1], axis=0)
+
+
+class Torus(PooledEnergy):
+    """Units row by row on a grid whose edges wrap, each pooled with the eight around it."""
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self.shape = (rows, columns)
+        grid = np.arange(rows * columns).reshape(self.shape)
+        around = [np.roll(grid, (down, right), (0, 1)).ravel() for down in (1, 0, -1) for right in (1, 0, -1)]
+        super().__init__(np.column_stack(around))
+        self.together = np.array([np.isin(grid.ravel(), pool) for pool in self.pools])
+
+    def pool(self, values: np.ndarray) -> np.ndarray:
+        grid = values.reshape(*self.shape, -1)
+        return _ring_sums(_ring_sums(grid).swapaxes(0, 1)).swapaxes(0, 1).reshape(values.shape)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        return self.pool(values)
+
+
+def _ring_sums(values: np.ndarray) -> np.ndarray:
+    """Each entry along the first axis plus the two beside it, wrapping around."""
+    sums = np.empty_like(values)
+    np.add(values[1:], values[:-1], out=sums[1:])
+    np.add(values[0], values[-1], out=sums[0])
+    sums[:-1] += values[1:]
+    sums[-1] += values[0]
+    return sums
+
+
+def _total(values: np.ndarray) -> float:
+    return float(values.sum(axis=0).sum(dtype=np.float64))

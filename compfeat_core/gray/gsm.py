@@ -1,0 +1,220 @@
+"""Gaussian scale mixtures (Wainwright, Simoncelli and Willsky 2001): one hidden scale for a wavelet neighbourhood."""
+
+from dataclasses import replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.gray import dependence, pictures, pyramid, student
+from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.pacing import Partials, blocks, serial_blas
+from compfeat_core.gray.pyramid import PER_SCALE
+from compfeat_core.gray.sampling import Sample, sample_windows
+from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.student import Student
+from compfeat_core.gray.wavelets import BAND_SETTINGS, BandModel, usable_scales, white_noise
+from compfeat_core.job import Job
+from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
+
+CENTRE, PARENT = 4, 9
+"""Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
+CONTROL_WINDOWS = 20_000
+
+
+class ScaleMixture(BandModel):
+    """Arrays, for each band: `basis`, `beta`, `scatter` (10, 10), `covariance` of the centre and its parent (2, 2),
+    and the centre's `marginals` (bins,) and `bowties` (bins, bins). The coarsest bands' parents are not units.
+    """
+
+    name = "gsm"
+    title = "Gaussian scale mixture"
+    blurb = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
+    settings = (*BAND_SETTINGS, "gray_steps")
+    measure_labels: ClassVar = {
+        "gain_bits": "Bits saved on a coefficient, against a Gaussian",
+        "gain_bits_noise": "Bits saved, for white noise",
+        "beta": "Median degrees of freedom, β",
+        "beta_noise": "β, for white noise (200 at most)",
+        "kurtosis": "Median excess kurtosis of a band",
+        "kurtosis_normalized": "Excess kurtosis after dividing by the local scale",
+        "kurtosis_removed": "Share of the excess kurtosis that dividing removes",
+        "kurtosis_shuffled": "Excess kurtosis after dividing by another place's scale",
+    }
+
+    @serial_blas()
+    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+        scales = usable_scales(images, settings)
+        basis = pyramid.band_filters(scales)
+        job.on_partial(GrayFit(self.name, {"basis": basis}, finished=False))
+        observe = partial(_observe, scales)
+        sample = sample_windows(images, basis.shape[-1], observe, settings, job)
+        arrays = {"basis": basis} | _histograms(sample, job)
+        fit = _fit_bands(GrayFit(self.name, arrays, finished=False), sample, settings.gray_steps, job)
+
+        fewer = replace(settings, gray_patches=min(settings.gray_patches, CONTROL_WINDOWS))
+        noise = sample_windows(white_noise(settings.seed), basis.shape[-1], observe, fewer, job)
+        control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
+        measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
+        return replace(fit, measures={name: measures[name] for name in self.measure_labels}, finished=True)
+
+    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
+        caption = "A Student-t, fitted to each coefficient with its eight neighbours and its parent."
+        if "beta" not in fit.arrays:
+            return {"bands": Sheet("The scale mixture", caption, (self.band_tiles(fit),))}
+        every = tuple(_band_plots(fit, band)[1] for band in range(len(fit.arrays["beta"])))
+        return {
+            "bands": Sheet("The scale mixture", caption, (self.band_tiles(fit), *_band_plots(fit, 0)), columns=3),
+            "bowties": Sheet("Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE),
+            "learning": pictures.history_sheet(fit.history, "bits saved on a coefficient", "EM, from a Gaussian."),
+        }
+
+    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        tiles = pictures.weight_tiles("Its filter", fit.arrays["basis"][unit, None])
+        if "beta" not in fit.arrays:
+            return "This band is not fitted yet.", (tiles,)
+        caption = (
+            f"β = {fit.arrays['beta'][unit]:.2f}. The local scale is large at edges and in texture, and small in sky."
+        )
+        return caption, (tiles, *_band_plots(fit, unit))
+
+    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        if "beta" not in fit.arrays:
+            return super().response_panes(fit, unit, gray, job)
+        band, parent = job.call(lambda: list(pyramid.bands(gray, [unit, unit + PER_SCALE])))
+        rows, columns = np.indices(gray.shape).reshape(2, -1)
+
+        def local(block: slice) -> np.ndarray:
+            return _student(fit, unit).scales(_neighbourhoods(unit, band, parent, rows[block], columns[block]))
+
+        scales = np.concatenate(list(job.map(local, blocks(gray.size, 50_000)))).reshape(gray.shape)
+        octaves = np.log2(scales)
+        key = ColourScale("log₂ σ", float(octaves.min()), float(octaves.max()), "magma")
+        return (
+            pictures.response_picture("Its response", band),
+            Picture("The local scale", octaves, key),
+            pictures.response_picture("The response over the scale", band / scales),
+        )
+
+    @serial_blas()
+    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+        names = self.unit_name(fit, first), self.unit_name(fit, second)
+        responses = self.probe(fit, images, job).responses[:, [first, second]]
+        if first == second:
+            return pictures.pair_sheet(names, responses)
+        pair = responses[:, ::-1]
+        fitted = job.call(lambda: list(student.fit_student(pair, 50))[-1][0])
+        density, spreads = _curves(fitted, student.covariance(pair))
+        note = f"The curves are a Student-t fitted to this pair, with β = {fitted.beta:.2f}."
+        return pictures.pair_sheet(names, responses, (density,), spreads, note)
+
+
+def _neighbourhoods(
+    band: int, own: np.ndarray, parent: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """(n, 10), with the neighbours as far apart as a subsampled pyramid would have them."""
+    steps = np.array([-1, 0, 1]) << band // PER_SCALE
+    down = (rows[:, None, None] + steps[:, None]).clip(0, len(own) - 1)
+    across = (columns[:, None, None] + steps).clip(0, own.shape[1] - 1)
+    return np.column_stack([own[down, across].reshape(-1, 9), parent[rows, columns]])
+
+
+def _observe(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """(n, bands, 10) at the centre of each window."""
+    half = pyramid.window_side(scales) // 2
+    bands = list(pyramid.bands(gray, range((scales + 1) * PER_SCALE)))
+    pairs = enumerate(zip(bands, bands[PER_SCALE:], strict=False))
+    return np.stack([_neighbourhoods(band, *pair, rows + half, columns + half) for band, pair in pairs], axis=1)
+
+
+def _histograms(sample: Sample, job: Job) -> dict[str, np.ndarray]:
+    pairs = np.concatenate([part[..., [CENTRE, PARENT]] for part in (sample.learning, sample.held_out)]).swapaxes(0, 1)
+    return {
+        "covariance": np.array(list(job.map(student.covariance, pairs))),
+        "marginals": np.array(list(job.map(dependence.marginal, pairs[..., 0]))),
+        "bowties": np.array(list(job.map(lambda pair: dependence.bowtie(*pair.T), pairs))),
+    }
+
+
+def _fit_bands(fit: GrayFit, sample: Sample, steps: int, job: Job) -> GrayFit:
+    """`fit` with a Student-t for each band. The bands take their steps together, so that all can be watched."""
+    bands = list(sample.learning.swapaxes(0, 1))
+    gaussian = np.mean(list(job.map(lambda v: student.gaussian_log_density(student.covariance(v), v).mean(), bands)))
+    runs = [student.fit_student(values, steps) for values in bands]
+    states = list(job.map(next, runs))
+    history, partials = [], Partials(job)
+    while True:
+        history.append(_bits(np.mean([likelihood for _, likelihood in states]) - gaussian))
+        learned = {"beta": np.array([t.beta for t, _ in states]), "scatter": np.array([t.scatter for t, _ in states])}
+        fit = replace(fit, arrays=fit.arrays | learned, history=np.array(history))
+        job.report(f"EM: step {len(history)}")
+        partials.offer(replace, fit)
+        following = list(job.map(lambda run: next(run, None), runs))
+        if not any(following):
+            return fit
+        states = [new or old for new, old in zip(following, states, strict=True)]
+
+
+def _bits(nats: float) -> float:
+    """For one coefficient, from nats for a neighbourhood."""
+    return float(nats / (PARENT + 1) / np.log(2))
+
+
+def _student(fit: GrayFit, band: int) -> Student:
+    return Student(float(fit.arrays["beta"][band]), fit.arrays["scatter"][band])
+
+
+def _measures(fit: GrayFit, sample: Sample, job: Job) -> dict[str, float]:
+    gains, kurtoses = [], []
+    for band, values in enumerate(sample.held_out.swapaxes(0, 1)):
+        job.report("Measuring on held-out patches", band, sample.held_out.shape[1])
+        fitted, moment = _student(fit, band), student.covariance(sample.learning[:, band])
+        gains.append(_bits(np.mean(fitted.log_density(values) - student.gaussian_log_density(moment, values))))
+        scales = fitted.scales(values)
+        divisors = np.column_stack([np.ones_like(scales), scales, np.roll(scales, 1)])
+        kurtoses.append(dependence.excess_kurtosis(values[:, CENTRE, None] / divisors))
+    before, after, shuffled = np.median(kurtoses, axis=0).tolist()
+    return {
+        "gain_bits": float(np.mean(gains)),
+        "beta": float(np.median(fit.arrays["beta"])),
+        "kurtosis": before,
+        "kurtosis_normalized": after,
+        "kurtosis_removed": 1 - abs(after) / before if before > abs(after) else 0.0,
+        "kurtosis_shuffled": shuffled,
+    }
+
+
+def _band_plots(fit: GrayFit, band: int) -> tuple[Plot, Plot]:
+    name = pyramid.band_name(band)
+    density, spreads = _curves(_student(fit, band).part([CENTRE, PARENT]), fit.arrays["covariance"][band])
+    return (
+        pictures.marginal_plot(name, pictures.density_series("the images", fit.arrays["marginals"][band]), density),
+        pictures.bowtie_plot(name, fit.arrays["bowties"][band], "parent", "child", spreads),
+    )
+
+
+def _curves(pair: Student, moment: np.ndarray) -> tuple[Series, tuple[Series, ...]]:
+    """The child's density, and its spread given the parent, on the axes of `dependence.marginal` and `bowtie`.
+
+    `pair` models (child, parent), and `moment` is their covariance in the data.
+    """
+    from scipy.special import stdtrit
+
+    def residual(matrix: np.ndarray) -> float:
+        return float(np.linalg.det(matrix) / matrix[1, 1])
+
+    values, deviation = dependence.centres(dependence.MARGINAL_EDGES), np.sqrt(moment[0, 0])
+    density = deviation * np.exp(pair.part([0]).log_density(deviation * values[:, None]))
+    given = np.linspace(dependence.BOWTIE_EDGES[0], dependence.BOWTIE_EDGES[-1], 121)
+    parent, beta = given * np.sqrt(moment[1, 1] / pair.scatter[1, 1]), pair.beta
+    unit = np.sqrt(residual(pair.scatter) / residual(moment))
+    # With β at or near 1 the variance is infinite or off the chart, while the quartiles still follow the bow-tie.
+    widths = [("middle half", stdtrit(beta + 1, 0.75) * np.sqrt((beta + parent**2) / (beta + 1)), 2)]
+    if beta > 1:
+        widths.append(("± √var(v₂ | v₁)", np.sqrt(student.conditional_variance(beta, parent)), 1))
+    spreads = tuple(
+        Series(label if sign > 0 else "", given, sign * unit * width, colour=colour)
+        for label, width, colour in widths
+        for sign in (1, -1)
+    )
+    return Series("Student-t", values[density > 1e-6], density[density > 1e-6], colour=3), spreads

@@ -1,0 +1,134 @@
+"""Independent subspaces (Hyvärinen and Hoyer 2000): groups of filters that act as complex cells."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.gray import pictures, tuning
+from compfeat_core.gray.contrasts import Groups
+from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.pacing import serial_blas
+from compfeat_core.gray.probing import ProbedModel, filtered
+from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, Learner
+from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.whitening import kept_dimensions
+from compfeat_core.job import Job
+from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
+
+
+class Subspaces(ProbedModel):
+    """Arrays: `filters` and `basis`, each (filters, side, side), and `pools` (groups, size). A unit is a group."""
+
+    name = "isa"
+    title = "Independent subspaces"
+    blurb = "Filters that are active together share orientation and frequency but not phase, as in a complex cell."
+    settings = (*PATCH_SETTINGS, "group_size")
+    measure_labels: ClassVar = POOL_LABELS | {
+        "phase_modulation": "Median swing of a group's energy with phase",
+        "phase_modulation_ica": "Swing with phase, for plain ICA pooled at random",
+        "phase_modulation_random": "Swing with phase, for random filters",
+    }
+
+    @serial_blas()
+    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+        dimensions, size = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions), settings.group_size
+        if dimensions < 2 * size:
+            raise CompfeatError(f"Two groups of {size} filters need {2 * size} dimensions, and there are {dimensions}.")
+        groups = Groups(dimensions - dimensions % size, size)
+        learner = Learner.on_images(self.name, images, groups.pools.size, settings, job, pools=groups.pools)
+        rotation, ica = learner.learn_pooled(groups)
+        measures = learner.pool_measures(groups, rotation, ica)
+        for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
+            job.check()
+            modulation = tuning.best_gratings(learner.data.filters(rows)[groups.pools])[2]
+            measures[f"phase_modulation{suffix}"] = float(np.median(modulation))
+        return learner.fit(rotation, measures)
+
+    def units(self, fit: GrayFit) -> list[str]:
+        return [f"Group {group + 1}" for group in range(len(fit.arrays["pools"]))]
+
+    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
+        def strips(weights: np.ndarray) -> tuple[Tiles]:
+            tiles = tuple(_strip(weights[pool]) for pool in fit.arrays["pools"])
+            return (Tiles("", tiles, items=tuple(range(len(tiles)))),)
+
+        caption = "Each strip is one group: alike in orientation and frequency, different in phase and position."
+        return {
+            "basis": Sheet("Groups of basis functions", caption, strips(fit.arrays["basis"])),
+            "filters": Sheet("Groups of filters", caption, strips(fit.arrays["filters"])),
+            "learning": pictures.history_sheet(fit.history, "objective", "ICA first; then the root of group energy."),
+        }
+
+    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        pool = fit.arrays["pools"][unit]
+        group = fit.arrays["filters"][pool]
+        frequency, orientation, modulation = (float(best[0]) for best in tuning.best_gratings(group[None]))
+        pair = tuning.gabor_pair(group, frequency, orientation)
+        weights = [*fit.arrays["basis"][pool], *group, *pair]
+        labels = ["basis"] * len(pool) + ["filter"] * len(pool) + ["even Gabor", "odd Gabor"]
+        caption = (
+            f"Its best grating has stripes at {orientation:.0f}° and {frequency:.2f} cycles a pixel. As that grating's "
+            f"phase turns, the group's energy swings by {modulation:.2f} of its mean: one filter's swings by 1, and "
+            "the energy model's by about 0."
+        )
+        tiles = Tiles("The group", tuple(map(pictures.signed_shades, weights)), tuple(labels), columns=len(pool))
+        return caption, (*_tuning_plots(group, pair, frequency, orientation), tiles)
+
+    def strength(self, fit: GrayFit, unit: int, responses: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(responses[:, fit.arrays["pools"][unit]], axis=1)
+
+    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        group = fit.arrays["filters"][fit.arrays["pools"][unit]]
+        energy = sum(job.map(lambda weights: filtered(gray, weights) ** 2, group))
+        return (pictures.response_picture("The root of its energy", np.sqrt(energy)),)
+
+    @serial_blas()
+    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+        member = int(first == second)
+        names = f"{self.unit_name(fit, first)}, filter 1", f"{self.unit_name(fit, second)}, filter {member + 1}"
+        chosen = fit.arrays["pools"][[first, second], [0, member]]
+        note = "" if member else "Pick one group twice to compare two of its own filters."
+        return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, chosen], note=note)
+
+
+def _strip(weights: np.ndarray) -> np.ndarray:
+    """A group's tiles side by side, with a white line between them."""
+    spaced = [np.pad(pictures.signed_shades(tile), ((0, 0), (0, 1)), constant_values=1) for tile in weights]
+    return np.hstack(spaced)[:, :-1]
+
+
+def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:
+    phases = np.linspace(0, 360, 73)
+    orientations = orientation + np.linspace(-90, 90, 91)
+    frequencies = np.linspace(0.01, 0.5, 99)
+
+    def curves(filters: np.ndarray) -> list[np.ndarray]:
+        best = tuning.grating_responses(filters, frequency, orientation)
+        energies = [
+            2 * (best[:, None] * np.exp(1j * np.radians(phases))).real ** 2,
+            np.abs(tuning.grating_responses(filters, frequency, orientations)) ** 2,
+            np.abs(tuning.grating_responses(filters, frequencies, orientation)) ** 2,
+        ]
+        return [energy.sum(axis=0) / (np.abs(best) ** 2).sum() for energy in energies]
+
+    strongest = np.abs(tuning.grating_responses(group, frequency, orientation)).argmax()
+    own, model, single = curves(group), curves(pair), curves(group[strongest, None])
+    axes = (
+        ("Phase", "degrees", phases),
+        ("Orientation", "degrees", orientations),
+        ("Frequency", "cycles a pixel", frequencies),
+    )
+    return [
+        Plot(
+            title,
+            unit,
+            "relative energy",
+            (
+                Series("the group", x, own[k]),
+                Series("energy model", x, model[k], "dashed", 1),
+                Series("one filter", x, single[k], colour=None),
+            ),
+        )
+        for k, (title, unit, x) in enumerate(axes)
+    ]

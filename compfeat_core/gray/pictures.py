@@ -1,0 +1,87 @@
+"""Panes that several models draw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compfeat_core.gray import dependence
+from compfeat_core.gray.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
+from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
+
+
+def signed_shades(weights: np.ndarray) -> np.ndarray:
+    """Grays from 0 to 1, with weight 0 at mid gray and the largest magnitude at an end."""
+    return 0.5 + 0.5 * weights / (float(np.abs(weights).max()) + TINY)
+
+
+def stretched(gray: np.ndarray) -> np.ndarray:
+    return (gray - gray.min()) / (float(np.ptp(gray)) + TINY)
+
+
+def weight_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = ()) -> Tiles:
+    return Tiles(title, tuple(signed_shades(tile) for tile in weights), tuple(labels))
+
+
+def unit_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = (), columns: int = 0) -> Tiles:
+    """One tile for each unit, which a click selects."""
+    shades = tuple(signed_shades(tile) for tile in weights)
+    return Tiles(title, shades, tuple(labels), items=tuple(range(len(weights))), columns=columns)
+
+
+def response_picture(title: str, responses: np.ndarray) -> Picture:
+    """A map of responses, signed or not, on a scale that a few extreme ones do not flatten."""
+    limit = float(np.quantile(np.abs(responses), 0.998) or np.abs(responses).max()) or 1.0
+    if responses.min() < 0:
+        return Picture(title, responses, ColourScale("response", -limit, limit, "diverging"))
+    return Picture(title, responses, ColourScale("response", 0, limit, "magma"))
+
+
+def history_sheet(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Sheet:
+    series = Series("", np.arange(len(history)), history)
+    return Sheet("Learning", caption, (Plot("The objective", step, objective, (series,)),))
+
+
+def density_series(label: str, density: np.ndarray, colour: int | None = 0) -> Series:
+    """The output of `dependence.marginal`, less the empty bins, which a logarithmic axis cannot show."""
+    return Series(label, dependence.centres(MARGINAL_EDGES)[density > 0], density[density > 0], colour=colour)
+
+
+def marginal_plot(title: str, *series: Series) -> Plot:
+    values = np.linspace(-4.5, 4.5, 91)
+    gaussian = Series("Gaussian", values, np.exp(-(values**2) / 2) / np.sqrt(2 * np.pi), "dashed", None)
+    return Plot(title, "response (standard deviations)", "density", (*series, gaussian), log_y=True)
+
+
+def bowtie_plot(title: str, histogram: np.ndarray, given: str, child: str, curves: tuple[Series, ...] = ()) -> Plot:
+    low, high = float(BOWTIE_EDGES[0]), float(BOWTIE_EDGES[-1])
+    scale = ColourScale("share of the column's peak", 0, 1, "gray")
+    return Plot(
+        title, given, child, curves, scale=scale, backdrop=histogram, extent=(low, high, low, high), square=True
+    )
+
+
+def pair_sheet(
+    names: tuple[str, str],
+    responses: np.ndarray,
+    densities: tuple[Series, ...] = (),
+    spreads: tuple[Series, ...] = (),
+    note: str = "",
+) -> Sheet:
+    """Marginals and bow-tie of two units' responses (n, 2), with any fitted curves, beside independent controls."""
+    first, second = responses.T
+    rng = np.random.default_rng(0)
+    shuffled, noise = rng.permutation(second), rng.standard_normal((2, len(first)))
+    ratio = dependence.bowtie_ratio(dependence.regressed(second, first), first)
+    energy = dependence.energy_correlations(np.column_stack([first, second, shuffled]))[0]
+    caption = (
+        f"Over {len(first):,} patches: correlation {dependence.correlations(responses)[0, 1]:.2f}, energy correlation "
+        f"{energy[1]:.2f} ({energy[2]:.2f} when shuffled), bow-tie ratio {ratio:,.1f} (1 if independent). "
+        f"The first is regressed out of the second. {note}"
+    )
+    marginals = [density_series(name, dependence.marginal(responses[:, k]), k) for k, name in enumerate(names)]
+    panes = (
+        marginal_plot("Marginals", *marginals, *densities),
+        bowtie_plot("The second, given the first", dependence.bowtie(second, first), *names, spreads),
+        bowtie_plot("Gaussian noise", dependence.bowtie(noise[1], noise[0]), "one sample", "another"),
+    )
+    return Sheet(f"{names[0]} and {names[1]}", caption.strip(), panes, columns=3)

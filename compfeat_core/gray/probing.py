@@ -1,0 +1,143 @@
+"""The unit and pair sheets of any model that can answer a window of an image."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.gray import pictures, sampling
+from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel
+from compfeat_core.gray.pacing import blocks, serial_blas
+from compfeat_core.job import Job
+from compfeat_core.sheets import Pane, Picture, Sheet, Tiles
+
+PROBED_IMAGES = 250
+STRONGEST = 12
+BLOCK = 256
+INFERRED_POSITIONS = 4000
+"""The most windows in a map whose responses must be inferred one by one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A fit's responses (n, k) at sites (n, 3) all over a corpus."""
+
+    source: tuple[object, object]
+    sites: np.ndarray
+    responses: np.ndarray
+
+
+_probes: WeakKeyDictionary[GrayFit, Probe] = WeakKeyDictionary()
+"""Kept as long as its fit, so that only the first click on a unit reads the corpus."""
+
+
+class ProbedModel(GrayModel):
+    """By default, a model of linear `filters` (k, side, side) with a `basis` of the same shape, one to a unit."""
+
+    probe_size: ClassVar[int] = 30_000
+
+    @abstractmethod
+    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        """A caption for one unit, and pictures of the unit itself."""
+
+    def side(self, fit: GrayFit) -> int:
+        return fit.arrays["basis"].shape[-1]
+
+    def observe(self, fit: GrayFit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the model needs of each window, as a `sampling.Observer`."""
+        return sampling.cut_patches(self.side(fit), gray, rows, columns)
+
+    def respond(self, fit: GrayFit, seen: np.ndarray) -> np.ndarray:
+        """(n, k) responses to what was observed."""
+        return seen @ fit.arrays["filters"].reshape(-1, seen.shape[1]).T
+
+    def strength(self, fit: GrayFit, unit: int, responses: np.ndarray) -> np.ndarray:
+        """(n,) one unit's share of `respond`'s result."""
+        return responses[:, unit]
+
+    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        return (pictures.response_picture("Its response", filtered(gray, fit.arrays["filters"][unit])),)
+
+    def inferred_map(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> np.ndarray:
+        """(height, width) one unit's response, from windows on a grid as fine as a short wait allows."""
+        stride = int(np.ceil((gray.size / INFERRED_POSITIONS) ** 0.5))
+        rows, columns = np.mgrid[: len(gray) : stride, : gray.shape[1] : stride] + stride // 2
+        padded = _padded(gray, self.side(fit), stride)
+        responses = self._respond_all(fit, self.observe(fit, padded, rows.ravel(), columns.ravel()), job)
+        coarse = self.strength(fit, unit, responses).reshape(rows.shape)
+        return coarse.repeat(stride, axis=0).repeat(stride, axis=1)[: len(gray), : gray.shape[1]]
+
+    @serial_blas()
+    def unit_sheet(self, fit: GrayFit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
+        name = self.unit_name(fit, unit)
+        if not 0 <= image < len(images):
+            raise CompfeatError(f"There is no image {image + 1}: the corpus has {len(images)}.")
+        caption, own = self.unit_panes(fit, unit)
+        gray = job.call(lambda: images.gray(image))
+        panes = (
+            *own,
+            Picture(images.name(image), pictures.stretched(gray)),
+            *self.response_panes(fit, unit, gray, job),
+            self._strongest(fit, unit, images, job),
+        )
+        return Sheet(name, caption, panes, columns=3 if len(panes) > 4 else 2)
+
+    @serial_blas()
+    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+        names = self.unit_name(fit, first), self.unit_name(fit, second)
+        return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, [first, second]])
+
+    def unit_name(self, fit: GrayFit, unit: int) -> str:
+        names = self.units(fit)
+        if not 0 <= unit < len(names):
+            raise CompfeatError(f"There is no unit {unit + 1}: the model has {len(names)}.")
+        return names[unit]
+
+    def probe(self, fit: GrayFit, images: GrayImages, job: Job) -> Probe:
+        source, probe = (images.corpus, images.image_settings), _probes.get(fit)
+        if probe is None or probe.source != source:
+            rng, side = np.random.default_rng(0), self.side(fit)
+            regions = sampling.whole_regions(images, side, PROBED_IMAGES, rng)
+            sites = sampling.draw_sites(regions, side, self.probe_size, rng)
+            seen = sampling.observe_sites(images, sites, partial(self.observe, fit), job)
+            probe = _probes[fit] = Probe(source, sites, self._respond_all(fit, seen, job))
+        return probe
+
+    def _respond_all(self, fit: GrayFit, seen: np.ndarray, job: Job) -> np.ndarray:
+        parts, responses = blocks(len(seen), BLOCK), []
+        for part in job.map(lambda block: self.respond(fit, seen[block]), parts):
+            responses.append(part)
+            job.report("Finding responses", len(responses), len(parts))
+        return np.concatenate(responses)
+
+    def _strongest(self, fit: GrayFit, unit: int, images: GrayImages, job: Job) -> Tiles:
+        probe, side = self.probe(fit, images, job), self.side(fit)
+        strengths = self.strength(fit, unit, probe.responses)
+        left, chosen = np.abs(strengths), list[int]()
+        while len(chosen) < STRONGEST and left.any():
+            chosen.append(int(left.argmax()))
+            distances = np.abs(probe.sites - probe.sites[chosen[-1]])
+            left[(distances[:, 0] == 0) & (distances.max(axis=1) < side)] = 0  # the same spot, shifted
+
+        def cut(site: np.ndarray) -> np.ndarray:
+            image, top, start = site.tolist()
+            return pictures.stretched(images.gray(image)[top : top + side, start : start + side])
+
+        labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(probe.sites[k, 0]))}" for k in chosen)
+        title = f"Its strongest of {len(strengths):,} patches"
+        return Tiles(title, tuple(job.map(cut, probe.sites[chosen])), labels, columns=4)
+
+
+def filtered(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """(..., height, width) responses of zero-sum `filters` (..., side, side), centred on each pixel."""
+    padded = _padded(gray - gray.mean(), filters.shape[-1])
+    spectrum = np.fft.rfft2(padded) * np.fft.rfft2(filters, padded.shape).conj()
+    return np.fft.irfft2(spectrum, padded.shape)[..., : len(gray), : gray.shape[1]]
+
+
+def _padded(gray: np.ndarray, side: int, extra: int = 0) -> np.ndarray:
+    return np.pad(gray, (side // 2, side // 2 + extra), "symmetric")

@@ -1,0 +1,100 @@
+"""What a filter prefers, and how a group of filters answers gratings.
+
+Frequencies are in cycles a pixel. An orientation is that of the stripes, in degrees anticlockwise from level.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.gray.dependence import TINY
+
+SPECTRUM_SIDE = 64
+FREQUENCIES = np.linspace(0.02, 0.3, 29)
+"""Above these, learned and random filters answer gratings alike."""
+ORIENTATIONS = np.arange(0, 180, 3.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Preferences:
+    """Each (units,)."""
+
+    row: np.ndarray
+    column: np.ndarray
+    spread: np.ndarray
+    """The root mean square distance of the filter's energy from its centre, in pixels."""
+    frequency: np.ndarray
+    orientation: np.ndarray
+    selectivity: np.ndarray
+    """1 if all the power lies at one orientation, and 0 if it is spread evenly."""
+    phase: np.ndarray
+    """In degrees at the centre: 0 for a bar and 90 for an edge, of either sign."""
+
+
+def preferences(filters: np.ndarray, basis: np.ndarray) -> Preferences:
+    """For filters and their basis functions, each (units, side, side)."""
+    energy = filters.astype(np.float64) ** 2
+    energy /= energy.sum(axis=(1, 2), keepdims=True) + TINY
+    rows, columns = np.indices(filters.shape[1:])
+    row, column = (energy * rows).sum(axis=(1, 2)), (energy * columns).sum(axis=(1, 2))
+    variance = (energy * (rows**2 + columns**2)).sum(axis=(1, 2)) - row**2 - column**2
+
+    # Whitening tilts a filter to high frequencies and its basis function to low ones; in the product that cancels.
+    shape = (SPECTRUM_SIDE, SPECTRUM_SIDE)
+    spectra = np.fft.fft2(filters, shape).reshape(len(filters), -1)
+    power = np.abs(spectra * np.fft.fft2(basis, shape).reshape(len(filters), -1))
+    down, right = (axis.ravel() for axis in np.meshgrid(*[np.fft.fftfreq(SPECTRUM_SIDE)] * 2, indexing="ij"))
+    stripes = np.arctan2(right, down)
+    peak = power.argmax(axis=1)
+    centred = spectra[np.arange(len(filters)), peak] * np.exp(2j * np.pi * (down[peak] * row + right[peak] * column))
+    return Preferences(
+        row=row,
+        column=column,
+        spread=np.sqrt(np.maximum(variance, 0)),
+        frequency=np.hypot(down, right)[peak],
+        orientation=np.degrees(stripes[peak]) % 180,
+        selectivity=np.abs(power @ np.exp(2j * stripes)) / (power.sum(axis=1) + TINY),
+        phase=np.degrees(np.arctan2(np.abs(centred.imag), np.abs(centred.real))),
+    )
+
+
+def gratings(side: int, frequency: np.ndarray | float, orientation: np.ndarray | float) -> np.ndarray:
+    """(..., side, side) complex waves: the real part is the even grating about the centre, the imaginary the odd."""
+    offsets = np.arange(side) - (side - 1) / 2
+    angle, turns = np.radians(orientation), 2j * np.pi * np.asarray(frequency)
+    down = np.exp((turns * np.cos(angle))[..., None] * offsets)
+    right = np.exp((turns * np.sin(angle))[..., None] * offsets)
+    return down[..., :, None] * right[..., None, :]
+
+
+def grating_responses(
+    filters: np.ndarray, frequency: np.ndarray | float, orientation: np.ndarray | float
+) -> np.ndarray:
+    """(filters, ...) complex z: a filter answers the grating at phase φ with the real part of z·exp(iφ)."""
+    return np.tensordot(filters, gratings(filters.shape[-1], frequency, orientation), ((1, 2), (-2, -1)))
+
+
+def best_gratings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For (groups, size, side, side) filters: each group's best frequency and orientation, and its phase modulation.
+
+    The modulation is (most − least) / (most + least) of the group's energy as that grating's phase turns.
+    """
+    frequency, orientation = (axis.ravel() for axis in np.meshgrid(FREQUENCIES, ORIENTATIONS))
+    responses = grating_responses(np.concatenate(list(groups)), frequency, orientation).reshape(*groups.shape[:2], -1)
+    energy = (np.abs(responses) ** 2).sum(axis=1)
+    best = energy.argmax(axis=1)
+    swing = np.abs((responses[np.arange(len(groups)), :, best] ** 2).sum(axis=1))
+    return frequency[best], orientation[best], swing / (energy.max(axis=1) + TINY)
+
+
+def gabor_pair(group: np.ndarray, frequency: float, orientation: float) -> np.ndarray:
+    """(2, side, side) Adelson and Bergen's even and odd filters, under a Gaussian shaped like the group's energy."""
+    side = group.shape[-1]
+    energy = (group.astype(np.float64) ** 2).sum(axis=0).ravel()
+    places = np.indices((side, side)).reshape(2, -1).T
+    offsets = places - np.average(places, axis=0, weights=energy)
+    covariance = np.cov(offsets.T, aweights=energy, bias=True) + 0.1 * np.eye(2)
+    envelope = np.exp(-((offsets @ np.linalg.inv(covariance)) * offsets).sum(axis=1) / 4).reshape(side, side)
+    wave = gratings(side, frequency, orientation)
+    wave = envelope * (wave - np.average(wave, weights=envelope))
+    return np.stack([wave.real, wave.imag])

@@ -1,0 +1,66 @@
+"""Patches reduced by PCA and whitened, as in Hyvärinen and Hoyer (2000)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.gray.pacing import blocks
+from compfeat_core.gray.sampling import Sample
+from compfeat_core.job import Job
+
+LARGEST_SHARE = 5 / 8
+"""Of a patch's dimensions. The finest hold noise and the corners of the pixel grid's spectrum."""
+SMALLEST_VARIANCE = 1e-9
+"""Relative to the first component's; anything less is rounding error."""
+BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Whitened:
+    learning: np.ndarray
+    """(n, dimensions) float32, with the identity as its second moment."""
+    held_out: np.ndarray
+    """(m, dimensions) float32."""
+    whitening: np.ndarray
+    """(dimensions, side, side) filters, by falling variance."""
+    colouring: np.ndarray
+    """(dimensions, side, side) what each dimension adds to a patch."""
+
+    def filters(self, rows: np.ndarray) -> np.ndarray:
+        """(k, side, side) float32 weights on pixels, for (k, dimensions) weights on whitened patches."""
+        return np.tensordot(rows, self.whitening, 1).astype(np.float32)
+
+    def basis(self, rows: np.ndarray) -> np.ndarray:
+        """(k, side, side) float32 patches, for (k, dimensions) whitened ones."""
+        return np.tensordot(rows, self.colouring, 1).astype(np.float32)
+
+
+def kept_dimensions(side: int, wanted: int) -> int:
+    return min(wanted, int(LARGEST_SHARE * side * side))
+
+
+def whiten(patches: Sample, dimensions: int, job: Job) -> Whitened:
+    count, pixels = patches.learning.shape
+    job.report("Whitening the patches")
+
+    def moment(block: slice) -> np.ndarray:
+        rows = patches.learning[block].astype(np.float64)
+        return rows.T @ rows
+
+    variances, axes = np.linalg.eigh(sum(job.map(moment, blocks(count, BLOCK)), np.zeros((pixels, pixels))) / count)
+    variances, axes = variances[::-1], axes.T[::-1]
+    usable = int((variances > SMALLEST_VARIANCE * variances[0]).sum())
+    if usable < dimensions:
+        raise CompfeatError(f"The patches vary in only {usable} of the {dimensions} dimensions that the model needs.")
+    spreads, axes = np.sqrt(variances[:dimensions, None]), axes[:dimensions]
+    whitening = (axes / spreads).astype(np.float32)
+
+    def project(rows: np.ndarray) -> np.ndarray:
+        return np.concatenate(list(job.map(lambda block: rows[block] @ whitening.T, blocks(len(rows), BLOCK))))
+
+    shape = (dimensions, round(pixels**0.5), -1)
+    colouring = (axes * spreads).astype(np.float32)
+    return Whitened(
+        project(patches.learning), project(patches.held_out), whitening.reshape(shape), colouring.reshape(shape)
+    )
