@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus, Skipped, pack, sharded
 from compfeat_core.images.finding import Source, as_text, find_sources, unused
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.opening import content_hash, named_as_image, open_document, open_file, plain_reasons
-from compfeat_core.images.preparing import reduce_page, usable_pixels
+from compfeat_core.images.opening import content_hash, named_as_image, opened, plain_reasons
+from compfeat_core.images.preparing import Reduced, halvings, reduce_page, usable_pixels
 from compfeat_core.images.raster import Box, Shape
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
@@ -22,6 +24,7 @@ TASK = "Loading images"
 FILES_PER_BATCH = 32
 BYTES_PER_BATCH = 500_000
 PAGES_PER_BATCH = 4
+MOST_BATCHES_OF_PAGES = 200
 
 
 class _Image(NamedTuple):
@@ -32,7 +35,10 @@ class _Image(NamedTuple):
     shape: Shape
     box: Box
     excess: float
-    packed: np.ndarray
+
+
+_Loaded = tuple[_Image, np.ndarray]
+"""With its packed pixels."""
 
 
 class _Volume(NamedTuple):
@@ -49,14 +55,20 @@ def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job) -> Corp
     loader = _Loader(settings, job)
     images: list[_Image] = []
     skipped: list[Skipped] = []
-    for outcome in loader.outcomes([source for source in found if source.name not in loader.excluded]):
-        if isinstance(outcome, Skipped):
-            skipped.append(outcome)
-        else:
-            images.append(outcome)
+
+    def packed_images() -> Iterator[np.ndarray]:
+        for outcome in loader.outcomes([source for source in found if source.name not in loader.excluded]):
+            if isinstance(outcome, Skipped):
+                skipped.append(outcome)
+            else:
+                images.append(outcome[0])
+                yield outcome[1]
+
+    shards = sharded(packed_images())  # as they arrive, so that the pixels are never held twice
     if not images:
         raise CompfeatError(_why_empty(paths, skipped, bool(found and settings.exclude)))
-    return _corpus(images, skipped, settings)
+    corpus = _corpus(images, shards, skipped, settings)
+    return loader.with_books_evened(corpus, images) if settings.stroke_width else corpus
 
 
 class _Loader:
@@ -65,7 +77,7 @@ class _Loader:
         self.job = job
         self.excluded = frozenset(settings.exclude)
 
-    def outcomes(self, sources: list[Source]) -> Iterator[_Image | Skipped]:
+    def outcomes(self, sources: list[Source]) -> Iterator[_Loaded | Skipped]:
         """In order. The total that is reported grows as files turn out to have several pages."""
         done, total = 0, len(sources)
         self.job.report(TASK, done, total)
@@ -74,10 +86,12 @@ class _Loader:
                 if isinstance(outcome, _Volume):
                     total += outcome.pages - 1
                     check_count(total)
-                    firsts = range(0, outcome.pages, PAGES_PER_BATCH)
-                    for pages in self.job.map(self._pages, ((outcome, first) for first in firsts)):
-                        yield from filter(None, pages)
-                        done += len(pages)
+                    # Each batch opens the file anew, which takes longer the more pages it has.
+                    step = max(PAGES_PER_BATCH, outcome.pages // MOST_BATCHES_OF_PAGES)
+                    runs = [range(outcome.pages)[first : first + step] for first in range(0, outcome.pages, step)]
+                    for run, pages in zip(runs, self.job.map(partial(self._pages, outcome), runs), strict=True):
+                        yield from pages
+                        done += len(run)
                         self.job.report(TASK, done, total)
                 else:
                     done += 1
@@ -85,51 +99,73 @@ class _Loader:
                         yield outcome
             self.job.report(TASK, done, total)
 
-    def _file(self, source: Source) -> _Image | _Volume | Skipped | None:
+    def with_books_evened(self, corpus: Corpus, images: list[_Image]) -> Corpus:
+        """Load again the pages whose own scale is not their book's."""
+        strays: dict[int, _Image] = {}
+        for book in books_of(corpus):
+            common = book_excess(book, lambda number: images[number].excess)
+            for number in book:
+                agreed = agreed_excess(images[number].excess, common)
+                if halvings(agreed) != halvings(images[number].excess):
+                    strays[number] = images[number]._replace(excess=agreed)
+        if not strays:
+            return corpus
+        evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
+        for done, (number, loaded) in enumerate(zip(strays, self.job.map(self._again, strays.values()), strict=True)):
+            if loaded is not None:
+                evened[number], packed[number] = loaded
+            self.job.report("Bringing pages to one scale", done + 1, len(strays))
+        return _corpus(evened, sharded(packed), corpus.skipped, self.settings)
+
+    def _file(self, source: Source) -> _Loaded | _Volume | Skipped | None:
         """None for a file that neither is an image nor claims to be one."""
         self.job.check()
         if source.problem:
             return Skipped(source.name, source.problem)
-        opened = False
+        is_image = source.chosen or named_as_image(source.path)
         try:
-            with (
-                plain_reasons(),
-                open_file(source.path) as file,
-                open_document(file, source.path, self.settings.pdf_dpi) as document,
-            ):
-                opened = True
+            with opened(source.path, self.settings.pdf_dpi) as (file, document):
+                is_image = True
                 if document.pages > 1:
                     return _Volume(source, content_hash(file), document.pages)
-                return self._image(document, 0, source.name, source.path)._replace(hash=content_hash(file))
+                reduced = reduce_page(document, 0, self.settings)
+                return self._loaded(reduced, source.name, source.path, content_hash(file), 0)
         except CompfeatError as error:
-            listed = opened or source.chosen or named_as_image(source.path)
-            return Skipped(source.name, str(error)) if listed else None
+            return Skipped(source.name, str(error)) if is_image else None
 
-    def _pages(self, batch: tuple[_Volume, int]) -> list[_Image | Skipped | None]:
-        """None for a page that is left out."""
-        (source, digest, count), first = batch
-        outcomes: list[_Image | Skipped | None] = []
-        for page in range(first, min(first + PAGES_PER_BATCH, count)):
+    def _pages(self, volume: _Volume, pages: range) -> list[_Loaded | Skipped]:
+        path = volume.source.path
+        names = {page: name for page in pages if (name := f"{volume.source.name}#{page + 1}") not in self.excluded}
+
+        def load(document: Document, page: int) -> _Loaded | Skipped:
             self.job.check()
-            name = f"{source.name}#{page + 1}"
-            if name in self.excluded:
-                outcomes.append(None)
-                continue
             try:
-                with (
-                    plain_reasons(),
-                    open_file(source.path) as file,
-                    open_document(file, source.path, self.settings.pdf_dpi) as document,
-                ):
-                    outcomes.append(self._image(document, page, name, source.path)._replace(hash=digest))
+                with plain_reasons():
+                    return self._loaded(
+                        reduce_page(document, page, self.settings), names[page], path, volume.hash, page
+                    )
             except CompfeatError as error:
-                outcomes.append(Skipped(name, str(error)))
-        return outcomes
+                return Skipped(names[page], str(error))
 
-    def _image(self, document: Document, page: int, name: str, path: str) -> _Image:
-        gray, box, excess = reduce_page(document, page, self.settings)
-        pixels = usable_pixels(gray, self.settings)
-        return _Image(name, path, "", page, pixels.shape, box, excess, pack(pixels, self.settings.gray_levels))
+        try:
+            with opened(path, self.settings.pdf_dpi) as (_, document):
+                return [load(document, page) for page in names]
+        except CompfeatError as error:
+            return [Skipped(name, str(error)) for name in names.values()]
+
+    def _again(self, image: _Image) -> _Loaded | None:
+        """At the scale that its `excess` gives; None if nothing would be left of it."""
+        try:
+            with opened(image.path, self.settings.pdf_dpi) as (_, document):
+                reduced = reduce_page(document, image.page, self.settings, image.excess)
+                return self._loaded(reduced, image.name, image.path, image.hash, image.page)
+        except CompfeatError:
+            return None
+
+    def _loaded(self, reduced: Reduced, name: str, path: str, digest: str, page: int) -> _Loaded:
+        pixels = usable_pixels(reduced.gray, self.settings)
+        image = _Image(name, path, digest, page, pixels.shape, reduced.box, reduced.excess)
+        return image, pack(pixels, self.settings.gray_levels)
 
 
 def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
@@ -145,7 +181,9 @@ def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
         yield batch
 
 
-def _corpus(images: list[_Image], skipped: list[Skipped], settings: ImageSettings) -> Corpus:
+def _corpus(
+    images: list[_Image], shards: tuple[np.ndarray, ...], skipped: Sequence[Skipped], settings: ImageSettings
+) -> Corpus:
     names: set[str] = set()
     return Corpus(
         names=tuple(unused(image.name, names) for image in images),
@@ -155,7 +193,7 @@ def _corpus(images: list[_Image], skipped: list[Skipped], settings: ImageSetting
         shapes=np.array([image.shape for image in images], np.int64),
         boxes=np.array([image.box for image in images], np.int64),
         gray_levels=settings.gray_levels,
-        shards=sharded(image.packed for image in images),
+        shards=shards,
         skipped=tuple(skipped),
     )
 

@@ -1,4 +1,4 @@
-"""Which decoder a file needs, and what to tell the user when it fails. Decoders are imported on first use."""
+"""Which decoder a file needs, and what to tell the user when it fails. Rarer decoders are imported on use."""
 
 import hashlib
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from PIL import UnidentifiedImageError
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.formats.common import CommonDocument
 from compfeat_core.images.formats.document import Document
+from compfeat_core.images.formats.png import PngDocument
 from compfeat_core.images.samples import file_of
 
 VAN_HATEREN_SUFFIXES = {"iml", "imc"}
@@ -20,6 +21,7 @@ IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
 CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2"}
 """Most of these look like TIFF, but only their thumbnails would be read."""
 UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pcx", "psd", "svg", "tga", "xcf"}
+PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
@@ -48,19 +50,23 @@ def content_hash(file: BinaryIO) -> str:
     return digest.hexdigest()
 
 
-def open_document(file: BinaryIO, path: str, pdf_dpi: int) -> closing[Document]:
-    """The content decides the format, wherever the format has a signature."""
-    return closing(_document(file, suffix_of(path), pdf_dpi))
+@contextmanager
+def opened(path: str, pdf_dpi: int) -> Iterator[tuple[BinaryIO, Document]]:
+    """Whatever goes wrong while it is open is raised as a CompfeatError that holds a short reason."""
+    with plain_reasons(), open_file(path) as file, closing(_document(file, suffix_of(path), pdf_dpi)) as document:
+        yield file, document
 
 
 def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
-    file.seek(0)
+    """The content decides the format, wherever the format has a signature."""
     head = file.read(HEAD_BYTES)
     file.seek(0)
     if not head:
         raise CompfeatError("the file is empty")
     if suffix in CAMERA_RAW_SUFFIXES:
         raise _unsupported(suffix)
+    if head.startswith(PNG_SIGNATURE):
+        return PngDocument(file)
     if head.startswith(TIFF_SIGNATURES):
         from compfeat_core.images.formats.tiff import TiffDocument
 
@@ -102,4 +108,4 @@ def plain_reasons() -> Iterator[None]:
         if isinstance(error, OSError) and error.filename is not None:
             raise CompfeatError(f"unreadable: {error.strerror}") from error
         detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise CompfeatError(f"damaged: {detail}") from error
+        raise CompfeatError(f"damaged or cut short; its decoder says: {detail}") from error

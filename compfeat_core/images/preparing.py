@@ -1,6 +1,8 @@
 """One page, from its file to its quantized pixels. Loading and previews both come through here."""
 
 import math
+import threading
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,11 @@ from compfeat_core.images.raster import Box
 from compfeat_core.images.reducing import Gray, decoding_reduction, fitted, inside_margins, part_of, reduced_gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.thresholds import quantize
+
+HUGE_PIXELS = 60_000_000
+
+_one_huge_page = threading.Lock()
+"""Many threads, each with a huge page decoded, would run out of memory."""
 
 
 class Reduced(NamedTuple):
@@ -30,6 +37,12 @@ def reduce_page(document: Document, page: int, settings: ImageSettings, excess: 
     """`excess`, if given, is used in place of the page's own."""
     full = document.shape(page)
     check_size(*full)
+    with _one_huge_page if full[0] * full[1] > HUGE_PIXELS else nullcontext():
+        return _reduce(document, page, settings, excess)
+
+
+def _reduce(document: Document, page: int, settings: ImageSettings, excess: float | None) -> Reduced:
+    full = document.shape(page)
     box = inside_margins(full, settings.crop)
     check_size(*box[2:], after=" once cropped")
     text = settings.stroke_width > 0

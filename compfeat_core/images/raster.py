@@ -32,7 +32,7 @@ class Raster:
     def of(
         cls, samples: np.ndarray, full: float = 0, model: Model | None = None, premultiplied: bool = False
     ) -> "Raster":
-        """From (height, width[, channels]) of any number type. By default the type gives `full`, the channels `model`."""
+        """From (height, width[, channels]) of any number type. The type gives `full`, the channels `model`."""
         samples = samples[..., None] if samples.ndim == 2 else samples
         model = model or ("gray" if samples.shape[2] < 3 else "rgb")
         if samples.dtype.kind == "b":
@@ -65,10 +65,10 @@ class Raster:
             return self
         return replace(self, samples=self.samples[top : top + height, left : left + width])
 
-    def strips(self) -> Iterator["Raster"]:
-        """From top to bottom, so that a huge image is never held as floats."""
+    def strips(self, multiple: int = 1) -> Iterator["Raster"]:
+        """From top to bottom, so that a huge image is never held as floats. Heights are multiples of `multiple`."""
         height, width = self.shape
-        rows = max(1, PIXELS_PER_STRIP // width)
+        rows = max(1, PIXELS_PER_STRIP // width // multiple) * multiple
         return (self.cut((top, 0, min(rows, height - top), width)) for top in range(0, height, rows))
 
     def gray(self, invert: bool = False) -> np.ndarray:
@@ -76,6 +76,8 @@ class Raster:
 
         Whole numbers are kept until one last division, so every way of storing a picture gives the same floats.
         """
+        if self.model == "gray" and self.samples.shape[2] == 1 and not invert:
+            return np.divide(self.samples[..., 0], self.full, dtype=np.float32, order="C")
         planes, white = self._on_white()
         gray = planes[0]
         if len(planes) == 3:
@@ -92,7 +94,8 @@ class Raster:
         channels, full = self.samples.shape[2], self.full
         count = COLOUR_CHANNELS[self.model]
         fits_float32 = channels == 1 or (channels == count == 3 and not self.deep)
-        planes = [self.samples[..., i].astype(np.float32 if fits_float32 else np.float64) for i in range(channels)]
+        dtype = np.float32 if fits_float32 else np.float64
+        planes: list[np.ndarray] = [self.samples[..., i].astype(dtype) for i in range(channels)]
         colours, white = planes[:count], full
         if self.model == "negative":
             colours = [full - colours[0]]

@@ -1,7 +1,7 @@
 """Gray and colour pixels, read from the sources on demand. The arrays are shared, and so read-only."""
 
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,12 +9,13 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.cache import ArrayCache
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.finding import as_text
 from compfeat_core.images.formats.document import Document
-from compfeat_core.images.opening import content_hash, open_document, open_file, plain_reasons
-from compfeat_core.images.preparing import reduce_page
+from compfeat_core.images.opening import content_hash, open_file, opened, plain_reasons
+from compfeat_core.images.preparing import Reduced, halvings, reduce_page
 from compfeat_core.images.raster import Box, Shape
 from compfeat_core.images.reducing import decoding_reduction, fitted, part_of, reduced_gray, resized
 from compfeat_core.images.samples import file_of
@@ -55,21 +56,41 @@ def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side:
     """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
     page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
     path = _unchanged_source(corpus, image)
-    return _read(
-        path, settings, ("original", page, box, max_side), lambda opened: _original(opened, page, box, max_side)
-    )
+    return _read(path, settings, ("original", page, box, max_side), lambda file: _original(file, page, box, max_side))
 
 
 def preview(
     path: str, page: int, settings: ImageSettings, corpus: Corpus | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The original (H, W, 3) and the quantized pixels (height, width) that loading would give, both uint8."""
-    geometry = (page, settings.max_side, settings.stroke_width, settings.crop, settings.invert)
-    gray, box, _ = _read(path, settings, ("reduced", geometry), lambda opened: reduce_page(opened, page, settings))
-    key = ("original", page, box, ORIGINAL_SIDE)
-    return _read(path, settings, key, lambda opened: _original(opened, page, box, ORIGINAL_SIDE)), quantize(
-        gray, settings
-    )
+    """The original (H, W, 3) and the quantized pixels (height, width) that loading would give, both uint8.
+
+    A page of text is loaded at the scale of its book, so give the `corpus` that it is part of, if any.
+    """
+    reduced = _reduced(path, page, settings)
+    if corpus is not None and settings.stroke_width:
+        excess = agreed_excess(reduced.excess, _book_excess(corpus, path, page, settings))
+        if halvings(excess) != halvings(reduced.excess):
+            reduced = _reduced(path, page, settings, excess)
+    key = ("original", page, reduced.box, ORIGINAL_SIDE)
+    original = _read(path, settings, key, lambda file: _original(file, page, reduced.box, ORIGINAL_SIDE))
+    return original, quantize(reduced.gray, settings)
+
+
+def _reduced(path: str, page: int, settings: ImageSettings, excess: float | None = None) -> Reduced:
+    key = ("reduced", page, settings.max_side, settings.stroke_width, settings.crop, settings.invert, excess)
+    return _read(path, settings, key, lambda file: reduce_page(file, page, settings, excess))
+
+
+def _book_excess(corpus: Corpus, path: str, page: int, settings: ImageSettings) -> float:
+    def measured(image: int) -> float:
+        with suppress(CompfeatError):
+            return _reduced(corpus.paths[image], int(corpus.pages[image]), settings).excess
+        return 0
+
+    for book in books_of(corpus):
+        if any(corpus.paths[image] == path and corpus.pages[image] == page for image in book):
+            return book_excess(book, measured)
+    return 0
 
 
 def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
@@ -98,7 +119,7 @@ def _original(document: Document, page: int, box: Box, max_side: int) -> np.ndar
     shape: Shape = fitted(box[2:], max_side)
     raster = part_of(document.decode(page, max(1, box[2] // shape[0]), colour=True), document.shape(page), box)
     resample = Image.Resampling.HAMMING
-    if raster.full == 255 and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)) and not raster.deep:
+    if raster.full == 255 and not raster.deep and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)):
         plain = raster.samples[..., 0] if raster.model == "gray" else raster.samples
         return np.asarray(Image.fromarray(plain).resize(shape[::-1], resample).convert("RGB"))
     channels = 3 if raster.model in ("rgb", "cmyk") else 1
@@ -128,7 +149,7 @@ def _unchanged_source(corpus: Corpus, image: int) -> str:
 
 def _read(path: str, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
     def open_and_make() -> T:
-        with open_file(path) as file, open_document(file, path, settings.pdf_dpi) as document:
+        with opened(path, settings.pdf_dpi) as (_, document):
             return make(document)
 
     with _naming(path):

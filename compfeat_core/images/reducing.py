@@ -9,8 +9,8 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Box, Raster, Shape
 
-PHOTOGRAPH_FILTER = Image.Resampling.LANCZOS
-TEXT_FILTER = Image.Resampling.BOX
+FILTER = Image.Resampling.LANCZOS
+GLANCE_STEP = 8
 DECODING_HEADROOM = 2
 """A JPEG is decoded at no less than this many times the size wanted, so that the filter has the last word."""
 
@@ -48,19 +48,31 @@ def part_of(raster: Raster, full: Shape, box: Box) -> Raster:
 
 
 def reduced_gray(raster: Raster, shape: Shape, invert: bool, text: bool) -> Gray:
-    resample = TEXT_FILTER if text else PHOTOGRAPH_FILTER
+    """Text that is only to be halved, once or more, takes the means of blocks. All else is filtered."""
+    factor = raster.shape[0] // shape[0]
+    if not (text and factor.bit_count() == 1 and raster.shape == (shape[0] * factor, shape[1] * factor)):
+        factor = 1
     lighter = lighter_of_two(raster, invert)
-    strips = (strip.gray(invert) for strip in raster.strips())
+    strips = (strip.gray(invert) for strip in raster.strips(factor))
     if lighter is not None:
         strips = ((strip == lighter).astype(np.float32) for strip in strips)
-    return Gray(resized(strips, shape, resample), lighter is not None)
+    return Gray(resized((_block_means(strip, factor) for strip in strips), shape, FILTER), lighter is not None)
+
+
+def _block_means(values: np.ndarray, factor: int) -> np.ndarray:
+    for _ in range(factor.bit_length() - 1):
+        rows = values[::2] + values[1::2]
+        values = (rows[:, ::2] + rows[:, 1::2]) / 4
+    return values
 
 
 def lighter_of_two(raster: Raster, invert: bool) -> float | None:
     """The lighter gray value, if there are exactly two. With only one, the page is refused as blank."""
+    middle_row = raster.cut((raster.shape[0] // 2, 0, 1, raster.shape[1])).gray(invert)[0]
+    if len(set(middle_row[::GLANCE_STEP].tolist())) > 2:  # settles nearly every photograph
+        return None
     values: set[float] = set()
-    middle_row = raster.cut((raster.shape[0] // 2, 0, 1, raster.shape[1]))  # settles nearly every photograph
-    for part in (middle_row, *raster.strips()):
+    for part in raster.strips():
         gray = part.gray(invert)
         low, high = gray.min(), gray.max()
         values |= {float(low), float(high)}

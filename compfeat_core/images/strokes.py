@@ -35,9 +35,8 @@ def excess_of(raster: Raster, stroke_width: float, invert: bool) -> float:
     if factor > 1 and 0 < letters < TRUSTED_HEIGHT:
         factor //= 2
         stroke, letters = _measured(raster, factor, invert)
-    if two_valued and letters * factor <= BILEVEL_HEIGHT:
-        return 0
-    return factor * min(stroke / stroke_width, letters / LEGIBLE_HEIGHT)
+    excess = factor * min(stroke / stroke_width, letters / LEGIBLE_HEIGHT)
+    return min(excess, 1) if two_valued and letters * factor <= BILEVEL_HEIGHT else excess
 
 
 def _measured(raster: Raster, factor: int, invert: bool) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""PNG, JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. An animation counts as its first frame."""
+"""JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. An animation counts as its first frame."""
 
 from contextlib import suppress
 from typing import BinaryIO
@@ -6,10 +6,11 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
+from compfeat_core.images.formats.deep import deep_raster
 from compfeat_core.images.formats.document import Document
-from compfeat_core.images.raster import Raster, Shape
+from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
 
-FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "JPEG2000", "AVIF")
+FORMATS = ("JPEG", "GIF", "BMP", "PPM", "WEBP", "JPEG2000", "AVIF")
 ORIENTATION_TAG = 274
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below ours, which `limits` checks before any decoding
@@ -19,34 +20,41 @@ class CommonDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._image = Image.open(file, formats=FORMATS)
+        self._orientation = orientation_of(self._image)
+        width, height = self._image.size
+        self._shape = (width, height) if self._orientation > 4 else (height, width)
 
     def shape(self, page: int) -> Shape:
-        width, height = self._image.size
-        return (width, height) if self._orientation() > 4 else (height, width)
+        return self._shape
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
         image = self._image
         image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
-        return (self._beyond_pillow() or raster_of(image)).upright(self._orientation())
+        return (deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
 
-    def _orientation(self) -> int:
-        with suppress(Exception):  # damaged metadata does not spoil the pixels
-            # Not the PNG plug-in's own method, which would decode the image.
-            orientation = Image.Image.getexif(self._image).get(ORIENTATION_TAG)
-            return int(orientation) if orientation in range(1, 9) else 1
-        return 1
 
-    def _beyond_pillow(self) -> Raster | None:
-        return None
+def orientation_of(image: Image.Image) -> int:
+    with suppress(Exception):  # damaged metadata does not spoil the pixels
+        orientation = image.getexif().get(ORIENTATION_TAG, 1)
+        return int(orientation) if orientation in range(1, 9) else 1
+    return 1
 
 
 def raster_of(image: Image.Image) -> Raster:
-    if image.mode == "1" and "transparency" not in image.info:
-        return Raster.of(np.asarray(image.convert("L")))
-    if image.mode == "CMYK":
-        return Raster.of(np.asarray(image), model="cmyk")
-    if image.mode[0] not in "IF":
-        plain = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        wanted = plain + "A" if image.has_transparency_data else plain
-        image = image if image.mode == wanted else image.convert(wanted)
-    return Raster.of(np.asarray(image))
+    """Copied out in strips, since Pillow holds the GIL while it hands pixels over."""
+    image.load()
+    mode = image.mode
+    if mode != "CMYK" and mode[0] not in "IF":
+        mode = ("L" if mode in ("1", "L", "LA") else "RGB") + ("A" if image.has_transparency_data else "")
+    width, height = image.size
+    rows = max(1, PIXELS_PER_STRIP // width)
+
+    def strip(top: int) -> np.ndarray:
+        part = image.crop((0, top, width, min(top + rows, height)))
+        return np.asarray(part if part.mode == mode else part.convert(mode))
+
+    first = strip(0)
+    samples = np.empty((height, *first.shape[1:]), first.dtype)
+    for top in range(0, height, rows):
+        samples[top : top + rows] = strip(top) if top else first
+    return Raster.of(samples, model="cmyk" if mode == "CMYK" else None)

@@ -1,0 +1,42 @@
+"""The pages of one book get one scale, though their strokes measure a little differently."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from statistics import median_low
+
+import numpy as np
+
+from compfeat_core.images.corpus import Corpus
+
+SIZE_GAP = 1.1
+"""Pages are of one book while each is less than this many times as long as the next smaller."""
+VOTERS = 7
+"""How many evenly spaced pages decide a book's scale: few, so that a preview can afford to measure them."""
+STRAY = 2.5
+"""A page that measures this many times more or less than its book is at another resolution, and keeps its own."""
+
+
+def books_of(corpus: Corpus) -> list[list[int]]:
+    """The images of like size in each folder, or in each file of several pages."""
+    counts = Counter(corpus.paths)
+    shelves: dict[str, list[int]] = defaultdict(list)
+    for image, path in enumerate(corpus.paths):
+        shelves[path if counts[path] > 1 else str(PurePath(path).parent)].append(image)
+    lengths = corpus.boxes[:, 2:].max(axis=1)
+    books = []
+    for shelf in shelves.values():
+        by_length = np.array(shelf)[np.argsort(lengths[shelf], kind="stable")]
+        gaps = np.flatnonzero(lengths[by_length[1:]] >= SIZE_GAP * lengths[by_length[:-1]]) + 1
+        books += [sorted(book.tolist()) for book in np.split(by_length, gaps)]
+    return books
+
+
+def book_excess(book: Sequence[int], excess_of: Callable[[int], float]) -> float:
+    """The median of what some of its pages measure; 0 if none of them holds text."""
+    voters = {book[(2 * place + 1) * len(book) // (2 * VOTERS)] for place in range(VOTERS)}
+    return median_low([excess for image in voters if (excess := excess_of(image))] or [0.0])
+
+
+def agreed_excess(own: float, book: float) -> float:
+    return book if book and (not own or 1 / STRAY < own / book < STRAY) else own

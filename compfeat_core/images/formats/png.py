@@ -1,0 +1,45 @@
+"""PNG through libpng, which keeps 16-bit colour and every kind of transparency, and is quickest on small files."""
+
+import io
+import logging
+import struct
+from contextlib import suppress
+from typing import BinaryIO
+
+import imagecodecs
+from PIL import Image
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.formats.common import orientation_of
+from compfeat_core.images.formats.document import Document
+from compfeat_core.images.limits import check_size
+from compfeat_core.images.raster import Raster, Shape
+
+HEADER = struct.Struct(">16xII")
+ORIENTATION_CHUNKS = (b"eXIf", b"Raw profile type exif", b"XML:com.adobe.xmp")
+
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # libpng warns about harmless things, such as interlacing
+
+
+class PngDocument(Document):
+    def __init__(self, file: BinaryIO) -> None:
+        header = file.read(HEADER.size)
+        if len(header) < HEADER.size or b"IHDR" not in header:
+            raise CompfeatError("damaged: its header is missing")
+        self._width, self._height = HEADER.unpack(header)
+        check_size(self._height, self._width)
+        self._data = header + file.read()
+        self._orientation = _orientation(self._data)
+
+    def shape(self, page: int) -> Shape:
+        return (self._width, self._height) if self._orientation > 4 else (self._height, self._width)
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        return Raster.of(imagecodecs.png_decode(self._data)).upright(self._orientation)
+
+
+def _orientation(data: bytes) -> int:
+    if any(chunk in data for chunk in ORIENTATION_CHUNKS):
+        with suppress(Exception):  # damaged metadata does not spoil the pixels
+            return orientation_of(Image.open(io.BytesIO(data), formats=["PNG"]))
+    return 1
