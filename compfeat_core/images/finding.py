@@ -1,5 +1,6 @@
 """From the paths that a user gives to a list of named files."""
 
+import heapq
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ SYSTEM_NAMES = {
     "lost+found",
 }
 FILES_PER_REPORT = 1000
+SORTED_AT_ONCE = 5000
 
 _natural = natsort_keygen(alg=ns.IGNORECASE)
 
@@ -129,7 +131,9 @@ def _walk(folder: str, visited: set[str], job: Job) -> Iterator[tuple[str, int, 
     except OSError as error:
         yield folder, 0, f"the folder cannot be read: {error.strerror}"
         return
-    for *_, entry in sorted(entries):
+    # One sort of a large folder would hold the GIL for too long.
+    runs = [sorted(entries[first : first + SORTED_AT_ONCE]) for first in range(0, len(entries), SORTED_AT_ONCE)]
+    for *_, entry in heapq.merge(*runs):
         try:
             status = entry.stat()
         except OSError:  # a broken link, say: opening it gives the reason

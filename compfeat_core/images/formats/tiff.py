@@ -28,21 +28,21 @@ class TiffDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._tiff = tifffile.TiffFile(file)
-        pages = list(self._tiff.pages)
-        if not pages:
-            raise CompfeatError("damaged: it has no pages")
-        self._pages = [
-            page for page in pages if not page.subfiletype & (FILETYPE.REDUCEDIMAGE | FILETYPE.MASK)
-        ] or pages[:1]
-        self.pages = len(self._pages)
+        entries, whole = _entries(self._tiff)
+        auxiliary = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
+        self._entries = [entry for entry in entries if not entry.subfiletype & auxiliary] or entries[:1]
+        # Where the chain of pages breaks off, one more page stands for what is lost, so that the loss is listed.
+        self.pages = len(self._entries) + (not whole)
 
     def shape(self, page: int) -> Shape:
-        entry = self._pages[page]
+        if page >= len(self._entries):
+            raise CompfeatError("damaged or cut short: nothing can be read from this page on")
+        entry = self._entries[page]
         turned = _orientation(entry) in (5, 6, 7, 8)
         return (entry.imagewidth, entry.imagelength) if turned else (entry.imagelength, entry.imagewidth)
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        entry = self._pages[page]
+        entry = self._entries[page]
         ends = np.add(entry.dataoffsets, entry.databytecounts)
         if ends.max() > self._tiff.filehandle.size:
             raise CompfeatError("damaged: the file is cut short")
@@ -54,6 +54,17 @@ class TiffDocument(Document):
 
     def close(self) -> None:
         self._tiff.close()
+
+
+def _entries(tiff: Any) -> tuple[list[Any], bool]:
+    """The directories that can be read, and whether those are all."""
+    entries: list[Any] = []
+    try:
+        entries.extend(tiff.pages)
+    except tifffile.TiffFileError:
+        return entries, False
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    return entries, bool(entries) and not any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
 def _orientation(entry: Any) -> int:
