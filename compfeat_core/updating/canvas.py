@@ -32,8 +32,9 @@ class Canvas:
         pixels = np.full((rows * side, columns * side), format.gray_levels, np.uint8)
         codes = np.full((rows, columns), format.count, np.uint32)
         for top, image in zip(tops, images, strict=True):
-            pixels[top * side :, MARGIN * side :][: image.shape[0], : image.shape[1]] = image
-            grid = format.grid(image)
+            place = pixels[top * side :, MARGIN * side :][: image.shape[0], : image.shape[1]]
+            place[:] = image
+            grid = format.grid(place)
             codes[top:, MARGIN:][: grid.shape[0], : grid.shape[1]] = grid
         return cls(format, pixels, codes)
 

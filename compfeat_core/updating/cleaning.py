@@ -11,6 +11,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
+from compfeat_core.options import Seeded
 from compfeat_core.updating.canvas import Canvas
 from compfeat_core.updating.inference import check_pixels, sample
 from compfeat_core.updating.model import UpdatedModel
@@ -57,7 +58,7 @@ def check_cleaning(model: UpdatedModel, flip_rate: float) -> None:
 
 def flipped(pixels: np.ndarray, flip_rate: float, seed: int) -> np.ndarray:
     """Binary pixels, each flipped with a chance of `flip_rate`."""
-    return pixels ^ (np.random.default_rng(seed).random(pixels.shape, np.float32) < flip_rate)
+    return pixels ^ (np.random.default_rng(Seeded(seed=seed).seed).random(pixels.shape, np.float32) < flip_rate)
 
 
 def median_filtered(pixels: np.ndarray) -> np.ndarray:
@@ -69,25 +70,25 @@ def median_filtered(pixels: np.ndarray) -> np.ndarray:
 
 def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int, job: Job) -> Tables:
     """Tables whose entries add up to the log odds that a pixel was white."""
-    from compfeat_core.updating import kernels
+    from compfeat_core.updating.learning_kernels import Learning, learn_values
     from compfeat_core.updating.predictor import table_entries
 
-    random = np.random.default_rng([seed, 1])  # apart from the stream that `flipped` takes for the same seed
+    random = np.random.default_rng([Seeded(seed=seed).seed, 1])  # apart from the stream of `flipped`
     images = []
-    for drawn, image_seed in enumerate(random.integers(2**63, size=DRAWN_IMAGES)):
+    for drawn, image_seed in enumerate(random.integers(2**31, size=DRAWN_IMAGES)):
         job.report("Drawing images to learn the noise from", drawn, DRAWN_IMAGES)
         images.append(sample(model, DRAWN_SHAPE, image_seed, replace(job, on_progress=lambda _: None)))
     original = Canvas.of(images, model.format)
     inside = np.flatnonzero(original.pixels < 2)
     tables = _window_tables()
-    learning = kernels.Learning.of(tables.weights.ravel())
+    learning = Learning.of(tables.weights.ravel())
 
     def learn(noisy: Canvas, places: np.ndarray, rate: float) -> None:
         entries = table_entries(tables, noisy, places[:, None])[:, 0]
-        kernels.learn_values(entries, original.pixels.ravel()[places], learning, rate)
+        learn_values(entries, original.pixels.ravel()[places], learning, rate)
 
     for copy in range(NOISY_COPIES):
-        noisy = Canvas.of([flipped(image, flip_rate, random.integers(2**63)) for image in images], model.format)
+        noisy = Canvas.of([flipped(image, flip_rate, int(random.integers(2**31))) for image in images], model.format)
         for part, places in enumerate(np.array_split(job.call(partial(random.permutation, inside)), DRAWN_IMAGES)):
             done, total = copy * DRAWN_IMAGES + part, NOISY_COPIES * DRAWN_IMAGES
             job.report("Learning the noise", done, total)

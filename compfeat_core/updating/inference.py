@@ -8,6 +8,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
+from compfeat_core.options import Seeded
 from compfeat_core.updating.canvas import Canvas
 from compfeat_core.updating.model import UpdatedModel
 
@@ -57,6 +58,7 @@ def sample(model: UpdatedModel, shape: tuple[int, int], seed: int, job: Job, ord
 
     if min(shape) < 1:
         raise CompfeatError(f"A sample cannot be {shape[1]}×{shape[0]} pixels.")
+    seed = Seeded(seed=seed).seed
     predictor = job.call(lambda: Predictor.of(model, order))
     canvas = Canvas.of([np.zeros(shape, np.uint8)], model.format)
     random, done = np.random.default_rng(seed), 0

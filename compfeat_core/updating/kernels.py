@@ -3,8 +3,6 @@
 `ideal` is always (area, states + 1): each state's value at each pixel, with `gray_levels` for the background.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from compfeat_core.compiled import kernel
@@ -15,17 +13,6 @@ LEAST_ACTIVATION = 0.02
 """A context that is less active than this counts as absent, which leaves a handful at each patch."""
 LARGEST_LOGIT = 30.0
 """Keeps every value of every pixel possible."""
-
-
-class Learning(NamedTuple):
-    """Weights, changed in place, and AdaGrad's sums of their squared gradients."""
-
-    weights: np.ndarray
-    squares: np.ndarray
-
-    @classmethod
-    def of(cls, weights: np.ndarray) -> "Learning":
-        return cls(weights, np.ones_like(weights))  # from 1, so that one small error moves a weight little
 
 
 @kernel()
@@ -80,7 +67,7 @@ def find_entries(pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, adde
 
 
 @kernel(inline="always")
-def _add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.ndarray) -> None:
+def add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.ndarray) -> None:
     for place in range(active.ends[site], active.ends[site + 1]):
         context, value = active.contexts[place], active.values[place]
         for logit in range(len(logits)):
@@ -88,7 +75,7 @@ def _add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.nda
 
 
 @kernel(inline="always")
-def _add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, weights: np.ndarray) -> None:
+def add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, weights: np.ndarray) -> None:
     area, _, width = weights.shape
     first = len(logits) - (area - pixel) * width
     for logit in range(width if area else 0):
@@ -105,13 +92,13 @@ def add_terms(
     """Add to `logits` (sites, logits) in place."""
     for site in range(len(logits)):
         own = logits[site]
-        _add_contexts(own, active, site, context_weights)
+        add_contexts(own, active, site, context_weights)
         for pixel in range(entries.shape[1]):
-            _add_tables(own, entries, site, pixel, table_weights)
+            add_tables(own, entries, site, pixel, table_weights)
 
 
 @kernel(inline="always")
-def _state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
+def state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
     top, total = logits[0], 0.0
     for state in range(len(chances)):
         top = max(top, logits[state])
@@ -123,7 +110,7 @@ def _state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
 
 
 @kernel(inline="always")
-def _value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
+def value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
     """Fill one pixel of `chances` (area, gray levels + 1, gray levels): P(value | the state's value)."""
     area, kinds, gray_levels = chances.shape
     logit = len(logits) - (area - pixel) * kinds * (gray_levels - 1)
@@ -138,7 +125,7 @@ def _value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
 
 
 @kernel(inline="always")
-def _observe(belief: np.ndarray, pixel: int, value: int, ideal: np.ndarray, chances: np.ndarray) -> float:
+def observe(belief: np.ndarray, pixel: int, value: int, ideal: np.ndarray, chances: np.ndarray) -> float:
     """Bayes' rule on the states for one more pixel. Returns the chance that its value had."""
     total = 0.0
     for state in range(len(belief)):
@@ -157,83 +144,12 @@ def pixel_chances(logits: np.ndarray, values: np.ndarray, ideal: np.ndarray, gra
     chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
     for site in range(len(logits)):
         own = logits[site]
-        _state_chances(own, belief)
+        state_chances(own, belief)
         for pixel in range(len(ideal)):
             if values[site, pixel] < gray_levels:
-                _value_chances(own, pixel, chances)
-                result[site, pixel] = _observe(belief, pixel, values[site, pixel], ideal, chances)
+                value_chances(own, pixel, chances)
+                result[site, pixel] = observe(belief, pixel, values[site, pixel], ideal, chances)
     return result
-
-
-@kernel(error_model="numpy")
-def learn(
-    fixed: np.ndarray,
-    values: np.ndarray,
-    shares: np.ndarray,
-    ideal: np.ndarray,
-    gray_levels: int,
-    active: Active,
-    entries: np.ndarray,
-    contexts: Learning,
-    tables: Learning,
-    with_bias: bool,
-    rate: float,
-) -> None:
-    """One AdaGrad step up the log likelihood for each site, weighted by its share, on top of the `fixed` logits.
-
-    The last row of `contexts` is the bias.
-    """
-    area, states = ideal.shape
-    width = (gray_levels + 1) * (gray_levels - 1)
-    prior, belief, blame = np.empty(states), np.empty(states), np.empty(gray_levels + 1)
-    chances = np.empty((area, gray_levels + 1, gray_levels))
-    logits, gradient = np.empty(fixed.shape[1], np.float32), np.empty(fixed.shape[1], np.float32)
-    (weights, squares), (table_weights, table_squares) = contexts, tables
-    bias = len(weights) - 1
-    for site in range(len(fixed)):
-        for logit in range(len(logits)):
-            logits[logit], gradient[logit] = fixed[site, logit] + weights[bias, logit], 0
-        _add_contexts(logits, active, site, weights)
-        _state_chances(logits, prior)
-        for state in range(states):
-            belief[state] = prior[state]
-        for pixel in range(area):
-            if values[site, pixel] < gray_levels:
-                _add_tables(logits, entries, site, pixel, table_weights)
-                _value_chances(logits, pixel, chances)
-                _observe(belief, pixel, values[site, pixel], ideal, chances)
-
-        for state in range(states):
-            gradient[state] = shares[site] * (belief[state] - prior[state])
-        for pixel in range(area):
-            if values[site, pixel] == gray_levels:
-                continue
-            blame[:] = 0
-            for state in range(states):
-                blame[ideal[pixel, state]] += shares[site] * belief[state]
-            first = states + pixel * width
-            for kind in range(gray_levels + 1):
-                for value in range(1, gray_levels):
-                    error = (values[site, pixel] == value) - chances[pixel, kind, value]
-                    gradient[first + kind * (gray_levels - 1) + value - 1] = blame[kind] * error
-            for table in range(TABLES if len(table_weights) else 0):
-                entry = entries[site, pixel, table]
-                for logit in range(width):
-                    slope = gradient[first + logit]
-                    table_squares[pixel, entry, logit] += slope * slope
-                    table_weights[pixel, entry, logit] += rate * slope / np.sqrt(table_squares[pixel, entry, logit])
-        for place in range(active.ends[site], active.ends[site + 1]):
-            _step(weights, squares, active.contexts[place], active.values[place], gradient, rate)
-        if with_bias:
-            _step(weights, squares, bias, np.float32(1), gradient, rate)
-
-
-@kernel(inline="always")
-def _step(weights: np.ndarray, squares: np.ndarray, row: int, value: float, gradient: np.ndarray, rate: float) -> None:
-    for logit in range(len(gradient)):
-        slope = value * gradient[logit]
-        squares[row, logit] += slope * slope
-        weights[row, logit] += rate * slope / np.sqrt(squares[row, logit])
 
 
 @kernel(inline="always")
@@ -271,32 +187,17 @@ def draw(
     for site in range(len(sites)):
         logits = base.copy()
         find_contexts(codes, posterior, tree, sites[site : site + 1], active)
-        _add_contexts(logits, active, 0, context_weights)
-        _state_chances(logits, prior)
+        add_contexts(logits, active, 0, context_weights)
+        state_chances(logits, prior)
         state, code = _pick(prior, uniforms[site, 0]), 0
         for pixel in range(len(ideal)):
             place = places[site, pixel]
             if pixels[place] < gray_levels:
                 if len(steps):
                     words[0, pixel, 0], words[0, pixel, 1] = _pixel_entries(pixels, place, pixel, steps, addends)
-                _add_tables(logits, entries, 0, pixel, table_weights)
-                _value_chances(logits, pixel, chances)
+                add_tables(logits, entries, 0, pixel, table_weights)
+                value_chances(logits, pixel, chances)
                 pixels[place] = _pick(chances[pixel, ideal[pixel, state]], uniforms[site, 1 + pixel])
                 code = code * gray_levels + pixels[place]
         if pixels[place] < gray_levels:  # the last pixel is inside, so the patch is whole
             codes[sites[site, 0], sites[site, 1]] = code
-
-
-@kernel(error_model="numpy")
-def learn_values(entries: np.ndarray, values: np.ndarray, tables: Learning, rate: float) -> None:
-    """Logistic regression of binary `values` (n,) on the sum of the weights at `entries` (n, TABLES)."""
-    weights, squares = tables
-    for case in range(len(values)):
-        odds = 0.0
-        for table in range(TABLES):
-            odds += weights[entries[case, table]]
-        error = values[case] - 1 / (1 + np.exp(-odds))
-        for table in range(TABLES):
-            entry = entries[case, table]
-            squares[entry] += error * error
-            weights[entry] += rate * error / np.sqrt(squares[entry])

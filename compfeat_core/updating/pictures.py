@@ -6,7 +6,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet
 from compfeat_core.updating.cleaning import check_cleaning, clean, flipped, median_filtered
-from compfeat_core.updating.inference import surprise
+from compfeat_core.updating.inference import check_corpus, surprise
 from compfeat_core.updating.model import UpdatedModel
 
 SURPRISE_SCALE = ColourScale("bits", 0, 6, "magma")
@@ -44,12 +44,15 @@ def samples_sheet(model: UpdatedModel) -> Sheet:
         Picture("Independent patches" if order == 1 else f"Level {order}", pixels.astype(np.float32) / white)
         for order, pixels in zip(model.orders, model.samples, strict=True)
     )
-    caption = "An image drawn from each level's model. All use the same random numbers, so only the model differs."
+    caption = (
+        "An image drawn from each level's model. All use the same random numbers, so they start alike and drift apart."
+    )
     return Sheet("Samples from the updated model", caption, panes, columns=min(len(panes), 4))
 
 
 def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) -> Sheet:
     panes = [Picture(corpus.names[image], corpus.shades(image))]
+    check_corpus(model, corpus)
     for order in sorted({1, model.orders[-1]}):
         bits = surprise(model, corpus.pixels(image), job, order)
         name = "Independent patches" if order == 1 else f"Level {order}"
@@ -59,6 +62,7 @@ def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) ->
 
 
 def cleaning_sheet(model: UpdatedModel, corpus: Corpus, image: int, flip_rate: float, seed: int, job: Job) -> Sheet:
+    check_corpus(model, corpus)
     check_cleaning(model, flip_rate)
     original = corpus.pixels(image)
     noisy = flipped(original, flip_rate, seed)

@@ -51,7 +51,7 @@ class Predictor:
         kernels.find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
         return Features(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
 
-    def terms(self, features: Features) -> np.ndarray:
+    def logits(self, features: Features) -> np.ndarray:
         """(sites, logits) float32."""
         logits = np.tile(self.base, (len(features.entries), 1))
         kernels.add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
@@ -63,7 +63,7 @@ class Predictor:
 
     def bits_at(self, canvas: Canvas, sites: np.ndarray) -> np.ndarray:
         """(sites, area)"""
-        return self.bits(self.terms(self.features(canvas, sites)), canvas.values(sites))
+        return self.bits(self.logits(self.features(canvas, sites)), canvas.values(sites))
 
     def draw(self, canvas: Canvas, sites: np.ndarray, uniforms: np.ndarray) -> None:
         kernels.draw(

@@ -7,9 +7,9 @@ import numpy as np
 
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
-from compfeat_core.updating import kernels
 from compfeat_core.updating.canvas import SITES_PER_BATCH
 from compfeat_core.updating.contexts import context_tree
+from compfeat_core.updating.learning_kernels import Learning, learn
 from compfeat_core.updating.model import ContextTerms, UpdatedModel
 from compfeat_core.updating.neighbours import Tables
 from compfeat_core.updating.predictor import Features, Predictor
@@ -31,7 +31,7 @@ class Schedule:
 
 
 FIRST_LEVEL = Schedule(passes=2, rate=0.2, bias=True)
-LATER_LEVELS = Schedule(passes=1, rate=0.02, bias=False)
+LATER_LEVELS = Schedule(passes=1, rate=0.04, bias=False)
 """Small corrections, and no bias, so that whatever a later level gains is its contexts' own."""
 
 
@@ -90,7 +90,7 @@ class Trainer:
             scale = self._best_scale(level, pairs[: self.validating])
             weights *= scale
             level.tables.weights[:] *= scale
-            for batch, terms in zip(self.batches, self.job.map(level.terms, features), strict=True):
+            for batch, terms in zip(self.batches, self.job.map(level.logits, features), strict=True):
                 batch.logits[:] += terms
         return ContextTerms(order, cells, level.context_weights, level.base), tables
 
@@ -102,17 +102,17 @@ class Trainer:
         pairs: list[tuple[_Batch, Features]],
         schedule: Schedule,
     ) -> None:
-        contexts, tables = kernels.Learning.of(weights), kernels.Learning.of(table_weights)
+        contexts, tables = Learning.of(weights), Learning.of(table_weights)
         steps = pairs * schedule.passes
         for step, (batch, features) in enumerate(steps):
             self.job.report(task, step, len(steps))
             patches = (batch.logits, batch.values, batch.shares, self.mixture.ideal, self.mixture.gray_levels)
             terms = (features.active, features.entries, contexts, tables, schedule.bias)
-            self.job.call(partial(kernels.learn, *patches, *terms, np.float32(schedule.rate * (1 - step / len(steps)))))
+            self.job.call(partial(learn, *patches, *terms, np.float32(schedule.rate * (1 - step / len(steps)))))
 
     def _best_scale(self, level: Predictor, pairs: list[tuple[_Batch, Features]]) -> float:
         def bits(pair: tuple[_Batch, Features]) -> list[float]:
-            batch, terms = pair[0], level.terms(pair[1])
+            batch, terms = pair[0], level.logits(pair[1])
             return [self._bits(batch, batch.logits + scale * terms) for scale in SCALES]
 
         return SCALES[np.sum(list(self.job.map(bits, pairs)), axis=0).argmin()]
