@@ -1,0 +1,68 @@
+"""Whether compositions of gray-level units follow contours, against copies of the images that have none."""
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.gray.composing import choose_states, compose_units
+from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.settings import GraySettings
+from compfeat_core.job import Job
+
+TOLERANCE = 22.5
+"""Degrees between a unit's stripes and the line through the cells."""
+STRONG_RATIO = 2
+"""A composition is strong when it is this many times as probable as its parts make it by chance."""
+
+
+class ScrambledImages(GrayImages):
+    """Each image with its own power spectrum and random phases."""
+
+    def __init__(self, images: GrayImages, seed: int) -> None:
+        super().__init__(images.corpus, images.image_settings)
+        self._images, self._seed = images, seed
+
+    def gray(self, image: int) -> np.ndarray:
+        gray = self._images.gray(image)
+        noise = np.random.default_rng([self._seed, image]).standard_normal(gray.shape)
+        phases = np.exp(1j * np.angle(np.fft.rfft2(noise)))
+        return np.fft.irfft2(np.abs(_periodic_spectrum(gray)) * phases, gray.shape).astype(np.float32)
+
+
+def _periodic_spectrum(gray: np.ndarray) -> np.ndarray:
+    """Moisan's: without the jumps between opposite borders, which scrambling would spread as long false stripes."""
+    jumps = np.zeros(gray.shape)
+    for view, pixels in (jumps, gray), (jumps.T, gray.T):
+        view[0] += pixels[-1] - pixels[0]
+        view[-1] -= pixels[-1] - pixels[0]
+    down, across = np.fft.fftfreq(len(gray))[:, None], np.fft.rfftfreq(gray.shape[1])
+    laplacian = 2 * np.cos(2 * np.pi * down) + 2 * np.cos(2 * np.pi * across) - 4
+    laplacian[0, 0] = 1
+    return np.fft.rfft2(gray) - np.fft.rfft2(jumps) / laplacian
+
+
+def collinear(cells: np.ndarray, orientations: np.ndarray) -> np.ndarray:
+    """(n,) for cells (n, order, 3): whether they lie along one line, and every unit's stripes run along it."""
+    points = cells[:, :, 1] - 1j * cells[:, :, 0]
+    points -= points.mean(axis=1, keepdims=True)
+    axes = np.angle((points**2).sum(axis=1, keepdims=True)) / 2
+    straight = np.abs((points * np.exp(-1j * axes)).imag).max(axis=1) < 0.49  # a staircase is; a square is not
+    turns = (orientations[cells[:, :, 2]] - np.degrees(axes) + 90) % 180 - 90
+    return straight & (np.abs(turns).max(axis=1) <= TOLERANCE)
+
+
+def collinear_measures(hierarchy: Hierarchy, fit: GrayFit) -> dict[str, float]:
+    """Over the kept compositions from order 2: the collinear ones' summed score, its share, and how many are strong."""
+    orientations = choose_states(fit).orientations
+    score, total, strong = 0.0, 0.0, 0
+    for level in hierarchy.levels[1:]:
+        along = collinear(level.cells, orientations) & level.kept
+        score += float(level.score[along].sum())
+        total += float(level.score[level.kept].sum())
+        strong += int((along & (level.probability >= STRONG_RATIO * level.chance)).sum())
+    return {"collinear_score": score, "collinear_share": score / total if total else 0.0, "collinear_strong": strong}
+
+
+def scrambled_control(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> dict[str, float]:
+    """`collinear_measures` for the same units on phase-scrambled copies, each name ending in `_scrambled`."""
+    hierarchy = compose_units(fit, ScrambledImages(images, settings.seed), settings, job.with_partials_to())
+    return {f"{name}_scrambled": value for name, value in collinear_measures(hierarchy, fit).items()}

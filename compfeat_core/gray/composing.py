@@ -1,0 +1,167 @@
+"""Gray-level units as the first layer of the search for compositions, as Harrison (2005, section 3.2.2) proposes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy
+from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
+from compfeat_core.compositions.settings import SearchSettings
+from compfeat_core.errors import CompfeatError
+from compfeat_core.gray import tuning
+from compfeat_core.gray.isa import Subspaces
+from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.pacing import blocks, serial_blas
+from compfeat_core.gray.settings import GraySettings
+from compfeat_core.job import Job
+
+COMPOSING_SETTINGS = (*Subspaces.settings, "gray_layer", "gray_order")
+
+MOST_STATES = 12
+ALIKE = 0.5
+"""Units whose power spectra have a larger cosine are one state, shifted."""
+SAMPLES = 4
+"""Responses along each side of a cell."""
+SHARPNESS = 8
+QUIET_SHARE = 0.6
+"""Of each image's cells, which go mostly to the background."""
+LEAST_BACKGROUND = 0.1
+LEAST_COUNT = 5
+MOST_CELLS = 3_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    """Units of a fit that differ by more than position, in order of orientation."""
+
+    units: np.ndarray
+    """(states,) indices of the fit's units."""
+    filters: np.ndarray
+    """(states, filters, side, side)."""
+    centres: np.ndarray
+    """(states, 2) row and column in the patch."""
+    orientations: np.ndarray
+    frequencies: np.ndarray
+
+    @property
+    def step(self) -> int:
+        """Pixels between responses; a cell is half a patch across."""
+        return max(self.filters.shape[-1] // (2 * SAMPLES), 1)
+
+    def alphabet(self) -> Alphabet:
+        """Each state is drawn as one stripe of its orientation and frequency, running on into the next cell."""
+        side = SAMPLES * self.step
+        down, right = np.indices((side, side)) - (side - 1) / 2
+        angles = np.radians(self.orientations)[:, None, None]
+        across = down * np.cos(angles) + right * np.sin(angles)
+        widths = np.clip(0.2 / self.frequencies, 0.6, side / 4)[:, None, None]
+        stripes = np.exp(-((across / widths) ** 2) / 2)
+        pictures = 0.9 - 0.9 * stripes / stripes.max(axis=(1, 2), keepdims=True)
+        return Alphabet(self.units + 1, pictures.astype(np.float32), side)
+
+
+def choose_states(fit: GrayFit) -> States:
+    """The units most selective for orientation, leaving out each that is like a better one."""
+    if fit.model not in ("ica", "isa"):
+        raise CompfeatError(f"Compositions are made of ica or isa units, not those of {fit.model}.")
+    filters, basis = fit.arrays["filters"], fit.arrays["basis"]
+    pools = fit.arrays.get("pools", np.arange(len(filters))[:, None])
+    liked = tuning.preferences(filters, basis)
+    shape = (2 * filters.shape[-1],) * 2
+    spectra = (
+        np.abs(np.fft.rfft2(filters, shape) * np.fft.rfft2(basis, shape))[pools].sum(axis=1).reshape(len(pools), -1)
+    )
+    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
+    directions = (liked.selectivity * np.exp(2j * np.radians(liked.orientation)))[pools].mean(axis=1)
+    chosen: list[int] = []
+    for unit in np.argsort(-np.abs(directions), kind="stable").tolist():
+        if len(chosen) < MOST_STATES and (spectra[chosen] @ spectra[unit] < ALIKE).all():
+            chosen.append(unit)
+    orientations = np.degrees(np.angle(directions)) / 2 % 180
+    units = np.array(sorted(chosen, key=lambda unit: orientations[unit]))
+    centres = np.column_stack([liked.row, liked.column])[pools[units]].mean(axis=1)
+    return States(
+        units, filters[pools[units]], centres, orientations[units], liked.frequency[pools[units]].mean(axis=1)
+    )
+
+
+def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
+    """(states, rows, columns) from 0 to 1: the states' largest responses in a cell compete with a background."""
+    side, step = states.filters.shape[-1], states.step
+    rows, columns = (length // (SAMPLES * step) for length in gray.shape)
+    if not rows or not columns:
+        return np.zeros((len(states.units), rows, columns), np.float32)
+    windows = sliding_window_view(np.pad(gray - gray.mean(), side + step, "symmetric"), (side, side))[::step, ::step]
+    weights = states.filters.reshape(-1, side * side)
+    energies = np.empty((len(states.units), *windows.shape[:2]), np.float32)
+    for band in blocks(len(windows), max(2048 // windows.shape[1], 1)):
+        squares = np.square(weights @ windows[band].reshape(-1, side * side).T)
+        energies[:, band] = squares.reshape(*states.filters.shape[:2], -1, windows.shape[1]).mean(axis=1)
+    # A unit lies anywhere in its patch: shift its responses so that it is centred on the cell.
+    starts = np.rint((side + step - states.centres + (step - 1) / 2) / step).astype(int)
+    centred = np.stack(
+        [
+            each[top:, left:][: SAMPLES * rows, : SAMPLES * columns]
+            for each, (top, left) in zip(energies, starts, strict=True)
+        ]
+    )
+    strengths = np.sqrt(centred.reshape(-1, rows, SAMPLES, columns, SAMPLES).max(axis=2).max(axis=3), dtype=np.float64)
+    background = max(float(np.quantile(strengths.max(axis=0), QUIET_SHARE)), LEAST_BACKGROUND)
+    odds = (strengths / background) ** SHARPNESS
+    return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLayer(Layer):
+    """Activations are worked out when asked for, one image at a time."""
+
+    units: States
+    images: GrayImages
+    chosen: np.ndarray
+    """(n,) which of the images the layer holds."""
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return self.units.alphabet()
+
+    @cached_property
+    def image_shapes(self) -> np.ndarray:
+        return self.images.shapes[self.chosen]
+
+    @cached_property
+    def grid_shapes(self) -> np.ndarray:
+        return self.image_shapes // self.alphabet.stride
+
+    def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
+        return cell_activations(self.units, self.images.gray(int(self.chosen[image])))
+
+    def subset(self, images: Sequence[int]) -> "UnitLayer":
+        return replace(self, chosen=self.chosen[list(images)])
+
+
+def unit_layer(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> UnitLayer:
+    """The units of an ica or isa fit on every image. Making it reads no image."""
+    job.check()
+    return UnitLayer(choose_states(fit), images, np.arange(len(images)))
+
+
+@serial_blas()
+def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> Hierarchy:
+    """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found."""
+    from compfeat_core.compositions.search import search
+
+    layer = unit_layer(fit, images, settings, job)
+    sample = np.random.default_rng(settings.seed).permutation(len(layer))[: settings.gray_images]
+    cells = layer.grid_shapes[sample].prod(axis=1)
+    chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MOST_CELLS)].tolist())
+    if not chosen:
+        raise CompfeatError(f"No image is as large as a cell of {layer.extent}×{layer.extent} pixels.")
+    maps = []
+    for activations in job.map(layer.activations, chosen):
+        maps.append(activations.astype(np.float16))
+        job.report("Finding the units' activations", len(maps), len(chosen))
+    dense = DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
+    return search(dense, SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=LEAST_COUNT), job)
