@@ -33,3 +33,9 @@ def too_large(order: int, settings: SearchSettings) -> str:
     else:
         remedy = "raise the radius (--radius) or the least count (--min-count) to keep fewer parts"
     return f"Level {order} would not fit in memory: {remedy}."
+
+
+def require(size: int) -> None:
+    """Fail as an allocation of so many bytes would, but before the system starts to swap."""
+    if size > SHARE * available_bytes():
+        raise MemoryError
