@@ -10,8 +10,16 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_size
-from compfeat_core.images.raster import Box
-from compfeat_core.images.reducing import Gray, decoding_reduction, fitted, inside_margins, part_of, reduced_gray
+from compfeat_core.images.raster import Box, Raster, Shape
+from compfeat_core.images.reducing import (
+    Gray,
+    decoding_reduction,
+    fitted,
+    halving_factor,
+    inside_margins,
+    part_of,
+    reduced_gray,
+)
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.thresholds import quantize
 
@@ -45,19 +53,34 @@ def _reduce(document: Document, page: int, settings: ImageSettings, excess: floa
     full = document.shape(page)
     box = inside_margins(full, settings.crop)
     check_size(*box[2:], after=" once cropped")
-    text = settings.stroke_width > 0
-    shape = fitted(box[2:], settings.max_side)
-    raster = document.decode(page, 1 if text else decoding_reduction(box, shape))
-    if text:
+    size, raster = box[2:], None
+    if settings.stroke_width:
         if excess is None:
             from compfeat_core.images.strokes import excess_of  # imports SciPy
 
+            raster = document.decode(page)
             excess = excess_of(raster.cut(box), settings.stroke_width, settings.invert)
         factor = 2 ** halvings(excess)
-        height, width = box[2] // factor, box[3] // factor
-        box, shape = (*box[:2], height * factor, width * factor), fitted((height, width), settings.max_side)
+        size = box[2] // factor, box[3] // factor
+        box = (*box[:2], size[0] * factor, size[1] * factor)
+    shape = fitted(size, settings.max_side)
     check_size(*shape, after=" once reduced")
-    return Reduced(reduced_gray(part_of(raster, full, box), shape, settings.invert, text), box, excess or 0)
+    return Reduced(gray_of(document, page, box, shape, settings, raster)[0], box, excess or 0)
+
+
+def gray_of(
+    document: Document, page: int, box: Box, shape: Shape, settings: ImageSettings, decoded: Raster | None = None
+) -> tuple[Gray, bool]:
+    """`box` of a page at `shape`, and whether its source has over 8 bits. `decoded` is the whole page, if at hand."""
+    text = settings.stroke_width > 0
+    factor = halving_factor(box[2:], shape) if text else 1
+    # Small type is drawn differently from large, so only this makes a PDF look the same at every resolution.
+    if factor > 1 and (redrawn := document.redrawn(page, factor)):
+        part = redrawn.cut((box[0] // factor, box[1] // factor, *shape))
+    else:
+        raster = decoded or document.decode(page, 1 if text else decoding_reduction(box, shape))
+        part = part_of(raster, document.shape(page), box)
+    return reduced_gray(part, shape, settings.invert, text), part.deep
 
 
 def usable_pixels(gray: Gray, settings: ImageSettings) -> np.ndarray:

@@ -15,9 +15,9 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.finding import as_text
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.opening import content_hash, open_file, opened, plain_reasons
-from compfeat_core.images.preparing import Reduced, halvings, reduce_page
+from compfeat_core.images.preparing import Reduced, gray_of, halvings, reduce_page
 from compfeat_core.images.raster import Box, Shape
-from compfeat_core.images.reducing import decoding_reduction, fitted, part_of, reduced_gray, resized
+from compfeat_core.images.reducing import fitted, part_of, resized
 from compfeat_core.images.samples import file_of
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.thresholds import quantize
@@ -95,18 +95,14 @@ def _book_excess(corpus: Corpus, path: str, page: int, settings: ImageSettings) 
 
 def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
     """The gray values, and whether they are linear in light."""
-    page, box, shape = (
-        int(corpus.pages[image]),
-        tuple(corpus.boxes[image].tolist()),
-        tuple(corpus.shapes[image].tolist()),
-    )
+    page = int(corpus.pages[image])
+    box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
     text = settings.stroke_width > 0
 
     def make(document: Document) -> tuple[np.ndarray, bool]:
-        raster = document.decode(page, 1 if text else decoding_reduction(box, shape))
-        gray = reduced_gray(part_of(raster, document.shape(page), box), shape, settings.invert, text)
+        gray, deep = gray_of(document, page, box, shape, settings)
         light = 1 - gray.values if settings.invert else gray.values
-        return gray.values, not gray.two_valued and _is_linear(document, raster.deep, light)
+        return gray.values, not gray.two_valued and _is_linear(document, deep, light)
 
     return _read(_unchanged_source(corpus, image), settings, ("gray", page, box, shape, text, settings.invert), make)
 

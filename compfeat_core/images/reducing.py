@@ -49,14 +49,18 @@ def part_of(raster: Raster, full: Shape, box: Box) -> Raster:
 
 def reduced_gray(raster: Raster, shape: Shape, invert: bool, text: bool) -> Gray:
     """Text that is only to be halved, once or more, takes the means of blocks. All else is filtered."""
-    factor = raster.shape[0] // shape[0]
-    if not (text and factor.bit_count() == 1 and raster.shape == (shape[0] * factor, shape[1] * factor)):
-        factor = 1
+    factor = halving_factor(raster.shape, shape) if text else 1
     lighter = lighter_of_two(raster, invert)
     strips = (strip.gray(invert) for strip in raster.strips(factor))
     if lighter is not None:
         strips = ((strip == lighter).astype(np.float32) for strip in strips)
     return Gray(resized((_block_means(strip, factor) for strip in strips), shape, FILTER), lighter is not None)
+
+
+def halving_factor(source: Shape, shape: Shape) -> int:
+    """The power of two by which `shape` is smaller; 1 if there is none."""
+    factor = source[0] // shape[0]
+    return factor if factor.bit_count() == 1 and source == (shape[0] * factor, shape[1] * factor) else 1
 
 
 def _block_means(values: np.ndarray, factor: int) -> np.ndarray:

@@ -21,7 +21,9 @@ BORDER_BLOCKS = 4
 RULING_LENGTH = 100
 """Pixels: longer than any straight stroke of a letter."""
 FAINT_RULING = 0.6
+"""As a share of the ink's darkness. Darker lines were drawn by the writer, and stay."""
 MARGIN = 0.08
+"""The share of each side in which a long line is taken for an edge of the paper."""
 FAINTEST_INK = 0.12
 """As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
 

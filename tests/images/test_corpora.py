@@ -116,4 +116,4 @@ def test_a_pdf_page_is_alike_at_150_and_600_dpi(shared):
     low, high = (load(shared / "data/pdf", kind="typeset", pdf_dpi=dpi, exclude=others) for dpi in (150, 600))
     height, width = np.minimum(low.shapes[0], high.shapes[0])
     assert np.abs(low.shapes - high.shapes).max() <= 1
-    assert ink_overlap(low.pixels(0)[:height, :width], high.pixels(0)[:height, :width]) > 0.6
+    assert ink_overlap(low.pixels(0)[:height, :width], high.pixels(0)[:height, :width]) > 0.98

@@ -79,3 +79,10 @@ def test_a_scan_of_empty_paper_is_blank(tmp_path):
 def test_noise_of_any_shape_passes_through_a_text_preset(tmp_path, shape):
     noise = np.random.default_rng(1).integers(0, 256, shape, np.uint8)
     assert load(save(noise, tmp_path / "a.png"), kind="handwriting").shapes.tolist() == [list(shape)]
+
+
+def test_a_pdf_page_is_the_same_at_150_and_600_dpi(tmp_path):
+    file = save(text_page(50), tmp_path / "a.pdf", resolution=300)
+    low, high = (load(file, kind="typeset", pdf_dpi=dpi) for dpi in (150, 600))
+    assert np.array_equal(low.pixels(0), high.pixels(0))
+    assert high.boxes[0].tolist() == (4 * low.boxes[0]).tolist()

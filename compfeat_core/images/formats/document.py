@@ -20,5 +20,9 @@ class Document(ABC):
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
         """The page, upright. A decoder that gains by it may shrink it up to `reduction` times, or drop its colour."""
 
+    def redrawn(self, page: int, factor: int) -> Raster | None:
+        """The page at 1/`factor` of its resolution, if it is a drawing rather than pixels."""
+        return None
+
     def close(self) -> None:  # noqa: B027 (most hold nothing but the file)
         """Release what the decoder holds. The file stays open."""

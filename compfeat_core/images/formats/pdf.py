@@ -1,6 +1,5 @@
 """PDF pages, drawn by PDFium."""
 
-import math
 import threading
 from contextlib import closing
 from typing import BinaryIO
@@ -30,15 +29,23 @@ class PdfDocument(Document):
             self.pages = len(self._pdf)
 
     def shape(self, page: int) -> Shape:
-        with _lock:
-            width, height = self._pdf.get_page_size(page)
-        # A scan's size in points is inexact: rounding up would resample it by one pixel.
-        return math.floor(height * self._dpi / POINTS_PER_INCH + 0.5), math.floor(
-            width * self._dpi / POINTS_PER_INCH + 0.5
-        )
+        return self._shape_at(page, self._dpi)
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        height, width = self.shape(page)
+        return self._drawn(page, self._dpi)
+
+    def redrawn(self, page: int, factor: int) -> Raster:
+        return self._drawn(page, self._dpi / factor)
+
+    def _shape_at(self, page: int, dpi: float) -> Shape:
+        with _lock:
+            size = self._pdf.get_page_size(page)
+        # A scan's size in points is inexact: rounding up would resample it by one pixel.
+        width, height = (round(points * dpi / POINTS_PER_INCH) for points in size)
+        return height, width
+
+    def _drawn(self, page: int, dpi: float) -> Raster:
+        height, width = self._shape_at(page, dpi)
         raw = pypdfium2.raw
         with (
             _lock,
