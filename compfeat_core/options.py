@@ -1,11 +1,13 @@
 """A setting is declared once; its form field, its flag and its checks all come from that declaration."""
 
 import numbers
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from compfeat_core.errors import CompfeatError
+
+Group = TypeVar("Group", bound="Options")
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,19 @@ class Options:
     @classmethod
     def declared(cls) -> dict[str, Option]:
         return {entry.name: entry.metadata["option"] for entry in fields(cls)}
+
+    def changed(self, **changes: Any) -> Self:
+        return replace(self, **self._checked(changes))
+
+    def _checked(self, changes: dict[str, Any]) -> dict[str, Any]:
+        declared = self.declared()
+        if unknown := changes.keys() - declared.keys():
+            raise CompfeatError(f"There is no setting called {min(unknown)}.")
+        return {name: declared[name].checked(value) for name, value in changes.items()}
+
+    def only(self, group: type[Group]) -> Group:
+        """Just the settings of one of the groups that these are made of."""
+        return group(**{name: getattr(self, name) for name in group.declared()})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -107,6 +107,10 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[tuple[str | int | float | bool, ...], ...]
 
+    @classmethod
+    def from_columns(cls, columns: dict[str, np.ndarray]) -> "Table":
+        return cls(tuple(columns), tuple(zip(*(values.tolist() for values in columns.values()), strict=True)))
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:

@@ -49,7 +49,9 @@ class Focus(Options):
     entry: int = setting(-1, "Entry", "The id of a vocabulary entry; −1 for the first ranked.", low=-1, high=1_000_000)
     unit: int = setting(1, "Unit", "The number of a gray-level model's unit.", low=1, high=1_000_000)
     second_unit: int = setting(2, "Second unit", "The unit that it is paired with.", low=1, high=1_000_000)
-    flip_rate: float = setting(0.1, "Flipped share", "The share of pixels flipped before cleaning.", low=0.001, high=0.4)
+    flip_rate: float = setting(
+        0.1, "Flipped share", "The share of pixels flipped before cleaning.", low=0.001, high=0.4
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

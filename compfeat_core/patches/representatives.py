@@ -32,13 +32,16 @@ class Patches:
         return _suspicious(self.counts)
 
 
-def find_patches(corpus: Corpus, settings: PatchSettings, job: Job) -> Patches:
+def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.ndarray | None = None) -> Patches:
+    """Count the corpus's patches and choose the representatives, unless their codes are `given`."""
     format = PatchFormat(settings.patch_size, corpus.gray_levels)
     check_format(format, settings)
     counted = corpus.subset(np.arange(len(corpus))[: settings.patch_images or None])
     counts = code_histogram(counted, format, job, overlapping=True)
     if not counts.any():
         raise CompfeatError(f"No image is as large as one {format.side}×{format.side} patch.")
+    if given is not None:
+        return Patches(format, counts, given)
     if settings.patches == "thesis":
         return Patches(format, counts, np.array(THESIS_PATCHES))
     peaks = _local_maxima(counts, format)

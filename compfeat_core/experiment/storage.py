@@ -1,0 +1,134 @@
+"""Experiments, and the .compfeat file that holds one. docs/file-format.md describes it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path, PurePath
+from typing import Any
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.experiment.archive import ArchiveReader, ArchiveWriter, Refusal, reading
+from compfeat_core.experiment.codec import decode, encode
+from compfeat_core.experiment.figure_settings import FigureSettings
+from compfeat_core.experiment.operations import Location, is_sample
+from compfeat_core.experiment.run import Learned, Result, Run
+from compfeat_core.experiment.settings import Settings
+from compfeat_core.experiment.stages import STAGES
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.job import Job
+
+FORMAT = 1
+SUFFIX = ".compfeat"
+LIBRARIES = ("compfeat", "numpy", "scipy", "numba", "pillow")
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """One or more runs, the index of the one in view, and how figures are drawn."""
+
+    runs: tuple[Run, ...]
+    active: int = 0
+    figures: FigureSettings = field(default_factory=FigureSettings)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "runs", tuple(self.runs))
+        if not 0 <= self.active < len(self.runs):
+            raise CompfeatError(f"There is no run {self.active + 1}: the experiment has {len(self.runs)}.")
+
+    @property
+    def run(self) -> Run:
+        return self.runs[self.active]
+
+    def with_run(self, run: Run) -> "Experiment":
+        """This experiment with `run` in place of the one in view."""
+        return replace(self, runs=(*self.runs[: self.active], run, *self.runs[self.active + 1 :]))
+
+
+def is_experiment(path: Location) -> bool:
+    return os.fspath(path).lower().endswith(SUFFIX) and not Path(path).is_dir()
+
+
+def save(experiment: Experiment | Run, path: Location, *, job: Job | None = None) -> None:
+    """Write an experiment, or a single run, atomically."""
+    from importlib.metadata import version
+
+    if isinstance(experiment, Run):
+        experiment = Experiment((experiment,))
+    writer, relative = ArchiveWriter(), _relative_to(Path(path).resolve().parent)
+    document = {
+        "format": FORMAT,
+        "libraries": {name: version(name) for name in LIBRARIES},
+        "active": experiment.active,
+        "figures": encode(experiment.figures, writer.store),
+        "runs": [encode(_with_paths(run, relative), writer.store) for run in experiment.runs],
+    }
+    writer.write(Path(path), document, job or Job())
+
+
+def load(path: Location, *, job: Job | None = None) -> Experiment:
+    """Read an experiment. Nothing is recomputed, and its images need not be there."""
+    path = Path(path)
+    with reading(path, job or Job()) as reader:
+        document, absolute = reader.document, _absolute_from(path.resolve().parent)
+        if document["format"] > FORMAT:
+            raise Refusal(
+                f"{path.name} was saved by a newer Compfeat (format {document['format']}; "
+                f"this one reads up to {FORMAT}): upgrade to open it."
+            )
+        runs = tuple(_with_paths(_decode_run(data, reader), absolute) for data in document["runs"])
+        figures = decode(FigureSettings, document["figures"], reader.fetch)
+        return Experiment(runs, decode(int, document["active"], reader.fetch), figures)
+
+
+def _decode_run(data: dict[str, Any], reader: ArchiveReader) -> Run:
+    def read(kind: Any, value: Any) -> Any:
+        return decode(kind, value, reader.fetch)
+
+    results = {
+        name: Result(
+            read(STAGES[name].result, result["value"]),
+            read(Settings, result["settings"]),
+            read(tuple[str, ...], result["inputs"]),
+            read(str, result["identity"]),
+            read(bool, result["complete"]),
+        )
+        for name, result in data["results"].items()
+    }
+    if "images" in results:
+        _check_corpus(results["images"].value)
+    name, paths = read(str, data["name"]), read(tuple[str, ...], data["paths"])
+    return Run(name, paths, read(Settings, data["settings"]), results, read(Learned | None, data["learned"]))
+
+
+def _check_corpus(corpus: Corpus) -> None:
+    lengths = {len(each) for each in (corpus.names, corpus.paths, corpus.hashes, corpus.pages, corpus.shapes)}
+    if len(lengths) != 1 or [starts[-1] for starts in corpus.byte_starts] != [len(shard) for shard in corpus.shards]:
+        raise ValueError("its images do not match their list")
+
+
+def _with_paths(run: Run, convert: Callable[[str], str]) -> Run:
+    """The run with the folder of every source passed through `convert`."""
+
+    def converted(paths: tuple[str, ...]) -> tuple[str, ...]:
+        parts = ((path, *os.path.split(path)) for path in paths)
+        return tuple(convert(folder) + name if path and not is_sample(path) else path for path, folder, name in parts)
+
+    results = dict(run.results)
+    if images := results.get("images"):
+        results["images"] = replace(images, value=replace(images.value, paths=converted(images.value.paths)))
+    return replace(run, paths=converted(run.paths), results=results)
+
+
+def _relative_to(home: Path) -> Callable[[str], str]:
+    @cache
+    def relative(folder: str) -> str:
+        real = Path(folder).resolve()
+        place = PurePath(os.path.relpath(real, home)) if real.drive == home.drive else real
+        return place.as_posix().rstrip("/") + "/"
+
+    return relative
+
+
+def _absolute_from(home: Path) -> Callable[[str], str]:
+    return cache(lambda folder: os.path.normpath(home / folder).rstrip(os.sep) + os.sep)

@@ -1,0 +1,50 @@
+"""Writing a file whole or not at all."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from compfeat_core.errors import CompfeatError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete and on the disk. Until then `path` is untouched."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".compfeat-{secrets.token_hex(4)}.part")
+    try:
+        check_writable(target)
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(OSError):  # a new file, or a disk without permissions
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise _refusal(target, error.strerror or str(error)) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise the error that writing `path` plainly would, so that it can come before a long computation."""
+    target = Path(path)
+    if not os.path.isdir(target.parent):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
+        raise _refusal(target, f"there is no folder {target.parent}")
+    if os.path.isdir(target):  # noqa: PTH112
+        raise _refusal(target, os.strerror(errno.EISDIR))
+    if not os.access(target.parent, os.W_OK):
+        raise _refusal(target, "its folder is read-only")
+    if os.access(target, os.F_OK) and not os.access(target, os.W_OK):
+        raise _refusal(target, "it is read-only")
+
+
+def _refusal(path: Path, reason: str) -> CompfeatError:
+    return CompfeatError(f"Cannot write {path}: {reason[:1].lower()}{reason[1:]}; nothing on the disk has changed.")
