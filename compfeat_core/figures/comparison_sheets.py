@@ -1,0 +1,79 @@
+"""Two runs side by side."""
+
+import numpy as np
+
+from compfeat_core.compositions.comparison import STATUSES, ComparedLevel, Comparison
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.wording import figure
+from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
+
+KEPT, PRUNED = STATUSES.index("kept"), STATUSES.index("pruned")
+SIDES = "AB"
+SHORT_STATUSES = {"not suspicious": "not susp.", "not tried": "untried"}
+KEY = (
+    "Under each glyph: its scores on A and on B, in bits, and its fate in the other run. “Pruned” means suspicious "
+    "there too, but beaten by a neighbour: that is no real difference. “Untried” means that its parts were not kept."
+)
+
+
+def side_tiles(level: ComparedLevel, side: int, top: int = 0) -> Tiles:
+    """What one run keeps, best first. A tile's item is its row in the level."""
+    rows = np.flatnonzero(level.status[:, side] == KEPT)
+    rows = rows[np.argsort(level.ranks[rows, side])]
+    labels = []
+    for row in rows[: top or None]:
+        scores = [
+            f"{name} {'–' if np.isnan(score) else figure(score)}"
+            for name, score in zip(SIDES, level.scores[row], strict=True)
+        ]
+        fate = STATUSES[level.status[row, 1 - side]]
+        labels.append("\n".join([*scores, SHORT_STATUSES.get(fate, fate)]))
+    shown = rows[: top or None].tolist()
+    title = f"Level {level.order}: {len(rows):,} kept in {SIDES[side]}"
+    return Tiles(title, tuple(level.glyphs[row] for row in shown), tuple(labels), tuple(shown))
+
+
+def score_plot(levels: tuple[ComparedLevel, ...]) -> Plot:
+    """A point's item is its row in the levels laid end to end."""
+    scores = np.concatenate([level.scores for level in levels])
+    status = np.concatenate([level.status for level in levels])
+    known = ~np.isnan(scores).any(axis=1)
+    positive = scores[scores > 0]
+    # Log axes cannot show a score of 0 or less, and a few vanishing scores would squeeze all the others.
+    floor = max(positive.min() / 3, positive.max() * 1e-9) if len(positive) else 1e-9
+    shown = np.maximum(scores, floor)
+    kept = status == KEPT
+    groups = (
+        ("kept in both", kept.all(axis=1), 2),
+        ("pruned in one", ~kept.all(axis=1) & (status == PRUNED).any(axis=1), None),
+        ("A only", kept[:, 0] & ~np.isin(status[:, 1], (KEPT, PRUNED)), 0),
+        ("B only", kept[:, 1] & ~np.isin(status[:, 0], (KEPT, PRUNED)), 3),
+    )
+    span = np.array([floor, positive.max(initial=10 * floor)])
+    series = [Series("", span, span, "dashed", None)]
+    for label, members, colour in groups:
+        rows = np.flatnonzero(members & known)
+        series.append(Series(label, shown[rows, 0], shown[rows, 1], "points", colour, items=rows))
+    title = f"Scores on both corpora; those under {figure(floor)} lie along the edges"
+    return Plot(title, "score on A (bits)", "score on B (bits)", tuple(series), log_x=True, log_y=True)
+
+
+def comparison_sheet(comparison: Comparison, names: tuple[str, str], orders: range, top: int) -> Sheet:
+    levels = tuple(level for level in comparison.levels if level.order in orders)
+    if not levels:
+        raise CompfeatError("The two runs have no level in common in the range asked for.")
+    panes: list[Pane] = [score_plot(levels)]
+    panes += [side_tiles(level, side, top) for level in levels for side in (0, 1)]
+    rows = tuple(
+        (
+            level.order,
+            *(rank + 1 or "" for rank in ranks),
+            *(STATUSES[each] for each in status),
+            *("" if np.isnan(score) else score for score in scores),
+        )
+        for level in levels
+        for ranks, status, scores in zip(level.ranks.tolist(), level.status, level.scores.tolist(), strict=True)
+    )
+    table = Table(("order", "rank_a", "rank_b", "status_a", "status_b", "score_on_a", "score_on_b"), rows)
+    caption = " ".join([KEY, *comparison.warnings])
+    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=1, table=table)

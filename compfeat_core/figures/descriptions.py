@@ -1,0 +1,45 @@
+"""One composition, in words."""
+
+from fractions import Fraction
+
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
+from compfeat_core.experiment.findings import Findings
+from compfeat_core.figures.wording import figure
+
+
+def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
+    level = findings.hierarchy.level(ref.order)
+    probability, chance = level.probability[ref.rank], level.chance[ref.rank]
+    count = probability * level.positions[ref.rank]
+    rows = [("Probability", figure(probability))]
+    if ref.order > 1:
+        rows += [("By chance", figure(chance)), ("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
+        rows += [("Score", f"{figure(level.score[ref.rank])} bits")]
+    rows.append(("Expected count", figure(count) + (", probably noise" if count < NOISE_COUNT else "")))
+    if held_out := findings.held_out(ref):
+        rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else 'does not hold up'}"))
+    return rows
+
+
+def fate(findings: Findings, ref: Ref) -> str:
+    """Why it was kept or dropped."""
+    hierarchy, settings = findings.hierarchy, findings.hierarchy.settings
+    if ref.order == 1:
+        return f"The first layer's state {hierarchy.alphabet.labels[ref.rank]}."
+    if rival := findings.rival(ref):
+        distance = hierarchy.level(ref.order).distance[ref.rank]
+        if settings.sparsen == "statistical":
+            why = f"fires alike: similarity {figure(1 - distance)}, above {settings.similarity:g}"
+        else:
+            radius = settings.radius or Fraction(1, hierarchy.alphabet.pictures.shape[1])
+            why = f"lies at distance {figure(distance)}, within the radius {radius}"
+        return f"Dropped: {findings.name(rival)} ranks better and {why}."
+    if findings.fate(ref) == "too rare":
+        return f"Dropped: it is expected fewer than {settings.min_count:g} times."
+    if settings.search == "doubling":
+        return (
+            "Kept: the best use of one of its parts."
+            if findings.fate(ref) == "kept"
+            else "Dropped: each of its parts has a better use."
+        )
+    return "Kept: no better-ranked composition is its neighbour."

@@ -1,0 +1,72 @@
+"""An image beside what the method sees of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from compfeat_core.colours import coloured
+from compfeat_core.errors import CompfeatError
+from compfeat_core.experiment.run import Run
+from compfeat_core.images.reading import preview, read_original
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.sheets import Picture, Sheet, Table
+
+ENLARGEMENT = 36
+
+
+def image_sheet(run: Run, image: int) -> Sheet:
+    corpus = run.corpus
+    shades = corpus.shades(image)
+    top, left = (max((size - ENLARGEMENT) // 2, 0) for size in shades.shape)
+    panes = (
+        Picture("Original", read_original(corpus, image, run.image_settings), size=shades.shape),
+        Picture("Binarized" if corpus.gray_levels == 2 else "Three gray levels", shades),
+        Picture("Its centre, enlarged", shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]),
+    )
+    rows = tuple((name, *shape) for name, shape in zip(corpus.names, corpus.shapes.tolist(), strict=True))
+    caption = f"The method sees it at {shades.shape[1]}×{shades.shape[0]} pixels."
+    return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
+
+
+@dataclass(frozen=True)
+class Preview:
+    original: Picture | None
+    quantized: Picture
+    note: str
+    trouble: str = ""
+    """Why there is no original."""
+
+
+def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
+    """One image under `settings`, which need not be those that the corpus was loaded with."""
+    corpus, original, trouble = run.corpus, None, ""
+    shades, levels, note = corpus.shades(image), corpus.gray_levels, ""
+    changed = replace(settings, exclude=()) != replace(run.image_settings, exclude=())
+    try:
+        if changed:
+            original, pixels = preview(corpus.paths[image], int(corpus.pages[image]), settings, corpus)
+            shades, levels = pixels / np.float32(settings.gray_levels - 1), settings.gray_levels
+            note = " This previews the new settings; Run applies them to every image."
+        else:
+            original = read_original(corpus, image, settings)
+    except CompfeatError as error:
+        trouble, note = str(error), " The new settings cannot be previewed." if changed else ""
+    height, width = shades.shape
+    return Preview(
+        None if original is None else Picture("Original", original, size=(height, width)),
+        Picture("Binarized" if levels == 2 else "Three gray levels", coloured(shades)),
+        f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
+        trouble,
+    )
+
+
+def thumbnail(run: Run, box: tuple[int, int], image: int) -> np.ndarray:
+    """(h, w, 3) uint8 that fits a height and width: the original, or the binary picture if that is gone."""
+    try:
+        pixels = read_original(run.corpus, image, run.image_settings, 2 * max(box))
+    except CompfeatError:
+        pixels = coloured(run.corpus.shades(image))
+    picture = Image.fromarray(pixels)
+    picture.thumbnail(box[::-1])
+    return np.asarray(picture)
