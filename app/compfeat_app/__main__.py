@@ -1,0 +1,5 @@
+import sys
+
+from compfeat_app.cli import main
+
+sys.exit(main())

@@ -1,0 +1,158 @@
+"""The menus, as data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+from compfeat_app.commands import Commands
+from compfeat_app.documents import Documents
+from compfeat_app.preferences import Profile
+from compfeat_app.runner import Runner
+from compfeat_app.state import State
+from compfeat_app.steps import STEPS
+from compfeat_core.images.samples import PREFIX, SAMPLES
+
+Key = QKeySequence.StandardKey
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    text: str
+    do: Callable[[], object]
+    keys: str | Key = ""
+    when: Callable[[], object] = lambda: True
+
+
+Entries = list["Command | tuple[str, Entries] | None"]
+"""None is a separator."""
+
+
+def declare(
+    window: QMainWindow,
+    state: State,
+    runner: Runner,
+    documents: Documents,
+    commands: Commands,
+    reset: Callable[[], None],
+) -> dict[str, Entries]:
+    def opened() -> bool:
+        return state.experiment is not None
+
+    def has(stage: str) -> Callable[[], bool]:
+        return lambda: opened() and state.run.coherent(stage)
+
+    def idle_with(stage: str) -> Callable[[], bool]:
+        return lambda: has(stage)() and not runner.busy
+
+    samples: Entries = [
+        Command(f"sample_{name}", sample.title, partial(runner.add_images, [PREFIX + name]))
+        for name, sample in SAMPLES.items()
+    ]
+    adding: Entries = [
+        Command("open_folder", "Add a &Folder of Images…", commands.open_folder, "Ctrl+Shift+O"),
+        Command("open_files", "Add &Image Files…", commands.open_files),
+        ("Add a Sa&mple", samples),
+    ]
+    themes: Entries = [
+        Command(f"theme_{choice}", text, partial(commands.prefer, theme=choice))
+        for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark"))
+    ]
+    return {
+        "&File": [
+            Command("new", "&New Experiment", documents.new, Key.New, opened),
+            Command("open", "&Open Experiment…", documents.choose, Key.Open),
+            ("Open &Recent", []),
+            None,
+            *adding,
+            Command("relink", "Re&link Moved Images…", documents.relink, when=idle_with("images")),
+            None,
+            Command("save", "&Save", documents.save, Key.Save, opened),
+            Command("save_as", "Save &As…", documents.save_as, "Ctrl+Shift+S", opened),
+            None,
+            Command("export", "&Export a Figure…", commands.export, "Ctrl+E", has("images")),
+            Command("report", "Write a &PDF Report…", commands.write_report, when=idle_with("levels")),
+            None,
+            Command("quit", "&Quit", window.close, "Ctrl+Q"),
+        ],
+        "&Edit": [
+            Command("undo", "&Undo Setting", state.undo, Key.Undo, lambda: state.history.past),
+            Command("redo", "&Redo Setting", state.redo, Key.Redo, lambda: state.history.future),
+            None,
+            Command("copy_command", "Copy as &Command", commands.copy_command, "Ctrl+Shift+C", opened),
+            None,
+            Command("preferences", "&Preferences…", commands.preferences, "Ctrl+,"),
+        ],
+        "&Run": [
+            Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
+            Command("cancel", "&Cancel", runner.cancel, "Esc", lambda: runner.busy),
+            Command("add_level", "One More &Level", runner.add_level, "Ctrl+L", lambda: idle_with("levels")() and not state.run.learned),
+            Command("reload", "Read the Images A&gain", runner.reload, when=idle_with("images")),
+            None,
+            *adding,
+            Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),
+            Command("apply", "&Apply Its Hierarchy to a Folder…", commands.apply_hierarchy, when=has("levels")),
+            Command("rename", "Re&name This Run…", commands.rename_run, when=opened),
+            Command("remove", "Remo&ve This Run", commands.remove_run, when=opened),
+        ],
+        "&View": [
+            *(
+                Command(f"step_{key}", step.title, partial(state.show, key), f"Ctrl+{number}", opened)
+                for number, (key, step) in enumerate(STEPS.items(), 1)
+            ),
+            None,
+            Command("previous_image", "&Previous Image", partial(state.turn_image, -1), "Alt+Left", has("images")),
+            Command("next_image", "&Next Image", partial(state.turn_image, 1), "Alt+Right", has("images")),
+            None,
+            ("&Theme", themes),
+            Command("reset_layout", "&Reset the Layout", reset),
+        ],
+        "&Help": [Command("about", "&About Compfeat", commands.about)],
+    }  # fmt: skip
+
+
+class Menus:
+    def __init__(
+        self, window: QMainWindow, declared: dict[str, Entries], documents: Documents, profile: Profile
+    ) -> None:
+        self.actions: dict[str, QAction] = {}
+        self.menus: dict[str, QMenu] = {}
+        self._window, self._documents, self._profile = window, documents, profile
+        self._commands: list[Command] = []
+        for title, entries in declared.items():
+            self._fill(window.menuBar().addMenu(title), entries)
+        self.menus["Open Recent"].aboutToShow.connect(self._list_recent)
+
+    def refresh(self) -> None:
+        for command in self._commands:
+            self.actions[command.name].setEnabled(bool(command.when()))
+
+    def _fill(self, menu: QMenu, entries: Entries) -> None:
+        self.menus[menu.title().replace("&", "")] = menu
+        for entry in entries:
+            if entry is None:
+                menu.addSeparator()
+            elif isinstance(entry, tuple):
+                self._fill(menu.addMenu(entry[0]), entry[1])
+            else:
+                menu.addAction(self.actions.get(entry.name) or self._action(entry))
+
+    def _action(self, command: Command) -> QAction:
+        action = self.actions[command.name] = QAction(command.text, self._window)
+        action.setShortcuts(
+            [QKeySequence(command.keys)] if isinstance(command.keys, str) else QKeySequence.keyBindings(command.keys)
+        )
+        action.triggered.connect(lambda: command.do())
+        self._commands.append(command)
+        return action
+
+    def _list_recent(self) -> None:
+        menu = self.menus["Open Recent"]
+        menu.clear()
+        for path in self._profile.recent:
+            menu.addAction(str(path).replace("&", "&&"), partial(self._documents.open, path))
+        if menu.isEmpty():
+            menu.addAction("Nothing has been saved yet").setEnabled(False)

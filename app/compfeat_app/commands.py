@@ -1,0 +1,124 @@
+"""What the menus do, beyond files and running."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialog, QMessageBox, QWidget
+
+from compfeat_app import steps, theme
+from compfeat_app.dialogs import questions
+from compfeat_app.dialogs.export import DRAWING, ExportDialog
+from compfeat_app.dialogs.preferences import PreferencesDialog
+from compfeat_app.jobs import Task
+from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.preferences import Profile
+from compfeat_app.runner import Runner
+from compfeat_app.state import State
+from compfeat_core import api
+from compfeat_core.errors import CompfeatError
+from compfeat_core.experiment.command import command_line
+from compfeat_core.experiment.operations import apply_run
+from compfeat_core.job import Job
+
+STEP_FIGURES = {"images": "image", "compositions": "hierarchy", "compare": "comparison"}
+ABOUT = (
+    "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
+    "<p>It implements the compositional feature detectors of Harrison (2005), <i>Discovering Compositional "
+    "Structure</i>, chapter 3, and the gray-level models of Williams (2018), <i>Beyond ICA</i>.</p>"
+    "<p>The samples' credits are in CREDITS.tsv, beside the samples.</p>"
+)
+
+
+class Commands(QObject):
+    def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
+        super().__init__(state)
+        self._window, self._state, self._runner, self._profile = window, state, runner, profile
+        self.dialog: QDialog | None = None
+
+    def open_folder(self) -> None:
+        if folder := questions.folder(self._window, "Open a folder of images"):
+            self._runner.add_images([folder])
+
+    def open_files(self) -> None:
+        if files := questions.files(self._window, "Open images"):
+            self._runner.add_images(files)
+
+    def duplicate_run(self) -> None:
+        self._state.add_run(replace(self._state.run))
+
+    def rename_run(self) -> None:
+        if name := questions.text(self._window, "Rename the run", "Name", self._state.run.name):
+            self._state.update_run(self._state.active, name=name)
+
+    def remove_run(self) -> None:
+        run = self._state.run
+        if run.results.keys() <= {"images"} or questions.confirm(self._window, f"Remove {run.name} and its results?"):
+            self._runner.abandon()
+            self._state.remove_run(self._state.active)
+
+    def apply_hierarchy(self) -> None:
+        if folder := questions.folder(self._window, "Apply the hierarchy to a folder of images"):
+            self._runner.add_run(apply_run(self._state.run, [folder]))
+            self._runner.run()
+
+    def copy_command(self) -> None:
+        try:
+            line = command_line(self._state.run, steps.targets(self._state)[-1])
+        except CompfeatError as error:
+            self._state.fail(str(error))
+        else:
+            QGuiApplication.clipboard().setText(line)
+            self._state.said.emit(f"Copied: {line}")
+
+    def export(self) -> None:
+        state = self._state
+        shown = [view.name for view in self._window.findChildren(FigureView) if view.isVisible()]
+        wanted = STEP_FIGURES.get(state.step, state.step)
+        if state.step == "gray":
+            wanted = "gray-hierarchy" if state.gray_model == "compositions" else state.gray_model
+        self._open(ExportDialog(self._window, state, shown[0] if shown and state.step == "model" else wanted))
+
+    def write_report(self) -> None:
+        state, run = self._state, self._state.run
+        path = questions.target(
+            self._window, "Write the report", Path(questions.file_name(run.name) + " report.pdf"), "PDF (*.pdf)"
+        )
+        if path is None:
+            return
+
+        def work(job: Job) -> None:
+            with DRAWING:
+                api.export(run, "report", path, job=job)
+
+        self._runner.side_job(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}")))
+
+    def preferences(self) -> None:
+        self._open(PreferencesDialog(self._window, self._profile, self.prefer))
+
+    def prefer(self, **changes: Any) -> None:
+        """Save the changes, if any, and put all the preferences into effect."""
+        self._profile.prefer(**changes)
+        preferences, jobs = self._profile.preferences, self._state.jobs
+        jobs.threads, jobs.scheduler = preferences.threads, preferences.scheduler.strip()
+        if not changes or "theme" in changes:
+            theme.apply(preferences.theme)
+
+    def about(self) -> None:
+        self._open(
+            QMessageBox(
+                QMessageBox.Icon.NoIcon,
+                "About Compfeat",
+                ABOUT.format(version=version("compfeat")),
+                parent=self._window,
+            )
+        )
+
+    def _open(self, dialog: QDialog) -> None:
+        if self.dialog is not None and self._state.jobs.idle:  # else an export may still want to report to it
+            self.dialog.deleteLater()
+        self.dialog = dialog
+        dialog.open()

@@ -1,0 +1,176 @@
+"""Exporting a figure, with a preview of just what will be written."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtWidgets import QDialog, QWidget
+
+from compfeat_app.dialogs import questions
+from compfeat_app.jobs import Task
+from compfeat_app.panels.controls import zoom_tools
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, button, column, label, row, scrolled
+from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.picture_view import PictureView
+from compfeat_core.experiment.figure_settings import FigureSettings
+from compfeat_core.figures import catalogue
+from compfeat_core.figures.preview import preview_pixels
+from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
+from compfeat_core.job import Job
+from compfeat_core.sheets import Picture, Sheet
+
+FORMATS = {"PDF": "vector", "SVG": "vector", "PNG": "exact pixels", "CSV": "the numbers"}
+PAGE = ("width", "font_size", "dpi", "titles", "caption")
+COLUMN_WIDTHS = {"One column": 85, "Two columns": 170}
+PREVIEW_PIXELS, SETTLE_MS = 1300, 120
+DRAWING = threading.Lock()  # Matplotlib is not safe to use from two threads at once
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, state: State, wanted: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export a figure")
+        self._state, self._run, self._other = state, state.run, state.other
+        self._kinds: list[catalogue.Kind] = []
+        self._made: tuple[Any, Sheet] | None = None
+        self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
+        self.format.addItems([f"{name} ({meaning})" for name, meaning in FORMATS.items()])
+        self.form, self.preview, self.status = (
+            Form(FigureSettings),
+            PictureView("Drawing…"),
+            label(muted=True, wrap=True),
+        )
+        self.widths = {
+            text: button(text, partial(self._edit, "width", mm), f"{mm} mm wide") for text, mm in COLUMN_WIDTHS.items()
+        }
+        self.copy = button("Copy", self._copy, "Put the picture on the clipboard, or the numbers if CSV is chosen.")
+        self.save = PrimaryButton("Export…")
+        self.save.setMinimumWidth(110)
+        self.save.setAutoDefault(False)
+        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._settle.timeout.connect(self._draw)
+        self.figure.activated.connect(self._refresh)
+        self.form.edited.connect(self._edit)
+        self.save.clicked.connect(self._save)
+        self.finished.connect(self._stop)
+        self._lay_out()
+        self._enable(False)
+
+        def listed(kinds: dict[str, catalogue.Kind]) -> None:
+            self._kinds = list(kinds.values())
+            chosen = next((at for at, name in enumerate(kinds) if name == wanted or name.startswith(wanted + "-")), 0)
+            self.figure.offer([kind.title for kind in self._kinds], chosen)
+            self._enable(True)
+            self._refresh()
+
+        task = Task(
+            work=lambda _: catalogue.kinds(self._run, self._other), done=listed, failed=self.preview.show_message
+        )
+        state.jobs.start("export-preview", task)
+
+    @property
+    def kind(self) -> catalogue.Kind:
+        return self._kinds[self.figure.currentIndex()]
+
+    def _lay_out(self) -> None:
+        settings = scrolled(self.form, paper=False)
+        for widget in (settings, self.figure):
+            widget.setFixedWidth(20 * self.fontMetrics().height())
+        self.figure.setMaxVisibleItems(24)
+        left = column(label("Figure", bold=True), self.figure, row(*self.widths.values()), settings, stretch=settings)
+        top = row(label("Preview", bold=True), None, *zoom_tools(self.preview))
+        middle = row(left, right := column(top, self.preview, stretch=self.preview), spacing=12)
+        middle.setStretchFactor(right, 1)
+        actions = row(self.status, self.format, self.copy, button("Close", self.reject), self.save)
+        actions.setStretchFactor(self.status, 1)
+        self.setLayout(layout := column(middle, actions, margin=12, spacing=10))
+        layout.setStretchFactor(middle, 1)
+        self.resize(self.parentWidget().size() * 0.86)  # type: ignore[union-attr]
+
+    def _enable(self, enabled: bool) -> None:
+        for widget in (self.save, self.copy, *self.widths.values()):
+            widget.setEnabled(enabled)
+
+    def _edit(self, name: str, value: Any) -> None:
+        self._state.focus(**{name: value})
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.form.show_values(self._state.figures, [*PAGE, *(name for name in self.kind.uses if name != "select")])
+        self.status.setText("Drawing…")
+        self._settle.start()
+
+    def _with_sheet(self, use: Callable[[Sheet, FigureSettings], Any]) -> Callable[[Job], Any]:
+        """Work for a thread. The sheet is made again only if what it shows has changed, not just its layout."""
+        kind, settings = self.kind, self._state.figures
+        key = (kind.name, [getattr(settings, name) for name in kind.uses if name != "columns"])
+
+        def work(job: Job) -> Any:
+            made = self._made
+            if made is None or made[0] != key:
+                made = self._made = key, kind.make(catalogue.Request(self._run, settings, self._other, job))
+            with DRAWING:
+                job.check()
+                return use(made[1], settings)
+
+        return work
+
+    def _draw(self) -> None:
+        across = round(PREVIEW_PIXELS * self.devicePixelRatioF())
+        width = self._state.figures.width
+
+        def show(pixels: np.ndarray) -> None:
+            self.preview.show_picture(Picture("", pixels))
+            self.status.setText(f"{width:g} × {width * pixels.shape[0] / pixels.shape[1]:.0f} mm")
+
+        def fail(message: str) -> None:
+            self.preview.show_message(message)
+            self.status.clear()
+
+        work = self._with_sheet(lambda sheet, layout: preview_pixels(sheet, layout, across))
+        self._state.jobs.start("export-preview", Task(work=work, done=show, failed=fail))
+
+    @property
+    def _format(self) -> str:
+        return list(FORMATS)[self.format.currentIndex()]
+
+    def _save(self) -> None:
+        suffix = self._format.lower()
+        suggestion = Path(questions.file_name(f"{self._run.name} {self.kind.name}") + f".{suffix}")
+        if path := questions.target(self, "Export the figure", suggestion, f"{self._format} (*.{suffix})"):
+            self._start(path, lambda sheet, layout: write_sheet(sheet, path, layout), lambda _: f"Wrote {path}")
+
+    def _copy(self) -> None:
+        def copied(made: str | QImage) -> str:
+            clipboard = QGuiApplication.clipboard()
+            clipboard.setText(made) if isinstance(made, str) else clipboard.setImage(made)
+            return "Copied to the clipboard."
+
+        if self._format == "CSV":
+            self._start("clipboard", lambda sheet, _: csv_text(sheet), copied)
+        else:
+            self._start("clipboard", lambda sheet, layout: QImage.fromData(png_bytes(sheet, layout)), copied)
+
+    def _start(self, lane: object, use: Callable[[Sheet, FigureSettings], Any], finish: Callable[[Any], str]) -> None:
+        """It goes on if the dialog is closed, and then reports to the window."""
+
+        def tell(message: str, otherwise: Callable[[str], None]) -> None:
+            (self.status.setText if self.isVisible() else otherwise)(message)
+
+        self.status.setText("Writing…")
+        task = Task(
+            work=self._with_sheet(use),
+            done=lambda made: tell(finish(made), self._state.said.emit),
+            failed=lambda message: tell(message, self._state.fail),
+        )
+        self._state.jobs.start(("export", lane), task)
+
+    def _stop(self) -> None:
+        self._settle.stop()
+        self._state.jobs.drop("export-preview")

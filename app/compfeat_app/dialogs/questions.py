@@ -1,0 +1,60 @@
+"""Short questions to the user."""
+
+import re
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+
+Button = QMessageBox.StandardButton
+
+
+def folder(parent: QWidget, title: str) -> str:
+    return QFileDialog.getExistingDirectory(parent, title)
+
+
+def files(parent: QWidget, title: str, filter: str = "", *, several: bool = True) -> list[str]:
+    if several:
+        return QFileDialog.getOpenFileNames(parent, title, "", filter)[0]
+    return [path] if (path := QFileDialog.getOpenFileName(parent, title, "", filter)[0]) else []
+
+
+def target(parent: QWidget, title: str, suggestion: Path, filter: str) -> Path | None:
+    """A file to write, with the suffix of `suggestion`."""
+    name = QFileDialog.getSaveFileName(parent, title, str(suggestion), filter)[0]
+    if not name:
+        return None
+    if name.lower().endswith(suggestion.suffix):
+        return Path(name)
+    path = Path(name + suggestion.suffix)  # the dialog has not asked about this name
+    return path if not path.exists() or confirm(parent, f"{path.name} exists already. Replace it?") else None
+
+
+def file_name(text: str) -> str:
+    """`text` without what some disks refuse in a name."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", text)[:100]
+
+
+def text(parent: QWidget, title: str, label: str, value: str) -> str:
+    answer, accepted = QInputDialog.getText(parent, title, label, text=value)
+    return answer.strip() if accepted else ""
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    return _ask(parent, question, Button.Yes | Button.Cancel, Button.Cancel) == Button.Yes
+
+
+def save_or_discard(parent: QWidget) -> str:
+    """One of "save", "discard" and "cancel"."""
+    question = "This experiment has unsaved work. Save it first?"
+    answer = _ask(parent, question, Button.Save | Button.Discard | Button.Cancel, Button.Save)
+    return {Button.Save: "save", Button.Discard: "discard"}.get(answer, "cancel")
+
+
+def _ask(parent: QWidget, question: str, buttons: Button, default: Button) -> Button:
+    box = QMessageBox(QMessageBox.Icon.Question, "Compfeat", question, buttons, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(default)
+    answer = Button(box.exec())
+    box.deleteLater()
+    return answer

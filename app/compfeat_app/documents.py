@@ -1,0 +1,174 @@
+"""Opening and saving experiments, and never discarding work without asking."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from compfeat_app.dialogs import questions
+from compfeat_app.jobs import Task
+from compfeat_app.preferences import Profile
+from compfeat_app.recovery import Recovery
+from compfeat_app.runner import Runner
+from compfeat_app.state import Notice, State
+from compfeat_app.steps import STEPS
+from compfeat_core.experiment.figure_settings import Labelling, Layout
+from compfeat_core.experiment.operations import relinked, source_notice
+from compfeat_core.experiment.run import Run
+from compfeat_core.experiment.storage import SUFFIX, Experiment, is_experiment, load, save
+from compfeat_core.gray.registry import MODELS
+
+OPEN, SAVE, CHECK = "open", "save", "check"
+FILTER = f"Compfeat experiments (*{SUFFIX})"
+
+
+class Documents(QObject):
+    def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
+        super().__init__(state)
+        self._window, self._state, self._runner, self._profile = window, state, runner, profile
+        self.recovery = Recovery(state, profile.folder / "recovery")
+        self.path: Path | None = None
+        self._saved: Experiment | None = None
+        state.changed.connect(self._keep_spare)
+
+    @property
+    def modified(self) -> bool:
+        return _content(self._state.experiment) != _content(self._saved)
+
+    @property
+    def at_risk(self) -> bool:
+        """Images that were only loaded are no work to lose."""
+        computed = any(name != "images" for run in self._state.runs for name in run.results)
+        return self._state.experiment is not None and self.modified and (computed or self.path is not None)
+
+    def bring(self, paths: Sequence[str]) -> None:
+        """Whatever was dropped or named: an experiment replaces the open one, and images become a new run."""
+        experiments = [path for path in paths if is_experiment(path)]
+        if experiments and len(paths) > 1:
+            self._state.fail("A saved experiment cannot be opened together with other files.")
+        elif experiments:
+            self.open(Path(experiments[0]).absolute())
+        elif paths:
+            self._runner.add_images(paths)
+
+    def new(self) -> None:
+        self.after_confirming(lambda: self._replace(None, None))
+
+    def choose(self) -> None:
+        if paths := questions.files(self._window, "Open an experiment", FILTER, several=False):
+            self.open(Path(paths[0]))
+
+    def open(self, path: Path, *, recovered: bool = False) -> None:
+        def opened(experiment: Experiment) -> None:
+            self.after_confirming(lambda: show(experiment))
+
+        def show(experiment: Experiment) -> None:
+            self._replace(experiment, None if recovered else path)
+            if recovered:
+                self.recovery.adopt(path)
+            self.check_sources()
+
+        self._state.said.emit(f"Opening {path.name}…")
+        task = Task(work=lambda job: load(path, job=job), done=opened, ended=lambda: self._state.said.emit(""))
+        self._state.jobs.start(OPEN, task)
+
+    def save(self, then: Callable[[], None] | None = None) -> None:
+        if self.path is None:
+            self.save_as(then)
+        else:
+            self._write(self.path, then)
+
+    def save_as(self, then: Callable[[], None] | None = None) -> None:
+        suggestion = self.path or Path(questions.file_name(self._state.run.name) + SUFFIX)
+        if path := questions.target(self._window, "Save the experiment", suggestion, FILTER):
+            self._write(path, then)
+
+    def after_confirming(self, proceed: Callable[[], None]) -> None:
+        answer = questions.save_or_discard(self._window) if self.at_risk else "discard"
+        if answer == "save":
+            self.save(proceed)
+        elif answer == "discard":
+            proceed()
+
+    def offer_recovery(self) -> None:
+        """For when the welcome view, which lists unsaved work, is not shown."""
+        for orphan in self.recovery.orphans()[:1]:
+            action = ("Recover", partial(self.open, orphan, recovered=True))
+            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", action=action))
+
+    def check_sources(self) -> None:
+        runs = self._state.runs
+
+        def done(notices: list[str]) -> None:
+            if any(notices):
+                text = " ".join([*filter(None, notices), "Everything that needs only the binary pictures still works."])
+                self._state.noticed.emit(Notice(text, action=("Relink…", self.relink)))
+
+        self._state.jobs.start(CHECK, Task(work=lambda job: [source_notice(run, job) for run in runs], done=done))
+
+    def relink(self) -> None:
+        state, runs = self._state, self._state.runs
+        if not (folder := questions.folder(self._window, "Where are the images now?")):
+            return
+
+        def done(found: tuple[Run, ...]) -> None:
+            if self._runner.busy or [run.results for run in state.runs] != [run.results for run in runs]:
+                state.fail("The experiment changed while its images were being sought: relink them again.")
+                return
+            for index, run in enumerate(found):
+                state.update_run(index, paths=run.paths, results=run.results)
+            state.said.emit("Relinked the images.")
+            self.check_sources()
+
+        state.said.emit("Looking for the images…")
+        state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
+
+    def _write(self, path: Path, then: Callable[[], None] | None) -> None:
+        experiment = self._state.experiment
+        assert experiment is not None
+
+        def done(_: None) -> None:
+            self.path, self._saved = path, experiment
+            self._profile.note_recent(path)
+            self.recovery.discard()
+            self._state.changed.emit()
+            self._state.said.emit(f"Saved {path.name}.")
+            if then:
+                then()
+
+        self._state.said.emit(f"Saving {path.name}…")
+        self._state.jobs.start(SAVE, Task(work=lambda job: save(experiment, path, job=job), done=done))
+
+    def _replace(self, experiment: Experiment | None, path: Path | None) -> None:
+        self._runner.abandon()
+        self._runner.started.emit()
+        for lane in (SAVE, CHECK):
+            self._state.jobs.drop(lane)
+        self.recovery.discard()
+        self.path, self._saved = path, experiment if path else None
+        if path:
+            self._profile.note_recent(path)
+        self._state.open(experiment)
+        self._state.show(*_furthest_step(experiment.run) if experiment else ("images",))
+
+    def _keep_spare(self) -> None:
+        if self._state.experiment and self.modified and any(run.results for run in self._state.runs):
+            self.recovery.keep()
+
+
+def _content(experiment: Experiment | None) -> object:
+    """What counts as work: the selection does not."""
+    if experiment is None:
+        return None
+    runs = [(run.name, run.paths, run.settings, run.results) for run in experiment.runs]
+    return runs, experiment.figures.only(Layout), experiment.figures.only(Labelling)
+
+
+def _furthest_step(run: Run) -> tuple[str, str]:
+    for step in ("compositions", "vocabulary", "em", "patches"):
+        if run.coherent(STEPS[step].stage):
+            return step, ""
+    fitted = [name for name in (*MODELS, "compositions") if run.coherent(f"gray-{name}")]
+    return ("gray", fitted[-1]) if fitted else ("images", "")

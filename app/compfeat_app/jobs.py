@@ -1,0 +1,186 @@
+"""The one place that runs threads. Workers never touch Qt: the GUI thread collects what they leave."""
+
+import gc
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.job import Job, Progress
+
+POLL_MS = 8
+NEWS_SECONDS = 0.05
+STOP_SECONDS = 2
+GARBAGE_MS, TICKS_PER_FULL_COLLECTION = 100, 1200
+
+
+@dataclass(kw_only=True)
+class Task:
+    """`work` runs on a thread of its own; every other callable here runs on the GUI thread."""
+
+    work: Callable[[Job], Any]
+    done: Callable[[Any], None] | None = None
+    failed: Callable[[str], None] | None = None
+    """By default the message goes to `Jobs.failed`."""
+    progress: Callable[[Progress], None] | None = None
+    partial: Callable[[Any], None] | None = None
+    ended: Callable[[], None] | None = None
+    """Called last, however the work ended, unless the task was dropped."""
+
+
+@dataclass
+class _Running:
+    task: Task
+    threads: int
+    scheduler: str
+    dropped: bool = False
+    told: float = 0
+    outcome: deque[tuple[str, Any]] = field(default_factory=deque)
+    warnings: deque[str] = field(default_factory=deque)
+    # Only the newest report matters, so a fast worker cannot flood the window.
+    progress: deque[Progress] = field(default_factory=lambda: deque(maxlen=1))
+    partial: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
+
+    def __post_init__(self) -> None:
+        self.job = Job(
+            threads=self.threads,
+            scheduler=self.scheduler,
+            on_progress=self.progress.append,
+            on_partial=self.partial.append,
+            on_warning=self.warnings.append,
+        )
+        self.thread = threading.Thread(target=self._work, name="compfeat-task", daemon=True)
+        self.thread.start()
+
+    def _work(self) -> None:
+        try:
+            self.outcome.append(("done", self.task.work(self.job)))
+        except Cancelled:
+            self.outcome.append(("cancelled", None))
+        except Exception as error:
+            self.outcome.append(("failed", plain_message(error)))
+
+
+def plain_message(error: BaseException) -> str:
+    if isinstance(error, CompfeatError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory: use fewer images, or a smaller longest side."
+    traceback.print_exception(error)
+    return f"Compfeat has a fault ({type(error).__name__}: {error}). Your experiment is unharmed."
+
+
+class Jobs(QObject):
+    """Tasks run in named lanes. A lane runs one at a time, and a new task drops the one before it."""
+
+    failed = Signal(str)
+    warned = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.threads, self.scheduler = 0, ""
+        self._running: dict[Hashable, _Running] = {}
+        self._waiting: dict[Hashable, Task] = {}
+        self._closed = False
+        self._timer = QTimer(self, interval=POLL_MS)
+        self._timer.timeout.connect(self._collect)
+
+    def start(self, lane: Hashable, task: Task) -> None:
+        if self._closed:
+            return
+        if lane in self._running:
+            self.drop(lane)
+            self._waiting[lane] = task
+        else:
+            self._running[lane] = _Running(task, self.threads, self.scheduler)
+            self._timer.start()
+
+    def cancel(self, lane: Hashable) -> None:
+        """Stop the lane's work, and still deliver what it had finished."""
+        if (waiting := self._waiting.pop(lane, None)) and waiting.ended:
+            waiting.ended()
+        if lane in self._running:
+            self._running[lane].job.cancel()
+
+    def drop(self, lane: Hashable) -> None:
+        """Stop the lane's work, and hear no more of it."""
+        self._waiting.pop(lane, None)
+        if running := self._running.get(lane):
+            running.dropped = True
+            running.job.cancel()
+
+    def busy(self, lane: Hashable) -> bool:
+        return lane in self._waiting or (lane in self._running and not self._running[lane].dropped)
+
+    @property
+    def idle(self) -> bool:
+        return not self._running
+
+    def shut_down(self) -> None:
+        self._closed = True
+        self._timer.stop()
+        for lane in list(self._running):
+            self.drop(lane)
+        deadline = time.monotonic() + STOP_SECONDS
+        for running in self._running.values():
+            running.thread.join(max(deadline - time.monotonic(), 0))
+        self._running.clear()
+
+    def _collect(self) -> None:
+        for lane, running in list(self._running.items()):
+            if self._running.get(lane) is not running:  # a callback ran the event loop, which got here first
+                continue
+            outcome = running.outcome.popleft() if running.outcome else None
+            if outcome:
+                del self._running[lane]
+                if waiting := self._waiting.pop(lane, None):
+                    self.start(lane, waiting)
+            if not running.dropped and (outcome or time.monotonic() - running.told > NEWS_SECONDS):
+                self._deliver(running, outcome)
+        if not self._running:
+            self._timer.stop()
+
+    def _deliver(self, running: _Running, outcome: tuple[str, Any] | None) -> None:
+        task, running.told = running.task, time.monotonic()
+        while running.warnings:
+            self.warned.emit(running.warnings.popleft())
+        if running.progress and task.progress:
+            task.progress(running.progress.pop())
+        if running.partial and task.partial:
+            task.partial(running.partial.pop())
+        if outcome is None:
+            return
+        kind, value = outcome
+        if kind == "done" and task.done:
+            task.done(value)
+        elif kind == "failed":
+            (task.failed or self.failed.emit)(value)
+        if task.ended:
+            task.ended()
+
+
+class GarbageCollector(QTimer):
+    """Python would finalize widgets on whichever thread happens to collect them, and Qt would crash."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs, interval=GARBAGE_MS)
+        self._jobs, self._ticks = jobs, 0
+        self.timeout.connect(self._collect)
+        gc.disable()
+        gc.freeze()
+        self.start()
+
+    def _collect(self) -> None:
+        self._ticks += 1
+        # A full collection walks all of Numba's objects: a pause that waits until nothing is being watched.
+        if self._ticks > TICKS_PER_FULL_COLLECTION and self._jobs.idle:
+            self._ticks = 0
+            gc.collect()
+        else:
+            gc.collect(1 if self._ticks % 3 == 0 else 0)

@@ -1,0 +1,67 @@
+"""Opening the window."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compfeat_app import system_libraries
+from compfeat_core.errors import CompfeatError
+
+if TYPE_CHECKING:
+    from compfeat_app.window import Window
+
+SWITCH_SECONDS = 0.001  # how long the window may wait for a worker to hand over the interpreter
+WARM_UP_MS = 150
+
+
+def open_window(paths: Sequence[str]) -> int:
+    _check_system()
+    from PySide6.QtCore import QStandardPaths, QTimer
+    from PySide6.QtWidgets import QApplication
+
+    application = QApplication(["compfeat"])
+    application.setApplicationName("Compfeat")
+    folder = os.environ.get("COMPFEAT_HOME") or QStandardPaths.writableLocation(
+        QStandardPaths.StandardLocation.AppLocalDataLocation
+    )
+    window = start(Path(folder))
+    signal.signal(signal.SIGINT, lambda *_: application.exit(130))  # like a crash, it leaves the work recoverable
+    QTimer.singleShot(0, lambda: window.documents.bring(paths))
+    if paths:
+        QTimer.singleShot(0, window.documents.offer_recovery)
+    status = application.exec()
+    window.state.jobs.shut_down()
+    return status
+
+
+def start(profile_folder: Path) -> "Window":
+    """Show the window, and set the interpreter up for it. There must be a QApplication."""
+    from PySide6.QtCore import QTimer
+    from PySide6.QtGui import QGuiApplication, QIcon
+
+    import compfeat_resources
+    from compfeat_app.jobs import GarbageCollector, plain_message
+    from compfeat_app.preferences import Profile
+    from compfeat_app.window import Window
+
+    sys.setswitchinterval(SWITCH_SECONDS)
+    QGuiApplication.setWindowIcon(QIcon(str(Path(compfeat_resources.__file__).parent / "icons" / "compfeat.svg")))
+    window = Window(Profile(profile_folder))
+    GarbageCollector(window.state.jobs)
+    sys.excepthook = lambda _, error, __: window.state.fail(plain_message(error))
+    window.show()
+    QTimer.singleShot(WARM_UP_MS, window.runner.warm_up)
+    return window
+
+
+def _check_system() -> None:
+    x11 = sys.platform.startswith("linux") and system_libraries.uses_x11()
+    if x11 and not os.environ.get("DISPLAY"):
+        raise CompfeatError(
+            "There is no display to open the window on; `compfeat --help` lists what works without one."
+        )
+    if missing := system_libraries.missing(x11=x11):
+        raise CompfeatError(system_libraries.advice(missing))

@@ -1,0 +1,120 @@
+"""Two runs side by side."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMenu, QPushButton
+
+from compfeat_app.dialogs import questions
+from compfeat_app.panels.view import View
+from compfeat_app.runner import Runner
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.plot_pane import PlotPane
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.comparison import Comparison
+from compfeat_core.experiment.comparing import compare_runs
+from compfeat_core.figures.comparison_sheets import KEY, score_plot, side_tiles
+from compfeat_core.images.samples import PREFIX, SAMPLES
+
+
+class ComparePanel(View):
+    def __init__(self, state: State, runner: Runner) -> None:
+        super().__init__(state)
+        self._runner = runner
+        self.comparison: Comparison | None = None
+        self._places: list[tuple[int, int]] = []
+        """For each point of the plot, its order and its row in that level."""
+        self.choose, self.menu = QPushButton("Compare with"), QMenu(self)
+        self.choose.setMenu(self.menu)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.level = ComboBox("Show every level, or one.")
+        self.level.activated.connect(self._draw)
+        self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid() for _ in "AB"]
+        self.plot, self.warnings = PlotPane(), label(wrap=True, bold=True)
+        self.message = label(size=1.1, muted=True, wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for grid in self.grids:
+            grid.picked.connect(self._pick)
+        self.plot.picked.connect(lambda point, _: self._pick(self._places[point], False))
+        sides = {
+            boxed(column(name, scrolled(grid), spacing=3)): 3 for name, grid in zip(self.names, self.grids, strict=True)
+        }
+        right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
+        self.content = Splitter("compare", sides | {right: 4})
+        self.setLayout(layout := column(row(self.choose, self.level, None), self.warnings, self.content, self.message))
+        for widget in (self.content, self.message):
+            layout.setStretchFactor(widget, 1)
+
+    def refresh(self) -> None:
+        state, first, second = self.state, self.state.run, self.state.other
+        if second is None:
+            self._say("Choose something to compare this run with: a sample, a folder, or another run.")
+        elif state.running:
+            self._say(f"Computing {state.runs[state.running[0]].name}…")
+        elif lacking := [run.name for run in (first, second) if not run.coherent("levels")]:
+            self._say(f"Press Run: there are no compositions yet for {' or '.join(lacking)}.")
+        elif self.is_new("comparison", first.hierarchy, second.hierarchy, first.name, second.name):
+            self._show_content("Scoring each run's compositions on the other's images…")
+            for name, side, run in zip(self.names, "AB", (first, second), strict=True):
+                name.setText(f"{side}: {run.name}")
+            self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content)
+
+    def _say(self, message: str) -> None:
+        self.is_new("comparison")
+        self.state.jobs.drop((id(self), "comparison"))
+        self._show_content(message)
+
+    def _show_content(self, message: str = "") -> None:
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+        self.warnings.hide()
+        for widget in (self.content, self.level):
+            widget.setVisible(not message)
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self._show_content("" if comparison.levels else "The two runs have no level in common.")
+        self.warnings.setText(" ".join(f"⚠ {warning}" for warning in comparison.warnings))
+        self.warnings.setVisible(bool(comparison.warnings))
+        self.level.offer(["All levels", *(f"Level {level.order}" for level in comparison.levels)], 0)
+        self._draw()
+
+    def _draw(self) -> None:
+        if not self.comparison or not self.comparison.levels:
+            return
+        chosen = self.level.currentIndex()
+        levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
+        self._places = [(level.order, row) for level in levels for row in range(len(level))]
+        self.plot.select([])
+        self.plot.show_pane(score_plot(levels))
+        for side, grid in enumerate(self.grids):
+            made = [(level.order, side_tiles(level, side)) for level in levels]
+            grid.show_sections(
+                [Section.of(each, side=44, items=[(order, at) for at in each.items]) for order, each in made]
+            )
+
+    def _pick(self, place: tuple[int, int], _: bool) -> None:
+        assert self.comparison is not None
+        for grid in self.grids:
+            grid.select([place])
+        self.plot.select([self._places.index(place)])
+        order, at = place
+        rank = next(level for level in self.comparison.levels if level.order == order).ranks[at, 0]
+        if rank >= 0:
+            self.state.focus(select=(f"{order}:{rank + 1}",))
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for index, run in enumerate(self.state.runs):
+            if index != self.state.active:
+                self.menu.addAction(run.name.replace("&", "&&"), partial(self.state.compare_with, index))
+        self.menu.addSeparator()
+        for name in SAMPLES:
+            self.menu.addAction(f"The {name} sample", partial(self._add, PREFIX + name))
+        self.menu.addAction("A folder…", lambda: self._add(questions.folder(self, "Compare with a folder of images")))
+
+    def _add(self, path: str) -> None:
+        if path:
+            self._runner.add_to_compare([path])

@@ -1,0 +1,49 @@
+"""Every level as a ranked grid of glyphs."""
+
+from compfeat_app.panels.compositions.base import HierarchyView, level_section
+from compfeat_app.panels.controls import FocusControls
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scrolled
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.hierarchy import Ref
+
+
+class LevelGrid(HierarchyView):
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.grid = TileGrid()
+        self.grid.picked.connect(self._pick)
+        self.level, self.which = ComboBox("Show every level, or one."), ComboBox("Before or after sparsening.")
+        self.which.addItems(["Kept", "All suspicious"])
+        for box in (self.level, self.which):
+            box.activated.connect(self.refresh)
+        self.several = check_box("Several", lambda _: None, "Each click adds to the selection, as with Ctrl held.")
+        self.more = button("One more level", lambda: state.requested.emit("add_level"), "Go on from these levels.")
+        self.more.setVisible(stage == "levels")
+        self.key = label(size=0.88, muted=True, wrap=True)
+        area = scrolled(self.grid)
+        above = row(self.level, self.which, None, FocusControls(state, ["hide_plain"]))
+        self.setLayout(column(above, area, self.key, row(self.several, None, self.more), spacing=4, stretch=area))
+
+    def refresh(self) -> None:
+        findings, state = self.findings, self.state
+        orders, chosen = findings.hierarchy.orders, self.level.currentText()
+        choices = ["All levels", *(f"Level {order}" for order in orders)]
+        self.level.offer(choices, choices.index(chosen) if chosen in choices else 0)
+        self.more.setEnabled(not state.running and not state.run.learned and state.run.status(self.stage) == "done")
+        shown = [orders[self.level.currentIndex() - 1]] if self.level.currentIndex() else orders
+        kept_only, hide_plain = self.which.currentIndex() == 0, state.figures.hide_plain
+        if self.is_new("sections", findings.hierarchy, findings.validation, shown, kept_only, hide_plain):
+            sections = [
+                level_section(findings, order, findings.ranks(order, kept_only=kept_only, hide_plain=hide_plain))
+                for order in shown
+            ]
+            self.grid.show_sections([*sections, Section(note=findings.hierarchy.stopped)])
+            held_out = ", h held-out score" if findings.validation else ""
+            dropped = "" if kept_only else " ✕ was dropped."
+            self.key.setText(f"# rank, score in bits, × expected count{held_out}. Blue cells are unused.{dropped}")
+        self.grid.select(self.highlights, reveal=bool(state.figures.select))
+
+    def _pick(self, ref: Ref, adding: bool) -> None:
+        self.pick(ref, adding or self.several.isChecked())

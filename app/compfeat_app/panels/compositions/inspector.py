@@ -1,0 +1,147 @@
+"""Everything about the latest selected composition: its numbers, parts, neighbours and matches."""
+
+import html
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtWidgets import QLabel, QTabWidget
+
+from compfeat_app.panels.compositions.base import HierarchyView, refs_section
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import boxed, column, row, scrolled
+from compfeat_app.widgets.glyph_tree import GlyphTree
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.detection import CLEAR_STRENGTH, Survey, firing_at
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.experiment.findings import Findings
+from compfeat_core.figures import descriptions
+from compfeat_core.figures.gallery import footprint, match_tiles, surveyed
+from compfeat_core.figures.wording import figure
+from compfeat_core.job import Job
+from compfeat_core.sheets import Tiles
+
+FACTS_WIDTH_IN_LINES = 15
+CLICK_A_SPOT = "Click a spot on the image to list what fires there."
+
+
+class Inspector(HierarchyView):
+    match_chosen = Signal(int, QRectF)
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self._survey: Survey | None = None
+        self._spot: tuple[int, int, int] | None = None
+        self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+        self.facts.linkActivated.connect(lambda name: state.focus(select=(name,)))
+        self.tree, self.tabs = GlyphTree(), QTabWidget()
+        self.wholes, self.neighbours, self.matches, self.spot = (TileGrid() for _ in range(4))
+        for source in (self.tree, self.wholes, self.neighbours, self.spot):
+            source.picked.connect(self.pick)
+        self.matches.picked.connect(self._choose_match)
+        self.tabs.addTab(scrolled(self.matches), "Matches")
+        self.tabs.addTab(boxed(family := row(self.tree, area := scrolled(self.wholes), spacing=1)), "Parts")
+        family.setStretchFactor(self.tree, 1)
+        family.setStretchFactor(area, 1)
+        self.tabs.addTab(scrolled(self.neighbours), "Neighbours")
+        self.tabs.addTab(scrolled(self.spot), "At the spot")
+        facts = scrolled(self.facts, paper=False)
+        facts.setFixedWidth(FACTS_WIDTH_IN_LINES * self.fontMetrics().height())
+        self.setLayout(column(row(facts, self.tabs)))
+
+    def refresh(self) -> None:
+        findings, ref = self.findings, next(reversed(self.selection), None)
+        self.tabs.setEnabled(ref is not None)
+        if ref is None:
+            self.facts.setText("No composition is kept. Select a state of level 1 to see where it fires.")
+            self._clear()
+            return
+        if self.is_new("matches", findings.run.results[self.stage].inputs, findings.hierarchy.cells(ref).tobytes()):
+            self._survey = None
+            self.matches.select([])
+            self.matches.show_sections([Section(note="Looking through the corpus…")])
+            self.fetch("matches", lambda job: _matches(findings, ref, job), self._show_matches, self._fail_matches)
+        if self.is_new("family", findings.hierarchy, ref):
+            self._show_family(findings, ref)
+        self._show_facts(findings, ref)
+        self._refresh_spot(findings)
+
+    def show_spot(self, row: int, column: int) -> None:
+        self._spot = (self.state.image, row, column)
+        self.tabs.setCurrentIndex(self.tabs.count() - 1)
+        self.refresh()
+
+    def _clear(self) -> None:
+        self._shown.clear()
+        self.state.jobs.drop((id(self), "matches"))
+        self.tree.clear()
+        for grid in (self.wholes, self.neighbours, self.matches, self.spot):
+            grid.show_sections([])
+
+    def _show_facts(self, findings: Findings, ref: Ref) -> None:
+        images = f"{self._survey.images:,} of {len(findings.run.corpus):,}" if self._survey else "…"
+        rows = [*descriptions.facts(findings, ref), ("Fires in images", images)]
+        table = "".join(f"<tr><td>{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>" for name, value in rows)
+        fate = html.escape(descriptions.fate(findings, ref))
+        if rival := findings.rival(ref):
+            name = findings.name(rival)
+            fate = fate.replace(name, f'<a href="{name}">{name}</a>', 1)
+        title = f"{'Composition' if ref.order > 1 else 'State'} {findings.name(ref)}"
+        self.facts.setText(f"<big><b>{title}</b></big><br>{fate}<table style='margin-top: 6px'>{table}</table>")
+
+    def _show_family(self, findings: Findings, ref: Ref) -> None:
+        hierarchy, level = findings.hierarchy, findings.hierarchy.level(ref.order)
+        self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), findings.name(part)))
+        wholes = hierarchy.used_in(ref)
+        self.wholes.show_sections(
+            [refs_section(findings, "Used in", wholes, "" if wholes else "Nothing that is kept.")]
+        )
+
+        def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
+            distances = [f"at {figure(level.distance[loser.rank])}" for loser in losers]
+            return refs_section(findings, title, refs, note, distances)
+
+        pruned, rival = hierarchy.pruned_by(ref), findings.rival(ref)
+        sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []
+        note = "Similar, but ranked lower. Click one to see why it was dropped." if pruned else "No neighbour."
+        self.neighbours.show_sections([*sections, at_distances("It pruned", pruned, pruned, note)])
+
+    def _show_matches(self, made: tuple[Survey, Tiles]) -> None:
+        self._survey, tiles = made
+        note = (
+            "The strongest in the corpus. Click one to see it in its image." if tiles.tiles else "It matches nowhere."
+        )
+        self.matches.show_sections([Section.of(tiles, side=60, note=note)])
+        self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
+        self._follow()
+
+    def _fail_matches(self, message: str) -> None:
+        self.matches.show_sections([Section(note=message)])
+
+    def _choose_match(self, index: int, _: bool) -> None:
+        if self._survey:
+            match, (height, width) = self._survey.matches[index], footprint(self.findings, self.selection[-1]).shape
+            self.matches.select([index])
+            self.match_chosen.emit(match.image, QRectF(match.column, match.row, width, height))
+
+    def _refresh_spot(self, findings: Findings) -> None:
+        focus, spot = self.state.figures, self._spot if self._spot and self._spot[0] == self.state.image else None
+        self.spot.select(self.highlights, reveal=False)
+        if not self.is_new("spot", findings.hierarchy, spot, focus.min_strength, focus.all_alignments):
+            return
+        if spot is None:
+            self.state.jobs.drop((id(self), "spot"))
+            self.spot.show_sections([Section(note=CLICK_A_SPOT)])
+            return
+
+        def work(_: Job) -> list[Section]:
+            found = firing_at(findings.layer, findings.hierarchy, *spot, focus.min_strength, focus.all_alignments)
+            note = "" if found else "Nothing fires here above the threshold."
+            title, strengths = f"At row {spot[1]}, column {spot[2]}", [f"{strength:.2f}" for _, strength in found]
+            return [refs_section(findings, title, [ref for ref, _ in found], note, strengths)]
+
+        self.fetch("spot", work, self.spot.show_sections, self.state.fail)
+
+
+def _matches(findings: Findings, ref: Ref, job: Job) -> tuple[Survey, Tiles]:
+    found = surveyed(findings, ref, job)
+    return found, match_tiles(findings, ref, found.matches)

@@ -1,0 +1,34 @@
+"""Lays the views of a hierarchy out, and lets the image and the inspector point at each other."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from compfeat_app.panels.compositions.grid import LevelGrid
+from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
+from compfeat_app.panels.compositions.inspector import Inspector
+from compfeat_app.panels.compositions.on_image import OnImage
+from compfeat_app.panels.compositions.table import CompositionTable
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import Splitter, column
+
+
+class CompositionsPanel(QWidget):
+    def __init__(self, state: State, stage: str = "levels") -> None:
+        super().__init__()
+        self.levels, self.on_image, self.inspector = (
+            LevelGrid(state, stage),
+            OnImage(state, stage),
+            Inspector(state, stage),
+        )
+        self.map, self.table = HierarchyMap(state, stage), CompositionTable(state, stage)
+        self.tabs = QTabWidget()
+        for view, title in ((self.on_image, "On the image"), (self.map, "Hierarchy"), (self.table, "Table")):
+            self.tabs.addTab(view, title)
+        self.on_image.spot_clicked.connect(self.inspector.show_spot)
+        self.inspector.match_chosen.connect(self._go_to)
+        right = Splitter(f"{stage}-right", {self.tabs: 21, self.inspector: 10}, vertical=True)
+        self.setLayout(column(Splitter(stage, {self.levels: 7, right: 13})))
+
+    def _go_to(self, image: int, place: QRectF) -> None:
+        self.tabs.setCurrentWidget(self.on_image)
+        self.on_image.go_to(image, place)

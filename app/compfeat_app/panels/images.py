@@ -1,0 +1,82 @@
+"""Step 1: the images, and what binarizing makes of them."""
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
+
+from compfeat_app.panels.controls import ImageStepper, zoom_tools
+from compfeat_app.panels.thumbnails import Thumbnails
+from compfeat_app.panels.view import View
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row
+from compfeat_app.widgets.picture_view import PicturePane
+from compfeat_core.figures.image_sheets import Preview, previewed
+from compfeat_core.figures.wording import counted
+from compfeat_core.images.settings import ImageSettings
+
+MAGNIFICATION = 10
+
+
+class ImagesPanel(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "images")
+        self.original, self.binary = PicturePane("Original"), PicturePane("Binarized")
+        self.magnifier = PicturePane("Magnifier, with the patch grid")
+        self.magnifier.view.setEnabled(False)
+        views = (self.original.view, self.binary.view)
+        for view in views:
+            view.link(views)
+            view.hovered.connect(self._magnify)
+            view.turned.connect(state.turn_image)
+        self.leave_out = button(
+            "Leave out", self._toggle_left_out, "Leave this image out of the next run, or put it back."
+        )
+        self.note = label(muted=True, wrap=True)
+        self.thumbnails, self.skipped, self.lists = Thumbnails(state), QPlainTextEdit(readOnly=True), QTabWidget()
+        self.lists.addTab(self.thumbnails, "")
+        self.lists.addTab(self.skipped, "")
+        stepper = ImageStepper(state)
+        tools = row(stepper, self.leave_out, *zoom_tools(self.binary.view))
+        tools.setStretchFactor(stepper, 1)
+        pair = row(self.original, self.binary, spacing=8)
+        for pane in (self.original, self.binary):
+            pair.setStretchFactor(pane, 1)
+        above = column(tools, pair, self.note)
+        above.setStretchFactor(pair, 1)
+        below = Splitter("images-lists", {self.lists: 3, self.magnifier: 1})
+        self.setLayout(column(Splitter("images", {boxed(above): 2, below: 1}, vertical=True)))
+
+    def refresh(self) -> None:
+        run, image = self.state.run, self.state.image
+        corpus, settings = run.corpus, run.settings.only(ImageSettings)
+        if self.is_new("lists", corpus):
+            self.lists.setTabText(0, counted(len(corpus), "image"))
+            self.lists.setTabText(1, f"{len(corpus.skipped):,} skipped")
+            self.lists.setTabVisible(1, bool(corpus.skipped))
+            self.skipped.setPlainText("\n".join(f"{each.name}: {each.reason}" for each in corpus.skipped))
+        self.leave_out.setText("Put back" if corpus.names[image] in settings.exclude else "Leave out")
+        for pane in (self.binary, self.magnifier):
+            pane.view.grid = run.settings.patch_size
+            pane.view.update()
+        if self.is_new("preview", corpus, image, settings):
+            self.fetch("preview", lambda _: previewed(run, image, settings), self._show, self.binary.view.show_message)
+
+    def _show(self, preview: Preview) -> None:
+        if preview.original:
+            self.original.show_pane(preview.original)
+        else:
+            self.original.view.show_message(preview.trouble)
+        self.binary.show_pane(preview.quantized)
+        self.note.setText(preview.note)
+        resized = self.magnifier.view.world != self.binary.view.world
+        self.magnifier.view.show_picture(preview.quantized)
+        if resized:
+            self._magnify(QRectF(QPointF(), self.binary.view.world).center())
+
+    def _magnify(self, point: QPointF) -> None:
+        self.magnifier.view.look_at(point, MAGNIFICATION)
+
+    def _toggle_left_out(self) -> None:
+        names, name = self.state.run.settings.exclude, self.state.run.corpus.names[self.state.image]
+        self.state.change_settings(
+            exclude=[each for each in names if each != name] if name in names else [*names, name]
+        )

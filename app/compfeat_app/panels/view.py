@@ -1,0 +1,75 @@
+"""What every view of the state has in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from compfeat_app.jobs import Task
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import label
+from compfeat_core.job import Job
+
+
+class View(QWidget):
+    """Refreshes when the state changes, but only while it is in sight and the result that it shows exists."""
+
+    def __init__(self, state: State, stage: str = "") -> None:
+        super().__init__()
+        self.state, self.stage = state, stage
+        self._shown: dict[str, tuple[Any, ...]] = {}
+        state.changed.connect(self._follow)
+
+    @property
+    def ready(self) -> bool:
+        return self.state.experiment is not None and (not self.stage or self.state.run.coherent(self.stage))
+
+    def refresh(self) -> None:
+        """Bring the widgets in line with the state."""
+
+    def is_new(self, part: str, *inputs: Any) -> bool:
+        """Whether `part` of the view was last made from other inputs. Results compare by identity."""
+        new = self._shown.get(part) != inputs
+        self._shown[part] = inputs
+        return new
+
+    def fetch(
+        self, part: str, work: Callable[[Job], Any], done: Callable[[Any], None], failed: Callable[[str], None]
+    ) -> None:
+        """Make a part off the GUI thread. Only the answer to the latest request arrives."""
+        self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed))
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._follow()
+
+    def _follow(self) -> None:
+        if self.isVisible() and self.ready:
+            self.refresh()
+
+
+class Guided(View):
+    """A step's content, or, until there is a result, what to do to get one."""
+
+    def __init__(self, state: State, stage: str, content: Callable[[], QWidget], guidance: str) -> None:
+        super().__init__(state)
+        self._awaited, self._guidance, self._make = stage, guidance, content
+        self.content: QWidget | None = None
+        self.message = label(size=1.1, muted=True, wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message.setContentsMargins(120, 0, 120, 40)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.message)
+
+    def refresh(self) -> None:
+        state = self.state
+        if state.run.coherent(self._awaited):
+            if self.content is None:
+                self._stack.addWidget(content := self._make())
+                self.content = content
+            self._stack.setCurrentIndex(1)
+        else:
+            working = state.running is not None and state.running[0] == state.active
+            self.message.setText("Working: results appear here as they arrive." if working else self._guidance)
+            self._stack.setCurrentIndex(0)

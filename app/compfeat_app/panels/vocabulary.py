@@ -1,0 +1,69 @@
+"""The vocabulary as it grows, an entry's parts, and the page parsed with it."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QTabWidget
+
+from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.panels.view import View
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.glyph_tree import GlyphTree
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.sheets import Sheet, Tiles
+from compfeat_core.vocabulary.entries import Vocabulary
+from compfeat_core.vocabulary.pictures import _entry_tiles as entry_tiles
+from compfeat_core.vocabulary.pictures import entries_sheet
+
+SIDE = 60
+
+
+class VocabularyPanel(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "vocabulary")
+        self.entries, self.tree, self.wholes = TileGrid(), GlyphTree(), TileGrid()
+        self.caption, self.tabs = label(size=0.9, muted=True, wrap=True), QTabWidget()
+        for source in (self.entries, self.tree, self.wholes):
+            source.picked.connect(lambda entry, _: state.focus(entry=entry))
+        self.page = FigureView(state, "vocabulary", "page", ("entry", "image"))
+        self.tabs.addTab(self.page, "On the page")
+        self.tabs.addTab(boxed(family := row(self.tree, area := scrolled(self.wholes), spacing=1)), "Parts")
+        family.setStretchFactor(self.tree, 1)
+        family.setStretchFactor(area, 1)
+        self.tabs.addTab(FigureView(state, "vocabulary", "growth"), "Growth")
+        listing = scrolled(self.entries)
+        left = boxed(column(listing, self.caption, stretch=listing))
+        self.setLayout(column(Splitter("vocabulary", {left: 2, self.tabs: 3})))
+
+    def refresh(self) -> None:
+        vocabulary, entry = self.state.run.vocabulary, self.state.figures.entry
+        if entry >= len(vocabulary.entries):  # chosen in an earlier round
+            self.state.focus(entry=-1)
+            return
+        entry = vocabulary.ranked()[0] if entry < 0 else entry
+        if self.is_new("entries", vocabulary):
+            self.fetch(
+                "entries", lambda _: entries_sheet(vocabulary, len(vocabulary.entries)), self._show, self.state.fail
+            )
+        self.entries.select([entry])
+        if self.is_new("family", vocabulary, entry):
+            self.tree.show_tree(entry, partial(_parts, vocabulary), partial(_described, vocabulary))
+            wholes = vocabulary.used_in(entry)
+            section = Section.of(
+                entry_tiles("Used in", vocabulary, wholes), side=SIDE, note="" if wholes else "No larger entry."
+            )
+            self.wholes.show_sections([section])
+
+    def _show(self, sheet: Sheet) -> None:
+        self.caption.setText(sheet.caption)
+        self.entries.show_sections([Section.of(pane, side=SIDE) for pane in sheet.panes if isinstance(pane, Tiles)])
+
+
+def _parts(vocabulary: Vocabulary, entry: int) -> list[int]:
+    return [part.entry for part in vocabulary.entries[entry].parts]
+
+
+def _described(vocabulary: Vocabulary, entry: int) -> tuple[np.ndarray, str]:
+    return entry_tiles("", vocabulary, [entry]).tiles[0], f"entry {entry}, ×{vocabulary.entries[entry].count:,}"

@@ -1,0 +1,103 @@
+"""The first view: samples, a folder of one's own, and recent experiments."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen, QShowEvent
+from PySide6.QtWidgets import QAbstractButton, QWidget
+
+from compfeat_app import theme
+from compfeat_app.documents import Documents
+from compfeat_app.preferences import Profile
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import button, column, label, row, sized
+from compfeat_core.images.samples import PREFIX, SAMPLES, Sample
+
+CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
+RECENT_SHOWN = 4
+
+
+class SampleCard(QAbstractButton):
+    def __init__(self, sample: Sample) -> None:
+        super().__init__()
+        self.setText(sample.title)
+        self._description, self._cover = sample.description, QImage(str(sample.cover))
+        self.setFixedSize(CARD_WIDTH, COVER_HEIGHT + 3 * PADDING + 5 * self.fontMetrics().height())
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        lit, ratio = self.underMouse() or self.hasFocus(), self.devicePixelRatioF()
+        cover = QRect(PADDING, PADDING, CARD_WIDTH - 2 * PADDING, COVER_HEIGHT)
+        filling, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
+        picture = self._cover.scaled(cover.size() * ratio, filling, smooth)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(theme.colour("accent" if lit else "line"), 2 if lit else 1))
+            painter.setBrush(theme.colour("base"))
+            painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 7, 7)
+            painter.drawImage(cover, picture, QRect(0, 0, int(cover.width() * ratio), int(cover.height() * ratio)))
+            text = self.rect().adjusted(PADDING, cover.bottom() + PADDING, -PADDING, 0)
+            painter.setPen(theme.colour("muted"))
+            below = text.adjusted(0, int(1.5 * self.fontMetrics().height()), 0, 0)
+            painter.drawText(below, Qt.TextFlag.TextWordWrap, self._description)
+            painter.setFont(sized(self.font(), 1.15, bold=True))
+            painter.setPen(theme.colour("text"))
+            painter.drawText(text, self.text())
+
+
+class Welcome(QWidget):
+    def __init__(self, state: State, documents: Documents, profile: Profile) -> None:
+        super().__init__()
+        self._documents, self._profile = documents, profile
+        self.cards = {name: SampleCard(sample) for name, sample in SAMPLES.items()}
+        for name, card in self.cards.items():
+            card.clicked.connect(partial(self._bring, PREFIX + name))
+        self._earlier = column(spacing=2)
+        own = row(
+            button("Open a folder of images…", lambda: state.requested.emit("open_folder")),
+            button("Open an experiment…", lambda: state.requested.emit("open")),
+            label("or drop either on this window", muted=True),
+            None,
+            spacing=10,
+        )
+        content = column(
+            label("Compfeat", size=2.4, bold=True),
+            label("A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes.", size=1.1, muted=True, wrap=True),
+            label(" "),
+            label("Start with a sample", size=1.1, bold=True),
+            row(*self.cards.values(), spacing=14),
+            label("Or with your own", size=1.1, bold=True),
+            own,
+            self._earlier,
+            spacing=10,
+        )  # fmt: skip
+        self.setLayout(column(None, row(None, content, None), None, margin=12))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self.setFocus()
+        while item := self._earlier.takeAt(0):
+            if widget := item.widget():
+                widget.deleteLater()
+        recovered = [(_recovered_title(file), file, True) for file in self._documents.recovery.orphans()]
+        recent = [(f"{file.name}  —  {file.parent}", file, False) for file in self._profile.recent]
+        if recovered or recent:
+            self._earlier.addWidget(label("Or carry on", size=1.1, bold=True))
+        for text, file, unsaved in [*recovered, *recent][:RECENT_SHOWN]:
+            self._earlier.addWidget(self._link(text, partial(self._documents.open, file, recovered=unsaved)))
+
+    def _bring(self, path: str, *_: object) -> None:
+        self._documents.bring([path])
+
+    def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:
+        link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 760), clicked, text)
+        link.setStyleSheet("text-align: left; padding: 5px 10px")
+        return link
+
+
+def _recovered_title(file: Path) -> str:
+    return f"Recover the unsaved work of {datetime.fromtimestamp(file.stat().st_mtime):%d %B, %H:%M}"

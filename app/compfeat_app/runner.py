@@ -1,0 +1,165 @@
+"""Computing runs in the background, and putting what arrives into the state."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from compfeat_app import steps
+from compfeat_app.jobs import Task
+from compfeat_app.state import State
+from compfeat_app.timing import TimeLeft
+from compfeat_core.compositions.warming import warm_up
+from compfeat_core.experiment.operations import can_resparsen, new_run, resparsened
+from compfeat_core.experiment.run import Run
+from compfeat_core.job import Job, Progress
+
+COMPUTE, RESPARSEN, WARM = "compute", "resparsen", "warm"
+
+
+class Runner(QObject):
+    progressed = Signal(Progress, str)
+    """With words for the time left. An empty task means that nothing is running."""
+    started = Signal()
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._state = state
+        self._queue: list[tuple[int, tuple[str, ...]]] = []
+        self._current: tuple[int, tuple[str, ...]] | None = None
+        state.settings_changed.connect(self._resparsen)
+
+    @property
+    def busy(self) -> bool:
+        return self._current is not None
+
+    def warm_up(self) -> None:
+        """Load the kernels, or compile them if this is the first time, while the user chooses images."""
+
+        def tell(report: Progress) -> None:
+            self._state.said.emit(f"{report.task}…")
+
+        work = Task(work=warm_up, progress=tell, ended=lambda: self._state.said.emit(""))
+        self._state.jobs.start(WARM, work)
+
+    def add_images(self, paths: Sequence[str], **settings: Any) -> None:
+        self.add_run(new_run(paths, **settings))
+
+    def add_run(self, run: Run) -> None:
+        """Show a new run, and load its images."""
+        index = self._state.add_run(run)
+        self._state.show("images")
+        self.compute(index, ("images",))
+
+    def add_to_compare(self, paths: Sequence[str]) -> None:
+        self._state.compare_with(self._state.add_run(new_run(paths), activate=False))
+        self.run()
+
+    def wanted(self) -> list[tuple[int, tuple[str, ...]]]:
+        """What Run would compute now: for each run, its stages."""
+        state = self._state
+        if not state.experiment:
+            return []
+        wanted = [(state.active, steps.targets(state))]
+        if state.step == "compare" and state.other_index is not None:
+            wanted.append((state.other_index, ("levels",)))
+        return [
+            each for each in wanted if state.runs[each[0]].plan(*each[1]) and each not in (self._current, *self._queue)
+        ]
+
+    def run(self) -> None:
+        self.started.emit()
+        for index, stages in self.wanted():
+            self.compute(index, stages)
+        if self._state.step == "images":
+            self._state.show("compositions")
+
+    def add_level(self) -> None:
+        settings, last = self._state.run.settings, self._state.run.hierarchy.orders[-1]
+        self._state.change_settings(levels=2 * last if settings.search == "doubling" else last + 1)
+        self.run()
+
+    def reload(self) -> None:
+        """Read the sources again. The other results go stale only if the images turn out to have changed."""
+        index, run = self._state.active, self._state.run
+
+        def done(fresh: Run) -> None:
+            self._state.update_run(index, results={**run.results, "images": fresh.results["images"]})
+
+        self.side_job(Task(work=lambda job: replace(run, results={}).compute("images", job=job), done=done))
+
+    def side_job(self, task: Task) -> None:
+        """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""
+        clock, self._current = TimeLeft(), (-1, ())
+        task.progress, task.ended = lambda report: self.progressed.emit(report, clock.after(report)), self._next
+        self._state.jobs.start(COMPUTE, task)
+        self._state.changed.emit()
+
+    def compute(self, index: int, stages: tuple[str, ...]) -> None:
+        self._queue.append((index, stages))
+        if self.busy:
+            self._state.changed.emit()
+        else:
+            self._next()
+
+    def cancel(self) -> None:
+        self._queue.clear()
+        self._state.jobs.cancel(COMPUTE)
+
+    def abandon(self) -> None:
+        """Stop, and keep nothing: the runs are about to be replaced or renumbered."""
+        self._queue.clear()
+        self._state.jobs.drop(COMPUTE)
+        self._state.jobs.drop(RESPARSEN)
+        self._next()
+
+    def _next(self) -> None:
+        state = self._state
+        self._current = self._queue.pop(0) if self._queue else None
+        if self._current is None:
+            state.running = None
+            self.progressed.emit(Progress(""), "")
+            state.changed.emit()
+            return
+        (index, stages), clock = self._current, TimeLeft()
+        run = state.runs[index]
+
+        def arrived(latest: Run) -> None:
+            # The user may have changed settings meanwhile, so only the results are taken.
+            state.running = next(((index, stage) for stage in latest.plan(*stages)), None)
+            state.update_run(index, results=latest.results)
+
+        def failed(message: str) -> None:
+            self._queue[:] = [each for each in self._queue if each[0] != index]
+            state.fail(message)
+
+        def ended() -> None:
+            self._next()
+            self._resparsen()
+
+        task = Task(
+            work=lambda job: run.compute(*stages, job=job),
+            progress=lambda report: self.progressed.emit(report, clock.after(report)),
+            partial=arrived,
+            failed=failed,
+            ended=ended,
+        )
+        state.jobs.drop(RESPARSEN)
+        state.jobs.start(COMPUTE, task)
+        arrived(run)
+
+    def _resparsen(self) -> None:
+        state = self._state
+        state.jobs.drop(RESPARSEN)
+        if self.busy or not state.experiment or not can_resparsen(state.run):
+            return
+        index, run = state.active, state.run
+
+        def work(job: Job) -> Run:
+            return resparsened(run, job)
+
+        def done(new: Run) -> None:
+            state.update_run(index, results={**state.runs[index].results, "levels": new.results["levels"]})
+
+        state.jobs.start(RESPARSEN, Task(work=work, done=done))

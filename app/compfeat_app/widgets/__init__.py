@@ -1,0 +1,1 @@
+"""Pieces that panels share. They know nothing of the open experiment."""

@@ -1,0 +1,194 @@
+"""Labels, buttons and boxes. Labels made here show text as typed, never as HTML."""
+
+import html
+from collections.abc import Callable
+from typing import ClassVar
+
+from PySide6.QtCore import QByteArray, QEvent, Qt
+from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPalette, QWheelEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
+
+from compfeat_app import theme
+
+Part = QWidget | QLayout | None
+"""None is stretchable space."""
+
+
+def sized(font: QFont, ratio: float = 1, *, bold: bool = False) -> QFont:
+    font = QFont(font)
+    font.setPointSizeF(font.pointSizeF() * ratio)
+    font.setBold(bold)
+    return font
+
+
+def label(text: str = "", *, size: float = 1, bold: bool = False, muted: bool = False, wrap: bool = False) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setFont(sized(widget.font(), size, bold=bold))
+    if muted:
+        widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    if wrap:
+        widget.setMinimumWidth(40)  # a long file name must not widen the window
+    return widget
+
+
+def tip(text: str) -> str:
+    """A tooltip that wraps, and shows `text` as typed."""
+    return f"<p>{html.escape(text).replace(chr(10), '<br>')}</p>" if text else ""
+
+
+def button(text: str, clicked: Callable[[], object], tooltip: str = "") -> QPushButton:
+    widget = QPushButton(text.replace("&", "&&"), toolTip=tip(tooltip), autoDefault=False)
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def check_box(text: str, clicked: Callable[[bool], object], tooltip: str) -> QCheckBox:
+    widget = QCheckBox(text, toolTip=tip(tooltip))
+    widget.clicked.connect(lambda: clicked(widget.isChecked()))
+    return widget
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
+    _fill(layout := QHBoxLayout(), parts, margin, spacing)
+    return layout
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: QWidget | None = None) -> QVBoxLayout:
+    _fill(layout := QVBoxLayout(), parts, margin, spacing)
+    if stretch:
+        layout.setStretchFactor(stretch, 1)
+    return layout
+
+
+def boxed(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolled(content: QWidget, *, paper: bool = True) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(content)
+    if paper:
+        area.setBackgroundRole(QPalette.ColorRole.Base)
+        content.setBackgroundRole(QPalette.ColorRole.Base)
+        # A bar that came and went would reflow the content, which could send it away again.
+        area.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+    return area
+
+
+class Splitter(QSplitter):
+    """Its name is the key under which the window remembers it."""
+
+    remembered: ClassVar[dict[str, QByteArray]] = {}
+
+    def __init__(self, name: str, shares: dict[QWidget, int], *, vertical: bool = False) -> None:
+        super().__init__(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+        self.setObjectName(name)
+        self.setChildrenCollapsible(False)
+        self.setHandleWidth(7)
+        self._shares = list(shares.values())
+        for widget in shares:
+            self.addWidget(widget)
+        self.reset()
+        self.splitterMoved.connect(self._note_moved)
+        if name in self.remembered:
+            self.restoreState(self.remembered[name])
+
+    def _note_moved(self) -> None:
+        self.moved = True
+
+    def reset(self) -> None:
+        self.moved = False
+        self.setSizes([100 * share for share in self._shares])
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way when there is no room; its tooltip has the whole."""
+
+    def __init__(self, *, bold: bool = False) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setFont(sized(self.font(), bold=bold))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(tip(text))
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+class ComboBox(QComboBox):
+    def __init__(self, tooltip: str = "", *, shrinks: bool = False) -> None:
+        super().__init__(toolTip=tip(tooltip))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        if shrinks:
+            self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            self.setMinimumContentsLength(8)
+        else:
+            self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+
+    def offer(self, texts: list[str], current: int) -> None:
+        if texts != [self.itemText(index) for index in range(self.count())]:
+            self.clear()
+            self.addItems(texts)
+        self.setCurrentIndex(current)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling past a field must not change it
+
+
+class PrimaryButton(QPushButton):
+    """The one thing to do next."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.setFont(sized(self.font(), 1.08, bold=True))
+        self.setMinimumHeight(32)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        fill = theme.colour("accent" if self.isEnabled() else "canvas")
+        lit = self.isEnabled() and (self.underMouse() or self.hasFocus())
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(fill.darker(120) if self.isDown() else fill.lighter(112) if lit else fill)
+            painter.drawRoundedRect(self.rect(), 5, 5)
+            painter.setPen(theme.colour("on accent" if self.isEnabled() else "muted"))
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.text())
+
+
+def theme_changed(event: QEvent) -> bool:
+    return event.type() in (QEvent.Type.PaletteChange, QEvent.Type.ApplicationPaletteChange)
+
+
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int) -> None:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)

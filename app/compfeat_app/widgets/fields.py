@@ -1,0 +1,153 @@
+"""An editor for each kind of setting, made from its declaration."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
+
+from compfeat_app.widgets.basics import ComboBox, row, tip
+from compfeat_core.options import Option
+
+SLIDERS = {"radius", "penalty", "similarity", "min_strength"}
+FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
+Edited = Callable[[Any], None]
+
+
+class ChoiceField(ComboBox):
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        self._choices = option.choices
+        self.addItems([str(choice) for choice in option.choices])
+        self.activated.connect(lambda index: edited(option.choices[index]))
+
+    def show_value(self, value: Any) -> None:
+        self.setCurrentIndex(self._choices.index(value))
+
+
+class SwitchField(QCheckBox):
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__(option.label)
+        self.clicked.connect(lambda: edited(self.isChecked()))
+
+    def show_value(self, value: bool) -> None:
+        self.setChecked(value)
+
+
+class NumberField(QDoubleSpinBox):
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__(keyboardTracking=False)
+        whole = isinstance(option.default, int)
+        self.setDecimals(0 if whole else 3)
+        self.setRange(option.low, option.high)
+        self.setSingleStep(_step(option))
+        self.setSpecialValueText(option.zero if option.low == 0 else "")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumWidth(84)
+        self.valueChanged.connect(lambda value: edited(int(value) if whole else value))
+
+    def show_value(self, value: float) -> None:
+        if value != self.value():
+            self.blockSignals(True)
+            self.setValue(value)
+            self.blockSignals(False)
+
+    def textFromValue(self, value: float) -> str:
+        return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class TextField(QLineEdit):
+    def __init__(self, _: Option, edited: Edited) -> None:
+        super().__init__()
+        self.textEdited.connect(edited)
+
+    def show_value(self, value: str) -> None:
+        if value != self.text():
+            self.setText(value)
+
+
+class _Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class SliderField(QWidget):
+    """A slider to explore with, and a box for an exact value such as 1/3."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        exact = isinstance(option.default, Fraction)
+        self._steps = steps = FRACTION_STEPS if exact else DECIMAL_STEPS
+        self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
+        self.slider.setRange(max(round(option.low * steps), bool(option.zero)), round(option.high * steps))
+        self.slider.setPageStep(5)
+        self.slider.setMinimumWidth(56)
+        self.slider.valueChanged.connect(lambda step: edited(Fraction(step, steps) if exact else step / steps))
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("119/120") + 6 if exact else 44)
+        self.box.editingFinished.connect(lambda: self._typed(edited))
+        self.setLayout(row(self.slider, self.box, spacing=4))
+
+    def show_value(self, value: Fraction | float) -> None:
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(value * self._steps))
+        self.slider.blockSignals(False)
+        if not self.box.isModified():
+            self.box.setText(str(value) if isinstance(value, Fraction) else f"{value:g}")
+
+    def _typed(self, edited: Edited) -> None:
+        if self.box.isModified():
+            self.box.setModified(False)
+            edited(self.box.text())
+
+
+class NamesField(QPushButton):
+    """A count of names, whose menu takes any of them off the list."""
+
+    def __init__(self, _: Option, edited: Edited) -> None:
+        super().__init__()
+        self._names: tuple[str, ...] = ()
+        self._edited = edited
+        self.setMenu(menu := QMenu(self))
+        menu.aboutToShow.connect(lambda: self._fill(menu))
+
+    def show_value(self, names: tuple[str, ...]) -> None:
+        self._names = names
+        self.setText(str(len(names) or "none"))
+        self.setEnabled(bool(names))
+
+    def _fill(self, menu: QMenu) -> None:
+        menu.clear()
+        menu.addAction("Put all back", lambda: self._edited(()))
+        for name in self._names:
+            rest = tuple(each for each in self._names if each != name)
+            menu.addAction(f"Put back {name.replace('&', '&&')}", lambda rest=rest: self._edited(rest))
+
+
+Field = ChoiceField | SwitchField | NumberField | TextField | SliderField | NamesField
+
+
+def field_for(name: str, option: Option, edited: Edited) -> Field:
+    kinds: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
+    kind = (
+        ChoiceField
+        if option.choices
+        else SliderField
+        if name in SLIDERS
+        else kinds.get(type(option.default), NumberField)
+    )
+    field = kind(option, edited)
+    field.setObjectName(name)
+    field.setAccessibleName(option.label)
+    field.setToolTip(tip(option.help))
+    return field
+
+
+def _step(option: Option) -> float:
+    if option.high <= 1:
+        return 0.05
+    return 1 if option.default < 100 else 10 ** (len(str(int(option.default))) - 2)

@@ -1,0 +1,64 @@
+"""A form for some of a group's settings. The advanced ones stay folded away until asked for."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
+
+from compfeat_app.widgets.basics import boxed, column, label, tip
+from compfeat_app.widgets.fields import Field, SwitchField, field_for
+from compfeat_core.options import Options
+
+
+class Form(QWidget):
+    edited = Signal(str, object)
+
+    def __init__(self, group: type[Options]) -> None:
+        super().__init__()
+        self.fields: dict[str, Field] = {}
+        self._declared = group.declared()
+        self._plain, self._folded = (QFormLayout(horizontalSpacing=8, verticalSpacing=5) for _ in range(2))
+        for form in (self._plain, self._folded):
+            form.setContentsMargins(0, 0, 0, 0)
+            form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+            form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        self.advanced = QToolButton(text="Advanced", checkable=True, autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.advanced.toggled.connect(self._unfold)
+        self._fold = boxed(self._folded)
+        self.setLayout(column(self._plain, self.advanced, self._fold, None, spacing=5))
+        self._fold.hide()
+
+    def show_values(self, values: Options, names: Sequence[str], **shown: Any) -> None:
+        """Offer the settings `names`. `shown` gives values to display in place of their own."""
+        if list(names) != list(self.fields):
+            self._build(names)
+        for name, field in self.fields.items():
+            field.show_value(shown.get(name, getattr(values, name)))
+
+    def _build(self, names: Sequence[str]) -> None:
+        for form in (self._plain, self._folded):
+            while item := form.takeAt(0):
+                if widget := item.widget():
+                    widget.hide()
+                    widget.deleteLater()  # not now: it may be the very field whose edit led here
+            while form.rowCount():
+                form.removeRow(0)
+        self.fields = {}
+        for name in names:
+            option = self._declared[name]
+            field = self.fields[name] = field_for(name, option, partial(self.edited.emit, name))
+            form = self._folded if option.advanced else self._plain
+            if isinstance(field, SwitchField):
+                form.addRow(field)
+            else:
+                caption = label(option.label)
+                caption.setToolTip(tip(option.help))
+                form.addRow(caption, field)
+        self.advanced.setVisible(self._folded.rowCount() > 0)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self._fold.setVisible(unfolded)
+        self.advanced.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)

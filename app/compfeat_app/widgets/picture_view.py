@@ -1,0 +1,122 @@
+"""A Picture on a canvas: crisp when enlarged, averaged when reduced."""
+
+import math
+
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from compfeat_app import theme
+from compfeat_app.widgets.basics import column, label
+from compfeat_app.widgets.canvas import Canvas
+from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.painting import image_of
+from compfeat_core.colours import as_rgb
+from compfeat_core.sheets import PALETTE, Picture
+
+MAX_LINES = 4000  # more would be too fine to see and slow to draw, so the wash is deepened instead
+GRID_FROM_ZOOM = 5
+
+
+class PictureView(Canvas):
+    def __init__(self, message: str = "") -> None:
+        super().__init__()
+        self.picture: Picture | None = None
+        self.message = message
+        self.grid = 0
+        """The side of the patch grid, which shows once its lines have room."""
+        self.mark: QRectF | None = None
+        self._layers: list[QImage] = []
+        self._reduced: dict[tuple[int, int], QImage] = {}
+
+    def show_picture(self, picture: Picture) -> None:
+        height, width = picture.shape
+        if QSizeF(width, height) != self.world:
+            self.world, self.zoom = QSizeF(width, height), None
+        self.picture, self._reduced = picture, {}
+        self._layers = [image_of(as_rgb(picture.pixels, picture.scale))]
+        self._layers += [] if picture.wash is None else [image_of(picture.wash)]
+        self.update()
+
+    def show_message(self, message: str) -> None:
+        self.picture, self.message = None, message
+        self.update()
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), theme.colour("canvas"))
+            if self.picture is None:
+                painter.setPen(theme.colour("muted"))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.rect().adjusted(16, 8, -16, -8), flags, self.message)
+                return
+            whole = self.to_screen.mapRect(QRectF(QPointF(), self.world))
+            view = self.to_screen.inverted()[0].mapRect(QRectF(self.rect())) & QRectF(QPointF(), self.world)
+            lines = self._visible_lines(self.picture, view)
+            for layer in [0, *[1] * (len(self._layers) - 1) * (1 if lines is not None else 4)]:
+                self._paint_layer(painter, layer, whole)
+            self._paint_grid(painter, view)
+            for colour, segments in lines or []:
+                painter.setPen(QPen(QColor(colour), 2 if self.scale >= 2 else 1))
+                painter.drawLines(segments)
+            if self.mark is not None:
+                for colour, width in (("#000000", 4), (PALETTE[6], 2)):
+                    painter.setPen(QPen(QColor(colour), width))
+                    painter.drawRect(self.to_screen.mapRect(self.mark).adjusted(-3, -3, 3, 3))
+
+    def _paint_layer(self, painter: QPainter, layer: int, whole: QRectF) -> None:
+        image, size = self._layers[layer], (whole.size() * self.devicePixelRatioF()).toSize()
+        if size.width() < image.width():
+            if (layer, size.width()) not in self._reduced:
+                self._reduced = {key: kept for key, kept in self._reduced.items() if key[1] == size.width()}
+                smooth = Qt.TransformationMode.SmoothTransformation
+                self._reduced[layer, size.width()] = image.scaled(size, Qt.AspectRatioMode.IgnoreAspectRatio, smooth)
+            image = self._reduced[layer, size.width()]
+        # Qt's scaling drifts over a target far larger than the screen, so only the pixels in view are drawn.
+        across, down = whole.width() / max(image.width(), 1), whole.height() / max(image.height(), 1)
+        seen = (QRectF(self.rect()) & whole).translated(-whole.topLeft())
+        part = QRectF(seen.x() / across, seen.y() / down, seen.width() / across, seen.height() / down).toAlignedRect()
+        part &= image.rect()
+        target = QRectF(part.x() * across, part.y() * down, part.width() * across, part.height() * down)
+        painter.drawImage(target.translated(whole.topLeft()), image, QRectF(part))
+
+    def _visible_lines(self, picture: Picture, view: QRectF) -> list[tuple[str, list[QLineF]]] | None:
+        near, far = (view.left(), view.top()), (view.right(), view.bottom())
+        seen = [
+            (each.colour, each.segments[((each.segments[:, 1] >= near) & (each.segments[:, 0] <= far)).all(axis=1)])
+            for each in picture.outlines
+        ]
+        if sum(len(segments) for _, segments in seen) > MAX_LINES:
+            return None
+        corner = (self.to_screen.dx(), self.to_screen.dy())
+        return [
+            (colour, [QLineF(*ends) for ends in (segments * self.scale + corner).reshape(-1, 4).tolist()])
+            for colour, segments in seen
+        ]
+
+    def _paint_grid(self, painter: QPainter, view: QRectF) -> None:
+        if not self.grid or self.scale < GRID_FROM_ZOOM:
+            return
+
+        def ticks(low: float, high: float) -> range:
+            return range(math.ceil(low / self.grid) * self.grid, int(high) + 1, self.grid)
+
+        lines = [QLineF(x, view.top(), x, view.bottom()) for x in ticks(view.left(), view.right())]
+        lines += [QLineF(view.left(), y, view.right(), y) for y in ticks(view.top(), view.bottom())]
+        painter.setPen(QPen(QColor(PALETTE[5]), 0))
+        painter.drawLines([self.to_screen.map(line) for line in lines])
+
+
+class PicturePane(QWidget):
+    """A picture with its title and its key."""
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__()
+        self.title, self.view, self.key = label(title, bold=True, wrap=True), PictureView(), Key()
+        self.setLayout(column(self.title, self.view, self.key, spacing=3, stretch=self.view))
+
+    def show_pane(self, picture: Picture) -> None:
+        self.title.setText(picture.title)
+        self.title.setVisible(bool(picture.title))
+        self.view.show_picture(picture)
+        self.key.show_key(picture.legend, picture.scale)

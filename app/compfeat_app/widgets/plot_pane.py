@@ -1,0 +1,133 @@
+"""A Plot, drawn by pyqtgraph."""
+
+import html
+from collections.abc import Collection, Hashable
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from compfeat_app import theme
+from compfeat_app.widgets.basics import column, label, sized, theme_changed
+from compfeat_app.widgets.key import Key
+from compfeat_core.colours import coloured
+from compfeat_core.sheets import PALETTE, Plot, Series
+
+MANY_POINTS = 400
+NEUTRAL = "#8A9099"
+
+
+class _Axis(pg.AxisItem):
+    def logTickStrings(self, values: list[float], *_: Any) -> list[str]:
+        """Over several decades, only the powers of ten: more labels would collide."""
+        wide = abs(self.range[1] - self.range[0]) > 1.5
+        return [
+            "" if wide and abs(value - round(value)) > 1e-6 else f"{10**value:.3g}".replace("e-0", "e-")
+            for value in values
+        ]
+
+
+class _PlotWidget(pg.PlotWidget):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()  # the page around it is being scrolled
+
+
+class PlotPane(QWidget):
+    picked = Signal(object, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot: Plot | None = None
+        self._selected: Collection[Hashable] = ()
+        self._rings: Any = None
+        self.title, self.key = label(bold=True, wrap=True), Key()
+        self.canvas = _PlotWidget(enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom")})
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.canvas.setMinimumSize(150, 120)
+        self.canvas.getPlotItem().setContentsMargins(2, 8, 12, 2)
+        self.setLayout(column(self.title, self.canvas, self.key, spacing=3, stretch=self.canvas))
+
+    def show_pane(self, plot: Plot) -> None:
+        self.plot, item = plot, self.canvas.getPlotItem()
+        self.title.setText(plot.title)
+        item.clear()
+        self._dress(plot)
+        if plot.backdrop is not None and plot.extent:
+            left, right, bottom, top = plot.extent
+            image = pg.ImageItem(coloured(plot.backdrop, plot.scale), axisOrder="row-major", levels=(0, 255))
+            image.setRect(QRectF(left, bottom, right - left, top - bottom))
+            item.addItem(image)
+        for series in plot.series:
+            if len(series.x):
+                item.addItem(self._item(plot, series))
+        self._rings = pg.ScatterPlotItem(size=14, brush=None, pen=pg.mkPen(theme.colour("text"), width=2))
+        item.addItem(self._rings, ignoreBounds=True)
+        self.select(self._selected)
+        item.setAspectLocked(plot.square)
+        if plot.extent:
+            x, y = _placed(plot, np.array(plot.extent[:2]), np.array(plot.extent[2:]))
+            item.setRange(xRange=x.tolist(), yRange=y.tolist(), padding=0 if plot.backdrop is not None else 0.03)
+        else:
+            item.enableAutoRange()
+        self.key.show_key([(_colour(each), each.label) for each in plot.series if each.label], plot.scale)
+
+    def select(self, items: Collection[Hashable]) -> None:
+        self._selected = items
+        if self.plot:
+            marked = [(each, np.isin(each.items, list(items))) for each in self.plot.series if each.items is not None]  # type: ignore[arg-type]
+            x, y = (np.concatenate([[], *(getattr(each, axis)[hit] for each, hit in marked)]) for axis in "xy")
+            self._rings.setData(*_placed(self.plot, x, y))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if theme_changed(event) and self.plot:
+            self.show_pane(self.plot)
+
+    def _dress(self, plot: Plot) -> None:
+        self.canvas.setBackground(theme.colour("base"))
+        for side, text, log in (("bottom", plot.x_label, plot.log_x), ("left", plot.y_label, plot.log_y)):
+            axis = self.canvas.getPlotItem().getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setLogMode(log)
+            axis.setStyle(tickFont=sized(self.font(), 0.85), maxTickLevel=1, maxTextLevel=1)
+            axis.setPen(theme.colour("disabled"))
+            axis.setTextPen(theme.colour("muted"))
+            axis.setLabel(html.escape(text), color=theme.colour("muted").name())
+
+    def _item(self, plot: Plot, series: Series) -> Any:
+        (x, y), colour = _placed(plot, series.x, series.y), QColor(_colour(series))
+        if series.style == "bars":
+            width = 0.8 * (np.diff(np.unique(x)).min() if len(x) > 1 else 1)
+            floor = np.nanmin(y) - 0.5 if plot.log_y else 0
+            return pg.BarGraphItem(
+                x=x, y0=floor, y1=np.nan_to_num(y, nan=floor), width=width, brush=colour, pen=pg.mkPen(None)
+            )
+        if series.style != "points":
+            style = Qt.PenStyle.DashLine if series.style == "dashed" else Qt.PenStyle.SolidLine
+            return pg.PlotCurveItem(x, y, pen=pg.mkPen(colour, width=2, style=style), antialias=True, connect="finite")
+        brush: Any = pg.mkBrush(colour)
+        if series.values is not None:
+            brush = [pg.mkBrush(*each) for each in coloured(series.values, plot.scale).tolist()]
+        points = pg.ScatterPlotItem(x, y, size=4 if len(x) > MANY_POINTS else 7, brush=brush, pen=None)
+        if (items := series.items) is not None:
+            points.sigClicked.connect(lambda _, hit, *__: self.picked.emit(int(items[hit[0].index()]), False))
+        return points
+
+
+def _colour(series: Series) -> str:
+    return NEUTRAL if series.colour is None else PALETTE[series.colour % len(PALETTE)]
+
+
+def _placed(plot: Plot, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """pyqtgraph's log axes only label: the items under them want exponents."""
+
+    def along(values: np.ndarray, log: bool) -> np.ndarray:
+        values = np.asarray(values, float)
+        return np.log10(np.where(values > 0, values, np.nan)) if log else values
+
+    return along(x, plot.log_x), along(y, plot.log_y)

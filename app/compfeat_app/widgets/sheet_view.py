@@ -1,0 +1,145 @@
+"""A Sheet on the screen: its panes in a scrolling grid, under its caption."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
+
+from compfeat_app.widgets.basics import boxed, column, label, scrolled
+from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.picture_view import PicturePane
+from compfeat_app.widgets.plot_pane import PlotPane
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.colours import as_rgb
+from compfeat_core.sheets import Picture, Plot, Sheet, Tiles
+
+PANE_WIDTH, NARROWEST_PANE, PANE_HEIGHT = 290, 200, 215
+PATIENCE_MS = 400
+
+
+def prepared(sheet: Sheet) -> Sheet:
+    """The sheet with its pictures coloured already: work for the thread that made it."""
+    panes = (replace(p, pixels=as_rgb(p.pixels, p.scale)) if isinstance(p, Picture) else p for p in sheet.panes)
+    return replace(sheet, panes=tuple(panes))
+
+
+class TilesPane(QWidget):
+    picked = Signal(object, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.grid, self.key = TileGrid(), Key()
+        self.grid.picked.connect(self.picked)
+        self.setLayout(column(self.grid, self.key, spacing=0))
+
+    def show_pane(self, tiles: Tiles) -> None:
+        self.grid.show_sections([Section.of(tiles, side=40)])
+        self.key.show_key((), tiles.scale)
+
+    def select(self, items: Sequence[Hashable]) -> None:
+        self.grid.select(items, reveal=self.grid.hasFocus())
+
+
+PaneWidget = PlotPane | PicturePane | TilesPane
+WIDGETS: dict[type, type[PaneWidget]] = {Plot: PlotPane, Picture: PicturePane, Tiles: TilesPane}
+
+
+class SheetView(QWidget):
+    picked = Signal(object, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sheet: Sheet | None = None
+        self.panes: list[PaneWidget] = []
+        self._selected: Sequence[Hashable] = ()
+        self._columns = 0
+        self.caption, self.message = label(muted=True, wrap=True), label(muted=True, wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._grid = QGridLayout(horizontalSpacing=12, verticalSpacing=8)
+        content = column(self.caption, self._grid, margin=8)
+        content.setStretchFactor(self._grid, 1)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(self.message)
+        self._stack.addWidget(scrolled(boxed(content)))
+        self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
+        self._patience.timeout.connect(lambda: self.caption.setText("Working on the next picture…"))
+
+    def await_sheet(self) -> None:
+        """Keep the present sheet in view, and say so if the next one is slow to come."""
+        self.message.setText("Drawing…")
+        self._patience.start()
+
+    def show_message(self, text: str) -> None:
+        self.sheet = None
+        self.message.setText(text)
+        self._stack.setCurrentIndex(0)
+
+    def show_sheet(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        self._patience.stop()
+        self.caption.setText(sheet.caption)
+        # Widgets are kept where they can be, and with them the zoom and the scroll position.
+        if [WIDGETS[type(pane)] for pane in sheet.panes] != [type(widget) for widget in self.panes]:
+            for widget in self.panes:
+                self._grid.removeWidget(widget)
+                widget.hide()
+                widget.deleteLater()
+            self.panes, self._columns = [self._made(WIDGETS[type(pane)]) for pane in sheet.panes], 0
+            self._link_pictures()
+        for widget, pane in zip(self.panes, sheet.panes, strict=True):
+            widget.show_pane(pane)  # type: ignore[arg-type]
+        self.select(self._selected)
+        self._arrange()
+        self._stack.setCurrentIndex(1)
+
+    def select(self, items: Sequence[Hashable]) -> None:
+        self._selected = items
+        for widget in self.panes:
+            if not isinstance(widget, PicturePane):
+                widget.select(items)
+
+    def resizeEvent(self, _: QResizeEvent) -> None:
+        self._arrange()
+
+    def _made(self, kind: type[PaneWidget]) -> PaneWidget:
+        widget = kind()
+        if isinstance(widget, PicturePane):
+            widget.view.wheel_needs_focus = True
+            widget.view.setToolTip("Click, then scroll to zoom and drag to pan. Double-click to fit.")
+            widget.view.setMinimumHeight(PANE_HEIGHT - 45)
+        else:
+            widget.picked.connect(self.picked)
+        if isinstance(widget, PlotPane):
+            widget.canvas.setMinimumHeight(PANE_HEIGHT - 35)
+        return widget
+
+    def _link_pictures(self) -> None:
+        views = [widget.view for widget in self.panes if isinstance(widget, PicturePane)]
+        for view in views:
+            view.link(views)
+
+    def _arrange(self) -> None:
+        if self.sheet is None:
+            return
+        wide = [isinstance(pane, Tiles) and not 0 < pane.columns <= 4 for pane in self.sheet.panes]
+        fitting = self.width() // (NARROWEST_PANE if self.sheet.columns else PANE_WIDTH)
+        columns = max(min(self.sheet.columns or 3, fitting, wide.count(False)), 1)
+        if columns == self._columns:
+            return
+        self._columns = columns
+        for index in range(max(self._grid.rowCount(), self._grid.columnCount(), columns)):
+            self._grid.setRowStretch(index, 0)
+            self._grid.setColumnStretch(index, index < columns)
+        row = at = 0
+        for widget, whole_row in zip(self.panes, wide, strict=True):
+            if at and (whole_row or at == columns):
+                row, at = row + 1, 0
+            self._grid.removeWidget(widget)
+            self._grid.addWidget(widget, row, at, 1, columns if whole_row else 1)
+            at += columns if whole_row else 1
+            if not isinstance(widget, TilesPane):
+                self._grid.setRowStretch(row, 1)
+        self._grid.setRowStretch(row + 1, all(isinstance(widget, TilesPane) for widget in self.panes))

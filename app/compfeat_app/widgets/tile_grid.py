@@ -1,0 +1,171 @@
+"""A grid of small pictures under headings, which paints only what is in view."""
+
+from collections.abc import Hashable, Sequence
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
+
+from compfeat_app import theme
+from compfeat_app.widgets.basics import sized, tip
+from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
+from compfeat_app.widgets.tile_layout import MARGIN, WRAPPED, Placement, Section
+from compfeat_core.figures.level_sheets import FAILURE_MARK, NOISE_MARK
+
+IMAGES_CACHED = 1500
+ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
+
+
+class TileGrid(QWidget):
+    picked = Signal(object, bool)
+    """An item, and whether Ctrl or Shift was held."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sections: Sequence[Section] = ()
+        self.selected: dict[Hashable, str] = {}
+        self._placed: dict[tuple[int, float], list[Placement]] = {}
+        self._images: dict[tuple[Section, int], QImage] = {}
+        self._fonts = (sized(self.font(), bold=True), self.font(), sized(self.font(), 0.85))
+        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def show_sections(self, sections: Sequence[Section]) -> None:
+        self.sections, self._placed, self._images = sections, {}, {}
+        self.updateGeometry()
+        self.update()
+
+    def select(self, items: dict[Hashable, str] | Sequence[Hashable], *, reveal: bool = True) -> None:
+        """Highlight items, each in its own colour if given one, and scroll to the last."""
+        selected = items if isinstance(items, dict) else dict.fromkeys(items, "")
+        if list(selected.items()) != list(self.selected.items()):
+            self.selected = selected
+            if reveal and selected and (place := self.place_of(list(selected)[-1])):
+                self._reveal(place)
+            self.update()
+
+    def place_of(self, item: Hashable) -> QRectF | None:
+        found = self._find(item)
+        return found[0].cell(found[1]) if found else None
+
+    def hasHeightForWidth(self) -> bool:
+        return True
+
+    def heightForWidth(self, width: int) -> int:
+        placements = self._placements(width)
+        return placements[-1].bottom if placements else 0
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 40)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = event.rect()
+        with QPainter(self) as painter:
+            for placement in self._placements(self.width()):
+                if placement.bottom < area.top() or placement.title.top() > area.bottom():
+                    continue
+                section = placement.section
+                texts = ((placement.title, section.title, "text"), (placement.note, section.note, "muted"))
+                for (box, text, colour), font in zip(texts, self._fonts, strict=False):
+                    painter.setFont(font)
+                    painter.setPen(theme.colour(colour))
+                    painter.drawText(box, WRAPPED, text)
+                painter.setFont(self._fonts[2])
+                for index in placement.between(area.top(), area.bottom()):
+                    self._paint_tile(painter, placement, index)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        found = self._at(event.position())
+        if event.button() == Qt.MouseButton.LeftButton and found and (item := found[0].item(found[1])) is not None:
+            self.picked.emit(item, bool(event.modifiers() & ADDING))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        placements = [each for each in self._placements(self.width()) if each.section.count]
+        moves = {Qt.Key.Key_Left: (0, -1), Qt.Key.Key_Right: (0, 1), Qt.Key.Key_Up: (-1, 0), Qt.Key.Key_Down: (1, 0)}
+        move = moves.get(Qt.Key(event.key()))
+        if not move or not placements:
+            event.ignore()
+            return
+        placement, index = placements[0], 0
+        if found := self._find(next(reversed(self.selected), None)):
+            placement, index = _moved(placements, *found, *move)
+        if (item := placement.section.item(index)) is not None:
+            self.picked.emit(item, False)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            found = self._at(QPointF(event.pos()))
+            QToolTip.showText(event.globalPos(), tip(found[0].tooltip(found[1])) if found else "", self)
+            return True
+        return super().event(event)
+
+    def _placements(self, width: int) -> list[Placement]:
+        key = (width, self.devicePixelRatioF())
+        if key not in self._placed:
+            placements: list[Placement] = []
+            metrics = tuple(QFontMetrics(font) for font in self._fonts)
+            for section in self.sections:
+                placements.append(
+                    Placement(section, placements[-1].bottom if placements else MARGIN // 2, *key, metrics)
+                )
+            self._placed[key] = placements
+        return self._placed[key]
+
+    def _paint_tile(self, painter: QPainter, placement: Placement, index: int) -> None:
+        section, cell = placement.section, placement.cell(index)
+        if (item := section.item(index)) in self.selected:
+            draw_highlight(painter, cell, self.selected[item])
+        top = cell.top() + placement.padding
+        if image := self._image(section, index):
+            centre = QPointF(cell.center().x(), top + placement.picture_height / 2)
+            scale = placement.scale * min(1, section.shape[0] / image.height(), section.shape[1] / image.width())
+            draw_glyph(painter, image, centre, scale, dimmed=section.dimmed(index))
+        metrics = painter.fontMetrics()
+        for number, line in enumerate(section.label(index).splitlines()):
+            painter.setPen(
+                theme.colour("caution" if line in (NOISE_MARK, FAILURE_MARK) else "muted" if number else "text")
+            )
+            box = QRectF(cell.left(), top + placement.picture_height + 2 + number * metrics.height(), cell.width(), 40)
+            shown = metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, int(cell.width()) - 2)
+            painter.drawText(box, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop, shown)
+
+    def _image(self, section: Section, index: int) -> QImage | None:
+        if (section, index) not in self._images:
+            pixels = section.picture(index)
+            if pixels is None:
+                return None
+            if len(self._images) > IMAGES_CACHED:
+                self._images.clear()
+            self._images[section, index] = image_of(pixels)
+        return self._images[section, index]
+
+    def _at(self, point: QPointF) -> tuple[Section, int] | None:
+        hits = ((each.section, each.at(point)) for each in self._placements(self.width()))
+        return next(((section, index) for section, index in hits if index is not None), None)
+
+    def _find(self, item: Hashable) -> tuple[Placement, int] | None:
+        hits = ((each, each.section.index(item)) for each in self._placements(self.width()) if item is not None)
+        return next(((placement, index) for placement, index in hits if index is not None), None)
+
+    def _reveal(self, place: QRectF) -> None:
+        area = self.parentWidget()
+        while area is not None and not isinstance(area, QScrollArea):
+            area = area.parentWidget()
+        if area is not None and (content := area.widget()) and self.isVisible():
+            centre = self.mapTo(content, place.center().toPoint())
+            area.ensureVisible(0, centre.y(), 0, int(place.height() / 2) + 4)
+
+
+def _moved(placements: list[Placement], here: Placement, index: int, down: int, right: int) -> tuple[Placement, int]:
+    """One step by an arrow key, into the neighbouring section at either end."""
+    count, target = here.section.count, index + right + down * here.columns
+    if 0 <= target < count:
+        return here, target
+    if down > 0 and index // here.columns < (count - 1) // here.columns:
+        return here, count - 1
+    neighbour = placements.index(here) + down + right
+    if not 0 <= neighbour < len(placements):
+        return here, index
+    return placements[neighbour], 0 if down + right > 0 else placements[neighbour].section.count - 1

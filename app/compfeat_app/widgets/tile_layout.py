@@ -1,0 +1,106 @@
+"""Sections of tiles, and where each tile goes. Nothing here costs more for 100,000 tiles than for ten."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtGui import QFontMetrics
+
+from compfeat_app.widgets.painting import crisp
+from compfeat_core.sheets import Tiles
+
+MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 2, 8
+MAX_SCALE, MAX_LABEL_WIDTH = 10, 130
+WRAPPED = Qt.TextFlag.TextWordWrap
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Section:
+    """Tiles are asked for by index, and only those in view."""
+
+    title: str = ""
+    note: str = ""
+    count: int = 0
+    shape: tuple[int, int] = (1, 1)
+    """The greatest height and width of a tile, in its own pixels."""
+    side: int = 56
+    """About how long the greatest side should be on the screen."""
+    columns: int = 0
+    picture: Callable[[int], np.ndarray | None] = lambda _: None
+    label: Callable[[int], str] = lambda _: ""
+    label_lines: int = 0
+    label_width: int = 0
+    """In characters."""
+    tooltip: Callable[[int], str] = lambda _: ""
+    dimmed: Callable[[int], bool] = lambda _: False
+    item: Callable[[int], Hashable] = lambda _: None
+    """What a click on the tile selects; None if nothing."""
+    index: Callable[[Hashable], int | None] = lambda _: None
+
+    @classmethod
+    def of(cls, tiles: Tiles, *, side: int = 56, items: Sequence[Hashable] = (), note: str = "") -> "Section":
+        items, labels = items or tiles.items, tiles.labels
+        places = {item: index for index, item in reversed(list(enumerate(items)))}
+        sizes = [tile.shape[:2] for tile in tiles.tiles] or [(1, 1)]
+        return cls(
+            title=tiles.title,
+            note=note,
+            count=len(tiles.tiles),
+            shape=(max(height for height, _ in sizes), max(width for _, width in sizes)),
+            side=side,
+            columns=tiles.columns,
+            picture=lambda index: tiles.tiles[index],
+            label=lambda index: labels[index] if labels else "",
+            label_lines=max((text.count("\n") + 1 for text in labels if text), default=0),
+            label_width=max((len(line) for text in labels for line in text.splitlines()), default=0),
+            tooltip=lambda index: labels[index] if labels else "",
+            dimmed=lambda index: bool(tiles.dimmed and tiles.dimmed[index]),
+            item=lambda index: items[index] if items else None,
+            index=places.get,
+        )
+
+
+class Placement:
+    """One section laid out at a width, from `top` down to `bottom`."""
+
+    def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:
+        title_font, note_font, label_font = fonts
+        self.section, room = section, max(width - 2 * MARGIN, 20)
+        self.title = _text_box(section.title, title_font, top, room)
+        self.note = _text_box(section.note, note_font, top + self.title.height(), room)
+        self.top = top + self.title.height() + self.note.height() + 2
+        height, breadth = section.shape
+        padding = TIGHT_PADDING if section.columns and not section.label_lines else PADDING
+        fits = (room / (section.columns or 1) - 2 * padding) / breadth
+        wanted = max(round(section.side / max(section.shape)), 2 if max(section.shape) <= section.side * 0.75 else 1)
+        self.scale = crisp(max(min(fits, wanted * (2 if section.columns else 1), MAX_SCALE), 0.1), ratio)
+        self.padding, self.picture_height = padding, height * self.scale
+        self.cell_width = int(max(breadth * self.scale + 2 * padding, _label_width(section, label_font) + 6))
+        self.cell_height = int(self.picture_height + 2 * padding + section.label_lines * label_font.height())
+        self.columns = section.columns or max(room // self.cell_width, 1)
+        self.cell_width = min(self.cell_width, max(room // self.columns, 1))
+        self.bottom = self.top + -(-section.count // self.columns) * self.cell_height + SECTION_GAP
+
+    def cell(self, index: int) -> QRectF:
+        row, column = divmod(index, self.columns)
+        return QRectF(
+            MARGIN + column * self.cell_width, self.top + row * self.cell_height, self.cell_width, self.cell_height
+        )
+
+    def between(self, top: int, bottom: int) -> range:
+        first, last = ((y - self.top) // self.cell_height for y in (top, bottom))
+        return range(max(first, 0) * self.columns, min((last + 1) * self.columns, self.section.count))
+
+    def at(self, point: QPointF) -> int | None:
+        row = self.between(int(point.y()), int(point.y()))
+        return next((index for index in row if self.cell(index).contains(point)), None)
+
+
+def _text_box(text: str, font: QFontMetrics, top: int, width: int) -> QRect:
+    height = font.boundingRect(0, 0, width, 0, WRAPPED, text).height() + 3 if text else 0
+    return QRect(MARGIN, top, width, height)
+
+
+def _label_width(section: Section, font: QFontMetrics) -> int:
+    return min(font.horizontalAdvance("0" * section.label_width), MAX_LABEL_WIDTH) if section.label_lines else 0

@@ -1,0 +1,117 @@
+"""The main window. It only lays the panels out and wires the parts together."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget
+
+from compfeat_app.actions import Menus, declare
+from compfeat_app.commands import Commands
+from compfeat_app.documents import Documents
+from compfeat_app.panels.sidebar import Sidebar
+from compfeat_app.panels.welcome import Welcome
+from compfeat_app.panels.workspace import Workspace
+from compfeat_app.preferences import Profile
+from compfeat_app.runner import Runner
+from compfeat_app.state import State
+from compfeat_app.widgets.banner import Banner
+from compfeat_app.widgets.basics import Splitter, boxed, column, label, row
+from compfeat_core.job import Progress
+
+PREFERRED_SIZE = QSize(1560, 940)
+PROGRESS_STEPS, MESSAGE_MS = 1000, 12_000
+
+
+class Window(QMainWindow):
+    def __init__(self, profile: Profile) -> None:
+        super().__init__()
+        self.profile, self.state = profile, (state := State(self))
+        self._leaving = False
+        state.changed.connect(self._refresh)  # first, so that hidden panels are not refreshed for nothing
+        self.runner = Runner(state)
+        self.documents = Documents(self, state, self.runner, profile)
+        self.commands = Commands(self, state, self.runner, profile)
+        self.commands.prefer()
+        declared = declare(self, state, self.runner, self.documents, self.commands, self.reset_layout)
+        self.menus = Menus(self, declared, self.documents, profile)
+
+        self.welcome, self.banner = Welcome(state, self.documents, profile), Banner()
+        self.sidebar, self.workspace = (
+            Sidebar(state, self.runner, self.menus.menus["Run"]),
+            Workspace(state, self.runner),
+        )
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(boxed(row(self.sidebar, self.workspace, spacing=4)))
+        self.setCentralWidget(boxed(column(self.banner, self._pages, spacing=0, stretch=self._pages)))
+        self.task, self.bar = label(), QProgressBar(textVisible=False, maximumWidth=220, maximumHeight=12)
+        for widget in (self.task, self.bar):
+            self.statusBar().addPermanentWidget(widget)
+
+        state.noticed.connect(self.banner.add)
+        state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
+        state.requested.connect(lambda name: self.menus.actions[name].trigger())
+        self.runner.started.connect(self.banner.clear)
+        self.runner.progressed.connect(self._show_progress)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+        self.setAcceptDrops(True)
+        Splitter.remembered = {name: profile.layout(name) for name in profile.layouts()}
+        if not ((geometry := profile.layout("window")) and self.restoreGeometry(geometry)):
+            self._reset_size()
+        self._show_progress(Progress(""), "")
+        self._refresh()
+
+    def reset_layout(self) -> None:
+        self.profile.forget_layouts()
+        Splitter.remembered = {}
+        for splitter in self.findChildren(Splitter):
+            splitter.reset()
+        self.showNormal()
+        self._reset_size()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.documents.bring([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._leaving:
+            self.documents.after_confirming(self._leave)
+        if not self._leaving:  # the user said no, or it is being saved first
+            event.ignore()
+            return
+        self.state.jobs.shut_down()
+        self.documents.recovery.discard()
+        self.profile.keep_layout("window", self.saveGeometry())
+        for splitter in self.findChildren(Splitter):
+            if splitter.moved:
+                self.profile.keep_layout(splitter.objectName(), splitter.saveState())
+        self.profile.flush()
+
+    def _leave(self) -> None:
+        self._leaving = True
+        self.close()  # does nothing if we are inside closeEvent
+
+    def _refresh(self) -> None:
+        opened, path = self.state.experiment is not None, self.documents.path
+        self._pages.setCurrentIndex(opened)
+        name = (path.name if path else "Untitled").replace("[*]", "[*][*]")
+        self.setWindowTitle(f"{name}[*] — Compfeat" if opened else "Compfeat[*]")
+        self.setWindowModified(opened and self.documents.modified)
+        self.menus.refresh()
+
+    def _show_progress(self, report: Progress, time_left: str) -> None:
+        self.task.setText(f"{report.task}, {time_left}" if time_left else report.task)
+        self.bar.setVisible(bool(report.task))
+        self.bar.setMaximum(PROGRESS_STEPS if report.total else 0)
+        self.bar.setValue(round(PROGRESS_STEPS * report.done / (report.total or 1)))
+
+    def _follow_system_theme(self) -> None:
+        self.commands.prefer()
+
+    def _reset_size(self) -> None:
+        room = self.screen().availableSize()
+        self.resize(PREFERRED_SIZE.boundedTo(room))
+        if room.width() < PREFERRED_SIZE.width():
+            self.setWindowState(Qt.WindowState.WindowMaximized)
