@@ -57,25 +57,33 @@ class Counts(Tally):
 
 def tally_shard(layer: Layer, spans: np.ndarray, tally: Tally, check: Callable[[], None] = lambda: None) -> np.ndarray:
     """What a thread, or a worker of a cluster, does with one shard. `check` raises to stop it."""
+    sums = tally.empty()
+    for piece, maps in built_pieces(layer, spans, tally.recipes, tally.reach):
+        check()
+        tally.add(maps, piece, sums)
+    return tally.finish(sums)
+
+
+def built_pieces(
+    layer: Layer, spans: np.ndarray, recipes: np.ndarray, reach: int
+) -> Iterator[tuple[Piece, np.ndarray]]:
+    """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
     from compfeat_core.compositions.map_kernels import build_maps
 
-    pieces = list(pieces_of(spans, layer.grid_shapes, tally.reach))
+    pieces = list(pieces_of(spans, layer.grid_shapes, reach))
     states = layer.states
-    count = states + len(tally.recipes)
+    count = states + len(recipes)
     memory = np.empty(count * max(piece.length for piece in pieces) + CACHE_LINE, np.float32)
     memory = memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :]
-    sums = tally.empty()
     for piece in pieces:
-        check()
         maps = memory[: count * piece.length].reshape(count, piece.length)
         maps[:states] = 0
         for image, first, stop, row in piece.contents:
             start = piece.start + row * piece.width
             rows = maps[:states, start : start + (stop - first) * piece.width].reshape(states, -1, piece.width)
             layer.paint(image, first, rows[:, :, : layer.grid_shapes[image, 1]])
-        build_maps(maps, states, tally.recipes, piece.width)
-        tally.add(maps, piece, sums)
-    return tally.finish(sums)
+        build_maps(maps, states, recipes, piece.width)
+        yield piece, maps
 
 
 class Counter:

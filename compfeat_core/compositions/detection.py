@@ -14,6 +14,7 @@ CLEAR_STRENGTH = 0.5
 """An image contributes to a composition when it holds a detection at least this strong."""
 FAINTEST = 1e-30  # keeps logarithms finite
 TIE = 0.001
+"""Matches are ranked by their strength in steps of this, and one weaker than this is no match."""
 CELLS_PER_BATCH = 1 << 17
 
 
@@ -119,7 +120,7 @@ def firing_at(
 
 
 def survey(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> Survey:
-    """The strongest matches in the corpus. Among those within TIE, every image gives its first before any its second."""
+    """The strongest matches in the corpus. Among equals, every image gives its first before any gives its second."""
     peaks = np.zeros(len(layer))
     batches = np.cumsum(layer.grid_shapes.prod(axis=1)) // CELLS_PER_BATCH
 

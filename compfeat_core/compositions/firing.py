@@ -1,109 +1,120 @@
-"""How alike two compositions fire: the cosine between their activations, each pooled over small squares of the images.
+"""How alike two compositions fire: the share of the worse one's firings at which the better one fires as well.
 
-Posteriors exclude each other, so near-copies seldom fire in the very same cell, but they do fire side by side.
+The measure is lopsided on purpose. A rare variant of a common edge correlates weakly with it, yet seldom fires
+without it; and since overlapping is enough, it does not matter that the posteriors of one cell exclude each other.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.counting import Tally, tally_shard
+from compfeat_core.compositions.counting import Counter, Counts, built_pieces
 from compfeat_core.compositions.hierarchy import Firing, Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.memory import require
 from compfeat_core.compositions.parts import parts_for
-from compfeat_core.compositions.pieces import SHARD_POSITIONS, Piece, shards_of
+from compfeat_core.compositions.pieces import SHARD_POSITIONS, shards_of
 from compfeat_core.job import Job
 
-POOL_SIDE = 16
-"""In cells."""
-SAMPLE_POSITIONS = 3_000_000
-SKETCH_SIZE = 1024
-"""The pooled activations are projected at random to so many numbers, which moves a cosine by 0.03 or less."""
-COPIES = 8
-"""Each square adds to several numbers, or two compositions that fire once each could look alike by collision."""
-COMPOSITIONS_PER_SKETCH = 2048
-COMPOSITIONS_PER_PRODUCT = 256
+SAMPLE_ACTIVATIONS = 32_000_000
+"""Positions times states. A larger corpus is sampled evenly, so this never needs a cluster."""
+RELATIVE_STRENGTH = 0.5
+"""To fire as well is to share a cell with it, in a detection that is at least this strong, relatively."""
+COST_PER_NAT = 16
+PAIRS_PER_BATCH = 100_000
+BYTES_PER_COMPOSITION = 8000
 
 
 @dataclass(frozen=True, eq=False)
-class Sketches(Tally):
-    pairs: np.ndarray
-    """(n, 2, 3) int32: the operands of each composition, from its centre."""
-
-    def empty(self) -> np.ndarray:
-        return np.zeros((len(self.pairs), SKETCH_SIZE), np.float32)
-
-    def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        from compfeat_core.compositions.firing_kernels import add_pooled
-
-        random = np.random.default_rng(piece.contents[0][:3] + (piece.contents[0][3] + piece.reach,))
-        shape = (-(-piece.rows // POOL_SIDE), -(-piece.width // POOL_SIDE), COPIES)
-        slots = random.integers(SKETCH_SIZE, size=shape, dtype=np.uint32)
-        signs = 2 * random.integers(2, size=shape).astype(np.float32) - 1
-        add_pooled(maps, piece.width, piece.start, piece.rows, POOL_SIDE, self.pairs, slots, signs, sums)
-
-    def finish(self, sums: np.ndarray) -> np.ndarray:
-        """Of unit length, or zero for one that never fires."""
-        wide = sums.astype(np.float64)
-        lengths = np.linalg.norm(wide, axis=1, keepdims=True)
-        wide /= np.where(lengths > 0, lengths, 1)
-        return np.where(abs(wide) > 1e-9, wide, 0).astype(np.float32)  # products must not be denormal
+class Sample:
+    costs: np.ndarray
+    """(positions, states) uint8 negative log activations, the pieces laid end to end."""
+    sites: np.ndarray
+    """(n, SITES, 2) int32: corners, drawn in proportion to each composition's activation, and their pieces' widths."""
+    fires: np.ndarray
+    """(n,) whether it has any activation in the sample."""
 
 
 def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Firing:
-    """`levels` are those below it. A large corpus is sampled, evenly, so this never needs a cluster."""
+    """`levels` are those below it."""
     if not len(level):
         return Firing(np.empty((0, 2), np.int32), np.empty(0, np.float32))
-    require(4 * len(level) * (SKETCH_SIZE + COMPOSITIONS_PER_PRODUCT * job.workers))
-    return _links(_sketches(levels, level, layer, job), level, job)
+    require(BYTES_PER_COMPOSITION * len(level))
+    return _links(_sample(levels, level, layer, job), level, job)
 
 
-def _sketches(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> np.ndarray:
-    """(n, SKETCH_SIZE)"""
+def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Sample:
+    from compfeat_core.compositions.firing_kernels import SITES, draw_sites
+    from compfeat_core.compositions.map_kernels import SCALE
+
     shards = shards_of(layer.grid_shapes)
-    sampled = np.linspace(0, len(shards) - 1, min(len(shards), SAMPLE_POSITIONS // SHARD_POSITIONS)).astype(int)
-    spans = np.concatenate([shards[number] for number in sampled])
-
-    def sketch(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        parts = parts_for(levels, level.parts[ranks, :, :2])
-        pairs = parts.operands(level.parts[ranks])
-        pairs[:, :, 1:] -= np.rint(level.cells[ranks, None, :, :2].mean(axis=2)).astype(np.int32)
-        return ranks, tally_shard(layer, spans, Sketches(parts.recipes, level.order - 1, pairs), job.check)
-
-    # Compositions that share a part read the same map, so they go together. No sketch depends on its company.
-    together = np.lexsort(level.parts[:, 1, 1::-1].T)
-    batches = min(-(-len(level) // (COMPOSITIONS_PER_SKETCH * job.workers)) * job.workers, len(level))
-    sketches, done = np.empty((len(level), SKETCH_SIZE), np.float32), 0
+    affordable = max(SAMPLE_ACTIVATIONS // (layer.states * SHARD_POSITIONS), 1)
+    shards = [shards[int(place)] for place in np.linspace(0, len(shards) - 1, min(len(shards), affordable))]
+    parts = parts_for(levels, level.parts[:, :, :2])
+    pairs = parts.operands(level.parts)
     task = f"Measuring how level {level.order} fires"
-    job.report(task, done, len(level))
-    for ranks, rows in job.map(sketch, np.array_split(together, batches)):
-        sketches[ranks] = rows
-        done += len(ranks)
-        job.report(task, done, len(level))
-    return sketches
+    tally = Counts(parts.recipes, level.order - 1, 0, pairs)
+    sums = SCALE**2 * np.array(list(Counter(layer, shards, job).each(tally, task)))
+
+    # Sites lie at equal steps of the running sum. Knowing each shard's sum lets the shards be searched apart.
+    fires = sums.any(axis=0)
+    gaps = np.where(fires, sums.sum(axis=0) / SITES, 1)
+    ahead = (gaps / 2 - (sums.cumsum(axis=0) - sums)) % gaps
+    ahead[ahead >= sums] = np.inf
+
+    def draw(shard: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        drawn = []
+        for piece, maps in built_pieces(layer, shards[shard], parts.recipes, 2 * (level.order - 1)):
+            job.check()
+            found = draw_sites(maps, piece.width, piece.start, piece.stop, pairs, gaps, ahead[shard])
+            drawn.append((_costs(maps[: layer.states] / np.float32(SCALE)), found, piece.width))
+        return drawn
+
+    costs, found, start = [], [], 0
+    for done, drawn in enumerate(job.map(draw, range(len(shards))), 1):
+        for piece_costs, piece_sites, width in drawn:
+            found.append(np.insert(piece_sites + np.array([0, start], np.int32), 2, width, axis=1))
+            costs.append(piece_costs)
+            start += len(piece_costs)
+        job.report(f"Sampling where level {level.order} fires", done, len(shards))
+    return job.call(lambda: Sample(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level), SITES)))
 
 
-def _links(sketches: np.ndarray, level: Level, job: Job) -> Firing:
-    from threadpoolctl import threadpool_limits
+def _costs(activations: np.ndarray) -> np.ndarray:
+    """(positions, states) uint8, for activations (states, positions)."""
+    faintest = np.float32(math.exp(-255 / COST_PER_NAT))
+    return np.rint(-COST_PER_NAT * np.log(activations.clip(faintest, 1))).T.astype(np.uint8, order="C")
 
-    from compfeat_core.compositions.firing_kernels import find_links
 
-    counts = level.expected_count
+def _by_composition(found: np.ndarray, count: int, sites: int) -> tuple[np.ndarray, np.ndarray]:
+    """`Sample.sites` and `Sample.fires` from rows of rank, corner and width. Rounding can lose or double a site."""
+    found = found[np.argsort(found[:, 0], kind="stable")]
+    sizes = np.bincount(found[:, 0], minlength=count)[:, None]
+    rows = sizes.cumsum()[:, None] - sizes + np.arange(sites) * sizes // sites
+    spare = found[:1, 1:] if len(found) else np.zeros((1, 2), np.int32)
+    return np.concatenate([found[:, 1:], spare])[rows], sizes[:, 0] > 0
+
+
+def _links(sample: Sample, level: Level, job: Job) -> Firing:
+    from compfeat_core.compositions.firing_kernels import covered_shares, find_links
+
+    counts, cells = level.expected_count, np.ascontiguousarray(level.cells, np.int32)
+    slack = round(-COST_PER_NAT * math.log(RELATIVE_STRENGTH))
+    step = max(PAIRS_PER_BATCH // len(level), 1)
 
     def links_from(first: int) -> tuple[np.ndarray, np.ndarray]:
-        stop = first + COMPOSITIONS_PER_PRODUCT
-        similarities = sketches[first:stop] @ sketches[:stop].T
-        room = find_links(similarities, first, counts, np.empty((0, 2), np.int32), np.empty(0, np.float32))
+        shares = covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
+        shares[~sample.fires[first : first + step]] = 0
+        room = find_links(shares, first, counts, np.empty((0, 2), np.int32), np.empty(0, np.float32))
         links, values = np.empty((room, 2), np.int32), np.empty(room, np.float32)
-        find_links(similarities, first, counts, links, values)
+        find_links(shares, first, counts, links, values)
         return links, values
 
-    found = []
-    with threadpool_limits(1, "blas"):  # the job supplies the threads
-        for batch in job.map(links_from, range(0, len(level), COMPOSITIONS_PER_PRODUCT)):
-            found.append(batch)
-            done = min(len(found) * COMPOSITIONS_PER_PRODUCT, len(level))
-            job.report(f"Comparing how level {level.order} fires", done**2, len(level) ** 2)
+    found = [(np.empty((0, 2), np.int32), np.empty(0, np.float32))]
+    for batch in job.map(links_from, range(0, len(level) if sample.fires.any() else 0, step)):
+        done = min(len(found) * step, len(level))
+        found.append(batch)
+        job.report(f"Comparing how level {level.order} fires", done**2, len(level) ** 2)
     return Firing(*map(np.concatenate, zip(*found, strict=True)))

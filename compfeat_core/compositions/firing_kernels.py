@@ -1,50 +1,113 @@
-"""Kernels of statistical sparsening."""
+"""Kernels of statistical sparsening. A cost is a negative log activation, as a small integer."""
 
 import numpy as np
 
 from compfeat_core.compiled import kernel
 
+SITES = 128
+"""The firings drawn for each composition. The kernels work on all of them at once, as lanes of a vector."""
+CHUNK = 256
+
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
-def add_pooled(
-    maps: np.ndarray,
-    width: int,
-    start: int,
-    rows: int,
-    side: int,
-    pairs: np.ndarray,
-    slots: np.ndarray,
-    weights: np.ndarray,
-    sketches: np.ndarray,
-) -> None:
-    """Sum the product of each of pairs (n, 2, 3) over squares of a side, and add the sums to sketches (n, size).
+def draw_sites(
+    maps: np.ndarray, width: int, start: int, stop: int, pairs: np.ndarray, gaps: np.ndarray, ahead: np.ndarray
+) -> np.ndarray:
+    """(k, 2) a pair and a position, each time the running sum of one of pairs (n, 2, 3) has grown by its gap (n,).
 
-    `slots` and `weights` (squares down, squares across, copies) say where a sum goes and what multiplies it.
+    `ahead` (n,) is what each sum lacks for its next site, and is carried from piece to piece.
     """
     flat, length = maps.ravel(), maps.shape[1]
-    columns = np.zeros(slots.shape[1] * side, np.float32)
+    sites = np.empty((len(pairs) * SITES, 2), np.int32)
+    found = 0
     for pair in range(len(pairs)):
-        a = pairs[pair, 0, 0] * length + pairs[pair, 0, 1] * width + pairs[pair, 0, 2] + start
-        b = pairs[pair, 1, 0] * length + pairs[pair, 1, 1] * width + pairs[pair, 1, 2] + start
-        for down in range(len(slots)):
-            for column in range(len(columns)):
-                columns[column] = 0
-            for row in range(down * side, min(down * side + side, rows)):
-                first, second = np.uint64(a + row * width), np.uint64(b + row * width)
-                for at in range(np.uint64(width)):
-                    columns[at] += flat[first + at] * flat[second + at]
-            for across in range(slots.shape[1]):
-                total = np.float32(0)
-                for column in range(side):
-                    total += columns[np.uint64(across * side + column)]
-                for copy in range(slots.shape[2]):
-                    sketches[pair, slots[down, across, copy]] += weights[down, across, copy] * total
+        a = np.uint64(pairs[pair, 0, 0] * length + pairs[pair, 0, 1] * width + pairs[pair, 0, 2])
+        b = np.uint64(pairs[pair, 1, 0] * length + pairs[pair, 1, 1] * width + pairs[pair, 1, 2])
+        for chunk in range(start, stop if ahead[pair] < np.inf else start, CHUNK):
+            first, last = np.uint64(chunk), np.uint64(min(chunk + CHUNK, stop))
+            total = np.float32(0)
+            for at in range(first, last):
+                total += flat[a + at] * flat[b + at]
+            if total < ahead[pair]:
+                ahead[pair] -= total
+                continue
+            for at in range(first, last):
+                ahead[pair] -= flat[a + at] * flat[b + at]
+                while ahead[pair] < 0 and found < len(sites):
+                    sites[found, 0], sites[found, 1] = pair, at
+                    found += 1
+                    ahead[pair] += gaps[pair]
+    return sites[:found].copy()
 
 
 @kernel()
-def find_links(
-    similarities: np.ndarray, first: int, counts: np.ndarray, links: np.ndarray, values: np.ndarray
-) -> int:
+def covered_shares(costs: np.ndarray, sites: np.ndarray, cells: np.ndarray, first: int, slack: int) -> np.ndarray:
+    """(m, first + m): for the ranks from `first`, the share of their sites at which each better composition fires.
+
+    `costs` is (positions, states), `sites` (m, SITES, 2) holds corners and the widths of their pieces, and `cells`
+    (n, order, 3) is the whole level. A composition fires at a site if, laid anywhere that shares a cell with it, it
+    costs at most `slack` a cell more than the one that was drawn.
+    """
+    order, states = cells.shape[1], costs.shape[1]
+    reach, side = order - 1, 3 * order - 2
+    shares = np.zeros((len(sites), first + len(sites)), np.float32)
+    around = np.empty((side * side * states, SITES), np.uint8)
+    tried = np.empty(side * side, np.int64)
+    corner = reach * side + reach
+    bar, total, best = np.empty(SITES, np.int16), np.empty(SITES, np.int16), np.empty(SITES, np.int16)
+    for row in range(len(sites)):
+        own = cells[first + row]
+        _gather(costs, sites[row], own, around)
+        for site in range(SITES):
+            bar[site] = slack * order
+            for cell in range(order):
+                bar[site] += around[(corner + own[cell, 0] * side + own[cell, 1]) * states + own[cell, 2], site]
+        tried[:] = -1
+        for other in range(first + row):
+            for site in range(SITES):
+                best[site] = 32767
+            for ours in range(order):
+                for theirs in range(order):
+                    origin = corner + (own[ours, 0] - cells[other, theirs, 0]) * side
+                    origin += own[ours, 1] - cells[other, theirs, 1]
+                    if tried[origin] == other:
+                        continue
+                    tried[origin] = other
+                    for site in range(SITES):
+                        total[site] = 0
+                    for cell in range(order):
+                        place = origin + cells[other, cell, 0] * side + cells[other, cell, 1]
+                        line = np.uint64(place * states + cells[other, cell, 2])
+                        for site in range(SITES):
+                            total[site] += around[line, site]
+                    for site in range(SITES):
+                        best[site] = min(best[site], total[site])
+            covered = 0
+            for site in range(SITES):
+                covered += best[site] <= bar[site]
+            shares[row, other] = covered / SITES
+    return shares
+
+
+@kernel()
+def _gather(costs: np.ndarray, sites: np.ndarray, own: np.ndarray, around: np.ndarray) -> None:
+    """Fill `around` (rows · columns · states, SITES) wherever a composition that shares a cell with `own` can reach."""
+    order, states = len(own), costs.shape[1]
+    reach, side = order - 1, 3 * order - 2
+    for down in range(-reach, side - reach):
+        for right in range(-reach, side - reach):
+            near = False
+            for cell in range(order):
+                near |= abs(down - own[cell, 0]) + abs(right - own[cell, 1]) <= reach
+            target = ((reach + down) * side + reach + right) * states
+            for site in range(SITES if near else 0):
+                source = np.uint64(sites[site, 0] + down * sites[site, 1] + right)
+                for state in range(states):
+                    around[np.uint64(target + state), site] = costs[source, state]
+
+
+@kernel()
+def find_links(similarities: np.ndarray, first: int, counts: np.ndarray, links: np.ndarray, values: np.ndarray) -> int:
     """List the better composition that each fires most like, for every least count that it survives itself.
 
     Row i of `similarities` belongs to rank `first` + i, and `counts` are expected counts by rank. Fills `links` (k, 2)

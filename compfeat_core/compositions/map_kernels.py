@@ -1,4 +1,4 @@
-"""Kernels that make activation maps. `maps` is always (maps, positions) float32, each map a flat piece of the corpus."""
+"""Kernels that make activation maps. `maps` is always (maps, positions) float32, over one flat piece of a corpus."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ FLOOR = 2.0**-62
 
 @kernel()
 def paint_posteriors(planes: np.ndarray, side: int, first_row: int, table: np.ndarray, out: np.ndarray) -> None:
-    """Look up the patches of packed bit planes (planes, height, bytes) in `table`, into `out` (states, rows, columns)."""
+    """Look up the patches of bit planes (planes, height, bytes) in `table`, into `out` (states, rows, columns)."""
     states, rows, columns = out.shape
     base = len(planes) + 1
     digits = np.zeros(1 << side, np.uint32)  # a row of a patch's bits, read in that base

@@ -24,7 +24,11 @@ class SparsenSettings(Options):
         Fraction(1, 2), "Penalty", "The distance charged for a cell that the other composition lacks.", high=1
     )
     similarity: float = setting(
-        0.5, "Similarity", "Compositions that fire more alike than this are neighbours.", low=0.01, high=1
+        0.35,
+        "Similarity",
+        "Statistical sparsening drops a composition when a better one overlaps more than this share of its firings.",
+        low=0.01,
+        high=1,
     )
     min_count: float = setting(
         0.0,
