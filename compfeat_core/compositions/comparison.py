@@ -43,7 +43,7 @@ def compare(
     first_hierarchy: Hierarchy, first_layer: Layer, second_hierarchy: Hierarchy, second_layer: Layer, job: Job
 ) -> Comparison:
     """Where a composition is not suspicious it is scored with its own run's parts and first layer."""
-    warm_up(job)
+    warm_up(job, statistical=False)
     forward = _Visit(first_hierarchy, first_layer, second_hierarchy, second_layer, job)
     backward = _Visit(second_hierarchy, second_layer, first_hierarchy, first_layer, job)
     levels = []

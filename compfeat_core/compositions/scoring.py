@@ -69,7 +69,7 @@ def recount(
 
     `units` are arrays of spans to count apart. By default the whole corpus is one.
     """
-    warm_up(job)
+    warm_up(job, statistical=False)
     states, longest = layer.states, levels[-1].order
     made_of = np.concatenate([level.parts.reshape(-1, 2, 4) for level in levels])
     numbers = np.concatenate([np.arange(states).repeat(2).reshape(-1, 2), flat_numbers(levels, made_of)])

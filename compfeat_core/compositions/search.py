@@ -19,6 +19,7 @@ from compfeat_core.compositions.ranking import first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.sparsening import needs_firing, sparsened
 from compfeat_core.compositions.warming import begin_warm_up, warm_up
+from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 
 __all__ = ["begin_warm_up", "resparsen", "search", "warm_up"]
@@ -32,7 +33,7 @@ def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | 
     settings = SearchSettings(**{entry.name: getattr(settings, entry.name) for entry in fields(SearchSettings)})
     known = {level.order: level for level in start.levels} if start else {}
     orders = _orders(settings)
-    warm_up(job)
+    warm_up(job, statistical=needs_firing(settings))
     with ExitStack() as stack:
         counter = cache(lambda: stack.enter_context(counter_for(layer, job)))
         levels = [known[1] if known else _count_states(counter())]
@@ -63,11 +64,14 @@ def resparsen(hierarchy: Hierarchy, settings: SparsenSettings, layer: Layer, job
     """Sparsen every level anew from its stored list. Only statistical sparsening reads the layer, the first time."""
     changes = {entry.name: getattr(settings, entry.name) for entry in fields(SparsenSettings)}
     merged = replace(hierarchy.settings, **changes)
-    warm_up(job)
+    warm_up(job, statistical=needs_firing(merged))
     levels = list(hierarchy.levels)
     for place, level in enumerate(levels):
         if _lacks_firing(level, merged):
-            levels[place] = replace(level, firing=measure_firing(levels[:place], level, layer, job))
+            try:
+                levels[place] = replace(level, firing=measure_firing(levels[:place], level, layer, job))
+            except MemoryError:
+                raise CompfeatError(f"Level {level.order} is too large to sparsen statistically in memory.") from None
     levels = list(job.map(lambda level: sparsened(level, hierarchy.alphabet, merged), levels))
     holding = [np.array_equal(level.offered, offered_parts(levels, level.order, merged.search)) for level in levels]
     return replace(hierarchy, settings=merged, levels=tuple(levels), current=[*holding, False].index(False))
