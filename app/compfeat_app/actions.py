@@ -48,6 +48,9 @@ def declare(
     def idle_with(stage: str) -> Callable[[], bool]:
         return lambda: has(stage)() and not runner.busy
 
+    def can_grow() -> bool:
+        return idle_with("levels")() and not state.run.learned
+
     samples: Entries = [
         Command(f"sample_{name}", sample.title, partial(runner.add_images, [PREFIX + name]))
         for name, sample in SAMPLES.items()
@@ -89,7 +92,7 @@ def declare(
         "&Run": [
             Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
             Command("cancel", "&Cancel", runner.cancel, "Esc", lambda: runner.busy),
-            Command("add_level", "One More &Level", runner.add_level, "Ctrl+L", lambda: idle_with("levels")() and not state.run.learned),
+            Command("add_level", "One More &Level", runner.add_level, "Ctrl+L", can_grow),
             Command("reload", "Read the Images A&gain", runner.reload, when=idle_with("images")),
             None,
             *adding,

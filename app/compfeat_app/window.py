@@ -43,7 +43,9 @@ class Window(QMainWindow):
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(boxed(row(self.sidebar, self.workspace, spacing=4)))
         self.setCentralWidget(boxed(column(self.banner, self._pages, spacing=0, stretch=self._pages)))
-        self.task, self.bar = label(), QProgressBar(textVisible=False, maximumWidth=220, maximumHeight=12)
+        self.task, self.bar = label(), QProgressBar(textVisible=False)
+        self.bar.setFixedSize(200, 12)
+        self.statusBar().setContentsMargins(4, 0, 8, 0)
         for widget in (self.task, self.bar):
             self.statusBar().addPermanentWidget(widget)
 

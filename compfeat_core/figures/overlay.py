@@ -19,6 +19,7 @@ from compfeat_core.sheets import PALETTE, UNUSED_TINT, ColourScale, Outline, Pic
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
 """Those that stand out on both black and white come first."""
 FILL_OPACITY, HEAT_OPACITY = 90, 215
+INK_SHADE = 0.55  # against full black, small coloured marks are lost
 
 
 def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Focus) -> Picture:
@@ -27,8 +28,8 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Focus) -
     if focus.backdrop == "original":
         pixels = read_original(corpus, image, findings.run.image_settings)
     else:
-        pixels = corpus.shades(image)
-    backdrop = Picture(corpus.names[image], pixels if pixels.ndim == 3 else coloured(pixels), size=(height, width))
+        pixels = coloured(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
+    backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
         return _posterior(backdrop, findings, image, focus.state - 1)
     if focus.overlay == "states":

@@ -127,6 +127,7 @@ class ExportDialog(QDialog):
 
         def show(pixels: np.ndarray) -> None:
             self.preview.show_picture(Picture("", pixels))
+            self.preview.fit_width_if_tall()
             self.status.setText(f"{width:g} × {width * pixels.shape[0] / pixels.shape[1]:.0f} mm")
 
         def fail(message: str) -> None:

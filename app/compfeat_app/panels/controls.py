@@ -15,7 +15,8 @@ from compfeat_core.experiment.figure_settings import FigureSettings
 
 
 def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) -> QToolButton:
-    widget = QToolButton(text=face) if isinstance(face, str) else QToolButton(arrowType=face)
+    widget = QToolButton()
+    widget.setText(face) if isinstance(face, str) else widget.setArrowType(face)
     widget.setToolTip(tip(tooltip))
     widget.setAccessibleName(tooltip)
     widget.setMinimumSize(24, 24)

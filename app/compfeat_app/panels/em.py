@@ -24,7 +24,8 @@ class EmPanel(View):
         self._seed = 0
         self._clock = QTimer(self, singleShot=True)
         self._clock.timeout.connect(self._advance)
-        self.scrubber = QSlider(Qt.Orientation.Horizontal, toolTip="Move through EM's history.")
+        self.scrubber = QSlider(Qt.Orientation.Horizontal)
+        self.scrubber.setToolTip("Move through EM's history.")
         self.scrubber.valueChanged.connect(self._draw)
         self.scrubber.actionTriggered.connect(self._pause)
         self.play = button("Play", self._toggle, "Replay the fit. The computation itself was not slowed.")

@@ -29,7 +29,6 @@ class GrayPanel(View):
             self.models.setTabToolTip(self.models.addTab(title), tip(model.blurb if model else COMPOSITIONS))
             make = partial(ModelView, state, model) if model else partial(CompositionsPanel, state, "gray-compositions")
             self.pages.addWidget(Guided(state, f"gray-{name}", make, f"Press Run to fit: {title}."))
-        self.models.tabBarClicked.connect(lambda index: index >= 0 and self._choose(index))
         self.models.currentChanged.connect(self._choose)
         self.setLayout(column(self.models, self.blurb, self.pages, stretch=self.pages))
 

@@ -76,7 +76,9 @@ class Sidebar(View):
         self._runner = runner
         self.runs = ComboBox("The run in view. An experiment can hold several.", shrinks=True)
         self.runs.activated.connect(state.activate)
-        more = QToolButton(text="Runs ", toolTip="Add, copy, rename or remove a run")
+        more = QToolButton()
+        more.setText("Runs  ")
+        more.setToolTip("Add, copy, rename or remove a run")
         more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         more.setMenu(run_menu)
         self.steps = {key: StepButton(number, step) for number, (key, step) in enumerate(steps.STEPS.items(), 1)}

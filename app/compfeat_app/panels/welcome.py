@@ -18,6 +18,7 @@ from compfeat_core.images.samples import PREFIX, SAMPLES, Sample
 
 CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
 RECENT_SHOWN = 4
+INVITATION = "A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes."
 
 
 class SampleCard(QAbstractButton):
@@ -66,7 +67,7 @@ class Welcome(QWidget):
         )
         content = column(
             label("Compfeat", size=2.4, bold=True),
-            label("A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes.", size=1.1, muted=True, wrap=True),
+            label(INVITATION, size=1.1, muted=True, wrap=True),
             label(" "),
             label("Start with a sample", size=1.1, bold=True),
             row(*self.cards.values(), spacing=14),

@@ -20,13 +20,24 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, label, row
 
 GUIDED: dict[str, tuple[Callable[[State], QWidget], str]] = {
-    "images": (ImagesPanel, "No images are loaded. Press Run to read them with these settings, or add others from the Runs menu."),
+    "images": (
+        ImagesPanel,
+        "No images are loaded. Press Run to read them with these settings, or add others from the Runs menu.",
+    ),
     "patches": (PatchesPanel, "Press Run to count every small patch of the images."),
     "em": (EmPanel, "Press Run to fit the mixture. You can then replay the fit, update by update."),
     "compositions": (CompositionsPanel, "Press Run to grow compositions. Each level appears here as it is finished."),
-    "model": (ModelPanel, "Press Run to turn the hierarchy into a probability model. With a held-out share, such as 0.2, it is tested on images that it never saw."),
-    "vocabulary": (VocabularyPanel, "Press Run to learn a vocabulary from the ink of these images. It is meant for pages of text, such as the typeset sample."),
-}  # fmt: skip
+    "model": (
+        ModelPanel,
+        "Press Run to turn the hierarchy into a probability model. With a held-out share, "
+        "such as 0.2, it is tested on images that it never saw.",
+    ),
+    "vocabulary": (
+        VocabularyPanel,
+        "Press Run to learn a vocabulary from the ink of these images. "
+        "It is meant for pages of text, such as the typeset sample.",
+    ),
+}
 STALE = "These results are from earlier settings. Press Run to update them."
 
 

@@ -51,13 +51,15 @@ def tip(text: str) -> str:
 
 
 def button(text: str, clicked: Callable[[], object], tooltip: str = "") -> QPushButton:
-    widget = QPushButton(text.replace("&", "&&"), toolTip=tip(tooltip), autoDefault=False)
+    widget = QPushButton(text.replace("&", "&&"), autoDefault=False)
+    widget.setToolTip(tip(tooltip))
     widget.clicked.connect(lambda: clicked())
     return widget
 
 
 def check_box(text: str, clicked: Callable[[bool], object], tooltip: str) -> QCheckBox:
-    widget = QCheckBox(text, toolTip=tip(tooltip))
+    widget = QCheckBox(text)
+    widget.setToolTip(tip(tooltip))
     widget.clicked.connect(lambda: clicked(widget.isChecked()))
     return widget
 
@@ -81,7 +83,8 @@ def boxed(layout: QLayout) -> QWidget:
 
 
 def scrolled(content: QWidget, *, paper: bool = True) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
@@ -139,7 +142,8 @@ class ElidedLabel(QLabel):
 
 class ComboBox(QComboBox):
     def __init__(self, tooltip: str = "", *, shrinks: bool = False) -> None:
-        super().__init__(toolTip=tip(tooltip))
+        super().__init__()
+        self.setToolTip(tip(tooltip))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         if shrinks:
             self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 MAX_ZOOM, ZOOM_STEP, DRAG_PIXELS = 48, 1.3, 4
+NEARLY, ROOMY = 0.96, 1.25  # around one screen pixel to one, exact pixels are worth a sliver or a margin
 WHOLE_FROM = 2  # below this many screen pixels to one, rounding down would waste half of the pane
 
 
@@ -62,6 +63,12 @@ class Canvas(QWidget):
 
     def fit(self) -> None:
         self._go(self.centre, None)
+
+    def fit_width_if_tall(self) -> None:
+        """Show the top of a long page at a size that can be read, unless the user has zoomed."""
+        zoom = 0.9 * self.width() / self.world.width()
+        if self.zoom is None and self._fitting < zoom / 2:
+            self.look_at(QPointF(self.world.width() / 2, self.height() / zoom / 2), zoom)
 
     def zoom_by(self, factor: float, anchor: QPointF | None = None) -> None:
         middle = QRectF(self.rect()).center()
@@ -120,7 +127,9 @@ class Canvas(QWidget):
 
     @property
     def _fitting(self) -> float:
-        return min(self.width() / self.world.width(), self.height() / self.world.height(), MAX_ZOOM)
+        fitting = min(self.width() / self.world.width(), self.height() / self.world.height(), MAX_ZOOM)
+        exact = 1 / self.devicePixelRatioF()
+        return exact if NEARLY * exact <= fitting <= ROOMY * exact else fitting
 
     @property
     def _middle(self) -> QPointF:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -38,7 +39,8 @@ class SwitchField(QCheckBox):
 
 class NumberField(QDoubleSpinBox):
     def __init__(self, option: Option, edited: Edited) -> None:
-        super().__init__(keyboardTracking=False)
+        super().__init__()
+        self.setKeyboardTracking(False)
         whole = isinstance(option.default, int)
         self.setDecimals(0 if whole else 3)
         self.setRange(option.low, option.high)
@@ -125,7 +127,7 @@ class NamesField(QPushButton):
         menu.addAction("Put all back", lambda: self._edited(()))
         for name in self._names:
             rest = tuple(each for each in self._names if each != name)
-            menu.addAction(f"Put back {name.replace('&', '&&')}", lambda rest=rest: self._edited(rest))
+            menu.addAction(f"Put back {name.replace('&', '&&')}", partial(self._edited, rest))
 
 
 Field = ChoiceField | SwitchField | NumberField | TextField | SliderField | NamesField

@@ -24,7 +24,9 @@ class Form(QWidget):
             form.setContentsMargins(0, 0, 0, 0)
             form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
             form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
-        self.advanced = QToolButton(text="Advanced", checkable=True, autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced.setText("Advanced")
+        self.advanced.setCheckable(True)
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(self._unfold)
         self._fold = boxed(self._folded)
@@ -40,8 +42,8 @@ class Form(QWidget):
 
     def _build(self, names: Sequence[str]) -> None:
         for form in (self._plain, self._folded):
-            while item := form.takeAt(0):
-                if widget := item.widget():
+            for item in [form.takeAt(0) for _ in range(form.count())]:
+                if item and (widget := item.widget()):
                     widget.hide()
                     widget.deleteLater()  # not now: it may be the very field whose edit led here
             while form.rowCount():

@@ -16,11 +16,24 @@ from compfeat_app.widgets.key import Key
 from compfeat_core.colours import coloured
 from compfeat_core.sheets import PALETTE, Plot, Series
 
-MANY_POINTS = 400
+MANY_POINTS = 600
+TICK_ROOM = {"left": 28, "bottom": 44}
 NEUTRAL = "#8A9099"
 
 
 class _Axis(pg.AxisItem):
+    whole_numbers = False
+
+    def updateAutoSIPrefix(self) -> None:
+        """Never rescale the numbers: pyqtgraph would show 0.43 as 430."""
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        """One level of round steps, with room for each label."""
+        least = max(abs(high - low) / max(size / TICK_ROOM[self.orientation], 2), 1 if self.whole_numbers else 1e-300)
+        return [
+            (next(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** np.floor(np.log10(least))) >= least), 0)
+        ]
+
     def logTickStrings(self, values: list[float], *_: Any) -> list[str]:
         """Over several decades, only the powers of ten: more labels would collide."""
         wide = abs(self.range[1] - self.range[0]) > 1.5
@@ -92,7 +105,8 @@ class PlotPane(QWidget):
         self.canvas.setBackground(theme.colour("base"))
         for side, text, log in (("bottom", plot.x_label, plot.log_x), ("left", plot.y_label, plot.log_y)):
             axis = self.canvas.getPlotItem().getAxis(side)
-            axis.enableAutoSIPrefix(False)
+            along = [series.x if side == "bottom" else series.y for series in plot.series]
+            axis.whole_numbers = log or (bool(along) and all(np.asarray(each).dtype.kind == "i" for each in along))
             axis.setLogMode(log)
             axis.setStyle(tickFont=sized(self.font(), 0.85), maxTickLevel=1, maxTextLevel=1)
             axis.setPen(theme.colour("disabled"))
@@ -113,7 +127,8 @@ class PlotPane(QWidget):
         brush: Any = pg.mkBrush(colour)
         if series.values is not None:
             brush = [pg.mkBrush(*each) for each in coloured(series.values, plot.scale).tolist()]
-        points = pg.ScatterPlotItem(x, y, size=4 if len(x) > MANY_POINTS else 7, brush=brush, pen=None)
+        crowded = sum(len(each.x) for each in plot.series) > MANY_POINTS
+        points = pg.ScatterPlotItem(x, y, size=5 if crowded else 7, brush=brush, pen=None)
         if (items := series.items) is not None:
             points.sigClicked.connect(lambda _, hit, *__: self.picked.emit(int(items[hit[0].index()]), False))
         return points

@@ -58,7 +58,8 @@ class SheetView(QWidget):
         self._columns = 0
         self.caption, self.message = label(muted=True, wrap=True), label(muted=True, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._grid = QGridLayout(horizontalSpacing=12, verticalSpacing=8)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(10)
         content = column(self.caption, self._grid, margin=8)
         content.setStretchFactor(self._grid, 1)
         self._stack = QStackedLayout(self)

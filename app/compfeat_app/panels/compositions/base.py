@@ -53,8 +53,9 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         return "\n".join([lines[0] + ("" if level.kept[ranks[index]] else " ✕"), *lines[1:]])
 
     def index(item: Hashable) -> int | None:
-        found = np.flatnonzero(ranks == item.rank) if isinstance(item, Ref) and item.order == order else []
-        return int(found[0]) if len(found) else None
+        if isinstance(item, Ref) and item.order == order and item.rank in ranks:
+            return int(ranks.searchsorted(item.rank))
+        return None
 
     note = "" if len(ranks) else hierarchy.why_empty(order) if not level.kept.any() else "All of them are plain."
     marked = findings.validation is not None or bool(level.probable_noise[ranks].any())
@@ -67,7 +68,7 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         picture=lambda at: hierarchy.glyph(ref(at)),
         label=text,
         label_lines=3 + marked + (findings.validation is not None and order > 1),
-        label_width=9 if findings.validation else 8,
+        label_width=9 if findings.validation or order == 1 else 8,
         tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(findings, ref(at))),
         dimmed=lambda at: findings.is_doubtful(ref(at)),
         item=ref,

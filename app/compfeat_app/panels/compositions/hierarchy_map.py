@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen
 
 from compfeat_app import theme
@@ -16,12 +16,12 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.sheets import PALETTE
 
-ASPECT = 2.3
+ASPECT, LEAST_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
 GLYPHS_DRAWN = 1500  # any more in view are specks, and are drawn as such
 
 
 class HierarchyCanvas(Canvas):
-    """The world is measured in glyph pixels."""
+    """The world is measured in the pixels of its smallest glyphs."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,26 +35,33 @@ class HierarchyCanvas(Canvas):
     def show_hierarchy(self, findings: Findings, dropped: list[Ref]) -> None:
         """`dropped` are shown too, at the ends of their rows."""
         hierarchy, side = findings.hierarchy, findings.hierarchy.alphabet.pictures.shape[1]
-        rows = []
+        rows = {}
         for level in reversed(hierarchy.levels):
             ranks = [*level.kept_ranks.tolist(), *(ref.rank for ref in dropped if ref.order == level.order)]
-            sizes = (level.cells[ranks, :, :2].max(axis=1).astype(int) + 1) * side
-            rows.append((level.order, ranks, sizes[:, 1] + side, int(sizes[:, 0].max(initial=side)) + side))
-        area = sum(int(widths.sum()) * height for _, _, widths, height in rows)
-        room = max((ASPECT * area) ** 0.5, ASPECT * sum(height + 2 * side for *_, height in rows) * 0.8)
-        gutter, y = room / 14, float(side)
+            sizes = (level.cells[ranks, :, :2].max(axis=1).astype(int) + 1) * side * _enlargement(level.order, side)
+            rows[level.order] = dict(zip(ranks, (sizes + GAP).tolist(), strict=True))
+        area = sum(height * width for sizes in rows.values() for height, width in sizes.values())
+        right, y = GUTTER + max((ASPECT * area) ** 0.5, LEAST_WIDTH), 0.0
         self._findings, self.places, self._rows, self._images = findings, {}, [], {}
-        for order, ranks, widths, height in rows:
-            top, x = y, gutter
-            for rank, width in zip(ranks, widths.tolist(), strict=True):
-                if x > gutter and x + width > gutter + room:
-                    x, y = gutter, y + height
-                self.places[Ref(order, rank)] = QRectF(x, y, width, height)
-                x += width
-            self._rows.append((order, QRectF(0, top, gutter + room, y + height - top)))
-            y += height + 2 * side
-        self.world = QSizeF(gutter + room, y - side)
+        for order, sizes_by_rank in rows.items():
+            top = y
+            for line in _lines(sizes_by_rank, right - GUTTER):
+                x, tallest = float(GUTTER), max((sizes_by_rank[rank][0] for rank in line), default=LABEL_HEIGHT)
+                for rank in line:
+                    height, width = sizes_by_rank[rank]
+                    self.places[Ref(order, rank)] = QRectF(x, y + (tallest - height) / 2, width, height)
+                    x += width
+                y += tallest
+            self._rows.append((order, QRectF(0, top, right, y - top)))
+            y += GAP
+        self.world = QSizeF(right, y)
         self.update()
+
+    def look_from_below(self) -> None:
+        """If the whole would not show every pixel, start at the foot, with exact pixels."""
+        exact = 1 / self.devicePixelRatioF()
+        if self.zoom is None and self.scale < exact:
+            self.look_at(QPointF(self.width() / exact / 2, self.world.height() - self.height() / exact / 2), exact)
 
     def select(self, selected: dict[Hashable, str], lines: list[tuple[Ref, Ref, bool]]) -> None:
         """Each line is a whole, one of its parts, and whether it leads down from the selection."""
@@ -91,7 +98,8 @@ class HierarchyCanvas(Canvas):
     def _paint_node(self, painter: QPainter, findings: Findings, ref: Ref, box: QRectF) -> None:
         if ref not in self._images:
             self._images[ref] = image_of(findings.hierarchy.glyph(ref))
-        scale = crisp(self.scale, self.devicePixelRatioF())
+        enlargement = _enlargement(ref.order, findings.hierarchy.alphabet.pictures.shape[1])
+        scale = crisp(self.scale * enlargement, self.devicePixelRatioF())
         draw_glyph(painter, self._images[ref], box.center(), scale, dimmed=findings.is_doubtful(ref))
 
     def _paint_lines(self, painter: QPainter) -> None:
@@ -104,6 +112,23 @@ class HierarchyCanvas(Canvas):
                 path.cubicTo(QPointF(start.x(), middle), QPointF(end.x(), middle), end)
                 painter.setPen(QPen(QColor(PALETTE[3 if downward else 2]), 2 if downward else 1))
                 painter.drawPath(path)
+
+
+def _enlargement(order: int, side: int) -> int:
+    """The low levels are few and small, so they are drawn larger."""
+    return max(int(14 / (side * order**0.5)), 1)
+
+
+def _lines(sizes: dict[int, list[int]], room: float) -> list[list[int]]:
+    lines: list[list[int]] = [[]]
+    used = 0
+    for rank, (_, width) in sizes.items():
+        if lines[-1] and used + width > room:
+            lines.append([])
+            used = 0
+        lines[-1].append(rank)
+        used += width
+    return lines
 
 
 class HierarchyMap(HierarchyView):
@@ -130,6 +155,7 @@ class HierarchyMap(HierarchyView):
         dropped = [ref for ref in shown if findings.fate(ref) != "kept"]
         if self.is_new("layout", hierarchy, findings.validation, dropped):
             self.canvas.show_hierarchy(findings, dropped)
+            QTimer.singleShot(0, self.canvas, self.canvas.look_from_below)  # once the canvas has its size
         up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)]
         self.canvas.select(self.highlights, [*up, *dict.fromkeys(down)])
 

@@ -26,7 +26,7 @@ class CompositionsPanel(QWidget):
             self.tabs.addTab(view, title)
         self.on_image.spot_clicked.connect(self.inspector.show_spot)
         self.inspector.match_chosen.connect(self._go_to)
-        right = Splitter(f"{stage}-right", {self.tabs: 21, self.inspector: 10}, vertical=True)
+        right = Splitter(f"{stage}-right", {self.tabs: 24, self.inspector: 10}, vertical=True)
         self.setLayout(column(Splitter(stage, {self.levels: 7, right: 13})))
 
     def _go_to(self, image: int, place: QRectF) -> None:

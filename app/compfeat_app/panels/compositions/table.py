@@ -53,9 +53,8 @@ class CompositionTable(HierarchyView):
         self._glyphs = GlyphDelegate(self._glyph)
         self.which, self.count = ComboBox("Which compositions to list."), label(muted=True)
         self.which.addItems(list(Listing.GROUPS))
-        self.filter = QLineEdit(
-            placeholderText="Filter: order = 4, count >= 5", toolTip=tip(FILTER_HELP), clearButtonEnabled=True
-        )
+        self.filter = QLineEdit(placeholderText="Filter: order = 4, count >= 5", clearButtonEnabled=True)
+        self.filter.setToolTip(tip(FILTER_HELP))
         self.table.setModel(self.model)
         self.table.setItemDelegateForColumn(0, self._glyphs)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -96,7 +95,7 @@ class CompositionTable(HierarchyView):
                 self.model.show_rows(listing, np.zeros(0, int))
                 self.count.setText(str(error))
         self._following = True
-        found = np.flatnonzero(self.model.rows == listing.row_of(self.selection[-1])) if self.selection else []
+        found = np.flatnonzero(self.model.rows == (listing.row_of(self.selection[-1]) if self.selection else -1))
         if len(found):
             self.table.setCurrentIndex(self.model.index(int(found[0]), 1))
         else:
