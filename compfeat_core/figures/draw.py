@@ -29,8 +29,10 @@ def sheet_figure(sheet: Sheet, layout: Layout | None = None) -> Figure:
         return page.finish((math.ceil((bottom + MARGIN) / page.pixel) + 1e-6) * page.pixel)
 
 
-def draw_sheet(page: Page, sheet: Sheet, layout: Layout, left: float, top: float, width: float) -> float:
-    """Draw the sheet's title, panes and caption from `top` down, and return the y under them."""
+def draw_sheet(
+    page: Page, sheet: Sheet, layout: Layout, left: float, top: float, width: float, cell: float = 0
+) -> float:
+    """Draw the sheet from `top` down, and return the y under it. `cell` fixes the side of a tile's pixel."""
     em = page.font_size
     if layout.titles and sheet.title:
         top = page.write(sheet.title, left, top, width, bold=True) + 0.4 * em
@@ -49,7 +51,7 @@ def draw_sheet(page: Page, sheet: Sheet, layout: Layout, left: float, top: float
             elif isinstance(pane, Picture):
                 end = draw_picture(page, pane, x, body, pane_width)
             else:
-                end = draw_tiles(page, pane, x, body, pane_width, pane.columns or layout.columns, cells[pane])
+                end = draw_tiles(page, pane, x, body, pane_width, pane.columns or layout.columns, cell or cells[pane])
             bottom = max(bottom, end)
         top = bottom + 0.9 * em
     caption = layout.caption or (sheet.caption if layout.titles else "")

@@ -12,6 +12,8 @@ from compfeat_core.sheets import Picture
 
 TALLEST = 170 * POINTS_PER_MM
 """Unless the pane is wider than this: a page scan and its caption then fit on a sheet of paper."""
+SLIMMEST = 1.6
+"""A picture is at most so many times as tall as its pane is wide."""
 
 
 def draw_picture(page: Page, picture: Picture, left: float, top: float, width: float) -> float:
@@ -20,7 +22,7 @@ def draw_picture(page: Page, picture: Picture, left: float, top: float, width: f
     rows, columns = picture.shape
     if not picture.pixels.size:
         return top
-    cell = page.whole_pixels(min(width / columns, max(TALLEST, width) / rows))
+    cell = page.whole_pixels(min(width / columns, min(max(TALLEST, width), SLIMMEST * width) / rows))
     x, y = page.snapped(left + (width - columns * cell) / 2), page.snapped(top + 0.2 * page.font_size)
     box = (x, y, columns * cell, rows * cell)
     page.add(PixelBoxes([Placed(as_rgb(picture.pixels, picture.scale), *box)]))

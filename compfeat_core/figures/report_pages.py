@@ -1,6 +1,6 @@
 """Notes and sheets, flowed onto numbered A4 pages. Use it inside `house_style`."""
 
-from dataclasses import replace
+from bisect import bisect
 
 from matplotlib.figure import Figure
 
@@ -9,14 +9,16 @@ from compfeat_core.figures.draw import draw_sheet
 from compfeat_core.figures.lettering import FAMILY, MONOSPACE, text_width, wrapped
 from compfeat_core.figures.page import FAINT_INK, POINTS_PER_MM, Page
 from compfeat_core.figures.report_contents import Note
+from compfeat_core.figures.tiles_pane import cell_size
 from compfeat_core.sheets import Sheet, Tiles
 
 A4_WIDTH, A4_HEIGHT = 210 * POINTS_PER_MM, 297 * POINTS_PER_MM
 MARGIN = 20 * POINTS_PER_MM
 WIDTH, BOTTOM = A4_WIDTH - 2 * MARGIN, A4_HEIGHT - MARGIN
 # The highest resolution, so that rounding to whole pixels costs a picture little of its size.
-LAYOUT = Layout(dpi=1200)
+LAYOUT = Layout(font_size=7, dpi=1200)
 GAP = 2.2 * LAYOUT.font_size
+LEAST_GRID_PART = 70 * POINTS_PER_MM
 
 
 class Pages:
@@ -25,10 +27,13 @@ class Pages:
         self._top = MARGIN
 
     def add(self, content: Note | Sheet) -> None:
-        if isinstance(content, Note):
-            self._add_note(content)
-        else:
-            self._add_sheet(content)
+        match content:
+            case Note():
+                self._add_note(content)
+            case Sheet(panes=(Tiles() as grid,)) if grid.tiles:
+                self._add_grid(content, grid)
+            case _:
+                self._add_sheet(content)
 
     def finish(self) -> list[Figure]:
         for number, page in enumerate(self._pages, start=1):
@@ -42,14 +47,25 @@ class Pages:
             self._top = MARGIN
         return self._pages[-1]
 
-    def _add_sheet(self, sheet: Sheet) -> None:
-        height = draw_sheet(_blank(), sheet, LAYOUT, 0, 0, WIDTH)
-        if height > BOTTOM - MARGIN and (halves := _halves(sheet)):
-            self._add_sheet(replace(halves[0], caption=""))
-            self._add_sheet(replace(halves[1], title=sheet.title.removesuffix(" (continued)") + " (continued)"))
-        else:
-            page = self._page_with_room(height)
-            self._top = draw_sheet(page, sheet, LAYOUT, MARGIN, self._top, WIDTH) + GAP
+    def _add_sheet(self, sheet: Sheet, cell: float = 0) -> None:
+        page = self._page_with_room(_height(sheet, cell))
+        self._top = draw_sheet(page, sheet, LAYOUT, MARGIN, self._top, WIDTH, cell) + GAP
+
+    def _add_grid(self, sheet: Sheet, grid: Tiles) -> None:
+        """As many tiles as fit on each page, all at one scale."""
+        cell = cell_size(self._pages[-1], grid, WIDTH, 0)
+        start, count = 0, len(grid.tiles)
+
+        def height_to(stop: int) -> float:
+            return _height(_part(sheet, grid, start, stop), cell)
+
+        while start < count:
+            rest = height_to(count)
+            self._page_with_room(min(rest, LEAST_GRID_PART))
+            room = BOTTOM - self._top
+            stop = count if rest <= room else start + max(1, bisect(range(start + 1, count), room, key=height_to))
+            self._add_sheet(_part(sheet, grid, start, stop), cell)
+            start = stop
 
     def _add_note(self, note: Note) -> None:
         line_height = self._pages[-1].line_height
@@ -81,18 +97,13 @@ def _blank() -> Page:
     return Page(A4_WIDTH, LAYOUT.font_size, LAYOUT.dpi)
 
 
-def _halves(sheet: Sheet) -> tuple[Sheet, Sheet] | None:
-    """The sheet cut between two rows of panes, or else through its only grid."""
-    row = sheet.columns or 1
-    if len(sheet.panes) > row:
-        cut = row * max(1, len(sheet.panes) // row // 2)
-        return replace(sheet, panes=sheet.panes[:cut]), replace(sheet, panes=sheet.panes[cut:])
-    grid = sheet.panes[0]
-    if len(sheet.panes) > 1 or not isinstance(grid, Tiles) or len(grid.tiles) < 2:
-        return None
-    cut = len(grid.tiles) // 2
-    first, second = (
-        replace(sheet, panes=(Tiles(title, grid.tiles[part], grid.labels[part], dimmed=grid.dimmed[part]),))
-        for title, part in ((grid.title, slice(cut)), ("", slice(cut, None)))
-    )
-    return first, second
+def _height(sheet: Sheet, cell: float = 0) -> float:
+    return draw_sheet(_blank(), sheet, LAYOUT, 0, 0, WIDTH, cell)
+
+
+def _part(sheet: Sheet, grid: Tiles, start: int, stop: int) -> Sheet:
+    """Some tiles of the sheet's only grid. The last part has the caption."""
+    part = slice(start, stop)
+    pane = Tiles("" if start else grid.title, grid.tiles[part], grid.labels[part], dimmed=grid.dimmed[part])
+    title = f"{sheet.title} (continued)" if start else sheet.title
+    return Sheet(title, sheet.caption if stop == len(grid.tiles) else "", (pane,))

@@ -9,7 +9,7 @@ from compfeat_core.colours import as_rgb
 from compfeat_core.figures.artists import Label, Labels, PixelBoxes, Placed
 from compfeat_core.figures.keys import draw_colour_bar
 from compfeat_core.figures.lettering import ASCENT, LEADING, text_width, wrapped
-from compfeat_core.figures.page import FAINT_INK, INK, POINTS_PER_MM, Page
+from compfeat_core.figures.page import FAINT_INK, INK, Page
 from compfeat_core.sheets import Tiles
 
 DIMMED_OPACITY = 0.35
@@ -25,12 +25,14 @@ def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:
         return math.inf
     longest = max(max(tile.shape[:2]) for tile in tiles.tiles)
     widest = max(tile.shape[1] for tile in tiles.tiles)
-    # A glyph grows with the root of its length: a patch is 6 mm long, and 32 patches are 34 mm.
-    comfortable = 6 * POINTS_PER_MM / math.sqrt(3 * max(longest, 1))
+    largest = max(tile.shape[0] * tile.shape[1] for tile in tiles.tiles)
+    # In font sizes. A glyph grows with the root of its length, but long thin ones keep pixels that can be seen.
+    ems = max(2 / math.sqrt(3 * max(longest, 1)), min(1 / 6, 5 / math.sqrt(max(largest, 1))))
+    comfortable = page.snapped(ems * page.font_size) or page.pixel
     if columns:
         gap = _gap(page, tiles, width, columns)
         return page.whole_pixels(min(2 * comfortable, ((width + gap) / columns - gap) / max(widest, 1)))
-    return page.whole_pixels(min(max(comfortable, page.pixel), width / max(widest, 1)))
+    return page.whole_pixels(min(comfortable, width / max(widest, 1)))
 
 
 def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, columns: int, cell: float) -> float:
@@ -75,7 +77,7 @@ def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, 
 
 
 def _gap(page: Page, tiles: Tiles, width: float, columns: int) -> float:
-    wanted = (0.7 if any(tiles.labels) else 0.4) * page.font_size
+    wanted = (0.4 if tiles.columns and not any(tiles.labels) else 0.7) * page.font_size
     return min(wanted, 0.15 * width / columns) if columns else wanted
 
 

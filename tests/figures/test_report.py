@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from compfeat_core import learn
+from compfeat_core.api import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.experiment.command import command_line
 from compfeat_core.figures.page import house_style
