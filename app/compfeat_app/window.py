@@ -4,6 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget
 
+from compfeat_app import theme
 from compfeat_app.actions import Menus, declare
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
@@ -23,6 +24,7 @@ PROGRESS_STEPS, MESSAGE_MS = 1000, 12_000
 
 class Window(QMainWindow):
     def __init__(self, profile: Profile) -> None:
+        theme.apply(profile.preferences.theme)  # a window that is not yet shown would miss a later change
         super().__init__()
         self.profile, self.state = profile, (state := State(self))
         self._leaving = False

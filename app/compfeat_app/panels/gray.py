@@ -1,5 +1,6 @@
 """The gray-level models. Nothing here knows one from another: each brings its own pictures."""
 
+import textwrap
 from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QTabWidget
@@ -16,6 +17,7 @@ from compfeat_core.gray.model import GrayModel
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.sheets import Sheet
 
+TAB_LETTERS = 14
 COMPOSITIONS = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
 
 
@@ -26,9 +28,13 @@ class GrayPanel(View):
         self.models, self.blurb, self.pages = QTabBar(expanding=False), label(wrap=True), QStackedWidget()
         for name in self._names:
             title, model = STAGES[f"gray-{name}"].title, MODELS.get(name)
-            self.models.setTabToolTip(self.models.addTab(title), tip(model.blurb if model else COMPOSITIONS))
+            self.models.setTabToolTip(
+                self.models.addTab(textwrap.fill(title, TAB_LETTERS)), tip(model.blurb if model else COMPOSITIONS)
+            )
             make = partial(ModelView, state, model) if model else partial(CompositionsPanel, state, "gray-compositions")
-            self.pages.addWidget(Guided(state, f"gray-{name}", make, f"Press Run to fit: {title}."))
+            self.pages.addWidget(
+                Guided(state, f"gray-{name}", make, "Press Run to fit this model to the gray pixels of the images.")
+            )
         self.models.currentChanged.connect(self._choose)
         self.setLayout(column(self.models, self.blurb, self.pages, stretch=self.pages))
 

@@ -119,7 +119,7 @@ class Splitter(QSplitter):
 
     def reset(self) -> None:
         self.moved = False
-        self.setSizes([100 * share for share in self._shares])
+        self.setSizes([10_000 * share for share in self._shares])
 
 
 class ElidedLabel(QLabel):

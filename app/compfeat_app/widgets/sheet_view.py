@@ -125,7 +125,7 @@ class SheetView(QWidget):
     def _arrange(self) -> None:
         if self.sheet is None:
             return
-        wide = [isinstance(pane, Tiles) and not 0 < pane.columns <= 4 for pane in self.sheet.panes]
+        wide = [isinstance(pane, Tiles) for pane in self.sheet.panes]
         fitting = self.width() // (NARROWEST_PANE if self.sheet.columns else PANE_WIDTH)
         columns = max(min(self.sheet.columns or 3, fitting, wide.count(False)), 1)
         if columns == self._columns:

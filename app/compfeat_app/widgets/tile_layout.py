@@ -10,7 +10,7 @@ from PySide6.QtGui import QFontMetrics
 from compfeat_app.widgets.painting import crisp
 from compfeat_core.sheets import Tiles
 
-MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 2, 8
+MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
 MAX_SCALE, MAX_LABEL_WIDTH = 10, 130
 WRAPPED = Qt.TextFlag.TextWordWrap
 
@@ -71,7 +71,12 @@ class Placement:
         self.note = _text_box(section.note, note_font, top + self.title.height(), room)
         self.top = top + self.title.height() + self.note.height() + 2
         height, breadth = section.shape
-        padding = TIGHT_PADDING if section.columns and not section.label_lines else PADDING
+        padding = PADDING if section.label_lines else TIGHT_PADDING
+        if (
+            section.columns
+            and room / section.columns < breadth * (int(room / section.columns / breadth) or 1) + 2 * padding
+        ):
+            padding = 1  # rather than halve the tiles
         fits = (room / (section.columns or 1) - 2 * padding) / breadth
         wanted = max(round(section.side / max(section.shape)), 2 if max(section.shape) <= section.side * 0.75 else 1)
         self.scale = crisp(max(min(fits, wanted * (2 if section.columns else 1), MAX_SCALE), 0.1), ratio)

@@ -1,0 +1,104 @@
+"""Using the window as a person does: by clicks and keys on what is in sight."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+PATIENCE_MS = 180_000  # the first run may have to compile
+
+
+class Driver:
+    def __init__(self, window, qtbot):
+        self.window, self.state, self.qtbot = window, window.state, qtbot
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        """Wait until nothing is running, and nothing more starts."""
+        for _ in range(2):
+            self.until(lambda: self.state.jobs.idle)
+            QTest.qWait(15)
+        self.until(lambda: self.state.jobs.idle)
+
+    def find(self, kind, within=None):
+        (found,) = [each for each in (within or self.window).findChildren(kind) if each.isVisible()]
+        return found
+
+    def click(self, widget, point=None, modifier=PLAIN):
+        assert widget.isVisible()
+        assert widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
+
+    def press(self, text, within=None):
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        (button,) = [each for each in buttons if each.isVisible() and each.text().replace("&", "") == text]
+        self.click(button, QPoint(8, button.height() // 2))
+
+    def tab(self, title):
+        for bar in self.window.findChildren(QTabBar):
+            for index in range(bar.count() if bar.isVisible() else 0):
+                if bar.tabText(index).replace("\n", " ") == title:
+                    self.click(bar, bar.tabRect(index).center())
+                    return self.settle()
+        raise AssertionError(f"no tab called {title} is in sight")
+
+    def step(self, name):
+        self.click(self.window.sidebar.steps[name])
+        self.settle()
+
+    def run(self):
+        self.click(self.window.sidebar.run)
+        self.settle()
+
+    def choose(self, box, text):
+        self.click(box)
+        view, index = box.view(), box.model().index(box.findText(text), 0)
+        assert index.isValid(), f"{text} is not offered"
+        view.scrollTo(index)
+        QTest.qWait(QApplication.doubleClickInterval() + 20)  # until then, a list takes a click for the opening one
+        QTest.mouseMove(view.viewport(), view.visualRect(index).center())
+        QTest.mouseClick(view.viewport(), LEFT, PLAIN, view.visualRect(index).center())
+        assert box.currentText() == text
+        self.settle()
+
+    def choose_from(self, menu, text):
+        menu.popup(self.window.mapToGlobal(QPoint(50, 50)))
+        (action,) = [each for each in menu.actions() if each.text().replace("&", "") == text]
+        assert action.isEnabled()
+        QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
+
+    def menu(self, title, text):
+        self.choose_from(self.window.menus.menus[title], text)
+
+    def tile(self, grid, item, modifier=PLAIN):
+        centre = grid.place_of(item).center().toPoint()
+        area = grid.parentWidget().parentWidget()
+        if isinstance(area, QScrollArea):
+            area.ensureVisible(centre.x(), centre.y())
+        self.click(grid, centre, modifier)
+        self.settle()
+
+    def type(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def set(self, name, text):
+        form = self.window.sidebar.form
+        if not form.fields[name].isVisible():
+            self.click(form.advanced)
+        self.type(form.fields[name], text)
+
+    def shortcut(self, key, modifier=Qt.KeyboardModifier.ControlModifier):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+        QTest.keyClick(self.window, key, modifier)
+
+    def texts(self):
+        return "\n".join(each.text() for each in self.window.findChildren(QLabel) if each.isVisible())
+
+    def statuses(self):
+        return [self.window.sidebar.steps[name].status for name in ("images", "patches", "em", "compositions")]
