@@ -28,6 +28,8 @@ class Entry:
     """Two or more, all with lower ids; none for a primitive."""
     alone: int = 0
     """How many of those occurrences are not inside a larger entry."""
+    matched: int = 0
+    """How many were matched on the page, alone or in a word; the rest are known only as strokes of a larger shape."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +108,8 @@ class Vocabulary:
         return page
 
     def ranked(self) -> list[int]:
-        """Every id, those that explain the most ink by themselves first."""
-        return sorted(range(len(self.entries)), key=lambda i: -self.entries[i].alone * int(self.entries[i].ink.sum()))
+        """Every id, those whose matches hold the most ink first: letters, then syllables and words."""
+        return sorted(range(len(self.entries)), key=lambda i: -self.entries[i].matched * int(self.entries[i].ink.sum()))
 
     def used_in(self, entry: int) -> list[int]:
         """The entries that have this one as a part, the commonest first."""

@@ -11,10 +11,10 @@ class VocabularySettings(Seeded):
         1000, "Entries", "The most entries in the vocabulary, parts included.", low=20, high=5000
     )
     vocabulary_rounds: int = setting(
-        30, "Rounds", "How many times to parse the sample, update the entries and compose new ones.", low=1, high=200
+        20, "Rounds", "How many times to parse the sample, update the shapes and compose new ones.", low=1, high=200
     )
     sample_ink: int = setting(
-        1_500_000,
+        2_000_000,
         "Ink to learn from",
         "A corpus with more ink pixels than this is sampled, by the seed. Every page is parsed afterwards.",
         low=1000,

@@ -1,0 +1,203 @@
+"""The parser's inner loops. Images come padded with PAD blank pixels, and shapes as `shapes.Packed`."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+
+from compfeat_core.compiled import kernel
+
+PAD = 12
+PLACE_BITS, SHAPE_BITS = 24, 16
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    from numba import int64
+
+    return int64(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+@kernel()
+def blank_blocks(ink: np.ndarray) -> np.ndarray:
+    """(h × w, 2) uint64 for the 8×8 block below and right of each pixel: where there is no ink, and none beside."""
+    height, width = ink.shape
+    blanks = np.empty((height * width, 2), np.uint64)
+    below = np.zeros((width, 2), np.uint64)
+    for row in range(height - 1, -1, -1):
+        up, down = max(row - 1, 0), min(row + 1, height - 1)
+        here, tall = 0, 0
+        for column in range(width - 1, 0, -1):
+            here = (here << 1 | ink[row, column]) & 0xFF
+            tall = (tall << 1 | ink[up, column - 1] | ink[row, column - 1] | ink[down, column - 1]) & 0x3FF
+            near = (tall | tall >> 1 | tall >> 2) & 0xFF
+            below[column, 0] = below[column, 0] << np.uint64(8) | np.uint64(here)
+            below[column, 1] = below[column, 1] << np.uint64(8) | np.uint64(near)
+            blanks[row * width + column, 0] = ~below[column, 0]
+            blanks[row * width + column, 1] = ~below[column, 1]
+    return blanks
+
+
+@kernel()
+def gain_at(levels: np.ndarray, width: int, place: int, pixels: np.ndarray, first: int, last: int, rival: int) -> int:
+    """What a match adds to the log likelihood. `levels` is flat: −1 off the ink, else its best explanation yet."""
+    gain = 0
+    for pixel in range(first, last):
+        level = levels[place + pixels[pixel, 0] * width + pixels[pixel, 1]]
+        gain += -pixels[pixel, 3] if level < 0 else max(0, pixels[pixel, 2] - max(level, rival))
+    return gain
+
+
+@kernel()
+def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[np.ndarray, np.ndarray]:
+    """Accept matches best first. Gives (m, 4) shape, top, left and gain, and (h, w) each pixel's match, or −1.
+
+    `order` lists the shapes to try, by falling greatest gain. A shape is looked for only once no waiting match
+    can beat it, and only on ink still unexplained, so the small ones, which fit everywhere, cost little.
+    """
+    frames, limits, pixel_starts, pixels, block_starts, blocks, masks = shapes
+    height, width = ink.shape
+    blanks = blank_blocks(ink)
+    levels = np.empty(height * width, np.int16)
+    owners = np.full(height * width, -1, np.int32)
+    free = np.empty(height * width, np.int32)
+    free_count = 0
+    for row in range(height):
+        for column in range(width):
+            levels[row * width + column] = ink[row, column] - 1
+            free[free_count] = row * width + column
+            free_count += ink[row, column]
+    around = np.empty((2, free_count), np.uint64)
+    passed = np.empty(free_count + 1, np.int32)
+    found = np.empty((free_count, 4), np.int32)
+    found_count, listed_at = 0, -1 << 30
+    waiting = [0]
+    waiting.pop()
+
+    for turn in range(len(order) + 1):
+        to_beat = limits[order[turn], 0] if turn < len(order) else 0
+        while waiting and -(waiting[0] >> PLACE_BITS + SHAPE_BITS) >= to_beat:
+            key = heapq.heappop(waiting)
+            shape, place = key >> PLACE_BITS & (1 << SHAPE_BITS) - 1, key & (1 << PLACE_BITS) - 1
+            first, last = pixel_starts[shape], pixel_starts[shape + 1]
+            gain = gain_at(levels, width, place, pixels, first, last, rival)
+            if gain < limits[shape, 1]:
+                continue
+            if gain < -(key >> PLACE_BITS + SHAPE_BITS):
+                heapq.heappush(waiting, (-gain << SHAPE_BITS | shape) << PLACE_BITS | place)
+                continue
+            for pixel in range(first, last):
+                at = place + pixels[pixel, 0] * width + pixels[pixel, 1]
+                if 0 <= levels[at] < pixels[pixel, 2]:
+                    levels[at], owners[at] = pixels[pixel, 2], found_count
+            found[found_count, 0] = shape
+            found[found_count, 1] = place // width - frames[shape, 2]
+            found[found_count, 2] = place % width - frames[shape, 3]
+            found[found_count, 3] = gain
+            found_count += 1
+        if turn == len(order):
+            break
+
+        if (found_count - listed_at) * 500 > free_count:  # listing the free ink anew pays only now and then
+            kept = 0
+            for index in range(free_count):
+                place = free[index]
+                if levels[place] == 0:
+                    free[kept] = place
+                    around[0, kept] = blanks[place - 4 * width - 4, 0]
+                    around[1, kept] = blanks[place - 4 * width - 4, 1]
+                    kept += 1
+            free_count, listed_at = kept, found_count
+
+        shape = order[turn]
+        first_block, last_block = block_starts[shape], block_starts[shape + 1]
+        mask, most_missing, most_strays = masks[first_block], blocks[first_block, 2], limits[shape, 2]
+        passed_count = 0
+        for index in range(free_count):
+            passed[passed_count] = free[index]
+            passed_count += (popcount(mask & around[0, index]) <= most_missing) & (
+                popcount(mask & around[1, index]) <= most_strays
+            )
+        for index in range(passed_count):
+            place = passed[index]
+            missing, strays, fits = 0, 0, True
+            for block in range(first_block, last_block):
+                at = place + blocks[block, 0] * width + blocks[block, 1]
+                if not 0 <= at < height * width:
+                    fits = False
+                    break
+                missing += popcount(masks[block] & blanks[at, 0])
+                strays += popcount(masks[block] & blanks[at, 1])
+                if missing > blocks[block, 2] or strays > most_strays:
+                    fits = False
+                    break
+            if not fits or levels[place] != 0:
+                continue
+            top, left = place // width - frames[shape, 2], place % width - frames[shape, 3]
+            if top < 0 or left < 0 or top + frames[shape, 0] > height or left + frames[shape, 1] > width:
+                continue
+            gain = gain_at(levels, width, place, pixels, pixel_starts[shape], pixel_starts[shape + 1], rival)
+            if gain >= limits[shape, 1]:
+                heapq.heappush(waiting, (-gain << SHAPE_BITS | shape) << PLACE_BITS | place)
+    return found[:found_count].copy(), owners.reshape(height, width)
+
+
+@kernel()
+def tally(ink: np.ndarray, owners: np.ndarray, found: np.ndarray, frames: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """(2, pixels of all frames) how often each pixel of each shape held ink: its own or nobody's, and another's."""
+    sums = np.zeros((2, starts[-1]), np.int32)
+    for match in range(len(found)):
+        shape, top, left = found[match, 0], found[match, 1], found[match, 2]
+        at = starts[shape]
+        for row in range(top, top + frames[shape, 0]):
+            for column in range(left, left + frames[shape, 1]):
+                owner = owners[row, column]
+                sums[int(owner >= 0 and owner != match), at] += ink[row, column]
+                at += 1
+    return sums
+
+
+@kernel()
+def contacts(owners: np.ndarray, drop: int) -> np.ndarray:
+    """(k, 2) pairs of matches whose pixels touch, or lie within `drop` of each other in a column. Some repeat."""
+    height, width = owners.shape
+    pairs = np.empty((1024, 2), np.int32)
+    count = 0
+    for row in range(height - PAD):
+        for column in range(PAD, width - PAD):
+            here = owners[row, column]
+            if here < 0:
+                continue
+            gap = 1
+            while gap < min(drop, PAD) and owners[row + gap, column] < 0:
+                gap += 1
+            beside, below = owners[row, column + 1], owners[row + gap, column]
+            for there in (beside, below, owners[row + 1, column - 1], owners[row + 1, column + 1]):
+                if there < 0 or there == here:
+                    continue
+                if count == len(pairs):
+                    pairs = np.concatenate((pairs, pairs))
+                pairs[count, 0], pairs[count, 1] = min(here, there), max(here, there)
+                count += 1
+    return pairs[:count]
+
+
+@kernel()
+def side_by_side(boxes: np.ndarray, reach: int) -> np.ndarray:
+    """(k, 2) the pairs of boxes that share some rows and have no more than `reach` columns between them.
+
+    `boxes` is (n, 4) top, left, bottom and right, sorted by top.
+    """
+    pairs = np.empty((1024, 2), np.int32)
+    count = 0
+    for one in range(len(boxes)):
+        for other in range(one + 1, len(boxes)):
+            if boxes[other, 0] >= boxes[one, 2]:
+                break
+            if max(boxes[other, 1] - boxes[one, 3], boxes[one, 1] - boxes[other, 3]) <= reach:
+                if count == len(pairs):
+                    pairs = np.concatenate((pairs, pairs))
+                pairs[count, 0], pairs[count, 1] = one, other
+                count += 1
+    return pairs[:count]
