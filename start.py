@@ -62,6 +62,8 @@ def set_up(development: bool) -> None:
         MADE.write_text(str(ROOT), "utf-8")
     if status:
         sys.exit("The installation did not finish: see pip's message above, then run this command again.")
+    # Python would otherwise compile these at each start wherever it is told not to keep bytecode.
+    succeeds([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "app"), str(ROOT / "compfeat_core")])
     INSTALLED.write_text(digest + extras, "utf-8")
 
 

@@ -1,4 +1,7 @@
-"""The functions of the public API. docs/python.md says what is promised."""
+"""The functions of the public API. docs/python.md says what is promised.
+
+Figures are imported on use, since every command imports this module.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +15,6 @@ from compfeat_core.experiment.figure_settings import FigureSettings
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.experiment.operations import Location, apply_run, new_run, relinked
 from compfeat_core.experiment.run import Run
-from compfeat_core.figures import catalogue
 from compfeat_core.job import Job
 from compfeat_core.updating import cleaning, inference
 
@@ -42,6 +44,8 @@ def detect(
     run: Run, composition: str, image: int, *, min_strength: float = 0.5, all_alignments: bool = False
 ) -> Detections:
     """Where a composition, named as in "4:7", fires on the image with that number; images count from 1."""
+    from compfeat_core.figures import catalogue
+
     focus = FigureSettings(select=(composition,), image=image, min_strength=min_strength, all_alignments=all_alignments)
     findings, request = Findings(run), catalogue.Request(run, focus, None, Job())
     cells = findings.hierarchy.cells(findings.selected(focus.select)[0])
@@ -67,11 +71,14 @@ def clean(run: Run, pixels: np.ndarray, flip_rate: float, *, seed: int = 0, job:
 
 def figure_names(run: Run, *, against: Run | None = None) -> dict[str, str]:
     """The figures that a run can yield, with their titles."""
+    from compfeat_core.figures import catalogue
+
     return catalogue.available(run, against)
 
 
 def figure(run: Run, name: str, *, against: Run | None = None, job: Job | None = None, **settings: Any) -> "Figure":
     """A Matplotlib figure. `settings` are the flags of `compfeat export`, such as `width=85`."""
+    from compfeat_core.figures import catalogue
     from compfeat_core.figures.draw import sheet_figure
 
     chosen = FigureSettings().changed(**settings)
@@ -82,6 +89,7 @@ def export(
     run: Run, name: str, path: Location, *, against: Run | None = None, job: Job | None = None, **settings: Any
 ) -> None:
     """Write a figure as PNG, SVG or PDF, or its numbers as CSV. The name "report" writes the whole PDF report."""
+    from compfeat_core.figures import catalogue
     from compfeat_core.figures.report import write_report
     from compfeat_core.figures.writing import write_sheet
 

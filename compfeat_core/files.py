@@ -35,11 +35,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise the error that writing `path` plainly would, so that it can come before a long computation."""
-    target = Path(path)
+    target = Path(os.path.realpath(path))
     if not os.path.isdir(target.parent):  # noqa: PTH112 (Path.is_dir raises on an overlong name)
         raise _refusal(target, f"there is no folder {target.parent}")
     if os.path.isdir(target):  # noqa: PTH112
         raise _refusal(target, os.strerror(errno.EISDIR))
+    if os.path.exists(target) and not os.path.isfile(target):  # noqa: PTH110, PTH113
+        raise _refusal(target, "it is not an ordinary file")  # a device or a pipe must not be replaced by one
     if not os.access(target.parent, os.W_OK):
         raise _refusal(target, "its folder is read-only")
     if os.access(target, os.F_OK) and not os.access(target, os.W_OK):

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from compfeat_core.errors import Cancelled
+from compfeat_core.errors import Cancelled, CompfeatError
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -41,6 +41,10 @@ class Job:
     on_partial: Callable[[Any], None] = _ignore
     on_warning: Callable[[str], None] = _ignore
     _stop: threading.Event = field(default_factory=threading.Event, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.threads < 0:
+            raise CompfeatError(f"The number of threads cannot be {self.threads}.")
 
     def cancel(self) -> None:
         """Ask the work to stop; safe from any thread."""

@@ -1,6 +1,6 @@
 """A setting is declared once; its form field, its flag and its checks all come from that declaration."""
 
-import numbers
+import re
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Self, TypeVar
@@ -26,7 +26,7 @@ class Option:
 
     def checked(self, value: Any) -> Any:
         """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
-        kind = type(self.default)
+        kind, given = type(self.default), value
         if kind is tuple:
             if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):
                 return tuple(value)
@@ -38,13 +38,15 @@ class Option:
             value = self._number(value, kind)
         if self.choices:
             if value not in self.choices:
-                raise CompfeatError(f"{self.label} must be one of {', '.join(map(str, self.choices))}, not {value}.")
-        elif isinstance(value, numbers.Real) and kind is not bool and not self.low <= float(value) <= self.high:
-            raise CompfeatError(f"{self.label} must lie between {self.low:,} and {self.high:,}, not {value}.")
+                raise CompfeatError(f"{self.label} must be one of {', '.join(map(str, self.choices))}, not {given}.")
+        elif kind not in (bool, str) and not self.low <= value <= self.high:
+            raise CompfeatError(f"{self.label} must lie between {self.low:,} and {self.high:,}, not {given}.")
         return value
 
     def _number(self, value: Any, kind: type) -> Any:
         try:
+            if re.search(r"[eE][-+]?[\d_]{4}", str(value)):  # Fraction would work out every digit
+                raise ValueError
             exact = Fraction(str(value))
             if kind is int and exact.denominator != 1:
                 raise ValueError

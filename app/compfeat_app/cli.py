@@ -1,45 +1,66 @@
 """The `compfeat` command. Qt is imported only when the window is asked for."""
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
+    """The exit status for `arguments`. With none given it is the whole program, and ends the process."""
+    if arguments is not None:
+        return _status(list(arguments))
     try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
+        gc.disable()  # importing makes many objects and no garbage
+        import compfeat_app.terminal.commands  # noqa: F401
+
+        gc.freeze()
+        gc.enable()
+        status = _status(sys.argv[1:])
     except KeyboardInterrupt:
+        status = INTERRUPTED
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError):
+            stream.flush()
+    # An orderly exit would wait for abandoned threads, such as one that is compiling, and then take Numba apart.
+    os._exit(status)
+
+
+def _status(arguments: list[str]) -> int:
+    from compfeat_app.terminal.progress import warn
+    from compfeat_core.errors import Cancelled, CompfeatError
+
+    try:
+        return _dispatch(arguments)
+    except (Cancelled, KeyboardInterrupt):
         return INTERRUPTED
     except BrokenPipeError:  # as in `compfeat show | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except CompfeatError as error:
+        warn(str(error))
+    except MemoryError:
+        warn("There is not enough memory: use fewer images or a smaller --max-side.")
+    except OSError as error:
+        warn(f"The system refused: {error}.")
+    return BAD_INPUT
 
 
 def _dispatch(arguments: list[str]) -> int:
     from compfeat_app.terminal.commands import COMMANDS
     from compfeat_app.terminal.parser import command_parser, window_paths
-    from compfeat_core.errors import Cancelled, CompfeatError
 
-    try:
-        if not arguments or (arguments[0] not in COMMANDS and not arguments[0].startswith("-")):
-            paths = window_paths(arguments)
-            from compfeat_app.launch import open_window
+    if not arguments or (arguments[0] not in COMMANDS and not arguments[0].startswith("-")):
+        paths = window_paths(arguments)
+        from compfeat_app.launch import open_window
 
-            return open_window(paths)
-        options = command_parser().parse_args(arguments)
-        COMMANDS[options.command](options)
-        sys.stdout.flush()
-    except CompfeatError as error:
-        print(f"compfeat: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except MemoryError:
-        print("compfeat: There is not enough memory: use fewer images or a smaller --max-side.", file=sys.stderr)
-        return BAD_INPUT
-    except Cancelled:
-        return INTERRUPTED
+        return open_window(paths)
+    options = command_parser().parse_args(arguments)
+    COMMANDS[options.command](options)
+    sys.stdout.flush()
     return 0

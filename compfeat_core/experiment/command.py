@@ -34,7 +34,8 @@ def command_line(run: Run, stage: str = "levels") -> str:
         words = ["gray", stage.removeprefix("gray-")]
     else:
         words = ["vocabulary" if stage == "vocabulary" else "run"]
-        stage = stage if stage in ("vocabulary", "model") else "levels"
+        if stage not in ("vocabulary", "model"):
+            stage = "model" if run.settings.holdout else "levels"  # --holdout fits the model too
     names = settings_read([stage], run.settings)
     given: dict[str, Any] = {"kind": run.settings.kind}
     # One flag can imply another (--max-side, --search), so add them until nothing differs.

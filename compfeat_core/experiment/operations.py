@@ -12,7 +12,7 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.run import Learned, Run
 from compfeat_core.experiment.settings import Settings
-from compfeat_core.images.relinking import check_sources, relink
+from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.samples import PREFIX, SAMPLES
 from compfeat_core.job import Job
 
@@ -60,9 +60,11 @@ def resparsened(run: Run, job: Job) -> Run:
 def restarted(run: Run, job: Job) -> Run:
     """The run without its compositions and what leads to them. It reads its images afresh unless some are gone."""
     forgotten = {"split", "patches", "mixture", "levels", "validation", "model", "images"}
-    if "images" in run.results and (notice := source_notice(run, job)):
-        job.on_warning(notice)
-        if run.status("images") == "done" and check_sources(run.corpus, job).missing:
+    if "images" in run.results:
+        report = check_sources(run.corpus, job)
+        if notice := _notice(run, report):
+            job.on_warning(notice)
+        if run.status("images") == "done" and report.missing:
             job.on_warning("The binarized images in the experiment are used instead.")
             forgotten.remove("images")
     return replace(run, results={name: result for name, result in run.results.items() if name not in forgotten})
@@ -70,9 +72,11 @@ def restarted(run: Run, job: Job) -> Run:
 
 def source_notice(run: Run, job: Job) -> str:
     """A sentence on the source images that are gone or have changed; empty if none."""
-    if "images" not in run.results:
-        return ""
-    report, total = check_sources(run.corpus, job), len(run.corpus)
+    return _notice(run, check_sources(run.corpus, job)) if "images" in run.results else ""
+
+
+def _notice(run: Run, report: SourceReport) -> str:
+    total = len(run.corpus)
     return " ".join(
         f"{len(names):,} of the {total:,} images of {run.name} {fate}: "
         f"{', '.join(names[:NAMES_LISTED])}{', …' if len(names) > NAMES_LISTED else '.'}"
@@ -115,7 +119,10 @@ def is_sample(path: str) -> bool:
 
 
 def _places(paths: Location | Iterable[Location]) -> tuple[str, ...]:
-    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    try:
+        given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    except TypeError:
+        raise CompfeatError("Images are given by the paths of files or folders, or as sample:NAME.") from None
     if not given or not all(given):
         raise CompfeatError("Name at least one image, folder or sample.")
     return tuple(path if is_sample(path) else os.path.abspath(path) for path in given)  # noqa: PTH100 (keeps links)

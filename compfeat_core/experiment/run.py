@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.validation import Validation
+from compfeat_core.compositions.warming import begin_warm_up
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.experiment.split import Split
@@ -64,7 +65,10 @@ class Run:
         everything that was finished.
         """
         run, job = self, job or Job()
-        for name in self.plan(*stages):
+        plan = self.plan(*stages)
+        if "levels" in plan:
+            begin_warm_up()  # while the images load
+        for name in plan:
             run = run._make(name, job)
             job.on_partial(run)
         return run
@@ -129,6 +133,8 @@ class Run:
             digest.update("".join(value.hashes).encode())
             for shard in value.shards:
                 digest.update(shard.data)
+        elif isinstance(value, Hierarchy):  # the same settings, but memory may have run out at another level
+            digest.update(bytes(value.orders))
         result = Result(value, self.settings, inputs, digest.hexdigest()[:32], complete)
         return replace(self, results={**self.results, name: result})
 

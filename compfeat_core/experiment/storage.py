@@ -8,17 +8,16 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.archive import ArchiveReader, ArchiveWriter, Refusal, reading
+from compfeat_core.experiment.archive import ArchiveReader, ArchiveWriter, reading
 from compfeat_core.experiment.codec import decode, encode
+from compfeat_core.experiment.consistency import check_run
 from compfeat_core.experiment.figure_settings import FigureSettings
 from compfeat_core.experiment.operations import Location, is_sample
 from compfeat_core.experiment.run import Learned, Result, Run
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.experiment.stages import STAGES
-from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 
-FORMAT = 1
 SUFFIX = ".compfeat"
 LIBRARIES = ("compfeat", "numpy", "scipy", "numba", "pillow")
 
@@ -46,7 +45,7 @@ class Experiment:
 
 
 def is_experiment(path: Location) -> bool:
-    return os.fspath(path).lower().endswith(SUFFIX) and not Path(path).is_dir()
+    return os.fspath(path).lower().endswith(SUFFIX) and not os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
 def save(experiment: Experiment | Run, path: Location, *, job: Job | None = None) -> None:
@@ -55,9 +54,8 @@ def save(experiment: Experiment | Run, path: Location, *, job: Job | None = None
 
     if isinstance(experiment, Run):
         experiment = Experiment((experiment,))
-    writer, relative = ArchiveWriter(), _relative_to(Path(path).resolve().parent)
+    writer, relative = ArchiveWriter(), _relative_to(_real(path).parent)
     document = {
-        "format": FORMAT,
         "libraries": {name: version(name) for name in LIBRARIES},
         "active": experiment.active,
         "figures": encode(experiment.figures, writer.store),
@@ -70,12 +68,7 @@ def load(path: Location, *, job: Job | None = None) -> Experiment:
     """Read an experiment. Nothing is recomputed, and its images need not be there."""
     path = Path(path)
     with reading(path, job or Job()) as reader:
-        document, absolute = reader.document, _absolute_from(path.resolve().parent)
-        if document["format"] > FORMAT:
-            raise Refusal(
-                f"{path.name} was saved by a newer Compfeat (format {document['format']}; "
-                f"this one reads up to {FORMAT}): upgrade to open it."
-            )
+        document, absolute = reader.document, _absolute_from(_real(path).parent)
         runs = tuple(_with_paths(_decode_run(data, reader), absolute) for data in document["runs"])
         figures = decode(FigureSettings, document["figures"], reader.fetch)
         return Experiment(runs, decode(int, document["active"], reader.fetch), figures)
@@ -95,24 +88,17 @@ def _decode_run(data: dict[str, Any], reader: ArchiveReader) -> Run:
         )
         for name, result in data["results"].items()
     }
-    if "images" in results:
-        _check_corpus(results["images"].value)
     name, paths = read(str, data["name"]), read(tuple[str, ...], data["paths"])
-    return Run(name, paths, read(Settings, data["settings"]), results, read(Learned | None, data["learned"]))
-
-
-def _check_corpus(corpus: Corpus) -> None:
-    lengths = {len(each) for each in (corpus.names, corpus.paths, corpus.hashes, corpus.pages, corpus.shapes)}
-    if len(lengths) != 1 or [starts[-1] for starts in corpus.byte_starts] != [len(shard) for shard in corpus.shards]:
-        raise ValueError("its images do not match their list")
+    run = Run(name, paths, read(Settings, data["settings"]), results, read(Learned | None, data["learned"]))
+    check_run(run)
+    return run
 
 
 def _with_paths(run: Run, convert: Callable[[str], str]) -> Run:
-    """The run with the folder of every source passed through `convert`."""
+    """The run with the path of every source passed through `convert`."""
 
     def converted(paths: tuple[str, ...]) -> tuple[str, ...]:
-        parts = ((path, *os.path.split(path)) for path in paths)
-        return tuple(convert(folder) + name if path and not is_sample(path) else path for path, folder, name in parts)
+        return tuple(convert(path) if path and not is_sample(path) else path for path in paths)
 
     results = dict(run.results)
     if images := results.get("images"):
@@ -122,13 +108,26 @@ def _with_paths(run: Run, convert: Callable[[str], str]) -> Run:
 
 def _relative_to(home: Path) -> Callable[[str], str]:
     @cache
-    def relative(folder: str) -> str:
-        real = Path(folder).resolve()
-        place = PurePath(os.path.relpath(real, home)) if real.drive == home.drive else real
-        return place.as_posix().rstrip("/") + "/"
+    def relative_folder(folder: str) -> str:
+        real = _real(folder)
+        return (PurePath(os.path.relpath(real, home)) if real.drive == home.drive else real).as_posix().rstrip("/")
+
+    around = {os.fspath(folder) for folder in (home, *home.parents)}
+    real_folder = cache(os.path.realpath)
+
+    def relative(path: str) -> str:
+        folder, name = os.path.split(path)
+        # A folder that holds the experiment goes unnamed, so that it can be renamed.
+        if os.path.join(real_folder(folder), name) in around:  # noqa: PTH118 (far quicker, for 100,000 images)
+            return relative_folder(path)
+        return f"{relative_folder(folder)}/{name}"
 
     return relative
 
 
 def _absolute_from(home: Path) -> Callable[[str], str]:
-    return cache(lambda folder: os.path.normpath(home / folder).rstrip(os.sep) + os.sep)
+    return lambda path: os.path.normpath(os.path.join(home, path))  # noqa: PTH118
+
+
+def _real(path: Location) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links

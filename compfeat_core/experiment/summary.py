@@ -27,9 +27,9 @@ def summary(run: Run) -> Data:
     if run.coherent("split") and run.split.held_out.any():
         data["held_out"] = {"images": [run.corpus.names[image] for image in np.flatnonzero(run.split.held_out)]}
     if run.coherent("model"):
-        data["model"] = {"orders": _floats(run.model.orders), "training_bits": _floats(run.model.training_bits)}
+        data["updated_model"] = {"orders": run.model.orders, "training_bits": list(run.model.training_bits)}
         if run.model.held_out_bits is not None:
-            data["held_out"]["bits_per_pixel"] = _floats(run.model.held_out_bits)
+            data["held_out"]["bits_per_pixel"] = list(run.model.held_out_bits)
     if run.coherent("vocabulary"):
         data |= run.vocabulary.summary()
     gray = {name: run.gray(name).summary() for name in MODELS if run.coherent(f"gray-{name}")}
@@ -69,10 +69,6 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
             {"order": level.order, "candidates": level.candidates, "suspicious": len(level), "kept": kept} | notes
         )
     return {"levels": levels} | ({"stopped": hierarchy.stopped} if hierarchy.stopped else {})
-
-
-def _floats(values: Any) -> list[float]:
-    return np.asarray(values).tolist()
 
 
 def labelled_cells(cells: np.ndarray, hierarchy: Hierarchy) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """What each command does."""
 
+import zipfile
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -7,20 +8,19 @@ from pathlib import Path
 
 from compfeat_app.terminal.parser import given
 from compfeat_app.terminal.printing import print_json, print_run
-from compfeat_app.terminal.progress import terminal_job, warn
+from compfeat_app.terminal.progress import on_interrupt, terminal_job, warn
 from compfeat_core import api
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.experiment.figure_settings import FigureSettings
 from compfeat_core.experiment.operations import apply_run, is_sample, new_run, relinked, restarted, source_notice
 from compfeat_core.experiment.run import Run
 from compfeat_core.experiment.settings import Settings
-from compfeat_core.experiment.storage import Experiment, is_experiment, load, save
+from compfeat_core.experiment.storage import SUFFIX, Experiment, is_experiment, load, save
 from compfeat_core.experiment.summary import corpus_summary
 from compfeat_core.figures.wording import counted
 from compfeat_core.files import check_writable
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.job import Job
 
 
 def run(options: Namespace) -> None:
@@ -122,7 +122,7 @@ def _starting_point(options: Namespace, **defaults: str) -> Experiment:
 
 def _learn(experiment: Experiment, stages: list[str], options: Namespace) -> None:
     if options.out:
-        check_writable(options.out)
+        _check_destination(Path(options.out))
     latest = experiment.run
 
     def note(partial: Run) -> None:
@@ -138,14 +138,26 @@ def _learn(experiment: Experiment, stages: list[str], options: Namespace) -> Non
         # Finished work is kept, but a run that had barely begun does not replace an earlier file.
         fresh = isinstance(error, Cancelled) and options.out and not Path(options.out).exists()
         if options.out and latest.coherent("images" if fresh else stages[0]):
-            save(experiment.with_run(latest), options.out)
+            _save_whole(experiment.with_run(latest), options.out)
             warn(f"Saved what was finished to {options.out}.")
         raise
     try:
         if options.out:
-            save(experiment.with_run(latest), options.out, job=Job())
+            _save_whole(experiment.with_run(latest), options.out)
     finally:  # a full disk must not lose the numbers too
         print_run(latest, as_json=options.json, gray_model=getattr(options, "gray_model", ""))
+
+
+def _check_destination(path: Path) -> None:
+    check_writable(path)
+    # `--out *.png`, with the experiment's name forgotten, must not cost an image.
+    if not is_experiment(path) and path.exists() and path.stat().st_size and not zipfile.is_zipfile(path):
+        raise CompfeatError(f"{path} is not an experiment, so it is not replaced: choose a name that ends in {SUFFIX}.")
+
+
+def _save_whole(experiment: Experiment, path: str) -> None:
+    with on_interrupt(lambda: None):  # an impatient second Ctrl-C must not lose the work
+        save(experiment, path)
 
 
 def _warn_of_skipped(corpus: Corpus) -> None:

@@ -1,8 +1,8 @@
 """The command line's grammar. Each setting's flag comes from its declaration."""
 
 import argparse
+import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, NoReturn
 
 from compfeat_core.errors import CompfeatError
@@ -15,6 +15,7 @@ from compfeat_core.options import Option, Options
 
 DESCRIPTION = "A laboratory for the structure of images. `compfeat [FOLDER | FILE.compfeat]` opens the window."
 PATH_HELP = "an image, a folder, sample:natural, sample:handwriting or sample:typeset"
+FIGURE_HELP = "patches, em, level-N, suspicious-N, hierarchy, report and more; `list` names them all"
 GRAY_MODELS = (*MODELS, "compositions")
 
 
@@ -57,7 +58,7 @@ def command_parser() -> Parser:
 
     export = command("export", "write a figure of a saved experiment")
     _add_saved(export)
-    export.add_argument("figure", metavar="FIGURE", help="patches, em, level-N, suspicious-N, hierarchy, report, …; `list` names all")  # fmt: skip
+    export.add_argument("figure", metavar="FIGURE", help=FIGURE_HELP)
     export.add_argument("--out", metavar="FILE", help="a .png, .svg, .pdf or .csv file")
     export.add_argument(
         "--against", metavar="RUN", help="for `comparison`: another run's number, or another experiment"
@@ -73,7 +74,7 @@ def command_parser() -> Parser:
 
     apply = command("apply", "score a saved experiment's compositions on other images")
     _add_saved(apply)
-    _add_learning(apply, ["images"])
+    _add_learning(apply, ["images"], PATH_HELP)
 
     relink = command("relink", "find a saved experiment's moved images by their content, and save it again")
     relink.add_argument("file", metavar="FILE.compfeat")
@@ -89,7 +90,7 @@ def given(options: argparse.Namespace, group: type[Options]) -> dict[str, Any]:
 
 def window_paths(arguments: list[str]) -> list[str]:
     for path in arguments:
-        if not is_sample(path) and not Path(path).exists():
+        if not is_sample(path) and not os.path.exists(path):  # noqa: PTH110 (never raises)
             raise CompfeatError(f"There is no command, file or folder called {path} (see `compfeat --help`).")
     return arguments
 
@@ -99,8 +100,8 @@ def _add_saved(parser: Parser) -> None:
     parser.add_argument("--run", type=_positive, metavar="N", help="which of its runs (default: the one last in view)")
 
 
-def _add_learning(parser: Parser, stages: list[str]) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help=f"{PATH_HELP}; or one saved experiment")
+def _add_learning(parser: Parser, stages: list[str], path_help: str = f"{PATH_HELP}; or one saved experiment") -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=path_help)
     parser.add_argument("--out", metavar="FILE.compfeat", help="save the experiment here")
     parser.add_argument("--scheduler", default="", metavar="ADDRESS", help="count on this Dask cluster")
     _add_common(parser, stages)

@@ -45,7 +45,7 @@ def _lines(run: Run, data: Data) -> Iterator[str]:
         )
     if "levels" in data:
         yield from _levels(data)
-    if model := data.get("model"):
+    if model := data.get("updated_model"):
         bits = data.get("held_out", {}).get("bits_per_pixel")
         pairs = zip(model["orders"], bits or model["training_bits"], strict=True)
         yield f"\n{'Held-out' if bits else 'Training'} bits per pixel, by order"

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -9,9 +10,20 @@ from typing import Any
 from compfeat_app.timing import TimeLeft
 from compfeat_core.job import Job, Progress
 
+QUIET_SECONDS = 2
+
 
 def warn(message: str) -> None:
     print(f"compfeat: {message}", file=sys.stderr)
+
+
+@contextmanager
+def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
+    before = signal.signal(signal.SIGINT, lambda *_: action())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @contextmanager
@@ -19,9 +31,9 @@ def terminal_job(
     threads: int = 0, scheduler: str = "", on_partial: Callable[[Any], None] | None = None
 ) -> Iterator[Job]:
     with ExitStack() as stack:
-        show = _bar(stack) if sys.stderr.isatty() else _lines()
+        show = _bar(stack) if sys.stderr.isatty() else stack.enter_context(_lines())
         job = Job(threads=threads, scheduler=scheduler, on_progress=show, on_warning=warn)
-        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *_: job.cancel()))
+        stack.enter_context(on_interrupt(job.cancel))
         yield job.with_partials_to(on_partial) if on_partial else job
 
 
@@ -47,13 +59,23 @@ def _bar(stack: ExitStack) -> Callable[[Progress], None]:
     return show
 
 
-def _lines() -> Callable[[Progress], None]:
-    """For logs: a line for each task whose length is known."""
+@contextmanager
+def _lines() -> Iterator[Callable[[Progress], None]]:
+    """For logs: a line for each task whose length is known. The first are held back, so a refusal stands alone."""
     seen: set[str] = set()
+    held: list[str] = []
+    began = time.monotonic()
+
+    def release() -> None:
+        while held:
+            print(f"{held.pop(0)}…", file=sys.stderr, flush=True)
 
     def show(report: Progress) -> None:
         if report.total and report.task not in seen:
             seen.add(report.task)
-            print(f"{report.task}…", file=sys.stderr, flush=True)
+            held.append(report.task)
+        if time.monotonic() - began > QUIET_SECONDS:
+            release()
 
-    return show
+    yield show
+    release()
