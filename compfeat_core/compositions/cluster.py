@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,7 @@ class _Parcel:
         self.value = value
 
     def open(self) -> Any:
-        return self.value
+        return deepcopy(self.value)  # arrays arrive read-only, for which Numba would compile every kernel again
 
 
 def _connect(address: str) -> Any:

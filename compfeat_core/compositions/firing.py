@@ -5,13 +5,14 @@ without it; and since overlapping is enough, it does not matter that the posteri
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from compfeat_core.compositions.counting import Counter, Counts, built_pieces
-from compfeat_core.compositions.hierarchy import Firing, Level
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.memory import require
 from compfeat_core.compositions.parts import parts_for
@@ -22,6 +23,10 @@ SAMPLE_ACTIVATIONS = 32_000_000
 """Positions times states. A larger corpus is sampled evenly, so this never needs a cluster."""
 RELATIVE_STRENGTH = 0.5
 """To fire as well is to share a cell with it, in a detection that is at least this strong, relatively."""
+LEADING_SHARE = 0.3
+"""A composition leads if none that may prune it overlaps more than this share of its firings."""
+FAR_BETTER = 10
+"""The ratio of scores at which one that does not lead may still prune."""
 COST_PER_NAT = 16
 PAIRS_PER_BATCH = 100_000
 BYTES_PER_COMPOSITION = 8000
@@ -98,23 +103,37 @@ def _by_composition(found: np.ndarray, count: int, sites: int) -> tuple[np.ndarr
 
 
 def _links(sample: Sample, level: Level, job: Job) -> Firing:
-    from compfeat_core.compositions.firing_kernels import covered_shares, find_links
+    from compfeat_core.compositions.firing_kernels import covered_shares
 
-    counts, cells = level.expected_count, np.ascontiguousarray(level.cells, np.int32)
+    cells = level.cells.astype(np.int32, order="C")
     slack = round(-COST_PER_NAT * math.log(RELATIVE_STRENGTH))
     step = max(PAIRS_PER_BATCH // len(level), 1)
 
-    def links_from(first: int) -> tuple[np.ndarray, np.ndarray]:
-        shares = covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
-        shares[~sample.fires[first : first + step]] = 0
-        room = find_links(shares, first, counts, np.empty((0, 2), np.int32), np.empty(0, np.float32))
-        links, values = np.empty((room, 2), np.int32), np.empty(room, np.float32)
-        find_links(shares, first, counts, links, values)
-        return links, values
+    def shares_from(first: int) -> np.ndarray:
+        return covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
 
-    found = [(np.empty((0, 2), np.int32), np.empty(0, np.float32))]
-    for batch in job.map(links_from, range(0, len(level) if sample.fires.any() else 0, step)):
-        done = min(len(found) * step, len(level))
-        found.append(batch)
-        job.report(f"Comparing how level {level.order} fires", done**2, len(level) ** 2)
-    return Firing(*map(np.concatenate, zip(*found, strict=True)))
+    counts, leads = level.expected_count, np.zeros(len(level), bool)
+    links, similarities = [], []
+    batches = job.map(shares_from, range(0, len(level) if sample.fires.any() else 0, step))
+    for rank, row in enumerate(chain.from_iterable(batches)):
+        shares = row[:rank] * sample.fires[rank]
+        # If every dropped variant of an edge could prune, the edge would go too. If none could, noise would stay.
+        if counts[rank] >= NOISE_COUNT:
+            shares *= leads[:rank] | (level.score[:rank] > FAR_BETTER * level.score[rank])
+        leads[rank] = shares.max(initial=0) <= LEADING_SHARE
+        for other, share in _closest(shares, counts[:rank], counts[rank]):
+            links.append((rank, other))
+            similarities.append(share)
+        if rank % step == 0:
+            job.report(f"Comparing how level {level.order} fires", rank**2, len(level) ** 2)
+    return Firing(np.array(links, np.int32).reshape(-1, 2), np.array(similarities, np.float32))
+
+
+def _closest(shares: np.ndarray, counts: np.ndarray, own_count: float) -> Iterator[tuple[int, float]]:
+    """The rank with the greatest share, for each least count that the composition itself would survive."""
+    while shares.any():
+        other = int(shares.argmax())
+        yield other, float(shares[other])
+        if counts[other] >= own_count:
+            return
+        shares = shares * (counts > counts[other])

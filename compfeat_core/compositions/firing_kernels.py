@@ -104,26 +104,3 @@ def _gather(costs: np.ndarray, sites: np.ndarray, own: np.ndarray, around: np.nd
                 source = np.uint64(sites[site, 0] + down * sites[site, 1] + right)
                 for state in range(states):
                     around[np.uint64(target + state), site] = costs[source, state]
-
-
-@kernel()
-def find_links(similarities: np.ndarray, first: int, counts: np.ndarray, links: np.ndarray, values: np.ndarray) -> int:
-    """List the better composition that each fires most like, for every least count that it survives itself.
-
-    Row i of `similarities` belongs to rank `first` + i, and `counts` are expected counts by rank. Fills `links` (k, 2)
-    and `values` (k,) as far as they have room, and returns the k that they need.
-    """
-    found = 0
-    for row in range(len(similarities)):
-        rank, excluded = first + row, -1.0
-        while excluded < counts[rank]:
-            best, most = -1, np.float32(0)
-            for other in range(rank):
-                if similarities[row, other] > most and counts[other] > excluded:
-                    best, most = other, similarities[row, other]
-            if best < 0:
-                break
-            if found < len(links):
-                links[found, 0], links[found, 1], values[found] = rank, best, min(most, 1)
-            found, excluded = found + 1, counts[best]
-    return found

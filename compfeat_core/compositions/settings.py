@@ -24,7 +24,7 @@ class SparsenSettings(Options):
         Fraction(1, 2), "Penalty", "The distance charged for a cell that the other composition lacks.", high=1
     )
     similarity: float = setting(
-        0.35,
+        0.3,
         "Similarity",
         "Statistical sparsening drops a composition when a better one overlaps more than this share of its firings.",
         low=0.01,

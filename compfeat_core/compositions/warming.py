@@ -74,7 +74,6 @@ def _firing_calls() -> list[Call]:
 
     maps, nothing, operands = np.zeros((0, 0), np.float32), np.zeros(0), _integers(0, 2, 3)
     return [
-        (firing_kernels.find_links, maps, 0, nothing, _integers(0, 2), maps.ravel()),
         (firing_kernels.draw_sites, maps, 1, 0, 1, operands, nothing, nothing),
         (firing_kernels.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
     ]

@@ -1,0 +1,105 @@
+import os
+import socket
+import sys
+
+import psutil
+import pytest
+
+from compfeat_core.compositions import cluster, pieces
+from compfeat_core.compositions.validation import validate
+from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.job import Job
+from tests.compositions.making import JOB, assert_identical, blobs, patch_layer, searched
+
+distributed = pytest.importorskip("distributed")
+
+
+def loopback_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=50,
+    )
+
+
+@pytest.fixture(scope="module")
+def running():
+    with loopback_cluster(2) as started:
+        yield started
+
+
+@pytest.fixture
+def layer(monkeypatch):
+    monkeypatch.setattr(pieces, "SHARD_POSITIONS", 1500)
+    return patch_layer(blobs([(90, 100 + 3 * number) for number in range(20)] + [(600, 90)]))
+
+
+def test_a_cluster_gives_the_local_result_from_shards_placed_once(running, layer):
+    reports = []
+    job = Job(scheduler=running.scheduler_address, on_progress=reports.append)
+    hierarchy = searched(layer, job, levels=4)
+    assert_identical(hierarchy, searched(layer, levels=4))
+    assert sum(report.task.startswith("Sending") for report in reports) == len(pieces.shards_of(layer.grid_shapes))
+    there, here = validate(hierarchy, layer, job), validate(hierarchy, layer, JOB)
+    assert there.scores[-1].tolist() == here.scores[-1].tolist()
+
+
+def test_cancelling_stops_a_cluster_search(running, layer):
+    job = Job(scheduler=running.scheduler_address, on_partial=lambda _: job.cancel())
+    with pytest.raises(Cancelled):
+        searched(layer, job)
+
+
+def test_a_worker_killed_in_the_middle_of_a_level_changes_nothing(running, layer):
+    with distributed.Client(running, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        victims = [psutil.Process(min(client.run(os.getpid).values()))]
+
+    def kill_once(progress):
+        if progress.task == "Counting level 3" and progress.done and victims:
+            victims.pop().kill()
+
+    hierarchy = searched(layer, Job(scheduler=running.scheduler_address, on_progress=kill_once), levels=4)
+    assert not victims
+    assert_identical(hierarchy, searched(layer, levels=4))
+
+
+def test_a_scheduler_that_is_not_there_is_named(layer, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    with socket.socket() as silent:  # holds a port on which nothing listens
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(CompfeatError, match=f"No Dask scheduler answers at {address}"):
+            searched(layer, Job(scheduler=address))
+
+
+def test_a_malformed_address_is_named(layer):
+    with pytest.raises(CompfeatError, match="No Dask scheduler answers at nonsense://"):
+        searched(layer, Job(scheduler="nonsense://"))
+
+
+def test_a_cluster_without_workers_is_given_up(layer, monkeypatch):
+    monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 0.3)
+    with loopback_cluster(0) as empty, pytest.raises(CompfeatError, match="has no workers"):
+        searched(layer, Job(scheduler=empty.scheduler_address))
+
+
+def test_a_scheduler_that_goes_away_is_reported(layer, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with loopback_cluster(0) as doomed:
+
+        def close_it(progress):
+            if progress.task.startswith("Waiting"):
+                doomed.close()
+
+        with pytest.raises(CompfeatError, match="was lost"):
+            searched(layer, Job(scheduler=doomed.scheduler_address, on_progress=close_it))
+
+
+def test_without_dask_the_extra_is_named(layer, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(CompfeatError, match=r"compfeat\[cluster\]"):
+        searched(layer, Job(scheduler="nonsense://"))

@@ -1,0 +1,59 @@
+import math
+
+import numpy as np
+import pytest
+
+from compfeat_core.compositions.comparison import STATUSES, compare
+from compfeat_core.compositions.hierarchy import glyph
+from tests.compositions import brute_force
+from tests.compositions.making import JOB, blobs, patch_layer, searched
+
+
+def test_a_run_agrees_with_itself(blob_layer, blob_hierarchy):
+    comparison = compare(blob_hierarchy, blob_layer, searched(blob_layer, levels=3), blob_layer, JOB)
+    assert [level.order for level in comparison.levels] == [2, 3] and not comparison.warnings
+    for level in comparison.levels:
+        assert not level.status.any()
+        np.testing.assert_array_equal(level.ranks.T, [blob_hierarchy.level(level.order).kept_ranks] * 2)
+
+
+@pytest.mark.parametrize("patches", [{}, {"max_patches": 7}], ids=["same patches", "other patches"])
+def test_statuses_and_scores_match_brute_force(blob_layer, patches):
+    layers = blob_layer, patch_layer(blobs([(60, 90)] * 4, seed=3, smoothness=(1, 5)), **patches)
+    runs = [searched(layer, levels=3) for layer in layers]
+    comparison = compare(runs[0], layers[0], runs[1], layers[1], JOB)
+    assert bool(comparison.warnings) == bool(patches)
+    level = comparison.levels[-1]
+    assert {STATUSES[status] for status in level.status.ravel()} == set(STATUSES)
+
+    def labelled(run, cells):
+        return [tuple((r, c, int(run.alphabet.labels[s])) for r, c, s in each) for each in cells.tolist()]
+
+    suspicious = [labelled(run, run.level(3).cells) for run in runs]
+    kept = [[labelled(run, each.cells[each.kept]) for each in run.levels] for run in runs]
+    tried = [{cells for a in ones for b in twos for cells in brute_force.joinings(a, b)} for ones, twos, _ in kept]
+    assert len(level) == len({*kept[0][2], *kept[1][2]})
+    for row in range(len(level)):
+        home = level.status[row].tolist().index(0)
+        away, rank, run = 1 - home, level.ranks[row, home], runs[home]
+        cells = suspicious[home][rank]
+        np.testing.assert_array_equal(level.glyphs[row], glyph(run.level(3).cells[rank], run.alphabet))
+        truths = [cells in kept[away][2], cells in suspicious[away], cells in tried[away], True]
+        assert level.status[row, away] == truths.index(True)
+        if cells in suspicious[away]:
+            assert level.scores[row, away] == runs[away].level(3).score[suspicious[away].index(cells)]
+            continue
+        layer = layers[home].applied_to(layers[away]) if patches else layers[away]
+        grids = [layer.activations(image) for image in range(len(layer))]
+        p = brute_force.probability(grids, run.level(3).cells[rank].tolist())[0]
+        parts = [run.level(order).cells[part].tolist() for order, part, _, _ in run.level(3).parts[rank]]
+        chance = math.prod(brute_force.probability(grids, part)[0] for part in parts)
+        assert level.scores[row, away] == pytest.approx(p * math.log2(p / chance), rel=1e-3, abs=1e-4 * p + 1e-28)
+
+
+@pytest.mark.parametrize(("side", "gray_levels"), [(4, 2), (3, 3)])
+def test_patches_of_another_kind_are_warned_of(blob_layer, blob_hierarchy, side, gray_levels):
+    other = patch_layer(blobs([(90, 90)] * 3, gray_levels=gray_levels), gray_levels, patch_size=side, max_patches=8)
+    comparison = compare(blob_hierarchy, blob_layer, searched(other, levels=2), other, JOB)
+    assert "patches" in comparison.warnings[0]
+    assert np.isnan(comparison.levels[0].scores).any() == (gray_levels == 3)

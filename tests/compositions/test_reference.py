@@ -1,0 +1,58 @@
+"""Against an independent implementation's results, and the findings that the reference corpora must show."""
+
+import json
+from functools import cache
+
+import pytest
+
+from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.settings import ImageSettings
+from tests.compositions.making import JOB, LYING, UPRIGHT, kept_cells, patch_layer, searched, straight_runs
+
+
+@cache
+def layer_of(folder):
+    corpus = load_corpus([str(folder)], ImageSettings(), JOB)
+    return patch_layer([corpus.pixels(image) for image in range(len(corpus))])
+
+
+@pytest.mark.parametrize("name", ["vanhateren", "scenes"])
+def test_levels_match_the_expected_results(shared, name):
+    expected = json.loads((shared / "expected" / f"{name}.json").read_text())["levels"]
+    hierarchy = searched(layer_of(shared / "data" / name), levels=expected[-1]["order"])
+    for truth, level in zip(expected, hierarchy.levels[1:], strict=True):
+        assert (level.candidates, len(level)) == (truth["candidates"], truth["suspicious"])
+        assert kept_cells(hierarchy, level.order) == [each["cells"] for each in truth["kept"]]
+        for measure in ("probability", "score"):
+            wanted = [each[measure] for each in truth["kept"]]
+            assert getattr(level, measure)[level.kept] == pytest.approx(wanted, rel=1e-3, abs=0)
+
+
+def test_the_printed_rule_keeps_about_ten(shared):
+    hierarchy = searched(layer_of(shared / "data" / "vanhateren"), sparsen="printed")
+    assert [level.kept.sum() for level in hierarchy.levels[1:]] == [9, 11, 10, 9, 10, 12, 9]
+
+
+def test_a_least_count_lets_the_search_reach_level_14(shared):
+    hierarchy = searched(layer_of(shared / "data" / "vanhateren"), min_count=5, levels=14)
+    assert not any(level.probable_noise[level.kept].any() for level in hierarchy.levels)
+    assert hierarchy.level(14).kept.any()
+
+
+def test_doubling_finds_long_edges(shared):
+    hierarchy = searched(layer_of(shared / "data" / "scenes"), search="doubling", levels=32)
+    lying, upright = straight_runs(hierarchy, 32)
+    assert (hierarchy.level(32).kept.sum(), lying & LYING, upright & UPRIGHT) == (10, {448, 504}, {219})
+
+
+def test_statistical_sparsening_is_steady(shared):
+    layer = layer_of(shared / "data" / "scenes")
+    hierarchy = searched(layer, sparsen="statistical", levels=6)
+    lying, upright = straight_runs(hierarchy, 6)
+    assert lying >= LYING and upright >= UPRIGHT
+    for factor in (0.9, 1.1):
+        similarity = factor * hierarchy.settings.similarity
+        moved = searched(layer, start=hierarchy, sparsen="statistical", levels=6, similarity=similarity)
+        for level, other in zip(hierarchy.levels[1:], moved.levels[1:], strict=True):
+            assert 10 <= level.kept.sum() <= 150
+            assert other.kept.sum() == pytest.approx(level.kept.sum(), rel=1 / 3)
