@@ -10,8 +10,6 @@ from compfeat_core.job import Job
 
 TOLERANCE = 22.5
 """Degrees between a unit's stripes and the line through the cells."""
-STRONG_RATIO = 2
-"""A composition is strong when it is this many times as probable as its parts make it by chance."""
 
 
 class ScrambledImages(GrayImages):
@@ -51,15 +49,19 @@ def collinear(cells: np.ndarray, orientations: np.ndarray) -> np.ndarray:
 
 
 def collinear_measures(hierarchy: Hierarchy, fit: GrayFit) -> dict[str, float]:
-    """Over the kept compositions from order 2: the collinear ones' summed score, its share, and how many are strong."""
+    """The number of kept collinear compositions and their summed score; and that of all suspicious collinear pairs.
+
+    Only the last is free of sparsening, which prunes harder where everything fires evenly.
+    """
     orientations = choose_states(fit).orientations
-    score, total, strong = 0.0, 0.0, 0
+    measures = dict.fromkeys(("collinear_kept", "collinear_score", "collinear_pair_score"), 0.0)
     for level in hierarchy.levels[1:]:
-        along = collinear(level.cells, orientations) & level.kept
-        score += float(level.score[along].sum())
-        total += float(level.score[level.kept].sum())
-        strong += int((along & (level.probability >= STRONG_RATIO * level.chance)).sum())
-    return {"collinear_score": score, "collinear_share": score / total if total else 0.0, "collinear_strong": strong}
+        along = collinear(level.cells, orientations)
+        measures["collinear_kept"] += int((along & level.kept).sum())
+        measures["collinear_score"] += float(level.score[along & level.kept].sum())
+        if level.order == 2:
+            measures["collinear_pair_score"] = float(level.score[along].sum())
+    return measures
 
 
 def scrambled_control(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> dict[str, float]:

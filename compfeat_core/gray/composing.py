@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Alphabet, Hierarchy
 from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
@@ -21,15 +21,17 @@ from compfeat_core.job import Job
 COMPOSING_SETTINGS = (*Subspaces.settings, "gray_layer", "gray_order")
 
 MOST_STATES = 12
-ALIKE = 0.5
+ALIKE = 0.65
 """Units whose power spectra have a larger cosine are one state, shifted."""
 SAMPLES = 4
 """Responses along each side of a cell."""
-SHARPNESS = 8
-QUIET_SHARE = 0.6
-"""Of each image's cells, which go mostly to the background."""
+SHARPNESS = 12
+QUIET_SHARE = 0.85
+"""Each state is judged against this quantile of its own in each image. Otherwise an image rich in one orientation
+makes that state suspicious beside itself, contours or none."""
 LEAST_BACKGROUND = 0.1
-LEAST_COUNT = 5
+LEAST_PROBABILITY = 1e-3
+"""Rare compositions all fire differently, so sparsening would keep thousands and the next level would never end."""
 MOST_CELLS = 3_000_000
 
 
@@ -109,7 +111,7 @@ def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
         ]
     )
     strengths = np.sqrt(centred.reshape(-1, rows, SAMPLES, columns, SAMPLES).max(axis=2).max(axis=3), dtype=np.float64)
-    background = max(float(np.quantile(strengths.max(axis=0), QUIET_SHARE)), LEAST_BACKGROUND)
+    background = np.maximum(np.quantile(strengths, QUIET_SHARE, axis=(1, 2), keepdims=True), LEAST_BACKGROUND)
     odds = (strengths / background) ** SHARPNESS
     return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
 
@@ -164,4 +166,6 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job:
         maps.append(activations.astype(np.float16))
         job.report("Finding the units' activations", len(maps), len(chosen))
     dense = DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
-    return search(dense, SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=LEAST_COUNT), job)
+    least = max(NOISE_COUNT, LEAST_PROBABILITY * int(dense.grid_shapes.prod(axis=1).sum()))
+    rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least)
+    return search(dense, rules, job)

@@ -13,9 +13,10 @@ from compfeat_core.gray.pyramid import PER_SCALE
 from compfeat_core.gray.sampling import Sample, sample_windows
 from compfeat_core.gray.settings import GraySettings
 from compfeat_core.gray.student import Student
+from compfeat_core.gray.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
 from compfeat_core.gray.wavelets import BAND_SETTINGS, BandModel, usable_scales, white_noise
 from compfeat_core.job import Job
-from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
+from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
@@ -23,8 +24,8 @@ CONTROL_WINDOWS = 20_000
 
 
 class ScaleMixture(BandModel):
-    """Arrays, for each band: `basis`, `beta`, `scatter` (10, 10), `covariance` of the centre and its parent (2, 2),
-    and the centre's `marginals` (bins,) and `bowties` (bins, bins). The coarsest bands' parents are not units.
+    """Arrays, for each band: `basis`, `beta` and `scatter` (10, 10). To draw the centre with its parent: `marginals`
+    (bins,), `bowties` (bins, bins), `covariance` (2, 2), and their own fit's `finite_beta` and `finite_scatter` (2, 2).
     """
 
     name = "gsm"
@@ -49,7 +50,7 @@ class ScaleMixture(BandModel):
         job.on_partial(GrayFit(self.name, {"basis": basis}, finished=False))
         observe = partial(_observe, scales)
         sample = sample_windows(images, basis.shape[-1], observe, settings, job)
-        arrays = {"basis": basis} | _histograms(sample, job)
+        arrays = {"basis": basis} | _pair_arrays(sample, job)
         fit = _fit_bands(GrayFit(self.name, arrays, finished=False), sample, settings.gray_steps, job)
 
         fewer = replace(settings, gray_patches=min(settings.gray_patches, CONTROL_WINDOWS))
@@ -62,6 +63,8 @@ class ScaleMixture(BandModel):
         caption = "A Student-t, fitted to each coefficient with its eight neighbours and its parent."
         if "beta" not in fit.arrays:
             return {"bands": Sheet("The scale mixture", caption, (self.band_tiles(fit),))}
+        if fit.arrays["beta"].min() < FINITE_BETA:
+            caption += f" {LIMIT}"
         every = tuple(_band_plots(fit, band)[1] for band in range(len(fit.arrays["beta"])))
         return {
             "bands": Sheet("The scale mixture", caption, (self.band_tiles(fit), *_band_plots(fit, 0)), columns=3),
@@ -103,10 +106,10 @@ class ScaleMixture(BandModel):
         if first == second:
             return pictures.pair_sheet(names, responses)
         pair = responses[:, ::-1]
-        fitted = job.call(lambda: list(student.fit_student(pair, 50))[-1][0])
-        density, spreads = _curves(fitted, student.covariance(pair))
-        note = f"The curves are a Student-t fitted to this pair, with β = {fitted.beta:.2f}."
-        return pictures.pair_sheet(names, responses, (density,), spreads, note)
+        best = job.call(lambda: pair_student(pair))
+        fits = best, job.call(lambda: pair_student(pair, FINITE_BETA)), student.covariance(pair)
+        note = f"The curves are Student-t fits to this pair. {LIMIT if best.beta < FINITE_BETA else ''}"
+        return pictures.pair_sheet(names, responses, densities(*fits), spreads(*fits), note)
 
 
 def _neighbourhoods(
@@ -127,9 +130,12 @@ def _observe(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarra
     return np.stack([_neighbourhoods(band, *pair, rows + half, columns + half) for band, pair in pairs], axis=1)
 
 
-def _histograms(sample: Sample, job: Job) -> dict[str, np.ndarray]:
+def _pair_arrays(sample: Sample, job: Job) -> dict[str, np.ndarray]:
     pairs = np.concatenate([part[..., [CENTRE, PARENT]] for part in (sample.learning, sample.held_out)]).swapaxes(0, 1)
+    finite = list(job.map(lambda pair: pair_student(pair, FINITE_BETA), pairs))
     return {
+        "finite_beta": np.array([each.beta for each in finite]),
+        "finite_scatter": np.array([each.scatter for each in finite]),
         "covariance": np.array(list(job.map(student.covariance, pairs))),
         "marginals": np.array(list(job.map(dependence.marginal, pairs[..., 0]))),
         "bowties": np.array(list(job.map(lambda pair: dependence.bowtie(*pair.T), pairs))),
@@ -185,36 +191,11 @@ def _measures(fit: GrayFit, sample: Sample, job: Job) -> dict[str, float]:
 
 
 def _band_plots(fit: GrayFit, band: int) -> tuple[Plot, Plot]:
-    name = pyramid.band_name(band)
-    density, spreads = _curves(_student(fit, band).part([CENTRE, PARENT]), fit.arrays["covariance"][band])
+    name, moment = pyramid.band_name(band), fit.arrays["covariance"][band]
+    best = _student(fit, band).part([CENTRE, PARENT])
+    finite = Student(float(fit.arrays["finite_beta"][band]), fit.arrays["finite_scatter"][band])
+    seen = pictures.density_series("the images", fit.arrays["marginals"][band])
     return (
-        pictures.marginal_plot(name, pictures.density_series("the images", fit.arrays["marginals"][band]), density),
-        pictures.bowtie_plot(name, fit.arrays["bowties"][band], "parent", "child", spreads),
+        pictures.marginal_plot(name, seen, *densities(best, finite, moment)),
+        pictures.bowtie_plot(name, fit.arrays["bowties"][band], "parent", "child", spreads(best, finite, moment)),
     )
-
-
-def _curves(pair: Student, moment: np.ndarray) -> tuple[Series, tuple[Series, ...]]:
-    """The child's density, and its spread given the parent, on the axes of `dependence.marginal` and `bowtie`.
-
-    `pair` models (child, parent), and `moment` is their covariance in the data.
-    """
-    from scipy.special import stdtrit
-
-    def residual(matrix: np.ndarray) -> float:
-        return float(np.linalg.det(matrix) / matrix[1, 1])
-
-    values, deviation = dependence.centres(dependence.MARGINAL_EDGES), np.sqrt(moment[0, 0])
-    density = deviation * np.exp(pair.part([0]).log_density(deviation * values[:, None]))
-    given = np.linspace(dependence.BOWTIE_EDGES[0], dependence.BOWTIE_EDGES[-1], 121)
-    parent, beta = given * np.sqrt(moment[1, 1] / pair.scatter[1, 1]), pair.beta
-    unit = np.sqrt(residual(pair.scatter) / residual(moment))
-    # With β at or near 1 the variance is infinite or off the chart, while the quartiles still follow the bow-tie.
-    widths = [("middle half", stdtrit(beta + 1, 0.75) * np.sqrt((beta + parent**2) / (beta + 1)), 2)]
-    if beta > 1:
-        widths.append(("± √var(v₂ | v₁)", np.sqrt(student.conditional_variance(beta, parent)), 1))
-    spreads = tuple(
-        Series(label if sign > 0 else "", given, sign * unit * width, colour=colour)
-        for label, width, colour in widths
-        for sign in (1, -1)
-    )
-    return Series("Student-t", values[density > 1e-6], density[density > 1e-6], colour=3), spreads

@@ -10,11 +10,13 @@ from compfeat_core.gray.contrasts import Groups
 from compfeat_core.gray.model import GrayFit, GrayImages
 from compfeat_core.gray.pacing import serial_blas
 from compfeat_core.gray.probing import ProbedModel, filtered
-from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, Learner
+from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner
 from compfeat_core.gray.settings import GraySettings
 from compfeat_core.gray.whitening import kept_dimensions
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
+
+PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
 
 class Subspaces(ProbedModel):
@@ -57,18 +59,19 @@ class Subspaces(ProbedModel):
         return {
             "basis": Sheet("Groups of basis functions", caption, strips(fit.arrays["basis"])),
             "filters": Sheet("Groups of filters", caption, strips(fit.arrays["filters"])),
-            "learning": pictures.history_sheet(fit.history, "objective", "ICA first; then the root of group energy."),
+            "learning": pictures.history_sheet(fit.history, "objective", POOLED_HISTORY),
         }
 
     def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         pool = fit.arrays["pools"][unit]
         group = fit.arrays["filters"][pool]
         frequency, orientation, modulation = (float(best[0]) for best in tuning.best_gratings(group[None]))
-        pair = tuning.gabor_pair(group, frequency, orientation)
+        passband = (np.abs(tuning.grating_responses(group, PLOTTED_FREQUENCIES, orientation)) ** 2).sum(axis=0)
+        pair = tuning.gabor_pair(group, min(PLOTTED_FREQUENCIES[passband.argmax()], 0.42), orientation)
         weights = [*fit.arrays["basis"][pool], *group, *pair]
         labels = ["basis"] * len(pool) + ["filter"] * len(pool) + ["even Gabor", "odd Gabor"]
         caption = (
-            f"Its best grating has stripes at {orientation:.0f}° and {frequency:.2f} cycles a pixel. As that grating's "
+            f"Of gratings up to 0.3 cycles a pixel, it prefers {frequency:.2f}, at {orientation:.0f}°. As that one's "
             f"phase turns, the group's energy swings by {modulation:.2f} of its mean: one filter's swings by 1, and "
             "the energy model's by about 0."
         )
@@ -101,16 +104,16 @@ def _strip(weights: np.ndarray) -> np.ndarray:
 def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:
     phases = np.linspace(0, 360, 73)
     orientations = orientation + np.linspace(-90, 90, 91)
-    frequencies = np.linspace(0.01, 0.5, 99)
+    frequencies = PLOTTED_FREQUENCIES
 
     def curves(filters: np.ndarray) -> list[np.ndarray]:
         best = tuning.grating_responses(filters, frequency, orientation)
         energies = [
-            2 * (best[:, None] * np.exp(1j * np.radians(phases))).real ** 2,
+            (best[:, None] * np.exp(1j * np.radians(phases))).real ** 2,
             np.abs(tuning.grating_responses(filters, frequency, orientations)) ** 2,
             np.abs(tuning.grating_responses(filters, frequencies, orientation)) ** 2,
         ]
-        return [energy.sum(axis=0) / (np.abs(best) ** 2).sum() for energy in energies]
+        return [energy.sum(axis=0) / energy.sum(axis=0).max() for energy in energies]
 
     strongest = np.abs(tuning.grating_responses(group, frequency, orientation)).argmax()
     own, model, single = curves(group), curves(pair), curves(group[strongest, None])

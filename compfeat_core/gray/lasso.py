@@ -10,13 +10,13 @@ from compfeat_core.gray.pacing import blocks
 from compfeat_core.job import Job
 
 BLOCK = 256
-BATCH = 2 * BLOCK
+BATCH = 4 * BLOCK
 CHECK_EVERY = 10
 MOST_ITERATIONS = 1000
 LEARNING_ITERATIONS = 20
 """Atoms learn as well from rough codes as from exact ones."""
 FORGETTING = 30
-"""Batch t weighs as t to this power, so that codes made with early atoms fade."""
+"""At first batch t weighs as t to this power, so that early codes fade; later ones are averaged, to remove noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def learn_atoms(
     for step in range(1, steps + 1):
         batch = data[rng.integers(len(data), size=BATCH)]
         parts = list(job.map(code, [batch[block] for block in blocks(BATCH, BLOCK)]))
-        memory = (1 - 1 / step) ** FORGETTING
+        memory = (1 - 1 / step) ** (1 + FORGETTING * min(1, 1.5 * (1 - step / steps)))
         together = memory * together + sum(part[0] for part in parts)
         explained = memory * explained + sum(part[1] for part in parts)
         atoms = lasso.atoms.copy()

@@ -19,7 +19,9 @@ def stretched(gray: np.ndarray) -> np.ndarray:
 
 
 def weight_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = ()) -> Tiles:
-    return Tiles(title, tuple(signed_shades(tile) for tile in weights), tuple(labels))
+    """A few tiles that select nothing, four to a row."""
+    columns = min(len(weights), 4)
+    return Tiles(title, tuple(signed_shades(tile) for tile in weights), tuple(labels), columns=columns)
 
 
 def unit_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = (), columns: int = 0) -> Tiles:

@@ -18,6 +18,7 @@ PATCH_SETTINGS = ("seed", "gray_images", "gray_patches", "gray_patch_size", "gra
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
 
+POOLED_HISTORY = "The mean root of pooled energy. Until ICA has made the start, this shows its log cosh."
 POOL_LABELS = {
     "objective": "Mean root of pooled energy",
     "objective_ica": "Root of pooled energy, for plain ICA pooled at random",

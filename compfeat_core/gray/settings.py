@@ -41,4 +41,4 @@ class GraySettings(Seeded):
     gray_layer: str = setting(
         "isa", "First layer", "The model whose units the search composes.", choices=("ica", "isa")
     )
-    gray_order: int = setting(3, "Highest gray order", "The most units in one composition.", low=2, high=6)
+    gray_order: int = setting(4, "Highest gray order", "The most units in one composition.", low=2, high=6)

@@ -12,7 +12,7 @@ from compfeat_core.gray.contrasts import Torus
 from compfeat_core.gray.model import GrayFit, GrayImages
 from compfeat_core.gray.pacing import serial_blas
 from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, Learner, filter_panes
+from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner, filter_panes
 from compfeat_core.gray.settings import GraySettings
 from compfeat_core.gray.whitening import kept_dimensions
 from compfeat_core.job import Job
@@ -66,7 +66,7 @@ class Topographic(ProbedModel):
 
         maps = (
             painted("Orientation", liked.orientation, ColourScale("degrees", 0, 180, "cyclic")),
-            painted("Frequency", liked.frequency, ColourScale("cycles a pixel", 0, 0.5)),
+            painted("Frequency", liked.frequency, ColourScale("cycles a pixel", 0, float(liked.frequency.max()))),
             painted("Position across", liked.column, ColourScale("pixels from the left", 0, last)),
             painted("Position down", liked.row, ColourScale("pixels from the top", 0, last)),
             painted("Phase", liked.phase, ColourScale("degrees: bar 0, edge 90", 0, 90)),
@@ -77,7 +77,7 @@ class Topographic(ProbedModel):
             "maps": Sheet(
                 "The map, coloured", "Orientation, frequency and position change smoothly; phase does not.", maps, 2
             ),
-            "learning": pictures.history_sheet(fit.history, "objective", "ICA first; then the root of pooled energy."),
+            "learning": pictures.history_sheet(fit.history, "objective", POOLED_HISTORY),
         }
 
     def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:

@@ -24,6 +24,7 @@ class Preferences:
     spread: np.ndarray
     """The root mean square distance of the filter's energy from its centre, in pixels."""
     frequency: np.ndarray
+    """The mean over the basis function's power spectrum."""
     orientation: np.ndarray
     selectivity: np.ndarray
     """1 if all the power lies at one orientation, and 0 if it is spread evenly."""
@@ -42,18 +43,20 @@ def preferences(filters: np.ndarray, basis: np.ndarray) -> Preferences:
     # Whitening tilts a filter to high frequencies and its basis function to low ones; in the product that cancels.
     shape = (SPECTRUM_SIDE, SPECTRUM_SIDE)
     spectra = np.fft.fft2(filters, shape).reshape(len(filters), -1)
-    power = np.abs(spectra * np.fft.fft2(basis, shape).reshape(len(filters), -1))
+    amplitudes = np.abs(np.fft.fft2(basis, shape)).reshape(len(filters), -1)
+    power = np.abs(spectra) * amplitudes
     down, right = (axis.ravel() for axis in np.meshgrid(*[np.fft.fftfreq(SPECTRUM_SIDE)] * 2, indexing="ij"))
     stripes = np.arctan2(right, down)
+    direction = power @ np.exp(2j * stripes) / (power.sum(axis=1) + TINY)
     peak = power.argmax(axis=1)
     centred = spectra[np.arange(len(filters)), peak] * np.exp(2j * np.pi * (down[peak] * row + right[peak] * column))
     return Preferences(
         row=row,
         column=column,
         spread=np.sqrt(np.maximum(variance, 0)),
-        frequency=np.hypot(down, right)[peak],
-        orientation=np.degrees(stripes[peak]) % 180,
-        selectivity=np.abs(power @ np.exp(2j * stripes)) / (power.sum(axis=1) + TINY),
+        frequency=amplitudes**2 @ np.hypot(down, right) / ((amplitudes**2).sum(axis=1) + TINY),
+        orientation=np.degrees(np.angle(direction)) / 2 % 180,
+        selectivity=np.abs(direction),
         phase=np.degrees(np.arctan2(np.abs(centred.imag), np.abs(centred.real))),
     )
 

@@ -83,15 +83,16 @@ class VarianceComponents(ProbedModel):
         return [f"Higher unit {unit + 1}" for unit in range(len(fit.arrays.get("weights", ())))]
 
     def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
-        basis = (pictures.weight_tiles("", fit.arrays["basis"]),)
+        basis = (Tiles("", tuple(map(pictures.signed_shades, fit.arrays["basis"]))),)
         first_layer = Sheet("The first layer", "ICA's basis functions, whose scales the higher units set.", basis)
         if "weights" not in fit.arrays:
             learning = pictures.history_sheet(fit.history, "mean log cosh", "ICA comes first.")
             return {"units": first_layer, "basis": first_layer, "learning": learning}
         weights, waves = _relative(fit.arrays["weights"]), fit.arrays["waves"]
         by_place = _fields(weights, fit.arrays["places"] / (self.side(fit) - 1))
-        by_wave = _fields(np.hstack([weights, weights]), 0.5 + np.vstack([waves, -waves]))
-        pixels = coloured(np.concatenate([by_place, np.zeros((len(weights), FIELD_SIDE, 1)), by_wave], 2), WEIGHT_SCALE)
+        by_wave = _fields(np.hstack([weights, weights]), 0.5 + np.vstack([waves, -waves]) / (2.2 * np.abs(waves).max()))
+        fields = np.concatenate([by_place, np.zeros((len(weights), FIELD_SIDE, 1)), by_wave], axis=2)
+        pixels = coloured(fields / np.abs(fields).max(axis=(1, 2), keepdims=True), WEIGHT_SCALE)
         pixels[:, :, FIELD_SIDE] = 190
         tiles = Tiles("", tuple(pixels), items=tuple(range(len(pixels))), scale=WEIGHT_SCALE)
         caption = (
@@ -107,25 +108,30 @@ class VarianceComponents(ProbedModel):
 
     def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         weights, last = _relative(fit.arrays["weights"])[unit], self.side(fit) - 1.0
-        order = np.argsort(np.abs(weights))  # the strongest are drawn last, on top
 
         def dots(title: str, x: str, y: str, points: np.ndarray, extent: tuple[float, float, float, float]) -> Plot:
-            series = Series("", points[order, 0], points[order, 1], "points", values=weights[order])
+            values = np.resize(weights, len(points))
+            order = np.argsort(np.abs(values))  # the strongest are drawn last, on top
+            series = Series("", points[order, 0], points[order, 1], "points", values=values[order])
             return Plot(title, x, y, (series,), scale=WEIGHT_SCALE, extent=extent, square=True)
 
-        strongest = order[::-1][:12]
+        strongest = np.argsort(-np.abs(weights))[:12]
         tiles = pictures.weight_tiles(
             "Its largest weights", fit.arrays["basis"][strongest], [f"{weights[k]:+.2f}" for k in strongest]
         )
         waves = fit.arrays["waves"]
+        reach = 1.1 * float(np.abs(waves).max())
+        both = np.vstack([waves, -waves])
         caption = (
-            "Each dot is a filter. In the second plot, its direction from the origin is that of its stripes, and its "
+            "Each dot is a filter. The second plot has it twice: its direction from the origin is that of its stripes, and its "
             "distance is its frequency. A positive response raises the red filters' scales and lowers the blue ones'."
         )
         return caption, (
             dots("By position", "pixels across", "pixels up", fit.arrays["places"], (-1, last + 1, -1, last + 1)),
-            dots("By frequency and orientation", "cycles a pixel", "cycles a pixel", waves, (-0.6, 0.6, -0.05, 0.6)),
-            replace(tiles, columns=4),
+            dots(
+                "By frequency and orientation", "cycles a pixel", "cycles a pixel", both, (-reach, reach, -reach, reach)
+            ),
+            tiles,
         )
 
     def respond(self, fit: GrayFit, seen: np.ndarray) -> np.ndarray:
