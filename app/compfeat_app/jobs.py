@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from compfeat_core.job import Job, Progress
 
 POLL_MS = 8
 NEWS_SECONDS = 0.05
+LATE_SECONDS, GIVE_WAY_SECONDS = 0.02, 0.25
 STOP_SECONDS = 2
 GARBAGE_MS, TICKS_PER_FULL_COLLECTION = 100, 1200
 
@@ -34,9 +35,41 @@ class Task:
     """Called last, however the work ended, unless the task was dropped."""
 
 
+class Heartbeat:
+    """When the GUI thread last had time for its timer."""
+
+    def __init__(self) -> None:
+        self.beat()
+
+    def beat(self) -> None:
+        self._last = time.monotonic()
+
+    def give_way(self) -> None:
+        """Wait while that thread is behind. Contending for the interpreter would make its work ten times slower."""
+        while LATE_SECONDS < time.monotonic() - self._last < GIVE_WAY_SECONDS:
+            time.sleep(POLL_MS / 1000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CourteousJob(Job):
+    heartbeat: Heartbeat
+
+    def check(self) -> None:
+        self.heartbeat.give_way()
+        super().check()
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        def in_turn(item: Any) -> Any:
+            self.heartbeat.give_way()
+            return function(item)
+
+        return super().map(in_turn, items)
+
+
 @dataclass
 class _Running:
     task: Task
+    heartbeat: Heartbeat
     threads: int
     scheduler: str
     dropped: bool = False
@@ -48,7 +81,8 @@ class _Running:
     partial: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
 
     def __post_init__(self) -> None:
-        self.job = Job(
+        self.job = _CourteousJob(
+            heartbeat=self.heartbeat,
             threads=self.threads,
             scheduler=self.scheduler,
             on_progress=self.progress.append,
@@ -87,7 +121,7 @@ class Jobs(QObject):
         self.threads, self.scheduler = 0, ""
         self._running: dict[Hashable, _Running] = {}
         self._waiting: dict[Hashable, Task] = {}
-        self._closed = False
+        self._closed, self._heartbeat = False, Heartbeat()
         self._timer = QTimer(self, interval=POLL_MS)
         self._timer.timeout.connect(self._collect)
 
@@ -98,8 +132,10 @@ class Jobs(QObject):
             self.drop(lane)
             self._waiting[lane] = task
         else:
-            self._running[lane] = _Running(task, self.threads, self.scheduler)
-            self._timer.start()
+            self._running[lane] = _Running(task, self._heartbeat, self.threads, self.scheduler)
+            if not self._timer.isActive():
+                self._heartbeat.beat()
+                self._timer.start()
 
     def cancel(self, lane: Hashable) -> None:
         """Stop the lane's work, and still deliver what it had finished."""
@@ -133,6 +169,7 @@ class Jobs(QObject):
         self._running.clear()
 
     def _collect(self) -> None:
+        self._heartbeat.beat()
         for lane, running in list(self._running.items()):
             if self._running.get(lane) is not running:  # a callback ran the event loop, which got here first
                 continue

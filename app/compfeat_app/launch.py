@@ -13,7 +13,7 @@ from compfeat_core.errors import CompfeatError
 if TYPE_CHECKING:
     from compfeat_app.window import Window
 
-SWITCH_SECONDS = 0.001  # how long the window may wait for a worker to hand over the interpreter
+SWITCH_SECONDS = 0.0002  # painting lets go of the interpreter hundreds of times, and waits this long to get it back
 WARM_UP_MS = 150
 
 
@@ -53,6 +53,7 @@ def start(profile_folder: Path) -> "Window":
     GarbageCollector(window.state.jobs)
     sys.excepthook = lambda _, error, __: window.state.fail(plain_message(error))
     window.show()
+    QTimer.singleShot(WARM_UP_MS // 2, window.workspace.build_ahead)
     QTimer.singleShot(WARM_UP_MS, window.runner.warm_up)
     return window
 

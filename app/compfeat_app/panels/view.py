@@ -62,12 +62,16 @@ class Guided(View):
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
 
+    def build(self) -> None:
+        if self.content is None:
+            self.content = self._make()
+            self._stack.addWidget(self.content)
+            self.content.ensurePolished()
+
     def refresh(self) -> None:
         state = self.state
         if state.run.coherent(self._awaited):
-            if self.content is None:
-                self._stack.addWidget(content := self._make())
-                self.content = content
+            self.build()
             self._stack.setCurrentIndex(1)
         else:
             working = state.running is not None and state.running[0] == state.active

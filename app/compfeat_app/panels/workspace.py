@@ -64,7 +64,15 @@ class Workspace(View):
         self.title.setText(step.title)
         self.sentence.setText(f"⚠ {STALE}" if stale else step.sentence)
         self.export.setEnabled(self.state.run.coherent("images"))
-        if key not in self._pages:  # made on first sight, so that the window opens at once
-            self._pages[key] = self._makers[key]()
-            self._stack.addWidget(self._pages[key])
-        self._stack.setCurrentWidget(self._pages[key])
+        self._stack.setCurrentWidget(self._page(key))
+
+    def build_ahead(self) -> None:
+        """Make the busiest page now, rather than while the first search needs every core."""
+        if isinstance(page := self._page("compositions"), Guided):
+            page.build()
+
+    def _page(self, step: str) -> QWidget:
+        if step not in self._pages:  # made on first use, so that the window opens at once
+            self._pages[step] = self._makers[step]()
+            self._stack.addWidget(self._pages[step])
+        return self._pages[step]

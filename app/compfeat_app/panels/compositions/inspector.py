@@ -1,6 +1,7 @@
 """Everything about the latest selected composition: its numbers, parts, neighbours and matches."""
 
 import html
+import time
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtWidgets import QLabel, QTabWidget
@@ -21,6 +22,7 @@ from compfeat_core.job import Job
 from compfeat_core.sheets import Tiles
 
 FACTS_WIDTH_IN_LINES = 15
+SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys
 CLICK_A_SPOT = "Click a spot on the image to list what fires there."
 
 
@@ -143,5 +145,7 @@ class Inspector(HierarchyView):
 
 
 def _matches(findings: Findings, ref: Ref, job: Job) -> tuple[Survey, Tiles]:
+    time.sleep(SURVEY_DELAY_SECONDS)
+    job.check()
     found = surveyed(findings, ref, job)
     return found, match_tiles(findings, ref, found.matches)

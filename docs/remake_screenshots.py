@@ -1,0 +1,98 @@
+"""Remake the screenshots of the README and the guide from the real window: python docs/remake_screenshots.py"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from compfeat_app import launch
+from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_core.compositions.hierarchy import Ref
+
+FOLDER = Path(__file__).parent / "screenshots"
+SIZE = (1366, 768)
+
+
+def wait(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def settle(window):
+    for _ in range(3):
+        wait(200)
+        while not window.state.jobs.idle:
+            wait(20)
+
+
+def shoot(window, name, widget=None):
+    settle(window)
+    (widget or window).grab().save(str(FOLDER / f"{name}.png"))
+    print(name, flush=True)
+
+
+def long_edges(hierarchy, order):
+    """The best lying and the best upright composition that are not plain."""
+    level = hierarchy.level(order)
+    ranks = [rank for rank in level.kept_ranks.tolist() if not hierarchy.plain(order)[rank]]
+    return [Ref(order, next(rank for rank in ranks if not level.cells[rank, :, axis].any())) for axis in (0, 1)]
+
+
+def tour(window):
+    state, runner = window.state, window.runner
+    runner.add_images(["sample:natural"])
+    settle(window)
+    state.focus(image=state.run.corpus.names.index("camera.png") + 1)
+    shoot(window, "images")
+    runner.run()
+    settle(window)
+    panel, findings = window.findChild(CompositionsPanel), state.findings("levels")
+    edges = long_edges(findings.hierarchy, 3)
+    state.focus(select=[findings.name(ref) for ref in edges], all_alignments=True, hide_plain=True)
+    shoot(window, "compositions")
+    window.commands.prefer(theme="dark")
+    state.select(findings, long_edges(findings.hierarchy, 6)[0])
+    panel.tabs.setCurrentWidget(panel.map)
+    panel.inspector.tabs.setCurrentIndex(2)
+    shoot(window, "hierarchy")
+    window.commands.prefer(theme="light")
+    state.focus(from_level=2, to_level=4)
+    window.commands.export()
+    shoot(window, "export", window.commands.dialog)
+    window.commands.dialog.reject()
+    state.show("em")
+    shoot(window, "em")
+    state.show("gray", "tica")
+    runner.run()
+    shoot(window, "gray")
+    state.show("compare")
+    runner.add_to_compare(["sample:handwriting"])
+    shoot(window, "compare")
+    runner.add_images(["sample:typeset"])
+    state.show("vocabulary")
+    runner.run()
+    shoot(window, "letters")
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    application = QApplication(["screenshots"])
+    with tempfile.TemporaryDirectory() as profile:
+        window = launch.start(Path(profile))
+        window.commands.prefer(theme="light")
+        window.showNormal()
+        window.resize(*SIZE)
+        tour(window)
+        window.state.jobs.shut_down()
+    application.quit()
+
+
+if __name__ == "__main__":
+    main()
