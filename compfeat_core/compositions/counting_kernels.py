@@ -8,7 +8,8 @@ import numpy as np
 
 from compfeat_core.compiled import kernel
 
-TILE = 2048
+TILE = 6144
+"""Seven operands this long stay in the second-level cache; shorter tiles lose more in adding up their lanes."""
 REORDERED = {"reassoc", "contract", "nsz"}
 
 

@@ -4,8 +4,6 @@ import math
 from fractions import Fraction
 from itertools import product
 
-import numpy as np
-
 
 def as_tuples(cells):
     return [tuple(map(tuple, each)) for each in cells.tolist()]

@@ -76,10 +76,10 @@ def overlapped_share(grids, ours, theirs):
 
 
 def test_similarity_is_the_share_of_firings_that_the_rival_overlaps(blob_layer, blob_hierarchy):
-    level = resparsen(blob_hierarchy, SparsenSettings(sparsen="statistical"), blob_layer, JOB).level(3)
+    level = resparsen(blob_hierarchy, SparsenSettings(sparsen="statistical"), blob_layer, JOB).level(2)
     grids, cells = [blob_layer.activations(image) for image in range(len(blob_layer))], level.cells.tolist()
-    assert 5 < level.kept[:30].sum() < 25
-    for rank in range(1, 30):
+    assert 5 < level.kept.sum() < len(level) - 5
+    for rank in range(1, len(level)):
         may_prune = level.kept | (level.score > 10 * level.score[rank]) | level.probable_noise[rank]
         shares = [overlapped_share(grids, cells[rank], other) for other in cells[:rank]] * may_prune[:rank]
         if level.kept[rank]:
@@ -91,9 +91,11 @@ def test_similarity_is_the_share_of_firings_that_the_rival_overlaps(blob_layer, 
 
 def test_rare_compositions_leave_statistical_pruning_to_frequent_ones(blob_layer, blob_hierarchy):
     measured = resparsen(blob_hierarchy, SparsenSettings(sparsen="statistical"), blob_layer, JOB)
-    settings = SparsenSettings(sparsen="statistical", min_count=0.5)
+    counts, rivals = measured.level(4).expected_count, measured.level(4).rival
+    least = counts[(rivals >= 0) & (counts[rivals] < counts)].min()
+    settings = SparsenSettings(sparsen="statistical", min_count=least)
     before, after = measured.level(4), resparsen(measured, settings, None, JOB).level(4)  # no layer: no measuring
-    frequent = after.expected_count >= 0.5
+    frequent = after.expected_count >= least
     assert not after.kept[~frequent].any() and (after.rival[~frequent] == -1).all()
     assert frequent[after.rival[after.rival >= 0]].all()
     lost_rival = frequent & (before.rival >= 0) & ~frequent[before.rival]
