@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from compfeat_core.figures.lettering import font_for
+from compfeat_core.figures.lettering import advance, font_for, outline
 
 FRAME_GRAY = 140
 FRAME_WIDTH = 0.25
-MOST_GLYPH_COLOURS = 9
+MOST_GLYPH_COLOURS = 32
 """A tile with more colours is a photograph or a filter, and is embedded as an image."""
 LEAST_SHRINKING = 0.8
 """At a resolution that the page was not laid out for, a tile shrinks at most so far to keep whole pixels."""
@@ -133,9 +134,32 @@ class Labels(Artist):
             return
         transform = self.get_transform().get_affine()
         page_height = renderer.get_canvas_width_height()[1]
+        as_text = self.labels
+        if not renderer.option_scale_image():
+            # Pixels need no real text, and ASCII needs no shaping: stamping its letters is many times faster.
+            self._stamp(renderer, [label for label in self.labels if label.text.isascii()])
+            as_text = [label for label in self.labels if not label.text.isascii()]
         context = renderer.new_gc()
-        for label in self.labels:
+        for label in as_text:
             x, y = transform.transform((label.left, label.baseline))
             context.set_foreground(label.colour)
             renderer.draw_text(context, x, page_height - y if renderer.flipy() else y, label.text, self.font, 0)
         context.restore()
+
+    def _stamp(self, renderer: Any, labels: Sequence[Label]) -> None:
+        size = self.font.get_size_in_points()
+        paths, places, colours = [], [], []
+        for label in labels:
+            x = label.left
+            for character in label.text:
+                if character != " ":
+                    paths.append(outline(character))
+                    places.append((x, label.baseline))
+                    colours.append(label.colour)
+                x += size * advance(character)
+        if paths:
+            transform = self.get_transform()
+            scale = Affine2D().scale(size * transform.get_matrix()[0, 0])
+            letters = PathCollection(paths, offsets=places, offset_transform=transform, facecolors=colours)
+            letters.set(transform=scale, linewidth=0, snap=False, figure=self.get_figure())
+            letters.draw(renderer)

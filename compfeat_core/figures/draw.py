@@ -1,6 +1,7 @@
 """A Sheet as a Matplotlib figure of an exact width, whose height follows from what it holds."""
 
 import math
+from functools import partial
 from itertools import groupby
 
 from matplotlib.figure import Figure
@@ -9,12 +10,12 @@ from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.page import POINTS_PER_MM, Page, house_style
 from compfeat_core.figures.picture_pane import draw_picture
 from compfeat_core.figures.plot_pane import draw_plot
-from compfeat_core.figures.tiles_pane import cell_size, draw_tiles
+from compfeat_core.figures.tiles_pane import cell_size, draw_tiles, widest_word
 from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
 
 MARGIN = 1.5
 """Points around the figure, for frames and the overhang of letters."""
-NARROWEST_PLOT = 17
+NARROWEST_PLOT = 14
 NARROWEST_PICTURE = 8
 """In font sizes. A row that would make its panes narrower holds fewer of them."""
 
@@ -53,7 +54,7 @@ def draw_sheet(
             else:
                 end = draw_tiles(page, pane, x, body, pane_width, pane.columns or layout.columns, cell or cells[pane])
             bottom = max(bottom, end)
-        top = bottom + 0.9 * em
+        top = bottom + 1.1 * em
     caption = layout.caption or (sheet.caption if layout.titles else "")
     return page.write(caption, left, top, width) if caption else bottom
 
@@ -67,9 +68,17 @@ def _rows(sheet: Sheet, width_in_ems: float) -> list[tuple[list[Pane], int]]:
     rows = []
     for flowing, group in groupby(sheet.panes, _flows):
         panes = list(group)
-        places = 1 if flowing else _places(panes, sheet.columns, width_in_ems)
-        rows += [(panes[start : start + places], places) for start in range(0, len(panes), places)]
+        usual = 1 if flowing else _places(panes, sheet.columns, width_in_ems)
+        for places, run in groupby(panes, partial(_places_beside, usual, width_in_ems)):
+            alike = list(run)
+            rows += [(alike[start : start + places], places) for start in range(0, len(alike), places)]
     return rows
+
+
+def _places_beside(usual: int, width_in_ems: float, pane: Pane) -> int:
+    """A grid whose labels would have to shrink gets a row to itself."""
+    cramped = isinstance(pane, Tiles) and pane.columns * (widest_word(pane) + 1) > width_in_ems / usual
+    return 1 if cramped else usual
 
 
 def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
@@ -83,7 +92,7 @@ def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
 
 def _narrowest(pane: Pane) -> float:
     if isinstance(pane, Tiles):
-        return max(NARROWEST_PICTURE, pane.columns * (3 if any(pane.labels) else 1))
+        return max(NARROWEST_PICTURE, pane.columns)
     return NARROWEST_PLOT if isinstance(pane, Plot) else NARROWEST_PICTURE
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
-from matplotlib.textpath import text_to_path
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath, text_to_path
 
 FAMILY = "DejaVu Sans"
 """It comes with Matplotlib, so that a figure is the same on every machine."""
@@ -51,7 +52,7 @@ def font_for(text: str, size: float, bold: bool = False, family: str = FAMILY) -
 
 
 @cache
-def _advance(character: str, bold: bool, family: str) -> float:
+def advance(character: str, bold: bool = False, family: str = FAMILY) -> float:
     """In font sizes. Between two bars, since the extent of a lone character leaves out its margins."""
     font = font_for(character, 100, bold, family)
     with_it, without = (
@@ -60,10 +61,16 @@ def _advance(character: str, bold: bool, family: str) -> float:
     return (with_it - without) / 100
 
 
+@cache
+def outline(character: str) -> Path:
+    """The character in FAMILY, one unit in size, with its origin on the baseline."""
+    return TextPath((0, 0), character, 1, FontProperties(family=[FAMILY], weight="normal"))
+
+
 def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY) -> float:
     """The width of the longest line."""
     lines = printable(text).split("\n")
-    return size * max(sum(_advance(character, bold, family) for character in line) for line in lines)
+    return size * max(sum(advance(character, bold, family) for character in line) for line in lines)
 
 
 def wrapped(text: str, width: float, size: float, bold: bool = False, family: str = FAMILY) -> list[str]:
@@ -72,7 +79,7 @@ def wrapped(text: str, width: float, size: float, bold: bool = False, family: st
     def broken(paragraph: str) -> Iterator[str]:
         start, used = 0, 0.0
         for end, character in enumerate(paragraph):
-            used += size * _advance(character, bold, family)
+            used += size * advance(character, bold, family)
             if used > width + 1e-6 and end > start and character != " ":
                 space = paragraph.rfind(" ", start, end)
                 cut = space + 1 if space > start else end

@@ -76,8 +76,14 @@ def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, 
     return draw_colour_bar(page, tiles.scale, left, y - gap + 0.2 * page.font_size, width)
 
 
+def widest_word(tiles: Tiles) -> float:
+    """Of the labels, in font sizes. A word too long for any label does not count: it is broken."""
+    widths = (text_width(word, 1) for label in tiles.labels for word in label.split())
+    return max((width for width in widths if width <= WIDEST_LABEL), default=0)
+
+
 def _gap(page: Page, tiles: Tiles, width: float, columns: int) -> float:
-    wanted = (0.4 if tiles.columns and not any(tiles.labels) else 0.7) * page.font_size
+    wanted = (0.9 if any(tiles.labels) else 0.4 if tiles.columns else 0.7) * page.font_size
     return min(wanted, 0.15 * width / columns) if columns else wanted
 
 
@@ -87,9 +93,8 @@ def _label_lines(page: Page, tiles: Tiles, width: float, columns: int, cell: flo
     if columns:
         gap = _gap(page, tiles, width, columns)
         room = (width + gap) / columns - gap
-        longest_word = max((text_width(word, size) for label in tiles.labels for word in label.split()), default=0)
-        if room < longest_word <= WIDEST_LABEL * size:
-            size = max(SMALLEST_LABEL, size * room / longest_word)
+        if room < (needed := size * widest_word(tiles)):
+            size = max(SMALLEST_LABEL, size * room / needed)
     else:
         room = min(width, max(WIDEST_LABEL * size, max(tile.shape[1] for tile in tiles.tiles) * cell))
     return size, [wrapped(label, room, size) for label in tiles.labels or [""] * len(tiles.tiles)]

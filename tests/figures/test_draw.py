@@ -209,3 +209,21 @@ def test_a_ticks_label_is_its_value(low, span, most):
     for value, label in found.items():
         assert low - 1e-6 <= value <= low + span + 1e-6
         assert float(label.replace("−", "-").replace(",", "")) == pytest.approx(value, abs=1e-6 * span)
+
+
+@pytest.mark.parametrize("layout", [Layout(width=30, font_size=36, columns=100), Layout(width=1000, font_size=4)])
+def test_the_most_extreme_layouts_still_draw(layout):
+    sheet = everything()
+    page = pypdfium2.PdfDocument(saved(sheet_figure(Sheet("", "", sheet.panes[3:]), layout), "pdf"))[0]
+    assert page.get_width() == pytest.approx(layout.width / 25.4 * 72, abs=1e-3)
+
+
+@pytest.mark.parametrize("label", ["#12 $x$ 0.5", "слово 0.5"])
+def test_a_label_lies_in_a_png_where_it_does_in_a_pdf(label):
+    figure = sheet_figure(bare(Tiles("", (np.ones((3, 3)),), (label,))))
+    png, pdf = (
+        np.argwhere(pixels[..., 0] < 60)
+        for pixels in (decoded(saved(figure, "png")), rendered(saved(figure, "pdf"), 300))
+    )
+    assert [*png.min(axis=0), *png.max(axis=0)] == pytest.approx([*pdf.min(axis=0), *pdf.max(axis=0)], abs=3)
+    assert len(png) == pytest.approx(len(pdf), rel=0.3)
