@@ -33,7 +33,7 @@ def arrange(affinity: np.ndarray, overlap: np.ndarray, rng: np.random.Generator,
         moved = suits[place, order] + suits[:, unit] + 2 * overlap[place] * affinity[unit, order]
         return moved - suits[places, order] - suits[place, unit]
 
-    scale = np.std([gains(place) for place in places])
+    scale = np.std([gains(place) for place in range(count)])
     for sweep, temperature in enumerate([*(scale * np.geomspace(HOTTEST, COLDEST, SWEEPS)), 0, 0, 0]):
         job.report("Arranging the units", min(sweep, SWEEPS), SWEEPS)
         # With Gumbel noise, the best swap is a draw from the Boltzmann distribution over all of this place's swaps.

@@ -96,8 +96,8 @@ def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator,
     if units - first > 1:
         white = job.call(lambda: logs @ (axes / np.sqrt(variances))[first:].T.astype(np.float32))
         start = orthogonal.random_rotation(units - first, rng)
-        for rotation, _ in islice(orthogonal.descend(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1):
-            job.report("Starting the higher units")
+        job.report("Starting the higher units")
+        *_, (rotation, _) = islice(orthogonal.descend(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1)
         weights[first:] = rotation @ weights[first:]
     lengths = np.linalg.norm(weights, axis=1, keepdims=True)
     weights *= np.maximum(lengths, SHORTEST) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))
@@ -123,12 +123,12 @@ def learn_components(
     for step in range(steps):
         batch = sizes[rng.integers(len(sizes), size=BATCH)]
         parts = list(job.map(pull, [batch[block] for block in blocks(BATCH, BLOCK)]))
-        slopes, use, errors, cost = (sum(column) for column in zip(*parts, strict=True))
+        slopes, use, errors, cost = (np.sum(column, axis=0) for column in zip(*parts, strict=True))
         rate = RATE * min(1, 2 * (1 - step / steps))
         weights = model.weights + rate * slopes / (use[:, None] + 0.02 * BATCH)
         weights *= lengths / np.linalg.norm(weights, axis=1, keepdims=True)
         model = replace(model, weights=weights, bias=model.bias + rate * errors / BATCH)
-        yield model, cost / len(parts) / np.log(2)
+        yield model, float(cost / len(parts) / np.log(2))
 
 
 def prediction_gain(model: Components, learning: np.ndarray, sizes: np.ndarray, given: np.ndarray, job: Job) -> float:

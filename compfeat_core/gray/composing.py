@@ -111,7 +111,9 @@ def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
         ]
     )
     strengths = np.sqrt(centred.reshape(-1, rows, SAMPLES, columns, SAMPLES).max(axis=2).max(axis=3), dtype=np.float64)
-    background = np.maximum(np.quantile(strengths, QUIET_SHARE, axis=(1, 2), keepdims=True), LEAST_BACKGROUND)
+    quiet = np.quantile(strengths, QUIET_SHARE, axis=(1, 2), keepdims=True)
+    # An orientation that the image lacks must not be amplified until it fires on the others' edges.
+    background = np.maximum(quiet, max(quiet.mean() / 2, LEAST_BACKGROUND))
     odds = (strengths / background) ** SHARPNESS
     return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
 

@@ -39,7 +39,7 @@ class Ica(ProbedModel):
         learner = Learner.on_images(self.name, images, dimensions, settings, job)
         rotation = learner.learn("ICA", learner.start, LogCosh(dimensions), settings.gray_steps)
         learned, control = _measures(learner, rotation), _measures(learner, learner.start)
-        measures = {}
+        measures: dict[str, float] = {}
         for name in LABELS:
             measures |= {name: learned[name], f"{name}_random": control[name]}
         return learner.fit(rotation, measures)

@@ -32,7 +32,7 @@ class Lasso:
         return float(1 / np.linalg.eigvalsh(self.atoms.T @ self.atoms)[-1])
 
     def encode(self, data: np.ndarray, tolerance: float = 1e-3, iterations: int = MOST_ITERATIONS) -> np.ndarray:
-        """(n, atoms) by Beck and Teboulle's FISTA, until the summed cost is provably within `tolerance` of its least."""
+        """(n, atoms) by Beck and Teboulle's FISTA, until the cost is provably within `tolerance` of its least."""
         stepped, threshold = self.rate * self.atoms.T, self.rate * self.penalty
         codes = ahead = np.zeros((len(data), len(self.atoms)), data.dtype)
         for iteration in range(1, iterations + 1):

@@ -64,7 +64,7 @@ class SparseCoding(ProbedModel):
         learned, control = _measures(lasso, data, job), _measures(start, data, job)
         if not learned["active"]:
             raise CompfeatError("No atom is active on any held-out patch: lower the sparseness penalty.")
-        measures = {}
+        measures: dict[str, float] = {}
         for name in LABELS:
             measures |= {name: learned[name], f"{name}_random": control[name]}
         return result(lasso, measures | {"cost_gap": learned["cost_gap"]})

@@ -59,7 +59,9 @@ def fit_student(values: np.ndarray, steps: int, least_beta: float = BETA_RANGE[0
     values = values.astype(np.float64)
     size = values.shape[1]
     student, previous = Student(BETA_RANGE[1], covariance(values)), -np.inf
-    ridge = _ridge(student.scatter)
+    # Not relative to the mean square, which a few outliers can make as large as they like.
+    typical = float(np.quantile(np.square(values).mean(axis=1), 0.9))
+    floor = RIDGE * (typical + RIDGE * student.scatter.trace()) * np.eye(size)
     for _ in range(steps):
         distances = student.distances(values)
         best = minimize_scalar(
@@ -74,7 +76,8 @@ def fit_student(values: np.ndarray, steps: int, least_beta: float = BETA_RANGE[0
             return
         # Dividing by the weights' sum, not their number, has the same fixed point and reaches it far sooner.
         weights = 1 / (beta + distances)
-        student, previous = Student(beta, (values.T * weights) @ values / weights.sum() + ridge), likelihood
+        scatter = (values.T * weights) @ values / weights.sum()
+        student, previous = Student(beta, scatter + _ridge(scatter) + floor), likelihood
 
 
 def _radial(beta: float, distances: np.ndarray, size: int) -> np.ndarray:

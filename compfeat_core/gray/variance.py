@@ -123,8 +123,9 @@ class VarianceComponents(ProbedModel):
         reach = 1.1 * float(np.abs(waves).max())
         both = np.vstack([waves, -waves])
         caption = (
-            "Each dot is a filter. The second plot has it twice: its direction from the origin is that of its stripes, and its "
-            "distance is its frequency. A positive response raises the red filters' scales and lowers the blue ones'."
+            "Each dot is a filter. The second plot has it twice: its direction from the origin is that of its "
+            "stripes, and its distance is its frequency. A positive response raises the red filters' scales and "
+            "lowers the blue ones'."
         )
         return caption, (
             dots("By position", "pixels across", "pixels up", fit.arrays["places"], (-1, last + 1, -1, last + 1)),

@@ -22,8 +22,6 @@ BAND_SETTINGS = ("seed", "gray_images", "gray_patches", "wavelet_scales")
 class BandModel(ProbedModel):
     """A model whose units are the pyramid's bands, with their filters as the array `basis` (bands, side, side)."""
 
-    settings = BAND_SETTINGS
-
     def units(self, fit: GrayFit) -> list[str]:
         return [pyramid.band_name(band) for band in range(len(fit.arrays["basis"]))]
 
@@ -47,6 +45,7 @@ class Wavelets(BandModel):
 
     name = "wavelets"
     title = "Wavelet statistics"
+    settings = BAND_SETTINGS
     blurb = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
     measure_labels: ClassVar = {
         "kurtosis": "Median excess kurtosis of a band",

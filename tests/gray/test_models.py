@@ -1,0 +1,193 @@
+"""What the window relies on, for every model in the registry."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.gray.model import ArrayImages
+from compfeat_core.gray.pacing import serial_blas
+from compfeat_core.gray.probing import filtered
+from compfeat_core.gray.registry import MODELS
+from compfeat_core.gray.sampling import cut_patches
+from compfeat_core.gray.settings import GraySettings
+from compfeat_core.job import Job
+from compfeat_core.sheets import Picture, Plot, Tiles
+from tests.gray.pictures import SMALL, dead_leaves, leaf_images
+
+JOB = Job(threads=1)
+every_model = pytest.mark.parametrize("name", MODELS)
+
+
+@cache
+def fits(name):
+    """The partial fits, and then the finished one."""
+    partials = []
+    finished = MODELS[name].fit(leaf_images(), SMALL, Job(threads=1, on_partial=partials.append))
+    return [*partials, finished]
+
+
+def assert_drawable(sheet):
+    assert sheet.title and sheet.panes and "nan" not in sheet.caption.split()
+    for pane in sheet.panes:
+        if isinstance(pane, Plot):
+            assert all(np.isfinite([series.x, series.y]).all() for series in pane.series)
+            assert not pane.log_y or all((series.y > 0).all() for series in pane.series)
+            assert pane.backdrop is None or np.isfinite(pane.backdrop).all()
+        elif isinstance(pane, Picture):
+            assert np.isfinite(pane.pixels).all()
+        else:
+            assert all(tile.dtype == np.uint8 or 0 <= tile.min() <= tile.max() <= 1 for tile in pane.tiles)
+            assert {len(pane.labels), len(pane.items)} <= {0, len(pane.tiles)}
+
+
+def assert_all_drawable(model, fit, images):
+    units, sheets = model.units(fit), list(model.sheets(fit).values())
+    tiles = next(pane for pane in sheets[0].panes if isinstance(pane, Tiles))
+    assert tiles.items == tuple(range(len(units)))
+    if units:
+        sheets.append(model.unit_sheet(fit, len(units) - 1, images, len(images) - 1, JOB))
+        sheets += [model.pair_sheet(fit, 0, other, images, JOB) for other in (0, len(units) - 1)]
+    for sheet in sheets:
+        assert_drawable(sheet)
+
+
+def test_the_registry_is_in_the_lectures_order_and_light():
+    assert list(MODELS) == ["wavelets", "gsm", "ica", "sparse", "isa", "tica", "variance"]
+    code = "import sys, compfeat_core.gray.registry; print({'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@every_model
+def test_partial_and_finished_fits_can_be_drawn(name):
+    first, *_, last = fits(name)
+    assert last.finished and not first.finished and not first.measures
+    for fit in first, last:
+        assert_all_drawable(MODELS[name], fit, leaf_images())
+
+
+@every_model
+def test_the_summary_is_json_and_every_measure_has_a_label(name):
+    summary = json.loads(json.dumps(fits(name)[-1].summary(), allow_nan=False))
+    assert set(summary["measures"]) == set(MODELS[name].measure_labels)
+    assert all(MODELS[name].describe_measure(measure) != measure for measure in summary["measures"])
+    assert ("pools" in summary) == (name in ("isa", "tica"))
+    if name in ("ica", "isa", "tica"):
+        filters = np.array(summary["filters"])
+        patches = cut_patches(8, leaf_images().gray(0), *np.indices((90, 140)).reshape(2, -1))
+        assert filters.shape == (40, 64)
+        assert (patches @ filters.T).var() == pytest.approx(1, abs=0.4)
+
+
+@every_model
+def test_neither_threads_nor_undeclared_settings_change_a_fit(name):
+    model, options = MODELS[name], GraySettings.declared()
+    assert set(model.settings) <= set(options)
+    others = {
+        setting: option.choices[0] if option.choices else not option.default if option.default is False else option.high
+        for setting, option in options.items()
+        if setting not in model.settings
+    }
+    again, first = model.fit(leaf_images(), replace(SMALL, **others), Job(threads=3)), fits(name)[-1]
+    assert again.measures == first.measures
+    assert all(np.array_equal(again.arrays[key], array) for key, array in first.arrays.items())
+
+
+@every_model
+def test_cancelling_stops_a_fit(name):
+    job = Job(threads=1, on_partial=lambda _: job.cancel())
+    with pytest.raises(Cancelled):
+        MODELS[name].fit(leaf_images(), SMALL, job)
+
+
+@every_model
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ([np.full((90, 90), 0.3)], "blank"),
+        ([np.eye(5)], "No image is as large"),
+        ([], "No image is as large"),
+        ([np.eye(20)], "too small"),
+    ],
+)
+def test_useless_images_get_a_sentence(name, arrays, cause):
+    with pytest.raises(CompfeatError, match=cause):
+        MODELS[name].fit(ArrayImages(arrays), SMALL, JOB)
+
+
+@every_model
+@pytest.mark.parametrize("kind", ["one image", "mostly blank", "stripes"])
+def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
+    leaves = dead_leaves((70, 90), 0)
+    arrays = {
+        "one image": [leaves],
+        "mostly blank": [np.ones((120, 120)), leaves > 0.5, np.ones((1, 3))],
+        "stripes": [np.tile(np.arange(90) % 4 < 2, (70, 1))],
+    }[kind]
+    images, model = ArrayImages(arrays), MODELS[name]
+    settings = replace(SMALL, gray_patches=1000, gray_steps=2)
+    if kind == "stripes" and name not in ("wavelets", "gsm"):
+        with pytest.raises(CompfeatError, match="vary in only 2 of"):
+            model.fit(images, settings, JOB)
+        return
+    fit = model.fit(images, settings, JOB)
+    assert all(np.isfinite(values).all() for values in [*fit.arrays.values(), *fit.measures.values(), fit.history])
+    assert_all_drawable(model, fit, images)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "cause"),
+    [
+        ("isa", {"gray_dimensions": 6}, "Two groups"),
+        ("tica", {"gray_patch_size": 4}, "needs 16"),
+        ("variance", {"variance_units": 41}, "too few"),
+    ],
+)
+def test_impossible_settings_get_a_sentence(name, changes, cause):
+    with pytest.raises(CompfeatError, match=cause):
+        MODELS[name].fit(leaf_images(), replace(SMALL, **changes), JOB)
+
+
+@pytest.mark.parametrize(("unit", "image", "cause"), [(40, 0, "no unit 41"), (-1, 0, "no unit"), (0, 4, "no image 5")])
+def test_a_missing_unit_or_image_gets_a_sentence(unit, image, cause):
+    with pytest.raises(CompfeatError, match=cause):
+        MODELS["ica"].unit_sheet(fits("ica")[-1], unit, leaf_images(), image, JOB)
+
+
+def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
+    weights, gray = fits("ica")[-1].arrays["filters"][3], leaf_images().gray(1)
+    assert filtered(gray, weights)[30, 50] == pytest.approx(np.sum(weights * gray[26:34, 46:54]), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["ica", "sparse"])
+def test_a_unit_finds_its_own_basis_function_in_another_corpus(name):
+    model, fit = MODELS[name], fits(name)[-1]
+    model.unit_sheet(fit, 5, leaf_images(), 0, JOB)
+    gray = np.zeros((40, 50))
+    gray[11:19, 27:35] = 20 * fit.arrays["basis"][5]
+    *_, response, strongest = model.unit_sheet(fit, 5, ArrayImages([0 * gray, gray]), 1, JOB).panes
+    assert response.pixels[15, 31] == pytest.approx(20, rel=0.1)
+    assert strongest.labels[0].endswith("image 2")
+    assert float(strongest.labels[0].split()[0]) == pytest.approx(
+        response.pixels.flat[abs(response.pixels).argmax()], rel=0.02
+    )
+
+
+def test_overlapping_blas_limits_are_lifted_by_the_last_to_leave():
+    def threads():
+        return {entry["num_threads"] for entry in threadpool_info() if entry["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), serial_blas(), serial_blas()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() <= {1}
+        second.__exit__(None, None, None)
+        assert threads() == before
