@@ -8,8 +8,8 @@ from scipy import ndimage, sparse
 
 from compfeat_core.job import Job
 from compfeat_core.vocabulary.pairs import Meetings
-from compfeat_core.vocabulary.parsing import Survey
-from compfeat_core.vocabulary.shapes import FINE, Shape, layered, trimmed
+from compfeat_core.vocabulary.parsing import Parser, Survey
+from compfeat_core.vocabulary.shapes import FINE, LINKED, Shape, layered, trimmed
 
 LEAST_USES = 2
 LEAST_MEETINGS = 3
@@ -33,7 +33,7 @@ def typical_size(shapes: Sequence[Shape], counts: np.ndarray) -> float:
     squares = sizes * [min(1, shape.height / shape.width) for shape in shapes]
     order = np.argsort(squares)
     running = (sizes * counts)[order].cumsum()
-    return float(squares[order][np.searchsorted(running, running[-1] / 2)])
+    return float(squares[order][np.searchsorted(running, 0.35 * running[-1])])
 
 
 def updated(shape: Shape, sums: np.ndarray, count: int) -> Shape | None:
@@ -92,6 +92,22 @@ def gathered(shapes: Sequence[Shape], parse: Survey, random: np.random.Generator
             members = parse.found[groups == group]
             new.append(_joined([shapes[shape] for shape in members[:, 0]], members[:, 1:]))
     return [shape for shape in new if shape]
+
+
+def remainders(shapes: Sequence[Shape], counts: np.ndarray, job: Job) -> list[Shape]:
+    """What is left of each shape without a commoner one that lies in it: a q that was only ever seen before a u."""
+    parser = job.call(lambda: Parser(shapes))
+    sizes = np.array([shape.size for shape in shapes])
+    fragment = FRAGMENT * typical_size(shapes, counts)
+    left = []
+    for shape, count in zip(shapes, counts, strict=True):
+        job.check()
+        allowed = (counts > count) & (sizes >= fragment) & (sizes <= shape.size - fragment)
+        for other, *corner in parser.parse(shape.crispest.ink, allowed)[0]:
+            corners = np.array([np.negative(shape.crispest.phase), corner])
+            whole, part = layered([shape.chances, shapes[other].chances], corners)
+            left.append(trimmed(whole * (part < LINKED)))
+    return [shape for shape in left if shape and shape.size >= fragment]
 
 
 def _entwined(members: Sequence[Shape], corners: np.ndarray) -> bool:

@@ -43,15 +43,43 @@ def blank_blocks(ink: np.ndarray) -> np.ndarray:
 def gain_at(levels: np.ndarray, width: int, place: int, pixels: np.ndarray, first: int, last: int, rival: int) -> int:
     """What a match adds to the log likelihood. `levels` is flat: −1 off the ink, else its best explanation yet."""
     gain = 0
-    for pixel in range(first, last):
-        level = levels[place + pixels[pixel, 0] * width + pixels[pixel, 1]]
-        gain += -pixels[pixel, 3] if level < 0 else max(0, pixels[pixel, 2] - max(level, rival))
+    for pixel in range(np.uint64(first), np.uint64(last)):  # unsigned indices spare the test for negative ones
+        level = levels[np.uint64(place + pixels[pixel, 0] * width + pixels[pixel, 1])]
+        blank = level < 0
+        gain += (1 - blank) * max(0, pixels[pixel, 2] - max(level, rival)) - blank * pixels[pixel, 3]
     return gain
 
 
 @kernel()
+def sift(
+    blank: np.ndarray,
+    bare: np.ndarray,
+    count: int,
+    mask: Any,
+    missing: int,
+    strays: int,
+    flags: np.ndarray,
+    passed: np.ndarray,
+) -> int:
+    """Put in `passed` which of `count` blocks fit a mask, and say how many. The first loop is kept fit for SIMD."""
+    for index in range(count):
+        flags[index] = (popcount(mask & blank[index]) <= missing) & (popcount(mask & bare[index]) <= strays)
+    flags[count : count + 8] = 0
+    words = flags[: (count + 7) // 8 * 8].view(np.uint64)
+    kept = 0
+    for word in range(len(words)):
+        if words[word]:
+            for index in range(8 * word, 8 * word + 8):
+                passed[kept] = index
+                kept += flags[index]
+    return kept
+
+
+@kernel()
 def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[np.ndarray, np.ndarray]:
-    """Accept matches best first. Gives (m, 4) shape, top, left and gain, and (h, w) each pixel's match, or −1.
+    """Accept matches best first, and give them with (h, w) the match that owns each pixel, or −1.
+
+    Matches are (m, 5): shape, top, left, gain, and how many of its pixels an earlier match had explained.
 
     `order` lists the shapes to try, by falling greatest gain. A shape is looked for only once no waiting match
     can beat it, and only on ink still unexplained, so the small ones, which fit everywhere, cost little.
@@ -69,8 +97,8 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
             free[free_count] = row * width + column
             free_count += ink[row, column]
     around = np.empty((2, free_count), np.uint64)
-    passed = np.empty(free_count + 1, np.int32)
-    found = np.empty((free_count, 4), np.int32)
+    flags, passed = np.empty(free_count + 8, np.uint8), np.empty(free_count + 8, np.int32)
+    found = np.empty((free_count, 5), np.int32)
     found_count, listed_at = 0, -1 << 30
     waiting = [0]
     waiting.pop()
@@ -87,14 +115,16 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
             if gain < -(key >> PLACE_BITS + SHAPE_BITS):
                 heapq.heappush(waiting, (-gain << SHAPE_BITS | shape) << PLACE_BITS | place)
                 continue
+            shared = 0
             for pixel in range(first, last):
                 at = place + pixels[pixel, 0] * width + pixels[pixel, 1]
+                shared += min(levels[at], pixels[pixel, 2]) > rival
                 if 0 <= levels[at] < pixels[pixel, 2]:
                     levels[at], owners[at] = pixels[pixel, 2], found_count
             found[found_count, 0] = shape
             found[found_count, 1] = place // width - frames[shape, 2]
             found[found_count, 2] = place % width - frames[shape, 3]
-            found[found_count, 3] = gain
+            found[found_count, 3], found[found_count, 4] = gain, shared
             found_count += 1
         if turn == len(order):
             break
@@ -113,14 +143,8 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
         shape = order[turn]
         first_block, last_block = block_starts[shape], block_starts[shape + 1]
         mask, most_missing, most_strays = masks[first_block], blocks[first_block, 2], limits[shape, 2]
-        passed_count = 0
-        for index in range(free_count):
-            passed[passed_count] = free[index]
-            passed_count += (popcount(mask & around[0, index]) <= most_missing) & (
-                popcount(mask & around[1, index]) <= most_strays
-            )
-        for index in range(passed_count):
-            place = passed[index]
+        for index in range(sift(around[0], around[1], free_count, mask, most_missing, most_strays, flags, passed)):
+            place = free[passed[index]]
             missing, strays, fits = 0, 0, True
             for block in range(first_block, last_block):
                 at = place + blocks[block, 0] * width + blocks[block, 1]

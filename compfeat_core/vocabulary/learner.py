@@ -11,7 +11,7 @@ from compfeat_core.job import Job
 from compfeat_core.vocabulary.bands import bands_of, draw_sample
 from compfeat_core.vocabulary.dissecting import ALL_PRIMITIVES, dissect
 from compfeat_core.vocabulary.entries import Round, Vocabulary
-from compfeat_core.vocabulary.growing import FRAGMENT, gathered, paired, typical_size, updated
+from compfeat_core.vocabulary.growing import FRAGMENT, gathered, paired, remainders, typical_size, updated
 from compfeat_core.vocabulary.parsing import Parser, survey
 from compfeat_core.vocabulary.pruning import near_copies, needless
 from compfeat_core.vocabulary.settings import VocabularySettings
@@ -39,8 +39,8 @@ class Learner:
         self._random = np.random.default_rng(settings.seed)
         self._shapes = list(primitives())
         self._typical = 1.0
-        self._strokes: list[Shape] = []
-        """The commonest shapes of the early rounds, kept to serve as parts."""
+        self._spares: list[Shape] = []
+        """Shapes that may serve as parts: mostly the commonest strokes of the early rounds."""
         self._rounds: list[Round] = []
 
     def learn_shapes(self) -> None:
@@ -55,6 +55,8 @@ class Learner:
             drop = 1 if number < STROKE_ROUNDS // 2 else round(0.7 * np.sqrt(self._typical))
             self._parse = survey(self._shapes, inks, drop, self._job)
             self._typical = typical_size(self._shapes, self._parse.counts)
+            if not left:
+                self._spares += remainders(self._shapes, self._parse.counts, self._job)
             self._dissect()
             self._hand_over(self._as_entries(self._parse.found))
             if left:
@@ -109,7 +111,7 @@ class Learner:
         by_ink = np.argsort([-shape.size * count for shape, count in zip(fresh, parse.counts, strict=True)])
         learned = [fresh[index] for index in by_ink if alive[index] and not fresh[index].primitive]
         if number < STROKE_ROUNDS:
-            self._strokes += learned[:STROKES_PER_ROUND]
+            self._spares += learned[:STROKES_PER_ROUND]
         new: list[Shape] = []
         # With very few rounds, all but the last must compose for anything to be learned.
         if not pruning and (left >= SETTLING_ROUNDS or number < STROKE_ROUNDS):
@@ -124,7 +126,7 @@ class Learner:
         """Turn the shapes that the last parse used into entries."""
         most = ALL_PRIMITIVES + int(PART_SHARE * (self._settings.max_entries - ALL_PRIMITIVES))
         used = self._parse.counts > 0
-        dissection = dissect(list(compress(self._shapes, used)), self._strokes, most, self._job)
+        dissection = dissect(list(compress(self._shapes, used)), self._spares, most, self._job)
         self._entry_of = np.full(len(used), -1)
         self._entry_of[used] = dissection.entry_of
         self._speller = Speller(dissection, FRAGMENT * self._typical, reach=round(0.5 * np.sqrt(self._typical)))

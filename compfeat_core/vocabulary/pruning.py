@@ -17,11 +17,15 @@ TRIALS = 8
 """The occurrences of a shape that are parsed again without it."""
 MATCH_COST, FRAGMENT_COST = 2.0, 7.0
 """Nats to name one occurrence; more for a fragment, since ink in crumbs is hardly explained."""
-PIXEL_COST = 0.5
-"""Nats for each pixel of an occurrence, so that two occurrences pay twice for the ink that they share."""
-RENT, EXCESS_RENT, PRICE = 0.04, 0.25, 0.5
+SHARING_COST = 0.8
+"""Nats for each pixel that two occurrences both draw: an m is not two n's that share a stem."""
+RENT, EXCESS_RENT, PRICE = 0.04, 0.45, 0.5
 """Nats that a shape must save: at each occurrence, for every pixel and for every pixel beyond the typical size;
 and once for every pixel, to pay for its description."""
+ENTWINED = 0.16
+"""A shape is not charged for its size if its stand-ins would draw this share of it twice."""
+MODEST = 1.25
+"""A shape up to this many times the typical size is modest."""
 LOYAL = 0.6
 """A stand-in is loyal if at least this share of its work would come from the one shape."""
 
@@ -59,32 +63,46 @@ def needless(
     parser = job.call(lambda: Parser(shapes))
     sizes = np.array([shape.size for shape in shapes])
     typical = typical_size(shapes, parse.counts)
-    costs = np.where(sizes < FRAGMENT * typical, FRAGMENT_COST, MATCH_COST) + PIXEL_COST * sizes
+    costs = np.where(sizes < FRAGMENT * typical, FRAGMENT_COST, MATCH_COST)
     kept, totals = alive.copy(), parse.counts.astype(float)
 
-    def tried(ink: np.ndarray) -> tuple[float, np.ndarray]:
-        matches, _ = parser.match(ink, kept)
+    def score(ink: np.ndarray, allowed: np.ndarray) -> tuple[float, int, np.ndarray]:
+        """A parse's worth in nats, the pixels that it draws twice, and (shapes,) the uses of each shape."""
+        matches, _ = parser.match(ink, allowed)
         uses = np.bincount(parser.shape_of[matches[:, 0]], minlength=len(shapes))
-        return matches[:, 3].sum() / UNITS_PER_NAT - uses @ costs, uses
+        gain, shared = matches[:, 3:].sum(axis=0)
+        return gain / UNITS_PER_NAT - SHARING_COST * shared - uses @ costs, shared, uses
 
+    def stand_ins_if_needless(index: int, ink: np.ndarray, others: np.ndarray) -> np.ndarray | None:
+        """(shapes,) how often each of the `others` would stand in for one occurrence; None if it is needed."""
+        with_it, shared, uses = score(ink, others | (np.arange(len(shapes)) == index))
+        if not uses[index]:
+            return np.zeros(len(shapes))
+        without, shared_without, uses_without = score(ink, others)
+        stand_ins = (uses_without - uses).clip(0) / uses[index]
+        inherited = stand_ins * totals[index]
+        loyal = (stand_ins > 0.6) & (inherited >= LOYAL * (totals + inherited)) & (sizes < 0.75 * sizes[index])
+        rent = 0.0 if loyal.any() else RENT * sizes[index]
+        if not loyal.any() and shared_without - shared < ENTWINED * sizes[index] * uses[index]:
+            rent += EXCESS_RENT * max(0, sizes[index] - 1.1 * typical)
+        price = PRICE * sizes[index] / totals[index]
+        return None if (with_it - without) / uses[index] > rent + price else stand_ins
+
+    modest = sizes <= MODEST * typical
     for index in np.argsort(-sizes, kind="stable"):
         job.check()
         if shapes[index].primitive or not kept[index] or sizes[index] < FRAGMENT * typical:
             continue
         ink = _surroundings(index, parse, inks, typical)
-        score, uses = tried(ink)
         kept[index] = False
-        if not uses[index]:
-            continue
-        score_without, uses_without = tried(ink)
-        saving = (score - score_without) / uses[index]
-        stand_ins = (uses_without - uses).clip(0) / uses[index]
-        inherited = stand_ins * totals[index]
-        loyal = (stand_ins > 0.6) & (inherited >= LOYAL * (totals + inherited)) & (sizes < 0.75 * sizes[index])
-        rent = 0 if loyal.any() else RENT * sizes[index] + EXCESS_RENT * max(0, sizes[index] - 1.1 * typical)
-        kept[index] = saving > rent + PRICE * sizes[index] / totals[index]
-        if not kept[index]:
-            totals += inherited
+        # Large straddlers spoil each other's stand-ins, so a large shape is first tried against modest ones alone.
+        stand_ins = None if modest[index] else stand_ins_if_needless(index, ink, kept & modest)
+        if stand_ins is None:
+            stand_ins = stand_ins_if_needless(index, ink, kept)
+        if stand_ins is None:
+            kept[index] = True
+        else:
+            totals += stand_ins * totals[index]
     return ~kept & [not shape.primitive for shape in shapes]
 
 
