@@ -27,8 +27,10 @@ class ClusterCounter(Counter):
         super().__init__(layer, shards, job)
         job.report(f"Connecting to {job.scheduler}")
         self.client = job.call(lambda: _connect(job.scheduler))
+        self.model: Any = None
+        """The future of the layer without its images."""
         self.placed: list[tuple[Any, np.ndarray]] = []
-        """For each shard, the future of a layer that holds just its images, and its spans in that."""
+        """For each shard, the future of its images, and its spans among those."""
 
     def close(self) -> None:
         with suppress(OSError):  # the scheduler may be gone already
@@ -36,27 +38,28 @@ class ClusterCounter(Counter):
 
     def _results(self, tally: Tally) -> Iterator[np.ndarray]:
         with self._plain_errors():
-            self.placed = self.placed or self._place()
+            if self.model is None:
+                self.model, self.placed = self._hold(self.layer.subset([])), self._place()
             sent = self._hold(tally)
             ahead = TASKS_AHEAD * self._await_workers()
             pending: deque[Any] = deque()
-            for layer, spans in self.placed:
-                pending.append(self.client.submit(tally_shard, layer, spans, sent, pure=False))
+            for portion, spans in self.placed:
+                pending.append(self.client.submit(_tally_portion, self.model, portion, spans, sent, pure=False))
                 if len(pending) > ahead:
                     yield self._result(pending.popleft())
             while pending:
                 yield self._result(pending.popleft())
 
     def _place(self) -> list[tuple[Any, np.ndarray]]:
-        layers: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
+        portions: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
         placed = []
         for done, spans in enumerate(self.shards):
             self.job.report("Sending the images to the cluster", done, len(self.shards))
             numbers, renumbered = np.unique(spans[:, 0], return_inverse=True)
             images = tuple(numbers.tolist())
-            if images not in layers:
-                layers[images] = self._hold(self.layer.subset(images))
-            placed.append((layers[images], np.column_stack([renumbered, spans[:, 1:]])))
+            if images not in portions:
+                portions[images] = self._hold(self.layer.portion(images))
+            placed.append((portions[images], np.column_stack([renumbered, spans[:, 1:]])))
         return placed
 
     def _hold(self, value: Any) -> Any:
@@ -99,6 +102,10 @@ class ClusterCounter(Counter):
             if isinstance(error, OSError | CancelledError) or self.client.status != "running":
                 raise CompfeatError(f"The connection to the Dask scheduler at {address} was lost.") from error
             raise
+
+
+def _tally_portion(model: Layer, portion: Any, spans: np.ndarray, tally: Tally) -> np.ndarray:
+    return tally_shard(model.with_portion(portion), spans, tally)
 
 
 class _Parcel:

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +69,14 @@ class Layer(ABC):
         """This layer's states on the other layer's images, if they can be computed there."""
         return None
 
+    def portion(self, images: Sequence[int]) -> Any:
+        """What a cluster is sent for some images. It may leave out what all images share."""
+        return self.subset(images)
+
+    def with_portion(self, portion: Any) -> "Layer":
+        """The subset that a portion stands for. This layer need hold no images."""
+        return portion
+
 
 @dataclass(frozen=True, eq=False)
 class PatchLayer(Layer):
@@ -96,7 +105,7 @@ class PatchLayer(Layer):
     @cached_property
     def table(self) -> np.ndarray:
         """(states, codes) float32."""
-        return np.ascontiguousarray(self.mixture.posterior[:, :-1].T, np.float32)
+        return _posterior_table(self.mixture)
 
     def codes(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
         """(rows, columns)"""
@@ -122,6 +131,18 @@ class PatchLayer(Layer):
         if isinstance(other, PatchLayer) and other.corpus.gray_levels == self.corpus.gray_levels:
             return PatchLayer(other.corpus, self.mixture)
         return None
+
+    def portion(self, images: Sequence[int]) -> Corpus:
+        return self.corpus.subset(images)
+
+    def with_portion(self, portion: Corpus) -> "PatchLayer":
+        return PatchLayer(portion, self.mixture)
+
+
+@lru_cache(maxsize=4)
+def _posterior_table(mixture: Mixture) -> np.ndarray:
+    """Shared by a mixture's layers: for 4×4 patches it has millions of entries."""
+    return np.ascontiguousarray(mixture.posterior[:, :-1].T, np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from compfeat_core.compositions import cluster, pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.job import Job
-from tests.compositions.making import JOB, assert_identical, blobs, patch_layer, searched
+from tests.compositions.making import JOB, assert_identical, blobs, dense_layer, patch_layer, searched
 
 distributed = pytest.importorskip("distributed")
 
@@ -45,6 +45,11 @@ def test_a_cluster_gives_the_local_result_from_shards_placed_once(running, layer
     assert sum(report.task.startswith("Sending") for report in reports) == len(pieces.shards_of(layer.grid_shapes))
     there, here = validate(hierarchy, layer, job), validate(hierarchy, layer, JOB)
     assert there.scores[-1].tolist() == here.scores[-1].tolist()
+
+
+def test_a_cluster_counts_dense_activations_too(running):
+    layer = dense_layer([(30, 40), (12, 9)])
+    assert_identical(searched(layer, Job(scheduler=running.scheduler_address), levels=3), searched(layer, levels=3))
 
 
 def test_cancelling_stops_a_cluster_search(running, layer):
