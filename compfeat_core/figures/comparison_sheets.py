@@ -4,7 +4,7 @@ import numpy as np
 
 from compfeat_core.compositions.comparison import STATUSES, ComparedLevel, Comparison
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.wording import figure
+from compfeat_core.figures.wording import brief
 from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 
 KEPT, PRUNED = STATUSES.index("kept"), STATUSES.index("pruned")
@@ -23,7 +23,7 @@ def side_tiles(level: ComparedLevel, side: int, top: int = 0) -> Tiles:
     labels = []
     for row in rows[: top or None]:
         scores = [
-            f"{name} {'–' if np.isnan(score) else figure(score)}"
+            f"{name} {'–' if np.isnan(score) else brief(score)}"
             for name, score in zip(SIDES, level.scores[row], strict=True)
         ]
         fate = STATUSES[level.status[row, 1 - side]]
@@ -54,7 +54,7 @@ def score_plot(levels: tuple[ComparedLevel, ...]) -> Plot:
     for label, members, colour in groups:
         rows = np.flatnonzero(members & known)
         series.append(Series(label, shown[rows, 0], shown[rows, 1], "points", colour, items=rows))
-    title = f"Scores on both corpora; those under {figure(floor)} lie along the edges"
+    title = f"Scores on both corpora (any under {brief(floor)} are drawn at it)"
     return Plot(title, "score on A (bits)", "score on B (bits)", tuple(series), log_x=True, log_y=True)
 
 

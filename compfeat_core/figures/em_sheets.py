@@ -52,8 +52,12 @@ def entropies(mixture: Mixture) -> str:
 def em_sheet(mixture: Mixture, seed: int) -> Sheet:
     names, history = state_names(mixture), mixture.history
     labels = tuple(f"{name}\n{figure(p)}" for name, p in zip(names, history.p[-1], strict=True))
-    curves = [Series("", mixture.steps, p, colour=state % len(PALETTE)) for state, p in enumerate(history.p.T[:-1])]
-    curves.append(Series("background", mixture.steps, history.p[:, -1], "dashed", None))
+    keyed = len(names) <= 2 * len(PALETTE) + 1  # each colour twice: whole and dashed
+    curves = [
+        Series(name * keyed, mixture.steps, p, "dashed" if state // len(PALETTE) % 2 else "line", state % len(PALETTE))
+        for state, (name, p) in enumerate(zip(names, history.p.T[:-1], strict=False))
+    ]
+    curves.append(Series("background", mixture.steps, history.p[:, -1], colour=None))
     panes = (
         *em_plots(mixture),
         Plot("Each state's probability", "EM update", "probability", tuple(curves), log_y=True),

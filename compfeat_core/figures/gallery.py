@@ -8,13 +8,13 @@ from compfeat_core.colours import coloured, rgb
 from compfeat_core.compositions.detection import Match, Survey, survey
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.findings import Findings
-from compfeat_core.figures.overlay import OVERLAY_COLOURS
+from compfeat_core.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.figures.wording import counted
 from compfeat_core.job import Job
 from compfeat_core.sheets import Sheet, Table, Tiles
 
 MARGIN_CELLS = 3
-TINT = 0.4
+TINT = 0.45
 
 
 def footprint(findings: Findings, ref: Ref) -> np.ndarray:
@@ -42,7 +42,8 @@ def match_tiles(findings: Findings, ref: Ref, matches: Sequence[Match], *, named
         inside = corpus.pixels(match.image)[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
         shades = np.full(mask.shape, np.nan, np.float32)
         shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-        tile = coloured(shades / (corpus.gray_levels - 1))
+        shades /= corpus.gray_levels - 1
+        tile = coloured(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
         tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
         tiles.append(tile)
         labels.append(f"{match.strength:.2f}" + (f"\n{corpus.names[match.image]}" if named else ""))

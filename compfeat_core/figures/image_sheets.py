@@ -18,15 +18,20 @@ ENLARGEMENT = 36
 def image_sheet(run: Run, image: int) -> Sheet:
     corpus = run.corpus
     shades = corpus.shades(image)
-    top, left = (max((size - ENLARGEMENT) // 2, 0) for size in shades.shape)
     panes = (
         Picture("Original", read_original(corpus, image, run.image_settings), size=shades.shape),
         Picture("Binarized" if corpus.gray_levels == 2 else "Three gray levels", shades),
-        Picture("Its centre, enlarged", shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]),
+        Picture("A detail, enlarged", busiest_square(shades)),
     )
     rows = tuple((name, *shape) for name, shape in zip(corpus.names, corpus.shapes.tolist(), strict=True))
     caption = f"The method sees it at {shades.shape[1]}×{shades.shape[0]} pixels."
     return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
+
+
+def busiest_square(shades: np.ndarray) -> np.ndarray:
+    """The one whose tones are most mixed; the centre of a page is often blank."""
+    tops, lefts = (np.linspace(0, max(size - ENLARGEMENT, 0), 9, dtype=int) for size in shades.shape)
+    return max((shades[y : y + ENLARGEMENT, x : x + ENLARGEMENT] for y in tops for x in lefts), key=np.var)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.figure_settings import Labelling
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.experiment.summary import labelled_cells
-from compfeat_core.figures.wording import counted, figure
+from compfeat_core.figures.wording import brief, counted
 from compfeat_core.sheets import Sheet, Table, Tiles
 
 NOISE_MARK, FAILURE_MARK = "noise?", "fails"
@@ -31,12 +31,12 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
     if labelling.label_rank:
         lines.append(findings.name(ref) if with_order else f"#{ref.rank + 1}")
     if labelling.label_score:
-        lines.append(figure(level.score[ref.rank]) if ref.order > 1 else f"p {figure(level.probability[ref.rank])}")
+        lines.append(brief(level.score[ref.rank]) if ref.order > 1 else f"p {brief(level.probability[ref.rank])}")
     if labelling.label_count:
-        lines.append(f"×{figure(count)}")
+        lines.append(f"×{brief(count)}")
     held_out = findings.held_out(ref)
     if held_out and labelling.label_score:
-        lines.append(f"h {figure(held_out[0])}")
+        lines.append(f"h {brief(held_out[0])}")
     if count < NOISE_COUNT:
         lines.append(NOISE_MARK)
     elif held_out and not held_out[1]:

@@ -14,7 +14,7 @@ from compfeat_core.experiment.run import Run
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.figures import patch_sheets
 from compfeat_core.figures.em_sheets import em_sheet
-from compfeat_core.figures.image_sheets import ENLARGEMENT
+from compfeat_core.figures.image_sheets import busiest_square
 from compfeat_core.figures.level_sheets import levels_sheet
 from compfeat_core.figures.wording import counted
 from compfeat_core.images.corpus import Corpus
@@ -194,14 +194,8 @@ def _samples(run: Run, job: Job) -> Sheet:
         except CompfeatError as error:
             panes.append(Picture(f"{corpus.names[image]}: its original cannot be shown", np.empty((0, 0))))
             remarks.append(str(error))
-        panes += [Picture("As the method sees it", shades), Picture("Enlarged", _busiest_square(shades))]
+        panes += [Picture("As the method sees it", shades), Picture("Enlarged", busiest_square(shades))]
     return Sheet("", " ".join(remarks), tuple(panes), columns=3)
-
-
-def _busiest_square(shades: np.ndarray) -> np.ndarray:
-    """The one whose tones are most mixed; the centre of a page is often blank."""
-    tops, lefts = (np.linspace(0, max(size - ENLARGEMENT, 0), 9, dtype=int) for size in shades.shape)
-    return max((shades[y : y + ENLARGEMENT, x : x + ENLARGEMENT] for y in tops for x in lefts), key=np.var)
 
 
 def _variant(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:

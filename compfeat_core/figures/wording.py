@@ -6,6 +6,21 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}".replace("e-0", "e-")
 
 
+def brief(value: float) -> str:
+    """For labels under glyphs, whose width sets the pitch of a grid."""
+    if abs(value) >= 1e5:
+        return f"{value / 1e6:.3g}M" if abs(value) >= 999_500 else f"{value / 1e3:.0f}k"
+    if abs(value) >= 10:
+        return f"{value:,.0f}"
+    return (
+        f"{value:.1e}".replace("e-0", "e-")
+        if 0 < abs(value) < 1e-3
+        else f"{value:.3g}"
+        if abs(value) >= 0.01
+        else f"{value:.2g}"
+    )
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
