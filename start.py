@@ -23,8 +23,9 @@ LEAST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# Each is written after its step has finished, so an interrupted step is simply done again.
-MADE, INSTALLED = VENV / "compfeat-made", VENV / "compfeat-installed"
+# A killed installer can leave half a package that it later takes for whole, so after one we begin afresh.
+UNFINISHED = VENV / "compfeat-unfinished"
+HOME, INSTALLED = VENV / "compfeat-home", VENV / "compfeat-installed"
 HEADLESS_COMMANDS = ("run", "show", "binarize", "export", "vocabulary", "gray", "apply", "relink")
 
 
@@ -47,23 +48,26 @@ def main(arguments: "list[str]") -> int:
 
 
 def set_up(development: bool) -> None:
-    if read(MADE) != str(ROOT) or not succeeds([str(PYTHON), "-I", "-S", "-c", ""]):  # or moved, or its Python gone
+    moved = read(HOME) not in ("", str(ROOT))
+    if UNFINISHED.exists() or moved or not succeeds([str(PYTHON), "-I", "-S", "-c", ""]):
         make_environment()
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     extras = "[dev]" if development else ""
     if read(INSTALLED) in (digest + extras, digest + "[dev]"):
         return
     say("Installing Compfeat's libraries in .venv. This happens once, and takes a minute or two.")
-    # A killed pip can leave half a package that it later takes for whole, so the next start begins afresh.
-    MADE.unlink()
+    UNFINISHED.touch()
+    if not succeeds([str(PYTHON), "-I", "-c", "import pip"]):  # in a .venv that another tool made
+        succeeds([str(PYTHON), "-I", "-m", "ensurepip"])
     install = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--editable", "." + extras]
     status = subprocess.call(install, cwd=ROOT, stdout=sys.stderr)
     if status in (0, 1):  # 1 is pip's own orderly failure
-        MADE.write_text(str(ROOT), "utf-8")
+        UNFINISHED.unlink()
     if status:
         sys.exit("The installation did not finish: see pip's message above, then run this command again.")
     # Python would otherwise compile these at each start wherever it is told not to keep bytecode.
     succeeds([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "app"), str(ROOT / "compfeat_core")])
+    HOME.write_text(str(ROOT), "utf-8")
     INSTALLED.write_text(digest + extras, "utf-8")
 
 
@@ -75,9 +79,15 @@ def make_environment() -> None:
         ):
             sys.exit(f"This Python lacks its venv module. On Debian and Ubuntu: sudo apt-get install {package}")
     say(f"Making {VENV}.")
-    if subprocess.call([sys.executable, "-I", "-m", "venv", "--clear", str(VENV)], stdout=sys.stderr):
+    VENV.mkdir(exist_ok=True)
+    UNFINISHED.touch()
+    for path in set(VENV.iterdir()) - {UNFINISHED}:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    if subprocess.call([sys.executable, "-I", "-m", "venv", str(VENV)], stdout=sys.stderr):
         sys.exit(f"Cannot make {VENV}: see the message above.")
-    MADE.write_text(str(ROOT), "utf-8")
 
 
 def install_qt_libraries(required: bool, window: bool) -> None:

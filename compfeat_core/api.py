@@ -94,12 +94,10 @@ def export(
     from compfeat_core.figures.writing import write_sheet
 
     chosen = FigureSettings().changed(**settings)
-    if name != "report":
-        write_sheet(catalogue.sheet(run, name, chosen, against, job), Path(path), chosen)
-    elif Path(path).suffix.lower() == ".pdf":
+    if name == "report":
         write_report(run, Path(path), job or Job())
     else:
-        raise CompfeatError("The report is a PDF: give it a name that ends in .pdf.")
+        write_sheet(catalogue.sheet(run, name, chosen, against, job), Path(path), chosen)
 
 
 def _quantized(run: Run, pixels: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ import numpy as np
 def encode(value: Any, store: Callable[[np.ndarray], str]) -> Any:
     """JSON for `value`; `store` keeps each array and returns its name."""
     if isinstance(value, np.ndarray):
-        return {"array": store(value)}
+        return value.item() if value.ndim == 0 and value.dtype == np.float64 else {"array": store(value)}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, Fraction):
@@ -50,7 +50,7 @@ def decode(kind: Any, data: Any, fetch: Callable[[str], np.ndarray]) -> Any:
         hints = _hints(kind)
         return kind(**{name: decode(hints[name], item, fetch) for name, item in _expect(dict, data).items()})
     if kind is Fraction:
-        return Fraction(_expect(str, data))
+        return Fraction(*map(int, _expect(str, data).split("/")))
     return _expect(kind, data)
 
 

@@ -13,6 +13,8 @@ class PatchFormat:
     gray_levels: int = 2
 
     def __post_init__(self) -> None:
+        if not 1 <= self.side <= 4 or self.gray_levels not in (2, 3):
+            raise CompfeatError("Patches are at most 4×4, and have two or three gray levels.")
         if self.count > 2**16:
             raise CompfeatError("4×4 patches cannot have three gray levels: there would be 43 million of them.")
 

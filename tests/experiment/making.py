@@ -1,0 +1,64 @@
+"""Small corpora on disk, and ways to compare and to spoil saved experiments."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+from PIL import Image
+
+from compfeat_core.job import Job
+
+JOB = Job(threads=1)
+
+
+def blobs(seed, shape=(48, 60)):
+    """A gray picture of smooth shapes."""
+    coarse = np.random.default_rng(seed).integers(0, 256, (shape[0] // 8 + 1, shape[1] // 8 + 1), np.uint8)
+    return np.asarray(Image.fromarray(coarse).resize(shape[::-1], Image.Resampling.BICUBIC))
+
+
+def folder_of(folder, pictures):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, picture in enumerate(pictures):
+        Image.fromarray(np.asarray(picture, np.uint8)).save(folder / f"{number}.png")
+    return folder
+
+
+def blob_folder(folder, seeds=range(6)):
+    return folder_of(folder, map(blobs, seeds))
+
+
+def content(value):
+    """Nested plain data that is equal for equal results, types of arrays included."""
+    if isinstance(value, np.ndarray):
+        return str(value.dtype), value.shape, value.tobytes()
+    if is_dataclass(value):
+        return {entry.name: content(getattr(value, entry.name)) for entry in fields(value)}
+    if isinstance(value, dict):
+        return {key: content(item) for key, item in value.items()}
+    return [content(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def repack(path, members, *, renew_checksums=False, compression=zipfile.ZIP_STORED):
+    if renew_checksums:
+        checksums = {name: hashlib.sha256(data).hexdigest() for name, data in members.items()}
+        del checksums["checksums.json"]
+        members = members | {"checksums.json": json.dumps(checksums).encode()}
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return path
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=True)
+    return file.getvalue()

@@ -1,0 +1,130 @@
+"""What docs/python.md promises. Changing one of these breaks users' scripts."""
+
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import compfeat_core as compfeat
+
+PAGE = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+FIXTURE = Path(__file__).parent / "experiment" / "fixtures" / "format-1.compfeat"
+SIGNATURES = {
+    "learn": "(paths, *stages, job=None, **settings)",
+    "apply": "(run, paths, *, job=None, **settings)",
+    "summary": "(run)",
+    "detect": "(run, composition, image, *, min_strength=0.5, all_alignments=False)",
+    "surprise": "(run, pixels, *, order=None, job=None)",
+    "sample": "(run, shape, *, order=None, seed=0, job=None)",
+    "clean": "(run, pixels, flip_rate, *, seed=0, job=None)",
+    "figure_names": "(run, *, against=None)",
+    "figure": "(run, name, *, against=None, job=None, **settings)",
+    "export": "(run, name, path, *, against=None, job=None, **settings)",
+    "save": "(experiment, path, *, job=None)",
+    "load": "(path, *, job=None)",
+    "relink": "(run, folder, *, job=None)",
+}
+CLASSES = {"Cancelled", "CompfeatError", "Experiment", "Job", "Progress", "Run"}
+
+
+@pytest.fixture(scope="module")
+def experiment():
+    return compfeat.load(FIXTURE)
+
+
+@pytest.fixture
+def run(experiment):
+    return experiment.runs[0]
+
+
+def plain_signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def test_names_and_signatures():
+    assert set(compfeat.__all__) == SIGNATURES.keys() | CLASSES
+    assert {name: plain_signature(getattr(compfeat, name)) for name in SIGNATURES} == SIGNATURES
+    assert not [name for name, signature in SIGNATURES.items() if f"`{name}{signature}`" not in PAGE]
+    assert plain_signature(compfeat.Run.compute) == "(self, *stages, job=None)"
+    assert plain_signature(compfeat.Run.changed) == "(self, **settings)"
+
+
+def test_every_promised_attribute_exists(experiment, run):
+    entry = next(entry for entry in experiment.runs[2].vocabulary.entries if entry.parts)
+    owners = {
+        "experiment": experiment,
+        "run": run,
+        "corpus": run.corpus,
+        "patches": run.patches,
+        "mixture": run.mixture,
+        "hierarchy": run.hierarchy,
+        "level": run.hierarchy.level(2),
+        "validation": run.validation,
+        "model": run.model,
+        "vocabulary": experiment.runs[2].vocabulary,
+        "entry": entry,
+        "part": entry.parts[0],
+        "fit": run.gray("ica"),
+        "detections": compfeat.detect(run, "2:1", 1),
+        "job": compfeat.Job(),
+        "progress": compfeat.Progress(""),
+    }
+    promised = re.findall(rf"`({'|'.join(owners)})\.(\w+)", PAGE)
+    assert {owner for owner, _ in promised} == owners.keys()
+    assert not [(owner, name) for owner, name in promised if name not in dir(owners[owner])]
+
+
+def test_the_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
+        exec(example, names)
+    assert {path.name for path in tmp_path.iterdir()} == {"level-3.pdf", "photographs.compfeat"}
+    assert names["deeper"].hierarchy.orders == [1, 2, 3, 4]
+    assert np.mean(names["cleaned"] != names["pixels"]) < np.mean(names["noisy"] != names["pixels"])
+    assert names["finished"][-1].status("levels") == "partial"
+
+
+def test_detections_lie_where_the_composition_is(run):
+    level, pixels = run.hierarchy.level(2), run.corpus.pixels(0)
+    found = compfeat.detect(run, "2:1", 1, min_strength=0.9, all_alignments=True)
+    assert len(found.corners) and (found.strengths >= 0.9).all()
+    for top, left in found.corners:
+        for row, column, state in level.cells[0]:
+            patch = pixels[top + 3 * row :, left + 3 * column :][:3, :3]
+            assert np.count_nonzero(patch != run.hierarchy.alphabet.pictures[state]) <= 1
+
+
+def test_the_model_samples_and_is_surprised_by_noise(run):
+    drawn = compfeat.sample(run, (20, 31), seed=1)
+    noise = np.random.default_rng(0).random(drawn.shape) < 0.5
+    assert drawn.shape == (20, 31) and (drawn == compfeat.sample(run, (20, 31), seed=1)).all()
+    assert compfeat.surprise(run, drawn).mean() < 1 < compfeat.surprise(run, noise).mean()
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda _: compfeat.learn([]), "at least one"),
+        (lambda _: compfeat.learn(np.eye(9)), "paths of files"),
+        (lambda _: compfeat.learn("sample:natural", level=3), "no setting called level"),
+        (lambda _: compfeat.learn("sample:natural", "letters"), "no stage called letters"),
+        (lambda _: compfeat.Job(threads=-1), "threads"),
+        (lambda _: compfeat.Experiment([]), "no run"),
+        (lambda run: run.vocabulary, "has not been run"),
+        (lambda run: compfeat.detect(run, "9:1", 1), "no composition called 9:1"),
+        (lambda run: compfeat.detect(run, "2:1", 0), "Image must"),
+        (lambda run: compfeat.detect(run, "2:1", 4), "no image 4"),
+        (lambda run: compfeat.surprise(run, np.full((9, 9), 255)), "from 0 to 1"),
+        (lambda run: compfeat.sample(run, (9, 9), order=7), "no level 7"),
+        (lambda run: compfeat.clean(run, np.eye(9), 0.7), "flipped"),
+        (lambda run: compfeat.figure(run, "level-2", width=1), "Width"),
+        (lambda run: compfeat.export(run, "report", "report.png"), r"\.pdf"),
+    ],
+)
+def test_mistakes_raise_one_kind_of_error(run, call, cause):
+    with pytest.raises(compfeat.CompfeatError, match=cause):
+        call(run)
