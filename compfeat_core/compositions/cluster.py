@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any
@@ -27,12 +27,14 @@ class ClusterCounter(Counter):
         super().__init__(layer, shards, job)
         job.report(f"Connecting to {job.scheduler}")
         self.client = job.call(lambda: _connect(job.scheduler))
+        self.fetcher = ThreadPoolExecutor(1, thread_name_prefix="compfeat")
         self.model: Any = None
         """The future of the layer without its images."""
         self.placed: list[tuple[Any, np.ndarray]] = []
         """For each shard, the future of its images, and its spans among those."""
 
     def close(self) -> None:
+        self.fetcher.shutdown(wait=False)
         with suppress(OSError):  # the scheduler may be gone already
             self.client.close(timeout=CONNECT_SECONDS)
 
@@ -67,15 +69,14 @@ class ClusterCounter(Counter):
         return self.client.submit(_Parcel(value).open, pure=False)
 
     def _result(self, future: Any) -> np.ndarray:
-        checked = time.monotonic()
-        while not future.done():
+        # On a thread, because Dask's own timeout can fail when it falls just as the result arrives.
+        fetched, checked = self.fetcher.submit(future.result), time.monotonic()
+        while wait([fetched], POLL_SECONDS).not_done:
             self.job.check()
-            with suppress(TimeoutError):
-                return future.result(timeout=POLL_SECONDS)
             if time.monotonic() - checked > 1:
                 self._await_workers()
                 checked = time.monotonic()
-        return self.job.call(future.result)
+        return fetched.result()
 
     def _await_workers(self) -> int:
         """The cluster's threads, once it has any."""

@@ -37,7 +37,9 @@ def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validatio
     if len(units) < FEW_UNITS:
         job.on_warning("So little is held out that hardly any composition can be shown to hold up: hold out more.")
     counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
-    holds_up = job.call(lambda: _significant(counted))
+    # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
+    tested = np.concatenate([np.full(len(level), len(level) * (len(levels) - 1)) for level in levels])
+    holds_up = job.call(lambda: _p_values(counted)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
 
@@ -52,13 +54,13 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MOST_UNITS)
 
 
-def _significant(counted: Recount) -> np.ndarray:
-    """(m,) a one-sided t-test of P(ab) − P(a) · P(b) across the units, with Bonferroni's correction."""
+def _p_values(counted: Recount) -> np.ndarray:
+    """(m,) of a one-sided t-test of P(ab) − P(a) · P(b) across the units."""
     from scipy.special import stdtr
 
-    units, tested = len(counted.counts), len(counted.parts) - counted.states
+    units = len(counted.counts)
     if units < 2:
-        return np.zeros(len(counted.parts), bool)
+        return np.ones(len(counted.parts))
     probability, (a, b) = counted.probability, counted.parts.T
     positions = np.maximum(counted.positions.sum(axis=0), 1)
     # How far each unit pulls each probability, and through those the excess (the delta method).
@@ -69,4 +71,4 @@ def _significant(counted: Recount) -> np.ndarray:
     alone = probability * np.maximum(1 - probability, 1 / positions)
     variance = np.maximum(variance, alone[a] * alone[b] / positions)
     t = np.divide(probability - counted.chance, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
-    return stdtr(units - 1, -t) * max(tested, 1) < SIGNIFICANCE
+    return stdtr(units - 1, -t)
