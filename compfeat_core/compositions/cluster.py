@@ -1,5 +1,6 @@
 """Counting on a Dask cluster. The shards are placed once; after that only tallies go out and sums come back."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -34,8 +35,11 @@ class ClusterCounter(Counter):
         """For each shard, the future of its images, and its spans among those."""
 
     def close(self) -> None:
+        from distributed.utils import silence_logging_cmgr
+
         self.fetcher.shutdown(wait=False)
-        with suppress(OSError):  # the scheduler may be gone already
+        # The scheduler may be gone already, and Dask would then log a traceback beside our message.
+        with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
             self.client.close(timeout=CONNECT_SECONDS)
 
     def _results(self, tally: Tally) -> Iterator[np.ndarray]:
