@@ -134,7 +134,7 @@ class Run:
             for shard in value.shards:
                 digest.update(shard.data)
         elif isinstance(value, Hierarchy):  # the same settings, but memory may have run out at another level
-            digest.update(bytes(value.orders))
+            digest.update(repr([len(level) for level in value.levels]).encode())
         result = Result(value, self.settings, inputs, digest.hexdigest()[:32], complete)
         return replace(self, results={**self.results, name: result})
 

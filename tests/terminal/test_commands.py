@@ -8,7 +8,7 @@ from compfeat_app import cli
 from compfeat_app.terminal import progress
 from compfeat_app.terminal.commands import COMMANDS
 from compfeat_core import learn, load, summary
-from tests.experiment.making import blob_folder
+from tests.experiment.making import blob_folder, folder_of
 
 
 def test_json_is_alone_on_standard_output_and_has_the_documented_shape(compfeat, images):
@@ -90,6 +90,13 @@ def test_export_writes_a_row_for_each_kept_composition(compfeat, saved):
     rows = list(csv.DictReader(saved.with_suffix(".csv").read_text("utf-8-sig").splitlines()))
     kept = compfeat("show", saved, "--json").data["levels"][-1]["kept"]
     assert [float(row["score"]) for row in rows] == pytest.approx([each["score"] for each in kept])
+
+
+def test_apply_to_images_where_nothing_fits_saves_and_opens(compfeat, saved, tmp_path):
+    tiny = folder_of(tmp_path / "tiny", [[[0, 255, 0]] * 3])
+    applied = compfeat("apply", saved, tiny, "--out", saved, "--json").data
+    assert {each["probability"] for level in applied["levels"] for each in level["kept"]} == {0}
+    assert compfeat("show", saved, "--json").data == applied
 
 
 def test_apply_adds_a_run_that_can_be_compared(compfeat, saved, tmp_path):
