@@ -52,7 +52,7 @@ class Sample:
     boxes: np.ndarray
     """(n, 5) image, top, left, height and width."""
     ink: int
-    """Ink pixels in the boxes."""
+    """Ink pixels in the boxes. Solid black areas are not ink."""
     corpus_ink: int
     seed: int
 

@@ -28,7 +28,10 @@ GROUPS_PER_KIND = 20
 
 
 def typical_size(shapes: Sequence[Shape], counts: np.ndarray) -> float:
-    """The ink of the shape that explains the median ink pixel. Of a wide shape, only a square's worth counts."""
+    """The ink of a typical shape: smaller ones explain 35% of the ink.
+
+    The low share, and counting only a square's worth of a wide shape, keep runs of letters from raising it.
+    """
     sizes = np.array([shape.size for shape in shapes])
     squares = sizes * [min(1, shape.height / shape.width) for shape in shapes]
     order = np.argsort(squares)

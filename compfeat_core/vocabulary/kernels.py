@@ -1,4 +1,4 @@
-"""The parser's inner loops. Images come padded with PAD blank pixels, and shapes as `shapes.Packed`."""
+"""The parser's inner loops. Images come padded with PAD blank pixels; a "shape" here is one of `templates.Packed`."""
 
 import heapq
 from typing import Any
@@ -10,6 +10,9 @@ from compfeat_core.compiled import kernel
 
 PAD = 12
 PLACE_BITS, SHAPE_BITS = 24, 16
+EFFORT_PER_INK, LEAST_EFFORT = 2500, 5_000_000
+"""Pixels that a parse may compare before it settles for primitives. In dense texture everything fits everywhere."""
+PRIMITIVE_PIXELS = 9
 
 
 @intrinsic
@@ -100,7 +103,8 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
     flags, passed = np.empty(free_count + 8, np.uint8), np.empty(free_count + 8, np.int32)
     found = np.empty((free_count, 5), np.int32)
     found_count, listed_at = 0, -1 << 30
-    waiting = [0]
+    effort_left = LEAST_EFFORT + EFFORT_PER_INK * free_count
+    waiting = [0]  # an item tells Numba the type
     waiting.pop()
 
     for turn in range(len(order) + 1):
@@ -110,6 +114,7 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
             shape, place = key >> PLACE_BITS & (1 << SHAPE_BITS) - 1, key & (1 << PLACE_BITS) - 1
             first, last = pixel_starts[shape], pixel_starts[shape + 1]
             gain = gain_at(levels, width, place, pixels, first, last, rival)
+            effort_left -= last - first
             if gain < limits[shape, 1]:
                 continue
             if gain < -(key >> PLACE_BITS + SHAPE_BITS):
@@ -141,9 +146,13 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
             free_count, listed_at = kept, found_count
 
         shape = order[turn]
+        first, last = pixel_starts[shape], pixel_starts[shape + 1]
         first_block, last_block = block_starts[shape], block_starts[shape + 1]
         mask, most_missing, most_strays = masks[first_block], blocks[first_block, 2], limits[shape, 2]
         for index in range(sift(around[0], around[1], free_count, mask, most_missing, most_strays, flags, passed)):
+            if effort_left < 0 and last - first > PRIMITIVE_PIXELS:
+                break
+            effort_left -= 4  # the bit tests
             place = free[passed[index]]
             missing, strays, fits = 0, 0, True
             for block in range(first_block, last_block):
@@ -161,7 +170,8 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
             top, left = place // width - frames[shape, 2], place % width - frames[shape, 3]
             if top < 0 or left < 0 or top + frames[shape, 0] > height or left + frames[shape, 1] > width:
                 continue
-            gain = gain_at(levels, width, place, pixels, pixel_starts[shape], pixel_starts[shape + 1], rival)
+            gain = gain_at(levels, width, place, pixels, first, last, rival)
+            effort_left -= last - first
             if gain >= limits[shape, 1]:
                 heapq.heappush(waiting, (-gain << SHAPE_BITS | shape) << PLACE_BITS | place)
     return found[:found_count].copy(), owners.reshape(height, width)
@@ -225,3 +235,16 @@ def side_by_side(boxes: np.ndarray, reach: int) -> np.ndarray:
                 pairs[count, 0], pairs[count, 1] = one, other
                 count += 1
     return pairs[:count]
+
+
+@kernel()
+def disjoint(pairs: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """(k,) bool: the `pairs` (k, 2), in order, whose members are neither `taken` nor in a pair chosen before."""
+    chosen = np.zeros(len(pairs), np.bool_)
+    for index, (one, other) in enumerate(pairs):
+        if not (taken[one] or taken[other]):
+            chosen[index] = taken[one] = taken[other] = True
+    for index, (one, other) in enumerate(pairs):
+        if chosen[index]:
+            taken[one] = taken[other] = False
+    return chosen

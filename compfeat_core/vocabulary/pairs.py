@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.vocabulary import kernels
+
 OFFSET_RANGE = 1 << 12
 ENTRY_RANGE = 1 << 16
 NEARBY = np.array([down * OFFSET_RANGE + across for down in (-1, 0, 1) for across in (-1, 0, 1)])
@@ -62,12 +64,7 @@ class Meetings:
         middles = _key(pair.first, pair.second, pair.down, pair.across) + NEARBY[1::3]
         bounds = np.searchsorted(self._keys, [middles - 1, middles + 2])
         met = np.concatenate([self._neighbours[start:stop] for start, stop in bounds.T])
-        met = met[~self.taken[met].any(axis=1)]
-        if len(met) < 2:
-            return met
-        first_mention = np.zeros(met.size, bool)
-        first_mention[np.unique(met, return_index=True)[1]] = True
-        return met[first_mention.reshape(-1, 2).all(axis=1)]
+        return met[kernels.disjoint(met, self.taken)]
 
     def take(self, met: np.ndarray) -> None:
         self.taken[met] = True

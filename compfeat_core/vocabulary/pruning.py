@@ -22,7 +22,7 @@ SHARING_COST = 0.8
 RENT, EXCESS_RENT, PRICE = 0.04, 0.45, 0.5
 """Nats that a shape must save: at each occurrence, for every pixel and for every pixel beyond the typical size;
 and once for every pixel, to pay for its description."""
-ENTWINED = 0.16
+ENTWINED = 0.22
 """A shape is not charged for its size if its stand-ins would draw this share of it twice."""
 MODEST = 1.25
 """A shape up to this many times the typical size is modest."""

@@ -8,7 +8,7 @@ from compfeat_core.options import Seeded, setting
 @dataclass(frozen=True, kw_only=True)
 class VocabularySettings(Seeded):
     max_entries: int = setting(
-        1000, "Entries", "The most entries in the vocabulary, parts included.", low=20, high=5000
+        1000, "Entries", "The most entries in the vocabulary, parts included.", low=50, high=5000
     )
     vocabulary_rounds: int = setting(
         20, "Rounds", "How many times to parse the sample, update the shapes and compose new ones.", low=1, high=200

@@ -45,7 +45,7 @@ class Shape:
 
     @property
     def height(self) -> int:
-        """Of the core, in pixels."""
+        """Of the core, in pixels; likewise `width`."""
         return (self.chances.shape[0] - 2 * MARGIN) // FINE
 
     @property
@@ -88,7 +88,7 @@ def exact_shape(ink: np.ndarray) -> Shape:
 
 
 def trimmed(chances: np.ndarray) -> Shape | None:
-    """The largest piece of some chances and those above or below it, less any haze; None if it is faint, tiny or huge."""
+    """The largest piece and those above or below it, less any haze; None if that is faint, tiny or huge."""
     pieces, count = ndimage.label(chances >= LINKED, np.ones((3, 3)))
     if not count:
         return None
@@ -105,9 +105,8 @@ def trimmed(chances: np.ndarray) -> Shape | None:
     if not 3 * FINE < max(height, width) <= MAX_SIDE or width > WIDEST * height + 3 * FINE:
         return None
     kept = np.pad(np.where(ndimage.maximum_filter(core, 2 * FINE + 1), chances, 0), (MARGIN, MARGIN + FINE))
-    framed = kept[rows.start :, columns.start :][
-        : height + -height % FINE + 2 * MARGIN, : width + -width % FINE + 2 * MARGIN
-    ]
+    height, width = (side + -side % FINE + 2 * MARGIN for side in (height, width))  # whole pixels, and the margin
+    framed = kept[rows.start : rows.start + height, columns.start : columns.start + width]
     return Shape(framed.astype(np.float32))
 
 
