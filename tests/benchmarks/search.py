@@ -116,7 +116,7 @@ def matrix_rate():
     matrix = np.random.default_rng(0).random((MATRIX_SIDE, MATRIX_SIDE), np.float32)
     other = matrix.copy()
     with threadpool_limits(1):
-        return MATRIX_SIDE**3 / min(timed(lambda: matrix @ other)[0] for _ in range(3))
+        return MATRIX_SIDE**3 / timed(lambda: matrix @ other)[0]
 
 
 def run_rows(folder):
@@ -144,8 +144,11 @@ def counting_rows(folder):
         with counter_for(layer, Job(threads=threads)) as counter:
             return np.concatenate([counter.total(tally, "Counting") for tally in tallies])
 
-    (one, alone), (two, together) = timed(lambda: count(1)), timed(lambda: count(2))
-    rate, limit = useful / one, matrix_rate()
+    one, two, limit = np.inf, np.inf, 0
+    for _ in range(2):  # in turns, and the best of each, so that a busy moment favours none
+        (first, alone), (second, together) = timed(lambda: count(1)), timed(lambda: count(2))
+        one, two, limit = min(one, first), min(two, second), max(limit, matrix_rate())
+    rate = useful / one
     share = f"{rate / limit:.0%} ({rate / 1e9:.1f} against {limit / 1e9:.1f} billion a second)"
     gain = f"{one / two:.2f}×, {'identical' if np.array_equal(alone, together) else 'different'} results"
     return [
