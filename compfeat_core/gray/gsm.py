@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -125,9 +126,12 @@ def _neighbourhoods(
 def _observe(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """(n, bands, 10) at the centre of each window."""
     half = pyramid.window_side(scales) // 2
-    bands = list(pyramid.bands(gray, range((scales + 1) * PER_SCALE)))
-    pairs = enumerate(zip(bands, bands[PER_SCALE:], strict=False))
-    return np.stack([_neighbourhoods(band, *pair, rows + half, columns + half) for band, pair in pairs], axis=1)
+    seen = np.empty((len(rows), scales * PER_SCALE, PARENT + 1), np.float32)
+    for orientation in range(PER_SCALE):  # a child and its parent at a time, since a page's bands are large
+        chain = range(orientation, (scales + 1) * PER_SCALE, PER_SCALE)
+        for band, pair in zip(chain, pairwise(pyramid.bands(gray, chain)), strict=False):
+            seen[:, band] = _neighbourhoods(band, *pair, rows + half, columns + half)
+    return seen
 
 
 def _pair_arrays(sample: Sample, job: Job) -> dict[str, np.ndarray]:

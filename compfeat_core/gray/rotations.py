@@ -18,7 +18,10 @@ PATCH_SETTINGS = ("seed", "gray_images", "gray_patches", "gray_patch_size", "gra
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
 
-POOLED_HISTORY = "The mean root of pooled energy. Until ICA has made the start, this shows its log cosh."
+POOLED_HISTORY = (
+    "The mean root of pooled energy (log cosh while ICA makes the start). "
+    "The first steps are noisy, to shake the start loose, and may raise it."
+)
 POOL_LABELS = {
     "objective": "Mean root of pooled energy",
     "objective_ica": "Root of pooled energy, for plain ICA pooled at random",
