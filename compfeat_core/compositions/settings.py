@@ -13,14 +13,14 @@ class SparsenSettings(Options):
         "or by how they fire.",
         choices=("thesis", "printed", "statistical"),
     )
-    radius: Fraction = setting(  # noqa: RUF009 (it returns a field)
+    radius: Fraction = setting(
         Fraction(0),
         "Radius",
         "Compositions whose pixels are closer than this are neighbours. Automatic is one over the patch's side.",
         high=1,
         zero="automatic",
     )
-    penalty: Fraction = setting(  # noqa: RUF009 (it returns a field)
+    penalty: Fraction = setting(
         Fraction(1, 2), "Penalty", "The distance charged for a cell that the other composition lacks.", high=1
     )
     similarity: float = setting(
