@@ -20,6 +20,7 @@ COLOURS = {
     "chosen": ("#DCEAF7", "#24405C"),
     "on accent": ("#FFFFFF", "#FFFFFF"),
     "canvas": ("#DDE1E6", "#2D3137"),
+    "box": ("#FFFFFF", "#555C67"),
     "good": ("#1E7F4F", "#4CC38A"),
     "caution": ("#A15C00", "#F0B04A"),
     "caution fill": ("#FFF3D6", "#4A3A17"),
@@ -58,3 +59,6 @@ def apply(choice: str) -> None:
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("fusion")
     QApplication.setPalette(palette)
+    # Fusion outlines a check box in a darker shade of the window, which cannot be seen in the dark.
+    palette.setColor(Role.Base, colour("box"))
+    QApplication.setPalette(palette, "QCheckBox")

@@ -24,7 +24,7 @@ from compfeat_core.vocabulary import pictures as vocabulary_pictures
 
 LABELS = ("label_rank", "label_score", "label_count")
 GRID = ("columns", "top", "hide_plain", *LABELS)
-RANGE = ("from_level", "to_level")
+RANGE = ("from_level", "to_level", "columns", "top_per_level")
 OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignments", "state")
 
 
@@ -77,7 +77,7 @@ def _kinds(run: Run, other: Run | None) -> Iterator[Kind]:
     yield from _first_layer(run)
     yield from _compositions(run, "levels", "")
     if other and run.coherent("levels") and other.coherent("levels"):
-        yield Kind("comparison", f"Comparison with {other.name}", _comparison, ("columns", "top", *RANGE))
+        yield Kind("comparison", f"Comparison with {other.name}", _comparison, RANGE)
     yield from _updating(run)
     yield from _vocabulary(run)
     yield from _compositions(run, "gray-compositions", "gray-")
@@ -127,7 +127,8 @@ def _compositions(run: Run, stage: str, prefix: str) -> Iterator[Kind]:
         return lambda r: level_sheets.levels_sheet(findings, [order], r.settings, kept_only=kept_only)
 
     def hierarchy(request: Request) -> Sheet:
-        return level_sheets.levels_sheet(findings, [n for n in orders if n in request.orders], request.settings)
+        labelling = request.settings.changed(top=request.settings.top_per_level)
+        return level_sheets.levels_sheet(findings, [n for n in orders if n in request.orders], labelling)
 
     def selection(request: Request) -> Sheet:
         return level_sheets.selection_sheet(findings, selected(request), request.settings)
@@ -139,7 +140,7 @@ def _compositions(run: Run, stage: str, prefix: str) -> Iterator[Kind]:
         refs = selected(request) if request.settings.overlay in ("outlines", "heat") else []
         return overlay_sheet(findings, refs, request.image, request.settings)
 
-    yield kind("hierarchy", "All levels", hierarchy, (*RANGE, *GRID))
+    yield kind("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *LABELS))
     yield kind("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
     yield kind("tree", "Tree of parts", tree, ("select", *LABELS))
     yield kind("overlay", "Overlay on an image", overlay, OVERLAY)
@@ -156,7 +157,7 @@ def _comparison(request: Request) -> Sheet:
     run, other = request.run, request.other
     assert other is not None
     comparison = compare_runs(run, other, request.job)
-    return comparison_sheet(comparison, (run.name, other.name), request.orders, request.settings.top)
+    return comparison_sheet(comparison, (run.name, other.name), request.orders, request.settings.top_per_level)
 
 
 def _updating(run: Run) -> Iterator[Kind]:

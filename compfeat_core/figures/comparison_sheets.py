@@ -30,6 +30,7 @@ def side_tiles(level: ComparedLevel, side: int, top: int = 0) -> Tiles:
         labels.append("\n".join([*scores, SHORT_STATUSES.get(fate, fate)]))
     shown = rows[: top or None].tolist()
     title = f"Level {level.order}: {len(rows):,} kept in {SIDES[side]}"
+    title += f"; the best {top:,} are drawn" if len(shown) < len(rows) else ""
     return Tiles(title, tuple(level.glyphs[row] for row in shown), tuple(labels), tuple(shown))
 
 

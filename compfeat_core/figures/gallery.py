@@ -10,6 +10,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.figures.wording import counted
+from compfeat_core.images.reading import read_gray
 from compfeat_core.job import Job
 from compfeat_core.sheets import Sheet, Table, Tiles
 
@@ -39,15 +40,20 @@ def match_tiles(findings: Findings, ref: Ref, matches: Sequence[Match], *, named
     tiles, labels = [], []
     for match in matches:
         top, left = match.row - margin, match.column - margin
-        inside = corpus.pixels(match.image)[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
+        inside = _shades(findings, match.image)[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
         shades = np.full(mask.shape, np.nan, np.float32)
         shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-        shades /= corpus.gray_levels - 1
         tile = coloured(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
         tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
         tiles.append(tile)
         labels.append(f"{match.strength:.2f}" + (f"\n{corpus.names[match.image]}" if named else ""))
     return Tiles("", tuple(tiles), tuple(labels), tuple(range(len(tiles))))
+
+
+def _shades(findings: Findings, image: int) -> np.ndarray:
+    """What the first layer saw."""
+    run = findings.run
+    return run.corpus.shades(image) if findings.stage == "levels" else read_gray(run.corpus, image, run.image_settings)
 
 
 def gallery_sheet(findings: Findings, ref: Ref, job: Job) -> Sheet:

@@ -12,7 +12,7 @@ from compfeat_core.experiment.summary import labelled_cells
 from compfeat_core.figures.wording import brief, counted
 from compfeat_core.sheets import Sheet, Table, Tiles
 
-NOISE_MARK, FAILURE_MARK = "noise?", "fails"
+NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
 
 
 def level_title(findings: Findings, order: int) -> str:

@@ -164,9 +164,8 @@ def folder_to_figure(bench, folder, kind):
     from compfeat_app.panels.thumbnails import Thumbnails
 
     began, peak = time.perf_counter(), [0]
-    bench.timer.timeout.connect(
-        lambda process=psutil.Process(): peak.append(max(peak.pop(), process.memory_info().rss))
-    )  # noqa: B008
+    process = psutil.Process()
+    bench.timer.timeout.connect(lambda: peak.append(max(peak.pop(), process.memory_info().rss)))
     with bench.watching("loading"):
         bench.runner.add_images([folder], kind=kind)
     loaded = time.perf_counter()

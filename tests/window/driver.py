@@ -8,6 +8,10 @@ LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 180_000  # the first run may have to compile
 
 
+def _words(button):
+    return button.text().replace("&", "").replace("\n", " ")
+
+
 class Driver:
     def __init__(self, window, qtbot):
         self.window, self.state, self.qtbot = window, window.state, qtbot
@@ -33,13 +37,13 @@ class Driver:
 
     def press(self, text, within=None):
         buttons = (within or self.window).findChildren(QAbstractButton)
-        (button,) = [each for each in buttons if each.isVisible() and each.text().replace("&", "") == text]
+        (button,) = [each for each in buttons if each.isVisible() and _words(each) == text]
         self.click(button, QPoint(8, button.height() // 2))
 
     def tab(self, title):
         for bar in self.window.findChildren(QTabBar):
             for index in range(bar.count() if bar.isVisible() else 0):
-                if bar.tabText(index).replace("\n", " ") == title:
+                if bar.tabText(index) == title:
                     self.click(bar, bar.tabRect(index).center())
                     return self.settle()
         raise AssertionError(f"no tab called {title} is in sight")

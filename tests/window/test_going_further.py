@@ -68,7 +68,7 @@ def test_a_vocabulary_is_learned_and_an_entry_is_shown_on_the_page(user, tmp_pat
 def test_each_gray_model_is_fitted_and_a_unit_and_a_pair_are_shown(loaded, name):
     loaded.state.change_settings(**SMALL_GRAY)
     loaded.step("gray")
-    loaded.tab(MODELS[name].title)
+    loaded.press(MODELS[name].title)
     loaded.run()
     view = loaded.find(ModelView)
     before = view.unit.view.sheet
@@ -87,7 +87,7 @@ def test_each_gray_model_is_fitted_and_a_unit_and_a_pair_are_shown(loaded, name)
 def test_gray_units_are_composed_in_the_same_grids_and_overlays(loaded):
     loaded.state.change_settings(**SMALL_GRAY)
     loaded.step("gray")
-    loaded.tab("Compositions of units")
+    loaded.press("Compositions of units")
     loaded.run()
     panel = loaded.find(CompositionsPanel)
     assert panel.levels.grid.sections[1].count

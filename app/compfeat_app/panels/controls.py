@@ -11,6 +11,7 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import ElidedLabel, label, row, tip
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.fields import SwitchField, field_for
+from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_core.experiment.figure_settings import FigureSettings
 
 
@@ -24,7 +25,7 @@ def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) 
     return widget
 
 
-def zoom_tools(canvas: Canvas) -> list[QToolButton]:
+def zoom_tools(canvas: Canvas | SheetView) -> list[QToolButton]:
     return [
         tool("−", "Zoom out. The wheel zooms too.", lambda: canvas.zoom_by(0.5)),
         tool("+", "Zoom in. Drag to pan.", lambda: canvas.zoom_by(2)),

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app.panels.controls import FocusControls, ImageStepper
+from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, row
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.figures import catalogue
+from compfeat_core.sheets import Sheet
+
+LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
 
 
 class FigureView(View):
@@ -23,7 +27,10 @@ class FigureView(View):
         self.view = SheetView()
         controls: list[QWidget] = [ImageStepper(state)] if "image" in uses else []
         controls += [FocusControls(state, ["flip_rate"])] if "flip_rate" in uses else []
-        bar = [row(*controls, margin=4)] if controls else []
+        controls += zoom_tools(self.view) if "image" in uses else []
+        bar = [row(*controls, margin=4, spacing=4)] if controls else []
+        for line in bar:
+            line.setStretch(0, 1)
         self.setLayout(column(*bar, self.view, spacing=0, stretch=self.view))
 
     def refresh(self) -> None:
@@ -37,6 +44,13 @@ class FigureView(View):
             self.fetch(
                 "sheet",
                 lambda job: prepared(catalogue.sheet(run, name, settings, job=job)),
-                self.view.show_sheet,
+                self._show,
                 self.view.show_message,
             )
+
+    def _show(self, sheet: Sheet) -> None:
+        first = self.view.sheet is None
+        self.view.show_sheet(sheet)
+        for view in self.view.pictures if first else ():
+            if view.world.width() > LARGE_PICTURE:
+                view.look_at(QRectF(QPointF(), view.world).center(), 1)

@@ -1,53 +1,63 @@
 """The gray-level models. Nothing here knows one from another: each brings its own pictures."""
 
+import html
 import textwrap
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QTabWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QSizePolicy, QStackedWidget, QTabWidget, QToolButton
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.panels.controls import tool
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import Guided, View
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled, tip
+from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled, sized
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.experiment.stages import STAGES
 from compfeat_core.figures.wording import figure
-from compfeat_core.gray.model import GrayModel
+from compfeat_core.gray.model import GrayFit, GrayModel
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.sheets import Sheet
 
-TAB_LETTERS = 14
+CHOICE_LETTERS = 14
+GUIDANCE = "Press Run to fit this model to the gray pixels of the images."
 COMPOSITIONS = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
 
 
 class GrayPanel(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._names = [*MODELS, "compositions"]
-        self.models, self.blurb, self.pages = QTabBar(expanding=False), label(wrap=True), QStackedWidget()
-        for name in self._names:
+        self.choices: dict[str, QToolButton] = {}
+        self.blurb, self.pages = label(wrap=True), QStackedWidget()
+        for name in (*MODELS, "compositions"):
             title, model = STAGES[f"gray-{name}"].title, MODELS.get(name)
-            self.models.setTabToolTip(
-                self.models.addTab(textwrap.fill(title, TAB_LETTERS)), tip(model.blurb if model else COMPOSITIONS)
-            )
+            choice = tool(textwrap.fill(title, CHOICE_LETTERS), _blurb(name), partial(self._choose, name))
+            choice.setCheckable(True)
+            choice.setAutoExclusive(True)
+            choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
+            choice.setMinimumWidth(choice.sizeHint().width())
+            self.choices[name] = choice
             make = partial(ModelView, state, model) if model else partial(CompositionsPanel, state, "gray-compositions")
-            self.pages.addWidget(
-                Guided(state, f"gray-{name}", make, "Press Run to fit this model to the gray pixels of the images.")
-            )
-        self.models.currentChanged.connect(self._choose)
-        self.setLayout(column(self.models, self.blurb, self.pages, stretch=self.pages))
+            self.pages.addWidget(Guided(state, f"gray-{name}", make, GUIDANCE))
+        self.setLayout(column(row(*self.choices.values(), spacing=2), self.blurb, self.pages, stretch=self.pages))
 
     def refresh(self) -> None:
         name = self.state.gray_model
-        self.models.setCurrentIndex(self._names.index(name))
-        self.pages.setCurrentIndex(self._names.index(name))
-        self.blurb.setText(MODELS[name].blurb if name in MODELS else COMPOSITIONS)
+        for each, choice in self.choices.items():
+            choice.setChecked(each == name)
+            choice.setFont(sized(self.font(), bold=each == name))
+        self.pages.setCurrentIndex(list(self.choices).index(name))
+        self.blurb.setText(_blurb(name))
 
-    def _choose(self, index: int) -> None:
-        if self._names[index] != self.state.gray_model:
+    def _choose(self, name: str) -> None:
+        if name != self.state.gray_model:
+            self.state.show("gray", name)
             self.state.focus(unit=1, second_unit=2)
-            self.state.show("gray", self._names[index])
+
+
+def _blurb(name: str) -> str:
+    return MODELS[name].blurb if name in MODELS else COMPOSITIONS
 
 
 class ModelView(View):
@@ -55,7 +65,8 @@ class ModelView(View):
         super().__init__(state, f"gray-{model.name}")
         self._model = model
         self.overviews: dict[str, SheetView] = {}
-        self.left, self.right, self.measures = QTabWidget(), QTabWidget(), label(wrap=True)
+        self.left, self.right = QTabWidget(), QTabWidget()
+        self.measures = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.measures.setContentsMargins(10, 10, 10, 10)
         self.first = ComboBox("The selected unit. Clicking a tile selects it too.", shrinks=True)
         self.second = ComboBox("The unit that it is paired with. Ctrl-click a tile to choose it.", shrinks=True)
@@ -70,7 +81,7 @@ class ModelView(View):
         for box in (self.first, self.second):
             choosers.setStretchFactor(box, 1)
         details = boxed(column(choosers, self.right, stretch=self.right))
-        self.setLayout(column(Splitter(self.stage, {self.left: 1, details: 1})))
+        self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 
     def refresh(self) -> None:
         model, fit, focus = self._model, self.state.run.value(self.stage), self.state.figures
@@ -90,10 +101,7 @@ class ModelView(View):
                 self._show,
                 self.state.fail,
             )
-            lines = [f"{model.describe_measure(name)}:  {figure(value)}" for name, value in fit.measures.items()]
-            self.measures.setText(
-                "\n\n".join(lines) or "Measures are taken on held-out patches once the fit is finished."
-            )
+            self.measures.setText(_measures(model, fit))
 
     def _chosen(self) -> list[int]:
         focus = self.state.figures
@@ -114,3 +122,13 @@ class ModelView(View):
         if second:
             self.right.setCurrentWidget(self.pair)
         self.state.focus(**{"second_unit" if second else "unit": unit + 1})
+
+
+def _measures(model: GrayModel, fit: GrayFit) -> str:
+    rows = "".join(
+        f"<tr><td align=right><b>{figure(value)}</b></td><td>{html.escape(model.describe_measure(name))}</td></tr>"
+        for name, value in fit.measures.items()
+    )
+    if not rows:
+        return "Measures are taken once the fit is finished."
+    return f"On held-out patches, each beside its control:<table cellpadding=5>{rows}</table>"

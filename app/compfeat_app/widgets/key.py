@@ -35,7 +35,7 @@ class Key(QWidget):
         self.update()
 
     def heightForWidth(self, width: int) -> int:
-        return max((box.bottom() + 1 for box in self._boxes(width)), default=0)
+        return max((box.bottom() + 1 for box in self._boxes(width)), default=self.sizeHint().height())
 
     def sizeHint(self) -> QSize:
         return QSize(200, self.fontMetrics().height() + 2)

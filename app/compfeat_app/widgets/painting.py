@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 from compfeat_app import theme
 from compfeat_core.colours import as_rgb
 
-DIMMED_OPACITY = 0.4
+DIMMED_OPACITY = 0.45
 
 
 def image_of(pixels: np.ndarray) -> QImage:
@@ -35,7 +35,7 @@ def draw_glyph(painter: QPainter, image: QImage, centre: QPointF, scale: float, 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.fillRect(place.adjusted(-1 / ratio, -1 / ratio, 1 / ratio, 1 / ratio), theme.colour("disabled"))
     if dimmed:
-        painter.fillRect(place, theme.colour("base"))
+        painter.fillRect(place, theme.colour("box"))
         painter.setOpacity(DIMMED_OPACITY)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, abs(scale * ratio - round(scale * ratio)) > 1e-3)
     painter.drawImage(place, image)
@@ -43,10 +43,12 @@ def draw_glyph(painter: QPainter, image: QImage, centre: QPointF, scale: float, 
     return place
 
 
-def draw_highlight(painter: QPainter, place: QRectF, colour: str = "") -> None:
+def draw_highlight(painter: QPainter, place: QRectF, colour: str = "", *, filled: bool = True) -> None:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QPen(QColor(colour) if colour else theme.colour("accent"), 2, Qt.PenStyle.SolidLine))
-    painter.setBrush(theme.colour("chosen"))
+    painter.setPen(
+        QPen(QColor(colour) if colour else theme.colour("accent"), 2 if filled else 3, Qt.PenStyle.SolidLine)
+    )
+    painter.setBrush(theme.colour("chosen") if filled else Qt.BrushStyle.NoBrush)
     painter.drawRoundedRect(place.adjusted(1, 1, -1, -1), 4, 4)
     painter.restore()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
@@ -42,8 +42,20 @@ class _Axis(pg.AxisItem):
             for value in values
         ]
 
+    def resizeEvent(self, event: Any = None) -> None:
+        """Keep the label whole: smaller if the axis is short."""
+        if self.label is not None and self.labelText:
+            length = self.size().width() if self.orientation == "bottom" else self.size().height()
+            self.label.setScale(min(1, max((length + 24) / self.label.boundingRect().width(), 0.6)))
+        super().resizeEvent(event)
+        if self.label is not None and (spare := (1 - self.label.scale()) * self.label.boundingRect().width() / 2):
+            self.label.moveBy(*((spare, 0) if self.orientation == "bottom" else (0, -spare)))
+
 
 class _PlotWidget(pg.PlotWidget):
+    def sizeHint(self) -> QSize:
+        return QSize(240, 200)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.hasFocus():
             super().wheelEvent(event)
@@ -64,7 +76,8 @@ class PlotPane(QWidget):
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.setMinimumSize(150, 120)
         self.canvas.getPlotItem().setContentsMargins(2, 8, 12, 2)
-        self.setLayout(column(self.title, self.canvas, self.key, spacing=3, stretch=self.canvas))
+        self.setLayout(layout := column(self.title, self.canvas, self.key, spacing=3, stretch=self.canvas))
+        layout.addStretch(0)
 
     def show_pane(self, plot: Plot) -> None:
         self.plot, item = plot, self.canvas.getPlotItem()

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
 
 from compfeat_app.widgets.basics import boxed, column, label, scrolled
 from compfeat_app.widgets.key import Key
-from compfeat_app.widgets.picture_view import PicturePane
+from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -92,6 +92,9 @@ class SheetView(QWidget):
             self._link_pictures()
         for widget, pane in zip(self.panes, sheet.panes, strict=True):
             widget.show_pane(pane)  # type: ignore[arg-type]
+        pictures = [widget for widget in self.panes if isinstance(widget, PicturePane)]
+        for picture in pictures:  # so that pictures side by side are of one height
+            picture.key.setVisible(any(each.key.legend or each.key.scale for each in pictures))
         self.select(self._selected)
         self._arrange()
         self._stack.setCurrentIndex(1)
@@ -101,6 +104,18 @@ class SheetView(QWidget):
         for widget in self.panes:
             if not isinstance(widget, PicturePane):
                 widget.select(items)
+
+    @property
+    def pictures(self) -> list[PictureView]:
+        return [widget.view for widget in self.panes if isinstance(widget, PicturePane)]
+
+    def zoom_by(self, factor: float) -> None:
+        for view in self.pictures[:1]:  # the others are linked to it
+            view.zoom_by(factor)
+
+    def fit(self) -> None:
+        for view in self.pictures:
+            view.fit()
 
     def resizeEvent(self, _: QResizeEvent) -> None:
         self._arrange()
@@ -118,8 +133,7 @@ class SheetView(QWidget):
         return widget
 
     def _link_pictures(self) -> None:
-        views = [widget.view for widget in self.panes if isinstance(widget, PicturePane)]
-        for view in views:
+        for view in (views := self.pictures):
             view.link(views)
 
     def _arrange(self) -> None:
@@ -128,6 +142,9 @@ class SheetView(QWidget):
         wide = [isinstance(pane, Tiles) for pane in self.sheet.panes]
         fitting = self.width() // (NARROWEST_PANE if self.sheet.columns else PANE_WIDTH)
         columns = max(min(self.sheet.columns or 3, fitting, wide.count(False)), 1)
+        for widget in self.panes:
+            if isinstance(widget, PlotPane):  # a plot much taller than wide is hard to read
+                widget.canvas.setMaximumHeight(max(int(0.85 * self.width() / columns), PANE_HEIGHT))
         if columns == self._columns:
             return
         self._columns = columns
@@ -141,6 +158,5 @@ class SheetView(QWidget):
             self._grid.removeWidget(widget)
             self._grid.addWidget(widget, row, at, 1, columns if whole_row else 1)
             at += columns if whole_row else 1
-            if not isinstance(widget, TilesPane):
-                self._grid.setRowStretch(row, 1)
-        self._grid.setRowStretch(row + 1, all(isinstance(widget, TilesPane) for widget in self.panes))
+            self._grid.setRowStretch(row, 0 if isinstance(widget, TilesPane) else 100)
+        self._grid.setRowStretch(row + 1, 1)

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
 from compfeat_app import theme
 from compfeat_app.widgets.basics import sized, tip
 from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
-from compfeat_app.widgets.tile_layout import MARGIN, WRAPPED, Placement, Section
+from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
 from compfeat_core.figures.level_sheets import FAILURE_MARK, NOISE_MARK
+from compfeat_core.sheets import PALETTE
 
 IMAGES_CACHED = 1500
 ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
@@ -107,9 +108,8 @@ class TileGrid(QWidget):
             placements: list[Placement] = []
             metrics = tuple(QFontMetrics(font) for font in self._fonts)
             for section in self.sections:
-                placements.append(
-                    Placement(section, placements[-1].bottom if placements else MARGIN // 2, *key, metrics)
-                )
+                top = placements[-1].bottom if placements else MARGIN // 2
+                placements.append((FlowingPlacement if section.widths else Placement)(section, top, *key, metrics))
             self._placed[key] = placements
         return self._placed[key]
 
@@ -122,6 +122,8 @@ class TileGrid(QWidget):
             centre = QPointF(cell.center().x(), top + placement.picture_height / 2)
             scale = placement.scale * min(1, section.shape[0] / image.height(), section.shape[1] / image.width())
             draw_glyph(painter, image, centre, scale, dimmed=section.dimmed(index))
+        if item in self.selected and placement.padding < PADDING:  # the tile has covered the highlight
+            draw_highlight(painter, cell, PALETTE[1], filled=False)
         metrics = painter.fontMetrics()
         for number, line in enumerate(section.label(index).splitlines()):
             painter.setPen(

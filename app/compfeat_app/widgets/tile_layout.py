@@ -1,5 +1,6 @@
 """Sections of tiles, and where each tile goes. Nothing here costs more for 100,000 tiles than for ten."""
 
+from bisect import bisect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from compfeat_core.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
 MAX_SCALE, MAX_LABEL_WIDTH = 10, 130
+UNEVEN = 2
 WRAPPED = Qt.TextFlag.TextWordWrap
 
 
@@ -27,6 +29,8 @@ class Section:
     side: int = 56
     """About how long the greatest side should be on the screen."""
     columns: int = 0
+    widths: Sequence[int] = ()
+    """Each tile's own width, if they differ so much that cells of one size would waste the room."""
     picture: Callable[[int], np.ndarray | None] = lambda _: None
     label: Callable[[int], str] = lambda _: ""
     label_lines: int = 0
@@ -43,13 +47,15 @@ class Section:
         items, labels = items or tiles.items, tiles.labels
         places = {item: index for index, item in reversed(list(enumerate(items)))}
         sizes = [tile.shape[:2] for tile in tiles.tiles] or [(1, 1)]
+        widths = [width for _, width in sizes]
         return cls(
             title=tiles.title,
             note=note,
             count=len(tiles.tiles),
-            shape=(max(height for height, _ in sizes), max(width for _, width in sizes)),
+            shape=(max(height for height, _ in sizes), max(widths)),
             side=side,
             columns=tiles.columns,
+            widths=widths if not tiles.columns and max(widths) > UNEVEN * np.median(widths) else (),
             picture=lambda index: tiles.tiles[index],
             label=lambda index: labels[index] if labels else "",
             label_lines=max((text.count("\n") + 1 for text in labels if text), default=0),
@@ -72,14 +78,15 @@ class Placement:
         self.top = top + self.title.height() + self.note.height() + 2
         height, breadth = section.shape
         padding = PADDING if section.label_lines else TIGHT_PADDING
-        if (
-            section.columns
-            and room / section.columns < breadth * (int(room / section.columns / breadth) or 1) + 2 * padding
-        ):
-            padding = 1  # rather than halve the tiles
-        fits = (room / (section.columns or 1) - 2 * padding) / breadth
-        wanted = max(round(section.side / max(section.shape)), 2 if max(section.shape) <= section.side * 0.75 else 1)
-        self.scale = crisp(max(min(fits, wanted * (2 if section.columns else 1), MAX_SCALE), 0.1), ratio)
+        wanted = max(round(section.side / max(section.shape)), 2 if min(section.shape) <= section.side * 0.75 else 1)
+
+        def scale_with(padding: int) -> float:
+            fits = (room / (section.columns or 1) - 2 * padding) / breadth
+            return crisp(max(min(fits, wanted * (2 if section.columns else 1), MAX_SCALE), 0.1), ratio)
+
+        if section.columns and not section.label_lines and scale_with(1) > scale_with(padding):
+            padding = 1  # rather than shrink the tiles by a whole step
+        self.scale = scale_with(padding)
         self.padding, self.picture_height = padding, height * self.scale
         self.cell_width = int(max(breadth * self.scale + 2 * padding, _label_width(section, label_font) + 6))
         self.cell_height = int(self.picture_height + 2 * padding + section.label_lines * label_font.height())
@@ -100,6 +107,29 @@ class Placement:
     def at(self, point: QPointF) -> int | None:
         row = self.between(int(point.y()), int(point.y()))
         return next((index for index in row if self.cell(index).contains(point)), None)
+
+
+class FlowingPlacement(Placement):
+    """Each cell is as wide as its tile."""
+
+    def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:
+        super().__init__(section, top, width, ratio, fonts)
+        least, x, y = _label_width(section, fonts[2]) + 6, MARGIN, self.top
+        self._cells = []
+        for breadth in section.widths:
+            cell_width = int(max(breadth * self.scale + 2 * self.padding, least))
+            if x > MARGIN and x + cell_width > width - MARGIN:
+                x, y = MARGIN, y + self.cell_height
+            self._cells.append(QRectF(x, y, cell_width, self.cell_height))
+            x += cell_width
+        self.bottom = y + self.cell_height + SECTION_GAP
+        self.columns = max(section.count * self.cell_height // (self.bottom - self.top), 1)
+
+    def cell(self, index: int) -> QRectF:
+        return self._cells[index]
+
+    def between(self, top: int, bottom: int) -> range:
+        return range(bisect(self._cells, top, key=QRectF.bottom), bisect(self._cells, bottom, key=QRectF.top))
 
 
 def _text_box(text: str, font: QFontMetrics, top: int, width: int) -> QRect:

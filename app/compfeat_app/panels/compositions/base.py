@@ -68,7 +68,7 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         picture=lambda at: hierarchy.glyph(ref(at)),
         label=text,
         label_lines=3 + marked + (findings.validation is not None and order > 1),
-        label_width=8 if findings.validation or order == 1 else 7,
+        label_width=9 if findings.validation else 8 if order == 1 else 7,
         tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(findings, ref(at))),
         dimmed=lambda at: findings.is_doubtful(ref(at)),
         item=ref,
