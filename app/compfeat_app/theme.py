@@ -61,4 +61,4 @@ def apply(choice: str) -> None:
     QApplication.setPalette(palette)
     # Fusion outlines a check box in a darker shade of the window, which cannot be seen in the dark.
     palette.setColor(Role.Base, colour("box"))
-    QApplication.setPalette(palette, "QCheckBox")
+    QApplication.setPalette(palette, "QCheckBox")  # type: ignore[call-overload, arg-type, unused-ignore]

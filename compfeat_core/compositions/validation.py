@@ -16,6 +16,7 @@ ENOUGH_UNITS = 32
 LEAST_BAND_ROWS = 32
 """Bands of one image are nearly independent only if they are far taller than what is counted in them."""
 FEW_UNITS = 8
+TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,8 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
 
 
 def _p_values(counted: Recount) -> np.ndarray:
-    """(m,) of a one-sided t-test of P(ab) − P(a) · P(b) across the units."""
-    from scipy.special import stdtr
+    """(m,) of a one-sided quasi-Poisson test of P(ab) against P(a) · P(b), the dispersion taken across the units."""
+    from scipy.special import kl_div, stdtr
 
     units = len(counted.counts)
     if units < 2:
@@ -67,8 +68,9 @@ def _p_values(counted: Recount) -> np.ndarray:
     pull = (counted.counts - probability * counted.positions) / positions
     pull = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
     variance = (pull**2).sum(axis=0) * units / (units - 1)
-    # Units can agree by luck when events are rare, so never claim less variance than independent parts would have.
-    alone = probability * np.maximum(1 - probability, 1 / positions)
-    variance = np.maximum(variance, alone[a] * alone[b] / positions)
-    t = np.divide(probability - counted.chance, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
+    # Units can agree by luck when events are rare, so never claim less dispersion than Poisson counts have.
+    dispersion = np.maximum(variance * positions / np.maximum(probability, TINY), 1)
+    # Not the excess over its own error: that error grows with the count, and would hide the strongest effects.
+    deviance = 2 * positions * kl_div(probability, np.maximum(counted.chance, TINY))
+    t = np.sign(probability - counted.chance) * np.sqrt(np.maximum(deviance, 0) / dispersion)
     return stdtr(units - 1, -t)

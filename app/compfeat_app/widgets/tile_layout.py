@@ -129,7 +129,7 @@ class FlowingPlacement(Placement):
         return self._cells[index]
 
     def between(self, top: int, bottom: int) -> range:
-        return range(bisect(self._cells, top, key=QRectF.bottom), bisect(self._cells, bottom, key=QRectF.top))
+        return range(*(bisect(self._cells, float(y), key=QRectF.top) for y in (top - self.cell_height, bottom)))
 
 
 def _text_box(text: str, font: QFontMetrics, top: int, width: int) -> QRect:
