@@ -111,9 +111,10 @@ class Hierarchy:
         return [level.order for level in self.levels]
 
     def level(self, order: int) -> Level:
-        if order not in self.orders:
-            raise CompfeatError(f"There is no level {order}: the levels are {', '.join(map(str, self.orders))}.")
-        return self.levels[self.orders.index(order)]
+        for level in self.levels:
+            if level.order == order:
+                return level
+        raise CompfeatError(f"There is no level {order}: the levels are {', '.join(map(str, self.orders))}.")
 
     def cells(self, ref: Ref) -> np.ndarray:
         """(order, 3) row, column and state."""

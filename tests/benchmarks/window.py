@@ -100,7 +100,7 @@ def responsiveness(bench, folder, further):
         delays = overlay_delays(bench)
     typical, worst = 1000 * statistics.median(delays), 1000 * max(delays)
     rows.append(("overlay after a selection: median, worst", f"{typical:.0f}, {worst:.0f} ms", "under 100 ms"))
-    with bench.watching("scrolling all the suspicious"):
+    with bench.watching(f"scrolling {sum(map(len, state.run.hierarchy.levels[1:])):,} suspicious"):
         panel = compositions(window)
         panel.levels.which.setCurrentIndex(1)
         panel.levels.refresh()

@@ -44,9 +44,10 @@ class StepButton(QAbstractButton):
         return self.sizeHint()
 
     def show_status(self, status: str) -> None:
-        self.status = status
-        self.setAccessibleDescription(STATUS_WORDS[status][0])
-        self.update()
+        if status != self.status:
+            self.status = status
+            self.setAccessibleDescription(STATUS_WORDS[status][0])
+            self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         word, colour = STATUS_WORDS[self.status]

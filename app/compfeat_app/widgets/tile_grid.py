@@ -3,17 +3,18 @@
 from collections.abc import Hashable, Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QHelpEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import sized, tip
+from compfeat_app.widgets.basics import sized, theme_changed, tip
 from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
 from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
 from compfeat_core.figures.level_sheets import FAILURE_MARK, NOISE_MARK
 from compfeat_core.sheets import PALETTE
 
-IMAGES_CACHED = 1500
+FACES_CACHED, WIDTHS_CACHED = 1000, 8
+CENTRED = Qt.AlignmentFlag.AlignCenter
 ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
@@ -26,7 +27,7 @@ class TileGrid(QWidget):
         self.sections: Sequence[Section] = ()
         self.selected: dict[Hashable, str] = {}
         self._placed: dict[tuple[int, float], list[Placement]] = {}
-        self._images: dict[tuple[Section, int], QImage] = {}
+        self._faces: dict[tuple[Placement, int], QPixmap] = {}
         self._fonts = (sized(self.font(), bold=True), self.font(), sized(self.font(), 0.85))
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
@@ -34,7 +35,7 @@ class TileGrid(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_sections(self, sections: Sequence[Section]) -> None:
-        self.sections, self._placed, self._images = sections, {}, {}
+        self.sections, self._placed, self._faces = sections, {}, {}
         self.updateGeometry()
         self.update()
 
@@ -73,7 +74,6 @@ class TileGrid(QWidget):
                     painter.setFont(font)
                     painter.setPen(theme.colour(colour))
                     painter.drawText(box, WRAPPED, text)
-                painter.setFont(self._fonts[2])
                 for index in placement.between(area.top(), area.bottom()):
                     self._paint_tile(painter, placement, index)
 
@@ -102,6 +102,10 @@ class TileGrid(QWidget):
             return True
         return super().event(event)
 
+    def changeEvent(self, event: QEvent) -> None:
+        if theme_changed(event):
+            self._faces = {}
+
     def _placements(self, width: int) -> list[Placement]:
         key = (width, self.devicePixelRatioF())
         if key not in self._placed:
@@ -110,38 +114,41 @@ class TileGrid(QWidget):
             for section in self.sections:
                 top = placements[-1].bottom if placements else MARGIN // 2
                 placements.append((FlowingPlacement if section.widths else Placement)(section, top, *key, metrics))
+            if len(self._placed) > WIDTHS_CACHED:
+                self._placed.clear()
             self._placed[key] = placements
         return self._placed[key]
 
     def _paint_tile(self, painter: QPainter, placement: Placement, index: int) -> None:
-        section, cell = placement.section, placement.cell(index)
-        if (item := section.item(index)) in self.selected:
+        cell, item, ratio = placement.cell(index), placement.section.item(index), self.devicePixelRatioF()
+        if item in self.selected:
             draw_highlight(painter, cell, self.selected[item])
-        top = cell.top() + placement.padding
-        if image := self._image(section, index):
-            centre = QPointF(cell.center().x(), top + placement.picture_height / 2)
-            scale = placement.scale * min(1, section.shape[0] / image.height(), section.shape[1] / image.width())
-            draw_glyph(painter, image, centre, scale, dimmed=section.dimmed(index))
+        painter.drawPixmap(
+            QPointF(round(cell.x() * ratio), round(cell.y() * ratio)) / ratio, self._face(placement, index)
+        )
         if item in self.selected and placement.padding < PADDING:  # the tile has covered the highlight
             draw_highlight(painter, cell, PALETTE[1], filled=False)
-        metrics = painter.fontMetrics()
-        for number, line in enumerate(section.label(index).splitlines()):
-            painter.setPen(
-                theme.colour("caution" if line in (NOISE_MARK, FAILURE_MARK) else "muted" if number else "text")
-            )
-            box = QRectF(cell.left(), top + placement.picture_height + 2 + number * metrics.height(), cell.width(), 40)
-            shown = metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, int(cell.width()) - 2)
-            painter.drawText(box, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop, shown)
 
-    def _image(self, section: Section, index: int) -> QImage | None:
-        if (section, index) not in self._images:
-            pixels = section.picture(index)
-            if pixels is None:
-                return None
-            if len(self._images) > IMAGES_CACHED:
-                self._images.clear()
-            self._images[section, index] = image_of(pixels)
-        return self._images[section, index]
+    def _face(self, placement: Placement, index: int) -> QPixmap:
+        """A tile with its label, drawn once."""
+        if (face := self._faces.get((placement, index))) is not None:
+            return face
+        section, size, ratio = placement.section, placement.cell(index).size(), self.devicePixelRatioF()
+        face, pixels = QPixmap((size * ratio).toSize()), section.picture(index)
+        face.setDevicePixelRatio(ratio)
+        face.fill(Qt.GlobalColor.transparent)
+        with QPainter(face) as painter:
+            if pixels is not None:
+                centre = QPointF(size.width() / 2, placement.padding + placement.picture_height / 2)
+                scale = placement.scale * min(1, section.shape[0] / pixels.shape[0], section.shape[1] / pixels.shape[1])
+                draw_glyph(painter, image_of(pixels), centre, scale, dimmed=section.dimmed(index))
+            painter.setFont(self._fonts[2])
+            _draw_label(painter, section.label(index), placement.padding + placement.picture_height + 2, size.width())
+        if len(self._faces) > FACES_CACHED:
+            self._faces.clear()
+        if pixels is not None:  # or it is still being made
+            self._faces[placement, index] = face
+        return face
 
     def _at(self, point: QPointF) -> tuple[Section, int] | None:
         hits = ((each.section, each.at(point)) for each in self._placements(self.width()))
@@ -158,6 +165,14 @@ class TileGrid(QWidget):
         if area is not None and (content := area.widget()) and self.isVisible():
             centre = self.mapTo(content, place.center().toPoint())
             area.ensureVisible(0, centre.y(), 0, int(place.height() / 2) + 4)
+
+
+def _draw_label(painter: QPainter, label: str, top: float, width: float) -> None:
+    metrics = painter.fontMetrics()
+    for number, line in enumerate(label.splitlines()):
+        painter.setPen(theme.colour("caution" if line in (NOISE_MARK, FAILURE_MARK) else "muted" if number else "text"))
+        shown = metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, int(width) - 2)
+        painter.drawText(QRectF(0, top + number * metrics.height(), width, metrics.height()), CENTRED, shown)
 
 
 def _moved(placements: list[Placement], here: Placement, index: int, down: int, right: int) -> tuple[Placement, int]:

@@ -1,7 +1,6 @@
 """What the views of a hierarchy share."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
@@ -11,12 +10,11 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.figure_settings import Labelling
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.descriptions import facts
-from compfeat_core.figures.level_sheets import label, level_title, tiles
+from compfeat_core.figures.level_sheets import label, level_title
 from compfeat_core.figures.overlay import OVERLAY_COLOURS
 
-GLYPH_SIDE = 54
+GLYPH_SIDE, RELATIVE_SIDE = 54, 40
 ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False)
-REFS_SHOWN = 200
 
 
 class HierarchyView(View):
@@ -77,12 +75,29 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
 
 
 def refs_section(
-    findings: Findings, title: str, refs: Sequence[Ref], note: str = "", details: Sequence[str] = ()
+    findings: Findings, title: str, refs: Sequence[Ref], note: str = "", detail: Callable[[int], str] | None = None
 ) -> Section:
-    """`details` has one more line for each label."""
-    title += f" (the first {REFS_SHOWN} of {len(refs):,})" if len(refs) > REFS_SHOWN else ""
-    shown = refs[:REFS_SHOWN]
-    made = tiles(findings, title, shown, NAME_ONLY, with_order=True)
-    if details:
-        made = replace(made, labels=tuple(map("\n".join, zip(made.labels, details, strict=False))))
-    return Section.of(made, side=40, items=shown, note=note)
+    """`detail` gives one more line for each label."""
+    hierarchy, side = findings.hierarchy, findings.hierarchy.alphabet.pictures.shape[1]
+    by_order = {order: [ref.rank for ref in refs if ref.order == order] for order in {ref.order for ref in refs}}
+    corners = [hierarchy.level(order).cells[ranks, :, :2].max(axis=(0, 1)) for order, ranks in by_order.items()]
+    height, width = ((np.max(corners or [(0, 0)], axis=0).astype(int) + 1) * side).tolist()
+
+    def text(index: int) -> str:
+        name, *marks = label(findings, refs[index], NAME_ONLY, with_order=True).split("\n")
+        return "\n".join([name, *([detail(index)] if detail else []), *marks])
+
+    return Section(
+        title=title,
+        note=note,
+        count=len(refs),
+        shape=(height, width),
+        side=RELATIVE_SIDE,
+        picture=lambda index: hierarchy.glyph(refs[index]),
+        label=text,
+        label_lines=2 + bool(detail),
+        label_width=8,
+        dimmed=lambda index: findings.is_doubtful(refs[index]),
+        item=lambda index: refs[index],
+        index=lambda item: refs.index(item) if item in refs else None,
+    )

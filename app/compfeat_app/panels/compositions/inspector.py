@@ -99,8 +99,7 @@ class Inspector(HierarchyView):
         )
 
         def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
-            distances = [f"at {figure(level.distance[loser.rank])}" for loser in losers]
-            return refs_section(findings, title, refs, note, distances)
+            return refs_section(findings, title, refs, note, lambda at: f"at {figure(level.distance[losers[at].rank])}")
 
         pruned, rival = hierarchy.pruned_by(ref), findings.rival(ref)
         sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []
@@ -138,8 +137,8 @@ class Inspector(HierarchyView):
         def work(_: Job) -> list[Section]:
             found = firing_at(findings.layer, findings.hierarchy, *spot, focus.min_strength, focus.all_alignments)
             note = "" if found else "Nothing fires here above the threshold."
-            title, strengths = f"At row {spot[1]}, column {spot[2]}", [f"{strength:.2f}" for _, strength in found]
-            return [refs_section(findings, title, [ref for ref, _ in found], note, strengths)]
+            title, refs = f"At row {spot[1]}, column {spot[2]}", [ref for ref, _ in found]
+            return [refs_section(findings, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
 
         self.fetch("spot", work, self.spot.show_sections, self.state.fail)
 
