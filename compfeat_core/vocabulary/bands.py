@@ -54,7 +54,7 @@ def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sam
     """Bands in a seeded random order until they hold `most_ink`, and the ink (h, w) of each."""
 
     def measured(image: int) -> list[tuple[int, ...]]:
-        return [(image, b.top, b.left, *b.ink.shape, np.count_nonzero(b.ink)) for b in bands_of(corpus, image)]
+        return [(image, b.top, b.left, *b.ink.shape, int(b.ink.sum())) for b in bands_of(corpus, image)]
 
     found = []
     for image, page in enumerate(job.map(measured, range(len(corpus)))):

@@ -30,7 +30,7 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
     # Most changes come early, so the snapshots are spaced by ratio.
     for number in np.unique(np.geomspace(1, len(rounds), SNAPSHOTS).round().astype(int)) if rounds else ():
         one = rounds[number - 1]
-        title = f"Round {number}: {one.entries:,} entries explain {one.explained:.0%} of the ink"
+        title = f"Round {number}: {one.entries:,} entries explain {one.explained:.1%} of the ink"
         panes.append(Tiles(title, tuple(_tile(ink) for ink in one.leaders)))
     caption = "Each round joins pairs that meet too often for chance. Shown are the entries that explained the most."
     return Sheet("Growth of the vocabulary", caption, tuple(panes), columns=1)
@@ -38,11 +38,13 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
 
 def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
     panes: list[Pane] = []
-    row = [entry]
+    row, shown = [entry], {entry}
     while row:
         panes.append(_entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", vocabulary, row))
-        row = list(dict.fromkeys(part.entry for whole in row for part in vocabulary.entries[whole].parts))
-    caption = "Each row holds the parts of the row above, each once, down to primitives no larger than a patch."
+        parts = dict.fromkeys(part.entry for whole in row for part in vocabulary.entries[whole].parts)
+        row = [part for part in parts if part not in shown]
+        shown.update(row)
+    caption = "Each row holds the parts of the row above that were not shown before, down to the primitives."
     return Sheet(f"The parts of entry {entry}", caption, tuple(panes), columns=1)
 
 

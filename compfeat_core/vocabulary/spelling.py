@@ -45,7 +45,7 @@ class Speller:
             if count < least or len(met := meetings.free(pair)) < max(least, 0.6 * count):
                 continue
             corners = np.array([(0, 0), (pair.down, pair.across)])
-            ink = layered([self.inks[pair.first], self.inks[pair.second]], corners).any(axis=0)
+            ink = layered([self.inks[pair.first], self.inks[pair.second]], corners).max(axis=0)
             if max(ink.shape) > LONGEST:
                 continue
             first, second = (corners - corners.min(axis=0)).tolist()

@@ -14,13 +14,14 @@ def test_the_letters_lead_the_entries_and_each_tile_names_its_entry(script_run):
         assert np.array_equal(tile[1:-1, 1:-1] == 0, vocabulary.entries[entry].ink)
 
 
-def test_a_tree_ends_in_primitives(script_run):
+def test_a_tree_shows_every_part_once(script_run):
     vocabulary, _ = script_run
     entry = vocabulary.ranked()[0]
     rows = tree_sheet(vocabulary, entry).panes
     assert rows[0].items == (entry,)
     assert set(rows[1].items) == {part.entry for part in vocabulary.entries[entry].parts}
-    assert not any(vocabulary.entries[leaf].parts for leaf in rows[-1].items)
+    shown = [item for row in rows for item in row.items]
+    assert sorted(shown) == sorted({entry} | {part.entry for item in shown for part in vocabulary.entries[item].parts})
 
 
 def test_growth_has_a_point_for_each_round_so_far(script_run):
