@@ -15,7 +15,9 @@ BAND_HEIGHT, BAND_WIDTH = 256, 2048
 SOLID = 13
 """Black that holds a square of this side is a scanner's border or a picture, not a stroke, and is left out."""
 PIXELS_PER_INK = 40
-"""The sample's area is bounded too, at this many pixels for each ink pixel asked for."""
+"""A nearly blank band counts against the sample as if it had one ink pixel in so many."""
+CROWDED = 0.22
+"""A band with a larger share of ink is texture rather than text. It is far slower to parse, and counts for more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +65,9 @@ def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sam
     if not found:
         raise CompfeatError("The images hold no black strokes, so there is no ink to learn from.")
     shuffled = np.random.default_rng(seed).permutation(np.array(found, np.int64))
-    ink, area = shuffled[:, 5].cumsum(), (shuffled[:, 3] * shuffled[:, 4]).cumsum()
-    taken = 1 + min(np.searchsorted(ink, most_ink), np.searchsorted(area, most_ink * PIXELS_PER_INK))
+    ink, area = shuffled[:, 5], shuffled[:, 3] * shuffled[:, 4]
+    burden = np.maximum(ink * np.maximum(1, ink / area / CROWDED) ** 4, area / PIXELS_PER_INK)
+    taken = 1 + np.searchsorted(burden.cumsum(), most_ink)
     boxes = shuffled[:taken, :5]
     corners = [tuple(box) for box in boxes[:, :3].tolist()]
     chosen = set(corners)
@@ -75,4 +78,4 @@ def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sam
         }
 
     inks = {corner: ink for page in job.map(cut_out, np.unique(boxes[:, 0]).tolist()) for corner, ink in page.items()}
-    return Sample(boxes, int(shuffled[:taken, 5].sum()), int(ink[-1]), seed), [inks[corner] for corner in corners]
+    return Sample(boxes, int(ink[:taken].sum()), int(ink.sum()), seed), [inks[corner] for corner in corners]

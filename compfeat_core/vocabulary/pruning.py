@@ -68,6 +68,7 @@ def needless(
 
     def score(ink: np.ndarray, allowed: np.ndarray) -> tuple[float, int, np.ndarray]:
         """A parse's worth in nats, the pixels that it draws twice, and (shapes,) the uses of each shape."""
+        job.check()
         matches, _ = parser.match(ink, allowed)
         uses = np.bincount(parser.shape_of[matches[:, 0]], minlength=len(shapes))
         gain, shared = matches[:, 3:].sum(axis=0)

@@ -16,7 +16,7 @@ class VocabularySettings(Seeded):
     sample_ink: int = setting(
         2_000_000,
         "Ink to learn from",
-        "A corpus with more ink pixels than this is sampled, by the seed. Every page is parsed afterwards.",
+        "A corpus with more ink pixels is sampled; crowded ink counts for more. Every page is parsed afterwards.",
         low=1000,
         high=20_000_000,
         advanced=True,
