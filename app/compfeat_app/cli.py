@@ -53,14 +53,14 @@ def _status(arguments: list[str]) -> int:
 
 def _dispatch(arguments: list[str]) -> int:
     from compfeat_app.terminal.commands import COMMANDS
-    from compfeat_app.terminal.parser import command_parser, window_paths
+    from compfeat_app.terminal.parser import parse, window_paths
 
     if not arguments or (arguments[0] not in COMMANDS and not arguments[0].startswith("-")):
         paths = window_paths(arguments)
         from compfeat_app.launch import open_window
 
         return open_window(paths)
-    options = command_parser().parse_args(arguments)
+    options = parse(arguments)
     COMMANDS[options.command](options)
     sys.stdout.flush()
     return 0

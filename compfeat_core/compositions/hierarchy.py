@@ -1,6 +1,7 @@
 """What the search finds."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,7 @@ class Level:
     def __len__(self) -> int:
         return len(self.cells)
 
-    @property
+    @cached_property
     def expected_count(self) -> np.ndarray:
         return self.probability * self.positions
 

@@ -18,11 +18,9 @@ from compfeat_core.compositions.parts import parts_for
 from compfeat_core.compositions.ranking import first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.sparsening import needs_firing, sparsened
-from compfeat_core.compositions.warming import begin_warm_up, warm_up
+from compfeat_core.compositions.warming import warm_up
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
-
-__all__ = ["begin_warm_up", "resparsen", "search", "warm_up"]
 
 
 def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | None = None) -> Hierarchy:

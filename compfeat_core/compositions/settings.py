@@ -37,6 +37,10 @@ class SparsenSettings(Options):
         high=1_000_000,
     )
 
+    def radius_for(self, side: int) -> Fraction:
+        """Automatic is the step from one edge to the next, for patches of that side."""
+        return self.radius or Fraction(1, side)
+
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(SparsenSettings):

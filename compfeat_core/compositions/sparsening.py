@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
@@ -34,11 +33,6 @@ def sparsened(level: Level, alphabet: Alphabet, settings: SearchSettings) -> Lev
 
 def needs_firing(settings: SearchSettings) -> bool:
     return settings.sparsen == "statistical" and settings.search == "levels"
-
-
-def radius_of(settings: SparsenSettings, alphabet: Alphabet) -> Fraction:
-    """Automatic is the step from one edge to the next."""
-    return settings.radius or Fraction(1, alphabet.pictures.shape[1])
 
 
 def pixel_distances(first: np.ndarray, second: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
@@ -73,7 +67,7 @@ def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettin
     from compfeat_core.compositions.sparsening_kernels import first_neighbours
 
     costs, unit = _costs(alphabet, settings)
-    limit = math.ceil(radius_of(settings, alphabet) * unit * cells.shape[1])
+    limit = math.ceil(settings.radius_for(alphabet.pictures.shape[1]) * unit * cells.shape[1])
     places = _places(cells)
     numbers = (np.bincount(places.ravel()) > 0).cumsum() - 1
     return first_neighbours(numbers[places].astype(np.int32), cells[:, :, 2].astype(np.int32), costs, limit)

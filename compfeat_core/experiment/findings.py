@@ -42,7 +42,7 @@ class Findings:
         if self.stage == "levels":
             return PatchLayer(self.run.corpus, self.run.mixture)
         settings = self.run.results[self.stage].settings
-        return unit_layer(self.run.gray(settings.gray_layer), self.run.gray_images, settings, Job())
+        return unit_layer(self.run.gray(settings.gray_layer), self.run.gray_images, Job())
 
     def is_stale(self, order: int) -> bool:
         return self.hierarchy.orders.index(order) >= self.hierarchy.current
@@ -74,7 +74,7 @@ class Findings:
 
     def is_doubtful(self, ref: Ref) -> bool:
         level, held_out = self.hierarchy.level(ref.order), self.held_out(ref)
-        rare = level.probability[ref.rank] * level.positions[ref.rank] < NOISE_COUNT
+        rare = level.expected_count[ref.rank] < NOISE_COUNT
         return bool(rare or (held_out and not held_out[1]))
 
     def rival(self, ref: Ref) -> Ref | None:
@@ -88,7 +88,7 @@ class Findings:
             return "kept"
         if level.rival[ref.rank] >= 0:
             return "pruned"
-        rare = level.probability[ref.rank] * level.positions[ref.rank] < self.hierarchy.settings.min_count
+        rare = level.expected_count[ref.rank] < self.hierarchy.settings.min_count
         return "too rare" if rare else "not chosen"
 
     @staticmethod

@@ -12,6 +12,7 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.run import Learned, Run
 from compfeat_core.experiment.settings import Settings
+from compfeat_core.images.finding import as_text
 from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.samples import PREFIX, SAMPLES
 from compfeat_core.job import Job
@@ -96,19 +97,20 @@ def relinked(runs: Iterable[Run], folder: Location, job: Job) -> tuple[Run, ...]
 
 def _relinked(run: Run, folder: Path, job: Job) -> Run:
     corpus = relink(run.corpus, folder, job)
-    found = [new for old, new in zip(run.corpus.paths, corpus.paths, strict=True) if new != old]
-    if not found:
+    if corpus.paths == run.corpus.paths:
         return run
-    # Loading again must find the same images: those of the old places that still hold some, and the new place.
-    files = set(corpus.paths)
-    paths = [
-        path
-        for path in run.paths
-        if any(file == path or file.startswith((path + os.sep, path + "/")) for file in files)
-    ]
-    home = Path(os.path.commonpath(found))
-    if not any(home.is_relative_to(path) for path in paths):
-        paths.append(str(home))
+    # Loading again must find the same images, so a file follows its image and a folder those that were in it.
+    moves, paths = dict(zip(run.corpus.paths, corpus.paths, strict=True)), []
+    for path in run.paths:
+        inside = {old: new for old, new in moves.items() if old.startswith((path + os.sep, path + "/"))}
+        moved = [new for old, new in inside.items() if new != old]
+        if len(moved) < len(inside) or not inside:
+            paths.append(moves.get(path, path))
+        if moved and not Path(home := os.path.commonpath(moved)).is_relative_to(path):
+            paths.append(home)
+        elif moved:
+            paths.append(path)
+    paths = list(dict.fromkeys(paths))
     return replace(
         run, paths=tuple(paths), results={**run.results, "images": replace(run.results["images"], value=corpus)}
     )
@@ -130,5 +132,5 @@ def _places(paths: Location | Iterable[Location]) -> tuple[str, ...]:
 
 def _name(places: tuple[str, ...]) -> str:
     first = f"{places[0].removeprefix(PREFIX)} sample" if is_sample(places[0]) else Path(places[0]).name
-    first = os.fsencode(first).decode(errors="replace")
+    first = as_text(first)
     return first if len(places) == 1 else f"{first} and {len(places) - 1} more"

@@ -135,6 +135,8 @@ class Run:
                 digest.update(shard.data)
         elif isinstance(value, Hierarchy):  # the same settings, but memory may have run out at another level
             digest.update(repr([len(level) for level in value.levels]).encode())
+        elif isinstance(value, Mixture) and self.learned:  # the same settings, but learned elsewhere
+            digest.update(value.counts.tobytes())
         result = Result(value, self.settings, inputs, digest.hexdigest()[:32], complete)
         return replace(self, results={**self.results, name: result})
 

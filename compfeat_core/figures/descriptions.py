@@ -1,7 +1,5 @@
 """One composition, in words."""
 
-from fractions import Fraction
-
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.wording import figure
@@ -10,7 +8,7 @@ from compfeat_core.figures.wording import figure
 def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
     level = findings.hierarchy.level(ref.order)
     probability, chance = level.probability[ref.rank], level.chance[ref.rank]
-    count = probability * level.positions[ref.rank]
+    count = level.expected_count[ref.rank]
     rows = [("Probability", figure(probability))]
     if ref.order > 1:
         rows += [("By chance", figure(chance)), ("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
@@ -31,7 +29,7 @@ def fate(findings: Findings, ref: Ref) -> str:
         if settings.sparsen == "statistical":
             why = f"fires alike: similarity {figure(1 - distance)}, above {settings.similarity:g}"
         else:
-            radius = settings.radius or Fraction(1, hierarchy.alphabet.pictures.shape[1])
+            radius = settings.radius_for(hierarchy.alphabet.pictures.shape[1])
             why = f"lies at distance {figure(distance)}, within the radius {radius}"
         return f"Dropped: {findings.name(rival)} ranks better and {why}."
     if findings.fate(ref) == "too rare":

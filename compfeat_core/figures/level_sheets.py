@@ -26,7 +26,7 @@ def level_title(findings: Findings, order: int) -> str:
 def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: bool = False) -> str:
     """A few short lines. The marks of probable noise and of failing on held-out images cannot be turned off."""
     level = findings.hierarchy.level(ref.order)
-    count = level.probability[ref.rank] * level.positions[ref.rank]
+    count = level.expected_count[ref.rank]
     lines = []
     if labelling.label_rank:
         lines.append(findings.name(ref) if with_order else f"#{ref.rank + 1}")
@@ -112,7 +112,7 @@ def table(findings: Findings, refs: Sequence[Ref]) -> Table:
     hierarchy, rows = findings.hierarchy, []
     for ref in refs:
         level, rank = hierarchy.level(ref.order), ref.rank
-        count = float(level.probability[rank] * level.positions[rank])
+        count = float(level.expected_count[rank])
         numbers = [float(values[rank]) for values in (level.score, level.probability, level.chance)]
         # Spreadsheets would read "4:7" as a time of day.
         parts = " and ".join(f"level {part.order} rank {part.rank + 1}" for part in hierarchy.parts(ref))

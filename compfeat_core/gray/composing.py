@@ -146,7 +146,7 @@ class UnitLayer(Layer):
         return replace(self, chosen=self.chosen[list(images)])
 
 
-def unit_layer(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> UnitLayer:
+def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:
     """The units of an ica or isa fit on every image. Making it reads no image."""
     job.check()
     return UnitLayer(choose_states(fit), images, np.arange(len(images)))
@@ -157,7 +157,7 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job:
     """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found."""
     from compfeat_core.compositions.search import search
 
-    layer = unit_layer(fit, images, settings, job)
+    layer = unit_layer(fit, images, job)
     sample = np.random.default_rng(settings.seed).permutation(len(layer))[: settings.gray_images]
     cells = layer.grid_shapes[sample].prod(axis=1)
     chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MOST_CELLS)].tolist())

@@ -15,17 +15,16 @@ from compfeat_core.images.samples import file_of
 
 VAN_HATEREN_SUFFIXES = {"iml", "imc"}
 IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
-    *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "tif", "tiff", "btf", "gif", "bmp", "webp", "pdf"),
+    *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "tif", "tiff", "btf", "gif", "bmp", "dib", "webp", "pdf"),
     *("pbm", "pgm", "ppm", "pnm", "pfm", "jp2", "j2k", "j2c", "jpc", "jpf", "jpx", "avif", "heic", "heif", "hif"),
 }
 CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2"}
 """Most of these look like TIFF, but only their thumbnails would be read."""
-UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pcx", "psd", "svg", "tga", "xcf"}
+UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pam", "pcx", "psd", "svg", "tga", "xcf"}
 PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
-HASH_BLOCK_BYTES = 1 << 20
 
 
 def suffix_of(path: str) -> str:
@@ -44,10 +43,7 @@ def open_file(path: str) -> BinaryIO:
 
 def content_hash(file: BinaryIO) -> str:
     file.seek(0)
-    digest = hashlib.sha256()
-    while block := file.read(HASH_BLOCK_BYTES):
-        digest.update(block)
-    return digest.hexdigest()
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -88,7 +84,7 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
     except UnidentifiedImageError:
         if suffix in UNSUPPORTED_SUFFIXES:
             raise _unsupported(suffix) from None
-        raise CompfeatError("damaged, or not an image in a format that can be read") from None
+        raise
 
 
 def _unsupported(suffix: str) -> CompfeatError:
@@ -102,6 +98,8 @@ def plain_reasons() -> Iterator[None]:
         yield
     except (CompfeatError, Cancelled):
         raise
+    except UnidentifiedImageError as error:
+        raise CompfeatError("damaged, or not an image in a format that can be read") from error
     except MemoryError as error:
         raise CompfeatError("too large for the memory that is free") from error
     except Exception as error:

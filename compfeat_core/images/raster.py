@@ -11,6 +11,7 @@ from compfeat_core.errors import CompfeatError
 LUMA = (299, 587, 114)
 """ITU-R BT.601, in thousandths: whole numbers, so that a gray picture stored as colour keeps its exact values."""
 PIXELS_PER_STRIP = 500_000
+FAR_BELOW = 1000
 COLOUR_CHANNELS = {"gray": 1, "negative": 1, "rgb": 3, "cmyk": 4}
 
 Box = tuple[int, int, int, int]
@@ -122,6 +123,9 @@ def _unit_range(samples: np.ndarray, colour_channels: int) -> np.ndarray:
     if not finite.all():
         colours = np.where(finite[..., None], colours, np.quantile(colours[finite], 0.5, axis=0, method="lower"))
     low, high = float(colours.min()), float(colours.max())
+    next_lowest = float(colours.min(where=colours > low, initial=high))
+    if 0 < FAR_BELOW * (high - next_lowest) < next_lowest - low:  # a mark for missing data would squeeze all the rest
+        low = next_lowest - (high - next_lowest) / FAR_BELOW
     # Keep a customary scale where the picture fills a fair part of it; otherwise stretch, to lose no precision.
     for white in (1, 255, 65535):
         if low >= 0 and high <= white and high - low > white / 16:
@@ -131,8 +135,11 @@ def _unit_range(samples: np.ndarray, colour_channels: int) -> np.ndarray:
     rows = max(1, PIXELS_PER_STRIP // samples.shape[1])
     for top in range(0, len(samples), rows):
         halves = colours[top : top + rows].astype(np.float64) / 2  # the widest range would overflow
-        unit[top : top + rows, :, :colour_channels] = (halves - low / 2) / (high / 2 - low / 2 or 1)
+        unit[top : top + rows, :, :colour_channels] = np.maximum(halves - low / 2, 0) / (high / 2 - low / 2 or 1)
     if alpha.size:
-        opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind != "f" else 1
+        most = np.nan_to_num(alpha, posinf=0).max()
+        opaque = (
+            np.iinfo(alpha.dtype).max if alpha.dtype.kind != "f" else 1 if most < 2 else 255 if most < 256 else 65535
+        )
         unit[..., colour_channels:] = np.clip(np.nan_to_num(alpha / opaque, nan=1), 0, 1)
     return unit

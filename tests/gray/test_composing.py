@@ -35,7 +35,7 @@ def test_shifted_copies_are_one_state_drawn_at_its_orientation(fit):
 def test_a_line_fires_its_state_in_the_cells_that_it_crosses(fit):
     gray = np.zeros((100, 163))
     gray[43:45] = 1
-    layer = composing.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]), SETTINGS, JOB)
+    layer = composing.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]), JOB)
     activations = layer.activations(1)
     assert activations.shape == (4, *layer.grid_shapes[1]) == (4, 12, 20)
     assert activations.min() >= 0 and activations.sum(axis=0).max() <= 1 + 1e-6
@@ -80,6 +80,6 @@ def test_contours_give_collinear_compositions_and_scrambled_copies_few(fit):
 
 def test_other_models_and_tiny_images_get_a_sentence(fit):
     with pytest.raises(CompfeatError, match="ica or isa"):
-        composing.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]), SETTINGS, JOB)
+        composing.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]), JOB)
     with pytest.raises(CompfeatError, match="as large as a cell"):
         composing.compose_units(fit, ArrayImages([np.eye(5)]), SETTINGS, JOB)

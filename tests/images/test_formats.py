@@ -299,3 +299,18 @@ def test_a_damaged_file_loads_or_is_listed(tmp_path_factory, way, place, cut):
     save(GRAY, folder / "good.png")
     corpus = load(folder)
     assert sorted([*corpus.names, *(entry.name for entry in corpus.skipped)]) == ["damaged.png", "good.png"]
+
+
+@pytest.mark.parametrize("missing", [np.finfo("f4").min, np.float32(-1e6), np.int32(-(2**31))])
+def test_a_mark_for_missing_data_does_not_cost_the_rest_their_precision(tmp_path, missing):
+    values = GRAY.astype(missing.dtype)
+    values[GRAY.min() == GRAY] = missing
+    tifffile.imwrite(tmp_path / "marked.tif", values)
+    assert np.array_equal(load(tmp_path).pixels(0), WHITE)
+
+
+@pytest.mark.parametrize("opaque", [1, 255, 65535])
+def test_floating_alpha_may_have_any_customary_scale(tmp_path, opaque):
+    ink = stack(NONE, NONE, NONE, 255 - GRAY).astype("f4") * np.float32(opaque / 255)
+    tifffile.imwrite(tmp_path / "ink.tif", ink, photometric="rgb", extrasamples=["unassalpha"])
+    assert np.array_equal(load(tmp_path).pixels(0), WHITE)

@@ -168,3 +168,9 @@ def test_each_command_has_help(command, capsys):
         cli.main([command, "--help"])
     assert ended.value.code == 0
     assert capsys.readouterr().out.startswith(f"usage: compfeat {command}")
+
+
+def test_paths_may_follow_flags_and_a_flag_without_effect_is_only_warned_of(compfeat, images, tmp_path):
+    ended = compfeat("binarize", images / "0.png", "--levels", 3, images / "1.png", "--out", tmp_path / "b", "--json")
+    assert [each["name"] for each in ended.data["images"]] == ["0.png", "1.png"]
+    assert "--levels: no effect" in ended.err

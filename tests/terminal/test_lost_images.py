@@ -55,3 +55,11 @@ def test_the_folder_that_holds_both_can_be_renamed(compfeat, images, tmp_path):
     assert compfeat("run", images, "--levels", 2, "--out", images / "inside.compfeat").status == 0
     ended = compfeat("run", images.rename(tmp_path / "renamed") / "inside.compfeat")
     assert ended.status == 0 and "compfeat:" not in ended.err
+
+
+def test_relinking_chosen_files_does_not_bring_in_the_rest_of_their_folder(compfeat, images, tmp_path):
+    chosen = tmp_path / "chosen.compfeat"
+    assert compfeat("run", images / "0.png", images / "3.png", "--levels", 2, "--out", chosen).status == 0
+    moved = images.rename(tmp_path / "moved")
+    assert compfeat("relink", chosen, moved).status == 0
+    assert [each["name"] for each in compfeat("run", chosen, "--json").data["images"]] == ["0.png", "3.png"]

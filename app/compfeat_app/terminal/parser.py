@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from compfeat_app.terminal.progress import warn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.command import flag, settings_read
 from compfeat_core.experiment.figure_settings import FigureSettings
@@ -83,6 +84,19 @@ def command_parser() -> Parser:
     return parser
 
 
+def parse(arguments: list[str]) -> argparse.Namespace:
+    """Paths may stand before, between or after the flags."""
+    parser = command_parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("paths" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if "paths" in options:
+        options.paths += rest
+        if idle := [flag(name) for name in given(options, Settings) if name not in options.relevant]:
+            warn(f"{', '.join(idle)}: no effect on this command.")
+    return options
+
+
 def given(options: argparse.Namespace, group: type[Options]) -> dict[str, Any]:
     """The settings of `group` that were named on the command line."""
     return {name: value for name, value in vars(options).items() if name in group.declared()}
@@ -110,7 +124,11 @@ def _add_learning(parser: Parser, stages: list[str], path_help: str = f"{PATH_HE
 def _add_common(parser: Parser, stages: list[str]) -> None:
     _add_json(parser)
     _add_threads(parser)
-    _add_settings(parser, Settings, dict.fromkeys(["kind", *settings_read(stages, Settings()), "seed"]))
+    # Every setting is taken, so that one line of flags serves each command; --help lists those that matter here.
+    relevant = dict.fromkeys(["kind", *settings_read(stages, Settings()), "seed"])
+    _add_settings(parser, Settings, relevant)
+    _add_settings(parser, Settings, [name for name in Settings.declared() if name not in relevant], listed=False)
+    parser.set_defaults(relevant=relevant)
 
 
 def _add_json(parser: Parser) -> None:
@@ -121,11 +139,12 @@ def _add_threads(parser: Parser) -> None:
     parser.add_argument("--threads", type=_positive, default=0, metavar="N", help="default: one per core")
 
 
-def _add_settings(parser: Parser, group: type[Options], names: Iterable[str]) -> None:
+def _add_settings(parser: Parser, group: type[Options], names: Iterable[str], *, listed: bool = True) -> None:
     section, declared = parser.add_argument_group("settings"), group.declared()
     for name in names:
         option = declared[name]
-        common: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(option).replace("%", "%%")}
+        help = _help(option).replace("%", "%%") if listed else argparse.SUPPRESS
+        common: dict[str, Any] = {"default": argparse.SUPPRESS, "help": help}
         if isinstance(option.default, bool):
             section.add_argument(flag(name), action=argparse.BooleanOptionalAction, **common)
         elif isinstance(option.default, tuple):

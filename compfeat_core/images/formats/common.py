@@ -10,7 +10,7 @@ from compfeat_core.images.formats.deep import deep_raster
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
 
-FORMATS = ("JPEG", "GIF", "BMP", "PPM", "WEBP", "JPEG2000", "AVIF")
+FORMATS = ("JPEG", "GIF", "BMP", "DIB", "PPM", "WEBP", "JPEG2000", "AVIF")
 ORIENTATION_TAG = 274
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below ours, which `limits` checks before any decoding
