@@ -99,7 +99,7 @@ def declare(
             Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),
             Command("apply", "&Apply Its Hierarchy to a Folder…", commands.apply_hierarchy, when=has("levels")),
             Command("rename", "Re&name This Run…", commands.rename_run, when=opened),
-            Command("remove", "Remo&ve This Run", commands.remove_run, when=opened),
+            Command("remove", "Remo&ve This Run", commands.remove_run, when=lambda: opened() and not runner.busy),
         ],
         "&View": [
             *(

@@ -76,6 +76,7 @@ class Commands(QObject):
 
     def export(self) -> None:
         state = self._state
+        state.tidy_focus()
         shown = [view.name for view in self._window.findChildren(FigureView) if view.isVisible()]
         wanted = STEP_FIGURES.get(state.step, state.step)
         if state.step == "gray":
@@ -94,7 +95,7 @@ class Commands(QObject):
             with DRAWING:
                 api.export(run, "report", path, job=job)
 
-        self._runner.side_job(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}")))
+        self._runner.side_job(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}"), writes=True))
 
     def preferences(self) -> None:
         self._open(PreferencesDialog(self._window, self._profile, self.prefer))

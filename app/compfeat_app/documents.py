@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.dialogs import questions
@@ -21,6 +21,7 @@ from compfeat_core.experiment.storage import SUFFIX, Experiment, is_experiment, 
 from compfeat_core.gray.registry import MODELS
 
 OPEN, SAVE, CHECK = "open", "save", "check"
+RETRY_MS = 50
 FILTER = f"Compfeat experiments (*{SUFFIX})"
 
 
@@ -86,6 +87,10 @@ class Documents(QObject):
             self._write(path, then)
 
     def after_confirming(self, proceed: Callable[[], None]) -> None:
+        if self._state.jobs.writing:
+            self._state.said.emit("Waiting until a file is written…")
+            QTimer.singleShot(RETRY_MS, self, lambda: self.after_confirming(proceed))
+            return
         answer = questions.save_or_discard(self._window) if self.at_risk else "discard"
         if answer == "save":
             self.save(proceed)
@@ -96,7 +101,7 @@ class Documents(QObject):
         """For when the welcome view, which lists unsaved work, is not shown."""
         for orphan in self.recovery.orphans()[:1]:
             action = ("Recover", partial(self.open, orphan, recovered=True))
-            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", action=action))
+            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", action=action, lasting=True))
 
     def check_sources(self) -> None:
         runs = self._state.runs
@@ -126,8 +131,12 @@ class Documents(QObject):
         state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
 
     def _write(self, path: Path, then: Callable[[], None] | None) -> None:
+        self._state.tidy_focus()
         experiment = self._state.experiment
         assert experiment is not None
+        if self._state.jobs.busy(SAVE):
+            QTimer.singleShot(RETRY_MS, self, lambda: self._write(path, then))
+            return
 
         def done(_: None) -> None:
             self.path, self._saved = path, experiment
@@ -139,13 +148,12 @@ class Documents(QObject):
                 then()
 
         self._state.said.emit(f"Saving {path.name}…")
-        self._state.jobs.start(SAVE, Task(work=lambda job: save(experiment, path, job=job), done=done))
+        self._state.jobs.start(SAVE, Task(work=lambda job: save(experiment, path, job=job), done=done, writes=True))
 
     def _replace(self, experiment: Experiment | None, path: Path | None) -> None:
         self._runner.abandon()
         self._runner.started.emit()
-        for lane in (SAVE, CHECK):
-            self._state.jobs.drop(lane)
+        self._state.jobs.drop(CHECK)
         self.recovery.discard()
         self.path, self._saved = path, experiment if path else None
         if path:
@@ -154,7 +162,10 @@ class Documents(QObject):
         self._state.show(*_furthest_step(experiment.run) if experiment else ("images",))
 
     def _keep_spare(self) -> None:
-        if self._state.experiment and self.modified and any(run.results for run in self._state.runs):
+        if self._state.experiment is None:  # its last run was removed: what comes next must not replace its file
+            self.path, self._saved = None, None
+            self.recovery.discard()
+        elif self.modified and any(run.results for run in self._state.runs):
             self.recovery.keep()
 
 

@@ -33,6 +33,8 @@ class Task:
     partial: Callable[[Any], None] | None = None
     ended: Callable[[], None] | None = None
     """Called last, however the work ended, unless the task was dropped."""
+    writes: bool = False
+    """Whether it writes a file that the user asked for, which closing must wait for."""
 
 
 class Heartbeat:
@@ -157,6 +159,10 @@ class Jobs(QObject):
     @property
     def idle(self) -> bool:
         return not self._running
+
+    @property
+    def writing(self) -> bool:
+        return any(each.task.writes and not each.dropped for each in self._running.values())
 
     def shut_down(self) -> None:
         self._closed = True

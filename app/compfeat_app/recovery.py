@@ -22,7 +22,7 @@ class Recovery(QObject):
         self._file = folder / f"{uuid.uuid4().hex}{SUFFIX}"
         self._lock = _lock_of(self._file)
         self._copied: object = None
-        self._warned = False
+        self._warned, self._discards = False, 0
         self._timer = QTimer(self, singleShot=True, interval=DELAY_MS)
         self._timer.timeout.connect(self._copy)
 
@@ -34,6 +34,10 @@ class Recovery(QObject):
                 lock.unlock()
                 found.append(file)
         return sorted(found, key=lambda file: -file.stat().st_mtime)
+
+    def forget_orphans(self) -> None:
+        for file in self.orphans():
+            file.unlink(missing_ok=True)
 
     def adopt(self, orphan: Path) -> None:
         """Own a recovered copy: it must last until its work is saved or discarded."""
@@ -47,6 +51,7 @@ class Recovery(QObject):
             self._timer.start()
 
     def discard(self) -> None:
+        self._discards += 1
         self._timer.stop()
         self._state.jobs.drop(LANE)
         self._copied = None
@@ -77,9 +82,11 @@ class Recovery(QObject):
         if not self._lock.isLocked():
             self._lock.tryLock(0)
 
+        discards = self._discards
+
         def work(job: Job) -> None:
             save(experiment, file, job=job)
-            if job.cancelled:  # discarded while it was being written
+            if self._discards != discards:  # discarded while it was being written
                 file.unlink(missing_ok=True)
 
         self._state.jobs.start(LANE, Task(work=work, failed=self._failed))

@@ -92,7 +92,7 @@ class Runner(QObject):
     def side_job(self, task: Task) -> None:
         """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""
         clock, self._current = TimeLeft(), (-1, ())
-        task.progress, task.ended = lambda report: self.progressed.emit(report, clock.after(report)), self._next
+        task.progress, task.ended = lambda report: self.progressed.emit(report, clock.after(report)), self._ended
         self._state.jobs.start(COMPUTE, task)
         self._state.changed.emit()
 
@@ -134,20 +134,20 @@ class Runner(QObject):
             self._queue[:] = [each for each in self._queue if each[0] != index]
             state.fail(message)
 
-        def ended() -> None:
-            self._next()
-            self._resparsen()
-
         task = Task(
             work=lambda job: run.compute(*stages, job=job),
             progress=lambda report: self.progressed.emit(report, clock.after(report)),
             partial=arrived,
             failed=failed,
-            ended=ended,
+            ended=self._ended,
         )
         state.jobs.drop(RESPARSEN)
         state.jobs.start(COMPUTE, task)
         arrived(run)
+
+    def _ended(self) -> None:
+        self._next()
+        self._resparsen()
 
     def _resparsen(self) -> None:
         state = self._state

@@ -26,6 +26,8 @@ class Notice:
     text: str
     error: bool = False
     action: tuple[str, Callable[[], None]] | None = None
+    lasting: bool = False
+    """Whether it outlives the start of another run."""
 
 
 class State(QObject):
@@ -150,6 +152,18 @@ class State(QObject):
                 self._set(replace(self.experiment, figures=self.figures.changed(**changes)))
             except CompfeatError as error:
                 self.fail(str(error))
+
+    def tidy_focus(self) -> None:
+        """Forget what no longer exists. The views pass over it, but figures would refuse it."""
+        focus, changes = self.figures, dict[str, Any]()
+        if self.experiment and self.run.coherent("images"):
+            changes["image"] = self.image + 1
+        gray = (self.step, self.gray_model) == ("gray", "compositions")
+        if findings := self.findings("gray-compositions" if gray else "levels"):
+            changes["select"] = [name for name in focus.select if findings.find(name)]
+            changes["state"] = min(focus.state, len(findings.hierarchy.alphabet.labels))
+        if focus.changed(**changes) != focus:
+            self.focus(**changes)
 
     def turn_image(self, by: int) -> None:
         if self.experiment and self.run.coherent("images"):

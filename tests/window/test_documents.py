@@ -113,3 +113,32 @@ def test_reading_the_images_again_stales_only_what_changed(searched, photos):
     searched.menu("Run", "Read the Images Again")
     searched.settle()
     assert searched.statuses() == ["done", "stale", "stale", "stale"]
+
+
+def test_after_its_last_run_is_removed_a_saved_file_is_not_replaced(searched, photos, tmp_path, answer, monkeypatch):
+    save(searched, tmp_path / "first.compfeat", answer)
+    monkeypatch.setattr(questions, "confirm", lambda *_: True)
+    searched.menu("Run", "Remove This Run")
+    searched.window.documents.bring([str(photos)])
+    searched.settle()
+    save(searched, tmp_path / "second.compfeat", answer)
+    assert compfeat_core.load(tmp_path / "first.compfeat").run.status("levels") == "done"
+    assert compfeat_core.load(tmp_path / "second.compfeat").run.status("levels") == "missing"
+
+
+def test_closing_waits_for_a_save(searched, tmp_path, answer):
+    save(searched, tmp_path / "first.compfeat", answer)
+    answer(tmp_path / "copy.compfeat")
+    searched.menu("File", "Save As…")
+    searched.window.close()
+    searched.until(searched.window.isHidden)
+    assert compfeat_core.load(tmp_path / "copy.compfeat").run.status("levels") == "done"
+
+
+def test_a_selection_that_is_gone_is_not_saved(searched, tmp_path, answer):
+    searched.state.focus(select=["4:2"], image=5)
+    searched.state.change_settings(levels=3, exclude=["rocket.png"])
+    searched.run()
+    save(searched, tmp_path / "work.compfeat", answer)
+    figures = compfeat_core.load(tmp_path / "work.compfeat").figures
+    assert (figures.select, figures.image) == ((), 4)

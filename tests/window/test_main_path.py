@@ -167,3 +167,13 @@ def test_an_empty_level_says_why(user, tmp_path, answer):
     assert "no two kept parts" in notes[2]
     for title in ("Hierarchy", "Table"):
         user.tab(title)
+
+
+def test_a_typed_number_counts_without_enter(searched):
+    field = searched.window.sidebar.form.fields["levels"]
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, "5")
+    searched.until(searched.window.sidebar.run.isEnabled)
+    searched.run()
+    assert searched.state.run.hierarchy.orders[-1] == 5

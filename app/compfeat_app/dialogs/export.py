@@ -169,6 +169,7 @@ class ExportDialog(QDialog):
             work=self._with_sheet(use),
             done=lambda made: tell(finish(made), self._state.said.emit),
             failed=lambda message: tell(message, self._state.fail),
+            writes=True,
         )
         self._state.jobs.start(("export", lane), task)
 

@@ -1,6 +1,5 @@
 """The runs, the steps with their status, the Run button, and the settings of the step in view."""
 
-from fractions import Fraction
 from functools import partial
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
@@ -123,7 +122,7 @@ class Sidebar(View):
         names = steps.offered_settings(state)
         fixed = state.run.learned and not names and state.step != "compare"
         self.heading.setText("Settings" if names else "This run applies another's hierarchy as it is." if fixed else "")
-        self.form.show_values(settings, names, radius=settings.radius or Fraction(1, settings.patch_size))
+        self.form.show_values(settings, names, radius=settings.radius_for(settings.patch_size))
 
     def _show(self, step: str, *_: object) -> None:
         self.state.show(step)

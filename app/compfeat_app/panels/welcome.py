@@ -10,6 +10,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from compfeat_app import theme
+from compfeat_app.dialogs import questions
 from compfeat_app.documents import Documents
 from compfeat_app.preferences import Profile
 from compfeat_app.state import State
@@ -17,7 +18,7 @@ from compfeat_app.widgets.basics import button, column, label, row, sized
 from compfeat_core.images.samples import PREFIX, SAMPLES, Sample
 
 CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
-RECENT_SHOWN = 4
+RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
 INVITATION = "A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes."
 
 
@@ -81,6 +82,9 @@ class Welcome(QWidget):
 
     def showEvent(self, _: QShowEvent) -> None:
         self.setFocus()
+        self._list_earlier()
+
+    def _list_earlier(self) -> None:
         while item := self._earlier.takeAt(0):
             if widget := item.widget():
                 widget.deleteLater()
@@ -88,8 +92,15 @@ class Welcome(QWidget):
         recent = [(f"{file.name}  —  {file.parent}", file, False) for file in self._profile.recent]
         if recovered or recent:
             self._earlier.addWidget(label("Or carry on", size=1.1, bold=True))
-        for text, file, unsaved in [*recovered, *recent][:RECENT_SHOWN]:
+        for text, file, unsaved in [*recovered[:RECOVERED_SHOWN], *recent[:RECENT_SHOWN]]:
             self._earlier.addWidget(self._link(text, partial(self._documents.open, file, recovered=unsaved)))
+        if recovered:
+            self._earlier.addWidget(self._link("Discard the unsaved work…", self._discard))
+
+    def _discard(self) -> None:
+        if questions.confirm(self, "Delete all the work that was left unsaved?"):
+            self._documents.recovery.forget_orphans()
+            self._list_earlier()
 
     def _bring(self, path: str, *_: object) -> None:
         self._documents.bring([path])

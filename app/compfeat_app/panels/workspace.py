@@ -61,6 +61,8 @@ class Workspace(View):
         key = self.state.step
         step, stage = steps.STEPS[key], steps.stage_of(self.state, key)
         stale = key != "images" and steps.status(self.state, key) == "stale" and self.state.run.coherent(stage)
+        if key == "compare":
+            stale = any(run and run.status("levels") == "stale" for run in (self.state.run, self.state.other))
         self.title.setText(step.title)
         self.sentence.setText(f"⚠ {STALE}" if stale else step.sentence)
         self.export.setEnabled(self.state.run.coherent("images"))

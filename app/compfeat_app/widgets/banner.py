@@ -25,7 +25,7 @@ class Banner(QWidget):
         self._show_latest()
 
     def clear(self) -> None:
-        self.notices = []
+        self.notices = [each for each in self.notices if each.lasting]
         self._show_latest()
 
     def paintEvent(self, _: QPaintEvent) -> None:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
 
@@ -14,6 +14,7 @@ from compfeat_core.options import Option
 
 SLIDERS = {"radius", "penalty", "similarity", "min_strength"}
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
+TYPING_MS = 350
 Edited = Callable[[Any], None]
 
 
@@ -48,10 +49,20 @@ class NumberField(QDoubleSpinBox):
         self.setSpecialValueText(option.zero if option.low == 0 else "")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumWidth(84)
-        self.valueChanged.connect(lambda value: edited(int(value) if whole else value))
+        self._edited = lambda value: edited(int(value) if whole else value)
+        self.valueChanged.connect(self._edited)
+        # A typed number counts after a pause, without Enter: until then Run might say that all is up to date.
+        self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self._typing.timeout.connect(self._take_typed)
+        self.lineEdit().textEdited.connect(lambda: self._typing.start())
+
+    def _take_typed(self) -> None:
+        if self.hasAcceptableInput():
+            self._edited(self.valueFromText(self.text()))
 
     def show_value(self, value: float) -> None:
-        if value != self.value():
+        being_typed = self.hasFocus() and self.lineEdit().isModified()
+        if value != self.value() and not being_typed:
             self.blockSignals(True)
             self.setValue(value)
             self.blockSignals(False)

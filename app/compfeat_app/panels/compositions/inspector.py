@@ -56,6 +56,7 @@ class Inspector(HierarchyView):
         if ref is None:
             self.facts.setText("No composition is kept. Select a state of level 1 to see where it fires.")
             self._clear()
+            self._refresh_spot(findings)
             return
         if self.is_new("matches", findings.run.results[self.stage].inputs, findings.hierarchy.cells(ref).tobytes()):
             self._survey = None
@@ -73,10 +74,11 @@ class Inspector(HierarchyView):
         self.refresh()
 
     def _clear(self) -> None:
-        self._shown.clear()
+        self.is_new("matches")
+        self.is_new("family")
         self.state.jobs.drop((id(self), "matches"))
         self.tree.clear()
-        for grid in (self.wholes, self.neighbours, self.matches, self.spot):
+        for grid in (self.wholes, self.neighbours, self.matches):
             grid.show_sections([])
 
     def _show_facts(self, findings: Findings, ref: Ref) -> None:
@@ -125,6 +127,8 @@ class Inspector(HierarchyView):
             self.match_chosen.emit(match.image, QRectF(match.column, match.row, width, height))
 
     def _refresh_spot(self, findings: Findings) -> None:
+        if self.is_new("corpus", findings.run.corpus):
+            self._spot = None
         focus, spot = self.state.figures, self._spot if self._spot and self._spot[0] == self.state.image else None
         self.spot.select(self.highlights, reveal=False)
         if not self.is_new("spot", findings.hierarchy, spot, focus.min_strength, focus.all_alignments):

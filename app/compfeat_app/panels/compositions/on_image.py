@@ -39,6 +39,8 @@ class OnImage(HierarchyView):
 
     def refresh(self) -> None:
         findings, refs, image = self.findings, self.selection, self.state.image
+        if self.is_new("corpus", findings.run.corpus):
+            self._place = None
         labels = findings.hierarchy.alphabet.labels
         focus = self.state.figures.only(Focus).changed(state=min(self.state.figures.state, len(labels)))
         self.detection_controls.setVisible(focus.overlay in ("outlines", "heat"))
