@@ -72,10 +72,12 @@ class Job:
         """The same job, with the same cancel switch, for a step whose partial results go elsewhere."""
         return replace(self, on_partial=listener)
 
-    def map(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    def map(
+        self, function: Callable[[T], U], items: Iterable[T], waiting: Callable[[], None] = lambda: None
+    ) -> Iterator[U]:
         """Results in the order of `items`, made a few ahead on the job's threads.
 
-        Cancelling does not wait for calls in flight: they are abandoned.
+        Cancelling does not wait for calls in flight: they are abandoned. `waiting` is called now and then meanwhile.
         """
         pool = ThreadPoolExecutor(self.workers, thread_name_prefix="compfeat")
         pending: deque[Future[U]] = deque()
@@ -83,9 +85,9 @@ class Job:
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) > 2 * self.workers:
-                    yield self._result(pending.popleft())
+                    yield self._result(pending.popleft(), waiting)
             while pending:
-                yield self._result(pending.popleft())
+                yield self._result(pending.popleft(), waiting)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -94,9 +96,10 @@ class Job:
         (result,) = self.map(lambda call: call(), [function])
         return result
 
-    def _result(self, future: Future[U]) -> U:
+    def _result(self, future: Future[U], waiting: Callable[[], None]) -> U:
         self.check()
         while not future.done():
             wait([future], POLL_SECONDS)
+            waiting()
             self.check()
         return future.result()

@@ -14,6 +14,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import DRAWING, ExportDialog
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.jobs import Task
+from compfeat_app.panels.compositions.grid import LevelGrid
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.preferences import Profile
 from compfeat_app.runner import Runner
@@ -24,7 +25,7 @@ from compfeat_core.experiment.command import command_line
 from compfeat_core.experiment.operations import apply_run
 from compfeat_core.job import Job
 
-STEP_FIGURES = {"images": "image", "compositions": "hierarchy", "compare": "comparison"}
+STEP_FIGURES = {"images": "image", "compare": "comparison"}
 ABOUT = (
     "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
     "<p>It implements the compositional feature detectors of Harrison (2005), <i>Discovering Compositional "
@@ -77,11 +78,10 @@ class Commands(QObject):
     def export(self) -> None:
         state = self._state
         state.tidy_focus()
-        shown = [view.name for view in self._window.findChildren(FigureView) if view.isVisible()]
-        wanted = STEP_FIGURES.get(state.step, state.step)
-        if state.step == "gray":
-            wanted = "gray-hierarchy" if state.gray_model == "compositions" else state.gray_model
-        self._open(ExportDialog(self._window, state, shown[0] if shown and state.step == "model" else wanted))
+        grids = [grid.figure_name for grid in self._window.findChildren(LevelGrid) if grid.isVisible()]
+        views = [view.name for view in self._window.findChildren(FigureView) if view.isVisible()]
+        usual = state.gray_model if state.step == "gray" else STEP_FIGURES.get(state.step, state.step)
+        self._open(ExportDialog(self._window, state, [*grids, *(views if state.step == "model" else []), usual][0]))
 
     def write_report(self) -> None:
         state, run = self._state, self._state.run

@@ -101,7 +101,9 @@ class Documents(QObject):
         """For when the welcome view, which lists unsaved work, is not shown."""
         for orphan in self.recovery.orphans()[:1]:
             action = ("Recover", partial(self.open, orphan, recovered=True))
-            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", action=action, lasting=True))
+            self._state.noticed.emit(
+                Notice("Compfeat once stopped with unsaved work.", actions=(action,), lasting=True)
+            )
 
     def check_sources(self) -> None:
         runs = self._state.runs
@@ -109,7 +111,7 @@ class Documents(QObject):
         def done(notices: list[str]) -> None:
             if any(notices):
                 text = " ".join([*filter(None, notices), "Everything that needs only the binary pictures still works."])
-                self._state.noticed.emit(Notice(text, action=("Relink…", self.relink)))
+                self._state.noticed.emit(Notice(text, actions=(("Relink…", self.relink),)))
 
         self._state.jobs.start(CHECK, Task(work=lambda job: [source_notice(run, job) for run in runs], done=done))
 
@@ -124,6 +126,7 @@ class Documents(QObject):
                 return
             for index, run in enumerate(found):
                 state.update_run(index, paths=run.paths, results=run.results)
+            self._runner.started.emit()
             state.said.emit("Relinked the images.")
             self.check_sources()
 

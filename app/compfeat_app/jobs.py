@@ -60,12 +60,14 @@ class _CourteousJob(Job):
         self.heartbeat.give_way()
         super().check()
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    def map(
+        self, function: Callable[[Any], Any], items: Iterable[Any], waiting: Callable[[], None] = lambda: None
+    ) -> Iterator[Any]:
         def in_turn(item: Any) -> Any:
             self.heartbeat.give_way()
             return function(item)
 
-        return super().map(in_turn, items)
+        return super().map(in_turn, items, waiting)
 
 
 @dataclass

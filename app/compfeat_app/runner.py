@@ -22,6 +22,7 @@ class Runner(QObject):
     progressed = Signal(Progress, str)
     """With words for the time left. An empty task means that nothing is running."""
     started = Signal()
+    """Something new has begun, so the messages about what came before are out of date."""
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -48,12 +49,13 @@ class Runner(QObject):
 
     def add_run(self, run: Run) -> None:
         """Show a new run, and load its images."""
+        self.started.emit()
         index = self._state.add_run(run)
         self._state.show("images")
         self.compute(index, ("images",))
 
-    def add_to_compare(self, paths: Sequence[str]) -> None:
-        self._state.compare_with(self._state.add_run(new_run(paths), activate=False))
+    def add_to_compare(self, paths: Sequence[str], **settings: Any) -> None:
+        self._state.compare_with(self._state.add_run(new_run(paths, **settings), activate=False))
         self.run()
 
     def wanted(self) -> list[tuple[int, tuple[str, ...]]]:

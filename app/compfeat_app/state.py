@@ -25,7 +25,7 @@ DRAGGED = {"radius", "penalty", "similarity"}
 class Notice:
     text: str
     error: bool = False
-    action: tuple[str, Callable[[], None]] | None = None
+    actions: tuple[tuple[str, Callable[[], None]], ...] = ()
     lasting: bool = False
     """Whether it outlives the start of another run."""
 

@@ -54,6 +54,8 @@ def status(state: State, step: str) -> str:
         if stage in stages or (step == "gray" and stage.startswith("gray-")):
             return "running"
     first, *rest = (state.run.status(stage) for stage in stages)
+    if first == "partial" and step == "compositions" and state.run.hierarchy.current < len(state.run.hierarchy.levels):
+        return "stale"
     return "partial" if first == "done" and any(each != "done" for each in rest) else first
 
 

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget
 
 from compfeat_app import theme
 from compfeat_app.actions import Menus, declare
+from compfeat_app.advice import Advice
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
 from compfeat_app.panels.sidebar import Sidebar
@@ -33,6 +34,7 @@ class Window(QMainWindow):
         self.documents = Documents(self, state, self.runner, profile)
         self.commands = Commands(self, state, self.runner, profile)
         self.commands.prefer()
+        self.advice = Advice(state)
         declared = declare(self, state, self.runner, self.documents, self.commands, self.reset_layout)
         self.menus = Menus(self, declared, self.documents, profile)
 

@@ -42,7 +42,7 @@ class ClusterCounter(Counter):
         with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
             self.client.close(timeout=CONNECT_SECONDS)
 
-    def _results(self, tally: Tally) -> Iterator[np.ndarray]:
+    def _results(self, tally: Tally, *_: object) -> Iterator[np.ndarray]:
         with self._plain_errors():
             if self.model is None:
                 self.model, self.placed = self._hold(self.layer.subset([])), self._place()
@@ -131,4 +131,6 @@ def _connect(address: str) -> Any:
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise CompfeatError(f"No Dask scheduler answers at {address}.") from error
+        raise CompfeatError(
+            f"No Dask scheduler answers at {address}: start one, or count here by giving no address."
+        ) from error

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -55,12 +56,14 @@ class Counts(Tally):
         add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
 
 
-def tally_shard(layer: Layer, spans: np.ndarray, tally: Tally, check: Callable[[], None] = lambda: None) -> np.ndarray:
-    """What a thread, or a worker of a cluster, does with one shard. `check` raises to stop it."""
+def tally_shard(
+    layer: Layer, spans: np.ndarray, tally: Tally, passed: Callable[[int], None] = lambda _: None
+) -> np.ndarray:
+    """What a thread or a cluster's worker does with a shard. `passed` hears of each piece's size, and may raise."""
     sums = tally.empty()
     for piece, maps in built_pieces(layer, spans, tally.recipes, tally.reach):
-        check()
         tally.add(maps, piece, sums)
+        passed(piece.stop - piece.start)
     return tally.finish(sums)
 
 
@@ -95,11 +98,19 @@ class Counter:
     def each(self, tally: Tally, task: str) -> Iterator[np.ndarray]:
         """Every shard's result, in their order."""
         sizes = [int(span_positions(spans, self.layer.grid_shapes).sum()) for spans in self.shards]
-        done, total = 0, sum(sizes)
-        self.job.report(task, done, total)
-        for size, result in zip(sizes, self._results(tally), strict=True):
-            done += size
-            self.job.report(task, done, total)
+        done, total = [0] * len(sizes), sum(sizes)
+
+        def report() -> None:
+            self.job.report(task, sum(done), total)
+
+        def passed(shard: int, positions: int) -> None:
+            self.job.check()
+            done[shard] = min(done[shard] + positions, sizes[shard])  # a piece counts its padding too
+
+        report()
+        for shard, result in enumerate(self._results(tally, passed, report)):
+            done[shard] = sizes[shard]
+            report()
             yield result
 
     def total(self, tally: Tally, task: str) -> np.ndarray:
@@ -119,8 +130,13 @@ class Counter:
     def close(self) -> None:
         """Give back whatever holds the shards."""
 
-    def _results(self, tally: Tally) -> Iterator[np.ndarray]:
-        return self.job.map(lambda spans: tally_shard(self.layer, spans, tally, self.job.check), self.shards)
+    def _results(
+        self, tally: Tally, passed: Callable[[int, int], None], waiting: Callable[[], None]
+    ) -> Iterator[np.ndarray]:
+        def count(shard: int) -> np.ndarray:
+            return tally_shard(self.layer, self.shards[shard], tally, partial(passed, shard))
+
+        return self.job.map(count, range(len(self.shards)), waiting)
 
 
 @contextmanager

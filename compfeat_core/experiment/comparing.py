@@ -28,7 +28,7 @@ def _scale_warnings(first: Run, second: Run) -> list[str]:
     if by_strokes or max(sides) <= SCALE_TOLERANCE * min(sides):
         return []
     sizes = [
-        f"{side:,.0f} pixels (reduced {by:.2g}×) in {run.name}"
+        f"{side:,.0f} pixels{f' (reduced {by:.2g}×)' * (by > 1.05)} in {run.name}"
         for side, by, run in zip(sides, reductions, runs, strict=True)
     ]
     return [f"The scales differ: a typical longest side is {sizes[0]} and {sizes[1]}."]

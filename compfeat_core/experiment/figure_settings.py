@@ -21,7 +21,7 @@ class Labelling(Options):
     to_level: int = setting(0, "To level", "The highest level in the hierarchy's figure.", high=64, zero="the last")
     top: int = setting(300, "Glyphs per grid", "Draw only the best so many; a CSV has all.", high=20_000, zero="all")
     top_per_level: int = setting(
-        30, "Glyphs per level", "The same, for figures of several levels.", high=20_000, zero="all"
+        10, "Glyphs per level", "The best so many of each, in a figure of several levels.", high=20_000, zero="all"
     )
     label_rank: bool = setting(True, "Label: rank", "Each composition's rank among the suspicious of its level.")
     label_score: bool = setting(True, "Label: score", "Each composition's score, in bits.")

@@ -18,7 +18,7 @@ from compfeat_core.figures.overlay import overlay_sheet
 from compfeat_core.gray.model import GrayModel
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.job import Job
-from compfeat_core.sheets import Sheet, Table
+from compfeat_core.sheets import Sheet, Table, Tiles
 from compfeat_core.updating import pictures as model_pictures
 from compfeat_core.vocabulary import pictures as vocabulary_pictures
 
@@ -157,7 +157,9 @@ def _comparison(request: Request) -> Sheet:
     run, other = request.run, request.other
     assert other is not None
     comparison = compare_runs(run, other, request.job)
-    return comparison_sheet(comparison, (run.name, other.name), request.orders, request.settings.top_per_level)
+    return comparison_sheet(
+        comparison, (run.name, other.name), request.orders, request.settings.top_per_level, request.settings.columns
+    )
 
 
 def _updating(run: Run) -> Iterator[Kind]:
@@ -224,6 +226,7 @@ def _gray(run: Run, model: GrayModel) -> Iterator[Kind]:
         return model.pair_sheet(fit, first, second, images, request.job)
 
     for slug, overview in model.sheets(fit).items():
-        yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", ready(overview), ("columns",))
+        flows = any(isinstance(pane, Tiles) and not pane.columns for pane in overview.panes)
+        yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", ready(overview), ("columns",) * flows)
     yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
     yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))

@@ -1,5 +1,8 @@
 """Two runs side by side."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 
 from compfeat_core.compositions.comparison import STATUSES, ComparedLevel, Comparison
@@ -9,6 +12,7 @@ from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 
 KEPT, PRUNED = STATUSES.index("kept"), STATUSES.index("pruned")
 SIDES = "AB"
+GLYPHS_ACROSS = 5
 SHORT_STATUSES = {"not suspicious": "not susp.", "not tried": "untried"}
 KEY = (
     "Under each glyph: its scores on A and on B, in bits, and its fate in the other run. “Pruned” means suspicious "
@@ -55,16 +59,28 @@ def score_plot(levels: tuple[ComparedLevel, ...]) -> Plot:
     for label, members, colour in groups:
         rows = np.flatnonzero(members & known)
         series.append(Series(label, shown[rows, 0], shown[rows, 1], "points", colour, items=rows))
-    title = f"Scores on both corpora (any under {brief(floor)} are drawn at it)"
+    title = f"Scores on both corpora; the edges hold all below {brief(floor)}"
     return Plot(title, "score on A (bits)", "score on B (bits)", tuple(series), log_x=True, log_y=True)
 
 
-def comparison_sheet(comparison: Comparison, names: tuple[str, str], orders: range, top: int) -> Sheet:
+def _agreement_plot(levels: tuple[ComparedLevel, ...]) -> Plot:
+    orders, series = np.array([level.order for level in levels]), []
+    for side, colour in ((0, 0), (1, 3)):
+        fates = [level.status[level.status[:, side] == KEPT, 1 - side] for level in levels]
+        shares = np.array([100 * np.isin(each, (KEPT, PRUNED)).sum() / max(len(each), 1) for each in fates])
+        label = f"kept in {SIDES[side]}"
+        series += [Series(label, orders, shares, "line", colour), Series("", orders, shares, "points", colour)]
+    return Plot("How many are suspicious in the other run too", "level", "%", tuple(series))
+
+
+def comparison_sheet(comparison: Comparison, names: tuple[str, str], orders: range, top: int, columns: int) -> Sheet:
     levels = tuple(level for level in comparison.levels if level.order in orders)
     if not levels:
         raise CompfeatError("The two runs have no level in common in the range asked for.")
-    panes: list[Pane] = [score_plot(levels)]
-    panes += [side_tiles(level, side, top) for level in levels for side in (0, 1)]
+    panes: list[Pane] = [score_plot(levels), _agreement_plot(levels)]
+    for level, side in product(levels, (0, 1)):
+        tiles = side_tiles(level, side, top and max(top // 2, 1))  # A and B share the width, and so the number
+        panes.append(replace(tiles, columns=columns or GLYPHS_ACROSS))
     rows = tuple(
         (
             level.order,
@@ -77,4 +93,4 @@ def comparison_sheet(comparison: Comparison, names: tuple[str, str], orders: ran
     )
     table = Table(("order", "rank_a", "rank_b", "status_a", "status_b", "score_on_a", "score_on_b"), rows)
     caption = " ".join([KEY, *comparison.warnings])
-    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=1, table=table)
+    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=2, table=table)

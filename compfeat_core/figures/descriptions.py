@@ -2,7 +2,7 @@
 
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.experiment.findings import Findings
-from compfeat_core.figures.wording import figure
+from compfeat_core.figures.wording import counted, figure
 
 
 def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
@@ -15,7 +15,8 @@ def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
         rows += [("Score", f"{figure(level.score[ref.rank])} bits")]
     rows.append(("Expected count", figure(count) + (", probably noise" if count < NOISE_COUNT else "")))
     if held_out := findings.held_out(ref):
-        rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else 'does not hold up'}"))
+        unproven = f"unproven by {counted(int(findings.run.split.held_out.sum()), 'image')}"
+        rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else unproven}"))
     return rows
 
 
@@ -23,7 +24,8 @@ def fate(findings: Findings, ref: Ref) -> str:
     """Why it was kept or dropped."""
     hierarchy, settings = findings.hierarchy, findings.hierarchy.settings
     if ref.order == 1:
-        return f"The first layer's state {hierarchy.alphabet.labels[ref.rank]}."
+        noun = "Patch" if findings.stage == "levels" else "Unit"
+        return f"{noun} {hierarchy.alphabet.labels[ref.rank]} of the first layer."
     if rival := findings.rival(ref):
         distance = hierarchy.level(ref.order).distance[ref.rank]
         if settings.sparsen == "statistical":
@@ -31,7 +33,7 @@ def fate(findings: Findings, ref: Ref) -> str:
         else:
             radius = settings.radius_for(hierarchy.alphabet.pictures.shape[1])
             why = f"lies at distance {figure(distance)}, within the radius {radius}"
-        return f"Dropped: {findings.name(rival)} ranks better and {why}."
+        return f"Pruned: {findings.name(rival)} ranks better and {why}."
     if findings.fate(ref) == "too rare":
         return f"Dropped: it is expected fewer than {settings.min_count:g} times."
     if settings.search == "doubling":

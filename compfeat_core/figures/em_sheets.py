@@ -43,8 +43,9 @@ def sample_picture(mixture: Mixture, seed: int, record: int = -1) -> Picture:
 
 def entropies(mixture: Mixture) -> str:
     text = (
-        f"In bits per patch, the data's entropy is {mixture.data_entropy:.4f}, the fitted model's is "
-        f"{mixture.model_entropy:.4f}, and the divergence between them is {mixture.divergence:.4f}."
+        f"In bits per patch: the data's entropy is {mixture.data_entropy:.4f}, and the fitted model codes it in "
+        f"{-mixture.log_likelihood[-1]:.4f}; the excess, {mixture.divergence:.4f}, is the Kullback–Leibler divergence. "
+        f"The model's own entropy is {mixture.model_entropy:.4f}."
     )
     return text if mixture.converged else f"{text} EM has not converged."
 

@@ -30,6 +30,8 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
     lines = []
     if labelling.label_rank:
         lines.append(findings.name(ref) if with_order else f"#{ref.rank + 1}")
+        if ref.order == 1 and not with_order:
+            lines[0] += f" ({findings.hierarchy.alphabet.labels[ref.rank]})"
     if labelling.label_score:
         lines.append(brief(level.score[ref.rank]) if ref.order > 1 else f"p {brief(level.probability[ref.rank])}")
     if labelling.label_count:
@@ -58,7 +60,11 @@ def key(findings: Findings, labelling: Labelling) -> str:
     ]
     text = f"Labels: {'; '.join(meanings)}. " if meanings else ""
     text += f"Tinted cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
-    return text + (f" “{FAILURE_MARK}”: does not hold up on held-out images." if findings.validation else "")
+    return text + (
+        f" “{FAILURE_MARK}”: not significant on the held-out images, which may just be too few."
+        if findings.validation
+        else ""
+    )
 
 
 def tiles(findings: Findings, title: str, refs: Sequence[Ref], labelling: Labelling, with_order: bool = False) -> Tiles:

@@ -8,6 +8,8 @@ from compfeat_core.gray import dependence
 from compfeat_core.gray.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
 from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 
+SMOOTHED_BATCHES = 41
+
 
 def signed_shades(weights: np.ndarray) -> np.ndarray:
     """Grays from 0 to 1, with weight 0 at mid gray and the largest magnitude at an end."""
@@ -39,8 +41,13 @@ def response_picture(title: str, responses: np.ndarray) -> Picture:
 
 
 def history_sheet(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Sheet:
-    series = Series("", np.arange(len(history)), history)
-    return Sheet("Learning", caption, (Plot("The objective", step, objective, (series,)),))
+    steps = np.arange(len(history))
+    series = [Series("", steps, history)]
+    if step == "batch" and len(history) > SMOOTHED_BATCHES:  # each is other patches, which hides the trend
+        mean = np.convolve(history, np.full(SMOOTHED_BATCHES, 1 / SMOOTHED_BATCHES), "valid")
+        trend = Series(f"mean of {SMOOTHED_BATCHES}", steps[SMOOTHED_BATCHES // 2 :][: len(mean)], mean)
+        series = [Series("each batch", steps, history, "points", None), trend]
+    return Sheet("Learning", caption, (Plot("The objective", step, objective, tuple(series)),))
 
 
 def density_series(label: str, density: np.ndarray, colour: int | None = 0) -> Series:
@@ -76,8 +83,8 @@ def pair_sheet(
     ratio = dependence.bowtie_ratio(dependence.regressed(second, first), first)
     energy = dependence.energy_correlations(np.column_stack([first, second, shuffled]))[0]
     caption = (
-        f"Over {len(first):,} patches: correlation {dependence.correlations(responses)[0, 1]:.2f}, energy correlation "
-        f"{energy[1]:.2f} ({energy[2]:.2f} when shuffled), bow-tie ratio {ratio:,.1f} (1 if independent). "
+        f"Over {len(first):,} patches: correlation {dependence.correlations(responses)[0, 1]:z.2f}, energy correlation "
+        f"{energy[1]:z.2f} ({energy[2]:z.2f} when shuffled), bow-tie ratio {ratio:,.1f} (1 if independent). "
         f"The first is regressed out of the second. {note}"
     )
     marginals = [density_series(name, dependence.marginal(responses[:, k]), k) for k, name in enumerate(names)]

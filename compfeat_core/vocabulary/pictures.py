@@ -19,7 +19,7 @@ def entries_sheet(vocabulary: Vocabulary, limit: int = 200) -> Sheet:
         f"{'on the pages' if vocabulary.parsed else 'in the sample so far'}, by itself or as a part. "
         f"Learned from {vocabulary.sample.described()}."
     )
-    return Sheet("Vocabulary", caption, (_entry_tiles(title, vocabulary, shown),))
+    return Sheet("Vocabulary", caption, (entry_tiles(title, vocabulary, shown),))
 
 
 def growth_sheet(vocabulary: Vocabulary) -> Sheet:
@@ -40,7 +40,7 @@ def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
     panes: list[Pane] = []
     row, shown = [entry], {entry}
     while row:
-        panes.append(_entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", vocabulary, row))
+        panes.append(entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", vocabulary, row))
         parts = dict.fromkeys(part.entry for whole in row for part in vocabulary.entries[whole].parts)
         row = [part for part in parts if part not in shown]
         shown.update(row)
@@ -80,7 +80,7 @@ def _marked_page(vocabulary: Vocabulary, shades: np.ndarray, image: int, entry: 
     return Picture(f"Entry {entry} on the page", pixels, legend=legend)
 
 
-def _entry_tiles(title: str, vocabulary: Vocabulary, ids: list[int]) -> Tiles:
+def entry_tiles(title: str, vocabulary: Vocabulary, ids: list[int]) -> Tiles:
     entries = [vocabulary.entries[number] for number in ids]
     tiles = tuple(_tile(entry.ink) for entry in entries)
     return Tiles(title, tiles, labels=tuple(f"{entry.count:,}" for entry in entries), items=tuple(ids))

@@ -15,6 +15,7 @@ from compfeat_app.panels.em import EmPanel
 from compfeat_app.panels.images import ImagesPanel
 from compfeat_app.panels.patches import PatchesPanel
 from compfeat_core.experiment import stages
+from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES
 
 
@@ -114,7 +115,9 @@ def test_settings_are_previewed_live_and_undo_makes_results_current_again(search
     searched.settle()
     assert panel.binary.view.picture.shape == (75, 100)
     assert searched.statuses() == ["stale"] * 4
-    searched.shortcut(Qt.Key.Key_Z)
+    searched.window.activateWindow()
+    searched.until(searched.window.isActiveWindow)
+    QTest.keyClick(searched.window.sidebar.form.fields["max_side"], Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     searched.settle()
     assert panel.binary.view.picture.shape == (150, 200)
     assert searched.statuses() == ["done"] * 4
@@ -177,3 +180,13 @@ def test_a_typed_number_counts_without_enter(searched):
     searched.until(searched.window.sidebar.run.isEnabled)
     searched.run()
     assert searched.state.run.hierarchy.orders[-1] == 5
+
+
+def test_pages_that_were_opened_as_photographs_are_offered_their_preset(loaded):
+    assert not loaded.window.banner.isVisible()
+    loaded.window.documents.bring([str(FOLDER / "typeset")])
+    loaded.settle()
+    loaded.press("Print")
+    loaded.settle()
+    assert loaded.state.run.settings.kind == "typeset"
+    assert loaded.find(ImagesPanel).binary.view.picture.shape == (1650, 1275)

@@ -184,6 +184,7 @@ def test_moving_the_radius_resparsens_without_a_recount(searched, photos):
     titles = [section.title for section in searched.find(CompositionsPanel).levels.grid.sections]
     assert ["stale" in title for title in titles[1:4]] == [False, True, True]
 
+    assert searched.statuses()[-1] == "stale"
     searched.menu("Edit", "Undo Setting")
     searched.settle()
     assert searched.statuses()[-1] == "done"

@@ -29,6 +29,9 @@ FORMATS = {"PDF": "vector", "SVG": "vector", "PNG": "exact pixels", "CSV": "the 
 PAGE = ("width", "font_size", "dpi", "titles", "caption")
 COLUMN_WIDTHS = {"One column": 85, "Two columns": 170}
 PREVIEW_PIXELS, SETTLE_MS = 1300, 120
+PAGE_HEIGHT_MM = 260
+TOO_TALL = "⚠ Taller than a page: draw fewer levels, glyphs or labels."
+OUT_OF_DATE = "⚠ Some results of this run are stale or unfinished."
 DRAWING = threading.Lock()  # Matplotlib is not safe to use from two threads at once
 
 
@@ -55,7 +58,7 @@ class ExportDialog(QDialog):
         self.save.setAutoDefault(False)
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self._draw)
-        self.figure.activated.connect(self._refresh)
+        self.figure.activated.connect(self._turn)
         self.form.edited.connect(self._edit)
         self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
@@ -101,8 +104,14 @@ class ExportDialog(QDialog):
         self._state.focus(**{name: value})
         self._refresh()
 
+    def _turn(self) -> None:
+        self.preview.show_message("Drawing…")
+        self._refresh()
+
     def _refresh(self) -> None:
-        self.form.show_values(self._state.figures, [*PAGE, *(name for name in self.kind.uses if name != "select")])
+        settings = self._state.figures
+        idle = {"select"} if settings.overlay == "posterior" else {"select", "state"}
+        self.form.show_values(settings, [*PAGE, *(name for name in self.kind.uses if name not in idle)])
         self.status.setText("Drawing…")
         self._settle.start()
 
@@ -128,7 +137,12 @@ class ExportDialog(QDialog):
         def show(pixels: np.ndarray) -> None:
             self.preview.show_picture(Picture("", pixels))
             self.preview.fit_width_if_tall()
-            self.status.setText(f"{width:g} × {width * pixels.shape[0] / pixels.shape[1]:.0f} mm")
+            height = width * pixels.shape[0] / pixels.shape[1]
+            stale = any(
+                self._run.status(name) in ("stale", "partial") for name in self._run.results if self._run.coherent(name)
+            )
+            notes = [TOO_TALL] * (height > PAGE_HEIGHT_MM) + [OUT_OF_DATE] * stale
+            self.status.setText("  ".join([f"{width:g} × {height:.0f} mm", *notes]))
 
         def fail(message: str) -> None:
             self.preview.show_message(message)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from compfeat_app.dialogs import questions
+from compfeat_app.jobs import Task
 from compfeat_app.panels.view import View
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
@@ -17,6 +18,9 @@ from compfeat_core.compositions.comparison import Comparison
 from compfeat_core.experiment.comparing import compare_runs
 from compfeat_core.figures.comparison_sheets import KEY, score_plot, side_tiles
 from compfeat_core.images.samples import PREFIX, SAMPLES
+from compfeat_core.job import Progress
+
+FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset": "print"}
 
 
 class ComparePanel(View):
@@ -59,7 +63,16 @@ class ComparePanel(View):
             self._show_content("Scoring each run's compositions on the other's images…")
             for name, side, run in zip(self.names, "AB", (first, second), strict=True):
                 name.setText(f"{side}: {run.name}")
-            self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content)
+            task = Task(
+                work=partial(compare_runs, first, second),
+                done=self._show,
+                failed=self._show_content,
+                progress=self._tell,
+            )
+            state.jobs.start((id(self), "comparison"), task)
+
+    def _tell(self, report: Progress) -> None:
+        self.message.setText(f"{report.task}: {report.done / report.total:.0%}" if report.total else f"{report.task}…")
 
     def _say(self, message: str) -> None:
         self.is_new("comparison")
@@ -112,9 +125,11 @@ class ComparePanel(View):
                 self.menu.addAction(run.name.replace("&", "&&"), partial(self.state.compare_with, index))
         self.menu.addSeparator()
         for name in SAMPLES:
-            self.menu.addAction(f"The {name} sample", partial(self._add, PREFIX + name))
-        self.menu.addAction("A folder…", lambda: self._add(questions.folder(self, "Compare with a folder of images")))
+            self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [PREFIX + name]))
+        self.menu.addSeparator()
+        for kind, contents in FOLDER_KINDS.items():
+            self.menu.addAction(f"A folder of {contents}…", partial(self._add_folder, kind))
 
-    def _add(self, path: str) -> None:
-        if path:
-            self._runner.add_to_compare([path])
+    def _add_folder(self, kind: str) -> None:
+        if folder := questions.folder(self, "Compare with a folder of images"):
+            self._runner.add_to_compare([folder], kind=kind)

@@ -77,6 +77,7 @@ class ModelView(View):
         self.right.addTab(self.unit, "The selected unit")
         self.right.addTab(self.pair, "The pair")
         self.right.addTab(scrolled(self.measures), "Measures")
+        self.right.currentChanged.connect(self._follow)
         choosers = row(label("Selected"), self.first, label("Paired with"), self.second)
         for box in (self.first, self.second):
             choosers.setStretchFactor(box, 1)

@@ -14,8 +14,7 @@ from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.sheets import Sheet, Tiles
 from compfeat_core.vocabulary.entries import Vocabulary
-from compfeat_core.vocabulary.pictures import _entry_tiles as entry_tiles
-from compfeat_core.vocabulary.pictures import entries_sheet
+from compfeat_core.vocabulary.pictures import entries_sheet, entry_tiles
 
 SIDE = 60
 

@@ -38,7 +38,7 @@ GUIDED: dict[str, tuple[Callable[[State], QWidget], str]] = {
         "It is meant for pages of text, such as the typeset sample.",
     ),
 }
-STALE = "These results are from earlier settings. Press Run to update them."
+STALE = "Some of these results are from earlier settings. Press Run to update them."
 
 
 class Workspace(View):

@@ -1,5 +1,8 @@
 """Errors and warnings, as a strip that leaves the window usable."""
 
+from functools import partial
+from itertools import zip_longest
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
@@ -8,6 +11,8 @@ from compfeat_app import theme
 from compfeat_app.state import Notice
 from compfeat_app.widgets.basics import button, label, row
 
+MOST_ACTIONS = 2
+
 
 class Banner(QWidget):
     def __init__(self) -> None:
@@ -15,8 +20,9 @@ class Banner(QWidget):
         self.notices: list[Notice] = []
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.action, self.dismiss = button("", self._act), button("Dismiss", self._drop)
-        self.setLayout(layout := row(self.text, self.action, self.dismiss, margin=6))
+        self.choices = [button("", partial(self._act, index)) for index in range(MOST_ACTIONS)]
+        self.dismiss = button("Dismiss", self._drop)
+        self.setLayout(layout := row(self.text, *self.choices, self.dismiss, margin=6))
         layout.setStretchFactor(self.text, 1)
         self.hide()
 
@@ -35,11 +41,10 @@ class Banner(QWidget):
             painter.setBrush(theme.colour("error fill" if self.notices and self.notices[-1].error else "caution fill"))
             painter.drawRoundedRect(self.rect(), 5, 5)
 
-    def _act(self) -> None:
-        action = self.notices[-1].action
+    def _act(self, index: int) -> None:
+        _, act = self.notices[-1].actions[index]
         self._drop()
-        if action:
-            action[1]()
+        act()
 
     def _drop(self) -> None:
         self.notices.pop()
@@ -50,7 +55,8 @@ class Banner(QWidget):
         if self.notices:
             notice = self.notices[-1]
             self.text.setText(notice.text)
-            self.action.setVisible(notice.action is not None)
-            self.action.setText(notice.action[0] if notice.action else "")
+            for choice, action in zip_longest(self.choices, notice.actions):
+                choice.setVisible(action is not None)
+                choice.setText(action[0] if action else "")
             self.dismiss.setText("Dismiss" if len(self.notices) == 1 else f"Next ({len(self.notices) - 1} more)")
             self.update()

@@ -5,8 +5,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
 
 from compfeat_app.widgets.basics import ComboBox, row, tip
@@ -61,8 +61,8 @@ class NumberField(QDoubleSpinBox):
             self._edited(self.valueFromText(self.text()))
 
     def show_value(self, value: float) -> None:
-        being_typed = self.hasFocus() and self.lineEdit().isModified()
-        if value != self.value() and not being_typed:
+        typed = self.hasFocus() and (self._typing.isActive() or self.valueFromText(self.text()) == value)
+        if not typed and (value != self.value() or self.lineEdit().isModified()):
             self.blockSignals(True)
             self.setValue(value)
             self.blockSignals(False)
@@ -141,6 +141,15 @@ class NamesField(QPushButton):
             menu.addAction(f"Put back {name.replace('&', '&&')}", partial(self._edited, rest))
 
 
+class _UndoPassesThrough(QObject):
+    """Undo means the last setting, not the last digit typed."""
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
+
+
 Field = ChoiceField | SwitchField | NumberField | TextField | SliderField | NamesField
 
 
@@ -154,6 +163,9 @@ def field_for(name: str, option: Option, edited: Edited) -> Field:
         else kinds.get(type(option.default), NumberField)
     )
     field = kind(option, edited)
+    if isinstance(field, NumberField | SliderField):
+        for editor in (field, *field.findChildren(QLineEdit)):
+            editor.installEventFilter(_UndoPassesThrough(editor))
     field.setObjectName(name)
     field.setAccessibleName(option.label)
     field.setToolTip(tip(option.help))

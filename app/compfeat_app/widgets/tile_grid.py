@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QApplication, QScrollArea, QSizePolicy, QToolTip, QWidget
 
 from compfeat_app import theme
 from compfeat_app.widgets.basics import sized, theme_changed, tip
@@ -47,6 +47,11 @@ class TileGrid(QWidget):
             if reveal and selected and (place := self.place_of(list(selected)[-1])):
                 self._reveal(place)
             self.update()
+
+    def scroll_to_section(self, index: int) -> None:
+        placement = self._placements(self.width())[index]
+        top = placement.title.top()
+        self._reveal(QRectF(0, top, 1, min(placement.bottom - top, self.visibleRegion().boundingRect().height() - 8)))
 
     def place_of(self, item: Hashable) -> QRectF | None:
         found = self._find(item)
@@ -163,6 +168,8 @@ class TileGrid(QWidget):
         while area is not None and not isinstance(area, QScrollArea):
             area = area.parentWidget()
         if area is not None and (content := area.widget()) and self.isVisible():
+            if place.bottom() > self.height():  # its sections are new, and the area has yet to hear of their height
+                QApplication.sendEvent(area, QEvent(QEvent.Type.LayoutRequest))
             centre = self.mapTo(content, place.center().toPoint())
             area.ensureVisible(0, centre.y(), 0, int(place.height() / 2) + 4)
 

@@ -47,8 +47,9 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         return Ref(order, int(ranks[index]))
 
     def text(index: int) -> str:
-        lines = label(findings, ref(index), ALL_LABELS).split("\n")
-        return "\n".join([lines[0] + ("" if level.kept[ranks[index]] else " ✕"), *lines[1:]])
+        return label(findings, ref(index), ALL_LABELS) + (
+            "" if level.kept[ranks[index]] else f"\n{findings.fate(ref(index))}"
+        )
 
     def index(item: Hashable) -> int | None:
         if isinstance(item, Ref) and item.order == order and item.rank in ranks:
@@ -65,8 +66,8 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         side=GLYPH_SIDE if order > 2 else GLYPH_SIDE * (order + 1) // 4,
         picture=lambda at: hierarchy.glyph(ref(at)),
         label=text,
-        label_lines=3 + marked + (findings.validation is not None and order > 1),
-        label_width=9 if findings.validation else 8 if order == 1 else 7,
+        label_lines=3 + marked + (not level.kept[ranks].all()) + (findings.validation is not None and order > 1),
+        label_width=9 if findings.validation or order == 1 else 7,
         tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(findings, ref(at))),
         dimmed=lambda at: findings.is_doubtful(ref(at)),
         item=ref,

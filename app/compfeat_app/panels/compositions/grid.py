@@ -19,10 +19,12 @@ class LevelGrid(HierarchyView):
         for box in (self.level, self.which):
             box.activated.connect(self.refresh)
         self.several = check_box("Several", lambda _: None, "Each click adds to the selection, as with Ctrl held.")
-        self.more = button("One more level", lambda: state.requested.emit("add_level"), "Go on from these levels.")
+        self.more = button("One more level", self._add_level, "Go on from these levels.")
         self.more.setVisible(stage == "levels")
         self.key = label(size=0.88, muted=True, wrap=True)
-        area = scrolled(self.grid)
+        self._area = area = scrolled(self.grid)
+        self._awaited = 0
+        """The order of a level that was asked for, to scroll to when it comes."""
         above = row(self.level, self.which, None, FocusControls(state, ["hide_plain"]))
         self.setLayout(column(above, area, self.key, row(self.several, None, self.more), spacing=4, stretch=area))
 
@@ -41,9 +43,26 @@ class LevelGrid(HierarchyView):
             ]
             self.grid.show_sections([*sections, Section(note=findings.hierarchy.stopped)])
             held_out = ", h held-out score" if findings.validation else ""
-            dropped = "" if kept_only else " ✕ was dropped."
-            self.key.setText(f"# rank, score in bits, × expected count{held_out}. Blue cells are unused.{dropped}")
+            self.key.setText(f"# rank, score in bits, × expected count{held_out}. Blue cells are unused.")
+        if self.is_new("list", findings.run.corpus, self.level.currentIndex(), kept_only):
+            self._area.verticalScrollBar().setValue(0)
+            self.grid.select([])
         self.grid.select(self.highlights, reveal=bool(state.figures.select))
+        if self._awaited and orders[-1] >= self._awaited:
+            self._awaited = 0
+            self.grid.scroll_to_section(len(shown) - 1)
+
+    @property
+    def figure_name(self) -> str:
+        """The catalogue's figure of what is in view."""
+        prefix, order = "gray-" * (self.stage != "levels"), self.level.currentText().removeprefix("Level ")
+        if not self.level.currentIndex():
+            return f"{prefix}hierarchy"
+        return f"{prefix}{'suspicious' if self.which.currentIndex() and order != '1' else 'level'}-{order}"
+
+    def _add_level(self) -> None:
+        self._awaited = self.findings.hierarchy.orders[-1] + 1
+        self.state.requested.emit("add_level")
 
     def _pick(self, ref: Ref, adding: bool) -> None:
         self.pick(ref, adding or self.several.isChecked())

@@ -1,0 +1,43 @@
+"""Noticing pages of text that were loaded as photographs, and offering the right preset."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject
+
+from compfeat_app.jobs import Task
+from compfeat_app.state import Notice, State
+from compfeat_core.experiment.run import Run
+from compfeat_core.images.guessing import look_like_pages
+
+QUESTION = "The images of {name} look like pages of text, but they are being read as photographs. Which are they?"
+KINDS = {"Handwriting": "handwriting", "Print": "typeset"}
+
+
+class Advice(QObject):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._state = state
+        self._examined: set[tuple[str, ...]] = set()
+        state.changed.connect(self._examine)
+
+    def _examine(self) -> None:
+        if not self._state.experiment or (run := self._state.run).paths in self._examined:
+            return
+        if run.coherent("images") and run.settings.kind == "natural" and not run.learned:
+            self._examined.add(run.paths)
+            task = Task(
+                work=partial(look_like_pages, run.corpus, run.image_settings),
+                done=lambda pages: self._ask(run) if pages else None,
+                failed=lambda _: None,  # its images are gone, which is said elsewhere
+            )
+            self._state.jobs.start("advice", task)
+
+    def _ask(self, run: Run) -> None:
+        actions = tuple((text, partial(self._choose, run, kind)) for text, kind in KINDS.items())
+        self._state.noticed.emit(Notice(QUESTION.format(name=run.name), actions=actions))
+
+    def _choose(self, examined: Run, kind: str) -> None:
+        for index, run in enumerate(self._state.runs):
+            if (run.name, run.paths) == (examined.name, examined.paths):
+                self._state.activate(index)
+                self._state.change_settings(kind=kind)
