@@ -158,7 +158,7 @@ def scroll(bench, *areas):
         bench.wait(0.03)
 
 
-def folder_to_figure(bench, folder, kind):
+def folder_to_figure(bench, folder, **settings):
     import psutil
 
     from compfeat_app.panels.thumbnails import Thumbnails
@@ -167,7 +167,7 @@ def folder_to_figure(bench, folder, kind):
     process = psutil.Process()
     bench.timer.timeout.connect(lambda: peak.append(max(peak.pop(), process.memory_info().rss)))
     with bench.watching("loading"):
-        bench.runner.add_images([folder], kind=kind)
+        bench.runner.add_images([folder], **settings)
     loaded = time.perf_counter()
     with bench.watching("searching and exporting"):
         bench.runner.run()
@@ -190,6 +190,7 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("--figure", action="store_true")
     parser.add_argument("--kind", default="natural")
+    parser.add_argument("--levels", default=8)
     parser.add_argument("--further", action="store_true", help="also watch the updated model, ICA and a vocabulary")
     options = parser.parse_args()
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
@@ -197,7 +198,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
         if options.figure:
-            rows = folder_to_figure(bench, options.folder, options.kind)
+            rows = folder_to_figure(bench, options.folder, kind=options.kind, levels=options.levels)
         else:
             rows = responsiveness(bench, options.folder, options.further)
         bench.state.jobs.shut_down()

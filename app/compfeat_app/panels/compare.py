@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from compfeat_app.dialogs import questions
@@ -20,6 +20,7 @@ from compfeat_core.figures.comparison_sheets import KEY, score_plot, side_tiles
 from compfeat_core.images.samples import PREFIX, SAMPLES
 from compfeat_core.job import Progress
 
+PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one frame
 FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset": "print"}
 
 
@@ -101,7 +102,7 @@ class ComparePanel(View):
         levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
         self._places = [(level.order, row) for level in levels for row in range(len(level))]
         self.plot.select([])
-        self.plot.show_pane(score_plot(levels))
+        QTimer.singleShot(PLOT_DELAY_MS, self, lambda: self.plot.show_pane(score_plot(levels)))
         for side, grid in enumerate(self.grids):
             made = [(level.order, side_tiles(level, side)) for level in levels]
             grid.show_sections(

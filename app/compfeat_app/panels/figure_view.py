@@ -38,7 +38,7 @@ class FigureView(View):
         run, settings = state.run, state.figures.changed(image=state.image + 1)
         if self._when_finished and state.running == (state.active, self.stage):
             self.is_new("sheet")
-            self.view.show_message("This appears when the fit has finished.")
+            self.view.show_message("This appears when learning has finished.")
         elif self.is_new("sheet", run.value(self.stage), run.corpus, *(getattr(settings, each) for each in self._uses)):
             self.view.await_sheet()
             self.fetch(

@@ -26,12 +26,13 @@ class VocabularyPanel(View):
         self.caption, self.tabs = label(size=0.9, muted=True, wrap=True), QTabWidget()
         for source in (self.entries, self.tree, self.wholes):
             source.picked.connect(lambda entry, _: state.focus(entry=entry))
-        self.page = FigureView(state, "vocabulary", "page", ("entry", "image"))
+        self.page = FigureView(state, "vocabulary", "page", ("entry", "image"), when_finished=True)
         self.tabs.addTab(self.page, "On the page")
         self.tabs.addTab(boxed(family := row(self.tree, area := scrolled(self.wholes), spacing=1)), "Parts")
         family.setStretchFactor(self.tree, 1)
         family.setStretchFactor(area, 1)
         self.tabs.addTab(FigureView(state, "vocabulary", "growth"), "Growth")
+        self.tabs.currentChanged.connect(self._follow)
         listing = scrolled(self.entries)
         left = boxed(column(listing, self.caption, stretch=listing))
         self.setLayout(column(Splitter("vocabulary", {left: 2, self.tabs: 3})))
@@ -47,7 +48,7 @@ class VocabularyPanel(View):
                 "entries", lambda _: entries_sheet(vocabulary, len(vocabulary.entries)), self._show, self.state.fail
             )
         self.entries.select([entry])
-        if self.is_new("family", vocabulary, entry):
+        if self.tree.isVisible() and self.is_new("family", vocabulary, entry):
             self.tree.show_tree(entry, partial(_parts, vocabulary), partial(_described, vocabulary))
             wholes = vocabulary.used_in(entry)
             section = Section.of(

@@ -1,8 +1,9 @@
 """A grid of small pictures under headings, which paints only what is in view."""
 
+import time
 from collections.abc import Hashable, Sequence
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QScrollArea, QSizePolicy, QToolTip, QWidget
 
@@ -14,6 +15,7 @@ from compfeat_core.figures.level_sheets import FAILURE_MARK, NOISE_MARK
 from compfeat_core.sheets import PALETTE
 
 FACES_CACHED, WIDTHS_CACHED = 1000, 8
+FRAME_SECONDS, FRAME_GAP_MS = 0.015, 3
 CENTRED = Qt.AlignmentFlag.AlignCenter
 ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
@@ -28,6 +30,11 @@ class TileGrid(QWidget):
         self.selected: dict[Hashable, str] = {}
         self._placed: dict[tuple[int, float], list[Placement]] = {}
         self._faces: dict[tuple[Placement, int], QPixmap] = {}
+        # Drawing new tiles is spread over several frames, and until its turn a tile keeps its old face.
+        self._stand_ins: dict[tuple[int, int], QPixmap] = {}
+        self._deadline = 0.0
+        self._again = QTimer(self, singleShot=True, interval=FRAME_GAP_MS)
+        self._again.timeout.connect(self.update)
         self._fonts = (sized(self.font(), bold=True), self.font(), sized(self.font(), 0.85))
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
@@ -35,6 +42,7 @@ class TileGrid(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_sections(self, sections: Sequence[Section]) -> None:
+        self._stand_ins |= {(placement.title.top(), index): face for (placement, index), face in self._faces.items()}
         self.sections, self._placed, self._faces = sections, {}, {}
         self.updateGeometry()
         self.update()
@@ -68,7 +76,7 @@ class TileGrid(QWidget):
         return QSize(200, 40)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        area = event.rect()
+        area, self._deadline = event.rect(), time.monotonic() + FRAME_SECONDS
         with QPainter(self) as painter:
             for placement in self._placements(self.width()):
                 if placement.bottom < area.top() or placement.title.top() > area.bottom():
@@ -81,6 +89,8 @@ class TileGrid(QWidget):
                     painter.drawText(box, WRAPPED, text)
                 for index in placement.between(area.top(), area.bottom()):
                     self._paint_tile(painter, placement, index)
+        if not self._again.isActive():
+            self._stand_ins = {}
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         found = self._at(event.position())
@@ -139,6 +149,10 @@ class TileGrid(QWidget):
         if (face := self._faces.get((placement, index))) is not None:
             return face
         section, size, ratio = placement.section, placement.cell(index).size(), self.devicePixelRatioF()
+        if time.monotonic() > self._deadline:
+            self._again.start()
+            old = self._stand_ins.get((placement.title.top(), index))
+            return old if old is not None and old.size() == (size * ratio).toSize() else QPixmap()
         face, pixels = QPixmap((size * ratio).toSize()), section.picture(index)
         face.setDevicePixelRatio(ratio)
         face.fill(Qt.GlobalColor.transparent)
