@@ -27,6 +27,8 @@ class ComparedLevel:
     """(m, 2) on each run's corpus; NaN where its patches cannot be applied to that corpus."""
     status: np.ndarray
     """(m, 2) indices into STATUSES. "Not tried" means that no two parts kept in that run make it."""
+    probable_noise: np.ndarray | None = None
+    """(m, 2) in each run where it is suspicious."""
 
     def __len__(self) -> int:
         return len(self.ranks)
@@ -52,13 +54,17 @@ def compare(
             job.report(f"Comparing level {order}")
             ours, theirs = forward.level(order), backward.level(order)
             new = np.flatnonzero(theirs.status[:, 1] != KEPT)
+            ranks = np.concatenate([ours.ranks, theirs.ranks[new, ::-1]])
+            # Rank −1 reads the False at the end.
+            noise = [np.append(each.level(order).probable_noise, False) for each in (first_hierarchy, second_hierarchy)]
             levels.append(
                 ComparedLevel(
                     order,
                     ours.glyphs + tuple(theirs.glyphs[row] for row in new),
-                    np.concatenate([ours.ranks, theirs.ranks[new, ::-1]]),
+                    ranks,
                     np.concatenate([ours.scores, theirs.scores[new, ::-1]]),
                     np.concatenate([ours.status, theirs.status[new, ::-1]]),
+                    np.column_stack([noise[0][ranks[:, 0]], noise[1][ranks[:, 1]]]),
                 )
             )
     return Comparison(tuple(levels), _warnings(forward, backward))

@@ -7,6 +7,7 @@ import numpy as np
 
 from compfeat_core.compositions.comparison import STATUSES, ComparedLevel, Comparison
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.level_sheets import NOISE_MARK
 from compfeat_core.figures.wording import brief
 from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 
@@ -22,20 +23,21 @@ KEY = (
 
 def side_tiles(level: ComparedLevel, side: int, top: int = 0) -> Tiles:
     """What one run keeps, best first. A tile's item is its row in the level."""
-    rows = np.flatnonzero(level.status[:, side] == KEPT)
-    rows = rows[np.argsort(level.ranks[rows, side])]
-    labels = []
-    for row in rows[: top or None]:
-        scores = [
-            f"{name} {'–' if np.isnan(score) else brief(score)}"
-            for name, score in zip(SIDES, level.scores[row], strict=True)
-        ]
-        fate = STATUSES[level.status[row, 1 - side]]
-        labels.append("\n".join([*scores, SHORT_STATUSES.get(fate, fate)]))
-    shown = rows[: top or None].tolist()
+    kept = np.flatnonzero(level.status[:, side] == KEPT)
+    rows = kept[np.argsort(level.ranks[kept, side])].tolist()
     title = f"Level {level.order}: {len(rows):,} kept in {SIDES[side]}"
-    title += f"; the best {top:,} are drawn" if len(shown) < len(rows) else ""
-    return Tiles(title, tuple(level.glyphs[row] for row in shown), tuple(labels), tuple(shown))
+    if 0 < top < len(rows):  # the plain ones lead in every corpus, and would fill both sides alike
+        rows = [row for row in rows if np.nanmin(level.glyphs[row]) < np.nanmax(level.glyphs[row])][:top]
+        title += f"; the best {len(rows):,} not plain"
+    noise = tuple(level.probable_noise is not None and bool(level.probable_noise[row, side]) for row in rows)
+    labels = tuple(_label(level, row, side) + f"\n{NOISE_MARK}" * rare for row, rare in zip(rows, noise, strict=True))
+    return Tiles(title, tuple(level.glyphs[row] for row in rows), labels, tuple(rows), dimmed=noise)
+
+
+def _label(level: ComparedLevel, row: int, side: int) -> str:
+    scores = ("–" if np.isnan(score) else brief(score) for score in level.scores[row])
+    fate = STATUSES[level.status[row, 1 - side]]
+    return "\n".join([*map(" ".join, zip(SIDES, scores, strict=True)), SHORT_STATUSES.get(fate, fate)])
 
 
 def score_plot(levels: tuple[ComparedLevel, ...]) -> Plot:

@@ -83,12 +83,12 @@ def levels_sheet(findings: Findings, orders: Sequence[int], labelling: Labelling
     for order in orders:
         ranks = findings.ranks(order, kept_only=kept_only, hide_plain=labelling.hide_plain)
         refs = [Ref(order, rank) for rank in ranks.tolist()]
-        title = level_title(findings, order)
+        title, top = level_title(findings, order), labelling.top * (order > 1)  # the states have no ranking
         if not findings.hierarchy.level(order).kept.any():
             title += f". {findings.hierarchy.why_empty(order)}"
-        elif 0 < labelling.top < len(refs):
-            title += f"; the best {labelling.top:,} are drawn"
-        panes.append(tiles(findings, title, refs[: labelling.top or None], labelling))
+        elif 0 < top < len(refs):
+            title += f"; the best {top:,} are drawn"
+        panes.append(tiles(findings, title, refs[: top or None], labelling))
         everything += refs
     title = f"{'Kept' if kept_only else 'Suspicious'} compositions of {findings.run.name}"
     return Sheet(title, key(findings, labelling), tuple(panes), table=table(findings, everything))
