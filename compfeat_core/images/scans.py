@@ -26,13 +26,43 @@ MARGIN = 0.08
 """The share of each side in which a long line is taken for an edge of the paper."""
 FAINTEST_INK = 0.12
 """As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
+FADED_INK = 0.4
+COARSE_GRAIN, DARKEST_GRAIN = 0.045, 0.2
+"""As shares of the ink's darkness. Faded ink on grain coarser than the first needs `_faded_ink`."""
+GRAIN_BLUR = 0.8
+SURE_GRAINS, FOLLOWED_GRAINS = 4.2, 1.6
 
 
 def paper_of_scan(gray: np.ndarray) -> np.ndarray:
     """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
-    darkness = darkness_of(gray)
-    page = 1 - np.clip(darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1)), 0, 1)
-    return page > sauvola_threshold(page)
+    darkness, depth = _darkness_and_depth(gray, WINDOW)
+    unruled = darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1))
+    page = 1 - np.clip(unruled, 0, 1)
+    paper = page > sauvola_threshold(page)
+    if depth < FADED_INK and _grain(darkness[::3, ::3]) > COARSE_GRAIN:
+        strokes = _faded_ink(unruled, ~paper)
+        return ~strokes if strokes.any() else paper
+    return paper
+
+
+def _faded_ink(darkness: np.ndarray, inked: np.ndarray) -> np.ndarray:
+    """(height, width) bool. Ink hardly darker than the grain is followed outward from its darkest parts."""
+    paper = ndimage.uniform_filter(darkness.clip(-DARKEST_GRAIN / 2, DARKEST_GRAIN), WINDOW)
+    smooth = ndimage.gaussian_filter(darkness, GRAIN_BLUR) - paper
+    smooth -= np.median(smooth[::3, ::3])
+    grain = _grain(smooth[::3, ::3])
+    strokes, count = ndimage.label(
+        (smooth > FOLLOWED_GRAINS * grain) & (4 * smooth > ndimage.maximum_filter(smooth, 7))
+    )
+    sure = np.zeros(count + 1, bool)
+    sure[strokes[inked & (smooth > SURE_GRAINS * grain)]] = True
+    sure[0] = False
+    return sure[strokes]
+
+
+def _grain(darkness: np.ndarray) -> float:
+    """The paper's standard deviation, by a measure that ink does not move."""
+    return 1.48 * float(np.median(np.abs(darkness - np.median(darkness))))
 
 
 def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
@@ -43,6 +73,11 @@ def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
 
 def darkness_of(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
     """(height, width) float32: about 0 on the paper and 1 on the darker ink, whatever their tones and the light."""
+    return _darkness_and_depth(gray, window)[0]
+
+
+def _darkness_and_depth(gray: np.ndarray, window: int) -> tuple[np.ndarray, float]:
+    """The depth is how dark the darker ink is, as a share of the paper's brightness."""
     blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
     closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
     # Without this, the dark side of a step in brightness would be outlined in ink.
@@ -56,7 +91,7 @@ def darkness_of(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
     some = np.maximum(darkness[::3, ::3], 0)
     ink = some[some > otsu_threshold(some)]
     depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, FAINTEST_INK)
-    return darkness / depth
+    return darkness / depth, depth
 
 
 def _ruling(darkness: np.ndarray, axis: int) -> np.ndarray:

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from compfeat_core.images.reading import preview
+from compfeat_core.images.scans import paper_of_scan
 from tests.images.pictures import ink_overlap, load, save, settings_of, text_page
 
 
@@ -86,3 +87,14 @@ def test_a_pdf_page_is_the_same_at_150_and_600_dpi(tmp_path):
     low, high = (load(file, kind="typeset", pdf_dpi=dpi) for dpi in (150, 600))
     assert np.array_equal(low.pixels(0), high.pixels(0))
     assert high.boxes[0].tolist() == (4 * low.boxes[0]).tolist()
+
+
+def test_faded_strokes_on_grainy_paper_come_out_whole_and_without_specks():
+    ink = np.zeros((180, 180), bool)
+    for left in range(20, 160, 20):
+        ink[30:70, left : left + 3] = ink[110:150, left : left + 3] = True
+    grain = np.random.default_rng(0).normal(0, 0.014, ink.shape)
+    found = ~paper_of_scan((0.75 - 0.04 * ink + grain).astype(np.float32))
+    near = np.logical_or.reduce([np.roll(ink, (y, x), (0, 1)) for y in range(-3, 4) for x in range(-3, 4)])
+    assert found[ink].mean() > 0.9
+    assert found[~near].mean() < 0.002
