@@ -29,9 +29,15 @@ def image_sheet(run: Run, image: int) -> Sheet:
 
 
 def busiest_square(shades: np.ndarray) -> np.ndarray:
-    """The one whose tones are most mixed; the centre of a page is often blank."""
-    tops, lefts = (np.linspace(0, max(size - ENLARGEMENT, 0), 9, dtype=int) for size in shades.shape)
-    return max((shades[y : y + ENLARGEMENT, x : x + ENLARGEMENT] for y in tops for x in lefts), key=np.var)
+    top, left = _busiest_corner(shades)
+    return shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]
+
+
+def _busiest_corner(shades: np.ndarray) -> tuple[int, int]:
+    """Of the square whose tones are most mixed; the centre of a page is often blank."""
+    tops, lefts = (np.linspace(0, max(size - ENLARGEMENT, 0), 9, dtype=int).tolist() for size in shades.shape)
+    corners = [(top, left) for top in tops for left in lefts]
+    return max(corners, key=lambda at: shades[at[0] : at[0] + ENLARGEMENT, at[1] : at[1] + ENLARGEMENT].var())
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Preview:
     original: Picture | None
     quantized: Picture
     note: str
+    detail: tuple[int, int]
+    """The row and column of a place that is worth magnifying."""
     trouble: str = ""
     """Why there is no original."""
 
@@ -57,11 +65,12 @@ def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
             original = read_original(corpus, image, settings)
     except CompfeatError as error:
         trouble, note = str(error), " The new settings cannot be previewed." if changed else ""
-    height, width = shades.shape
+    (height, width), (top, left) = shades.shape, _busiest_corner(shades)
     return Preview(
         None if original is None else Picture("Original", original, size=(height, width)),
         Picture("Binarized" if levels == 2 else "Three gray levels", coloured(shades)),
         f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
+        (top + min(ENLARGEMENT, height) // 2, left + min(ENLARGEMENT, width) // 2),
         trouble,
     )
 

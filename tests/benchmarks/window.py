@@ -81,7 +81,7 @@ class Bench:
         dialog.reject()
 
 
-def responsiveness(bench, folder, further):
+def responsiveness(bench, folder):
     """Rows of a name, a figure and its target."""
     state, runner, window = bench.state, bench.runner, bench.window
     rows = [("window shown, from the first import", f"{time.perf_counter() - BEGAN:.2f} s", "")]
@@ -121,7 +121,7 @@ def responsiveness(bench, folder, further):
         state.show("compare")
         bench.wait(0.05)
         runner.add_to_compare(["sample:natural"])
-    for step, model in (("model", ""), ("gray", "ica"), ("vocabulary", "")) if further else ():
+    for step, model in (("model", ""), ("gray", "ica"), ("vocabulary", "")):
         if step == "vocabulary":
             runner.add_images(["sample:typeset"])
             bench.settle()
@@ -191,7 +191,6 @@ def main():
     parser.add_argument("--figure", action="store_true")
     parser.add_argument("--kind", default="natural")
     parser.add_argument("--levels", default=8)
-    parser.add_argument("--further", action="store_true", help="also watch the updated model, ICA and a vocabulary")
     options = parser.parse_args()
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -200,7 +199,7 @@ def main():
         if options.figure:
             rows = folder_to_figure(bench, options.folder, kind=options.kind, levels=options.levels)
         else:
-            rows = responsiveness(bench, options.folder, options.further)
+            rows = responsiveness(bench, options.folder)
         bench.state.jobs.shut_down()
     for name, figure, target in rows:
         print(f"{name:<58}{figure:>14}   {target}")

@@ -1,6 +1,6 @@
 """Step 1: the images, and what binarizing makes of them."""
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
 
 from compfeat_app.panels.controls import ImageStepper, zoom_tools
@@ -67,10 +67,10 @@ class ImagesPanel(View):
             self.original.view.show_message(preview.trouble)
         self.binary.show_pane(preview.quantized)
         self.note.setText(preview.note)
-        resized = self.magnifier.view.world != self.binary.view.world
+        other = self.is_new("magnified", self.state.figures.image, preview.quantized.shape)
         self.magnifier.view.show_picture(preview.quantized)
-        if resized:
-            self._magnify(QRectF(QPointF(), self.binary.view.world).center())
+        if other:
+            self._magnify(QPointF(*preview.detail[::-1]))
 
     def _magnify(self, point: QPointF) -> None:
         self.magnifier.view.look_at(point, MAGNIFICATION)

@@ -14,7 +14,7 @@ from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.image_sheets import thumbnail
 from compfeat_core.job import Job
 
-HEIGHT, WIDTH = 62, 84
+HEIGHT, WIDTH = 64, 84
 KEPT, BATCH = 1500, 8
 
 

@@ -59,6 +59,9 @@ class PictureView(Canvas):
             for colour, segments in lines or []:
                 painter.setPen(QPen(QColor(colour), 2 if self.scale >= 2 else 1))
                 painter.drawLines(segments)
+            if self.zoom:
+                painter.setPen(QPen(theme.colour("disabled"), 0))  # white paper would run into the next pane
+                painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
             if self.mark is not None:
                 for colour, width in (("#000000", 4), (PALETTE[6], 2)):
                     painter.setPen(QPen(QColor(colour), width))
