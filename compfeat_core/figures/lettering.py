@@ -1,5 +1,6 @@
 """Choosing fonts for text, measuring it and wrapping it. Lengths are in points."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -36,6 +37,7 @@ def _family_with(character: str) -> str:
         if entry.fname.lower().endswith((".ttf", ".ttc"))
         and (entry.style, entry.weight) == ("normal", 400)
         and not entry.name.startswith(("Last Resort", "cm", "STIX"))
+        and os.access(entry.fname, os.R_OK)  # Matplotlib's list outlives fonts that are uninstalled
     }
     for family in (FAMILY, *sorted(regular, key=lambda name: ("Sans" not in name, name))):
         if get_font(findfont(FontProperties(family=[family]))).get_char_index(ord(character)):

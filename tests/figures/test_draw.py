@@ -11,12 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.font_manager import FontEntry, fontManager
 from scipy import ndimage
 
 from compfeat_core.colours import as_rgb, rgb
 from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.draw import sheet_figure
-from compfeat_core.figures.lettering import text_width, wrapped
+from compfeat_core.figures.lettering import font_for, text_width, wrapped
 from compfeat_core.figures.ticks import ticks
 from compfeat_core.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.figures.specimens import ODD_NAME, decoded, everything, glyph, page_texts, rendered, saved, trimmed
@@ -160,6 +161,13 @@ def test_any_script_and_any_byte_draws_without_complaint(caplog):
         files = {format: saved(figure, format) for format in ("png", "pdf", "svg")}
     assert "漢字 हिन्दी слово" in "".join(ElementTree.fromstring(files["svg"]).itertext())
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+def test_a_font_that_was_uninstalled_is_passed_over(caplog, monkeypatch, tmp_path):
+    gone = FontEntry(fname=str(tmp_path / "gone.ttf"), name="A Sans that is gone", weight=400)
+    monkeypatch.setattr(fontManager, "ttflist", [*fontManager.ttflist, gone])
+    assert font_for("\U0010fffd", 8).get_family() == ["DejaVu Sans", "sans-serif"]
+    assert not caplog.records
 
 
 def test_titles_can_be_left_out_and_the_caption_replaced():
