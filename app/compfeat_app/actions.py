@@ -13,6 +13,7 @@ from compfeat_app.preferences import Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.steps import STEPS
+from compfeat_app.widgets.basics import literal
 from compfeat_core.images.samples import PREFIX, SAMPLES
 
 Key = QKeySequence.StandardKey
@@ -156,6 +157,6 @@ class Menus:
         menu = self.menus["Open Recent"]
         menu.clear()
         for path in self._profile.recent:
-            menu.addAction(str(path).replace("&", "&&"), partial(self._documents.open, path))
+            menu.addAction(literal(str(path)), partial(self._documents.open, path))
         if menu.isEmpty():
             menu.addAction("Nothing has been saved yet").setEnabled(False)

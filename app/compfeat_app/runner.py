@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -13,7 +14,7 @@ from compfeat_app.timing import TimeLeft
 from compfeat_core.compositions.warming import warm_up
 from compfeat_core.experiment.operations import can_resparsen, new_run, resparsened
 from compfeat_core.experiment.run import Run
-from compfeat_core.job import Job, Progress
+from compfeat_core.job import Progress
 
 COMPUTE, RESPARSEN, WARM = "compute", "resparsen", "warm"
 
@@ -158,10 +159,7 @@ class Runner(QObject):
             return
         index, run = state.active, state.run
 
-        def work(job: Job) -> Run:
-            return resparsened(run, job)
-
         def done(new: Run) -> None:
             state.update_run(index, results={**state.runs[index].results, "levels": new.results["levels"]})
 
-        state.jobs.start(RESPARSEN, Task(work=work, done=done))
+        state.jobs.start(RESPARSEN, Task(work=partial(resparsened, run), done=done))

@@ -181,7 +181,7 @@ class State(QObject):
     def selection(self, findings: Findings) -> list[Ref]:
         """The selected compositions, the latest last; the best one until the user chooses."""
         refs = [ref for name in self.figures.select if (ref := findings.find(name))]
-        return refs or ([best] if (best := findings.best()) else [])
+        return refs or ([findings.best] if findings.best else [])
 
     def select(self, findings: Findings, ref: Ref, *, toggle: bool = False) -> None:
         refs: Sequence[Ref] = [ref]

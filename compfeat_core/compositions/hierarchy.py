@@ -86,7 +86,7 @@ class Level:
     def expected_count(self) -> np.ndarray:
         return self.probability * self.positions
 
-    @property
+    @cached_property
     def probable_noise(self) -> np.ndarray:
         return self.expected_count < NOISE_COUNT
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, PatchLayer
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.errors import CompfeatError
@@ -52,6 +52,7 @@ class Findings:
         shown = level.kept if kept_only else np.ones(len(level), bool)
         return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
 
+    @cached_property
     def best(self) -> Ref | None:
         """The kept composition with the highest score that is not plain; failing that, any."""
         for hide_plain in (True, False):
@@ -74,8 +75,7 @@ class Findings:
 
     def is_doubtful(self, ref: Ref) -> bool:
         level, held_out = self.hierarchy.level(ref.order), self.held_out(ref)
-        rare = level.expected_count[ref.rank] < NOISE_COUNT
-        return bool(rare or (held_out and not held_out[1]))
+        return bool(level.probable_noise[ref.rank] or (held_out and not held_out[1]))
 
     def rival(self, ref: Ref) -> Ref | None:
         """The better-ranked neighbour that pruned it."""
@@ -104,7 +104,7 @@ class Findings:
 
     def selected(self, names: tuple[str, ...]) -> list[Ref]:
         """The compositions named, or the best one."""
-        refs = [self.find(name) for name in names] or [self.best()]
+        refs = [self.find(name) for name in names] or [self.best]
         if None in refs:
             missing = f"called {names[refs.index(None)]}; name one as ORDER:RANK" if names else "to show"
             raise CompfeatError(f"There is no composition {missing}.")

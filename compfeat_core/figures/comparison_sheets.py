@@ -5,13 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from compfeat_core.compositions.comparison import STATUSES, ComparedLevel, Comparison
+from compfeat_core.compositions.comparison import KEPT, PRUNED, STATUSES, ComparedLevel, Comparison
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.level_sheets import NOISE_MARK
 from compfeat_core.figures.wording import brief
 from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 
-KEPT, PRUNED = STATUSES.index("kept"), STATUSES.index("pruned")
 SIDES = "AB"
 GLYPHS_ACROSS = 5
 SHORT_STATUSES = {"not suspicious": "not susp.", "not tried": "untried"}

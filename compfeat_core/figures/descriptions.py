@@ -1,6 +1,6 @@
 """One composition, in words."""
 
-from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
+from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.wording import counted, figure
 
@@ -13,7 +13,7 @@ def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
     if ref.order > 1:
         rows += [("By chance", figure(chance)), ("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
         rows += [("Score", f"{figure(level.score[ref.rank])} bits")]
-    rows.append(("Expected count", figure(count) + (", probably noise" if count < NOISE_COUNT else "")))
+    rows.append(("Expected count", figure(count) + (", probably noise" if level.probable_noise[ref.rank] else "")))
     if held_out := findings.held_out(ref):
         unproven = f"unproven by {counted(int(findings.run.split.held_out.sum()), 'image')}"
         rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else unproven}"))

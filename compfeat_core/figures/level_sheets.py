@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.figure_settings import Labelling
@@ -39,7 +37,7 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
     held_out = findings.held_out(ref)
     if held_out and labelling.label_score:
         lines.append(f"h {brief(held_out[0])}")
-    if count < NOISE_COUNT:
+    if level.probable_noise[ref.rank]:
         lines.append(NOISE_MARK)
     elif held_out and not held_out[1]:
         lines.append(FAILURE_MARK)
@@ -123,8 +121,8 @@ def table(findings: Findings, refs: Sequence[Ref]) -> Table:
         # Spreadsheets would read "4:7" as a time of day.
         parts = " and ".join(f"level {part.order} rank {part.rank + 1}" for part in hierarchy.parts(ref))
         rival = int(level.rival[rank]) + 1 or ""
-        cells = str(labelled_cells(np.asarray(level.cells[rank]), hierarchy))
+        cells = str(labelled_cells(level.cells[rank], hierarchy))
         held_out = (findings.held_out(ref) or ("", "")) if findings.validation else ()
         place = (ref.order, rank + 1, findings.fate(ref))
-        rows.append((*place, *numbers, count, count < NOISE_COUNT, parts, rival, cells, *held_out))
+        rows.append((*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out))
     return Table(tuple(columns), tuple(rows))

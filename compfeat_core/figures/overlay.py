@@ -116,11 +116,9 @@ def _states(backdrop: Picture, findings: Findings, image: int) -> Picture:
     alphabet = findings.hierarchy.alphabet
     states, stride, side = likeliest_states(findings.layer, image), alphabet.stride, alphabet.pictures.shape[1]
     pictures = np.concatenate([alphabet.pictures, np.full((1, side, side), np.nan, np.float32)])
-    picked = (np.arange(stride) * side + side // 2) // stride if side != stride else np.arange(side)
+    picked = (np.arange(stride) * side + side // 2) // stride
     blocks = coloured(pictures[:, picked][:, :, picked])[states]
-    redrawn = (
-        blocks.swapaxes(1, 2).reshape(len(states) * stride, -1, 3) if states.size else np.zeros((0, 0, 3), np.uint8)
-    )
+    redrawn = blocks.swapaxes(1, 2).reshape(states.shape[0] * stride, states.shape[1] * stride, 3)
     wash = np.zeros((*backdrop.shape, 4), np.uint8)
     wash[: redrawn.shape[0], : redrawn.shape[1]] = np.dstack([redrawn, np.full(redrawn.shape[:2], 255, np.uint8)])
     return replace(backdrop, wash=wash, legend=((UNUSED_TINT, "background state"),))

@@ -46,7 +46,8 @@ def patches_sheet(patches: Patches, top: int = 0) -> Sheet:
 
 def histogram_sheet(patches: Patches) -> Sheet:
     caption = "Every overlapping window is counted. Patches above the dashed line are suspicious."
-    return Sheet("Patch frequencies", caption, (histogram_plot(patches),), table=patches_sheet(patches, 1).table)
+    table = _table(patches, np.flatnonzero(patches.counts))
+    return Sheet("Patch frequencies", caption, (histogram_plot(patches),), table=table)
 
 
 def suspicious_sheet(patches: Patches, top: int = 0) -> Sheet:

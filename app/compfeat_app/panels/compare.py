@@ -6,11 +6,10 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from compfeat_app.dialogs import questions
-from compfeat_app.jobs import Task
 from compfeat_app.panels.view import View
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Splitter, boxed, column, label, literal, row, scrolled
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -64,20 +63,13 @@ class ComparePanel(View):
             self._show_content("Scoring each run's compositions on the other's images…")
             for name, side, run in zip(self.names, "AB", (first, second), strict=True):
                 name.setText(f"{side}: {run.name}")
-            task = Task(
-                work=partial(compare_runs, first, second),
-                done=self._show,
-                failed=self._show_content,
-                progress=self._tell,
-            )
-            state.jobs.start((id(self), "comparison"), task)
+            self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content, self._tell)
 
     def _tell(self, report: Progress) -> None:
         self.message.setText(f"{report.task}: {report.done / report.total:.0%}" if report.total else f"{report.task}…")
 
     def _say(self, message: str) -> None:
-        self.is_new("comparison")
-        self.state.jobs.drop((id(self), "comparison"))
+        self.forget("comparison")
         self._show_content(message)
 
     def _show_content(self, message: str = "") -> None:
@@ -123,7 +115,7 @@ class ComparePanel(View):
         self.menu.clear()
         for index, run in enumerate(self.state.runs):
             if index != self.state.active:
-                self.menu.addAction(run.name.replace("&", "&&"), partial(self.state.compare_with, index))
+                self.menu.addAction(literal(run.name), partial(self.state.compare_with, index))
         self.menu.addSeparator()
         for name in SAMPLES:
             self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [PREFIX + name]))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from compfeat_app.jobs import Task
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import label
-from compfeat_core.job import Job
+from compfeat_core.job import Job, Progress
 
 
 class View(QWidget):
@@ -36,10 +36,20 @@ class View(QWidget):
         return new
 
     def fetch(
-        self, part: str, work: Callable[[Job], Any], done: Callable[[Any], None], failed: Callable[[str], None]
+        self,
+        part: str,
+        work: Callable[[Job], Any],
+        done: Callable[[Any], None],
+        failed: Callable[[str], None],
+        progress: Callable[[Progress], None] | None = None,
     ) -> None:
         """Make a part off the GUI thread. Only the answer to the latest request arrives."""
-        self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed))
+        self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed, progress=progress))
+
+    def forget(self, part: str) -> None:
+        """Stop fetching a part, and count its next inputs as new."""
+        self._shown.pop(part, None)
+        self.state.jobs.drop((id(self), part))
 
     def showEvent(self, _: QShowEvent) -> None:
         self._follow()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.basics import Splitter, boxed, column, halves, label, scrolled
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -28,9 +28,7 @@ class VocabularyPanel(View):
             source.picked.connect(lambda entry, _: state.focus(entry=entry))
         self.page = FigureView(state, "vocabulary", "page", ("entry", "image"), when_finished=True)
         self.tabs.addTab(self.page, "On the page")
-        self.tabs.addTab(boxed(family := row(self.tree, area := scrolled(self.wholes), spacing=1)), "Parts")
-        family.setStretchFactor(self.tree, 1)
-        family.setStretchFactor(area, 1)
+        self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
         self.tabs.addTab(FigureView(state, "vocabulary", "growth"), "Growth")
         self.tabs.currentChanged.connect(self._follow)
         listing = scrolled(self.entries)

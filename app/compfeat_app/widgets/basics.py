@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from PySide6.QtCore import QByteArray, QEvent, Qt
-from PySide6.QtGui import QFont, QPainter, QPaintEvent, QPalette, QWheelEvent
+from PySide6.QtGui import QFont, QMouseEvent, QPainter, QPaintEvent, QPalette, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -50,8 +50,24 @@ def tip(text: str) -> str:
     return f"<p>{html.escape(text).replace(chr(10), '<br>')}</p>" if text else ""
 
 
+def literal(text: str) -> str:
+    """For a button or a menu, which would take an ampersand for a shortcut."""
+    return text.replace("&", "&&")
+
+
+def adds_to_selection(event: QMouseEvent) -> bool:
+    return bool(event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier))
+
+
+def flowing(horizontal: QSizePolicy.Policy = QSizePolicy.Policy.Expanding) -> QSizePolicy:
+    """The size policy of a widget whose height follows from its width."""
+    policy = QSizePolicy(horizontal, QSizePolicy.Policy.Preferred)
+    policy.setHeightForWidth(True)
+    return policy
+
+
 def button(text: str, clicked: Callable[[], object], tooltip: str = "") -> QPushButton:
-    widget = QPushButton(text.replace("&", "&&"), autoDefault=False)
+    widget = QPushButton(literal(text), autoDefault=False)
     widget.setToolTip(tip(tooltip))
     widget.clicked.connect(lambda: clicked())
     return widget
@@ -80,6 +96,13 @@ def boxed(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def halves(left: QWidget, right: QWidget) -> QWidget:
+    layout = row(spacing=1)
+    for widget in (left, right):
+        layout.addWidget(widget, 1)
+    return boxed(layout)
 
 
 def scrolled(content: QWidget, *, paper: bool = True) -> QScrollArea:

@@ -6,6 +6,8 @@ from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from compfeat_app.widgets.basics import adds_to_selection
+
 MAX_ZOOM, ZOOM_STEP, DRAG_PIXELS = 48, 1.3, 4
 NEARLY, ROOMY = 0.96, 1.25  # around one screen pixel to one, exact pixels are worth a sliver or a margin
 WHOLE_FROM = 2  # below this many screen pixels to one, rounding down would waste half of the pane
@@ -104,8 +106,7 @@ class Canvas(QWidget):
         self._pressed = None
         self.unsetCursor()
         if was_click and 0 <= point.x() < self.world.width() and 0 <= point.y() < self.world.height():
-            adding = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
-            self.clicked.emit(point, bool(event.modifiers() & adding))
+            self.clicked.emit(point, adds_to_selection(event))
 
     def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
         self.fit()

@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
 
-from compfeat_app.widgets.basics import ComboBox, row, tip
+from compfeat_app.widgets.basics import ComboBox, literal, row, tip
 from compfeat_core.options import Option
 
 SLIDERS = {"radius", "penalty", "similarity", "min_strength"}
@@ -138,7 +138,7 @@ class NamesField(QPushButton):
         menu.addAction("Put all back", lambda: self._edited(()))
         for name in self._names:
             rest = tuple(each for each in self._names if each != name)
-            menu.addAction(f"Put back {name.replace('&', '&&')}", partial(self._edited, rest))
+            menu.addAction(f"Put back {literal(name)}", partial(self._edited, rest))
 
 
 class _UndoPassesThrough(QObject):

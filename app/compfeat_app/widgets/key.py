@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import sized
+from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import image_of
 from compfeat_core.colours import colour_table
 from compfeat_core.figures.wording import figure
@@ -23,9 +23,7 @@ class Key(QWidget):
         self.legend: Sequence[tuple[str, str]] = ()
         self.scale: ColourScale | None = None
         self.setFont(sized(self.font(), 0.92))
-        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
+        self.setSizePolicy(flowing(QSizePolicy.Policy.Ignored))
         self.hide()
 
     def show_key(self, legend: Sequence[tuple[str, str]] = (), scale: ColourScale | None = None) -> None:

@@ -3,10 +3,10 @@
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QTransform
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import sized
+from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import crisp, draw_glyph, image_of
 from compfeat_core.figures.em_sheets import state_names, state_pictures
 from compfeat_core.patches.mixture import Mixture
@@ -21,9 +21,7 @@ class StateCurves(QWidget):
         self._mixture: Mixture | None = None
         self._states: list[tuple[str, QImage]] = []
         self._record = 0
-        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
+        self.setSizePolicy(flowing())
 
     def show_record(self, mixture: Mixture, record: int) -> None:
         if mixture is not self._mixture:

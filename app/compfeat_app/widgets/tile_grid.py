@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QApplication, QScrollArea, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import sized, theme_changed, tip
+from compfeat_app.widgets.basics import adds_to_selection, flowing, sized, theme_changed, tip
 from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
 from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
 from compfeat_core.figures.level_sheets import FAILURE_MARK, NOISE_MARK
@@ -17,7 +17,6 @@ from compfeat_core.sheets import PALETTE
 FACES_CACHED, WIDTHS_CACHED = 1000, 8
 FRAME_SECONDS, FRAME_GAP_MS = 0.015, 3
 CENTRED = Qt.AlignmentFlag.AlignCenter
-ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
 
 class TileGrid(QWidget):
@@ -36,9 +35,7 @@ class TileGrid(QWidget):
         self._again = QTimer(self, singleShot=True, interval=FRAME_GAP_MS)
         self._again.timeout.connect(self.update)
         self._fonts = (sized(self.font(), bold=True), self.font(), sized(self.font(), 0.85))
-        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
+        self.setSizePolicy(flowing())
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_sections(self, sections: Sequence[Section]) -> None:
@@ -95,7 +92,7 @@ class TileGrid(QWidget):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         found = self._at(event.position())
         if event.button() == Qt.MouseButton.LeftButton and found and (item := found[0].item(found[1])) is not None:
-            self.picked.emit(item, bool(event.modifiers() & ADDING))
+            self.picked.emit(item, adds_to_selection(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         placements = [each for each in self._placements(self.width()) if each.section.count]

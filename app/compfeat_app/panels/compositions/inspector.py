@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import boxed, column, row, scrolled
+from compfeat_app.widgets.basics import column, halves, row, scrolled
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -41,9 +41,7 @@ class Inspector(HierarchyView):
             source.picked.connect(self.pick)
         self.matches.picked.connect(self._choose_match)
         self.tabs.addTab(scrolled(self.matches), "Matches")
-        self.tabs.addTab(boxed(family := row(self.tree, area := scrolled(self.wholes), spacing=1)), "Parts")
-        family.setStretchFactor(self.tree, 1)
-        family.setStretchFactor(area, 1)
+        self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
         self.tabs.addTab(scrolled(self.neighbours), "Neighbours")
         self.tabs.addTab(scrolled(self.spot), "At the spot")
         facts = scrolled(self.facts, paper=False)
@@ -74,9 +72,8 @@ class Inspector(HierarchyView):
         self.refresh()
 
     def _clear(self) -> None:
-        self.is_new("matches")
-        self.is_new("family")
-        self.state.jobs.drop((id(self), "matches"))
+        self.forget("matches")
+        self.forget("family")
         self.tree.clear()
         for grid in (self.wholes, self.neighbours, self.matches):
             grid.show_sections([])
