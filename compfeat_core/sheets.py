@@ -121,5 +121,7 @@ class Sheet:
     panes: tuple[Pane, ...]
     columns: int = 0
     """Panes in a row; 0 leaves it to whoever draws the sheet."""
+    one_scale: bool = False
+    """Whether tiles in fixed columns share one scale on paper, as flowing ones always do."""
     table: Table | None = None
     """The numbers behind the figure, where they are more than its plots' points."""

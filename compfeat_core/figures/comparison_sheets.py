@@ -94,4 +94,4 @@ def comparison_sheet(comparison: Comparison, names: tuple[str, str], orders: ran
     )
     table = Table(("order", "rank_a", "rank_b", "status_a", "status_b", "score_on_a", "score_on_b"), rows)
     caption = " ".join([KEY, *comparison.warnings])
-    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=2, table=table)
+    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=2, one_scale=True, table=table)

@@ -40,7 +40,7 @@ def draw_sheet(
     gutter = 1.2 * em
     rows = _rows(sheet, width / em)
     widths = {pane: (width + gutter) / places - gutter for row, places in rows for pane in row}
-    cells = _cells(page, widths, layout)
+    cells = _cells(page, widths, layout, sheet.one_scale)
     bottom = top
     for row, _ in rows:
         pane_width = widths[row[0]]
@@ -96,11 +96,11 @@ def _narrowest(pane: Pane) -> float:
     return NARROWEST_PLOT if isinstance(pane, Plot) else NARROWEST_PICTURE
 
 
-def _cells(page: Page, widths: dict[Pane, float], layout: Layout) -> dict[Pane, float]:
-    """The side of a pixel in each Tiles. Where any of them flows, all have the same."""
+def _cells(page: Page, widths: dict[Pane, float], layout: Layout, one_scale: bool) -> dict[Pane, float]:
+    """The side of a pixel in each Tiles. If asked, or where any of them flows, all have the same."""
     cells: dict[Pane, float] = {
         pane: cell_size(page, pane, width, pane.columns or layout.columns)
         for pane, width in widths.items()
         if isinstance(pane, Tiles)
     }
-    return dict.fromkeys(cells, min(cells.values())) if any(map(_flows, cells)) else cells
+    return dict.fromkeys(cells, min(cells.values())) if one_scale or any(map(_flows, cells)) else cells

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import compfeat_core
 from compfeat_core.experiment.figure_settings import FigureSettings
 from compfeat_core.experiment.findings import Findings
-from compfeat_core.figures import catalogue
+from compfeat_core.figures import catalogue, draw
 from compfeat_core.figures.listing import Listing
 from compfeat_core.figures.overlay import boundary
 from compfeat_core.figures.wording import brief
@@ -38,6 +38,14 @@ def test_probable_noise_stays_marked_without_any_label(run, name):
     rare = (level.probability * level.positions < 5)[level.kept].tolist()
     assert any(rare) and not all(rare)
     assert ["noise?" in label for label in tiles.labels] == list(tiles.dimmed) == rare
+
+
+def test_the_glyphs_of_a_comparison_share_one_scale(run, monkeypatch):
+    cells = []
+    monkeypatch.setattr(draw, "draw_tiles", lambda page, pane, x, y, width, columns, cell: cells.append(cell) or y)
+    compfeat_core.figure(run, "comparison", against=run)
+    assert len(cells) == 6
+    assert len(set(cells)) == 1
 
 
 def test_a_shortened_figure_says_so_and_its_table_is_whole(run):
