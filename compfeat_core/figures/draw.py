@@ -10,7 +10,7 @@ from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.page import POINTS_PER_MM, Page, house_style
 from compfeat_core.figures.picture_pane import draw_picture
 from compfeat_core.figures.plot_pane import draw_plot
-from compfeat_core.figures.tiles_pane import cell_size, draw_tiles, widest_word
+from compfeat_core.figures.tiles_pane import cell_size, columns_of, draw_tiles, widest_word
 from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
 
 MARGIN = 1.5
@@ -52,7 +52,8 @@ def draw_sheet(
             elif isinstance(pane, Picture):
                 end = draw_picture(page, pane, x, body, pane_width)
             else:
-                end = draw_tiles(page, pane, x, body, pane_width, pane.columns or layout.columns, cell or cells[pane])
+                columns = columns_of(pane, layout.columns)
+                end = draw_tiles(page, pane, x, body, pane_width, columns, cell or cells[pane])
             bottom = max(bottom, end)
         top = bottom + 1.1 * em
     caption = layout.caption or (sheet.caption if layout.titles else "")
@@ -99,7 +100,7 @@ def _narrowest(pane: Pane) -> float:
 def _cells(page: Page, widths: dict[Pane, float], layout: Layout, one_scale: bool) -> dict[Pane, float]:
     """The side of a pixel in each Tiles. If asked, or where any of them flows, all have the same."""
     cells: dict[Pane, float] = {
-        pane: cell_size(page, pane, width, pane.columns or layout.columns)
+        pane: cell_size(page, pane, width, columns_of(pane, layout.columns))
         for pane, width in widths.items()
         if isinstance(pane, Tiles)
     }

@@ -38,13 +38,18 @@ def ticks_across(
     low: float, high: float, length: float, size: float, *, log: bool = False, whole: bool = False
 ) -> dict[float, str]:
     """Ticks whose labels, in a font of `size`, stay apart on a level axis `length` points long."""
-    for most in range(min(10, max(2, int(length / (3 * size)))), 0, -1):
-        found = ticks(low, high, most, log=log, whole=whole)
+    counts = range(min(10, max(2, int(length / (3 * size)))), 0, -1)
+    choices = [ticks(low, high, most, log=log, whole=whole) for most in counts]
+    # A single tick gives no scale, so the outermost two are tried before it.
+    ends = [{value: found[value] for value in (min(found), max(found))} for found in choices[::-1] if found]
+    for found in choices + ends:
+        if len(found) < 2:
+            continue
         places = np.log([low, high, *found]) if log else np.array([low, high, *found])
         gaps = np.diff(places[2:]) * length / (abs(places[1] - places[0]) or 1)
         if (gaps >= widest(found, size) + 0.8 * size).all():
             return found
-    return dict(list(found.items())[:1])
+    return dict(list(choices[-1].items())[:1])
 
 
 def widest(found: dict[float, str], size: float) -> float:

@@ -17,6 +17,17 @@ WIDEST_LABEL = 11
 """In font sizes. A longer label wraps, unless its tile is wider still."""
 SMALLEST_LABEL = 4.0
 """In points. Labels shrink, so far at most, only when a fixed number of columns leaves them no room."""
+SMALLEST_MOSAIC = 50
+
+
+def columns_of(tiles: Tiles, asked: int) -> int:
+    """0 to flow. Many bare tiles of one shape, such as a basis, make a square, which fits a page at any width."""
+    bare_and_alike = not any(tiles.labels) and len({tile.shape for tile in tiles.tiles}) == 1
+    mosaic = bare_and_alike and len(tiles.tiles) >= SMALLEST_MOSAIC
+    if tiles.columns or asked or not mosaic:
+        return tiles.columns or asked
+    height, width = tiles.tiles[0].shape[:2]
+    return math.ceil(math.sqrt(len(tiles.tiles) * height / width))
 
 
 def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:

@@ -94,10 +94,11 @@ class ScaleMixture(BandModel):
         scales = np.concatenate(list(job.map(local, blocks(gray.size, 50_000)))).reshape(gray.shape)
         octaves = np.log2(scales)
         key = ColourScale("log₂ σ", float(octaves.min()), float(octaves.max()), "magma")
+        deviations = scales * np.sqrt(fit.arrays["scatter"][unit, CENTRE, CENTRE])
         return (
             pictures.response_picture("Its response", band),
             Picture("The local scale", octaves, key),
-            pictures.response_picture("The response over the scale", band / scales),
+            pictures.response_picture("The response over the scale", band / deviations, "standard deviations"),
         )
 
     @serial_blas()

@@ -32,12 +32,12 @@ def unit_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = (), colu
     return Tiles(title, shades, tuple(labels), items=tuple(range(len(weights))), columns=columns)
 
 
-def response_picture(title: str, responses: np.ndarray) -> Picture:
+def response_picture(title: str, responses: np.ndarray, unit: str = "response") -> Picture:
     """A map of responses, signed or not, on a scale that a few extreme ones do not flatten."""
     limit = float(np.quantile(np.abs(responses), 0.998) or np.abs(responses).max()) or 1.0
     if responses.min() < 0:
-        return Picture(title, responses, ColourScale("response", -limit, limit, "diverging"))
-    return Picture(title, responses, ColourScale("response", 0, limit, "magma"))
+        return Picture(title, responses, ColourScale(unit, -limit, limit, "diverging"))
+    return Picture(title, responses, ColourScale(unit, 0, limit, "magma"))
 
 
 def history_sheet(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Sheet:

@@ -84,7 +84,7 @@ class ProbedModel(GrayModel):
             *self.response_panes(fit, unit, gray, job),
             self._strongest(fit, unit, images, job),
         )
-        return Sheet(name, caption, panes, columns=3 if len(panes) > 4 else 2)
+        return Sheet(name, caption, panes, columns=3)
 
     @serial_blas()
     def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
@@ -129,7 +129,7 @@ class ProbedModel(GrayModel):
 
         labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(probe.sites[k, 0]))}" for k in chosen)
         title = f"Its strongest of {len(strengths):,} patches"
-        return Tiles(title, tuple(job.map(cut, probe.sites[chosen])), labels, columns=4)
+        return Tiles(title, tuple(job.map(cut, probe.sites[chosen])), labels)
 
 
 def filtered(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ from compfeat_core.colours import as_rgb, rgb
 from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.draw import sheet_figure
 from compfeat_core.figures.lettering import font_for, text_width, wrapped
-from compfeat_core.figures.ticks import ticks
+from compfeat_core.figures.ticks import ticks, ticks_across
 from compfeat_core.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.figures.specimens import ODD_NAME, decoded, everything, glyph, page_texts, rendered, saved, trimmed
 
@@ -111,6 +111,20 @@ def test_columns_override_a_flowing_grid_but_not_a_fixed_one():
     for fixed, expected in [(0, 5), (3, 3)]:
         boxes = framed_boxes(drawn(bare(Tiles("", (glyph(3, 3),) * 15, columns=fixed)), columns=5))
         assert len(boxes) == 15 and len({box[1].start for box in boxes}) == expected
+
+
+@pytest.mark.parametrize("width", [85, 170])
+def test_a_basis_makes_a_square_at_any_width(width):
+    pixels = drawn(bare(Tiles("", (glyph(16, 16),) * 289)), width=width)
+    boxes = framed_boxes(pixels)
+    assert len(boxes) == 289 and len({box[1].start for box in boxes}) == 17
+    assert pixels.shape[0] < 1.05 * pixels.shape[1]
+
+
+@pytest.mark.parametrize("limit", [0.0021, 0.003, 0.00039, 2500])
+def test_a_short_axis_with_long_labels_still_has_a_scale(limit):
+    found = ticks_across(-limit, limit, length=90, size=8)
+    assert len(found) >= 2 and all(abs(value) <= limit for value in found)
 
 
 def test_a_dimmed_tile_is_paler():

@@ -64,6 +64,12 @@ def test_the_mixture_gains_on_shapes_and_not_on_noise():
     assert measures["kurtosis_shuffled"] > measures["kurtosis"]
 
 
+def test_the_response_over_the_scale_is_in_standard_deviations():
+    images, model = leaf_images(), MODELS["gsm"]
+    *_, normalized = model.response_panes(model.fit(images, SMALL, JOB), 0, images.gray(0), JOB)
+    assert normalized.pixels.std() == pytest.approx(1, abs=0.25)
+
+
 def test_statistics_agree_with_scipy():
     values = student_sample(9, np.eye(3), 2000, np.random.default_rng(0))
     np.testing.assert_allclose(dependence.excess_kurtosis(values), stats.kurtosis(values))
