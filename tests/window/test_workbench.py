@@ -2,6 +2,7 @@
 
 import csv
 import shlex
+import time
 from fractions import Fraction
 
 import numpy as np
@@ -85,6 +86,30 @@ def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
     text, points = page_text(export(user, "Comparison with natural sample", "PDF (vector)", tmp_path / "f.pdf", answer))
     assert points / 72 * 25.4 == pytest.approx(170, abs=0.1)
     assert "handwriting sample" in text
+
+
+def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeypatch):
+    def endless(first, second, job):
+        while True:
+            job.check()
+            time.sleep(0.01)
+
+    user = searched
+    user.step("compare")
+    compare = user.find(ComparePanel)
+    with monkeypatch.context() as slow:
+        slow.setattr("compfeat_app.panels.compare.compare_runs", endless)
+        user.choose_from(compare.menu, "The typeset sample")
+        user.until(compare.cancel.isVisible)
+        user.press("Cancel", compare)
+        user.settle()
+    assert compare.comparison is None
+    assert "cancelled" in user.texts()
+    user.press("Score again")
+    user.settle()
+    assert compare.content.isVisible()
+    assert not compare.cancel.isVisible()
+    assert not compare.again.isVisible()
 
 
 @pytest.mark.parametrize(("enlarged", "margin"), [(1, 0), (4, 0), (1, 0.1), (2, 0.1)])

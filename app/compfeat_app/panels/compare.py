@@ -9,7 +9,18 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.view import View
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Splitter, boxed, column, label, literal, row, scrolled
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    ElidedLabel,
+    Splitter,
+    boxed,
+    button,
+    column,
+    label,
+    literal,
+    row,
+    scrolled,
+)
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -35,6 +46,8 @@ class ComparePanel(View):
         self.menu.aboutToShow.connect(self._fill_menu)
         self.level = ComboBox("Show every level, or one.")
         self.level.activated.connect(self._draw)
+        self.cancel = button("Cancel", self._cancel, "Stop scoring. Both runs stay as they are.")
+        self.again = button("Score again", self._again, "Score each run's compositions on the other's images.")
         self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid() for _ in "AB"]
         self.plot, self.warnings = PlotPane(), label(wrap=True, bold=True)
         self.message = label(size=1.1, muted=True, wrap=True)
@@ -47,7 +60,8 @@ class ComparePanel(View):
         }
         right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
         self.content = Splitter("compare", sides | {right: 4})
-        self.setLayout(layout := column(row(self.choose, self.level, None), self.warnings, self.content, self.message))
+        bar = row(self.choose, self.level, self.cancel, self.again, None)
+        self.setLayout(layout := column(bar, self.warnings, self.content, self.message))
         for widget in (self.content, self.message):
             layout.setStretchFactor(widget, 1)
 
@@ -61,12 +75,22 @@ class ComparePanel(View):
             self._say(f"Press Run: there are no compositions yet for {' or '.join(lacking)}.")
         elif self.is_new("comparison", first.hierarchy, second.hierarchy, first.name, second.name):
             self._show_content("Scoring each run's compositions on the other's images…")
+            self.cancel.show()
             for name, side, run in zip(self.names, "AB", (first, second), strict=True):
                 name.setText(f"{side}: {run.name}")
             self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content, self._tell)
 
     def _tell(self, report: Progress) -> None:
         self.message.setText(f"{report.task}: {report.done / report.total:.0%}" if report.total else f"{report.task}…")
+
+    def _cancel(self) -> None:
+        self.stop("comparison")
+        self._show_content("The scoring was cancelled.")
+        self.again.show()
+
+    def _again(self) -> None:
+        self.forget("comparison")
+        self.refresh()
 
     def _say(self, message: str) -> None:
         self.forget("comparison")
@@ -75,7 +99,8 @@ class ComparePanel(View):
     def _show_content(self, message: str = "") -> None:
         self.message.setText(message)
         self.message.setVisible(bool(message))
-        self.warnings.hide()
+        for passing in (self.warnings, self.cancel, self.again):
+            passing.hide()
         for widget in (self.content, self.level):
             widget.setVisible(not message)
 

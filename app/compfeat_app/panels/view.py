@@ -46,10 +46,14 @@ class View(QWidget):
         """Make a part off the GUI thread. Only the answer to the latest request arrives."""
         self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed, progress=progress))
 
+    def stop(self, part: str) -> None:
+        """Stop fetching a part."""
+        self.state.jobs.drop((id(self), part))
+
     def forget(self, part: str) -> None:
         """Stop fetching a part, and count its next inputs as new."""
         self._shown.pop(part, None)
-        self.state.jobs.drop((id(self), part))
+        self.stop(part)
 
     def showEvent(self, _: QShowEvent) -> None:
         self._follow()
