@@ -22,10 +22,11 @@ SMALLEST_MOSAIC = 50
 
 def columns_of(tiles: Tiles, asked: int) -> int:
     """0 to flow. Many bare tiles of one shape, such as a basis, make a square, which fits a page at any width."""
+    if fixed := tiles.columns or asked:
+        return fixed
     bare_and_alike = not any(tiles.labels) and len({tile.shape for tile in tiles.tiles}) == 1
-    mosaic = bare_and_alike and len(tiles.tiles) >= SMALLEST_MOSAIC
-    if tiles.columns or asked or not mosaic:
-        return tiles.columns or asked
+    if not bare_and_alike or len(tiles.tiles) < SMALLEST_MOSAIC:
+        return 0
     height, width = tiles.tiles[0].shape[:2]
     return math.ceil(math.sqrt(len(tiles.tiles) * height / width))
 

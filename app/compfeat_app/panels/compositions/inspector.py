@@ -131,7 +131,7 @@ class Inspector(HierarchyView):
         if not self.is_new("spot", findings.hierarchy, spot, focus.min_strength, focus.all_alignments):
             return
         if spot is None:
-            self.state.jobs.drop((id(self), "spot"))
+            self.stop("spot")
             self.spot.show_sections([Section(note=CLICK_A_SPOT)])
             return
 
