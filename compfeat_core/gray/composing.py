@@ -11,16 +11,16 @@ from compfeat_core.compositions.hierarchy import NOISE_COUNT, Alphabet, Hierarch
 from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import tuning
-from compfeat_core.gray.isa import Subspaces
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import blocks, serial_blas
+from compfeat_core.gray.models.isa import Subspaces
 from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 
 COMPOSING_SETTINGS = (*Subspaces.settings, "gray_layer", "gray_order")
 
-MOST_STATES = 12
+MAX_STATES = 12
 ALIKE = 0.65
 """Units whose power spectra have a larger cosine are one state, shifted."""
 SAMPLES = 4
@@ -29,10 +29,10 @@ SHARPNESS = 12
 QUIET_SHARE = 0.85
 """Each state is judged against this quantile of its own in each image. Otherwise an image rich in one orientation
 makes that state suspicious beside itself, contours or none."""
-LEAST_BACKGROUND = 0.1
-LEAST_PROBABILITY = 1e-3
+MIN_BACKGROUND = 0.1
+MIN_PROBABILITY = 1e-3
 """Rare compositions all fire differently, so sparsening would keep thousands and the next level would never end."""
-MOST_CELLS = 3_000_000
+MAX_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def choose_states(fit: GrayFit) -> States:
     directions = (liked.selectivity * np.exp(2j * np.radians(liked.orientation)))[pools].mean(axis=1)
     chosen: list[int] = []
     for unit in np.argsort(-np.abs(directions), kind="stable").tolist():
-        if len(chosen) < MOST_STATES and (spectra[chosen] @ spectra[unit] < ALIKE).all():
+        if len(chosen) < MAX_STATES and (spectra[chosen] @ spectra[unit] < ALIKE).all():
             chosen.append(unit)
     orientations = np.degrees(np.angle(directions)) / 2 % 180
     units = np.array(sorted(chosen, key=lambda unit: orientations[unit]))
@@ -113,7 +113,7 @@ def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
     strengths = np.sqrt(centred.reshape(-1, rows, SAMPLES, columns, SAMPLES).max(axis=2).max(axis=3), dtype=np.float64)
     quiet = np.quantile(strengths, QUIET_SHARE, axis=(1, 2), keepdims=True)
     # An orientation that the image lacks must not be amplified until it fires on the others' edges.
-    background = np.maximum(quiet, max(quiet.mean() / 2, LEAST_BACKGROUND))
+    background = np.maximum(quiet, max(quiet.mean() / 2, MIN_BACKGROUND))
     odds = (strengths / background) ** SHARPNESS
     return (odds / (1 + odds.sum(axis=0))).astype(np.float32)
 
@@ -160,7 +160,7 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job:
     layer = unit_layer(fit, images, job)
     sample = np.random.default_rng(settings.seed).permutation(len(layer))[: settings.gray_images]
     cells = layer.grid_shapes[sample].prod(axis=1)
-    chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MOST_CELLS)].tolist())
+    chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MAX_CELLS)].tolist())
     if not chosen:
         raise CompfeatError(f"No image is as large as a cell of {layer.extent}×{layer.extent} pixels.")
     maps = []
@@ -168,6 +168,6 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job:
         maps.append(activations.astype(np.float16))
         job.report("Finding the units' activations", len(maps), len(chosen))
     dense = DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
-    least = max(NOISE_COUNT, LEAST_PROBABILITY * int(dense.grid_shapes.prod(axis=1).sum()))
+    least = max(NOISE_COUNT, MIN_PROBABILITY * int(dense.grid_shapes.prod(axis=1).sum()))
     rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least)
     return search(dense, rules, job)

@@ -1,7 +1,7 @@
 """The gray-level models, in the order of Williams (2018). A new model needs its module and one entry here."""
 
-from compfeat_core.gray import gsm, ica, isa, sparse, tica, variance, wavelets
 from compfeat_core.gray.model import GrayModel
+from compfeat_core.gray.models import gsm, ica, isa, sparse, tica, variance, wavelets
 
 _IN_ORDER: tuple[GrayModel, ...] = (
     wavelets.Wavelets(),

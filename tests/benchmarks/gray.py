@@ -14,17 +14,18 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from compfeat_core.gray import collinearity, orthogonal
 from compfeat_core.gray.composing import compose_units
-from compfeat_core.gray.contrasts import Groups, LogCosh, Torus
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.pacing import serial_blas
+from compfeat_core.gray.models.rotations import Learner
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.rotations import Learner
 from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
+from tests.gray import collinearity
 
 GRADIENT_STEPS = 300
 

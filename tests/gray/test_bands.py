@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from compfeat_core.gray import dependence, pyramid, student, student_curves, tuning
+from compfeat_core.gray.figures import student_curves
+from compfeat_core.gray.inputs import pyramid
+from compfeat_core.gray.measures import dependence, tuning
+from compfeat_core.gray.models.wavelets import white_noise
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.student import Student
-from compfeat_core.gray.wavelets import white_noise
+from compfeat_core.gray.solvers import student
+from compfeat_core.gray.solvers.student import Student
 from compfeat_core.job import Job
 from tests.gray.pictures import SMALL, dead_leaves, leaf_images
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import collinearity, composing
+from compfeat_core.gray import composing
 from compfeat_core.gray.model import ArrayImages, GrayFit
 from compfeat_core.gray.settings import GraySettings
 from compfeat_core.job import Job
+from tests.gray import collinearity
 from tests.gray.pictures import dead_leaves
 from tests.gray.test_tuning import gabors
 

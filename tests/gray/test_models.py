@@ -11,12 +11,12 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.gray.inputs.sampling import cut_patches
 from compfeat_core.gray.model import ArrayImages
-from compfeat_core.gray.pacing import serial_blas
-from compfeat_core.gray.probing import filtered
+from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.sampling import cut_patches
 from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Picture, Plot, Tiles
 from tests.gray.pictures import SMALL, dead_leaves, leaf_images

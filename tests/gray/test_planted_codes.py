@@ -5,9 +5,9 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import Lasso as PeerLasso
 
-from compfeat_core.gray import components
-from compfeat_core.gray.components import Components, magnitudes
-from compfeat_core.gray.lasso import Lasso, learn_atoms, unit_rows
+from compfeat_core.gray.solvers import components
+from compfeat_core.gray.solvers.components import Components, magnitudes
+from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.job import Job
 
 JOB = Job(threads=1)

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from compfeat_core.gray import arranging, orthogonal
-from compfeat_core.gray.contrasts import ENERGY_FLOOR, Groups, LogCosh, Torus
-from compfeat_core.gray.rotations import Learner
-from compfeat_core.gray.sampling import Sample
+from compfeat_core.gray.inputs.sampling import SampledWindows
+from compfeat_core.gray.inputs.whitening import whiten
+from compfeat_core.gray.models.rotations import Learner
+from compfeat_core.gray.models.tica import torus_shape
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.tica import torus_shape
-from compfeat_core.gray.whitening import whiten
+from compfeat_core.gray.solvers import orthogonal, unit_order
+from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, Groups, LogCosh, Torus
 from compfeat_core.job import Job
 
 JOB = Job(threads=1)
@@ -20,7 +20,7 @@ def mixed(sources, rng):
     """A learner on 6×6 patches that mix the sources, and what a rotation's units take from each source."""
     mixing = orthogonal.random_rotation(36, rng)[: sources.shape[1]] * rng.uniform(0.3, 3, 36)
     patches = (sources @ mixing).astype(np.float32)
-    learner = Learner("ica", whiten(Sample(patches, patches[:100]), len(mixing), JOB), GraySettings(), JOB)
+    learner = Learner("ica", whiten(SampledWindows(patches, patches[:100]), len(mixing), JOB), GraySettings(), JOB)
     return learner, lambda rotation: abs(learner.data.filters(rotation).reshape(-1, 36) @ mixing.T)
 
 
@@ -106,7 +106,7 @@ def test_settling_never_rises_and_stays_orthogonal():
 def test_arranging_undoes_a_shuffle_of_groups():
     rng, groups = np.random.default_rng(0), Groups(24, 3)
     shuffle = rng.permutation(24)
-    order = arranging.arrange(groups.overlap[np.ix_(shuffle, shuffle)], groups.overlap, rng, JOB)
+    order = unit_order.arrange(groups.overlap[np.ix_(shuffle, shuffle)], groups.overlap, rng, JOB)
     assert sorted(map(sorted, shuffle[order].reshape(8, 3).tolist())) == groups.pools.tolist()
 
 

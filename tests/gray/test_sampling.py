@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compfeat_core.gray import sampling
+from compfeat_core.gray.inputs import sampling
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.model import ArrayImages
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import whiten
 from compfeat_core.job import Job
 from tests.gray.pictures import SMALL, leaf_images
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.gray import tuning
+from compfeat_core.gray.measures import tuning
 
 
 def gabors(orientation, frequency=0.2, row=6, column=9):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.gray.dependence import TINY
+from compfeat_core.gray.measures.dependence import TINY
 
 SPECTRUM_SIDE = 64
 FREQUENCIES = np.linspace(0.02, 0.3, 29)

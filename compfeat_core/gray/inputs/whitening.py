@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.pacing import blocks
-from compfeat_core.gray.sampling import Sample
+from compfeat_core.gray.inputs.sampling import SampledWindows
+from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 
-LARGEST_SHARE = 5 / 8
+MAX_SHARE = 5 / 8
 """Of a patch's dimensions. The finest hold noise and the corners of the pixel grid's spectrum."""
-SMALLEST_VARIANCE = 1e-9
+MIN_VARIANCE = 1e-9
 """Relative to the first component's; anything less is rounding error."""
 BLOCK = 4096
 
@@ -37,10 +37,10 @@ class Whitened:
 
 
 def kept_dimensions(side: int, wanted: int) -> int:
-    return min(wanted, int(LARGEST_SHARE * side * side))
+    return min(wanted, int(MAX_SHARE * side * side))
 
 
-def whiten(patches: Sample, dimensions: int, job: Job) -> Whitened:
+def whiten(patches: SampledWindows, dimensions: int, job: Job) -> Whitened:
     count, pixels = patches.learning.shape
     job.report("Whitening the patches")
 
@@ -50,7 +50,7 @@ def whiten(patches: Sample, dimensions: int, job: Job) -> Whitened:
 
     variances, axes = np.linalg.eigh(sum(job.map(moment, blocks(count, BLOCK)), np.zeros((pixels, pixels))) / count)
     variances, axes = variances[::-1], axes.T[::-1]
-    usable = int((variances > SMALLEST_VARIANCE * variances[0]).sum())
+    usable = int((variances > MIN_VARIANCE * variances[0]).sum())
     if usable < dimensions:
         raise CompfeatError(f"The patches vary in only {usable} of the {dimensions} dimensions that the model needs.")
     spreads, axes = np.sqrt(variances[:dimensions, None]), axes[:dimensions]

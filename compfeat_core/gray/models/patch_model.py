@@ -9,16 +9,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import pictures, sampling
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel
-from compfeat_core.gray.pacing import blocks, serial_blas
+from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Sheet, Tiles
 
-PROBED_IMAGES = 250
+MAX_PROBED_IMAGES = 250
 STRONGEST = 12
 BLOCK = 256
-INFERRED_POSITIONS = 4000
+MAX_INFERRED_POSITIONS = 4000
 """The most windows in a map whose responses must be inferred one by one."""
 
 
@@ -35,7 +36,7 @@ _probes: WeakKeyDictionary[GrayFit, Probe] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
-class ProbedModel(GrayModel):
+class PatchModel(GrayModel):
     """By default, a model of linear `filters` (k, side, side) with a `basis` of the same shape, one to a unit."""
 
     probe_size: ClassVar[int] = 30_000
@@ -64,7 +65,7 @@ class ProbedModel(GrayModel):
 
     def inferred_map(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> np.ndarray:
         """(height, width) one unit's response, from windows on a grid as fine as a short wait allows."""
-        stride = int(np.ceil((gray.size / INFERRED_POSITIONS) ** 0.5))
+        stride = int(np.ceil((gray.size / MAX_INFERRED_POSITIONS) ** 0.5))
         rows, columns = np.mgrid[: len(gray) : stride, : gray.shape[1] : stride] + stride // 2
         padded = _padded(gray, self.side(fit), stride)
         responses = self._respond_all(fit, self.observe(fit, padded, rows.ravel(), columns.ravel()), job)
@@ -101,7 +102,7 @@ class ProbedModel(GrayModel):
         source, probe = (images.corpus, images.image_settings), _probes.get(fit)
         if probe is None or probe.source != source:
             rng, side = np.random.default_rng(0), self.side(fit)
-            regions = sampling.whole_regions(images, side, PROBED_IMAGES, rng)
+            regions = sampling.whole_regions(images, side, MAX_PROBED_IMAGES, rng)
             sites = sampling.draw_sites(regions, side, self.probe_size, rng)
             seen = sampling.observe_sites(images, sites, partial(self.observe, fit), job)
             probe = _probes[fit] = Probe(source, sites, self._respond_all(fit, seen, job))

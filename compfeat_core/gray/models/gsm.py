@@ -7,21 +7,24 @@ from typing import ClassVar
 
 import numpy as np
 
-from compfeat_core.gray import dependence, pictures, pyramid, student
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.figures.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
+from compfeat_core.gray.inputs import pyramid
+from compfeat_core.gray.inputs.pyramid import PER_SCALE
+from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
+from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import Partials, blocks, serial_blas
-from compfeat_core.gray.pyramid import PER_SCALE
-from compfeat_core.gray.sampling import Sample, sample_windows
+from compfeat_core.gray.models.wavelets import BAND_SETTINGS, BandModel, usable_scales, white_noise
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.student import Student
-from compfeat_core.gray.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
-from compfeat_core.gray.wavelets import BAND_SETTINGS, BandModel, usable_scales, white_noise
+from compfeat_core.gray.solvers import student
+from compfeat_core.gray.solvers.student import Student
+from compfeat_core.gray.threads import Partials, blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
-CONTROL_WINDOWS = 20_000
+MAX_CONTROL_WINDOWS = 20_000
 
 
 class ScaleMixture(BandModel):
@@ -54,7 +57,7 @@ class ScaleMixture(BandModel):
         arrays = {"basis": basis} | _pair_arrays(sample, job)
         fit = _fit_bands(GrayFit(self.name, arrays, finished=False), sample, settings.gray_steps, job)
 
-        fewer = replace(settings, gray_patches=min(settings.gray_patches, CONTROL_WINDOWS))
+        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
         noise = sample_windows(white_noise(settings.seed), basis.shape[-1], observe, fewer, job)
         control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
         measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
@@ -135,7 +138,7 @@ def _observe(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarra
     return seen
 
 
-def _pair_arrays(sample: Sample, job: Job) -> dict[str, np.ndarray]:
+def _pair_arrays(sample: SampledWindows, job: Job) -> dict[str, np.ndarray]:
     pairs = np.concatenate([part[..., [CENTRE, PARENT]] for part in (sample.learning, sample.held_out)]).swapaxes(0, 1)
     finite = list(job.map(lambda pair: pair_student(pair, FINITE_BETA), pairs))
     return {
@@ -147,7 +150,7 @@ def _pair_arrays(sample: Sample, job: Job) -> dict[str, np.ndarray]:
     }
 
 
-def _fit_bands(fit: GrayFit, sample: Sample, steps: int, job: Job) -> GrayFit:
+def _fit_bands(fit: GrayFit, sample: SampledWindows, steps: int, job: Job) -> GrayFit:
     """`fit` with a Student-t for each band. The bands take their steps together, so that all can be watched."""
     bands = list(sample.learning.swapaxes(0, 1))
     gaussian = np.mean(list(job.map(lambda v: student.gaussian_log_density(student.covariance(v), v).mean(), bands)))
@@ -175,7 +178,7 @@ def _student(fit: GrayFit, band: int) -> Student:
     return Student(float(fit.arrays["beta"][band]), fit.arrays["scatter"][band])
 
 
-def _measures(fit: GrayFit, sample: Sample, job: Job) -> dict[str, float]:
+def _measures(fit: GrayFit, sample: SampledWindows, job: Job) -> dict[str, float]:
     gains, kurtoses = [], []
     for band, values in enumerate(sample.held_out.swapaxes(0, 1)):
         job.report("Measuring on held-out patches", band, sample.held_out.shape[1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.gray.dependence import correlations
+from compfeat_core.gray.measures.dependence import correlations
 from compfeat_core.job import Job
 
 SWEEPS = 200

@@ -6,18 +6,19 @@ are two fits: the `best`, and the best with a `finite` variance. `moment` (2, 2)
 
 import numpy as np
 
-from compfeat_core.gray import dependence, student
-from compfeat_core.gray.student import Student
+from compfeat_core.gray.measures import dependence
+from compfeat_core.gray.solvers import student
+from compfeat_core.gray.solvers.student import Student
 from compfeat_core.sheets import Series
 
 FINITE_BETA = 2.5
 LIMIT = f"The most likely β gives too wide a variance, or none, so that curve is from a fit with β ≥ {FINITE_BETA}."
-PAIR_WINDOWS = 10_000
+MAX_PAIR_WINDOWS = 10_000
 BEST_COLOUR, FINITE_COLOUR = 2, 3
 
 
-def pair_student(pair: np.ndarray, least_beta: float = student.BETA_RANGE[0]) -> Student:
-    *_, (fitted, _) = student.fit_student(pair[:PAIR_WINDOWS], 50, least_beta)
+def pair_student(pair: np.ndarray, min_beta: float = student.BETA_RANGE[0]) -> Student:
+    *_, (fitted, _) = student.fit_student(pair[:MAX_PAIR_WINDOWS], 50, min_beta)
     return fitted
 
 

@@ -16,14 +16,14 @@ HELD_OUT = 5
 """One part in this many is held out."""
 MANY_IMAGES = 50
 """From here on whole images are held out. Among fewer, one odd image would decide the measures."""
-FEWEST_WINDOWS = 500
+MIN_WINDOWS = 500
 
 Observer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From an image, and the top rows (n,) and left columns (n,) of windows, to what is seen in each: (n, ...)."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SampledWindows:
     """What was seen in windows, (n, ...) each, in random order."""
 
     learning: np.ndarray
@@ -37,21 +37,23 @@ def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarr
     return patches - patches.mean(axis=1, keepdims=True)
 
 
-def sample_patches(images: GrayImages, side: int, settings: GraySettings, job: Job) -> Sample:
+def sample_patches(images: GrayImages, side: int, settings: GraySettings, job: Job) -> SampledWindows:
     return sample_windows(images, side, partial(cut_patches, side), settings, job)
 
 
-def sample_windows(images: GrayImages, side: int, observe: Observer, settings: GraySettings, job: Job) -> Sample:
+def sample_windows(
+    images: GrayImages, side: int, observe: Observer, settings: GraySettings, job: Job
+) -> SampledWindows:
     rng = np.random.default_rng(settings.seed)
     learning, held_out = split_regions(whole_regions(images, side, settings.gray_images, rng), side, rng)
     first = draw_sites(learning, side, settings.gray_patches, rng)
     second = draw_sites(held_out, side, settings.gray_patches // HELD_OUT, rng)
-    if len(first) < FEWEST_WINDOWS or len(second) < FEWEST_WINDOWS // HELD_OUT:
+    if len(first) < MIN_WINDOWS or len(second) < MIN_WINDOWS // HELD_OUT:
         raise CompfeatError(f"The images are too small to learn from {side}×{side} patches and hold some out.")
     seen = observe_sites(images, np.concatenate([first, second]), observe, job)
     if not seen[: len(first)].any() or not seen[len(first) :].any():
         raise CompfeatError("The images are blank, or too nearly blank to learn from and hold some patches out.")
-    return Sample(seen[: len(first)], seen[len(first) :])
+    return SampledWindows(seen[: len(first)], seen[len(first) :])
 
 
 def whole_regions(images: GrayImages, side: int, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -4,13 +4,15 @@ from itertools import islice
 
 import numpy as np
 
-from compfeat_core.gray import arranging, dependence, orthogonal, pictures, tuning
-from compfeat_core.gray.contrasts import Contrast, LogCosh, PooledEnergy
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.sampling import sample_patches
+from compfeat_core.gray.inputs.whitening import Whitened, whiten
+from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import Partials
-from compfeat_core.gray.sampling import sample_patches
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import Whitened, whiten
+from compfeat_core.gray.solvers import orthogonal, unit_order
+from compfeat_core.gray.solvers.contrasts import Contrast, LogCosh, PooledEnergy
+from compfeat_core.gray.threads import Partials
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane
 
@@ -66,8 +68,8 @@ class Learner:
     def learn_pooled(self, contrast: PooledEnergy) -> tuple[np.ndarray, np.ndarray]:
         """The rotation, and the plain ICA that it began from. From a random start, pooled energy stalls."""
         ica = self.starting_ica()
-        affinity = self.job.call(lambda: arranging.affinities(self.data.learning @ ica.T.astype(np.float32)))
-        order = arranging.arrange(affinity, contrast.overlap, self.rng, self.job)
+        affinity = self.job.call(lambda: unit_order.affinities(self.data.learning @ ica.T.astype(np.float32)))
+        order = unit_order.arrange(affinity, contrast.overlap, self.rng, self.job)
         return self.learn("Pooling", ica[order], contrast, self.settings.gray_steps), ica
 
     def held_out(self, rotation: np.ndarray) -> np.ndarray:

@@ -5,21 +5,22 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import pictures, tuning
-from compfeat_core.gray.contrasts import Groups
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.whitening import kept_dimensions
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import serial_blas
-from compfeat_core.gray.probing import ProbedModel, filtered
-from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner
+from compfeat_core.gray.models.patch_model import PatchModel, filtered
+from compfeat_core.gray.models.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import kept_dimensions
+from compfeat_core.gray.solvers.contrasts import Groups
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
 
-class Subspaces(ProbedModel):
+class Subspaces(PatchModel):
     """Arrays: `filters` and `basis`, each (filters, side, side), and `pools` (groups, size). A unit is a group."""
 
     name = "isa"

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.gray import dependence
-from compfeat_core.gray.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
+from compfeat_core.gray.measures import dependence
+from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
 from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 
 SMOOTHED_BATCHES = 41

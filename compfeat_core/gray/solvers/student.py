@@ -52,7 +52,7 @@ def gaussian_log_density(moment: np.ndarray, values: np.ndarray) -> np.ndarray:
     return -(Student(np.inf, moment).distances(values) + np.linalg.slogdet(2 * np.pi * moment)[1]) / 2
 
 
-def fit_student(values: np.ndarray, steps: int, least_beta: float = BETA_RANGE[0]) -> Iterator[tuple[Student, float]]:
+def fit_student(values: np.ndarray, steps: int, min_beta: float = BETA_RANGE[0]) -> Iterator[tuple[Student, float]]:
     """Each iterate of EM with its mean log likelihood, until that settles. β takes its best value at every step."""
     from scipy.optimize import minimize_scalar
 
@@ -66,7 +66,7 @@ def fit_student(values: np.ndarray, steps: int, least_beta: float = BETA_RANGE[0
         distances = student.distances(values)
         best = minimize_scalar(
             lambda log_beta, lengths: -_radial(np.exp(log_beta), lengths, size).mean(),
-            bounds=np.log([least_beta, BETA_RANGE[1]]),
+            bounds=np.log([min_beta, BETA_RANGE[1]]),
             args=(distances,),
             options={"xatol": 1e-3},
         )

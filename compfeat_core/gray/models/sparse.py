@@ -5,19 +5,19 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import pictures
-from compfeat_core.gray.lasso import BLOCK, Lasso, learn_atoms, unit_rows
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.sampling import sample_patches
+from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whiten
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import Partials, blocks, serial_blas
-from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.rotations import PATCH_SETTINGS
-from compfeat_core.gray.sampling import sample_patches
+from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.rotations import PATCH_SETTINGS
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import Whitened, kept_dimensions, whiten
+from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
+from compfeat_core.gray.threads import Partials, blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Sheet
 
-MEASURED_PATCHES = 2048
+MAX_MEASURED_PATCHES = 2048
 LABELS = {
     "cost": "Mean cost of a patch",
     "active": "Mean number of active atoms",
@@ -26,7 +26,7 @@ LABELS = {
 }
 
 
-class SparseCoding(ProbedModel):
+class SparseCoding(PatchModel):
     """Arrays: `atoms` (atoms, dimensions) in the whitened space, and as patches in `basis` (atoms, side, side);
     `whitening` (dimensions, side, side); and the scalars `penalty` and `nonnegative`.
     """
@@ -93,7 +93,7 @@ class SparseCoding(ProbedModel):
 
 
 def _measures(lasso: Lasso, data: Whitened, job: Job) -> dict[str, float]:
-    patches = data.held_out[:MEASURED_PATCHES]
+    patches = data.held_out[:MAX_MEASURED_PATCHES]
     # The principal axes are orthogonal, so scaling each by its spread turns whitened errors into pixel errors.
     spreads = np.linalg.norm(data.colouring.reshape(patches.shape[1], -1), axis=1).astype(np.float64)
     atoms = lasso.atoms * spreads

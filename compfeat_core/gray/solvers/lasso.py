@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from compfeat_core.gray.pacing import blocks
+from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 
 BLOCK = 256
 BATCH = 4 * BLOCK
 CHECK_EVERY = 10
-MOST_ITERATIONS = 1000
+MAX_ITERATIONS = 1000
 LEARNING_ITERATIONS = 20
 """Atoms learn as well from rough codes as from exact ones."""
 FORGETTING = 30
@@ -31,7 +31,7 @@ class Lasso:
         """The longest step that is safe for every patch."""
         return float(1 / np.linalg.eigvalsh(self.atoms.T @ self.atoms)[-1])
 
-    def encode(self, data: np.ndarray, tolerance: float = 1e-3, iterations: int = MOST_ITERATIONS) -> np.ndarray:
+    def encode(self, data: np.ndarray, tolerance: float = 1e-3, iterations: int = MAX_ITERATIONS) -> np.ndarray:
         """(n, atoms) by Beck and Teboulle's FISTA, until the cost is provably within `tolerance` of its least."""
         stepped, threshold = self.rate * self.atoms.T, self.rate * self.penalty
         codes = ahead = np.zeros((len(data), len(self.atoms)), data.dtype)

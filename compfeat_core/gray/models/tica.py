@@ -7,22 +7,23 @@ import numpy as np
 
 from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import dependence, pictures, tuning
-from compfeat_core.gray.contrasts import Torus
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.whitening import kept_dimensions
+from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import serial_blas
-from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner, filter_panes
+from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner, filter_panes
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import kept_dimensions
+from compfeat_core.gray.solvers.contrasts import Torus
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Sheet, Tiles
 
-NARROWEST = 4
+MIN_TORUS_SIDE = 4
 """On a narrower torus, every unit along one axis would be a neighbour."""
 
 
-class Topographic(ProbedModel):
+class Topographic(PatchModel):
     """Arrays: `filters` and `basis` (units, side, side), row by row on a torus of shape `grid`; `pools` (units, 9)."""
 
     name = "tica"
@@ -89,7 +90,7 @@ class Topographic(ProbedModel):
 
 def torus_shape(dimensions: int) -> tuple[int, int]:
     """Rows and columns of the fullest grid of at most `dimensions` units that is at most twice as wide as tall."""
-    shapes = [(rows, min(dimensions // rows, 2 * rows)) for rows in range(isqrt(dimensions), NARROWEST - 1, -1)]
+    shapes = [(rows, min(dimensions // rows, 2 * rows)) for rows in range(isqrt(dimensions), MIN_TORUS_SIDE - 1, -1)]
     if not shapes:
-        raise CompfeatError(f"A topographic map needs {NARROWEST**2} dimensions, and there are {dimensions}.")
+        raise CompfeatError(f"A topographic map needs {MIN_TORUS_SIDE**2} dimensions, and there are {dimensions}.")
     return max(shapes, key=lambda shape: shape[0] * shape[1])

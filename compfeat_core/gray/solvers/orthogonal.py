@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.gray.contrasts import Contrast
-from compfeat_core.gray.pacing import blocks
+from compfeat_core.gray.solvers.contrasts import Contrast
+from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 
 CHUNK = 512
@@ -26,11 +26,11 @@ FIRST_TURN = 0.7
 MEMORY = 10
 RENEWAL = 10
 """Steps between estimates of the curvature."""
-CURVATURE_PATCHES = 16 * TASK
+MAX_CURVATURE_PATCHES = 16 * TASK
 CURVATURE_FLOOR = 0.2
 """Relative to the mean curvature; flatter pairs would take wild steps."""
-LARGEST_ANGLE = 0.5
-HALVINGS = 8
+MAX_ANGLE = 0.5
+MAX_HALVINGS = 8
 SETTLED = 5e-5
 """The fit ends when RENEWAL steps lower the objective by less than this share."""
 
@@ -105,11 +105,11 @@ def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) ->
     yield rotation, value
     for step in itertools.count():
         if step % RENEWAL == 0:
-            curvature = np.abs(pair_curvature(rotation, data[:CURVATURE_PATCHES], contrast, job))
+            curvature = np.abs(pair_curvature(rotation, data[:MAX_CURVATURE_PATCHES], contrast, job))
             curvature = np.maximum(curvature, CURVATURE_FLOOR * curvature.mean() + 1e-12)
         angles = _direction(gradient, curvature, memory)
-        angles *= LARGEST_ANGLE / max(np.abs(angles).max(), LARGEST_ANGLE)
-        for _ in range(HALVINGS):
+        angles *= MAX_ANGLE / max(np.abs(angles).max(), MAX_ANGLE)
+        for _ in range(MAX_HALVINGS):
             trial = turned(rotation, angles)
             trial_value, products = evaluate(trial, data, contrast, job)
             if trial_value < value:

@@ -4,14 +4,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from compfeat_core.gray import dependence, pictures, tuning
-from compfeat_core.gray.contrasts import LogCosh
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.whitening import kept_dimensions
+from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import serial_blas
-from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.rotations import PATCH_SETTINGS, Learner, filter_panes
+from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.rotations import PATCH_SETTINGS, Learner, filter_panes
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import kept_dimensions
+from compfeat_core.gray.solvers.contrasts import LogCosh
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Sheet
 
@@ -24,7 +25,7 @@ LABELS = {
 }
 
 
-class Ica(ProbedModel):
+class Ica(PatchModel):
     """Arrays: `filters` and `basis`, each (units, side, side)."""
 
     name = "ica"

@@ -6,20 +6,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from compfeat_core.gray import dependence, pictures, pyramid
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs import pyramid
+from compfeat_core.gray.inputs.pyramid import PER_SCALE
+from compfeat_core.gray.inputs.sampling import sample_windows
+from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import ArrayImages, GrayFit, GrayImages
-from compfeat_core.gray.pacing import serial_blas
-from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.pyramid import PER_SCALE
-from compfeat_core.gray.sampling import sample_windows
+from compfeat_core.gray.models.patch_model import PatchModel
 from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
 
 BAND_SETTINGS = ("seed", "gray_images", "gray_patches", "wavelet_scales")
 
 
-class BandModel(ProbedModel):
+class BandModel(PatchModel):
     """A model whose units are the pyramid's bands, with their filters as the array `basis` (bands, side, side)."""
 
     def units(self, fit: GrayFit) -> list[str]:

@@ -6,9 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from compfeat_core.gray import orthogonal
-from compfeat_core.gray.contrasts import LogCosh
-from compfeat_core.gray.pacing import blocks
+from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.solvers.contrasts import LogCosh
+from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 
 FLOOR = 0.01
@@ -17,7 +17,7 @@ PRIOR = 2.0**0.5
 """The cost of |s|, for a Laplacian of variance 1."""
 NOISE = np.pi**2 / 6
 """The variance of a Laplacian's log magnitude."""
-SHORTEST = 1.3
+MIN_LENGTH = 1.3
 """The least length of a unit's weights; shorter units seldom outweigh the prior, and so never learn."""
 BLOCK = 256
 BATCH = 2 * BLOCK
@@ -100,7 +100,7 @@ def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator,
         *_, (rotation, _) = islice(orthogonal.descend(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1)
         weights[first:] = rotation @ weights[first:]
     lengths = np.linalg.norm(weights, axis=1, keepdims=True)
-    weights *= np.maximum(lengths, SHORTEST) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))
+    weights *= np.maximum(lengths, MIN_LENGTH) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))
     return Components(weights[np.argsort(-lengths[:, 0])].astype(np.float32), mean + np.float32(np.euler_gamma))
 
 

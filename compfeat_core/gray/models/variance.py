@@ -7,15 +7,17 @@ import numpy as np
 
 from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import components, pictures, tuning
-from compfeat_core.gray.components import Components, magnitudes
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.sampling import sample_patches
+from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.pacing import Partials, serial_blas
-from compfeat_core.gray.probing import ProbedModel
-from compfeat_core.gray.rotations import Learner
-from compfeat_core.gray.sampling import sample_patches
+from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.rotations import Learner
 from compfeat_core.gray.settings import GraySettings
-from compfeat_core.gray.whitening import kept_dimensions, whiten
+from compfeat_core.gray.solvers import components
+from compfeat_core.gray.solvers.components import Components, magnitudes
+from compfeat_core.gray.threads import Partials, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet, Tiles
 
@@ -23,7 +25,7 @@ FIELD_SIDE = 24
 WEIGHT_SCALE = ColourScale("weight, relative to the unit's largest", -1, 1, "diverging")
 
 
-class VarianceComponents(ProbedModel):
+class VarianceComponents(PatchModel):
     """Arrays: ICA's `filters` and `basis` (filters, side, side); once ICA is done, `weights` (units, filters), `bias`
     (filters,), and `places` and `waves` (filters, 2): each filter's centre, and its frequency along its orientation.
     """

@@ -1,0 +1,1 @@
+"""Panes and curves that the models' sheets are made of."""

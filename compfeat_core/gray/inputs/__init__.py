@@ -1,0 +1,1 @@
+"""What the models learn from: sampled windows, whitened patches and wavelet bands."""

@@ -1,0 +1,1 @@
+"""Objectives and their optimizers: arrays in, arrays out."""
