@@ -19,7 +19,7 @@ from compfeat_core.sheets import Sheet, Tiles
 DOCS = Path(__file__).parent
 LONG = range(4, 9)
 """The levels whose compositions are long enough to have a shape."""
-LEAST_LEAN = 0.5
+MIN_LEAN = 0.5
 
 Rows = list[Sequence[object]]
 
@@ -151,8 +151,8 @@ def text(data: Path, scenes: Run) -> None:
         "`pdf`": learn(data / "pdf", kind="typeset"),
     }
     shapes: dict[str, Callable[[np.ndarray], object]] = {
-        "lean like `/`": lambda glyph: lean(glyph) > LEAST_LEAN,
-        "lean like `\\`": lambda glyph: lean(glyph) < -LEAST_LEAN,
+        "lean like `/`": lambda glyph: lean(glyph) > MIN_LEAN,
+        "lean like `\\`": lambda glyph: lean(glyph) < -MIN_LEAN,
         "hold a line": has_line,
         "are one lying edge": lambda glyph: edge_direction(glyph) == "lying",
         "are one upright edge": lambda glyph: edge_direction(glyph) == "upright",

@@ -11,7 +11,7 @@ from compfeat_app import steps
 from compfeat_app.jobs import Task
 from compfeat_app.state import State
 from compfeat_app.timing import TimeLeft
-from compfeat_core.compositions.warming import warm_up
+from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.experiment.operations import can_resparsen, new_run, resparsened
 from compfeat_core.experiment.run import Run
 from compfeat_core.job import Progress

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compfeat_core.compositions.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level, glyph
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.scoring import by_level, recount
-from compfeat_core.compositions.warming import warm_up
+from compfeat_core.compositions.recounting import by_level, recount
 from compfeat_core.job import Job
 
 STATUSES = ("kept", "pruned", "not suspicious", "not tried")
@@ -116,7 +116,7 @@ class _Visit:
 
 def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
     """(m,) the place of each of cells (m, order, 3) among others (n, order, 3); −1 if it is not there."""
-    from compfeat_core.compositions.listing_kernels import first_equal_rows
+    from compfeat_core.compositions.engine.kernels.listing import first_equal_rows
 
     rows = np.concatenate([among, cells]).astype(np.int32).reshape(-1, 3 * cells.shape[1])
     firsts = first_equal_rows(rows)[len(among) :]

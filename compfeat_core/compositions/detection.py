@@ -12,7 +12,7 @@ from compfeat_core.job import Job
 
 CLEAR_STRENGTH = 0.5
 """An image contributes to a composition when it holds a detection at least this strong."""
-FAINTEST = 1e-30  # keeps logarithms finite
+MIN_ACTIVATION = 1e-30  # keeps logarithms finite
 TIE = 0.001
 """Matches are ranked by their strength in steps of this, and one weaker than this is no match."""
 CELLS_PER_BATCH = 1 << 17
@@ -49,7 +49,7 @@ class Survey:
 def strength_map(layer: Layer, image: int, cells: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
     """(rows, columns) float32 over the corners at which cells (order, 3) fit; empty if they fit nowhere."""
     states, which = np.unique(cells[:, 2], return_inverse=True)
-    logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(FAINTEST)))
+    logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(MIN_ACTIVATION)))
     rows, columns = np.maximum(logs.shape[1:] - cells[:, :2].max(axis=0), 0)
     total = np.zeros((rows, columns), np.float32)
     for (row, column), state in zip(cells[:, :2].tolist(), which.tolist(), strict=True):
@@ -188,5 +188,7 @@ def _surroundings(
                 near = activations[:, max(r - reach, 0) : r + reach + 1, max(c - reach, 0) : c + reach + 1]
                 logs = np.full((layer.states, size, size), -np.inf, np.float32)
                 top, left = max(reach - r, 0), max(reach - c, 0)
-                logs[:, top : top + near.shape[1], left : left + near.shape[2]] = np.log(np.maximum(near, FAINTEST))
+                logs[:, top : top + near.shape[1], left : left + near.shape[2]] = np.log(
+                    np.maximum(near, MIN_ACTIVATION)
+                )
                 yield logs

@@ -11,12 +11,12 @@ from itertools import chain
 
 import numpy as np
 
-from compfeat_core.compositions.counting import Counter, Counts, built_pieces
+from compfeat_core.compositions.engine.counting import Counter, Counts, built_pieces
+from compfeat_core.compositions.engine.memory import require
+from compfeat_core.compositions.engine.parts import parts_for
+from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.memory import require
-from compfeat_core.compositions.parts import parts_for
-from compfeat_core.compositions.pieces import SHARD_POSITIONS, shards_of
 from compfeat_core.job import Job
 
 SAMPLE_ACTIVATIONS = 32_000_000
@@ -33,7 +33,7 @@ BYTES_PER_COMPOSITION = 8000
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class FiringSites:
     costs: np.ndarray
     """(positions, states) uint8 negative log activations, the pieces laid end to end."""
     sites: np.ndarray
@@ -50,9 +50,9 @@ def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job
     return _links(_sample(levels, level, layer, job), level, job)
 
 
-def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Sample:
-    from compfeat_core.compositions.firing_kernels import SITES, draw_sites
-    from compfeat_core.compositions.map_kernels import SCALE
+def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> FiringSites:
+    from compfeat_core.compositions.engine.kernels.firing import SITES, draw_sites
+    from compfeat_core.compositions.engine.kernels.maps import SCALE
 
     shards = shards_of(layer.grid_shapes)
     affordable = max(SAMPLE_ACTIVATIONS // (layer.states * SHARD_POSITIONS), 1)
@@ -84,7 +84,9 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Sa
             costs.append(piece_costs)
             start += len(piece_costs)
         job.report(f"Sampling where level {level.order} fires", done, len(shards))
-    return job.call(lambda: Sample(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level), SITES)))
+    return job.call(
+        lambda: FiringSites(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level), SITES))
+    )
 
 
 def _costs(activations: np.ndarray) -> np.ndarray:
@@ -94,7 +96,7 @@ def _costs(activations: np.ndarray) -> np.ndarray:
 
 
 def _by_composition(found: np.ndarray, count: int, sites: int) -> tuple[np.ndarray, np.ndarray]:
-    """`Sample.sites` and `Sample.fires` from rows of rank, corner and width. Rounding can lose or double a site."""
+    """The `sites` and `fires` of a sample, from rows of rank, corner and width. Rounding can lose or double a site."""
     found = found[np.argsort(found[:, 0], kind="stable")]
     sizes = np.bincount(found[:, 0], minlength=count)[:, None]
     rows = sizes.cumsum()[:, None] - sizes + np.arange(sites) * sizes // sites
@@ -102,8 +104,8 @@ def _by_composition(found: np.ndarray, count: int, sites: int) -> tuple[np.ndarr
     return np.concatenate([found[:, 1:], spare])[rows], sizes[:, 0] > 0
 
 
-def _links(sample: Sample, level: Level, job: Job) -> Firing:
-    from compfeat_core.compositions.firing_kernels import covered_shares
+def _links(sample: FiringSites, level: Level, job: Job) -> Firing:
+    from compfeat_core.compositions.engine.kernels.firing import covered_shares
 
     cells = level.cells.astype(np.int32, order="C")
     slack = round(-COST_PER_NAT * math.log(RELATIVE_STRENGTH))

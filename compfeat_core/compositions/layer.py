@@ -118,7 +118,7 @@ class PatchLayer(Layer):
         return self.table[states].take(self.codes(image, phase), axis=1)
 
     def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
-        from compfeat_core.compositions.map_kernels import paint_posteriors
+        from compfeat_core.compositions.engine.kernels.maps import paint_posteriors
 
         planes = self.corpus.packed(image).reshape(self.corpus.gray_levels - 1, self.corpus.shapes[image, 0], -1)
         planes.flags.writeable = False  # one compiled signature, however the corpus was loaded

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.compositions.candidates import Candidates
+from compfeat_core.compositions.engine.candidates import Candidates
 from compfeat_core.compositions.hierarchy import Level
 
 ROUNDING = 1e-6

@@ -7,18 +7,19 @@ from functools import cache, partial
 
 import numpy as np
 
-from compfeat_core.compositions.blocks import plan_blocks
-from compfeat_core.compositions.candidates import count_pairs, list_candidates, offered_parts
-from compfeat_core.compositions.counting import Counter, Counts, counter_for
+from compfeat_core.compositions.engine.blocks import plan_blocks
+from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates, offered_parts
+from compfeat_core.compositions.engine.cluster import counter_for
+from compfeat_core.compositions.engine.counting import Counter, Counts
+from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
+from compfeat_core.compositions.engine.parts import parts_for
+from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.firing import measure_firing
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.memory import affordable_pairs, too_large
-from compfeat_core.compositions.parts import parts_for
 from compfeat_core.compositions.ranking import first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.sparsening import needs_firing, sparsened
-from compfeat_core.compositions.warming import warm_up
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 

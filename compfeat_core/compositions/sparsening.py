@@ -64,7 +64,7 @@ def _places(cells: np.ndarray) -> np.ndarray:
 
 def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
     """(n,) the best-ranked neighbour, kept or not, that outranks each; −1 for none."""
-    from compfeat_core.compositions.sparsening_kernels import first_neighbours
+    from compfeat_core.compositions.engine.kernels.sparsening import first_neighbours
 
     costs, unit = _costs(alphabet, settings)
     limit = math.ceil(settings.radius_for(alphabet.pictures.shape[1]) * unit * cells.shape[1])

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.engine.pieces import grouped, span_positions, spans_of
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.pieces import grouped, span_positions, spans_of
-from compfeat_core.compositions.scoring import Recount, by_level, recount
+from compfeat_core.compositions.recounting import Recount, by_level, recount
 from compfeat_core.job import Job
 
 SIGNIFICANCE = 0.01
-MOST_UNITS = 100
+MAX_UNITS = 100
 ENOUGH_UNITS = 32
-LEAST_BAND_ROWS = 32
+MIN_BAND_ROWS = 32
 """Bands of one image are nearly independent only if they are far taller than what is counted in them."""
 FEW_UNITS = 8
 TINY = 1e-300
@@ -49,10 +49,10 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     """Arrays of spans: runs of whole images if there are many, and bands of them if there are few."""
     total = int(grid_shapes.prod(axis=1).sum())
     few = np.count_nonzero(grid_shapes.min(axis=1)) < ENOUGH_UNITS
-    spans = spans_of(grid_shapes, max(total // ENOUGH_UNITS if few else total, 1), max(LEAST_BAND_ROWS, 2 * order))
-    if len(spans) <= MOST_UNITS:
+    spans = spans_of(grid_shapes, max(total // ENOUGH_UNITS if few else total, 1), max(MIN_BAND_ROWS, 2 * order))
+    if len(spans) <= MAX_UNITS:
         return list(spans[:, None])
-    return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MOST_UNITS)
+    return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
 
 
 def _p_values(counted: Recount) -> np.ndarray:

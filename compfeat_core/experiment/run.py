@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
+from compfeat_core.compositions.engine.precompiling import begin_warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.validation import Validation
-from compfeat_core.compositions.warming import begin_warm_up
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.experiment.split import Split

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.compositions.scoring import rescore
+from compfeat_core.compositions.recounting import rescore
 from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.compositions.validation import Validation, validate

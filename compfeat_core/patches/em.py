@@ -16,7 +16,7 @@ from compfeat_core.patches.settings import MixtureSettings
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 2000  # on pure noise EM crawls for ever
 MAX_ONLINE_RECORDS = 400
-LEAST_START = 1e-6  # a state that starts at 0 stays there
+MIN_START = 1e-6  # a state that starts at 0 stays there
 MARGIN = 1e-9  # keeps α and β off 0 and 1, and so every patch possible
 PARTIAL_SECONDS = 0.1
 
@@ -64,7 +64,7 @@ class _Histogram:
 
 def _start(patches: Patches, counts: np.ndarray) -> Parameters:
     shares = counts[patches.representatives] / counts.sum()
-    p = np.maximum(np.append(shares, 1 - shares.sum()), LEAST_START)
+    p = np.maximum(np.append(shares, 1 - shares.sum()), MIN_START)
     levels = patches.format.gray_levels
     return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))
 
@@ -94,7 +94,7 @@ def _online(corpus: Corpus, patches: Patches, parameters: Parameters, job: Job) 
 
 def _blend(old: Parameters, new: Parameters, share: float) -> Parameters:
     # One image without some patch must not kill that state for all the later ones.
-    p = np.maximum((1 - share) * old.p + share * new.p, LEAST_START)
+    p = np.maximum((1 - share) * old.p + share * new.p, MIN_START)
     return Parameters(
         p / p.sum(), (1 - share) * old.alpha + share * new.alpha, (1 - share) * old.background + share * new.background
     )

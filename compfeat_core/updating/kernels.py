@@ -9,9 +9,9 @@ from compfeat_core.compiled import kernel
 from compfeat_core.updating.contexts import Active, ContextTree
 from compfeat_core.updating.neighbours import TABLES
 
-LEAST_ACTIVATION = 0.02
+MIN_ACTIVATION = 0.02
 """A context that is less active than this counts as absent, which leaves a handful at each patch."""
-LARGEST_LOGIT = 30.0
+MAX_LOGIT = 30.0
 """Keeps every value of every pixel possible."""
 
 
@@ -29,7 +29,7 @@ def find_contexts(
             product = np.float32(0)
             if row >= 0 and 0 <= column < codes.shape[1]:
                 product = products[tree.depth[node]] * posterior[codes[row, column], tree.state[node]]
-            if product < LEAST_ACTIVATION:
+            if product < MIN_ACTIVATION:
                 node = tree.after[node]
                 continue
             products[tree.depth[node] + 1] = product
@@ -117,7 +117,7 @@ def value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
     for kind in range(kinds):
         total = chances[pixel, kind, 0] = 1.0
         for value in range(1, gray_levels):
-            chances[pixel, kind, value] = np.exp(np.float32(min(max(logits[logit], -LARGEST_LOGIT), LARGEST_LOGIT)))
+            chances[pixel, kind, value] = np.exp(np.float32(min(max(logits[logit], -MAX_LOGIT), MAX_LOGIT)))
             total += chances[pixel, kind, value]
             logit += 1
         for value in range(gray_levels):

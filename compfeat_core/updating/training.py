@@ -16,7 +16,7 @@ from compfeat_core.updating.predictor import Features, Predictor
 from compfeat_core.updating.settings import UpdatingSettings
 from compfeat_core.updating.training_sample import training_sample
 
-MOST_LOGITS = 40_000_000
+MAX_LOGITS = 40_000_000
 """Bounds the memory, by taking fewer patches when there are many states."""
 SCALES = (0.0, 0.5, 1.0)
 """A level's weights are multiplied by whichever of these is best on patches that they were not fitted to."""
@@ -50,7 +50,7 @@ class Trainer:
     def __init__(self, model: UpdatedModel, corpus: Corpus, settings: UpdatingSettings, job: Job) -> None:
         self.job = job
         self.mixture = job.call(lambda: Predictor.of(model, 1))
-        size = min(settings.updating_patches, MOST_LOGITS // len(self.mixture.base))
+        size = min(settings.updating_patches, MAX_LOGITS // len(self.mixture.base))
         sample = training_sample(corpus, model.format, size, settings.seed, job)
         self.canvas = sample.canvas
 

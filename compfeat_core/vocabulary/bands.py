@@ -9,7 +9,7 @@ from scipy import ndimage
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
-from compfeat_core.vocabulary.entries import Sample
+from compfeat_core.vocabulary.entries import SampledBands
 
 BAND_HEIGHT, BAND_WIDTH = 256, 2048
 SOLID = 13
@@ -52,8 +52,8 @@ def _spans(ink_per_line: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:
     yield start, len(ink_per_line)
 
 
-def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sample, list[np.ndarray]]:
-    """Bands in a seeded random order until they hold `most_ink`, and the ink (h, w) of each."""
+def draw_sample(corpus: Corpus, max_ink: int, seed: int, job: Job) -> tuple[SampledBands, list[np.ndarray]]:
+    """Bands in a seeded random order until they hold `max_ink`, and the ink (h, w) of each."""
 
     def measured(image: int) -> list[tuple[int, ...]]:
         return [(image, b.top, b.left, *b.ink.shape, int(b.ink.sum())) for b in bands_of(corpus, image)]
@@ -67,7 +67,7 @@ def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sam
     shuffled = np.random.default_rng(seed).permutation(np.array(found, np.int64))
     ink, area = shuffled[:, 5], shuffled[:, 3] * shuffled[:, 4]
     burden = np.maximum(ink * np.maximum(1, ink / area / CROWDED) ** 4, area / PIXELS_PER_INK)
-    taken = 1 + np.searchsorted(burden.cumsum(), most_ink)
+    taken = 1 + np.searchsorted(burden.cumsum(), max_ink)
     boxes = shuffled[:taken, :5]
     corners = [tuple(box) for box in boxes[:, :3].tolist()]
     chosen = set(corners)
@@ -78,4 +78,4 @@ def draw_sample(corpus: Corpus, most_ink: int, seed: int, job: Job) -> tuple[Sam
         }
 
     inks = {corner: ink for page in job.map(cut_out, np.unique(boxes[:, 0]).tolist()) for corner, ink in page.items()}
-    return Sample(boxes, int(ink[:taken].sum()), int(ink.sum()), seed), [inks[corner] for corner in corners]
+    return SampledBands(boxes, int(ink[:taken].sum()), int(ink.sum()), seed), [inks[corner] for corner in corners]

@@ -16,7 +16,7 @@ from compfeat_core.vocabulary.shapes import FINE, MARGIN, Shape, exact_shape, la
 
 CRUMBS = (np.ones((1, 1), bool), np.ones((1, 2), bool), np.ones((2, 1), bool))
 """Primitives too small to be worth looking for on a page, with which any ink at all can be made."""
-LARGEST_PART = 0.85
+MAX_PART_SHARE = 0.85
 FAITHFUL = 0.88
 """Parts are listed, best first, until they overlap the whole this well: intersection over union."""
 FAIR = 0.75
@@ -49,7 +49,7 @@ def dissect(shapes: Sequence[Shape], spares: Sequence[Shape], most: int, job: Jo
     for number in reversed(range(len(inks))):
         job.check()
         if wanted[number] and max(inks[number].shape) > PRIMITIVE_SIDE:
-            smaller = sizes <= LARGEST_PART * sizes[number]
+            smaller = sizes <= MAX_PART_SHARE * sizes[number]
             # With the crumbs alone there is always an answer.
             for allowed in (smaller, smaller & wanted, smaller & (sizes <= 2) & wanted):
                 parts[number] = _parts(inks[number], inks, parser, allowed)

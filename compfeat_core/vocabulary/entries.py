@@ -46,7 +46,7 @@ class Round:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SampledBands:
     """The parts of the pages that a vocabulary was learned from."""
 
     boxes: np.ndarray
@@ -71,7 +71,7 @@ class Vocabulary:
     """An entry's id is its index. While learning goes on there are no parses, and counts are over the sample."""
 
     entries: tuple[Entry, ...]
-    sample: Sample
+    sample: SampledBands
     rounds: tuple[Round, ...] = ()
     placements: np.ndarray | None = None
     """(m, 3) entry, top and left of every occurrence, page after page, in the smallest type that holds them."""

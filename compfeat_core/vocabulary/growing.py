@@ -11,8 +11,8 @@ from compfeat_core.vocabulary.pairs import Meetings
 from compfeat_core.vocabulary.parsing import Parser, Survey
 from compfeat_core.vocabulary.shapes import FINE, LINKED, Shape, layered, trimmed
 
-LEAST_USES = 2
-LEAST_MEETINGS = 3
+MIN_USES = 2
+MIN_MEETINGS = 3
 SHARED_INK = 0.9
 """Below 1, so that a limb which always lies on a neighbour's ink fades away."""
 FRAGMENT = 0.35
@@ -43,7 +43,7 @@ def updated(shape: Shape, sums: np.ndarray, count: int) -> Shape | None:
     """The mean of a shape's matches. Ink that another match owns counts as far as the shape expected it there."""
     if shape.primitive:
         return shape
-    if count < LEAST_USES:
+    if count < MIN_USES:
         return None
     own, others, seen = sums
     # Smoothing ties the phases together, and stands in for the matches that a rare shape lacks.
@@ -58,7 +58,7 @@ def paired(shapes: Sequence[Shape], parse: Survey, loyalty: float, job: Job) -> 
     fragment = FRAGMENT * typical_size(shapes, parse.counts)
     positions = 4 * FINE**2 * parse.ink  # the lines of a page are about one quarter ink
     new: list[Shape] = []
-    for pair, count in islice(meetings.suspicious(positions, LEAST_MEETINGS), PAIRS_TRIED):
+    for pair, count in islice(meetings.suspicious(positions, MIN_MEETINGS), PAIRS_TRIED):
         job.check()
         members = shapes[pair.first], shapes[pair.second]
         corners = np.array([(0, 0), (pair.down, pair.across)])
@@ -67,7 +67,7 @@ def paired(shapes: Sequence[Shape], parse: Survey, loyalty: float, job: Job) -> 
             least *= FRAGMENT_LOYALTY
         elif count < least and _entwined(members, corners):
             least = 0
-        if count < least or len(met := meetings.free(pair)) < max(least, LEAST_MEETINGS, count / 2):
+        if count < least or len(met := meetings.free(pair)) < max(least, MIN_MEETINGS, count / 2):
             continue
         if whole := _joined(members, corners):
             meetings.take(met)

@@ -10,7 +10,7 @@ from compfeat_core.compiled import kernel
 
 PAD = 12
 PLACE_BITS, SHAPE_BITS = 24, 16
-EFFORT_PER_INK, LEAST_EFFORT = 2500, 5_000_000
+EFFORT_PER_INK, MIN_EFFORT = 2500, 5_000_000
 """Pixels that a parse may compare before it settles for primitives. In dense texture everything fits everywhere."""
 PRIMITIVE_PIXELS = 9
 
@@ -103,7 +103,7 @@ def parse(ink: np.ndarray, shapes: Any, order: np.ndarray, rival: int) -> tuple[
     flags, passed = np.empty(free_count + 8, np.uint8), np.empty(free_count + 8, np.int32)
     found = np.empty((free_count, 5), np.int32)
     found_count, listed_at = 0, -1 << 30
-    effort_left = LEAST_EFFORT + EFFORT_PER_INK * free_count
+    effort_left = MIN_EFFORT + EFFORT_PER_INK * free_count
     waiting = [0]  # an item tells Numba the type
     waiting.pop()
 

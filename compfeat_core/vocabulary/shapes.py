@@ -20,7 +20,7 @@ MARGIN = 3 * FINE
 """Cells kept around a shape's core, where it may grow."""
 MAX_SIDE = 80 * FINE
 MAX_INK = 900
-WIDEST = 1.8
+MAX_ASPECT = 1.8
 """The most width for a shape's height. Longer runs are left to be spelled from shapes."""
 LINKED = 0.3
 """A shape is one piece, held together by cells that are at least this likely to be ink."""
@@ -102,7 +102,7 @@ def trimmed(chances: np.ndarray) -> Shape | None:
         return None
     rows, columns = extent(core)
     height, width = rows.stop - rows.start, columns.stop - columns.start
-    if not 3 * FINE < max(height, width) <= MAX_SIDE or width > WIDEST * height + 3 * FINE:
+    if not 3 * FINE < max(height, width) <= MAX_SIDE or width > MAX_ASPECT * height + 3 * FINE:
         return None
     kept = np.pad(np.where(ndimage.maximum_filter(core, 2 * FINE + 1), chances, 0), (MARGIN, MARGIN + FINE))
     height, width = (side + -side % FINE + 2 * MARGIN for side in (height, width))  # whole pixels, and the margin

@@ -12,12 +12,12 @@ from compfeat_core.vocabulary.entries import Entry, Part
 from compfeat_core.vocabulary.pairs import Meetings, Pair
 from compfeat_core.vocabulary.shapes import layered
 
-LEAST_MEETINGS = 6
-LEAST_SURPRISE = 2.0
+MIN_MEETINGS = 6
+MIN_SURPRISE = 2.0
 """A pair must be this many times commoner than chance."""
-WEAKEST_SHARE = 0.25
+MIN_SHARE_OF_BEST = 0.25
 """One round takes no pair rarer than this share of its best; such a pair may yet lose its members to a better one."""
-LONGEST = 400
+MAX_WORD_SIDE = 400
 """Pixels on the longer side of a word."""
 PAIRS_TRIED = 5000
 
@@ -37,8 +37,8 @@ class Speller:
         """Add up to `most` words for a parse (m, 3) of entry, top and left, and give the parse that uses them."""
         meetings = job.call(lambda: self._meetings(found))
         joins: list[tuple[Pair, int]] = []
-        words, least = [], float(LEAST_MEETINGS)
-        for pair, count in islice(meetings.suspicious(positions / LEAST_SURPRISE, LEAST_MEETINGS), PAIRS_TRIED):
+        words, least = [], float(MIN_MEETINGS)
+        for pair, count in islice(meetings.suspicious(positions / MIN_SURPRISE, MIN_MEETINGS), PAIRS_TRIED):
             job.check()
             if len(joins) >= most:
                 break
@@ -46,14 +46,14 @@ class Speller:
                 continue
             corners = np.array([(0, 0), (pair.down, pair.across)])
             ink = layered([self.inks[pair.first], self.inks[pair.second]], corners).max(axis=0)
-            if max(ink.shape) > LONGEST:
+            if max(ink.shape) > MAX_WORD_SIDE:
                 continue
             first, second = (corners - corners.min(axis=0)).tolist()
             joins.append((pair, len(self.inks)))
             self.inks.append(ink)
             self.parts.append((Part(pair.first, *first), Part(pair.second, *second)))
             words.append(self._join(found, meetings, met, len(self.inks) - 1))
-            least = max(least, WEAKEST_SHARE * len(met))
+            least = max(least, MIN_SHARE_OF_BEST * len(met))
         if joins:
             self._joins.append(joins)
         return np.vstack([found[~meetings.taken], *words])
@@ -98,4 +98,4 @@ class Speller:
 
 def stacked(parses: Sequence[np.ndarray]) -> np.ndarray:
     """Parses (m, 3) of separate bands as one, with the bands too far apart to meet."""
-    return np.vstack([parse + np.array([0, number * 10 * LONGEST, 0]) for number, parse in enumerate(parses)])
+    return np.vstack([parse + np.array([0, number * 10 * MAX_WORD_SIDE, 0]) for number, parse in enumerate(parses)])

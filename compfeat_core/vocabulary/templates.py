@@ -13,7 +13,7 @@ FRINGE = 0.08
 """A match claims the ink beside its core as if it were at least this likely."""
 RIVAL = 0.25
 """The probability with which other entries are supposed to explain ink; a match gains by doing better."""
-SUREST = 0.98
+MAX_PROBABILITY = 0.98
 UNITS_PER_NAT = 32
 RIVAL_LEVEL = round(np.log(RIVAL / FRINGE) * UNITS_PER_NAT) + 1
 BLOCK = 8
@@ -21,7 +21,7 @@ BLOCK = 8
 MISSING_SHARE = 0.22
 CORE_PER_STRAY = 60
 """One core pixel in so many may be a stray: without ink even beside it."""
-LEAST_GAIN_SHARE = 0.4
+MIN_GAIN_SHARE = 0.4
 """A match must gain this share of what a typical one would; the rest may be lost to flaws and to neighbours."""
 
 
@@ -78,7 +78,7 @@ def template(chances: np.ndarray, phase: tuple[int, ...], exact: bool) -> Templa
     core = chances >= CORE
     anchor = _anchor(chances)
     claimed = core if exact else ndimage.maximum_filter(core, 3)
-    claims = chances[claimed].clip(FRINGE, SUREST)
+    claims = chances[claimed].clip(FRINGE, MAX_PROBABILITY)
     levels = np.rint(np.log(claims / FRINGE) * UNITS_PER_NAT) + 1
     costs = np.rint(np.log((1 - RIVAL) / (1 - claims)).clip(0) * UNITS_PER_NAT)
     gains = (levels - RIVAL_LEVEL).clip(0)
@@ -90,7 +90,7 @@ def template(chances: np.ndarray, phase: tuple[int, ...], exact: bool) -> Templa
         chances=chances,
         phase=phase,
         anchor=anchor,
-        limits=(int(gains.sum()), int(max(1, LEAST_GAIN_SHARE * typical_gain)), round(running[-1] / CORE_PER_STRAY)),
+        limits=(int(gains.sum()), int(max(1, MIN_GAIN_SHARE * typical_gain)), round(running[-1] / CORE_PER_STRAY)),
         pixels=np.column_stack([np.argwhere(claimed) - anchor, levels, costs]).astype(np.int32),
         blocks=np.column_stack([corners - anchor, missing]).astype(np.int32),
         masks=masks,

@@ -18,11 +18,11 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from compfeat_core.compositions.blocks import plan_blocks
-from compfeat_core.compositions.candidates import count_pairs, list_candidates
-from compfeat_core.compositions.counting import counter_for
+from compfeat_core.compositions.engine.blocks import plan_blocks
+from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.engine.cluster import counter_for
+from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.compositions.parts import parts_for
 from compfeat_core.compositions.ranking import box_positions
 from compfeat_core.experiment.operations import new_run
 from compfeat_core.job import Job

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from compfeat_core.compositions import cluster, pieces
+from compfeat_core.compositions.engine import cluster, pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.job import Job

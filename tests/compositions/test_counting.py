@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from compfeat_core.compositions import pieces
-from compfeat_core.compositions.scoring import rescore
+from compfeat_core.compositions.engine import pieces
+from compfeat_core.compositions.recounting import rescore
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 from tests.compositions import brute_force

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from compfeat_core.compositions import memory
+from compfeat_core.compositions.engine import memory
 from compfeat_core.compositions.layer import DenseLayer
 from compfeat_core.compositions.search import resparsen
 from compfeat_core.compositions.settings import SparsenSettings

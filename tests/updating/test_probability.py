@@ -9,7 +9,7 @@ from scipy.special import softmax
 from compfeat_core.errors import CompfeatError
 from compfeat_core.updating.canvas import Canvas
 from compfeat_core.updating.inference import bits_per_pixel, sample, surprise
-from compfeat_core.updating.kernels import LEAST_ACTIVATION
+from compfeat_core.updating.kernels import MIN_ACTIVATION
 from compfeat_core.updating.predictor import Predictor
 from tests.updating.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 
@@ -46,7 +46,7 @@ def plain_surprise(model, pixels, order):
             logits += level.bias
             for cells, weights in zip(level.cells.tolist(), level.weights, strict=True):
                 activation = np.prod([posterior(row + down, column + across, state) for down, across, state in cells])
-                logits += (activation >= LEAST_ACTIVATION) * activation * weights
+                logits += (activation >= MIN_ACTIVATION) * activation * weights
         belief = softmax(logits[: states + 1])
         for pixel, odds in enumerate(logits[states + 1 :].reshape(side * side, levels + 1, levels - 1)):
             y, x = row * side + pixel // side, column * side + pixel % side

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.engine.parts import refs_of
 from compfeat_core.compositions.hierarchy import Level
-from compfeat_core.compositions.parts import refs_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Candidates:
 
     def cells(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(m, order, 3) int32 row, column and state."""
-        from compfeat_core.compositions.listing_kernels import COLUMN_SHIFT, ROW_SHIFT
+        from compfeat_core.compositions.engine.kernels.listing import COLUMN_SHIFT, ROW_SHIFT
 
         places, states = np.divmod(self.packed[chosen], 1 << COLUMN_SHIFT)
         return np.stack([*np.divmod(places, 1 << (ROW_SHIFT - COLUMN_SHIFT)), states], axis=2)
@@ -53,7 +53,7 @@ def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarra
 
 def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit: int) -> int:
     """How many pairs `list_candidates` would list, or some number above `limit` if it is more than that."""
-    from compfeat_core.compositions.listing_kernels import list_pairs
+    from compfeat_core.compositions.engine.kernels.listing import list_pairs
 
     total = 0
     for (_, first), (_, second) in _splits(levels, offered, order):
@@ -65,7 +65,7 @@ def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit:
 
 
 def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, pair_count: int) -> Candidates:
-    from compfeat_core.compositions.listing_kernels import first_equal_rows, list_pairs
+    from compfeat_core.compositions.engine.kernels.listing import first_equal_rows, list_pairs
 
     places = np.empty((pair_count, 2, 3), np.int32)
     packed = np.empty((pair_count, order), np.int32)

@@ -52,28 +52,29 @@ def _integers(*shape: int) -> np.ndarray:
 
 
 def _counting_calls() -> list[Call]:
-    from compfeat_core.compositions import counting_kernels, listing_kernels, map_kernels, sparsening_kernels
+    from compfeat_core.compositions.engine.kernels import counting, listing, sparsening
+    from compfeat_core.compositions.engine.kernels.maps import build_maps, paint_posteriors
 
     maps, sums, operands = np.zeros((2, 16), np.float32), np.zeros((0, 0)), _integers(0, 2, 3)
     planes = np.zeros((1, 6, 1), np.uint8)
     planes.flags.writeable = False
     return [
-        (listing_kernels.first_equal_rows, _integers(0, 2)),  # the quickest comes first, to learn if it is cached
-        (listing_kernels.list_pairs, operands, operands, operands, _integers(0, 2)),
-        (map_kernels.paint_posteriors, planes, 3, 0, maps, np.zeros((2, 2, 3), np.float32)[:, :, :2]),
-        (map_kernels.build_maps, maps, 1, operands, 1),
-        (counting_kernels.add_products, maps, 1, 0, 1, operands, sums.ravel()),
-        (counting_kernels.add_wide_blocks, maps, 1, 0, 1, operands, sums),
-        (counting_kernels.add_narrow_blocks, maps, 1, 0, 1, operands, sums),
-        (sparsening_kernels.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
+        (listing.first_equal_rows, _integers(0, 2)),  # the quickest comes first, to learn if it is cached
+        (listing.list_pairs, operands, operands, operands, _integers(0, 2)),
+        (paint_posteriors, planes, 3, 0, maps, np.zeros((2, 2, 3), np.float32)[:, :, :2]),
+        (build_maps, maps, 1, operands, 1),
+        (counting.add_products, maps, 1, 0, 1, operands, sums.ravel()),
+        (counting.add_wide_blocks, maps, 1, 0, 1, operands, sums),
+        (counting.add_narrow_blocks, maps, 1, 0, 1, operands, sums),
+        (sparsening.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
     ]
 
 
 def _firing_calls() -> list[Call]:
-    from compfeat_core.compositions import firing_kernels
+    from compfeat_core.compositions.engine.kernels import firing
 
     maps, nothing, operands = np.zeros((0, 0), np.float32), np.zeros(0), _integers(0, 2, 3)
     return [
-        (firing_kernels.draw_sites, maps, 1, 0, 1, operands, nothing, nothing),
-        (firing_kernels.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
+        (firing.draw_sites, maps, 1, 0, 1, operands, nothing, nothing),
+        (firing.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
     ]

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.candidates import Candidates
-from compfeat_core.compositions.counting import Tally
+from compfeat_core.compositions.engine.candidates import Candidates
+from compfeat_core.compositions.engine.counting import Tally
+from compfeat_core.compositions.engine.parts import Parts
+from compfeat_core.compositions.engine.pieces import Piece
 from compfeat_core.compositions.hierarchy import Level
-from compfeat_core.compositions.parts import Parts
-from compfeat_core.compositions.pieces import Piece
 
 TEAM = 4
 SHIFTS = 256  # more than twice the highest order
@@ -34,7 +34,7 @@ class BlockedCounts(Tally):
         return np.zeros(12 * len(self.wide) + 8 * len(self.narrow))
 
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        from compfeat_core.compositions.counting_kernels import add_narrow_blocks, add_wide_blocks
+        from compfeat_core.compositions.engine.kernels.counting import add_narrow_blocks, add_wide_blocks
 
         split = 12 * len(self.wide)
         add_wide_blocks(maps, piece.width, piece.start, piece.stop, self.wide, sums[:split].reshape(-1, 12))

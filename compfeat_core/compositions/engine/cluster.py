@@ -5,13 +5,14 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
-from compfeat_core.compositions.counting import Counter, Tally, tally_shard
+from compfeat_core.compositions.engine.counting import Counter, Tally, tally_shard
+from compfeat_core.compositions.engine.pieces import shards_of
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import POLL_SECONDS, Job
@@ -21,6 +22,14 @@ WORKERLESS_SECONDS = 60.0
 """How long to wait for a worker to join, or to be restarted, when the cluster has none."""
 TASKS_AHEAD = 4
 """For each thread of the cluster: enough to keep it busy, without piling up results."""
+
+
+@contextmanager
+def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[Counter]:
+    """A counter on the job's cluster, or here if it names no scheduler."""
+    shards = shards_of(layer.grid_shapes) if shards is None else shards
+    with closing((ClusterCounter if job.scheduler else Counter)(layer, shards, job)) as counter:
+        yield counter
 
 
 class ClusterCounter(Counter):

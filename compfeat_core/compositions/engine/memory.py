@@ -1,7 +1,7 @@
 """Whether a level will fit in memory, known before any of it is made."""
 
+from compfeat_core.compositions.engine.pieces import band_rows
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.pieces import band_rows
 from compfeat_core.compositions.settings import SearchSettings
 
 SHARE = 0.6

@@ -12,10 +12,10 @@ SHARD_POSITIONS = 1 << 16
 PIECE_POSITIONS = 6000
 
 
-def spans_of(grid_shapes: np.ndarray, positions: int, least_rows: int) -> np.ndarray:
+def spans_of(grid_shapes: np.ndarray, positions: int, min_rows: int) -> np.ndarray:
     """(k, 3): each image that has cells, cut into equal bands if it has more than so many positions."""
     rows, columns = grid_shapes.T
-    bands = np.minimum(-(-rows * columns // positions), np.maximum(rows // least_rows, 1))
+    bands = np.minimum(-(-rows * columns // positions), np.maximum(rows // min_rows, 1))
     images = np.repeat(np.arange(len(rows)), bands)
     band = np.arange(len(images)) - (bands.cumsum() - bands)[images]
     return np.column_stack([images, rows[images] * band // bands[images], rows[images] * (band + 1) // bands[images]])
@@ -34,7 +34,7 @@ def grouped(spans: np.ndarray, grid_shapes: np.ndarray, positions: float) -> lis
 
 def shards_of(grid_shapes: np.ndarray) -> list[np.ndarray]:
     """They depend on the images alone, so every way of sharing them out adds the same numbers in the same order."""
-    spans = spans_of(grid_shapes, SHARD_POSITIONS, least_rows=32)
+    spans = spans_of(grid_shapes, SHARD_POSITIONS, min_rows=32)
     by_width = np.argsort(grid_shapes[spans[:, 0], 1], kind="stable")
     return grouped(spans[by_width], grid_shapes, SHARD_POSITIONS)
 

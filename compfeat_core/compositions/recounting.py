@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compfeat_core.compositions.counting import Counts, counter_for
+from compfeat_core.compositions.engine.cluster import counter_for
+from compfeat_core.compositions.engine.counting import Counts
+from compfeat_core.compositions.engine.parts import parts_for
+from compfeat_core.compositions.engine.pieces import fitting_positions
+from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.parts import parts_for
-from compfeat_core.compositions.pieces import fitting_positions
 from compfeat_core.compositions.ranking import flat_numbers, probability_of, score_of
-from compfeat_core.compositions.warming import warm_up
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 

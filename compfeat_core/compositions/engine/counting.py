@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, span_positions
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.pieces import Piece, fitting_positions, pieces_of, shards_of, span_positions
 from compfeat_core.job import Job
 
 CACHE_LINE = 64
@@ -32,7 +31,7 @@ class Tally(ABC):
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         """A shard's result, from its sums of products of two scaled maps."""
-        from compfeat_core.compositions.map_kernels import SCALE
+        from compfeat_core.compositions.engine.kernels.maps import SCALE
 
         return sums / SCALE**2
 
@@ -49,8 +48,8 @@ class Counts(Tally):
         return np.zeros(self.states + len(self.pairs))
 
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        from compfeat_core.compositions.counting_kernels import add_products
-        from compfeat_core.compositions.map_kernels import SCALE
+        from compfeat_core.compositions.engine.kernels.counting import add_products
+        from compfeat_core.compositions.engine.kernels.maps import SCALE
 
         sums[: self.states] += SCALE * maps[: self.states, piece.start : piece.stop].sum(axis=1).astype(float)
         add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
@@ -71,7 +70,7 @@ def built_pieces(
     layer: Layer, spans: np.ndarray, recipes: np.ndarray, reach: int
 ) -> Iterator[tuple[Piece, np.ndarray]]:
     """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
-    from compfeat_core.compositions.map_kernels import build_maps
+    from compfeat_core.compositions.engine.kernels.maps import build_maps
 
     pieces = list(pieces_of(spans, layer.grid_shapes, reach))
     states = layer.states
@@ -137,19 +136,3 @@ class Counter:
             return tally_shard(self.layer, self.shards[shard], tally, partial(passed, shard))
 
         return self.job.map(count, range(len(self.shards)), waiting)
-
-
-@contextmanager
-def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[Counter]:
-    """A counter here or, if the job names a scheduler, on its cluster."""
-    shards = shards_of(layer.grid_shapes) if shards is None else shards
-    if job.scheduler:
-        from compfeat_core.compositions.cluster import ClusterCounter
-
-        counter: Counter = ClusterCounter(layer, shards, job)
-    else:
-        counter = Counter(layer, shards, job)
-    try:
-        yield counter
-    finally:
-        counter.close()
