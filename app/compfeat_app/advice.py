@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from compfeat_app.jobs import Task
 from compfeat_app.state import Notice, State
 from compfeat_core.experiment.run import Run
-from compfeat_core.images.guessing import look_like_pages
+from compfeat_core.images.kind_of_images import look_like_pages
 
 QUESTION = "The images of {name} look like pages of text, but they are being read as photographs. Which are they?"
 KINDS = {"Handwriting": "handwriting", "Print": "typeset"}

@@ -12,9 +12,9 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.run import Learned, Run
 from compfeat_core.experiment.settings import Settings
-from compfeat_core.images.finding import as_text
 from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.samples import PREFIX, SAMPLES
+from compfeat_core.images.sources import as_text
 from compfeat_core.job import Job
 
 Location = str | os.PathLike[str]

@@ -10,7 +10,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.figures.wording import counted
-from compfeat_core.images.reading import read_gray
+from compfeat_core.images.originals import read_gray
 from compfeat_core.job import Job
 from compfeat_core.sheets import Sheet, Table, Tiles
 

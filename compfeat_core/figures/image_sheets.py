@@ -8,7 +8,7 @@ from PIL import Image
 from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.run import Run
-from compfeat_core.images.reading import preview, read_original
+from compfeat_core.images.originals import preview, read_original
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.sheets import Picture, Sheet, Table
 

@@ -13,7 +13,7 @@ from compfeat_core.experiment.figure_settings import Focus, Labelling
 from compfeat_core.experiment.findings import Findings
 from compfeat_core.figures.level_sheets import tiles
 from compfeat_core.figures.wording import counted
-from compfeat_core.images.reading import read_original
+from compfeat_core.images.originals import read_original
 from compfeat_core.sheets import PALETTE, UNUSED_TINT, ColourScale, Outline, Picture, Sheet, Table, Tiles
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))

@@ -18,8 +18,8 @@ from compfeat_core.figures.image_sheets import busiest_square
 from compfeat_core.figures.level_sheets import levels_sheet
 from compfeat_core.figures.wording import counted
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.reading import read_gray, read_original
-from compfeat_core.images.reducing import Gray
+from compfeat_core.images.originals import read_gray, read_original
+from compfeat_core.images.reduction import Gray
 from compfeat_core.images.thresholds import quantize
 from compfeat_core.job import Job
 from compfeat_core.patches.representatives import find_patches

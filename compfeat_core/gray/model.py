@@ -35,7 +35,7 @@ class GrayImages:
 
     def gray(self, image: int) -> np.ndarray:
         """(height, width) float32; the logarithm of a linear photograph."""
-        from compfeat_core.images.reading import read_log_gray
+        from compfeat_core.images.originals import read_log_gray
 
         return read_log_gray(self.corpus, image, self.image_settings)
 

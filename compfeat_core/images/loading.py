@@ -10,13 +10,13 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus, Skipped, pack, sharded
-from compfeat_core.images.finding import Source, as_text, find_sources, unused
+from compfeat_core.images.decoders import content_hash, named_as_image, opened, plain_reasons
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.opening import content_hash, named_as_image, opened, plain_reasons
-from compfeat_core.images.preparing import Reduced, halvings, reduce_page, usable_pixels
+from compfeat_core.images.pages import halvings, reduce_page, usable_pixels
 from compfeat_core.images.raster import Box, Shape
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.sources import Source, as_text, find_sources, unused
 from compfeat_core.job import Job
 
 TASK = "Loading images"
@@ -24,7 +24,7 @@ TASK = "Loading images"
 FILES_PER_BATCH = 32
 BYTES_PER_BATCH = 500_000
 PAGES_PER_BATCH = 4
-MOST_BATCHES_OF_PAGES = 200
+MAX_BATCHES_OF_PAGES = 200
 
 
 class _Image(NamedTuple):
@@ -87,7 +87,7 @@ class _Loader:
                     total += outcome.pages - 1
                     check_count(total)
                     # Each batch opens the file anew, which takes longer the more pages it has.
-                    step = max(PAGES_PER_BATCH, outcome.pages // MOST_BATCHES_OF_PAGES)
+                    step = max(PAGES_PER_BATCH, outcome.pages // MAX_BATCHES_OF_PAGES)
                     runs = [range(outcome.pages)[first : first + step] for first in range(0, outcome.pages, step)]
                     for run, pages in zip(runs, self.job.map(partial(self._pages, outcome), runs), strict=True):
                         yield from pages
@@ -124,12 +124,11 @@ class _Loader:
             return Skipped(source.name, source.problem)
         is_image = source.chosen or named_as_image(source.path)
         try:
-            with opened(source.path, self.settings.pdf_dpi) as (file, document):
+            with opened(source.path, self.settings.pdf_dpi) as document:
                 is_image = True
                 if document.pages > 1:
-                    return _Volume(source, content_hash(file), document.pages)
-                reduced = reduce_page(document, 0, self.settings)
-                return self._loaded(reduced, source.name, source.path, content_hash(file), 0)
+                    return _Volume(source, content_hash(source.path), document.pages)
+                return self._loaded(document, 0, source.name, source.path, content_hash(source.path))
         except CompfeatError as error:
             return Skipped(source.name, str(error)) if is_image else None
 
@@ -141,14 +140,12 @@ class _Loader:
             self.job.check()
             try:
                 with plain_reasons():
-                    return self._loaded(
-                        reduce_page(document, page, self.settings), names[page], path, volume.hash, page
-                    )
+                    return self._loaded(document, page, names[page], path, volume.hash)
             except CompfeatError as error:
                 return Skipped(names[page], str(error))
 
         try:
-            with opened(path, self.settings.pdf_dpi) as (_, document):
+            with opened(path, self.settings.pdf_dpi) as document:
                 return [load(document, page) for page in names]
         except CompfeatError as error:
             return [Skipped(name, str(error)) for name in names.values()]
@@ -156,13 +153,13 @@ class _Loader:
     def _again(self, image: _Image) -> _Loaded | None:
         """At the scale that its `excess` gives; None if nothing would be left of it."""
         try:
-            with opened(image.path, self.settings.pdf_dpi) as (_, document):
-                reduced = reduce_page(document, image.page, self.settings, image.excess)
-                return self._loaded(reduced, image.name, image.path, image.hash, image.page)
+            with opened(image.path, self.settings.pdf_dpi) as document:
+                return self._loaded(document, image.page, image.name, image.path, image.hash, image.excess)
         except CompfeatError:
             return None
 
-    def _loaded(self, reduced: Reduced, name: str, path: str, digest: str, page: int) -> _Loaded:
+    def _loaded(self, file: Document, page: int, name: str, path: str, digest: str, excess: float = 0) -> _Loaded:
+        reduced = reduce_page(file, page, self.settings, excess or None)
         pixels = usable_pixels(reduced.gray, self.settings)
         image = _Image(name, path, digest, page, pixels.shape, reduced.box, reduced.excess)
         return image, pack(pixels, self.settings.gray_levels)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.finding import find_sources
-from compfeat_core.images.opening import content_hash, named_as_image, open_file
+from compfeat_core.images.decoders import content_hash, named_as_image
+from compfeat_core.images.sources import find_sources
 from compfeat_core.job import Job
 
 
@@ -66,7 +66,6 @@ def _current_hashes(corpus: Corpus, job: Job) -> dict[str, str | None]:
 
 def _hash_or_none(path: str) -> str | None:
     try:
-        with open_file(path) as file:
-            return content_hash(file)
+        return content_hash(path)
     except OSError:
         return None

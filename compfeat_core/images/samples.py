@@ -10,7 +10,7 @@ FOLDER = Path(compfeat_resources.__file__).parent / "samples"
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleCorpus:
     title: str
     description: str
     kind: str
@@ -19,18 +19,12 @@ class Sample:
     """A small picture of it."""
 
 
-SAMPLES: dict[str, Sample] = {
-    kind: Sample(title, description, kind, FOLDER / "covers" / f"{kind}.png")
-    for kind, title, description in [
-        (
-            "natural",
-            "Photographs",
-            "Landscapes, streets, textures and portraits, which yield the thesis's ten patches.",
-        ),
-        ("handwriting", "Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
-        ("typeset", "Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
-    ]
+_DESCRIPTIONS = {
+    "natural": ("Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
+    "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
+    "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
 }
+SAMPLES = {kind: SampleCorpus(*words, kind, FOLDER / "covers" / f"{kind}.png") for kind, words in _DESCRIPTIONS.items()}
 
 
 def file_of(path: str) -> str:

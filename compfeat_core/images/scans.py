@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from compfeat_core.images.thresholds import otsu_threshold
+from compfeat_core.images.otsu import otsu_threshold
 
 WINDOW = 31
 """Pixels: several strokes wide. Anything dark that is wider than this is background, not ink."""
@@ -12,7 +12,7 @@ SAUVOLA_K = 0.22
 SAUVOLA_R = 0.5
 BLOCK = 4
 """The paper's brightness varies slowly, so it is estimated on blocks of this side."""
-DARKEST_PAPER = 0.4
+MIN_PAPER = 0.4
 """As a share of the brightest. Below it, contrast is not amplified further: it would be a border's noise."""
 BORDER = 0.15
 """Background that is darker than this share of the brightest, and reaches the frame, is the scanner's border."""
@@ -24,10 +24,10 @@ FAINT_RULING = 0.6
 """As a share of the ink's darkness. Darker lines were drawn by the writer, and stay."""
 MARGIN = 0.08
 """The share of each side in which a long line is taken for an edge of the paper."""
-FAINTEST_INK = 0.12
+MIN_INK_DEPTH = 0.12
 """As a share of the paper's brightness. Contrast is not stretched beyond this: it would be the paper's grain."""
 FADED_INK = 0.4
-COARSE_GRAIN, DARKEST_GRAIN = 0.045, 0.2
+COARSE_GRAIN, MAX_GRAIN = 0.045, 0.2
 """As shares of the ink's darkness. Faded ink on grain coarser than the first needs `_faded_ink`."""
 GRAIN_BLUR = 0.8
 SURE_GRAINS, FOLLOWED_GRAINS = 4.2, 1.6
@@ -35,7 +35,7 @@ SURE_GRAINS, FOLLOWED_GRAINS = 4.2, 1.6
 
 def paper_of_scan(gray: np.ndarray) -> np.ndarray:
     """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
-    darkness, depth = _darkness_and_depth(gray, WINDOW)
+    darkness, depth = darkness_and_depth(gray, WINDOW)
     unruled = darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1))
     page = 1 - np.clip(unruled, 0, 1)
     paper = page > sauvola_threshold(page)
@@ -47,7 +47,7 @@ def paper_of_scan(gray: np.ndarray) -> np.ndarray:
 
 def _faded_ink(darkness: np.ndarray, inked: np.ndarray) -> np.ndarray:
     """(height, width) bool. Ink hardly darker than the grain is followed outward from its darkest parts."""
-    paper = ndimage.uniform_filter(darkness.clip(-DARKEST_GRAIN / 2, DARKEST_GRAIN), WINDOW)
+    paper = ndimage.uniform_filter(darkness.clip(-MAX_GRAIN / 2, MAX_GRAIN), WINDOW)
     smooth = ndimage.gaussian_filter(darkness, GRAIN_BLUR) - paper
     smooth -= np.median(smooth[::3, ::3])
     grain = _grain(smooth[::3, ::3])
@@ -71,13 +71,8 @@ def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
     return mean * (1 + SAUVOLA_K * (np.sqrt(np.maximum(variance, 0)) / SAUVOLA_R - 1))
 
 
-def darkness_of(gray: np.ndarray, window: int = WINDOW) -> np.ndarray:
-    """(height, width) float32: about 0 on the paper and 1 on the darker ink, whatever their tones and the light."""
-    return _darkness_and_depth(gray, window)[0]
-
-
-def _darkness_and_depth(gray: np.ndarray, window: int) -> tuple[np.ndarray, float]:
-    """The depth is how dark the darker ink is, as a share of the paper's brightness."""
+def darkness_and_depth(gray: np.ndarray, window: int) -> tuple[np.ndarray, float]:
+    """Darkness (height, width): about 0 on paper, 1 on the darker ink. Depth: that ink's share of the paper's light."""
     blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
     closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
     # Without this, the dark side of a step in brightness would be outlined in ink.
@@ -87,10 +82,10 @@ def _darkness_and_depth(gray: np.ndarray, window: int) -> tuple[np.ndarray, floa
     height, width = gray.shape
     region = (0, 0, width / BLOCK, height / BLOCK)
     paper = np.asarray(Image.fromarray(closed).resize((width, height), Image.Resampling.BILINEAR, region))
-    darkness = (paper - gray) / np.maximum(paper, DARKEST_PAPER * brightest)
+    darkness = (paper - gray) / np.maximum(paper, MIN_PAPER * brightest)
     some = np.maximum(darkness[::3, ::3], 0)
     ink = some[some > otsu_threshold(some)]
-    depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, FAINTEST_INK)
+    depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, MIN_INK_DEPTH)
     return darkness / depth, depth
 
 

@@ -4,23 +4,23 @@ import numpy as np
 from scipy import ndimage
 
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.reducing import lighter_of_two, reduced_gray
-from compfeat_core.images.scans import darkness_of
+from compfeat_core.images.reduction import lighter_of_two, reduced_gray
+from compfeat_core.images.scans import darkness_and_depth
 
 LEGIBLE_HEIGHT = 16
 """Pixels. Letters no taller than this would not survive another halving, however bold they are."""
 BILEVEL_HEIGHT = 35
 """A page that is black and white already keeps its pixels unless its letters are taller: 60 to 75 pixels to the em."""
-MEASURED_PIXELS = 2_500_000
+MAX_MEASURED_PIXELS = 2_500_000
 """A larger page is first measured at a half, a quarter... of its size."""
 TRUSTED_HEIGHT = 5
 """Pixels. Smaller letters than this run together, so a reduced page that has them is measured again, larger."""
-LONGEST_STROKE = 100
+MAX_STROKE_LENGTH = 100
 """Pixels. Longer runs of ink are rules, frames and the edges of the page."""
 STROKES_PER_LETTER = 3.5
 """Letters are at least this many strokes tall, though a slanted one spans less within any one column."""
-WIDEST_STROKE = 63
-LEAST_INK = 200
+MAX_STROKE_WIDTH = 63
+MIN_INK = 200
 """Pixels. Less is no text."""
 
 
@@ -29,7 +29,7 @@ def excess_of(raster: Raster, stroke_width: float, invert: bool) -> float:
     height, width = raster.shape
     two_valued = lighter_of_two(raster, invert) is not None
     factor = 1
-    while height * width > MEASURED_PIXELS * factor**2 and min(height, width) >= 2 * factor:
+    while height * width > MAX_MEASURED_PIXELS * factor**2 and min(height, width) >= 2 * factor:
         factor *= 2
     stroke, letters = _measured(raster, factor, invert)
     if factor > 1 and 0 < letters < TRUSTED_HEIGHT:
@@ -42,7 +42,7 @@ def excess_of(raster: Raster, stroke_width: float, invert: bool) -> float:
 def _measured(raster: Raster, factor: int, invert: bool) -> tuple[float, float]:
     height, width = raster.shape[0] // factor, raster.shape[1] // factor
     gray = reduced_gray(raster.cut((0, 0, height * factor, width * factor)), (height, width), invert, text=True)
-    return text_size(darkness_of(gray.values, WIDEST_STROKE) > 0.5)
+    return text_size(darkness_and_depth(gray.values, MAX_STROKE_WIDTH)[0] > 0.5)
 
 
 def text_size(ink: np.ndarray) -> tuple[float, float]:
@@ -55,8 +55,8 @@ def text_size(ink: np.ndarray) -> tuple[float, float]:
     runs_across = np.zeros(ink.shape, np.int32)
     runs_across[ink] = _run_lengths(ink)
     across, down, spans = runs_across.T[columns], _run_lengths(columns), _blot_spans(columns)
-    text = np.maximum(across, spans) <= LONGEST_STROKE
-    if np.count_nonzero(text) < LEAST_INK:
+    text = np.maximum(across, spans) <= MAX_STROKE_LENGTH
+    if np.count_nonzero(text) < MIN_INK:
         return 0, 0
     stroke = _middle_mean(np.minimum(across, down)[text], 0.25, 0.75)
     return stroke, max(_middle_mean(spans[text], 0.5, 0.75), STROKES_PER_LETTER * stroke)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from compfeat_core.images.reducing import Gray
+from compfeat_core.images.otsu import otsu_threshold
+from compfeat_core.images.reduction import Gray
 from compfeat_core.images.settings import ImageSettings
 
 
@@ -29,13 +30,3 @@ def above_quantile(values: np.ndarray, numerator: int, denominator: int) -> np.n
     cut = np.partition(values, rank, axis=None)[rank]
     above = values > cut
     return above if above.any() else values == cut
-
-
-def otsu_threshold(values: np.ndarray) -> float:
-    """The highest value of the darker class, for the split with most variance between classes (Otsu 1979)."""
-    tones, counts = np.unique(values, return_counts=True)
-    if len(tones) == 1:
-        return float(tones[0])
-    dark = counts.cumsum()[:-1]
-    dark_excess = (counts * (tones - values.mean(dtype=np.float64))).cumsum()[:-1]
-    return float(tones[np.argmax(dark_excess**2 / (dark * (values.size - dark)))])

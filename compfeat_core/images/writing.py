@@ -8,8 +8,8 @@ from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.finding import as_text
 from compfeat_core.images.samples import file_of
+from compfeat_core.images.sources import as_text
 from compfeat_core.job import Job
 
 FORBIDDEN_IN_NAMES = re.compile(r'[\x00-\x1f<>:"\\|?*]')
@@ -26,9 +26,8 @@ def write_binarized(corpus: Corpus, folder: str | Path, job: Job) -> list[str]:
         pixels = corpus.pixels(image)
         target = folder / files[image]
         target.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels > 0 if corpus.gray_levels == 2 else (pixels * 127.5).round().astype("uint8")).save(
-            target
-        )
+        tones = pixels > 0 if corpus.gray_levels == 2 else (pixels * 127.5).round().astype("uint8")
+        Image.fromarray(tones).save(target)
 
     try:
         for done, _ in enumerate(job.map(write, range(len(corpus))), 1):

@@ -9,7 +9,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from compfeat_core.images.reading import read_gray
+from compfeat_core.images.originals import read_gray
 from compfeat_core.images.samples import FOLDER, SAMPLES
 from tests.images.pictures import PROSE, by_median, ink_overlap, load, settings_of
 

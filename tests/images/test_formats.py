@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
-from compfeat_core.images.reading import read_gray, read_original
+from compfeat_core.images.originals import read_gray, read_original
 from tests.images.pictures import by_median, load, picture, save, settings_of
 
 GRAY = picture()

@@ -9,9 +9,8 @@ import tifffile
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.cache import ArrayCache
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.reading import preview, read_gray, read_log_gray, read_original
+from compfeat_core.images.originals import preview, read_gray, read_log_gray, read_original
 from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.writing import write_binarized
 from compfeat_core.job import Job
@@ -77,12 +76,11 @@ def test_an_array_has_no_source():
         read_gray(corpus, 0, settings_of())
 
 
-def test_the_cache_forgets_what_was_used_longest_ago():
-    cache, made = ArrayCache(25_000), []
-    for key in "abacab":
-        cache.get(key, lambda key=key: made.append(key) or np.zeros(10_000, np.uint8))
-        assert cache.used <= cache.capacity
-    assert "".join(made) == "abcb"
+def test_gray_pixels_are_read_once_and_shared_read_only(tmp_path):
+    corpus = load(save(picture(), tmp_path / "a.png"))
+    gray = read_gray(corpus, 0, settings_of())
+    assert read_gray(corpus, 0, settings_of()) is gray
+    assert not gray.flags.writeable
 
 
 @pytest.mark.parametrize("levels", [2, 3])

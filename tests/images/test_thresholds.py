@@ -7,8 +7,8 @@ from PIL import Image
 from skimage import filters
 
 from compfeat_core.images import raster, scans
-from compfeat_core.images.reading import read_gray
-from compfeat_core.images.reducing import Gray
+from compfeat_core.images.originals import read_gray
+from compfeat_core.images.reduction import Gray
 from compfeat_core.images.thresholds import quantize
 from tests.images.pictures import by_median, load, picture, save, settings_of
 

@@ -15,7 +15,7 @@ from compfeat_app.documents import Documents
 from compfeat_app.preferences import Profile
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import button, column, label, row, sized
-from compfeat_core.images.samples import PREFIX, SAMPLES, Sample
+from compfeat_core.images.samples import PREFIX, SAMPLES, SampleCorpus
 
 CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
@@ -23,7 +23,7 @@ INVITATION = "A laboratory for the structure of images. Choose some, press Run, 
 
 
 class SampleCard(QAbstractButton):
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: SampleCorpus) -> None:
         super().__init__()
         self.setText(sample.title)
         self._description, self._cover = sample.description, QImage(str(sample.cover))

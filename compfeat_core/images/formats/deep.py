@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.images.raster import Raster
 
 HEADER_BYTES = 1 << 16
-# Pillow does not say how deep a file is, so that is read from these places.
+# Neither Pillow nor imagecodecs says how deep a file is, so that is read from these places.
 JPEG_2000_DEPTH = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)
 AVIF_FLAGS = re.compile(rb"av1C..(.)", re.DOTALL)
 AVIF_HIGH_DEPTH, AVIF_TWELVE_BITS = 0x40, 0x20

@@ -14,8 +14,7 @@ class HeifDocument(Document):
         self._heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False)
 
     def shape(self, page: int) -> Shape:
-        width, height = self._heif.size
-        return height, width
+        return self._heif.size[::-1]
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
         return Raster.of(np.array(self._heif), premultiplied=self._heif.premultiplied_alpha)

@@ -1,39 +1,40 @@
 """Gray and colour pixels, read from the sources on demand. The arrays are shared, and so read-only."""
 
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
-from compfeat_core.images.cache import ArrayCache
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.finding import as_text
+from compfeat_core.images.decoders import content_hash, opened, plain_reasons
 from compfeat_core.images.formats.document import Document
-from compfeat_core.images.opening import content_hash, open_file, opened, plain_reasons
-from compfeat_core.images.preparing import Reduced, gray_of, halvings, reduce_page
+from compfeat_core.images.pages import Reduced, gray_of, halvings, reduce_page
 from compfeat_core.images.raster import Box, Shape
-from compfeat_core.images.reducing import fitted, part_of, resized
+from compfeat_core.images.reduction import fitted, part_of, resized
 from compfeat_core.images.samples import file_of
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.sources import as_text
 from compfeat_core.images.thresholds import quantize
 
 T = TypeVar("T")
 
-CACHE_BYTES = 200_000_000
-ORIGINAL_SIDE = 2048
+MAX_CACHE_BYTES = 200_000_000
+ENTRY_BYTES = 500
+"""What a cached entry is charged besides its array, so that small ones are bounded too."""
+MAX_ORIGINAL_SIDE = 2048
 LINEAR_MEDIAN = 0.2
 """A source of over 8 bits is taken to be linear in light when its median is under this share of white."""
 LOG_FLOOR = 1e-3
 """Added before the logarithm, as a share of the mean, so that black stays finite."""
 DISPLAY_GAMMA = 2.2
 DISPLAY_WHITE_QUANTILE = 0.995
-
-_cache = ArrayCache(CACHE_BYTES)
 
 
 def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
@@ -52,7 +53,7 @@ def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.nda
     return 1 - stretched if settings.invert else stretched
 
 
-def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = ORIGINAL_SIDE) -> np.ndarray:
+def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = MAX_ORIGINAL_SIDE) -> np.ndarray:
     """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
     page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
     path = _unchanged_source(corpus, image)
@@ -71,8 +72,8 @@ def preview(
         excess = agreed_excess(reduced.excess, _book_excess(corpus, path, page, settings))
         if halvings(excess) != halvings(reduced.excess):
             reduced = _reduced(path, page, settings, excess)
-    key = ("original", page, reduced.box, ORIGINAL_SIDE)
-    original = _read(path, settings, key, lambda file: _original(file, page, reduced.box, ORIGINAL_SIDE))
+    key = ("original", page, reduced.box, MAX_ORIGINAL_SIDE)
+    original = _read(path, settings, key, lambda file: _original(file, page, reduced.box, MAX_ORIGINAL_SIDE))
     return original, quantize(reduced.gray, settings)
 
 
@@ -132,12 +133,8 @@ def _unchanged_source(corpus: Corpus, image: int) -> str:
     if not path:
         raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
 
-    def digest() -> str:
-        with open_file(path) as file:
-            return content_hash(file)
-
     with _naming(path):
-        unchanged = _cache.get((_version(path), "hash"), digest) == corpus.hashes[image]
+        unchanged = _remembered((_version(path), "hash"), lambda: content_hash(path)) == corpus.hashes[image]
     if not unchanged:
         raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
     return path
@@ -145,11 +142,25 @@ def _unchanged_source(corpus: Corpus, image: int) -> str:
 
 def _read(path: str, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
     def open_and_make() -> T:
-        with opened(path, settings.pdf_dpi) as (_, document):
+        with opened(path, settings.pdf_dpi) as document:
             return make(document)
 
     with _naming(path):
-        return _cache.get((_version(path), settings.pdf_dpi, key), open_and_make)
+        return _remembered((_version(path), settings.pdf_dpi, key), open_and_make)
+
+
+def _charge(value: Any) -> int:
+    """The bytes of what is cached, whose array is shared from now on."""
+    while isinstance(value, tuple):
+        value = value[0]
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    return ENTRY_BYTES + getattr(value, "nbytes", 0)
+
+
+@cached(LRUCache(MAX_CACHE_BYTES, _charge), key=lambda key, make: key, lock=threading.Lock())
+def _remembered(key: Hashable, make: Callable[[], T]) -> T:
+    return make()
 
 
 def _version(path: str) -> Hashable:

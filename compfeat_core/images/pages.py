@@ -11,7 +11,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Box, Raster, Shape
-from compfeat_core.images.reducing import (
+from compfeat_core.images.reduction import (
     Gray,
     decoding_reduction,
     fitted,
@@ -45,14 +45,13 @@ def reduce_page(document: Document, page: int, settings: ImageSettings, excess: 
     """`excess`, if given, is used in place of the page's own."""
     full = document.shape(page)
     check_size(*full)
-    with _one_huge_page if full[0] * full[1] > HUGE_PIXELS else nullcontext():
-        return _reduce(document, page, settings, excess)
-
-
-def _reduce(document: Document, page: int, settings: ImageSettings, excess: float | None) -> Reduced:
-    full = document.shape(page)
     box = inside_margins(full, settings.crop)
     check_size(*box[2:], after=" once cropped")
+    with _one_huge_page if full[0] * full[1] > HUGE_PIXELS else nullcontext():
+        return _reduce(document, page, box, settings, excess)
+
+
+def _reduce(document: Document, page: int, box: Box, settings: ImageSettings, excess: float | None) -> Reduced:
     size, raster = box[2:], None
     if settings.stroke_width:
         if excess is None:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.reading import read_gray
+from compfeat_core.images.originals import read_gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 
 IMAGES_TRIED = 9
 CENTRE = 0.15  # the margin that is ignored: a scanner's border is no ink
 PAPER_EVENNESS = 0.3
-LEAST_SOURCE_SIDE = 500
+MIN_PAGE_SIDE = 500
 
 
 def look_like_pages(corpus: Corpus, settings: ImageSettings, job: Job) -> bool:
@@ -25,5 +25,5 @@ def look_like_pages(corpus: Corpus, settings: ImageSettings, job: Job) -> bool:
         return bool(brightest - paper < PAPER_EVENNESS * (paper - ink) and np.median(crossings) >= 6)
 
     tried = np.unique(np.linspace(0, len(corpus) - 1, IMAGES_TRIED).astype(int))
-    large = [image for image in tried.tolist() if corpus.boxes[image, 2:].max() >= LEAST_SOURCE_SIDE]
+    large = [image for image in tried.tolist() if corpus.boxes[image, 2:].max() >= MIN_PAGE_SIDE]
     return 2 * sum(job.map(is_page, large)) > len(tried)

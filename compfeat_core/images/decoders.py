@@ -21,6 +21,7 @@ IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
 CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2"}
 """Most of these look like TIFF, but only their thumbnails would be read."""
 UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pam", "pcx", "psd", "svg", "tga", "xcf"}
+UNSUPPORTED = ".{} files cannot be read: save it as PNG or TIFF"
 PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
@@ -41,16 +42,16 @@ def open_file(path: str) -> BinaryIO:
     return open(file_of(path), "rb")  # noqa: PTH123 (a Path for each of many thumbnails is slow)
 
 
-def content_hash(file: BinaryIO) -> str:
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+def content_hash(path: str) -> str:
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @contextmanager
-def opened(path: str, pdf_dpi: int) -> Iterator[tuple[BinaryIO, Document]]:
+def opened(path: str, pdf_dpi: int) -> Iterator[Document]:
     """Whatever goes wrong while it is open is raised as a CompfeatError that holds a short reason."""
     with plain_reasons(), open_file(path) as file, closing(_document(file, suffix_of(path), pdf_dpi)) as document:
-        yield file, document
+        yield document
 
 
 def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
@@ -60,7 +61,7 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
     if not head:
         raise CompfeatError("the file is empty")
     if suffix in CAMERA_RAW_SUFFIXES:
-        raise _unsupported(suffix)
+        raise CompfeatError(UNSUPPORTED.format(suffix))
     if head.startswith(PNG_SIGNATURE):
         return PngDocument(file)
     if head.startswith(TIFF_SIGNATURES):
@@ -83,12 +84,8 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
         return CommonDocument(file)
     except UnidentifiedImageError:
         if suffix in UNSUPPORTED_SUFFIXES:
-            raise _unsupported(suffix) from None
+            raise CompfeatError(UNSUPPORTED.format(suffix)) from None
         raise
-
-
-def _unsupported(suffix: str) -> CompfeatError:
-    return CompfeatError(f".{suffix} files cannot be read: save it as PNG or TIFF")
 
 
 @contextmanager
