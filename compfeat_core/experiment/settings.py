@@ -5,7 +5,13 @@ from typing import Any, Self
 
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.experiment.split import SplitSettings
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.composing import ComposingSettings
+from compfeat_core.gray.models.gsm import ScaleMixtureSettings
+from compfeat_core.gray.models.ica import IcaSettings
+from compfeat_core.gray.models.isa import SubspaceSettings
+from compfeat_core.gray.models.sparse import SparseSettings
+from compfeat_core.gray.models.tica import TopographicSettings
+from compfeat_core.gray.models.variance import VarianceSettings
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.options import setting
 from compfeat_core.patches.codes import PatchFormat
@@ -25,7 +31,13 @@ DEFAULT_ORDER = {"levels": 8, "doubling": 32}
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    GraySettings,
+    ComposingSettings,
+    VarianceSettings,
+    TopographicSettings,
+    SparseSettings,
+    SubspaceSettings,
+    IcaSettings,
+    ScaleMixtureSettings,
     VocabularySettings,
     UpdatingSettings,
     SplitSettings,

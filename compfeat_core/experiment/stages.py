@@ -18,7 +18,7 @@ from compfeat_core.compositions.validation import Validation, validate
 from compfeat_core.errors import CompfeatError
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.experiment.split import Split, split_corpus
-from compfeat_core.gray.composing import COMPOSING_SETTINGS, compose_units
+from compfeat_core.gray.composing import ComposingSettings, compose_units
 from compfeat_core.gray.model import GrayFit, GrayModel
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.images.corpus import Corpus
@@ -98,9 +98,9 @@ def _model(run: "Run", job: Job) -> UpdatedModel:
 
 def _gray(model: GrayModel) -> Stage:
     def make(run: "Run", job: Job) -> GrayFit:
-        return model.fit(run.gray_images, run.settings, job)
+        return model.fit(run.gray_images, run.settings.only(model.settings), job)
 
-    return Stage(model.title, GrayFit, make, _always("images"), _always(*model.settings))
+    return Stage(model.title, model.result, make, _always("images"), _group(model.settings))
 
 
 STAGES: dict[str, Stage] = {
@@ -132,7 +132,7 @@ STAGES: dict[str, Stage] = {
         Hierarchy,
         lambda run, job: compose_units(run.gray(run.settings.gray_layer), run.gray_images, run.settings, job),
         lambda settings: (f"gray-{settings.gray_layer}",),
-        _always(*COMPOSING_SETTINGS),
+        _always(*MODELS["isa"].settings.declared() | ComposingSettings.declared()),
     ),
 }
 

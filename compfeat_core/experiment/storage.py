@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
@@ -16,6 +16,7 @@ from compfeat_core.experiment.operations import Location, is_sample
 from compfeat_core.experiment.run import Learned, Result, Run
 from compfeat_core.experiment.settings import Settings
 from compfeat_core.experiment.stages import STAGES
+from compfeat_core.gray.model import GrayFit
 from compfeat_core.job import Job
 
 SUFFIX = ".compfeat"
@@ -59,7 +60,7 @@ def save(experiment: Experiment | Run, path: Location, *, job: Job | None = None
         "libraries": {name: version(name) for name in LIBRARIES},
         "active": experiment.active,
         "figures": encode(experiment.figures, writer.store),
-        "runs": [encode(_with_paths(run, relative), writer.store) for run in experiment.runs],
+        "runs": [encode(_nested(_with_paths(run, relative)), writer.store) for run in experiment.runs],
     }
     writer.write(Path(path), document, job or Job())
 
@@ -80,7 +81,7 @@ def _decode_run(data: dict[str, Any], reader: ArchiveReader) -> Run:
 
     results = {
         name: Result(
-            read(STAGES[name].result, result["value"]),
+            read(STAGES[name].result, _flat(result["value"])),
             read(Settings, result["settings"]),
             read(tuple[str, ...], result["inputs"]),
             read(str, result["identity"]),
@@ -92,6 +93,24 @@ def _decode_run(data: dict[str, Any], reader: ArchiveReader) -> Run:
     run = Run(name, paths, read(Settings, data["settings"]), results, read(Learned | None, data["learned"]))
     check_run(run)
     return run
+
+
+def _flat(value: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 keeps the fields of a gray-level model's own under `arrays`."""
+    arrays = value.pop("arrays", {})
+    return value | arrays
+
+
+def _nested(run: Run) -> Run:
+    """The reverse of `_flat`, for a run that is about to be encoded. Arrays not yet learned are left out."""
+    results = dict(run.results)
+    for name, result in run.results.items():
+        if isinstance(result.value, GrayFit):
+            own = {entry.name: getattr(result.value, entry.name) for entry in fields(result.value)}
+            common = {entry.name: own.pop(entry.name) for entry in fields(GrayFit)}
+            arrays = {key: item for key, item in own.items() if getattr(item, "size", 1)}
+            results[name] = replace(result, value=common | {"arrays": arrays})
+    return replace(run, results=results)
 
 
 def _with_paths(run: Run, convert: Callable[[str], str]) -> Run:

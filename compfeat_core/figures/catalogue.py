@@ -15,10 +15,10 @@ from compfeat_core.figures.em_sheets import em_sheet
 from compfeat_core.figures.gallery import gallery_sheet
 from compfeat_core.figures.image_sheets import image_sheet
 from compfeat_core.figures.overlay import overlay_sheet
-from compfeat_core.gray.model import GrayModel
+from compfeat_core.gray.model import GrayModel, Overview
 from compfeat_core.gray.registry import MODELS
 from compfeat_core.job import Job
-from compfeat_core.sheets import Sheet, Table, Tiles
+from compfeat_core.sheets import Sheet, Table
 from compfeat_core.updating import pictures as model_pictures
 from compfeat_core.vocabulary import pictures as vocabulary_pictures
 
@@ -215,8 +215,8 @@ def _gray(run: Run, model: GrayModel) -> Iterator[Kind]:
     fit, images = run.gray(model.name), run.gray_images
     units = len(model.units(fit))
 
-    def ready(overview: Sheet) -> Callable[[Request], Sheet]:
-        return lambda _: overview
+    def ready(overview: Overview) -> Callable[[Request], Sheet]:
+        return lambda _: overview.sheet()
 
     def unit(request: Request) -> Sheet:
         return model.unit_sheet(fit, _index("unit", request.settings.unit, units), images, request.image, request.job)
@@ -225,8 +225,8 @@ def _gray(run: Run, model: GrayModel) -> Iterator[Kind]:
         first, second = (_index("unit", n, units) for n in (request.settings.unit, request.settings.second_unit))
         return model.pair_sheet(fit, first, second, images, request.job)
 
-    for slug, overview in model.sheets(fit).items():
-        flows = any(isinstance(pane, Tiles) and not pane.columns for pane in overview.panes)
-        yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", ready(overview), ("columns",) * flows)
+    for slug, overview in model.overviews(fit).items():
+        uses = ("columns",) * overview.flows
+        yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", ready(overview), uses)
     yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
     yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))

@@ -13,12 +13,11 @@ from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.models.isa import Subspaces
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.models.rotations import FilterFit, PooledFit
+from compfeat_core.gray.settings import SampledImageSettings
 from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
-
-COMPOSING_SETTINGS = (*Subspaces.settings, "gray_layer", "gray_order")
+from compfeat_core.options import setting
 
 MAX_STATES = 12
 ALIKE = 0.65
@@ -33,6 +32,14 @@ MIN_BACKGROUND = 0.1
 MIN_PROBABILITY = 1e-3
 """Rare compositions all fire differently, so sparsening would keep thousands and the next level would never end."""
 MAX_CELLS = 3_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComposingSettings(SampledImageSettings):
+    gray_layer: str = setting(
+        "isa", "First layer", "The model whose units the search composes.", choices=("ica", "isa")
+    )
+    gray_order: int = setting(4, "Highest gray order", "The most units in one composition.", low=2, high=6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +74,10 @@ class States:
 
 def choose_states(fit: GrayFit) -> States:
     """The units most selective for orientation, leaving out each that is like a better one."""
-    if fit.model not in ("ica", "isa"):
+    if not isinstance(fit, FilterFit) or fit.model not in ("ica", "isa"):
         raise CompfeatError(f"Compositions are made of ica or isa units, not those of {fit.model}.")
-    filters, basis = fit.arrays["filters"], fit.arrays["basis"]
-    pools = fit.arrays.get("pools", np.arange(len(filters))[:, None])
+    filters, basis = fit.filters, fit.basis
+    pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(filters))[:, None]
     liked = tuning.preferences(filters, basis)
     shape = (2 * filters.shape[-1],) * 2
     spectra = (
@@ -153,7 +160,7 @@ def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:
 
 
 @serial_blas()
-def compose_units(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> Hierarchy:
+def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings, job: Job) -> Hierarchy:
     """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found."""
     from compfeat_core.compositions.search import search
 

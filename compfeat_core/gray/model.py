@@ -1,18 +1,25 @@
 """What every gray-level model reads, gives back and can show."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.threads import serial_blas
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
-from compfeat_core.sheets import Sheet
+from compfeat_core.options import Options
+from compfeat_core.sheets import Pane, Sheet
+
+PARTIAL_SECONDS = 0.3
+
+Settings = TypeVar("Settings", bound=Options)
+Fit = TypeVar("Fit", bound="GrayFit")
+State = TypeVar("State")
 
 
 class GrayImages:
@@ -40,73 +47,116 @@ class GrayImages:
         return read_log_gray(self.corpus, image, self.image_settings)
 
 
-class ArrayImages(GrayImages):
-    """Gray images (height, width) that are in memory already."""
+class WhiteNoise(GrayImages):
+    """The control that has no structure."""
 
-    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
-        self.arrays = [np.asarray(array, np.float32) for array in arrays]
-        if not all(array.ndim == 2 and array.size and np.isfinite(array).all() for array in self.arrays):
-            raise CompfeatError("A gray image must be a two-dimensional array of finite numbers.")
-        super().__init__(Corpus.from_arrays([array > array.mean() for array in self.arrays]), ImageSettings())
+    def __init__(self, seed: int) -> None:
+        self._noise = np.random.default_rng(seed).standard_normal((3, 448, 448), np.float32)
+        super().__init__(Corpus.from_arrays(list(self._noise > 0)), ImageSettings())
 
     def gray(self, image: int) -> np.ndarray:
-        return self.arrays[image]
+        return self._noise[image]
+
+
+def later() -> Any:
+    """A fit's field for an array that is empty until the fit has come that far."""
+    return field(default_factory=lambda: np.zeros(0))
 
 
 @dataclass(frozen=True, eq=False)
 class GrayFit:
-    """The result of any model, finished or on its way."""
+    """The result of any model, finished or on its way. A model's subclass adds the arrays that it learns."""
 
     model: str
     """A key of `registry.MODELS`."""
-    arrays: dict[str, np.ndarray]
-    """What was learned; each model's docstring lists its arrays."""
+    _: KW_ONLY
     measures: dict[str, float] = field(default_factory=dict)
     """Held-out figures and their controls; empty until the fit is finished."""
     history: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """(steps,) the objective after each step."""
-    finished: bool = True
+    finished: bool = False
+
+    def finish(self, measures: dict[str, float]) -> Self:
+        return replace(self, measures=measures, finished=True)
 
     def summary(self) -> dict[str, Any]:
         """The fit as JSON: its measures, and its filters and pools if it has them."""
-        summary: dict[str, Any] = {"model": self.model, "measures": dict(self.measures)}
-        if "filters" in self.arrays:
-            filters = self.arrays["filters"]
-            summary["filters"] = filters.reshape(len(filters), -1).tolist()
-        if "pools" in self.arrays:
-            summary["pools"] = self.arrays["pools"].tolist()
-        return summary
+        return {"model": self.model, "measures": dict(self.measures)}
 
 
-class GrayModel(ABC):
+def follow(
+    task: str, steps: Iterable[tuple[State, float]], as_fit: Callable[[State], Fit], job: Job, total: int = 0
+) -> tuple[State, Fit]:
+    """A solver's last state, and its fit. Hands over the first partial fit at once, and then a few a second.
+
+    `steps` are its states with their objectives, `total` of them if that is known.
+    """
+    history, due = list[float](), 0.0
+    for state, objective in steps:
+        progress = task if total else f"{task}: step {len(history)}, objective {objective:.4f}"
+        history.append(objective)
+        job.report(progress, min(len(history), total), total)
+        if time.monotonic() >= due:
+            job.on_partial(replace(as_fit(state), history=np.array(history)))
+            due = time.monotonic() + PARTIAL_SECONDS
+    return state, replace(as_fit(state), history=np.array(history))
+
+
+def beside_random(learned: dict[str, float], control: dict[str, float]) -> dict[str, float]:
+    """Each learned measure, followed by its control with the suffix `_random`."""
+    return {name + suffix: each[name] for name in learned for suffix, each in (("", learned), ("_random", control))}
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A sheet of a whole fit, whose panes are made only when it is asked for."""
+
+    title: str
+    caption: str
+    panes: Callable[[], Iterable[Pane]]
+    columns: int = 0
+    flows: bool = False
+    """Whether it has tiles without a fixed number of columns."""
+
+    def sheet(self) -> Sheet:
+        return Sheet(self.title, self.caption, tuple(self.panes()), self.columns)
+
+
+class GrayModel(ABC, Generic[Settings, Fit]):
     """A model and its pictures. Every method that takes a fit also takes a partial one."""
 
     name: ClassVar[str]
     title: ClassVar[str]
     blurb: ClassVar[str]
     """One sentence on what the model shows."""
-    settings: ClassVar[tuple[str, ...]]
-    """The names of the settings that its result depends on."""
+    settings: type[Settings]
+    """Exactly the settings that it reads."""
+    result: type[Fit]
     measure_labels: ClassVar[dict[str, str]]
 
+    @serial_blas()
+    def fit(self, images: GrayImages, settings: Settings, job: Job) -> Fit:
+        """What `learn` gives, the same on any number of threads."""
+        return self.learn(images, settings, job)
+
     @abstractmethod
-    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+    def learn(self, images: GrayImages, settings: Settings, job: Job) -> Fit:
         """Learn from the images, handing over partial fits a few times a second."""
 
     @abstractmethod
-    def units(self, fit: GrayFit) -> list[str]:
+    def units(self, fit: Fit) -> list[str]:
         """A name for each unit that can be selected: a band, a filter, a group or a higher unit."""
 
     @abstractmethod
-    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
-        """The overview figures by slug, quick to make. The first holds Tiles whose items are units."""
+    def overviews(self, fit: Fit) -> dict[str, Overview]:
+        """The overview figures by slug. The first holds Tiles whose items are units."""
 
     @abstractmethod
-    def unit_sheet(self, fit: GrayFit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
+    def unit_sheet(self, fit: Fit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
         """One unit, its response on `image`, and its strongest patches in the corpus."""
 
     @abstractmethod
-    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
         """How two units' responses depend on each other: marginals, bow-tie and correlations."""
 
     def describe_measure(self, name: str) -> str:

@@ -1,14 +1,8 @@
-"""How the fits share the machine: threads for blocks of patches, and partial results at a watchable rate."""
+"""How the fits share the cores: blocks of patches on the job's threads, and none of BLAS's own."""
 
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
-
-from compfeat_core.job import Job
-
-PARTIAL_SECONDS = 0.3
 
 _lock = threading.Lock()
 _limits = ExitStack()
@@ -35,19 +29,6 @@ def serial_blas() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
-
-
-class Partials:
-    """Hands over the first partial result at once, and then a few a second."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._due = 0.0
-
-    def offer(self, make: Callable[..., Any], *arguments: Any) -> None:
-        if time.monotonic() >= self._due:
-            self._job.on_partial(make(*arguments))
-            self._due = time.monotonic() + PARTIAL_SECONDS
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -14,11 +14,11 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from compfeat_core.gray.composing import compose_units
+from compfeat_core.gray.composing import ComposingSettings, compose_units
+from compfeat_core.gray.inputs.whitening import whitened_patches
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.models.rotations import Learner
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
 from compfeat_core.gray.threads import serial_blas
@@ -54,8 +54,8 @@ def projected_gradient(start, data, contrast, job):
 
 def race(images, job):
     """Prints a table, and returns whether every ratio met its target."""
-    learner = Learner.on_images("ica", images, 160, GraySettings(), job)
-    start, data = learner.start, learner.data.learning
+    data = whitened_patches(images, 16, 160, WindowSettings(), job).learning
+    start = orthogonal.random_rotation(160, np.random.default_rng(0))
     # With one thread, processor time is the same measure, and other programs do not disturb it.
     clock = time.process_time if job.workers == 1 else time.perf_counter
     print(f"{len(data):,} patches, 160 dimensions, {job.workers} threads")
@@ -84,10 +84,10 @@ def race(images, job):
 
 
 def compare_with_scrambled(images, job):
-    settings = GraySettings()
+    settings = ComposingSettings()
     print(f"{'layer':6}{'measure':22}{'images':>8}{'scrambled':>11}")
     for layer in "isa", "ica":
-        fit = MODELS[layer].fit(images, settings, job)
+        fit = MODELS[layer].fit(images, MODELS[layer].settings(), job)
         measures = collinearity.collinear_measures(compose_units(fit, images, settings, job), fit)
         control = collinearity.scrambled_control(fit, images, settings, job)
         for name, value in measures.items():

@@ -43,9 +43,16 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
     assert_holds(found, json.loads(FILE.with_suffix(".json").read_text("utf-8")))
 
 
+def document_of(path):
+    """With each array's checksum in place of its name."""
+    members = members_of(path)
+    checksums = json.loads(members["checksums.json"])
+    return json.loads(members["experiment.json"], object_hook=lambda item: checksums.get(item.get("array"), item))
+
+
 def test_the_format_has_not_changed_under_its_number(experiment, tmp_path):
     compfeat.save(experiment, tmp_path / "again.compfeat")
-    old, new = (json.loads(members_of(path)["experiment.json"]) for path in (FILE, tmp_path / "again.compfeat"))
+    old, new = (document_of(path) for path in (FILE, tmp_path / "again.compfeat"))
     assert new["format"] > 1 or new | {"libraries": None} == old | {"libraries": None}
 
 

@@ -3,9 +3,8 @@
 import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.gray.composing import choose_states, compose_units
+from compfeat_core.gray.composing import ComposingSettings, choose_states, compose_units
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.settings import GraySettings
 from compfeat_core.job import Job
 
 TOLERANCE = 22.5
@@ -64,7 +63,7 @@ def collinear_measures(hierarchy: Hierarchy, fit: GrayFit) -> dict[str, float]:
     return measures
 
 
-def scrambled_control(fit: GrayFit, images: GrayImages, settings: GraySettings, job: Job) -> dict[str, float]:
+def scrambled_control(fit: GrayFit, images: GrayImages, settings: ComposingSettings, job: Job) -> dict[str, float]:
     """`collinear_measures` for the same units on phase-scrambled copies, each name ending in `_scrambled`."""
     hierarchy = compose_units(fit, ScrambledImages(images, settings.seed), settings, job.with_partials_to())
     return {f"{name}_scrambled": value for name, value in collinear_measures(hierarchy, fit).items()}

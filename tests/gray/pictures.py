@@ -5,12 +5,40 @@ from functools import cache
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from compfeat_core.gray.model import ArrayImages
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.registry import MODELS
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
 
-SMALL = GraySettings(
-    gray_patches=3000, gray_patch_size=8, gray_steps=12, variance_patch_size=8, variance_units=6, wavelet_scales=2
-)
+SMALL = {
+    "gray_patches": 3000,
+    "gray_patch_size": 8,
+    "gray_steps": 12,
+    "variance_patch_size": 8,
+    "variance_units": 6,
+    "wavelet_scales": 2,
+}
+
+
+def settings_of(name, **values):
+    """A model's settings, with those of `values` that it has."""
+    group = MODELS[name].settings
+    return group(**{key: value for key, value in values.items() if key in group.declared()})
+
+
+def small(name, **changes):
+    return settings_of(name, **SMALL | changes)
+
+
+class ArrayImages(GrayImages):
+    """Gray images (height, width) that are in memory already."""
+
+    def __init__(self, arrays):
+        self.arrays = [np.asarray(array, np.float32) for array in arrays]
+        super().__init__(Corpus.from_arrays([array > array.mean() for array in self.arrays]), ImageSettings())
+
+    def gray(self, image):
+        return self.arrays[image]
 
 
 def dead_leaves(shape, seed, leaves=40):

@@ -7,13 +7,13 @@ from scipy import stats
 from compfeat_core.gray.figures import student_curves
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.models.wavelets import white_noise
+from compfeat_core.gray.model import WhiteNoise
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
 from compfeat_core.job import Job
-from tests.gray.pictures import SMALL, dead_leaves, leaf_images
+from tests.gray.pictures import dead_leaves, leaf_images, small
 
 JOB = Job(threads=1)
 
@@ -48,20 +48,20 @@ def test_a_bands_picture_is_its_filter():
 
 
 def test_white_noise_has_no_kurtosis_and_a_bow_tie_only_from_overlap():
-    child, parent = (band.ravel() for band in pyramid.bands(white_noise(0).gray(0), [0, 4]))
+    child, parent = (band.ravel() for band in pyramid.bands(WhiteNoise(0).gray(0), [0, 4]))
     assert dependence.excess_kurtosis(child) == pytest.approx(0, abs=0.1)
     assert dependence.bowtie_ratio(child, parent) == pytest.approx(1.2, abs=0.07)
     assert dependence.bowtie_ratio(dependence.regressed(child, parent), parent) == pytest.approx(1, abs=0.04)
 
 
 def test_occluding_shapes_are_sparse_and_dependent_where_noise_is_not():
-    measures = MODELS["wavelets"].fit(leaf_images(), SMALL, JOB).measures
+    measures = MODELS["wavelets"].fit(leaf_images(), small("wavelets"), JOB).measures
     assert measures["kurtosis"] > 5 > 0.3 > abs(measures["kurtosis_noise"])
     assert measures["bowtie_ratio"] > 3 > 1.2 > measures["bowtie_ratio_noise"]
 
 
 def test_the_mixture_gains_on_shapes_and_not_on_noise():
-    measures = MODELS["gsm"].fit(leaf_images(), SMALL, JOB).measures
+    measures = MODELS["gsm"].fit(leaf_images(), small("gsm"), JOB).measures
     assert measures["gain_bits"] > 0.2 > 0.01 > abs(measures["gain_bits_noise"])
     assert measures["kurtosis_removed"] > 0.8
     assert measures["kurtosis_shuffled"] > measures["kurtosis"]
@@ -69,7 +69,7 @@ def test_the_mixture_gains_on_shapes_and_not_on_noise():
 
 def test_the_response_over_the_scale_is_in_standard_deviations():
     images, model = leaf_images(), MODELS["gsm"]
-    *_, normalized = model.response_panes(model.fit(images, SMALL, JOB), 0, images.gray(0), JOB)
+    *_, normalized = model.response_panes(model.fit(images, small("gsm"), JOB), 0, images.gray(0), JOB)
     assert normalized.pixels.std() == pytest.approx(1, abs=0.25)
 
 
@@ -89,7 +89,7 @@ def test_statistics_agree_with_scipy():
 def test_em_recovers_a_planted_student(beta):
     scatter = 0.6 ** abs(np.arange(10) - np.arange(10)[:, None])
     values = student_sample(beta, scatter, 20_000, np.random.default_rng(0))
-    fits, likelihoods = zip(*student.fit_student(values, GraySettings().gray_steps), strict=True)
+    fits, likelihoods = zip(*student.fit_student(values, StepSettings().gray_steps), strict=True)
     assert fits[-1].beta == pytest.approx(beta, rel=0.1)
     np.testing.assert_allclose(fits[-1].scatter, scatter, atol=0.1)
     assert (np.diff(likelihoods) > -1e-6).all()

@@ -5,15 +5,14 @@ import pytest
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray import composing
-from compfeat_core.gray.model import ArrayImages, GrayFit
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.models.rotations import PooledFit
 from compfeat_core.job import Job
 from tests.gray import collinearity
-from tests.gray.pictures import dead_leaves
+from tests.gray.pictures import ArrayImages, dead_leaves
 from tests.gray.test_tuning import gabors
 
 JOB = Job(threads=1)
-SETTINGS = GraySettings(gray_order=3)
+SETTINGS = composing.ComposingSettings(gray_order=3)
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +20,7 @@ def fit():
     """Gabor pairs at 0°, 45°, 90° and 135°, off the patch's centre, and a shifted copy of the third."""
     filters = np.concatenate([*(gabors(angle, 0.2, 5, 10) for angle in (0.5, 45, 90, 135)), gabors(90, 0.2, 8, 7)])
     filters = (filters - filters.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
-    return GrayFit("isa", {"filters": filters, "basis": filters, "pools": np.arange(10).reshape(5, 2)})
+    return PooledFit("isa", filters=filters, basis=filters, pools=np.arange(10).reshape(5, 2))
 
 
 def test_shifted_copies_are_one_state_drawn_at_its_orientation(fit):

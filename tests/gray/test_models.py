@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,14 +11,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.gray.inputs.sampling import cut_patches
-from compfeat_core.gray.model import ArrayImages
 from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.settings import GraySettings
 from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Picture, Plot, Tiles
-from tests.gray.pictures import SMALL, dead_leaves, leaf_images
+from tests.gray.pictures import ArrayImages, dead_leaves, leaf_images, small
 
 JOB = Job(threads=1)
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -29,7 +26,7 @@ every_model = pytest.mark.parametrize("name", MODELS)
 def fits(name):
     """The partial fits, and then the finished one."""
     partials = []
-    finished = MODELS[name].fit(leaf_images(), SMALL, Job(threads=1, on_partial=partials.append))
+    finished = MODELS[name].fit(leaf_images(), small(name), Job(threads=1, on_partial=partials.append))
     return [*partials, finished]
 
 
@@ -48,7 +45,10 @@ def assert_drawable(sheet):
 
 
 def assert_all_drawable(model, fit, images):
-    units, sheets = model.units(fit), list(model.sheets(fit).values())
+    units, overviews = model.units(fit), model.overviews(fit).values()
+    sheets = [overview.sheet() for overview in overviews]
+    for overview, sheet in zip(overviews, sheets, strict=True):
+        assert overview.flows == any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes)
     tiles = next(pane for pane in sheets[0].panes if isinstance(pane, Tiles))
     assert tiles.items == tuple(range(len(units)))
     if units:
@@ -86,24 +86,35 @@ def test_the_summary_is_json_and_every_measure_has_a_label(name):
 
 
 @every_model
-def test_neither_threads_nor_undeclared_settings_change_a_fit(name):
-    model, options = MODELS[name], GraySettings.declared()
-    assert set(model.settings) <= set(options)
-    others = {
-        setting: option.choices[0] if option.choices else not option.default if option.default is False else option.high
-        for setting, option in options.items()
-        if setting not in model.settings
-    }
-    again, first = model.fit(leaf_images(), replace(SMALL, **others), Job(threads=3)), fits(name)[-1]
-    assert again.measures == first.measures
-    assert all(np.array_equal(again.arrays[key], array) for key, array in first.arrays.items())
+def test_listing_the_overviews_makes_no_pane(name, monkeypatch):
+    first, *_, last = fits(name)
+    for pane in Plot, Picture, Tiles:
+        monkeypatch.setattr(pane, "__init__", lambda *_, **__: pytest.fail("a pane was made"))
+    assert MODELS[name].overviews(first) and MODELS[name].overviews(last)
+
+
+@every_model
+def test_a_fit_reads_every_setting_of_its_model_and_threads_do_not_change_it(name):
+    model, read = MODELS[name], set()
+
+    class Watched(model.settings):
+        def __getattribute__(self, setting):
+            read.add(setting)
+            return super().__getattribute__(setting)
+
+    settings = small(name).only(Watched)
+    read.clear()
+    again = model.fit(leaf_images(), settings, Job(threads=3))
+    assert read >= model.settings.declared().keys()
+    assert {type(fit) for fit in fits(name)} == {model.result}
+    np.testing.assert_equal(vars(again), vars(fits(name)[-1]))
 
 
 @every_model
 def test_cancelling_stops_a_fit(name):
     job = Job(threads=1, on_partial=lambda _: job.cancel())
     with pytest.raises(Cancelled):
-        MODELS[name].fit(leaf_images(), SMALL, job)
+        MODELS[name].fit(leaf_images(), small(name), job)
 
 
 @every_model
@@ -118,7 +129,7 @@ def test_cancelling_stops_a_fit(name):
 )
 def test_useless_images_get_a_sentence(name, arrays, cause):
     with pytest.raises(CompfeatError, match=cause):
-        MODELS[name].fit(ArrayImages(arrays), SMALL, JOB)
+        MODELS[name].fit(ArrayImages(arrays), small(name), JOB)
 
 
 @every_model
@@ -131,13 +142,14 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
         "stripes": [np.tile(np.arange(90) % 4 < 2, (70, 1))],
     }[kind]
     images, model = ArrayImages(arrays), MODELS[name]
-    settings = replace(SMALL, gray_patches=1000, gray_steps=2)
+    settings = small(name, gray_patches=1000, gray_steps=2)
     if kind == "stripes" and name not in ("wavelets", "gsm"):
         with pytest.raises(CompfeatError, match="vary in only 2 of"):
             model.fit(images, settings, JOB)
         return
     fit = model.fit(images, settings, JOB)
-    assert all(np.isfinite(values).all() for values in [*fit.arrays.values(), *fit.measures.values(), fit.history])
+    arrays = [value for value in vars(fit).values() if isinstance(value, np.ndarray)]
+    assert all(np.isfinite(values).all() for values in [*arrays, *fit.measures.values()])
     assert_all_drawable(model, fit, images)
 
 
@@ -151,7 +163,7 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
 )
 def test_impossible_settings_get_a_sentence(name, changes, cause):
     with pytest.raises(CompfeatError, match=cause):
-        MODELS[name].fit(leaf_images(), replace(SMALL, **changes), JOB)
+        MODELS[name].fit(leaf_images(), small(name, **changes), JOB)
 
 
 @pytest.mark.parametrize(("unit", "image", "cause"), [(40, 0, "no unit 41"), (-1, 0, "no unit"), (0, 4, "no image 5")])
@@ -161,7 +173,7 @@ def test_a_missing_unit_or_image_gets_a_sentence(unit, image, cause):
 
 
 def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
-    weights, gray = fits("ica")[-1].arrays["filters"][3], leaf_images().gray(1)
+    weights, gray = fits("ica")[-1].filters[3], leaf_images().gray(1)
     assert filtered(gray, weights)[30, 50] == pytest.approx(np.sum(weights * gray[26:34, 46:54]), abs=1e-3)
 
 
@@ -170,7 +182,7 @@ def test_a_unit_finds_its_own_basis_function_in_another_corpus(name):
     model, fit = MODELS[name], fits(name)[-1]
     model.unit_sheet(fit, 5, leaf_images(), 0, JOB)
     gray = np.zeros((40, 50))
-    gray[11:19, 27:35] = 20 * fit.arrays["basis"][5]
+    gray[11:19, 27:35] = 20 * fit.basis[5]
     *_, response, strongest = model.unit_sheet(fit, 5, ArrayImages([0 * gray, gray]), 1, JOB).panes
     assert response.pixels[15, 31] == pytest.approx(20, rel=0.1)
     assert strongest.labels[0].endswith("image 2")

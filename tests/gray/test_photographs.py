@@ -6,10 +6,10 @@ import pytest
 
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.registry import MODELS
-from compfeat_core.gray.settings import GraySettings
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
+from tests.gray.pictures import settings_of
 
 JOB = Job(threads=1)
 
@@ -23,7 +23,7 @@ def scenes(shared):
 @pytest.fixture
 def measure(shared):
     def fit(name, **changes):
-        settings = GraySettings(**{"gray_patches": 20_000, "gray_patch_size": 12, "gray_steps": 10} | changes)
+        settings = settings_of(name, **{"gray_patches": 20_000, "gray_patch_size": 12, "gray_steps": 10} | changes)
         return MODELS[name].fit(scenes(shared), settings, JOB).measures
 
     return fit

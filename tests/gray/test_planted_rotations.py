@@ -1,13 +1,14 @@
 """ICA, subspaces and the topographic map recover planted sources, where their controls do not."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from compfeat_core.gray.inputs.sampling import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.models.rotations import Learner
+from compfeat_core.gray.models.rotations import FilterFit, Learner
 from compfeat_core.gray.models.tica import torus_shape
-from compfeat_core.gray.settings import GraySettings
 from compfeat_core.gray.solvers import orthogonal, unit_order
 from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, Groups, LogCosh, Torus
 from compfeat_core.job import Job
@@ -20,7 +21,9 @@ def mixed(sources, rng):
     """A learner on 6×6 patches that mix the sources, and what a rotation's units take from each source."""
     mixing = orthogonal.random_rotation(36, rng)[: sources.shape[1]] * rng.uniform(0.3, 3, 36)
     patches = (sources @ mixing).astype(np.float32)
-    learner = Learner("ica", whiten(SampledWindows(patches, patches[:100]), len(mixing), JOB), GraySettings(), JOB)
+    learner = Learner(
+        whiten(SampledWindows(patches, patches[:100]), len(mixing), JOB), partial(FilterFit, "ica"), 0, JOB
+    )
     return learner, lambda rotation: abs(learner.data.filters(rotation).reshape(-1, 36) @ mixing.T)
 
 
@@ -43,7 +46,7 @@ def test_subspaces_find_planted_groups(seed):
     rng = np.random.default_rng(seed)
     scales = rng.exponential(size=(20_000, 8)).repeat(4, axis=1)
     learner, gains = mixed(scales * rng.standard_normal(scales.shape), rng)
-    rotation, ica = learner.learn_pooled(Groups(32, 4))
+    rotation, ica = learner.learn_pooled(Groups(32, 4), 300)
     assert amari(gains(rotation), 4) < 0.03
     assert amari(gains(ica), 4) > 0.2
 
@@ -53,7 +56,7 @@ def test_the_map_keeps_planted_neighbours(seed):
     rng, torus = np.random.default_rng(seed), Torus(6, 6)
     scales = (rng.exponential(size=(20_000, 36)) ** 2)[:, torus.pools].sum(axis=2)
     learner, gains = mixed(scales * rng.standard_normal(scales.shape), rng)
-    rotation, ica = learner.learn_pooled(torus)
+    rotation, ica = learner.learn_pooled(torus, 300)
     neighbours = torus.together & ~np.eye(36, dtype=bool)
 
     def kept(rows):

@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 
 from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.model import ArrayImages
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.job import Job
-from tests.gray.pictures import SMALL, leaf_images
+from tests.gray.pictures import ArrayImages, leaf_images, small
 
 JOB = Job(threads=1)
 
@@ -36,13 +35,13 @@ def test_a_large_corpus_is_sampled_and_each_image_is_read_once():
             return super().gray(image)
 
     images = Counted(list(np.random.default_rng(0).random((300, 20, 20))))
-    sample = sampling.sample_patches(images, 8, GraySettings(gray_images=60, gray_patches=2000), JOB)
+    sample = sampling.sample_patches(images, 8, WindowSettings(gray_images=60, gray_patches=2000), JOB)
     assert len(read) == len(set(read)) == 60
     assert (sample.learning.shape, sample.held_out.shape) == ((2000, 64), (400, 64))
 
 
 def test_whitening_gives_unit_moments_and_colouring_undoes_it():
-    patches = sampling.sample_patches(leaf_images(), 8, SMALL, JOB)
+    patches = sampling.sample_patches(leaf_images(), 8, small("ica"), JOB)
     data = whiten(patches, 40, JOB)
     assert abs(patches.learning.mean(axis=1)).max() == pytest.approx(0, abs=1e-6)
     np.testing.assert_allclose(data.learning.T @ data.learning / 3000, np.eye(40), atol=1e-3)

@@ -98,7 +98,7 @@ class ModelView(View):
         if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit):
             self.fetch(
                 "sheets",
-                lambda _: {slug: prepared(each) for slug, each in model.sheets(fit).items()},
+                lambda _: {slug: prepared(each.sheet()) for slug, each in model.overviews(fit).items()},
                 self._show,
                 self.state.fail,
             )

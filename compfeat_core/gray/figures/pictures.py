@@ -6,6 +6,7 @@ import numpy as np
 
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
+from compfeat_core.gray.model import Overview
 from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 
 SMOOTHED_BATCHES = 41
@@ -40,14 +41,22 @@ def response_picture(title: str, responses: np.ndarray, unit: str = "response") 
     return Picture(title, responses, ColourScale(unit, 0, limit, "magma"))
 
 
-def history_sheet(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Sheet:
+def unit_overview(title: str, caption: str, weights: np.ndarray, columns: int = 0) -> Overview:
+    return Overview(title, caption, lambda: [unit_tiles("", weights, columns=columns)], flows=not columns)
+
+
+def history_overview(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Overview:
+    return Overview("Learning", caption, lambda: [Plot("The objective", step, objective, _history(history, step))])
+
+
+def _history(history: np.ndarray, step: str) -> tuple[Series, ...]:
     steps = np.arange(len(history))
-    series = [Series("", steps, history)]
-    if step == "batch" and len(history) > SMOOTHED_BATCHES:  # each is other patches, which hides the trend
-        mean = np.convolve(history, np.full(SMOOTHED_BATCHES, 1 / SMOOTHED_BATCHES), "valid")
-        trend = Series(f"mean of {SMOOTHED_BATCHES}", steps[SMOOTHED_BATCHES // 2 :][: len(mean)], mean)
-        series = [Series("each batch", steps, history, "points", None), trend]
-    return Sheet("Learning", caption, (Plot("The objective", step, objective, tuple(series)),))
+    if step != "batch" or len(history) <= SMOOTHED_BATCHES:
+        return (Series("", steps, history),)
+    # Each batch is other patches, which hides the trend.
+    mean = np.convolve(history, np.full(SMOOTHED_BATCHES, 1 / SMOOTHED_BATCHES), "valid")
+    trend = Series(f"mean of {SMOOTHED_BATCHES}", steps[SMOOTHED_BATCHES // 2 :][: len(mean)], mean)
+    return Series("each batch", steps, history, "points", None), trend
 
 
 def density_series(label: str, density: np.ndarray, colour: int | None = 0) -> Series:

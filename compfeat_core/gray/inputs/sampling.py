@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.job import Job
 
 HELD_OUT = 5
@@ -37,12 +37,12 @@ def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarr
     return patches - patches.mean(axis=1, keepdims=True)
 
 
-def sample_patches(images: GrayImages, side: int, settings: GraySettings, job: Job) -> SampledWindows:
+def sample_patches(images: GrayImages, side: int, settings: WindowSettings, job: Job) -> SampledWindows:
     return sample_windows(images, side, partial(cut_patches, side), settings, job)
 
 
 def sample_windows(
-    images: GrayImages, side: int, observe: Observer, settings: GraySettings, job: Job
+    images: GrayImages, side: int, observe: Observer, settings: WindowSettings, job: Job
 ) -> SampledWindows:
     rng = np.random.default_rng(settings.seed)
     learning, held_out = split_regions(whole_regions(images, side, settings.gray_images, rng), side, rng)

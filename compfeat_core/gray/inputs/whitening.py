@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.inputs.sampling import SampledWindows
+from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
+from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 
@@ -38,6 +40,10 @@ class Whitened:
 
 def kept_dimensions(side: int, wanted: int) -> int:
     return min(wanted, int(MAX_SHARE * side * side))
+
+
+def whitened_patches(images: GrayImages, side: int, dimensions: int, settings: WindowSettings, job: Job) -> Whitened:
+    return whiten(sample_patches(images, side, settings, job), dimensions, job)
 
 
 def whiten(patches: SampledWindows, dimensions: int, job: Job) -> Whitened:

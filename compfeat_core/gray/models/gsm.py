@@ -1,6 +1,7 @@
 """Gaussian scale mixtures (Wainwright, Simoncelli and Willsky 2001): one hidden scale for a wavelet neighbourhood."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import ClassVar
@@ -13,12 +14,13 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.models.wavelets import BAND_SETTINGS, BandModel, usable_scales, white_noise
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.model import GrayImages, Overview, WhiteNoise, follow, later
+from compfeat_core.gray.models.patch_model import PatchFit
+from compfeat_core.gray.models.wavelets import BandModel, WaveletSettings, usable_scales
+from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
-from compfeat_core.gray.threads import Partials, blocks, serial_blas
+from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
 
@@ -27,15 +29,34 @@ CENTRE, PARENT = 4, 9
 MAX_CONTROL_WINDOWS = 20_000
 
 
-class ScaleMixture(BandModel):
-    """Arrays, for each band: `basis`, `beta` and `scatter` (10, 10). To draw the centre with its parent: `marginals`
-    (bins,), `bowties` (bins, bins), `covariance` (2, 2), and their own fit's `finite_beta` and `finite_scatter` (2, 2).
-    """
+@dataclass(frozen=True, kw_only=True)
+class ScaleMixtureSettings(StepSettings, WaveletSettings):
+    """The pyramid's settings, and the steps of EM."""
 
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScaleMixtureFit(PatchFit):
+    beta: np.ndarray = later()
+    """(bands,) each Student-t's degrees of freedom."""
+    scatter: np.ndarray = later()
+    """(bands, 10, 10)."""
+    marginals: np.ndarray = later()
+    """(bands, bins) of the centre. This and the rest are for drawing it with its parent."""
+    bowties: np.ndarray = later()
+    """(bands, bins, bins)."""
+    covariance: np.ndarray = later()
+    """(bands, 2, 2)."""
+    finite_beta: np.ndarray = later()
+    """(bands,) of the pair's own Student-t of finite variance."""
+    finite_scatter: np.ndarray = later()
+    """(bands, 2, 2)."""
+
+
+class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
     name = "gsm"
     title = "Gaussian scale mixture"
     blurb = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
-    settings = (*BAND_SETTINGS, "gray_steps")
+    settings, result = ScaleMixtureSettings, ScaleMixtureFit
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved on a coefficient, against a Gaussian",
         "gain_bits_noise": "Bits saved, for white noise",
@@ -47,46 +68,45 @@ class ScaleMixture(BandModel):
         "kurtosis_shuffled": "Excess kurtosis after dividing by another place's scale",
     }
 
-    @serial_blas()
-    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+    def learn(self, images: GrayImages, settings: ScaleMixtureSettings, job: Job) -> ScaleMixtureFit:
         scales = usable_scales(images, settings)
-        basis = pyramid.band_filters(scales)
-        job.on_partial(GrayFit(self.name, {"basis": basis}, finished=False))
+        fit = ScaleMixtureFit(self.name, basis=pyramid.band_filters(scales))
+        job.on_partial(fit)
         observe = partial(_observe, scales)
-        sample = sample_windows(images, basis.shape[-1], observe, settings, job)
-        arrays = {"basis": basis} | _pair_arrays(sample, job)
-        fit = _fit_bands(GrayFit(self.name, arrays, finished=False), sample, settings.gray_steps, job)
+        sample = sample_windows(images, fit.side, observe, settings, job)
+        fit = _fit_bands(_with_pairs(fit, sample, job), sample, settings.gray_steps, job)
 
         fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        noise = sample_windows(white_noise(settings.seed), basis.shape[-1], observe, fewer, job)
+        noise = sample_windows(WhiteNoise(settings.seed), fit.side, observe, fewer, job)
         control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
         measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
-        return replace(fit, measures={name: measures[name] for name in self.measure_labels}, finished=True)
+        return fit.finish({name: measures[name] for name in self.measure_labels})
 
-    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
+    def overviews(self, fit: ScaleMixtureFit) -> dict[str, Overview]:
         caption = "A Student-t, fitted to each coefficient with its eight neighbours and its parent."
-        if "beta" not in fit.arrays:
-            return {"bands": Sheet("The scale mixture", caption, (self.band_tiles(fit),))}
-        if fit.arrays["beta"].min() < FINITE_BETA:
+        if not len(fit.beta):
+            return {"bands": Overview("The scale mixture", caption, lambda: [self.band_tiles(fit)])}
+        if fit.beta.min() < FINITE_BETA:
             caption += f" {LIMIT}"
-        every = tuple(_band_plots(fit, band)[1] for band in range(len(fit.arrays["beta"])))
+
+        def every() -> list[Plot]:
+            return [_band_plots(fit, band)[1] for band in range(len(fit.beta))]
+
         return {
-            "bands": Sheet("The scale mixture", caption, (self.band_tiles(fit), *_band_plots(fit, 0)), columns=3),
-            "bowties": Sheet("Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE),
-            "learning": pictures.history_sheet(fit.history, "bits saved on a coefficient", "EM, from a Gaussian."),
+            "bands": Overview("The scale mixture", caption, lambda: [self.band_tiles(fit), *_band_plots(fit, 0)], 3),
+            "bowties": Overview("Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE),
+            "learning": pictures.history_overview(fit.history, "bits saved on a coefficient", "EM, from a Gaussian."),
         }
 
-    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        tiles = pictures.weight_tiles("Its filter", fit.arrays["basis"][unit, None])
-        if "beta" not in fit.arrays:
+    def unit_panes(self, fit: ScaleMixtureFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        tiles = pictures.weight_tiles("Its filter", fit.basis[unit, None])
+        if not len(fit.beta):
             return "This band is not fitted yet.", (tiles,)
-        caption = (
-            f"β = {fit.arrays['beta'][unit]:.2f}. The local scale is large at edges and in texture, and small in sky."
-        )
+        caption = f"β = {fit.beta[unit]:.2f}. The local scale is large at edges and in texture, and small in sky."
         return caption, (tiles, *_band_plots(fit, unit))
 
-    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        if "beta" not in fit.arrays:
+    def response_panes(self, fit: ScaleMixtureFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        if not len(fit.beta):
             return super().response_panes(fit, unit, gray, job)
         band, parent = job.call(lambda: list(pyramid.bands(gray, [unit, unit + PER_SCALE])))
         rows, columns = np.indices(gray.shape).reshape(2, -1)
@@ -97,15 +117,15 @@ class ScaleMixture(BandModel):
         scales = np.concatenate(list(job.map(local, blocks(gray.size, 50_000)))).reshape(gray.shape)
         octaves = np.log2(scales)
         key = ColourScale("log₂ σ", float(octaves.min()), float(octaves.max()), "magma")
-        deviations = scales * np.sqrt(fit.arrays["scatter"][unit, CENTRE, CENTRE])
+        deviations = scales * np.sqrt(fit.scatter[unit, CENTRE, CENTRE])
         return (
-            pictures.response_picture("Its response", band),
+            pictures.response_picture(self.response_title, band),
             Picture("The local scale", octaves, key),
             pictures.response_picture("The response over the scale", band / deviations, "standard deviations"),
         )
 
     @serial_blas()
-    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: ScaleMixtureFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
         names = self.unit_name(fit, first), self.unit_name(fit, second)
         responses = self.probe(fit, images, job).responses[:, [first, second]]
         if first == second:
@@ -138,35 +158,38 @@ def _observe(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarra
     return seen
 
 
-def _pair_arrays(sample: SampledWindows, job: Job) -> dict[str, np.ndarray]:
+def _with_pairs(fit: ScaleMixtureFit, sample: SampledWindows, job: Job) -> ScaleMixtureFit:
     pairs = np.concatenate([part[..., [CENTRE, PARENT]] for part in (sample.learning, sample.held_out)]).swapaxes(0, 1)
     finite = list(job.map(lambda pair: pair_student(pair, FINITE_BETA), pairs))
-    return {
-        "finite_beta": np.array([each.beta for each in finite]),
-        "finite_scatter": np.array([each.scatter for each in finite]),
-        "covariance": np.array(list(job.map(student.covariance, pairs))),
-        "marginals": np.array(list(job.map(dependence.marginal, pairs[..., 0]))),
-        "bowties": np.array(list(job.map(lambda pair: dependence.bowtie(*pair.T), pairs))),
-    }
+    return replace(
+        fit,
+        finite_beta=np.array([each.beta for each in finite]),
+        finite_scatter=np.array([each.scatter for each in finite]),
+        covariance=np.array(list(job.map(student.covariance, pairs))),
+        marginals=np.array(list(job.map(dependence.marginal, pairs[..., 0]))),
+        bowties=np.array(list(job.map(lambda pair: dependence.bowtie(*pair.T), pairs))),
+    )
 
 
-def _fit_bands(fit: GrayFit, sample: SampledWindows, steps: int, job: Job) -> GrayFit:
+def _fit_bands(fit: ScaleMixtureFit, sample: SampledWindows, steps: int, job: Job) -> ScaleMixtureFit:
     """`fit` with a Student-t for each band. The bands take their steps together, so that all can be watched."""
     bands = list(sample.learning.swapaxes(0, 1))
     gaussian = np.mean(list(job.map(lambda v: student.gaussian_log_density(student.covariance(v), v).mean(), bands)))
     runs = [student.fit_student(values, steps) for values in bands]
-    states = list(job.map(next, runs))
-    history, partials = [], Partials(job)
-    while True:
-        history.append(_bits(np.mean([likelihood for _, likelihood in states]) - gaussian))
-        learned = {"beta": np.array([t.beta for t, _ in states]), "scatter": np.array([t.scatter for t, _ in states])}
-        fit = replace(fit, arrays=fit.arrays | learned, history=np.array(history))
-        job.report(f"EM: step {len(history)}")
-        partials.offer(replace, fit)
-        following = list(job.map(lambda run: next(run, None), runs))
-        if not any(following):
-            return fit
-        states = [new or old for new, old in zip(following, states, strict=True)]
+
+    def together() -> Iterator[tuple[list[Student], float]]:
+        states = list(job.map(next, runs))
+        while True:
+            yield [each for each, _ in states], _bits(np.mean([likelihood for _, likelihood in states]) - gaussian)
+            following = list(job.map(lambda run: next(run, None), runs))
+            if not any(following):
+                return
+            states = [new or old for new, old in zip(following, states, strict=True)]
+
+    def as_fit(students: list[Student]) -> ScaleMixtureFit:
+        return replace(fit, beta=np.array([t.beta for t in students]), scatter=np.array([t.scatter for t in students]))
+
+    return follow("EM", together(), as_fit, job)[1]
 
 
 def _bits(nats: float) -> float:
@@ -174,11 +197,11 @@ def _bits(nats: float) -> float:
     return float(nats / (PARENT + 1) / np.log(2))
 
 
-def _student(fit: GrayFit, band: int) -> Student:
-    return Student(float(fit.arrays["beta"][band]), fit.arrays["scatter"][band])
+def _student(fit: ScaleMixtureFit, band: int) -> Student:
+    return Student(float(fit.beta[band]), fit.scatter[band])
 
 
-def _measures(fit: GrayFit, sample: SampledWindows, job: Job) -> dict[str, float]:
+def _measures(fit: ScaleMixtureFit, sample: SampledWindows, job: Job) -> dict[str, float]:
     gains, kurtoses = [], []
     for band, values in enumerate(sample.held_out.swapaxes(0, 1)):
         job.report("Measuring on held-out patches", band, sample.held_out.shape[1])
@@ -190,7 +213,7 @@ def _measures(fit: GrayFit, sample: SampledWindows, job: Job) -> dict[str, float
     before, after, shuffled = np.median(kurtoses, axis=0).tolist()
     return {
         "gain_bits": float(np.mean(gains)),
-        "beta": float(np.median(fit.arrays["beta"])),
+        "beta": float(np.median(fit.beta)),
         "kurtosis": before,
         "kurtosis_normalized": after,
         "kurtosis_removed": 1 - abs(after) / before if before > abs(after) else 0.0,
@@ -198,12 +221,12 @@ def _measures(fit: GrayFit, sample: SampledWindows, job: Job) -> dict[str, float
     }
 
 
-def _band_plots(fit: GrayFit, band: int) -> tuple[Plot, Plot]:
-    name, moment = pyramid.band_name(band), fit.arrays["covariance"][band]
+def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
+    name, moment = pyramid.band_name(band), fit.covariance[band]
     best = _student(fit, band).part([CENTRE, PARENT])
-    finite = Student(float(fit.arrays["finite_beta"][band]), fit.arrays["finite_scatter"][band])
-    seen = pictures.density_series("the images", fit.arrays["marginals"][band])
+    finite = Student(float(fit.finite_beta[band]), fit.finite_scatter[band])
+    seen = pictures.density_series("the images", fit.marginals[band])
     return (
         pictures.marginal_plot(name, seen, *densities(best, finite, moment)),
-        pictures.bowtie_plot(name, fit.arrays["bowties"][band], "parent", "child", spreads(best, finite, moment)),
+        pictures.bowtie_plot(name, fit.bowties[band], "parent", "child", spreads(best, finite, moment)),
     )

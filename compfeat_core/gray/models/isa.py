@@ -1,75 +1,83 @@
 """Independent subspaces (Hyvärinen and Hoyer 2000): groups of filters that act as complex cells."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import kept_dimensions
+from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.models.patch_model import PatchModel, filtered
-from compfeat_core.gray.models.rotations import PATCH_SETTINGS, POOL_LABELS, POOLED_HISTORY, Learner
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.model import GrayImages, Overview
+from compfeat_core.gray.models.patch_model import filtered
+from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
+from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Groups
 from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
+from compfeat_core.options import setting
 from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
 
-class Subspaces(PatchModel):
-    """Arrays: `filters` and `basis`, each (filters, side, side), and `pools` (groups, size). A unit is a group."""
+@dataclass(frozen=True, kw_only=True)
+class SubspaceSettings(WhitenedSettings):
+    group_size: int = setting(4, "Group size", "Filters in each independent subspace.", low=2, high=16)
+
+
+class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
+    """A unit is a group."""
 
     name = "isa"
     title = "Independent subspaces"
     blurb = "Filters that are active together share orientation and frequency but not phase, as in a complex cell."
-    settings = (*PATCH_SETTINGS, "group_size")
+    settings, result = SubspaceSettings, PooledFit
     measure_labels: ClassVar = POOL_LABELS | {
         "phase_modulation": "Median swing of a group's energy with phase",
         "phase_modulation_ica": "Swing with phase, for plain ICA pooled at random",
         "phase_modulation_random": "Swing with phase, for random filters",
     }
 
-    @serial_blas()
-    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+    def learn(self, images: GrayImages, settings: SubspaceSettings, job: Job) -> PooledFit:
         dimensions, size = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions), settings.group_size
         if dimensions < 2 * size:
             raise CompfeatError(f"Two groups of {size} filters need {2 * size} dimensions, and there are {dimensions}.")
         groups = Groups(dimensions - dimensions % size, size)
-        learner = Learner.on_images(self.name, images, groups.pools.size, settings, job, pools=groups.pools)
-        rotation, ica = learner.learn_pooled(groups)
+        data = whitened_patches(images, settings.gray_patch_size, groups.pools.size, settings, job)
+        learner = Learner(data, partial(PooledFit, self.name, pools=groups.pools), settings.seed, job)
+        rotation, ica = learner.learn_pooled(groups, settings.gray_steps)
         measures = learner.pool_measures(groups, rotation, ica)
         for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
             job.check()
-            modulation = tuning.best_gratings(learner.data.filters(rows)[groups.pools])[2]
+            modulation = tuning.best_gratings(data.filters(rows)[groups.pools])[2]
             measures[f"phase_modulation{suffix}"] = float(np.median(modulation))
-        return learner.fit(rotation, measures)
+        return learner.fit.finish(measures)
 
-    def units(self, fit: GrayFit) -> list[str]:
-        return [f"Group {group + 1}" for group in range(len(fit.arrays["pools"]))]
+    def units(self, fit: PooledFit) -> list[str]:
+        return [f"Group {group + 1}" for group in range(len(fit.pools))]
 
-    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
+    def overviews(self, fit: PooledFit) -> dict[str, Overview]:
         def strips(weights: np.ndarray) -> tuple[Tiles]:
-            tiles = tuple(_strip(weights[pool]) for pool in fit.arrays["pools"])
+            tiles = tuple(_strip(weights[pool]) for pool in fit.pools)
             return (Tiles("", tiles, items=tuple(range(len(tiles)))),)
 
         caption = "Each strip is one group: alike in orientation and frequency, different in phase and position."
         return {
-            "basis": Sheet("Groups of basis functions", caption, strips(fit.arrays["basis"])),
-            "filters": Sheet("Groups of filters", caption, strips(fit.arrays["filters"])),
-            "learning": pictures.history_sheet(fit.history, "objective", POOLED_HISTORY),
+            "basis": Overview("Groups of basis functions", caption, lambda: strips(fit.basis), flows=True),
+            "filters": Overview("Groups of filters", caption, lambda: strips(fit.filters), flows=True),
+            "learning": pictures.history_overview(fit.history, "objective", POOLED_HISTORY),
         }
 
-    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        pool = fit.arrays["pools"][unit]
-        group = fit.arrays["filters"][pool]
+    def unit_panes(self, fit: PooledFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        pool = fit.pools[unit]
+        group = fit.filters[pool]
         frequency, orientation, modulation = (float(best[0]) for best in tuning.best_gratings(group[None]))
         passband = (np.abs(tuning.grating_responses(group, PLOTTED_FREQUENCIES, orientation)) ** 2).sum(axis=0)
         pair = tuning.gabor_pair(group, min(PLOTTED_FREQUENCIES[passband.argmax()], 0.42), orientation)
-        weights = [*fit.arrays["basis"][pool], *group, *pair]
+        weights = [*fit.basis[pool], *group, *pair]
         labels = ["basis"] * len(pool) + ["filter"] * len(pool) + ["even Gabor", "odd Gabor"]
         caption = (
             f"Of gratings up to 0.3 cycles a pixel, it prefers {frequency:.2f}, at {orientation:.0f}°. As that one's "
@@ -79,19 +87,19 @@ class Subspaces(PatchModel):
         tiles = Tiles("The group", tuple(map(pictures.signed_shades, weights)), tuple(labels), columns=len(pool))
         return caption, (*_tuning_plots(group, pair, frequency, orientation), tiles)
 
-    def strength(self, fit: GrayFit, unit: int, responses: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(responses[:, fit.arrays["pools"][unit]], axis=1)
+    def strength(self, fit: PooledFit, unit: int, responses: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(responses[:, fit.pools[unit]], axis=1)
 
-    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        group = fit.arrays["filters"][fit.arrays["pools"][unit]]
+    def response_panes(self, fit: PooledFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        group = fit.filters[fit.pools[unit]]
         energy = sum(job.map(lambda weights: filtered(gray, weights) ** 2, group))
         return (pictures.response_picture("The root of its energy", np.sqrt(energy)),)
 
     @serial_blas()
-    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: PooledFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
         member = int(first == second)
         names = f"{self.unit_name(fit, first)}, filter 1", f"{self.unit_name(fit, second)}, filter {member + 1}"
-        chosen = fit.arrays["pools"][[first, second], [0, member]]
+        chosen = fit.pools[[first, second], [0, member]]
         note = "" if member else "Pick one group twice to compare two of its own filters."
         return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, chosen], note=note)
 

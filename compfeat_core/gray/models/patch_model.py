@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import sampling
-from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel
+from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel, Settings
 from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Pane, Picture, Sheet, Tiles
@@ -21,6 +21,19 @@ STRONGEST = 12
 BLOCK = 256
 MAX_INFERRED_POSITIONS = 4000
 """The most windows in a map whose responses must be inferred one by one."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PatchFit(GrayFit):
+    basis: np.ndarray
+    """(k, side, side) what each coefficient adds to a patch."""
+
+    @property
+    def side(self) -> int:
+        return self.basis.shape[-1]
+
+
+Fit = TypeVar("Fit", bound=PatchFit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,44 +49,38 @@ _probes: WeakKeyDictionary[GrayFit, Probe] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
-class PatchModel(GrayModel):
-    """By default, a model of linear `filters` (k, side, side) with a `basis` of the same shape, one to a unit."""
-
+class PatchModel(GrayModel[Settings, Fit]):
     probe_size: ClassVar[int] = 30_000
+    response_title: ClassVar[str] = "Its response"
 
     @abstractmethod
-    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+    def unit_panes(self, fit: Fit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         """A caption for one unit, and pictures of the unit itself."""
 
-    def side(self, fit: GrayFit) -> int:
-        return fit.arrays["basis"].shape[-1]
-
-    def observe(self, fit: GrayFit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """What the model needs of each window, as a `sampling.Observer`."""
-        return sampling.cut_patches(self.side(fit), gray, rows, columns)
+        return sampling.cut_patches(fit.side, gray, rows, columns)
 
-    def respond(self, fit: GrayFit, seen: np.ndarray) -> np.ndarray:
+    @abstractmethod
+    def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
         """(n, k) responses to what was observed."""
-        return seen @ fit.arrays["filters"].reshape(-1, seen.shape[1]).T
 
-    def strength(self, fit: GrayFit, unit: int, responses: np.ndarray) -> np.ndarray:
+    def strength(self, fit: Fit, unit: int, responses: np.ndarray) -> np.ndarray:
         """(n,) one unit's share of `respond`'s result."""
         return responses[:, unit]
 
-    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        return (pictures.response_picture("Its response", filtered(gray, fit.arrays["filters"][unit])),)
-
-    def inferred_map(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> np.ndarray:
-        """(height, width) one unit's response, from windows on a grid as fine as a short wait allows."""
+    def response_panes(self, fit: Fit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        """One unit's response on an image: by default, from windows on a grid as fine as a short wait allows."""
         stride = int(np.ceil((gray.size / MAX_INFERRED_POSITIONS) ** 0.5))
         rows, columns = np.mgrid[: len(gray) : stride, : gray.shape[1] : stride] + stride // 2
-        padded = _padded(gray, self.side(fit), stride)
+        padded = _padded(gray, fit.side, stride)
         responses = self._respond_all(fit, self.observe(fit, padded, rows.ravel(), columns.ravel()), job)
         coarse = self.strength(fit, unit, responses).reshape(rows.shape)
-        return coarse.repeat(stride, axis=0).repeat(stride, axis=1)[: len(gray), : gray.shape[1]]
+        fine = coarse.repeat(stride, axis=0).repeat(stride, axis=1)[: len(gray), : gray.shape[1]]
+        return (pictures.response_picture(self.response_title, fine),)
 
     @serial_blas()
-    def unit_sheet(self, fit: GrayFit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
+    def unit_sheet(self, fit: Fit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
         name = self.unit_name(fit, unit)
         if not 0 <= image < len(images):
             raise CompfeatError(f"There is no image {image + 1}: the corpus has {len(images)}.")
@@ -88,35 +95,35 @@ class PatchModel(GrayModel):
         return Sheet(name, caption, panes, columns=3)
 
     @serial_blas()
-    def pair_sheet(self, fit: GrayFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
         names = self.unit_name(fit, first), self.unit_name(fit, second)
         return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, [first, second]])
 
-    def unit_name(self, fit: GrayFit, unit: int) -> str:
+    def unit_name(self, fit: Fit, unit: int) -> str:
         names = self.units(fit)
         if not 0 <= unit < len(names):
             raise CompfeatError(f"There is no unit {unit + 1}: the model has {len(names)}.")
         return names[unit]
 
-    def probe(self, fit: GrayFit, images: GrayImages, job: Job) -> Probe:
+    def probe(self, fit: Fit, images: GrayImages, job: Job) -> Probe:
         source, probe = (images.corpus, images.image_settings), _probes.get(fit)
         if probe is None or probe.source != source:
-            rng, side = np.random.default_rng(0), self.side(fit)
+            rng, side = np.random.default_rng(0), fit.side
             regions = sampling.whole_regions(images, side, MAX_PROBED_IMAGES, rng)
             sites = sampling.draw_sites(regions, side, self.probe_size, rng)
             seen = sampling.observe_sites(images, sites, partial(self.observe, fit), job)
             probe = _probes[fit] = Probe(source, sites, self._respond_all(fit, seen, job))
         return probe
 
-    def _respond_all(self, fit: GrayFit, seen: np.ndarray, job: Job) -> np.ndarray:
+    def _respond_all(self, fit: Fit, seen: np.ndarray, job: Job) -> np.ndarray:
         parts, responses = blocks(len(seen), BLOCK), []
         for part in job.map(lambda block: self.respond(fit, seen[block]), parts):
             responses.append(part)
             job.report("Finding responses", len(responses), len(parts))
         return np.concatenate(responses)
 
-    def _strongest(self, fit: GrayFit, unit: int, images: GrayImages, job: Job) -> Tiles:
-        probe, side = self.probe(fit, images, job), self.side(fit)
+    def _strongest(self, fit: Fit, unit: int, images: GrayImages, job: Job) -> Tiles:
+        probe, side = self.probe(fit, images, job), fit.side
         strengths = self.strength(fit, unit, probe.responses)
         left, chosen = np.abs(strengths), list[int]()
         while len(chosen) < STRONGEST and left.any():

@@ -1,22 +1,22 @@
 """What ICA, independent subspaces and topographic ICA share: learning a rotation of whitened patches in public."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.sampling import sample_patches
-from compfeat_core.gray.inputs.whitening import Whitened, whiten
+from compfeat_core.gray.inputs.whitening import Whitened
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.model import Settings, follow
+from compfeat_core.gray.models.patch_model import PatchFit, PatchModel, filtered
 from compfeat_core.gray.solvers import orthogonal, unit_order
 from compfeat_core.gray.solvers.contrasts import Contrast, LogCosh, PooledEnergy
-from compfeat_core.gray.threads import Partials
 from compfeat_core.job import Job
-from compfeat_core.sheets import Pane
+from compfeat_core.sheets import Pane, Picture
 
-PATCH_SETTINGS = ("seed", "gray_images", "gray_patches", "gray_patch_size", "gray_dimensions", "gray_steps")
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
 
@@ -35,47 +35,68 @@ POOL_LABELS = {
 }
 
 
-class Learner:
-    """Learns rotations for one fit, and hands each over as a partial fit with the given `extra` arrays."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FilterFit(PatchFit):
+    filters: np.ndarray
+    """(k, side, side) the weights that find each basis function's coefficient."""
 
-    def __init__(self, model: str, data: Whitened, settings: GraySettings, job: Job, **extra: np.ndarray) -> None:
-        self.model, self.data, self.settings, self.job, self.extra = model, data, settings, job, extra
-        self.rng = np.random.default_rng(settings.seed)
+    def coefficients(self, patches: np.ndarray) -> np.ndarray:
+        """(n, k) for patches (n, side²)."""
+        return patches @ self.filters.reshape(-1, patches.shape[1]).T
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"filters": self.filters.reshape(len(self.filters), -1).tolist()}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledFit(FilterFit):
+    pools: np.ndarray
+    """(pools, members) the filters whose energies are summed."""
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"pools": self.pools.tolist()}
+
+
+Fit = TypeVar("Fit", bound=FilterFit)
+
+
+class Learner(Generic[Fit]):
+    """Learns rotations for one fit. `result` makes that from the keywords `filters` and `basis`."""
+
+    fit: Fit
+    """Of the rotation that was learned last."""
+
+    def __init__(self, data: Whitened, result: Callable[..., Fit], seed: int, job: Job) -> None:
+        self.data, self.result, self.job = data, result, job
+        self.rng = np.random.default_rng(seed)
         self.start = orthogonal.random_rotation(len(data.whitening), self.rng)
-        self.history: list[float] = []
-        self._partials = Partials(job)
 
-    @classmethod
-    def on_images(
-        cls, model: str, images: GrayImages, dimensions: int, settings: GraySettings, job: Job, **extra: np.ndarray
-    ) -> "Learner":
-        patches = sample_patches(images, settings.gray_patch_size, settings, job)
-        return cls(model, whiten(patches, dimensions, job), settings, job, **extra)
+    def as_fit(self, rotation: np.ndarray) -> Fit:
+        return self.result(filters=self.data.filters(rotation), basis=self.data.basis(rotation))
 
     def learn(self, task: str, start: np.ndarray, contrast: Contrast, steps: int) -> np.ndarray:
-        self.history = []
-        rotation = start
-        for rotation, value in islice(orthogonal.descend(start, self.data.learning, contrast, self.job), steps + 1):
-            self.history.append(value)
-            self.job.report(f"{task}: step {len(self.history) - 1}, objective {value:.4f}")
-            self._partials.offer(self.fit, rotation)
+        descent = islice(orthogonal.descend(start, self.data.learning, contrast, self.job), steps + 1)
+        rotation, self.fit = follow(task, descent, self.as_fit, self.job)
         return rotation
 
-    def starting_ica(self) -> np.ndarray:
-        steps = min(STARTING_STEPS, self.settings.gray_steps)
-        return self.learn("Starting with ICA", self.start, LogCosh(len(self.start)), steps)
+    def starting_ica(self, steps: int) -> np.ndarray:
+        return self.learn("Starting with ICA", self.start, LogCosh(len(self.start)), min(STARTING_STEPS, steps))
 
-    def learn_pooled(self, contrast: PooledEnergy) -> tuple[np.ndarray, np.ndarray]:
+    def learn_pooled(self, contrast: PooledEnergy, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The rotation, and the plain ICA that it began from. From a random start, pooled energy stalls."""
-        ica = self.starting_ica()
+        ica = self.starting_ica(steps)
         affinity = self.job.call(lambda: unit_order.affinities(self.data.learning @ ica.T.astype(np.float32)))
         order = unit_order.arrange(affinity, contrast.overlap, self.rng, self.job)
-        return self.learn("Pooling", ica[order], contrast, self.settings.gray_steps), ica
+        return self.learn("Pooling", ica[order], contrast, steps), ica
 
     def held_out(self, rotation: np.ndarray) -> np.ndarray:
         """(n, units) responses."""
         self.job.report("Measuring on held-out patches")
         return self.data.held_out @ rotation.T.astype(np.float32)
+
+    def preferences(self, rotation: np.ndarray) -> tuning.Preferences:
+        self.job.check()
+        return tuning.preferences(self.data.filters(rotation), self.data.basis(rotation))
 
     def pool_measures(self, contrast: PooledEnergy, rotation: np.ndarray, ica: np.ndarray) -> dict[str, float]:
         measures = {}
@@ -88,18 +109,21 @@ class Learner:
             measures[f"objective{suffix}"] = contrast.objective(self.held_out(rows).T)
         return measures
 
-    def fit(self, rotation: np.ndarray, measures: dict[str, float] | None = None) -> GrayFit:
-        """Finished if it has measures."""
-        arrays = {"filters": self.data.filters(rotation), "basis": self.data.basis(rotation), **self.extra}
-        return GrayFit(self.model, arrays, measures or {}, np.array(self.history), finished=measures is not None)
 
+class FilterModel(PatchModel[Settings, Fit]):
+    """A model of linear filters, by default one to a unit."""
 
-def filter_panes(fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-    """The caption and picture of a unit that is one filter."""
-    weights = np.stack([fit.arrays["basis"][unit], fit.arrays["filters"][unit]])
-    liked = tuning.preferences(weights[1:], weights[:1])
-    caption = (
-        f"It prefers stripes at {liked.orientation[0]:.0f}° and {liked.frequency[0]:.2f} cycles a pixel. "
-        "The basis function is what the unit adds to a patch; the filter finds how much of it is there."
-    )
-    return caption, (pictures.weight_tiles("The unit", weights, ("basis function", "filter")),)
+    def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
+        return fit.coefficients(seen)
+
+    def response_panes(self, fit: Fit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        return (pictures.response_picture(self.response_title, filtered(gray, fit.filters[unit])),)
+
+    def unit_panes(self, fit: Fit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        weights = np.stack([fit.basis[unit], fit.filters[unit]])
+        liked = tuning.preferences(weights[1:], weights[:1])
+        caption = (
+            f"It prefers stripes at {liked.orientation[0]:.0f}° and {liked.frequency[0]:.2f} cycles a pixel. "
+            "The basis function is what the unit adds to a patch; the filter finds how much of it is there."
+        )
+        return caption, (pictures.weight_tiles("The unit", weights, ("basis function", "filter")),)

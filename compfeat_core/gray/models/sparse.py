@@ -1,21 +1,22 @@
 """Sparse coding (Olshausen and Field 1996): an overcomplete basis, of which each patch uses a few atoms."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.sampling import sample_patches
-from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whiten
-from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.models.patch_model import PatchModel
-from compfeat_core.gray.models.rotations import PATCH_SETTINGS
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whitened_patches
+from compfeat_core.gray.model import GrayImages, Overview, beside_random, follow
+from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
+from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.threads import Partials, blocks, serial_blas
+from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
-from compfeat_core.sheets import Pane, Picture, Sheet
+from compfeat_core.options import setting
+from compfeat_core.sheets import Pane
 
 MAX_MEASURED_PATCHES = 2048
 LABELS = {
@@ -26,70 +27,76 @@ LABELS = {
 }
 
 
-class SparseCoding(PatchModel):
-    """Arrays: `atoms` (atoms, dimensions) in the whitened space, and as patches in `basis` (atoms, side, side);
-    `whitening` (dimensions, side, side); and the scalars `penalty` and `nonnegative`.
-    """
+@dataclass(frozen=True, kw_only=True)
+class SparseSettings(WhitenedSettings):
+    overcompleteness: int = setting(2, "Overcompleteness", "Sparse atoms for each dimension.", low=1, high=4)
+    sparse_penalty: float = setting(
+        0.8, "Sparseness penalty", "The cost of a coefficient's magnitude; more leaves fewer active.", low=0.05, high=5
+    )
+    nonnegative: bool = setting(False, "Non-negative codes", "Allow only positive sparse coefficients.")
 
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SparseFit(PatchFit):
+    atoms: np.ndarray
+    """(atoms, dimensions) the basis, in the whitened space."""
+    whitening: np.ndarray
+    """(dimensions, side, side)."""
+    penalty: float
+    nonnegative: np.ndarray
+    """() bool."""
+
+
+class SparseCoding(PatchModel[SparseSettings, SparseFit]):
     name = "sparse"
     title = "Sparse coding"
     blurb = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
-    settings = (*PATCH_SETTINGS, "overcompleteness", "sparse_penalty", "nonnegative")
+    settings, result = SparseSettings, SparseFit
     measure_labels: ClassVar = (
         LABELS
         | {f"{name}_random": f"{text} (random atoms)" for name, text in LABELS.items()}
         | {"cost_gap": "The most by which the cost is above its least, as a share"}
     )
-    probe_size = 8000
+    probe_size, response_title = 8000, "Its coefficient"
 
-    @serial_blas()
-    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+    def learn(self, images: GrayImages, settings: SparseSettings, job: Job) -> SparseFit:
         dimensions = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)
-        data = whiten(sample_patches(images, settings.gray_patch_size, settings, job), dimensions, job)
+        data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
         rng = np.random.default_rng(settings.seed)
         atoms = unit_rows(rng.standard_normal((settings.overcompleteness * dimensions, dimensions)))
-        start = lasso = Lasso(atoms, settings.sparse_penalty, settings.nonnegative)
-        history: list[float] = []
+        start = Lasso(atoms, settings.sparse_penalty, settings.nonnegative)
+        result = partial(
+            SparseFit, whitening=data.whitening, penalty=start.penalty, nonnegative=np.array(start.nonnegative)
+        )
 
-        def result(lasso: Lasso, measures: dict[str, float]) -> GrayFit:
-            arrays = {"atoms": lasso.atoms, "basis": data.basis(lasso.atoms), "whitening": data.whitening}
-            arrays |= {"penalty": np.array(lasso.penalty), "nonnegative": np.array(lasso.nonnegative)}
-            return GrayFit(self.name, arrays, measures, np.array(history), finished=bool(measures))
+        def as_fit(lasso: Lasso) -> SparseFit:
+            return result(self.name, atoms=lasso.atoms, basis=data.basis(lasso.atoms))
 
-        partials = Partials(job)
-        for lasso, cost in learn_atoms(start, data.learning, settings.gray_steps, rng, job):
-            history.append(cost)
-            job.report("Learning atoms", len(history), settings.gray_steps)
-            partials.offer(result, lasso, {})
+        batches = learn_atoms(start, data.learning, settings.gray_steps, rng, job)
+        lasso, fit = follow("Learning atoms", batches, as_fit, job, settings.gray_steps)
         learned, control = _measures(lasso, data, job), _measures(start, data, job)
         if not learned["active"]:
             raise CompfeatError("No atom is active on any held-out patch: lower the sparseness penalty.")
-        measures: dict[str, float] = {}
-        for name in LABELS:
-            measures |= {name: learned[name], f"{name}_random": control[name]}
-        return result(lasso, measures | {"cost_gap": learned["cost_gap"]})
+        gap = learned.pop("cost_gap")
+        return fit.finish(beside_random(learned, control) | {"cost_gap": gap})
 
-    def units(self, fit: GrayFit) -> list[str]:
-        return [f"Atom {atom + 1}" for atom in range(len(fit.arrays["atoms"]))]
+    def units(self, fit: SparseFit) -> list[str]:
+        return [f"Atom {atom + 1}" for atom in range(len(fit.atoms))]
 
-    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
-        tiles = pictures.unit_tiles("", fit.arrays["basis"])
+    def overviews(self, fit: SparseFit) -> dict[str, Overview]:
         caption = "Squared error and penalty, on each batch before the atoms learn from it."
         return {
-            "basis": Sheet("Atoms", "Each patch is a sum of a few of these.", (tiles,)),
-            "learning": pictures.history_sheet(fit.history, "mean cost of a patch", caption, "batch"),
+            "basis": pictures.unit_overview("Atoms", "Each patch is a sum of a few of these.", fit.basis),
+            "learning": pictures.history_overview(fit.history, "mean cost of a patch", caption, "batch"),
         }
 
-    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+    def unit_panes(self, fit: SparseFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption = "An atom has no filter: its coefficient is 0 unless it wins a place in the patch's cheapest code."
-        return caption, (pictures.weight_tiles("The atom", fit.arrays["basis"][unit, None]),)
+        return caption, (pictures.weight_tiles("The atom", fit.basis[unit, None]),)
 
-    def respond(self, fit: GrayFit, seen: np.ndarray) -> np.ndarray:
-        lasso = Lasso(fit.arrays["atoms"], float(fit.arrays["penalty"]), bool(fit.arrays["nonnegative"]))
-        return lasso.encode(seen @ fit.arrays["whitening"].reshape(-1, seen.shape[1]).T, tolerance=1e-2)
-
-    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        return (pictures.response_picture("Its coefficient", self.inferred_map(fit, unit, gray, job)),)
+    def respond(self, fit: SparseFit, seen: np.ndarray) -> np.ndarray:
+        lasso = Lasso(fit.atoms, fit.penalty, bool(fit.nonnegative))
+        return lasso.encode(seen @ fit.whitening.reshape(-1, seen.shape[1]).T, tolerance=1e-2)
 
 
 def _measures(lasso: Lasso, data: Whitened, job: Job) -> dict[str, float]:

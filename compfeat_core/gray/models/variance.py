@@ -1,6 +1,7 @@
 """Variance components (Karklin and Lewicki 2003): higher units that set the scales of many ICA coefficients at once."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -8,68 +9,76 @@ import numpy as np
 from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.sampling import sample_patches
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
-from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
+from compfeat_core.gray.model import GrayImages, Overview, follow, later
 from compfeat_core.gray.models.patch_model import PatchModel
-from compfeat_core.gray.models.rotations import Learner
-from compfeat_core.gray.settings import GraySettings
+from compfeat_core.gray.models.rotations import FilterFit, Learner
+from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import Components, magnitudes
-from compfeat_core.gray.threads import Partials, serial_blas
 from compfeat_core.job import Job
-from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.options import setting
+from compfeat_core.sheets import ColourScale, Pane, Plot, Series, Tiles
 
 FIELD_SIDE = 24
 WEIGHT_SCALE = ColourScale("weight, relative to the unit's largest", -1, 1, "diverging")
 
 
-class VarianceComponents(PatchModel):
-    """Arrays: ICA's `filters` and `basis` (filters, side, side); once ICA is done, `weights` (units, filters), `bias`
-    (filters,), and `places` and `waves` (filters, 2): each filter's centre, and its frequency along its orientation.
-    """
+@dataclass(frozen=True, kw_only=True)
+class VarianceSettings(StepSettings, WindowSettings):
+    variance_patch_size: int = setting(
+        20, "Variance patch side", "The side of a patch for variance components.", low=6, high=24, advanced=True
+    )
+    variance_units: int = setting(100, "Higher units", "How many variance components to learn.", low=1, high=200)
 
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class VarianceFit(FilterFit):
+    """The filters are ICA's, and the rest follows once that is done."""
+
+    places: np.ndarray = later()
+    """(filters, 2) each filter's centre, across and up."""
+    waves: np.ndarray = later()
+    """(filters, 2) its frequency along its orientation."""
+    weights: np.ndarray = later()
+    """(units, filters) the columns of B."""
+    bias: np.ndarray = later()
+    """(filters,)."""
+
+
+class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
     name = "variance"
     title = "Variance components"
     blurb = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
-    settings = ("seed", "gray_images", "gray_patches", "gray_steps", "variance_patch_size", "variance_units")
+    settings, result = VarianceSettings, VarianceFit
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved in predicting half the coefficients from the rest, against one shared scale",
         "gain_bits_random": "Bits saved when each unit's weights are shuffled",
         "active": "Mean number of active higher units",
     }
-    probe_size = 8000
+    probe_size, response_title = 8000, "Its most probable value"
 
-    @serial_blas()
-    def fit(self, images: GrayImages, settings: GraySettings, job: Job) -> GrayFit:
+    def learn(self, images: GrayImages, settings: VarianceSettings, job: Job) -> VarianceFit:
         side, units = settings.variance_patch_size, settings.variance_units
         dimensions = kept_dimensions(side, side * side)
         if units > dimensions:
             raise CompfeatError(
                 f"Patches of {side}×{side} have {dimensions} filters, too few for {units} higher units."
             )
-        data = whiten(sample_patches(images, side, settings, job), dimensions, job)
-        learner = Learner(self.name, data, settings, job)
-        rotation = learner.starting_ica()
-        first_layer = learner.fit(rotation).arrays
-        liked = tuning.preferences(first_layer["filters"], first_layer["basis"])
-        waves = liked.frequency * np.exp(1j * np.radians(liked.orientation))
-        first_layer["places"] = np.column_stack([liked.column, side - 1 - liked.row])
-        first_layer["waves"] = np.column_stack([waves.real, waves.imag])
-        history: list[float] = []
+        data = whitened_patches(images, side, dimensions, settings, job)
+        learner = Learner(data, partial(VarianceFit, self.name), settings.seed, job)
+        rotation = learner.starting_ica(settings.gray_steps)
+        liked = learner.preferences(rotation)
+        wave = liked.frequency * np.exp(1j * np.radians(liked.orientation))
+        places, waves = np.column_stack([liked.column, side - 1 - liked.row]), np.column_stack([wave.real, wave.imag])
 
-        def result(model: Components, measures: dict[str, float]) -> GrayFit:
-            arrays = first_layer | {"weights": model.weights, "bias": model.bias}
-            return GrayFit(self.name, arrays, measures, np.array(history), finished=bool(measures))
+        def as_fit(model: Components) -> VarianceFit:
+            return replace(learner.fit, places=places, waves=waves, weights=model.weights, bias=model.bias)
 
         sizes = job.call(lambda: magnitudes(data.learning @ rotation.T.astype(np.float32)))
-        model, partials = components.starting_components(sizes, units, learner.rng, job), Partials(job)
-        batches = components.learn_components(model, sizes, settings.gray_steps, learner.rng, job)
-        for model, cost in batches:
-            history.append(cost)
-            job.report("Learning the higher units", len(history), settings.gray_steps)
-            partials.offer(result, model, {})
+        start = components.starting_components(sizes, units, learner.rng, job)
+        batches = components.learn_components(start, sizes, settings.gray_steps, learner.rng, job)
+        model, fit = follow("Learning the higher units", batches, as_fit, job, settings.gray_steps)
 
         held_out = magnitudes(learner.held_out(rotation))
         given = learner.rng.permutation(dimensions) < dimensions // 2
@@ -79,37 +88,33 @@ class VarianceComponents(PatchModel):
             "gain_bits_random": components.prediction_gain(shuffled, sizes, held_out, given, job),
             "active": float(np.count_nonzero(job.call(lambda: model.infer(held_out[:1000])), axis=1).mean()),
         }
-        return result(model, measures)
+        return fit.finish(measures)
 
-    def units(self, fit: GrayFit) -> list[str]:
-        return [f"Higher unit {unit + 1}" for unit in range(len(fit.arrays.get("weights", ())))]
+    def units(self, fit: VarianceFit) -> list[str]:
+        return [f"Higher unit {unit + 1}" for unit in range(len(fit.weights))]
 
-    def sheets(self, fit: GrayFit) -> dict[str, Sheet]:
-        basis = (Tiles("", tuple(map(pictures.signed_shades, fit.arrays["basis"]))),)
-        first_layer = Sheet("The first layer", "ICA's basis functions, whose scales the higher units set.", basis)
-        if "weights" not in fit.arrays:
-            learning = pictures.history_sheet(fit.history, "mean log cosh", "ICA comes first.")
+    def overviews(self, fit: VarianceFit) -> dict[str, Overview]:
+        def basis() -> list[Tiles]:
+            return [Tiles("", tuple(map(pictures.signed_shades, fit.basis)))]
+
+        scaled = "ICA's basis functions, whose scales the higher units set."
+        first_layer = Overview("The first layer", scaled, basis, flows=True)
+        if not len(fit.weights):
+            learning = pictures.history_overview(fit.history, "mean log cosh", "ICA comes first.")
             return {"units": first_layer, "basis": first_layer, "learning": learning}
-        weights, waves = _relative(fit.arrays["weights"]), fit.arrays["waves"]
-        by_place = _fields(weights, fit.arrays["places"] / (self.side(fit) - 1))
-        by_wave = _fields(np.hstack([weights, weights]), 0.5 + np.vstack([waves, -waves]) / (2.2 * np.abs(waves).max()))
-        fields = np.concatenate([by_place, np.zeros((len(weights), FIELD_SIDE, 1)), by_wave], axis=2)
-        pixels = coloured(fields / np.abs(fields).max(axis=(1, 2), keepdims=True), WEIGHT_SCALE)
-        pixels[:, :, FIELD_SIDE] = 190
-        tiles = Tiles("", tuple(pixels), items=tuple(range(len(pixels))), scale=WEIGHT_SCALE)
         caption = (
             "Each unit's weights: on the left over the filters' positions, and on the right over their orientations "
             "(the direction from the centre) and frequencies (the distance). Red raises a scale, and blue lowers it."
         )
         cost = "The cost of each batch at its most probable causes, up to a constant."
         return {
-            "units": Sheet("Higher units", caption, (tiles,)),
+            "units": Overview("Higher units", caption, lambda: [_unit_tiles(fit)], flows=True),
             "basis": first_layer,
-            "learning": pictures.history_sheet(fit.history, "bits a coefficient", cost, "batch"),
+            "learning": pictures.history_overview(fit.history, "bits a coefficient", cost, "batch"),
         }
 
-    def unit_panes(self, fit: GrayFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        weights, last = _relative(fit.arrays["weights"])[unit], self.side(fit) - 1.0
+    def unit_panes(self, fit: VarianceFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        weights, last = _relative(fit.weights)[unit], fit.side - 1.0
 
         def dots(title: str, x: str, y: str, points: np.ndarray, extent: tuple[float, float, float, float]) -> Plot:
             values = np.resize(weights, len(points))
@@ -119,9 +124,9 @@ class VarianceComponents(PatchModel):
 
         strongest = np.argsort(-np.abs(weights))[:12]
         tiles = pictures.weight_tiles(
-            "Its largest weights", fit.arrays["basis"][strongest], [f"{weights[k]:+.2f}" for k in strongest]
+            "Its largest weights", fit.basis[strongest], [f"{weights[k]:+.2f}" for k in strongest]
         )
-        waves = fit.arrays["waves"]
+        waves = fit.waves
         reach = 1.1 * float(np.abs(waves).max())
         both = np.vstack([waves, -waves])
         caption = (
@@ -130,19 +135,26 @@ class VarianceComponents(PatchModel):
             "lowers the blue ones'."
         )
         return caption, (
-            dots("By position", "pixels across", "pixels up", fit.arrays["places"], (-1, last + 1, -1, last + 1)),
+            dots("By position", "pixels across", "pixels up", fit.places, (-1, last + 1, -1, last + 1)),
             dots(
                 "By frequency and orientation", "cycles a pixel", "cycles a pixel", both, (-reach, reach, -reach, reach)
             ),
             tiles,
         )
 
-    def respond(self, fit: GrayFit, seen: np.ndarray) -> np.ndarray:
-        model = Components(fit.arrays["weights"], fit.arrays["bias"])
-        return model.infer(magnitudes(super().respond(fit, seen)), iterations=20)
+    def respond(self, fit: VarianceFit, seen: np.ndarray) -> np.ndarray:
+        model = Components(fit.weights, fit.bias)
+        return model.infer(magnitudes(fit.coefficients(seen)), iterations=20)
 
-    def response_panes(self, fit: GrayFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        return (pictures.response_picture("Its most probable value", self.inferred_map(fit, unit, gray, job)),)
+
+def _unit_tiles(fit: VarianceFit) -> Tiles:
+    weights, waves = _relative(fit.weights), fit.waves
+    by_place = _fields(weights, fit.places / (fit.side - 1))
+    by_wave = _fields(np.hstack([weights, weights]), 0.5 + np.vstack([waves, -waves]) / (2.2 * np.abs(waves).max()))
+    fields = np.concatenate([by_place, np.zeros((len(weights), FIELD_SIDE, 1)), by_wave], axis=2)
+    pixels = coloured(fields / np.abs(fields).max(axis=(1, 2), keepdims=True), WEIGHT_SCALE)
+    pixels[:, :, FIELD_SIDE] = 190
+    return Tiles("", tuple(pixels), items=tuple(range(len(pixels))), scale=WEIGHT_SCALE)
 
 
 def _relative(weights: np.ndarray) -> np.ndarray:
