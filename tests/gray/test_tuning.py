@@ -34,3 +34,10 @@ def test_phase_modulation_is_the_swing_of_energy_over_drawn_gratings():
     energy = [np.sum(np.sum(group[0] * (wave * np.exp(1j * p)).real, (1, 2)) ** 2) for p in np.linspace(0, np.pi, 300)]
     assert modulation[0] == pytest.approx(np.ptp(energy) / (max(energy) + min(energy)), abs=1e-3)
     assert tuning.best_gratings(gabors(30)[None, :1])[2][0] == pytest.approx(1)
+
+
+def test_a_lone_fine_filter_shows_only_among_the_wide_frequencies():
+    group = np.concatenate([gabors(30, 0.15), 3 * gabors(120, 0.42)[:1]])[None]
+    assert tuning.best_gratings(group)[2][0] < 0.05
+    frequency, _, modulation = tuning.best_gratings(group, tuning.WIDE_FREQUENCIES)
+    assert (frequency[0], modulation[0]) == pytest.approx((0.42, 1), abs=0.011)

@@ -42,9 +42,8 @@ def spreads(best: Student, finite: Student, moment: np.ndarray) -> tuple[Series,
     def curves(label: str, pair: Student, widths: np.ndarray, colour: int) -> tuple[Series, Series]:
         middle = parent * (_slope(pair.scatter) - _slope(moment))
         low, high = ((middle + sign * widths * _rest(pair.scatter)) / _rest(moment) for sign in (-1, 1))
-        return Series(f"{label}, β = {pair.beta:.2g}", given, high, colour=colour), Series(
-            "", given, low, colour=colour
-        )
+        label = f"{label}, β = {pair.beta:.2g}"
+        return Series(label, given, high, colour=colour), Series("", given, low, colour=colour)
 
     # Given one coordinate, the other is a Student-t with one more degree of freedom.
     quartile = stdtrit(best.beta + 1, 0.75) * np.sqrt((best.beta + parent**2 / best.scatter[1, 1]) / (best.beta + 1))

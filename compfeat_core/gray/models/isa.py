@@ -1,4 +1,4 @@
-"""Independent subspaces (Hyvärinen and Hoyer 2000): groups of filters that act as complex cells."""
+"""Independent subspaces (Hyvärinen and Hoyer 2000): groups of filters, compared with complex cells."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -33,12 +33,15 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
 
     name = "isa"
     title = "Independent subspaces"
-    blurb = "Filters that are active together share orientation and frequency but not phase, as in a complex cell."
+    blurb = "Filters that are active together share orientation and frequency and, on coarse gratings, pool over phase."
     settings, result = SubspaceSettings, PooledFit
     measure_labels: ClassVar = POOL_LABELS | {
-        "phase_modulation": "Median swing of a group's energy with phase",
+        "phase_modulation": "Median swing of a group's energy with phase, for gratings up to 0.3 cycles a pixel",
         "phase_modulation_ica": "Swing with phase, for plain ICA pooled at random",
         "phase_modulation_random": "Swing with phase, for random filters",
+        "phase_modulation_wide": "Median swing with phase, for gratings up to 0.5 cycles a pixel",
+        "phase_modulation_wide_ica": "Swing up to 0.5 cycles, for plain ICA pooled at random",
+        "phase_modulation_wide_random": "Swing up to 0.5 cycles, for random filters",
     }
 
     def learn(self, images: GrayImages, settings: SubspaceSettings, job: Job) -> PooledFit:
@@ -50,10 +53,11 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
         learner = Learner(data, partial(PooledFit, self.name, pools=groups.pools), settings.seed, job)
         rotation, ica = learner.learn_pooled(groups, settings.gray_steps)
         measures = learner.pool_measures(groups, rotation, ica)
-        for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
-            job.check()
-            modulation = tuning.best_gratings(data.filters(rows)[groups.pools])[2]
-            measures[f"phase_modulation{suffix}"] = float(np.median(modulation))
+        for name, among in ("phase_modulation", tuning.FREQUENCIES), ("phase_modulation_wide", tuning.WIDE_FREQUENCIES):
+            for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
+                job.check()
+                modulation = tuning.best_gratings(data.filters(rows)[groups.pools], among)[2]
+                measures[name + suffix] = float(np.median(modulation))
         return learner.fit.finish(measures)
 
     def units(self, fit: PooledFit) -> list[str]:

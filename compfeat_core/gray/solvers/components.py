@@ -37,10 +37,11 @@ class Components:
         return Components(self.weights[:, kept], self.bias[kept])
 
     def log_scales(self, causes: np.ndarray) -> np.ndarray:
+        """log σ, as in Williams (2018, slide 12), with a bias."""
         return causes @ self.weights + self.bias
 
     def infer(self, sizes: np.ndarray, iterations: int = 40) -> np.ndarray:
-        """(n, units) the most probable s for `magnitudes` (n, coefficients). The problem is convex."""
+        """(n, units) the most probable s (slide 12) for `magnitudes` (n, coefficients). The problem is convex."""
         # Accelerated proximal steps. Each patch has its own step length, halved whenever a step overshoots.
         lengths = np.linalg.norm(self.weights, axis=1) + 1e-6
         directions = self.weights / lengths[:, None]

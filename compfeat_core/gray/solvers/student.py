@@ -25,7 +25,7 @@ class Student:
         return np.einsum("ij,ij->i", white, white)
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
-        """(n,) in nats."""
+        """(n,) in nats: the scale mixture p(v) of Williams (2018, slides 6 and 7)."""
         radial = _radial(self.beta, self.distances(values), len(self.scatter))
         return radial - np.linalg.slogdet(self.scatter)[1] / 2
 
@@ -38,7 +38,7 @@ class Student:
 
 
 def conditional_variance(beta: float, given: np.ndarray) -> np.ndarray:
-    """var(v₂ | v₁) at unit scatter. It is finite only for β > 1."""
+    """var(v₂ | v₁) at unit scatter (Williams 2018, slide 7). It is finite only for β > 1."""
     return (beta + given**2) / (beta - 1)
 
 
