@@ -10,9 +10,10 @@ from compfeat_core.compositions.engine.counting import Counts
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.engine.pieces import fitting_positions
 from compfeat_core.compositions.engine.precompiling import warm_up
+from compfeat_core.compositions.equations import chance_of, probability_of, score_of
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.ranking import flat_numbers, probability_of, score_of
+from compfeat_core.compositions.ranking import box_positions, flat_numbers
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 
@@ -36,7 +37,7 @@ class Recount:
     @property
     def chance(self) -> np.ndarray:
         probability = self.probability
-        return np.concatenate([probability[: self.states], probability[self.parts[self.states :]].prod(axis=1)])
+        return np.concatenate([probability[: self.states], chance_of(probability, self.parts[self.states :])])
 
     @property
     def score(self) -> np.ndarray:
@@ -87,8 +88,8 @@ def recount(
             sums, tables = [counter.total(tally, task)], [counter.positions(longest)]
     counts = np.zeros((len(sums), len(numbers)))
     counts[:, chosen] = sums
-    heights, widths = np.concatenate([level.cells[:, :, :2].max(axis=1) + 1 for level in levels]).T
-    return Recount(counts, np.array(tables)[:, heights, widths], numbers, states)
+    positions = np.hstack([box_positions(level.cells, np.array(tables)) for level in levels])
+    return Recount(counts, positions, numbers, states)
 
 
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -1,4 +1,4 @@
-"""Growing compositions level by level (Harrison 2005, sections 3.4 and 3.6)."""
+"""Growing compositions level by level (Harrison 2005, sections 3.5.5 and 3.6)."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack

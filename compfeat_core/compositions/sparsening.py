@@ -1,11 +1,13 @@
-"""Which suspicious compositions are kept (Harrison 2005, sections 3.4 and 3.6)."""
+"""Which suspicious compositions are kept (Harrison 2005, sections 3.5.3, 3.5.5 and 3.6)."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.compositions.equations import cell_costs, cell_places, pixel_distances
 from compfeat_core.compositions.hierarchy import Alphabet, Level
+from compfeat_core.compositions.ranking import unpruned
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 
 
@@ -14,7 +16,7 @@ def sparsened(level: Level, alphabet: Alphabet, settings: SearchSettings) -> Lev
     if level.order == 1:
         return level
     frequent = level.expected_count >= settings.min_count
-    rival, distance = np.full(len(level), -1, np.int32), np.zeros(len(level))
+    _, rival, distance = unpruned(len(level))
     ranks = np.flatnonzero(frequent)
     if len(ranks) and needs_firing(settings):
         assert level.firing is not None
@@ -35,40 +37,13 @@ def needs_firing(settings: SearchSettings) -> bool:
     return settings.sparsen == "statistical" and settings.search == "levels"
 
 
-def pixel_distances(first: np.ndarray, second: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
-    """(n,) between cells (n, order, 3) and as many others, each two laid in the same corner."""
-    costs, unit = _costs(alphabet, settings)
-    ours, theirs = _places(first), _places(second)
-    met = np.full(ours.shape, len(costs))
-    for cell in range(second.shape[1]):
-        np.copyto(met, second[:, cell, 2:], where=ours == theirs[:, cell, None])
-    return costs[first[:, :, 2], met].sum(axis=1) / (unit * first.shape[1])
-
-
-def _costs(alphabet: Alphabet, settings: SparsenSettings) -> tuple[np.ndarray, int]:
-    """(states, states + 1) what a cell pays for meeting each state, or no cell; and the cost of a distance of 1.
-
-    They are integers because the boundary case is common and decides the result.
-    """
-    pixels = alphabet.pictures.reshape(len(alphabet.pictures), -1)
-    differing = (pixels[:, None] != pixels).sum(axis=2)
-    # The thesis's figures charge the unmatched cells of both compositions; its equation 11, those of one.
-    unmatched = settings.penalty * pixels.shape[1] * (1 if settings.sparsen == "printed" else 2)
-    costs = np.column_stack([differing * unmatched.denominator, np.full(len(pixels), unmatched.numerator)])
-    return costs.astype(np.int32), pixels.shape[1] * unmatched.denominator
-
-
-def _places(cells: np.ndarray) -> np.ndarray:
-    return cells[:, :, 0] * cells.shape[1] + cells[:, :, 1]
-
-
 def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
     """(n,) the best-ranked neighbour, kept or not, that outranks each; −1 for none."""
     from compfeat_core.compositions.engine.kernels.sparsening import first_neighbours
 
-    costs, unit = _costs(alphabet, settings)
+    costs, unit = cell_costs(alphabet, settings)
     limit = math.ceil(settings.radius_for(alphabet.pictures.shape[1]) * unit * cells.shape[1])
-    places = _places(cells)
+    places = cell_places(cells)
     numbers = (np.bincount(places.ravel()) > 0).cumsum() - 1
     return first_neighbours(numbers[places].astype(np.int32), cells[:, :, 2].astype(np.int32), costs, limit)
 

@@ -53,8 +53,8 @@ class _Histogram:
         return float(self.shares @ np.log2(self.likelihood.joint(parameters).sum(axis=1)))
 
     def update(self, old: Parameters) -> Parameters:
-        weights = self.likelihood.joint(old)
-        weights *= (self.shares / weights.sum(axis=1))[:, None]
+        """The update equations of section 3.3."""
+        weights = self.likelihood.weights(old, self.shares)
         p = np.maximum(weights.sum(axis=0), 1e-100)  # no state may underflow to impossible
         alpha = (weights[:, :-1] * self.likelihood.changes).sum() / (p[:-1].sum() * self.likelihood.format.area)
         tones = weights[:, -1] @ self.likelihood.tones

@@ -1,4 +1,4 @@
-"""The patch model: a representative with flip noise, or a background of independent pixels."""
+"""The patch model: a representative with flip noise, or a background of independent pixels (Harrison 2005)."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,16 +30,23 @@ class Likelihood:
         self.tones = (format.digits(codes)[:, :, None] == np.arange(format.gray_levels)).sum(axis=1)
         """(codes, gray levels) pixels of each value."""
 
-    def given_state(self, parameters: Parameters) -> np.ndarray:
-        """(codes, states + 1) P(patch | state)."""
+    def joint(self, parameters: Parameters) -> np.ndarray:
+        """(codes, states + 1) P(patch, state), as in section 3.2."""
         area, alpha = self.format.area, parameters.alpha
         changed = np.arange(area + 1)
         noise = (alpha / (self.format.gray_levels - 1)) ** changed * (1 - alpha) ** (area - changed)
-        return np.column_stack([noise[self.changes], np.exp(self.tones @ np.log(parameters.background))])
+        given_state = np.column_stack([noise[self.changes], np.exp(self.tones @ np.log(parameters.background))])
+        return given_state * parameters.p
 
-    def joint(self, parameters: Parameters) -> np.ndarray:
-        """(codes, states + 1) P(patch, state)."""
-        return self.given_state(parameters) * parameters.p
+    def posterior(self, parameters: Parameters) -> np.ndarray:
+        """(codes, states + 1) P(state | patch): equation 2."""
+        joint = self.joint(parameters)
+        return joint / joint.sum(axis=1, keepdims=True)
+
+    def weights(self, parameters: Parameters, shares: np.ndarray) -> np.ndarray:
+        """(codes, states + 1) EM's weights, equation 1, averaged over patches of which the codes have these shares."""
+        joint = self.joint(parameters)
+        return joint * (shares / joint.sum(axis=1))[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +94,7 @@ class Mixture:
     @cached_property
     def posterior(self) -> np.ndarray:
         """(codes, states + 1) float64: P(state | patch), the background last."""
-        joint = self.likelihood.joint(self.at(-1))
-        return joint / joint.sum(axis=1, keepdims=True)
+        return self.likelihood.posterior(self.at(-1))
 
     @property
     def data_entropy(self) -> float:

@@ -69,8 +69,7 @@ class UpdatedModel:
         """(codes + 1, states) float32: the mixture's P(state | patch), and last zeros for a missing patch."""
         table = np.zeros((self.format.count + 1, len(self.representatives)), np.float32)
         for codes in np.array_split(np.arange(self.format.count), -(-self.format.count // CODES_PER_BATCH)):
-            joint = Likelihood(self.format, self.representatives, codes).joint(self.mixture)
-            table[codes] = joint[:, :-1] / joint.sum(axis=1, keepdims=True)
+            table[codes] = Likelihood(self.format, self.representatives, codes).posterior(self.mixture)[:, :-1]
         return table
 
     @property

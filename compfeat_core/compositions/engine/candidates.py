@@ -65,6 +65,7 @@ def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit:
 
 
 def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, pair_count: int) -> Candidates:
+    """Each pair of offered parts, at each offset where they touch, rewritten as one set of cells (equation 9)."""
     from compfeat_core.compositions.engine.kernels.listing import first_equal_rows, list_pairs
 
     places = np.empty((pair_count, 2, 3), np.int32)

@@ -1,4 +1,4 @@
-"""Passes over the corpus. Activation maps are made piece by piece, and never for a whole corpus."""
+"""The counts that `equations.probability_of` takes. Maps are made piece by piece, and never for a whole corpus."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Kernels that find each composition's better neighbours."""
+"""Kernels that find each composition's better neighbours. They restate `equations.pixel_distances`."""
 
 import numpy as np
 
