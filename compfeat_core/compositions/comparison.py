@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
 from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level, glyph
@@ -116,10 +117,8 @@ class _Visit:
 
 def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
     """(m,) the place of each of cells (m, order, 3) among others (n, order, 3); −1 if it is not there."""
-    from compfeat_core.compositions.engine.kernels.listing import first_equal_rows
-
     rows = np.concatenate([among, cells]).astype(np.int32).reshape(-1, 3 * cells.shape[1])
-    firsts = first_equal_rows(rows)[len(among) :]
+    firsts = kernels.listing.first_equal_rows(rows)[len(among) :]
     return np.where(firsts < len(among), firsts, -1)
 
 

@@ -11,6 +11,7 @@ from itertools import chain
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.counting import Counter, Counts, built_pieces
 from compfeat_core.compositions.engine.memory import require
 from compfeat_core.compositions.engine.parts import parts_for
@@ -51,9 +52,6 @@ def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job
 
 
 def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> FiringSites:
-    from compfeat_core.compositions.engine.kernels.firing import SITES, draw_sites
-    from compfeat_core.compositions.engine.kernels.maps import SCALE
-
     shards = shards_of(layer.grid_shapes)
     affordable = max(SAMPLE_ACTIVATIONS // (layer.states * SHARD_POSITIONS), 1)
     shards = [shards[int(place)] for place in np.linspace(0, len(shards) - 1, min(len(shards), affordable))]
@@ -61,11 +59,11 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Fi
     pairs = parts.operands(level.parts)
     task = f"Measuring how level {level.order} fires"
     tally = Counts(parts.recipes, level.order - 1, 0, pairs)
-    sums = SCALE**2 * np.array(list(Counter(layer, shards, job).each(tally, task)))
+    sums = kernels.maps.SCALE**2 * np.array(list(Counter(layer, shards, job).each(tally, task)))
 
     # Sites lie at equal steps of the running sum. Knowing each shard's sum lets the shards be searched apart.
     fires = sums.any(axis=0)
-    gaps = np.where(fires, sums.sum(axis=0) / SITES, 1)
+    gaps = np.where(fires, sums.sum(axis=0) / kernels.firing.SITES, 1)
     ahead = (gaps / 2 - (sums.cumsum(axis=0) - sums)) % gaps
     ahead[ahead >= sums] = np.inf
 
@@ -73,8 +71,8 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Fi
         drawn = []
         for piece, maps in built_pieces(layer, shards[shard], parts.recipes, 2 * (level.order - 1)):
             job.check()
-            found = draw_sites(maps, piece.width, piece.start, piece.stop, pairs, gaps, ahead[shard])
-            drawn.append((_costs(maps[: layer.states] / np.float32(SCALE)), found, piece.width))
+            found = kernels.firing.draw_sites(maps, piece.width, piece.start, piece.stop, pairs, gaps, ahead[shard])
+            drawn.append((_costs(maps[: layer.states] / np.float32(kernels.maps.SCALE)), found, piece.width))
         return drawn
 
     costs, found, start = [], [], 0
@@ -84,9 +82,7 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Fi
             costs.append(piece_costs)
             start += len(piece_costs)
         job.report(f"Sampling where level {level.order} fires", done, len(shards))
-    return job.call(
-        lambda: FiringSites(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level), SITES))
-    )
+    return job.call(lambda: FiringSites(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level))))
 
 
 def _costs(activations: np.ndarray) -> np.ndarray:
@@ -95,24 +91,22 @@ def _costs(activations: np.ndarray) -> np.ndarray:
     return np.rint(-COST_PER_NAT * np.log(activations.clip(faintest, 1))).T.astype(np.uint8, order="C")
 
 
-def _by_composition(found: np.ndarray, count: int, sites: int) -> tuple[np.ndarray, np.ndarray]:
+def _by_composition(found: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The `sites` and `fires` of a sample, from rows of rank, corner and width. Rounding can lose or double a site."""
     found = found[np.argsort(found[:, 0], kind="stable")]
     sizes = np.bincount(found[:, 0], minlength=count)[:, None]
-    rows = sizes.cumsum()[:, None] - sizes + np.arange(sites) * sizes // sites
+    rows = sizes.cumsum()[:, None] - sizes + np.arange(kernels.firing.SITES) * sizes // kernels.firing.SITES
     spare = found[:1, 1:] if len(found) else np.zeros((1, 2), np.int32)
     return np.concatenate([found[:, 1:], spare])[rows], sizes[:, 0] > 0
 
 
 def _links(sample: FiringSites, level: Level, job: Job) -> Firing:
-    from compfeat_core.compositions.engine.kernels.firing import covered_shares
-
     cells = level.cells.astype(np.int32, order="C")
     slack = round(-COST_PER_NAT * math.log(RELATIVE_STRENGTH))
     step = max(PAIRS_PER_BATCH // len(level), 1)
 
     def shares_from(first: int) -> np.ndarray:
-        return covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
+        return kernels.firing.covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
 
     counts, leads = level.expected_count, np.zeros(len(level), bool)
     links, similarities = [], []

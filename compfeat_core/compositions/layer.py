@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.hierarchy import Alphabet
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
@@ -102,27 +103,20 @@ class PatchLayer(Layer):
     def phases(self) -> list[Phase]:
         return [(row, column) for row in range(self.extent) for column in range(self.extent)]
 
-    @cached_property
-    def table(self) -> np.ndarray:
-        """(states, codes) float32."""
-        return _posterior_table(self.mixture)
-
     def codes(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
         """(rows, columns)"""
         return self.mixture.format.grid(self.corpus.pixels(image)[phase[0] :, phase[1] :])
 
     def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
-        return self.table.take(self.codes(image, phase), axis=1)
+        return _posterior_table(self.mixture).take(self.codes(image, phase), axis=1)
 
     def state_activations(self, image: int, states: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
-        return self.table[states].take(self.codes(image, phase), axis=1)
+        return _posterior_table(self.mixture)[states].take(self.codes(image, phase), axis=1)
 
     def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
-        from compfeat_core.compositions.engine.kernels.maps import paint_posteriors
-
         planes = self.corpus.packed(image).reshape(self.corpus.gray_levels - 1, self.corpus.shapes[image, 0], -1)
         planes.flags.writeable = False  # one compiled signature, however the corpus was loaded
-        paint_posteriors(planes, self.mixture.format.side, first_row, self.table, out)
+        kernels.maps.paint_posteriors(planes, self.mixture.format.side, first_row, _posterior_table(self.mixture), out)
 
     def subset(self, images: Sequence[int]) -> "PatchLayer":
         return PatchLayer(self.corpus.subset(images), self.mixture)
@@ -141,7 +135,7 @@ class PatchLayer(Layer):
 
 @lru_cache(maxsize=4)
 def _posterior_table(mixture: Mixture) -> np.ndarray:
-    """Shared by a mixture's layers: for 4×4 patches it has millions of entries."""
+    """(states, codes) float32, shared by a mixture's layers: for 4×4 patches it has millions of entries."""
     return np.ascontiguousarray(mixture.posterior[:, :-1].T, np.float32)
 
 
@@ -152,18 +146,16 @@ class DenseLayer(Layer):
     units: Alphabet
     maps: tuple[np.ndarray, ...]
     """For each image, (states, rows, columns) from 0 to 1, in any float type."""
-    shapes: np.ndarray | None = None
-    """(images, 2) height and width in pixels; by default, what the cells cover."""
+    shapes: np.ndarray
+    """(images, 2) height and width in pixels."""
 
     @property
     def alphabet(self) -> Alphabet:
         return self.units
 
-    @cached_property
+    @property
     def image_shapes(self) -> np.ndarray:
-        if self.shapes is not None:
-            return self.shapes
-        return np.maximum(self.grid_shapes - 1, 0) * self.units.stride + self.extent
+        return self.shapes
 
     @cached_property
     def grid_shapes(self) -> np.ndarray:
@@ -176,4 +168,4 @@ class DenseLayer(Layer):
         out[:] = self.maps[image][:, first_row : first_row + out.shape[1]]
 
     def subset(self, images: Sequence[int]) -> "DenseLayer":
-        return replace(self, maps=tuple(self.maps[i] for i in images), shapes=self.image_shapes[list(images)])
+        return replace(self, maps=tuple(self.maps[i] for i in images), shapes=self.shapes[list(images)])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.equations import cell_costs, cell_places, pixel_distances
 from compfeat_core.compositions.hierarchy import Alphabet, Level
 from compfeat_core.compositions.ranking import unpruned
@@ -39,13 +40,12 @@ def needs_firing(settings: SearchSettings) -> bool:
 
 def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
     """(n,) the best-ranked neighbour, kept or not, that outranks each; −1 for none."""
-    from compfeat_core.compositions.engine.kernels.sparsening import first_neighbours
-
     costs, unit = cell_costs(alphabet, settings)
     limit = math.ceil(settings.radius_for(alphabet.pictures.shape[1]) * unit * cells.shape[1])
     places = cell_places(cells)
     numbers = (np.bincount(places.ravel()) > 0).cumsum() - 1
-    return first_neighbours(numbers[places].astype(np.int32), cells[:, :, 2].astype(np.int32), costs, limit)
+    states = cells[:, :, 2].astype(np.int32)
+    return kernels.sparsening.first_neighbours(numbers[places].astype(np.int32), states, costs, limit)
 
 
 def _doubling_rivals(parts: np.ndarray) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.patches.histograms import code_histogram
@@ -23,8 +22,6 @@ PARTIAL_SECONDS = 0.1
 
 def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job: Job) -> Mixture:
     counts = code_histogram(corpus, patches.format, job, overlapping=False)
-    if not counts.any():
-        raise CompfeatError(f"No image is as large as one {patches.format.side}×{patches.format.side} patch.")
     data = _Histogram(patches, counts)
     start = _start(patches, counts)
     records = [(0, start, data.log_likelihood(start))]

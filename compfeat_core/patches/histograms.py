@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
@@ -26,6 +27,8 @@ def code_histogram(corpus: Corpus, format: PatchFormat, job: Job, *, overlapping
     for done, counts in job.map(count, _batches(corpus)):
         total += counts
         job.report("Counting patches", done, len(corpus))
+    if not total.any():
+        raise CompfeatError(f"No image is as large as one {format.side}×{format.side} patch.")
     return total
 
 

@@ -38,8 +38,6 @@ def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.nd
     check_format(format, settings)
     counted = corpus.subset(np.arange(len(corpus))[: settings.patch_images or None])
     counts = code_histogram(counted, format, job, overlapping=True)
-    if not counts.any():
-        raise CompfeatError(f"No image is as large as one {format.side}×{format.side} patch.")
     if given is not None:
         return Patches(format, counts, given)
     if settings.patches == "thesis":

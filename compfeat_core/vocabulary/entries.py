@@ -1,7 +1,6 @@
 """A learned vocabulary: shapes made of smaller shapes, and where they lie on each page."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -113,15 +112,8 @@ class Vocabulary:
 
     def used_in(self, entry: int) -> list[int]:
         """The entries that have this one as a part, the commonest first."""
-        return sorted(self._wholes[entry], key=lambda whole: (-self.entries[whole].count, whole))
-
-    @cached_property
-    def _wholes(self) -> list[set[int]]:
-        wholes: list[set[int]] = [set() for _ in self.entries]
-        for whole, entry in enumerate(self.entries):
-            for part in entry.parts:
-                wholes[part.entry].add(whole)
-        return wholes
+        wholes = [whole for whole, each in enumerate(self.entries) if any(part.entry == entry for part in each.parts)]
+        return sorted(wholes, key=lambda whole: -self.entries[whole].count)
 
     def summary(self) -> dict[str, Any]:
         """Plain data, for JSON. "#" is ink."""

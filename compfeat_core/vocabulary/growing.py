@@ -33,7 +33,7 @@ def typical_size(shapes: Sequence[Shape], counts: np.ndarray) -> float:
     The low share, and counting only a square's worth of a wide shape, keep runs of letters from raising it.
     """
     sizes = np.array([shape.size for shape in shapes])
-    squares = sizes * [min(1, shape.height / shape.width) for shape in shapes]
+    squares = sizes * [min(1, shape.tallness) for shape in shapes]
     order = np.argsort(squares)
     running = (sizes * counts)[order].cumsum()
     return float(squares[order][np.searchsorted(running, 0.35 * running[-1])])

@@ -196,8 +196,7 @@ def tally(ink: np.ndarray, owners: np.ndarray, found: np.ndarray, frames: np.nda
 def contacts(owners: np.ndarray, drop: int) -> np.ndarray:
     """(k, 2) pairs of matches whose pixels touch, or lie within `drop` of each other in a column. Some repeat."""
     height, width = owners.shape
-    pairs = np.empty((1024, 2), np.int32)
-    count = 0
+    pairs: list[int] = []
     for row in range(height - PAD):
         for column in range(PAD, width - PAD):
             here = owners[row, column]
@@ -208,13 +207,9 @@ def contacts(owners: np.ndarray, drop: int) -> np.ndarray:
                 gap += 1
             beside, below = owners[row, column + 1], owners[row + gap, column]
             for there in (beside, below, owners[row + 1, column - 1], owners[row + 1, column + 1]):
-                if there < 0 or there == here:
-                    continue
-                if count == len(pairs):
-                    pairs = np.concatenate((pairs, pairs))
-                pairs[count, 0], pairs[count, 1] = min(here, there), max(here, there)
-                count += 1
-    return pairs[:count]
+                if there >= 0 and there != here:
+                    pairs.extend((min(here, there), max(here, there)))
+    return np.array(pairs, np.int32).reshape(-1, 2)
 
 
 @kernel()
@@ -223,18 +218,14 @@ def side_by_side(boxes: np.ndarray, reach: int) -> np.ndarray:
 
     `boxes` is (n, 4) top, left, bottom and right, sorted by top.
     """
-    pairs = np.empty((1024, 2), np.int32)
-    count = 0
+    pairs: list[int] = []
     for one in range(len(boxes)):
         for other in range(one + 1, len(boxes)):
             if boxes[other, 0] >= boxes[one, 2]:
                 break
             if max(boxes[other, 1] - boxes[one, 3], boxes[one, 1] - boxes[other, 3]) <= reach:
-                if count == len(pairs):
-                    pairs = np.concatenate((pairs, pairs))
-                pairs[count, 0], pairs[count, 1] = one, other
-                count += 1
-    return pairs[:count]
+                pairs.extend((one, other))
+    return np.array(pairs, np.int32).reshape(-1, 2)
 
 
 @kernel()

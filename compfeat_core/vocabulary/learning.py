@@ -1,6 +1,6 @@
 """Learn a vocabulary: parse, update, compose, and again."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
@@ -8,23 +8,14 @@ from compfeat_core.job import Job
 from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.settings import VocabularySettings
 
-if TYPE_CHECKING:
-    from compfeat_core.vocabulary.learner import Learner
-
 
 def learn_vocabulary(corpus: Corpus, settings: VocabularySettings, job: Job) -> Vocabulary:
     """Learn from a sample of the black ink, then parse every page. Each round hands over the vocabulary so far."""
     if corpus.gray_levels != 2:
         raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
     job.report("Preparing the parser")
-    learner = job.call(_learner_type)(corpus, settings, job)
+    # Imported on use, since it brings in Numba and SciPy.
+    learner = job.call(lambda: import_module("compfeat_core.vocabulary.learner")).Learner(corpus, settings, job)
     learner.learn_shapes()
     learner.learn_words()
     return learner.parse_pages()
-
-
-def _learner_type() -> "type[Learner]":
-    """Imported on use, since it brings in Numba and SciPy."""
-    from compfeat_core.vocabulary.learner import Learner
-
-    return Learner

@@ -39,9 +39,7 @@ class Parser:
 
 
 def padded(ink: np.ndarray) -> np.ndarray:
-    result = np.zeros((ink.shape[0] + 2 * PAD, ink.shape[1] + 2 * PAD), np.uint8)
-    result[PAD:-PAD, PAD:-PAD] = ink
-    return result
+    return np.pad(np.ascontiguousarray(ink, np.uint8), PAD)
 
 
 @dataclass(frozen=True, eq=False)

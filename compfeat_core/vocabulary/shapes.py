@@ -44,13 +44,10 @@ class Shape:
         return float(self.chances.sum()) / FINE**2
 
     @property
-    def height(self) -> int:
-        """Of the core, in pixels; likewise `width`."""
-        return (self.chances.shape[0] - 2 * MARGIN) // FINE
-
-    @property
-    def width(self) -> int:
-        return (self.chances.shape[1] - 2 * MARGIN) // FINE
+    def tallness(self) -> float:
+        """The core's height over its width."""
+        height, width = self.chances.shape
+        return (height - 2 * MARGIN) / (width - 2 * MARGIN)
 
     @cached_property
     def templates(self) -> tuple[Template, ...]:
@@ -112,8 +109,7 @@ def trimmed(chances: np.ndarray) -> Shape | None:
 
 def extent(ink: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns that hold all of some ink (h, w)."""
-    rows, columns = np.flatnonzero(ink.any(axis=1)), np.flatnonzero(ink.any(axis=0))
-    return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+    return ndimage.find_objects(ink.view(np.uint8))[0]
 
 
 def layered(pictures: Sequence[np.ndarray], corners: np.ndarray) -> np.ndarray:

@@ -47,7 +47,8 @@ def dense_layer(grid_shapes, states=3, seed=0, side=3, stride=3):
     random = np.random.default_rng(seed)
     maps = tuple(random.random((states, *shape), np.float32) ** 3 for shape in grid_shapes)
     pictures = random.integers(2, size=(states, side, side)).astype(np.float32)
-    return DenseLayer(Alphabet(np.arange(states), pictures, stride), maps)
+    covered = np.maximum(np.reshape(grid_shapes, (-1, 2)) - 1, 0) * stride + side
+    return DenseLayer(Alphabet(np.arange(states), pictures, stride), maps, covered)
 
 
 def searched(layer, job=JOB, start=None, **settings):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from compfeat_core.compositions.engine import memory
-from compfeat_core.compositions.layer import DenseLayer
 from compfeat_core.compositions.search import resparsen
 from compfeat_core.compositions.settings import SparsenSettings
 from compfeat_core.errors import Cancelled, CompfeatError
@@ -78,7 +77,7 @@ def test_resparsening_that_would_not_fit_says_so(blob_layer, blob_hierarchy, mon
 def test_the_search_passes_an_empty_level_while_pairs_are_left():
     # Each image is one row of two cells, so nothing above order 2 fits.
     pair = np.array([[[1, 0]], [[0, 1]]], np.float32)
-    hierarchy = searched(DenseLayer(dense_layer([], 2).alphabet, (pair,) * 3), levels=8)
+    hierarchy = searched(replace(dense_layer([pair.shape[1:]] * 3, 2), maps=(pair,) * 3), levels=8)
     assert [int(level.kept.sum()) for level in hierarchy.levels] == [2, 1, 0, 0]
     assert hierarchy.level(4).candidates > 0
     assert "ends at level 4" in hierarchy.stopped
@@ -86,7 +85,7 @@ def test_the_search_passes_an_empty_level_while_pairs_are_left():
 
 def test_ties_rank_by_their_cells():
     checks = (np.indices((9, 9)).sum(axis=0) % 2 == np.arange(2)[:, None, None]).astype(np.float32)
-    level = searched(DenseLayer(dense_layer([], 2).alphabet, (checks,)), levels=2).level(2)
+    level = searched(replace(dense_layer([checks.shape[1:]], 2), maps=(checks,)), levels=2).level(2)
     assert len(level) == 4 and len(set(level.score)) == 1
     assert level.cells.tolist() == sorted(level.cells.tolist())
 

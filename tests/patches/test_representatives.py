@@ -48,10 +48,13 @@ def test_the_top_left_pixel_is_the_highest_digit():
 def test_histograms_equal_counting_one_window_at_a_time(format, shapes, overlapping):
     random = np.random.default_rng(0)
     images = [random.integers(0, format.gray_levels, shape, np.uint8) for shape in shapes for _ in range(2)]
-    counts = histograms.code_histogram(
-        Corpus.from_arrays(images, format.gray_levels), format, JOB, overlapping=overlapping
-    )
+    corpus = Corpus.from_arrays(images, format.gray_levels)
     truth = spelled_windows(images, format.side, 1 if overlapping else format.side)
+    if not truth:
+        with pytest.raises(CompfeatError, match="No image is as large"):
+            histograms.code_histogram(corpus, format, JOB, overlapping=overlapping)
+        return
+    counts = histograms.code_histogram(corpus, format, JOB, overlapping=overlapping)
     assert {int(code): counts[code] for code in np.flatnonzero(counts)} == {
         int(digits, format.gray_levels): count for digits, count in truth.items()
     }

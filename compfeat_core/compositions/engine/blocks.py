@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.candidates import Candidates
 from compfeat_core.compositions.engine.counting import Tally
 from compfeat_core.compositions.engine.parts import Parts
@@ -34,11 +35,10 @@ class BlockedCounts(Tally):
         return np.zeros(12 * len(self.wide) + 8 * len(self.narrow))
 
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        from compfeat_core.compositions.engine.kernels.counting import add_narrow_blocks, add_wide_blocks
-
         split = 12 * len(self.wide)
-        add_wide_blocks(maps, piece.width, piece.start, piece.stop, self.wide, sums[:split].reshape(-1, 12))
-        add_narrow_blocks(maps, piece.width, piece.start, piece.stop, self.narrow, sums[split:].reshape(-1, 8))
+        counted = maps, piece.width, piece.start, piece.stop
+        kernels.counting.add_wide_blocks(*counted, self.wide, sums[:split].reshape(-1, 12))
+        kernels.counting.add_narrow_blocks(*counted, self.narrow, sums[split:].reshape(-1, 8))
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         return super().finish(sums[self.slots])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.parts import refs_of
 from compfeat_core.compositions.hierarchy import Level
 
@@ -23,12 +24,11 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.packed)
 
-    def cells(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """(m, order, 3) int32 row, column and state."""
-        from compfeat_core.compositions.engine.kernels.listing import COLUMN_SHIFT, ROW_SHIFT
-
-        places, states = np.divmod(self.packed[chosen], 1 << COLUMN_SHIFT)
-        return np.stack([*np.divmod(places, 1 << (ROW_SHIFT - COLUMN_SHIFT)), states], axis=2)
+    def cells(self) -> np.ndarray:
+        """(n, order, 3) int32 row, column and state."""
+        row_shift, column_shift = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT
+        places, states = np.divmod(self.packed, 1 << column_shift)
+        return np.stack([*np.divmod(places, 1 << (row_shift - column_shift)), states], axis=2)
 
     def best_pairs(self, cost: np.ndarray) -> np.ndarray:
         """(n,) each candidate's pair of least cost (p,); of equals, the first."""
@@ -53,32 +53,28 @@ def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarra
 
 def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit: int) -> int:
     """How many pairs `list_candidates` would list, or some number above `limit` if it is more than that."""
-    from compfeat_core.compositions.engine.kernels.listing import list_pairs
-
-    total = 0
+    total, no_room = 0, (np.empty((0, 2, 3), np.int32), np.empty((0, order), np.int32))
     for (_, first), (_, second) in _splits(levels, offered, order):
         at_least = 2 * len(first) * len(second)
         if total + at_least > limit:
             return total + at_least
-        total += list_pairs(first, second, np.empty((0, 2, 3), np.int32), np.empty((0, order), np.int32))
+        total += kernels.listing.list_pairs(first, second, *no_room)
     return total
 
 
 def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, pair_count: int) -> Candidates:
     """Each pair of offered parts, at each offset where they touch, rewritten as one set of cells (equation 9)."""
-    from compfeat_core.compositions.engine.kernels.listing import first_equal_rows, list_pairs
-
     places = np.empty((pair_count, 2, 3), np.int32)
     packed = np.empty((pair_count, order), np.int32)
     pairs = np.empty((pair_count, 2, 4), np.int32)
     start = 0
     for (first_refs, first), (second_refs, second) in _splits(levels, offered, order):
-        stop = start + list_pairs(first, second, places[start:], packed[start:])
+        stop = start + kernels.listing.list_pairs(first, second, places[start:], packed[start:])
         for side, refs in enumerate([first_refs, second_refs]):
             pairs[start:stop, side, :2] = refs[places[start:stop, side, 0]]
         start = stop
     pairs[:, :, 2:] = places[:, :, 1:]
-    firsts = first_equal_rows(packed)
+    firsts = kernels.listing.first_equal_rows(packed)
     distinct = firsts == np.arange(pair_count)
     return Candidates(packed[distinct], pairs, (distinct.cumsum() - 1)[firsts])
 

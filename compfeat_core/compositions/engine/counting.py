@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, span_positions
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.job import Job
@@ -31,9 +32,7 @@ class Tally(ABC):
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         """A shard's result, from its sums of products of two scaled maps."""
-        from compfeat_core.compositions.engine.kernels.maps import SCALE
-
-        return sums / SCALE**2
+        return sums / kernels.maps.SCALE**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +47,9 @@ class Counts(Tally):
         return np.zeros(self.states + len(self.pairs))
 
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        from compfeat_core.compositions.engine.kernels.counting import add_products
-        from compfeat_core.compositions.engine.kernels.maps import SCALE
-
-        sums[: self.states] += SCALE * maps[: self.states, piece.start : piece.stop].sum(axis=1).astype(float)
-        add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
+        alone = maps[: self.states, piece.start : piece.stop].sum(axis=1)
+        sums[: self.states] += kernels.maps.SCALE * alone.astype(float)
+        kernels.counting.add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
 
 
 def tally_shard(
@@ -70,8 +67,6 @@ def built_pieces(
     layer: Layer, spans: np.ndarray, recipes: np.ndarray, reach: int
 ) -> Iterator[tuple[Piece, np.ndarray]]:
     """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
-    from compfeat_core.compositions.engine.kernels.maps import build_maps
-
     pieces = list(pieces_of(spans, layer.grid_shapes, reach))
     states = layer.states
     count = states + len(recipes)
@@ -84,7 +79,7 @@ def built_pieces(
             start = piece.start + row * piece.width
             rows = maps[:states, start : start + (stop - first) * piece.width].reshape(states, -1, piece.width)
             layer.paint(image, first, rows[:, :, : layer.grid_shapes[image, 1]])
-        build_maps(maps, states, recipes, piece.width)
+        kernels.maps.build_maps(maps, states, recipes, piece.width)
         yield piece, maps
 
 

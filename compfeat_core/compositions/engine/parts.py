@@ -15,10 +15,6 @@ class Parts:
     recipes: np.ndarray
     """(maps − states, 2, 3) int32: the two operands of each of the rest. An operand is a map, a row and a column."""
 
-    def numbers(self, refs: np.ndarray) -> np.ndarray:
-        """(...,) the map of each of refs (..., 2)."""
-        return _numbers(self.refs, refs)
-
     def operands(self, parts: np.ndarray) -> np.ndarray:
         """(n, 2, 3) int32, for rows (n, 2, 4) of `Level.parts`."""
         return _operands(self.refs, parts)
@@ -43,14 +39,10 @@ def refs_of(level: Level, ranks: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(ranks), level.order), ranks]).astype(np.int32)
 
 
-def _numbers(known: np.ndarray, refs: np.ndarray) -> np.ndarray:
-    def keys(pairs: np.ndarray) -> np.ndarray:
-        return pairs[..., 0].astype(np.int64) << 32 | pairs[..., 1]
-
-    return np.searchsorted(keys(known), keys(refs))
-
-
 def _operands(known: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    def keys(refs: np.ndarray) -> np.ndarray:
+        return refs[..., 0].astype(np.int64) << 32 | refs[..., 1]
+
     operands = np.array(parts[:, :, 1:], np.int32, order="C")
-    operands[:, :, 0] = _numbers(known, parts[:, :, :2])
+    operands[:, :, 0] = np.searchsorted(keys(known), keys(parts))
     return operands

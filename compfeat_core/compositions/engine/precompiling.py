@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.job import POLL_SECONDS, Job
 
 Call = tuple[Any, ...]
@@ -52,29 +53,24 @@ def _integers(*shape: int) -> np.ndarray:
 
 
 def _counting_calls() -> list[Call]:
-    from compfeat_core.compositions.engine.kernels import counting, listing, sparsening
-    from compfeat_core.compositions.engine.kernels.maps import build_maps, paint_posteriors
-
     maps, sums, operands = np.zeros((2, 16), np.float32), np.zeros((0, 0)), _integers(0, 2, 3)
     planes = np.zeros((1, 6, 1), np.uint8)
     planes.flags.writeable = False
     return [
-        (listing.first_equal_rows, _integers(0, 2)),  # the quickest comes first, to learn if it is cached
-        (listing.list_pairs, operands, operands, operands, _integers(0, 2)),
-        (paint_posteriors, planes, 3, 0, maps, np.zeros((2, 2, 3), np.float32)[:, :, :2]),
-        (build_maps, maps, 1, operands, 1),
-        (counting.add_products, maps, 1, 0, 1, operands, sums.ravel()),
-        (counting.add_wide_blocks, maps, 1, 0, 1, operands, sums),
-        (counting.add_narrow_blocks, maps, 1, 0, 1, operands, sums),
-        (sparsening.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
+        (kernels.listing.first_equal_rows, _integers(0, 2)),  # the quickest comes first, to learn if it is cached
+        (kernels.listing.list_pairs, operands, operands, operands, _integers(0, 2)),
+        (kernels.maps.paint_posteriors, planes, 3, 0, maps, np.zeros((2, 2, 3), np.float32)[:, :, :2]),
+        (kernels.maps.build_maps, maps, 1, operands, 1),
+        (kernels.counting.add_products, maps, 1, 0, 1, operands, sums.ravel()),
+        (kernels.counting.add_wide_blocks, maps, 1, 0, 1, operands, sums),
+        (kernels.counting.add_narrow_blocks, maps, 1, 0, 1, operands, sums),
+        (kernels.sparsening.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
     ]
 
 
 def _firing_calls() -> list[Call]:
-    from compfeat_core.compositions.engine.kernels import firing
-
     maps, nothing, operands = np.zeros((0, 0), np.float32), np.zeros(0), _integers(0, 2, 3)
     return [
-        (firing.draw_sites, maps, 1, 0, 1, operands, nothing, nothing),
-        (firing.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
+        (kernels.firing.draw_sites, maps, 1, 0, 1, operands, nothing, nothing),
+        (kernels.firing.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
     ]

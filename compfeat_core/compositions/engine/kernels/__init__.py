@@ -1,1 +1,10 @@
-"""The compiled inner loops. Importing Numba is slow, so each module here is imported on use."""
+"""The compiled inner loops. Importing Numba is slow, so `kernels.maps` and the rest are imported when first read."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("counting", "firing", "listing", "maps", "sparsening"):
+        raise AttributeError(name)
+    return import_module(f"{__name__}.{name}")
