@@ -15,6 +15,7 @@ from compfeat_core.patches.settings import MixtureSettings
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 2000  # on pure noise EM crawls for ever
 MAX_ONLINE_RECORDS = 400
+MAX_ONLINE_LOSS = 0.01  # bits per patch
 MIN_START = 1e-6  # a state that starts at 0 stays there
 MARGIN = 1e-9  # keeps α and β off 0 and 1, and so every patch possible
 PARTIAL_SECONDS = 0.1
@@ -32,9 +33,14 @@ def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job
         if time.monotonic() - shown > PARTIAL_SECONDS:
             job.on_partial(_mixture(patches, counts, records, converged=False))
             shown = time.monotonic()
-    converged = settings.em == "online" or _distance(records[-2][1], records[-1][1]) < TOLERANCE
+    if settings.em == "batch":
+        converged = _distance(records[-2][1], records[-1][1]) < TOLERANCE
+        warning = f"EM has not converged after {MAX_ITERATIONS:,} iterations: these images may be mostly noise."
+    else:
+        converged = _near_optimum(data, records[-1][1], job)
+        warning = "Online EM has not converged in its two passes: add images, or use batch EM."
     if not converged:
-        job.on_warning(f"EM has not converged after {MAX_ITERATIONS:,} iterations: these images may be mostly noise.")
+        job.on_warning(warning)
     return _mixture(patches, counts, records, converged)
 
 
@@ -87,6 +93,13 @@ def _online(corpus: Corpus, patches: Patches, parameters: Parameters, job: Job) 
         parameters = _blend(parameters, new, 1 / max(step - len(images), 1))
         if step % interval == 0 or step == total:
             yield step, parameters
+
+
+def _near_optimum(data: _Histogram, fitted: Parameters, job: Job) -> bool:
+    """Whether batch EM, going on from these parameters, converges and saves less than MAX_ONLINE_LOSS."""
+    *_, before, best = fitted, *(parameters for _, parameters in _batch(data, fitted, job))
+    saved = data.log_likelihood(best) - data.log_likelihood(fitted)
+    return _distance(before, best) < TOLERANCE and saved < MAX_ONLINE_LOSS
 
 
 def _blend(old: Parameters, new: Parameters, share: float) -> Parameters:

@@ -108,6 +108,29 @@ def test_online_em_updates_per_image_and_then_averages():
     assert flat(fitted([too_small, *images], codes, em="online").at(-1)) == pytest.approx(np.hstack(truth), rel=1e-9)
 
 
+@pytest.mark.parametrize(("count", "patches", "converged"), [(40, 400, True), (200, 4, False)])
+def test_online_em_has_converged_only_if_batch_em_fits_hardly_better(count, patches, converged):
+    images, codes, warnings = planted_images("binary", count, patches), PLANTED["binary"][1], []
+    online = fitted(images, codes, em="online", job=Job(threads=1, on_warning=warnings.append))
+    assert (online.divergence - fitted(images, codes).divergence < 0.01) == converged
+    assert online.converged is converged
+    assert ["Online EM has not converged" in warning for warning in warnings] == ([] if converged else [True])
+
+
+def test_online_em_has_not_converged_on_noise_where_batch_em_does_not():
+    noise = np.random.default_rng(0).integers(0, 2, (4, 150, 150), np.uint8)
+    assert not fitted(list(noise), THESIS_PATCHES, em="online").converged
+
+
+def test_the_weights_of_em_are_the_posterior_and_average_to_the_fitted_probabilities():
+    """Equations 1, 2 and 4 of Harrison (2005)."""
+    mixture = fitted(planted_images("binary"), PLANTED["binary"][1])
+    shares = mixture.counts / mixture.counts.sum()
+    weights = mixture.likelihood.weights(mixture.at(-1), shares)
+    assert weights == pytest.approx(shares[:, None] * mixture.posterior, rel=1e-12)
+    assert weights.sum(axis=0) == pytest.approx(mixture.at(-1).p, abs=1e-9)
+
+
 def test_posteriors_and_entropies_equal_sums_over_every_patch():
     format, codes, _ = PLANTED["binary"]
     mixture = fitted(planted_images("binary"), codes)
