@@ -4,6 +4,8 @@ import math
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
+
 
 def as_tuples(cells):
     return [tuple(map(tuple, each)) for each in cells.tolist()]
@@ -47,3 +49,15 @@ def distance(a, b, pictures, penalty, printed):
     shared = [(state, theirs[r, c]) for r, c, state in a if (r, c) in theirs]
     differing = sum(int((pictures[s] != pictures[t]).sum()) for s, t in shared)
     return (Fraction(differing, pictures[0].size) + (1 if printed else 2) * penalty * (len(a) - len(shared))) / len(a)
+
+
+def overlapped_share(grids, ours, theirs):
+    """Of one's activation, where the other shares a cell with it and is at least half as strong."""
+    order, offsets = len(ours), {(r - s, c - t) for r, c, _ in ours for s, t, _ in theirs}
+    covered = total = 0
+    for grid in grids:
+        own, other = activation(grid, ours), np.pad(activation(grid, theirs), 2 * order)
+        shifted = [other[2 * order + r :, 2 * order + c :][: own.shape[0], : own.shape[1]] for r, c in offsets]
+        covered += own[np.max(shifted, axis=0) >= own / 2**order].sum()
+        total += own.sum()
+    return covered / total

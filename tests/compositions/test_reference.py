@@ -3,10 +3,12 @@
 import json
 from functools import cache
 
+import numpy as np
 import pytest
 
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
+from tests.compositions import brute_force
 from tests.compositions.making import JOB, LYING, UPRIGHT, kept_cells, patch_layer, searched, straight_runs
 
 
@@ -45,7 +47,7 @@ def test_doubling_finds_long_edges(shared):
     assert (hierarchy.level(32).kept.sum(), lying & LYING, upright & UPRIGHT) == (10, {448, 504}, {219})
 
 
-def test_statistical_sparsening_is_steady(shared):
+def test_statistical_sparsening_is_steady_on_its_floor_of_ten(shared):
     layer = layer_of(shared / "data" / "scenes")
     hierarchy = searched(layer, sparsen="statistical", levels=6)
     lying, upright = straight_runs(hierarchy, 6)
@@ -56,3 +58,25 @@ def test_statistical_sparsening_is_steady(shared):
         for level, other in zip(hierarchy.levels[1:], moved.levels[1:], strict=True):
             assert 10 <= level.kept.sum() <= 150
             assert other.kept.sum() == pytest.approx(level.kept.sum(), rel=1 / 3)
+
+
+def test_statistical_sparsening_keeps_more_than_its_floor_on_foliage(shared):
+    layer = layer_of(shared / "data" / "vanhateren")
+    kept, hierarchy = [], None
+    for similarity in (0.27, 0.3, 0.33):
+        hierarchy = searched(layer, start=hierarchy, sparsen="statistical", levels=4, similarity=similarity)
+        kept.append([level.kept.sum() for level in hierarchy.levels[1:]])
+        lying, upright = straight_runs(hierarchy, 4)
+        assert lying & LYING and upright & UPRIGHT
+    fewer, default, more = np.array(kept)
+    assert (fewer > 10).all() and (fewer < default).all() and (default < more).all()
+    assert (fewer > 0.6 * default).all() and (more < 1.3 * default).all()
+
+
+def test_similarity_on_foliage_matches_brute_force(shared):
+    layer = layer_of(shared / "data" / "vanhateren")
+    level = searched(layer, sparsen="statistical", levels=2).level(2)
+    grids, cells = [layer.activations(image) for image in range(len(layer))], level.cells.tolist()
+    pruned = np.flatnonzero(~level.kept)[:20]
+    shares = [brute_force.overlapped_share(grids, cells[rank], cells[level.rival[rank]]) for rank in pruned]
+    assert 1 - level.distance[pruned] == pytest.approx(shares, abs=0.12)

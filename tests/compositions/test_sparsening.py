@@ -63,25 +63,13 @@ def test_statistical_sparsening_keeps_edges_of_both_directions(blob_layer):
     assert hierarchy.level(3).kept.sum() < len(hierarchy.level(3)) / 5
 
 
-def overlapped_share(grids, ours, theirs):
-    """Of one's activation, where the other shares a cell with it and is at least half as strong."""
-    order, offsets = len(ours), {(r - s, c - t) for r, c, _ in ours for s, t, _ in theirs}
-    covered = total = 0
-    for grid in grids:
-        own, other = brute_force.activation(grid, ours), np.pad(brute_force.activation(grid, theirs), 2 * order)
-        shifted = [other[2 * order + r :, 2 * order + c :][: own.shape[0], : own.shape[1]] for r, c in offsets]
-        covered += own[np.max(shifted, axis=0) >= own / 2**order].sum()
-        total += own.sum()
-    return covered / total
-
-
 def test_similarity_is_the_share_of_firings_that_the_rival_overlaps(blob_layer, blob_hierarchy):
     level = resparsen(blob_hierarchy, SparsenSettings(sparsen="statistical"), blob_layer, JOB).level(2)
     grids, cells = [blob_layer.activations(image) for image in range(len(blob_layer))], level.cells.tolist()
     assert 5 < level.kept.sum() < len(level) - 5
     for rank in range(1, len(level)):
         may_prune = level.kept | (level.score > 10 * level.score[rank]) | level.probable_noise[rank]
-        shares = [overlapped_share(grids, cells[rank], other) for other in cells[:rank]] * may_prune[:rank]
+        shares = [brute_force.overlapped_share(grids, cells[rank], other) for other in cells[:rank]] * may_prune[:rank]
         if level.kept[rank]:
             assert max(shares) < SparsenSettings().similarity + 0.12
         else:
