@@ -26,7 +26,6 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # A killed installer can leave half a package that it later takes for whole, so after one we begin afresh.
 UNFINISHED = VENV / "compfeat-unfinished"
 HOME, INSTALLED = VENV / "compfeat-home", VENV / "compfeat-installed"
-HEADLESS_COMMANDS = ("run", "show", "binarize", "export", "vocabulary", "gray", "apply", "relink")
 
 
 def main(arguments: "list[str]") -> int:
@@ -37,7 +36,7 @@ def main(arguments: "list[str]") -> int:
         )
     command = arguments[0] if arguments else ""
     set_up(development=command in ("test", "setup"))
-    if command not in HEADLESS_COMMANDS and not command.startswith("-"):
+    if needs_qt(arguments):
         install_qt_libraries(required=command != "setup", window=command != "test")
     if command == "setup":
         return 0
@@ -45,6 +44,13 @@ def main(arguments: "list[str]") -> int:
         return hand_over(pytest_arguments(arguments[1:]))
     # -P keeps the modules of the current folder from shadowing ours.
     return hand_over(["-P", "-m", "compfeat_app", *arguments])
+
+
+def needs_qt(arguments: "list[str]") -> bool:
+    """The window takes nothing but samples and paths that exist."""
+    if arguments[:1] in (["test"], ["setup"]):
+        return True
+    return all(word.startswith("sample:") or Path(word).exists() for word in arguments)
 
 
 def set_up(development: bool) -> None:

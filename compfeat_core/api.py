@@ -1,6 +1,6 @@
 """The functions of the public API. docs/python.md says what is promised.
 
-Figures are imported on use, since every command imports this module.
+Matplotlib is imported on use, since every command imports this module.
 """
 
 from collections.abc import Iterable
@@ -9,17 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from compfeat_core.compositions.applying import apply_run
 from compfeat_core.compositions.detection import Detections, detections
+from compfeat_core.compositions.findings import Findings
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.figure_settings import FigureSettings
-from compfeat_core.experiment.findings import Findings
-from compfeat_core.experiment.operations import Location, apply_run, new_run, relinked
-from compfeat_core.experiment.run import Run
+from compfeat_core.figures import catalogue
+from compfeat_core.files import Location
+from compfeat_core.images.figures import chosen_image
+from compfeat_core.images.runs import new_run, relinked
 from compfeat_core.job import Job
+from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Settings
 from compfeat_core.updating import cleaning, inference
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+if _clash := Settings.declared().keys() & FigureSettings.declared().keys():  # each finds its own clashes too
+    raise TypeError(f"{min(_clash)} is the name of both a setting and a figure setting.")
 
 
 def learn(paths: Location | Iterable[Location], *stages: str, job: Job | None = None, **settings: Any) -> Run:
@@ -44,12 +50,13 @@ def detect(
     run: Run, composition: str, image: int, *, min_strength: float = 0.5, all_alignments: bool = False
 ) -> Detections:
     """Where a composition, named as in "4:7", fires on the image with that number; images count from 1."""
-    from compfeat_core.figures import catalogue
-
-    focus = FigureSettings(select=(composition,), image=image, min_strength=min_strength, all_alignments=all_alignments)
-    findings, request = Findings(run), catalogue.Request(run, focus, None, Job())
+    focus = FigureSettings().changed(
+        select=(composition,), image=image, min_strength=min_strength, all_alignments=all_alignments
+    )
+    findings = Findings(run)
     cells = findings.hierarchy.cells(findings.selected(focus.select)[0])
-    return detections(findings.layer, request.image, cells, focus.min_strength, focus.all_alignments)
+    index = chosen_image(Request(run, focus))
+    return detections(findings.layer, index, cells, focus.min_strength, focus.all_alignments)
 
 
 def surprise(run: Run, pixels: np.ndarray, *, order: int | None = None, job: Job | None = None) -> np.ndarray:
@@ -71,33 +78,29 @@ def clean(run: Run, pixels: np.ndarray, flip_rate: float, *, seed: int = 0, job:
 
 def figure_names(run: Run, *, against: Run | None = None) -> dict[str, str]:
     """The figures that a run can yield, with their titles."""
-    from compfeat_core.figures import catalogue
-
-    return catalogue.available(run, against)
+    return {name: kind.title for name, kind in catalogue.kinds(run, against).items()}
 
 
 def figure(run: Run, name: str, *, against: Run | None = None, job: Job | None = None, **settings: Any) -> "Figure":
     """A Matplotlib figure. `settings` are the flags of `compfeat export`, such as `width=85`."""
-    from compfeat_core.figures import catalogue
-    from compfeat_core.figures.draw import sheet_figure
+    from compfeat_core.figures.paper.draw import sheet_figure
 
     chosen = FigureSettings().changed(**settings)
-    return sheet_figure(catalogue.sheet(run, name, chosen, against, job), chosen)
+    return sheet_figure(catalogue.sheet(name, Request(run, chosen, against, job or Job())), chosen.only(Layout))
 
 
 def export(
     run: Run, name: str, path: Location, *, against: Run | None = None, job: Job | None = None, **settings: Any
 ) -> None:
     """Write a figure as PNG, SVG or PDF, or its numbers as CSV. The name "report" writes the whole PDF report."""
-    from compfeat_core.figures import catalogue
-    from compfeat_core.figures.report import write_report
+    from compfeat_core.figures.report.document import write_report
     from compfeat_core.figures.writing import write_sheet
 
     chosen = FigureSettings().changed(**settings)
     if name == "report":
         write_report(run, Path(path), job or Job())
     else:
-        write_sheet(catalogue.sheet(run, name, chosen, against, job), Path(path), chosen)
+        write_sheet(catalogue.sheet(name, Request(run, chosen, against, job or Job())), path, chosen.only(Layout))
 
 
 def _quantized(run: Run, pixels: np.ndarray) -> np.ndarray:

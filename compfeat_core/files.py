@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Naming files, and writing one whole or not at all."""
 
 import errno
 import os
@@ -7,13 +7,18 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
 
 from compfeat_core.errors import CompfeatError
 
+Location = str | os.PathLike[str]
+Paths = Annotated[tuple[str, ...], "paths"]
+"""Absolute paths, or samples. An experiment saves them relative to itself, so that they can move together."""
+SAMPLE_PREFIX = "sample:"
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: Location) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on the disk. Until then `path` is untouched."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".compfeat-{secrets.token_hex(4)}.part")
@@ -33,7 +38,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+def check_writable(path: Location) -> None:
     """Raise the error that writing `path` plainly would, so that it can come before a long computation."""
     target = Path(os.path.realpath(path))
     if not os.path.isdir(target.parent):  # noqa: PTH112 (Path.is_dir raises on an overlong name)

@@ -1,8 +1,10 @@
 """A setting is declared once; its form field, its flag and its checks all come from that declaration."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from compfeat_core.errors import CompfeatError
@@ -23,6 +25,11 @@ class Option:
     advanced: bool = False
     zero: str = ""
     """What 0 means, where it is special: "no limit", say."""
+    slider: bool = False
+    pointer: bool = False
+    """Whether it names something in one run's results."""
+    when: Callable[[Any], bool] = lambda _: True
+    """Whether a form should offer it, given the other settings."""
 
     def checked(self, value: Any) -> Any:
         """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
@@ -62,26 +69,36 @@ def setting(default: Any, label: str, help: str, **limits: Any) -> Any:
     return field(default=default, metadata={"option": Option(default, label, help, **limits)})
 
 
+def checked(declared: dict[str, Option], values: dict[str, Any]) -> dict[str, Any]:
+    if unknown := values.keys() - declared.keys():
+        raise CompfeatError(f"There is no setting called {min(unknown)}.")
+    return {name: declared[name].checked(value) for name, value in values.items()}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """A group of settings, each checked when the group is made."""
 
     def __post_init__(self) -> None:
-        for name, option in self.declared().items():
-            object.__setattr__(self, name, option.checked(getattr(self, name)))
+        for name, value in self.as_dict().items():
+            if value is not self.declared()[name].default:
+                object.__setattr__(self, name, self.declared()[name].checked(value))
 
     @classmethod
+    @cache
     def declared(cls) -> dict[str, Option]:
         return {entry.name: entry.metadata["option"] for entry in fields(cls)}
 
-    def changed(self, **changes: Any) -> Self:
-        return replace(self, **self._checked(changes))
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.declared()}
 
-    def _checked(self, changes: dict[str, Any]) -> dict[str, Any]:
-        declared = self.declared()
-        if unknown := changes.keys() - declared.keys():
-            raise CompfeatError(f"There is no setting called {min(unknown)}.")
-        return {name: declared[name].checked(value) for name, value in changes.items()}
+    @property
+    def altered(self) -> dict[str, Any]:
+        """The values that are not their defaults."""
+        return {name: value for name, value in self.as_dict().items() if value != self.declared()[name].default}
+
+    def changed(self, **changes: Any) -> Self:
+        return replace(self, **checked(self.declared(), changes))
 
     def only(self, group: type[Group]) -> Group:
         """Just the settings of one of the groups that these are made of."""

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from compfeat_app import launch
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.pipeline import named
 
 FOLDER = Path(__file__).parent / "screenshots"
 SIZE = (1366, 768)
@@ -53,12 +54,13 @@ def tour(window):
     shoot(window, "images")
     runner.run()
     settle(window)
-    panel, findings = window.findChild(CompositionsPanel), state.findings("levels")
+    panel = window.findChild(CompositionsPanel)
+    findings = panel.levels.findings
     edges = long_edges(findings.hierarchy, 3)
     state.focus(select=[findings.name(ref) for ref in edges], all_alignments=True, hide_plain=True)
     shoot(window, "compositions")
     window.commands.prefer(theme="dark")
-    state.select(findings, long_edges(findings.hierarchy, 6)[0])
+    panel.levels.pick(long_edges(findings.hierarchy, 6)[0])
     panel.tabs.setCurrentWidget(panel.map)
     panel.inspector.tabs.setCurrentIndex(2)
     shoot(window, "hierarchy")
@@ -69,7 +71,7 @@ def tour(window):
     window.commands.dialog.reject()
     state.show("em")
     shoot(window, "em")
-    state.show("gray", "tica")
+    state.show_stage(named("gray-tica"))
     runner.run()
     shoot(window, "gray")
     state.show("compare")

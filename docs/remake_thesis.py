@@ -10,10 +10,9 @@ import numpy as np
 from compfeat_core.api import learn
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.figure_settings import Layout
-from compfeat_core.experiment.run import Run
 from compfeat_core.figures.writing import write_sheet
 from compfeat_core.patches.representatives import THESIS_PATCHES
+from compfeat_core.pipeline import Layout, Run
 from compfeat_core.sheets import Sheet, Tiles
 
 DOCS = Path(__file__).parent

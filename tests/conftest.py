@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import compfeat_core as compfeat
+from tests.making import JOB, blob_folder
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -17,3 +20,17 @@ def shared():
     if not folder:
         pytest.skip("COMPFEAT_DATA does not name the folder of reference corpora")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def learned(tmp_path_factory):
+    """Three levels on six small images, two of them held out."""
+    folder = blob_folder(tmp_path_factory.mktemp("learned") / "images")
+    return compfeat.learn(folder, levels=3, holdout=0.3, max_patches=6, job=JOB)
+
+
+@pytest.fixture(scope="session")
+def saved(learned, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "whole.compfeat"
+    compfeat.save(learned, path)
+    return path

@@ -10,7 +10,7 @@ import pytest
 import compfeat_core as compfeat
 
 PAGE = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
-FIXTURE = Path(__file__).parent / "experiment" / "fixtures" / "format-1.compfeat"
+FIXTURE = Path(__file__).parent / "storage" / "fixtures" / "format-1.compfeat"
 SIGNATURES = {
     "learn": "(paths, *stages, job=None, **settings)",
     "apply": "(run, paths, *, job=None, **settings)",

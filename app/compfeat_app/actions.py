@@ -9,12 +9,15 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
+from compfeat_app.panels.compositions.commands import add_level, apply_hierarchy
 from compfeat_app.preferences import Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.steps import STEPS
 from compfeat_app.widgets.basics import literal
-from compfeat_core.images.samples import PREFIX, SAMPLES
+from compfeat_core.files import SAMPLE_PREFIX
+from compfeat_core.images.samples import SAMPLES
+from compfeat_core.pipeline import goal
 
 Key = QKeySequence.StandardKey
 
@@ -43,17 +46,20 @@ def declare(
     def opened() -> bool:
         return state.experiment is not None
 
-    def has(stage: str) -> Callable[[], bool]:
-        return lambda: opened() and state.run.coherent(stage)
+    def loaded() -> bool:
+        return state.has_images
 
-    def idle_with(stage: str) -> Callable[[], bool]:
-        return lambda: has(stage)() and not runner.busy
+    def learned() -> bool:
+        return opened() and state.run.coherent(goal().name)
+
+    def idle_and(condition: Callable[[], bool]) -> Callable[[], bool]:
+        return lambda: condition() and not runner.busy
 
     def can_grow() -> bool:
-        return idle_with("levels")() and not state.run.learned
+        return learned() and not runner.busy and not state.run.learned
 
     samples: Entries = [
-        Command(f"sample_{name}", sample.title, partial(runner.add_images, [PREFIX + name]))
+        Command(f"sample_{name}", sample.title, partial(runner.add_images, [SAMPLE_PREFIX + name]))
         for name, sample in SAMPLES.items()
     ]
     adding: Entries = [
@@ -61,6 +67,7 @@ def declare(
         Command("open_files", "Add &Image Files…", commands.open_files),
         ("Add a Sa&mple", samples),
     ]
+    apply = partial(apply_hierarchy, window, state, runner)
     themes: Entries = [
         Command(f"theme_{choice}", text, partial(commands.prefer, theme=choice))
         for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark"))
@@ -72,13 +79,13 @@ def declare(
             ("Open &Recent", []),
             None,
             *adding,
-            Command("relink", "Re&link Moved Images…", documents.relink, when=idle_with("images")),
+            Command("relink", "Re&link Moved Images…", documents.relink, when=idle_and(loaded)),
             None,
             Command("save", "&Save", documents.save, Key.Save, opened),
             Command("save_as", "Save &As…", documents.save_as, "Ctrl+Shift+S", opened),
             None,
-            Command("export", "&Export a Figure…", commands.export, "Ctrl+E", has("images")),
-            Command("report", "Write a &PDF Report…", commands.write_report, when=idle_with("levels")),
+            Command("export", "&Export a Figure…", commands.export, "Ctrl+E", loaded),
+            Command("report", "Write a &PDF Report…", commands.write_report, when=idle_and(learned)),
             None,
             Command("quit", "&Quit", window.close, "Ctrl+Q"),
         ],
@@ -93,23 +100,23 @@ def declare(
         "&Run": [
             Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
             Command("cancel", "&Cancel", runner.cancel, "Esc", lambda: runner.busy),
-            Command("add_level", "One More &Level", runner.add_level, "Ctrl+L", can_grow),
-            Command("reload", "Read the Images A&gain", runner.reload, when=idle_with("images")),
+            Command("add_level", "One More &Level", partial(add_level, state, runner), "Ctrl+L", can_grow),
+            Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(loaded)),
             None,
             *adding,
             Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),
-            Command("apply", "&Apply Its Hierarchy to a Folder…", commands.apply_hierarchy, when=has("levels")),
+            Command("apply", "&Apply Its Hierarchy to a Folder…", apply, when=learned),
             Command("rename", "Re&name This Run…", commands.rename_run, when=opened),
-            Command("remove", "Remo&ve This Run", commands.remove_run, when=lambda: opened() and not runner.busy),
+            Command("remove", "Remo&ve This Run", commands.remove_run, when=idle_and(opened)),
         ],
         "&View": [
             *(
-                Command(f"step_{key}", step.title, partial(state.show, key), f"Ctrl+{number}", opened)
+                Command(f"step_{key}", step.title, partial(state.show, key), f"Ctrl+{number}" * (number < 10), opened)
                 for number, (key, step) in enumerate(STEPS.items(), 1)
             ),
             None,
-            Command("previous_image", "&Previous Image", partial(state.turn_image, -1), "Alt+Left", has("images")),
-            Command("next_image", "&Next Image", partial(state.turn_image, 1), "Alt+Right", has("images")),
+            Command("previous_image", "&Previous Image", partial(state.turn_image, -1), "Alt+Left", loaded),
+            Command("next_image", "&Next Image", partial(state.turn_image, 1), "Alt+Right", loaded),
             None,
             ("&Theme", themes),
             Command("reset_layout", "&Reset the Layout", reset),

@@ -6,8 +6,8 @@ from PySide6.QtCore import QObject
 
 from compfeat_app.jobs import Task
 from compfeat_app.state import Notice, State
-from compfeat_core.experiment.run import Run
 from compfeat_core.images.kind_of_images import look_like_pages
+from compfeat_core.pipeline import Run
 
 QUESTION = "The images of {name} look like pages of text, but they are being read as photographs. Which are they?"
 KINDS = {"Handwriting": "handwriting", "Print": "typeset"}
@@ -23,7 +23,7 @@ class Advice(QObject):
     def _examine(self) -> None:
         if not self._state.experiment or (run := self._state.run).paths in self._examined:
             return
-        if run.coherent("images") and run.settings.kind == "natural" and not run.learned:
+        if self._state.has_images and run.settings.kind == "natural" and not run.learned:
             self._examined.add(run.paths)
             task = Task(
                 work=partial(look_like_pages, run.corpus, run.image_settings),

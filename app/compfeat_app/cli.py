@@ -52,15 +52,16 @@ def _status(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from compfeat_app.terminal.commands import COMMANDS
-    from compfeat_app.terminal.parser import parse, window_paths
+    from compfeat_app.terminal.commands import all_commands
+    from compfeat_app.terminal.parser import window_paths
 
-    if not arguments or (arguments[0] not in COMMANDS and not arguments[0].startswith("-")):
+    known = all_commands()
+    if not arguments or (arguments[0] not in known.names and not arguments[0].startswith("-")):
         paths = window_paths(arguments)
         from compfeat_app.launch import open_window
 
         return open_window(paths)
-    options = parse(arguments)
-    COMMANDS[options.command](options)
+    options = known.parse(arguments)
+    options.do(options)
     sys.stdout.flush()
     return 0

@@ -14,18 +14,15 @@ from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import DRAWING, ExportDialog
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.jobs import Task
-from compfeat_app.panels.compositions.grid import LevelGrid
-from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.panels.view import View
 from compfeat_app.preferences import Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_core import api
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.command import command_line
-from compfeat_core.experiment.operations import apply_run
 from compfeat_core.job import Job
+from compfeat_core.pipeline.command import command_line
 
-STEP_FIGURES = {"images": "image", "compare": "comparison"}
 ABOUT = (
     "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
     "<p>It implements the compositional feature detectors of Harrison (2005), <i>Discovering Compositional "
@@ -57,18 +54,13 @@ class Commands(QObject):
 
     def remove_run(self) -> None:
         run = self._state.run
-        if run.results.keys() <= {"images"} or questions.confirm(self._window, f"Remove {run.name} and its results?"):
+        if len(run.results) < 2 or questions.confirm(self._window, f"Remove {run.name} and its results?"):
             self._runner.abandon()
             self._state.remove_run(self._state.active)
 
-    def apply_hierarchy(self) -> None:
-        if folder := questions.folder(self._window, "Apply the hierarchy to a folder of images"):
-            self._runner.add_run(apply_run(self._state.run, [folder]))
-            self._runner.run()
-
     def copy_command(self) -> None:
         try:
-            line = command_line(self._state.run, steps.targets(self._state)[-1])
+            line = command_line(self._state.run, steps.stage_of(self._state))
         except CompfeatError as error:
             self._state.fail(str(error))
         else:
@@ -76,12 +68,11 @@ class Commands(QObject):
             self._state.said.emit(f"Copied: {line}")
 
     def export(self) -> None:
-        state = self._state
-        state.tidy_focus()
-        grids = [grid.figure_name for grid in self._window.findChildren(LevelGrid) if grid.isVisible()]
-        views = [view.name for view in self._window.findChildren(FigureView) if view.isVisible()]
-        usual = state.gray_model if state.step == "gray" else STEP_FIGURES.get(state.step, state.step)
-        self._open(ExportDialog(self._window, state, [*grids, *(views if state.step == "model" else []), usual][0]))
+        state, stage = self._state, steps.stage_of(self._state)
+        state.tidy_focus(stage)
+        in_view = [view.figure_name for view in self._window.findChildren(View) if view.isVisible() and view.ready]
+        own = [kind.name for kind in stage.figures(state.run)] if state.run.coherent(stage.name) else []
+        self._open(ExportDialog(self._window, state, next(filter(None, [*in_view, *own]), "")))
 
     def write_report(self) -> None:
         state, run = self._state, self._state.run

@@ -1,24 +1,23 @@
 """Opening and saving experiments, and never discarding work without asking."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QWidget
 
+from compfeat_app import steps
 from compfeat_app.dialogs import questions
 from compfeat_app.jobs import Task
 from compfeat_app.preferences import Profile
 from compfeat_app.recovery import Recovery
 from compfeat_app.runner import Runner
 from compfeat_app.state import Notice, State
-from compfeat_app.steps import STEPS
-from compfeat_core.experiment.figure_settings import Labelling, Layout
-from compfeat_core.experiment.operations import relinked, source_notice
-from compfeat_core.experiment.run import Run
-from compfeat_core.experiment.storage import SUFFIX, Experiment, is_experiment, load, save
-from compfeat_core.gray.registry import MODELS
+from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.pipeline import Run, stages
+from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
 
 OPEN, SAVE, CHECK = "open", "save", "check"
 RETRY_MS = 50
@@ -41,7 +40,7 @@ class Documents(QObject):
     @property
     def at_risk(self) -> bool:
         """Images that were only loaded are no work to lose."""
-        computed = any(name != "images" for run in self._state.runs for name in run.results)
+        computed = any(result.inputs for run in self._state.runs for result in run.results.values())
         return self._state.experiment is not None and self.modified and (computed or self.path is not None)
 
     def bring(self, paths: Sequence[str]) -> None:
@@ -69,10 +68,16 @@ class Documents(QObject):
             self._replace(experiment, None if recovered else path)
             if recovered:
                 self.recovery.adopt(path)
+            for notice in experiment.notices():  # now, since replacing the experiment clears the banner
+                self._state.noticed.emit(Notice(notice))
             self.check_sources()
 
         self._state.said.emit(f"Opening {path.name}…")
-        task = Task(work=lambda job: load(path, job=job), done=opened, ended=lambda: self._state.said.emit(""))
+        task = Task(
+            work=lambda job: load(path, job=replace(job, on_warning=lambda _: None)),
+            done=opened,
+            ended=lambda: self._state.said.emit(""),
+        )
         self._state.jobs.start(OPEN, task)
 
     def save(self, then: Callable[[], None] | None = None) -> None:
@@ -134,7 +139,7 @@ class Documents(QObject):
         state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
 
     def _write(self, path: Path, then: Callable[[], None] | None) -> None:
-        self._state.tidy_focus()
+        self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
         assert experiment is not None
         if self._state.jobs.busy(SAVE):
@@ -162,7 +167,7 @@ class Documents(QObject):
         if path:
             self._profile.note_recent(path)
         self._state.open(experiment)
-        self._state.show(*_furthest_step(experiment.run) if experiment else ("images",))
+        self._state.show_stage(steps.furthest(experiment.run) if experiment else stages()[0])
 
     def _keep_spare(self) -> None:
         if self._state.experiment is None:  # its last run was removed: what comes next must not replace its file
@@ -177,12 +182,4 @@ def _content(experiment: Experiment | None) -> object:
     if experiment is None:
         return None
     runs = [(run.name, run.paths, run.settings, run.results) for run in experiment.runs]
-    return runs, experiment.figures.only(Layout), experiment.figures.only(Labelling)
-
-
-def _furthest_step(run: Run) -> tuple[str, str]:
-    for step in ("compositions", "vocabulary", "em", "patches"):
-        if run.coherent(STEPS[step].stage):
-            return step, ""
-    fitted = [name for name in (*MODELS, "compositions") if run.coherent(f"gray-{name}")]
-    return ("gray", fitted[-1]) if fitted else ("images", "")
+    return runs, experiment.figures.design()

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from compfeat_core.experiment.settings import Settings
+from compfeat_core.pipeline import Settings
 
 GESTURE_SECONDS = 0.8
 

@@ -8,8 +8,9 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 
 from compfeat_app.jobs import Task
 from compfeat_app.state import Notice, State
-from compfeat_core.experiment.storage import SUFFIX, save
 from compfeat_core.job import Job
+from compfeat_core.pipeline import named
+from compfeat_core.storage.experiments import SUFFIX, save
 
 LANE = "recovery"
 DELAY_MS = 500
@@ -61,11 +62,7 @@ class Recovery(QObject):
 
     def _milestone(self) -> object:
         return [
-            [
-                (result.identity, len(result.value.levels) if name == "levels" else 0)
-                for name, result in run.results.items()
-                if result.complete or name == "levels"
-            ]
+            [result.identity for name, result in run.results.items() if result.complete or named(name).resumes]
             for run in self._state.runs
         ]
 

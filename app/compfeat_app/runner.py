@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -11,12 +10,11 @@ from compfeat_app import steps
 from compfeat_app.jobs import Task
 from compfeat_app.state import State
 from compfeat_app.timing import TimeLeft
-from compfeat_core.compositions.engine.precompiling import warm_up
-from compfeat_core.experiment.operations import can_resparsen, new_run, resparsened
-from compfeat_core.experiment.run import Run
+from compfeat_core.images.runs import new_run
 from compfeat_core.job import Progress
+from compfeat_core.pipeline import Run, goal, shown_stages, stages
 
-COMPUTE, RESPARSEN, WARM = "compute", "resparsen", "warm"
+COMPUTE, QUICK, WARM = "compute", "quick", "warm"
 
 
 class Runner(QObject):
@@ -30,7 +28,7 @@ class Runner(QObject):
         self._state = state
         self._queue: list[tuple[int, tuple[str, ...]]] = []
         self._current: tuple[int, tuple[str, ...]] | None = None
-        state.settings_changed.connect(self._resparsen)
+        state.settings_changed.connect(self._update_quickly)
 
     @property
     def busy(self) -> bool:
@@ -42,7 +40,7 @@ class Runner(QObject):
         def tell(report: Progress) -> None:
             self._state.said.emit(f"{report.task}…")
 
-        work = Task(work=warm_up, progress=tell, ended=lambda: self._state.said.emit(""))
+        work = Task(work=goal().warm_up, progress=tell, ended=lambda: self._state.said.emit(""))
         self._state.jobs.start(WARM, work)
 
     def add_images(self, paths: Sequence[str], **settings: Any) -> None:
@@ -52,8 +50,8 @@ class Runner(QObject):
         """Show a new run, and load its images."""
         self.started.emit()
         index = self._state.add_run(run)
-        self._state.show("images")
-        self.compute(index, ("images",))
+        self._state.show_stage(stages()[0])
+        self.compute(index, (stages()[0].name,))
 
     def add_to_compare(self, paths: Sequence[str], **settings: Any) -> None:
         self._state.compare_with(self._state.add_run(new_run(paths, **settings), activate=False))
@@ -65,32 +63,27 @@ class Runner(QObject):
         if not state.experiment:
             return []
         wanted = [(state.active, steps.targets(state))]
-        if state.step == "compare" and state.other_index is not None:
-            wanted.append((state.other_index, ("levels",)))
+        if state.step == steps.COMPARE.key and state.other_index is not None:
+            wanted.append((state.other_index, (goal().name,)))
         return [
             each for each in wanted if state.runs[each[0]].plan(*each[1]) and each not in (self._current, *self._queue)
         ]
 
     def run(self) -> None:
         self.started.emit()
-        for index, stages in self.wanted():
-            self.compute(index, stages)
-        if self._state.step == "images":
-            self._state.show("compositions")
-
-    def add_level(self) -> None:
-        settings, last = self._state.run.settings, self._state.run.hierarchy.orders[-1]
-        self._state.change_settings(levels=2 * last if settings.search == "doubling" else last + 1)
-        self.run()
+        for wanted in self.wanted():
+            self.compute(*wanted)
+        if steps.stage_of(self._state) is stages()[0]:
+            self._state.show_stage(goal())
 
     def reload(self) -> None:
         """Read the sources again. The other results go stale only if the images turn out to have changed."""
-        index, run = self._state.active, self._state.run
+        index, run, first = self._state.active, self._state.run, stages()[0].name
 
         def done(fresh: Run) -> None:
-            self._state.update_run(index, results={**run.results, "images": fresh.results["images"]})
+            self._state.update_run(index, results=run.results | fresh.results)
 
-        self.side_job(Task(work=lambda job: replace(run, results={}).compute("images", job=job), done=done))
+        self.side_job(Task(work=lambda job: replace(run, results={}).compute(first, job=job), done=done))
 
     def side_job(self, task: Task) -> None:
         """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""
@@ -114,7 +107,7 @@ class Runner(QObject):
         """Stop, and keep nothing: the runs are about to be replaced or renumbered."""
         self._queue.clear()
         self._state.jobs.drop(COMPUTE)
-        self._state.jobs.drop(RESPARSEN)
+        self._state.jobs.drop(QUICK)
         self._next()
 
     def _next(self) -> None:
@@ -144,22 +137,24 @@ class Runner(QObject):
             failed=failed,
             ended=self._ended,
         )
-        state.jobs.drop(RESPARSEN)
+        state.jobs.drop(QUICK)
         state.jobs.start(COMPUTE, task)
         arrived(run)
 
     def _ended(self) -> None:
         self._next()
-        self._resparsen()
+        self._update_quickly()
 
-    def _resparsen(self) -> None:
+    def _update_quickly(self) -> None:
         state = self._state
-        state.jobs.drop(RESPARSEN)
-        if self.busy or not state.experiment or not can_resparsen(state.run):
+        state.jobs.drop(QUICK)
+        if self.busy or not state.experiment:
             return
         index, run = state.active, state.run
 
         def done(new: Run) -> None:
-            state.update_run(index, results={**state.runs[index].results, "levels": new.results["levels"]})
+            changed = {name: result for name, result in new.results.items() if result is not run.results[name]}
+            state.update_run(index, results=state.runs[index].results | changed)
 
-        state.jobs.start(RESPARSEN, Task(work=partial(resparsened, run), done=done))
+        for work in filter(None, (stage.quick_update(run) for stage in shown_stages(run))):
+            state.jobs.start(QUICK, Task(work=work, done=done))

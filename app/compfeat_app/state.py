@@ -1,6 +1,6 @@
 """The open experiment and the selection. Every change goes through here, and every view hears of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,17 +8,9 @@ from PySide6.QtCore import QObject, Signal
 
 from compfeat_app.history import History
 from compfeat_app.jobs import Jobs
-from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.figure_settings import FigureSettings
-from compfeat_core.experiment.findings import Findings
-from compfeat_core.experiment.run import Run
-from compfeat_core.experiment.settings import Settings
-from compfeat_core.experiment.storage import Experiment
-from compfeat_core.figures.overlay import OVERLAY_COLOURS
-
-RUN_BOUND_FOCUS = ("select", "image", "state", "entry", "unit", "second_unit")
-DRAGGED = {"radius", "penalty", "similarity"}
+from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
+from compfeat_core.storage.experiments import Experiment
 
 
 @dataclass(frozen=True)
@@ -46,12 +38,14 @@ class State(QObject):
         self.jobs.warned.connect(lambda text: self.noticed.emit(Notice(text)))
         self.experiment: Experiment | None = None
         self.history = History()
-        self.step = "images"
-        self.gray_model = "ica"
+        self.step = stages()[0].name
+        self.members: dict[str, str] = {}
+        """For a step of several stages, the one in view."""
         self.compared = -1
         self.running: tuple[int, str] | None = None
         """The index of the run that is being computed, and the stage."""
-        self._findings: dict[str, Findings] = {}
+        self.derived: dict[str, Any] = {}
+        """By stage, whatever its views work out once and share."""
 
     @property
     def runs(self) -> tuple[Run, ...]:
@@ -81,6 +75,10 @@ class State(QObject):
         return self.experiment.figures if self.experiment else FigureSettings()
 
     @property
+    def has_images(self) -> bool:
+        return self.experiment is not None and self.run.coherent(stages()[0].name)
+
+    @property
     def image(self) -> int:
         return min(self.figures.image, len(self.run.corpus)) - 1
 
@@ -88,12 +86,17 @@ class State(QObject):
         self.noticed.emit(Notice(text, error=True))
 
     def open(self, experiment: Experiment | None) -> None:
-        self.history, self.compared, self._findings = History(), -1, {}
+        self.history, self.compared, self.derived = History(), -1, {}
         self._set(experiment)
 
-    def show(self, step: str, gray_model: str = "") -> None:
-        self.step, self.gray_model = step, gray_model or self.gray_model
+    def show(self, step: str) -> None:
+        self.step = step
         self.changed.emit()
+
+    def show_stage(self, stage: Stage) -> None:
+        assert stage.step is not None
+        self.members[stage.step.key] = stage.name
+        self.show(stage.step.key)
 
     def compare_with(self, index: int) -> None:
         self.compared = index
@@ -113,13 +116,13 @@ class State(QObject):
     def activate(self, index: int) -> None:
         if self.experiment and index != self.active:
             self.compared = self.active
-            self._set(replace(self.experiment, active=index, figures=self._unfocused()))
+            self._set(replace(self.experiment, active=index, figures=self.figures.unpointed()))
 
     def remove_run(self, index: int) -> None:
         runs = self.runs[:index] + self.runs[index + 1 :]
         self.history.forget(index)
         self.compared = -1
-        figures = self._unfocused() if index == self.active else self.figures
+        figures = self.figures.unpointed() if index == self.active else self.figures
         active = max(self.active - (index <= self.active), 0)
         self._set(Experiment(runs, active, figures) if runs else None)
 
@@ -136,7 +139,8 @@ class State(QObject):
             self.fail(str(error))
             after = before
         if after != before:
-            self.history.record(self.active, tuple(changes), before, after, dragged=changes.keys() <= DRAGGED)
+            dragged = all(before.declared()[name].slider for name in changes)
+            self.history.record(self.active, tuple(changes), before, after, dragged=dragged)
         self._use_settings(self.active, after)
 
     def undo(self) -> None:
@@ -153,48 +157,17 @@ class State(QObject):
             except CompfeatError as error:
                 self.fail(str(error))
 
-    def tidy_focus(self) -> None:
+    def tidy_focus(self, in_view: Stage) -> None:
         """Forget what no longer exists. The views pass over it, but figures would refuse it."""
-        focus, changes = self.figures, dict[str, Any]()
-        if self.experiment and self.run.coherent("images"):
-            changes["image"] = self.image + 1
-        gray = (self.step, self.gray_model) == ("gray", "compositions")
-        if findings := self.findings("gray-compositions" if gray else "levels"):
-            changes["select"] = [name for name in focus.select if findings.find(name)]
-            changes["state"] = min(focus.state, len(findings.hierarchy.alphabet.labels))
-        if focus.changed(**changes) != focus:
+        changes: dict[str, Any] = {}
+        for stage in sorted(shown_stages(self.run), key=lambda stage: stage is not in_view):
+            changes = stage.tidied(self.run, self.figures) | changes
+        if self.figures.changed(**changes) != self.figures:
             self.focus(**changes)
 
     def turn_image(self, by: int) -> None:
-        if self.experiment and self.run.coherent("images"):
+        if self.has_images:
             self.focus(image=(self.image + by) % len(self.run.corpus) + 1)
-
-    def findings(self, stage: str) -> Findings | None:
-        """One object for as long as the results last, so that views can tell when there is nothing new."""
-        if not self.experiment or not self.run.coherent(stage):
-            return None
-        known = self._findings.get(stage)
-        if known is None or known.run.results is not self.run.results:
-            known = self._findings[stage] = Findings(self.run, stage)
-        return known
-
-    def selection(self, findings: Findings) -> list[Ref]:
-        """The selected compositions, the latest last; the best one until the user chooses."""
-        refs = [ref for name in self.figures.select if (ref := findings.find(name))]
-        return refs or ([findings.best] if findings.best else [])
-
-    def select(self, findings: Findings, ref: Ref, *, toggle: bool = False) -> None:
-        refs: Sequence[Ref] = [ref]
-        if toggle:
-            before = self.selection(findings)
-            refs = [each for each in before if each != ref] if ref in before else [*before, ref]
-        if len(refs) > len(OVERLAY_COLOURS):
-            self.said.emit(f"{len(OVERLAY_COLOURS)} compositions can be told apart at once; the earliest made way.")
-        overlay = self.figures.overlay if self.figures.overlay in ("outlines", "heat") else "outlines"
-        self.focus(select=tuple(findings.name(each) for each in refs[-len(OVERLAY_COLOURS) :]), overlay=overlay)
-
-    def _unfocused(self) -> FigureSettings:
-        return self.figures.changed(**{name: getattr(FigureSettings(), name) for name in RUN_BOUND_FOCUS})
 
     def _use_settings(self, index: int, settings: Settings) -> None:
         self.activate(index)

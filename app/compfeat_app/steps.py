@@ -1,71 +1,51 @@
-"""The steps in the sidebar: what each shows, which settings it offers, and what Run computes there."""
-
-from dataclasses import dataclass
+"""The steps in the sidebar: the stage that each shows, and what Run computes there."""
 
 from compfeat_app.state import State
-from compfeat_core.experiment.stages import STAGES
+from compfeat_core.pipeline import Run, Stage, Step, goal, named, shown_stages, stages
+from compfeat_core.pipeline.registry import defaults
 
-
-@dataclass(frozen=True)
-class Step:
-    title: str
-    sentence: str
-    stage: str
-    further: bool = False
-    """Whether it goes past the thesis's own four."""
-
-
+COMPARE = Step("compare", "Compare", "Two runs side by side, each scored on the other's images too.")
+"""The one step that computes nothing of its own."""
 STEPS = {
-    "images": Step("Images", "Each image, beside the black and white that the method sees of it.", "images"),
-    "patches": Step(
-        "Patches", "Which small patches occur more often than chance, and the few that represent them.", "patches"
-    ),
-    "em": Step("EM", "How EM explains every patch as a noisy representative, or as background.", "mixture"),
-    "compositions": Step(
-        "Compositions", "Parts that occur together more often than chance, grown level by level.", "levels"
-    ),
-    "compare": Step("Compare", "Two runs side by side, each scored on the other's images too.", "levels", True),
-    "model": Step("Updated model", "The hierarchy as a probability model: code, sample and clean.", "model", True),
-    "vocabulary": Step(
-        "Letters", "Strokes become letters, and letters words, free of the patch grid.", "vocabulary", True
-    ),
-    "gray": Step("Gray models", "What still depends on what, among the independent parts of gray images.", "", True),
+    step.key: step
+    for step in sorted([COMPARE, *(each.step for each in stages() if each.step)], key=lambda step: step.further)
 }
 
 
-def stage_of(state: State, step: str) -> str:
-    return STEPS[step].stage or f"gray-{state.gray_model}"
+def stages_of(step: str) -> list[Stage]:
+    return [each for each in stages() if each.step == STEPS[step]] or [goal()]
+
+
+def stage_of(state: State, step: str = "") -> Stage:
+    """By default, that of the step in view."""
+    step = step or state.step
+    first = stages_of(step)[0]
+    return named(state.members.get(step, first.family.first)) if first.family else first
 
 
 def targets(state: State) -> tuple[str, ...]:
     """The stages that Run brings up to date in the step in view."""
-    if state.step in ("vocabulary", "gray"):
-        return (stage_of(state, state.step),)
-    return (*state.run.thesis_stages, *(["model"] if state.step == "model" else []))
+    shown = stage_of(state)
+    return tuple(dict.fromkeys([*(defaults(state.run.settings) if shown.command.default else ()), shown.name]))
 
 
 def status(state: State, step: str) -> str:
-    """A run's Status, or "running"; empty for a step that computes nothing of its own."""
-    if not state.experiment or step == "compare":
+    """A run's Status, or "running", or "older"; empty for a step that computes nothing of its own."""
+    if not state.experiment or step == COMPARE.key:
         return ""
-    stages = state.run.thesis_stages if step == "compositions" else (stage_of(state, step),)
-    if state.running and state.running[0] == state.active:
-        stage = state.running[1]
-        if stage in stages or (step == "gray" and stage.startswith("gray-")):
-            return "running"
-    first, *rest = (state.run.status(stage) for stage in stages)
-    if first == "partial" and step == "compositions" and state.run.hierarchy.current < len(state.run.hierarchy.levels):
+    run, shown, usual = state.run, stage_of(state, step), defaults(state.run.settings)
+    following = usual[usual.index(shown.name) + 1 :] if shown is goal() else ()
+    if state.running in [(state.active, name) for name in (*(each.name for each in stages_of(step)), *following)]:
+        return "running"
+    own = run.status(shown.name)
+    if run.is_older(shown.name):
+        return "older"
+    if own == "partial" and shown.is_partly_stale(shown.of(run)):
         return "stale"
-    return "partial" if first == "done" and any(each != "done" for each in rest) else first
+    return "partial" if own == "done" and any(run.status(name) != "done" for name in following) else own
 
 
-def offered_settings(state: State) -> list[str]:
-    settings, step = state.run.settings, state.step
-    if step == "compare" or (state.run.learned and step in ("patches", "em", "compositions")):
-        return []
-    if step == "compositions":
-        rule = ["similarity"] if settings.sparsen == "statistical" else ["radius", "penalty"]
-        sparsening = ["sparsen", *rule] if settings.search == "levels" else []
-        return ["search", "levels", *sparsening, "min_count", "holdout", "seed"]
-    names = list(STAGES[stage_of(state, step)].reads(settings))
-    return {"images": ["kind", *names], "model": ["holdout", *names]}.get(step, names)
+def furthest(run: Run) -> Stage:
+    """The one to show when an experiment is opened."""
+    shown = [each for each in shown_stages(run) if each.step] or stages()[:1]
+    return goal() if goal() in shown else shown[-1]

@@ -1,7 +1,12 @@
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 from compfeat_core.options import Options, setting
+
+
+def _by_pixels(settings: Any) -> bool:
+    return settings.search == "levels" and settings.sparsen != "statistical"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +17,7 @@ class SparsenSettings(Options):
         "How neighbours are found: by pixels, as in the thesis's figures or in its printed equation 11, "
         "or by how they fire.",
         choices=("thesis", "printed", "statistical"),
+        when=lambda settings: settings.search == "levels",
     )
     radius: Fraction = setting(
         Fraction(0),
@@ -19,9 +25,16 @@ class SparsenSettings(Options):
         "Compositions whose pixels are closer than this are neighbours. Automatic is one over the patch's side.",
         high=1,
         zero="automatic",
+        slider=True,
+        when=_by_pixels,
     )
     penalty: Fraction = setting(
-        Fraction(1, 2), "Penalty", "The distance charged for a cell that the other composition lacks.", high=1
+        Fraction(1, 2),
+        "Penalty",
+        "The distance charged for a cell that the other composition lacks.",
+        high=1,
+        slider=True,
+        when=_by_pixels,
     )
     similarity: float = setting(
         0.3,
@@ -29,6 +42,8 @@ class SparsenSettings(Options):
         "Statistical sparsening drops a composition when a better one overlaps more than this share of its firings.",
         low=0.01,
         high=1,
+        slider=True,
+        when=lambda settings: settings.search == "levels" and settings.sparsen == "statistical",
     )
     min_count: float = setting(
         0.0,

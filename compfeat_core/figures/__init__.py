@@ -1,1 +1,1 @@
-"""Results as Matplotlib figures."""
+"""Finding a figure by its name, and writing it."""

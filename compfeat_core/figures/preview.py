@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.writing import png_bytes
+from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Sheet
 
 MM_PER_INCH = 25.4

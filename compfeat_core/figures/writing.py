@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.files import replacing
+from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Plot, Sheet, Table, Tiles
 
 SUFFIXES = (".png", ".svg", ".pdf", ".csv")
@@ -32,7 +32,7 @@ def write_sheet(sheet: Sheet, path: str | os.PathLike[str], layout: Layout | Non
         elif suffix == ".png":
             file.write(png_bytes(sheet, layout))
         else:
-            from compfeat_core.figures.draw import sheet_figure
+            from compfeat_core.figures.paper.draw import sheet_figure
 
             sheet_figure(sheet, layout).savefig(file, format=suffix[1:])
 
@@ -41,7 +41,7 @@ def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = No
     """The sheet as a PNG with exact pixels. A `dpi` gives a preview: the same arrangement at another resolution."""
     from matplotlib.transforms import Bbox
 
-    from compfeat_core.figures.draw import sheet_figure
+    from compfeat_core.figures.paper.draw import sheet_figure
 
     figure = sheet_figure(sheet, layout)
     dpi = dpi or figure.dpi

@@ -68,7 +68,7 @@ class GrayFit:
     """The result of any model, finished or on its way. A model's subclass adds the arrays that it learns."""
 
     model: str
-    """A key of `registry.MODELS`."""
+    """Its model's name."""
     _: KW_ONLY
     measures: dict[str, float] = field(default_factory=dict)
     """Held-out figures and their controls; empty until the fit is finished."""

@@ -7,6 +7,8 @@ from itertools import islice
 
 import numpy as np
 
+from compfeat_core.files import Paths
+
 IMAGES_PER_SHARD = 256
 
 
@@ -21,7 +23,7 @@ class Corpus:
     """n images as packed bits, and where each came from. Black is 0 and white is `gray_levels` − 1."""
 
     names: tuple[str, ...]
-    paths: tuple[str, ...]
+    paths: Paths
     """Each image's file: absolute, or "sample:natural/camera.png"; empty for an image given as an array."""
     hashes: tuple[str, ...]
     """The SHA-256 of each image's file, in hexadecimal."""

@@ -8,6 +8,8 @@ from compfeat_core.images.decoders import content_hash, named_as_image
 from compfeat_core.images.sources import find_sources
 from compfeat_core.job import Job
 
+MAX_NAMES_LISTED = 5
+
 
 @dataclass(frozen=True)
 class SourceReport:
@@ -15,6 +17,15 @@ class SourceReport:
 
     missing: tuple[str, ...]
     changed: tuple[str, ...]
+
+    def notice(self, run_name: str, total: int) -> str:
+        """Empty if all is well."""
+        return " ".join(
+            f"{len(names):,} of the {total:,} images of {run_name} {fate}: "
+            f"{', '.join(names[:MAX_NAMES_LISTED])}{', …' if len(names) > MAX_NAMES_LISTED else '.'}"
+            for names, fate in ((self.missing, "cannot be found"), (self.changed, "changed after loading"))
+            if names
+        )
 
 
 def check_sources(corpus: Corpus, job: Job) -> SourceReport:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import compfeat_resources
+from compfeat_core.files import SAMPLE_PREFIX
 
-PREFIX = "sample:"
 FOLDER = Path(compfeat_resources.__file__).parent / "samples"
 
 
@@ -29,4 +29,4 @@ SAMPLES = {kind: SampleCorpus(*words, kind, FOLDER / "covers" / f"{kind}.png") f
 
 def file_of(path: str) -> str:
     """Where one of `Corpus.paths` is on this computer."""
-    return str(FOLDER / path.removeprefix(PREFIX)) if path.startswith(PREFIX) else path
+    return str(FOLDER / path.removeprefix(SAMPLE_PREFIX)) if path.startswith(SAMPLE_PREFIX) else path

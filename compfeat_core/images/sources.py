@@ -10,8 +10,9 @@ from typing import NamedTuple
 from natsort import natsort_keygen, ns
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.files import SAMPLE_PREFIX
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.samples import PREFIX, SAMPLES, file_of
+from compfeat_core.images.samples import SAMPLES, file_of
 from compfeat_core.job import Job
 
 SYSTEM_NAMES = {
@@ -55,7 +56,7 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
         chosen = not Path(place).is_dir()
         files = [(place, Path(place).stat().st_size, "")] if chosen else _walk(place, visited, job)
         for file, size, problem in files:
-            path = root + file[len(place) :].replace(os.sep, "/") if root.startswith(PREFIX) else file
+            path = root + file[len(place) :].replace(os.sep, "/") if root.startswith(SAMPLE_PREFIX) else file
             if path in found:
                 continue
             name = as_text(path.removeprefix(common).replace(os.sep, "/"))
@@ -82,9 +83,9 @@ def unused(name: str, taken: set[str]) -> str:
 
 
 def _root(path: str) -> str:
-    if path.startswith(PREFIX):
-        if path.removeprefix(PREFIX).split("/")[0] not in SAMPLES:
-            known = ", ".join(PREFIX + name for name in SAMPLES)
+    if path.startswith(SAMPLE_PREFIX):
+        if path.removeprefix(SAMPLE_PREFIX).split("/")[0] not in SAMPLES:
+            known = ", ".join(SAMPLE_PREFIX + name for name in SAMPLES)
             raise CompfeatError(f"There is no sample called {as_text(path)}: the samples are {known}.")
         root = path.rstrip("/")
     else:
@@ -104,7 +105,7 @@ def _root(path: str) -> str:
 
 def _common_folder(roots: list[str]) -> str:
     """What to take off the front of a path to name it. Samples among other paths keep their prefix."""
-    own = [root for root in roots if not root.startswith(PREFIX)]
+    own = [root for root in roots if not root.startswith(SAMPLE_PREFIX)]
     if not own:
         samples = {root.split("/")[0] for root in roots}
         return samples.pop() + "/" if len(samples) == 1 else ""

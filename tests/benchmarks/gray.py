@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_limits
 from compfeat_core.gray.composing import ComposingSettings, compose_units
 from compfeat_core.gray.inputs.whitening import whitened_patches
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.registry import MODELS
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
@@ -26,6 +25,7 @@ from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from tests.gray import collinearity
+from tests.gray.pictures import MODELS
 
 GRADIENT_STEPS = 300
 

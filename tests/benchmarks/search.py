@@ -24,7 +24,7 @@ from compfeat_core.compositions.engine.cluster import counter_for
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.ranking import box_positions
-from compfeat_core.experiment.operations import new_run
+from compfeat_core.images.runs import new_run
 from compfeat_core.job import Job
 
 SAMPLED_CANDIDATES = 12

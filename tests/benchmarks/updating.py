@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.operations import new_run
+from compfeat_core.images.runs import new_run
 from compfeat_core.job import Job
 from compfeat_core.updating.cleaning import clean, flipped, median_filtered
 from compfeat_core.updating.fitting import fit_updated_model

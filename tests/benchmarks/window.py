@@ -121,12 +121,12 @@ def responsiveness(bench, folder):
         state.show("compare")
         bench.wait(0.05)
         runner.add_to_compare(["sample:natural"])
-    for step, model in (("model", ""), ("gray", "ica"), ("vocabulary", "")):
+    for step in ("model", "gray", "vocabulary"):
         if step == "vocabulary":
             runner.add_images(["sample:typeset"])
             bench.settle()
-        with bench.watching(f"fitting {model or step}"):
-            state.show(step, model)
+        with bench.watching(f"fitting {step}"):
+            state.show(step)
             runner.run()
     return rows + [(f"longest pause: {job}", f"{1000 * s:.0f} ms", "under 100 ms") for job, s in bench.pauses.items()]
 

@@ -15,10 +15,10 @@ from matplotlib.font_manager import FontEntry, fontManager
 from scipy import ndimage
 
 from compfeat_core.colours import as_rgb, rgb
-from compfeat_core.experiment.figure_settings import Layout
-from compfeat_core.figures.draw import sheet_figure
-from compfeat_core.figures.lettering import font_for, text_width, wrapped
-from compfeat_core.figures.ticks import ticks, ticks_across
+from compfeat_core.figures.paper.draw import sheet_figure
+from compfeat_core.figures.paper.lettering import font_for, text_width, wrapped
+from compfeat_core.figures.paper.ticks import ticks, ticks_across
+from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.figures.specimens import ODD_NAME, decoded, everything, glyph, page_texts, rendered, saved, trimmed
 

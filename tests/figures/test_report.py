@@ -10,12 +10,12 @@ from scipy import ndimage
 
 from compfeat_core.api import learn
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.experiment.command import command_line
-from compfeat_core.figures.page import house_style
-from compfeat_core.figures.report import write_report
-from compfeat_core.figures.report_contents import Note, notes, sections
-from compfeat_core.figures.report_pages import Pages
+from compfeat_core.figures.paper.page import house_style
+from compfeat_core.figures.report.contents import Note, notes, sections
+from compfeat_core.figures.report.document import write_report
+from compfeat_core.figures.report.pages import Pages
 from compfeat_core.job import Job
+from compfeat_core.pipeline.command import command_line
 from compfeat_core.sheets import Sheet, Tiles
 from tests.figures.specimens import ODD_NAME, glyph, page_texts, rendered, saved
 

@@ -7,8 +7,8 @@ from PIL import Image
 
 from compfeat_core.colours import as_rgb
 from compfeat_core.errors import CompfeatError
-from compfeat_core.experiment.figure_settings import Layout
 from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
+from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Picture, Plot, Series, Sheet, Table, Tiles
 from tests.figures.specimens import ODD_NAME, decoded, glyph, trimmed
 

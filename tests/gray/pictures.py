@@ -6,10 +6,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.registry import MODELS
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.pipeline import stages
 
+MODELS = {stage.member: stage.model for stage in stages() if isinstance(stage, GrayStage)}
 SMALL = {
     "gray_patches": 3000,
     "gray_patch_size": 8,

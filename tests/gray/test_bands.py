@@ -8,12 +8,11 @@ from compfeat_core.gray.figures import student_curves
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.model import WhiteNoise
-from compfeat_core.gray.registry import MODELS
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
 from compfeat_core.job import Job
-from tests.gray.pictures import dead_leaves, leaf_images, small
+from tests.gray.pictures import MODELS, dead_leaves, leaf_images, small
 
 JOB = Job(threads=1)
 

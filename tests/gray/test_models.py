@@ -12,11 +12,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.gray.inputs.sampling import cut_patches
 from compfeat_core.gray.models.patch_model import filtered
-from compfeat_core.gray.registry import MODELS
 from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import Picture, Plot, Tiles
-from tests.gray.pictures import ArrayImages, dead_leaves, leaf_images, small
+from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, leaf_images, small
 
 JOB = Job(threads=1)
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -60,7 +59,7 @@ def assert_all_drawable(model, fit, images):
 
 def test_the_registry_is_in_the_lectures_order_and_light():
     assert list(MODELS) == ["wavelets", "gsm", "ica", "sparse", "isa", "tica", "variance"]
-    code = "import sys, compfeat_core.gray.registry; print({'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, compfeat_core; print({'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -5,11 +5,10 @@ from functools import cache
 import pytest
 
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.registry import MODELS
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
-from tests.gray.pictures import settings_of
+from tests.gray.pictures import MODELS, settings_of
 
 JOB = Job(threads=1)
 

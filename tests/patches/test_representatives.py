@@ -12,7 +12,7 @@ from compfeat_core.patches import histograms
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.representatives import THESIS_PATCHES, find_patches
 from compfeat_core.patches.settings import PatchSettings
-from tests.experiment.making import blobs
+from tests.making import blobs
 
 FORMATS = [PatchFormat(3, 2), PatchFormat(4, 2), PatchFormat(3, 3)]
 JOB = Job(threads=1)

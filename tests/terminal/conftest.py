@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 
 from compfeat_app import cli
-from tests.experiment.making import blob_folder
+from tests.making import blob_folder
 
 
 class Ended(NamedTuple):

@@ -6,9 +6,9 @@ import pytest
 
 from compfeat_app import cli
 from compfeat_app.terminal import progress
-from compfeat_app.terminal.commands import COMMANDS
+from compfeat_app.terminal.commands import all_commands
 from compfeat_core import learn, load, summary
-from tests.experiment.making import blob_folder, folder_of
+from tests.making import blob_folder, folder_of
 
 
 def test_json_is_alone_on_standard_output_and_has_the_documented_shape(compfeat, images):
@@ -162,7 +162,7 @@ def test_a_full_disk_loses_neither_the_old_file_nor_the_numbers(compfeat, images
     assert load(saved).run.hierarchy.orders == [1, 2, 3]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", all_commands().names)
 def test_each_command_has_help(command, capsys):
     with pytest.raises(SystemExit) as ended:
         cli.main([command, "--help"])

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from compfeat_app.terminal.parser import GRAY_MODELS
-from tests.experiment.making import blobs, folder_of
+from tests.gray.pictures import MODELS
+from tests.making import blobs, folder_of
 
 STRIPES = np.indices((48, 60))[1] // 3 % 2 * 255
 CORPORA = {
@@ -24,7 +24,7 @@ COMMANDS = {
     "statistical": "run {} --levels 3 --patches thesis --sparsen statistical",
     "holdout": "run {} --levels 3 --patches thesis --holdout 0.3",
     "vocabulary": "vocabulary {} --vocabulary-rounds 3",
-    **{model: f"gray {model} {{}} {GRAY}" for model in GRAY_MODELS},
+    **{model: f"gray {model} {{}} {GRAY}" for model in (*MODELS, "compositions")},
 }
 MUST_SUCCEED = {(corpus, command) for corpus in CORPORA if corpus != "blank" for command in ("ten patches", "doubling")}
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core import detect, load
-from tests.experiment.making import blobs
+from tests.making import blobs
 
 
 def test_without_its_images_an_experiment_opens_overlays_and_searches_further(compfeat, images, saved, tmp_path):

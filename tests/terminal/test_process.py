@@ -29,7 +29,7 @@ for line in json.loads(sys.argv[1]):
 STUCK = """
 import os, signal, threading
 from compfeat_app import cli
-from compfeat_core.experiment import stages
+from compfeat_core.compositions import stages
 
 def compile_for_ever():
     os.kill(os.getpid(), signal.SIGINT)

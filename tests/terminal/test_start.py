@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from compfeat_app import system_libraries
-from compfeat_app.terminal.commands import COMMANDS
+from compfeat_app.terminal.commands import all_commands
 
 PROJECT = Path(__file__).parents[2]
 
@@ -124,4 +124,6 @@ def test_the_advice_names_the_library_that_is_really_missing(monkeypatch, manage
 
 
 def test_it_knows_which_commands_need_no_window(checkout):
-    assert set(checkout.script().HEADLESS_COMMANDS) == set(COMMANDS)
+    needs_qt = checkout.script().needs_qt
+    assert not [name for name in (*all_commands().names, "--help") if needs_qt([name, "sample:natural"])]
+    assert all(map(needs_qt, ([], ["sample:natural"], [str(PROJECT)], ["test", "-x"], ["setup"])))

@@ -6,7 +6,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.updating.cleaning import clean, flipped, median_filtered
-from compfeat_core.updating.pictures import cleaning_sheet
+from compfeat_core.updating.figures import cleaning_sheet
 from tests.updating.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 
 

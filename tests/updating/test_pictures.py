@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.updating.figures import bits_sheet, samples_sheet, surprise_sheet
 from compfeat_core.updating.inference import surprise
-from compfeat_core.updating.pictures import bits_sheet, samples_sheet, surprise_sheet
 from tests.updating.making import JOB, blobs, scrambled_model
 
 

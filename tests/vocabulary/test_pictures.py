@@ -2,7 +2,7 @@ import numpy as np
 
 from compfeat_core.colours import rgb
 from compfeat_core.vocabulary.entries import stamp
-from compfeat_core.vocabulary.pictures import entries_sheet, growth_sheet, page_sheet, tree_sheet
+from compfeat_core.vocabulary.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from tests.vocabulary.planted import LETTERS, WORD, nearest
 
 

@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.gray import ModelView
+from compfeat_app.panels.gray_model import ModelView
 from compfeat_app.panels.vocabulary import VocabularyPanel
-from compfeat_core.gray.registry import MODELS
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.sheets import Picture
+from tests.gray.pictures import MODELS
 
 SMALL_GRAY = {
     "gray_patches": 1500,

@@ -14,7 +14,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.em import EmPanel
 from compfeat_app.panels.images import ImagesPanel
 from compfeat_app.panels.patches import PatchesPanel
-from compfeat_core.experiment import stages
+from compfeat_core.compositions import stages
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES
 

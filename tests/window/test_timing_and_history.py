@@ -4,8 +4,8 @@ from itertools import pairwise
 
 from compfeat_app.history import History
 from compfeat_app.timing import TimeLeft
-from compfeat_core.experiment.settings import Settings
 from compfeat_core.job import Progress
+from compfeat_core.pipeline import Settings
 
 
 def left_after(seconds, done):

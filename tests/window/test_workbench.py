@@ -143,7 +143,7 @@ def test_the_overlay_lands_on_planted_pixels(user, tmp_path, enlarged, margin):
 
     user.click(view, view.to_screen.map(QPointF(92.5, 7.5)).toPoint())
     user.settle()
-    assert panel.inspector.spot.place_of(user.state.selection(user.state.findings("levels"))[0])
+    assert panel.inspector.spot.place_of(panel.inspector.selection[0])
 
 
 def test_the_selection_is_shared_by_every_view(searched):

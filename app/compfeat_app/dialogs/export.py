@@ -18,11 +18,11 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, button, column, label, row, scrolled
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
-from compfeat_core.experiment.figure_settings import FigureSettings
 from compfeat_core.figures import catalogue
 from compfeat_core.figures.preview import preview_pixels
 from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
 from compfeat_core.job import Job
+from compfeat_core.pipeline import FigureSettings, Kind, Layout, Request
 from compfeat_core.sheets import Picture, Sheet
 
 FORMATS = {"PDF": "vector", "SVG": "vector", "PNG": "exact pixels", "CSV": "the numbers"}
@@ -40,12 +40,13 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
         self._state, self._run, self._other = state, state.run, state.other
-        self._kinds: list[catalogue.Kind] = []
+        kinds = catalogue.kinds(self._run, self._other)
+        self._kinds = list(kinds.values())
         self._made: tuple[Any, Sheet] | None = None
         self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
         self.format.addItems([f"{name} ({meaning})" for name, meaning in FORMATS.items()])
         self.form, self.preview, self.status = (
-            Form(FigureSettings),
+            Form(FigureSettings.declared()),
             PictureView("Drawing…"),
             label(muted=True, wrap=True),
         )
@@ -63,22 +64,11 @@ class ExportDialog(QDialog):
         self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
         self._lay_out()
-        self._enable(False)
-
-        def listed(kinds: dict[str, catalogue.Kind]) -> None:
-            self._kinds = list(kinds.values())
-            chosen = next((at for at, name in enumerate(kinds) if name == wanted or name.startswith(wanted + "-")), 0)
-            self.figure.offer([kind.title for kind in self._kinds], chosen)
-            self._enable(True)
-            self._refresh()
-
-        task = Task(
-            work=lambda _: catalogue.kinds(self._run, self._other), done=listed, failed=self.preview.show_message
-        )
-        state.jobs.start("export-preview", task)
+        self.figure.offer([kind.title for kind in self._kinds], list(kinds).index(wanted) if wanted in kinds else 0)
+        self._refresh()
 
     @property
-    def kind(self) -> catalogue.Kind:
+    def kind(self) -> Kind:
         return self._kinds[self.figure.currentIndex()]
 
     def _lay_out(self) -> None:
@@ -96,10 +86,6 @@ class ExportDialog(QDialog):
         layout.setStretchFactor(middle, 1)
         self.resize(self.parentWidget().size() * 0.86)  # type: ignore[union-attr]
 
-    def _enable(self, enabled: bool) -> None:
-        for widget in (self.save, self.copy, *self.widths.values()):
-            widget.setEnabled(enabled)
-
     def _edit(self, name: str, value: Any) -> None:
         self._state.focus(**{name: value})
         self._refresh()
@@ -110,12 +96,11 @@ class ExportDialog(QDialog):
 
     def _refresh(self) -> None:
         settings = self._state.figures
-        idle = {"select"} if settings.overlay == "posterior" else {"select", "state"}
-        self.form.show_values(settings, [*PAGE, *(name for name in self.kind.uses if name not in idle)])
+        self.form.show_values(settings, {name: getattr(settings, name) for name in (*PAGE, *self.kind.uses)})
         self.status.setText("Drawing…")
         self._settle.start()
 
-    def _with_sheet(self, use: Callable[[Sheet, FigureSettings], Any]) -> Callable[[Job], Any]:
+    def _with_sheet(self, use: Callable[[Sheet, Layout], Any]) -> Callable[[Job], Any]:
         """Work for a thread. The sheet is made again only if what it shows has changed, not just its layout."""
         kind, settings = self.kind, self._state.figures
         key = (kind.name, [getattr(settings, name) for name in kind.uses if name != "columns"])
@@ -123,10 +108,10 @@ class ExportDialog(QDialog):
         def work(job: Job) -> Any:
             made = self._made
             if made is None or made[0] != key:
-                made = self._made = key, kind.make(catalogue.Request(self._run, settings, self._other, job))
+                made = self._made = key, kind.make(Request(self._run, settings, self._other, job))
             with DRAWING:
                 job.check()
-                return use(made[1], settings)
+                return use(made[1], settings.only(Layout))
 
         return work
 
@@ -172,7 +157,7 @@ class ExportDialog(QDialog):
         else:
             self._start("clipboard", lambda sheet, layout: QImage.fromData(png_bytes(sheet, layout)), copied)
 
-    def _start(self, lane: object, use: Callable[[Sheet, FigureSettings], Any], finish: Callable[[Any], str]) -> None:
+    def _start(self, lane: object, use: Callable[[Sheet, Layout], Any], finish: Callable[[Any], str]) -> None:
         """It goes on if the dialog is closed, and then reports to the window."""
 
         def tell(message: str, otherwise: Callable[[str], None]) -> None:

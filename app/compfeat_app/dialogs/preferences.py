@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
 
@@ -15,11 +14,7 @@ class PreferencesDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Preferences")
         self.setMinimumWidth(420)
-        self.form = Form(Preferences)
-        self.form.show_values(profile.preferences, list(Preferences.declared()))
-
-        def edited(name: str, value: Any) -> None:
-            prefer(**{name: value})
-
-        self.form.edited.connect(edited)
+        self.form = Form(Preferences.declared())
+        self.form.show_values(profile.preferences, profile.preferences.as_dict())
+        self.form.edited.connect(lambda name, value: prefer(**{name: value}))
         self.setLayout(column(self.form, row(None, button("Close", self.accept)), margin=12))

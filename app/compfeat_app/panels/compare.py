@@ -24,10 +24,11 @@ from compfeat_app.widgets.basics import (
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.comparing import compare_runs
 from compfeat_core.compositions.comparison import Comparison
-from compfeat_core.experiment.comparing import compare_runs
-from compfeat_core.figures.comparison_sheets import KEY, score_plot, side_tiles
-from compfeat_core.images.samples import PREFIX, SAMPLES
+from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_tiles
+from compfeat_core.files import SAMPLE_PREFIX
+from compfeat_core.images.samples import SAMPLES
 from compfeat_core.job import Progress
 
 PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one frame
@@ -64,6 +65,10 @@ class ComparePanel(View):
         self.setLayout(layout := column(bar, self.warnings, self.content, self.message))
         for widget in (self.content, self.message):
             layout.setStretchFactor(widget, 1)
+
+    @property
+    def figure_name(self) -> str:
+        return "comparison"
 
     def refresh(self) -> None:
         state, first, second = self.state, self.state.run, self.state.other
@@ -143,7 +148,7 @@ class ComparePanel(View):
                 self.menu.addAction(literal(run.name), partial(self.state.compare_with, index))
         self.menu.addSeparator()
         for name in SAMPLES:
-            self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [PREFIX + name]))
+            self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [SAMPLE_PREFIX + name]))
         self.menu.addSeparator()
         for kind, contents in FOLDER_KINDS.items():
             self.menu.addAction(f"A folder of {contents}…", partial(self._add_folder, kind))

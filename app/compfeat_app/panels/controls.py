@@ -12,7 +12,7 @@ from compfeat_app.widgets.basics import ElidedLabel, label, row, tip
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.fields import SwitchField, field_for
 from compfeat_app.widgets.sheet_view import SheetView
-from compfeat_core.experiment.figure_settings import FigureSettings
+from compfeat_core.pipeline import FigureSettings
 
 
 def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) -> QToolButton:

@@ -11,15 +11,15 @@ from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, 
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.state_curves import StateCurves
-from compfeat_core.figures.em_sheets import em_plots, entropies, sample_picture
+from compfeat_core.patches.figures.em_sheets import em_plots, entropies, sample_picture
 from compfeat_core.patches.mixture import Mixture
 
 FIRST_FRAME_MS, FASTEST_FRAME_MS, RECORDS_PER_SPEEDUP = 260, 45, 25
 
 
 class EmPanel(View):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "mixture")
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
         self._mixture: Mixture | None = None
         self._seed = 0
         self._clock = QTimer(self, singleShot=True)

@@ -1,49 +1,55 @@
 """One of the catalogue's figures, live: what is exported is what was on the screen."""
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import QPointF, QRectF
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import column, row
+from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.figures import catalogue
+from compfeat_core.pipeline import FigureSettings, Request, named
 from compfeat_core.sheets import Sheet
 
 LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
 
 
 class FigureView(View):
-    """`uses` names the figure settings that it follows."""
+    """It has controls for what its figure looks at.
 
-    def __init__(
-        self, state: State, stage: str, name: str, uses: Sequence[str] = (), *, when_finished: bool = False
-    ) -> None:
+    One that is `embedded` in a panel leaves the pointing to that panel's clicks, and waits for the finished result.
+    """
+
+    def __init__(self, state: State, stage: str, name: str, *, embedded: bool = False) -> None:
         super().__init__(state, stage)
-        self.name, self._uses, self._when_finished = name, uses, when_finished
-        self.view = SheetView()
-        controls: list[QWidget] = [ImageStepper(state)] if "image" in uses else []
-        controls += [FocusControls(state, ["flip_rate"])] if "flip_rate" in uses else []
-        controls += zoom_tools(self.view) if "image" in uses else []
+        self._name, self._embedded = name, embedded
+        self._uses, self.view = catalogue.kinds(state.run)[name].uses, SheetView()
+        pointers = {name for name, option in FigureSettings.declared().items() if option.pointer and embedded}
+        chosen = [name for name in self._uses if name in FigureSettings.focus_names() - pointers - {"image"}]
+        controls: list[QWidget] = [ImageStepper(state)] if "image" in self._uses else []
+        controls += [FocusControls(state, chosen)] if chosen else []
+        controls += zoom_tools(self.view) if "image" in self._uses else []
         bar = [row(*controls, margin=4, spacing=4)] if controls else []
         for line in bar:
             line.setStretch(0, 1)
         self.setLayout(column(*bar, self.view, spacing=0, stretch=self.view))
 
+    @property
+    def figure_name(self) -> str:
+        return self._name
+
     def refresh(self) -> None:
-        state, name = self.state, self.name
+        state, name = self.state, self._name
         run, settings = state.run, state.figures.changed(image=state.image + 1)
-        if self._when_finished and state.running == (state.active, self.stage):
+        if self._embedded and state.running == (state.active, self.stage):
             self.is_new("sheet")
             self.view.show_message("This appears when learning has finished.")
         elif self.is_new("sheet", run.value(self.stage), run.corpus, *(getattr(settings, each) for each in self._uses)):
             self.view.await_sheet()
             self.fetch(
                 "sheet",
-                lambda job: prepared(catalogue.sheet(run, name, settings, job=job)),
+                lambda job: prepared(catalogue.sheet(name, Request(run, settings, job=job))),
                 self._show,
                 self.view.show_message,
             )
@@ -54,3 +60,25 @@ class FigureView(View):
         for view in self.view.pictures if first else ():
             if view.world.width() > LARGE_PICTURE:
                 view.look_at(QRectF(QPointF(), view.world).center(), 1)
+
+
+class FigureTabs(View):
+    """The panel of a stage that has none of its own: a tab for each figure, or else its numbers."""
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.tabs, self.numbers = QTabWidget(), label(wrap=True)
+        self.setLayout(column(self.tabs, self.numbers, stretch=self.tabs))
+
+    def refresh(self) -> None:
+        run, stage = self.state.run, named(self.stage)
+        kinds = {kind.name: kind.title for kind in stage.figures(run) if not kind.paired}
+        self.tabs.setVisible(bool(kinds))
+        self.numbers.setText("" if kinds else "\n".join(stage.lines(run)))
+        self.numbers.setVisible(not kinds)
+        if self.is_new("tabs", kinds):
+            for view in self.findChildren(FigureView):
+                view.deleteLater()
+            self.tabs.clear()
+            for name, title in kinds.items():
+                self.tabs.addTab(FigureView(self.state, self.stage, name), title)

@@ -9,16 +9,16 @@ from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row
 from compfeat_app.widgets.picture_view import PicturePane
-from compfeat_core.figures.image_sheets import Preview, previewed
-from compfeat_core.figures.wording import counted
+from compfeat_core.images.figures import Preview, previewed
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.wording import counted
 
 MAGNIFICATION = 10
 
 
 class ImagesPanel(View):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "images")
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
         self.original, self.binary = PicturePane("Original"), PicturePane("Binarized")
         self.magnifier = PicturePane("Magnifier, with the patch grid")
         self.magnifier.view.setEnabled(False)

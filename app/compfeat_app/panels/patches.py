@@ -6,7 +6,7 @@ from compfeat_app.widgets.basics import Splitter, column, scrolled
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.figures.patch_sheets import histogram_plot, representative_tiles, suspicious_tiles
+from compfeat_core.patches.figures.patch_sheets import histogram_plot, representative_tiles, suspicious_tiles
 from compfeat_core.sheets import Plot
 
 SIDE = 30
@@ -16,8 +16,8 @@ GIVEN = "These were given, not learned from these images. They become the states
 
 
 class PatchesPanel(View):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "patches")
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
         self.histogram, self.grid = PlotPane(), TileGrid()
         self.histogram.picked.connect(self._pick)
         self.grid.picked.connect(self._pick)

@@ -12,13 +12,14 @@ from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, button, column, label, row, scrolled, sized, tip
 from compfeat_app.widgets.form import Form
-from compfeat_core.experiment.settings import Settings
+from compfeat_core.pipeline import Settings, Step
 
 WIDTH_IN_LINES = 17.5
 STATUS_WORDS = {
     "done": ("done", "good"),
     "running": ("running", "link"),
     "stale": ("stale", "caution"),
+    "older": ("older", "caution"),
     "partial": ("unfinished", "caution"),
     "missing": ("not run", "muted"),
     "": ("", "muted"),
@@ -26,11 +27,11 @@ STATUS_WORDS = {
 
 
 class StepButton(QAbstractButton):
-    def __init__(self, number: int, step: steps.Step) -> None:
+    def __init__(self, number: int, step: Step) -> None:
         super().__init__()
         self.status, self._number = "", number
         self.setText(step.title)
-        self.setToolTip(tip(f"{step.sentence} (Ctrl+{number})"))
+        self.setToolTip(tip(step.sentence + f" (Ctrl+{number})" * (number < 10)))
         self.setCheckable(True)
         self.setAutoExclusive(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -91,7 +92,7 @@ class Sidebar(View):
         self.run.clicked.connect(runner.run)
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
         self.cancel.setMinimumHeight(32)
-        self.heading, self.form = label(bold=True, wrap=True), Form(Settings)
+        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
         self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
         buttons, runs, settings = (
             row(self.run, self.cancel),
@@ -110,7 +111,7 @@ class Sidebar(View):
         self.setFixedWidth(max(int(WIDTH_IN_LINES * self.fontMetrics().height()), 264))
 
     def refresh(self) -> None:
-        state, settings = self.state, self.state.run.settings
+        state, stage = self.state, steps.stage_of(self.state)
         self.runs.offer([run.name for run in state.runs], state.active)
         for key, step in self.steps.items():
             step.show_status(steps.status(state, key))
@@ -119,10 +120,11 @@ class Sidebar(View):
         self.run.setEnabled(wanted)
         self.run.setText("Run" if wanted else "Running…" if busy else "Up to date")
         self.cancel.setVisible(busy)
-        names = steps.offered_settings(state)
-        fixed = state.run.learned and not names and state.step != "compare"
-        self.heading.setText("Settings" if names else "This run applies another's hierarchy as it is." if fixed else "")
-        self.form.show_values(settings, names, radius=settings.radius_for(settings.patch_size))
+        comparing = state.step == steps.COMPARE.key
+        offered = {} if comparing else stage.offered(state.run)
+        fixed = "This run applies another's hierarchy as it is." if stage.applied and not comparing else ""
+        self.heading.setText("Settings" if offered else fixed)
+        self.form.show_values(state.run.settings, offered)
 
     def _show(self, step: str, *_: object) -> None:
         self.state.show(step)

@@ -11,7 +11,7 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.figures.image_sheets import thumbnail
+from compfeat_core.images.figures import thumbnail
 from compfeat_core.job import Job
 
 HEIGHT, WIDTH = 64, 84

@@ -26,6 +26,11 @@ class View(QWidget):
     def ready(self) -> bool:
         return self.state.experiment is not None and (not self.stage or self.state.run.coherent(self.stage))
 
+    @property
+    def figure_name(self) -> str:
+        """The catalogue's figure of what it shows, if it has one. The outermost view in sight is exported."""
+        return ""
+
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
 

@@ -14,26 +14,30 @@ from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.sheets import Sheet, Tiles
 from compfeat_core.vocabulary.entries import Vocabulary
-from compfeat_core.vocabulary.pictures import entries_sheet, entry_tiles
+from compfeat_core.vocabulary.figures import entries_sheet, entry_tiles
 
 SIDE = 60
 
 
 class VocabularyPanel(View):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "vocabulary")
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
         self.entries, self.tree, self.wholes = TileGrid(), GlyphTree(), TileGrid()
         self.caption, self.tabs = label(size=0.9, muted=True, wrap=True), QTabWidget()
         for source in (self.entries, self.tree, self.wholes):
             source.picked.connect(lambda entry, _: state.focus(entry=entry))
-        self.page = FigureView(state, "vocabulary", "page", ("entry", "image"), when_finished=True)
+        self.page = FigureView(state, stage, "page", embedded=True)
         self.tabs.addTab(self.page, "On the page")
         self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
-        self.tabs.addTab(FigureView(state, "vocabulary", "growth"), "Growth")
+        self.tabs.addTab(FigureView(state, stage, "growth"), "Growth")
         self.tabs.currentChanged.connect(self._follow)
         listing = scrolled(self.entries)
         left = boxed(column(listing, self.caption, stretch=listing))
         self.setLayout(column(Splitter("vocabulary", {left: 2, self.tabs: 3})))
+
+    @property
+    def figure_name(self) -> str:
+        return "vocabulary"
 
     def refresh(self) -> None:
         vocabulary, entry = self.state.run.vocabulary, self.state.figures.entry

@@ -15,7 +15,8 @@ from compfeat_app.documents import Documents
 from compfeat_app.preferences import Profile
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import button, column, label, row, sized
-from compfeat_core.images.samples import PREFIX, SAMPLES, SampleCorpus
+from compfeat_core.files import SAMPLE_PREFIX
+from compfeat_core.images.samples import SAMPLES, SampleCorpus
 
 CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
@@ -57,7 +58,7 @@ class Welcome(QWidget):
         self._documents, self._profile = documents, profile
         self.cards = {name: SampleCard(sample) for name, sample in SAMPLES.items()}
         for name, card in self.cards.items():
-            card.clicked.connect(partial(self._bring, PREFIX + name))
+            card.clicked.connect(partial(self._bring, SAMPLE_PREFIX + name))
         self._earlier = column(spacing=2)
         own = row(
             button("Open a folder of images…", lambda: state.requested.emit("open_folder")),

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPush
 from compfeat_app.widgets.basics import ComboBox, literal, row, tip
 from compfeat_core.options import Option
 
-SLIDERS = {"radius", "penalty", "similarity", "min_strength"}
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
 TYPING_MS = 350
 Edited = Callable[[Any], None]
@@ -159,7 +158,7 @@ def field_for(name: str, option: Option, edited: Edited) -> Field:
         ChoiceField
         if option.choices
         else SliderField
-        if name in SLIDERS
+        if option.slider
         else kinds.get(type(option.default), NumberField)
     )
     field = kind(option, edited)

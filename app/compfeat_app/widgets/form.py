@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from compfeat_app.widgets.basics import boxed, column, label, tip
 from compfeat_app.widgets.fields import Field, SwitchField, field_for
-from compfeat_core.options import Options
+from compfeat_core.options import Option
 
 
 class Form(QWidget):
     edited = Signal(str, object)
 
-    def __init__(self, group: type[Options]) -> None:
+    def __init__(self, declared: dict[str, Option]) -> None:
         super().__init__()
         self.fields: dict[str, Field] = {}
-        self._declared = group.declared()
+        self._declared = declared
         self._plain, self._folded = (QFormLayout(horizontalSpacing=8, verticalSpacing=5) for _ in range(2))
         for form in (self._plain, self._folded):
             form.setContentsMargins(0, 0, 0, 0)
@@ -33,12 +33,13 @@ class Form(QWidget):
         self.setLayout(column(self._plain, self.advanced, self._fold, None, spacing=5))
         self._fold.hide()
 
-    def show_values(self, values: Options, names: Sequence[str], **shown: Any) -> None:
-        """Offer the settings `names`. `shown` gives values to display in place of their own."""
-        if list(names) != list(self.fields):
+    def show_values(self, settings: object, offered: dict[str, Any]) -> None:
+        """Offer some of the settings, with the values to display. Those that would have no effect are left out."""
+        names = [name for name in offered if self._declared[name].when(settings)]
+        if names != list(self.fields):
             self._build(names)
         for name, field in self.fields.items():
-            field.show_value(shown.get(name, getattr(values, name)))
+            field.show_value(offered[name])
 
     def _build(self, names: Sequence[str]) -> None:
         for form in (self._plain, self._folded):

@@ -10,8 +10,8 @@ from compfeat_app import theme
 from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import image_of
 from compfeat_core.colours import colour_table
-from compfeat_core.figures.wording import figure
 from compfeat_core.sheets import ColourScale
+from compfeat_core.wording import figure
 
 SWATCH, BAR, GAP, SPACE = 10, 80, 14, 5
 CENTRED = Qt.AlignmentFlag.AlignVCenter

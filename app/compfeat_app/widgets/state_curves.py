@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from compfeat_app import theme
 from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import crisp, draw_glyph, image_of
-from compfeat_core.figures.em_sheets import state_names, state_pictures
+from compfeat_core.patches.figures.em_sheets import state_names, state_pictures
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.sheets import PALETTE
 

@@ -20,6 +20,7 @@ from compfeat_core.gray.models.wavelets import BandModel, WaveletSettings, usabl
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
@@ -230,3 +231,6 @@ def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
         pictures.marginal_plot(name, seen, *densities(best, finite, moment)),
         pictures.bowtie_plot(name, fit.bowties[band], "parent", "child", spreads(best, finite, moment)),
     )
+
+
+GSM = GrayStage(ScaleMixture())

@@ -13,6 +13,7 @@ from compfeat_core.gray.model import GrayImages, Overview, beside_random
 from compfeat_core.gray.models.rotations import FilterFit, FilterModel, Learner
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import LogCosh
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.job import Job
 
 LABELS = {
@@ -68,3 +69,6 @@ def _measures(learner: Learner, rotation: np.ndarray) -> dict[str, float]:
         "spread": float(np.median(liked.spread)),
         "orientation_selectivity": float(np.median(liked.selectivity)),
     }
+
+
+ICA = GrayStage(Ica())

@@ -15,6 +15,7 @@ from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Groups
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.options import setting
@@ -148,3 +149,6 @@ def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orienta
         )
         for k, (title, unit, x) in enumerate(axes)
     ]
+
+
+ISA = GrayStage(Subspaces())

@@ -13,6 +13,7 @@ from compfeat_core.gray.model import GrayImages, Overview, beside_random, follow
 from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 from compfeat_core.options import setting
@@ -127,3 +128,6 @@ def _measures(lasso: Lasso, data: Whitened, job: Job) -> dict[str, float]:
         "error_ratio": refitted / pca,
         "error_ratio_shrunken": shrunken / pca,
     }
+
+
+SPARSE = GrayStage(SparseCoding())

@@ -16,6 +16,7 @@ from compfeat_core.gray.model import GrayImages, Overview
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Torus
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Tiles
 
@@ -104,3 +105,6 @@ def torus_shape(dimensions: int) -> tuple[int, int]:
     if not shapes:
         raise CompfeatError(f"A topographic map needs {MIN_TORUS_SIDE**2} dimensions, and there are {dimensions}.")
     return max(shapes, key=lambda shape: shape[0] * shape[1])
+
+
+TICA = GrayStage(Topographic())

@@ -16,6 +16,7 @@ from compfeat_core.gray.models.rotations import FilterFit, Learner
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import Components, magnitudes
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.sheets import ColourScale, Pane, Plot, Series, Tiles
@@ -167,3 +168,6 @@ def _fields(weights: np.ndarray, points: np.ndarray) -> np.ndarray:
     distances = (steps[None, :, None] - points[:, 0]) ** 2 + (steps[::-1, None, None] - points[:, 1]) ** 2
     nearness = np.exp(-distances / (2 * 0.045**2))
     return np.tensordot(weights, nearness / (nearness.sum(axis=2, keepdims=True) + 0.2), (1, 2))
+
+
+VARIANCE = GrayStage(VarianceComponents())

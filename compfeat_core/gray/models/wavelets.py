@@ -14,6 +14,7 @@ from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import GrayImages, Overview, Settings, WhiteNoise, later
 from compfeat_core.gray.models.patch_model import Fit, PatchFit, PatchModel
 from compfeat_core.gray.settings import WindowSettings
+from compfeat_core.gray.stage import GrayStage
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.sheets import Pane, Picture, Plot, Tiles
@@ -131,3 +132,6 @@ def coefficients(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.nd
     half = pyramid.window_side(scales) // 2
     bands = pyramid.bands(gray, range(scales * PER_SCALE))
     return np.column_stack([band[rows + half, columns + half] for band in bands])
+
+
+WAVELETS = GrayStage(Wavelets())

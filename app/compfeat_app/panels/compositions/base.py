@@ -4,14 +4,15 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
+from compfeat_app.panels.compositions.selection import findings_of, select, selected
 from compfeat_app.panels.view import View
 from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.figures.descriptions import facts
+from compfeat_core.compositions.figures.level_sheets import label, level_title
+from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
+from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.experiment.figure_settings import Labelling
-from compfeat_core.experiment.findings import Findings
-from compfeat_core.figures.descriptions import facts
-from compfeat_core.figures.level_sheets import label, level_title
-from compfeat_core.figures.overlay import OVERLAY_COLOURS
 
 GLYPH_SIDE, RELATIVE_SIDE = 54, 40
 ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False)
@@ -20,13 +21,11 @@ ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False
 class HierarchyView(View):
     @property
     def findings(self) -> Findings:
-        findings = self.state.findings(self.stage)
-        assert findings is not None
-        return findings
+        return findings_of(self.state, self.stage)
 
     @property
     def selection(self) -> list[Ref]:
-        return self.state.selection(self.findings)
+        return selected(self.state, self.findings)
 
     @property
     def highlights(self) -> dict[Hashable, str]:
@@ -35,7 +34,7 @@ class HierarchyView(View):
 
     def pick(self, ref: Ref, adding: bool = False) -> None:
         if self.ready and self.findings.find(Findings.name(ref)):
-            self.state.select(self.findings, ref, toggle=adding)
+            select(self.state, self.findings, ref, toggle=adding)
 
 
 def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:

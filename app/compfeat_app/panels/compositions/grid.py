@@ -54,8 +54,7 @@ class LevelGrid(HierarchyView):
 
     @property
     def figure_name(self) -> str:
-        """The catalogue's figure of what is in view."""
-        prefix, order = "gray-" * (self.stage != "levels"), self.level.currentText().removeprefix("Level ")
+        prefix, order = self.findings.maker.figure_prefix, self.level.currentText().removeprefix("Level ")
         if not self.level.currentIndex():
             return f"{prefix}hierarchy"
         return f"{prefix}{'suspicious' if self.which.currentIndex() and order != '1' else 'level'}-{order}"

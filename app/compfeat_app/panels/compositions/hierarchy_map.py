@@ -12,8 +12,8 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.painting import crisp, draw_glyph, draw_highlight, image_of
+from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.experiment.findings import Findings
 from compfeat_core.sheets import PALETTE
 
 ASPECT, LEAST_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14

@@ -13,13 +13,13 @@ from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, Survey, firing_at
+from compfeat_core.compositions.figures import descriptions
+from compfeat_core.compositions.figures.gallery import footprint, match_tiles, surveyed
+from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.experiment.findings import Findings
-from compfeat_core.figures import descriptions
-from compfeat_core.figures.gallery import footprint, match_tiles, surveyed
-from compfeat_core.figures.wording import figure
 from compfeat_core.job import Job
 from compfeat_core.sheets import Tiles
+from compfeat_core.wording import figure
 
 FACTS_WIDTH_IN_LINES = 15
 SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys

@@ -8,8 +8,8 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, column, row
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.picture_view import PictureView
-from compfeat_core.experiment.figure_settings import Focus
-from compfeat_core.figures.overlay import overlay
+from compfeat_core.compositions.figures.overlay import overlay
+from compfeat_core.compositions.figures.settings import Selection
 from compfeat_core.sheets import Picture
 
 CLOSE_ZOOM = 4
@@ -42,7 +42,7 @@ class OnImage(HierarchyView):
         if self.is_new("corpus", findings.run.corpus):
             self._place = None
         labels = findings.hierarchy.alphabet.labels
-        focus = self.state.figures.only(Focus).changed(state=min(self.state.figures.state, len(labels)))
+        focus = self.state.figures.only(Selection).changed(state=min(self.state.figures.state, len(labels)))
         self.detection_controls.setVisible(focus.overlay in ("outlines", "heat"))
         self.states.setVisible(focus.overlay == "posterior")
         self.states.offer([f"State {each}" for each in labels], focus.state - 1)

@@ -13,7 +13,7 @@ from compfeat_app.widgets.basics import Splitter, column
 
 
 class CompositionsPanel(QWidget):
-    def __init__(self, state: State, stage: str = "levels") -> None:
+    def __init__(self, state: State, stage: str) -> None:
         super().__init__()
         self.levels, self.on_image, self.inspector = (
             LevelGrid(state, stage),

@@ -10,8 +10,8 @@ from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, column, label, row, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
+from compfeat_core.compositions.figures.sortable_table import Listing
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.listing import Listing
 
 NO_PARENT = QModelIndex()
 FILTER_HELP = "Comparisons that must all hold, such as: order = 4, count >= 5, score > 0.001"

@@ -1,0 +1,36 @@
+"""The results that have earned a panel of their own. Any other gets a tab for each of its stage's figures."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.panels.em import EmPanel
+from compfeat_app.panels.figure_view import FigureTabs
+from compfeat_app.panels.gray_model import ModelView
+from compfeat_app.panels.images import ImagesPanel
+from compfeat_app.panels.patches import PatchesPanel
+from compfeat_app.panels.view import Guided
+from compfeat_app.panels.vocabulary import VocabularyPanel
+from compfeat_app.state import State
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.gray.model import GrayFit
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.patches.mixture import Mixture
+from compfeat_core.patches.representatives import Patches
+from compfeat_core.pipeline import Stage
+from compfeat_core.vocabulary.entries import Vocabulary
+
+PANELS: dict[type, Callable[[State, str], QWidget]] = {
+    Corpus: ImagesPanel,
+    Patches: PatchesPanel,
+    Mixture: EmPanel,
+    Hierarchy: CompositionsPanel,
+    Vocabulary: VocabularyPanel,
+    GrayFit: ModelView,
+}
+
+
+def panel_for(state: State, stage: Stage) -> Guided:
+    panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
+    return Guided(state, stage.name, lambda: panel(state, stage.name), stage.guidance)

@@ -1,0 +1,68 @@
+"""The commands that act on images: `binarize`, `apply` and `relink`."""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from compfeat_app.terminal.experiments import learn, opened, starting_point
+from compfeat_app.terminal.parser import PATH_HELP, Commands, given
+from compfeat_app.terminal.printing import print_json
+from compfeat_app.terminal.progress import terminal_job, warn
+from compfeat_core.compositions.applying import apply_run
+from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.images.stages import IMAGES
+from compfeat_core.images.writing import write_binarized
+from compfeat_core.pipeline import Settings
+from compfeat_core.storage.experiments import save
+from compfeat_core.wording import counted
+
+
+def declare(commands: Commands) -> None:
+    parser = commands.add("binarize", "write each image as the method sees it, as PNG", binarize)
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
+    parser.add_argument("--out", required=True, metavar="FOLDER", help="where to write the images")
+    parser.add_computing([IMAGES])
+
+    parser = commands.add("apply", "score a saved experiment's compositions on other images", apply)
+    parser.add_saved()
+    parser.add_learning([IMAGES], PATH_HELP)
+
+    parser = commands.add(
+        "relink", "find a saved experiment's moved images by their content, and save it again", relink
+    )
+    parser.add_argument("file", metavar="FILE.compfeat")
+    parser.add_argument("folder", metavar="FOLDER", help="where the images are now")
+    parser.add_json()
+
+
+def binarize(options: Namespace) -> None:
+    with terminal_job(options.threads) as job:
+        run = starting_point(options).run.compute(IMAGES.name, job=job)
+        files = write_binarized(IMAGES.of(run), options.out, job)
+    for warning in IMAGES.warnings(run):
+        warn(warning)
+    if options.json:
+        data = IMAGES.summary(run)
+        print_json(data | {"images": [each | {"file": file} for each, file in zip(data["images"], files, strict=True)]})
+    else:
+        print(f"Wrote {counted(len(files), 'image')} to {options.out}.")
+
+
+def apply(options: Namespace) -> None:
+    experiment = opened(options)
+    applied = apply_run(experiment.run, options.paths, **given(options, Settings))
+    learn(replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs)), [LEVELS], options)
+
+
+def relink(options: Namespace) -> None:
+    experiment = opened(options)
+    with terminal_job() as job:
+        experiment = replace(experiment, runs=relinked(experiment.runs, options.folder, job))
+        save(experiment, options.file, job=job)
+        notices = [source_notice(each, job) for each in experiment.runs]
+    for notice in filter(None, notices):
+        warn(notice)
+    if options.json:
+        print_json(IMAGES.summary(experiment.run))
+    else:
+        print(f"Relinked the images of {options.file}.")

@@ -1,0 +1,21 @@
+"""Scoring one run's compositions on other images."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import Location
+from compfeat_core.images.runs import new_run
+from compfeat_core.patches.stages import MIXTURE
+from compfeat_core.pipeline import Run
+
+
+def apply_run(run: Run, paths: Location | Iterable[Location], **settings: Any) -> Run:
+    """A run, not yet computed, that learns nothing."""
+    if not run.coherent(LEVELS.name):
+        raise CompfeatError(f"{run.name} has no compositions to apply: run it first.")
+    images, made = new_run(paths), run.settings_that_made(LEVELS.name)
+    learned = Run(run.name, (), made, {stage.name: run.results[stage.name] for stage in (MIXTURE, LEVELS)})
+    chosen = made.changed(**{"exclude": (), "holdout": 0} | settings)
+    return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned)

@@ -1,0 +1,1 @@
+"""A hierarchy as sheets, tables and words."""

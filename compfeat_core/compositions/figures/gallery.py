@@ -1,0 +1,65 @@
+"""A composition's strongest matches, cut out of their images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compfeat_core.colours import coloured, rgb
+from compfeat_core.compositions.detection import Match, Survey, survey
+from compfeat_core.compositions.figures.overlay import INK_SHADE, OVERLAY_COLOURS
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.job import Job
+from compfeat_core.sheets import Sheet, Table, Tiles
+from compfeat_core.wording import counted
+
+MARGIN_CELLS = 3
+TINT = 0.45
+
+
+def footprint(findings: Findings, ref: Ref) -> np.ndarray:
+    """(height, width) bool: the image pixels that a composition's cells cover."""
+    alphabet, cells = findings.hierarchy.alphabet, findings.hierarchy.cells(ref)
+    corners, side = cells[:, :2].astype(int) * alphabet.stride, findings.layer.extent
+    mask = np.zeros(corners.max(axis=0) + side, bool)
+    for row, column in corners:
+        mask[row : row + side, column : column + side] = True
+    return mask
+
+
+def surveyed(findings: Findings, ref: Ref, job: Job) -> Survey:
+    return survey(findings.layer, findings.hierarchy.cells(ref), job)
+
+
+def match_tiles(findings: Findings, ref: Ref, matches: Sequence[Match], *, named: bool = False) -> Tiles:
+    """A tile's item is its index among the matches."""
+    corpus, mask = findings.run.corpus, footprint(findings, ref)
+    margin = MARGIN_CELLS * findings.hierarchy.alphabet.stride
+    mask = np.pad(mask, margin)
+    tiles, labels = [], []
+    for match in matches:
+        top, left = match.row - margin, match.column - margin
+        whole = findings.maker.shades(findings.run, match.image)
+        inside = whole[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
+        shades = np.full(mask.shape, np.nan, np.float32)
+        shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+        tile = coloured(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
+        tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
+        tiles.append(tile)
+        labels.append(f"{match.strength:.2f}" + (f"\n{corpus.names[match.image]}" if named else ""))
+    return Tiles("", tuple(tiles), tuple(labels), tuple(range(len(tiles))))
+
+
+def gallery_sheet(findings: Findings, ref: Ref, job: Job) -> Sheet:
+    found, names = surveyed(findings, ref, job), findings.run.corpus.names
+    rows = tuple((names[match.image], match.row, match.column, match.strength) for match in found.matches)
+    caption = (
+        "The composition's cells are tinted; below each match are its strength and its image. "
+        f"It fires in {found.images:,} of {counted(len(names), 'image')}."
+    )
+    return Sheet(
+        f"The strongest matches of {findings.name(ref)}",
+        caption,
+        (match_tiles(findings, ref, found.matches, named=True),),
+        table=Table(("image", "row", "column", "strength"), rows),
+    )

@@ -1,0 +1,55 @@
+"""The figures of a hierarchy, whatever its first layer."""
+
+from collections.abc import Callable, Iterator
+
+from compfeat_core.compositions.figures import level_sheets
+from compfeat_core.compositions.figures.gallery import gallery_sheet
+from compfeat_core.compositions.figures.overlay import overlay_sheet
+from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.images.figures import chosen_image
+from compfeat_core.pipeline import Kind, Request
+from compfeat_core.sheets import Sheet
+
+LABELS = ("label_rank", "label_score", "label_count")
+GRID = ("columns", "top", "hide_plain", *LABELS)
+RANGE = ("from_level", "to_level", "columns", "top_per_level")
+OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignments", "state")
+
+
+def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
+    orders = findings.hierarchy.orders
+
+    def selected(request: Request) -> list[Ref]:
+        return findings.selected(request.settings.select)
+
+    def level(order: int, kept_only: bool) -> Callable[[Request], Sheet]:
+        return lambda r: level_sheets.levels_sheet(findings, [order], r.settings.only(Labelling), kept_only=kept_only)
+
+    def hierarchy(request: Request) -> Sheet:
+        labelling = request.settings.only(Labelling).changed(top=request.settings.top_per_level)
+        return level_sheets.levels_sheet(findings, [n for n in orders if n in labelling.orders], labelling)
+
+    def selection(request: Request) -> Sheet:
+        return level_sheets.selection_sheet(findings, selected(request), request.settings.only(Labelling))
+
+    def tree(request: Request) -> Sheet:
+        return level_sheets.tree_sheet(findings, selected(request)[-1], request.settings.only(Labelling))
+
+    def overlay(request: Request) -> Sheet:
+        refs = selected(request) if request.settings.overlay in ("outlines", "heat") else []
+        return overlay_sheet(findings, refs, chosen_image(request), request.settings.only(Selection))
+
+    def gallery(request: Request) -> Sheet:
+        return gallery_sheet(findings, selected(request)[-1], request.job)
+
+    yield Kind("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *LABELS))
+    yield Kind("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
+    yield Kind("tree", "Tree of parts", tree, ("select", *LABELS))
+    yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
+    yield Kind("gallery", "Strongest matches", gallery, ("select", "columns"))
+    for order in orders:
+        yield Kind(f"level-{order}", f"Level {order}, kept", level(order, True), GRID)
+    for order in orders[1:]:
+        yield Kind(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID)

@@ -1,0 +1,124 @@
+"""Where compositions fire, drawn on an image."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.colours import coloured, rgb
+from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
+from compfeat_core.compositions.figures.level_sheets import tiles
+from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.originals import read_original
+from compfeat_core.sheets import PALETTE, UNUSED_TINT, ColourScale, Outline, Picture, Sheet, Table, Tiles
+from compfeat_core.wording import counted
+
+OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
+"""Those that stand out on both black and white come first."""
+FILL_OPACITY, HEAT_OPACITY = 90, 215
+INK_SHADE = 0.55  # against full black, small coloured marks are lost
+
+
+def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection) -> Picture:
+    corpus = findings.run.corpus
+    height, width = corpus.shapes[image].tolist()
+    if focus.backdrop == "original":
+        pixels = read_original(corpus, image, findings.run.image_settings)
+    else:
+        pixels = coloured(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
+    backdrop = Picture(corpus.names[image], pixels, size=(height, width))
+    if focus.overlay == "posterior":
+        return _posterior(backdrop, findings, image, focus.state - 1)
+    if focus.overlay == "states":
+        return _states(backdrop, findings, image)
+    if len(refs) > len(OVERLAY_COLOURS):
+        raise CompfeatError(f"At most {len(OVERLAY_COLOURS)} compositions can be told apart on one image.")
+    requests = [
+        (findings.layer, image, findings.hierarchy.cells(ref), focus.min_strength, focus.all_alignments) for ref in refs
+    ]
+    strengths = [coverage(*request) for request in requests]
+    legend = tuple(
+        (colour, f"{findings.name(ref)}, {counted(len(detections(*request).strengths), 'detection')}")
+        for colour, ref, request in zip(OVERLAY_COLOURS, refs, requests, strict=False)
+    )
+    wash = np.zeros((height, width, 4), np.uint8)
+    strongest = np.zeros((height, width), np.float32)
+    for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):
+        wins = strength > strongest
+        strongest[wins] = strength[wins]
+        wash[wins, :3] = rgb(colour)
+    if focus.overlay == "outlines":
+        wash[:, :, 3] = (strongest > 0) * np.uint8(FILL_OPACITY)
+        pairs = zip(OVERLAY_COLOURS, strengths, strict=False)
+        outlines = tuple(Outline(colour, boundary(strength > 0)) for colour, strength in pairs)
+        return replace(backdrop, wash=wash, outlines=outlines, legend=legend)
+    if len(refs) == 1:
+        scale = ColourScale(f"strength of {findings.name(refs[0])}", min(focus.min_strength, 0.99), 1)
+        return replace(backdrop, wash=_heat(strongest, scale, strongest > 0), scale=scale)
+    wash[:, :, 3] = strongest.clip(0, 1) * HEAT_OPACITY
+    return replace(backdrop, wash=wash, legend=legend)
+
+
+def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
+    picture = overlay(findings, refs, image, focus)
+    if focus.overlay in ("posterior", "states"):
+        alphabet = findings.hierarchy.alphabet
+        states = [focus.state - 1] if focus.overlay == "posterior" else range(len(alphabet.labels))
+        key = Tiles("", tuple(alphabet.pictures[states]), tuple(str(alphabet.labels[state]) for state in states))
+        title = "One state's posterior" if focus.overlay == "posterior" else "The most probable state of each patch"
+        return Sheet(title, "Below the image: each state's picture and number.", (picture, key), columns=1)
+    rows = []
+    for ref in refs:
+        found = detections(
+            findings.layer, image, findings.hierarchy.cells(ref), focus.min_strength, focus.all_alignments
+        )
+        for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
+            rows.append((picture.title, ref.order, ref.rank + 1, row, column, strength))
+    where = "at every alignment" if focus.all_alignments else "on the patch grid"
+    caption = (
+        f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
+    )
+    glyphs = tiles(findings, "", refs, Labelling(label_score=False), with_order=True)
+    table = Table(("image", "order", "rank", "row", "column", "strength"), tuple(rows))
+    return Sheet("Where the compositions fire", caption, (picture, glyphs), columns=1, table=table)
+
+
+def boundary(mask: np.ndarray) -> np.ndarray:
+    """(m, 2, 2) the straight runs of the border of a mask (h, w), as in `Outline.segments`."""
+
+    def horizontal(region: np.ndarray) -> np.ndarray:
+        padded = np.pad(region, 1)
+        edges = padded[1:] != padded[:-1]
+        rows, ends = np.nonzero(edges[:, 1:] != edges[:, :-1])
+        return np.stack([ends, rows], axis=1).reshape(-1, 2, 2)
+
+    return np.concatenate([horizontal(mask), horizontal(mask.T)[:, :, ::-1]])
+
+
+def _heat(values: np.ndarray, scale: ColourScale, shown: np.ndarray | bool) -> np.ndarray:
+    opacity = np.broadcast_to(shown * np.uint8(HEAT_OPACITY), values.shape)
+    return np.dstack([coloured(values, scale), opacity])
+
+
+def _posterior(backdrop: Picture, findings: Findings, image: int, state: int) -> Picture:
+    labels = findings.hierarchy.alphabet.labels
+    if state >= len(labels):
+        raise CompfeatError(f"There is no state {state + 1}: there are {len(labels)}.")
+    scale = ColourScale(f"posterior of {labels[state]}", 0, 1)
+    return replace(backdrop, wash=_heat(posterior_map(findings.layer, image, state), scale, True), scale=scale)
+
+
+def _states(backdrop: Picture, findings: Findings, image: int) -> Picture:
+    """Each patch redrawn as its most probable state: that reads better than a dozen colours would."""
+    alphabet = findings.hierarchy.alphabet
+    states, stride, side = likeliest_states(findings.layer, image), alphabet.stride, alphabet.pictures.shape[1]
+    pictures = np.concatenate([alphabet.pictures, np.full((1, side, side), np.nan, np.float32)])
+    picked = (np.arange(stride) * side + side // 2) // stride
+    blocks = coloured(pictures[:, picked][:, :, picked])[states]
+    redrawn = blocks.swapaxes(1, 2).reshape(states.shape[0] * stride, states.shape[1] * stride, 3)
+    wash = np.zeros((*backdrop.shape, 4), np.uint8)
+    wash[: redrawn.shape[0], : redrawn.shape[1]] = np.dstack([redrawn, np.full(redrawn.shape[:2], 255, np.uint8)])
+    return replace(backdrop, wash=wash, legend=((UNUSED_TINT, "background state"),))

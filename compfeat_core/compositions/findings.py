@@ -1,0 +1,125 @@
+"""A hierarchy with all that is needed to inspect it, whatever its first layer."""
+
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.validation import Validation
+from compfeat_core.errors import CompfeatError
+from compfeat_core.pipeline import Run, S, Stage, named
+
+
+class LayeredStage(Stage[S, Hierarchy]):
+    """A stage that composes some first layer."""
+
+    state_noun: str
+    figure_prefix = ""
+
+    @abstractmethod
+    def layer(self, run: Run) -> Layer:
+        """Over every image, the held-out ones too."""
+
+    @abstractmethod
+    def shades(self, run: Run, image: int) -> np.ndarray:
+        """(height, width) what the first layer saw."""
+
+    def validation(self, run: Run) -> Validation | None:
+        """None unless these very compositions were scored on held-out images."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    run: Run
+    stage: str = "levels"
+
+    def __post_init__(self) -> None:
+        self.maker.shown(self.run)
+
+    @property
+    def maker(self) -> LayeredStage:
+        return cast(LayeredStage, named(self.stage))
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.run.value(self.stage)
+
+    @cached_property
+    def validation(self) -> Validation | None:
+        return self.maker.validation(self.run)
+
+    @cached_property
+    def layer(self) -> Layer:
+        return self.maker.layer(self.run)
+
+    def is_stale(self, order: int) -> bool:
+        return self.hierarchy.orders.index(order) >= self.hierarchy.current
+
+    def ranks(self, order: int, *, kept_only: bool = True, hide_plain: bool = False) -> np.ndarray:
+        level = self.hierarchy.level(order)
+        shown = level.kept if kept_only else np.ones(len(level), bool)
+        return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
+
+    @cached_property
+    def best(self) -> Ref | None:
+        """The kept composition with the highest score that is not plain; failing that, any."""
+        for hide_plain in (True, False):
+            leaders = [
+                (level.score[ranks[0]], Ref(level.order, int(ranks[0])))
+                for level in self.hierarchy.levels[1:]
+                if len(ranks := self.ranks(level.order, hide_plain=hide_plain))
+            ]
+            if leaders:
+                return max(leaders)[1]
+        return None
+
+    def held_out(self, ref: Ref) -> tuple[float, bool] | None:
+        """Its score on the held-out images, and whether it holds up; None if it was not tested."""
+        if self.validation is None or ref.order == 1:
+            return None
+        index = self.hierarchy.orders.index(ref.order)
+        score = float(self.validation.scores[index][ref.rank])
+        return None if np.isnan(score) else (score, bool(self.validation.holds_up[index][ref.rank]))
+
+    def is_doubtful(self, ref: Ref) -> bool:
+        level, held_out = self.hierarchy.level(ref.order), self.held_out(ref)
+        return bool(level.probable_noise[ref.rank] or (held_out and not held_out[1]))
+
+    def rival(self, ref: Ref) -> Ref | None:
+        """The better-ranked neighbour that pruned it."""
+        rank = int(self.hierarchy.level(ref.order).rival[ref.rank])
+        return Ref(ref.order, rank) if rank >= 0 else None
+
+    def fate(self, ref: Ref) -> str:
+        level = self.hierarchy.level(ref.order)
+        if level.kept[ref.rank]:
+            return "kept"
+        if level.rival[ref.rank] >= 0:
+            return "pruned"
+        rare = level.expected_count[ref.rank] < self.hierarchy.settings.min_count
+        return "too rare" if rare else "not chosen"
+
+    @staticmethod
+    def name(ref: Ref) -> str:
+        return f"{ref.order}:{ref.rank + 1}"
+
+    def find(self, name: str) -> Ref | None:
+        """The composition called `name`, as in "4:7"."""
+        match = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name)
+        if match and (order := int(match[1])) in self.hierarchy.orders:
+            return Ref(order, int(match[2]) - 1) if 0 < int(match[2]) <= len(self.hierarchy.level(order)) else None
+        return None
+
+    def selected(self, names: tuple[str, ...]) -> list[Ref]:
+        """The compositions named, or the best one."""
+        refs = [self.find(name) for name in names] or [self.best]
+        if None in refs:
+            missing = f"called {names[refs.index(None)]}; name one as ORDER:RANK" if names else "to show"
+            raise CompfeatError(f"There is no composition {missing}.")
+        return [ref for ref in refs if ref]

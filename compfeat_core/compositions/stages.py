@@ -1,0 +1,189 @@
+"""The search for compositions as a stage, and their test on held-out images."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from compfeat_core.compositions.comparing import compare_runs
+from compfeat_core.compositions.consistency import check_hierarchy
+from compfeat_core.compositions.engine.precompiling import begin_warm_up, warm_up
+from compfeat_core.compositions.figures.comparison_sheets import comparison_sheet
+from compfeat_core.compositions.figures.kinds import RANGE, hierarchy_kinds
+from compfeat_core.compositions.figures.report import level_sections, levels_note
+from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
+from compfeat_core.compositions.findings import Findings, LayeredStage
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.layer import Layer, PatchLayer
+from compfeat_core.compositions.recounting import rescore
+from compfeat_core.compositions.search import resparsen, search
+from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
+from compfeat_core.compositions.validation import Validation, validate
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.stages import IMAGES, SPLIT
+from compfeat_core.job import Job
+from compfeat_core.options import Options
+from compfeat_core.patches.stages import MIXTURE
+from compfeat_core.pipeline import (
+    RUN,
+    Data,
+    Kind,
+    Note,
+    Request,
+    Run,
+    S,
+    Section,
+    Settings,
+    Stage,
+    Step,
+    require,
+    require_array,
+)
+from compfeat_core.sheets import Sheet
+
+DEFAULT_ORDER = {"levels": 8, "doubling": 32}
+
+
+class HierarchyStage(LayeredStage[S]):
+    """What the stages that make a hierarchy share."""
+
+    result, figure_settings = Hierarchy, (Labelling, Selection)
+
+    def fingerprint(self, result: Hierarchy) -> list[bytes]:
+        """Memory may have run out at another level."""
+        return [repr([len(level) for level in result.levels]).encode()]
+
+    def check(self, run: Run) -> None:
+        check_hierarchy(self.of(run))
+
+    def is_partly_stale(self, result: Hierarchy) -> bool:
+        return result.current < len(result.levels)
+
+    def summary(self, run: Run) -> Data:
+        return hierarchy_summary(self.of(run), self.validation(run))
+
+    def lines(self, run: Run) -> Iterator[str]:
+        return table_lines(self.summary(run))
+
+    def figures(self, run: Run) -> Iterator[Kind]:
+        return hierarchy_kinds(Findings(run, self.name))
+
+    def tidied(self, run: Run, focus: Any) -> Data:
+        named = [name for name in focus.select if Findings(run, self.name).find(name)]
+        return {"select": named, "state": min(focus.state, len(self.of(run).alphabet.labels))}
+
+
+class Levels(HierarchyStage[SearchSettings]):
+    name, title, help = (
+        "levels",
+        "Compositions",
+        "Parts that occur together more often than chance, grown level by level.",
+    )
+    guidance = "Press Run to grow compositions. Each level appears here as it is finished."
+    settings, needs, applied, resumes, state_noun = SearchSettings, (MIXTURE,), True, True, "Patch"
+    command, step = RUN, Step("compositions", title, help, further=False)
+
+    def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:
+        layer = PatchLayer(SPLIT.training(run), MIXTURE.of(run))
+        if run.learned:
+            return rescore(self.of(run.learned), layer, job)
+        hierarchy = search(layer, settings, job, self.of(run) if run.can_go_on(self.name) else None)
+        if hierarchy.stopped:
+            job.on_warning(hierarchy.stopped)
+        return hierarchy
+
+    def implied(self, before: Settings, changes: Data) -> Data:
+        search = changes.get("search", before.search)
+        return {} if search == before.search else {"levels": DEFAULT_ORDER[search]}
+
+    def warm_up(self, job: Job | None) -> None:
+        warm_up(job) if job else begin_warm_up()
+
+    def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
+        if run.learned or not run.can_go_on(self.name):
+            return None
+        made = self.made_with(run)
+        moved = made.only(SparsenSettings) != run.settings.only(SparsenSettings)
+        return partial(self.resparsened, run) if moved and made.search == run.settings.search == "levels" else None
+
+    def resparsened(self, run: Run, job: Job) -> Run:
+        """Every level sparsened by the present settings, with no recount. Those whose parts changed await `compute`."""
+        searched = run.changed(levels=self.made_with(run).levels)
+        layer = PatchLayer(SPLIT.training(run), MIXTURE.of(run))
+        hierarchy = resparsen(self.of(run), searched.settings_of(self.name), layer, job)
+        whole = not self.is_partly_stale(hierarchy) and hierarchy.orders[-1] == searched.settings.levels
+        return replace(searched.with_result(self.name, hierarchy, complete=whole), settings=run.settings)
+
+    def layer(self, run: Run) -> Layer:
+        return PatchLayer(IMAGES.of(run), MIXTURE.of(run))
+
+    def shades(self, run: Run, image: int) -> np.ndarray:
+        return IMAGES.of(run).shades(image)
+
+    def validation(self, run: Run) -> Validation | None:
+        return VALIDATION.of(run) if run.coherent(VALIDATION.name) else None
+
+    def attributes(self) -> dict[str, Callable[[Run], Any]]:
+        return {"hierarchy": self.of, "validation": self.validation}
+
+    def check(self, run: Run) -> None:
+        super().check(run)
+        if run.coherent(self.name):
+            require("states", np.array_equal(self.of(run).alphabet.labels, MIXTURE.of(run).representatives))
+
+    def offered(self, run: Run) -> Data:
+        own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
+        return own and dict.fromkeys(("search", "levels")) | own | {"radius": radius} | SPLIT.offered(run)
+
+    def figures(self, run: Run) -> Iterator[Kind]:
+        yield from super().figures(run)
+        yield Kind("comparison", "Comparison", _comparison, RANGE, paired=True)
+
+    def notes(self, run: Run) -> Iterator[Note]:
+        yield levels_note(self.of(run))
+
+    def sections(self, run: Run, job: Job) -> Iterator[Section]:
+        return level_sections(run)
+
+
+def _comparison(request: Request) -> Sheet:
+    run, other, chosen = request.run, request.other, request.settings.only(Labelling)
+    assert other is not None
+    comparison, names = compare_runs(run, other, request.job), (run.name, other.name)
+    return comparison_sheet(comparison, names, chosen.orders, chosen.top_per_level, request.settings.columns)
+
+
+LEVELS = Levels()
+
+
+class HeldOutScores(Stage[Options, Validation]):
+    """It is shown with the levels that it tests."""
+
+    name, title, help = "validation", "Held-out scores", "Each composition's score on images that were held out."
+    settings, result, needs, command, step = Options, Validation, (LEVELS,), RUN, None
+
+    def make(self, run: Run, settings: Options, job: Job) -> Validation:
+        if (held_out := SPLIT.testing(run)) is None:
+            raise CompfeatError("No images are held out: set a held-out share, such as 0.2.")
+        return validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)
+
+    def is_automatic(self, settings: Settings) -> bool:
+        return bool(settings.holdout)
+
+    def attributes(self) -> dict[str, Callable[[Run], Any]]:
+        return {}
+
+    def check(self, run: Run) -> None:
+        if tests := LEVELS.validation(run):
+            for level, scores, holds_up in zip(LEVELS.of(run).levels, tests.scores, tests.holds_up, strict=True):
+                require_array("held-out scores", scores, (len(level),), "f")
+                require_array("held-out scores", holds_up, (len(level),), "b")
+
+    def summary(self, run: Run) -> Data:
+        return {}
+
+
+VALIDATION = HeldOutScores()

@@ -1,1 +1,0 @@
-"""Settings to stages to results, and the file that keeps them."""

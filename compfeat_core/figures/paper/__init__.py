@@ -1,0 +1,1 @@
+"""Sheets as Matplotlib figures of an exact size."""

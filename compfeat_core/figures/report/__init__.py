@@ -1,0 +1,1 @@
+"""One PDF that documents a run."""

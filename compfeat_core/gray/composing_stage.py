@@ -1,0 +1,48 @@
+"""Compositions of gray-level units as a stage."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.stages import HierarchyStage
+from compfeat_core.gray.composing import ComposingSettings, compose_units, unit_layer
+from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
+from compfeat_core.images.originals import read_gray
+from compfeat_core.images.stages import IMAGES
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Data, Kind, Run, Stage, named
+
+
+class UnitCompositions(HierarchyStage[ComposingSettings]):
+    name, title, guidance = "gray-compositions", "Compositions of units", GrayStage.guidance
+    help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
+    settings, family, in_report, state_noun, figure_prefix = ComposingSettings, GRAY, False, "Unit", "gray-"
+
+    def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
+        return (named(f"gray-{settings.gray_layer}"),)
+
+    def make(self, run: Run, settings: ComposingSettings, job: Job) -> Hierarchy:
+        return compose_units(run.gray(settings.gray_layer), gray_images(run), settings, job)
+
+    def layer(self, run: Run) -> Layer:
+        return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
+
+    def shades(self, run: Run, image: int) -> np.ndarray:
+        return read_gray(IMAGES.of(run), image, IMAGES.made_with(run))
+
+    def offered(self, run: Run) -> Data:
+        return self.inputs(run.settings_of(self.name))[0].offered(run) | super().offered(run)
+
+    def lines(self, run: Run) -> Iterator[str]:
+        yield "\nCompositions of gray-level units"
+        yield from super().lines(run)
+
+    def figures(self, run: Run) -> Iterator[Kind]:
+        for kind in super().figures(run):
+            yield replace(kind, name=self.figure_prefix + kind.name, title=f"{kind.title} (gray units)")
+
+
+UNIT_COMPOSITIONS = UnitCompositions()

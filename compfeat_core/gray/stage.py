@@ -1,0 +1,76 @@
+"""Any gray-level model as a stage."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview
+from compfeat_core.images.figures import chosen_image
+from compfeat_core.images.stages import IMAGES
+from compfeat_core.job import Job
+from compfeat_core.options import setting
+from compfeat_core.pipeline import Command, Data, Family, Focus, Kind, Request, Run, S, Stage, Step
+from compfeat_core.sheets import Sheet
+
+GRAY = Family(
+    Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images."),
+    Command("gray", "fit a gray-level model"),
+    first="gray-ica",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnitFocus(Focus):
+    unit: int = setting(1, "Unit", "The number of a gray-level model's unit.", low=1, high=1_000_000, pointer=True)
+    second_unit: int = setting(
+        2, "Second unit", "The unit that it is paired with.", low=1, high=1_000_000, pointer=True
+    )
+
+
+def gray_images(run: Run) -> GrayImages:
+    return GrayImages(IMAGES.of(run), IMAGES.made_with(run))
+
+
+class GrayStage(Stage[S, Fit]):
+    guidance = "Press Run to fit this model to the gray pixels of the images."
+    family, needs, figure_settings, in_report = GRAY, (IMAGES,), (UnitFocus,), False
+
+    def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
+        self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
+        self.settings, self.result, self.version = model.settings, model.result, version
+
+    def make(self, run: Run, settings: S, job: Job) -> Fit:
+        return self.model.fit(gray_images(run), settings, job)
+
+    def attributes(self) -> dict[str, Callable[[Run], Any]]:
+        return super().attributes() | {"gray_images": gray_images}
+
+    def summary(self, run: Run) -> Data:
+        return self.of(run).summary()
+
+    def lines(self, run: Run) -> Iterator[str]:
+        yield f"\n{self.title}"
+        for measure, value in self.of(run).measures.items():
+            yield f"{value:>10.4g}  {self.model.describe_measure(measure)}"
+
+    def figures(self, run: Run) -> Iterator[Kind]:
+        model, fit, images = self.model, self.of(run), gray_images(run)
+
+        def chosen(request: Request, setting: str) -> int:
+            return request.index(setting, len(model.units(fit)), "unit")
+
+        def whole(overview: Overview, _: Request) -> Sheet:
+            return overview.sheet()
+
+        def unit(request: Request) -> Sheet:
+            return model.unit_sheet(fit, chosen(request, "unit"), images, chosen_image(request), request.job)
+
+        def pair(request: Request) -> Sheet:
+            return model.pair_sheet(fit, chosen(request, "unit"), chosen(request, "second_unit"), images, request.job)
+
+        for slug, overview in model.overviews(fit).items():
+            uses = ("columns",) * overview.flows
+            yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
+        yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
+        yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))

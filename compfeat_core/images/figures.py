@@ -1,0 +1,96 @@
+"""An image beside what the method sees of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+
+from compfeat_core.colours import coloured
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.originals import preview, read_original
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.options import setting
+from compfeat_core.pipeline import Focus, Request, Run
+from compfeat_core.sheets import Picture, Sheet, Table
+
+ENLARGEMENT = 36
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageFocus(Focus):
+    image: int = setting(1, "Image", "The number of the image to show.", low=1, high=10_000_000, pointer=True)
+
+
+def chosen_image(request: Request) -> int:
+    return request.index("image", len(request.run.corpus))
+
+
+def image_sheet(run: Run, image: int) -> Sheet:
+    corpus = run.corpus
+    shades = corpus.shades(image)
+    panes = (
+        Picture("Original", read_original(corpus, image, run.image_settings), size=shades.shape),
+        Picture("Binarized" if corpus.gray_levels == 2 else "Three gray levels", shades),
+        Picture("A detail, enlarged", busiest_square(shades)),
+    )
+    rows = tuple((name, *shape) for name, shape in zip(corpus.names, corpus.shapes.tolist(), strict=True))
+    caption = f"The method sees it at {shades.shape[1]}×{shades.shape[0]} pixels."
+    return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
+
+
+def busiest_square(shades: np.ndarray) -> np.ndarray:
+    top, left = _busiest_corner(shades)
+    return shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]
+
+
+def _busiest_corner(shades: np.ndarray) -> tuple[int, int]:
+    """Of the square whose tones are most mixed; the centre of a page is often blank."""
+    tops, lefts = (np.linspace(0, max(size - ENLARGEMENT, 0), 9, dtype=int).tolist() for size in shades.shape)
+    corners = [(top, left) for top in tops for left in lefts]
+    return max(corners, key=lambda at: shades[at[0] : at[0] + ENLARGEMENT, at[1] : at[1] + ENLARGEMENT].var())
+
+
+@dataclass(frozen=True)
+class Preview:
+    original: Picture | None
+    quantized: Picture
+    note: str
+    detail: tuple[int, int]
+    """The row and column of a place that is worth magnifying."""
+    trouble: str = ""
+    """Why there is no original."""
+
+
+def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
+    """One image under `settings`, which need not be those that the corpus was loaded with."""
+    corpus, original, trouble = run.corpus, None, ""
+    shades, levels, note = corpus.shades(image), corpus.gray_levels, ""
+    changed = replace(settings, exclude=()) != replace(run.image_settings, exclude=())
+    try:
+        if changed:
+            original, pixels = preview(corpus.paths[image], int(corpus.pages[image]), settings, corpus)
+            shades, levels = pixels / np.float32(settings.gray_levels - 1), settings.gray_levels
+            note = " This previews the new settings; Run applies them to every image."
+        else:
+            original = read_original(corpus, image, settings)
+    except CompfeatError as error:
+        trouble, note = str(error), " The new settings cannot be previewed." if changed else ""
+    (height, width), (top, left) = shades.shape, _busiest_corner(shades)
+    return Preview(
+        None if original is None else Picture("Original", original, size=(height, width)),
+        Picture("Binarized" if levels == 2 else "Three gray levels", coloured(shades)),
+        f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
+        (top + min(ENLARGEMENT, height) // 2, left + min(ENLARGEMENT, width) // 2),
+        trouble,
+    )
+
+
+def thumbnail(run: Run, box: tuple[int, int], image: int) -> np.ndarray:
+    """(h, w, 3) uint8 that fits a height and width: the original, or the binary picture if that is gone."""
+    try:
+        pixels = read_original(run.corpus, image, run.image_settings, 2 * max(box))
+    except CompfeatError:
+        pixels = coloured(run.corpus.shades(image))
+    picture = Image.fromarray(pixels)
+    picture.thumbnail(box[::-1])
+    return np.asarray(picture)

@@ -1,0 +1,48 @@
+"""The images' part of a report."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.figures import busiest_square
+from compfeat_core.images.originals import read_original
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Note, Run
+from compfeat_core.sheets import Picture, Sheet
+from compfeat_core.wording import counted
+
+MAX_NAMES = 200
+SAMPLE_IMAGES = 2
+SAMPLE_SIDE = 800
+"""The longest side of an original, as it is embedded."""
+
+
+def notes(corpus: Corpus, held_out: Corpus | None) -> Iterator[Note]:
+    used = [", ".join(_listed(corpus.names))]
+    if held_out is not None:
+        used.append(f"Held out from learning: {', '.join(_listed(held_out.names))}")
+    yield Note(f"{counted(len(corpus), 'image')} used", tuple(used))
+    if corpus.skipped:
+        reasons = [f"{each.name}: {each.reason}" for each in corpus.skipped]
+        yield Note(f"{len(reasons):,} skipped", _listed(reasons))
+
+
+def _listed(items: Sequence[str]) -> tuple[str, ...]:
+    return (*items[:MAX_NAMES], *([f"and {len(items) - MAX_NAMES:,} more"] if len(items) > MAX_NAMES else []))
+
+
+def samples_sheet(run: Run, job: Job) -> Sheet:
+    corpus, panes, remarks = run.corpus, [], []
+    for image in range(min(SAMPLE_IMAGES, len(corpus))):
+        shades = corpus.shades(image)
+        try:
+            original = job.call(partial(read_original, corpus, image, run.image_settings, SAMPLE_SIDE))
+            panes.append(Picture(corpus.names[image], original, size=shades.shape))
+        except CompfeatError as error:
+            panes.append(Picture(f"{corpus.names[image]}: its original cannot be shown", np.empty((0, 0))))
+            remarks.append(str(error))
+        panes += [Picture("As the method sees it", shades), Picture("Enlarged", busiest_square(shades))]
+    return Sheet("", " ".join(remarks), tuple(panes), columns=3)

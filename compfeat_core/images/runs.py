@@ -1,0 +1,78 @@
+"""Making a run from paths, and following its images when they move."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import SAMPLE_PREFIX, Location
+from compfeat_core.images.relinking import check_sources, relink
+from compfeat_core.images.samples import SAMPLES
+from compfeat_core.images.sources import as_text
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Run, Settings
+
+
+def new_run(paths: Location | Iterable[Location], **settings: Any) -> Run:
+    """A run with nothing computed yet. A path is a file, a folder or "sample:NAME", which brings its own kind."""
+    places = _places(paths)
+    sample = SAMPLES.get(places[0].removeprefix(SAMPLE_PREFIX)) if is_sample(places[0]) else None
+    defaults = {"kind": sample.kind} if sample else {}
+    return Run(_name(places), places, Settings().changed(**defaults | settings))
+
+
+def source_notice(run: Run, job: Job) -> str:
+    """A sentence on the source images that are gone or have changed; empty if none."""
+    return check_sources(run.corpus, job).notice(run.name, len(run.corpus)) if "images" in run.results else ""
+
+
+def relinked(runs: Iterable[Run], folder: Location, job: Job) -> tuple[Run, ...]:
+    """The same runs, with their missing sources found again under `folder` by their content."""
+    before = tuple(runs)
+    after = tuple(_relinked(run, Path(folder).absolute(), job) if "images" in run.results else run for run in before)
+    if after == before:
+        raise CompfeatError(f"No missing image was found in {folder}.")
+    return after
+
+
+def _relinked(run: Run, folder: Path, job: Job) -> Run:
+    corpus = relink(run.corpus, folder, job)
+    if corpus.paths == run.corpus.paths:
+        return run
+    # Loading again must find the same images, so a file follows its image and a folder those that were in it.
+    moves, paths = dict(zip(run.corpus.paths, corpus.paths, strict=True)), []
+    for path in run.paths:
+        inside = {old: new for old, new in moves.items() if old.startswith((path + os.sep, path + "/"))}
+        moved = [new for old, new in inside.items() if new != old]
+        if len(moved) < len(inside) or not inside:
+            paths.append(moves.get(path, path))
+        if moved and not Path(home := os.path.commonpath(moved)).is_relative_to(path):
+            paths.append(home)
+        elif moved:
+            paths.append(path)
+    paths = list(dict.fromkeys(paths))
+    return replace(
+        run, paths=tuple(paths), results={**run.results, "images": replace(run.results["images"], value=corpus)}
+    )
+
+
+def is_sample(path: str) -> bool:
+    return path.startswith(SAMPLE_PREFIX)
+
+
+def _places(paths: Location | Iterable[Location]) -> tuple[str, ...]:
+    try:
+        given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    except TypeError:
+        raise CompfeatError("Images are given by the paths of files or folders, or as sample:NAME.") from None
+    if not given or not all(given):
+        raise CompfeatError("Name at least one image, folder or sample.")
+    return tuple(path if is_sample(path) else os.path.abspath(path) for path in given)  # noqa: PTH100 (keeps links)
+
+
+def _name(places: tuple[str, ...]) -> str:
+    first = f"{places[0].removeprefix(SAMPLE_PREFIX)} sample" if is_sample(places[0]) else Path(places[0]).name
+    first = as_text(first)
+    return first if len(places) == 1 else f"{first} and {len(places) - 1} more"

@@ -1,0 +1,124 @@
+"""The first two stages: loading the images, and holding some out."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from compfeat_core.images import figures, report
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.relinking import check_sources
+from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
+from compfeat_core.images.split import Split, SplitSettings, split_corpus
+from compfeat_core.job import Job
+from compfeat_core.pipeline import RUN, Data, Kind, Note, Run, Section, Settings, Stage, Step, require, require_array
+from compfeat_core.wording import counted
+
+
+class Images(Stage[ImageSettings, Corpus]):
+    name, title = "images", "Images"
+    help = "Each image, beside the black and white that the method sees of it."
+    guidance = "No images are loaded. Press Run to read them with these settings, or add others from the Runs menu."
+    settings, result, presets, figure_settings = ImageSettings, Corpus, IMAGE_PRESETS, (figures.ImageFocus,)
+    command, step = RUN, Step(name, title, help, further=False)
+
+    def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
+        return load_corpus(run.paths, settings, job)
+
+    def implied(self, before: Settings, changes: Data) -> Data:
+        return {"stroke_width": 0} if "max_side" in changes else {}
+
+    def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
+        """The files may have changed."""
+        return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards)]
+
+    def can_remake(self, run: Run, job: Job) -> bool:
+        sources = check_sources(self.of(run), job)
+        if notice := sources.notice(run.name, len(self.of(run))):
+            job.on_warning(notice)
+        if kept := run.status(self.name) == "done" and bool(sources.missing):
+            job.on_warning("The binarized images in the experiment are used instead.")
+        return not kept
+
+    def attributes(self) -> dict[str, Callable[[Run], Any]]:
+        return {"corpus": self.of, "image_settings": self.made_with}
+
+    def check(self, run: Run) -> None:
+        corpus, count = self.of(run), len(self.of(run))
+        require("sources", count == len(corpus.paths) == len(corpus.hashes) and corpus.gray_levels in (2, 3))
+        require_array("pages", corpus.pages, (count,), "iu", 0)
+        require_array("image sizes", corpus.shapes, (count, 2), "iu", 1, 2**30)
+        require_array("image boxes", corpus.boxes, (count, 4), "iu", 0)
+        for shard, starts in zip(corpus.shards, corpus.byte_starts, strict=True):
+            require("pixels", shard.dtype == "uint8" and shard.shape == (starts[-1],))
+
+    def offered(self, run: Run) -> Data:
+        return {"kind": run.settings.kind} | super().offered(run)
+
+    def summary(self, run: Run) -> Data:
+        corpus = self.of(run)
+        sizes = zip(corpus.names, corpus.shapes.tolist(), strict=True)
+        return {
+            "images": [{"name": name, "height": height, "width": width} for name, (height, width) in sizes],
+            "skipped": [{"name": each.name, "reason": each.reason} for each in corpus.skipped],
+        }
+
+    def empty_summary(self) -> Data:
+        return {"images": [], "skipped": []}
+
+    def lines(self, run: Run) -> list[str]:
+        return [f"{run.name}: {counted(len(self.of(run)), 'image')}, {len(self.of(run).skipped):,} skipped"]
+
+    def warnings(self, run: Run) -> list[str]:
+        return [f"Skipped {each.name}: {each.reason}" for each in self.of(run).skipped]
+
+    def figures(self, run: Run) -> Iterator[Kind]:
+        title = "An image and its binarized form"
+        yield Kind("image", title, lambda request: figures.image_sheet(run, figures.chosen_image(request)), ("image",))
+
+    def tidied(self, run: Run, focus: Any) -> Data:
+        return {"image": min(focus.image, len(self.of(run)))}
+
+    def notes(self, run: Run) -> Iterator[Note]:
+        return report.notes(self.of(run), SPLIT.of(run).testing(self.of(run)) if run.coherent(SPLIT.name) else None)
+
+    def sections(self, run: Run, job: Job) -> Iterator[Section]:
+        yield Section.of_thesis(1, "sample images, with enlargements", partial(report.samples_sheet, run, job))
+
+
+IMAGES = Images()
+
+
+class HeldOut(Stage[SplitSettings, Split]):
+    name, title, help = "split", "Held-out images", "Some source files, kept out of learning."
+    settings, result, needs, command, step = SplitSettings, Split, (IMAGES,), RUN, None
+
+    def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
+        return split_corpus(IMAGES.of(run), settings)
+
+    def reads(self, settings: SplitSettings) -> Data:
+        return {"holdout": settings.holdout} | ({"seed": settings.seed} if settings.holdout else {})
+
+    def training(self, run: Run) -> Corpus:
+        return self.of(run).training(IMAGES.of(run))
+
+    def testing(self, run: Run) -> Corpus | None:
+        return self.of(run).testing(IMAGES.of(run))
+
+    def attributes(self) -> dict[str, Callable[[Run], Any]]:
+        return {"split": self.of, "training": self.training}
+
+    def check(self, run: Run) -> None:
+        if run.coherent(self.name):
+            require_array("held-out images", self.of(run).held_out, (len(IMAGES.of(run)),), "b")
+
+    def summary(self, run: Run) -> Data:
+        names = [name for name, out in zip(IMAGES.of(run).names, self.of(run).held_out, strict=True) if out]
+        return {"held_out": {"images": names}} if names else {}
+
+    def lines(self, run: Run) -> list[str]:
+        count = int(self.of(run).held_out.sum())
+        return [f"Held out: {counted(count, 'image')}"] if count else []
+
+
+SPLIT = HeldOut()

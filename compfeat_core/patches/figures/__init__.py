@@ -1,0 +1,1 @@
+"""Patches and their mixture, as sheets."""

@@ -1,0 +1,162 @@
+"""A run: some images, settings, and the result of each stage so far."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Literal
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import Paths
+from compfeat_core.job import Job
+from compfeat_core.options import Options
+from compfeat_core.pipeline import registry
+from compfeat_core.pipeline.settings import Settings
+
+Status = Literal["missing", "stale", "partial", "done"]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    value: Any
+    version: int
+    """Of its stage's method."""
+    settings: Any
+    """Its stage's own Options, when it was made."""
+    inputs: tuple[str, ...]
+    """The identities of the results that it was made from."""
+    complete: bool
+    identity: str = ""
+
+    def identified(self, stage: str) -> "Result":
+        """Named by all that made it. Defaults are left out, so that adding a setting renames nothing."""
+        maker, altered = registry.find(stage), self.settings.altered
+        read = sorted((name, altered[name]) for name in maker.reads(self.settings) if name in altered)
+        digest = hashlib.sha256(repr([stage, self.version, self.inputs, read, self.complete]).encode())
+        for part in maker.fingerprint(self.value):
+            digest.update(part)
+        return replace(self, identity=digest.hexdigest()[:32])
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Immutable: `changed` and `compute` return a new run, which shares the results that still hold.
+
+    Each stage lends it attributes, such as `run.corpus`.
+    """
+
+    name: str
+    paths: Paths
+    settings: Settings
+    results: dict[str, Result] = field(default_factory=dict, repr=False)
+    learned: "Run | None" = field(default=None, repr=False)
+    """What another run learned, to be applied unchanged to this run's images."""
+    unknown: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Results that only a later release can read, by stage, kept to be saved again."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _attributes():
+            raise AttributeError(f"A run has no attribute {name}.")
+        return _attributes()[name](self)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_attributes()]
+
+    def changed(self, **settings: Any) -> "Run":
+        """The same run under other settings. Results that they affect become stale."""
+        return replace(self, settings=self.settings.changed(**settings))
+
+    def compute(self, *stages: str, job: Job | None = None) -> "Run":
+        """Bring `stages` and all that they need up to date; by default, the compositions.
+
+        The job hears of a partial Run whenever a stage has more to show. If it is cancelled, the last of them has
+        everything that was finished.
+        """
+        run, job, plan = self, job or Job(), self.plan(*stages)
+        for name in plan:
+            registry.find(name).warm_up(None)
+        for name in plan:
+            run = run._make(name, job)
+            job.on_partial(run)
+        return run
+
+    def plan(self, *stages: str) -> list[str]:
+        """The stages that `compute` would run, in order."""
+        names: list[str] = []
+        for name in stages or registry.defaults(self.settings):
+            if self.status(name) != "done":
+                names += [earlier for need in self.needs(name) for earlier in self.plan(need)] + [name]
+        return list(dict.fromkeys(names))
+
+    def settings_of(self, name: str) -> Any:
+        """The present values of a stage's own settings."""
+        return self.settings.only(registry.find(name).settings)
+
+    def needs(self, name: str, settings: Options | None = None) -> list[str]:
+        return [need.name for need in registry.find(name).inputs(settings or self.settings_of(name))]
+
+    def status(self, name: str) -> Status:
+        """Derived, never tracked: a result is stale when its settings, inputs or method are not the present ones."""
+        stage, result = registry.find(name), self.results.get(name)
+        if result is None:
+            return "missing"
+        if not self.can_go_on(name) or stage.reads(result.settings) != stage.reads(self.settings_of(name)):
+            return "stale"
+        return "done" if result.complete else "partial"
+
+    def can_go_on(self, name: str) -> bool:
+        """Whether the result is of the present method and inputs, whatever has become of its own settings."""
+        needs = self.needs(name)
+        return (
+            name in self.results
+            and not self.is_older(name)
+            and all(self.status(need) == "done" for need in needs)
+            and self.results[name].inputs == self._identities(needs)
+        )
+
+    def is_older(self, name: str) -> bool:
+        """Whether an earlier version of its stage's method made the result."""
+        return name in self.results and self.results[name].version < registry.find(name).version
+
+    def coherent(self, name: str) -> bool:
+        """Whether the result is there with the very results that it was made from, stale or not.
+
+        Only then may they be shown together: old compositions mean nothing under a newer mixture.
+        """
+        if (result := self.results.get(name)) is None:
+            return False
+        needs = self.needs(name, result.settings)
+        return all(self.coherent(need) for need in needs) and result.inputs == self._identities(needs)
+
+    def value(self, name: str) -> Any:
+        if name not in self.results:
+            raise CompfeatError(f"The step “{registry.find(name).title}” has not been run on {self.name}.")
+        return self.results[name].value
+
+    def settings_that_made(self, name: str) -> Settings:
+        """The run's settings, with those of a coherent result and of its inputs as they were then."""
+        result, settings = self.results[name], self.settings
+        for need in self.needs(name, result.settings):
+            settings = replace(self, settings=settings).settings_that_made(need)
+        return settings.with_values(result.settings.as_dict())
+
+    def with_result(self, name: str, value: Any, *, complete: bool = True) -> "Run":
+        """This run with `value` as what the stage makes of the present settings and inputs."""
+        version, inputs = registry.find(name).version, self._identities(self.needs(name))
+        result = Result(value, version, self.settings_of(name), inputs, complete).identified(name)
+        unknown = {stage: record for stage, record in self.unknown.items() if stage != name}
+        return replace(self, results={**self.results, name: result}, unknown=unknown)
+
+    def _identities(self, names: list[str]) -> tuple[str, ...]:
+        return tuple(self.results[name].identity for name in names)
+
+    def _make(self, name: str, job: Job) -> "Run":
+        stage = registry.find(name)
+        job.report(stage.title)
+        inner = job.with_partials_to(lambda value: job.on_partial(self.with_result(name, value, complete=False)))
+        return self.with_result(name, stage.make(self, self.settings_of(name), inner))
+
+
+@cache
+def _attributes() -> dict[str, Callable[[Run], Any]]:
+    return {name: get for stage in registry.by_name().values() for name, get in stage.attributes().items()}

@@ -1,0 +1,93 @@
+"""Every stage's settings under one flat set of names, as the flags and the keywords have them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Self
+
+from compfeat_core.options import Group, Option, Options, checked, setting
+from compfeat_core.pipeline import registry
+
+
+@dataclass(frozen=True)
+class FlatSettings:
+    """A view of several groups of options. Each setting is an attribute, and `only` gives one group, typed."""
+
+    altered: dict[str, Any] = field(default_factory=dict)
+    """The values that are not their defaults."""
+    unknown: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Settings of a later release, from a file, kept to be saved again."""
+
+    @classmethod
+    def groups(cls) -> list[type[Options]]:
+        raise NotImplementedError
+
+    @classmethod
+    @cache
+    def declared(cls) -> dict[str, Option]:
+        """Groups share a setting by inheriting it. Two declarations of one name are a clash."""
+        options: dict[str, Option] = {}
+        for group in cls.groups():
+            for name, option in group.declared().items():
+                if options.setdefault(name, option) is not option or hasattr(cls, name):
+                    raise TypeError(f"{group.__name__} declares the setting {name}, but that name is taken.")
+        return options
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.declared():
+            raise AttributeError(f"There is no setting called {name}.")
+        return self.altered.get(name, self.declared()[name].default)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.declared()]
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.altered.items()))
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.declared()}
+
+    def only(self, group: type[Group]) -> Group:
+        return group(**{name: self.altered[name] for name in group.declared() if name in self.altered})
+
+    def changed(self, **changes: Any) -> Self:
+        return self.with_values(changes)
+
+    def with_values(self, values: dict[str, Any]) -> Self:
+        """With just these values: nothing follows from them."""
+        declared = self.declared()
+        merged = self.altered | checked(declared, values)
+        return replace(
+            self,
+            altered={name: value for name, value in merged.items() if value != declared[name].default},
+            unknown={name: value for name, value in self.unknown.items() if name not in values},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset(Options):
+    kind: str = setting(
+        "natural",
+        "Kind of images",
+        "A preset for photographs, handwriting or print, or the thesis's own settings.",
+        choices=("natural", "handwriting", "typeset", "thesis"),
+    )
+
+
+class Settings(FlatSettings):
+    """Those of a run. Make them with `Settings().changed(kind="typeset", ...)`, which works as the flags do."""
+
+    @classmethod
+    def groups(cls) -> list[type[Options]]:
+        return [Preset, *(stage.settings for stage in registry.by_name().values())]
+
+    def changed(self, **changes: Any) -> Self:
+        """These settings with `changes`, and with whatever follows from them and is not itself among them."""
+        declared, stages = self.declared(), registry.by_name().values()
+        changes, implied = checked(declared, changes), dict[str, Any]()
+        if "kind" in changes:
+            for stage in stages:
+                implied |= {name: declared[name].default for preset in stage.presets.values() for name in preset}
+                implied |= stage.presets.get(changes["kind"], {})
+        for stage in stages:
+            implied |= stage.implied(self, changes)
+        return self.with_values(implied | changes)

@@ -1,0 +1,1 @@
+"""The .compfeat file, and the upgrade from each older format."""

@@ -1,0 +1,138 @@
+"""The container of a .compfeat file: a zip of one JSON document, NumPy arrays, and a checksum of each."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.files import replacing
+from compfeat_core.job import Job
+from compfeat_core.storage.relative_paths import absolute, relative
+
+FORMAT = 2
+DOCUMENT, CHECKSUMS = "experiment.json", "checksums.json"
+# Past these, arrays are stored as they are: that is fast, and it bounds how far a true file expands.
+MAX_COMPRESSED_ARRAY, MAX_COMPRESSED_TOTAL = 1 << 20, 32 << 20
+FREE_BYTES, MAX_EXPANSION = 256 << 20, 100
+
+
+@dataclass(frozen=True)
+class Files:
+    """Absolute paths in a document. They are marked, so that they follow a move even in a record that is not read."""
+
+    paths: tuple[str, ...]
+
+
+def write(path: Path, document: dict[str, Any], job: Job) -> None:
+    """The document may hold arrays, fractions and `Files`."""
+    arrays: dict[int, tuple[str, np.ndarray]] = {}  # runs that share an array share its member
+    checksums, compressed = {}, 0
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Files):
+            return {"files": relative(value.paths, path)}
+        if isinstance(value, np.ndarray) and (value.ndim or value.dtype != np.float64):
+            return {"array": arrays.setdefault(id(value), (f"arrays/{len(arrays)}.npy", value))[0]}
+        return str(value) if isinstance(value, Fraction) else value.item()
+
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+
+        def add(name: str, content: bytes, compress: bool) -> None:
+            member = zipfile.ZipInfo(name)  # with no date, so that one experiment is always the same bytes
+            member.external_attr = 0o644 << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED)
+            checksums[name] = hashlib.sha256(content).hexdigest()
+
+        text = io.StringIO()
+        json.dump({"format": FORMAT, **document}, text, default=plain)  # unlike dumps, lets other threads run
+        add(DOCUMENT, text.getvalue().encode(), compress=True)
+        for done, (name, array) in enumerate(arrays.values()):
+            job.report("Saving", done, len(arrays))
+            content = io.BytesIO()
+            np.lib.format.write_array(content, array, allow_pickle=False)
+            compress = array.nbytes < MAX_COMPRESSED_ARRAY and compressed < MAX_COMPRESSED_TOTAL
+            compressed += compress * array.nbytes
+            add(name, content.getvalue(), compress)
+        add(CHECKSUMS, json.dumps(checksums).encode(), compress=True)
+
+
+class _Reader:
+    def __init__(self, archive: zipfile.ZipFile, path: Path, job: Job) -> None:
+        self._archive, self._path, self._job = archive, path, job
+        self._arrays: dict[str, np.ndarray] = {}
+
+    def document(self) -> dict[str, Any]:
+        content = self._read(DOCUMENT)
+        if (format := json.loads(content)["format"]) > FORMAT:  # first, since a later format may change all the rest
+            raise Refusal(
+                f"{self._path.name} was saved by a newer Compfeat (format {format}; this one reads up to {FORMAT}): "
+                "upgrade to open it."
+            )
+        self._checksums = json.loads(self._read(CHECKSUMS))
+        self._verify(DOCUMENT, content)
+        return json.loads(content, object_hook=self._resolved)
+
+    def _resolved(self, data: dict[str, Any]) -> Any:
+        if data.keys() == {"files"} and isinstance(data["files"], list):
+            return Files(absolute(data["files"], self._path))
+        return self._array(data["array"]) if data.keys() == {"array"} and isinstance(data["array"], str) else data
+
+    def _array(self, name: str) -> np.ndarray:
+        if name not in self._arrays:
+            self._job.report("Opening", len(self._arrays), len(self._checksums) - 1)
+            content = self._read(name)
+            self._verify(name, content)
+            array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+            if array.dtype.kind not in "biufc":
+                raise ValueError(f"{name} holds no numbers")
+            self._arrays[name] = array
+        return self._arrays[name]
+
+    def _read(self, name: str) -> bytes:
+        """No more than the size that the zip declares, which is the size that was checked."""
+        member = self._archive.getinfo(name)
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} is compressed in an unknown way")
+        with self._archive.open(member) as content:
+            return content.read(member.file_size)
+
+    def _verify(self, name: str, content: bytes) -> None:
+        if hashlib.sha256(content).hexdigest() != self._checksums[name]:
+            raise ValueError(f"{name} has changed since it was saved")
+
+
+class Refusal(CompfeatError):
+    """A reason not to open a file, other than damage."""
+
+
+@contextmanager
+def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
+    """The document, as `write` was given it. Whatever goes wrong while the caller decodes it is reported as damage."""
+    import psutil
+
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise CompfeatError(f"Cannot open {path}: {str(error.strerror).lower()}.") from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            unpacked = sum(member.file_size for member in archive.filelist)
+            if unpacked > min(FREE_BYTES + MAX_EXPANSION * path.stat().st_size, psutil.virtual_memory().total):
+                raise Refusal(
+                    f"{path.name} would unpack to {unpacked / 1e9:,.1f} GB, an absurd size, so it is refused."
+                )
+            yield _Reader(archive, path, job).document()
+    except (Refusal, Cancelled):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split()).strip("'\".") or type(error).__name__
+        raise CompfeatError(f"{path.name} is damaged, or is not a Compfeat experiment ({detail[:200]}).") from error

@@ -1,0 +1,63 @@
+"""Frozen results to and from trees of JSON values, arrays and `Files`.
+
+Types come from our own annotations, never from the file, so a file can name nothing to construct or call.
+"""
+
+from functools import partial
+from typing import Any
+
+import cattrs
+import numpy as np
+
+from compfeat_core.files import Paths
+from compfeat_core.options import Option, Options
+from compfeat_core.storage.archive import Files
+
+
+class Unknown(Exception):
+    """Something that a later release wrote: it is not damage."""
+
+
+def encode(value: Any, kind: Any = None) -> Any:
+    return _converter.unstructure(value, kind)
+
+
+def decode(kind: Any, data: Any) -> Any:
+    """The value of type `kind` that `encode` turned into `data`. A field that `data` lacks takes its default."""
+    try:
+        return _converter.structure(data, kind)
+    except cattrs.ForbiddenExtraKeysError as error:
+        raise Unknown from error
+
+
+def unknown_among(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
+    """The settings, and the choices for a setting, that this release does not have."""
+
+    def is_known(option: Option, value: Any) -> bool:
+        return not option.choices or value in option.choices or type(value) is not type(option.default)
+
+    return {name: value for name, value in values.items() if not (name in declared and is_known(declared[name], value))}
+
+
+def _options(data: dict[str, Any], group: type[Options]) -> Options:
+    if unknown_among(data, group.declared()):
+        raise Unknown
+    return group(**data)
+
+
+def _expect(kind: type, data: Any, _: Any = None) -> Any:
+    if not isinstance(data, (int, float) if kind is float else kind):
+        raise TypeError(f"expected {kind.__name__}, found {type(data).__name__}")
+    return data
+
+
+_converter = cattrs.Converter(forbid_extra_keys=True, detailed_validation=False)
+for _scalar in (bool, int, float, str):  # left alone, cattrs would turn anything into one
+    _converter.register_structure_hook(_scalar, partial(_expect, _scalar))
+_converter.register_structure_hook(
+    np.ndarray, lambda data, _: data if isinstance(data, np.ndarray) else np.array(_expect(float, data))
+)
+_converter.register_unstructure_hook(Options, lambda options: options.altered)
+_converter.register_structure_hook(Options, _options)
+_converter.register_unstructure_hook_func(lambda kind: kind == Paths, Files)
+_converter.register_structure_hook_func(lambda kind: kind == Paths, lambda data, _: _expect(Files, data).paths)

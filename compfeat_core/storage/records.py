@@ -1,0 +1,56 @@
+"""A run as a part of the document, with one versioned record for each stage."""
+
+from typing import Any, TypeVar
+
+from compfeat_core.files import Paths
+from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, stages
+from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among
+
+Flat = TypeVar("Flat", bound=FlatSettings)
+
+
+def encode_run(run: Run) -> Data:
+    records = {name: {key: encode(part) for key, part in vars(each).items()} for name, each in run.results.items()}
+    return {
+        "name": run.name,
+        "paths": encode(run.paths, Paths),
+        "settings": encode_settings(run.settings),
+        "results": records | {name: record for name, record in run.unknown.items() if name not in records},
+        "learned": run.learned and encode_run(run.learned),
+    }
+
+
+def decode_run(data: Data) -> Run:
+    results, unknown = {}, {}
+    for name, record in data["results"].items():
+        try:
+            results[name] = _decode_record(name, record)
+        except Unknown:
+            unknown[name] = record
+    learned = None if data["learned"] is None else decode_run(data["learned"])
+    settings = decode_settings(Settings, data["settings"])
+    run = Run(decode(str, data["name"]), decode(Paths, data["paths"]), settings, results, learned, unknown)
+    for name in results:
+        named(name).check(run)
+    return run
+
+
+def encode_settings(settings: FlatSettings) -> Data:
+    return settings.as_dict() | settings.unknown
+
+
+def decode_settings(view: type[Flat], data: Data) -> Flat:
+    unknown = unknown_among(data, view.declared())
+    return view(unknown=unknown).with_values({name: value for name, value in data.items() if name not in unknown})
+
+
+def _decode_record(name: str, record: Any) -> Result:
+    if name not in [each.name for each in stages()]:
+        raise Unknown
+    maker, version = named(name), decode(int, record["version"])
+    if version > maker.version:
+        raise Unknown
+    value = record["value"] if version == maker.version else maker.upgraded(version, record["value"])
+    parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, record["settings"])}
+    others = {"inputs": tuple[str, ...], "complete": bool, "identity": str}
+    return Result(version=version, **parts, **{key: decode(kind, record[key]) for key, kind in others.items()})

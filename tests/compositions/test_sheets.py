@@ -1,0 +1,74 @@
+"""What the figures of a hierarchy say, against the hierarchy's own numbers."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import array_shapes, arrays
+
+import compfeat_core
+from compfeat_core.compositions.figures.overlay import boundary
+from compfeat_core.compositions.figures.sortable_table import Listing
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.figures import catalogue
+from compfeat_core.figures.paper import draw
+from compfeat_core.pipeline import FigureSettings, Request
+from compfeat_core.wording import brief
+
+
+@pytest.fixture(scope="module")
+def run():
+    return compfeat_core.learn("sample:natural", max_side=48, levels=4, patches="thesis")
+
+
+@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=7)))
+def test_an_outline_encloses_exactly_its_mask(mask):
+    crossings = np.zeros((len(mask), mask.shape[1] + 1), int)
+    length = 0
+    for (x, top), (other_x, bottom) in boundary(mask).tolist():
+        crossings[top:bottom, x] += x == other_x
+        length += other_x - x + bottom - top
+    assert np.array_equal(crossings.cumsum(axis=1)[:, :-1] % 2, mask)
+    assert length == sum(np.diff(np.pad(mask, 1), axis=axis).sum() for axis in (0, 1))
+
+
+@pytest.mark.parametrize("name", ["level-4", "comparison"])
+def test_probable_noise_stays_marked_without_any_label(run, name):
+    bare = FigureSettings().changed(label_rank=False, label_score=False, top_per_level=0)
+    tiles = catalogue.sheet(name, Request(run, bare, run)).panes[-1]
+    level = run.hierarchy.level(4)
+    rare = (level.probability * level.positions < 5)[level.kept].tolist()
+    assert any(rare) and not all(rare)
+    assert ["noise?" in label for label in tiles.labels] == list(tiles.dimmed) == rare
+
+
+def test_the_glyphs_of_a_comparison_share_one_scale(run, monkeypatch):
+    cells = []
+    monkeypatch.setattr(draw, "draw_tiles", lambda page, pane, x, y, width, columns, cell: cells.append(cell) or y)
+    compfeat_core.figure(run, "comparison", against=run)
+    assert len(cells) == 6
+    assert len(set(cells)) == 1
+
+
+def test_a_shortened_figure_says_so_and_its_table_is_whole(run):
+    sheet = catalogue.sheet("hierarchy", Request(run, FigureSettings().changed(top_per_level=3)))
+    assert [len(pane.tiles) for pane in sheet.panes] == [10, 3, 3, 3]
+    assert "the best 3" in sheet.panes[1].title
+    assert len(sheet.table.rows) == sum(level.kept.sum() for level in run.hierarchy.levels)
+
+
+def test_a_filter_that_is_not_understood_is_refused(run):
+    listing = Listing(Findings(run))
+    rows = listing.rows("Kept", "Order == 3 and score > 1e-3", "score", True)
+    level = run.hierarchy.level(3)
+    assert [listing.ref(row).rank for row in rows] == np.flatnonzero(level.kept & (level.score > 1e-3)).tolist()
+    for query in ("order", "size > 3", "order = 3 or rank = 1"):
+        with pytest.raises(compfeat_core.CompfeatError):
+            listing.rows("Kept", query, "score", True)
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0"), (0.000935, "9.3e-4"), (0.0045, "0.0045"), (0.415, "0.415"), (75963, "75,963"), (999_900, "1M")],
+)
+def test_brief_numbers(value, text):
+    assert brief(value) == text
