@@ -33,6 +33,8 @@ def blob_folder(folder, seeds=range(6)):
 
 def content(value):
     """Nested plain data that is equal for equal results, types of arrays included."""
+    if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+        return value.item()
     if isinstance(value, np.ndarray):
         return str(value.dtype), value.shape, value.tobytes()
     if is_dataclass(value):

@@ -1,0 +1,142 @@
+"""The checks that every stage must pass. A stage that is added to the list is checked with no more ado."""
+
+import json
+import re
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import compfeat_app
+import compfeat_core as compfeat
+from compfeat_core.figures import catalogue
+from compfeat_core.figures.paper.draw import sheet_figure
+from compfeat_core.images.runs import new_run
+from compfeat_core.pipeline import FigureSettings, Layout, Request, Settings, stages
+from compfeat_core.pipeline.command import settings_read
+from compfeat_core.pipeline.summary import text
+from tests.making import JOB, content
+
+PHOTOGRAPHS = [f"sample:natural/{name}" for name in ("camera.png", "china.jpg", "city4.jpg")]
+SMALL = {
+    "max_side": 48,
+    "holdout": 0.3,
+    "max_patches": 4,
+    "levels": 3,
+    "updating_patches": 1000,
+    "max_entries": 50,
+    "vocabulary_rounds": 2,
+    "gray_patches": 500,
+    "gray_patch_size": 6,
+    "gray_dimensions": 16,
+    "gray_steps": 3,
+    "gray_order": 2,
+    "group_size": 2,
+    "wavelet_scales": 2,
+    "variance_patch_size": 6,
+    "variance_units": 3,
+}
+every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage.name)
+
+
+@cache
+def made(stage):
+    return new_run(PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
+
+
+def without(run, stage):
+    return replace(run, results={name: result for name, result in run.results.items() if name != stage.name})
+
+
+def another_value(option, value):
+    if option.choices:
+        return next(choice for choice in option.choices if choice != value)
+    others = {bool: not value, tuple: ("other",), str: "other", Fraction: Fraction(1, 7)}
+    return others.get(type(value), option.low if value == option.high else option.high)
+
+
+@every_stage
+def test_it_saves_and_loads_equal(stage, tmp_path):
+    compfeat.save(made(stage), tmp_path / "saved.compfeat")
+    loaded = compfeat.load(tmp_path / "saved.compfeat").run
+    assert content(loaded) == content(made(stage))
+    assert loaded.plan(stage.name) == []
+    assert json.loads(json.dumps(compfeat.summary(loaded), allow_nan=False)) == compfeat.summary(made(stage))
+    assert text(loaded) == text(made(stage))
+
+
+@every_stage
+def test_it_goes_stale_exactly_when_a_setting_that_it_or_an_input_reads_changes(stage):
+    run = made(stage)
+    read = settings_read([stage], run.settings)
+    for name, option in Settings.declared().items():
+        value = getattr(run.settings, name)
+        changed = replace(run, settings=run.settings.with_values({name: another_value(option, value)}))
+        assert changed.status(stage.name) == ("stale" if name in read else "done"), name
+        assert replace(run, settings=changed.settings.with_values({name: value})).status(stage.name) == "done"
+
+
+@every_stage
+def test_its_result_depends_on_no_other_setting_and_not_on_the_threads(stage):
+    run = made(stage)
+    read = settings_read([stage], run.settings)
+    others = {name: another_value(option, getattr(run.settings, name)) for name, option in Settings.declared().items()}
+    settings = run.settings.with_values({name: value for name, value in others.items() if name not in read})
+    again = replace(without(run, stage), settings=settings).compute(stage.name, job=compfeat.Job(threads=3))
+    assert content(again.results[stage.name]) == content(run.results[stage.name])
+
+
+@every_stage
+def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finished(stage, tmp_path):
+    start, reports = without(made(stage), stage), []
+    partials = [start]
+
+    def cancel_once_inside(report):
+        reports.append(report)
+        if len(reports) > 1:  # the first is the pipeline's own
+            job.cancel()
+
+    job = compfeat.Job(threads=1, on_progress=cancel_once_inside, on_partial=partials.append)
+    try:
+        start.compute(stage.name, job=job).compute(stage.name, job=job)
+    except compfeat.Cancelled:
+        assert partials[-1].status(stage.name) != "done"
+    else:
+        assert len(reports) <= 2, "it reported progress after it was cancelled"
+    compfeat.save(partials[-1], tmp_path / "partial.compfeat")
+    finished = compfeat.load(tmp_path / "partial.compfeat").run.compute(stage.name, job=JOB)
+    assert content(finished.value(stage.name)) == content(made(stage).value(stage.name))
+
+
+@every_stage
+def test_it_draws_all_its_figures(stage):
+    run, settings = made(stage), FigureSettings().changed(top=6, dpi=50)
+    for kind in stage.figures(run):
+        assert set(kind.uses) <= FigureSettings.declared().keys()
+        sheet = catalogue.sheet(kind.name, Request(run, settings, run, JOB))
+        assert sheet.title and sheet.panes, kind.name
+        sheet_figure(sheet, settings.only(Layout)).draw_without_rendering()
+
+
+def test_no_two_figures_have_one_name():
+    names = [kind.name for stage in stages() for kind in stage.figures(made(stage))]
+    assert len(names) == len({*names} - {"list", "report", "all"})
+
+
+def test_the_general_code_names_no_stage():
+    core, app = Path(compfeat.__file__).parent, Path(compfeat_app.__file__).parent
+    folders = [
+        core / "pipeline",
+        core / "figures",
+        core / "storage",
+        app / "terminal",
+        app / "dialogs",
+        app / "widgets",
+    ]
+    files = [*(path for folder in folders for path in folder.rglob("*.py")), *app.glob("*.py")]
+    files += [app / "panels" / f"{name}.py" for name in ("workspace", "sidebar", "family", "figure_view", "view")]
+    names = "|".join(stage.name for stage in stages())
+    naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
+    assert naming == {"format_1.py", "image_commands.py"}  # history, and the key of `binarize --json`
