@@ -11,7 +11,7 @@ from scipy import ndimage
 from compfeat_core.api import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.paper.page import house_style
-from compfeat_core.figures.report.contents import Note, notes, sections
+from compfeat_core.figures.report.contents import content, Note, notes, sections
 from compfeat_core.figures.report.document import write_report
 from compfeat_core.figures.report.pages import Pages
 from compfeat_core.job import Job
@@ -36,7 +36,7 @@ def run(tmp_path_factory):
 
 def contents(run):
     """By the number of the thesis's figure."""
-    return dict(enumerate((section.content() for section in sections(run, Job())), start=1))
+    return dict(enumerate(map(content, sections(run, Job())), start=1))
 
 
 def test_the_report_has_the_run_and_every_figure_of_the_thesis(run, tmp_path):

@@ -42,7 +42,7 @@ def test_the_updated_model_and_its_pictures(searched):
     searched.state.change_settings(holdout=0.4, levels=3, updating_patches=5000)
     searched.run()
     assert "On the held-out images" in searched.texts()
-    for title, pictures in (("Samples", 3), ("Surprise", 3), ("Cleaning", 4)):
+    for title, pictures in (("Samples from each level", 3), ("Surprise", 3), ("Cleaning a noisy image", 4)):
         searched.tab(title)
         assert [type(pane) for pane in searched.find(FigureView).view.sheet.panes] == [Picture] * pictures
 
