@@ -11,7 +11,7 @@ from scipy import ndimage
 from compfeat_core.api import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.paper.page import house_style
-from compfeat_core.figures.report.contents import content, Note, notes, sections
+from compfeat_core.figures.report.contents import Note, content, notes, sections
 from compfeat_core.figures.report.document import write_report
 from compfeat_core.figures.report.pages import Pages
 from compfeat_core.job import Job
