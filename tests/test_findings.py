@@ -53,7 +53,7 @@ def test_doubling_finds_lying_and_upright_edges_of_32_patches(shared):
 def test_handwriting_shows_its_slant(shared):
     run = learn(shared / "data" / "handwriting", kind="handwriting", levels=6)
     leans = np.array([lean(glyph) for glyph in kept(run, [4, 5, 6])])
-    assert (leans > MIN_LEAN).sum() >= max(10, 2 * (leans < -LEAST_LEAN).sum())
+    assert (leans > MIN_LEAN).sum() >= max(10, 2 * (leans < -MIN_LEAN).sum())
 
     learned = representatives(run.changed(patches="learn").compute("patches"))
     assert max(map(lean, learned)) > 0.4 > -min(map(lean, learned))
