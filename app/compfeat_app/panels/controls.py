@@ -40,8 +40,7 @@ class ImageStepper(View):
         self.next = tool(Qt.ArrowType.RightArrow, "Next image (Alt+Right)", lambda: state.turn_image(1))
         self.number, self.name = label(muted=True), ElidedLabel(bold=True)
         self.name.setMinimumWidth(50)
-        self.setLayout(layout := row(self.previous, self.next, self.number, self.name, spacing=4))
-        layout.setStretchFactor(self.name, 1)
+        self.setLayout(row(self.previous, self.next, self.number, self.name, spacing=4, stretch=self.name))
 
     def refresh(self) -> None:
         corpus, image = self.state.run.corpus, self.state.image

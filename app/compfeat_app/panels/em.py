@@ -1,6 +1,6 @@
 """Step 3: EM. It takes milliseconds, so its history is played back."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QSlider
 
@@ -48,10 +48,9 @@ class EmPanel(View):
         self._mixture, self._seed = mixture, run.settings.seed
         self.entropies.setText(entropies(mixture))
         self._pause()
-        self.scrubber.blockSignals(True)
-        self.scrubber.setRange(0, len(mixture.steps) - 1)
-        self.scrubber.setValue(self.scrubber.maximum())
-        self.scrubber.blockSignals(False)
+        with QSignalBlocker(self.scrubber):
+            self.scrubber.setRange(0, len(mixture.steps) - 1)
+            self.scrubber.setValue(self.scrubber.maximum())
         self._draw()
         if self.state.running and run.results["mixture"].complete:  # it was fitted just now, too fast to see
             self._toggle()

@@ -30,9 +30,7 @@ class FigureView(View):
         controls: list[QWidget] = [ImageStepper(state)] if "image" in self._uses else []
         controls += [FocusControls(state, chosen)] if chosen else []
         controls += zoom_tools(self.view) if "image" in self._uses else []
-        bar = [row(*controls, margin=4, spacing=4)] if controls else []
-        for line in bar:
-            line.setStretch(0, 1)
+        bar = [row(*controls, margin=4, spacing=4, stretch=controls[0])] if controls else []
         self.setLayout(column(*bar, self.view, spacing=0, stretch=self.view))
 
     @property

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.basics import ComboBox, Part, Splitter, boxed, column, label, row, scrolled
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.gray.model import GrayFit, GrayModel
 from compfeat_core.gray.stage import GrayStage
@@ -36,9 +36,8 @@ class ModelView(View):
         self.right.addTab(self.pair, "The pair")
         self.right.addTab(scrolled(self.measures), "Measures")
         self.right.currentChanged.connect(self._follow)
-        choosers = row(label("Selected"), self.first, label("Paired with"), self.second)
-        for box in (self.first, self.second):
-            choosers.setStretchFactor(box, 1)
+        boxes: list[Part] = [self.first, self.second]
+        choosers = row(label("Selected"), self.first, label("Paired with"), self.second, stretch=boxes)
         details = boxed(column(choosers, self.right, stretch=self.right))
         self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 

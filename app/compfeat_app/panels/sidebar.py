@@ -12,6 +12,7 @@ from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, button, column, label, row, scrolled, sized, tip
 from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.painting import fill_rounded
 from compfeat_core.pipeline import Settings, Step
 
 WIDTH_IN_LINES = 17.5
@@ -56,9 +57,7 @@ class StepButton(QAbstractButton):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.isChecked() or self.underMouse() or self.hasFocus():
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(theme.colour("chosen" if self.isChecked() else "canvas"))
-                painter.drawRoundedRect(area, 5, 5)
+                fill_rounded(painter, self.rect(), theme.colour("chosen" if self.isChecked() else "canvas"))
             painter.setPen(QPen(theme.colour(colour), 1.3))
             painter.setBrush(theme.colour(colour) if filled else Qt.BrushStyle.NoBrush)
             painter.drawEllipse(QPointF(16, area.center().y()), 9, 9)
@@ -85,25 +84,18 @@ class Sidebar(View):
         self.steps = {key: StepButton(number, step) for number, (key, step) in enumerate(steps.STEPS.items(), 1)}
         for key, step in self.steps.items():
             step.clicked.connect(partial(self._show, key))
-        self.run, self.cancel = (
-            PrimaryButton("Run"),
-            button("Cancel", runner.cancel, "Stop, and keep what is finished."),
-        )
+        self.run = PrimaryButton("Run")
         self.run.clicked.connect(runner.run)
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
+        self.cancel = button("Cancel", runner.cancel, "Stop, and keep what is finished.")
         self.cancel.setMinimumHeight(32)
         self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
         self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
-        buttons, runs, settings = (
-            row(self.run, self.cancel),
-            row(self.runs, more, spacing=4),
-            scrolled(self.form, paper=False),
-        )
-        buttons.setStretchFactor(self.run, 1)
-        runs.setStretchFactor(self.runs, 1)
-        thesis, further = (
-            [self.steps[key] for key, step in steps.STEPS.items() if step.further == past] for past in (False, True)
-        )
+        runs = row(self.runs, more, spacing=4, stretch=self.runs)
+        buttons = row(self.run, self.cancel, stretch=self.run)
+        settings = scrolled(self.form, paper=False)
+        thesis = [self.steps[key] for key, step in steps.STEPS.items() if not step.further]
+        further = [self.steps[key] for key, step in steps.STEPS.items() if step.further]
         divider = label("Going further", size=0.9, muted=True)
         divider.setContentsMargins(6, 5, 0, 2)
         listing = column(*thesis, divider, *further, spacing=0)

@@ -46,17 +46,14 @@ class VocabularyPanel(View):
             return
         entry = vocabulary.ranked()[0] if entry < 0 else entry
         if self.is_new("entries", vocabulary):
-            self.fetch(
-                "entries", lambda _: entries_sheet(vocabulary, len(vocabulary.entries)), self._show, self.state.fail
-            )
+            count = len(vocabulary.entries)
+            self.fetch("entries", lambda _: entries_sheet(vocabulary, count), self._show, self.state.fail)
         self.entries.select([entry])
         if self.tree.isVisible() and self.is_new("family", vocabulary, entry):
             self.tree.show_tree(entry, partial(_parts, vocabulary), partial(_described, vocabulary))
             wholes = vocabulary.used_in(entry)
-            section = Section.of(
-                entry_tiles("Used in", vocabulary, wholes), side=SIDE, note="" if wholes else "No larger entry."
-            )
-            self.wholes.show_sections([section])
+            tiles = entry_tiles("Used in", vocabulary, wholes)
+            self.wholes.show_sections([Section.of(tiles, side=SIDE, note="" if wholes else "No larger entry.")])
 
     def _show(self, sheet: Sheet) -> None:
         self.caption.setText(sheet.caption)

@@ -26,17 +26,15 @@ class Workspace(View):
         self._stack = QStackedWidget()
         self.title, self.sentence = label(size=1.35, bold=True), ElidedLabel()
         self.export = button("Export…", lambda: state.requested.emit("export"), "Export a figure (Ctrl+E).")
-        header = row(self.title, self.sentence, self.export, spacing=12)
-        header.setStretchFactor(self.sentence, 1)
+        header = row(self.title, self.sentence, self.export, spacing=12, stretch=self.sentence)
         self.setLayout(layout := column(header, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 
     def refresh(self) -> None:
         state, key, stage = self.state, self.state.step, steps.stage_of(self.state)
         status = steps.status(state, key) if state.run.coherent(stage.name) else ""
-        if key == steps.COMPARE.key and any(
-            run and run.status(stage.name) == "stale" for run in (state.run, state.other)
-        ):
+        compared = (state.run, state.other) if key == steps.COMPARE.key else ()
+        if any(run and run.status(stage.name) == "stale" for run in compared):
             status = "stale"
         previews = status == "stale" and not state.run.needs(stage.name)  # the images show the new settings at once
         self.title.setText(steps.STEPS[key].title)

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QWidget
 from compfeat_app import theme
 from compfeat_app.state import Notice
 from compfeat_app.widgets.basics import button, label, row
+from compfeat_app.widgets.painting import fill_rounded
 
-MOST_ACTIONS = 2
+MAX_ACTIONS = 2
 
 
 class Banner(QWidget):
@@ -20,10 +21,9 @@ class Banner(QWidget):
         self.notices: list[Notice] = []
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.choices = [button("", partial(self._act, index)) for index in range(MOST_ACTIONS)]
+        self.choices = [button("", partial(self._act, index)) for index in range(MAX_ACTIONS)]
         self.dismiss = button("Dismiss", self._drop)
-        self.setLayout(layout := row(self.text, *self.choices, self.dismiss, margin=6))
-        layout.setStretchFactor(self.text, 1)
+        self.setLayout(row(self.text, *self.choices, self.dismiss, margin=6, stretch=self.text))
         self.hide()
 
     def add(self, notice: Notice) -> None:
@@ -35,11 +35,9 @@ class Banner(QWidget):
         self._show_latest()
 
     def paintEvent(self, _: QPaintEvent) -> None:
+        fill = theme.colour("error fill" if self.notices and self.notices[-1].error else "caution fill")
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.colour("error fill" if self.notices and self.notices[-1].error else "caution fill"))
-            painter.drawRoundedRect(self.rect(), 5, 5)
+            fill_rounded(painter, self.rect(), fill)
 
     def _act(self, index: int) -> None:
         _, act = self.notices[-1].actions[index]

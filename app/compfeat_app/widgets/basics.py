@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from compfeat_app import theme
+from compfeat_app.widgets.painting import fill_rounded
 
 Part = QWidget | QLayout | None
 """None is stretchable space."""
@@ -80,16 +81,13 @@ def check_box(text: str, clicked: Callable[[bool], object], tooltip: str) -> QCh
     return widget
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
-    _fill(layout := QHBoxLayout(), parts, margin, spacing)
-    return layout
+def row(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Part | list[Part] = None) -> QBoxLayout:
+    """`stretch` is the part that takes the spare room, or those that share it."""
+    return _filled(QHBoxLayout(), parts, margin, spacing, stretch if isinstance(stretch, list) else [stretch])
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: QWidget | None = None) -> QVBoxLayout:
-    _fill(layout := QVBoxLayout(), parts, margin, spacing)
-    if stretch:
-        layout.setStretchFactor(stretch, 1)
-    return layout
+def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Part = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing, [stretch])
 
 
 def boxed(layout: QLayout) -> QWidget:
@@ -99,10 +97,7 @@ def boxed(layout: QLayout) -> QWidget:
 
 
 def halves(left: QWidget, right: QWidget) -> QWidget:
-    layout = row(spacing=1)
-    for widget in (left, right):
-        layout.addWidget(widget, 1)
-    return boxed(layout)
+    return boxed(row(left, right, spacing=1, stretch=[left, right]))
 
 
 def scrolled(content: QWidget, *, paper: bool = True) -> QScrollArea:
@@ -194,13 +189,11 @@ class PrimaryButton(QPushButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        fill = theme.colour("accent" if self.isEnabled() else "canvas")
+        rest = theme.colour("accent" if self.isEnabled() else "canvas")
         lit = self.isEnabled() and (self.underMouse() or self.hasFocus())
+        fill = rest.darker(120) if self.isDown() else rest.lighter(112) if lit else rest
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(fill.darker(120) if self.isDown() else fill.lighter(112) if lit else fill)
-            painter.drawRoundedRect(self.rect(), 5, 5)
+            fill_rounded(painter, self.rect(), fill)
             painter.setPen(theme.colour("on accent" if self.isEnabled() else "muted"))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.text())
 
@@ -209,13 +202,14 @@ def theme_changed(event: QEvent) -> bool:
     return event.type() in (QEvent.Type.PaletteChange, QEvent.Type.ApplicationPaletteChange)
 
 
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int) -> None:
+def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int, grown: list[Part]) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for part in parts:
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, stretch=part in grown)
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, stretch=part in grown)
+    return layout

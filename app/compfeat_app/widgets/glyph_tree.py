@@ -50,10 +50,7 @@ class GlyphTree(QTreeWidget):
         self.itemActivated.connect(self._pick)
 
     def show_tree(
-        self,
-        root: Hashable,
-        parts: Callable[..., Sequence[Hashable]],
-        describe: Callable[..., tuple[np.ndarray, str]],
+        self, root: Hashable, parts: Callable[..., Sequence[Hashable]], describe: Callable[..., tuple[np.ndarray, str]]
     ) -> None:
         """`describe` gives an item's glyph and its words."""
 

@@ -1,7 +1,7 @@
 """Arrays onto the screen, with every pixel a whole number of the screen's."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from compfeat_app import theme
@@ -43,12 +43,17 @@ def draw_glyph(painter: QPainter, image: QImage, centre: QPointF, scale: float, 
     return place
 
 
+def fill_rounded(painter: QPainter, place: QRect, colour: QColor) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawRoundedRect(place, 5, 5)
+
+
 def draw_highlight(painter: QPainter, place: QRectF, colour: str = "", *, filled: bool = True) -> None:
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(
-        QPen(QColor(colour) if colour else theme.colour("accent"), 2 if filled else 3, Qt.PenStyle.SolidLine)
-    )
+    painter.setPen(QPen(QColor(colour) if colour else theme.colour("accent"), 2 if filled else 3))
     painter.setBrush(theme.colour("chosen") if filled else Qt.BrushStyle.NoBrush)
     painter.drawRoundedRect(place.adjusted(1, 1, -1, -1), 4, 4)
     painter.restore()

@@ -30,9 +30,8 @@ class _Axis(pg.AxisItem):
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
         """One level of round steps, with room for each label."""
         least = max(abs(high - low) / max(size / TICK_ROOM[self.orientation], 2), 1 if self.whole_numbers else 1e-300)
-        return [
-            (next(step for factor in (1, 2, 5, 10) if (step := factor * 10 ** np.floor(np.log10(least))) >= least), 0)
-        ]
+        decade = 10 ** np.floor(np.log10(least))
+        return [(next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= least), 0)]
 
     def logTickStrings(self, values: list[float], *_: Any) -> list[str]:
         """Over several decades, only the powers of ten: more labels would collide."""
@@ -131,9 +130,8 @@ class PlotPane(QWidget):
         if series.style == "bars":
             width = 0.8 * (np.diff(np.unique(x)).min() if len(x) > 1 else 1)
             floor = np.nanmin(y) - 0.5 if plot.log_y else 0
-            return pg.BarGraphItem(
-                x=x, y0=floor, y1=np.nan_to_num(y, nan=floor), width=width, brush=colour, pen=pg.mkPen(None)
-            )
+            tops = np.nan_to_num(y, nan=floor)
+            return pg.BarGraphItem(x=x, y0=floor, y1=tops, width=width, brush=colour, pen=pg.mkPen(None))
         if series.style != "points":
             style = Qt.PenStyle.DashLine if series.style == "dashed" else Qt.PenStyle.SolidLine
             return pg.PlotCurveItem(x, y, pen=pg.mkPen(colour, width=2, style=style), antialias=True, connect="finite")

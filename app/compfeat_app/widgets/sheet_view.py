@@ -16,7 +16,7 @@ from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.colours import as_rgb
 from compfeat_core.sheets import Picture, Plot, Sheet, Tiles
 
-PANE_WIDTH, NARROWEST_PANE, PANE_HEIGHT = 290, 200, 215
+PANE_WIDTH, MIN_PANE_WIDTH, PANE_HEIGHT = 290, 200, 215
 PATIENCE_MS = 400
 
 
@@ -60,8 +60,7 @@ class SheetView(QWidget):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._grid = QGridLayout()
         self._grid.setSpacing(10)
-        content = column(self.caption, self._grid, margin=8)
-        content.setStretchFactor(self._grid, 1)
+        content = column(self.caption, self._grid, margin=8, stretch=self._grid)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
         self._stack.addWidget(scrolled(boxed(content)))
@@ -89,7 +88,8 @@ class SheetView(QWidget):
                 widget.hide()
                 widget.deleteLater()
             self.panes, self._columns = [self._made(WIDGETS[type(pane)]) for pane in sheet.panes], 0
-            self._link_pictures()
+            for view in (views := self.pictures):
+                view.link(views)
         for widget, pane in zip(self.panes, sheet.panes, strict=True):
             widget.show_pane(pane)  # type: ignore[arg-type]
         pictures = [widget for widget in self.panes if isinstance(widget, PicturePane)]
@@ -132,15 +132,11 @@ class SheetView(QWidget):
             widget.canvas.setMinimumHeight(PANE_HEIGHT - 35)
         return widget
 
-    def _link_pictures(self) -> None:
-        for view in (views := self.pictures):
-            view.link(views)
-
     def _arrange(self) -> None:
         if self.sheet is None:
             return
         wide = [isinstance(pane, Tiles) for pane in self.sheet.panes]
-        fitting = self.width() // (NARROWEST_PANE if self.sheet.columns else PANE_WIDTH)
+        fitting = self.width() // (MIN_PANE_WIDTH if self.sheet.columns else PANE_WIDTH)
         columns = max(min(self.sheet.columns or 3, fitting, wide.count(False)), 1)
         for widget in self.panes:
             if isinstance(widget, PlotPane):  # a plot much taller than wide is hard to read

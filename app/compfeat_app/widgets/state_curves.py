@@ -39,9 +39,8 @@ class StateCurves(QWidget):
         with QPainter(self) as painter:
             for state in range(len(self._states)):
                 row, column = divmod(state, columns)
-                cell = QRectF(
-                    MARGIN + column * width, MARGIN + row * CELL_HEIGHT, width - 2 * MARGIN, CELL_HEIGHT - MARGIN
-                )
+                left, top = MARGIN + column * width, MARGIN + row * CELL_HEIGHT
+                cell = QRectF(left, top, width - 2 * MARGIN, CELL_HEIGHT - MARGIN)
                 if self._mixture and cell.intersects(QRectF(event.rect())):
                     self._paint_state(painter, self._mixture, state, cell)
 

@@ -62,9 +62,6 @@ class TileGrid(QWidget):
         found = self._find(item)
         return found[0].cell(found[1]) if found else None
 
-    def hasHeightForWidth(self) -> bool:
-        return True
-
     def heightForWidth(self, width: int) -> int:
         placements = self._placements(width)
         return placements[-1].bottom if placements else 0
@@ -135,9 +132,8 @@ class TileGrid(QWidget):
         cell, item, ratio = placement.cell(index), placement.section.item(index), self.devicePixelRatioF()
         if item in self.selected:
             draw_highlight(painter, cell, self.selected[item])
-        painter.drawPixmap(
-            QPointF(round(cell.x() * ratio), round(cell.y() * ratio)) / ratio, self._face(placement, index)
-        )
+        corner = QPointF(round(cell.x() * ratio), round(cell.y() * ratio)) / ratio
+        painter.drawPixmap(corner, self._face(placement, index))
         if item in self.selected and placement.padding < PADDING:  # the tile has covered the highlight
             draw_highlight(painter, cell, PALETTE[1], filled=False)
 

@@ -1,10 +1,9 @@
-"""What the views of a hierarchy share."""
+"""What the views of a hierarchy share: its findings, the selection, and sections of glyphs."""
 
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from compfeat_app.panels.compositions.selection import findings_of, select, selected
 from compfeat_app.panels.view import View
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.figures.descriptions import facts
@@ -15,17 +14,25 @@ from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 
 GLYPH_SIDE, RELATIVE_SIDE = 54, 40
+MAX_SELECTED = len(OVERLAY_COLOURS)
 ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False)
 
 
 class HierarchyView(View):
     @property
     def findings(self) -> Findings:
-        return findings_of(self.state, self.stage)
+        """One object for as long as the results last, so that views can tell when there is nothing new."""
+        run, known = self.state.run, self.state.derived.get(self.stage)
+        if known is None or known.run.results is not run.results:
+            known = self.state.derived[self.stage] = Findings(run, self.stage)
+        return known
 
     @property
     def selection(self) -> list[Ref]:
-        return selected(self.state, self.findings)
+        """The latest last; the best one until the user chooses."""
+        findings = self.findings
+        refs = [ref for name in self.state.figures.select if (ref := findings.find(name))]
+        return refs or ([findings.best] if findings.best else [])
 
     @property
     def highlights(self) -> dict[Hashable, str]:
@@ -33,8 +40,14 @@ class HierarchyView(View):
         return dict(zip(self.selection, OVERLAY_COLOURS, strict=False))
 
     def pick(self, ref: Ref, adding: bool = False) -> None:
-        if self.ready and self.findings.find(Findings.name(ref)):
-            select(self.state, self.findings, ref, toggle=adding)
+        if not (self.ready and self.findings.find(Findings.name(ref))):
+            return
+        state, before = self.state, self.selection if adding else []
+        refs = [each for each in before if each != ref] if ref in before else [*before, ref]
+        if len(refs) > MAX_SELECTED:
+            state.said.emit(f"{MAX_SELECTED} compositions can be told apart at once; the earliest made way.")
+        overlay = state.figures.overlay if state.figures.overlay in ("outlines", "heat") else "outlines"
+        state.focus(select=tuple(map(Findings.name, refs[-MAX_SELECTED:])), overlay=overlay)
 
 
 def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
@@ -46,9 +59,8 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         return Ref(order, int(ranks[index]))
 
     def text(index: int) -> str:
-        return label(findings, ref(index), ALL_LABELS) + (
-            "" if level.kept[ranks[index]] else f"\n{findings.fate(ref(index))}"
-        )
+        fate = "" if level.kept[ranks[index]] else f"\n{findings.fate(ref(index))}"
+        return label(findings, ref(index), ALL_LABELS) + fate
 
     def index(item: Hashable) -> int | None:
         if isinstance(item, Ref) and item.order == order and item.rank in ranks:

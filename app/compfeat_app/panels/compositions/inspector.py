@@ -23,6 +23,7 @@ from compfeat_core.wording import figure
 
 FACTS_WIDTH_IN_LINES = 15
 SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys
+CLICK_A_MATCH, NO_MATCH = "The strongest in the corpus. Click one to see it in its image.", "It matches nowhere."
 CLICK_A_SPOT = "Click a spot on the image to list what fires there."
 
 
@@ -93,9 +94,8 @@ class Inspector(HierarchyView):
         hierarchy, level = findings.hierarchy, findings.hierarchy.level(ref.order)
         self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), findings.name(part)))
         wholes = hierarchy.used_in(ref)
-        self.wholes.show_sections(
-            [refs_section(findings, "Used in", wholes, "" if wholes else "Nothing that is kept.")]
-        )
+        note = "" if wholes else "Nothing that is kept."
+        self.wholes.show_sections([refs_section(findings, "Used in", wholes, note)])
 
         def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
             return refs_section(findings, title, refs, note, lambda at: f"at {figure(level.distance[losers[at].rank])}")
@@ -107,10 +107,7 @@ class Inspector(HierarchyView):
 
     def _show_matches(self, made: tuple[Survey, Tiles]) -> None:
         self._survey, tiles = made
-        note = (
-            "The strongest in the corpus. Click one to see it in its image." if tiles.tiles else "It matches nowhere."
-        )
-        self.matches.show_sections([Section.of(tiles, side=60, note=note)])
+        self.matches.show_sections([Section.of(tiles, side=60, note=CLICK_A_MATCH if tiles.tiles else NO_MATCH)])
         self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
         self._follow()
 

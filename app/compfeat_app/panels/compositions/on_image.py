@@ -31,10 +31,8 @@ class OnImage(HierarchyView):
         self.detection_controls.fields["all_alignments"].setVisible(stage == "levels")
         self.states = ComboBox("The state whose posterior is mapped.")
         self.states.activated.connect(lambda index: state.focus(state=index + 1))
-        above = row(self.stepper, self.style_controls, *zoom_tools(self.view), spacing=4)
-        above.setStretchFactor(self.stepper, 1)
-        below = row(self.key, self.detection_controls, self.states)
-        below.setStretchFactor(self.key, 1)
+        above = row(self.stepper, self.style_controls, *zoom_tools(self.view), spacing=4, stretch=self.stepper)
+        below = row(self.key, self.detection_controls, self.states, stretch=self.key)
         self.setLayout(column(above, self.view, below, margin=4, spacing=4, stretch=self.view))
 
     def refresh(self) -> None:
@@ -48,9 +46,8 @@ class OnImage(HierarchyView):
         self.states.offer([f"State {each}" for each in labels], focus.state - 1)
         # A new level leaves the overlay as it is, so ask by the cells and not by the hierarchy.
         cells = [findings.hierarchy.cells(ref).tobytes() for ref in refs]
-        if self.is_new(
-            "overlay", findings.run.corpus, findings.run.results[self.stage].inputs, refs, cells, image, focus
-        ):
+        inputs = findings.run.results[self.stage].inputs
+        if self.is_new("overlay", findings.run.corpus, inputs, refs, cells, image, focus):
             self.fetch("overlay", lambda _: overlay(findings, refs, image, focus), self._show, self._fail)
 
     def go_to(self, image: int, place: QRectF) -> None:

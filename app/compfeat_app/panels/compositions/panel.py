@@ -15,11 +15,9 @@ from compfeat_app.widgets.basics import Splitter, column
 class CompositionsPanel(QWidget):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__()
-        self.levels, self.on_image, self.inspector = (
-            LevelGrid(state, stage),
-            OnImage(state, stage),
-            Inspector(state, stage),
-        )
+        self.levels = LevelGrid(state, stage)
+        self.on_image = OnImage(state, stage)
+        self.inspector = Inspector(state, stage)
         self.map, self.table = HierarchyMap(state, stage), CompositionTable(state, stage)
         self.tabs = QTabWidget()
         for view, title in ((self.on_image, "On the image"), (self.map, "Hierarchy"), (self.table, "Table")):

@@ -81,12 +81,8 @@ class CompositionTable(HierarchyView):
             self._listing = Listing(findings)
         listing, headings = self._listing, self._listing.headings
         by = headings[min(max(header.sortIndicatorSection(), 1), len(headings)) - 1]
-        query = (
-            self.which.currentText(),
-            self.filter.text(),
-            by,
-            header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder,
-        )
+        descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        query = (self.which.currentText(), self.filter.text(), by, descending)
         if self.is_new("rows", listing, *query):
             try:
                 self.model.show_rows(listing, listing.rows(*query))
