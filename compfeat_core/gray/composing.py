@@ -80,9 +80,8 @@ def choose_states(fit: GrayFit) -> States:
     pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(filters))[:, None]
     liked = tuning.preferences(filters, basis)
     shape = (2 * filters.shape[-1],) * 2
-    spectra = (
-        np.abs(np.fft.rfft2(filters, shape) * np.fft.rfft2(basis, shape))[pools].sum(axis=1).reshape(len(pools), -1)
-    )
+    power = np.abs(np.fft.rfft2(filters, shape) * np.fft.rfft2(basis, shape))
+    spectra = power[pools].sum(axis=1).reshape(len(pools), -1)
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
     directions = (liked.selectivity * np.exp(2j * np.radians(liked.orientation)))[pools].mean(axis=1)
     chosen: list[int] = []
@@ -91,10 +90,9 @@ def choose_states(fit: GrayFit) -> States:
             chosen.append(unit)
     orientations = np.degrees(np.angle(directions)) / 2 % 180
     units = np.array(sorted(chosen, key=lambda unit: orientations[unit]))
-    centres = np.column_stack([liked.row, liked.column])[pools[units]].mean(axis=1)
-    return States(
-        units, filters[pools[units]], centres, orientations[units], liked.frequency[pools[units]].mean(axis=1)
-    )
+    members = pools[units]
+    centres = np.column_stack([liked.row, liked.column])[members].mean(axis=1)
+    return States(units, filters[members], centres, orientations[units], liked.frequency[members].mean(axis=1))
 
 
 def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
@@ -111,12 +109,8 @@ def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
         energies[:, band] = squares.reshape(*states.filters.shape[:2], -1, windows.shape[1]).mean(axis=1)
     # A unit lies anywhere in its patch: shift its responses so that it is centred on the cell.
     starts = np.rint((side + step - states.centres + (step - 1) / 2) / step).astype(int)
-    centred = np.stack(
-        [
-            each[top:, left:][: SAMPLES * rows, : SAMPLES * columns]
-            for each, (top, left) in zip(energies, starts, strict=True)
-        ]
-    )
+    shifted = [each[top:, left:] for each, (top, left) in zip(energies, starts, strict=True)]
+    centred = np.stack([each[: SAMPLES * rows, : SAMPLES * columns] for each in shifted])
     strengths = np.sqrt(centred.reshape(-1, rows, SAMPLES, columns, SAMPLES).max(axis=2).max(axis=3), dtype=np.float64)
     quiet = np.quantile(strengths, QUIET_SHARE, axis=(1, 2), keepdims=True)
     # An orientation that the image lacks must not be amplified until it fires on the others' edges.

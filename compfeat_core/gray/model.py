@@ -72,7 +72,7 @@ class GrayFit:
     _: KW_ONLY
     measures: dict[str, float] = field(default_factory=dict)
     """Held-out figures and their controls; empty until the fit is finished."""
-    history: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    history: np.ndarray = later()
     """(steps,) the objective after each step."""
     finished: bool = False
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from compfeat_core.wording import counted
+
 PRIMITIVE_SIDE = 3
 
 
@@ -58,11 +60,8 @@ class SampledBands:
     def described(self) -> str:
         if self.ink == self.corpus_ink:
             return f"all {self.ink:,} ink pixels"
-        images = len(np.unique(self.boxes[:, 0]))
-        return (
-            f"{self.ink:,} of {self.corpus_ink:,} ink pixels, "
-            f"from {images:,} {'image' if images == 1 else 'images'}, drawn with seed {self.seed}"
-        )
+        images = counted(len(np.unique(self.boxes[:, 0])), "image")
+        return f"{self.ink:,} of {self.corpus_ink:,} ink pixels, from {images}, drawn with seed {self.seed}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,9 +60,8 @@ def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | 
         f"with {np.mean(redrawn != (shades == 0)):.2%} of its pixels wrong."
     )
     page = Picture("Page", shades) if entry is None else _marked_page(vocabulary, shades, image, entry)
-    return Sheet(
-        name, caption, (page, Picture("Redrawn from the vocabulary", (~redrawn).astype(np.float32))), columns=2
-    )
+    copy = Picture("Redrawn from the vocabulary", (~redrawn).astype(np.float32))
+    return Sheet(name, caption, (page, copy), columns=2)
 
 
 def _marked_page(vocabulary: Vocabulary, shades: np.ndarray, image: int, entry: int) -> Picture:

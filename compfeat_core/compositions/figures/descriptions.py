@@ -35,10 +35,8 @@ def fate(findings: Findings, ref: Ref) -> str:
         return f"Pruned: {findings.name(rival)} ranks better and {why}."
     if findings.fate(ref) == "too rare":
         return f"Dropped: it is expected fewer than {settings.min_count:g} times."
+    if findings.fate(ref) != "kept" and settings.search == "doubling":
+        return "Dropped: each of its parts has a better use."
     if settings.search == "doubling":
-        return (
-            "Kept: the best use of one of its parts."
-            if findings.fate(ref) == "kept"
-            else "Dropped: each of its parts has a better use."
-        )
+        return "Kept: the best use of one of its parts."
     return "Kept: no better-ranked composition is its neighbour."

@@ -57,9 +57,6 @@ def gallery_sheet(findings: Findings, ref: Ref, job: Job) -> Sheet:
         "The composition's cells are tinted; below each match are its strength and its image. "
         f"It fires in {found.images:,} of {counted(len(names), 'image')}."
     )
-    return Sheet(
-        f"The strongest matches of {findings.name(ref)}",
-        caption,
-        (match_tiles(findings, ref, found.matches, named=True),),
-        table=Table(("image", "row", "column", "strength"), rows),
-    )
+    tiles = match_tiles(findings, ref, found.matches, named=True)
+    table = Table(("image", "row", "column", "strength"), rows)
+    return Sheet(f"The strongest matches of {findings.name(ref)}", caption, (tiles,), table=table)

@@ -46,23 +46,18 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
 
 def key(findings: Findings, labelling: Labelling) -> str:
     """What the labels mean."""
-    meanings = [
-        text
-        for text, shown in (
-            ("rank among the suspicious", labelling.label_rank),
-            ("score in bits", labelling.label_score),
-            ("× expected count", labelling.label_count),
-            ("h, the score on held-out images", labelling.label_score and findings.validation),
-        )
-        if shown
-    ]
-    text = f"Labels: {'; '.join(meanings)}. " if meanings else ""
+    shown = {
+        "rank among the suspicious": labelling.label_rank,
+        "score in bits": labelling.label_score,
+        "× expected count": labelling.label_count,
+        "h, the score on held-out images": labelling.label_score and findings.validation,
+    }
+    meanings = "; ".join(meaning for meaning in shown if shown[meaning])
+    text = f"Labels: {meanings}. " if meanings else ""
     text += f"Tinted cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
-    return text + (
-        f" “{FAILURE_MARK}”: not significant on the held-out images, which may just be too few."
-        if findings.validation
-        else ""
-    )
+    if findings.validation:
+        text += f" “{FAILURE_MARK}”: not significant on the held-out images, which may just be too few."
+    return text
 
 
 def tiles(findings: Findings, title: str, refs: Sequence[Ref], labelling: Labelling, with_order: bool = False) -> Tiles:

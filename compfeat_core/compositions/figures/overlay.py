@@ -72,9 +72,8 @@ def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Se
         return Sheet(title, "Below the image: each state's picture and number.", (picture, key), columns=1)
     rows = []
     for ref in refs:
-        found = detections(
-            findings.layer, image, findings.hierarchy.cells(ref), focus.min_strength, focus.all_alignments
-        )
+        cells = findings.hierarchy.cells(ref)
+        found = detections(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
         for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
             rows.append((picture.title, ref.order, ref.rank + 1, row, column, strength))
     where = "at every alignment" if focus.all_alignments else "on the patch grid"

@@ -71,11 +71,9 @@ def marginal_plot(title: str, *series: Series) -> Plot:
 
 
 def bowtie_plot(title: str, histogram: np.ndarray, given: str, child: str, curves: tuple[Series, ...] = ()) -> Plot:
-    low, high = float(BOWTIE_EDGES[0]), float(BOWTIE_EDGES[-1])
+    limits = float(BOWTIE_EDGES[0]), float(BOWTIE_EDGES[-1])
     scale = ColourScale("share of the column's peak", 0, 1, "gray")
-    return Plot(
-        title, given, child, curves, scale=scale, backdrop=histogram, extent=(low, high, low, high), square=True
-    )
+    return Plot(title, given, child, curves, scale=scale, backdrop=histogram, extent=(*limits, *limits), square=True)
 
 
 def pair_sheet(

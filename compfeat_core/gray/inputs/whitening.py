@@ -66,7 +66,5 @@ def whiten(patches: SampledWindows, dimensions: int, job: Job) -> Whitened:
         return np.concatenate(list(job.map(lambda block: rows[block] @ whitening.T, blocks(len(rows), BLOCK))))
 
     shape = (dimensions, round(pixels**0.5), -1)
-    colouring = (axes * spreads).astype(np.float32)
-    return Whitened(
-        project(patches.learning), project(patches.held_out), whitening.reshape(shape), colouring.reshape(shape)
-    )
+    colouring = (axes * spreads).astype(np.float32).reshape(shape)
+    return Whitened(project(patches.learning), project(patches.held_out), whitening.reshape(shape), colouring)

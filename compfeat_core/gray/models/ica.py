@@ -1,6 +1,5 @@
 """Independent component analysis: the rotation of whitened patches with the sparsest responses."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -25,19 +24,14 @@ LABELS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class IcaSettings(WhitenedSettings):
-    """ICA has no setting of its own."""
-
-
-class Ica(FilterModel[IcaSettings, FilterFit]):
+class Ica(FilterModel[WhitenedSettings, FilterFit]):
     name = "ica"
     title = "Independent components"
     blurb = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
-    settings, result = IcaSettings, FilterFit
+    settings, result = WhitenedSettings, FilterFit
     measure_labels: ClassVar = LABELS | {f"{name}_random": f"{text}, random filters" for name, text in LABELS.items()}
 
-    def learn(self, images: GrayImages, settings: IcaSettings, job: Job) -> FilterFit:
+    def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> FilterFit:
         dimensions = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)
         data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
         learner = Learner(data, partial(FilterFit, self.name), settings.seed, job)
@@ -49,14 +43,12 @@ class Ica(FilterModel[IcaSettings, FilterFit]):
         return [f"Unit {unit + 1}" for unit in range(len(fit.filters))]
 
     def overviews(self, fit: FilterFit) -> dict[str, Overview]:
+        filters = "Each measures how much of its basis function a patch holds."
+        learning = "Lower is sparser; a Gaussian has 0.375."
         return {
             "basis": pictures.unit_overview("Basis functions", "Each patch is a sum of these.", fit.basis),
-            "filters": pictures.unit_overview(
-                "Filters", "Each measures how much of its basis function a patch holds.", fit.filters
-            ),
-            "learning": pictures.history_overview(
-                fit.history, "mean log cosh", "Lower is sparser; a Gaussian has 0.375."
-            ),
+            "filters": pictures.unit_overview("Filters", filters, fit.filters),
+            "learning": pictures.history_overview(fit.history, "mean log cosh", learning),
         }
 
 

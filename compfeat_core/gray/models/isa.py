@@ -118,36 +118,31 @@ def _strip(weights: np.ndarray) -> np.ndarray:
 def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:
     phases = np.linspace(0, 360, 73)
     orientations = orientation + np.linspace(-90, 90, 91)
-    frequencies = PLOTTED_FREQUENCIES
 
     def curves(filters: np.ndarray) -> list[np.ndarray]:
         best = tuning.grating_responses(filters, frequency, orientation)
         energies = [
             (best[:, None] * np.exp(1j * np.radians(phases))).real ** 2,
             np.abs(tuning.grating_responses(filters, frequency, orientations)) ** 2,
-            np.abs(tuning.grating_responses(filters, frequencies, orientation)) ** 2,
+            np.abs(tuning.grating_responses(filters, PLOTTED_FREQUENCIES, orientation)) ** 2,
         ]
         return [energy.sum(axis=0) / energy.sum(axis=0).max() for energy in energies]
 
     strongest = np.abs(tuning.grating_responses(group, frequency, orientation)).argmax()
     own, model, single = curves(group), curves(pair), curves(group[strongest, None])
-    axes = (
-        ("Phase", "degrees", phases),
-        ("Orientation", "degrees", orientations),
-        ("Frequency", "cycles a pixel", frequencies),
-    )
-    return [
-        Plot(
-            title,
-            unit,
-            "relative energy",
-            (
-                Series("the group", x, own[k]),
-                Series("energy model", x, model[k], "dashed", 1),
-                Series("one filter", x, single[k], colour=None),
-            ),
+
+    def plot(index: int, title: str, unit: str, x: np.ndarray) -> Plot:
+        series = (
+            Series("the group", x, own[index]),
+            Series("energy model", x, model[index], "dashed", 1),
+            Series("one filter", x, single[index], colour=None),
         )
-        for k, (title, unit, x) in enumerate(axes)
+        return Plot(title, unit, "relative energy", series)
+
+    return [
+        plot(0, "Phase", "degrees", phases),
+        plot(1, "Orientation", "degrees", orientations),
+        plot(2, "Frequency", "cycles a pixel", PLOTTED_FREQUENCIES),
     ]
 
 

@@ -24,22 +24,17 @@ MIN_TORUS_SIDE = 4
 """On a narrower torus, every unit along one axis would be a neighbour."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class TopographicSettings(WhitenedSettings):
-    """The torus's shape follows from the dimensions."""
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TopographicFit(PooledFit):
     grid: np.ndarray
     """(2,) rows and columns of the torus, on which the units lie row by row. Each has a pool of 9."""
 
 
-class Topographic(FilterModel[TopographicSettings, TopographicFit]):
+class Topographic(FilterModel[WhitenedSettings, TopographicFit]):
     name = "tica"
     title = "Topographic ICA"
     blurb = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
-    settings, result = TopographicSettings, TopographicFit
+    settings, result = WhitenedSettings, TopographicFit
     measure_labels: ClassVar = POOL_LABELS | {
         "energy_within": "Energy correlation of neighbours",
         "energy_between": "Energy correlation of other pairs",
@@ -49,7 +44,7 @@ class Topographic(FilterModel[TopographicSettings, TopographicFit]):
         "orientation_step_ica": "Difference in orientation, for plain ICA laid out at random",
     }
 
-    def learn(self, images: GrayImages, settings: TopographicSettings, job: Job) -> TopographicFit:
+    def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> TopographicFit:
         torus = Torus(*torus_shape(kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)))
         data = whitened_patches(images, settings.gray_patch_size, torus.terms, settings, job)
         result = partial(TopographicFit, self.name, pools=torus.pools, grid=np.array(torus.shape))

@@ -115,32 +115,25 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
         }
 
     def unit_panes(self, fit: VarianceFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        weights, last = _relative(fit.weights)[unit], fit.side - 1.0
+        weights, reach = _relative(fit.weights)[unit], 1.1 * float(np.abs(fit.waves).max())
 
-        def dots(title: str, x: str, y: str, points: np.ndarray, extent: tuple[float, float, float, float]) -> Plot:
+        def dots(title: str, x: str, y: str, points: np.ndarray, low: float, high: float) -> Plot:
             values = np.resize(weights, len(points))
             order = np.argsort(np.abs(values))  # the strongest are drawn last, on top
             series = Series("", points[order, 0], points[order, 1], "points", values=values[order])
-            return Plot(title, x, y, (series,), scale=WEIGHT_SCALE, extent=extent, square=True)
+            return Plot(title, x, y, (series,), scale=WEIGHT_SCALE, extent=(low, high, low, high), square=True)
 
-        strongest = np.argsort(-np.abs(weights))[:12]
-        tiles = pictures.weight_tiles(
-            "Its largest weights", fit.basis[strongest], [f"{weights[k]:+.2f}" for k in strongest]
-        )
-        waves = fit.waves
-        reach = 1.1 * float(np.abs(waves).max())
-        both = np.vstack([waves, -waves])
+        strongest, both = np.argsort(-np.abs(weights))[:12], np.vstack([fit.waves, -fit.waves])
+        labels = [f"{weight:+.2f}" for weight in weights[strongest]]
         caption = (
             "Each dot is a filter. The second plot has it twice: its direction from the origin is that of its "
             "stripes, and its distance is its frequency. A positive response raises the red filters' scales and "
             "lowers the blue ones'."
         )
         return caption, (
-            dots("By position", "pixels across", "pixels up", fit.places, (-1, last + 1, -1, last + 1)),
-            dots(
-                "By frequency and orientation", "cycles a pixel", "cycles a pixel", both, (-reach, reach, -reach, reach)
-            ),
-            tiles,
+            dots("By position", "pixels across", "pixels up", fit.places, -1, float(fit.side)),
+            dots("By frequency and orientation", "cycles a pixel", "cycles a pixel", both, -reach, reach),
+            pictures.weight_tiles("Its largest weights", fit.basis[strongest], labels),
         )
 
     def respond(self, fit: VarianceFit, seen: np.ndarray) -> np.ndarray:
