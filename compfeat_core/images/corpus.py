@@ -7,9 +7,14 @@ from itertools import islice
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Paths
 
 IMAGES_PER_SHARD = 256
+
+
+class NoSuchImage(CompfeatError, IndexError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,10 @@ class Corpus:
         return len(self.names)
 
     def pixels(self, image: int) -> np.ndarray:
-        """(height, width) uint8."""
+        """(height, width) uint8. A negative index counts from the end, as in `names`."""
+        packed = self.packed(image)
         height, width = self.shapes[image]
-        planes = np.unpackbits(self.packed(image).reshape(self.gray_levels - 1, height, -1), axis=2, count=width)
+        planes = np.unpackbits(packed.reshape(self.gray_levels - 1, height, -1), axis=2, count=width)
         return planes[0] if self.gray_levels == 2 else planes[0] + planes[1]
 
     def shades(self, image: int) -> np.ndarray:
@@ -52,7 +58,9 @@ class Corpus:
         return self.pixels(image).astype(np.float32) / (self.gray_levels - 1)
 
     def packed(self, image: int) -> np.ndarray:
-        shard, place = divmod(int(image), IMAGES_PER_SHARD)
+        if not isinstance(image, int | np.integer) or not -len(self) <= image < len(self):
+            raise NoSuchImage(f"There is no image of index {image!r}: they run from 0 to {len(self) - 1:,}.")
+        shard, place = divmod(int(image) % len(self), IMAGES_PER_SHARD)
         starts = self.byte_starts[shard]
         return self.shards[shard][starts[place] : starts[place + 1]]
 
@@ -64,7 +72,8 @@ class Corpus:
         return [np.concatenate([[0], sizes[first : first + IMAGES_PER_SHARD].cumsum()]) for first in firsts]
 
     def subset(self, images: Sequence[int] | np.ndarray) -> "Corpus":
-        chosen = np.asarray(images, np.int64)
+        """`images` are indices, or a mask (n,)."""
+        chosen = np.arange(len(self))[np.asarray(images, None if len(images) else np.int64)]
         if np.array_equal(chosen, np.arange(len(self))):
             return self
         return replace(

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
 
+import imagecodecs
 from PIL import UnidentifiedImageError
+from PIL.Image import DecompressionBombError
 
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.formats.common import CommonDocument
-from compfeat_core.images.formats.document import Document
+from compfeat_core.images.formats.document import Decoded, Document
 from compfeat_core.images.formats.png import PngDocument
+from compfeat_core.images.raster import Raster
 from compfeat_core.images.samples import file_of
 
 VAN_HATEREN_SUFFIXES = {"iml", "imc"}
@@ -82,6 +85,11 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
         return VanHaterenDocument(file)
     try:
         return CommonDocument(file)
+    except DecompressionBombError:  # Pillow's WebP plugin asks the guard itself, though the format is within our limit
+        if head[8:12] != b"WEBP":
+            raise
+        file.seek(0)
+        return Decoded(Raster.of(imagecodecs.webp_decode(file.read(), index=0)))
     except UnidentifiedImageError:
         if suffix in UNSUPPORTED_SUFFIXES:
             raise CompfeatError(UNSUPPORTED.format(suffix)) from None

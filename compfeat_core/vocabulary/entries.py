@@ -84,6 +84,7 @@ class Vocabulary:
         """(m, 3) int64 entry, top and left: the parse of one page. An entry may overhang the page's edge."""
         if self.placements is None or self.page_starts is None:
             return np.zeros((0, 3), np.int64)
+        image = range(len(self.page_starts) - 1)[image]  # it may count from the end
         return self.placements[self.page_starts[image] : self.page_starts[image + 1]].astype(np.int64)
 
     def places(self, image: int, entry: int) -> np.ndarray:

@@ -1,25 +1,35 @@
 """JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. An animation counts as its first frame."""
 
+import struct
 from contextlib import suppress
+from importlib import import_module
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from compfeat_core.images.formats.deep import deep_raster
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
 
-FORMATS = ("JPEG", "GIF", "BMP", "DIB", "PPM", "WEBP", "JPEG2000", "AVIF")
+PLUGINS = {
+    "JPEG": "Jpeg",
+    "GIF": "Gif",
+    "BMP": "Bmp",
+    "DIB": "Bmp",
+    "PPM": "Ppm",
+    "WEBP": "WebP",
+    "JPEG2000": "Jpeg2K",
+    "AVIF": "Avif",
+    "PNG": "Png",
+}
 ORIENTATION_TAG = 274
-
-Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below ours, which `limits` checks before any decoding
 
 
 class CommonDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._image = Image.open(file, formats=FORMATS)
+        self._image = header_of(file)
         self._orientation = orientation_of(self._image)
         width, height = self._image.size
         self._shape = (width, height) if self._orientation > 4 else (height, width)
@@ -31,6 +41,21 @@ class CommonDocument(Document):
         image = self._image
         image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
         return (deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
+
+
+def header_of(file: BinaryIO) -> Image.Image:
+    """As `Image.open`, without its size guard, which is below our limit and can only be lifted for everyone."""
+    file.seek(0)
+    prefix = file.read(16)
+    for format, plugin in PLUGINS.items():
+        if format not in Image.OPEN:
+            import_module(f"PIL.{plugin}ImagePlugin")
+        factory, accepts = Image.OPEN[format]
+        if accepts and accepts(prefix) is True:
+            file.seek(0)
+            with suppress(SyntaxError, IndexError, TypeError, struct.error):  # how a plugin declines a file
+                return factory(file, "")
+    raise UnidentifiedImageError
 
 
 def orientation_of(image: Image.Image) -> int:

@@ -26,3 +26,16 @@ class Document(ABC):
 
     def close(self) -> None:  # noqa: B027 (most hold nothing but the file)
         """Release what the decoder holds. The file stays open."""
+
+
+class Decoded(Document):
+    """A page that is in memory already."""
+
+    def __init__(self, raster: Raster) -> None:
+        self._raster = raster
+
+    def shape(self, page: int) -> Shape:
+        return self._raster.shape
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        return self._raster

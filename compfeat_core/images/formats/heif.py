@@ -3,14 +3,18 @@
 from typing import BinaryIO
 
 import numpy as np
-import pi_heif
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.raster import Raster, Shape
 
 
 class HeifDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
+        try:
+            import pi_heif
+        except ImportError:  # it has no wheel for some computers
+            raise CompfeatError("HEIC needs the package pi-heif, which is not installed: save it as JPEG") from None
         self._heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False)
 
     def shape(self, page: int) -> Shape:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import BinaryIO
 
 import imagecodecs
-from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.formats.common import orientation_of
+from compfeat_core.images.formats.common import header_of, orientation_of
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Raster, Shape
@@ -41,5 +40,5 @@ class PngDocument(Document):
 def _orientation(data: bytes) -> int:
     if any(chunk in data for chunk in ORIENTATION_CHUNKS):
         with suppress(Exception):  # damaged metadata does not spoil the pixels
-            return orientation_of(Image.open(io.BytesIO(data), formats=["PNG"]))
+            return orientation_of(header_of(io.BytesIO(data)))
     return 1

@@ -1,7 +1,8 @@
-"""TIFF of any depth and layout, through tifffile; Pillow takes the codings that only libtiff knows."""
+"""TIFF of any depth and layout, through tifffile; libtiff takes the codings that only it knows."""
 
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
@@ -19,7 +20,9 @@ MODELS: dict[int, Model] = {
     PHOTOMETRIC.SEPARATED: "cmyk",
     PHOTOMETRIC.PALETTE: "gray",
 }
-LIBTIFF_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4, COMPRESSION.OJPEG)
+PILLOW_MODES = {PHOTOMETRIC.CIELAB: "LAB", PHOTOMETRIC.YCBCR: "YCbCr"}
+FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
+JPEG_CODINGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 tifffile.logger().disabled = True  # what it would log about a damaged file is given as the reason for skipping it
 
@@ -46,10 +49,9 @@ class TiffDocument(Document):
         ends = np.add(entry.dataoffsets, entry.databytecounts)
         if ends.max() > self._tiff.filehandle.size:
             raise CompfeatError("damaged: the file is cut short")
-        if entry.compression in LIBTIFF_CODINGS or entry.photometric not in MODELS:
-            image = Image.open(self._file, formats=["TIFF"])
-            image.seek(entry.index)
-            return raster_of(image)  # Pillow turns a TIFF upright as it loads it
+        if _needs_libtiff(entry):
+            self._file.seek(0)
+            return _through_libtiff(self._file.read(), entry).upright(_orientation(entry))
         return _raster(entry).upright(_orientation(entry))
 
     def close(self) -> None:
@@ -71,10 +73,32 @@ def _orientation(entry: Any) -> int:
     return entry.tags.valueof(ORIENTATION_TAG, 1)
 
 
+def _needs_libtiff(entry: Any) -> bool:
+    if entry.compression == COMPRESSION.OJPEG:
+        return entry.samplesperpixel > 1
+    if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression != COMPRESSION.JPEG:
+        return entry.compression != COMPRESSION.NONE or entry.is_subsampled
+    return entry.compression in FAX_CODINGS
+
+
+def _through_libtiff(data: bytes, entry: Any) -> Raster:
+    """As it is stored. The libtiff in imagecodecs keeps its complaints off the terminal, unlike Pillow's."""
+    colours = imagecodecs.tiff_decode(data, index=entry.index, asrgb=True)
+    raster = Raster.of(colours[..., 0].copy() if entry.samplesperpixel == 1 else colours[..., :3])
+    orientation = _orientation(entry)
+    return raster.upright(orientation - 4 if orientation > 4 else orientation)  # undoes libtiff's flips
+
+
 def _raster(entry: Any) -> Raster:
     planes, _, height, width, interleaved = entry.shaped
     samples = entry.asarray(squeeze=False, maxworkers=1)[:, 0]
     samples = np.moveaxis(samples, 0, 2).reshape(height, width, planes * interleaved)
+    if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression in JPEG_CODINGS:  # which decode to RGB or gray
+        return Raster.of(samples)
+    if entry.photometric in PILLOW_MODES and entry.bitspersample == 8:
+        return raster_of(Image.frombytes(PILLOW_MODES[entry.photometric], (width, height), samples[..., :3].tobytes()))
+    if entry.photometric not in MODELS:
+        raise CompfeatError("its colour model cannot be read: save it as gray or RGB")
     model = MODELS[entry.photometric]
     count = COLOUR_CHANNELS[model]
     alphas = [(count + i, kind) for i, kind in enumerate(entry.extrasamples) if kind != EXTRASAMPLE.UNSPECIFIED][:1]
