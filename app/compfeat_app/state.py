@@ -62,9 +62,10 @@ class State(QObject):
 
     @property
     def other_index(self) -> int | None:
-        """The run that the one in view is compared with."""
+        """The run that the one in view is compared with: the one chosen, or else another on the same images."""
         others = [index for index in range(len(self.runs)) if index != self.active]
-        return self.compared if self.compared in others else others[-1] if others else None
+        twins = [index for index in others if self.runs[index].paths == self.run.paths]
+        return self.compared if self.compared in others else max(twins or others, default=None)
 
     @property
     def other(self) -> Run | None:
@@ -115,7 +116,8 @@ class State(QObject):
 
     def activate(self, index: int) -> None:
         if self.experiment and index != self.active:
-            self.compared = self.active
+            paired = index == self.compared or self.runs[index].paths == self.run.paths
+            self.compared = self.active if paired else -1
             self._set(replace(self.experiment, active=index, figures=self.figures.unpointed()))
 
     def remove_run(self, index: int) -> None:

@@ -4,7 +4,7 @@ from compfeat_app.state import State
 from compfeat_core.pipeline import Run, Stage, Step, goal, named, shown_stages, stages
 from compfeat_core.pipeline.registry import defaults
 
-COMPARE = Step("compare", "Compare", "Two runs side by side, each scored on the other's images too.")
+COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: the effect of their settings.")
 """The one step that computes nothing of its own."""
 STEPS = {
     step.key: step

@@ -1,19 +1,20 @@
 """Two runs side by side: what each kept, how it scores on both corpora, and what became of it in the other run."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
 from compfeat_core.compositions.engine.precompiling import warm_up
-from compfeat_core.compositions.hierarchy import Hierarchy, Level, glyph
+from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Level, glyph
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.recounting import by_level, recount
 from compfeat_core.job import Job
 
-STATUSES = ("kept", "pruned", "not suspicious", "not tried")
-KEPT, PRUNED, NOT_SUSPICIOUS, NOT_TRIED = range(4)
+STATUSES = ("kept", "pruned", "not suspicious", "not tried", "explained")
+KEPT, PRUNED, NOT_SUSPICIOUS, NOT_TRIED, EXPLAINED = range(5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +22,26 @@ class ComparedLevel:
     """The m compositions that either run keeps: the first run's by rank, then the rest of the second's."""
 
     order: int
-    glyphs: tuple[np.ndarray, ...]
+    cells: np.ndarray
+    """(m, order, 3) in the states of the first run that keeps it."""
+    alphabets: tuple[Alphabet, Alphabet]
+    plain: np.ndarray
+    """(m,) whether it is one flat tone."""
     ranks: np.ndarray
     """(m, 2) in each run; −1 where it is not among the suspicious."""
     scores: np.ndarray
     """(m, 2) on each run's corpus; NaN where its patches cannot be applied to that corpus."""
     status: np.ndarray
-    """(m, 2) indices into STATUSES. "Not tried" means that no two parts kept in that run make it."""
-    probable_noise: np.ndarray | None = None
+    """(m, 2) indices into STATUSES. "Not tried": no two parts kept in that run make it. "Explained": it beats
+    chance with its own run's parts and patches, but not with those that this run has for it."""
+    probable_noise: np.ndarray
     """(m, 2) in each run where it is suspicious."""
 
     def __len__(self) -> int:
         return len(self.ranks)
+
+    def glyph(self, row: int) -> np.ndarray:
+        return glyph(self.cells[row], self.alphabets[int(self.status[row, 0] != KEPT)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +62,16 @@ def compare(
     for order in first_hierarchy.orders[1:]:
         if order in second_hierarchy.orders:
             job.report(f"Comparing level {order}")
-            ours, theirs = forward.level(order), backward.level(order)
-            new = np.flatnonzero(theirs.status[:, 1] != KEPT)
-            ranks = np.concatenate([ours.ranks, theirs.ranks[new, ::-1]])
-            # Rank −1 reads the False at the end.
-            noise = [np.append(each.level(order).probable_noise, False) for each in (first_hierarchy, second_hierarchy)]
-            levels.append(
-                ComparedLevel(
-                    order,
-                    ours.glyphs + tuple(theirs.glyphs[row] for row in new),
-                    ranks,
-                    np.concatenate([ours.scores, theirs.scores[new, ::-1]]),
-                    np.concatenate([ours.status, theirs.status[new, ::-1]]),
-                    np.column_stack([noise[0][ranks[:, 0]], noise[1][ranks[:, 1]]]),
-                )
-            )
+            levels.append(_joined(forward, backward, order))
     return Comparison(tuple(levels), _warnings(forward, backward))
+
+
+class _Fates(NamedTuple):
+    """Each (kept, 2): at home, and in the other run."""
+
+    ranks: np.ndarray
+    scores: np.ndarray
+    status: np.ndarray
 
 
 class _Visit:
@@ -80,7 +83,7 @@ class _Visit:
         """(states,) each one's number in the other run; −1 if that lacks it."""
         self.scores = self._scores_on(away_layer if _same_states(home, away) else home_layer.applied_to(away_layer))
 
-    def level(self, order: int) -> ComparedLevel:
+    def level(self, order: int) -> _Fates:
         level, other = self.home.level(order), self.away.level(order)
         cells = level.cells[level.kept]
         translated = np.concatenate([cells[:, :, :2], self.states[cells[:, :, 2:]]], axis=2)
@@ -90,9 +93,8 @@ class _Visit:
         status[found] = np.where(other.kept[ranks[found]], KEPT, PRUNED)
         scores = self.scores[self.home.orders.index(order)][level.kept]
         scores[found] = other.score[ranks[found]]
-        return ComparedLevel(
-            order,
-            tuple(glyph(each, self.home.alphabet) for each in cells),
+        status[(status == NOT_SUSPICIOUS) & (scores > 0)] = EXPLAINED
+        return _Fates(
             np.column_stack([level.kept_ranks, ranks]),
             np.column_stack([level.score[level.kept], scores]),
             np.column_stack([np.full(len(cells), KEPT), status]),
@@ -113,6 +115,26 @@ class _Visit:
         levels = self.away.levels
         pair_count = count_pairs(levels, other.offered, other.order, np.iinfo(np.int32).max)
         return _find(cells, list_candidates(levels, other.offered, other.order, pair_count).cells()) >= 0
+
+
+def _joined(forward: _Visit, backward: _Visit, order: int) -> ComparedLevel:
+    first, second = forward.home, backward.home
+    ours, theirs = forward.level(order), backward.level(order)
+    new = theirs.status[:, 1] != KEPT
+    ranks, scores, status = (np.concatenate([a, b[new, ::-1]]) for a, b in zip(ours, theirs, strict=True))
+    own, others = ours.ranks[:, 0], theirs.ranks[new, 0]
+    # Rank −1 reads the False at the end.
+    noise = [np.append(each.level(order).probable_noise, False) for each in (first, second)]
+    return ComparedLevel(
+        order,
+        np.concatenate([first.level(order).cells[own], second.level(order).cells[others]]),
+        (first.alphabet, second.alphabet),
+        np.concatenate([first.plain(order)[own], second.plain(order)[others]]),
+        ranks,
+        scores,
+        status,
+        np.column_stack([noise[0][ranks[:, 0]], noise[1][ranks[:, 1]]]),
+    )
 
 
 def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:

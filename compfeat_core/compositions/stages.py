@@ -140,7 +140,7 @@ class Levels(HierarchyStage[SearchSettings]):
 
     def figures(self, run: Run) -> Iterator[Kind]:
         yield from super().figures(run)
-        yield Kind("comparison", "Comparison", _comparison, RANGE, paired=True)
+        yield Kind("comparison", "Comparison", _comparison, (*RANGE, "hide_plain"), paired=True)
 
     def notes(self, run: Run) -> Iterator[Note]:
         yield levels_note(self.of(run))
@@ -153,7 +153,7 @@ def _comparison(request: Request) -> Sheet:
     run, other, chosen = request.run, request.other, request.settings.only(Labelling)
     assert other is not None
     comparison, names = compare_runs(run, other, request.job), (run.name, other.name)
-    return comparison_sheet(comparison, names, chosen.orders, chosen.top_per_level, request.settings.columns)
+    return comparison_sheet(comparison, names, chosen, request.settings.columns)
 
 
 LEVELS = Levels()

@@ -88,6 +88,24 @@ def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
     assert "handwriting sample" in text
 
 
+def test_a_copy_of_a_run_is_compared_with_it_and_plain_ones_can_be_hidden(searched):
+    user, state = searched, searched.state
+    user.menu("Run", "Duplicate This Run")
+    user.window.runner.add_images(["sample:natural/camera.png"])
+    user.settle()
+    for index in (1, 0, 2, 0):
+        state.activate(index)
+        assert index == 2 or state.other_index == 1 - index
+    user.step("compare")
+    compare = user.find(ComparePanel)
+    before = compare.grids[0].sections[0].count
+    user.tile(compare.grids[0], (3, 4))
+    assert list(compare.grids[1].selected) == [(3, 4)]
+    user.press("Hide plain", compare)
+    user.settle()
+    assert compare.grids[0].sections[0].count == before - compare.comparison.levels[0].plain.sum() < before
+
+
 def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeypatch):
     def endless(first, second, job):
         while True:
@@ -166,7 +184,7 @@ def test_the_selection_is_shared_by_every_view(searched):
     assert [current.siblingAtColumn(at).data() for at in (1, 2)] == ["3", str(first.rank + 1)]
     searched.tab("Hierarchy")
     canvas = panel.map.canvas
-    searched.click(canvas, canvas.to_screen.map(canvas.places[second].center()).toPoint())
+    searched.click(canvas, canvas.to_screen.map(canvas.plan.place(second).center()).toPoint())
     assert searched.state.figures.select == (f"3:{second.rank + 1}",)
 
 

@@ -1,11 +1,14 @@
 """Two runs side by side."""
 
+from collections.abc import Hashable
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from compfeat_app.dialogs import questions
+from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
@@ -25,11 +28,12 @@ from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.comparing import compare_runs
-from compfeat_core.compositions.comparison import Comparison
-from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_tiles
+from compfeat_core.compositions.comparison import ComparedLevel, Comparison
+from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_label, side_rows, side_title
 from compfeat_core.files import SAMPLE_PREFIX
 from compfeat_core.images.samples import SAMPLES
-from compfeat_core.job import Progress
+from compfeat_core.job import Job, Progress
+from compfeat_core.sheets import Plot
 
 PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one frame
 FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset": "print"}
@@ -40,13 +44,15 @@ class ComparePanel(View):
         super().__init__(state)
         self._runner = runner
         self.comparison: Comparison | None = None
-        self._places: list[tuple[int, int]] = []
-        """For each point of the plot, its order and its row in that level."""
+        self._starts: dict[int, int] = {}
+        """For each order in view, where its rows start among the plot's items."""
+        self._stand_ins = np.zeros(0, int)
         self.choose, self.menu = QPushButton("Compare with"), QMenu(self)
         self.choose.setMenu(self.menu)
         self.menu.aboutToShow.connect(self._fill_menu)
         self.level = ComboBox("Show every level, or one.")
         self.level.activated.connect(self._draw)
+        self.plain = FocusControls(state, ["hide_plain"])
         self.cancel = button("Cancel", self._cancel, "Stop scoring. Both runs stay as they are.")
         self.again = button("Score again", self._again, "Score each run's compositions on the other's images.")
         self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid() for _ in "AB"]
@@ -55,13 +61,13 @@ class ComparePanel(View):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for grid in self.grids:
             grid.picked.connect(self._pick)
-        self.plot.picked.connect(lambda point, _: self._pick(self._places[point], False))
+        self.plot.picked.connect(self._pick_point)
         sides = {
             boxed(column(name, scrolled(grid), spacing=3)): 3 for name, grid in zip(self.names, self.grids, strict=True)
         }
         right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
         self.content = Splitter("compare", sides | {right: 4})
-        bar = row(self.choose, self.level, self.cancel, self.again, None)
+        bar = row(self.choose, self.level, self.plain, self.cancel, self.again, None)
         self.setLayout(layout := column(bar, self.warnings, self.content, self.message))
         for widget in (self.content, self.message):
             layout.setStretchFactor(widget, 1)
@@ -84,6 +90,8 @@ class ComparePanel(View):
             for name, side, run in zip(self.names, "AB", (first, second), strict=True):
                 name.setText(f"{side}: {run.name}")
             self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content, self._tell)
+        elif self.content.isVisible():
+            self._draw()
 
     def _tell(self, report: Progress) -> None:
         self.message.setText(f"{report.task}: {report.done / report.total:.0%}" if report.total else f"{report.task}…")
@@ -102,11 +110,12 @@ class ComparePanel(View):
         self._show_content(message)
 
     def _show_content(self, message: str = "") -> None:
+        self.forget("sides")
         self.message.setText(message)
         self.message.setVisible(bool(message))
         for passing in (self.warnings, self.cancel, self.again):
             passing.hide()
-        for widget in (self.content, self.level):
+        for widget in (self.content, self.level, self.plain):
             widget.setVisible(not message)
 
     def _show(self, comparison: Comparison) -> None:
@@ -118,25 +127,37 @@ class ComparePanel(View):
         self._draw()
 
     def _draw(self) -> None:
+        chosen, hide_plain = self.level.currentIndex(), self.state.figures.hide_plain
         if not self.comparison or not self.comparison.levels:
             return
-        chosen = self.level.currentIndex()
         levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
-        self._places = [(level.order, row) for level in levels for row in range(len(level))]
-        self.plot.select([])
-        QTimer.singleShot(PLOT_DELAY_MS, self, lambda: self.plot.show_pane(score_plot(levels)))
-        for side, grid in enumerate(self.grids):
-            made = [(level.order, side_tiles(level, side)) for level in levels]
-            grid.show_sections(
-                [Section.of(each, side=44, items=[(order, at) for at in each.items]) for order, each in made]
-            )
+
+        def work(_: Job) -> tuple[list[list[Section]], Plot, np.ndarray]:
+            sides = [[_section(level, side, hide_plain) for level in levels] for side in (0, 1)]
+            return sides, *score_plot(levels, hide_plain)
+
+        def show(made: tuple[list[list[Section]], Plot, np.ndarray]) -> None:
+            sides, plot, self._stand_ins = made
+            starts = np.cumsum([0, *map(len, levels)]).tolist()
+            self._starts = {level.order: start for level, start in zip(levels, starts, strict=False)}
+            self.plot.select([])
+            QTimer.singleShot(PLOT_DELAY_MS, self, lambda: self.plot.show_pane(plot))
+            for grid, sections in zip(self.grids, sides, strict=True):
+                grid.show_sections(sections)
+
+        if self.is_new("sides", levels, hide_plain):
+            self.fetch("sides", work, show, self._show_content)
+
+    def _pick_point(self, point: int, adding: bool) -> None:
+        order = max(order for order, start in self._starts.items() if start <= point)
+        self._pick((order, point - self._starts[order]), adding)
 
     def _pick(self, place: tuple[int, int], _: bool) -> None:
         assert self.comparison is not None
         for grid in self.grids:
             grid.select([place])
-        self.plot.select([self._places.index(place)])
         order, at = place
+        self.plot.select([int(self._stand_ins[self._starts[order] + at])])
         rank = next(level for level in self.comparison.levels if level.order == order).ranks[at, 0]
         if rank >= 0:
             self.state.focus(select=(f"{order}:{rank + 1}",))
@@ -156,3 +177,27 @@ class ComparePanel(View):
     def _add_folder(self, kind: str) -> None:
         if folder := questions.folder(self, "Compare with a folder of images"):
             self._runner.add_to_compare([folder], kind=kind)
+
+
+def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
+    """What one run keeps. An item is an order and a row of that level."""
+    rows, pixels = side_rows(level, side, hide_plain), level.alphabets[side].pictures.shape[1]
+    height, width = ((level.cells[rows, :, :2].max(axis=(0, 1), initial=0).astype(int) + 1) * pixels).tolist()
+
+    def index(item: Hashable) -> int | None:
+        found = np.flatnonzero(rows == item[1]) if isinstance(item, tuple) and item[0] == level.order else rows[:0]
+        return int(found[0]) if len(found) else None
+
+    return Section(
+        title=side_title(level, side),
+        count=len(rows),
+        shape=(height, width),
+        side=44,
+        picture=lambda at: level.glyph(rows[at]),
+        label=lambda at: side_label(level, rows[at], side),
+        label_lines=3 + bool(level.probable_noise[rows, side].any()),
+        label_width=9,
+        dimmed=lambda at: bool(level.probable_noise[rows[at], side]),
+        item=lambda at: (level.order, int(rows[at])),
+        index=index,
+    )

@@ -1,60 +1,42 @@
 """The whole hierarchy on one canvas: levels as rows, with the selection's ancestry drawn."""
 
+import time
 from collections.abc import Hashable
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, QTimer
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap
 
 from compfeat_app import theme
 from compfeat_app.panels.compositions.base import HierarchyView
+from compfeat_app.panels.compositions.map_layout import MapLayout
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.painting import crisp, draw_glyph, draw_highlight, image_of
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.sheets import PALETTE
 
-ASPECT, LEAST_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
-GLYPHS_DRAWN = 1500  # any more in view are specks, and are drawn as such
+MAX_GLYPHS = 1500  # any more in view are specks, and are drawn as such
+MAX_USES = 100  # lines to any more would hide the map
+SPECK = 0.7
+FRAME_SECONDS, FRAME_GAP_MS = 0.03, 3
 
 
 class HierarchyCanvas(Canvas):
-    """The world is measured in the pixels of its smallest glyphs."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.places: dict[Ref, QRectF] = {}
-        self._findings: Findings | None = None
-        self._rows: list[tuple[int, QRectF]] = []
+        self.plan: MapLayout | None = None
         self._images: dict[Ref, QImage] = {}
+        self._layer, self._layer_view, self._in_layer = QPixmap(), tuple[object, ...](), 0
+        """The glyphs in view, what it was begun for, and how many are on it so far."""
         self._selected: dict[Hashable, str] = {}
         self._lines: list[tuple[Ref, Ref, bool]] = []
 
-    def show_hierarchy(self, findings: Findings, dropped: list[Ref]) -> None:
-        """`dropped` are shown too, at the ends of their rows."""
-        hierarchy, side = findings.hierarchy, findings.hierarchy.alphabet.pictures.shape[1]
-        rows = {}
-        for level in reversed(hierarchy.levels):
-            ranks = [*level.kept_ranks.tolist(), *(ref.rank for ref in dropped if ref.order == level.order)]
-            sizes = (level.cells[ranks, :, :2].max(axis=1).astype(int) + 1) * side * _enlargement(level.order, side)
-            rows[level.order] = dict(zip(ranks, (sizes + GAP).tolist(), strict=True))
-        area = sum(height * width for sizes in rows.values() for height, width in sizes.values())
-        right, y = GUTTER + max((ASPECT * area) ** 0.5, LEAST_WIDTH), 0.0
-        self._findings, self.places, self._rows, self._images = findings, {}, [], {}
-        for order, sizes_by_rank in rows.items():
-            top = y
-            for line in _lines(sizes_by_rank, right - GUTTER):
-                x, tallest = float(GUTTER), max((sizes_by_rank[rank][0] for rank in line), default=LABEL_HEIGHT)
-                for rank in line:
-                    height, width = sizes_by_rank[rank]
-                    self.places[Ref(order, rank)] = QRectF(x, y + (tallest - height) / 2, width, height)
-                    x += width
-                y += tallest
-            self._rows.append((order, QRectF(0, top, right, y - top)))
-            y += GAP
-        self.world = QSizeF(right, y)
+    def show_layout(self, plan: MapLayout) -> None:
+        self.plan, self.world, self._images, self._layer_view = plan, QSizeF(plan.width, plan.height), {}, ()
+        self.look_from_below()
         self.update()
 
     def look_from_below(self) -> None:
@@ -72,63 +54,78 @@ class HierarchyCanvas(Canvas):
         to_screen, screen = self.to_screen, QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.colour("base"))
-            if self._findings is None:
+            if (plan := self.plan) is None:
                 return
-            for order, band in self._rows:
+            free = -np.inf  # the label of a thin band would overprint its neighbour's
+            for order, band in plan.bands.items():
                 box = to_screen.mapRect(band)
                 painter.fillRect(QRectF(0, box.top(), self.width(), box.height()), theme.colour("window"))
                 painter.setPen(theme.colour("muted"))
-                painter.drawText(
-                    QRectF(4, box.center().y() - 10, 60, 20), Qt.AlignmentFlag.AlignVCenter, f"Level {order}"
-                )
-            view = to_screen.inverted()[0].mapRect(screen)
-            seen = {ref: to_screen.mapRect(place) for ref, place in self.places.items() if place.intersects(view)}
-            related = {ref for line in self._lines for ref in line[:2]}
-            for ref, box in seen.items():
-                if len(seen) > GLYPHS_DRAWN:
-                    painter.fillRect(QRectF(box.topLeft(), box.size() * 0.7), theme.colour("disabled"))
-                elif ref not in related:
-                    self._paint_node(painter, self._findings, ref, box)
-            self._paint_lines(painter)
-            for ref, box in seen.items():
-                if ref in related or ref in self._selected:
-                    draw_highlight(painter, box.adjusted(-2, -2, 2, 2), self._selected.get(ref, ""))
-                    self._paint_node(painter, self._findings, ref, box)
+                if (top := box.center().y() - 10) >= free:
+                    painter.drawText(QRectF(4, top, 60, 20), Qt.AlignmentFlag.AlignVCenter, f"Level {order}")
+                    free = top + self.fontMetrics().ascent()
+            seen = plan.meeting(to_screen.inverted()[0].mapRect(screen))
+            marked = {*self._selected, *(ref for line in self._lines for ref in line[:2])}
+            if len(seen) > MAX_GLYPHS:
+                self._paint_specks(painter, plan.boxes[seen])
+            else:
+                self._paint_glyphs(painter, plan, seen)
+            self._paint_lines(painter, plan)
+            for mark in marked:
+                if isinstance(mark, Ref) and (place := plan.place(mark)):
+                    box = to_screen.mapRect(place)
+                    draw_highlight(painter, box.adjusted(-2, -2, 2, 2), self._selected.get(mark, ""))
+                    self._paint_node(painter, plan, mark, box)
 
-    def _paint_node(self, painter: QPainter, findings: Findings, ref: Ref, box: QRectF) -> None:
+    def _paint_glyphs(self, painter: QPainter, plan: MapLayout, seen: np.ndarray) -> None:
+        """Over several frames, if there are many. Until its turn a glyph is a speck."""
+        to_screen, ratio, deadline = self.to_screen, self.devicePixelRatioF(), time.monotonic() + FRAME_SECONDS
+        if (view := (to_screen, self.size(), ratio, theme.colour("box"))) != self._layer_view:
+            self._layer, self._layer_view, self._in_layer = QPixmap(self.size() * ratio), view, 0
+            self._layer.setDevicePixelRatio(ratio)
+            self._layer.fill(Qt.GlobalColor.transparent)
+        with QPainter(self._layer) as layer:
+            while self._in_layer < len(seen):
+                ref = plan.ref(seen[self._in_layer])
+                self._paint_node(layer, plan, ref, to_screen.mapRect(plan.place(ref) or QRectF()))
+                self._in_layer += 1
+                if time.monotonic() > deadline:
+                    break
+        painter.drawPixmap(0, 0, self._layer)
+        if self._in_layer < len(seen):
+            self._paint_specks(painter, plan.boxes[seen[self._in_layer :]])
+            QTimer.singleShot(FRAME_GAP_MS, self, self.update)
+
+    def _paint_specks(self, painter: QPainter, boxes: np.ndarray) -> None:
+        """As one picture: a call for each would take half a second."""
+        to_screen, size = self.to_screen, (self.width(), self.height())
+        corners = boxes[:, :2] * self.scale + (to_screen.dx(), to_screen.dy())
+        ends = corners + np.maximum(SPECK * self.scale * (boxes[:, 2:] - boxes[:, :2]), 1)
+        (left, top), (right, bottom) = (np.floor(each).clip(0, size).astype(int).T for each in (corners, ends))
+        steps = np.zeros((size[1] + 1, size[0] + 1), np.int32)
+        for rows, columns, sign in ((top, left, 1), (top, right, -1), (bottom, left, -1), (bottom, right, 1)):
+            np.add.at(steps, (rows, columns), np.int32(sign))
+        covered = steps.cumsum(axis=0, out=steps).cumsum(axis=1, out=steps) > 0
+        pixels = covered * np.uint32(theme.colour("disabled").rgba())
+        height, width = pixels.shape
+        painter.drawImage(0, 0, QImage(pixels.data, width, height, QImage.Format.Format_ARGB32_Premultiplied))
+
+    def _paint_node(self, painter: QPainter, plan: MapLayout, ref: Ref, box: QRectF) -> None:
         if ref not in self._images:
-            self._images[ref] = image_of(findings.hierarchy.glyph(ref))
-        enlargement = _enlargement(ref.order, findings.hierarchy.alphabet.pictures.shape[1])
-        scale = crisp(self.scale * enlargement, self.devicePixelRatioF())
-        draw_glyph(painter, self._images[ref], box.center(), scale, dimmed=findings.is_doubtful(ref))
+            self._images[ref] = image_of(plan.findings.hierarchy.glyph(ref))
+        scale = crisp(self.scale * plan.enlargement(ref.order), self.devicePixelRatioF())
+        draw_glyph(painter, self._images[ref], box.center(), scale, dimmed=plan.findings.is_doubtful(ref))
 
-    def _paint_lines(self, painter: QPainter) -> None:
+    def _paint_lines(self, painter: QPainter, plan: MapLayout) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for whole, part, downward in self._lines:
-            if whole in self.places and part in self.places:
-                start, end = (self.to_screen.map(self.places[ref].center()) for ref in (whole, part))
+            if (upper := plan.place(whole)) and (lower := plan.place(part)):
+                start, end = (self.to_screen.map(place.center()) for place in (upper, lower))
                 path, middle = QPainterPath(start), (start.y() + end.y()) / 2
                 path.cubicTo(QPointF(start.x(), middle), QPointF(end.x(), middle), end)
                 painter.setPen(QPen(QColor(PALETTE[3 if downward else 2]), 2 if downward else 1))
                 painter.drawPath(path)
-
-
-def _enlargement(order: int, side: int) -> int:
-    """The low levels are few and small, so they are drawn larger."""
-    return max(int(14 / (side * order**0.5)), 1)
-
-
-def _lines(sizes: dict[int, list[int]], room: float) -> list[list[int]]:
-    lines: list[list[int]] = [[]]
-    used = 0
-    for rank, (_, width) in sizes.items():
-        if lines[-1] and used + width > room:
-            lines.append([])
-            used = 0
-        lines[-1].append(rank)
-        used += width
-    return lines
 
 
 class HierarchyMap(HierarchyView):
@@ -154,11 +151,10 @@ class HierarchyMap(HierarchyView):
         shown = dict.fromkeys([*refs, *(part for _, part, _ in down)])
         dropped = [ref for ref in shown if findings.fate(ref) != "kept"]
         if self.is_new("layout", hierarchy, findings.validation, dropped):
-            self.canvas.show_hierarchy(findings, dropped)
-            QTimer.singleShot(0, self.canvas, self.canvas.look_from_below)  # once the canvas has its size
-        up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)]
+            self.fetch("layout", lambda _: MapLayout(findings, dropped), self.canvas.show_layout, self.state.fail)
+        up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)[:MAX_USES]]
         self.canvas.select(self.highlights, [*up, *dict.fromkeys(down)])
 
     def _clicked(self, point: QPointF, adding: bool) -> None:
-        if ref := next((ref for ref, place in self.canvas.places.items() if place.contains(point)), None):
-            self.pick(ref, adding)
+        if (plan := self.canvas.plan) and len(hits := plan.meeting(QRectF(point, point))):
+            self.pick(plan.ref(hits[0]), adding)
