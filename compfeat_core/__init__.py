@@ -8,12 +8,25 @@
 The names in `__all__` are the public API. The modules below this one are not.
 """
 
-from compfeat_core.api import apply, clean, detect, export, figure, figure_names, learn, relink, sample, surprise
+from compfeat_core.api import (
+    apply,
+    clean,
+    detect,
+    export,
+    figure,
+    figure_names,
+    learn,
+    load,
+    relink,
+    sample,
+    save,
+    summary,
+    surprise,
+)
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.job import Job, Progress
 from compfeat_core.pipeline import Run
-from compfeat_core.pipeline.summary import summary
-from compfeat_core.storage.experiments import Experiment, load, save
+from compfeat_core.storage.experiments import Experiment
 
 __all__ = [
     "Cancelled",

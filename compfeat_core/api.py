@@ -4,11 +4,25 @@ Matplotlib is imported on use, since every command imports this module.
 """
 
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import suppress
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from compfeat_core.arguments import (
+    FLIP_RATE,
+    as_experiment,
+    as_figure_settings,
+    as_job,
+    as_order,
+    as_other,
+    as_path,
+    as_run,
+    as_seed,
+    as_shape,
+    of_type,
+)
 from compfeat_core.compositions.applying import apply_run
 from compfeat_core.compositions.detection import Detections, detections
 from compfeat_core.compositions.findings import Findings
@@ -16,10 +30,15 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures import catalogue
 from compfeat_core.files import Location
 from compfeat_core.images.figures import chosen_image
+from compfeat_core.images.protection import check_replaceable
 from compfeat_core.images.runs import new_run, relinked
-from compfeat_core.job import Job
-from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Settings
+from compfeat_core.job import Job, cancellable
+from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Settings, Stage
+from compfeat_core.pipeline import summary as summaries
+from compfeat_core.storage import experiments
+from compfeat_core.storage.experiments import Experiment
 from compfeat_core.updating import cleaning, inference
+from compfeat_core.updating.model import UpdatedModel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,73 +57,128 @@ def learn(paths: Location | Iterable[Location], *stages: str, job: Job | None = 
 
 def apply(run: Run, paths: Location | Iterable[Location], *, job: Job | None = None, **settings: Any) -> Run:
     """A run that holds the compositions of `run`, counted and scored on other images."""
-    return apply_run(run, paths, **settings).compute(job=job)
+    applied = apply_run(as_run(run), paths, **settings).compute(job=job)
+    summaries.warn_if_stale(applied, as_job(job))
+    return applied
+
+
+def summary(run: Run) -> dict[str, Any]:
+    """Whatever the run has computed, in the shape that docs/command-line.md gives."""
+    return summaries.summary(as_run(run))
+
+
+def save(
+    experiment: Experiment | Run | Iterable[Run], path: Location, *, job: Job | None = None, force: bool = False
+) -> None:
+    """Write runs atomically. Only `force` replaces a source image, or a zip that is not an experiment."""
+    given: tuple[Any, Any] = (path, experiment) if isinstance(experiment, str | PathLike) else (experiment, path)
+    whole, target = as_experiment(given[0]), as_path(given[1])
+    if not force:
+        check_replaceable(target, whole.runs)
+    experiments.save(whole, target, job=as_job(job))
+
+
+def load(path: Location, *, job: Job | None = None) -> Experiment:
+    """Read an experiment. Nothing is recomputed, and its images need not be there."""
+    return experiments.load(as_path(path), job=as_job(job))
 
 
 def relink(run: Run, folder: Location, *, job: Job | None = None) -> Run:
     """The run with its moved images found again, by their content, under `folder`."""
-    return relinked([run], folder, job or Job())[0]
+    return relinked([as_run(run)], as_path(folder, "folder"), as_job(job))[0]
 
 
 def detect(
     run: Run, composition: str, image: int, *, min_strength: float = 0.5, all_alignments: bool = False
 ) -> Detections:
     """Where a composition, named as in "4:7", fires on the image with that number; images count from 1."""
+    select = (of_type(str, composition, "composition"),)
     focus = FigureSettings().changed(
-        select=(composition,), image=image, min_strength=min_strength, all_alignments=all_alignments
+        select=select, image=image, min_strength=min_strength, all_alignments=all_alignments
     )
-    findings = Findings(run)
-    cells = findings.hierarchy.cells(findings.selected(focus.select)[0])
-    index = chosen_image(Request(run, focus))
+    findings = Findings(as_run(run))
+    cells = findings.hierarchy.cells(findings.selected(select)[0])
+    index = chosen_image(Request(findings.run, focus))
     return detections(findings.layer, index, cells, focus.min_strength, focus.all_alignments)
 
 
 def surprise(run: Run, pixels: np.ndarray, *, order: int | None = None, job: Job | None = None) -> np.ndarray:
     """(h, w) the bits that the updated model spends on each pixel of a quantized image (h, w)."""
-    return inference.surprise(run.model, _quantized(run, pixels), job or Job(), order)
+    model = as_run(run).model
+    return inference.surprise(model, _quantized(model, pixels), as_job(job), as_order(order))
 
 
 def sample(
     run: Run, shape: tuple[int, int], *, order: int | None = None, seed: int = 0, job: Job | None = None
 ) -> np.ndarray:
     """An image of that height and width, drawn from the updated model."""
-    return inference.sample(run.model, shape, seed, job or Job(), order)
+    return inference.sample(as_run(run).model, as_shape(shape), as_seed(seed), as_job(job), as_order(order))
 
 
 def clean(run: Run, pixels: np.ndarray, flip_rate: float, *, seed: int = 0, job: Job | None = None) -> np.ndarray:
     """(h, w) the updated model's guess at a binary image (h, w) of which a share `flip_rate` was flipped."""
-    return cleaning.clean(run.model, _quantized(run, pixels), flip_rate, job or Job(), seed)
+    model = as_run(run).model
+    return cleaning.clean(model, _quantized(model, pixels), FLIP_RATE.checked(flip_rate), as_job(job), as_seed(seed))
 
 
 def figure_names(run: Run, *, against: Run | None = None) -> dict[str, str]:
     """The figures that a run can yield, with their titles."""
-    return {name: kind.title for name, kind in catalogue.kinds(run, against).items()}
+    return {name: kind.title for name, kind in catalogue.kinds(as_run(run), as_other(against)).items()}
 
 
 def figure(run: Run, name: str, *, against: Run | None = None, job: Job | None = None, **settings: Any) -> "Figure":
     """A Matplotlib figure. `settings` are the flags of `compfeat export`, such as `width=85`."""
     from compfeat_core.figures.paper.draw import sheet_figure
 
-    chosen = FigureSettings().changed(**settings)
-    return sheet_figure(catalogue.sheet(name, Request(run, chosen, against, job or Job())), chosen.only(Layout))
+    request = _request(run, name, against, job, settings)
+    with cancellable(request.job):
+        return sheet_figure(catalogue.sheet(name, request), request.settings.only(Layout))
 
 
 def export(
-    run: Run, name: str, path: Location, *, against: Run | None = None, job: Job | None = None, **settings: Any
+    run: Run | Experiment,
+    name: str,
+    path: Location,
+    *,
+    against: Run | None = None,
+    job: Job | None = None,
+    **settings: Any,
 ) -> None:
-    """Write a figure as PNG, SVG or PDF, or its numbers as CSV. The name "report" writes the whole PDF report."""
+    """Write a figure as PNG, SVG or PDF, or its numbers as CSV. The name "report" writes the whole PDF report.
+
+    Only `force=True` replaces a source image.
+    """
     from compfeat_core.figures.report.document import write_report
     from compfeat_core.figures.writing import write_sheet
 
-    chosen = FigureSettings().changed(**settings)
-    if name == "report":
-        write_report(run, Path(path), job or Job())
-    else:
-        write_sheet(catalogue.sheet(name, Request(run, chosen, against, job or Job())), path, chosen.only(Layout))
+    force, target = settings.pop("force", False), as_path(path)
+    request = _request(run, name, against, job, settings)
+    if not force:
+        check_replaceable(target, [*as_experiment(run).runs, *filter(None, [request.other])])
+    with cancellable(request.job):
+        if name == "report":
+            write_report(request.run, target, request.job)
+        else:
+            write_sheet(catalogue.sheet(name, request), target, request.settings.only(Layout))
 
 
-def _quantized(run: Run, pixels: np.ndarray) -> np.ndarray:
-    pixels, levels = np.asarray(pixels), run.model.format.gray_levels
-    if pixels.ndim != 2 or not pixels.size or not np.isin(pixels, range(levels)).all():
-        raise CompfeatError(f"The image must be a two-dimensional array of whole numbers from 0 to {levels - 1}.")
-    return pixels.astype(np.uint8)
+def _request(
+    run: Run | Experiment, name: str, against: Run | None, job: Job | None, settings: dict[str, Any]
+) -> Request:
+    request = Request(as_run(run), as_figure_settings(run, settings), as_other(against), as_job(job))
+    of_type(str, name, "name")
+
+    def draws_it(stage: Stage) -> bool:
+        return name == "report" or any(kind.name == name for kind in stage.figures(request.run))
+
+    summaries.warn_if_stale(request.run, request.job, draws_it)
+    return request
+
+
+def _quantized(model: UpdatedModel, pixels: np.ndarray) -> np.ndarray:
+    levels = model.format.gray_levels
+    with suppress(ValueError):  # rows of different lengths
+        pixels = np.asarray(pixels)
+        if pixels.ndim == 2 and pixels.size and np.isin(pixels, range(levels)).all():
+            return pixels.astype(np.uint8)
+    raise CompfeatError(f"The image must be a two-dimensional array of whole numbers from 0 to {levels - 1}.")

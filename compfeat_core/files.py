@@ -1,6 +1,7 @@
 """Naming files, and writing one whole or not at all."""
 
 import errno
+import itertools
 import os
 import secrets
 import shutil
@@ -15,11 +16,36 @@ Location = str | os.PathLike[str]
 Paths = Annotated[tuple[str, ...], "paths"]
 """Absolute paths, or samples. An experiment saves them relative to itself, so that they can move together."""
 SAMPLE_PREFIX = "sample:"
+EXPORT_MARK = "Compfeat figure"
+"""A PNG's Software and a PDF's Creator, by which our own figures are told from images."""
+Stamp = tuple[int, ...]
+"""Differs once a file has been written; empty if there is no file."""
+
+
+class FileChanged(CompfeatError):
+    """Another program wrote the file since we last saw it."""
+
+
+def stamp_of(path: Location) -> Stamp:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def free_name(path: Path, remark: str = "") -> Path:
+    """A name beside `path` that no file has: "a (2).txt", or "a (remark).txt"."""
+    notes = (f"{remark} {number}".strip() if number > 1 else remark for number in itertools.count(1 if remark else 2))
+    return next(name for note in notes if not os.path.lexists(name := path.with_stem(f"{path.stem} ({note})")))
 
 
 @contextmanager
-def replacing(path: Location) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete and on the disk. Until then `path` is untouched."""
+def replacing(path: Location, *, unless_changed: Stamp | None = None, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete and on the disk. Until then `path` is untouched.
+
+    Waiting for the disk is slow, so thousands of files that are easily made again need not be `durable`.
+    """
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".compfeat-{secrets.token_hex(4)}.part")
     try:
@@ -27,9 +53,12 @@ def replacing(path: Location) -> Iterator[BinaryIO]:
         with draft.open("xb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         with suppress(OSError):  # a new file, or a disk without permissions
             shutil.copymode(target, draft)
+        if unless_changed not in (None, stamp_of(target)) and stamp_of(target):
+            raise FileChanged(f"{Path(path).name} was changed by another program in the meantime.")
         draft.replace(target)
     except OSError as error:
         raise _refusal(target, error.strerror or str(error)) from error

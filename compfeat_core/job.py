@@ -5,7 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, TypeVar
 
 from compfeat_core.errors import Cancelled, CompfeatError
@@ -14,6 +17,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 POLL_SECONDS = 0.05
+MAX_THREADS_PER_CORE = 4
+"""More would gain nothing, and each takes memory."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,16 @@ class Job:
     _stop: threading.Event = field(default_factory=threading.Event, repr=False)
 
     def __post_init__(self) -> None:
-        if self.threads < 0:
-            raise CompfeatError(f"The number of threads cannot be {self.threads}.")
+        threads = 0 if self.threads is None else self.threads
+        if not isinstance(threads, Real) or threads < 0 or threads % 1:
+            raise CompfeatError(f"The number of threads cannot be {self.threads!r}.")
+        if not isinstance(self.scheduler or "", str):
+            raise CompfeatError("`scheduler` must be an address as text, such as tcp://127.0.0.1:8786.")
+        listeners = {name: getattr(self, name) or _ignore for name in ("on_progress", "on_partial", "on_warning")}
+        if not all(map(callable, listeners.values())):
+            raise CompfeatError("A job's on_progress, on_partial and on_warning must be functions.")
+        for name, value in {"threads": int(threads), "scheduler": self.scheduler or "", **listeners}.items():
+            object.__setattr__(self, name, value)
 
     def cancel(self) -> None:
         """Ask the work to stop; safe from any thread."""
@@ -57,7 +70,7 @@ class Job:
     @property
     def workers(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or cores or 1
+        return min(self.threads, MAX_THREADS_PER_CORE * (cores or 1)) or cores or 1
 
     def check(self) -> None:
         if self.cancelled:
@@ -83,7 +96,7 @@ class Job:
         pending: deque[Future[U]] = deque()
         try:
             for item in items:
-                pending.append(pool.submit(function, item))
+                pending.append(pool.submit(copy_context().run, function, item))
                 if len(pending) > 2 * self.workers:
                     yield self._result(pending.popleft(), waiting)
             while pending:
@@ -103,3 +116,21 @@ class Job:
             waiting()
             self.check()
         return future.result()
+
+
+_surrounding: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+@contextmanager
+def cancellable(job: Job) -> Iterator[None]:
+    """For work that cannot be handed a job, as when Matplotlib calls our artists: `checkpoint` then checks this one."""
+    token = _surrounding.set(job)
+    try:
+        yield
+    finally:
+        _surrounding.reset(token)
+
+
+def checkpoint() -> None:
+    if job := _surrounding.get():
+        job.check()

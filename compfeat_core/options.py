@@ -7,8 +7,11 @@ from fractions import Fraction
 from functools import cache
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from compfeat_core.errors import CompfeatError
 
+MAX_DENOMINATOR, MAX_TINY_DENOMINATOR = 10_000, 1_000_000  # the kernels add multiples of them in 32 bits
 Group = TypeVar("Group", bound="Options")
 
 
@@ -35,10 +38,12 @@ class Option:
         """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
         kind, given = type(self.default), value
         if kind is tuple:
+            value = [value] if isinstance(value, str) else value
             if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):
                 return tuple(value)
             raise CompfeatError(f"{self.label} must be a list of names, not {value!r}.")
         if kind in (bool, str):
+            value = value.item() if isinstance(value, np.generic) else value
             if not isinstance(value, kind):
                 raise CompfeatError(f"{self.label} must be {'on or off' if kind is bool else 'text'}, not {value!r}.")
         else:
@@ -57,11 +62,20 @@ class Option:
             exact = Fraction(str(value))
             if kind is int and exact.denominator != 1:
                 raise ValueError
-            # A float such as 1/3 means the simple fraction beside it: the boundary case decides sparsening.
-            return exact.limit_denominator(10_000) if kind is Fraction else kind(exact)
+            number = _simple(exact) if kind is Fraction else kind(exact)
         except (ValueError, ZeroDivisionError, OverflowError):
             wanted = "a whole number" if kind is int else "a number"
             raise CompfeatError(f"{self.label} must be {wanted}, not {value!r}.") from None
+        if exact and not number:
+            raise CompfeatError(f"{self.label} is too close to 0 to be told from it: {value}.")
+        return number
+
+
+def _simple(exact: Fraction) -> Fraction:
+    """A float such as 1/3 means the simple fraction beside it: the boundary case decides sparsening."""
+    if abs(exact) >= Fraction(1, MAX_DENOMINATOR):
+        return exact.limit_denominator(MAX_DENOMINATOR)
+    return exact.limit_denominator(MAX_TINY_DENOMINATOR) if abs(exact) * MAX_TINY_DENOMINATOR >= 1 else Fraction(0)
 
 
 def setting(default: Any, label: str, help: str, **limits: Any) -> Any:

@@ -1,5 +1,7 @@
 """Pictures of results, as plain data. The window draws them with Qt, and `figures` with Matplotlib."""
 
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +12,14 @@ PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 
 UNUSED_TINT = "#B9D3EE"
 """The colour of a glyph's unused cells: a blue, and so unlike any pixel value."""
+
+MAX_DRAWN_PIXELS = 4_000_000
+"""About a page at 300 dots per inch. A larger picture would cost memory, and show no more."""
+
+
+def coarsening(shape: tuple[int, ...]) -> int:
+    """The least whole factor that brings a picture (height, width, ...) within MAX_DRAWN_PIXELS."""
+    return math.ceil(math.sqrt(shape[0] * shape[1] / MAX_DRAWN_PIXELS)) or 1
 
 
 @dataclass(frozen=True)
@@ -102,10 +112,23 @@ class Tiles:
 Pane = Plot | Picture | Tiles
 
 
+Row = tuple[str | int | float | bool, ...]
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """For a long table, whose rows are made only if it is written."""
+
+    make: Callable[[], Iterator[Row]]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.make()
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: tuple[str, ...]
-    rows: tuple[tuple[str | int | float | bool, ...], ...]
+    rows: Iterable[Row]
 
     @classmethod
     def from_columns(cls, columns: dict[str, np.ndarray]) -> "Table":

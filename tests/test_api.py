@@ -22,7 +22,7 @@ SIGNATURES = {
     "figure_names": "(run, *, against=None)",
     "figure": "(run, name, *, against=None, job=None, **settings)",
     "export": "(run, name, path, *, against=None, job=None, **settings)",
-    "save": "(experiment, path, *, job=None)",
+    "save": "(experiment, path, *, job=None, force=False)",
     "load": "(path, *, job=None)",
     "relink": "(run, folder, *, job=None)",
 }
@@ -105,6 +105,17 @@ def test_the_model_samples_and_is_surprised_by_noise(run):
     assert compfeat.surprise(run, drawn).mean() < 1 < compfeat.surprise(run, noise).mean()
 
 
+def test_what_is_plainly_meant_is_accepted(experiment, run, tmp_path):
+    assert compfeat.summary(experiment) == compfeat.summary(experiment.run)
+    assert compfeat.figure(experiment, "level-2").get_figwidth() == pytest.approx(85 / 25.4)
+    compfeat.save([run, run], tmp_path / "two.compfeat")
+    compfeat.save(tmp_path / "one.compfeat", run)
+    assert [len(compfeat.load(tmp_path / f"{name}.compfeat").runs) for name in ("one", "two")] == [1, 2]
+    assert np.array_equal(compfeat.sample(run, 12), compfeat.sample(run, np.array([12, 12])))
+    listed = compfeat.learn(run.paths, ["patches"], exclude="camera.png", job=compfeat.Job(threads=None))
+    assert (listed.status("patches"), len(listed.corpus)) == ("done", 2)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
@@ -114,6 +125,21 @@ def test_the_model_samples_and_is_surprised_by_noise(run):
         (lambda _: compfeat.learn("sample:natural", "letters"), "no stage called letters"),
         (lambda _: compfeat.Job(threads=-1), "threads"),
         (lambda _: compfeat.Experiment([]), "no run"),
+        (lambda _: compfeat.Job(threads="all"), "threads"),
+        (lambda _: compfeat.Job(on_progress=True), "functions"),
+        (lambda _: compfeat.summary("a.compfeat"), "not a path"),
+        (lambda _: compfeat.summary(None), "must be a Run"),
+        (lambda _: compfeat.save([1, 2], "a.compfeat"), "made of a Run"),
+        (lambda run: compfeat.save(run, None), "path of a file"),
+        (lambda run: compfeat.load(run), "path of a file"),
+        (lambda run: run.compute(job=2), "must be a Job"),
+        (lambda run: run.compute(4), "no stage called 4"),
+        (lambda run: compfeat.figure(run, 3), "must be text"),
+        (lambda run: compfeat.figure(run, "comparison", against=[run, run]), "must be a Run"),
+        (lambda run: compfeat.detect(run, (2, 1), 1), "must be text"),
+        (lambda run: compfeat.sample(run, (9, 9, 3)), "a height and a width"),
+        (lambda run: compfeat.sample(run, 9, seed="x"), "seed must"),
+        (lambda run: compfeat.surprise(run, [[0], [0, 1]]), "two-dimensional"),
         (lambda run: run.vocabulary, "has not been run"),
         (lambda run: compfeat.detect(run, "9:1", 1), "no composition called 9:1"),
         (lambda run: compfeat.detect(run, "2:1", 0), "Image must"),

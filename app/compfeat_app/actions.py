@@ -15,6 +15,7 @@ from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.steps import STEPS
 from compfeat_app.widgets.basics import literal
+from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.files import SAMPLE_PREFIX
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.pipeline import goal
@@ -156,9 +157,13 @@ class Menus:
         action.setShortcuts(
             [QKeySequence(command.keys)] if isinstance(command.keys, str) else QKeySequence.keyBindings(command.keys)
         )
-        action.triggered.connect(lambda: command.do())
+        action.triggered.connect(lambda: self._do(command))
         self._commands.append(command)
         return action
+
+    def _do(self, command: Command) -> None:
+        finish_typing(self._window)
+        command.do()
 
     def _list_recent(self) -> None:
         menu = self.menus["Open Recent"]

@@ -5,7 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
+from typing import TextIO, cast
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -33,6 +34,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _status(arguments: list[str]) -> int:
+    from compfeat_app.terminal.progress import Forgiving
+
+    with redirect_stderr(cast(TextIO, Forgiving(sys.stderr or io.StringIO()))):
+        return _attempt(arguments)
+
+
+def _attempt(arguments: list[str]) -> int:
     from compfeat_app.terminal.progress import warn
     from compfeat_core.errors import Cancelled, CompfeatError
 
@@ -51,9 +59,14 @@ def _status(arguments: list[str]) -> int:
     return BAD_INPUT
 
 
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
 def _dispatch(arguments: list[str]) -> int:
     from compfeat_app.terminal.commands import all_commands
     from compfeat_app.terminal.parser import window_paths
+    from compfeat_app.terminal.progress import on_interrupt
 
     known = all_commands()
     if not arguments or (arguments[0] not in known.names and not arguments[0].startswith("-")):
@@ -62,6 +75,7 @@ def _dispatch(arguments: list[str]) -> int:
 
         return open_window(paths)
     options = known.parse(arguments)
-    options.do(options)
-    sys.stdout.flush()
+    with on_interrupt(_interrupt):
+        options.do(options)
+    print(end="", flush=True)
     return 0

@@ -84,7 +84,7 @@ class Commands(QObject):
 
         def work(job: Job) -> None:
             with DRAWING:
-                api.export(run, "report", path, job=job)
+                api.export(run, "report", path, job=job, force=True)  # the file dialog has asked
 
         self._runner.side_job(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}"), writes=True))
 
@@ -110,7 +110,12 @@ class Commands(QObject):
         )
 
     def _open(self, dialog: QDialog) -> None:
-        if self.dialog is not None and self._state.jobs.idle:  # else an export may still want to report to it
-            self.dialog.deleteLater()
+        """A dialog is freed when it closes. Work that it began must not count on it afterwards."""
+
+        def free() -> None:
+            self.dialog = None if self.dialog is dialog else self.dialog
+            dialog.deleteLater()
+
         self.dialog = dialog
+        dialog.finished.connect(free)
         dialog.open()

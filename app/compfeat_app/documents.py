@@ -15,12 +15,14 @@ from compfeat_app.preferences import Profile
 from compfeat_app.recovery import Recovery
 from compfeat_app.runner import Runner
 from compfeat_app.state import Notice, State
+from compfeat_core.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, stages
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
 
 OPEN, SAVE, CHECK = "open", "save", "check"
-RETRY_MS = 50
+RETRY_MS, PATIENCE_MS, STOPPING_MS = 50, 3000, 60_000
 FILTER = f"Compfeat experiments (*{SUFFIX})"
 
 
@@ -31,6 +33,8 @@ class Documents(QObject):
         self.recovery = Recovery(state, profile.folder / "recovery")
         self.path: Path | None = None
         self._saved: Experiment | None = None
+        self._stamp: Stamp = ()
+        """That of the file when it was last opened or saved here."""
         state.changed.connect(self._keep_spare)
 
     @property
@@ -61,11 +65,15 @@ class Documents(QObject):
             self.open(Path(paths[0]))
 
     def open(self, path: Path, *, recovered: bool = False) -> None:
-        def opened(experiment: Experiment) -> None:
-            self.after_confirming(lambda: show(experiment))
+        def work(job: Job) -> tuple[Stamp, Experiment]:
+            return stamp_of(path), load(path, job=replace(job, on_warning=lambda _: None))
 
-        def show(experiment: Experiment) -> None:
+        def opened(found: tuple[Stamp, Experiment]) -> None:
+            self.after_confirming(lambda: show(*found))
+
+        def show(stamp: Stamp, experiment: Experiment) -> None:
             self._replace(experiment, None if recovered else path)
+            self._stamp = stamp
             if recovered:
                 self.recovery.adopt(path)
             for notice in experiment.notices():  # now, since replacing the experiment clears the banner
@@ -73,29 +81,35 @@ class Documents(QObject):
             self.check_sources()
 
         self._state.said.emit(f"Opening {path.name}…")
-        task = Task(
-            work=lambda job: load(path, job=replace(job, on_warning=lambda _: None)),
-            done=opened,
-            ended=lambda: self._state.said.emit(""),
-        )
+        task = Task(work=work, done=opened, ended=lambda: self._state.said.emit(""))
         self._state.jobs.start(OPEN, task)
 
     def save(self, then: Callable[[], None] | None = None) -> None:
         if self.path is None:
             self.save_as(then)
         else:
-            self._write(self.path, then)
+            self._write(self.path, then, self._stamp)
 
     def save_as(self, then: Callable[[], None] | None = None) -> None:
         suggestion = self.path or Path(questions.file_name(self._state.run.name) + SUFFIX)
         if path := questions.target(self._window, "Save the experiment", suggestion, FILTER):
-            self._write(path, then)
+            self._write(path, then, self._stamp if path == self.path else None)
 
-    def after_confirming(self, proceed: Callable[[], None]) -> None:
-        if self._state.jobs.writing:
+    def after_confirming(self, proceed: Callable[[], None], waited_ms: int = 0) -> None:
+        jobs = self._state.jobs
+        if jobs.writing and not jobs.busy(SAVE) and waited_ms >= PATIENCE_MS:
+            self._state.said.emit("")
+            if not questions.confirm(self._window, "A figure is still being written. Stop that, and go on?"):
+                return
+            for lane in jobs.writing:
+                jobs.cancel(lane)
+            waited_ms = -STOPPING_MS
+        if jobs.writing:
             self._state.said.emit("Waiting until a file is written…")
-            QTimer.singleShot(RETRY_MS, self, lambda: self.after_confirming(proceed))
+            QTimer.singleShot(RETRY_MS, self, lambda: self.after_confirming(proceed, waited_ms + RETRY_MS))
             return
+        if waited_ms:
+            self._state.said.emit("")
         answer = questions.save_or_discard(self._window) if self.at_risk else "discard"
         if answer == "save":
             self.save(proceed)
@@ -138,16 +152,30 @@ class Documents(QObject):
         state.said.emit("Looking for the images…")
         state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
 
-    def _write(self, path: Path, then: Callable[[], None] | None) -> None:
+    def _write(self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None) -> None:
+        if self._state.experiment is None:
+            return
+        if self._state.jobs.busy(SAVE):
+            QTimer.singleShot(RETRY_MS, self, lambda: self.save(then) if path == self.path else self._write(path, then))
+            return
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
-        assert experiment is not None
-        if self._state.jobs.busy(SAVE):
-            QTimer.singleShot(RETRY_MS, self, lambda: self._write(path, then))
-            return
 
-        def done(_: None) -> None:
-            self.path, self._saved = path, experiment
+        def work(job: Job) -> Stamp | FileChanged:
+            try:
+                save(experiment, path, job=job, unless_changed=unless_changed)
+            except FileChanged as conflict:
+                return conflict
+            return stamp_of(path)
+
+        def done(outcome: Stamp | FileChanged) -> None:
+            if isinstance(outcome, FileChanged):
+                keep = ("Keep both", lambda: self._write(free_name(path), then, ()))
+                actions = (keep, ("Replace it", lambda: self._write(path, then)))
+                self._state.said.emit("")
+                self._state.noticed.emit(Notice(f"{outcome} Your work is not saved yet.", actions=actions))
+                return
+            self.path, self._saved, self._stamp = path, experiment, outcome
             self._profile.note_recent(path)
             self.recovery.discard()
             self._state.changed.emit()
@@ -156,7 +184,7 @@ class Documents(QObject):
                 then()
 
         self._state.said.emit(f"Saving {path.name}…")
-        self._state.jobs.start(SAVE, Task(work=lambda job: save(experiment, path, job=job), done=done, writes=True))
+        self._state.jobs.start(SAVE, Task(work=work, done=done, writes=True))
 
     def _replace(self, experiment: Experiment | None, path: Path | None) -> None:
         self._runner.abandon()

@@ -12,7 +12,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.job import Job, Progress
+from compfeat_core.job import Job, Progress, cancellable
 
 POLL_MS = 8
 NEWS_SECONDS = 0.05
@@ -98,7 +98,8 @@ class _Running:
 
     def _work(self) -> None:
         try:
-            self.outcome.append(("done", self.task.work(self.job)))
+            with cancellable(self.job):
+                self.outcome.append(("done", self.task.work(self.job)))
         except Cancelled:
             self.outcome.append(("cancelled", None))
         except Exception as error:
@@ -163,8 +164,9 @@ class Jobs(QObject):
         return not self._running
 
     @property
-    def writing(self) -> bool:
-        return any(each.task.writes and not each.dropped for each in self._running.values())
+    def writing(self) -> list[Hashable]:
+        """The lanes that are writing a file."""
+        return [lane for lane, each in self._running.items() if each.task.writes and not each.dropped]
 
     def shut_down(self) -> None:
         self._closed = True

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compfeat_app import system_libraries
+from compfeat_app.terminal.progress import ending_signals
 from compfeat_core.errors import CompfeatError
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def open_window(paths: Sequence[str]) -> int:
         QStandardPaths.StandardLocation.AppLocalDataLocation
     )
     window = start(Path(folder))
-    signal.signal(signal.SIGINT, lambda *_: application.exit(130))  # like a crash, it leaves the work recoverable
+    for number in ending_signals():
+        signal.signal(number, lambda *_: application.exit(130))  # like a crash, it leaves the work recoverable
     QTimer.singleShot(0, lambda: window.documents.bring(paths))
     if paths:
         QTimer.singleShot(0, window.documents.offer_recovery)

@@ -1,17 +1,17 @@
 """Computing runs in the background, and putting what arrives into the state."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from compfeat_app import steps
 from compfeat_app.jobs import Task
-from compfeat_app.state import State
+from compfeat_app.state import Notice, State
 from compfeat_app.timing import TimeLeft
 from compfeat_core.images.runs import new_run
-from compfeat_core.job import Progress
+from compfeat_core.job import Job, Progress
 from compfeat_core.pipeline import Run, goal, shown_stages, stages
 
 COMPUTE, QUICK, WARM = "compute", "quick", "warm"
@@ -78,12 +78,8 @@ class Runner(QObject):
 
     def reload(self) -> None:
         """Read the sources again. The other results go stale only if the images turn out to have changed."""
-        index, run, first = self._state.active, self._state.run, stages()[0].name
-
-        def done(fresh: Run) -> None:
-            self._state.update_run(index, results=run.results | fresh.results)
-
-        self.side_job(Task(work=lambda job: replace(run, results={}).compute(first, job=job), done=done))
+        self.started.emit()
+        self._begin(self._state.active, (stages()[0].name,), again=True)
 
     def side_job(self, task: Task) -> None:
         """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""
@@ -118,20 +114,37 @@ class Runner(QObject):
             self.progressed.emit(Progress(""), "")
             state.changed.emit()
             return
-        (index, stages), clock = self._current, TimeLeft()
-        run = state.runs[index]
+        self._begin(*self._current)
+
+    def _begin(self, index: int, stages: tuple[str, ...], *, again: bool = False, may_lose: bool = False) -> None:
+        state, clock, self._current = self._state, TimeLeft(), (index, stages)
+        before = state.runs[index]
+        run = before.redoing(stages[0]) if again else before
+
+        def work(job: Job) -> str:
+            if not (loss := "" if may_lose else run.loss(*stages, job=job)):
+                run.compute(*stages, job=job)
+            return loss
 
         def arrived(latest: Run) -> None:
             # The user may have changed settings meanwhile, so only the results are taken.
             state.running = next(((index, stage) for stage in latest.plan(*stages)), None)
-            state.update_run(index, results=latest.results)
+            state.update_run(index, results=latest.results, unknown=latest.unknown)
+
+        def ask(loss: str) -> None:
+            if loss:
+                self._queue[:] = [each for each in self._queue if each[0] != index]
+                go_on = partial(self._go_on, state.runs[index], stages, again)
+                actions = (("Relink…", lambda: state.requested.emit("relink")), ("Go on without them", go_on))
+                state.noticed.emit(Notice(loss, actions=actions))
 
         def failed(message: str) -> None:
             self._queue[:] = [each for each in self._queue if each[0] != index]
             state.fail(message)
 
         task = Task(
-            work=lambda job: run.compute(*stages, job=job),
+            work=work,
+            done=ask,
             progress=lambda report: self.progressed.emit(report, clock.after(report)),
             partial=arrived,
             failed=failed,
@@ -139,7 +152,14 @@ class Runner(QObject):
         )
         state.jobs.drop(QUICK)
         state.jobs.start(COMPUTE, task)
-        arrived(run)
+        state.running = (index, next(iter(run.plan(*stages)), stages[-1]))
+        state.changed.emit()
+
+    def _go_on(self, run: Run, stages: tuple[str, ...], again: bool) -> None:
+        if self.busy or run not in self._state.runs:
+            self._state.fail("The run has changed since that question was asked: press Run again.")
+        else:
+            self._begin(self._state.runs.index(run), stages, again=again, may_lose=True)
 
     def _ended(self) -> None:
         self._next()

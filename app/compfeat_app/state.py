@@ -26,6 +26,8 @@ class State(QObject):
     changed = Signal()
     settings_changed = Signal()
     noticed = Signal(Notice)
+    withdrawn = Signal(str)
+    """The text of a notice that no longer holds."""
     said = Signal(str)
     """A passing word for the status bar."""
     requested = Signal(str)
@@ -84,6 +86,7 @@ class State(QObject):
         return min(self.figures.image, len(self.run.corpus)) - 1
 
     def fail(self, text: str) -> None:
+        self.said.emit("")  # whatever was said to be under way is not
         self.noticed.emit(Notice(text, error=True))
 
     def open(self, experiment: Experiment | None) -> None:

@@ -54,6 +54,7 @@ class Window(QMainWindow):
             self.statusBar().addPermanentWidget(widget)
 
         state.noticed.connect(self.banner.add)
+        state.withdrawn.connect(self.banner.remove)
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.requested.connect(lambda name: self.menus.actions[name].trigger())
         self.runner.started.connect(self.banner.clear)

@@ -1,6 +1,7 @@
 """Scoring one run's compositions on other images."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from compfeat_core.compositions.stages import LEVELS
@@ -9,6 +10,7 @@ from compfeat_core.files import Location
 from compfeat_core.images.runs import new_run
 from compfeat_core.patches.stages import MIXTURE
 from compfeat_core.pipeline import Run
+from compfeat_core.pipeline.summary import stale
 
 
 def apply_run(run: Run, paths: Location | Iterable[Location], **settings: Any) -> Run:
@@ -16,6 +18,9 @@ def apply_run(run: Run, paths: Location | Iterable[Location], **settings: Any) -
     if not run.coherent(LEVELS.name):
         raise CompfeatError(f"{run.name} has no compositions to apply: run it first.")
     images, made = new_run(paths), run.settings_that_made(LEVELS.name)
-    learned = Run(run.name, (), made, {stage.name: run.results[stage.name] for stage in (MIXTURE, LEVELS)})
+    results = {
+        name: replace(run.results[name], complete=name not in stale(run)) for name in (MIXTURE.name, LEVELS.name)
+    }
+    learned = Run(run.name, (), made, results)
     chosen = made.changed(**{"exclude": (), "holdout": 0} | settings)
     return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned)

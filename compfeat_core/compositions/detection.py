@@ -70,6 +70,12 @@ def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, al
     return Detections(np.concatenate(corners)[ranked], np.concatenate(strengths)[ranked])
 
 
+def count_detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> int:
+    return sum(
+        int((strength_map(layer, image, cells, phase) >= threshold).sum()) for phase in _phases(layer, all_phases)
+    )
+
+
 def coverage(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> np.ndarray:
     """(height, width) float32: the strongest detection whose cells cover each pixel; 0 for none."""
     corners = np.zeros(layer.image_shapes[image], np.float32)

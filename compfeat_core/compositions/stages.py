@@ -21,7 +21,7 @@ from compfeat_core.compositions.layer import Layer, PatchLayer
 from compfeat_core.compositions.recounting import rescore
 from compfeat_core.compositions.search import resparsen, search
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
-from compfeat_core.compositions.validation import Validation, validate
+from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.job import Job
@@ -168,7 +168,11 @@ class HeldOutScores(Stage[Options, Validation]):
     def make(self, run: Run, settings: Options, job: Job) -> Validation:
         if (held_out := SPLIT.testing(run)) is None:
             raise CompfeatError("No images are held out: set a held-out share, such as 0.2.")
-        return validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)
+        tests = validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)
+        if tests.units < FEW_UNITS:
+            remedy = "hold out more, or add images" if 2 * len(held_out) < len(IMAGES.of(run)) else "add images"
+            job.on_warning(f"The held-out images are too few for most compositions to be shown to hold up: {remedy}.")
+        return tests
 
     def is_automatic(self, settings: Settings) -> bool:
         return bool(settings.holdout)

@@ -35,8 +35,6 @@ def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validatio
     """Tests every suspicious composition, so the result stands however the levels are sparsened later."""
     levels = hierarchy.levels
     units = independent_units(held_out_layer.grid_shapes, levels[-1].order)
-    if len(units) < FEW_UNITS:
-        job.on_warning("So little is held out that hardly any composition can be shown to hold up: hold out more.")
     counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
     tested = np.concatenate([np.full(len(level), len(level) * (len(levels) - 1)) for level in levels])

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import replacing
+from compfeat_core.job import checkpoint
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Plot, Sheet, Table, Tiles
 
@@ -64,7 +66,10 @@ def csv_text(sheet: Sheet) -> str:
     if table is None:
         raise CompfeatError(f"“{sheet.title}” has only pictures and no numbers for a CSV: choose PNG, SVG or PDF.")
     text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in (table.columns, *table.rows))
+    writer = csv.writer(text)
+    for row in chain([table.columns], table.rows):
+        checkpoint()
+        writer.writerow(map(_cell, row))
     return text.getvalue()
 
 

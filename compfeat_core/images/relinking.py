@@ -1,5 +1,6 @@
 """Whether a corpus's files are still where they were, and finding them again by their content."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,12 +21,40 @@ class SourceReport:
 
     def notice(self, run_name: str, total: int) -> str:
         """Empty if all is well."""
+        fates = {"cannot be found": self.missing, "changed after loading": self.changed}
         return " ".join(
-            f"{len(names):,} of the {total:,} images of {run_name} {fate}: "
-            f"{', '.join(names[:MAX_NAMES_LISTED])}{', …' if len(names) > MAX_NAMES_LISTED else '.'}"
-            for names, fate in ((self.missing, "cannot be found"), (self.changed, "changed after loading"))
+            f"{len(names):,} of the {total:,} images of {run_name} {fate}: {_listed(names)}"
+            for fate, names in fates.items()
             if names
         )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:MAX_NAMES_LISTED]) + (", …" if len(names) > MAX_NAMES_LISTED else ".")
+
+
+def differences(before: Corpus, after: Corpus, deliberate: set[str], run_name: str) -> str:
+    """Sentences on how two loadings differ in their files, but for those that were left out or put back."""
+
+    def only_in(one: Corpus, other: Corpus) -> dict[str, str]:
+        known = set(other.hashes)
+        images = zip(one.names, one.paths, one.hashes, strict=True)
+        return {
+            name: path
+            for name, path, digest in images
+            if digest not in known and deliberate.isdisjoint((name, name.rpartition("#")[0]))
+        }
+
+    old, new, paths = only_in(before, after), only_in(after, before), (set(before.paths), set(after.paths))
+    gone = tuple(name for name, path in old.items() if path not in paths[1])
+    changed = tuple(name for name, path in old.items() if path in paths[1])
+    notice = SourceReport(gone, changed).notice(run_name, len(before))
+    if added := [name for name, path in new.items() if path not in paths[0]]:
+        notice += (
+            f" {run_name} now has {len(after):,} images where it had {len(before):,}; "
+            f"{len(added):,} {'is' if len(added) == 1 else 'are'} new: {_listed(added)}"
+        )
+    return notice.strip()
 
 
 def check_sources(corpus: Corpus, job: Job) -> SourceReport:

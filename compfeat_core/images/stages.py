@@ -1,13 +1,14 @@
 """The first two stages: loading the images, and holding some out."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from compfeat_core.images import figures, report
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loading import load_corpus
-from compfeat_core.images.relinking import check_sources
+from compfeat_core.images.relinking import check_sources, differences
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.images.split import Split, SplitSettings, split_corpus
 from compfeat_core.job import Job
@@ -23,7 +24,12 @@ class Images(Stage[ImageSettings, Corpus]):
     command, step = RUN, Step(name, title, help, further=False)
 
     def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
-        return load_corpus(run.paths, settings, job)
+        corpus = load_corpus(run.paths, settings, job)
+        if self.name in run.results:
+            deliberate = {*settings.exclude, *self.made_with(run).exclude}
+            if notice := differences(self.of(run), corpus, deliberate, run.name):
+                job.on_warning(notice)
+        return corpus
 
     def implied(self, before: Settings, changes: Data) -> Data:
         return {"stroke_width": 0} if "max_side" in changes else {}
@@ -32,13 +38,9 @@ class Images(Stage[ImageSettings, Corpus]):
         """The files may have changed."""
         return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards)]
 
-    def can_remake(self, run: Run, job: Job) -> bool:
-        sources = check_sources(self.of(run), job)
-        if notice := sources.notice(run.name, len(self.of(run))):
-            job.on_warning(notice)
-        if kept := run.status(self.name) == "done" and bool(sources.missing):
-            job.on_warning("The binarized images in the experiment are used instead.")
-        return not kept
+    def loss(self, run: Run, job: Job) -> str:
+        notice = replace(check_sources(self.of(run), job), changed=()).notice(run.name, len(self.of(run)))
+        return notice and f"{notice} The experiment holds their only copies, which reading the images again would lose."
 
     def attributes(self) -> dict[str, Callable[[Run], Any]]:
         return {"corpus": self.of, "image_settings": self.made_with}

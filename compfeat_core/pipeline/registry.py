@@ -20,7 +20,7 @@ def by_name() -> dict[str, Any]:
 
 
 def find(name: str) -> Any:
-    if name not in by_name():
+    if not isinstance(name, str) or name not in by_name():
         raise CompfeatError(f"There is no stage called {name}: the stages are {', '.join(by_name())}.")
     return by_name()[name]
 

@@ -50,7 +50,7 @@ class Run:
     settings: Settings
     results: dict[str, Result] = field(default_factory=dict, repr=False)
     learned: "Run | None" = field(default=None, repr=False)
-    """What another run learned, to be applied unchanged to this run's images."""
+    """What another run learned, to be applied unchanged to these images. What was stale there is not `complete`."""
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """Results that only a later release can read, by stage, kept to be saved again."""
 
@@ -72,7 +72,10 @@ class Run:
         The job hears of a partial Run whenever a stage has more to show. If it is cancelled, the last of them has
         everything that was finished.
         """
-        run, job, plan = self, job or Job(), self.plan(*stages)
+        if not isinstance(job, Job | None):
+            raise CompfeatError(f"`job` must be a Job, not a {type(job).__name__}.")
+        names = [name for each in stages for name in (each if isinstance(each, list | tuple | set) else [each])]
+        run, job, plan = self, job or Job(), self.plan(*names)
         for name in plan:
             registry.find(name).warm_up(None)
         for name in plan:
@@ -87,6 +90,15 @@ class Run:
             if self.status(name) != "done":
                 names += [earlier for need in self.needs(name) for earlier in self.plan(need)] + [name]
         return list(dict.fromkeys(names))
+
+    def loss(self, *stages: str, job: Job) -> str:
+        """A sentence on what computing would lose for good, once the run is saved over its file; empty if nothing."""
+        remade = [registry.find(name) for name in self.plan(*stages) if name in self.results]
+        return " ".join(filter(None, (stage.loss(self, job) for stage in remade)))
+
+    def redoing(self, name: str) -> "Run":
+        """This run with a result to be made again, although its settings have not changed."""
+        return replace(self, results=self.results | {name: replace(self.results[name], complete=False)})
 
     def settings_of(self, name: str) -> Any:
         """The present values of a stage's own settings."""

@@ -114,9 +114,9 @@ class Stage(ABC, Generic[S, R]):
         """Work that follows the settings at once, as a slider is dragged, if there is any to do."""
         return None
 
-    def can_remake(self, run: Run, job: Job) -> bool:
-        """Whether the result may be dropped, to be made afresh."""
-        return True
+    def loss(self, run: Run, job: Job) -> str:
+        """A sentence on what only its present result holds, and making it anew would lose."""
+        return ""
 
     # Reading a result
 

@@ -1,7 +1,10 @@
 """A run as plain data, and as text."""
 
+from collections.abc import Callable
+
+from compfeat_core.job import Job
 from compfeat_core.pipeline.run import Run
-from compfeat_core.pipeline.stage import Data, shown_stages, stages
+from compfeat_core.pipeline.stage import Data, Stage, named, shown_stages, stages
 
 
 def summary(run: Run) -> Data:
@@ -13,8 +16,25 @@ def summary(run: Run) -> Data:
             part = {stage.family.step.key: {stage.member: part}}
         for key, value in part.items():
             data[key] = data[key] | value if key in data else value
-    older = [stage.name for stage in shown_stages(run) if run.is_older(stage.name)]
-    return data | ({"older_method": older} if older else {})
+    marks = {"stale": stale(run), "older_method": [name for name in stale(run) if run.is_older(name)]}
+    return data | {mark: names for mark, names in marks.items() if names}
+
+
+def stale(run: Run) -> list[str]:
+    """The stages whose results are shown although computing would give others."""
+    inherited = [name for name, result in run.learned.results.items() if not result.complete] if run.learned else []
+    return [
+        stage.name
+        for stage in shown_stages(run)
+        if run.status(stage.name) == "stale" or stage.is_partly_stale(stage.of(run)) or stage.name in inherited
+    ]
+
+
+def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: True) -> None:
+    if titles := [named(name).title for name in stale(run) if only(named(name))]:
+        job.on_warning(
+            f"These results of {run.name} are stale, not those of its present settings: {', '.join(titles)}."
+        )
 
 
 def text(run: Run) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.files import replacing
+from compfeat_core.files import Stamp, replacing
 from compfeat_core.job import Job
 from compfeat_core.storage.relative_paths import absolute, relative
 
@@ -32,7 +33,7 @@ class Files:
     paths: tuple[str, ...]
 
 
-def write(path: Path, document: dict[str, Any], job: Job) -> None:
+def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp | None = None) -> None:
     """The document may hold arrays, fractions and `Files`."""
     arrays: dict[int, tuple[str, np.ndarray]] = {}  # runs that share an array share its member
     checksums, compressed = {}, 0
@@ -44,7 +45,7 @@ def write(path: Path, document: dict[str, Any], job: Job) -> None:
             return {"array": arrays.setdefault(id(value), (f"arrays/{len(arrays)}.npy", value))[0]}
         return str(value) if isinstance(value, Fraction) else value.item()
 
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, unless_changed=unless_changed) as file, zipfile.ZipFile(file, "w") as archive:
 
         def add(name: str, content: bytes, compress: bool) -> None:
             member = zipfile.ZipInfo(name)  # with no date, so that one experiment is always the same bytes
@@ -91,10 +92,11 @@ class _Reader:
             self._job.report("Opening", len(self._arrays), len(self._checksums) - 1)
             content = self._read(name)
             self._verify(name, content)
-            array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-            if array.dtype.kind not in "biufc":
-                raise ValueError(f"{name} holds no numbers")
-            self._arrays[name] = array
+            np.lib.format.read_magic(header := io.BytesIO(content))
+            shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+            if dtype.kind not in "biufc" or math.prod(shape) * dtype.itemsize > len(content):
+                raise ValueError(f"{name} does not hold the numbers that it should")
+            self._arrays[name] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         return self._arrays[name]
 
     def _read(self, name: str) -> bytes:
@@ -133,6 +135,8 @@ def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
             yield _Reader(archive, path, job).document()
     except (Refusal, Cancelled):
         raise
+    except MemoryError:
+        raise CompfeatError(f"There is not enough free memory to open {path.name}; the file is unharmed.") from None
     except Exception as error:
         detail = " ".join(str(error).split()).strip("'\".") or type(error).__name__
         raise CompfeatError(f"{path.name} is damaged, or is not a Compfeat experiment ({detail[:200]}).") from error

@@ -1,12 +1,14 @@
 """Experiments, and the .compfeat file that holds one. docs/file-format.md describes it."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Location
+from compfeat_core.files import Location, Stamp
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Run, shown_stages
 from compfeat_core.storage import archive, format_1
@@ -27,7 +29,10 @@ class Experiment:
     """Parts of the document that a later release wrote, kept to be saved again."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "runs", tuple(self.runs))
+        runs = tuple(self.runs) if isinstance(self.runs, Iterable) else (self.runs,)
+        if not all(isinstance(run, Run) for run in runs) or not isinstance(self.active, Integral):
+            raise CompfeatError("An experiment is made of a Run or a list of them, and the index of the one in view.")
+        object.__setattr__(self, "runs", runs)
         if not 0 <= self.active < len(self.runs):
             raise CompfeatError(f"There is no run {self.active + 1}: the experiment has {len(self.runs)}.")
 
@@ -55,21 +60,21 @@ def is_experiment(path: Location) -> bool:
     return os.fspath(path).lower().endswith(SUFFIX) and not os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 
-def save(experiment: Experiment | Run, path: Location, *, job: Job | None = None) -> None:
-    """Write an experiment, or a single run, atomically."""
+def save(
+    experiment: Experiment, path: Location, *, job: Job | None = None, unless_changed: Stamp | None = None
+) -> None:
+    """Atomically. Raises FileChanged if the file there no longer has the stamp."""
     from importlib.metadata import version
 
     from compfeat_core.storage.records import encode_run, encode_settings
 
-    if isinstance(experiment, Run):
-        experiment = Experiment((experiment,))
     document = {
         "libraries": {name: version(name) for name in LIBRARIES},
         "active": experiment.active,
         "figures": encode_settings(experiment.figures),
         "runs": [encode_run(run) for run in experiment.runs],
     }
-    archive.write(Path(path), document | experiment.unknown, job or Job())
+    archive.write(Path(path), document | experiment.unknown, job or Job(), unless_changed)
 
 
 def load(path: Location, *, job: Job | None = None) -> Experiment:

@@ -53,7 +53,7 @@ def test_a_shortened_figure_says_so_and_its_table_is_whole(run):
     sheet = catalogue.sheet("hierarchy", Request(run, FigureSettings().changed(top_per_level=3)))
     assert [len(pane.tiles) for pane in sheet.panes] == [10, 3, 3, 3]
     assert "the best 3" in sheet.panes[1].title
-    assert len(sheet.table.rows) == sum(level.kept.sum() for level in run.hierarchy.levels)
+    assert len(list(sheet.table.rows)) == sum(level.kept.sum() for level in run.hierarchy.levels)
 
 
 def test_a_filter_that_is_not_understood_is_refused(run):

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from compfeat_core.compositions.recounting import rescore
-from compfeat_core.compositions.validation import independent_units, validate
-from compfeat_core.job import Job
+from compfeat_core.compositions.validation import FEW_UNITS, independent_units, validate
 from tests.compositions.making import JOB, blobs, coin_flips, patch_layer, same_model, searched
 
 
@@ -27,10 +26,9 @@ def test_real_structure_holds_up(blob_layer, blob_hierarchy, held_out):
 
 
 def test_one_small_image_proves_nothing(blob_layer, blob_hierarchy):
-    warnings = []
-    validation = validate(blob_hierarchy, same_model(blob_layer, blobs([(90, 90)])), Job(on_warning=warnings.append))
+    validation = validate(blob_hierarchy, same_model(blob_layer, blobs([(90, 90)])), JOB)
     assert not any(holds_up.any() for holds_up in validation.holds_up[1:])
-    assert "hold out more" in warnings[0]
+    assert validation.units < FEW_UNITS
 
 
 @pytest.mark.parametrize("shapes", [[(42, 64)] * 1000, [(900, 600)] * 2, [(5, 5), (0, 9), (700, 30)]])

@@ -8,10 +8,12 @@ import pytest
 import tifffile
 from PIL import Image
 
+from compfeat_core import learn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import preview, read_gray, read_log_gray, read_original
 from compfeat_core.images.relinking import SourceReport, check_sources, relink
+from compfeat_core.images.runs import new_run
 from compfeat_core.images.writing import write_binarized
 from compfeat_core.job import Job
 from tests.images.pictures import by_median, load, picture, save, settings_of
@@ -88,8 +90,8 @@ def test_written_files_neither_collide_nor_overwrite_a_source(tmp_path, levels):
     for seed, name in enumerate(["a.png", "A.bmp", "b-1.gif", "c.bmp", "c.png/d.bmp"]):
         save(picture(seed=seed), tmp_path / name)
     tifffile.imwrite(tmp_path / "b.tif", np.stack([picture(), 255 - picture()]))
-    corpus = load(tmp_path, gray_levels=levels)
-    files = write_binarized(corpus, tmp_path, JOB)
+    run = learn(tmp_path, "images", gray_levels=levels)
+    corpus, files = run.corpus, write_binarized(run, tmp_path, JOB)
     assert len({file.lower() for file in files}) == len(corpus) == 7
     assert check_sources(corpus, JOB) == SourceReport((), ())
     for image, file in enumerate(files):
@@ -100,8 +102,9 @@ def test_written_files_neither_collide_nor_overwrite_a_source(tmp_path, levels):
 def test_any_name_is_written_inside_the_folder(tmp_path):
     names = ("../up.png", "/root.png", "sample:natural/a?.jpg", "é" * 127, "")
     corpus = replace(Corpus.from_arrays([by_median(picture())] * len(names)), names=names)
-    files = write_binarized(corpus, tmp_path / "out", JOB)
+    run = new_run("sample:natural").with_result("images", corpus)
+    files = write_binarized(run, tmp_path / "out", JOB)
     assert set(tmp_path.rglob("*.png")) == {tmp_path / "out" / file for file in files}
     assert all((tmp_path / "out" / file).resolve().is_relative_to((tmp_path / "out").resolve()) for file in files)
     with pytest.raises(CompfeatError, match="cannot be written"):
-        write_binarized(corpus, tmp_path / "out" / files[0], JOB)
+        write_binarized(run, tmp_path / "out" / files[0], JOB)

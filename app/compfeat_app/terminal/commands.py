@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from compfeat_app.terminal import image_commands
+from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
 from compfeat_app.terminal.parser import Commands, given
 from compfeat_app.terminal.printing import print_run
@@ -12,6 +13,7 @@ from compfeat_app.terminal.progress import terminal_job, warn
 from compfeat_core import api
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import source_notice
+from compfeat_core.job import Job
 from compfeat_core.pipeline import Command, FigureSettings, Run, Stage, shown_stages, stages
 from compfeat_core.pipeline.command import flag
 from compfeat_core.storage.experiments import Experiment, load
@@ -40,6 +42,7 @@ def all_commands() -> Commands:
     parser.add_argument("figure", metavar="FIGURE", help=FIGURE_HELP)
     parser.add_argument("--out", metavar="FILE", help="a .png, .svg, .pdf or .csv file")
     parser.add_argument("--against", metavar="RUN", help="to compare with: another run's number, or another experiment")
+    parser.add_force()
     parser.add_threads()
     parser.add_settings(FigureSettings, FigureSettings.declared())
     image_commands.declare(commands)
@@ -47,6 +50,7 @@ def all_commands() -> Commands:
 
 
 def make(command: Command, own: list[Stage], options: Namespace) -> None:
+    out = Destination.of(options.out, options.force)
     experiment = starting_point(options, command.kind)
     run = experiment.run
     switched = [
@@ -59,9 +63,20 @@ def make(command: Command, own: list[Stage], options: Namespace) -> None:
         wanted = [stage for stage in own if stage in switched or stage.is_automatic(run.settings)]
     if command.default:
         with terminal_job(options.threads) as job:
-            dropped = {stage.name for stage in own if stage.name in run.results and stage.can_remake(run, job)}
-        run = replace(run, results={name: result for name, result in run.results.items() if name not in dropped})
-    learn(experiment.with_run(run), wanted, options)
+            run = _afresh(run, [stage for stage in own if stage.name in run.results], job)
+    learn(experiment.with_run(run), wanted, options, out)
+
+
+def _afresh(run: Run, made: list[Stage], job: Job) -> Run:
+    """Without what those stages made. The images stay, to be compared with the new ones or to stand in for them."""
+    for stage in made:
+        if stage.needs:
+            run = replace(run, results={name: result for name, result in run.results.items() if name != stage.name})
+        elif run.status(stage.name) == "done" and stage.loss(run, job):
+            warn(f"{source_notice(run, job)} The binarized images in the experiment are used instead.")
+        else:
+            run = run.redoing(stage.name)
+    return run
 
 
 def show(options: Namespace) -> None:
@@ -89,9 +104,9 @@ def export(options: Namespace) -> None:
         return
     if not options.out:
         raise CompfeatError("Say where to write the figure, with --out FILE.png, .svg, .pdf or .csv.")
-    settings = experiment.figures.altered | given(options, FigureSettings)
+    settings = given(options, FigureSettings) | {"force": options.force}
     with terminal_job(options.threads) as job:
-        api.export(experiment.run, options.figure, options.out, against=against, job=job, **settings)
+        api.export(experiment, options.figure, options.out, against=against, job=job, **settings)
 
 
 def _other_run(experiment: Experiment, against: str | None) -> Run | None:

@@ -1,19 +1,19 @@
 """What the commands share: opening or starting an experiment, computing it, and saving what was finished."""
 
-import zipfile
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
+from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.parser import given
 from compfeat_app.terminal.printing import print_run
 from compfeat_app.terminal.progress import on_interrupt, terminal_job, warn
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.files import check_writable
+from compfeat_core.images.protection import has_content, identity
 from compfeat_core.images.runs import is_sample, new_run
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings, Stage, goal, shown_stages
-from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
+from compfeat_core.storage.experiments import Experiment, is_experiment, load
 
 
 def opened(options: Namespace) -> Experiment:
@@ -32,10 +32,11 @@ def starting_point(options: Namespace, kind: str = "natural") -> Experiment:
     return experiment.with_run(experiment.run.changed(**settings))
 
 
-def learn(experiment: Experiment, wanted: list[Stage], options: Namespace) -> None:
-    if options.out:
-        _check_destination(Path(options.out))
+def learn(experiment: Experiment, wanted: list[Stage], options: Namespace, out: Destination | None) -> None:
     latest, main = experiment.run, goal() if goal() in wanted else wanted[-1]
+    names = [stage.name for stage in wanted]
+    if out:
+        out.check(experiment)
 
     def note(partial: Run) -> None:
         nonlocal latest
@@ -45,30 +46,23 @@ def learn(experiment: Experiment, wanted: list[Stage], options: Namespace) -> No
                     warn(warning)
         latest = partial
 
-    try:
-        with terminal_job(options.threads, options.scheduler, note) as job:
-            latest = latest.compute(*(stage.name for stage in wanted), job=job)
-    except (Cancelled, CompfeatError, MemoryError) as error:
-        # Finished work is kept, but a run that had barely begun does not replace an earlier file.
-        fresh = isinstance(error, Cancelled) and options.out and not Path(options.out).exists()
-        if options.out and (shown_stages(latest) if fresh else latest.coherent(main.name)):
-            _save_whole(experiment.with_run(latest), options.out)
-            warn(f"Saved what was finished to {options.out}.")
-        raise
-    try:
-        if options.out:
-            _save_whole(experiment.with_run(latest), options.out)
-    finally:  # a full disk must not lose the numbers too
-        print_run(latest, as_json=options.json, asked=main)
-
-
-def _check_destination(path: Path) -> None:
-    check_writable(path)
-    # `--out *.png`, with the experiment's name forgotten, must not cost an image.
-    if not is_experiment(path) and path.exists() and path.stat().st_size and not zipfile.is_zipfile(path):
-        raise CompfeatError(f"{path} is not an experiment, so it is not replaced: choose a name that ends in {SUFFIX}.")
-
-
-def _save_whole(experiment: Experiment, path: str) -> None:
-    with on_interrupt(lambda: None):  # an impatient second Ctrl-C must not lose the work
-        save(experiment, path)
+    with on_interrupt(lambda: None):  # once the job has stopped, an impatient Ctrl-C must not lose its work
+        try:
+            with terminal_job(options.threads, options.scheduler, note) as job:
+                if out and identity(out.path) == identity(options.paths[0]):
+                    out.check_nothing_is_lost(latest, names, job)
+                latest = latest.compute(*names, job=job)
+        except (Cancelled, CompfeatError, MemoryError) as error:
+            fresh = isinstance(error, Cancelled) and out and not has_content(out.path)
+            begun = shown_stages(latest) if fresh else latest.coherent(main.name)
+            if out and begun and latest is not experiment.run:
+                out.save_unfinished(experiment.with_run(latest))
+            raise
+        try:
+            if out:
+                out.save(experiment.with_run(latest))
+        except CompfeatError:
+            with suppress(OSError):  # a full disk must not lose the numbers too
+                print_run(latest, as_json=options.json, asked=main)
+            raise
+    print_run(latest, as_json=options.json, asked=main)

@@ -2,18 +2,19 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
+from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
 from compfeat_app.terminal.parser import PATH_HELP, Commands, given
 from compfeat_app.terminal.printing import print_json
 from compfeat_app.terminal.progress import terminal_job, warn
 from compfeat_core.compositions.applying import apply_run
-from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.files import stamp_of
 from compfeat_core.images.runs import relinked, source_notice
-from compfeat_core.images.stages import IMAGES
+from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.pipeline import Settings
-from compfeat_core.storage.experiments import save
+from compfeat_core.pipeline import Settings, named
 from compfeat_core.wording import counted
 
 
@@ -21,11 +22,12 @@ def declare(commands: Commands) -> None:
     parser = commands.add("binarize", "write each image as the method sees it, as PNG", binarize)
     parser.add_argument("paths", nargs="+", metavar="PATH", help=PATH_HELP)
     parser.add_argument("--out", required=True, metavar="FOLDER", help="where to write the images")
+    parser.add_force()
     parser.add_computing([IMAGES])
 
     parser = commands.add("apply", "score a saved experiment's compositions on other images", apply)
     parser.add_saved()
-    parser.add_learning([IMAGES], PATH_HELP)
+    parser.add_learning([SPLIT], PATH_HELP)
 
     parser = commands.add(
         "relink", "find a saved experiment's moved images by their content, and save it again", relink
@@ -38,7 +40,7 @@ def declare(commands: Commands) -> None:
 def binarize(options: Namespace) -> None:
     with terminal_job(options.threads) as job:
         run = starting_point(options).run.compute(IMAGES.name, job=job)
-        files = write_binarized(IMAGES.of(run), options.out, job)
+        files = write_binarized(run, options.out, job, force=options.force)
     for warning in IMAGES.warnings(run):
         warn(warning)
     if options.json:
@@ -49,16 +51,19 @@ def binarize(options: Namespace) -> None:
 
 
 def apply(options: Namespace) -> None:
+    out = Destination.of(options.out, options.force)
     experiment = opened(options)
     applied = apply_run(experiment.run, options.paths, **given(options, Settings))
-    learn(replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs)), [LEVELS], options)
+    wanted = [named(name) for name in applied.plan()]
+    learn(replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs)), wanted, options, out)
 
 
 def relink(options: Namespace) -> None:
+    out = Destination(Path(options.file), stamp_of(options.file))
     experiment = opened(options)
     with terminal_job() as job:
         experiment = replace(experiment, runs=relinked(experiment.runs, options.folder, job))
-        save(experiment, options.file, job=job)
+        out.save(experiment)
         notices = [source_notice(each, job) for each in experiment.runs]
     for notice in filter(None, notices):
         warn(notice)

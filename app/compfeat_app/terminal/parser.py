@@ -32,6 +32,7 @@ class Parser(argparse.ArgumentParser):
     def add_learning(self, stages: list[Stage], path_help: str = f"{PATH_HELP}; or one saved experiment") -> None:
         self.add_argument("paths", nargs="+", metavar="PATH", help=path_help)
         self.add_argument("--out", metavar="FILE.compfeat", help="save the experiment here")
+        self.add_force()
         self.add_argument("--scheduler", default="", metavar="ADDRESS", help="count on this Dask cluster")
         self.add_computing(stages)
 
@@ -43,6 +44,9 @@ class Parser(argparse.ArgumentParser):
         self.add_settings(Settings, relevant)
         self.add_settings(Settings, [name for name in Settings.declared() if name not in relevant], listed=False)
         self.set_defaults(relevant=relevant)
+
+    def add_force(self) -> None:
+        self.add_argument("--force", action="store_true", help="replace whatever is at --out, even a source image")
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")

@@ -2,8 +2,10 @@
 
 import json
 
+from compfeat_app.terminal.progress import warn
+from compfeat_core.job import Job
 from compfeat_core.pipeline import Data, Run, Stage, goal, shown_stages
-from compfeat_core.pipeline.summary import summary, text
+from compfeat_core.pipeline.summary import summary, text, warn_if_stale
 
 
 def print_json(data: Data) -> None:
@@ -12,6 +14,7 @@ def print_json(data: Data) -> None:
 
 def print_run(run: Run, *, as_json: bool, asked: Stage | None = None) -> None:
     """The keys of a family's member are repeated at the top: those of the one asked for, or else the last saved."""
+    warn_if_stale(run, Job(on_warning=warn))
     if not as_json:
         print(text(run))
         return

@@ -1,11 +1,11 @@
-"""A job that reports to standard error, and that Ctrl-C cancels."""
+"""A job that reports to standard error, and that Ctrl-C cancels, as does a request to end or a closed terminal."""
 
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TextIO
 
 from compfeat_app.timing import TimeLeft
 from compfeat_core.job import Job, Progress
@@ -17,13 +17,39 @@ def warn(message: str) -> None:
     print(f"compfeat: {message}", file=sys.stderr)
 
 
+def ending_signals() -> list[signal.Signals]:
+    """Under `nohup`, a closed terminal is still ignored."""
+    others = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    return [signal.SIGINT, *(each for each in others if signal.getsignal(each) != signal.SIG_IGN)]
+
+
 @contextmanager
 def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
-    before = signal.signal(signal.SIGINT, lambda *_: action())
+    before = {number: signal.signal(number, lambda *_: action()) for number in ending_signals()}
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class Forgiving:
+    """A stream whose reader may leave, as `head` does, without stopping the work."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._stream.flush()
 
 
 @contextmanager

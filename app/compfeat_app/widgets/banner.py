@@ -30,6 +30,10 @@ class Banner(QWidget):
         self.notices = [*(each for each in self.notices if each.text != notice.text), notice]
         self._show_latest()
 
+    def remove(self, text: str) -> None:
+        self.notices = [each for each in self.notices if each.text != text]
+        self._show_latest()
+
     def clear(self) -> None:
         self.notices = [each for each in self.notices if each.lasting]
         self._show_latest()

@@ -5,15 +5,16 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
 
 from compfeat_app.widgets.basics import ComboBox, literal, row, tip
+from compfeat_app.widgets.typed_text import Typing
+from compfeat_core.errors import CompfeatError
 from compfeat_core.options import Option
 
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
-TYPING_MS = 350
 Edited = Callable[[Any], None]
 
 
@@ -50,17 +51,22 @@ class NumberField(QDoubleSpinBox):
         self.setMinimumWidth(84)
         self._edited = lambda value: edited(int(value) if whole else value)
         self.valueChanged.connect(self._edited)
-        # A typed number counts after a pause, without Enter: until then Run might say that all is up to date.
-        self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
-        self._typing.timeout.connect(self._take_typed)
-        self.lineEdit().textEdited.connect(lambda: self._typing.start())
+        self._typing = Typing(self, self._take_typed, self._commit)
+        self.lineEdit().textEdited.connect(self._typing.begin)
+        self.editingFinished.connect(self._typing.finish)
+
+    def _commit(self) -> bool:
+        acceptable = self.hasAcceptableInput()
+        self.interpretText()  # what is out of range gives way to the value in force
+        self._take_typed()
+        return acceptable
 
     def _take_typed(self) -> None:
         if self.hasAcceptableInput():
             self._edited(self.valueFromText(self.text()))
 
     def show_value(self, value: float) -> None:
-        typed = self.hasFocus() and (self._typing.isActive() or self.valueFromText(self.text()) == value)
+        typed = self.hasFocus() and (self._typing.pause.isActive() or self.valueFromText(self.text()) == value)
         if not typed and (value != self.value() or self.lineEdit().isModified()):
             self.blockSignals(True)
             self.setValue(value)
@@ -101,7 +107,10 @@ class SliderField(QWidget):
         self.slider.setMinimumWidth(56)
         self.slider.valueChanged.connect(lambda step: edited(Fraction(step, steps) if exact else step / steps))
         self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("119/120") + 6 if exact else 44)
-        self.box.editingFinished.connect(lambda: self._typed(edited))
+        self._option, self._edited = option, edited
+        typing = Typing(self.box, self._take_typed, self._commit)
+        self.box.textEdited.connect(typing.begin)
+        self.box.editingFinished.connect(typing.finish)
         self.setLayout(row(self.slider, self.box, spacing=4))
 
     def show_value(self, value: Fraction | float) -> None:
@@ -111,10 +120,22 @@ class SliderField(QWidget):
         if not self.box.isModified():
             self.box.setText(str(value) if isinstance(value, Fraction) else f"{value:g}")
 
-    def _typed(self, edited: Edited) -> None:
-        if self.box.isModified():
-            self.box.setModified(False)
-            edited(self.box.text())
+    def _is_acceptable(self) -> bool:
+        try:
+            self._option.checked(self.box.text())
+        except CompfeatError:
+            return False
+        return True
+
+    def _take_typed(self) -> None:
+        if self._is_acceptable():
+            self._edited(self.box.text())
+
+    def _commit(self) -> bool:
+        acceptable = self._is_acceptable()
+        self.box.setModified(False)
+        self._edited(self.box.text())  # if it is not acceptable, this says why
+        return acceptable
 
 
 class NamesField(QPushButton):

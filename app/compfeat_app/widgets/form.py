@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
 from compfeat_app.widgets.basics import boxed, column, label, tip
 from compfeat_app.widgets.fields import Field, SwitchField, field_for
+from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.options import Option
 
 
@@ -37,6 +38,8 @@ class Form(QWidget):
         """Offer some of the settings, with the values to display. Those that would have no effect are left out."""
         names = [name for name in offered if self._declared[name].when(settings)]
         if names != list(self.fields):
+            if finish_typing(self):  # which has shown newer values than these
+                return
             self._build(names)
         for name, field in self.fields.items():
             field.show_value(offered[name])

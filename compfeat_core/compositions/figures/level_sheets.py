@@ -7,7 +7,8 @@ from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.sheets import Sheet, Table, Tiles
+from compfeat_core.job import checkpoint
+from compfeat_core.sheets import LazyRows, Row, Sheet, Table, Tiles
 from compfeat_core.wording import brief, counted
 
 NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
@@ -23,6 +24,7 @@ def level_title(findings: Findings, order: int) -> str:
 
 def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: bool = False) -> str:
     """A few short lines. The marks of probable noise and of failing on held-out images cannot be turned off."""
+    checkpoint()
     level = findings.hierarchy.level(ref.order)
     count = level.expected_count[ref.rank]
     lines = []
@@ -108,8 +110,9 @@ def tree_sheet(findings: Findings, ref: Ref, labelling: Labelling) -> Sheet:
 def table(findings: Findings, refs: Sequence[Ref]) -> Table:
     columns = ["order", "rank", "status", "score", "probability", "chance", "expected_count", "probable_noise"]
     columns += ["parts", "pruned_by", "cells", *(["held_out_score", "holds_up"] if findings.validation else [])]
-    hierarchy, rows = findings.hierarchy, []
-    for ref in refs:
+    hierarchy = findings.hierarchy
+
+    def row(ref: Ref) -> Row:
         level, rank = hierarchy.level(ref.order), ref.rank
         count = float(level.expected_count[rank])
         numbers = [float(values[rank]) for values in (level.score, level.probability, level.chance)]
@@ -119,5 +122,6 @@ def table(findings: Findings, refs: Sequence[Ref]) -> Table:
         cells = str(labelled_cells(level.cells[rank], hierarchy))
         held_out = (findings.held_out(ref) or ("", "")) if findings.validation else ()
         place = (ref.order, rank + 1, findings.fate(ref))
-        rows.append((*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out))
-    return Table(tuple(columns), tuple(rows))
+        return (*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out)
+
+    return Table(tuple(columns), LazyRows(lambda: map(row, refs)))

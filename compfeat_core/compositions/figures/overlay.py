@@ -1,19 +1,31 @@
 """Where compositions fire, drawn on an image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.colours import coloured, rgb
-from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
+from compfeat_core.compositions.detection import count_detections, coverage, detections, likeliest_states, posterior_map
 from compfeat_core.compositions.figures.level_sheets import tiles
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.originals import read_original
-from compfeat_core.sheets import PALETTE, UNUSED_TINT, ColourScale, Outline, Picture, Sheet, Table, Tiles
+from compfeat_core.sheets import (
+    PALETTE,
+    UNUSED_TINT,
+    ColourScale,
+    LazyRows,
+    Outline,
+    Picture,
+    Row,
+    Sheet,
+    Table,
+    Tiles,
+    coarsening,
+)
 from compfeat_core.wording import counted
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
@@ -22,7 +34,8 @@ FILL_OPACITY, HEAT_OPACITY = 90, 215
 INK_SHADE = 0.55  # against full black, small coloured marks are lost
 
 
-def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection) -> Picture:
+def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection, step: int = 1) -> Picture:
+    """The marks are drawn on squares of `step` pixels."""
     corpus = findings.run.corpus
     height, width = corpus.shapes[image].tolist()
     if focus.backdrop == "original":
@@ -31,7 +44,7 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
         pixels = coloured(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
     backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
-        return _posterior(backdrop, findings, image, focus.state - 1)
+        return _posterior(backdrop, findings, image, focus.state - 1, step)
     if focus.overlay == "states":
         return _states(backdrop, findings, image)
     if len(refs) > len(OVERLAY_COLOURS):
@@ -39,13 +52,13 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
     requests = [
         (findings.layer, image, findings.hierarchy.cells(ref), focus.min_strength, focus.all_alignments) for ref in refs
     ]
-    strengths = [coverage(*request) for request in requests]
+    strengths = [_pooled(coverage(*request), step) for request in requests]
     legend = tuple(
-        (colour, f"{findings.name(ref)}, {counted(len(detections(*request).strengths), 'detection')}")
+        (colour, f"{findings.name(ref)}, {counted(count_detections(*request), 'detection')}")
         for colour, ref, request in zip(OVERLAY_COLOURS, refs, requests, strict=False)
     )
-    wash = np.zeros((height, width, 4), np.uint8)
-    strongest = np.zeros((height, width), np.float32)
+    strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
+    wash = np.zeros((*strongest.shape, 4), np.uint8)
     for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):
         wins = strength > strongest
         strongest[wins] = strength[wins]
@@ -53,7 +66,7 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
     if focus.overlay == "outlines":
         wash[:, :, 3] = (strongest > 0) * np.uint8(FILL_OPACITY)
         pairs = zip(OVERLAY_COLOURS, strengths, strict=False)
-        outlines = tuple(Outline(colour, boundary(strength > 0)) for colour, strength in pairs)
+        outlines = tuple(Outline(colour, step * boundary(strength > 0)) for colour, strength in pairs)
         return replace(backdrop, wash=wash, outlines=outlines, legend=legend)
     if len(refs) == 1:
         scale = ColourScale(f"strength of {findings.name(refs[0])}", min(focus.min_strength, 0.99), 1)
@@ -63,25 +76,27 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
 
 
 def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
-    picture = overlay(findings, refs, image, focus)
+    picture = overlay(findings, refs, image, focus, coarsening(findings.run.corpus.shapes[image].tolist()))
     if focus.overlay in ("posterior", "states"):
         alphabet = findings.hierarchy.alphabet
         states = [focus.state - 1] if focus.overlay == "posterior" else range(len(alphabet.labels))
         key = Tiles("", tuple(alphabet.pictures[states]), tuple(str(alphabet.labels[state]) for state in states))
         title = "One state's posterior" if focus.overlay == "posterior" else "The most probable state of each patch"
         return Sheet(title, "Below the image: each state's picture and number.", (picture, key), columns=1)
-    rows = []
-    for ref in refs:
-        cells = findings.hierarchy.cells(ref)
-        found = detections(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
-        for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
-            rows.append((picture.title, ref.order, ref.rank + 1, row, column, strength))
+
+    def rows() -> Iterator[Row]:
+        for ref in refs:
+            cells = findings.hierarchy.cells(ref)
+            found = detections(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
+            for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
+                yield picture.title, ref.order, ref.rank + 1, row, column, strength
+
     where = "at every alignment" if focus.all_alignments else "on the patch grid"
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
     )
     glyphs = tiles(findings, "", refs, Labelling(label_score=False), with_order=True)
-    table = Table(("image", "order", "rank", "row", "column", "strength"), tuple(rows))
+    table = Table(("image", "order", "rank", "row", "column", "strength"), LazyRows(rows))
     return Sheet("Where the compositions fire", caption, (picture, glyphs), columns=1, table=table)
 
 
@@ -97,17 +112,26 @@ def boundary(mask: np.ndarray) -> np.ndarray:
     return np.concatenate([horizontal(mask), horizontal(mask.T)[:, :, ::-1]])
 
 
+def _pooled(values: np.ndarray, step: int) -> np.ndarray:
+    """The largest in each square of `step` pixels."""
+    for axis in (0, 1) if step > 1 else ():
+        values = np.maximum.reduceat(values, np.arange(0, values.shape[axis], step), axis)
+    return values
+
+
 def _heat(values: np.ndarray, scale: ColourScale, shown: np.ndarray | bool) -> np.ndarray:
     opacity = np.broadcast_to(shown * np.uint8(HEAT_OPACITY), values.shape)
     return np.dstack([coloured(values, scale), opacity])
 
 
-def _posterior(backdrop: Picture, findings: Findings, image: int, state: int) -> Picture:
+def _posterior(backdrop: Picture, findings: Findings, image: int, state: int, step: int) -> Picture:
     labels = findings.hierarchy.alphabet.labels
     if state >= len(labels):
         raise CompfeatError(f"There is no state {state + 1}: there are {len(labels)}.")
     scale = ColourScale(f"posterior of {labels[state]}", 0, 1)
-    return replace(backdrop, wash=_heat(posterior_map(findings.layer, image, state), scale, True), scale=scale)
+    return replace(
+        backdrop, wash=_heat(posterior_map(findings.layer, image, state)[::step, ::step], scale, True), scale=scale
+    )
 
 
 def _states(backdrop: Picture, findings: Findings, image: int) -> Picture:

@@ -15,6 +15,7 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from compfeat_core.figures.paper.lettering import advance, font_for, outline
+from compfeat_core.job import checkpoint
 
 FRAME_GRAY = 140
 FRAME_WIDTH = 0.25
@@ -52,6 +53,7 @@ class PixelBoxes(Artist):
         context.set_joinstyle("miter")
         context.set_snap(False)
         for box in self.boxes:
+            checkpoint()
             corners = transform.transform([(box.left, box.top + box.height), (box.left + box.width, box.top)])
             draw_box(renderer, context, box.pixels, *corners[0], *(corners[1] - corners[0]))
         context.restore()
@@ -141,6 +143,7 @@ class Labels(Artist):
             as_text = [label for label in self.labels if not label.text.isascii()]
         context = renderer.new_gc()
         for label in as_text:
+            checkpoint()
             x, y = transform.transform((label.left, label.baseline))
             context.set_foreground(label.colour)
             renderer.draw_text(context, x, page_height - y if renderer.flipy() else y, label.text, self.font, 0)
@@ -150,6 +153,7 @@ class Labels(Artist):
         size = self.font.get_size_in_points()
         paths, places, colours = [], [], []
         for label in labels:
+            checkpoint()
             x = label.left
             for character in label.text:
                 if character != " ":

@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, Bbox
 
 from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, text_width, wrapped
+from compfeat_core.files import EXPORT_MARK
 
 POINTS_PER_INCH = 72
 POINTS_PER_MM = POINTS_PER_INCH / 25.4
@@ -36,7 +37,11 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-NO_DATE: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+METADATA: dict[str, dict[str, Any]] = {
+    "pdf": {"CreationDate": None, "Creator": EXPORT_MARK},
+    "png": {"Software": EXPORT_MARK},
+    "svg": {"Date": None},
+}
 
 _style_lock = threading.RLock()
 
@@ -68,8 +73,8 @@ class PaperFigure(Figure):
 
     def savefig(self, fname: Any, **options: Any) -> None:
         kind = str(options.get("format") or Path(str(fname)).suffix[1:]).lower()
-        if kind in NO_DATE:
-            options["metadata"] = NO_DATE[kind] | (options.get("metadata") or {})
+        if kind in METADATA:
+            options["metadata"] = METADATA[kind] | (options.get("metadata") or {})
         with house_style(owns_file=not isinstance(fname, PdfPages)):
             super().savefig(fname, **options)
 

@@ -10,6 +10,7 @@ from compfeat_core.figures.paper.artists import Label, Labels, PixelBoxes, Place
 from compfeat_core.figures.paper.keys import draw_colour_bar
 from compfeat_core.figures.paper.lettering import ASCENT, LEADING, text_width, wrapped
 from compfeat_core.figures.paper.page import FAINT_INK, INK, Page
+from compfeat_core.job import checkpoint
 from compfeat_core.sheets import Tiles
 
 DIMMED_OPACITY = 0.35
@@ -69,6 +70,7 @@ def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, 
     for row in _rows(slots, width, gap, columns):
         floor = page.snapped(y + max(tiles.tiles[index].shape[0] for index in row) * cell)
         x = grid_left
+        checkpoint()
         for index in row:
             dimmed = bool(tiles.dimmed and tiles.dimmed[index])
             pixels = as_rgb(tiles.tiles[index])

@@ -9,7 +9,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.paper.lettering import printable
-from compfeat_core.figures.paper.page import house_style
+from compfeat_core.figures.paper.page import METADATA, house_style
 from compfeat_core.figures.report.contents import content, notes, sections
 from compfeat_core.figures.report.pages import Pages
 from compfeat_core.files import check_writable, replacing
@@ -36,7 +36,7 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None)
         job.call(partial(styled(pages.add), content(section)))
 
     figures, pdf = job.call(styled(pages.finish)), io.BytesIO()
-    document = PdfPages(pdf, metadata={"Title": printable(f"Compfeat report: {run.name}"), "CreationDate": None})
+    document = PdfPages(pdf, metadata=METADATA["pdf"] | {"Title": printable(f"Compfeat report: {run.name}")})
     for done, figure in enumerate(figures):
         job.report("Writing the report's pages", done, len(figures))
         job.call(partial(styled(document.savefig), figure))

@@ -4,7 +4,7 @@ At full size any two bands line up pixel for pixel, and an image may have any sh
 (0 is the finest) and the orientation ORIENTATIONS[b % 4]; its parent is band b + 4.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 ORIENTATIONS = (90, 45, 0, 135)
 """Of the stripes that each band answers, in degrees anticlockwise from level."""
 PER_SCALE = len(ORIENTATIONS)
+MAX_WHOLE_PIXELS, TILE, CONTEXT_WINDOWS = 4_000_000, 1024, 4
 
 
 def band_name(band: int) -> str:
@@ -39,6 +40,25 @@ def bands(gray: np.ndarray, wanted: Sequence[int]) -> Iterator[np.ndarray]:
     padding = [(margin, margin + -length % 32) for length in gray.shape]
     for band in periodic_bands(np.pad(gray - np.median(gray), padding, "symmetric"), wanted):
         yield band[margin : margin + len(gray), margin : margin + gray.shape[1]]
+
+
+def in_tiles(
+    observe: Callable[..., np.ndarray], scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """What `observe` sees in windows, given these arguments. A very large image is filtered a tile at a time.
+
+    The filters have all but died out across the context around a tile, so this moves a band by under 1%.
+    """
+    if gray.size <= MAX_WHOLE_PIXELS:
+        return observe(scales, gray, rows, columns)
+    context, tiles = CONTEXT_WINDOWS * window_side(scales), np.column_stack([rows, columns]) // TILE
+    places, seen = [], []
+    for tile in np.unique(tiles, axis=0):
+        inside = np.flatnonzero((tiles == tile).all(axis=1))
+        (top, left), (bottom, right) = np.maximum(tile * TILE - context, 0), (tile + 1) * TILE + context
+        places.append(inside)
+        seen.append(observe(scales, gray[top:bottom, left:right], rows[inside] - top, columns[inside] - left))
+    return np.concatenate(seen)[np.argsort(np.concatenate(places))]
 
 
 def periodic_bands(gray: np.ndarray, wanted: Sequence[int]) -> Iterator[np.ndarray]:

@@ -73,7 +73,7 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         scales = usable_scales(images, settings)
         fit = ScaleMixtureFit(self.name, basis=pyramid.band_filters(scales))
         job.on_partial(fit)
-        observe = partial(_observe, scales)
+        observe = partial(pyramid.in_tiles, _observe, scales)
         sample = sample_windows(images, fit.side, observe, settings, job)
         fit = _fit_bands(_with_pairs(fit, sample, job), sample, settings.gray_steps, job)
 

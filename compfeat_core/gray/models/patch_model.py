@@ -14,8 +14,10 @@ from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel, Settings
 from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
-from compfeat_core.sheets import Pane, Picture, Sheet, Tiles
+from compfeat_core.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
 
+MIDDLE_SIDE = 1500
+"""So much of a very large image is shown with a unit's response."""
 MAX_PROBED_IMAGES = 250
 STRONGEST = 12
 BLOCK = 256
@@ -85,10 +87,13 @@ class PatchModel(GrayModel[Settings, Fit]):
         if not 0 <= image < len(images):
             raise CompfeatError(f"There is no image {image + 1}: the corpus has {len(images)}.")
         caption, own = self.unit_panes(fit, unit)
-        gray = job.call(lambda: images.gray(image))
+        gray, title = job.call(lambda: images.gray(image)), images.name(image)
+        if gray.size > MAX_DRAWN_PIXELS:
+            top, left = (max(length - MIDDLE_SIDE, 0) // 2 for length in gray.shape)
+            gray, title = gray[top : top + MIDDLE_SIDE, left : left + MIDDLE_SIDE], f"The middle of {title}"
         panes = (
             *own,
-            Picture(images.name(image), pictures.stretched(gray)),
+            Picture(title, pictures.stretched(gray)),
             *self.response_panes(fit, unit, gray, job),
             self._strongest(fit, unit, images, job),
         )

@@ -34,7 +34,7 @@ class BandModel(PatchModel[Settings, Fit]):
         return [pyramid.band_name(band) for band in range(len(fit.basis))]
 
     def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return coefficients(len(fit.basis) // PER_SCALE, gray, rows, columns)
+        return pyramid.in_tiles(coefficients, len(fit.basis) // PER_SCALE, gray, rows, columns)
 
     def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
         return seen
@@ -74,7 +74,9 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
         job.on_partial(WaveletFit(self.name, basis=basis))
         measures, marginals, bowties = {}, [], []
         for suffix, source in ("", images), ("_noise", WhiteNoise(settings.seed)):
-            sample = sample_windows(source, basis.shape[-1], partial(coefficients, scales), settings, job)
+            sample = sample_windows(
+                source, basis.shape[-1], partial(pyramid.in_tiles, coefficients, scales), settings, job
+            )
             values = np.concatenate([sample.learning, sample.held_out])
             pairs = list(zip(values.T[:-PER_SCALE], values.T[PER_SCALE:], strict=True))
             ratios = job.map(lambda pair: dependence.bowtie_ratio(dependence.regressed(*pair), pair[1]), pairs)

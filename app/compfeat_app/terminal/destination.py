@@ -1,0 +1,61 @@
+"""Where a command saves its experiment, without costing anybody a file."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from compfeat_app.terminal.progress import warn
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import FileChanged, Stamp, check_writable, free_name, stamp_of
+from compfeat_core.images.protection import check_replaceable, has_content, refuse_to_replace
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Run
+from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, save
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    stamp: Stamp | None
+    """The file as the command found it; None if it is to be replaced whatever happens."""
+
+    @classmethod
+    def of(cls, path: str | None, force: bool) -> "Destination | None":
+        """Call it before the file is opened, so that no change is missed."""
+        return cls(Path(path), None if force else stamp_of(path)) if path else None
+
+    def check(self, experiment: Experiment) -> None:
+        """Refuse now what saving would, rather than after a long computation."""
+        check_writable(self.path)
+        if self.stamp is not None:
+            check_replaceable(self.path, experiment.runs)
+            # `--out *.png`, with the experiment's name forgotten, must not cost a file.
+            if has_content(self.path) and not is_experiment(self.path) and not zipfile.is_zipfile(self.path):
+                raise refuse_to_replace(self.path, f"is not an experiment (their names end in {SUFFIX})")
+
+    def check_nothing_is_lost(self, run: Run, stages: list[str], job: Job) -> None:
+        """For a run that was opened from this very file."""
+        if self.stamp is not None and (loss := run.loss(*stages, job=job)):
+            raise CompfeatError(f"{loss} Relink them, save under another name, or use --force.")
+
+    def save(self, experiment: Experiment) -> None:
+        try:
+            save(experiment, self.path, unless_changed=self.stamp)
+        except FileChanged as error:
+            warn(f"{error} Both are kept: this run is saved as {self._save_beside(experiment)}.")
+
+    def save_unfinished(self, experiment: Experiment) -> None:
+        if self.stamp is None or not has_content(self.path):
+            self.save(experiment)
+            warn(f"Saved what was finished to {self.path}.")
+        else:
+            beside = self._save_beside(experiment, "unfinished")
+            warn(f"Saved what was finished to {beside}; {self.path} is as it was.")
+
+    def _save_beside(self, experiment: Experiment, remark: str = "") -> Path:
+        while True:
+            try:
+                save(experiment, path := free_name(self.path, remark), unless_changed=())
+            except FileChanged:  # another command took that name meanwhile
+                continue
+            return path

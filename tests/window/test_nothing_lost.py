@@ -1,0 +1,141 @@
+"""What is typed counts, what is at risk is asked about, and an export can be stopped."""
+
+import threading
+from fractions import Fraction
+
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QGuiApplication, QImageReader
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import compfeat_core
+from compfeat_app import documents
+from compfeat_app.dialogs import export, questions
+from compfeat_core.job import checkpoint
+from tests.window.test_documents import save
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def type_without_enter(searched):
+    def typed(name, text):
+        field = searched.window.sidebar.form.fields[name]
+        editor = getattr(field, "box", field)
+        searched.window.activateWindow()
+        searched.until(searched.window.isActiveWindow)
+        editor.setFocus()
+        editor.selectAll()
+        QTest.keyClicks(editor, text)
+        return editor
+
+    return typed
+
+
+@pytest.mark.parametrize(("name", "text", "value"), [("radius", "1/6", Fraction(1, 6)), ("levels", "3", 3)])
+def test_a_shortcut_takes_what_was_typed(searched, type_without_enter, name, text, value):
+    QTest.keyClick(type_without_enter(name, text), Qt.Key.Key_R, CONTROL)
+    searched.settle()
+    assert getattr(searched.state.run.hierarchy.settings, name) == value
+    assert searched.state.run.plan() == []
+
+
+def test_a_click_elsewhere_and_a_new_experiment_take_it_too(searched, type_without_enter, monkeypatch):
+    type_without_enter("radius", "1/5")
+    searched.click(searched.window.sidebar.steps["patches"])
+    assert searched.state.run.settings.radius == Fraction(1, 5)
+    searched.step("compositions")
+    asked = []
+    monkeypatch.setattr(
+        questions, "save_or_discard", lambda _: asked.append(searched.state.run.settings.penalty) or "discard"
+    )
+    QTest.keyClick(type_without_enter("penalty", "1/7"), Qt.Key.Key_N, CONTROL)
+    searched.settle()
+    assert asked == [Fraction(1, 7)] and searched.state.experiment is None
+
+
+def test_a_form_that_gives_way_to_another_takes_it_first(searched, type_without_enter):
+    type_without_enter("levels", "3")
+    searched.state.show("images")
+    assert searched.state.run.settings.levels == 3 and "max_side" in searched.window.sidebar.form.fields
+
+
+def test_a_bad_value_stops_the_command_and_says_why(searched, type_without_enter):
+    searched.state.change_settings(levels=5)
+    box = type_without_enter("radius", "1/")
+    QTest.keyClick(box, Qt.Key.Key_R, CONTROL)
+    searched.settle()
+    assert "Radius must be a number" in searched.window.banner.text.text()
+    assert (box.text(), searched.state.run.hierarchy.orders[-1]) == ("1/3", 4)
+    searched.press("Dismiss")
+
+
+def test_the_only_copies_of_images_are_dropped_only_when_the_user_says_so(searched, photos):
+    for name in ("astronaut.png", "camera.png", "chelsea.png"):
+        (photos / name).unlink()
+    searched.step("images")
+    searched.press("Invert")
+    for begin in (searched.run, lambda: searched.menu("Run", "Read the Images Again")):
+        begin()
+        searched.settle()
+        assert "3 of the 5 images" in searched.window.banner.text.text() and len(searched.state.run.corpus) == 5
+    searched.press("Go on without them")
+    searched.settle()
+    assert len(searched.state.run.corpus) == 2
+
+
+@pytest.mark.parametrize(("choice", "runs"), [("Keep both", {"work": 2, "work (2)": 1}), ("Replace it", {"work": 1})])
+def test_a_file_that_changed_meanwhile_is_not_saved_over_unasked(searched, tmp_path, answer, choice, runs):
+    save(searched, path := tmp_path / "work.compfeat", answer)
+    compfeat_core.save([searched.state.run] * 2, path)
+    searched.state.focus(width=85)
+    save(searched, path, answer)
+    assert searched.window.isWindowModified() and len(compfeat_core.load(path).runs) == 2
+    searched.press(choice)
+    searched.settle()
+    assert {each.stem: len(compfeat_core.load(each).runs) for each in tmp_path.glob("*.compfeat")} == runs
+    save(searched, path, answer)
+    assert not searched.window.banner.notices and not searched.window.isWindowModified()
+
+
+def test_a_failed_save_is_not_said_to_go_on(searched, tmp_path, answer):
+    save(searched, tmp_path / "nowhere" / "work.compfeat", answer)
+    assert searched.window.statusBar().currentMessage() == ""
+    searched.press("Dismiss")
+
+
+@pytest.mark.parametrize("way", ["button", "notice", "quitting"])
+def test_an_export_stops_while_it_draws(searched, tmp_path, answer, monkeypatch, way):
+    def endless(*_):
+        while not threading.Event().wait(0.005):
+            checkpoint()
+
+    monkeypatch.setattr(export, "write_sheet", endless)
+    searched.press("Export…")
+    dialog = searched.window.commands.dialog
+    answer(tmp_path / "figure.pdf")
+    searched.press("Export…", dialog)
+    searched.press("Cancel" if way == "button" else "Close", dialog)
+    if way == "notice":
+        searched.press("Cancel", searched.window.banner)
+    elif way == "quitting":
+        monkeypatch.setattr(documents, "PATIENCE_MS", 0)
+        monkeypatch.setattr(questions, "confirm", lambda *_: True)
+        monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")
+        searched.window.close()
+        searched.until(searched.window.isHidden)
+    searched.settle()
+    assert not searched.window.banner.notices and not (tmp_path / "figure.pdf").exists()
+
+
+def test_a_closed_dialog_is_freed_and_a_picture_past_qts_limit_is_copied(searched):
+    QImageReader.setAllocationLimit(1)  # megabytes
+    searched.press("Export…")
+    searched.press("Copy", dialog := searched.window.commands.dialog)
+    searched.press("Close", dialog)
+    searched.settle()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert QGuiApplication.clipboard().image().width() == round(170 / 25.4 * 300)
+    assert not searched.window.findChildren(export.ExportDialog)
+    QGuiApplication.clipboard().clear()
