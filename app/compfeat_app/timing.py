@@ -6,7 +6,7 @@ from collections.abc import Callable
 from compfeat_core.job import Progress
 
 LONG_SECONDS = 10
-LEAST_EVIDENCE_SECONDS = 1
+MIN_EVIDENCE_SECONDS = 1
 
 
 class TimeLeft:
@@ -21,7 +21,7 @@ class TimeLeft:
         if (report.task, report.total) != (self._first.task, self._first.total):
             self._first, self._task_began = report, now
         spent, gained = now - self._task_began, report.done - self._first.done
-        if not report.total or gained <= 0 or spent < LEAST_EVIDENCE_SECONDS:
+        if not report.total or gained <= 0 or spent < MIN_EVIDENCE_SECONDS:
             return ""
         left = spent / gained * (report.total - report.done)
         if now - self._job_began + left < LONG_SECONDS:

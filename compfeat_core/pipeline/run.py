@@ -156,7 +156,7 @@ class Run:
         """This run with `value` as what the stage makes of the present settings and inputs."""
         version, inputs = registry.find(name).version, self._identities(self.needs(name))
         result = Result(value, version, self.settings_of(name), inputs, complete).identified(name)
-        unknown = {stage: record for stage, record in self.unknown.items() if stage != name}
+        unknown = {stage: record for stage, record in self.unknown.items() if stage != name or not complete}
         return replace(self, results={**self.results, name: result}, unknown=unknown)
 
     def _identities(self, names: list[str]) -> tuple[str, ...]:
@@ -171,4 +171,7 @@ class Run:
 
 @cache
 def _attributes() -> dict[str, Callable[[Run], Any]]:
-    return {name: get for stage in registry.by_name().values() for name, get in stage.attributes().items()}
+    lent = {name: get for stage in registry.by_name().values() for name, get in stage.attributes().items()}
+    if taken := lent.keys() & {*vars(Run), *Run.__annotations__}:
+        raise TypeError(f"A stage cannot lend the attribute {min(taken)}: a Run has one.")
+    return lent

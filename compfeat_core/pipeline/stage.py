@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 from compfeat_core.options import Options
@@ -193,13 +195,6 @@ class Stage(ABC, Generic[S, R]):
         """Changes to the figure settings that forget whatever they point at and the result lacks."""
         return {}
 
-    def unpointed(self) -> Data:
-        """Figure settings that let go of its result's parts. The image stays in view."""
-        own, images = (
-            {n: o for g in each.figure_settings for n, o in g.declared().items()} for each in (self, stages()[0])
-        )
-        return {name: option.default for name, option in own.items() if option.pointer and name not in images}
-
     def notes(self, run: Run) -> Iterable[Note]:
         return ()
 
@@ -210,7 +205,7 @@ class Stage(ABC, Generic[S, R]):
     def _scalars(self, run: Run) -> Data:
         result: Any = self.of(run)
         values = {entry.name: getattr(result, entry.name) for entry in fields(result)}
-        return {name: value for name, value in values.items() if isinstance(value, int | float | str)}
+        return {name: np.asarray(value).item() for name, value in values.items() if np.isscalar(value)}
 
 
 def stages() -> list[Stage]:

@@ -20,6 +20,7 @@ from compfeat_core.job import Job
 from compfeat_core.storage.relative_paths import absolute, relative
 
 FORMAT = 2
+NUMBERS = "biufc"
 DOCUMENT, CHECKSUMS = "experiment.json", "checksums.json"
 # Past these, arrays are stored as they are: that is fast, and it bounds how far a true file expands.
 MAX_COMPRESSED_ARRAY, MAX_COMPRESSED_TOTAL = 1 << 20, 32 << 20
@@ -40,8 +41,10 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
 
     def plain(value: Any) -> Any:
         if isinstance(value, Files):
-            return {"files": relative(value.paths, path)}
+            return {"$files": relative(value.paths, path)}
         if isinstance(value, np.ndarray) and (value.ndim or value.dtype != np.float64):
+            if value.dtype.kind not in NUMBERS:
+                raise TypeError(f"A result's arrays must hold numbers, not {value.dtype}.")
             return {"array": arrays.setdefault(id(value), (f"arrays/{len(arrays)}.npy", value))[0]}
         return str(value) if isinstance(value, Fraction) else value.item()
 
@@ -83,9 +86,10 @@ class _Reader:
         return json.loads(content, object_hook=self._resolved)
 
     def _resolved(self, data: dict[str, Any]) -> Any:
-        if data.keys() == {"files"} and isinstance(data["files"], list):
-            return Files(absolute(data["files"], self._path))
-        return self._array(data["array"]) if data.keys() == {"array"} and isinstance(data["array"], str) else data
+        if data.keys() == {"$files"}:
+            return Files(absolute(data["$files"], self._path))
+        named = data.keys() == {"array"} and isinstance(data["array"], str) and data["array"].startswith("arrays/")
+        return self._array(data["array"]) if named else data
 
     def _array(self, name: str) -> np.ndarray:
         if name not in self._arrays:
@@ -94,7 +98,7 @@ class _Reader:
             self._verify(name, content)
             np.lib.format.read_magic(header := io.BytesIO(content))
             shape, _, dtype = np.lib.format.read_array_header_1_0(header)
-            if dtype.kind not in "biufc" or math.prod(shape) * dtype.itemsize > len(content):
+            if dtype.kind not in NUMBERS or math.prod(shape) * dtype.itemsize > len(content):
                 raise ValueError(f"{name} does not hold the numbers that it should")
             self._arrays[name] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         return self._arrays[name]

@@ -31,10 +31,14 @@ def decode(kind: Any, data: Any) -> Any:
 
 
 def unknown_among(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
-    """The settings, and the choices for a setting, that this release does not have."""
+    """The settings, and the values of a setting, that this release does not have."""
 
     def is_known(option: Option, value: Any) -> bool:
-        return not option.choices or value in option.choices or type(value) is not type(option.default)
+        if type(value) is not type(option.default) or isinstance(value, bool):
+            return True  # if it is of the wrong type, that is damage
+        return (
+            value in option.choices if option.choices else isinstance(value, str) or option.low <= value <= option.high
+        )
 
     return {name: value for name, value in values.items() if not (name in declared and is_known(declared[name], value))}
 

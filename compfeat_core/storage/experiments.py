@@ -46,7 +46,8 @@ class Experiment:
 
     def notices(self) -> list[str]:
         """Sentences on what other releases left in it."""
-        unknown = [*(name for run in self.runs for name in (*run.unknown, *run.settings.unknown))]
+        runs = [each for run in self.runs for each in (run, run.learned) if each]
+        unknown = [name for run in runs for name in (*run.unknown, *run.settings.unknown)]
         unknown += [*self.figures.unknown, *self.unknown]
         older = [stage.title for run in self.runs for stage in shown_stages(run) if run.is_older(stage.name)]
         sentences = {

@@ -1,5 +1,6 @@
 """A run as a part of the document, with one versioned record for each stage."""
 
+from dataclasses import fields
 from typing import Any, TypeVar
 
 from compfeat_core.files import Paths
@@ -15,7 +16,7 @@ def encode_run(run: Run) -> Data:
         "name": run.name,
         "paths": encode(run.paths, Paths),
         "settings": encode_settings(run.settings),
-        "results": records | {name: record for name, record in run.unknown.items() if name not in records},
+        "results": records | run.unknown,
         "learned": run.learned and encode_run(run.learned),
     }
 
@@ -48,7 +49,7 @@ def _decode_record(name: str, record: Any) -> Result:
     if name not in [each.name for each in stages()]:
         raise Unknown
     maker, version = named(name), decode(int, record["version"])
-    if version > maker.version:
+    if version > maker.version or record.keys() - {entry.name for entry in fields(Result)}:
         raise Unknown
     value = record["value"] if version == maker.version else maker.upgraded(version, record["value"])
     parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, record["settings"])}

@@ -30,6 +30,8 @@ def document(path):
         ((*RESULTS, "dreams"), {"version": 3, "value": {"any": [1, None]}}, "dreams", ""),
         (("runs", 0, "settings", "depth"), 4, "depth", ""),
         (("runs", 0, "settings", "search"), "psychic", "search", ""),
+        (("figures", "dpi"), 4800, "dpi", ""),
+        ((*RESULTS, "validation", "signed"), "by someone", "validation", "validation"),
         (("figures", "glitter"), True, "glitter", ""),
         (("figures", "overlay"), "sparkles", "overlay", ""),
         (("posters",), [{"size": "A0"}], "posters", ""),

@@ -85,7 +85,7 @@ def test_runs_that_share_results_store_them_once(learned, saved, tmp_path):
 def test_the_file_is_plain_and_names_no_absolute_path(learned, saved):
     members = members_of(saved)
     assert {Path(name).suffix for name in members} == {".json", ".npy"}
-    assert json.loads(members[DOCUMENT])["runs"][0]["paths"] == {"files": ["../learned0/images"]}
+    assert json.loads(members[DOCUMENT])["runs"][0]["paths"] == {"$files": ["../learned0/images"]}
     assert str(saved.parent.parent).encode() not in members[DOCUMENT]
     repacked = repack(saved.with_name("repacked.compfeat"), dict(reversed(members.items())))
     assert content(compfeat.load(repacked).run) == content(learned)

@@ -14,7 +14,7 @@ from compfeat_app.widgets.state_curves import StateCurves
 from compfeat_core.patches.figures.em_sheets import em_plots, entropies, sample_picture
 from compfeat_core.patches.mixture import Mixture
 
-FIRST_FRAME_MS, FASTEST_FRAME_MS, RECORDS_PER_SPEEDUP = 260, 45, 25
+FIRST_FRAME_MS, MIN_FRAME_MS, RECORDS_PER_SPEEDUP = 260, 45, 25
 
 
 class EmPanel(View):
@@ -86,7 +86,7 @@ class EmPanel(View):
         if self.scrubber.value() == self.scrubber.maximum():
             self._pause()
         else:
-            self._clock.start(max(FIRST_FRAME_MS - 20 * record, FASTEST_FRAME_MS))
+            self._clock.start(max(FIRST_FRAME_MS - 20 * record, MIN_FRAME_MS))
 
     def _pause(self) -> None:
         self._clock.stop()

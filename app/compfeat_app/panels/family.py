@@ -42,4 +42,6 @@ class FamilyPanel(View):
     def _choose(self, stage: Stage) -> None:
         if stage is not (before := steps.stage_of(self.state)):
             self.state.show_stage(stage)
-            self.state.focus(**before.unpointed())
+            own = {name: option for group in before.figure_settings for name, option in group.declared().items()}
+            pointers = {name: option.default for name, option in own.items() if option.pointer}
+            self.state.focus(**pointers | {"image": self.state.figures.image})  # its parts are not the next one's

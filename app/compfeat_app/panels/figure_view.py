@@ -61,7 +61,7 @@ class FigureView(View):
 
 
 class FigureTabs(View):
-    """The panel of a stage that has none of its own: a tab for each figure, or else its numbers."""
+    """The panel of a stage that has none of its own: a tab for each figure, over the text that its command prints."""
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
@@ -72,8 +72,7 @@ class FigureTabs(View):
         run, stage = self.state.run, named(self.stage)
         kinds = {kind.name: kind.title for kind in stage.figures(run) if not kind.paired}
         self.tabs.setVisible(bool(kinds))
-        self.numbers.setText("" if kinds else "\n".join(stage.lines(run)))
-        self.numbers.setVisible(not kinds)
+        self.numbers.setText("\n".join(stage.lines(run)).strip())
         if self.is_new("tabs", kinds):
             for view in self.findChildren(FigureView):
                 view.deleteLater()

@@ -13,6 +13,8 @@ from compfeat_core.pipeline import FlatSettings, Settings, Stage
 from compfeat_core.pipeline.command import flag, settings_read
 
 DESCRIPTION = "A laboratory for the structure of images. `compfeat [FOLDER | FILE.compfeat]` opens the window."
+SETTING = "setting "
+"""Keeps a stage's settings apart from the commands' own arguments."""
 PATH_HELP = "an image, a folder, sample:natural, sample:handwriting or sample:typeset"
 
 
@@ -59,7 +61,7 @@ class Parser(argparse.ArgumentParser):
         for name in names:
             option = view.declared()[name]
             help = _help(option).replace("%", "%%") if listed else argparse.SUPPRESS
-            common: dict[str, Any] = {"default": argparse.SUPPRESS, "help": help}
+            common: dict[str, Any] = {"dest": SETTING + name, "default": argparse.SUPPRESS, "help": help}
             if isinstance(option.default, bool):
                 section.add_argument(flag(name), action=argparse.BooleanOptionalAction, **common)
             elif isinstance(option.default, tuple):
@@ -104,7 +106,7 @@ class Commands:
 
 def given(options: argparse.Namespace, view: type[FlatSettings]) -> dict[str, Any]:
     """The settings of `view` that were named on the command line."""
-    return {name: value for name, value in vars(options).items() if name in view.declared()}
+    return {name: getattr(options, SETTING + name) for name in view.declared() if SETTING + name in options}
 
 
 def window_paths(arguments: list[str]) -> list[str]:
