@@ -28,10 +28,10 @@ class Destination:
         """Refuse now what saving would, rather than after a long computation."""
         check_writable(self.path)
         if self.stamp is not None:
-            check_replaceable(self.path, experiment.runs)
             # `--out *.png`, with the experiment's name forgotten, must not cost a file.
             if has_content(self.path) and not is_experiment(self.path) and not zipfile.is_zipfile(self.path):
                 raise refuse_to_replace(self.path, f"is not an experiment (their names end in {SUFFIX})")
+            check_replaceable(self.path, experiment.runs)
 
     def check_nothing_is_lost(self, run: Run, stages: list[str], job: Job) -> None:
         """For a run that was opened from this very file."""
