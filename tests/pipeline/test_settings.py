@@ -47,7 +47,7 @@ def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
     except compfeat.CompfeatError:  # such as ternary 4×4
         assume(False)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(commands, "learn", lambda experiment, wanted, _: asked.extend([experiment.run, wanted]))
+        patch.setattr(commands, "learn", lambda experiment, wanted, *_: asked.extend([experiment.run, wanted]))
         assert cli.main(shlex.split(command_line(run, stage))[1:]) == 0
     again, wanted = asked
     assert again.paths == run.paths

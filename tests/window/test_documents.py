@@ -112,6 +112,8 @@ def test_reading_the_images_again_stales_only_what_changed(searched, photos):
     (photos / "camera.png").unlink()
     searched.menu("Run", "Read the Images Again")
     searched.settle()
+    searched.press("Go on without them")
+    searched.settle()
     assert searched.statuses() == ["done", "stale", "stale", "stale"]
 
 
