@@ -63,10 +63,10 @@ def representatives(run: Run) -> list[np.ndarray]:
     return list(run.patches.format.pictures(run.patches.representatives))
 
 
-def save_table(name: str, rows: Rows) -> None:
+def save_table(name: str, rows: Rows, file: str = "thesis.md") -> None:
     """Replace what stands between the page's two markers of that name."""
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:])]
-    start, end, page = f"<!-- {name} -->", f"<!-- /{name} -->", DOCS / "thesis.md"
+    start, end, page = f"<!-- {name} -->", f"<!-- /{name} -->", DOCS / file
     before, rest = page.read_text(encoding="utf-8").split(start)
     page.write_text("\n".join([before + start, "", *lines, "", end + rest.split(end)[1]]), encoding="utf-8")
     print(*lines, "", sep="\n", flush=True)
