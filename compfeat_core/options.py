@@ -13,6 +13,8 @@ from compfeat_core.errors import CompfeatError
 
 MAX_DENOMINATOR, MAX_TINY_DENOMINATOR = 10_000, 1_000_000  # the kernels add multiples of them in 32 bits
 Group = TypeVar("Group", bound="Options")
+NO_CHOICE = "none"
+"""For a setting of several choices, the word for taking none, even though a preset has some."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Option:
     def checked(self, value: Any) -> Any:
         """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
         kind, given = type(self.default), value
+        if kind is tuple and self.choices:
+            chosen = value if isinstance(value, tuple | list) else [value]
+            if wrong := [item for item in chosen if item not in (*self.choices, NO_CHOICE)]:
+                raise CompfeatError(f"{self.label} must be among {', '.join(self.choices)}, not {wrong[0]}.")
+            return tuple(choice for choice in self.choices if choice in chosen)
         if kind is tuple:
             value = [value] if isinstance(value, str) else value
             if isinstance(value, tuple | list) and all(isinstance(item, str) for item in value):

@@ -89,6 +89,7 @@ class _Visit:
         translated = np.concatenate([cells[:, :, :2], self.states[cells[:, :, 2:]]], axis=2)
         ranks = _find(translated, other.cells)
         found = ranks >= 0
+        ranks[found] = other.heads[ranks[found]]
         status = np.where(self.job.call(lambda: self._tried(translated, other)), NOT_SUSPICIOUS, NOT_TRIED)
         status[found] = np.where(other.kept[ranks[found]], KEPT, PRUNED)
         scores = self.scores[self.home.orders.index(order)][level.kept]

@@ -33,5 +33,6 @@ def _check_level(level: Level, states: int, lower: dict[int, int]) -> None:
     for orders, ranks in (level.parts[:, :, :2].reshape(-1, 2).T, level.offered.T):
         found = sum(np.count_nonzero((orders == each) & (ranks < size)) for each, size in lower.items())
         require(name, found == len(orders))
+    require_array(name, level.heads, (count,), "iu", 0, count - 1)
     if level.firing:
         require_array(name, level.firing.links, (len(level.firing.similarity), 2), "iu", 0, count - 1)

@@ -1,13 +1,20 @@
-"""Where a composition occurs. A detection's strength is the geometric mean of its cells' activations."""
+"""Where a composition occurs. A detection's strength is the geometric mean of its cells' activations.
 
-from collections.abc import Iterator
+A composition is looked for as any member of its family, in every view of the image.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, Phase
+from compfeat_core.images.views import PLAIN, View
 from compfeat_core.job import Job
 
 CLEAR_STRENGTH = 0.5
@@ -24,6 +31,8 @@ class Detections:
     """(m, 2) the pixel row and column of the top-left corner of the bounding box; the strongest first."""
     strengths: np.ndarray
     """(m,)"""
+    sizes: np.ndarray
+    """(m, 2) the height and width of the bounding box, which differ among members and octaves."""
 
     def __len__(self) -> int:
         return len(self.strengths)
@@ -36,6 +45,9 @@ class Match(NamedTuple):
     row: int
     column: int
     strength: float
+    view: View = PLAIN
+    member: int = 0
+    """Its place in `families.members`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,64 +55,72 @@ class Survey:
     matches: tuple[Match, ...]
     """The strongest first. No two in one image have overlapping bounding boxes."""
     images: int
-    """How many images hold a detection of CLEAR_STRENGTH or more, on the grid that the search counted."""
+    """How many images hold a detection of CLEAR_STRENGTH or more, on the grids that the search counted."""
+
+
+class _Strengths(NamedTuple):
+    """One member on one grid of one view."""
+
+    view: View
+    phase: Phase
+    member: int
+    strength: np.ndarray
 
 
 def strength_map(layer: Layer, image: int, cells: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
     """(rows, columns) float32 over the corners at which cells (order, 3) fit; empty if they fit nowhere."""
-    states, which = np.unique(cells[:, 2], return_inverse=True)
-    logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(MIN_ACTIVATION)))
-    rows, columns = np.maximum(logs.shape[1:] - cells[:, :2].max(axis=0), 0)
-    total = np.zeros((rows, columns), np.float32)
-    for (row, column), state in zip(cells[:, :2].tolist(), which.tolist(), strict=True):
-        total += logs[state, row : row + rows, column : column + columns]
-    total /= len(cells)
-    return np.exp(total, out=total)
+    return next(_family_maps(layer, image, [cells], phase))
 
 
 def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> Detections:
     """Those at least as strong as the threshold, on the grid or over all its alignments."""
-    corners, strengths = [], []
-    for phase in _phases(layer, all_phases):
-        strength = strength_map(layer, image, cells, phase)
+    family, corners, strengths, sizes = members(cells, layer.alphabet), [], [], []
+    for view, phase, member, strength in _best_of_cuts(layer, image, family, all_phases):
         found = strength >= threshold
-        corners.append(np.argwhere(found) * layer.alphabet.stride + phase)
+        corners.append((np.argwhere(found) * layer.alphabet.stride + phase) << view.octave)
         strengths.append(strength[found])
+        sizes.append(np.broadcast_to(_box(layer, family[member]) << view.octave, corners[-1].shape))
     ranked = np.argsort(-np.concatenate(strengths), kind="stable")
-    return Detections(np.concatenate(corners)[ranked], np.concatenate(strengths)[ranked])
+    return Detections(*(np.concatenate(column)[ranked] for column in (corners, strengths, sizes)))
 
 
 def count_detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> int:
-    return sum(
-        int((strength_map(layer, image, cells, phase) >= threshold).sum()) for phase in _phases(layer, all_phases)
-    )
+    maps = _best_of_cuts(layer, image, members(cells, layer.alphabet), all_phases)
+    return sum(int((each.strength >= threshold).sum()) for each in maps)
 
 
 def coverage(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> np.ndarray:
     """(height, width) float32: the strongest detection whose cells cover each pixel; 0 for none."""
-    corners = np.zeros(layer.image_shapes[image], np.float32)
-    for phase in _phases(layer, all_phases):
-        strength = strength_map(layer, image, cells, phase)
-        strength[strength < threshold] = 0
-        rows, columns = strength.shape
-        grid = np.zeros(strength.shape + cells[:, :2].max(axis=0), np.float32)
-        for row, column in cells[:, :2].tolist():
-            covered = grid[row : row + rows, column : column + columns]
-            np.maximum(covered, strength, out=covered)
-        _place(grid, corners, phase, layer.alphabet.stride)
-    return _spread(corners, layer.extent)
+    family, shape = members(cells, layer.alphabet), layer.image_shapes[image]
+    total = np.zeros(shape, np.float32)
+    for view, maps in groupby(_best_of_cuts(layer, image, family, all_phases), key=lambda each: each.view):
+        corners = np.zeros(view.sides(shape), np.float32)
+        for _, phase, member, strength in maps:
+            strength[strength < threshold] = 0
+            rows, columns = strength.shape
+            grid = np.zeros(strength.shape + family[member][:, :2].max(axis=0), np.float32)
+            for row, column in family[member][:, :2].tolist():
+                covered = grid[row : row + rows, column : column + columns]
+                np.maximum(covered, strength, out=covered)
+            _place(grid, corners, phase, layer.alphabet.stride)
+        covered = _spread(corners, layer.extent)
+        if view.octave:
+            covered = covered.repeat(1 << view.octave, axis=0).repeat(1 << view.octave, axis=1)[: shape[0], : shape[1]]
+        target = total[: covered.shape[0], : covered.shape[1]]
+        np.maximum(target, covered, out=target)
+    return total
 
 
 def posterior_map(layer: Layer, image: int, state: int) -> np.ndarray:
     """(height, width) float32: a state's activation over the pixels of each cell; 0 past the last whole cell."""
     corners = np.zeros(layer.image_shapes[image], np.float32)
-    _place(layer.state_activations(image, np.array([state]))[0], corners, (0, 0), layer.alphabet.stride)
+    _place(layer.posteriors(image)[state], corners, (0, 0), layer.alphabet.stride)
     return _spread(corners, layer.extent)
 
 
 def likeliest_states(layer: Layer, image: int) -> np.ndarray:
     """(rows, columns): each cell's most probable state. The background, which has the rest, is `layer.states`."""
-    activations = layer.activations(image)
+    activations = layer.posteriors(image)
     return np.where(activations.max(axis=0) < 1 - activations.sum(axis=0), layer.states, activations.argmax(axis=0))
 
 
@@ -109,17 +129,19 @@ def firing_at(
 ) -> list[tuple[Ref, float]]:
     """The kept compositions, states included, with a detection whose cells cover a pixel; the strongest first."""
     reach = hierarchy.levels[-1].order - 1
-    around = list(_surroundings(layer, image, row, column, reach, all_phases))
+    pixels = [(each, row >> each.view.octave, column >> each.view.octave) for each in layer.views]
+    around = [logs for each, r, c in pixels for logs in _surroundings(each, image, r, c, reach, all_phases)]
     if not around:
         return []
     logs = np.stack(around)
     found = []
     for level in hierarchy.levels:
-        cells = level.cells[level.kept]
+        cells, best = level.cells[level.kept_members], np.full(len(level), -np.inf, np.float32)
         # By composition, by the cell of it that lies on the pixel, and by cell.
         places = reach + cells[:, None, :, :2] - cells[:, :, None, :2]
         means = logs[:, cells[:, None, :, 2], places[..., 0], places[..., 1]].mean(axis=3).max(axis=(0, 2))
-        for rank, strength in zip(level.kept_ranks.tolist(), np.exp(means).tolist(), strict=True):
+        np.maximum.at(best, level.heads[level.kept_members], means)
+        for rank, strength in zip(level.kept_ranks.tolist(), np.exp(best[level.kept]).tolist(), strict=True):
             if strength > 0 and strength >= threshold:
                 found.append((Ref(level.order, rank), strength))
     return sorted(found, key=lambda entry: -entry[1])
@@ -127,11 +149,12 @@ def firing_at(
 
 def survey(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> Survey:
     """The strongest matches in the corpus. Among equals, every image gives its first before any gives its second."""
-    peaks = np.zeros(len(layer))
+    peaks, family = np.zeros(len(layer)), members(cells, layer.alphabet)
     batches = np.cumsum(layer.grid_shapes.prod(axis=1)) // CELLS_PER_BATCH
 
     def peaks_of(images: np.ndarray) -> tuple[np.ndarray, list[float]]:
-        return images, [strength_map(layer, image, cells).max(initial=0) for image in images.tolist()]
+        found = (_strength_maps(layer, image, family) for image in images.tolist())
+        return images, [max(each.strength.max(initial=0) for each in maps) for maps in found]
 
     for images, found in job.map(peaks_of, np.split(np.arange(len(layer)), np.flatnonzero(np.diff(batches)) + 1)):
         peaks[images] = found
@@ -140,31 +163,72 @@ def survey(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> Survey
     ranked = []
     for image in np.argsort(-np.round(peaks / TIE), kind="stable")[:count].tolist():
         job.check()
-        for turn, match in enumerate(_best_matches(layer, image, cells, count)):
+        for turn, match in enumerate(_best_matches(layer, image, family, count)):
             ranked.append((-round(match.strength / TIE), turn, match))
     chosen = [match for _, _, match in sorted(ranked)[:count]]
     return Survey(tuple(sorted(chosen, key=lambda match: -match.strength)), int((peaks >= CLEAR_STRENGTH).sum()))
 
 
-def _best_matches(layer: Layer, image: int, cells: np.ndarray, count: int) -> Iterator[Match]:
-    strength, stride = strength_map(layer, image, cells), layer.alphabet.stride
-    down, across = (cells[:, :2].max(axis=0) + (layer.extent - 1) // stride).tolist()
-    for _ in range(count if strength.size else 0):
-        row, column = divmod(int(strength.argmax()), strength.shape[1])
-        if strength[row, column] < TIE:
+def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count: int) -> Iterator[Match]:
+    maps, stride = [each for each in _strength_maps(layer, image, family) if each.strength.size], layer.alphabet.stride
+    peaks = [each.strength.max() for each in maps]
+    for _ in range(count if maps else 0):
+        view, phase, member, strength = maps[int(np.argmax(peaks))]
+        if max(peaks) < TIE:
             return
-        yield Match(image, row * stride, column * stride, float(strength[row, column]))
-        strength[max(row - down, 0) : row + down + 1, max(column - across, 0) : column + across + 1] = 0
+        place = np.array(divmod(int(strength.argmax()), strength.shape[1]))
+        corner = (place * stride + phase) << view.octave
+        yield Match(image, int(corner[0]), int(corner[1]), float(max(peaks)), view, member)
+        end = corner + (_box(layer, family[member]) << view.octave)
+        for number, other in enumerate(maps):  # blank the corners of all the boxes that overlap this one
+            scale = 1 << other.view.octave
+            top, left = np.maximum((corner // scale - _box(layer, family[other.member]) - other.phase) // stride + 1, 0)
+            bottom, right = np.maximum(((end - 1) // scale - other.phase) // stride + 1, 0)
+            other.strength[top:bottom, left:right] = 0
+            peaks[number] = other.strength.max()
+
+
+def _box(layer: Layer, cells: np.ndarray) -> np.ndarray:
+    """(2,) the height and width in pixels."""
+    return cells[:, :2].max(axis=0).astype(int) * layer.alphabet.stride + layer.extent
+
+
+def _family_maps(layer: Layer, image: int, family: Sequence[np.ndarray], phase: Phase) -> Iterator[np.ndarray]:
+    states = np.unique([cells[:, 2] for cells in family])
+    logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(MIN_ACTIVATION)))
+    for cells in family:
+        rows, columns = np.maximum(logs.shape[1:] - cells[:, :2].max(axis=0), 0)
+        total = np.zeros((rows, columns), np.float32)
+        for (row, column), state in zip(cells[:, :2].tolist(), states.searchsorted(cells[:, 2]).tolist(), strict=True):
+            total += logs[state, row : row + rows, column : column + columns]
+        total /= len(cells)
+        yield np.exp(total, out=total)
+
+
+def _strength_maps(layer: Layer, image: int, family: Sequence[np.ndarray]) -> Iterator[_Strengths]:
+    for view, phase in product(layer.views, layer.counted_phases):
+        for member, strength in enumerate(_family_maps(view, image, family, phase)):
+            yield _Strengths(view.view, phase, member, strength)
+
+
+def _best_of_cuts(layer: Layer, image: int, family: Sequence[np.ndarray], all_phases: bool) -> Iterator[_Strengths]:
+    """What several cuts find in one place is one detection."""
+    for octave, views in groupby(layer.views, key=lambda view: view.view.octave):
+        cuts = list(views)
+        for phase in _phases(layer, all_phases):
+            found = zip(*(_family_maps(cut, image, family, phase) for cut in cuts), strict=True)
+            for member, strengths in enumerate(found):
+                yield _Strengths(View(octave), phase, member, reduce(np.maximum, strengths))
 
 
 def _phases(layer: Layer, all_phases: bool) -> list[Phase]:
-    return layer.phases if all_phases else [(0, 0)]
+    return layer.phases if all_phases else layer.counted_phases
 
 
 def _place(grid: np.ndarray, corners: np.ndarray, phase: Phase, stride: int) -> None:
     """Put each cell's value on its top-left pixel."""
     target = corners[phase[0] :: stride, phase[1] :: stride][: grid.shape[0], : grid.shape[1]]
-    target[:] = grid[: target.shape[0], : target.shape[1]]
+    np.maximum(target, grid[: target.shape[0], : target.shape[1]], out=target)
 
 
 def _spread(corners: np.ndarray, extent: int) -> np.ndarray:

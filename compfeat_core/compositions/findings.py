@@ -12,6 +12,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.views import View
 from compfeat_core.pipeline import Run, S, Stage, named
 
 
@@ -26,7 +27,7 @@ class LayeredStage(Stage[S, Hierarchy]):
         """Over every image, the held-out ones too."""
 
     @abstractmethod
-    def shades(self, run: Run, image: int) -> np.ndarray:
+    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
         """(height, width) what the first layer saw."""
 
     def validation(self, run: Run) -> Validation | None:
@@ -63,7 +64,7 @@ class Findings:
 
     def ranks(self, order: int, *, kept_only: bool = True, hide_plain: bool = False) -> np.ndarray:
         level = self.hierarchy.level(order)
-        shown = level.kept if kept_only else np.ones(len(level), bool)
+        shown = level.kept if kept_only else level.listed
         return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
 
     @cached_property
@@ -113,7 +114,8 @@ class Findings:
         """The composition called `name`, as in "4:7"."""
         match = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name)
         if match and (order := int(match[1])) in self.hierarchy.orders:
-            return Ref(order, int(match[2]) - 1) if 0 < int(match[2]) <= len(self.hierarchy.level(order)) else None
+            level, rank = self.hierarchy.level(order), int(match[2]) - 1
+            return Ref(order, rank) if 0 <= rank < len(level) and level.listed[rank] else None
         return None
 
     def selected(self, names: tuple[str, ...]) -> list[Ref]:

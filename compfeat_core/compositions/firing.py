@@ -16,6 +16,8 @@ from compfeat_core.compositions.engine.counting import Counter, Counts, built_pi
 from compfeat_core.compositions.engine.memory import require
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
+from compfeat_core.compositions.families import side_by_side
+from compfeat_core.compositions.grids import all_grids
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.job import Job
@@ -44,11 +46,12 @@ class FiringSites:
 
 
 def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Firing:
-    """`levels` are those below it."""
+    """`levels` are those below it. Under a symmetry, the links are between places in `side_by_side(level)`."""
     if not len(level):
         return Firing(np.empty((0, 2), np.int32), np.empty(0, np.float32))
     require(BYTES_PER_COMPOSITION * len(level))
-    return _links(_sample(levels, level, layer, job), level, job)
+    level, _ = side_by_side(level)
+    return _links(_sample(levels, level, all_grids(layer), job), level, job)
 
 
 def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> FiringSites:

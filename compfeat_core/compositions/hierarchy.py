@@ -30,6 +30,8 @@ class Alphabet:
     """(states, side, side) float32, from black 0 to white 1."""
     stride: int
     """Image pixels from one cell to the next."""
+    symmetry: tuple[str, ...] = ()
+    """What makes compositions of these states one family."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,8 @@ class Level:
     """(k, 2) order and rank of the parts that its candidates were listed from."""
     firing: Firing | None = None
     """Measured when the level is first sparsened statistically."""
+    family: np.ndarray | None = None
+    """Under a symmetry, (n,) the rank of each one's head. Members share its numbers, and only it is marked as kept."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -93,6 +97,25 @@ class Level:
     @property
     def kept_ranks(self) -> np.ndarray:
         return np.flatnonzero(self.kept)
+
+    @cached_property
+    def heads(self) -> np.ndarray:
+        """(n,) with no symmetry, each is its own."""
+        return np.arange(len(self)) if self.family is None else self.family
+
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """(n,) bool: the heads, which stand for their families wherever a level is shown."""
+        return self.heads == np.arange(len(self))
+
+    @property
+    def families(self) -> int:
+        return int(self.listed.sum())
+
+    @property
+    def kept_members(self) -> np.ndarray:
+        """(n,) bool: the kept, with the rest of their families."""
+        return self.kept[self.heads]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +145,23 @@ class Hierarchy:
         return self.level(ref.order).cells[ref.rank]
 
     def parts(self, ref: Ref) -> list[Ref]:
-        return [Ref(int(order), int(rank)) for order, rank, _, _ in self.level(ref.order).parts[ref.rank]]
+        return [self.head(Ref(int(order), int(rank))) for order, rank, _, _ in self.level(ref.order).parts[ref.rank]]
+
+    def head(self, ref: Ref) -> Ref:
+        return Ref(ref.order, int(self.level(ref.order).heads[ref.rank]))
+
+    def members(self, ref: Ref) -> list[Ref]:
+        """Its whole family, the head first."""
+        heads = self.level(ref.order).heads
+        return [Ref(ref.order, int(rank)) for rank in np.flatnonzero(heads == heads[ref.rank])]
 
     def used_in(self, ref: Ref) -> list[Ref]:
         """The kept compositions that have this one as a part."""
+        family = np.array(self.members(ref))[:, None, None]
         return [
             Ref(level.order, int(rank))
             for level in self.levels
-            for rank in np.flatnonzero((level.parts[:, :, :2] == ref).all(axis=2).any(axis=1) & level.kept)
+            for rank in level.kept_ranks[(level.parts[level.kept, :, :2] == family).all(axis=3).any(axis=(0, 2))]
         ]
 
     def pruned_by(self, ref: Ref) -> list[Ref]:
@@ -151,7 +183,7 @@ class Hierarchy:
             return "The lower levels keep no two parts that add up to this order."
         if not len(level):
             return f"None of the {level.candidates:,} candidates occurs more often than its parts would by chance."
-        return f"None of the {len(level):,} suspicious compositions is expected {self.settings.min_count:g} times."
+        return f"None of the {level.families:,} suspicious compositions is expected {self.settings.min_count:g} times."
 
 
 def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.hierarchy import Alphabet
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.views import PLAIN, View
 from compfeat_core.patches.mixture import Mixture
 
 Phase = tuple[int, int]
@@ -19,6 +20,9 @@ Phase = tuple[int, int]
 
 class Layer(ABC):
     """Cell (r, c) of an image covers the `extent` × `extent` pixels from phase + (r, c) · `alphabet.stride`."""
+
+    view: View = PLAIN
+    """Which view of the images it reads. Its shapes and places are in that view's pixels."""
 
     @property
     @abstractmethod
@@ -58,6 +62,19 @@ class Layer(ABC):
         """The alignments of the grid that `activations` can give."""
         return [(0, 0)]
 
+    @property
+    def counted_phases(self) -> list[Phase]:
+        return [(0, 0)]
+
+    @property
+    def views(self) -> Sequence["Layer"]:
+        """This layer on each view of its images."""
+        return [self]
+
+    def posteriors(self, image: int) -> np.ndarray:
+        """The activations, with no slack."""
+        return self.activations(image)
+
     def state_activations(self, image: int, states: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
         """(len(states), rows, columns): those of some states only."""
         return self.activations(image, phase)[states]
@@ -85,41 +102,74 @@ class PatchLayer(Layer):
 
     corpus: Corpus
     mixture: Mixture
+    view: View = PLAIN
 
     @cached_property
     def alphabet(self) -> Alphabet:
         codes, format = self.mixture.representatives, self.mixture.format
-        return Alphabet(codes, format.pictures(codes), format.side)
+        return Alphabet(codes, format.pictures(codes), format.side, self.mixture.symmetry)
 
-    @property
+    @cached_property
     def image_shapes(self) -> np.ndarray:
-        return self.corpus.shapes
+        return self.view.sides(self.corpus.shapes)
 
     @cached_property
     def grid_shapes(self) -> np.ndarray:
-        return self.corpus.shapes // self.mixture.format.side
+        return self.image_shapes // self.mixture.format.side
 
     @property
     def phases(self) -> list[Phase]:
         return [(row, column) for row in range(self.extent) for column in range(self.extent)]
 
+    @property
+    def counted_phases(self) -> list[Phase]:
+        return self.phases if self.mixture.all_alignments else [(0, 0)]
+
+    @cached_property
+    def views(self) -> Sequence["PatchLayer"]:
+        return [replace(self, view=view) for view in self.corpus.views]
+
     def codes(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
         """(rows, columns)"""
-        return self.mixture.format.grid(self.corpus.pixels(image)[phase[0] :, phase[1] :])
+        return self.mixture.format.grid(self.corpus.pixels(image, self.view)[phase[0] :, phase[1] :])
+
+    def posteriors(self, image: int) -> np.ndarray:
+        return _posterior_table(self.mixture).take(self.codes(image), axis=1)
 
     def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
-        return _posterior_table(self.mixture).take(self.codes(image, phase), axis=1)
+        return self.state_activations(image, np.arange(self.states), phase)
 
     def state_activations(self, image: int, states: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
-        return _posterior_table(self.mixture)[states].take(self.codes(image, phase), axis=1)
+        if not self.mixture.slack:
+            return _posterior_table(self.mixture)[states].take(self.codes(image, phase), axis=1)
+        rows, columns = np.maximum(self.image_shapes[image] - phase, 0) // self.extent
+        out = np.empty((len(states), rows, columns), np.float32)
+        self.paint_windows(image, phase, self.extent, out, states)
+        return out
 
-    def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
-        planes = self.corpus.packed(image).reshape(self.corpus.gray_levels - 1, self.corpus.shapes[image, 0], -1)
+    def paint(self, image: int, first_row: int, out: np.ndarray, phase: Phase = (0, 0)) -> None:
+        if self.mixture.slack or phase != (0, 0):
+            self.paint_windows(image, (phase[0] + first_row * self.extent, phase[1]), self.extent, out)
+            return
+        planes = self.corpus.planes(image, self.view)
         planes.flags.writeable = False  # one compiled signature, however the corpus was loaded
         kernels.maps.paint_posteriors(planes, self.mixture.format.side, first_row, _posterior_table(self.mixture), out)
 
+    def paint_windows(
+        self, image: int, corner: Phase, step: int, out: np.ndarray, states: np.ndarray | slice = slice(None)
+    ) -> None:
+        """Fill `out` (states, rows, columns) from every step-th window, the first at the pixel `corner`."""
+        slack, (top, left) = self.mixture.slack, corner
+        first = max(top - slack, 0)
+        pixels = self.corpus.pixels(
+            image, self.view, slice(first, top + (out.shape[1] - 1) * step + slack + self.extent)
+        )
+        if out.size:
+            codes, table = self.mixture.format.windows(pixels), _posterior_table(self.mixture)[states]
+            kernels.maps.paint_loosely(codes, top - first, left, step, slack, table, out)
+
     def subset(self, images: Sequence[int]) -> "PatchLayer":
-        return PatchLayer(self.corpus.subset(images), self.mixture)
+        return replace(self, corpus=self.corpus.subset(images))
 
     def applied_to(self, other: Layer) -> Layer | None:
         if isinstance(other, PatchLayer) and other.corpus.gray_levels == self.corpus.gray_levels:

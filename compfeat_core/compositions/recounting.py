@@ -11,6 +11,8 @@ from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.engine.pieces import fitting_positions
 from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.equations import chance_of, probability_of, score_of
+from compfeat_core.compositions.families import pooled
+from compfeat_core.compositions.grids import GridsLayer, all_grids
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.ranking import box_positions, flat_numbers
@@ -78,6 +80,12 @@ def recount(
     chosen = np.ones(len(numbers), bool) if wanted is None else wanted.copy()
     chosen[numbers[chosen]] = True
     chosen[:states] = True
+    starts = np.cumsum([0, *map(len, levels[:-1])])
+    family = np.concatenate([start + level.heads for start, level in zip(starts, levels, strict=True)])
+    chosen = pooled(chosen, family)
+    layer = all_grids(layer)
+    if units and isinstance(layer, GridsLayer):
+        units = [layer.spread(spans) for spans in units]
     parts = parts_for(levels, made_of[chosen[states:], :, :2])
     tally = Counts(parts.recipes, longest - 1, states, parts.operands(made_of[chosen[states:]]))
     with counter_for(layer, job, units) as counter:
@@ -89,7 +97,7 @@ def recount(
     counts = np.zeros((len(sums), len(numbers)))
     counts[:, chosen] = sums
     positions = np.hstack([box_positions(level.cells, np.array(tables)) for level in levels])
-    return Recount(counts, positions, numbers, states)
+    return Recount(pooled(counts, family), pooled(positions, family), numbers, states)
 
 
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -15,6 +15,7 @@ from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.firing import measure_firing
+from compfeat_core.compositions.grids import all_grids
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.ranking import first_level, ranked_level
@@ -34,7 +35,7 @@ def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | 
     orders = _orders(settings)
     warm_up(job, statistical=needs_firing(settings))
     with ExitStack() as stack:
-        counter = cache(lambda: stack.enter_context(counter_for(layer, job)))
+        counter = cache(lambda: stack.enter_context(counter_for(all_grids(layer), job)))
         levels = [known[1] if known else _count_states(counter())]
 
         def result(stopped: str = "") -> Hierarchy:
@@ -87,7 +88,7 @@ def _lacks_firing(level: Level, settings: SearchSettings) -> bool:
 def _count_states(counter: Counter) -> Level:
     nothing = np.empty((0, 2, 3), np.int32)
     counts = counter.total(Counts(nothing, 0, counter.layer.states, nothing), "Counting level 1")
-    return first_level(counts, counter.positions(1)[1, 1])
+    return first_level(counts, counter.positions(1)[1, 1], counter.layer.alphabet)
 
 
 def _count_level(levels: Sequence[Level], offered: np.ndarray, order: int, counter: Counter) -> Level:
@@ -104,4 +105,4 @@ def _count_level(levels: Sequence[Level], offered: np.ndarray, order: int, count
     if len(candidates):
         counts = counter.total(job.call(lambda: plan_blocks(levels, parts, candidates)), f"Counting level {order}")
     positions = counter.positions(order)
-    return job.call(lambda: ranked_level(levels, offered, candidates, counts, positions))
+    return job.call(lambda: ranked_level(levels, offered, candidates, counts, positions, counter.layer.alphabet))

@@ -7,6 +7,7 @@ import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.equations import cell_costs, cell_places, pixel_distances
+from compfeat_core.compositions.families import side_by_side
 from compfeat_core.compositions.hierarchy import Alphabet, Level
 from compfeat_core.compositions.ranking import unpruned
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
@@ -16,6 +17,14 @@ def sparsened(level: Level, alphabet: Alphabet, settings: SearchSettings) -> Lev
     """The level with `kept`, `rival` and `distance` as the settings make them."""
     if level.order == 1:
         return level
+    if level.family is not None:  # a family shares the fate of its head, which meets every member of the better ones
+        lined_up, ranks = side_by_side(level)
+        judged, places = sparsened(lined_up, alphabet, settings), np.argsort(ranks)
+        beaten = level.listed & (judged.rival[places] >= 0)
+        rival = np.where(beaten, level.family[ranks[judged.rival[places]]], -1).astype(np.int32)
+        return replace(
+            level, kept=level.listed & judged.kept[places], rival=rival, distance=judged.distance[places] * beaten
+        )
     frequent = level.expected_count >= settings.min_count
     _, rival, distance = unpruned(len(level))
     ranks = np.flatnonzero(frequent)

@@ -24,6 +24,7 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.stages import IMAGES, SPLIT
+from compfeat_core.images.views import View
 from compfeat_core.job import Job
 from compfeat_core.options import Options
 from compfeat_core.patches.stages import MIXTURE
@@ -120,8 +121,8 @@ class Levels(HierarchyStage[SearchSettings]):
     def layer(self, run: Run) -> Layer:
         return PatchLayer(IMAGES.of(run), MIXTURE.of(run))
 
-    def shades(self, run: Run, image: int) -> np.ndarray:
-        return IMAGES.of(run).shades(image)
+    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
+        return IMAGES.of(run).shades(image, view)
 
     def validation(self, run: Run) -> Validation | None:
         return VALIDATION.of(run) if run.coherent(VALIDATION.name) else None
@@ -136,7 +137,8 @@ class Levels(HierarchyStage[SearchSettings]):
 
     def offered(self, run: Run) -> Data:
         own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
-        return own and dict.fromkeys(("search", "levels")) | own | {"radius": radius} | SPLIT.offered(run)
+        invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
+        return own and dict.fromkeys(("search", "levels")) | own | {"radius": radius} | invariances | SPLIT.offered(run)
 
     def figures(self, run: Run) -> Iterator[Kind]:
         yield from super().figures(run)
@@ -168,6 +170,8 @@ class HeldOutScores(Stage[Options, Validation]):
     def make(self, run: Run, settings: Options, job: Job) -> Validation:
         if (held_out := SPLIT.testing(run)) is None:
             raise CompfeatError("No images are held out: set a held-out share, such as 0.2.")
+        if MIXTURE.of(run).slack:
+            job.on_warning("With slack, neighbouring patches can share pixels, so some compositions hold up in noise.")
         tests = validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)
         if tests.units < FEW_UNITS:
             remedy = "hold out more, or add images" if 2 * len(held_out) < len(IMAGES.of(run)) else "add images"

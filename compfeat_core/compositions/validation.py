@@ -37,7 +37,7 @@ def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validatio
     units = independent_units(held_out_layer.grid_shapes, levels[-1].order)
     counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
-    tested = np.concatenate([np.full(len(level), len(level) * (len(levels) - 1)) for level in levels])
+    tested = np.concatenate([np.full(len(level), level.families * (len(levels) - 1)) for level in levels])
     holds_up = job.call(lambda: _p_values(counted)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))

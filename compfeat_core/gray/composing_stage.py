@@ -12,6 +12,7 @@ from compfeat_core.gray.composing import ComposingSettings, compose_units, unit_
 from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.stages import IMAGES
+from compfeat_core.images.views import View
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Data, Kind, Run, Stage, named
 
@@ -30,7 +31,7 @@ class UnitCompositions(HierarchyStage[ComposingSettings]):
     def layer(self, run: Run) -> Layer:
         return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
 
-    def shades(self, run: Run, image: int) -> np.ndarray:
+    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
         return read_gray(IMAGES.of(run), image, IMAGES.made_with(run))
 
     def offered(self, run: Run) -> Data:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Paths
+from compfeat_core.images.views import PLAIN, View, planes_of, views_for
 
 IMAGES_PER_SHARD = 256
 
@@ -42,20 +43,29 @@ class Corpus:
     shards: tuple[np.ndarray, ...]
     """The output of `pack`, end to end, IMAGES_PER_SHARD images to a shard."""
     skipped: tuple[Skipped, ...] = ()
+    scales: int = 1
+    cuts: int = 1
+    """Each image's bytes hold all its `views`, one after another."""
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def pixels(self, image: int) -> np.ndarray:
+    @cached_property
+    def views(self) -> list[View]:
+        return views_for(self.scales, self.cuts)
+
+    def pixels(self, image: int, view: View = PLAIN, rows: slice = slice(None)) -> np.ndarray:
         """(height, width) uint8. A negative index counts from the end, as in `names`."""
-        packed = self.packed(image)
-        height, width = self.shapes[image]
-        planes = np.unpackbits(packed.reshape(self.gray_levels - 1, height, -1), axis=2, count=width)
+        planes = np.unpackbits(self.planes(image, view)[:, rows], axis=2, count=view.sides(self.shapes[image, 1]))
         return planes[0] if self.gray_levels == 2 else planes[0] + planes[1]
 
-    def shades(self, image: int) -> np.ndarray:
+    def planes(self, image: int, view: View = PLAIN) -> np.ndarray:
+        """(gray levels − 1, height, bytes) packed bits."""
+        return planes_of(self.packed(image), self.shapes[image].tolist(), self.gray_levels - 1, self.views, view)
+
+    def shades(self, image: int, view: View = PLAIN) -> np.ndarray:
         """(height, width) float32, from black 0 to white 1."""
-        return self.pixels(image).astype(np.float32) / (self.gray_levels - 1)
+        return self.pixels(image, view).astype(np.float32) / (self.gray_levels - 1)
 
     def packed(self, image: int) -> np.ndarray:
         if not isinstance(image, int | np.integer) or not -len(self) <= image < len(self):
@@ -67,7 +77,7 @@ class Corpus:
     @cached_property
     def byte_starts(self) -> list[np.ndarray]:
         """For each shard, where each of its images starts, and then where the shard ends."""
-        sizes = (self.gray_levels - 1) * self.shapes[:, 0].astype(np.int64) * ((self.shapes[:, 1] + 7) // 8)
+        sizes = (self.gray_levels - 1) * reduce(np.add, (view.plane_bytes(self.shapes) for view in self.views))
         firsts = range(0, len(self), IMAGES_PER_SHARD)
         return [np.concatenate([[0], sizes[first : first + IMAGES_PER_SHARD].cumsum()]) for first in firsts]
 

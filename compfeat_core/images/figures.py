@@ -38,6 +38,17 @@ def image_sheet(run: Run, image: int) -> Sheet:
     return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
 
 
+def views_sheet(run: Run, image: int) -> Sheet:
+    corpus = run.corpus
+    titles = {view: f"1/{1 << view.octave} size" if view.octave else "Full size" for view in sorted(corpus.views)}
+    panes = tuple(
+        Picture(f"{title}, cut {view.cut:+}" if view.cut else title, corpus.shades(image, view))
+        for view, title in titles.items()
+    )
+    caption = "Compositions are counted in all these views of the image."
+    return Sheet(corpus.names[image], caption, panes, columns=corpus.cuts if corpus.cuts > 1 else min(corpus.scales, 3))
+
+
 def busiest_square(shades: np.ndarray) -> np.ndarray:
     top, left = _busiest_corner(shades)
     return shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]

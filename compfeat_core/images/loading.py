@@ -13,7 +13,7 @@ from compfeat_core.images.corpus import Corpus, Skipped, pack, sharded
 from compfeat_core.images.decoders import content_hash, named_as_image, opened, plain_reasons
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.pages import halvings, reduce_page, usable_pixels
+from compfeat_core.images.pages import halvings, reduce_page, usable_views
 from compfeat_core.images.raster import Box, Shape
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import Source, as_text, find_sources, unused
@@ -160,9 +160,9 @@ class _Loader:
 
     def _loaded(self, file: Document, page: int, name: str, path: str, digest: str, excess: float = 0) -> _Loaded:
         reduced = reduce_page(file, page, self.settings, excess or None)
-        pixels = usable_pixels(reduced.gray, self.settings)
-        image = _Image(name, path, digest, page, pixels.shape, reduced.box, reduced.excess)
-        return image, pack(pixels, self.settings.gray_levels)
+        views = usable_views(reduced.gray, self.settings)
+        image = _Image(name, path, digest, page, views[0].shape, reduced.box, reduced.excess)
+        return image, np.concatenate([pack(view, self.settings.gray_levels) for view in views])
 
 
 def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
@@ -192,6 +192,8 @@ def _corpus(
         gray_levels=settings.gray_levels,
         shards=shards,
         skipped=tuple(skipped),
+        scales=settings.scales,
+        cuts=settings.cuts,
     )
 
 

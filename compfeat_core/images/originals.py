@@ -13,6 +13,7 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.cutting import first_view
 from compfeat_core.images.decoders import content_hash, opened, plain_reasons
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.pages import Reduced, gray_of, halvings, reduce_page
@@ -21,7 +22,6 @@ from compfeat_core.images.reduction import fitted, part_of, resized
 from compfeat_core.images.samples import file_of
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
-from compfeat_core.images.thresholds import quantize
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ def preview(
             reduced = _reduced(path, page, settings, excess)
     key = ("original", page, reduced.box, MAX_ORIGINAL_SIDE)
     original = _read(path, settings, key, lambda file: _original(file, page, reduced.box, MAX_ORIGINAL_SIDE))
-    return original, quantize(reduced.gray, settings)
+    return original, first_view(reduced.gray, settings)
 
 
 def _reduced(path: str, page: int, settings: ImageSettings, excess: float | None = None) -> Reduced:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.cutting import views_of
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Box, Raster, Shape
@@ -21,7 +22,6 @@ from compfeat_core.images.reduction import (
     reduced_gray,
 )
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.thresholds import quantize
 
 HUGE_PIXELS = 60_000_000
 
@@ -82,8 +82,8 @@ def gray_of(
     return reduced_gray(part, shape, settings.invert, text), part.deep
 
 
-def usable_pixels(gray: Gray, settings: ImageSettings) -> np.ndarray:
-    pixels = quantize(gray, settings)
-    if pixels.min() == pixels.max():
+def usable_views(gray: Gray, settings: ImageSettings) -> list[np.ndarray]:
+    views = views_of(gray, settings)
+    if views[0].min() == views[0].max():
         raise CompfeatError("blank: nothing is left once it is reduced and thresholded")
-    return pixels
+    return views

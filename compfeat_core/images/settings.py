@@ -6,8 +6,23 @@ from typing import Any
 from compfeat_core.options import Options, setting
 
 
+def can_cut(settings: Any) -> bool:
+    return settings.threshold in ("median", "local") and settings.gray_levels == 2
+
+
 @dataclass(frozen=True, kw_only=True)
-class ImageSettings(Options):
+class Symmetric(Options):
+    symmetry: tuple[str, ...] = setting(
+        (),
+        "Symmetry",
+        "Count as one family the compositions that differ only by turning through right angles, by mirroring, "
+        "or by polarity, the swap of dark and light.",
+        choices=("turn", "mirror", "polarity"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings(Symmetric):
     max_side: int = setting(
         384,
         "Longest side",
@@ -27,8 +42,19 @@ class ImageSettings(Options):
         "median",
         "Threshold",
         "Where gray is cut into black and white: median makes half of a photograph white, otsu finds the gap "
-        "between two tones, and sauvola follows the paper of a scan.",
-        choices=("median", "otsu", "sauvola"),
+        "between two tones, sauvola follows the paper of a scan, and local sets each pixel against its "
+        "surroundings, whatever the light.",
+        choices=("median", "otsu", "sauvola", "local"),
+    )
+    cuts: int = setting(
+        1,
+        "Cuts",
+        "Also cut each image above and below the median or local threshold, and count in all these cuts.",
+        choices=(1, 3, 5, 7),
+        when=can_cut,
+    )
+    scales: int = setting(
+        1, "Scales", "How many octaves of each image to count in: its own size, a half, a quarter…", low=1, high=6
     )
     gray_levels: int = setting(
         2,

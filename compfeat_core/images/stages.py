@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.images import figures, report
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.relinking import check_sources, differences
-from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
+from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings, can_cut
 from compfeat_core.images.split import Split, SplitSettings, split_corpus
 from compfeat_core.job import Job
 from compfeat_core.pipeline import RUN, Data, Kind, Note, Run, Section, Settings, Stage, Step, require, require_array
@@ -32,7 +33,18 @@ class Images(Stage[ImageSettings, Corpus]):
         return corpus
 
     def implied(self, before: Settings, changes: Data) -> Data:
-        return {"stroke_width": 0} if "max_side" in changes else {}
+        implied = {"stroke_width": 0} if "max_side" in changes else {}
+        preset = {"threshold": "median"} | self.presets.get(changes["kind"], {}) if "kind" in changes else {}
+        if not can_cut(before.with_values(preset | changes)):
+            if changes.get("cuts", 1) > 1:
+                raise CompfeatError("Several cuts need the median or local threshold, and two gray levels.")
+            implied["cuts"] = 1
+        return implied
+
+    def reads(self, settings: ImageSettings) -> Data:
+        """Of the symmetries, only polarity bears on how an image is cut."""
+        read = settings.as_dict()
+        return read | {"symmetry": "polarity"} if "polarity" in read.pop("symmetry") else read
 
     def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
         """The files may have changed."""
@@ -48,6 +60,7 @@ class Images(Stage[ImageSettings, Corpus]):
     def check(self, run: Run) -> None:
         corpus, count = self.of(run), len(self.of(run))
         require("sources", count == len(corpus.paths) == len(corpus.hashes) and corpus.gray_levels in (2, 3))
+        require("views", 0 < corpus.scales * corpus.cuts < 100 and corpus.cuts % 2 == 1)
         require_array("pages", corpus.pages, (count,), "iu", 0)
         require_array("image sizes", corpus.shapes, (count, 2), "iu", 1, 2**30)
         require_array("image boxes", corpus.boxes, (count, 4), "iu", 0)
@@ -55,7 +68,9 @@ class Images(Stage[ImageSettings, Corpus]):
             require("pixels", shard.dtype == "uint8" and shard.shape == (starts[-1],))
 
     def offered(self, run: Run) -> Data:
-        return {"kind": run.settings.kind} | super().offered(run)
+        return {"kind": run.settings.kind} | {
+            name: value for name, value in super().offered(run).items() if name != "symmetry"
+        }
 
     def summary(self, run: Run) -> Data:
         corpus = self.of(run)
@@ -77,6 +92,11 @@ class Images(Stage[ImageSettings, Corpus]):
     def figures(self, run: Run) -> Iterator[Kind]:
         title = "An image and its binarized form"
         yield Kind("image", title, lambda request: figures.image_sheet(run, figures.chosen_image(request)), ("image",))
+        if len(self.of(run).views) > 1:
+            title = "An image's scales and cuts"
+            yield Kind(
+                "views", title, lambda request: figures.views_sheet(run, figures.chosen_image(request)), ("image",)
+            )
 
     def tidied(self, run: Run, focus: Any) -> Data:
         return {"image": min(focus.image, len(self.of(run)))}

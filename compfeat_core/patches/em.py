@@ -11,6 +11,7 @@ from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.mixture import Likelihood, Mixture, Parameters
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.patches.settings import MixtureSettings
+from compfeat_core.patches.symmetry import evened, posed_codes
 
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 2000  # on pure noise EM crawls for ever
@@ -22,16 +23,16 @@ PARTIAL_SECONDS = 0.1
 
 
 def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job: Job) -> Mixture:
-    counts = code_histogram(corpus, patches.format, job, overlapping=False)
+    counts = code_histogram(corpus, patches.format, job, overlapping=settings.alignments == "all")
     data = _Histogram(patches, counts)
     start = _start(patches, counts)
     records = [(0, start, data.log_likelihood(start))]
-    updates = _batch(data, start, job) if settings.em == "batch" else _online(corpus, patches, start, job)
+    updates = _batch(data, start, job) if settings.em == "batch" else _online(corpus, patches, settings, start, job)
     shown = time.monotonic()
     for step, parameters in updates:
         records.append((step, parameters, data.log_likelihood(parameters)))
         if time.monotonic() - shown > PARTIAL_SECONDS:
-            job.on_partial(_mixture(patches, counts, records, converged=False))
+            job.on_partial(_mixture(patches, settings, counts, records, converged=False))
             shown = time.monotonic()
     if settings.em == "batch":
         converged = _distance(records[-2][1], records[-1][1]) < TOLERANCE
@@ -41,13 +42,17 @@ def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job
         warning = "Online EM has not converged in its two passes: add images, or use batch EM."
     if not converged:
         job.on_warning(warning)
-    return _mixture(patches, counts, records, converged)
+    return _mixture(patches, settings, counts, records, converged)
 
 
 class _Histogram:
     """The codes that occur, and their shares: all that EM needs to know of the images."""
 
     def __init__(self, patches: Patches, counts: np.ndarray) -> None:
+        posed = posed_codes(patches.format, patches.symmetry)
+        counts = evened(counts, posed)
+        self.posed_states = np.searchsorted(patches.representatives, posed[:, patches.representatives])
+        self.polarity = "polarity" in patches.symmetry
         codes = np.flatnonzero(counts)
         self.shares = counts[codes] / counts.sum()
         self.likelihood = Likelihood(patches.format, patches.representatives, codes)
@@ -61,12 +66,14 @@ class _Histogram:
         p = np.maximum(weights.sum(axis=0), 1e-100)  # no state may underflow to impossible
         alpha = (weights[:, :-1] * self.likelihood.changes).sum() / (p[:-1].sum() * self.likelihood.format.area)
         tones = weights[:, -1] @ self.likelihood.tones
+        # The histogram is symmetric, but EM could still grow a rounding error into a lopsided model.
+        p[:-1], tones = evened(p, self.posed_states), tones + tones[::-1] if self.polarity else tones
         background = np.maximum(tones / tones.sum(), MARGIN) if tones.any() else old.background
         return Parameters(p, np.clip(alpha, MARGIN, 1 - MARGIN), background / background.sum())
 
 
 def _start(patches: Patches, counts: np.ndarray) -> Parameters:
-    shares = counts[patches.representatives] / counts.sum()
+    shares = evened(counts, posed_codes(patches.format, patches.symmetry))[patches.representatives] / counts.sum()
     p = np.maximum(np.append(shares, 1 - shares.sum()), MIN_START)
     levels = patches.format.gray_levels
     return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))
@@ -81,13 +88,17 @@ def _batch(data: _Histogram, parameters: Parameters, job: Job) -> Iterator[tuple
             return
 
 
-def _online(corpus: Corpus, patches: Patches, parameters: Parameters, job: Job) -> Iterator[tuple[int, Parameters]]:
+def _online(
+    corpus: Corpus, patches: Patches, settings: MixtureSettings, parameters: Parameters, job: Job
+) -> Iterator[tuple[int, Parameters]]:
     images = np.flatnonzero(corpus.shapes.min(axis=1) >= patches.format.side)
+    encode = patches.format.windows if settings.alignments == "all" else patches.format.grid
     total = 2 * len(images)
     interval = -(-total // MAX_ONLINE_RECORDS)
     for step, image in enumerate(np.tile(images, 2), 1):
         job.report("EM, image by image", step, total)
-        counts = np.bincount(patches.format.grid(corpus.pixels(image)).ravel())
+        codes = np.concatenate([encode(corpus.pixels(image, view)).ravel() for view in corpus.views])
+        counts = np.bincount(codes, minlength=patches.format.count)
         new = _Histogram(patches, counts).update(parameters)
         # The first pass takes each update whole; the second keeps their running average.
         parameters = _blend(parameters, new, 1 / max(step - len(images), 1))
@@ -115,7 +126,11 @@ def _distance(old: Parameters, new: Parameters) -> float:
 
 
 def _mixture(
-    patches: Patches, counts: np.ndarray, records: list[tuple[int, Parameters, float]], converged: bool
+    patches: Patches,
+    settings: MixtureSettings,
+    counts: np.ndarray,
+    records: list[tuple[int, Parameters, float]],
+    converged: bool,
 ) -> Mixture:
     steps, parameters, log_likelihood = zip(*records, strict=True)
     history = Parameters(
@@ -124,5 +139,14 @@ def _mixture(
         np.array([each.background for each in parameters]),
     )
     return Mixture(
-        patches.format, patches.representatives, counts, history, np.array(steps), np.array(log_likelihood), converged
+        patches.format,
+        patches.representatives,
+        counts,
+        history,
+        np.array(steps),
+        np.array(log_likelihood),
+        converged,
+        patches.symmetry,
+        settings.alignments == "all",
+        settings.slack,
     )

@@ -17,10 +17,11 @@ def code_histogram(corpus: Corpus, format: PatchFormat, job: Job, *, overlapping
     encode = format.windows if overlapping else format.grid
 
     def count(images: range) -> tuple[int, np.ndarray]:
-        codes = encode(np.stack([corpus.pixels(image) for image in images])).ravel()
         counts = np.zeros(format.count, np.int64)
-        for start in range(0, len(codes), PIXELS_PER_BATCH):  # bincount widens its input eightfold
-            counts += np.bincount(codes[start : start + PIXELS_PER_BATCH], minlength=format.count)
+        for view in corpus.views:
+            codes = encode(np.stack([corpus.pixels(image, view) for image in images])).ravel()
+            for start in range(0, len(codes), PIXELS_PER_BATCH):  # bincount widens its input eightfold
+                counts += np.bincount(codes[start : start + PIXELS_PER_BATCH], minlength=format.count)
         return images.stop, counts
 
     total = np.zeros(format.count, np.int64)

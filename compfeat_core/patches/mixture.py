@@ -65,6 +65,12 @@ class Mixture:
     log_likelihood: np.ndarray
     """(records,) mean log2 probability of a patch."""
     converged: bool
+    symmetry: tuple[str, ...] = ()
+    """The states that turn into each other under it are equally probable."""
+    all_alignments: bool = False
+    """Whether `counts`, and the search after it, are over every alignment of the grid."""
+    slack: int = 0
+    """A state's activation in a cell is its greatest posterior within so many pixels."""
 
     def at(self, record: int) -> Parameters:
         return Parameters(self.history.p[record], self.history.alpha[record], self.history.background[record])

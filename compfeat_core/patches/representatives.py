@@ -10,6 +10,7 @@ from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.settings import PatchSettings
+from compfeat_core.patches.symmetry import evened, posed_codes
 
 THESIS_PATCHES = (0, 7, 63, 73, 219, 292, 438, 448, 504, 511)
 
@@ -21,6 +22,8 @@ class Patches:
     """(codes,) occurrences of each code among the overlapping windows."""
     representatives: np.ndarray
     """(states,) codes, ascending."""
+    symmetry: tuple[str, ...] = ()
+    """Under it, each representative turns into a representative."""
 
     @property
     def frequencies(self) -> np.ndarray:
@@ -41,15 +44,19 @@ def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.nd
     if given is not None:
         return Patches(format, counts, given)
     if settings.patches == "thesis":
-        return Patches(format, counts, np.array(THESIS_PATCHES))
-    peaks = _local_maxima(counts, format)
-    chosen = peaks[counts[peaks] >= settings.min_occurrences][: settings.max_patches]
+        return Patches(format, counts, np.array(THESIS_PATCHES), settings.symmetry)
+    posed = posed_codes(format, settings.symmetry)
+    even = evened(counts, posed)
+    peaks = _local_maxima(even, format)
+    chosen = peaks[even[peaks] >= settings.min_occurrences][: settings.max_patches]
+    whole = np.isin(posed[:, chosen], chosen).all(axis=0)  # the limit may have cut a family
+    chosen = chosen[whole] if whole.any() else np.unique(posed[:, chosen[:1]])
     if not len(chosen):
         raise CompfeatError(
             f"No patch is more frequent than both chance and its neighbours and occurs {settings.min_occurrences} "
             "times: add images, or take the thesis's ten patches."
         )
-    return Patches(format, counts, np.sort(chosen))
+    return Patches(format, counts, np.sort(chosen), settings.symmetry)
 
 
 def check_format(format: PatchFormat, settings: PatchSettings) -> None:

@@ -1,10 +1,13 @@
 from dataclasses import dataclass
 
+from compfeat_core.images.settings import Symmetric
 from compfeat_core.options import Options, setting
+
+MAX_SLACK = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class PatchSettings(Options):
+class PatchSettings(Symmetric):
     patches: str = setting(
         "learn",
         "Representatives",
@@ -40,4 +43,17 @@ class MixtureSettings(Options):
         "EM",
         "Batch iterates to convergence. Online is the thesis's: an update per image, then a pass that averages.",
         choices=("batch", "online"),
+    )
+    alignments: str = setting(
+        "one",
+        "Alignments",
+        "Cut each image into patches from its corner, as the thesis does, or count at all alignments of that grid.",
+        choices=("one", "all"),
+    )
+    slack: int = setting(
+        0,
+        "Slack",
+        "Each patch of a composition may lie so many pixels out of place, down and across.",
+        high=MAX_SLACK,
+        zero="none",
     )

@@ -14,8 +14,21 @@ from compfeat_core.patches.figures.em_sheets import em_sheet
 from compfeat_core.patches.figures.report import parameters_note, variant_sheet
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches, check_format, find_patches
-from compfeat_core.patches.settings import MixtureSettings, PatchSettings
-from compfeat_core.pipeline import RUN, Data, Kind, Note, Request, Run, Section, Settings, Stage, Step, require_array
+from compfeat_core.patches.settings import MAX_SLACK, MixtureSettings, PatchSettings
+from compfeat_core.pipeline import (
+    RUN,
+    Data,
+    Kind,
+    Note,
+    Request,
+    Run,
+    Section,
+    Settings,
+    Stage,
+    Step,
+    require,
+    require_array,
+)
 from compfeat_core.sheets import Sheet
 
 MIXTURE_FIGURES = ("p0", "alpha", "beta", "data_entropy", "model_entropy", "divergence", "converged")
@@ -101,6 +114,7 @@ class MixtureStage(Stage[MixtureSettings, Mixture]):
         mixture = self.of(run)
         records, history = len(mixture.steps), mixture.history
         _check_codes(mixture)
+        require("slack", 0 <= mixture.slack <= MAX_SLACK)
         require_array("EM steps", mixture.steps, (max(records, 1),), "iu", 0)
         require_array("likelihoods", mixture.log_likelihood, (records,), "f")
         require_array("mixture weights", history.p, (records, len(mixture.representatives) + 1), "f", 0)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.options import NO_CHOICE
 from compfeat_core.pipeline.run import Run
 from compfeat_core.pipeline.settings import Settings
 from compfeat_core.pipeline.stage import Stage, goal, stages
@@ -58,5 +59,5 @@ def _words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
     if isinstance(value, tuple):
-        return [f"{flag(name)}={item}" for item in value]
+        return [f"{flag(name)}={item}" for item in value or [NO_CHOICE]]
     return [flag(name), str(value)]

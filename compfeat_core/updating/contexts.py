@@ -42,7 +42,7 @@ def level_contexts(level: Level) -> np.ndarray:
 
     Cells are sorted, so all that remain come before the last in raster order.
     """
-    cells = level.cells[level.kept].astype(np.int16)
+    cells = level.cells[level.kept_members].astype(np.int16)
     cells[:, :, :2] -= cells[:, -1:, :2].copy()
     return np.unique(cells[:, :-1], axis=0)
 

@@ -85,7 +85,8 @@ def test_its_result_depends_on_no_other_setting_and_not_on_the_threads(stage):
     others = {name: another_value(option, getattr(run.settings, name)) for name, option in Settings.declared().items()}
     settings = run.settings.with_values({name: value for name, value in others.items() if name not in read})
     again = replace(without(run, stage), settings=settings).compute(stage.name, job=compfeat.Job(threads=3))
-    assert content(again.results[stage.name]) == content(run.results[stage.name])
+    assert content(again.value(stage.name)) == content(run.value(stage.name))
+    assert again.results[stage.name].identity == run.results[stage.name].identity
 
 
 @every_stage

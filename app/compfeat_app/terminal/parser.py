@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from compfeat_app.terminal.progress import warn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import is_sample
-from compfeat_core.options import Option
+from compfeat_core.options import NO_CHOICE, Option
 from compfeat_core.pipeline import FlatSettings, Settings, Stage
 from compfeat_core.pipeline.command import flag, settings_read
 
@@ -65,7 +65,8 @@ class Parser(argparse.ArgumentParser):
             if isinstance(option.default, bool):
                 section.add_argument(flag(name), action=argparse.BooleanOptionalAction, **common)
             elif isinstance(option.default, tuple):
-                section.add_argument(flag(name), action="append", metavar="NAME", **common)
+                shape = "|".join([*option.choices, NO_CHOICE]) if option.choices else "NAME"
+                section.add_argument(flag(name), action="append", metavar=shape, **common)
             else:
                 shape = "|".join(map(str, option.choices)) or ("TEXT" if isinstance(option.default, str) else "N")
                 section.add_argument(flag(name), type=_checker(name, option), metavar=shape, **common)

@@ -29,6 +29,21 @@ class ChoiceField(ComboBox):
         self.setCurrentIndex(self._choices.index(value))
 
 
+class ChoicesField(QWidget):
+    """A box for each choice, of which any may be ticked."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        self.boxes = {choice: QCheckBox(choice) for choice in option.choices}
+        for box in self.boxes.values():
+            box.clicked.connect(lambda: edited(tuple(name for name, each in self.boxes.items() if each.isChecked())))
+        self.setLayout(row(*self.boxes.values(), spacing=4))
+
+    def show_value(self, chosen: tuple[str, ...]) -> None:
+        for choice, box in self.boxes.items():
+            box.setChecked(choice in chosen)
+
+
 class SwitchField(QCheckBox):
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__(option.label)
@@ -170,13 +185,13 @@ class _UndoPassesThrough(QObject):
         return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
 
 
-Field = ChoiceField | SwitchField | NumberField | TextField | SliderField | NamesField
+Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | SliderField | NamesField
 
 
 def field_for(name: str, option: Option, edited: Edited) -> Field:
     kinds: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
     kind = (
-        ChoiceField
+        (ChoicesField if isinstance(option.default, tuple) else ChoiceField)
         if option.choices
         else SliderField
         if option.slider

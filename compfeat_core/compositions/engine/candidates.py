@@ -44,7 +44,7 @@ def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarra
     """(k, 2) order and rank of the kept compositions that have a partner with which to make this order."""
     keeping = {level.order for level in levels if level.kept.any()}
     offered = [
-        refs_of(level, level.kept_ranks)
+        refs_of(level, np.flatnonzero(level.kept_members))
         for level in levels
         if order - level.order in keeping and (search == "levels" or 2 * level.order == order)
     ]

@@ -14,6 +14,8 @@ def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
         rows += [("By chance", figure(chance)), ("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
         rows += [("Score", f"{figure(level.score[ref.rank])} bits")]
     rows.append(("Expected count", figure(count) + (", probably noise" if level.probable_noise[ref.rank] else "")))
+    if level.family is not None:
+        rows.append(("Family", counted(len(findings.hierarchy.members(ref)), "member")))
     if held_out := findings.held_out(ref):
         unproven = f"unproven by {counted(int(findings.run.split.held_out.sum()), 'image')}"
         rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else unproven}"))

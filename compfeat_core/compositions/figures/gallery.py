@@ -6,6 +6,7 @@ import numpy as np
 
 from compfeat_core.colours import coloured, rgb
 from compfeat_core.compositions.detection import Match, Survey, survey
+from compfeat_core.compositions.families import members
 from compfeat_core.compositions.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
@@ -17,9 +18,10 @@ MARGIN_CELLS = 3
 TINT = 0.45
 
 
-def footprint(findings: Findings, ref: Ref) -> np.ndarray:
-    """(height, width) bool: the image pixels that a composition's cells cover."""
-    alphabet, cells = findings.hierarchy.alphabet, findings.hierarchy.cells(ref)
+def footprint(findings: Findings, ref: Ref, match: Match) -> np.ndarray:
+    """(height, width) bool: the pixels of its view that a match's cells cover."""
+    alphabet = findings.hierarchy.alphabet
+    cells = members(findings.hierarchy.cells(ref), alphabet)[match.member]
     corners, side = cells[:, :2].astype(int) * alphabet.stride, findings.layer.extent
     mask = np.zeros(corners.max(axis=0) + side, bool)
     for row, column in corners:
@@ -33,20 +35,20 @@ def surveyed(findings: Findings, ref: Ref, job: Job) -> Survey:
 
 def match_tiles(findings: Findings, ref: Ref, matches: Sequence[Match], *, named: bool = False) -> Tiles:
     """A tile's item is its index among the matches."""
-    corpus, mask = findings.run.corpus, footprint(findings, ref)
-    margin = MARGIN_CELLS * findings.hierarchy.alphabet.stride
-    mask = np.pad(mask, margin)
+    corpus, margin = findings.run.corpus, MARGIN_CELLS * findings.hierarchy.alphabet.stride
     tiles, labels = [], []
     for match in matches:
-        top, left = match.row - margin, match.column - margin
-        whole = findings.maker.shades(findings.run, match.image)
+        mask = np.pad(footprint(findings, ref, match), margin)
+        top, left = ((place >> match.view.octave) - margin for place in (match.row, match.column))
+        whole = findings.maker.shades(findings.run, match.image, match.view)
         inside = whole[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
         shades = np.full(mask.shape, np.nan, np.float32)
         shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
         tile = coloured(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
         tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
         tiles.append(tile)
-        labels.append(f"{match.strength:.2f}" + (f"\n{corpus.names[match.image]}" if named else ""))
+        size = f" at 1/{1 << match.view.octave}" if match.view.octave else ""
+        labels.append(f"{match.strength:.2f}" + size + (f"\n{corpus.names[match.image]}" if named else ""))
     return Tiles("", tuple(tiles), tuple(labels), tuple(range(len(tiles))))
 
 

@@ -37,6 +37,9 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     def tree(request: Request) -> Sheet:
         return level_sheets.tree_sheet(findings, selected(request)[-1], request.settings.only(Labelling))
 
+    def members(request: Request) -> Sheet:
+        return level_sheets.members_sheet(findings, selected(request))
+
     def overlay(request: Request) -> Sheet:
         refs = selected(request) if request.settings.overlay in ("outlines", "heat") else []
         return overlay_sheet(findings, refs, chosen_image(request), request.settings.only(Selection))
@@ -49,6 +52,8 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     yield Kind("tree", "Tree of parts", tree, ("select", *LABELS))
     yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
     yield Kind("gallery", "Strongest matches", gallery, ("select", "columns"))
+    if findings.hierarchy.alphabet.symmetry:
+        yield Kind("members", "Members of families", members, ("select", "columns"))
     for order in orders:
         yield Kind(f"level-{order}", f"Level {order}, kept", level(order, True), GRID)
     for order in orders[1:]:

@@ -16,9 +16,11 @@ NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
 
 def level_title(findings: Findings, order: int) -> str:
     level = findings.hierarchy.level(order)
+    families = "" if level.family is None else counted(level.families, "family", "families")
     if order == 1:
-        return f"Level 1: {counted(len(level), 'state')}"
-    title = f"Level {order}: {level.kept.sum():,} kept of {len(level):,} suspicious"
+        return f"Level 1: {counted(len(level), 'state')}{families and f' in {families}'}"
+    suspicious = families.replace(" ", " suspicious ") or f"{len(level):,} suspicious"
+    title = f"Level {order}: {level.kept.sum():,} kept of {suspicious}"
     return f"{title} (stale)" if findings.is_stale(order) else title
 
 
@@ -57,6 +59,8 @@ def key(findings: Findings, labelling: Labelling) -> str:
     meanings = "; ".join(meaning for meaning in shown if shown[meaning])
     text = f"Labels: {meanings}. " if meanings else ""
     text += f"Tinted cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
+    if symmetry := findings.hierarchy.alphabet.symmetry:
+        text += f" Each glyph stands for its family under these symmetries: {', '.join(symmetry)}."
     if findings.validation:
         text += f" “{FAILURE_MARK}”: not significant on the held-out images, which may just be too few."
     return text
@@ -92,6 +96,24 @@ def levels_sheet(findings: Findings, orders: Sequence[int], labelling: Labelling
 def selection_sheet(findings: Findings, refs: Sequence[Ref], labelling: Labelling) -> Sheet:
     pane = tiles(findings, "", refs, labelling, with_order=True)
     return Sheet(f"Compositions of {findings.run.name}", key(findings, labelling), (pane,), table=table(findings, refs))
+
+
+def member_tiles(findings: Findings, ref: Ref) -> Tiles:
+    family = findings.hierarchy.members(ref)
+    title = f"{findings.name(ref)}: {counted(len(family), 'member')}"
+    return Tiles(title, tuple(findings.hierarchy.glyph(member) for member in family))
+
+
+def members_sheet(findings: Findings, refs: Sequence[Ref]) -> Sheet:
+    hierarchy = findings.hierarchy
+    caption = f"A family is counted as one, under these symmetries: {', '.join(hierarchy.alphabet.symmetry)}."
+    rows = tuple(
+        (ref.order, ref.rank + 1, str(labelled_cells(hierarchy.cells(member), hierarchy)))
+        for ref in refs
+        for member in hierarchy.members(ref)
+    )
+    panes = tuple(member_tiles(findings, ref) for ref in refs)
+    return Sheet("Members of families", caption, panes, table=Table(("order", "rank", "cells"), rows))
 
 
 def tree_sheet(findings: Findings, ref: Ref, labelling: Labelling) -> Sheet:

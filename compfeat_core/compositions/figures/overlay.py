@@ -91,7 +91,8 @@ def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Se
             for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
                 yield picture.title, ref.order, ref.rank + 1, row, column, strength
 
-    where = "at every alignment" if focus.all_alignments else "on the patch grid"
+    everywhere = focus.all_alignments or len(findings.layer.counted_phases) > 1
+    where = "at every alignment" if everywhere else "on the patch grid"
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
     )

@@ -20,7 +20,7 @@ FIRST_FIGURE = 7
 def levels_note(hierarchy: Hierarchy) -> Note:
     rows: list[tuple[str, ...]] = [("level", "candidates", "suspicious", "kept", "kept in the thesis")]
     for level in hierarchy.levels[1:]:
-        counts = (f"{count:,}" for count in (level.candidates, len(level), level.kept.sum()))
+        counts = (f"{count:,}" for count in (level.candidates, level.families, level.kept.sum()))
         rows.append((str(level.order), *counts, str(THESIS_KEPT.get(level.order, ""))))
     return Note("Levels", (hierarchy.stopped,) if hierarchy.stopped else (), rows=tuple(rows))
 

@@ -44,6 +44,8 @@ class Listing:
         }
         if findings.validation:
             self.columns["held-out"] = joined(findings.validation.scores[1:])
+        listed = joined([level.listed for level in levels]).astype(bool)
+        self.columns = {heading: values[listed] for heading, values in self.columns.items()}
         self.headings = list(self.columns)
 
     def __len__(self) -> int:

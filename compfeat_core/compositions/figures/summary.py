@@ -22,6 +22,9 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
                 "expected_count": float(counts[rank]),
                 "rank": rank + 1,
             }
+            if level.family is not None:
+                family = level.cells[level.family == rank]
+                entry["members"] = [labelled_cells(cells, hierarchy) for cells in family]
             if validation:
                 entry["held_out_score"] = float(validation.scores[index][rank])
                 entry["holds_up"] = bool(validation.holds_up[index][rank])
@@ -30,7 +33,7 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
         if not kept:
             notes["why_empty"] = hierarchy.why_empty(level.order)
         levels.append(
-            {"order": level.order, "candidates": level.candidates, "suspicious": len(level), "kept": kept} | notes
+            {"order": level.order, "candidates": level.candidates, "suspicious": level.families, "kept": kept} | notes
         )
     return {"levels": levels} | ({"stopped": hierarchy.stopped} if hierarchy.stopped else {})
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.cutting import first_view
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.reduction import Gray
-from compfeat_core.images.thresholds import quantize
 from compfeat_core.job import Job
 from compfeat_core.patches.figures.patch_sheets import representatives_sheet
 from compfeat_core.patches.mixture import Mixture
@@ -44,7 +44,7 @@ def variant_sheet(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:
 
         def cut(image: int) -> np.ndarray:
             values = read_gray(corpus, image, settings)
-            return quantize(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
+            return first_view(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
 
         images = []
         for pixels in job.map(cut, range(len(corpus))):

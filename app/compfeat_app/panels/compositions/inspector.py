@@ -15,6 +15,7 @@ from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, Survey, firing_at
 from compfeat_core.compositions.figures import descriptions
 from compfeat_core.compositions.figures.gallery import footprint, match_tiles, surveyed
+from compfeat_core.compositions.figures.level_sheets import member_tiles
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.job import Job
@@ -37,13 +38,14 @@ class Inspector(HierarchyView):
         self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.facts.linkActivated.connect(lambda name: state.focus(select=(name,)))
         self.tree, self.tabs = GlyphTree(), QTabWidget()
-        self.wholes, self.neighbours, self.matches, self.spot = (TileGrid() for _ in range(4))
+        self.wholes, self.neighbours, self.matches, self.spot, self.members = (TileGrid() for _ in range(5))
         for source in (self.tree, self.wholes, self.neighbours, self.spot):
             source.picked.connect(self.pick)
         self.matches.picked.connect(self._choose_match)
         self.tabs.addTab(scrolled(self.matches), "Matches")
         self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
         self.tabs.addTab(scrolled(self.neighbours), "Neighbours")
+        self._members_tab = self.tabs.addTab(scrolled(self.members), "Members")
         self.tabs.addTab(scrolled(self.spot), "At the spot")
         facts = scrolled(self.facts, paper=False)
         facts.setFixedWidth(FACTS_WIDTH_IN_LINES * self.fontMetrics().height())
@@ -52,6 +54,7 @@ class Inspector(HierarchyView):
     def refresh(self) -> None:
         findings, ref = self.findings, next(reversed(self.selection), None)
         self.tabs.setEnabled(ref is not None)
+        self.tabs.setTabVisible(self._members_tab, bool(findings.hierarchy.alphabet.symmetry))
         if ref is None:
             self.facts.setText("No composition is kept. Select a state of level 1 to see where it fires.")
             self._clear()
@@ -76,7 +79,7 @@ class Inspector(HierarchyView):
         self.forget("matches")
         self.forget("family")
         self.tree.clear()
-        for grid in (self.wholes, self.neighbours, self.matches):
+        for grid in (self.wholes, self.neighbours, self.matches, self.members):
             grid.show_sections([])
 
     def _show_facts(self, findings: Findings, ref: Ref) -> None:
@@ -93,6 +96,8 @@ class Inspector(HierarchyView):
     def _show_family(self, findings: Findings, ref: Ref) -> None:
         hierarchy, level = findings.hierarchy, findings.hierarchy.level(ref.order)
         self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), findings.name(part)))
+        note = "Its poses under the symmetry. They are counted, ranked and found as one."
+        self.members.show_sections([Section.of(member_tiles(findings, ref), side=40, note=note)])
         wholes = hierarchy.used_in(ref)
         note = "" if wholes else "Nothing that is kept."
         self.wholes.show_sections([refs_section(findings, "Used in", wholes, note)])
@@ -116,7 +121,10 @@ class Inspector(HierarchyView):
 
     def _choose_match(self, index: int, _: bool) -> None:
         if self._survey:
-            match, (height, width) = self._survey.matches[index], footprint(self.findings, self.selection[-1]).shape
+            match = self._survey.matches[index]
+            height, width = (
+                side << match.view.octave for side in footprint(self.findings, self.selection[-1], match).shape
+            )
             self.matches.select([index])
             self.match_chosen.emit(match.image, QRectF(match.column, match.row, width, height))
 

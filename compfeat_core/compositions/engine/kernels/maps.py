@@ -54,3 +54,31 @@ def build_maps(maps: np.ndarray, states: int, recipes: np.ndarray, width: int) -
             out[at] = (product if product >= np.float32(FLOOR * SCALE) else np.float32(0)) * np.float32(1 / SCALE)
         for at in range(known, length):
             out[at] = 0
+
+
+@kernel()
+def paint_loosely(
+    codes: np.ndarray, top: int, left: int, step: int, slack: int, table: np.ndarray, out: np.ndarray
+) -> None:
+    """Fill `out` (states, rows, columns) from every step-th of the windows' codes: the greatest value within slack."""
+    states, rows, columns = out.shape
+    height, width = codes.shape
+    line = np.zeros(width + 2 * slack, np.float32)
+    for row in range(rows):
+        middle = top + row * step
+        for state in range(states):
+            values, target = table[state], out[state, row]
+            if not slack:
+                for column in range(columns):
+                    target[column] = values[codes[middle, np.uint64(left + column * step)]]
+                continue
+            line[:] = 0
+            inner = line[slack:]
+            for near in range(max(middle - slack, 0), min(middle + slack + 1, height)):
+                for column in range(width):
+                    inner[column] = max(inner[column], values[codes[near, column]])
+            for column in range(columns):
+                best = np.float32(0)
+                for shift in range(2 * slack + 1):
+                    best = max(best, line[np.uint64(left + column * step + shift)])
+                target[column] = best

@@ -1,0 +1,39 @@
+"""An image may be held as several black-and-white views: each octave of its pyramid, at each of its cuts."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class View(NamedTuple):
+    octave: int = 0
+    """How many times the image was halved."""
+    cut: int = 0
+    """Steps from the threshold: above 0, only the lighter parts stay white."""
+
+    def sides(self, sides: Any) -> np.ndarray:
+        """Its height or width, or an array of them, for those of the image."""
+        return np.maximum(np.right_shift(sides, self.octave), 1)
+
+    def plane_bytes(self, shapes: np.ndarray) -> np.ndarray:
+        """(...,) the size of one of its bit planes, for images of shapes (..., 2)."""
+        sides = self.sides(shapes).astype(np.int64)
+        return sides[..., 0] * ((sides[..., 1] + 7) // 8)
+
+
+PLAIN = View()
+
+
+def views_for(scales: int, cuts: int) -> list[View]:
+    """In the order in which they are stored. The first is the image itself."""
+    steps = sorted(range(-(cuts // 2), cuts // 2 + 1), key=abs)
+    return [View(octave, cut) for octave in range(scales) for cut in steps]
+
+
+def planes_of(packed: np.ndarray, shape: list[int], planes: int, views: list[View], view: View) -> np.ndarray:
+    """(planes, height, bytes): one view's part of an image's bytes."""
+    start = stop = height = 0
+    for octave, _ in views[: views.index(view) + 1]:  # in plain integers, since counting comes here for every image
+        height, width = max(shape[0] >> octave, 1), max(shape[1] >> octave, 1)
+        start, stop = stop, stop + planes * height * ((width + 7) // 8)
+    return packed[start:stop].reshape(planes, height, -1)
