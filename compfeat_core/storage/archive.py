@@ -17,6 +17,7 @@ import numpy as np
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.files import Stamp, replacing
 from compfeat_core.job import Job
+from compfeat_core.memory import total_bytes
 from compfeat_core.storage.relative_paths import absolute, relative
 
 FORMAT = 2
@@ -123,8 +124,6 @@ class Refusal(CompfeatError):
 @contextmanager
 def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
     """The document, as `write` was given it. Whatever goes wrong while the caller decodes it is reported as damage."""
-    import psutil
-
     try:
         file = path.open("rb")
     except OSError as error:
@@ -132,7 +131,7 @@ def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
     try:
         with file, zipfile.ZipFile(file) as archive:
             unpacked = sum(member.file_size for member in archive.filelist)
-            if unpacked > min(FREE_BYTES + MAX_EXPANSION * path.stat().st_size, psutil.virtual_memory().total):
+            if unpacked > min(FREE_BYTES + MAX_EXPANSION * path.stat().st_size, total_bytes()):
                 raise Refusal(
                     f"{path.name} would unpack to {unpacked / 1e9:,.1f} GB, an absurd size, so it is refused."
                 )

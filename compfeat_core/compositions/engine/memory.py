@@ -3,18 +3,13 @@
 from compfeat_core.compositions.engine.pieces import band_rows
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.settings import SearchSettings
+from compfeat_core.memory import available_bytes
 
 SHARE = 0.6
 """Of the free memory: the estimate is rough, and the result has yet to be shown and saved."""
 BYTES_PER_PAIR = 260
 BYTES_PER_CELL = 32
 BYTES_PER_PAIR_AND_THREAD = 40
-
-
-def available_bytes() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
 
 
 def affordable_pairs(layer: Layer, order: int, maps: int, threads: int) -> int:
