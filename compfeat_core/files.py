@@ -47,7 +47,7 @@ def replacing(path: Location, *, unless_changed: Stamp | None = None, durable: b
     Waiting for the disk is slow, so thousands of files that are easily made again need not be `durable`.
     """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".compfeat-{secrets.token_hex(4)}.part")
+    draft = _draft_in(target.parent)
     try:
         check_writable(target)
         with draft.open("xb") as file:
@@ -76,10 +76,26 @@ def check_writable(path: Location) -> None:
         raise _refusal(target, os.strerror(errno.EISDIR))
     if os.path.exists(target) and not os.path.isfile(target):  # noqa: PTH110, PTH113
         raise _refusal(target, "it is not an ordinary file")  # a device or a pipe must not be replaced by one
-    if not os.access(target.parent, os.W_OK):
-        raise _refusal(target, "its folder is read-only")
-    if os.access(target, os.F_OK) and not os.access(target, os.W_OK):
-        raise _refusal(target, "it is read-only")
+    reason = "its folder is read-only"
+    try:
+        try_folder(target.parent)
+        reason = "it is read-only, or open in another program" if os.name == "nt" else "it is read-only"
+        with suppress(FileNotFoundError):
+            os.close(os.open(target, os.O_WRONLY))
+    except OSError as error:
+        raise _refusal(target, reason if isinstance(error, PermissionError) else str(error.strerror)) from error
+
+
+def try_folder(folder: Path) -> None:
+    """Raise the OSError that making a file there would. On Windows, `os.access` calls every folder writable."""
+    trial = _draft_in(folder)
+    trial.touch(exist_ok=False)
+    with suppress(OSError):  # a virus scanner may hold it
+        trial.unlink()
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".compfeat-{secrets.token_hex(4)}.part"
 
 
 def _refusal(path: Path, reason: str) -> CompfeatError:
