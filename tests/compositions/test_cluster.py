@@ -1,11 +1,12 @@
 import os
 import socket
+import subprocess
 import sys
 
 import psutil
 import pytest
 
-from compfeat_core.compositions.engine import cluster, pieces
+from compfeat_core.compositions.engine import connection, pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.job import Job
@@ -73,7 +74,7 @@ def test_a_worker_killed_in_the_middle_of_a_level_changes_nothing(running, layer
 
 
 def test_a_scheduler_that_is_not_there_is_named(layer, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:  # holds a port on which nothing listens
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -87,13 +88,13 @@ def test_a_malformed_address_is_named(layer):
 
 
 def test_a_cluster_without_workers_is_given_up(layer, monkeypatch):
-    monkeypatch.setattr(cluster, "WORKERLESS_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "MAX_WORKERLESS_SECONDS", 0.3)
     with loopback_cluster(0) as empty, pytest.raises(CompfeatError, match="has no workers"):
         searched(layer, Job(scheduler=empty.scheduler_address))
 
 
 def test_a_scheduler_that_goes_away_is_reported(layer, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.5)
     with loopback_cluster(0) as doomed:
 
         def close_it(progress):
@@ -102,6 +103,81 @@ def test_a_scheduler_that_goes_away_is_reported(layer, monkeypatch):
 
         with pytest.raises(CompfeatError, match="was lost"):
             searched(layer, Job(scheduler=doomed.scheduler_address, on_progress=close_it))
+
+
+@pytest.fixture(scope="module")
+def scheduler_process():
+    """A scheduler in a process of its own, and its address."""
+    script = (
+        "import distributed, sys\n"
+        "cluster = distributed.LocalCluster(n_workers=0, host='127.0.0.1', dashboard_address='127.0.0.1:0',"
+        " scheduler_kwargs={'dashboard': False}, silence_logs=50)\n"
+        "print(cluster.scheduler_address, flush=True)\n"
+        "sys.stdin.read()"
+    )
+    with psutil.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        yield process, process.stdout.readline().decode().strip()
+        process.kill()
+
+
+@pytest.mark.parametrize(
+    ("moment", "message"),
+    [("Connecting", "No Dask scheduler answers"), ("Waiting for the cluster's", "has not answered")],
+)
+def test_a_frozen_scheduler_is_given_up(layer, monkeypatch, scheduler_process, moment, message):
+    process, address = scheduler_process
+    tasks = []
+
+    def freeze(progress):
+        tasks.append(progress.task)
+        if progress.task.startswith(moment):
+            process.suspend()
+            for name, seconds in {"CONNECT_SECONDS": 0.5, "MAX_SILENT_SECONDS": 1, "QUIET_SECONDS": 0.2}.items():
+                monkeypatch.setattr(connection, name, seconds)
+
+    try:
+        with pytest.raises(CompfeatError, match=message):
+            searched(layer, Job(scheduler=address, on_progress=freeze))
+    finally:
+        process.resume()
+    assert moment == "Connecting" or tasks[-1] == "Waiting for the cluster to answer"
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        ("import distributed; distributed.__version__ = '2025.0'", "has Dask 2025.0, and this computer has"),
+        (f"import {connection.__name__} as c; c.core_fingerprint = lambda: 'other'", "has Compfeat build other, and"),
+        (f"import sys; sys.modules['{connection.__name__}'] = None", "lacks this version of Compfeat"),
+    ],
+    ids=["dask", "compfeat", "none"],
+)
+@pytest.mark.parametrize("role", ["scheduler", "worker"])
+def test_a_machine_with_other_software_is_named(layer, running, scheduler_process, role, spoil, message):
+    mend = (
+        f"import sys, importlib, distributed; distributed.__version__ = {distributed.__version__!r}\n"
+        f"sys.modules.pop({connection.__name__!r}, None); importlib.import_module({connection.__name__!r})"
+    )
+    address = scheduler_process[1] if role == "scheduler" else running.scheduler_address
+    with distributed.Client(address, set_as_default=False) as client:
+        there = client.run_on_scheduler if role == "scheduler" else client.run
+        there(lambda: exec(spoil, {}))
+        try:
+            with pytest.raises(CompfeatError, match=f"The Dask {role} at tcp://127.0.0.1:.* {message}"):
+                searched(layer, Job(scheduler=address))
+        finally:
+            there(lambda: exec(mend, {}))
+
+
+def test_a_tls_address_asks_for_certificates(layer, running, tmp_path):
+    import dask
+
+    job = Job(scheduler=running.scheduler_address.replace("tcp", "tls"))
+    with pytest.raises(CompfeatError, match=r"needs certificates.*distributed\.comm\.tls"):
+        searched(layer, job)
+    absent = {f"distributed.comm.tls.{name}": str(tmp_path / "absent.pem") for name in ("ca-file", "client.cert")}
+    with dask.config.set(absent), pytest.raises(CompfeatError, match="cannot load the certificates"):
+        searched(layer, job)
 
 
 def test_without_dask_the_extra_is_named(layer, monkeypatch):

@@ -1,25 +1,21 @@
 """Counting on a Dask cluster. The shards are placed once; after that only tallies go out and sums come back."""
 
-import logging
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
+from compfeat_core.compositions.engine.connection import Connection
 from compfeat_core.compositions.engine.counting import Counter, Tally, tally_shard
 from compfeat_core.compositions.engine.pieces import shards_of
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.errors import CompfeatError
 from compfeat_core.job import POLL_SECONDS, Job
 
-CONNECT_SECONDS = 5.0
-WORKERLESS_SECONDS = 60.0
-"""How long to wait for a worker to join, or to be restarted, when the cluster has none."""
 TASKS_AHEAD = 4
 """For each thread of the cluster: enough to keep it busy, without piling up results."""
 
@@ -35,8 +31,8 @@ def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) 
 class ClusterCounter(Counter):
     def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
         super().__init__(layer, shards, job)
-        job.report(f"Connecting to {job.scheduler}")
-        self.client = job.call(lambda: _connect(job.scheduler))
+        self.connection = Connection(job)
+        self.client = self.connection.client
         self.fetcher = ThreadPoolExecutor(1, thread_name_prefix="compfeat")
         self.model: Any = None
         """The future of the layer without its images."""
@@ -44,19 +40,15 @@ class ClusterCounter(Counter):
         """For each shard, the future of its images, and its spans among those."""
 
     def close(self) -> None:
-        from distributed.utils import silence_logging_cmgr
-
         self.fetcher.shutdown(wait=False)
-        # The scheduler may be gone already, and Dask would then log a traceback beside our message.
-        with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
-            self.client.close(timeout=CONNECT_SECONDS)
+        self.connection.close()
 
     def _results(self, tally: Tally, *_: object) -> Iterator[np.ndarray]:
-        with self._plain_errors():
+        with self.connection.plain_errors():
+            ahead = TASKS_AHEAD * self.connection.await_threads()
             if self.model is None:
                 self.model, self.placed = self._hold(self.layer.subset([])), self._place()
             sent = self._hold(tally)
-            ahead = TASKS_AHEAD * self._await_workers()
             pending: deque[Any] = deque()
             for portion, spans in self.placed:
                 pending.append(self.client.submit(_tally_portion, self.model, portion, spans, sent, pure=False))
@@ -64,6 +56,7 @@ class ClusterCounter(Counter):
                     yield self._result(pending.popleft())
             while pending:
                 yield self._result(pending.popleft())
+            self.connection.await_threads()  # checks the workers that joined meanwhile, before their sums are used
 
     def _place(self) -> list[tuple[Any, np.ndarray]]:
         portions: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
@@ -87,35 +80,9 @@ class ClusterCounter(Counter):
         while wait([fetched], POLL_SECONDS).not_done:
             self.job.check()
             if time.monotonic() - checked > 1:
-                self._await_workers()
+                self.connection.await_threads()
                 checked = time.monotonic()
         return fetched.result()
-
-    def _await_workers(self) -> int:
-        """The cluster's threads, once it has any."""
-        deadline = time.monotonic() + WORKERLESS_SECONDS
-        while not (threads := sum(self.job.call(self.client.nthreads).values())):
-            if time.monotonic() > deadline:
-                raise CompfeatError(f"The Dask scheduler at {self.job.scheduler} has no workers: start some.")
-            self.job.report("Waiting for the cluster's workers")
-            time.sleep(POLL_SECONDS)
-        return threads
-
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        from distributed import KilledWorker
-
-        address = self.job.scheduler
-        try:
-            yield
-        except KilledWorker as error:
-            raise CompfeatError(f"Workers of {address} keep dying on one shard: give them more memory.") from error
-        except ImportError as error:
-            raise CompfeatError(f"The cluster at {address} needs this version of Compfeat installed.") from error
-        except Exception as error:
-            if isinstance(error, OSError | CancelledError) or self.client.status != "running":
-                raise CompfeatError(f"The connection to the Dask scheduler at {address} was lost.") from error
-            raise
 
 
 def _tally_portion(model: Layer, portion: Any, spans: np.ndarray, tally: Tally) -> np.ndarray:
@@ -130,16 +97,3 @@ class _Parcel:
 
     def open(self) -> Any:
         return deepcopy(self.value)  # arrays arrive read-only, for which Numba would compile every kernel again
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise CompfeatError('Counting on a cluster needs Dask: pip install "compfeat[cluster]".') from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise CompfeatError(
-            f"No Dask scheduler answers at {address}: start one, or count here by giving no address."
-        ) from error
