@@ -52,10 +52,12 @@ class PixelBoxes(Artist):
         context.set_foreground((FRAME_GRAY / 255,) * 3)
         context.set_joinstyle("miter")
         context.set_snap(False)
+        page_height = renderer.get_canvas_width_height()[1]
         for box in self.boxes:
             checkpoint()
             corners = transform.transform([(box.left, box.top + box.height), (box.left + box.width, box.top)])
-            draw_box(renderer, context, box.pixels, *corners[0], *(corners[1] - corners[0]))
+            if corners[1, 1] > 0 and corners[0, 1] < page_height:  # else it is on another page
+                draw_box(renderer, context, box.pixels, *corners[0], *(corners[1] - corners[0]))
         context.restore()
 
     def _draw_raster(

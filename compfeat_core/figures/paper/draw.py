@@ -54,6 +54,8 @@ def draw_sheet(
             else:
                 columns = columns_of(pane, layout.columns)
                 end = draw_tiles(page, pane, x, body, pane_width, columns, cell or cells[pane])
+            if not isinstance(pane, Tiles):
+                page.keep_whole(top, end)
             bottom = max(bottom, end)
         top = bottom + 1.1 * em
     caption = layout.caption or (sheet.caption if layout.titles else "")

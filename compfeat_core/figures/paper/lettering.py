@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.ft2font import FT2Font
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath, text_to_path
 
@@ -31,23 +32,38 @@ def _family_with(character: str) -> str:
     if character.isascii():
         return FAMILY
     regular = {
-        entry.name
+        # A collection's first face is its maker's choice. Only Matplotlib 3.11 and later list the others.
+        ("Sans" not in entry.name, getattr(entry, "index", 0), entry.name)
         for entry in fontManager.ttflist
-        # PDF embeds TrueType outlines; the last three have placeholders or TeX's own encodings.
-        if entry.fname.lower().endswith((".ttf", ".ttc"))
-        and (entry.style, entry.weight) == ("normal", 400)
-        and not entry.name.startswith(("Last Resort", "cm", "STIX"))
+        if (entry.style, entry.weight) == ("normal", 400)
+        and not entry.name.startswith(("Last Resort", "cm", "STIX"))  # placeholders, or TeX's own encodings
         and os.access(entry.fname, os.R_OK)  # Matplotlib's list outlives fonts that are uninstalled
     }
-    for family in (FAMILY, *sorted(regular, key=lambda name: ("Sans" not in name, name))):
-        if get_font(findfont(FontProperties(family=[family]))).get_char_index(ord(character)):
+    for family in (FAMILY, *(name for *_, name in sorted(regular))):
+        if _face(family).get_char_index(ord(character)):
             return family
     return FAMILY
 
 
+def _face(family: str) -> FT2Font:
+    return get_font(findfont(FontProperties(family=[family])))
+
+
+@cache
+def _is_cff(family: str) -> bool:
+    """Whether its outlines are PostScript's, as Noto Sans CJK's are. Only those have so short a `maxp` table."""
+    table = _face(family).get_sfnt_table("maxp")
+    return table is None or table["version"] < (1, 0)
+
+
+def embeddable(text: str) -> bool:
+    """Whether all its fonts are TrueType. Matplotlib embeds any other as if it were, which makes a malformed PDF."""
+    return text.isascii() or not any(_is_cff(_family_with(character)) for character in text)
+
+
 def font_for(text: str, size: float, bold: bool = False, family: str = FAMILY) -> FontProperties:
     """A font that falls back to whichever families `text` needs."""
-    others = sorted({_family_with(character) for character in text} - {FAMILY})
+    others = sorted({_family_with(character) for character in text} - {FAMILY}, key=lambda name: (_is_cff(name), name))
     families = list(dict.fromkeys([family, FAMILY, *others, "sans-serif"]))
     # Few fallback families have a bold face.
     return FontProperties(family=families, size=size, weight="bold" if bold and not others else "normal")

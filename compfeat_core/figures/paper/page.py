@@ -5,18 +5,21 @@ import itertools
 import math
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, Bbox
 
+from compfeat_core.figures.paper import pdf
 from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, text_width, wrapped
 from compfeat_core.files import EXPORT_MARK
 
@@ -63,7 +66,12 @@ def house_style(*, owns_file: bool = True) -> Iterator[None]:
 class PaperFigure(Figure):
     """A figure whose `savefig` embeds real fonts and no date, whatever Matplotlib's global settings are."""
 
+    rows: Sequence[tuple[float, float]] = ()
+    """The top and bottom, in points from the top, of what should not be cut between two pages."""
+
     def draw(self, renderer: Any) -> None:
+        if self.canvas.get_default_filetype() in ("pdf", "ps") and isinstance(renderer, MixedModeRenderer):
+            cast(Any, renderer).draw_text = partial(pdf.draw_text, renderer._vector_renderer)
         with house_style(owns_file=False):
             super().draw(renderer)
 
@@ -76,7 +84,15 @@ class PaperFigure(Figure):
         if kind in METADATA:
             options["metadata"] = METADATA[kind] | (options.get("metadata") or {})
         with house_style(owns_file=not isinstance(fname, PdfPages)):
-            super().savefig(fname, **options)
+            parts = pdf.page_boxes(self.get_figwidth(), self.get_figheight(), self.rows) if kind == "pdf" else []
+            if len(parts) < 2:
+                super().savefig(fname, **options)
+                return
+            metadata = options.pop("metadata")
+            with nullcontext(fname) if isinstance(fname, PdfPages) else PdfPages(fname, metadata=metadata) as document:
+                for part in parts:
+                    options.update(format="pdf", bbox_inches=part)
+                    super().savefig(cast(Any, document), **options)
 
     def _repr_png_(self) -> bytes:
         """For notebooks, which show other figures only through pyplot."""
@@ -98,6 +114,7 @@ class Page:
         self._transform = self._to_fractions + self.figure.transFigure
         self._order = itertools.count()  # Text is then copied from a PDF in reading order.
         self._axes: list[tuple[Axes, tuple[float, float, float, float]]] = []
+        self._rows: list[tuple[float, float]] = []
 
     def snapped(self, position: float) -> float:
         """The nearest boundary between pixels."""
@@ -111,6 +128,10 @@ class Page:
         artist.set_transform(self._transform)
         artist.set_zorder(next(self._order))
         self.figure.add_artist(artist)
+
+    def keep_whole(self, top: float, bottom: float) -> None:
+        """If the figure needs several pages, none should end between these."""
+        self._rows.append((top, bottom))
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1), zorder=next(self._order))
@@ -145,6 +166,7 @@ class Page:
                 color=colour,
                 zorder=next(self._order),
             )
+            self.keep_whole(top, top + self.line_height)
             top += self.line_height
         return top
 
@@ -156,6 +178,7 @@ class Page:
 
     def finish(self, height: float) -> Figure:
         self.figure.set_figheight(height / POINTS_PER_INCH)
+        self.figure.rows = self._rows
         self._to_fractions.scale(1 / self.width, -1 / height).translate(0, 1)
         for axes, (left, top, box_width, box_height) in self._axes:
             bottom = height - top - box_height

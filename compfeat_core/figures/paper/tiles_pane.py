@@ -84,7 +84,9 @@ def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, 
                 baseline = floor + (0.15 + ASCENT + number * LEADING) * size
                 labels.append(Label(line, middle - text_width(line, size) / 2, baseline, FAINT_INK if dimmed else INK))
             x += slots[index] + gap
-        y = floor + max(len(lines[index]) for index in row) * LEADING * size + gap
+        below = floor + max(len(lines[index]) for index in row) * LEADING * size + gap
+        page.keep_whole(y - gap / 2, below - gap / 2)
+        y = below
     page.add(PixelBoxes(boxes, tiles=True))
     page.add(Labels([label for label in labels if label.text], size))
     return draw_colour_bar(page, tiles.scale, left, y - gap + 0.2 * page.font_size, width)
