@@ -65,7 +65,9 @@ def set_up(development: bool) -> None:
     UNFINISHED.touch()
     if not succeeds([str(PYTHON), "-I", "-c", "import pip"]):  # in a .venv that another tool made
         succeeds([str(PYTHON), "-I", "-m", "ensurepip"])
-    install = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check", "--editable", "." + extras]
+    # Where the newest release has no wheel, as llvmlite's on an Intel Mac, pip would otherwise try to compile it.
+    options = ["--disable-pip-version-check", "--prefer-binary"]
+    install = [str(PYTHON), "-m", "pip", "install", *options, "--editable", "." + extras]
     status = subprocess.call(install, cwd=ROOT, stdout=sys.stderr)
     if status in (0, 1):  # 1 is pip's own orderly failure
         UNFINISHED.unlink()
@@ -98,9 +100,10 @@ def make_environment() -> None:
 
 def install_qt_libraries(required: bool, window: bool) -> None:
     libraries = runpy.run_path(str(ROOT / "app" / "compfeat_app" / "system_libraries.py"))
-    x11 = window and libraries["uses_x11"]() and bool(os.environ.get("DISPLAY") or not required)
-    missing = libraries["missing"](x11=x11)
-    if missing and not (run_as_root(libraries["install_commands"](missing)) and not libraries["missing"](x11=x11)):
+    # `setup` may be run without a display, for a window that will have one.
+    platforms = (libraries["qt_platforms"]() or ([] if required else ["xcb"])) if window else []
+    missing = libraries["missing"](platforms)
+    if missing and not (run_as_root(libraries["install_commands"](missing)) and not libraries["missing"](platforms)):
         (sys.exit if required else say)(libraries["advice"](missing))
 
 

@@ -8,6 +8,10 @@ import compfeat_core as compfeat
 from tests.making import JOB, blob_folder
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if os.name == "nt":  # there Qt's offscreen platform finds no font by itself, and measures every letter as a wide box
+    import matplotlib
+
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(matplotlib.get_data_path(), "fonts", "ttf")))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

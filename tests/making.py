@@ -3,6 +3,10 @@
 import hashlib
 import io
 import json
+import os
+import shlex
+import subprocess
+import sys
 import zipfile
 from dataclasses import fields, is_dataclass
 
@@ -12,6 +16,16 @@ from PIL import Image
 from compfeat_core.job import Job
 
 JOB = Job(threads=1)
+MARKUP = "&lt;b&gt;" if os.name == "nt" else "<b>"  # Windows forbids < and > in a file's name
+ODD_NAME = f"=1+1 {MARKUP}$x$.png"
+
+
+def words_of(line):
+    """The arguments that this system's shell makes of a command line."""
+    if os.name != "nt":
+        return shlex.split(line)
+    echo = f'"{sys.executable}" -S -c "import json, sys; print(json.dumps(sys.argv[1:]))" '
+    return json.loads(subprocess.check_output(echo + line, shell=True))
 
 
 def blobs(seed, shape=(48, 60)):

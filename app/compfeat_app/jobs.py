@@ -38,17 +38,20 @@ class Task:
 
 
 class Heartbeat:
-    """When the GUI thread last had time for its timer."""
+    """When the GUI thread last had time for its timer.
+
+    Not by `time.monotonic`, whose ticks on Windows before Python 3.13 are longer than LATE_SECONDS.
+    """
 
     def __init__(self) -> None:
         self.beat()
 
     def beat(self) -> None:
-        self._last = time.monotonic()
+        self._last = time.perf_counter()
 
     def give_way(self) -> None:
         """Wait while that thread is behind. Contending for the interpreter would make its work ten times slower."""
-        while LATE_SECONDS < time.monotonic() - self._last < GIVE_WAY_SECONDS:
+        while LATE_SECONDS < time.perf_counter() - self._last < GIVE_WAY_SECONDS:
             time.sleep(POLL_MS / 1000)
 
 
@@ -173,9 +176,9 @@ class Jobs(QObject):
         self._timer.stop()
         for lane in list(self._running):
             self.drop(lane)
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.perf_counter() + STOP_SECONDS
         for running in self._running.values():
-            running.thread.join(max(deadline - time.monotonic(), 0))
+            running.thread.join(max(deadline - time.perf_counter(), 0))
         self._running.clear()
 
     def _collect(self) -> None:
@@ -188,13 +191,13 @@ class Jobs(QObject):
                 del self._running[lane]
                 if waiting := self._waiting.pop(lane, None):
                     self.start(lane, waiting)
-            if not running.dropped and (outcome or time.monotonic() - running.told > NEWS_SECONDS):
+            if not running.dropped and (outcome or time.perf_counter() - running.told > NEWS_SECONDS):
                 self._deliver(running, outcome)
         if not self._running:
             self._timer.stop()
 
     def _deliver(self, running: _Running, outcome: tuple[str, Any] | None) -> None:
-        task, running.told = running.task, time.monotonic()
+        task, running.told = running.task, time.perf_counter()
         while running.warnings:
             self.warned.emit(running.warnings.popleft())
         if running.progress and task.progress:

@@ -14,7 +14,11 @@ from compfeat_core.errors import CompfeatError
 if TYPE_CHECKING:
     from compfeat_app.window import Window
 
-SWITCH_SECONDS = 0.0002  # painting lets go of the interpreter hundreds of times, and waits this long to get it back
+SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0002
+"""Painting lets go of the interpreter hundreds of times, and waits this long to get it back.
+
+Windows waits in whole milliseconds, so under one its threads would spin.
+"""
 WARM_UP_MS = 150
 
 
@@ -61,10 +65,10 @@ def start(profile_folder: Path) -> "Window":
 
 
 def _check_system() -> None:
-    x11 = sys.platform.startswith("linux") and system_libraries.uses_x11()
-    if x11 and not os.environ.get("DISPLAY"):
+    platforms = system_libraries.qt_platforms()
+    if sys.platform.startswith("linux") and not platforms:
         raise CompfeatError(
             "There is no display to open the window on; `compfeat --help` lists what works without one."
         )
-    if missing := system_libraries.missing(x11=x11):
+    if missing := system_libraries.missing(platforms):
         raise CompfeatError(system_libraries.advice(missing))

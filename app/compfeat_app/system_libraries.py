@@ -8,6 +8,7 @@ import os
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 # Each library's package on Debian and Ubuntu, and on Arch. Fedora's dnf finds a package by the library's own name.
 ALWAYS = {
@@ -25,25 +26,38 @@ ON_X11 = {
     "libxcb-shape.so.0": ("libxcb-shape0", "libxcb"),
     "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
 }
+ON_WAYLAND = {
+    "libwayland-client.so.0": ("libwayland-client0", "wayland"),
+    "libwayland-cursor.so.0": ("libwayland-cursor0", "wayland"),
+}
+BY_PLATFORM = {"xcb": ON_X11, "wayland": ON_WAYLAND}
+PACKAGES = ALWAYS | ON_X11 | ON_WAYLAND
 
 
-def missing(*, x11: bool) -> list[str]:
+def qt_platforms() -> list[str]:
+    """The platforms that Qt would try on Linux, in its order, but for those that have no display to open."""
+    given = os.environ.get
+    on_wayland = given("WAYLAND_DISPLAY") or given("XDG_SESSION_TYPE") == "wayland"
+    wanted = given("QT_QPA_PLATFORM") or ("wayland;xcb" if on_wayland else "xcb")
+    compositor = Path(given("XDG_RUNTIME_DIR", ""), given("WAYLAND_DISPLAY") or "wayland-0")
+    displays = {"xcb": given("DISPLAY"), "wayland": given("WAYLAND_SOCKET") or os.access(compositor, os.F_OK)}
+    names = [each.partition(":")[0].partition("-")[0] for each in wanted.split(";")]  # as in wayland-egl:option
+    return [name for name in names if displays.get(name, True)]
+
+
+def missing(platforms: list[str]) -> list[str]:
+    """What Qt lacks to start on any of `platforms`. If one of them has all that it needs, the others do not matter."""
     if not sys.platform.startswith("linux"):
         return []
-    return [name for name in (ALWAYS | ON_X11 if x11 else ALWAYS) if not _loads(name)]
-
-
-def uses_x11() -> bool:
-    return (
-        os.environ.get("QT_QPA_PLATFORM") or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb")
-    ).startswith("xcb")
+    lacking = [[name for name in BY_PLATFORM.get(platform, ()) if not _loads(name)] for platform in platforms]
+    return [name for name in ALWAYS if not _loads(name)] + (lacking[0] if lacking and all(lacking) else [])
 
 
 def install_commands(libraries: list[str]) -> list[list[str]]:
     """To be run as root."""
 
     def packages(system: int) -> list[str]:
-        return sorted({package for name in libraries for package in (ALWAYS | ON_X11)[name][system].split()})
+        return sorted({package for name in libraries for package in PACKAGES[name][system].split()})
 
     if shutil.which("dnf"):
         return [["dnf", "install", "-y", *(f"{name}()(64bit)" for name in libraries)]]

@@ -1,8 +1,8 @@
 """The command line that reproduces a run."""
 
 import os
+import re
 import shlex
-import subprocess
 from collections.abc import Iterable
 from typing import Any
 
@@ -48,7 +48,15 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
     words += [word for name, value in given.items() for word in _words(name, value)]
     if stage.switch and not stage.is_automatic(run.settings):
         words.append(flag(stage.name))
-    return "compfeat " + (subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+    return "compfeat " + " ".join(map(windows_word if os.name == "nt" else shlex.quote, words))
+
+
+def windows_word(word: str) -> str:
+    """Quoted for cmd and PowerShell. `subprocess.list2cmdline` minds only spaces, and leaves & or ( to the shell."""
+    if re.fullmatch(r"[\w=:./\\-]+", word):
+        return word
+    # Backslashes before a quote are doubled, and so is a quote within.
+    return '"' + re.sub(r'\\+(?="|\Z)', r"\g<0>\g<0>", word).replace('"', '""') + '"'
 
 
 def _differing(wanted: Settings, implied: Settings, names: list[str]) -> str | None:

@@ -7,8 +7,8 @@ import pypdfium2
 from PIL import Image
 
 from compfeat_core.sheets import ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
+from tests.making import ODD_NAME
 
-ODD_NAME = "=1+1 <b>$x$.png"
 SIGNED = ColourScale("signed value", -1000, 1000, "diverging")
 
 

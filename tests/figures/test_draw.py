@@ -20,7 +20,8 @@ from compfeat_core.figures.paper.lettering import font_for, text_width, wrapped
 from compfeat_core.figures.paper.ticks import ticks, ticks_across
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
-from tests.figures.specimens import ODD_NAME, decoded, everything, glyph, page_texts, rendered, saved, trimmed
+from tests.figures.specimens import decoded, everything, glyph, page_texts, rendered, saved, trimmed
+from tests.making import ODD_NAME
 
 SVG = "{http://www.w3.org/2000/svg}"
 

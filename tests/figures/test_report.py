@@ -17,7 +17,8 @@ from compfeat_core.figures.report.pages import Pages
 from compfeat_core.job import Job
 from compfeat_core.pipeline.command import command_line
 from compfeat_core.sheets import Sheet, Tiles
-from tests.figures.specimens import ODD_NAME, glyph, page_texts, rendered, saved
+from tests.figures.specimens import glyph, page_texts, rendered, saved
+from tests.making import ODD_NAME
 
 
 def clouds(folder):

@@ -10,7 +10,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Picture, Plot, Series, Sheet, Table, Tiles
-from tests.figures.specimens import ODD_NAME, decoded, glyph, trimmed
+from tests.figures.specimens import decoded, glyph, trimmed
+from tests.making import ODD_NAME
 
 GRID = Tiles("Level 1", (glyph(3, 3), glyph(3, 3)), ("#1\n0.5", ODD_NAME))
 SHEET = Sheet("Title", "Caption", (GRID,))

@@ -23,10 +23,9 @@ def student_sample(beta, scatter, count, rng):
 
 
 def test_bands_are_those_of_pyrtools():
-    from pyrtools.pyramids import SteerablePyramidFreq
-
+    pyramids = pytest.importorskip("pyrtools.pyramids")
     gray = dead_leaves((128, 128), 0)
-    theirs = SteerablePyramidFreq(gray, height=3, order=3).pyr_coeffs
+    theirs = pyramids.SteerablePyramidFreq(gray, height=3, order=3).pyr_coeffs
     for number, band in enumerate(pyramid.periodic_bands(gray, range(12))):
         scale, orientation = divmod(number, 4)
         subsampled = 4**scale * band[:: 2**scale, :: 2**scale]

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
-from skimage import filters
 
 from compfeat_core.images import raster, scans
 from compfeat_core.images.originals import read_gray
@@ -40,11 +39,13 @@ def test_three_levels_are_cut_at_the_terciles(pixels):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_otsu_agrees_with_scikit_image(seed):
+    filters = pytest.importorskip("skimage.filters")
     pixels = picture(seed=seed)
     assert np.array_equal(quantized(pixels, threshold="otsu"), pixels > filters.threshold_otsu(pixels))
 
 
 def test_sauvola_agrees_with_scikit_image():
+    filters = pytest.importorskip("skimage.filters")
     gray = picture(80, 90) / np.float32(255)
     theirs = filters.threshold_sauvola(gray, scans.WINDOW, scans.SAUVOLA_K, scans.SAUVOLA_R)
     assert np.allclose(scans.sauvola_threshold(gray), theirs, atol=1e-4)

@@ -1,7 +1,6 @@
 import copy
 import pickle
 import re
-import shlex
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -16,7 +15,7 @@ from compfeat_core.images.runs import new_run
 from compfeat_core.options import Options, Seeded, setting
 from compfeat_core.pipeline import Settings, stages
 from compfeat_core.pipeline.command import command_line, settings_read
-from tests.making import JOB, content
+from tests.making import JOB, content, words_of
 
 
 def values_of(option):
@@ -48,7 +47,7 @@ def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
         assume(False)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(commands, "learn", lambda experiment, wanted, *_: asked.extend([experiment.run, wanted]))
-        assert cli.main(shlex.split(command_line(run, stage))[1:]) == 0
+        assert cli.main(words_of(command_line(run, stage))[1:]) == 0
     again, wanted = asked
     assert again.paths == run.paths
     assert stage in wanted or stage.name == "validation"

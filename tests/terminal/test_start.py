@@ -2,15 +2,18 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from compfeat_app import system_libraries
+from compfeat_app import launch, system_libraries
 from compfeat_app.terminal.commands import all_commands
+from compfeat_core.errors import CompfeatError
 
 PROJECT = Path(__file__).parents[2]
 
@@ -41,6 +44,7 @@ class Checkout:
             self.start.PYTHON.parent.mkdir()
             self.start.PYTHON.touch()
         elif "install" in command:
+            assert "--prefer-binary" in command
             self.steps.append(command[-1])
             return self.pip_status
         return 0 if self.start.PYTHON.exists() else 1
@@ -119,8 +123,34 @@ def test_the_advice_names_the_library_that_is_really_missing(monkeypatch, manage
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(shutil, "which", lambda name: name == manager)
     monkeypatch.setattr(system_libraries, "_loads", lambda name: "icccm" not in name)
-    assert system_libraries.missing(x11=False) == []
-    assert system_libraries.advice(system_libraries.missing(x11=True)).endswith(command)
+    assert system_libraries.missing([]) == []
+    assert system_libraries.advice(system_libraries.missing(["xcb"])).endswith(command)
+
+
+@pytest.mark.parametrize(
+    ("variables", "absent", "outcome"),
+    [
+        ("WAYLAND_DISPLAY=wayland-0", "wayland-cursor", "install -y libwayland-cursor0$"),
+        ("XDG_SESSION_TYPE=wayland", "wayland-cursor|icccm", "install -y libwayland-cursor0$"),
+        ("WAYLAND_DISPLAY=wayland-0 DISPLAY=:0", "wayland-cursor", None),
+        ("WAYLAND_DISPLAY=wayland-0 DISPLAY=:0", "icccm", None),
+        ("WAYLAND_DISPLAY=gone DISPLAY=:0", "icccm", "install -y libxcb-icccm4$"),
+        ("WAYLAND_DISPLAY=wayland-0 DISPLAY=:0 QT_QPA_PLATFORM=xcb", "icccm", "install -y libxcb-icccm4$"),
+        ("WAYLAND_DISPLAY=wayland-0 DISPLAY=:0 QT_QPA_PLATFORM=wayland-egl", "wayland-client", "libwayland-client0$"),
+        ("WAYLAND_DISPLAY=gone", "icccm", "no display"),
+        ("", "icccm", "no display"),
+        ("QT_QPA_PLATFORM=offscreen", "wayland|icccm", None),
+    ],
+)
+def test_the_window_needs_the_libraries_of_one_display_that_is_there(monkeypatch, tmp_path, variables, absent, outcome):
+    (tmp_path / "wayland-0").touch()
+    environment = dict(each.split("=") for each in variables.split()) | {"XDG_RUNTIME_DIR": str(tmp_path)}
+    with monkeypatch.context() as patch, pytest.raises(CompfeatError, match=outcome) if outcome else nullcontext():
+        patch.setattr(os, "environ", environment)
+        patch.setattr(sys, "platform", "linux")
+        patch.setattr(shutil, "which", lambda name: name == "apt-get")
+        patch.setattr(system_libraries, "_loads", lambda name: not re.search(absent, name))
+        launch._check_system()
 
 
 def test_it_knows_which_commands_need_no_window(checkout):

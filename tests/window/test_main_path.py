@@ -17,6 +17,7 @@ from compfeat_app.panels.patches import PatchesPanel
 from compfeat_core.compositions import stages
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES
+from tests.making import MARKUP
 
 
 @pytest.fixture
@@ -86,11 +87,11 @@ def test_closing_during_a_run_asks_and_is_clean(loaded, held_at_level_3, reply):
 
 
 def test_an_error_is_a_plain_message_and_the_window_lives_on(user, tmp_path, answer):
-    (empty := tmp_path / "<b>empty").mkdir()
+    (empty := tmp_path / f"{MARKUP}empty").mkdir()
     answer(empty)
     user.press("Open a folder of images…")
     user.settle()
-    assert "<b>empty" in user.window.banner.text.text()
+    assert f"{MARKUP}empty" in user.window.banner.text.text()
     user.press("Dismiss")
     user.choose_from(user.window.menus.menus["Add a Sample"], "Typeset pages")
     user.settle()

@@ -1,7 +1,6 @@
 """Inspecting, experimenting, comparing and publishing."""
 
 import csv
-import shlex
 import time
 from fractions import Fraction
 
@@ -21,8 +20,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.steps import STEPS
 from compfeat_app.widgets.basics import Splitter
 from compfeat_core.compositions.hierarchy import Ref
-
-AWKWARD_NAME = "=1+1 <b>$x$.png"
+from tests.making import ODD_NAME, words_of
 
 
 def slant(glyph):
@@ -238,7 +236,7 @@ def test_moving_the_radius_resparsens_without_a_recount(searched, photos):
     assert compfeat_core.summary(searched.state.run) == compfeat_core.summary(fresh)
 
     searched.menu("Edit", "Copy as Command")
-    words = shlex.split(QGuiApplication.clipboard().text())
+    words = words_of(QGuiApplication.clipboard().text())
     assert words[:3] == ["compfeat", "run", str(photos)]
     assert words[words.index("--radius") + 1] == "3/8"
 
@@ -257,21 +255,21 @@ def test_a_hierarchy_is_applied_to_other_images(searched, photos, tmp_path, answ
 
 
 def test_a_file_name_stays_text(user, photos, tmp_path, answer):
-    (photos / "camera.png").rename(photos / AWKWARD_NAME)
-    user.window.documents.bring([str(photos / AWKWARD_NAME)])
+    (photos / "camera.png").rename(photos / ODD_NAME)
+    user.window.documents.bring([str(photos / ODD_NAME)])
     user.state.change_settings(levels=2, patches="thesis")
     user.run()
-    showing = [each for each in user.window.findChildren(QLabel) if AWKWARD_NAME in each.text()]
+    showing = [each for each in user.window.findChildren(QLabel) if ODD_NAME in each.text()]
     assert showing
     assert all(each.textFormat() == Qt.TextFormat.PlainText for each in showing)
 
-    assert AWKWARD_NAME in page_text(export(user, "Overlay on an image", "PDF (vector)", tmp_path / "o.pdf", answer))[0]
+    assert ODD_NAME in page_text(export(user, "Overlay on an image", "PDF (vector)", tmp_path / "o.pdf", answer))[0]
     with export(user, "Strongest matches", "CSV (the numbers)", tmp_path / "m.csv", answer).open() as file:
-        assert {row["image"] for row in csv.DictReader(file)} == {f"'{AWKWARD_NAME}"}
+        assert {row["image"] for row in csv.DictReader(file)} == {f"'{ODD_NAME}"}
     answer(tmp_path / "report.pdf")
     user.menu("File", "Write a PDF Report…")
     user.settle()
-    assert AWKWARD_NAME in page_text(tmp_path / "report.pdf")[0]
+    assert ODD_NAME in page_text(tmp_path / "report.pdf")[0]
 
 
 def test_a_figure_is_copied_at_its_resolution(searched):

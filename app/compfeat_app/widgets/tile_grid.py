@@ -70,7 +70,7 @@ class TileGrid(QWidget):
         return QSize(200, 40)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        area, self._deadline = event.rect(), time.monotonic() + FRAME_SECONDS
+        area, self._deadline = event.rect(), time.perf_counter() + FRAME_SECONDS
         with QPainter(self) as painter:
             for placement in self._placements(self.width()):
                 if placement.bottom < area.top() or placement.title.top() > area.bottom():
@@ -142,7 +142,7 @@ class TileGrid(QWidget):
         if (face := self._faces.get((placement, index))) is not None:
             return face
         section, size, ratio = placement.section, placement.cell(index).size(), self.devicePixelRatioF()
-        if time.monotonic() > self._deadline:
+        if time.perf_counter() > self._deadline:
             self._again.start()
             old = self._stand_ins.get((placement.title.top(), index))
             return old if old is not None and old.size() == (size * ratio).toSize() else QPixmap()

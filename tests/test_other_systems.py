@@ -1,0 +1,91 @@
+"""What differs on Windows and on other Pythons, tried on whichever system this is."""
+
+import errno
+import os
+import runpy
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from compfeat_app import jobs, launch
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import check_writable
+from compfeat_core.images.runs import new_run
+from compfeat_core.pipeline.command import command_line, windows_word
+from tests.making import words_of
+
+
+@pytest.mark.parametrize(
+    ("python", "system", "machine", "asked"),
+    [
+        ("3.14", "win32", "AMD64", True),
+        ("3.11", "darwin", "arm64", True),
+        ("3.13", "win32", "ARM64", False),
+        ("3.15", "linux", "x86_64", False),
+    ],
+)
+def test_the_heic_reader_is_asked_for_only_where_it_has_a_wheel(python, system, machine, asked):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    (heif,) = (Requirement(each) for each in project["dependencies"] if "heif" in each)
+    assert (
+        heif.marker.evaluate({"python_version": python, "sys_platform": system, "platform_machine": machine}) == asked
+    )
+
+
+def test_a_punctual_window_is_not_taken_for_late_by_the_coarse_clock_of_windows(monkeypatch):
+    now = 0.0
+    monkeypatch.setattr(time, "perf_counter", lambda: now)
+    monkeypatch.setattr(time, "monotonic", lambda: now - now % (1 / 64))
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("a worker slept"))
+    heartbeat = jobs.Heartbeat()
+    for _ in range(10):
+        now += jobs.POLL_MS / 1000
+        heartbeat.give_way()
+        heartbeat.beat()
+
+
+def test_threads_on_windows_switch_after_whole_milliseconds(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        seconds = runpy.run_path(launch.__file__)["SWITCH_SECONDS"]
+    assert int(seconds * 1e6) // 1000 == 1
+
+
+@pytest.mark.parametrize(("refused", "cause"), [(".part", "its folder is read-only"), (".pdf", "it is read-only")])
+def test_a_place_is_tried_since_windows_calls_every_folder_writable(tmp_path, monkeypatch, refused, cause):
+    def open_unless_refused(path, *arguments, really=os.open):
+        if str(path).endswith(refused):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return really(path, *arguments)
+
+    path = tmp_path / "figure.pdf"
+    path.write_text("old")
+    check_writable(path)
+    with monkeypatch.context() as patch, pytest.raises(CompfeatError, match=cause):
+        patch.setattr(os, "open", open_unless_refused)
+        check_writable(path)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("word", "quoted"),
+    [
+        (r"C:\Fotos\été-1.png", r"C:\Fotos\été-1.png"),
+        (r"C:\R&D", r'"C:\R&D"'),
+        (r"C:\scans(2);a,b^c", r'"C:\scans(2);a,b^c"'),
+        ("C:\\my scans\\", '"C:\\my scans\\\\"'),
+        ('--exclude=5" & more', '"--exclude=5"" & more"'),
+        ("", '""'),
+    ],
+)
+def test_words_are_quoted_for_the_shells_of_windows(word, quoted):
+    assert windows_word(word) == quoted
+
+
+def test_this_systems_shell_reads_the_copied_command_back(tmp_path):
+    paths = [str(tmp_path / name) for name in ("R&D", "my scans (2)", "a^b;c,d", "it's 100%")]
+    assert words_of(command_line(new_run(paths, kind="natural")))[:6] == ["compfeat", "run", *paths]
