@@ -1,6 +1,8 @@
 """The one place that runs threads. Workers never touch Qt: the GUI thread collects what they leave."""
 
+import ctypes
 import gc
+import sys
 import threading
 import time
 import traceback
@@ -18,7 +20,7 @@ POLL_MS = 8
 NEWS_SECONDS = 0.05
 LATE_SECONDS, GIVE_WAY_SECONDS = 0.014, 0.25
 STOP_SECONDS = 2
-GARBAGE_MS, TICKS_PER_FULL_COLLECTION = 100, 1200
+GARBAGE_MS, TICKS_PER_TRIM, TICKS_PER_FULL_COLLECTION = 100, 10, 1200
 
 
 @dataclass(kw_only=True)
@@ -221,6 +223,7 @@ class GarbageCollector(QTimer):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__(jobs, interval=GARBAGE_MS)
         self._jobs, self._ticks = jobs, 0
+        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
         self.timeout.connect(self._collect)
         gc.disable()
         gc.freeze()
@@ -233,4 +236,7 @@ class GarbageCollector(QTimer):
             self._ticks = 0
             gc.collect()
         else:
-            gc.collect(1 if self._ticks % 3 == 0 else 0)
+            gc.collect(1 if self._jobs.idle else 0)  # so what a job leaves, such as a figure, has not yet grown old
+        # glibc keeps whatever each worker thread has freed, which adds up to hundreds of megabytes.
+        if self._ticks % TICKS_PER_TRIM == 0 and self._jobs.idle and self._trim:
+            self._trim(0)

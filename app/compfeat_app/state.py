@@ -137,6 +137,8 @@ class State(QObject):
         self._set(replace(self.experiment, runs=runs))
 
     def change_settings(self, **changes: Any) -> None:
+        if not self.experiment:  # a field's last words, after its experiment was closed
+            return
         before = self.run.settings
         try:
             after = before.changed(**changes)

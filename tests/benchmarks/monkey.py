@@ -21,7 +21,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QSlider, QTabBar, QWidget
 
 import compfeat_core as compfeat
-from compfeat_app import launch
+from compfeat_app import jobs, launch
 from compfeat_app.dialogs import questions
 from compfeat_core.images.samples import file_of
 from compfeat_core.pipeline import stages
@@ -129,6 +129,7 @@ class Monkey:
         self.wait(60)
         self.answer_questions()
         gc.collect()
+        QTest.qWait(jobs.GARBAGE_MS * (jobs.TICKS_PER_TRIM + 2))
         return psutil.Process().memory_info().rss / 1e6
 
 
