@@ -31,7 +31,7 @@ from compfeat_core.figures import catalogue
 from compfeat_core.files import Location
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.protection import check_replaceable
-from compfeat_core.images.runs import new_run, relinked
+from compfeat_core.images.runs import Images, new_run, relinked
 from compfeat_core.job import Job, cancellable
 from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Settings, Stage
 from compfeat_core.pipeline import summary as summaries
@@ -47,15 +47,16 @@ if _clash := Settings.declared().keys() & FigureSettings.declared().keys():  # e
     raise TypeError(f"{min(_clash)} is the name of both a setting and a figure setting.")
 
 
-def learn(paths: Location | Iterable[Location], *stages: str, job: Job | None = None, **settings: Any) -> Run:
+def learn(paths: Images, *stages: str, job: Job | None = None, **settings: Any) -> Run:
     """Load images and compute `stages`: by default patches, their mixture and the compositions.
 
+    `paths` are files, folders or samples; or an array, a Pillow image, or a list of those.
     `settings` are the command line's flags with underscores, such as `kind="typeset"` or `levels=5`.
     """
     return new_run(paths, **settings).compute(*stages, job=job)
 
 
-def apply(run: Run, paths: Location | Iterable[Location], *, job: Job | None = None, **settings: Any) -> Run:
+def apply(run: Run, paths: Images, *, job: Job | None = None, **settings: Any) -> Run:
     """A run that holds the compositions of `run`, counted and scored on other images."""
     applied = apply_run(as_run(run), paths, **settings).compute(job=job)
     summaries.warn_if_stale(applied, as_job(job))

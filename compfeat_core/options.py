@@ -1,5 +1,6 @@
 """A setting is declared once; its form field, its flag and its checks all come from that declaration."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
@@ -35,10 +36,16 @@ class Option:
     """Whether it names something in one run's results."""
     when: Callable[[Any], bool] = lambda _: True
     """Whether a form should offer it, given the other settings."""
+    file: bool = False
+    """Whether it names a file, which an experiment then finds again when the two move together."""
+    convert: Callable[[Any], Any] = lambda value: value
+    """Applied before the checks, to take what else Python may hand over."""
 
     def checked(self, value: Any) -> Any:
         """`value` as this setting's type, or a CompfeatError. Text is parsed, so "1/3" is a radius."""
-        kind, given = type(self.default), value
+        kind, given, value = type(self.default), value, self.convert(value)
+        if self.file and isinstance(value, str | os.PathLike) and value:
+            value = os.path.abspath(value)  # noqa: PTH100 (keeps links)
         if kind is tuple and self.choices:
             chosen = value if isinstance(value, tuple | list) else [value]
             if wrong := [item for item in chosen if item not in (*self.choices, NO_CHOICE)]:

@@ -1,5 +1,9 @@
 """Numbers as people read them, the same in the window, the terminal and the figures."""
 
+from collections.abc import Sequence
+
+MAX_NAMES_LISTED = 3
+
 
 def figure(value: float) -> str:
     """Three significant digits, or a whole number with separators."""
@@ -27,3 +31,11 @@ def percent(share: float) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """ "a", "a and b", or "a, b, c and 7 more"."""
+    shown = list(names[:MAX_NAMES_LISTED])
+    if len(names) > len(shown):
+        shown.append(f"{len(names) - len(shown):,} more")
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"

@@ -120,7 +120,7 @@ def test_what_is_plainly_meant_is_accepted(experiment, run, tmp_path):
     ("call", "cause"),
     [
         (lambda _: compfeat.learn([]), "at least one"),
-        (lambda _: compfeat.learn(np.eye(9)), "paths of files"),
+        (lambda _: compfeat.learn(7), "paths of files"),
         (lambda _: compfeat.learn("sample:natural", level=3), "no setting called level"),
         (lambda _: compfeat.learn("sample:natural", "letters"), "no stage called letters"),
         (lambda _: compfeat.Job(threads=-1), "threads"),

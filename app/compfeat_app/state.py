@@ -10,6 +10,7 @@ from compfeat_app.history import History
 from compfeat_app.jobs import Jobs
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
+from compfeat_core.pipeline.command import with_labels_for_flags
 from compfeat_core.storage.experiments import Experiment
 
 
@@ -37,7 +38,7 @@ class State(QObject):
         super().__init__(parent)
         self.jobs = Jobs(self)
         self.jobs.failed.connect(self.fail)
-        self.jobs.warned.connect(lambda text: self.noticed.emit(Notice(text)))
+        self.jobs.warned.connect(lambda text: self.noticed.emit(Notice(with_labels_for_flags(text))))
         self.experiment: Experiment | None = None
         self.history = History()
         self.step = stages()[0].name

@@ -19,9 +19,10 @@ STRAY = 2.5
 
 def books_of(corpus: Corpus) -> list[list[int]]:
     """The images of like size in each folder, or in each file of several pages."""
-    counts = Counter(corpus.paths)
+    files = [path and f"{path}/{member}" for path, member in zip(corpus.paths, corpus.members, strict=True)]
+    counts = Counter(files)
     shelves: dict[str, list[int]] = defaultdict(list)
-    for image, path in enumerate(corpus.paths):
+    for image, path in enumerate(files):
         shelves[path if counts[path] > 1 else str(PurePath(path).parent)].append(image)
     lengths = corpus.boxes[:, 2:].max(axis=1)
     books = []

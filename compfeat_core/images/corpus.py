@@ -1,17 +1,22 @@
 """The quantized images that every later stage learns from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from hashlib import sha256
 from itertools import islice
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Paths
+from compfeat_core.given import Given
+from compfeat_core.images.decoders import ARRAY, container_kind
+from compfeat_core.images.places import Place
 from compfeat_core.images.views import PLAIN, View, planes_of, views_for
 
 IMAGES_PER_SHARD = 256
+NO_GROUP = "images"
 
 
 class NoSuchImage(CompfeatError, IndexError):
@@ -22,6 +27,10 @@ class NoSuchImage(CompfeatError, IndexError):
 class Skipped:
     name: str
     reason: str
+
+
+def _nothing() -> np.ndarray:
+    return np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +55,32 @@ class Corpus:
     scales: int = 1
     cuts: int = 1
     """Each image's bytes hold all its `views`, one after another."""
+    notices: tuple[str, ...] = ()
+    """Sentences on what was corrected, assumed or passed over."""
+    groups: tuple[str, ...] = ()
+    """Each image's group. This and the next four are filled in when they are left empty."""
+    members: tuple[str, ...] = ()
+    """Each image's name within its zip archive, or its index in `given`; otherwise empty."""
+    corrections: np.ndarray = field(default_factory=_nothing)
+    """(n,) the flags of `Correction`. Boxes are in the pixels of the source so corrected."""
+    origins: np.ndarray = field(default_factory=_nothing)
+    """(n,) equal for the pages of one document, and for the frames of one shot."""
+    previous: np.ndarray = field(default_factory=_nothing)
+    """(n,) the index of the frame just before, in the same shot and of the same size; or −1."""
+    given: tuple[Given, ...] = ()
+    """The images themselves, if they came as arrays."""
+
+    def __post_init__(self) -> None:
+        usual = {
+            "groups": lambda: (NO_GROUP,) * len(self),
+            "members": lambda: ("",) * len(self),
+            "corrections": lambda: np.zeros(len(self), np.int64),
+            "origins": lambda: numbered(path or image for image, path in enumerate(self.paths)),
+            "previous": lambda: np.full(len(self), -1),
+        }
+        for name, make in usual.items():
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, make())
 
     def __len__(self) -> int:
         return len(self.names)
@@ -74,6 +109,54 @@ class Corpus:
         starts = self.byte_starts[shard]
         return self.shards[shard][starts[place] : starts[place + 1]]
 
+    def place(self, image: int) -> Place:
+        path, member = self.paths[image], self.members[image]
+        return Place(path, member, self.given[int(member)] if member and not path else None)
+
+    @cached_property
+    def group_names(self) -> tuple[str, ...]:
+        """In the order in which they first come."""
+        return tuple(dict.fromkeys(self.groups))
+
+    @cached_property
+    def containers(self) -> set[str]:
+        """Which of FILM and ARRAY it was read from, as far as names tell."""
+        files = {member or path for path, member in zip(self.paths, self.members, strict=True)}
+        return {ARRAY} if self.given else set(map(container_kind, files))
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """(n,) the index of the first image that has the same pixels."""
+        first: dict[tuple[int, bytes], int] = {}
+        keys = (
+            (width, sha256(self.packed(image).data).digest()) for image, width in enumerate(self.shapes[:, 1].tolist())
+        )
+        return np.array([first.setdefault(key, image) for image, key in enumerate(keys)], np.int64)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """(n,) from 0, equal for images that cannot test each other: of one origin, or with the same pixels."""
+        leaders = {origin: origin for origin in self.origins.tolist()}
+
+        def leader(origin: int) -> int:
+            while leaders[origin] != origin:
+                leaders[origin] = leaders[leaders[origin]]
+                origin = leaders[origin]
+            return origin
+
+        for own, other in zip(self.origins.tolist(), self.origins[self.copies].tolist(), strict=True):
+            leaders[leader(own)] = leader(other)
+        return numbered(map(leader, self.origins.tolist()))
+
+    def sequences(self) -> list[np.ndarray]:
+        """The indices of each run of two or more consecutive frames of one shot."""
+        runs: dict[int, list[int]] = {}
+        for image in np.flatnonzero(self.previous >= 0).tolist():
+            before = int(self.previous[image])
+            runs[image] = runs.pop(before, [before])
+            runs[image].append(image)
+        return [np.array(run) for run in sorted(runs.values())]
+
     @cached_property
     def byte_starts(self) -> list[np.ndarray]:
         """For each shard, where each of its images starts, and then where the shard ends."""
@@ -86,8 +169,16 @@ class Corpus:
         chosen = np.arange(len(self))[np.asarray(images, None if len(images) else np.int64)]
         if np.array_equal(chosen, np.arange(len(self))):
             return self
+        moved = np.full(len(self) + 1, -1)  # the last is for "none"
+        moved[chosen] = np.arange(len(chosen))
+        previous = moved[self.previous[chosen]]
         return replace(
             self,
+            groups=tuple(self.groups[i] for i in chosen),
+            members=tuple(self.members[i] for i in chosen),
+            corrections=self.corrections[chosen],
+            origins=self.origins[chosen],
+            previous=np.where(previous < np.arange(len(chosen)), previous, -1),
             names=tuple(self.names[i] for i in chosen),
             paths=tuple(self.paths[i] for i in chosen),
             hashes=tuple(self.hashes[i] for i in chosen),
@@ -98,7 +189,7 @@ class Corpus:
         )
 
     @classmethod
-    def from_arrays(cls, images: Sequence[np.ndarray], gray_levels: int = 2) -> "Corpus":
+    def from_arrays(cls, images: Sequence[np.ndarray], gray_levels: int = 2, groups: Sequence[str] = ()) -> "Corpus":
         """A corpus of images (height, width) that are quantized already."""
         shapes = np.array([image.shape for image in images], np.int64).reshape(-1, 2)
         return cls(
@@ -110,7 +201,14 @@ class Corpus:
             boxes=np.hstack([np.zeros_like(shapes), shapes]),
             gray_levels=gray_levels,
             shards=sharded(pack(image, gray_levels) for image in images),
+            groups=tuple(groups),
         )
+
+
+def numbered(keys: Iterable[Hashable]) -> np.ndarray:
+    """A number for each key, from 0 in the order in which they first come."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
 def pack(pixels: np.ndarray, gray_levels: int) -> np.ndarray:

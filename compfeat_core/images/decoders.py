@@ -1,6 +1,6 @@
-"""Which decoder a file needs, and what to tell the user when it fails. Rarer decoders are imported on use."""
+"""Which decoder a file needs. Rarer decoders are imported on use."""
 
-import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
@@ -9,12 +9,16 @@ import imagecodecs
 from PIL import UnidentifiedImageError
 from PIL.Image import DecompressionBombError
 
-from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.images.formats.common import CommonDocument
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.arrays.given import JPEG
+from compfeat_core.images.formats import jpeg
+from compfeat_core.images.formats.common import Animation, CommonDocument
 from compfeat_core.images.formats.document import Decoded, Document
 from compfeat_core.images.formats.png import PngDocument
+from compfeat_core.images.places import Place
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.samples import file_of
+from compfeat_core.images.reasons import plain_reasons
+from compfeat_core.images.settings import ImageSettings
 
 VAN_HATEREN_SUFFIXES = {"iml", "imc"}
 IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
@@ -30,6 +34,38 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
 
+FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
+FILM_SUFFIXES = [
+    "mp4",
+    "m4v",
+    "mov",
+    "avi",
+    "mkv",
+    "webm",
+    "mpg",
+    "mpeg",
+    "mts",
+    "m2ts",
+    "ts",
+    "wmv",
+    "flv",
+    "ogv",
+    "3gp",
+    "y4m",
+    "h264",
+    "hevc",
+    "mxf",
+    "dv",
+]
+ARRAY_SUFFIXES = ["mat", "npy", "npz", "h5", "hdf5", "he5", "hdf", "idx"]
+CONTAINER_SUFFIXES = dict.fromkeys(FILM_SUFFIXES, FILM) | dict.fromkeys(ARRAY_SUFFIXES, ARRAY) | {"zip": ARCHIVE}
+IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
+CONTAINER_SIGNATURES = {
+    FILM: re.compile(rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|OggS|FLV|\0\0\x01\xba|YUV4MPEG2", re.DOTALL),
+    ARCHIVE: re.compile(rb"PK(\x03\x04|\x05\x06)"),
+    ARRAY: re.compile(rb"\x93NUMPY|\x89HDF|MATLAB|\x1f\x8b|\0\0[\x08\x09\x0b-\x0e][\x01-\x05]"),
+}
+
 
 def suffix_of(path: str) -> str:
     return path.rpartition(".")[2].lower()
@@ -40,24 +76,70 @@ def named_as_image(path: str) -> bool:
     return suffix in IMAGE_SUFFIXES or suffix in UNSUPPORTED_SUFFIXES
 
 
-def open_file(path: str) -> BinaryIO:
-    """`path` is as in `Corpus.paths`."""
-    return open(file_of(path), "rb")  # noqa: PTH123 (a Path for each of many thumbnails is slow)
+def container_kind(name: str, head: bytes = b"") -> str:
+    """FILM, ARCHIVE or ARRAY, by a file's first bytes if they are given and tell, or else by its name; or empty."""
+    for kind, signature in CONTAINER_SIGNATURES.items():
+        if signature.match(head) and not (kind == ARCHIVE and suffix_of(name) == "npz"):
+            return kind
+    name = name.lower().removesuffix(".gz")
+    return ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
 
 
-def content_hash(path: str) -> str:
-    with open_file(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+class Container(CompfeatError):
+    """The file is no picture, but may hold some."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__(f"it is {kind}")
+        self.kind = kind
 
 
 @contextmanager
-def opened(path: str, pdf_dpi: int) -> Iterator[Document]:
+def opened_picture(place: Place, settings: ImageSettings, chosen: bool) -> Iterator[Document]:
+    """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
+    with plain_reasons(), place.open() as file:
+        document = _picture_or_container(file, place.name, settings, chosen)
+        with closing(document):
+            yield document
+
+
+@contextmanager
+def opened(place: Place, settings: ImageSettings) -> Iterator[Document]:
     """Whatever goes wrong while it is open is raised as a CompfeatError that holds a short reason."""
-    with plain_reasons(), open_file(path) as file, closing(_document(file, suffix_of(path), pdf_dpi)) as document:
+    with plain_reasons(), place.open() as file, closing(document_of(file, place, settings)) as document:
         yield document
 
 
-def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
+def document_of(file: BinaryIO, place: Place, settings: ImageSettings) -> Document:
+    if place.given and place.given.axes != JPEG:
+        from compfeat_core.images.arrays.document import ArrayDocument
+        from compfeat_core.images.arrays.stored import Sliced
+
+        return ArrayDocument({"": [Sliced(place.given.array)]}, False, "", place.given.axes or settings.axes)
+    try:
+        return _picture_or_container(file, place.name, settings, chosen=True)
+    except Container as container:
+        kind = container.kind
+    if kind == FILM:
+        from compfeat_core.images.formats.film import Film
+
+        return Film(file)
+    from compfeat_core.images.arrays.document import array_document
+
+    return array_document(file, settings.variable, settings.axes)
+
+
+def _picture_or_container(file: BinaryIO, name: str, settings: ImageSettings, chosen: bool) -> Document:
+    try:
+        document = _picture(file, suffix_of(name), settings.pdf_dpi)
+    except UnidentifiedImageError:
+        file.seek(0)
+        if kind := container_kind(name, file.read(HEAD_BYTES) if chosen or container_kind(name) else b""):
+            raise Container(kind) from None
+        raise
+    return Animation(file) if document.animated and settings.sequences else document
+
+
+def _picture(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
     """The content decides the format, wherever the format has a signature."""
     head = file.read(HEAD_BYTES)
     file.seek(0)
@@ -67,6 +149,8 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
         raise CompfeatError(UNSUPPORTED.format(suffix))
     if head.startswith(PNG_SIGNATURE):
         return PngDocument(file)
+    if head.startswith(jpeg.START) and (frame := jpeg.frame_of(file)) and (frame[0] == jpeg.LOSSLESS or frame[1] > 8):
+        return jpeg.RareJpeg(file, *frame)
     if head.startswith(TIFF_SIGNATURES):
         from compfeat_core.images.formats.tiff import TiffDocument
 
@@ -94,21 +178,3 @@ def _document(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
         if suffix in UNSUPPORTED_SUFFIXES:
             raise CompfeatError(UNSUPPORTED.format(suffix)) from None
         raise
-
-
-@contextmanager
-def plain_reasons() -> Iterator[None]:
-    """Decoders raise every kind of exception. Turn each into a CompfeatError that holds a short reason."""
-    try:
-        yield
-    except (CompfeatError, Cancelled):
-        raise
-    except UnidentifiedImageError as error:
-        raise CompfeatError("damaged, or not an image in a format that can be read") from error
-    except MemoryError as error:
-        raise CompfeatError("too large for the memory that is free") from error
-    except Exception as error:
-        if isinstance(error, OSError) and error.filename is not None:
-            raise CompfeatError(f"unreadable: {error.strerror}") from error
-        detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise CompfeatError(f"damaged or cut short; its decoder says: {detail}") from error

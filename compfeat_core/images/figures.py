@@ -1,14 +1,15 @@
 """An image beside what the method sees of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
 from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corrections.kinds import described
 from compfeat_core.images.originals import preview, read_original
-from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
 from compfeat_core.options import setting
 from compfeat_core.pipeline import Focus, Request, Run
 from compfeat_core.sheets import Picture, Sheet, Table
@@ -35,6 +36,7 @@ def image_sheet(run: Run, image: int) -> Sheet:
     )
     rows = tuple((name, *shape) for name, shape in zip(corpus.names, corpus.shapes.tolist(), strict=True))
     caption = f"The method sees it at {shades.shape[1]}×{shades.shape[0]} pixels."
+    caption = f"{caption} {described(int(corpus.corrections[image]))}".rstrip()
     return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
 
 
@@ -70,16 +72,18 @@ class Preview:
     """The row and column of a place that is worth magnifying."""
     trouble: str = ""
     """Why there is no original."""
+    corrections: str = ""
 
 
 def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
     """One image under `settings`, which need not be those that the corpus was loaded with."""
     corpus, original, trouble = run.corpus, None, ""
     shades, levels, note = corpus.shades(image), corpus.gray_levels, ""
-    changed = replace(settings, exclude=()) != replace(run.image_settings, exclude=())
+    corrections, loaded = int(corpus.corrections[image]), run.image_settings.as_dict()
+    changed = any(value != loaded[name] for name, value in settings.as_dict().items() if name not in CHOOSING_SETTINGS)
     try:
         if changed:
-            original, pixels = preview(corpus.paths[image], int(corpus.pages[image]), settings, corpus)
+            original, pixels, corrections = preview(corpus, image, settings)
             shades, levels = pixels / np.float32(settings.gray_levels - 1), settings.gray_levels
             note = " This previews the new settings; Run applies them to every image."
         else:
@@ -93,6 +97,7 @@ def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
         f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
         (top + min(ENLARGEMENT, height) // 2, left + min(ENLARGEMENT, width) // 2),
         trouble,
+        described(corrections),
     )
 
 

@@ -1,204 +1,149 @@
-"""Files, folders and samples become a corpus."""
+"""Files, folders, samples and arrays become a corpus."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.given import Given
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
-from compfeat_core.images.corpus import Corpus, Skipped, pack, sharded
-from compfeat_core.images.decoders import content_hash, named_as_image, opened, plain_reasons
-from compfeat_core.images.formats.document import Document
-from compfeat_core.images.limits import check_count
-from compfeat_core.images.pages import halvings, reduce_page, usable_views
-from compfeat_core.images.raster import Box, Shape
+from compfeat_core.images.corpus import Corpus, Skipped, numbered, sharded
+from compfeat_core.images.corrections.kinds import correction_notices
+from compfeat_core.images.groups import groups_from_file, groups_in_order
+from compfeat_core.images.packing import LeftOut, Loaded
+from compfeat_core.images.pages import halvings, may_show_through
+from compfeat_core.images.reader import Reader
+from compfeat_core.images.sequences import cuts_between
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.sources import Source, as_text, find_sources, unused
+from compfeat_core.images.sources import as_text, find_sources, given_sources, unused
 from compfeat_core.job import Job
-
-TASK = "Loading images"
-# Small files go to a thread in batches, since handing one over costs about as much as decoding it.
-FILES_PER_BATCH = 32
-BYTES_PER_BATCH = 500_000
-PAGES_PER_BATCH = 4
-MAX_BATCHES_OF_PAGES = 200
+from compfeat_core.wording import listed
 
 
-class _Image(NamedTuple):
-    name: str
-    path: str
-    hash: str
-    page: int
-    shape: Shape
-    box: Box
-    excess: float
-
-
-_Loaded = tuple[_Image, np.ndarray]
-"""With its packed pixels."""
-
-
-class _Volume(NamedTuple):
-    """A file of several pages, which are yet to be shared out among the threads."""
-
-    source: Source
-    hash: str
-    pages: int
-
-
-def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job) -> Corpus:
-    """Every usable image at or under `paths`. The others are listed in `skipped`; with none usable, say why."""
-    found = find_sources(paths, job)
-    loader = _Loader(settings, job)
-    images: list[_Image] = []
+def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job, given: tuple[Given, ...] = ()) -> Corpus:
+    """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`."""
+    found = given_sources(given, settings) if given else find_sources(paths, job)
+    reader = Reader(settings, job)
+    images: list[Loaded] = []
     skipped: list[Skipped] = []
+    all_names: list[str] = []
 
     def packed_images() -> Iterator[np.ndarray]:
-        for outcome in loader.outcomes([source for source in found if source.name not in loader.excluded]):
-            if isinstance(outcome, Skipped):
-                skipped.append(outcome)
+        for outcome in reader.outcomes(found):
+            if isinstance(outcome, Skipped | LeftOut):
+                all_names.append(outcome.name)
+                if isinstance(outcome, Skipped):
+                    skipped.append(outcome)
             else:
+                all_names.append(outcome[0].entry.name)
                 images.append(outcome[0])
                 yield outcome[1]
 
     shards = sharded(packed_images())  # as they arrive, so that the pixels are never held twice
     if not images:
         raise CompfeatError(_why_empty(paths, skipped, bool(found and settings.exclude)))
-    corpus = _corpus(images, shards, skipped, settings)
-    return loader.with_books_evened(corpus, images) if settings.stroke_width else corpus
+    corpus = _corpus(images, shards, settings)
+    if settings.stroke_width:
+        corpus = _with_books_evened(corpus, images, reader)
+    corpus = replace(corpus, skipped=tuple(skipped), given=given, notices=tuple(reader.notices()))
+    if settings.labels:
+        names = [image.entry.name for image in images]
+        corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
+    elif settings.groups:
+        groups, notices = groups_from_file(settings.groups, corpus.names, corpus.paths, corpus.groups, all_names)
+        corpus = replace(corpus, groups=groups, notices=(*corpus.notices, *notices))
+    if may_show_through(settings):
+        corpus = _without_empty_leaves(corpus, np.array([image.ink_depth for image in images]))
+    return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
 
 
-class _Loader:
-    def __init__(self, settings: ImageSettings, job: Job) -> None:
-        self.settings = settings
-        self.job = job
-        self.excluded = frozenset(settings.exclude)
-
-    def outcomes(self, sources: list[Source]) -> Iterator[_Loaded | Skipped]:
-        """In order. The total that is reported grows as files turn out to have several pages."""
-        done, total = 0, len(sources)
-        self.job.report(TASK, done, total)
-        for batch in self.job.map(lambda files: [self._file(source) for source in files], _batches(sources)):
-            for outcome in batch:
-                if isinstance(outcome, _Volume):
-                    total += outcome.pages - 1
-                    check_count(total)
-                    # Each batch opens the file anew, which takes longer the more pages it has.
-                    step = max(PAGES_PER_BATCH, outcome.pages // MAX_BATCHES_OF_PAGES)
-                    runs = [range(outcome.pages)[first : first + step] for first in range(0, outcome.pages, step)]
-                    for run, pages in zip(runs, self.job.map(partial(self._pages, outcome), runs), strict=True):
-                        yield from pages
-                        done += len(run)
-                        self.job.report(TASK, done, total)
-                else:
-                    done += 1
-                    if outcome is not None:
-                        yield outcome
-            self.job.report(TASK, done, total)
-
-    def with_books_evened(self, corpus: Corpus, images: list[_Image]) -> Corpus:
-        """Load again the pages whose own scale is not their book's."""
-        strays: dict[int, _Image] = {}
-        for book in books_of(corpus):
-            common = book_excess(book, lambda number: images[number].excess)
-            for number in book:
-                agreed = agreed_excess(images[number].excess, common)
-                if halvings(agreed) != halvings(images[number].excess):
-                    strays[number] = images[number]._replace(excess=agreed)
-        if not strays:
-            return corpus
-        evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
-        for done, (number, loaded) in enumerate(zip(strays, self.job.map(self._again, strays.values()), strict=True)):
-            if loaded is not None:
-                evened[number], packed[number] = loaded
-            self.job.report("Bringing pages to one scale", done + 1, len(strays))
-        return _corpus(evened, sharded(packed), corpus.skipped, self.settings)
-
-    def _file(self, source: Source) -> _Loaded | _Volume | Skipped | None:
-        """None for a file that neither is an image nor claims to be one."""
-        self.job.check()
-        if source.problem:
-            return Skipped(source.name, source.problem)
-        is_image = source.chosen or named_as_image(source.path)
-        try:
-            with opened(source.path, self.settings.pdf_dpi) as document:
-                is_image = True
-                if document.pages > 1:
-                    return _Volume(source, content_hash(source.path), document.pages)
-                return self._loaded(document, 0, source.name, source.path, content_hash(source.path))
-        except CompfeatError as error:
-            return Skipped(source.name, str(error)) if is_image else None
-
-    def _pages(self, volume: _Volume, pages: range) -> list[_Loaded | Skipped]:
-        path = volume.source.path
-        names = {page: name for page in pages if (name := f"{volume.source.name}#{page + 1}") not in self.excluded}
-
-        def load(document: Document, page: int) -> _Loaded | Skipped:
-            self.job.check()
-            try:
-                with plain_reasons():
-                    return self._loaded(document, page, names[page], path, volume.hash)
-            except CompfeatError as error:
-                return Skipped(names[page], str(error))
-
-        try:
-            with opened(path, self.settings.pdf_dpi) as document:
-                return [load(document, page) for page in names]
-        except CompfeatError as error:
-            return [Skipped(name, str(error)) for name in names.values()]
-
-    def _again(self, image: _Image) -> _Loaded | None:
-        """At the scale that its `excess` gives; None if nothing would be left of it."""
-        try:
-            with opened(image.path, self.settings.pdf_dpi) as document:
-                return self._loaded(document, image.page, image.name, image.path, image.hash, image.excess)
-        except CompfeatError:
-            return None
-
-    def _loaded(self, file: Document, page: int, name: str, path: str, digest: str, excess: float = 0) -> _Loaded:
-        reduced = reduce_page(file, page, self.settings, excess or None)
-        views = usable_views(reduced.gray, self.settings)
-        image = _Image(name, path, digest, page, views[0].shape, reduced.box, reduced.excess)
-        return image, np.concatenate([pack(view, self.settings.gray_levels) for view in views])
+def _with_books_evened(corpus: Corpus, images: list[Loaded], reader: Reader) -> Corpus:
+    """Load again the pages whose own scale is not their book's."""
+    strays: dict[int, Loaded] = {}
+    for book in books_of(corpus):
+        common = book_excess(book, lambda number: images[number].excess)
+        for number in book:
+            agreed = agreed_excess(images[number].excess, common)
+            if halvings(agreed) != halvings(images[number].excess):
+                strays[number] = images[number]._replace(excess=agreed)
+    if not strays:
+        return corpus
+    evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
+    for done, (number, loaded) in enumerate(
+        zip(strays, reader.job.map(reader.packer.again, strays.values()), strict=True)
+    ):
+        if loaded is not None:
+            evened[number], packed[number] = loaded
+        reader.job.report("Bringing pages to one scale", done + 1, len(strays))
+    return _corpus(evened, sharded(packed), reader.settings)
 
 
-def _batches(sources: Iterable[Source]) -> Iterator[list[Source]]:
-    batch: list[Source] = []
-    size = 0
-    for source in sources:
-        batch.append(source)
-        size += source.size
-        if len(batch) == FILES_PER_BATCH or size >= BYTES_PER_BATCH:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
+    """A leaf is empty if all that is on it is much fainter than its book's ink, and mirrored."""
+    from compfeat_core.images.corrections.show_through import are_mirrored, faint_pages
+
+    empty = np.zeros(len(corpus), bool)
+    for book in map(np.array, books_of(corpus)):
+        faint, printed = (book[pages] for pages in faint_pages(ink_depths[book]))
+        if len(faint):
+            empty[faint] = are_mirrored(*((corpus.pixels(page) == 0 for page in pages) for pages in (faint, printed)))
+    if not empty.any():
+        return corpus
+    names = [corpus.names[image] for image in np.flatnonzero(empty)]
+    reason = "blank: it holds only what shows through from the back"
+    notice = f"Skipped as blank, with only show-through: {listed(names)}. --as-is turns corrections off."
+    skipped = (*corpus.skipped, *(Skipped(name, reason) for name in names))
+    return replace(corpus.subset(~empty), skipped=skipped, notices=(*corpus.notices, notice))
 
 
-def _corpus(
-    images: list[_Image], shards: tuple[np.ndarray, ...], skipped: Sequence[Skipped], settings: ImageSettings
-) -> Corpus:
+def _corpus(images: list[Loaded], shards: tuple[np.ndarray, ...], settings: ImageSettings) -> Corpus:
     names: set[str] = set()
+    entries = [image.entry for image in images]
+    origins, previous = _origins(images)
     return Corpus(
-        names=tuple(unused(image.name, names) for image in images),
-        paths=tuple(image.path for image in images),
-        hashes=tuple(image.hash for image in images),
-        pages=np.array([image.page for image in images], np.int64),
+        names=tuple(unused(entry.name, names) for entry in entries),
+        paths=tuple(entry.source.place.path for entry in entries),
+        hashes=tuple(entry.source.hash for entry in entries),
+        pages=np.array([entry.page for entry in entries], np.int64),
         shapes=np.array([image.shape for image in images], np.int64),
         boxes=np.array([image.box for image in images], np.int64),
         gray_levels=settings.gray_levels,
         shards=shards,
-        skipped=tuple(skipped),
         scales=settings.scales,
         cuts=settings.cuts,
+        groups=tuple(entry.label or entry.source.group for entry in entries),
+        members=tuple(entry.source.place.member for entry in entries),
+        corrections=np.array([image.corrections for image in images], np.int64),
+        origins=origins,
+        previous=previous,
     )
 
 
+def _origins(images: list[Loaded]) -> tuple[np.ndarray, np.ndarray]:
+    """`Corpus.origins` and `Corpus.previous`."""
+    keys: list[Hashable] = [
+        number if image.entry.independent else image.entry.source.place[:2] for number, image in enumerate(images)
+    ]
+    previous = np.full(len(images), -1)
+    films: dict[str, list[int]] = defaultdict(list)
+    for number, image in enumerate(images):
+        if image.entry.series:
+            films[image.entry.series].append(number)
+    for frames in films.values():
+        cuts = cuts_between([images[frame].glimpse for frame in frames])
+        keys[frames[0]] = frames[0]
+        for before, frame, cut in zip(frames, frames[1:], cuts, strict=False):
+            keys[frame] = frame if cut else keys[before]
+            first, second = images[before], images[frame]
+            if not cut and second.entry.turn == first.entry.turn + 1 and second.shape == first.shape:
+                previous[frame] = before
+    return numbered(keys), previous
+
+
 def _why_empty(paths: Sequence[str], skipped: list[Skipped], some_left_out: bool) -> str:
-    place = as_text(str(paths[0])) if len(paths) == 1 else f"the {len(paths)} paths given"
+    place = as_text(str(paths[0])) if len(paths) == 1 else f"the {len(paths)} paths given" if paths else "the arrays"
     if not skipped:
         return f"Every image in {place} is left out." if some_left_out else f"There are no images in {place}."
     reason, _ = Counter(entry.reason for entry in skipped).most_common(1)[0]

@@ -1,9 +1,9 @@
 """Gray and colour pixels, read from the sources on demand. The arrays are shared, and so read-only."""
 
+import atexit
 import threading
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,13 +13,14 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.cutting import first_view
-from compfeat_core.images.decoders import content_hash, opened, plain_reasons
+from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.decoders import document_of
 from compfeat_core.images.formats.document import Document
-from compfeat_core.images.pages import Reduced, gray_of, halvings, reduce_page
+from compfeat_core.images.pages import Page, Reduced, halvings, quantized, reduce_page
+from compfeat_core.images.places import Place, content_hash
 from compfeat_core.images.raster import Box, Shape
-from compfeat_core.images.reduction import fitted, part_of, resized
-from compfeat_core.images.samples import file_of
+from compfeat_core.images.reasons import plain_reasons
+from compfeat_core.images.reduction import fitted, resized
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
 
@@ -35,6 +36,13 @@ LOG_FLOOR = 1e-3
 """Added before the logarithm, as a share of the mean, so that black stays finite."""
 DISPLAY_GAMMA = 2.2
 DISPLAY_WHITE_QUANTILE = 0.995
+REDUCING_SETTINGS = ("max_side", "stroke_width", "crop", "invert", "as_is", "threshold")
+MAX_KEPT_DOCUMENTS = 3
+
+_kept: "LRUCache[Hashable, tuple[threading.Lock, Document]]" = LRUCache(MAX_KEPT_DOCUMENTS)
+"""Films and arrays stay open, so that the next frame or image is near."""
+_kept_lock = threading.Lock()
+atexit.register(_kept.clear)  # their libraries call back into Python as they close
 
 
 def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
@@ -47,74 +55,76 @@ def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.nda
     gray, linear = _gray(corpus, image, settings)
     if not linear:
         return gray
-    light = 1 - gray if settings.invert else gray
+    inverted = settings.invert or bool(corpus.corrections[image] & Correction.INVERTED)
+    light = 1 - gray if inverted else gray
     logarithm = np.log(light + LOG_FLOOR * light.mean())
     stretched = (logarithm - logarithm.min()) / (np.ptp(logarithm) or 1)
-    return 1 - stretched if settings.invert else stretched
+    return 1 - stretched if inverted else stretched
 
 
 def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = MAX_ORIGINAL_SIDE) -> np.ndarray:
     """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
     page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
-    path = _unchanged_source(corpus, image)
-    return _read(path, settings, ("original", page, box, max_side), lambda file: _original(file, page, box, max_side))
+    return _original(_unchanged_source(corpus, image), page, int(corpus.corrections[image]), box, max_side, settings)
 
 
-def preview(
-    path: str, page: int, settings: ImageSettings, corpus: Corpus | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The original (H, W, 3) and the quantized pixels (height, width) that loading would give, both uint8.
-
-    A page of text is loaded at the scale of its book, so give the `corpus` that it is part of, if any.
-    """
-    reduced = _reduced(path, page, settings)
-    if corpus is not None and settings.stroke_width:
-        excess = agreed_excess(reduced.excess, _book_excess(corpus, path, page, settings))
+def preview(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, np.ndarray, int]:
+    """The original (H, W, 3), the quantized pixels (height, width) and the corrections under other `settings`."""
+    reduced = _reduced(corpus, image, settings)
+    if settings.stroke_width:  # a page of text is loaded at the scale of its book
+        excess = agreed_excess(reduced.excess, _book_excess(corpus, image, settings))
         if halvings(excess) != halvings(reduced.excess):
-            reduced = _reduced(path, page, settings, excess)
-    key = ("original", page, reduced.box, MAX_ORIGINAL_SIDE)
-    original = _read(path, settings, key, lambda file: _original(file, page, reduced.box, MAX_ORIGINAL_SIDE))
-    return original, first_view(reduced.gray, settings)
+            reduced = _reduced(corpus, image, settings, excess)
+    page = int(corpus.pages[image])
+    original = _original(corpus.place(image), page, reduced.corrections, reduced.box, MAX_ORIGINAL_SIDE, settings)
+    views, corrections = quantized(reduced, settings.changed(cuts=1))
+    return original, views[0], corrections
 
 
-def _reduced(path: str, page: int, settings: ImageSettings, excess: float | None = None) -> Reduced:
-    key = ("reduced", page, settings.max_side, settings.stroke_width, settings.crop, settings.invert, excess)
-    return _read(path, settings, key, lambda file: reduce_page(file, page, settings, excess))
+def _reduced(corpus: Corpus, image: int, settings: ImageSettings, excess: float | None = None) -> Reduced:
+    page = int(corpus.pages[image])
+    key = ("reduced", page, excess, *(getattr(settings, name) for name in REDUCING_SETTINGS))
+    return _read(corpus.place(image), settings, key, lambda file: reduce_page(file, page, settings, excess))
 
 
-def _book_excess(corpus: Corpus, path: str, page: int, settings: ImageSettings) -> float:
-    def measured(image: int) -> float:
+def _book_excess(corpus: Corpus, image: int, settings: ImageSettings) -> float:
+    def measured(other: int) -> float:
         with suppress(CompfeatError):
-            return _reduced(corpus.paths[image], int(corpus.pages[image]), settings).excess
+            return _reduced(corpus, other, settings).excess
         return 0
 
-    for book in books_of(corpus):
-        if any(corpus.paths[image] == path and corpus.pages[image] == page for image in book):
-            return book_excess(book, measured)
-    return 0
+    return book_excess(next(book for book in books_of(corpus) if image in book), measured)
 
 
 def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
     """The gray values, and whether they are linear in light."""
-    page = int(corpus.pages[image])
+    number, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
     box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
-    text = settings.stroke_width > 0
 
     def make(document: Document) -> tuple[np.ndarray, bool]:
-        gray, deep = gray_of(document, page, box, shape, settings)
-        light = 1 - gray.values if settings.invert else gray.values
+        page = Page(document, number, corrections)
+        gray, deep = page.gray(box, shape, settings)
+        light = 1 - gray.values if settings.invert or page.has(Correction.INVERTED) else gray.values
         return gray.values, not gray.two_valued and _is_linear(document, deep, light)
 
-    return _read(_unchanged_source(corpus, image), settings, ("gray", page, box, shape, text, settings.invert), make)
+    key = ("gray", number, corrections, box, shape, settings.stroke_width > 0, settings.invert)
+    return _read(_unchanged_source(corpus, image), settings, key, make)
 
 
 def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
     return document.linear or (deep and bool(np.median(values) < LINEAR_MEDIAN))
 
 
-def _original(document: Document, page: int, box: Box, max_side: int) -> np.ndarray:
+def _original(
+    place: Place, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
+) -> np.ndarray:
+    key = ("original", page, corrections, box, max_side)
+    return _read(place, settings, key, lambda file: _colours(Page(file, page, corrections), box, max_side))
+
+
+def _colours(page: Page, box: Box, max_side: int) -> np.ndarray:
     shape: Shape = fitted(box[2:], max_side)
-    raster = part_of(document.decode(page, max(1, box[2] // shape[0]), colour=True), document.shape(page), box)
+    raster = page.part(box, max(1, box[2] // shape[0]), colour=True)
     resample = Image.Resampling.HAMMING
     if raster.full == 255 and not raster.deep and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)):
         plain = raster.samples[..., 0] if raster.model == "gray" else raster.samples
@@ -122,31 +132,42 @@ def _original(document: Document, page: int, box: Box, max_side: int) -> np.ndar
     channels = 3 if raster.model in ("rgb", "cmyk") else 1
     planes = [resized((strip.colours()[..., i] for strip in raster.strips()), shape, resample) for i in range(channels)]
     colours = np.stack(planes, axis=2)
-    if _is_linear(document, raster.deep, colours):  # shown as it is, it would be nearly black
+    if _is_linear(page.document, raster.deep, colours):  # shown as it is, it would be nearly black
         white = float(np.quantile(colours, DISPLAY_WHITE_QUANTILE)) or 1
         colours = np.minimum(colours / white, 1) ** (1 / DISPLAY_GAMMA)
     return np.rint(colours * 255).astype(np.uint8).repeat(3 // channels, axis=2)
 
 
-def _unchanged_source(corpus: Corpus, image: int) -> str:
-    path, name = corpus.paths[image], corpus.names[image]
-    if not path:
+def _unchanged_source(corpus: Corpus, image: int) -> Place:
+    place, name = corpus.place(image), corpus.names[image]
+    if place.given:
+        return place
+    if not place.path:
         raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
-
-    with _naming(path):
-        unchanged = _remembered((_version(path), "hash"), lambda: content_hash(path)) == corpus.hashes[image]
+    with _naming(place):
+        unchanged = _remembered(Place(place.path).version(), lambda: content_hash(place.path)) == corpus.hashes[image]
     if not unchanged:
         raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
-    return path
+    return place
 
 
-def _read(path: str, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
+def _read(place: Place, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
     def open_and_make() -> T:
-        with opened(path, settings.pdf_dpi) as document:
-            return make(document)
+        with _kept_lock:
+            kept = _kept.get(opening)
+        if kept is None:
+            document = document_of(place.open(lasting=True), place, settings)
+            if not document.streamed:
+                with closing(document):
+                    return make(document)
+            with _kept_lock:
+                kept = _kept.setdefault(opening, (threading.Lock(), document))
+        with kept[0]:
+            return make(kept[1])
 
-    with _naming(path):
-        return _remembered((_version(path), settings.pdf_dpi, key), open_and_make)
+    with _naming(place):
+        opening = (place.version(), settings.pdf_dpi, settings.variable, settings.axes, settings.sequences)
+        return _remembered((opening, key), open_and_make)
 
 
 def _charge(value: Any) -> int:
@@ -163,19 +184,15 @@ def _remembered(key: Hashable, make: Callable[[], T]) -> T:
     return make()
 
 
-def _version(path: str) -> Hashable:
-    """Differs once the file has been written to."""
-    status = Path(file_of(path)).stat()
-    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 @contextmanager
-def _naming(path: str) -> Iterator[None]:
+def _naming(place: Place) -> Iterator[None]:
     """Make a whole sentence of a reason."""
     try:
         with plain_reasons():
             yield
     except CompfeatError as error:
         if isinstance(error.__cause__, FileNotFoundError):
-            raise CompfeatError(f"The image {as_text(path)} is gone: relink the images if they have moved.") from None
-        raise CompfeatError(f"{as_text(path)} cannot be used ({error}).") from None
+            raise CompfeatError(
+                f"The image {as_text(place.path)} is gone: relink the images if they have moved."
+            ) from None
+        raise CompfeatError(f"{as_text(place.path) or 'The array'} cannot be used ({error}).") from None

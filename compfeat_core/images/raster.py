@@ -1,7 +1,7 @@
 """Decoded samples of any depth and colour model, and the one way in which they become gray."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -28,6 +28,8 @@ class Raster:
     """The sample that means full intensity, or opaque."""
     model: Model = "gray"
     premultiplied: bool = False
+    unscaled: np.ndarray | None = None
+    """The samples as they were stored, if they had to be brought between 0 and 1."""
 
     @classmethod
     def of(
@@ -36,11 +38,12 @@ class Raster:
         """From (height, width[, channels]) of any number type. The type gives `full`, the channels `model`."""
         samples = samples[..., None] if samples.ndim == 2 else samples
         model = model or ("gray" if samples.shape[2] < 3 else "rgb")
+        unscaled = None
         if samples.dtype.kind == "b":
             samples, full = samples.astype(np.uint8), 1
         elif samples.dtype.kind != "u" or samples.dtype.itemsize > 2:
-            samples, full = _unit_range(samples, COLOUR_CHANNELS[model]), 1
-        return cls(samples, full or 256**samples.dtype.itemsize - 1, model, premultiplied)
+            samples, full, unscaled = _unit_range(samples, COLOUR_CHANNELS[model]), 1, samples
+        return cls(samples, full or 256**samples.dtype.itemsize - 1, model, premultiplied, unscaled)
 
     @property
     def shape(self) -> Shape:
@@ -55,16 +58,28 @@ class Raster:
         """Turned as an EXIF orientation says."""
         if orientation not in range(2, 9):
             return self
-        samples = self.samples.swapaxes(0, 1) if orientation > 4 else self.samples
         down = -1 if orientation in (3, 4, 7, 8) else 1
         across = -1 if orientation in (2, 3, 6, 7) else 1
-        return replace(self, samples=samples[::down, ::across])
+        return self.rearranged(
+            lambda samples: (samples.swapaxes(0, 1) if orientation > 4 else samples)[::down, ::across]
+        )
+
+    def stretched(self, shape: Shape) -> "Raster":
+        """Enlarged by repeating rows or columns, which makes no new tones."""
+        rows, columns = (
+            (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, self.shape, strict=True)
+        )
+        return self if shape == self.shape else self.rearranged(lambda samples: samples[rows][:, columns])
+
+    def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> "Raster":
+        unscaled = None if self.unscaled is None else move(self.unscaled)
+        return Raster(move(self.samples), self.full, self.model, self.premultiplied, unscaled)
 
     def cut(self, box: Box) -> "Raster":
         top, left, height, width = box
         if (height, width) == self.shape:
             return self
-        return replace(self, samples=self.samples[top : top + height, left : left + width])
+        return self.rearranged(lambda samples: samples[top : top + height, left : left + width])
 
     def strips(self, multiple: int = 1) -> Iterator["Raster"]:
         """From top to bottom, so that a huge image is never held as floats. Heights are multiples of `multiple`."""

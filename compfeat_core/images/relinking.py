@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.decoders import content_hash, named_as_image
+from compfeat_core.images.decoders import named_as_image
+from compfeat_core.images.places import content_hash
 from compfeat_core.images.sources import find_sources
 from compfeat_core.job import Job
 
@@ -76,7 +77,7 @@ def relink(corpus: Corpus, folder: str | Path, job: Job) -> Corpus:
     }
     wanted = {digest for _, digest in lost}
     old_names = {Path(path).name for path, _ in lost}
-    files = [source.path for source in find_sources([str(folder)], job)]
+    files = [source.place.path for source in find_sources([str(folder)], job)]
     # The likeliest first, so that the search can stop before it reads every film in the folder.
     files.sort(key=lambda path: (Path(path).name not in old_names, not named_as_image(path)))
     likeliest = sum(Path(path).name in old_names for path in files)

@@ -25,6 +25,8 @@ def notes(corpus: Corpus, held_out: Corpus | None) -> Iterator[Note]:
     if held_out is not None:
         used.append(f"Held out from learning: {', '.join(_listed(held_out.names))}")
     yield Note(f"{counted(len(corpus), 'image')} used", tuple(used))
+    if corpus.notices:
+        yield Note("Corrected, assumed or passed over", _listed(corpus.notices))
     if corpus.skipped:
         reasons = [f"{each.name}: {each.reason}" for each in corpus.skipped]
         yield Note(f"{len(reasons):,} skipped", _listed(reasons))

@@ -1,5 +1,6 @@
 """Making a run from paths, and following its images when they move."""
 
+import glob
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,19 +9,39 @@ from typing import Any
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import SAMPLE_PREFIX, Location
+from compfeat_core.images.arrays.given import given_images, is_image
 from compfeat_core.images.relinking import check_sources, relink
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.sources import as_text
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings
 
+Images = Location | Iterable[Location] | Any
+"""Paths; or an array, a Pillow image, or several of those."""
+NO_IMAGES = "Images are given by the paths of files or folders, as sample:NAME, or as arrays or Pillow images."
 
-def new_run(paths: Location | Iterable[Location], **settings: Any) -> Run:
+
+def new_run(paths: Images, **settings: Any) -> Run:
     """A run with nothing computed yet. A path is a file, a folder or "sample:NAME", which brings its own kind."""
-    places = _places(paths)
+    settings = with_labels(settings)
+    items = [paths] if isinstance(paths, str | os.PathLike) or is_image(paths) else _listed(paths)
+    if any(map(is_image, items)):
+        if not all(map(is_image, items)):
+            raise CompfeatError("Give either paths, or arrays and Pillow images, but not both.")
+        given = given_images(paths if is_image(paths) else items)
+        return Run("arrays", (), Settings().changed(**settings), given=given)
+    places = _places(items)
     sample = SAMPLES.get(places[0].removeprefix(SAMPLE_PREFIX)) if is_sample(places[0]) else None
     defaults = {"kind": sample.kind} if sample else {}
     return Run(_name(places), places, Settings().changed(**defaults | settings))
+
+
+def with_labels(settings: dict[str, Any]) -> dict[str, Any]:
+    """`groups` may list the labels themselves."""
+    groups = settings.get("groups", "")
+    if isinstance(groups, str | os.PathLike):
+        return settings
+    return settings | {"groups": "", "labels": () if groups is None else groups}
 
 
 def source_notice(run: Run, job: Job) -> str:
@@ -38,6 +59,7 @@ def relinked(runs: Iterable[Run], folder: Location, job: Job) -> tuple[Run, ...]
 
 
 def _relinked(run: Run, folder: Path, job: Job) -> Run:
+    run = _with_groups_found(run, folder)
     corpus = relink(run.corpus, folder, job)
     if corpus.paths == run.corpus.paths:
         return run
@@ -58,15 +80,33 @@ def _relinked(run: Run, folder: Path, job: Job) -> Run:
     )
 
 
+def _with_groups_found(run: Run, folder: Path) -> Run:
+    """A table of groups that moved with the images is known by its name."""
+    result = run.results["images"]
+    if not (table := result.settings.groups) or Path(table).exists():
+        return run
+    found = next(folder.rglob(glob.escape(Path(table).name)), folder.parent / Path(table).name)
+    if not found.is_file():
+        return run
+    settings = run.settings.with_values({"groups": found} if run.settings.groups == table else {})
+    result = replace(result, settings=result.settings.changed(groups=found))
+    return replace(run, settings=settings, results={**run.results, "images": result})
+
+
 def is_sample(path: str) -> bool:
     return path.startswith(SAMPLE_PREFIX)
 
 
-def _places(paths: Location | Iterable[Location]) -> tuple[str, ...]:
-    try:
-        given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    except TypeError:
-        raise CompfeatError("Images are given by the paths of files or folders, or as sample:NAME.") from None
+def _listed(items: Any) -> list[Any]:
+    if not isinstance(items, Iterable):
+        raise CompfeatError(NO_IMAGES)
+    return list(items)
+
+
+def _places(paths: list[Any]) -> tuple[str, ...]:
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise CompfeatError(NO_IMAGES)
+    given = [str(os.fspath(path)) for path in paths]
     if not given or not all(given):
         raise CompfeatError("Name at least one image, folder or sample.")
     return tuple(path if is_sample(path) else os.path.abspath(path) for path in given)  # noqa: PTH100 (keeps links)

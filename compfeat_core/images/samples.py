@@ -23,8 +23,12 @@ _DESCRIPTIONS = {
     "natural": ("Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
     "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
     "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
+    "video": ("A film", "Fourteen seconds of a cockatoo, filmed by hand: 280 frames in one shot."),
 }
-SAMPLES = {kind: SampleCorpus(*words, kind, FOLDER / "covers" / f"{kind}.png") for kind, words in _DESCRIPTIONS.items()}
+SAMPLES = {
+    name: SampleCorpus(*words, "natural" if name == "video" else name, FOLDER / "covers" / f"{name}.png")
+    for name, words in _DESCRIPTIONS.items()
+}
 
 
 def file_of(path: str) -> str:

@@ -33,12 +33,14 @@ GRAIN_BLUR = 0.8
 SURE_GRAINS, FOLLOWED_GRAINS = 4.2, 1.6
 
 
-def paper_of_scan(gray: np.ndarray) -> np.ndarray:
+def paper_of_scan(gray: np.ndarray, faintest_ink: float = 0) -> np.ndarray:
     """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
     darkness, depth = darkness_and_depth(gray, WINDOW)
     unruled = darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1))
     page = 1 - np.clip(unruled, 0, 1)
     paper = page > sauvola_threshold(page)
+    if faintest_ink:  # a mark that the rule misses is ink out to half its own darkness
+        return (unruled * depth < faintest_ink) | (paper & (2 * unruled < ndimage.maximum_filter(unruled, 7)))
     if depth < FADED_INK and _grain(darkness[::3, ::3]) > COARSE_GRAIN:
         strokes = _faded_ink(unruled, ~paper)
         return ~strokes if strokes.any() else paper

@@ -3,11 +3,26 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.limits import MAX_IMAGES
 from compfeat_core.options import Options, setting
 
 
 def can_cut(settings: Any) -> bool:
     return settings.threshold in ("median", "local") and settings.gray_levels == 2
+
+
+def as_labels(values: Any) -> tuple[str, ...]:
+    """Whole numbers lose their ".0", since Matlab stores labels as floats."""
+    if isinstance(values, tuple | list) and all(type(value) is str for value in values):
+        return tuple(values)
+    array = np.asarray(values, object)
+    if not array.ndim or array.size not in array.shape:
+        raise CompfeatError("The labels must be a list, with one for each image.")
+    labels = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in array.ravel())
+    return tuple(str(int(label) if isinstance(label, float) and label.is_integer() else label) for label in labels)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +89,80 @@ class ImageSettings(Symmetric):
     pdf_dpi: int = setting(
         150, "PDF resolution", "The dots per inch at which PDF pages are drawn.", low=10, high=2400, advanced=True
     )
+    faintest_ink: float = setting(
+        0.0,
+        "Faintest ink",
+        "Under the sauvola threshold, a mark is ink if it is darker than the paper by this share of the paper's "
+        "brightness. Try 0.05 for pencil, or 0.4 against stains.",
+        high=0.95,
+        zero="automatic",
+        when=lambda settings: settings.threshold == "sauvola",
+        advanced=True,
+    )
+    as_is: bool = setting(
+        False,
+        "No corrections",
+        "Take each image as it is: do not invert negatives, turn pages, trim borders, clear hot pixels and so on.",
+    )
     exclude: tuple[str, ...] = setting(
-        (), "Left out", "The names of images to leave out. A file's name leaves out all of its pages.", advanced=True
+        (),
+        "Left out",
+        "The names of images to leave out, or patterns such as *_mask.tif. A file's name leaves out all of its pages.",
+        advanced=True,
+    )
+    all_files: bool = setting(
+        False,
+        "Films and arrays too",
+        "Also read the films, archives and array files that lie among ordinary pictures.",
+        advanced=True,
+    )
+    groups: str = setting(
+        "",
+        "Groups file",
+        "A CSV file with the columns image and group, or an array file of labels. It overrides the subfolders.",
+        file=True,
+        advanced=True,
+    )
+    labels: tuple[str, ...] = setting(
+        (), "Labels", "The group of each image, in order.", convert=as_labels, when=lambda _: False
+    )
+    variable: str = setting(
+        "",
+        "Variable",
+        "The variable of an array file that holds the images, or a pattern such as x_*. By default, the largest.",
+        advanced=True,
+    )
+    axes: str = setting(
+        "",
+        "Axes",
+        "A letter for each axis of an array: n counts images, h is height, w width, c colour, and p the flattened "
+        "pixels of a square. Such as hwn. By default they are worked out.",
+        advanced=True,
+    )
+    sequences: bool = setting(
+        False,
+        "Read as frames",
+        "Take animated GIFs, stacks and numbered stills as films.",
+        advanced=True,
+    )
+    first_frame: int = setting(1, "First frame", "Where to begin in each film.", low=1, high=10**9, advanced=True)
+    last_frame: int = setting(0, "Last frame", "Where to stop in each film.", high=10**9, zero="the end", advanced=True)
+    frame_step: int = setting(1, "Frame step", "Take one frame in this many.", low=1, high=10**6, advanced=True)
+    max_frames: int = setting(
+        2000, "Most frames", "How many frames to take from each film.", high=MAX_IMAGES, zero="no limit", advanced=True
     )
 
+    @classmethod
+    def about_sources(cls) -> dict[str, Any]:
+        """The defaults of the settings that speak of particular files, and so do not carry over to others."""
+        names = ("exclude", "groups", "labels", "variable", "axes", "first_frame", "last_frame")
+        return {name: cls.declared()[name].default for name in names}
+
+
+ARRAY_SETTINGS = ("variable", "axes")
+FRAME_SETTINGS = ("first_frame", "last_frame", "frame_step", "max_frames")
+CHOOSING_SETTINGS = ("exclude", "all_files", "groups", "labels", *FRAME_SETTINGS)
+"""They change no image's pixels."""
 
 IMAGE_PRESETS: dict[str, dict[str, Any]] = {
     "natural": {},

@@ -3,16 +3,25 @@
 import heapq
 import os
 import stat
+import zipfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from natsort import natsort_keygen, ns
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import SAMPLE_PREFIX
-from compfeat_core.images.limits import check_count
+from compfeat_core.given import Given
+from compfeat_core.images.corpus import NO_GROUP, Corpus
+from compfeat_core.images.decoders import opened, suffix_of
+from compfeat_core.images.limits import check_claimed_count, check_count, check_expansion
+from compfeat_core.images.places import Place, archive_at
 from compfeat_core.images.samples import SAMPLES, file_of
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 
 SYSTEM_NAMES = {
@@ -32,14 +41,25 @@ _natural = natsort_keygen(alg=ns.IGNORECASE)
 
 class Source(NamedTuple):
     name: str
-    path: str
-    """As in `Corpus.paths`."""
+    place: Place
     size: int = 0
     """In bytes."""
     chosen: bool = False
     """Whether it was asked for by name, not found in a folder."""
     problem: str = ""
     """Why a folder could not be listed."""
+    group: str = ""
+    root: int = 0
+    """Which of the paths given it lies under."""
+    hash: str = ""
+    """Of its file, once that is known."""
+    inside: str = ""
+    """What the names of its members begin with, if it is an archive."""
+    first: int = 0
+    """The number of its first image, if it was given in Python."""
+
+    def name_of(self, place: int, several: bool) -> str:
+        return f"image {self.first + place}" if self.first else f"{self.name}#{place + 1}" if several else self.name
 
 
 def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
@@ -51,20 +71,107 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
     visited: set[str] = set()
     found: dict[str, Source] = {}
     names: set[str] = set()
-    for root in roots:
+    groups = path_groups(roots)
+    for number, root in enumerate(roots):
         place = file_of(root)
         chosen = not Path(place).is_dir()
         files = [(place, Path(place).stat().st_size, "")] if chosen else _walk(place, visited, job)
         for file, size, problem in files:
             path = root + file[len(place) :].replace(os.sep, "/") if root.startswith(SAMPLE_PREFIX) else file
             if path in found:
+                found[path] = found[path]._replace(chosen=chosen or found[path].chosen)
                 continue
             name = as_text(path.removeprefix(common).replace(os.sep, "/"))
-            found[path] = Source(unused(name, names), path, size, chosen, problem)
+            name, alone = unused(name, names), len(roots) == 1
+            inside = "" if alone and chosen else name + "/"
+            group = first_folder(inside if suffix_of(name) == "zip" else name, groups[0]) if alone else groups[number]
+            found[path] = Source(name, Place(path), size, chosen, problem, group, number, inside=inside)
             check_count(len(found))
             if len(found) % FILES_PER_REPORT == 0:
                 job.report("Looking for images", len(found))
     return list(found.values())
+
+
+def members_of(archive: Source, job: Job) -> list[Source]:
+    """The visible files in a zip archive, as if it were a folder."""
+    if archive.place.member:
+        raise CompfeatError("an archive within an archive is not opened: unpack the outer one")
+    listing = archive_at(archive.place.path).filelist
+    check_expansion(sum(member.file_size for member in listing), archive.size)
+    check_claimed_count(len(listing))
+    members = []
+    for member in {member.filename: member for member in listing}.values():
+        job.check()
+        parts = [part for part in _member_name(member).replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        if parts and not member.is_dir() and all(map(_is_visible, parts)):
+            members.append(([_order(part) for part in parts], parts, member.filename, member.file_size))
+    members.sort()
+    # A folder that was zipped is the archive's only entry, and no group.
+    wrapped = len({parts[0] for _, parts, _, _ in members}) == 1
+    return [
+        Source(
+            archive.inside + "/".join(parts),
+            Place(archive.place.path, name),
+            size,
+            group=archive.group if archive.inside else first_folder("/".join(parts[wrapped:]), archive.group),
+            hash=archive.hash,
+        )
+        for _, parts, name, size in members
+    ]
+
+
+def given_sources(given: Sequence[Given], settings: ImageSettings) -> list[Source]:
+    sources, first = [], 1
+    for number, each in enumerate(given):
+        place, name = Place("", str(number), each), "The array" if len(given) == 1 else f"Array {number + 1}"
+        sources.append(Source(name, place, chosen=True, group=NO_GROUP, hash=each.hash, first=first))
+        with suppress(CompfeatError), opened(place, settings) as document:
+            first += document.pages
+    return sources
+
+
+def path_groups(roots: Sequence[str]) -> list[str]:
+    """A name for each path: its last part, or as many as tell it from the others."""
+    parts = [
+        [root] if root.startswith(SAMPLE_PREFIX) else as_text(root).replace(os.sep, "/").split("/") for root in roots
+    ]
+    lengths = range(1, max(map(len, parts)) + 1)
+    counts = Counter((length, *each[-length:]) for each in parts for length in lengths)
+    unique = (next((n for n in lengths if counts[n, *each[-n:]] == 1), len(each)) for each in parts)
+    return ["/".join(each[-length:]) or "/" for each, length in zip(parts, unique, strict=True)]
+
+
+def groups_by_path(corpus: Corpus, roots: Sequence[str]) -> tuple[str, ...]:
+    """For a corpus that was saved without groups: those that loading it from `roots` would give."""
+    groups = dict(zip(reversed(roots), reversed(path_groups(roots)), strict=True))
+    if len(groups) == 1:
+        return tuple(first_folder(name, groups[roots[0]]) for name in corpus.names)
+
+    @cache
+    def group_of(path: str) -> str:
+        folder = os.path.dirname(path)  # noqa: PTH120 (a sample is no Path)
+        return groups.get(path) or (group_of(folder) if folder != path else NO_GROUP)
+
+    return tuple(map(group_of, corpus.paths))
+
+
+def first_folder(name: str, otherwise: str) -> str:
+    return name.partition("/")[0] if "/" in name else otherwise
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Macs write UTF-8 without saying so."""
+    with suppress(UnicodeError):
+        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in SYSTEM_NAMES
+
+
+def _order(name: str) -> tuple[Any, str]:
+    return _natural(name.rsplit(".", 1)[0]), name
 
 
 def as_text(name: str) -> str:
@@ -127,8 +234,8 @@ def _walk(folder: str, visited: set[str], job: Job) -> Iterator[tuple[str, int, 
         with os.scandir(folder) as listing:
             for entry in listing:
                 job.check()
-                if not entry.name.startswith(".") and entry.name.lower() not in SYSTEM_NAMES:
-                    entries.append((_natural(entry.name.rsplit(".", 1)[0]), entry.name, entry))
+                if _is_visible(entry.name):
+                    entries.append((*_order(entry.name), entry))
     except OSError as error:
         yield folder, 0, f"the folder cannot be read: {error.strerror}"
         return

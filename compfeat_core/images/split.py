@@ -7,6 +7,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.options import Seeded, setting
+from compfeat_core.wording import listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,8 @@ class SplitSettings(Seeded):
     holdout: float = setting(
         0.0,
         "Held-out share",
-        "The share of the source files kept out of learning, to test what was learned. Try 0.2.",
+        "The share of the source files kept out of learning, to test what was learned. Try 0.2. "
+        "Each shot of a film, and each image of an array or an archive, counts as a file.",
         high=0.9,
         zero="none",
     )
@@ -33,13 +35,22 @@ class Split:
 
 
 def split_corpus(corpus: Corpus, settings: SplitSettings) -> Split:
-    """Whole files are held out: the pages of one PDF are too alike to test each other."""
+    """Whole units are held out: the pages of one PDF, the frames of one shot and copies cannot test each other."""
     if not settings.holdout:
         return Split(np.zeros(len(corpus), bool))
-    numbers: dict[str, int] = {}
-    sources = zip(corpus.paths, corpus.names, strict=True)
-    files = np.array([numbers.setdefault(path or name, len(numbers)) for path, name in sources])
-    if len(numbers) < 2:
-        raise CompfeatError("Holding images out needs at least two source files, and there is one.")
-    count = min(max(round(settings.holdout * len(numbers)), 1), len(numbers) - 1)
-    return Split(np.isin(files, np.random.default_rng(settings.seed).permutation(len(numbers))[:count]))
+    units = int(corpus.units.max()) + 1
+    if units < 2:
+        raise CompfeatError(
+            "Holding images out needs at least two source files or shots that differ, and there is one."
+        )
+    count = min(max(round(settings.holdout * units), 1), units - 1)
+    return Split(np.isin(corpus.units, np.random.default_rng(settings.seed).permutation(units)[:count]))
+
+
+def copies_notice(corpus: Corpus) -> str:
+    """On the duplicates that the split keeps together although they have different origins; empty if none."""
+    copies = np.flatnonzero(corpus.origins != corpus.origins[corpus.copies]).tolist()
+    if not copies:
+        return ""
+    pairs = listed([f"{corpus.names[image]} = {corpus.names[corpus.copies[image]]}" for image in copies])
+    return f"Duplicates, with equal pixels, are kept on the same side of the held-out split: {pairs}."

@@ -1,20 +1,26 @@
 """The first two stages: loading the images, and holding some out."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images import figures, report
-from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.corpus import NO_GROUP, Corpus, numbered
+from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.decoders import ARRAY, FILM
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.relinking import check_sources, differences
-from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings, can_cut
-from compfeat_core.images.split import Split, SplitSettings, split_corpus
+from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS, IMAGE_PRESETS, ImageSettings, can_cut
+from compfeat_core.images.sources import groups_by_path
+from compfeat_core.images.split import Split, SplitSettings, copies_notice, split_corpus
 from compfeat_core.job import Job
 from compfeat_core.pipeline import RUN, Data, Kind, Note, Run, Section, Settings, Stage, Step, require, require_array
-from compfeat_core.wording import counted
+from compfeat_core.wording import counted, listed
 
 
 class Images(Stage[ImageSettings, Corpus]):
@@ -25,7 +31,9 @@ class Images(Stage[ImageSettings, Corpus]):
     command, step = RUN, Step(name, title, help, further=False)
 
     def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
-        corpus = load_corpus(run.paths, settings, job)
+        corpus = load_corpus(run.paths, settings, job, run.given)
+        for notice in corpus.notices:
+            job.on_warning(notice)
         if self.name in run.results:
             deliberate = {*settings.exclude, *self.made_with(run).exclude}
             if notice := differences(self.of(run), corpus, deliberate, run.name):
@@ -33,7 +41,8 @@ class Images(Stage[ImageSettings, Corpus]):
         return corpus
 
     def implied(self, before: Settings, changes: Data) -> Data:
-        implied = {"stroke_width": 0} if "max_side" in changes else {}
+        implied: Data = {"stroke_width": 0} if "max_side" in changes else {}
+        implied |= {"labels": ()} if "groups" in changes else {}
         preset = {"threshold": "median"} | self.presets.get(changes["kind"], {}) if "kind" in changes else {}
         if not can_cut(before.with_values(preset | changes)):
             if changes.get("cuts", 1) > 1:
@@ -47,8 +56,9 @@ class Images(Stage[ImageSettings, Corpus]):
         return read | {"symmetry": "polarity"} if "polarity" in read.pop("symmetry") else read
 
     def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
-        """The files may have changed."""
-        return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards)]
+        """The files may have changed, and so may a table of groups."""
+        grouping = numbered(result.groups).tobytes() if len(result.group_names) > 1 else b""
+        return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards), grouping]
 
     def loss(self, run: Run, job: Job) -> str:
         notice = replace(check_sources(self.of(run), job), changed=()).notice(run.name, len(self.of(run)))
@@ -64,27 +74,55 @@ class Images(Stage[ImageSettings, Corpus]):
         require_array("pages", corpus.pages, (count,), "iu", 0)
         require_array("image sizes", corpus.shapes, (count, 2), "iu", 1, 2**30)
         require_array("image boxes", corpus.boxes, (count, 4), "iu", 0)
+        require("groups", count == len(corpus.groups) == len(corpus.members))
+        require_array("corrections", corpus.corrections, (count,), "iu", 0)
+        require_array("origins", corpus.origins, (count,), "iu", 0)
+        require_array("frames", corpus.previous, (count,), "i", -1, np.arange(count) - 1)
         for shard, starts in zip(corpus.shards, corpus.byte_starts, strict=True):
             require("pixels", shard.dtype == "uint8" and shard.shape == (starts[-1],))
 
+    def completed(self, run: Run) -> Corpus:
+        corpus = self.of(run)
+        ungrouped = run.paths and corpus.group_names == (NO_GROUP,)
+        return replace(corpus, groups=groups_by_path(corpus, run.paths)) if ungrouped else corpus
+
     def offered(self, run: Run) -> Data:
+        """Those for films and arrays only where there may be some."""
+        kinds = self.of(run).containers if self.name in run.results else {ARRAY, FILM}
+        idle = [
+            *ARRAY_SETTINGS * (ARRAY not in kinds),
+            *FRAME_SETTINGS * (FILM not in kinds and not run.settings.sequences),
+        ]
+        offered = super().offered(run).items()
         return {"kind": run.settings.kind} | {
-            name: value for name, value in super().offered(run).items() if name != "symmetry"
+            name: value
+            for name, value in offered
+            if name != "symmetry" and (name not in idle or name in run.settings.altered)
         }
 
     def summary(self, run: Run) -> Data:
         corpus = self.of(run)
-        sizes = zip(corpus.names, corpus.shapes.tolist(), strict=True)
+        images = zip(corpus.names, corpus.shapes.tolist(), corpus.groups, corpus.corrections.tolist(), strict=True)
         return {
-            "images": [{"name": name, "height": height, "width": width} for name, (height, width) in sizes],
+            "images": [
+                {"name": name, "height": height, "width": width, "group": group}
+                | ({"corrections": [each.name.lower() for each in Correction(done) if each.name]} if done else {})
+                for name, (height, width), group, done in images
+            ],
             "skipped": [{"name": each.name, "reason": each.reason} for each in corpus.skipped],
-        }
+        } | ({"notices": list(corpus.notices)} if corpus.notices else {})
 
     def empty_summary(self) -> Data:
         return {"images": [], "skipped": []}
 
     def lines(self, run: Run) -> list[str]:
-        return [f"{run.name}: {counted(len(self.of(run)), 'image')}, {len(self.of(run).skipped):,} skipped"]
+        corpus = self.of(run)
+        lines = [f"{run.name}: {counted(len(corpus), 'image')}, {len(corpus.skipped):,} skipped"]
+        if 1 < len(corpus.group_names) < len(corpus):
+            lines.append(f"Groups: {listed([f'{name} ({size:,})' for name, size in Counter(corpus.groups).items()])}")
+        if shots := corpus.sequences():
+            lines.append(f"Frames: {sum(map(len, shots)):,}, in {counted(len(shots), 'shot')}")
+        return lines
 
     def warnings(self, run: Run) -> list[str]:
         return [f"Skipped {each.name}: {each.reason}" for each in self.of(run).skipped]
@@ -116,7 +154,10 @@ class HeldOut(Stage[SplitSettings, Split]):
     settings, result, needs, command, step = SplitSettings, Split, (IMAGES,), RUN, None
 
     def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
-        return split_corpus(IMAGES.of(run), settings)
+        split = split_corpus(IMAGES.of(run), settings)
+        if settings.holdout and (notice := copies_notice(IMAGES.of(run))):
+            job.on_warning(notice)
+        return split
 
     def reads(self, settings: SplitSettings) -> Data:
         return {"holdout": settings.holdout} | ({"seed": settings.seed} if settings.holdout else {})

@@ -20,7 +20,7 @@ def quantize(gray: Gray, settings: ImageSettings) -> np.ndarray:
         return (values > otsu_threshold(values)).view(np.uint8)
     from compfeat_core.images.scans import paper_of_scan  # imports SciPy
 
-    return paper_of_scan(values).view(np.uint8)
+    return paper_of_scan(values, settings.faintest_ink).view(np.uint8)
 
 
 def above_quantile(values: np.ndarray, numerator: int, denominator: int) -> np.ndarray:

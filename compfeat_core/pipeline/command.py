@@ -17,6 +17,12 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def with_labels_for_flags(text: str) -> str:
+    """A sentence for the window, where a setting goes by its label."""
+    labels = {flag(name): f"“{option.label}”" for name, option in Settings.declared().items()}
+    return re.sub(r"(?<= )--[a-z-]+(?= )", lambda found: labels.get(found[0], found[0]), text)
+
+
 def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
     """The names of the settings that some stages, and all that they need, depend on."""
     names: list[str] = []
@@ -38,6 +44,8 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
         raise CompfeatError(
             f"This run applies what {run.learned.name} learned: save that run, then use `compfeat apply FILE PATH`."
         )
+    if run.given:
+        raise CompfeatError("This run's images were given in Python: save it, and give that file as the PATH.")
     stage = stage or goal()
     names = settings_read(made_with(stage, run.settings), run.settings)
     given: dict[str, Any] = {"kind": run.settings.kind}

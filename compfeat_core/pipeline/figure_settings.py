@@ -31,12 +31,12 @@ class FigureSettings(FlatSettings):
     """Everything that a figure depends on besides its run."""
 
     @classmethod
-    def groups(cls) -> list[type[Options]]:
+    def option_groups(cls) -> list[type[Options]]:
         return [Layout, GridLimit, *(group for stage in registry.by_name().values() for group in stage.figure_settings)]
 
     @classmethod
     def focus_names(cls) -> set[str]:
-        return {name for group in cls.groups() if issubclass(group, Focus) for name in group.declared()}
+        return {name for group in cls.option_groups() if issubclass(group, Focus) for name in group.declared()}
 
     def design(self) -> dict[str, Any]:
         """What the user has arranged, as against what they were looking at."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Paths
+from compfeat_core.given import Given
 from compfeat_core.job import Job
 from compfeat_core.options import Options
 from compfeat_core.pipeline import registry
@@ -53,6 +54,8 @@ class Run:
     """What another run learned, to be applied unchanged to these images. What was stale there is not `complete`."""
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """Results that only a later release can read, by stage, kept to be saved again."""
+    given: tuple[Given, ...] = field(default=(), repr=False)
+    """Its images, if they came as arrays and not by `paths`."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in _attributes():

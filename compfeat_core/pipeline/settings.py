@@ -18,7 +18,7 @@ class FlatSettings:
     """Settings of a later release, from a file, kept to be saved again."""
 
     @classmethod
-    def groups(cls) -> list[type[Options]]:
+    def option_groups(cls) -> list[type[Options]]:
         raise NotImplementedError
 
     @classmethod
@@ -26,7 +26,7 @@ class FlatSettings:
     def declared(cls) -> dict[str, Option]:
         """Groups share a setting by inheriting it. Two declarations of one name are a clash."""
         options: dict[str, Option] = {}
-        for group in cls.groups():
+        for group in cls.option_groups():
             for name, option in group.declared().items():
                 if options.setdefault(name, option) is not option or hasattr(cls, name):
                     raise TypeError(f"{group.__name__} declares the setting {name}, but that name is taken.")
@@ -77,7 +77,7 @@ class Settings(FlatSettings):
     """Those of a run. Make them with `Settings().changed(kind="typeset", ...)`, which works as the flags do."""
 
     @classmethod
-    def groups(cls) -> list[type[Options]]:
+    def option_groups(cls) -> list[type[Options]]:
         return [Preset, *(stage.settings for stage in registry.by_name().values())]
 
     def changed(self, **changes: Any) -> Self:

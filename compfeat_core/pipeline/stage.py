@@ -148,6 +148,10 @@ class Stage(ABC, Generic[S, R]):
         """Raise ValueError if the arrays of a loaded result do not fit together."""
         return
 
+    def completed(self, run: Run) -> R:
+        """A loaded result, with any field that it was saved without and that follows from the run."""
+        return self.of(run)
+
     def upgraded(self, version: int, value: Data) -> Data:
         """A saved result of an earlier version, with the fields of today's class."""
         return value

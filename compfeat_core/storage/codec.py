@@ -43,10 +43,18 @@ def unknown_among(values: dict[str, Any], declared: dict[str, Option]) -> dict[s
     return {name: value for name, value in values.items() if not (name in declared and is_known(declared[name], value))}
 
 
+def with_files_marked(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
+    return {name: Files((value,)) if value and declared[name].file else value for name, value in values.items()}
+
+
+def with_files_plain(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.paths[0] if isinstance(value, Files) else value for name, value in values.items()}
+
+
 def _options(data: dict[str, Any], group: type[Options]) -> Options:
     if unknown_among(data, group.declared()):
         raise Unknown
-    return group(**data)
+    return group(**with_files_plain(data))
 
 
 def _expect(kind: type, data: Any, _: Any = None) -> Any:
@@ -61,7 +69,7 @@ for _scalar in (bool, int, float, str):  # left alone, cattrs would turn anythin
 _converter.register_structure_hook(
     np.ndarray, lambda data, _: data if isinstance(data, np.ndarray) else np.array(_expect(float, data))
 )
-_converter.register_unstructure_hook(Options, lambda options: options.altered)
+_converter.register_unstructure_hook(Options, lambda options: with_files_marked(options.altered, options.declared()))
 _converter.register_structure_hook(Options, _options)
 _converter.register_unstructure_hook_func(lambda kind: kind == Paths, Files)
 _converter.register_structure_hook_func(lambda kind: kind == Paths, lambda data, _: _expect(Files, data).paths)

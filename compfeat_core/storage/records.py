@@ -1,11 +1,12 @@
 """A run as a part of the document, with one versioned record for each stage."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from compfeat_core.files import Paths
+from compfeat_core.given import Given
 from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, stages
-from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among
+from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
 
 Flat = TypeVar("Flat", bound=FlatSettings)
 
@@ -18,7 +19,7 @@ def encode_run(run: Run) -> Data:
         "settings": encode_settings(run.settings),
         "results": records | run.unknown,
         "learned": run.learned and encode_run(run.learned),
-    }
+    } | ({"given": encode(run.given, tuple[Given, ...])} if run.given else {})
 
 
 def decode_run(data: Data) -> Run:
@@ -30,19 +31,22 @@ def decode_run(data: Data) -> Run:
             unknown[name] = record
     learned = None if data["learned"] is None else decode_run(data["learned"])
     settings = decode_settings(Settings, data["settings"])
-    run = Run(decode(str, data["name"]), decode(Paths, data["paths"]), settings, results, learned, unknown)
+    given = decode(tuple[Given, ...], data.get("given", []))
+    run = Run(decode(str, data["name"]), decode(Paths, data["paths"]), settings, results, learned, unknown, given)
     for name in results:
         named(name).check(run)
+        results[name] = replace(results[name], value=named(name).completed(run))
     return run
 
 
 def encode_settings(settings: FlatSettings) -> Data:
-    return settings.as_dict() | settings.unknown
+    return with_files_marked(settings.as_dict(), settings.declared()) | settings.unknown
 
 
 def decode_settings(view: type[Flat], data: Data) -> Flat:
     unknown = unknown_among(data, view.declared())
-    return view(unknown=unknown).with_values({name: value for name, value in data.items() if name not in unknown})
+    known = with_files_plain({name: value for name, value in data.items() if name not in unknown})
+    return view(unknown=unknown).with_values(known)
 
 
 def _decode_record(name: str, record: Any) -> Result:

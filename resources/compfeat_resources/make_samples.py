@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 FOLDER = Path(__file__).parent / "samples"
@@ -51,6 +52,8 @@ def main() -> None:
     save_pages("handwriting", list(pages_of(text, "dkgIt.ttf", em=36, leading=52))[:4])
     with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
         ImageOps.fit(photograph, COVER).save(FOLDER / "covers" / "natural.png", optimize=True)
+    with av.open(str(FOLDER / "video" / "cockatoo.mp4")) as film:
+        ImageOps.fit(next(film.decode(video=0)).to_image(), COVER).save(FOLDER / "covers" / "video.png", optimize=True)
 
 
 if __name__ == "__main__":

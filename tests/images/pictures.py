@@ -1,10 +1,13 @@
 """Test pictures, and short ways to load them."""
 
+from functools import cache
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.originals import read_gray
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.job import Job
@@ -55,3 +58,39 @@ def text_page(em, bold=0, tracking=0, columns=24, lines=10):
 def ink_overlap(a, b):
     """Intersection over union of the black pixels."""
     return ((a == 0) & (b == 0)).sum() / ((a == 0) | (b == 0)).sum()
+
+
+def photographs(count, height=48, width=64):
+    """(count, height, width, 3) uint8: different parts of the sample photographs."""
+    files = ("coffee.png", "chelsea.png", "astronaut.png", "china.jpg", "beach0.jpg", "city4.jpg", "forest1.jpg")
+    parts = []
+    for number in range(count):
+        image, inset = _photograph(files[number % len(files)]), 5 * (number // len(files))
+        parts.append(image.resize((width, height), box=(inset, 2 * inset, image.width - inset, image.height)))
+    return np.stack(parts)
+
+
+@cache
+def _photograph(file):
+    with Image.open(FOLDER / "natural" / file) as image:
+        return image.convert("RGB").resize((320, 240))
+
+
+def all_pixels(corpus):
+    return [corpus.pixels(image).tolist() for image in range(len(corpus))]
+
+
+def cut(images):
+    """What `all_pixels` should give for gray or colour images."""
+    grays = (image @ [299, 587, 114] if image.ndim == 3 else image for image in images)
+    return [by_median(gray).astype(int).tolist() for gray in grays]
+
+
+def lines_up(corpus, settings):
+    """Whether the gray pixels, read again and backward, are those that were cut at their medians."""
+    images = reversed(range(len(corpus)))
+    return all(np.array_equal(by_median(read_gray(corpus, image, settings)), corpus.pixels(image)) for image in images)
+
+
+def told(corpus):
+    return " ".join(corpus.notices)

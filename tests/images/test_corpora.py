@@ -30,7 +30,7 @@ def test_the_natural_sample_yields_the_ten_patches():
     assert representatives(load("sample:natural")) == [0, 7, 63, 73, 219, 292, 438, 448, 504, 511]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", ["natural", "handwriting", "typeset"])
 def test_samples_load_whole_and_travel(name):
     corpus = load(f"sample:{name}", kind=SAMPLES[name].kind)
     assert corpus.skipped == ()
@@ -40,10 +40,19 @@ def test_samples_load_whole_and_travel(name):
     assert name == "natural" or (corpus.shapes == [1650, 1275]).all()
 
 
+def test_the_film_is_one_shot():
+    corpus = load("sample:video", max_side=48, first_frame=201)
+    assert (corpus.names[-1], corpus.paths[0]) == ("cockatoo.mp4#280", "sample:video/cockatoo.mp4")
+    assert [len(shot) for shot in corpus.sequences()] == [80]
+    assert SAMPLES["video"].cover.is_file()
+
+
 def test_every_photograph_and_font_is_credited():
     with (FOLDER / "CREDITS.tsv").open(encoding="utf-8") as table:
         credited = {row["file"] for row in csv.DictReader(table, delimiter="\t")}
-    assert credited == {f"{kind}/{file.name}" for kind in ("natural", "fonts") for file in (FOLDER / kind).iterdir()}
+    assert credited == {
+        f"{kind}/{file.name}" for kind in ("natural", "fonts", "video") for file in (FOLDER / kind).iterdir()
+    }
 
 
 def test_the_prose_has_plenty_of_every_letter():

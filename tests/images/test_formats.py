@@ -242,7 +242,7 @@ def test_van_hateren_files_are_big_endian(tmp_path):
 def test_pdf_pages_are_drawn_at_the_resolution_asked_for(tmp_path):
     pages = [Image.fromarray(pixels) for pixels in (WHITE, WHITE | True, ~WHITE)]
     pages[0].save(tmp_path / "a.pdf", resolution=50, save_all=True, append_images=pages[1:])
-    corpus = load(tmp_path, pdf_dpi=100)
+    corpus = load(tmp_path, pdf_dpi=100, as_is=True)
     assert corpus.names == ("a.pdf#1", "a.pdf#3")
     assert corpus.shapes.tolist() == [[96, 128]] * 2
     assert (corpus.pixels(1)[::2, ::2] == ~WHITE).mean() > 0.95

@@ -28,7 +28,7 @@ def test_gray_and_preview_are_what_was_loaded(tmp_path, suffix, changes):
     gray = read_gray(corpus, 0, settings)
     assert gray.dtype == np.float32
     assert np.array_equal(by_median(gray), corpus.pixels(0))
-    original, pixels = preview(corpus.paths[0], 0, settings)
+    original, pixels, _ = preview(corpus, 0, settings)
     assert np.array_equal(pixels, corpus.pixels(0))
     assert np.array_equal(original, read_original(corpus, 0, settings))
 

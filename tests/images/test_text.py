@@ -36,7 +36,7 @@ def test_the_pages_of_a_book_share_a_scale_and_previews_agree(tmp_path):
     assert load(tmp_path / "1.png", kind="typeset").shapes.tolist() == [[340, 550]]
     corpus = load(tmp_path, kind="typeset")
     assert corpus.shapes.tolist() == [[680, 1100]] * 4
-    assert np.array_equal(preview(corpus.paths[1], 0, settings_of("typeset"), corpus)[1], corpus.pixels(1))
+    assert np.array_equal(preview(corpus, 1, settings_of("typeset"))[1], corpus.pixels(1))
 
 
 def faded(page):
@@ -84,7 +84,7 @@ def test_noise_of_any_shape_passes_through_a_text_preset(tmp_path, shape):
 
 def test_a_pdf_page_is_the_same_at_150_and_600_dpi(tmp_path):
     file = save(text_page(50), tmp_path / "a.pdf", resolution=300)
-    low, high = (load(file, kind="typeset", pdf_dpi=dpi) for dpi in (150, 600))
+    low, high = (load(file, kind="typeset", pdf_dpi=dpi, as_is=True) for dpi in (150, 600))
     assert np.array_equal(low.pixels(0), high.pixels(0))
     assert high.boxes[0].tolist() == (4 * low.boxes[0]).tolist()
 

@@ -24,6 +24,8 @@ def values_of(option):
         return st.sampled_from(option.choices)
     if kind is tuple:
         return st.lists(st.sampled_from(["a.png", "=1+1 <b>$x$.png", "-x 'é\".tif#2"]), max_size=2)
+    if kind is str:
+        return st.sampled_from(["", "a b", "=1+1 $x"])
     if kind is bool:
         return st.booleans()
     return {int: st.integers, float: st.floats, Fraction: st.fractions}[kind](option.low, option.high)
@@ -103,7 +105,7 @@ def test_two_declarations_of_one_name_clash_and_an_inherited_one_does_not():
         levels: int = setting(1, "Levels", "Something else.", high=9)
 
     def view_with(group):
-        return type("View", (Settings,), {"groups": classmethod(lambda _: [*Settings.groups(), group])})
+        return type("View", (Settings,), {"option_groups": classmethod(lambda _: [*Settings.option_groups(), group])})
 
     assert view_with(Seeded).declared() == Settings.declared()
     with pytest.raises(TypeError, match="Rival declares the setting levels"):

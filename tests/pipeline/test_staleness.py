@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from compfeat_core.compositions.stages import LEVELS
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.split import SplitSettings, split_corpus
-from tests.making import JOB, blob_folder, blobs, content
+from tests.making import JOB, blob_folder, content
 
 CHAIN = ["images", "split", "patches", "mixture", "levels", "validation"]
 CHANGES = [
@@ -112,8 +113,8 @@ def test_a_comparison_warns_only_when_the_scale_differs(learned, tmp_path):
     st.lists(st.integers(0, 9), min_size=2, max_size=20).filter(lambda files: len(set(files)) > 1), st.floats(0.01, 0.9)
 )
 def test_whole_files_are_held_out_and_both_sides_get_some(files, share):
-    corpus = Corpus.from_arrays([blobs(0, (4, 4))] * len(files))
-    corpus = Corpus(**vars(corpus) | {"paths": tuple(f"/{file}.pdf" for file in files)})
+    corpus = Corpus.from_arrays([np.eye(4, 4 + width) for width in range(len(files))])
+    corpus = Corpus(**vars(corpus) | {"paths": tuple(f"/{file}.pdf" for file in files), "origins": np.zeros(0)})
     held_out = split_corpus(corpus, SplitSettings(holdout=share)).held_out
     sides = [{file for file, out in zip(files, held_out, strict=True) if out == side} for side in (True, False)]
     assert all(sides) and not sides[0] & sides[1]

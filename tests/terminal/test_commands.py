@@ -16,7 +16,7 @@ def test_json_is_alone_on_standard_output_and_has_the_documented_shape(compfeat,
     ended = compfeat("run", images, "--levels", 3, "--holdout", 0.3, "--json")
     data = ended.data
     assert "Skipped broken.png" in ended.err and "Counting level 3" in ended.err
-    assert data["images"][0] == {"name": "0.png", "height": 48, "width": 60}
+    assert data["images"][0] == {"name": "0.png", "height": 48, "width": 60, "group": "images"}
     assert [each["name"] for each in data["skipped"]] == ["broken.png"]
     assert data["patches"].keys() >= {"suspicious", "representatives"}
     assert data["mixture"].keys() >= {"p0", "alpha", "beta", "data_entropy", "model_entropy", "divergence", "converged"}

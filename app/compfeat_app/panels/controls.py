@@ -34,10 +34,11 @@ def zoom_tools(canvas: Canvas | SheetView) -> list[QToolButton]:
 
 
 class ImageStepper(View):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, turn: Callable[[int], None] | None = None) -> None:
         super().__init__(state, "images")
-        self.previous = tool(Qt.ArrowType.LeftArrow, "Previous image (Alt+Left)", lambda: state.turn_image(-1))
-        self.next = tool(Qt.ArrowType.RightArrow, "Next image (Alt+Right)", lambda: state.turn_image(1))
+        turn = turn or state.turn_image
+        self.previous = tool(Qt.ArrowType.LeftArrow, "Previous image (Alt+Left)", partial(turn, -1))
+        self.next = tool(Qt.ArrowType.RightArrow, "Next image (Alt+Right)", partial(turn, 1))
         self.number, self.name = label(muted=True), ElidedLabel(bold=True)
         self.name.setMinimumWidth(50)
         self.setLayout(row(self.previous, self.next, self.number, self.name, spacing=4, stretch=self.name))

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
 
 from compfeat_app.panels.controls import ImageStepper, zoom_tools
+from compfeat_app.panels.image_tools import GroupFilter, Player
 from compfeat_app.panels.thumbnails import Thumbnails
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
@@ -11,6 +12,7 @@ from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, 
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_core.images.figures import Preview, previewed
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.pipeline.command import with_labels_for_flags
 from compfeat_core.wording import counted
 
 MAGNIFICATION = 10
@@ -22,25 +24,28 @@ class ImagesPanel(View):
         self.original, self.binary = PicturePane("Original"), PicturePane("Binarized")
         self.magnifier = PicturePane("Magnifier, with the patch grid")
         self.magnifier.view.setEnabled(False)
+        self.groups, self.player = GroupFilter(state), Player(state)
         views = (self.original.view, self.binary.view)
         for view in views:
             view.link(views)
             view.hovered.connect(self._magnify)
-            view.turned.connect(state.turn_image)
+            view.turned.connect(self.groups.turn)
         self.leave_out = button(
             "Leave out", self._toggle_left_out, "Leave this image out of the next run, or put it back."
         )
         self.note = label(muted=True, wrap=True)
-        self.thumbnails, self.skipped, self.lists = Thumbnails(state), QPlainTextEdit(readOnly=True), QTabWidget()
-        self.lists.addTab(self.thumbnails, "")
-        self.lists.addTab(self.skipped, "")
-        stepper = ImageStepper(state)
-        tools = row(stepper, self.leave_out, *zoom_tools(self.binary.view))
+        self.corrected = label(bold=True, wrap=True)
+        self.thumbnails, self.lists = Thumbnails(state, self.groups), QTabWidget()
+        self.skipped, self.notices = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
+        for tab in (self.thumbnails, self.skipped, self.notices):
+            self.lists.addTab(tab, "")
+        stepper = ImageStepper(state, self.groups.turn)
+        tools = row(stepper, self.groups, self.player, self.leave_out, *zoom_tools(self.binary.view))
         tools.setStretchFactor(stepper, 1)
         pair = row(self.original, self.binary, spacing=8)
         for pane in (self.original, self.binary):
             pair.setStretchFactor(pane, 1)
-        above = column(tools, pair, self.note)
+        above = column(tools, pair, self.corrected, self.note)
         above.setStretchFactor(pair, 1)
         below = Splitter("images-lists", {self.lists: 3, self.magnifier: 1})
         self.setLayout(column(Splitter("images", {boxed(above): 2, below: 1}, vertical=True)))
@@ -53,14 +58,21 @@ class ImagesPanel(View):
             self.lists.setTabText(1, f"{len(corpus.skipped):,} skipped")
             self.lists.setTabVisible(1, bool(corpus.skipped))
             self.skipped.setPlainText("\n".join(f"{each.name}: {each.reason}" for each in corpus.skipped))
+            self.lists.setTabText(2, counted(len(corpus.notices), "notice"))
+            self.lists.setTabVisible(2, bool(corpus.notices))
+            self.notices.setPlainText("\n\n".join(map(with_labels_for_flags, corpus.notices)))
         self.leave_out.setText("Put back" if corpus.names[image] in settings.exclude else "Leave out")
         for pane in (self.binary, self.magnifier):
             pane.view.grid = run.settings.patch_size
             pane.view.update()
         if self.is_new("preview", corpus, image, settings):
+            self.player.waiting = True
             self.fetch("preview", lambda _: previewed(run, image, settings), self._show, self.binary.view.show_message)
 
     def _show(self, preview: Preview) -> None:
+        self.player.waiting = False
+        self.corrected.setText(preview.corrections)
+        self.corrected.setVisible(bool(preview.corrections))
         if preview.original:
             self.original.show_pane(preview.original)
         else:

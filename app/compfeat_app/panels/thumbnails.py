@@ -1,26 +1,35 @@
 """The corpus as thumbnails. Only those in view are ever made."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer
 
 from compfeat_app.jobs import Task
+from compfeat_app.panels.image_tools import GroupFilter
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.corrections.kinds import described
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.job import Job
 
 HEIGHT, WIDTH = 64, 84
 KEPT, BATCH = 1500, 8
+MAX_SECTIONS = 100
+CORRECTED = "* "
 
 
 class Thumbnails(View):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, groups: GroupFilter) -> None:
         super().__init__(state, "images")
+        self._groups = groups
+        groups.chosen.connect(self._follow)
         self.grid = TileGrid()
         self.grid.picked.connect(lambda image, _: state.focus(image=image + 1))
         self._made: dict[int, np.ndarray] = {}
@@ -34,21 +43,38 @@ class Thumbnails(View):
         if self.is_new("pictures", corpus):
             self.state.jobs.drop(id(self))
             self._made, self._wanted = {}, {}
-        if self.is_new("grid", corpus, left_out):
-            section = Section(
-                count=len(corpus),
-                shape=(HEIGHT, WIDTH),
-                side=WIDTH,
-                picture=self._picture,
-                label=lambda image: corpus.names[image].replace("\n", " "),
-                label_lines=1,
-                tooltip=lambda image: corpus.names[image],
-                dimmed=lambda image: corpus.names[image] in left_out,
-                item=lambda image: image,
-                index=lambda item: item if isinstance(item, int) and item < len(corpus) else None,
-            )
-            self.grid.show_sections([section])
+        images = self._groups.images()
+        if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
+            groups: dict[str, list[int]] = defaultdict(list)
+            titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
+            for image in images.tolist():
+                groups[corpus.groups[image] if titled else ""].append(image)
+            self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items()])
         self.grid.select([self.state.image])
+
+    def _section(self, corpus: Corpus, title: str, images: list[int], left_out: set[str]) -> Section:
+        def name(place: int) -> str:
+            return CORRECTED * bool(corpus.corrections[images[place]]) + corpus.names[images[place]].replace("\n", " ")
+
+        def tooltip(place: int) -> str:
+            image = images[place]
+            group = f"Group: {corpus.groups[image]}" * (len(corpus.group_names) > 1)
+            return "\n".join(filter(None, (corpus.names[image], group, described(int(corpus.corrections[image])))))
+
+        places: dict[Hashable, int] = {image: place for place, image in enumerate(images)}
+        return Section(
+            title=title,
+            count=len(images),
+            shape=(HEIGHT, WIDTH),
+            side=WIDTH,
+            picture=lambda place: self._picture(images[place]),
+            label=name,
+            label_lines=1,
+            tooltip=tooltip,
+            dimmed=lambda place: corpus.names[images[place]] in left_out,
+            item=images.__getitem__,
+            index=places.get,
+        )
 
     def _picture(self, image: int) -> np.ndarray | None:
         if image not in self._made:

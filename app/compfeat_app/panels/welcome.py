@@ -62,8 +62,9 @@ class Welcome(QWidget):
         self._earlier = column(spacing=2)
         own = row(
             button("Open a folder of images…", lambda: state.requested.emit("open_folder")),
+            button("Open a film, array or archive…", lambda: state.requested.emit("open_files")),
             button("Open an experiment…", lambda: state.requested.emit("open")),
-            label("or drop either on this window", muted=True),
+            label("or drop any on this window", muted=True),
             None,
             spacing=10,
         )

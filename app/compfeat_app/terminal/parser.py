@@ -15,7 +15,9 @@ from compfeat_core.pipeline.command import flag, settings_read
 DESCRIPTION = "A laboratory for the structure of images. `compfeat [FOLDER | FILE.compfeat]` opens the window."
 SETTING = "setting "
 """Keeps a stage's settings apart from the commands' own arguments."""
-PATH_HELP = "an image, a folder, sample:natural, sample:handwriting or sample:typeset"
+PATH_HELP = (
+    "an image, film, array file, zip or folder; sample:natural, sample:handwriting, sample:typeset or sample:video"
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -68,7 +70,9 @@ class Parser(argparse.ArgumentParser):
                 shape = "|".join([*option.choices, NO_CHOICE]) if option.choices else "NAME"
                 section.add_argument(flag(name), action="append", metavar=shape, **common)
             else:
-                shape = "|".join(map(str, option.choices)) or ("TEXT" if isinstance(option.default, str) else "N")
+                shape = "|".join(map(str, option.choices)) or (
+                    "FILE" if option.file else "TEXT" if option.default == "" else "N"
+                )
                 section.add_argument(flag(name), type=_checker(name, option), metavar=shape, **common)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QMenu, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QLineEdit, QMenu, QPushButton, QSlider, QWidget
 
 from compfeat_app.widgets.basics import ComboBox, literal, row, tip
 from compfeat_app.widgets.typed_text import Typing
@@ -176,6 +177,25 @@ class NamesField(QPushButton):
             menu.addAction(f"Put back {literal(name)}", partial(self._edited, rest))
 
 
+class FileField(QPushButton):
+    """The name of a file, whose menu chooses another or none."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+
+        def choose() -> None:
+            if path := QFileDialog.getOpenFileName(self, option.label)[0]:
+                edited(path)
+
+        self.setMenu(menu := QMenu(self))
+        menu.addAction("Choose…", choose)
+        menu.addAction("None", lambda: edited(""))
+
+    def show_value(self, path: str) -> None:
+        name = self.fontMetrics().elidedText(PurePath(path).name, Qt.TextElideMode.ElideMiddle, 90)
+        self.setText(literal(name) or "none")
+
+
 class _UndoPassesThrough(QObject):
     """Undo means the last setting, not the last digit typed."""
 
@@ -185,7 +205,7 @@ class _UndoPassesThrough(QObject):
         return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
 
 
-Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | SliderField | NamesField
+Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | SliderField | NamesField | FileField
 
 
 def field_for(name: str, option: Option, edited: Edited) -> Field:
@@ -195,6 +215,8 @@ def field_for(name: str, option: Option, edited: Edited) -> Field:
         if option.choices
         else SliderField
         if option.slider
+        else FileField
+        if option.file
         else kinds.get(type(option.default), NumberField)
     )
     field = kind(option, edited)

@@ -1,4 +1,4 @@
-"""JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. An animation counts as its first frame."""
+"""JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. Of an animation, the first frame."""
 
 import struct
 from contextlib import suppress
@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from compfeat_core.images.formats.deep import deep_raster
-from compfeat_core.images.formats.document import Document
+from compfeat_core.images.formats.document import Document, aspect_of
+from compfeat_core.images.formats.jpeg import mended_jpeg
 from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
 
 PLUGINS = {
@@ -29,18 +30,53 @@ ORIENTATION_TAG = 274
 class CommonDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._image = header_of(file)
-        self._orientation = orientation_of(self._image)
-        width, height = self._image.size
-        self._shape = (width, height) if self._orientation > 4 else (height, width)
+        image = header_of(file)
+        self._unread: Image.Image | None = image
+        self._orientation = orientation_of(image)
+        self._shape = image.size if self._orientation > 4 else image.size[::-1]
+        self._dpi = image.info.get("dpi", (0, 0))
+        with suppress(Exception):  # damage past the first frame does not spoil that
+            self.animated = image.format in ("GIF", "WEBP", "AVIF") and getattr(header_of(file), "is_animated", False)
 
     def shape(self, page: int) -> Shape:
         return self._shape
 
+    def aspect(self, page: int) -> float:
+        return aspect_of(float(self._dpi[0]), float(self._dpi[1]), self._orientation)
+
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        image = self._image
-        image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
-        return (deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
+        def decoded(image: Image.Image) -> Raster:
+            image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
+            return (deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
+
+        image, self._unread = self._unread or header_of(self._file), None
+        try:
+            return decoded(image)
+        except OSError:
+            whole = mended_jpeg(self._file) if image.format == "JPEG" else None
+            if whole is None:
+                raise
+        self.mended = True
+        return decoded(header_of(whole))
+
+
+class Animation(Document):
+    """The frames of a GIF, PNG, WebP or AVIF."""
+
+    streamed = moving = True
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._image = file, header_of(file)
+        self.pages = getattr(self._image, "n_frames", 1)
+
+    def shape(self, page: int) -> Shape:
+        return self._image.size if orientation_of(self._image) > 4 else self._image.size[::-1]
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        if page < self._image.tell():  # Pillow cannot always rewind a PNG
+            self._image = header_of(self._file)
+        self._image.seek(page)
+        return raster_of(self._image).upright(orientation_of(self._image))
 
 
 def header_of(file: BinaryIO) -> Image.Image:

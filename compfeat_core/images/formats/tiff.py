@@ -1,16 +1,18 @@
 """TIFF of any depth and layout, through tifffile; libtiff takes the codings that only it knows."""
 
+from contextlib import suppress
 from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, RESUNIT
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.formats.common import ORIENTATION_TAG, raster_of
-from compfeat_core.images.formats.document import Document
+from compfeat_core.images.formats.document import Document, aspect_of
+from compfeat_core.images.limits import check_claimed_count, check_expansion
 from compfeat_core.images.raster import COLOUR_CHANNELS, Model, Raster, Shape
 
 MODELS: dict[int, Model] = {
@@ -21,41 +23,118 @@ MODELS: dict[int, Model] = {
     PHOTOMETRIC.PALETTE: "gray",
 }
 PILLOW_MODES = {PHOTOMETRIC.CIELAB: "LAB", PHOTOMETRIC.YCBCR: "YCbCr"}
-FAX_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITT_T4, COMPRESSION.CCITT_T6)
-JPEG_CODINGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+DOTS_PER_INCH = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.NONE: 1}
+LIBTIFF_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITT_T4, COMPRESSION.CCITT_T6, COMPRESSION.OJPEG)
 
 tifffile.logger().disabled = True  # what it would log about a damaged file is given as the reason for skipping it
 
 
 class TiffDocument(Document):
+    """A directory may hold several slices. The first slices are pages 0, 1, 2…, and all further ones follow those."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._tiff = tifffile.TiffFile(file)
+        # Told of these kinds, tifffile would make up the later directories, without their tags.
+        self._tiff = tifffile.TiffFile(file, is_scanimage=False, is_lsm=False)
         entries, whole = _entries(self._tiff)
         auxiliary = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
         self._entries = [entry for entry in entries if not entry.subfiletype & auxiliary] or entries[:1]
+        self._run_on = _run_on_slices(self._tiff) if len(entries) == 1 else 1
+        counts = [_slices(entry) * self._run_on for entry in self._entries]
+        check_claimed_count(sum(counts))
+        self._starts = np.cumsum([0, *counts])
+        self._further = self._starts - np.arange(len(self._starts)) + len(counts)
+        self._held: tuple[Any, np.ndarray] | None = None
+        self.streamed = sum(counts) > len(counts)
         # Where the chain of pages breaks off, one more page stands for what is lost, so that the loss is listed.
-        self.pages = len(self._entries) + (not whole)
+        self.pages = sum(counts) + (not whole and self._run_on == 1)
+
+    def page_at(self, place: int) -> int:
+        entry = int(np.searchsorted(self._starts, place, "right")) - 1
+        depth = place - int(self._starts[entry])
+        return place if entry == len(self._entries) else int(self._further[entry]) + depth - 1 if depth else entry
 
     def shape(self, page: int) -> Shape:
-        if page >= len(self._entries):
-            raise CompfeatError("damaged or cut short: nothing can be read from this page on")
-        entry = self._entries[page]
+        entry, _ = self._slice(page)
         turned = _orientation(entry) in (5, 6, 7, 8)
         return (entry.imagewidth, entry.imagelength) if turned else (entry.imagelength, entry.imagewidth)
 
+    def aspect(self, page: int) -> float:
+        entry, _ = self._slice(page)
+        with suppress(Exception):  # damaged metadata does not spoil the pixels
+            if self._tiff.is_imagej:  # whose unit may be a micron, or a second
+                return 1
+            per_inch = DOTS_PER_INCH[entry.resolutionunit]
+            return aspect_of(entry.resolution[0] * per_inch, entry.resolution[1] * per_inch, _orientation(entry))
+        return 1
+
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        entry = self._entries[page]
-        ends = np.add(entry.dataoffsets, entry.databytecounts)
-        if ends.max() > self._tiff.filehandle.size:
+        entry, depth = self._slice(page)
+        run, depth = divmod(depth, _slices(entry))
+        if np.add(entry.dataoffsets, entry.databytecounts).max() + run * entry.nbytes > self._tiff.filehandle.size:
             raise CompfeatError("damaged: the file is cut short")
+        if entry.compression == COMPRESSION.OJPEG and entry.samplesperpixel == 1 and entry.photometric not in MODELS:
+            self._file.seek(
+                entry.tags["JPEGInterchangeFormat"].value[0]
+            )  # libtiff refuses gray that claims to be YCbCr
+            return Raster.of(imagecodecs.jpeg8_decode(self._file.read())).upright(_orientation(entry))
         if _needs_libtiff(entry):
             self._file.seek(0)
             return _through_libtiff(self._file.read(), entry).upright(_orientation(entry))
-        return _raster(entry).upright(_orientation(entry))
+        return _raster(entry, _sliced(entry, self._samples(entry, run), depth)).upright(_orientation(entry))
+
+    def _slice(self, page: int) -> tuple[Any, int]:
+        if page < len(self._entries):
+            return self._entries[page], 0
+        if page >= self._starts[-1]:
+            raise CompfeatError("damaged or cut short: nothing can be read from this page on")
+        entry = int(np.searchsorted(self._further, page, "right")) - 1
+        return self._entries[entry], page - int(self._further[entry]) + 1
+
+    def _samples(self, entry: Any, run: int) -> np.ndarray:
+        """(planes, depth, height, width, interleaved)."""
+        if run:
+            self._tiff.filehandle.seek(entry.dataoffsets[0] + run * entry.nbytes)
+            return self._tiff.filehandle.read_array(self._tiff.byteorder + entry.dtype.char, entry.size).reshape(
+                entry.shaped
+            )
+        if self._held is None or self._held[0] is not entry:
+            check_expansion(entry.nbytes if _slices(entry) > 1 else 0, self._tiff.filehandle.size)
+            self._held = entry, entry.asarray(squeeze=False, maxworkers=1)
+        return self._held[1]
 
     def close(self) -> None:
         self._tiff.close()
+
+
+def _run_on_slices(tiff: Any) -> int:
+    """ImageJ and others describe only the first image of a large stack, and let the rest follow its pixels."""
+    with suppress(Exception):  # a description that makes no sense leaves the one image
+        first = tiff.pages.first
+        if first.is_final and tiff.is_imagej:
+            return max(int(tiff.imagej_metadata.get("images", 1)), 1)
+        if first.is_final and tiff.series[0].is_truncated:
+            return tiff.series[0].size // first.size
+    return 1
+
+
+def _gray_slices(entry: Any) -> int:
+    """Further samples of a gray image that are not alpha are images too."""
+    gray = entry.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+    return entry.samplesperpixel if gray and not any(entry.extrasamples) else 1
+
+
+def _slices(entry: Any) -> int:
+    return max(entry.imagedepth * _gray_slices(entry), 1)
+
+
+def _sliced(entry: Any, samples: np.ndarray, index: int) -> np.ndarray:
+    """(height, width, channels) of one slice."""
+    planes, depths, height, width, interleaved = entry.shaped
+    if _gray_slices(entry) > 1:
+        plane, depth, sample = np.unravel_index(index, (planes, depths, interleaved))
+        return samples[plane, depth, :, :, sample, None]
+    return np.moveaxis(samples[:, index], 0, 2).reshape(height, width, planes * interleaved)
 
 
 def _entries(tiff: Any) -> tuple[list[Any], bool]:
@@ -74,11 +153,9 @@ def _orientation(entry: Any) -> int:
 
 
 def _needs_libtiff(entry: Any) -> bool:
-    if entry.compression == COMPRESSION.OJPEG:
-        return entry.samplesperpixel > 1
     if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression != COMPRESSION.JPEG:
         return entry.compression != COMPRESSION.NONE or entry.is_subsampled
-    return entry.compression in FAX_CODINGS
+    return entry.compression in LIBTIFF_CODINGS
 
 
 def _through_libtiff(data: bytes, entry: Any) -> Raster:
@@ -89,11 +166,9 @@ def _through_libtiff(data: bytes, entry: Any) -> Raster:
     return raster.upright(orientation - 4 if orientation > 4 else orientation)  # undoes libtiff's flips
 
 
-def _raster(entry: Any) -> Raster:
-    planes, _, height, width, interleaved = entry.shaped
-    samples = entry.asarray(squeeze=False, maxworkers=1)[:, 0]
-    samples = np.moveaxis(samples, 0, 2).reshape(height, width, planes * interleaved)
-    if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression in JPEG_CODINGS:  # which decode to RGB or gray
+def _raster(entry: Any, samples: np.ndarray) -> Raster:
+    height, width, _ = samples.shape
+    if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression == COMPRESSION.JPEG:  # which decodes to RGB
         return Raster.of(samples)
     if entry.photometric in PILLOW_MODES and entry.bitspersample == 8:
         return raster_of(Image.frombytes(PILLOW_MODES[entry.photometric], (width, height), samples[..., :3].tobytes()))

@@ -1,0 +1,114 @@
+"""An array file, or arrays in memory, as a document whose pages are its images."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import accumulate
+from typing import BinaryIO
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.arrays.axes import checked_axes, guessed_axes
+from compfeat_core.images.arrays.hdf5 import hdf5_arrays, open_hdf5
+from compfeat_core.images.arrays.matlab import matlab_arrays
+from compfeat_core.images.arrays.numpy_files import npz_arrays, single_array
+from compfeat_core.images.arrays.stack import Stack
+from compfeat_core.images.arrays.stored import Stored, Variables
+from compfeat_core.images.arrays.variables import image_variables, label_counts, labels_among
+from compfeat_core.images.formats.document import Document
+from compfeat_core.images.limits import check_claimed_count, check_size
+from compfeat_core.images.raster import Raster, Shape
+from compfeat_core.wording import listed
+
+HDF5 = b"\x89HDF\r\n\x1a\n"
+HDF5_STARTS = (0, 512, 1024, 2048)
+
+
+class ArrayDocument(Document):
+    streamed = independent = True
+
+    def __init__(self, variables: Variables, matlab: bool, variable: str, axes: str) -> None:
+        chosen, others = image_variables(variables, variable)
+        rest = {name: arrays for name, arrays in variables.items() if name not in chosen}
+        counts, notices = label_counts(rest), []
+        self._stacks: list[Stack] = []
+        self._current = 0
+        doubts: list[Stack] = []
+
+        def stack_of(array: Stored, cell: bool) -> Stack:
+            if cell and not axes and array.shape[2:] == (3,):
+                return Stack(array, "hwc", matlab)
+            letters, doubtful = (
+                (checked_axes(axes, array.shape), False) if axes else guessed_axes(array, matlab, counts)
+            )
+            stack = Stack(array, letters, matlab)
+            doubts.extend([stack] * doubtful)
+            return stack
+
+        labels: list[str] = []
+        for name, arrays in chosen.items():
+            stacks = [stack_of(array, len(arrays) > 1) for array in arrays]
+            self._stacks += stacks
+            labels += labels_among(rest, sum(stack.count for stack in stacks), name)[1] if rest else ()
+        self._starts = [0, *accumulate(stack.count for stack in self._stacks)]
+        self.pages = self._starts[-1]
+        check_claimed_count(self.pages)
+        if len(self._stacks) == 1:
+            check_size(*self._stacks[0].shape)
+        self.labels = tuple(labels) if len(labels) == self.pages else labels_among(rest, self.pages)[1]
+        if others:
+            notices.append(f"was read for {listed(list(chosen))}, not for {listed(others)}. --variable chooses")
+        if doubts:
+            (height, width), count = doubts[0].shape, doubts[0].count
+            images = f"{count:,} {'colour ' * ('c' in doubts[0].axes)}image{'s' * (count > 1)} of {width:,}×{height:,}"
+            notices.append(
+                f"has the shape {doubts[0].array.shape}, whose axes were assumed to be {doubts[0].axes}: {images}. "
+                "--axes chooses"
+            )
+        self.notices = tuple(notices)
+        self.resources = ExitStack()
+
+    def shape(self, page: int) -> Shape:
+        return self._stacks[self._stack_of(page)].shape
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        stack = self._stack_of(page)
+        if stack != self._current:
+            self._stacks[self._current].forget()
+            self._current = stack
+        return self._stacks[stack].raster(page - self._starts[stack])
+
+    def close(self) -> None:
+        self.resources.close()
+
+    def _stack_of(self, page: int) -> int:
+        if page >= self.pages:
+            raise CompfeatError(f"it holds only {self.pages:,} images when it is read in this way")
+        return bisect_right(self._starts, page) - 1
+
+
+def array_document(file: BinaryIO, variable: str, axes: str) -> ArrayDocument:
+    with ExitStack() as resources:
+        document = ArrayDocument(*resources.enter_context(variables_of(file)), variable, axes)
+        document.resources = resources.pop_all()
+    return document
+
+
+def labels_in(file: BinaryIO, count: int) -> tuple[str, ...]:
+    """Empty unless the file labels `count` images."""
+    with variables_of(file) as (variables, _):
+        return labels_among({"": next(iter(variables.values()))} if len(variables) == 1 else variables, count)[1]
+
+
+@contextmanager
+def variables_of(file: BinaryIO) -> Iterator[tuple[Variables, bool]]:
+    """With whether they are Matlab's."""
+    file.seek(0)
+    head = file.read(HDF5_STARTS[-1] + len(HDF5))
+    matlab = head.startswith(b"MATLAB")
+    if any(head.startswith(HDF5, start) for start in HDF5_STARTS):
+        with closing(open_hdf5(file)) as hdf5:
+            yield hdf5_arrays(hdf5, file, matlab), matlab
+    elif matlab:
+        yield matlab_arrays(file), True
+    else:
+        yield npz_arrays(file) if head.startswith(b"PK") else single_array(file), False

@@ -1,0 +1,65 @@
+"""Hot or dead pixels, and marks for missing data: values that a wide gap parts from all the others."""
+
+import numpy as np
+
+from compfeat_core.images.raster import COLOUR_CHANNELS, Raster
+
+MIN_GAP = 2
+"""In multiples of the range of all the other values."""
+MAX_HOT = 0.01
+"""The share of pixels, at either end, that may be outliers of differing values."""
+MAX_MISSING = 0.7
+MIN_TONES = 16
+"""With fewer, the rest is the grain of a plain ground, and the outliers are the picture."""
+MIN_PIXELS = 1600
+GLANCE_PIXELS = 4000
+
+
+def outliers_of(raster: Raster) -> np.ndarray | None:
+    """(height, width, channels) bool; None if there are none."""
+    values = (raster.samples if raster.unscaled is None else raster.unscaled)[..., : COLOUR_CHANNELS[raster.model]]
+    if raster.shape[0] * raster.shape[1] < MIN_PIXELS:
+        return None
+    if not raster.deep:  # settles nearly every photograph
+        row = np.sort(values[len(values) // 2], axis=None)
+        if (MIN_GAP + 1) * (int(row[-1 - len(row) // 10]) - int(row[len(row) // 10])) > raster.full:
+            return None
+    step = max(1, int((values.size / GLANCE_PIXELS) ** 0.5))
+    glance = np.sort(values[::step, ::step], axis=None)
+    glance = glance[np.isfinite(glance)].astype(np.float64) / 16  # the widest range would overflow
+    if raster.deep and len(glance):  # only such formats have room for a mark
+        unmarked = glance[(glance > glance[0]) & (glance < glance[-1])]
+        glance = unmarked if len(unmarked) >= (1 - MAX_MISSING) * len(glance) else glance[:0]
+    if not len(glance):
+        return None
+    low, high = glance[int(MAX_HOT * len(glance))], glance[-1 - int(MAX_HOT * len(glance))]
+    reach = MIN_GAP * (high - low)
+    if np.count_nonzero(np.diff(glance)) < MIN_TONES or (not raster.deep and 16 * reach > raster.full):
+        return None
+    with np.errstate(over="ignore"):
+        usual = (values >= 16 * (low - reach)) & (values <= 16 * (high + reach))
+    far = ~usual & np.isfinite(values)
+    if not far.any():
+        return None
+    rest, outlying = values[usual], values[far].astype(np.float64) / 16
+    low, high = float(rest.min()) / 16, float(rest.max()) / 16
+    if np.maximum(outlying - high, low - outlying).min() < MIN_GAP * (high - low):
+        return None
+    return far if (raster.deep and len(np.unique(outlying)) <= 2) or _scattered(far.any(axis=2)) else None
+
+
+def _scattered(far: np.ndarray) -> bool:
+    """Strokes of ink are rare and far from the paper too, but their pixels have neighbours."""
+    pairs = np.count_nonzero(far[1:] & far[:-1]) + np.count_nonzero(far[:, 1:] & far[:, :-1])
+    return bool(2 * pairs < np.count_nonzero(far) <= 2 * MAX_HOT * far.size)
+
+
+def without_outliers(raster: Raster) -> Raster:
+    """They take the median, as values that are not finite do."""
+    far = outliers_of(raster)
+    if far is None:
+        return raster
+    samples = (raster.samples if raster.unscaled is None else raster.unscaled).copy()
+    colours = samples[..., : far.shape[2]]
+    colours[far] = np.quantile(colours[~far & np.isfinite(colours)], 0.5, method="lower")
+    return Raster.of(samples, raster.full, raster.model, raster.premultiplied)

@@ -1,0 +1,70 @@
+"""Print that shows through from the back of a leaf. It is told from faint ink by being mirrored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from compfeat_core.images.corrections.text_pages import is_page
+from compfeat_core.images.scans import WINDOW, darkness_and_depth
+
+MAX_GHOST = 0.6
+"""As a share of the ink's darkness. Nothing darker is taken for show-through."""
+MIN_GHOST_SHARE = 0.05
+"""Of the inked pixels: less is not worth a correction."""
+MIN_MIRRORED = 0.5
+"""How strongly the slants of the faint marks must oppose those of the ink, as a correlation."""
+MIN_INK = 500
+MAX_PLACES = 15_000
+REACH = 8
+VOTERS = 3
+
+
+def without_show_through(gray: np.ndarray, paper: np.ndarray) -> np.ndarray | None:
+    """`paper` (height, width) bool, with the marks wiped that are both faint and mirrored; None if there are none."""
+    if not is_page(gray):
+        return None
+    darkness = darkness_and_depth(gray, WINDOW)[0]
+    dark = darkness > MAX_GHOST
+    beside_ink = ndimage.maximum_filter(dark, 5)
+    ghost = ~paper & ~beside_ink
+    if np.count_nonzero(ghost) < max(MIN_INK, MIN_GHOST_SHARE * np.count_nonzero(~paper)):
+        return None
+    level = float(np.quantile(darkness[ghost], 0.9))
+    if _agreement(_slants(ghost & (darkness > level / 2)), _slants(dark)) > -MIN_MIRRORED:
+        return None
+    strokes = beside_ink & (darkness > min(1.15 * level, MAX_GHOST))
+    return paper | ~ndimage.binary_dilation(strokes)  # their own edges are as faint as the ghost
+
+
+def ink_depth(gray: np.ndarray, paper: np.ndarray) -> float:
+    """How much darker than its paper a page's ink is, as a share; 0 if it is no page."""
+    if not is_page(gray):
+        return 0
+    return 1 - float(np.quantile(gray[~paper], 0.1) / (np.median(gray[paper][::7]) or 1))
+
+
+def faint_pages(depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a book's pages, by their `ink_depth`: those that may hold only show-through, and a few to compare with."""
+    least = MAX_GHOST * np.quantile(depths, 0.9, method="higher")
+    printed = np.flatnonzero(depths >= least)
+    return np.flatnonzero((depths > 0) & (depths < least)), printed[:: -(-len(printed) // VOTERS)]
+
+
+def are_mirrored(pages: Iterable[np.ndarray], others: Iterable[np.ndarray]) -> list[bool]:
+    """Whether the ink of each page, (height, width) bool, is the mirror image of such writing as the others hold."""
+    usual = np.sum([_slants(other) for other in others], axis=0)
+    return [int(page.sum()) >= MIN_INK and _agreement(_slants(page), usual) < -MIN_MIRRORED for page in pages]
+
+
+def _slants(ink: np.ndarray) -> np.ndarray:
+    """How much more often pairs and triples of ink occur than their mirror images. Mirroring negates this."""
+    rows, columns = (places[:: 1 + len(places) // MAX_PLACES] + REACH for places in np.nonzero(ink))
+    padded, steps = np.pad(ink, REACH), range(-REACH, REACH + 1, 2)
+    around = np.array([padded[rows + down, columns + across] for down in steps for across in steps], np.float32)
+    seen = (around @ around.T).reshape((len(steps),) * 4) / max(len(rows), 1)
+    return (seen - seen[:, ::-1, :, ::-1]).ravel()
+
+
+def _agreement(first: np.ndarray, second: np.ndarray) -> float:
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))

@@ -1,0 +1,107 @@
+"""The group of each image: from where it lies, from labels, or from a table."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.decoders import ARRAY, container_kind
+from compfeat_core.images.places import Place
+from compfeat_core.images.reasons import plain_reasons
+from compfeat_core.images.sources import as_text
+from compfeat_core.tables import read_table
+from compfeat_core.wording import listed
+
+LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"(?<![a-z])x(?![a-z])", "y"))
+"""How the name of a file of images turns into that of its labels."""
+
+
+def labels_beside(place: Place, count: int) -> tuple[str, ...]:
+    """From a neighbouring array file, such as MNIST's train-labels beside its train-images. Empty if there is none."""
+    from compfeat_core.images.arrays.document import labels_in
+
+    path = Path(Path(place.name).name.replace("idx3", "idx1"))
+    names = [re.sub(old, new, path.name, flags=re.IGNORECASE) for old, new in LABEL_FILES]
+    names += [name.replace("y", "Y", 1) for name in names[-1:]] + ["labels" + path.suffix]
+    for name in dict.fromkeys(name for name in names if name != path.name):
+        member = str(PurePosixPath(place.member).with_name(name)) if place.member else ""
+        beside = Place(place.path if member else str(Path(place.path).with_name(name)), member)
+        with suppress(CompfeatError), plain_reasons(), beside.open() as file:
+            if labels := labels_in(file, count):
+                return labels
+    return ()
+
+
+def groups_in_order(labels: Sequence[str], names: Sequence[str], all_names: Sequence[str]) -> tuple[str, ...]:
+    """`labels` are for the images `names`, or for `all_names`, which include those skipped and left out."""
+    if len(labels) == len(all_names):
+        by_name = dict(zip(all_names, labels, strict=True))
+        return tuple(by_name[name] for name in names)
+    if len(labels) != len(names):
+        raise CompfeatError(f"There are {len(labels):,} labels for {len(all_names):,} images.")
+    return tuple(labels)
+
+
+def groups_from_file(
+    file: str, names: Sequence[str], paths: Sequence[str], groups: Sequence[str], all_names: Sequence[str]
+) -> tuple[tuple[str, ...], list[str]]:
+    """With notices. An image that the file does not name keeps its group."""
+    title = as_text(Path(file).name)
+    if container_kind(file) == ARRAY:
+        return groups_in_order(_labels_in(file, title, (len(all_names), len(names))), names, all_names), []
+    rows = [row for row in read_table(file, ("image", "group")) if row["image"] and row["group"]]
+    keys = [_keys(name, path) for name, path in zip(names, paths, strict=True)]
+    images: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for image, ways in enumerate(keys):
+        for looseness, key in enumerate(ways):
+            images[key][looseness].append(image)
+    absent = {key for name in set(all_names) - set(names) for key in _keys(name, "")}
+    chosen: dict[int, tuple[int, str]] = {}
+    idle = []
+    for row in rows:
+        written = row["image"].replace("\\", "/").removeprefix("./")
+        from_table = os.path.normpath(Path(file).parent / written).replace(os.sep, "/")
+        tried = (row["image"], written, from_table, written.casefold(), written.rpartition("/")[2])
+        known = next((key for key in tried if key in images or key in absent), None)
+        if known is None or known not in images:
+            idle += [row["image"]] * (known is None)
+            continue
+        looseness, matches = min(images[known].items())
+        if len({names[image].rpartition("#")[0] or names[image] for image in matches}) > 1:
+            raise CompfeatError(f"{row['image']} in {title} could be {listed([names[image] for image in matches])}.")
+        for image in matches:
+            earlier = chosen.setdefault(image, (looseness, row["group"]))
+            if earlier[0] == looseness and earlier[1] != row["group"]:
+                raise CompfeatError(f"{title} puts {names[image]} in both {earlier[1]} and {row['group']}.")
+            chosen[image] = min(earlier, (looseness, row["group"]))
+    if not chosen:
+        raise CompfeatError(f"{title} names none of the images, which have names such as {names[0]}.")
+    notices = [f"{title} names {listed(idle)}, but there is no such image."] if idle else []
+    if unnamed := [name for image, name in enumerate(names) if image not in chosen]:
+        notices.append(f"{title} gives no group to {listed(unnamed)}, so that is taken from the folder or file.")
+    return tuple(chosen[image][1] if image in chosen else group for image, group in enumerate(groups)), notices
+
+
+def _keys(name: str, path: str) -> tuple[str, ...]:
+    """The ways to name an image, the most exact first. A file's name stands for all of its pages."""
+    file = re.sub(r"#\d+$", "", name)
+    last = file.rpartition("/")[2]
+    stem = last.rpartition(".")[0] or last
+    whole = path.replace(os.sep, "/")
+    return name, name.rpartition("/")[2], file, whole, last, file.removesuffix(last) + stem, stem, name.casefold()
+
+
+def _labels_in(file: str, title: str, counts: tuple[int, int]) -> tuple[str, ...]:
+    from compfeat_core.images.arrays.document import labels_in
+
+    try:
+        with plain_reasons(), Place(file).open() as content:
+            labels = labels_in(content, counts[0]) or labels_in(content, counts[1])
+    except CompfeatError as error:
+        raise CompfeatError(f"{title} cannot be used ({error}).") from None
+    if not labels:
+        raise CompfeatError(f"{title} holds no list of {counts[0]:,} labels, one for each image.")
+    return labels

@@ -1,0 +1,137 @@
+"""From an open page to its packed pixels, or to the reason why not."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Skipped, pack
+from compfeat_core.images.decoders import opened
+from compfeat_core.images.exclusions import Exclusions
+from compfeat_core.images.formats.document import Decoded, Document
+from compfeat_core.images.limits import check_size
+from compfeat_core.images.pages import may_show_through, quantized, reduce_page
+from compfeat_core.images.raster import Box, Shape
+from compfeat_core.images.reasons import plain_reasons
+from compfeat_core.images.sequences import glimpse_of
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.small_images import packed_together
+from compfeat_core.images.sources import Source
+from compfeat_core.job import Job
+
+BYTES_PER_BATCH = 500_000
+
+
+class Entry(NamedTuple):
+    """An image that is about to be read."""
+
+    name: str
+    source: Source
+    page: int = 0
+    label: str = ""
+    series: str = ""
+    """What the frames of one film have in common; empty for a still."""
+    turn: int = 0
+    """Its place among the frames taken from its film."""
+    independent: bool = False
+
+
+class Loaded(NamedTuple):
+    entry: Entry
+    shape: Shape
+    box: Box
+    excess: float
+    corrections: int
+    ink_depth: float
+    """How much darker than its paper a scan's ink is; 0 if that was not measured."""
+    glimpse: bytes
+
+
+class LeftOut(NamedTuple):
+    name: str
+
+
+Packed = tuple[Loaded, np.ndarray]
+Outcome = Packed | Skipped | LeftOut
+Waiting = tuple[Entry, Document] | Skipped | LeftOut
+
+
+class Packer:
+    def __init__(self, settings: ImageSettings, job: Job) -> None:
+        self.settings, self.job, self.excluded = settings, job, Exclusions(settings.exclude)
+
+    def again(self, image: Loaded) -> Packed | None:
+        """At the scale that its `excess` gives; None if nothing would be left of it."""
+        with suppress(CompfeatError), opened(image.entry.source.place, self.settings) as document:
+            return self.packed(document, image.entry, image.excess)
+        return None
+
+    def outcomes(self, picture: Box | None, batch: list[Waiting]) -> list[Outcome]:
+        pages = (each for each in batch if not isinstance(each, Skipped | LeftOut))
+        stills = {
+            entry.name: page.raster
+            for entry, page in pages
+            if isinstance(page, Decoded) and not entry.series and page.aspect(0) == 1
+        }
+        quick = dict(zip(stills, packed_together(list(stills.values()), self.settings), strict=True))
+
+        def finished(entry: Entry, document: Document) -> Outcome:
+            if (bits := quick.get(entry.name)) is None:
+                return self.outcome(document, entry, picture)
+            shape = document.shape(0)
+            return Loaded(entry, shape, (0, 0, *shape), 0, 0, 0, b""), bits
+
+        return [each if isinstance(each, Skipped | LeftOut) else finished(*each) for each in batch]
+
+    def decoded(self, document: Document, entries: Iterable[Entry]) -> Iterator[list[Waiting]]:
+        """Batches of pages in memory. Damage ends a stream, and is listed once."""
+        batch: list[Waiting] = []
+        size = 0
+        for entry in entries:
+            self.job.check()
+            try:
+                if entry.name in self.excluded:
+                    batch.append(LeftOut(entry.name))
+                    continue
+                with plain_reasons():
+                    check_size(*document.shape(entry.page))
+                    raster = document.decode(entry.page)
+                batch.append((entry, Decoded(raster, document.aspect(entry.page))))
+                size += raster.samples.nbytes
+            except CompfeatError as error:
+                batch.append(Skipped(entry.name, str(error)))
+                if str(error).startswith("damaged"):
+                    break
+            if size >= BYTES_PER_BATCH:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
+    def outcome(self, document: Document, entry: Entry, picture: Box | None = None) -> Outcome:
+        self.job.check()
+        if entry.name in self.excluded:
+            return LeftOut(entry.name)
+        try:
+            with plain_reasons():
+                return self.packed(document, entry, None, picture)
+        except CompfeatError as error:
+            return Skipped(entry.name, str(error))
+
+    def packed(
+        self, document: Document, entry: Entry, excess: float | None = None, picture: Box | None = None
+    ) -> Packed:
+        reduced = reduce_page(document, entry.page, self.settings, excess, picture)
+        views, corrections = quantized(reduced, self.settings)
+        pixels = views[0]
+        if pixels.min() == pixels.max():
+            raise CompfeatError("blank: nothing is left once it is reduced and thresholded")
+        gray, depth = reduced.gray.values, 0.0
+        if may_show_through(self.settings):
+            from compfeat_core.images.corrections.show_through import ink_depth  # imports SciPy
+
+            depth = ink_depth(gray, pixels > 0)
+        glimpse = glimpse_of(gray) if entry.series else b""
+        loaded = Loaded(entry, pixels.shape, reduced.box, reduced.excess, int(corrections), depth, glimpse)
+        return loaded, np.concatenate([pack(view, self.settings.gray_levels) for view in views])

@@ -1,0 +1,103 @@
+"""Where an image's bytes are: in a file, in a member of a zip archive, or in memory."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from cachetools import LRUCache, cached
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.given import Given
+from compfeat_core.images.arrays.given import JPEG
+from compfeat_core.images.limits import MAX_MEMBER_BYTES
+from compfeat_core.images.samples import file_of
+
+BUFFER_BYTES = 1 << 16
+MAX_KEPT_ARCHIVES = 4
+
+
+class Place(NamedTuple):
+    path: str
+    """As in `Corpus.paths`."""
+    member: str = ""
+    given: Given | None = None
+
+    @property
+    def name(self) -> str:
+        return self.member or self.path
+
+    def version(self) -> Hashable:
+        """Differs once the file has been written to."""
+        if self.given:
+            return self.given.hash
+        status = Path(file_of(self.path)).stat()
+        return self.path, self.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def open(self, lasting: bool = False) -> BinaryIO:
+        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one."""
+        if self.given:
+            return io.BytesIO(self.given.array.tobytes() if self.given.axes == JPEG else b"")
+        if self.member:
+            return io.BytesIO(_unpacked(archive_at(self.path), self.member))
+        if lasting:
+            return io.BufferedReader(_Reopened(file_of(self.path)), BUFFER_BYTES)
+        return open(file_of(self.path), "rb")  # noqa: PTH123 (a Path for each of many thumbnails is slow)
+
+
+def content_hash(path: str) -> str:
+    with Place(path).open() as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+@cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: Place(path).version(), lock=threading.Lock())
+def archive_at(path: str) -> zipfile.ZipFile:
+    """Shared, since reading its directory for each member would take too long."""
+    return zipfile.ZipFile(Place(path).open(lasting=True))
+
+
+_one_member = threading.Lock()
+"""ZipFile counts its open members without a lock."""
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    if member.flag_bits & 1:
+        raise CompfeatError("it is locked with a password")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack without bound
+        raise CompfeatError("it is packed by a method other than deflate: unpack the archive")
+    if member.file_size > MAX_MEMBER_BYTES:
+        raise CompfeatError(f"too large: the limit within an archive is {MAX_MEMBER_BYTES // 10**6} MB, so unpack it")
+    with _one_member, archive.open(member) as content:
+        return content.read(member.file_size)
+
+
+class _Reopened(io.RawIOBase):
+    """A file that is open only during each read."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._position = Path(path), 0
+        self._size = self._path.stat().st_size
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("the file is cut short")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        with self._path.open("rb", buffering=0) as file:
+            file.seek(self._position)
+            count = file.readinto(buffer) or 0
+        self._position += count
+        return count

@@ -1,0 +1,60 @@
+"""A zip archive is a folder."""
+
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+import tifffile
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images import limits
+from compfeat_core.images.relinking import relink
+from compfeat_core.job import Job
+from tests.images.pictures import all_pixels, lines_up, load, picture, save, settings_of, told
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for seed, name in enumerate(["b/10.png", "b/9.jpg", "a/été.png", "a/._x.png", "__MACOSX/a.png"]):
+        save(picture(seed=seed), tmp_path / "photos" / name)
+    tifffile.imwrite(tmp_path / "photos/b/pages.tif", np.stack([picture(seed=7), picture(seed=8)]))
+    (tmp_path / "photos/notes.txt").write_text("no image")
+    (tmp_path / "photos/a/empty.png").touch()
+    return tmp_path / "photos"
+
+
+def test_it_loads_as_its_folder_does_and_can_be_moved(tmp_path, folder):
+    file = shutil.make_archive(tmp_path / "set", "zip", folder)
+    packed, plain = load(file), load(folder)
+    assert (packed.names, packed.groups, packed.skipped) == (plain.names, plain.groups, plain.skipped)
+    assert (all_pixels(packed), packed.units.tolist()) == (all_pixels(plain), [0, 1, 2, 3, 3])
+    assert lines_up(packed, settings_of())
+    shutil.move(file, folder / "renamed.zip")
+    assert lines_up(relink(packed, folder, Job()), settings_of())
+    assert load(folder).names == plain.names
+    assert "renamed.zip" in told(load(folder))
+
+
+def test_a_zipped_folder_is_no_group(tmp_path, folder):
+    assert load(shutil.make_archive(tmp_path / "set", "zip", tmp_path, "photos")).group_names == ("a", "b")
+
+
+def test_arrays_in_an_archive(tmp_path):
+    (tmp_path / "in").mkdir()
+    np.save(tmp_path / "in/images.npy", [picture(seed=seed) for seed in range(2)])
+    np.save(tmp_path / "in/labels.npy", ["p", "q"])
+    corpus = load(shutil.make_archive(tmp_path / "set", "zip", tmp_path / "in"))
+    assert (corpus.names, corpus.groups) == (("images.npy#1", "images.npy#2"), ("p", "q"))
+    assert lines_up(corpus, settings_of())
+
+
+def test_a_bomb_is_refused_and_an_inner_archive_is_not_opened(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.bmp", bytes(2_000_000))
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w") as archive:
+        archive.write(tmp_path / "bomb.zip", "inner.zip")
+    monkeypatch.setattr(limits, "FREE_BYTES", 1_000_000)
+    for name, cause in [("bomb.zip", "limit is 200 times"), ("outer.zip", "within an archive")]:
+        with pytest.raises(CompfeatError, match=cause):
+            load(tmp_path / name)

@@ -1,0 +1,121 @@
+"""Frames in order, upright, and in shots."""
+
+import struct
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.originals import read_original
+from tests.images.films import shots, write_film
+from tests.images.pictures import all_pixels, cut, lines_up, load, save, settings_of, told
+
+FRAMES = shots(12, 9, 10)
+SHOTS = [list(range(12)), list(range(12, 21)), list(range(21, 31))]
+
+
+def sequences(corpus):
+    return [run.tolist() for run in corpus.sequences()]
+
+
+def test_a_lossless_film_gives_its_frames_and_cuts(tmp_path):
+    corpus = load(write_film(tmp_path / "a.mkv", FRAMES))
+    assert (corpus.names[11], all_pixels(corpus), corpus.notices) == ("a.mkv#12", cut(FRAMES), ())
+    assert (sequences(corpus), corpus.units.tolist()) == (SHOTS, [0] * 12 + [1] * 9 + [2] * 10)
+    assert np.array_equal(read_original(corpus, 20, settings_of()), FRAMES[20])
+    assert sequences(corpus.subset([1, 2, 4, 11, 12, 13])) == [[0, 1], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "layout"),
+    [
+        ("mp4", "libx264", "yuv420p"),
+        ("mov", "libx264", "yuv420p10le"),
+        ("avi", "libx264", "yuv420p"),
+        ("h264", "libx264", "yuv420p"),
+        ("ts", "libx264", "yuv420p"),
+        ("avi", "mpeg4", "yuv420p"),
+        ("avi", "mjpeg", "yuvj420p"),
+        ("mpg", "mpeg2video", "yuv420p"),
+        ("webm", "libvpx", "yuv420p"),
+    ],
+)
+def test_every_way_to_a_frame_finds_the_same_one(tmp_path, suffix, codec, layout):
+    file = write_film(tmp_path / f"a.{suffix}", FRAMES, codec, layout)
+    corpus = load(file)
+    agreement = (np.array(all_pixels(corpus))[:, None] == np.array(cut(FRAMES))).mean(axis=(2, 3))
+    assert (agreement.argmax(axis=1).tolist(), corpus.skipped, corpus.notices) == (list(range(31)), (), ())
+    assert lines_up(corpus, settings_of())
+    some = load(file, first_frame=9, last_frame=29, frame_step=7)
+    assert (some.pages.tolist(), all_pixels(some)) == ([8, 15, 22], all_pixels(corpus)[8:29:7])
+
+
+def test_the_limit_is_told(tmp_path):
+    file = write_film(tmp_path / "a.mkv", FRAMES)
+    corpus = load(file, max_frames=5, exclude=("a.mkv#3",))
+    assert (corpus.pages.tolist(), sequences(corpus)) == ([0, 1, 3, 4], [[0, 1], [2, 3]])
+    assert "has 31 frames" in told(corpus) and "--max-frames" in told(corpus)
+    with pytest.raises(CompfeatError, match="none of its 31 frames"):
+        load(file, first_frame=40)
+
+
+@pytest.mark.parametrize(("matrix", "turns"), [((0, 1, -1, 0), -1), ((-1, 0, 0, -1), 2), ((0, -1, 1, 0), 1)])
+def test_a_phone_film_is_turned_upright(tmp_path, matrix, turns):
+    file = write_film(tmp_path / "a.mov", FRAMES[:2], "png", "rgb24")
+    data = bytearray(file.read_bytes())
+    a, b, c, d = (entry << 16 for entry in matrix)
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a, b, 0, c, d)
+    file.write_bytes(data)
+    assert all_pixels(load(file)) == cut(np.rot90(FRAMES[:2], turns, (1, 2)))
+
+
+def test_every_frame_loses_the_same_bars(tmp_path):
+    frames = FRAMES.copy()
+    frames[5, :9] = 0
+    corpus = load(write_film(tmp_path / "a.mkv", np.pad(frames, [(0, 0), (16, 16), (0, 0), (0, 0)])))
+    assert all_pixels(corpus) == cut(frames)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", {"movflags": "faststart"}), ("a.mkv", {}), ("a.avi", {})])
+def test_a_film_that_is_cut_short_says_so(tmp_path, name, options):
+    file = write_film(tmp_path / name, shots(90), "mpeg4", "yuv420p", **options)
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    corpus = load(file)
+    assert 20 < len(corpus) < 60
+    assert "cut short" in told(corpus)
+
+
+def test_a_film_without_its_index_and_a_playlist_are_refused(tmp_path):
+    file = write_film(tmp_path / "a.mp4", FRAMES, "mpeg4", "yuv420p")
+    (tmp_path / "cut.mp4").write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+    for name in ("cut.mp4", "list.mp4"):
+        with pytest.raises(CompfeatError, match="cut short, or not a film"):
+            load(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "webp", "tif"])
+def test_an_animation_or_stack_is_a_film_when_asked(tmp_path, suffix):
+    gray = FRAMES[..., 1]
+    others = list(map(Image.fromarray, gray[1:]))
+    file = save(gray[0], tmp_path / f"a.{suffix}", save_all=True, append_images=others, lossless=True)
+    plain, film = load(file), load(file, sequences=True)
+    assert (len(plain), "--sequences" in told(plain)) == ((31, False) if suffix == "tif" else (1, True))
+    assert (all_pixels(film), sequences(film), sequences(plain)) == (cut(gray), SHOTS, [])
+    assert lines_up(film, settings_of(sequences=True))
+
+
+def test_numbered_stills_are_a_film_when_asked(tmp_path):
+    for number, frame in enumerate(FRAMES):
+        save(frame, tmp_path / f"take2_{number}.png")
+    assert (sequences(load(tmp_path)), sequences(load(tmp_path, sequences=True))) == ([], SHOTS)
+    assert load(tmp_path, sequences=True, first_frame=2, frame_step=20).names == ("take2_1.png", "take2_21.png")
+
+
+def test_the_cuts_of_real_films(shared):
+    starts = {
+        file.stem: [run[0] for run in load(file, max_side=32, max_frames=250).sequences()]
+        for file in (shared / "data/video" / name for name in ("bikes.mp4", "tree.avi", "realshort.mp4"))
+    }
+    assert starts == {"bikes": [0, 30, 76, 137, 187, 242], "tree": [0], "realshort": [0]}

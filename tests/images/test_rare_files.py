@@ -1,0 +1,142 @@
+"""TIFF stacks, JPEG codings, lost endings and scans in PDF."""
+
+import struct
+
+import imagecodecs
+import numpy as np
+import pypdfium2
+import pytest
+import tifffile
+from PIL import Image
+
+from compfeat_core.errors import CompfeatError
+from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, save, settings_of, told
+
+COLOUR = photographs(6, 96, 128)
+GRAY = np.ascontiguousarray(COLOUR[..., 1])
+
+
+def scanimage(path):
+    with tifffile.TiffWriter(path) as writer:
+        for frame in np.concatenate([GRAY, GRAY]):
+            writer.write(frame.astype("i2"), description="state.acq.numberOfFrames=12", metadata=None, contiguous=False)
+
+
+STACKS = {
+    "planes": {"data": GRAY, "photometric": "minisblack", "planarconfig": "separate"},
+    "interleaved": {"data": GRAY.transpose(1, 2, 0), "photometric": "minisblack", "planarconfig": "contig"},
+    "pages of planes": {"data": GRAY.reshape(2, 3, 96, 128), "photometric": "minisblack", "planarconfig": "separate"},
+    "volume": {"data": GRAY, "volumetric": True, "tile": (2, 32, 32), "compression": "zlib"},
+    "ImageJ": {"data": GRAY, "imagej": True, "truncate": True},
+    "ImageJ big-endian": {"data": GRAY.astype("u2") * 9, "imagej": True, "truncate": True, "byteorder": ">"},
+    "ImageJ float": {"data": GRAY.astype("f4").reshape(3, 2, 96, 128), "imagej": True, "truncate": True},
+    "ImageJ colour": {"data": np.stack([GRAY] * 3, 3), "imagej": True, "truncate": True},
+    "truncated": {"data": GRAY, "truncate": True},
+}
+
+
+@pytest.mark.parametrize("way", STACKS)
+def test_every_slice_of_a_tiff_is_an_image(tmp_path, way):
+    tifffile.imwrite(tmp_path / "a.tif", **STACKS[way])
+    corpus = load(tmp_path)
+    assert (corpus.names, corpus.skipped) == (tuple(f"a.tif#{number}" for number in range(1, 7)), ())
+    assert all_pixels(corpus) == cut(GRAY)
+    assert lines_up(corpus, settings_of())
+    assert way != "pages of planes" or corpus.pages[[0, 3]].tolist() == [0, 1], "older experiments hold these"
+
+
+def test_scanimage(tmp_path):
+    scanimage(tmp_path / "a.tif")
+    assert all_pixels(load(tmp_path)) == cut(GRAY) * 2
+
+
+def old_style(path, photometric):
+    jpeg = imagecodecs.jpeg8_encode(GRAY[0], 98)
+    tags = {256: 128, 257: 96, 258: 8, 259: 6, 262: photometric, 273: 8, 277: 1, 278: 96, 279: len(jpeg), 512: 1}
+    tags |= {513: 8, 514: len(jpeg)}
+    directory = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    path.write_bytes(
+        b"II*\0" + struct.pack("<I", 8 + len(jpeg)) + jpeg + struct.pack("<H", len(tags)) + directory + bytes(4)
+    )
+
+
+def test_jpeg_within_tiff(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.dstack([GRAY[0]] * 3), compression="jpeg", bigtiff=True, byteorder=">")
+    old_style(tmp_path / "b.tif", 1)
+    old_style(tmp_path / "c.tif", 6)
+    assert ((np.array(all_pixels(load(tmp_path))) == cut(GRAY[:1])).mean(axis=(1, 2)) > 0.97).tolist() == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("pixels", "bits"), [(GRAY[0], 8), (COLOUR[0], 8), (GRAY[0] * np.uint16(16), 12), (GRAY[0] * np.uint16(257), 16)]
+)
+def test_lossless_jpeg(tmp_path, pixels, bits):
+    (tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(pixels, lossless=True, bitspersample=bits))
+    assert all_pixels(load(tmp_path)) == cut([pixels])
+    assert load(tmp_path, max_side=20).shapes.tolist() == [[15, 20]]
+
+
+@pytest.mark.parametrize("lost", [1, 2, 5, 12])
+@pytest.mark.parametrize(("name", "options"), [("a.jpg", {}), ("a.jpg", {"progressive": True}), ("a.png", {})])
+def test_the_last_bytes_may_be_missing_but_no_more(tmp_path, lost, name, options):
+    file = save(COLOUR[0], tmp_path / name, **options)
+    clean, data = load(file), file.read_bytes()
+    file.write_bytes(data[:-lost])
+    assert (load(file).pixels(0) == clean.pixels(0)).mean() >= (1 if lost <= 2 else 0.99)
+    file.write_bytes(data[: len(data) * (lost + 5) // 20])
+    with pytest.raises(CompfeatError, match="cut short"):
+        load(file)
+
+
+@pytest.mark.parametrize("pixels", [GRAY[0], GRAY[0] > 99])
+@pytest.mark.parametrize(
+    ("box", "rotation"), [((0, 0, 72, 54), 0), ((30.3, 7.7, 500.1, 375.075), 0), ((0, 0, 640, 480), 90)]
+)
+def test_a_scan_in_a_pdf_gives_what_the_scan_gives(tmp_path, pixels, box, rotation):
+    left, bottom, width, height = box
+    pdf = pypdfium2.PdfDocument.new()
+    page, image = pdf.new_page(width + 2 * left, height + 3 * bottom), pypdfium2.PdfImage.new(pdf)
+    image.set_bitmap(pypdfium2.PdfBitmap.from_pil(Image.fromarray(pixels).convert("L")))
+    image.set_matrix(pypdfium2.PdfMatrix(width, 0, 0, height, left, bottom))
+    page.insert_obj(image)
+    page.gen_content()
+    page.set_rotation(rotation)
+    pdf.save(tmp_path / "a.pdf")
+    pdf.close()
+    save(np.rot90(pixels, -rotation // 90), tmp_path / "b.png")
+    corpus = load(tmp_path)
+    assert np.array_equal(corpus.pixels(0), corpus.pixels(1))
+    assert "own pixels" in told(corpus)
+
+
+def test_a_user_unit_enlarges_the_page(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(
+        b"%PDF-1.6\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 36 24]/UserUnit 2.5/Contents 4 0 R>>endobj\n"
+        b"4 0 obj<</Length 14>>stream\n5 5 10 10 re f\nendstream endobj\ntrailer<</Root 1 0 R>>"
+    )
+    assert [load(tmp_path, pdf_dpi=72, as_is=off).shapes.tolist() for off in (False, True)] == [[[60, 90]], [[24, 36]]]
+
+
+def test_the_awkward_files(shared):
+    folder = shared / "data/awkward-files"
+    for name, kind in {"negative": "typeset", "sideways": "typeset", "scan-in-pdf": "typeset"}.items() | {
+        (name, "natural") for name in ("letterbox", "last-bytes-missing", "lossless-jpeg")
+    }:
+        corpus = load(folder / name, kind=kind)
+        assert np.array_equal(corpus.pixels(0), corpus.pixels(1)), name
+    counts = {
+        "slices-in-one-page": 3,
+        "imagej-stack": 6,
+        "matlab": 7,
+        "numpy-arrays": 6,
+        "hdf5": 6,
+        "idx": 8,
+        "zipped": 3,
+    }
+    assert {name: len(load(folder / name)) for name in counts} == counts
+    assert load(folder / "show-through", kind="typeset").names == ("1.png", "2.png")
+    assert load(folder / "fax", kind="typeset").shapes.tolist() == [[1089, 816]]
+    assert np.equal(*all_pixels(load(folder / "hot-pixels", threshold="otsu"))).mean() > 0.97
+    assert len(load(folder / "masks-beside", exclude=("*_masks.tif",))) == 3
+    assert load(folder / "duplicates").units.tolist() == sorted([*range(8)] * 2)
