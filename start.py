@@ -19,7 +19,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-LEAST_PYTHON = (3, 11)
+MIN_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -29,7 +29,7 @@ HOME, INSTALLED = VENV / "compfeat-home", VENV / "compfeat-installed"
 
 
 def main(arguments: "list[str]") -> int:
-    if sys.version_info < LEAST_PYTHON:
+    if sys.version_info < MIN_PYTHON:
         sys.exit(
             "Compfeat needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ". "
             "Install a newer one from python.org, and run this script with it."

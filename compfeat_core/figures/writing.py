@@ -17,8 +17,8 @@ from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Plot, Sheet, Table, Tiles
 
 SUFFIXES = (".png", ".svg", ".pdf", ".csv")
-LONGEST_PNG_SIDE = 65_535
-MOST_PNG_PIXELS = 170_000_000
+MAX_PNG_SIDE = 65_535
+MAX_PNG_PIXELS = 170_000_000
 """Drawing takes four bytes a pixel, and Pillow refuses to open a file that is much larger."""
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
@@ -48,7 +48,7 @@ def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = No
     figure = sheet_figure(sheet, layout)
     dpi = dpi or figure.dpi
     width, height = (max(1, round(inches * dpi)) for inches in figure.get_size_inches())
-    if max(width, height) > LONGEST_PNG_SIDE or width * height > MOST_PNG_PIXELS:
+    if max(width, height) > MAX_PNG_SIDE or width * height > MAX_PNG_PIXELS:
         raise CompfeatError(
             f"A PNG of {width:,}×{height:,} pixels is too large: lower the resolution, "
             "draw fewer glyphs, or choose PDF or SVG."

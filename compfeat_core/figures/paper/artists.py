@@ -19,9 +19,9 @@ from compfeat_core.job import checkpoint
 
 FRAME_GRAY = 140
 FRAME_WIDTH = 0.25
-MOST_GLYPH_COLOURS = 32
+MAX_GLYPH_COLOURS = 32
 """A tile with more colours is a photograph or a filter, and is embedded as an image."""
-LEAST_SHRINKING = 0.8
+MIN_SHRUNK_SHARE = 0.8
 """At a resolution that the page was not laid out for, a tile shrinks at most so far to keep whole pixels."""
 
 
@@ -65,7 +65,7 @@ class PixelBoxes(Artist):
     ) -> None:
         rows, columns = pixels.shape[:2]
         zoom = int(width / columns + 1e-6)
-        if self.tiles and zoom * columns >= LEAST_SHRINKING * width:
+        if self.tiles and zoom * columns >= MIN_SHRUNK_SHARE * width:
             x, width, height = x + (width - zoom * columns) / 2, zoom * columns, zoom * rows
         size = (max(1, round(width)), max(1, round(height)))
         method = Image.Resampling.NEAREST if size[0] >= columns else Image.Resampling.BOX
@@ -101,7 +101,7 @@ def _layers(pixels: np.ndarray) -> Iterator[tuple[tuple[float, ...], Path]]:
     """A glyph's colours, each with a path that also lies under all later ones, so that no seam can open."""
     packed = pixels.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32)
     colours = np.unique(packed)[::-1]
-    if len(colours) <= MOST_GLYPH_COLOURS:
+    if len(colours) <= MAX_GLYPH_COLOURS:
         for colour in colours:
             yield tuple(part / 255 for part in int(colour).to_bytes(3)), _covering(packed <= colour)
 

@@ -15,8 +15,8 @@ from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
 
 MARGIN = 1.5
 """Points around the figure, for frames and the overhang of letters."""
-NARROWEST_PLOT = 14
-NARROWEST_PICTURE = 8
+MIN_PLOT_WIDTH = 14
+MIN_PICTURE_WIDTH = 8
 """In font sizes. A row that would make its panes narrower holds fewer of them."""
 
 
@@ -95,8 +95,8 @@ def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
 
 def _narrowest(pane: Pane) -> float:
     if isinstance(pane, Tiles):
-        return max(NARROWEST_PICTURE, pane.columns)
-    return NARROWEST_PLOT if isinstance(pane, Plot) else NARROWEST_PICTURE
+        return max(MIN_PICTURE_WIDTH, pane.columns)
+    return MIN_PLOT_WIDTH if isinstance(pane, Plot) else MIN_PICTURE_WIDTH
 
 
 def _cells(page: Page, widths: dict[Pane, float], layout: Layout, one_scale: bool) -> dict[Pane, float]:

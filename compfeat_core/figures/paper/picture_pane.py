@@ -11,9 +11,9 @@ from compfeat_core.figures.paper.keys import draw_colour_bar, draw_legend
 from compfeat_core.figures.paper.page import POINTS_PER_MM, Page
 from compfeat_core.sheets import Picture, coarsening
 
-TALLEST = 170 * POINTS_PER_MM
+MAX_HEIGHT = 170 * POINTS_PER_MM
 """Unless the pane is wider than this: a page scan and its caption then fit on a sheet of paper."""
-SLIMMEST = 1.6
+MAX_ASPECT = 1.6
 """A picture is at most so many times as tall as its pane is wide."""
 
 
@@ -23,7 +23,7 @@ def draw_picture(page: Page, picture: Picture, left: float, top: float, width: f
     rows, columns = picture.shape
     if not picture.pixels.size:
         return top
-    cell = page.whole_pixels(min(width / columns, min(max(TALLEST, width), SLIMMEST * width) / rows))
+    cell = page.whole_pixels(min(width / columns, min(max(MAX_HEIGHT, width), MAX_ASPECT * width) / rows))
     x, y = page.snapped(left + (width - columns * cell) / 2), page.snapped(top + 0.2 * page.font_size)
     box = (x, y, columns * cell, rows * cell)
     page.add(PixelBoxes([Placed(as_rgb(_reduced(picture.pixels, box[2] / page.pixel), picture.scale), *box)]))

@@ -14,11 +14,11 @@ from compfeat_core.job import checkpoint
 from compfeat_core.sheets import Tiles
 
 DIMMED_OPACITY = 0.35
-WIDEST_LABEL = 11
+MAX_LABEL_WIDTH = 11
 """In font sizes. A longer label wraps, unless its tile is wider still."""
-SMALLEST_LABEL = 4.0
+MIN_LABEL_SIZE = 4.0
 """In points. Labels shrink, so far at most, only when a fixed number of columns leaves them no room."""
-SMALLEST_MOSAIC = 50
+MIN_MOSAIC_TILES = 50
 
 
 def columns_of(tiles: Tiles, asked: int) -> int:
@@ -26,7 +26,7 @@ def columns_of(tiles: Tiles, asked: int) -> int:
     if fixed := tiles.columns or asked:
         return fixed
     bare_and_alike = not any(tiles.labels) and len({tile.shape for tile in tiles.tiles}) == 1
-    if not bare_and_alike or len(tiles.tiles) < SMALLEST_MOSAIC:
+    if not bare_and_alike or len(tiles.tiles) < MIN_MOSAIC_TILES:
         return 0
     height, width = tiles.tiles[0].shape[:2]
     return math.ceil(math.sqrt(len(tiles.tiles) * height / width))
@@ -95,7 +95,7 @@ def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, 
 def widest_word(tiles: Tiles) -> float:
     """Of the labels, in font sizes. A word too long for any label does not count: it is broken."""
     widths = (text_width(word, 1) for label in tiles.labels for word in label.split())
-    return max((width for width in widths if width <= WIDEST_LABEL), default=0)
+    return max((width for width in widths if width <= MAX_LABEL_WIDTH), default=0)
 
 
 def _gap(page: Page, tiles: Tiles, width: float, columns: int) -> float:
@@ -110,9 +110,9 @@ def _label_lines(page: Page, tiles: Tiles, width: float, columns: int, cell: flo
         gap = _gap(page, tiles, width, columns)
         room = (width + gap) / columns - gap
         if room < (needed := size * widest_word(tiles)):
-            size = max(SMALLEST_LABEL, size * room / needed)
+            size = max(MIN_LABEL_SIZE, size * room / needed)
     else:
-        room = min(width, max(WIDEST_LABEL * size, max(tile.shape[1] for tile in tiles.tiles) * cell))
+        room = min(width, max(MAX_LABEL_WIDTH * size, max(tile.shape[1] for tile in tiles.tiles) * cell))
     return size, [wrapped(label, room, size) for label in tiles.labels or [""] * len(tiles.tiles)]
 
 

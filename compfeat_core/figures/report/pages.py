@@ -17,7 +17,7 @@ WIDTH, BOTTOM = A4_WIDTH - 2 * MARGIN, A4_HEIGHT - MARGIN
 # The highest resolution, so that rounding to whole pixels costs a picture little of its size.
 LAYOUT = Layout(font_size=7, dpi=1200)
 GAP = 2.2 * LAYOUT.font_size
-LEAST_GRID_PART = 70 * POINTS_PER_MM
+MIN_GRID_PART = 70 * POINTS_PER_MM
 
 
 class Pages:
@@ -60,7 +60,7 @@ class Pages:
 
         while start < count:
             rest = height_to(count)
-            self._page_with_room(min(rest, LEAST_GRID_PART))
+            self._page_with_room(min(rest, MIN_GRID_PART))
             room = BOTTOM - self._top
             stop = count if rest <= room else start + max(1, bisect(range(start + 1, count), room, key=height_to))
             self._add_sheet(_part(sheet, grid, start, stop), cell)
