@@ -1,6 +1,7 @@
 """A learned vocabulary: shapes made of smaller shapes, and where they lie on each page."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from compfeat_core.wording import counted
 
 PRIMITIVE_SIDE = 3
+STROKE, LETTER, WORD = "stroke", "letter", "word"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Entry:
     """How many of those occurrences are not inside a larger entry."""
     matched: int = 0
     """How many were matched on the page, alone or in a word; the rest are known only as strokes of a larger shape."""
+    kind: str = ""
+    """Read it from `Vocabulary.kinds`, since a result of version 1 lacks it."""
+    variant_of: int = -1
+    """The commonest entry that seems to be the same letter, if that is another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +81,30 @@ class Vocabulary:
     """(m, 3) entry, top and left of every occurrence, page after page, in the smallest type that holds them."""
     page_starts: np.ndarray | None = None
     """(pages + 1,) where each page starts in `placements`, and where the last one ends."""
+    marks: np.ndarray | None = None
+    """(k, 7) entry, top, left, height, width, fit in thousandths and line: see `marks.marks_on`."""
+    mark_starts: np.ndarray | None = None
+    """(pages + 1,) as `page_starts`, for `marks`."""
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """Each entry's. A letter is whatever is matched on the page: a stop, a ligature or a stray piece too."""
+        return tuple(entry.kind or self._evident_kind(entry) for entry in self.entries)
+
+    def variants(self) -> list[list[int]]:
+        """The letters, in groups that seem to be one letter each. The commonest come first, in and among groups."""
+        groups: dict[int, list[int]] = {}
+        for number in sorted(range(len(self.entries)), key=lambda i: -self.entries[i].matched):
+            if self.kinds[number] == LETTER:
+                head = self.entries[number].variant_of
+                groups.setdefault(number if head < 0 else head, []).append(number)
+        return sorted(groups.values(), key=lambda group: -sum(self.entries[i].matched for i in group))
+
+    def _evident_kind(self, entry: Entry) -> str:
+        if not entry.matched:
+            return STROKE
+        parts = [self.entries[part.entry] for part in entry.parts]
+        return WORD if len(parts) == 2 and all(p.matched - p.alone >= entry.matched for p in parts) else LETTER
 
     @property
     def parsed(self) -> bool:
