@@ -11,6 +11,7 @@ The names in `__all__` are the public API. The modules below this one are not.
 from compfeat_core.api import (
     apply,
     clean,
+    compare,
     detect,
     export,
     figure,
@@ -22,6 +23,7 @@ from compfeat_core.api import (
     save,
     summary,
     surprise,
+    sweep,
 )
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.job import Job, Progress
@@ -37,6 +39,7 @@ __all__ = [
     "Run",
     "apply",
     "clean",
+    "compare",
     "detect",
     "export",
     "figure",
@@ -48,4 +51,5 @@ __all__ = [
     "save",
     "summary",
     "surprise",
+    "sweep",
 ]

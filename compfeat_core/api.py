@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from compfeat_core.analysis.differences_stage import DIFFERENCES
+from compfeat_core.analysis.stability_stage import STABILITY
+from compfeat_core.analysis.variations import Variations, as_variations
 from compfeat_core.arguments import (
     FLIP_RATE,
     as_experiment,
@@ -82,6 +85,22 @@ def save(
 def load(path: Location, *, job: Job | None = None) -> Experiment:
     """Read an experiment. Nothing is recomputed, and its images need not be there."""
     return experiments.load(as_path(path), job=as_job(job))
+
+
+def compare(paths: Images, *, using: Run | Location | None = None, job: Job | None = None, **settings: Any) -> Run:
+    """A run that has tested which compositions tell the images' groups apart.
+
+    They are learned from all the images, or taken from `using`: a run, or a saved experiment.
+    """
+    if using is None:
+        return learn(paths, DIFFERENCES.name, job=job, **settings)
+    learned = as_run(load(using, job=job) if isinstance(using, str | PathLike) else using, "using")
+    return apply(learned, paths, job=job, **settings).compute(DIFFERENCES.name, job=job)
+
+
+def sweep(paths: Images, vary: Variations = (), *, job: Job | None = None, **settings: Any) -> Run:
+    """A run that has learned again under each combination in `vary`, such as `{"radius": ["1/3", "1/2"]}`."""
+    return learn(paths, STABILITY.name, job=job, vary=as_variations(vary), **settings)
 
 
 def relink(run: Run, folder: Location, *, job: Job | None = None) -> Run:

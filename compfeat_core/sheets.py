@@ -109,7 +109,26 @@ class Tiles:
     """The key to tiles that were coloured by a value; `colours.coloured` gives such colours."""
 
 
-Pane = Plot | Picture | Tiles
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """One or more rows, each with a tile, an interval for every group on one log axis, and a few numbers."""
+
+    title: str
+    x_label: str
+    limits: tuple[float, float]
+    groups: tuple[str, ...]
+    values: np.ndarray
+    """(rows, groups, 3) the low end, the estimate and the high end."""
+    tiles: tuple[np.ndarray, ...]
+    labels: tuple[str, ...]
+    sections: tuple[str, ...]
+    """For each row, the heading that it stands under."""
+    headings: tuple[str, ...]
+    cells: tuple[tuple[str, ...], ...]
+    """For each row, its text under each of `headings`."""
+
+
+Pane = Plot | Picture | Tiles | Intervals
 
 
 Row = tuple[str | int | float | bool, ...]

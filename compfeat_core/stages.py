@@ -17,4 +17,6 @@ STAGES = (
     "compfeat_core.gray.models.tica:TICA",
     "compfeat_core.gray.models.variance:VARIANCE",
     "compfeat_core.gray.composing_stage:UNIT_COMPOSITIONS",
+    "compfeat_core.analysis.differences_stage:DIFFERENCES",
+    "compfeat_core.analysis.stability_stage:STABILITY",
 )

@@ -14,6 +14,8 @@ FIXTURE = Path(__file__).parent / "storage" / "fixtures" / "format-1.compfeat"
 SIGNATURES = {
     "learn": "(paths, *stages, job=None, **settings)",
     "apply": "(run, paths, *, job=None, **settings)",
+    "compare": "(paths, *, using=None, job=None, **settings)",
+    "sweep": "(paths, vary=(), *, job=None, **settings)",
     "summary": "(run)",
     "detect": "(run, composition, image, *, min_strength=0.5, all_alignments=False)",
     "surprise": "(run, pixels, *, order=None, job=None)",

@@ -102,7 +102,7 @@ def declare(
             Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
             Command("cancel", "&Cancel", runner.cancel, "Esc", lambda: runner.busy),
             Command("add_level", "One More &Level", partial(add_level, state, runner), "Ctrl+L", can_grow),
-            Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(loaded)),
+            Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(opened)),
             None,
             *adding,
             Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),

@@ -79,7 +79,7 @@ class Runner(QObject):
     def reload(self) -> None:
         """Read the sources again. The other results go stale only if the images turn out to have changed."""
         self.started.emit()
-        self._begin(self._state.active, (stages()[0].name,), again=True)
+        self._begin(self._state.active, (stages()[0].name,), again=self._state.has_images)
 
     def side_job(self, task: Task) -> None:
         """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""

@@ -13,7 +13,7 @@ from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.views import View
-from compfeat_core.pipeline import Run, S, Stage, named
+from compfeat_core.pipeline import Run, S, Stage, named, shown_stages
 
 
 class LayeredStage(Stage[S, Hierarchy]):
@@ -33,6 +33,14 @@ class LayeredStage(Stage[S, Hierarchy]):
     def validation(self, run: Run) -> Validation | None:
         """None unless these very compositions were scored on held-out images."""
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class Swept:
+    """The result of a later stage that learned how stable a hierarchy is."""
+
+    shares: tuple[np.ndarray, ...]
+    """For each level, (n,) by rank: the share of other runs that keep it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +64,30 @@ class Findings:
         return self.maker.validation(self.run)
 
     @cached_property
+    def sweep(self) -> Swept | None:
+        """None unless these very compositions were swept."""
+        later = (self.run.value(stage.name) for stage in shown_stages(self.run) if self.maker in stage.needs)
+        return next((result for result in later if isinstance(result, Swept)), None)
+
+    @cached_property
+    def stability(self) -> dict[int, np.ndarray] | None:
+        """By order, (n,) the share of the sweep's runs that keep each composition."""
+        return dict(zip(self.hierarchy.orders, self.sweep.shares, strict=True)) if self.sweep else None
+
+    @cached_property
     def layer(self) -> Layer:
         return self.maker.layer(self.run)
 
     def is_stale(self, order: int) -> bool:
         return self.hierarchy.orders.index(order) >= self.hierarchy.current
 
-    def ranks(self, order: int, *, kept_only: bool = True, hide_plain: bool = False) -> np.ndarray:
+    def ranks(
+        self, order: int, *, kept_only: bool = True, hide_plain: bool = False, min_stability: float = 0
+    ) -> np.ndarray:
         level = self.hierarchy.level(order)
         shown = level.kept if kept_only else level.listed
+        if self.stability:
+            shown = shown & (self.stability[order] >= min_stability)
         return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
 
     @cached_property

@@ -81,7 +81,9 @@ class Run:
         run, job, plan = self, job or Job(), self.plan(*names)
         for name in plan:
             registry.find(name).warm_up(None)
-        for name in plan:
+        for place, name in enumerate(plan):
+            for later in plan[place:]:
+                registry.find(later).precheck(run)
             run = run._make(name, job)
             job.on_partial(run)
         return run

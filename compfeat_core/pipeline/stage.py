@@ -31,6 +31,8 @@ class Command:
     """The preset for images that are not a sample."""
     default: bool = False
     """Whether its stages are those of `learn`, and are made afresh from a saved experiment."""
+    applies: bool = False
+    """Whether it can take what a saved experiment learned, with --using, and so learn nothing."""
 
 
 RUN = Command("run", "learn patches and compositions, and print a table of levels", default=True)
@@ -88,6 +90,10 @@ class Stage(ABC, Generic[S, R]):
     @abstractmethod
     def make(self, run: Run, settings: S, job: Job) -> R:
         """Read inputs with their stages' `of`. Report through `job`, which may be handed partial results."""
+
+    def precheck(self, run: Run) -> None:
+        """Refuse a run that it cannot be made for. It is asked before each input is made too, to spare the wait."""
+        return
 
     def inputs(self, settings: S) -> tuple["Stage", ...]:
         return self.needs

@@ -25,6 +25,7 @@ SMALL = {
     "holdout": 0.3,
     "max_patches": 4,
     "levels": 3,
+    "resamples": 2,
     "updating_patches": 1000,
     "max_entries": 50,
     "vocabulary_rounds": 2,

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
+from compfeat_app.panels.analysis.groups import GroupsPanel
+from compfeat_app.panels.analysis.headers import GroupsHeader, SweepHeader
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.em import EmPanel
 from compfeat_app.panels.figure_view import FigureTabs
@@ -13,6 +15,9 @@ from compfeat_app.panels.patches import PatchesPanel
 from compfeat_app.panels.view import Guided
 from compfeat_app.panels.vocabulary import VocabularyPanel
 from compfeat_app.state import State
+from compfeat_app.widgets.basics import boxed, column
+from compfeat_core.analysis.differences import Differences
+from compfeat_core.analysis.stability import Stability
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.images.corpus import Corpus
@@ -28,9 +33,13 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Hierarchy: CompositionsPanel,
     Vocabulary: VocabularyPanel,
     GrayFit: ModelView,
+    Differences: GroupsPanel,
 }
+HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, Stability: SweepHeader}
+"""Above the panel, and there before its result is."""
 
 
-def panel_for(state: State, stage: Stage) -> Guided:
+def panel_for(state: State, stage: Stage) -> QWidget:
     panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
-    return Guided(state, stage.name, lambda: panel(state, stage.name), stage.guidance)
+    guided = Guided(state, stage.name, lambda: panel(state, stage.name), stage.guidance)
+    return boxed(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided

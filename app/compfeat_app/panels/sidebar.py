@@ -39,7 +39,7 @@ class StepButton(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def sizeHint(self) -> QSize:
-        return QSize(200, self.fontMetrics().height() + 13)
+        return QSize(200, self.fontMetrics().height() + 7)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()

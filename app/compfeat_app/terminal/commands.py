@@ -29,6 +29,8 @@ def all_commands() -> Commands:
         if members := [stage.member for stage in own if stage.family]:
             parser.add_argument("member", choices=members, metavar="MODEL", help=", ".join(members))
         parser.add_learning(own)
+        if command.applies:
+            parser.add_argument("--using", metavar="FILE.compfeat", help="take what this experiment learned")
         for stage in own:
             if stage.switch:
                 parser.add_argument(flag(stage.name), action="append_const", const=stage, dest="on", help=stage.switch)

@@ -8,6 +8,7 @@ from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.parser import given
 from compfeat_app.terminal.printing import print_run
 from compfeat_app.terminal.progress import on_interrupt, terminal_job, warn
+from compfeat_core.compositions.applying import apply_run
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.protection import has_content, identity
 from compfeat_core.images.runs import is_sample, new_run
@@ -23,6 +24,8 @@ def opened(options: Namespace) -> Experiment:
 
 def starting_point(options: Namespace, kind: str = "natural") -> Experiment:
     settings = given(options, Settings)
+    if using := getattr(options, "using", None):
+        return with_applied(load(using, job=Job(on_warning=warn)), options)
     if not any(is_experiment(path) for path in options.paths):
         preset = {} if is_sample(options.paths[0]) else {"kind": kind}
         return Experiment((new_run(options.paths, **preset | settings),))
@@ -30,6 +33,12 @@ def starting_point(options: Namespace, kind: str = "natural") -> Experiment:
         raise CompfeatError("A saved experiment cannot be given together with other paths.")
     experiment = load(options.paths[0], job=Job(on_warning=warn))
     return experiment.with_run(experiment.run.changed(**settings))
+
+
+def with_applied(experiment: Experiment, options: Namespace) -> Experiment:
+    """With one more run, which applies what the one in view learned to the command's paths."""
+    applied = apply_run(experiment.run, options.paths, **given(options, Settings))
+    return replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs))
 
 
 def learn(experiment: Experiment, wanted: list[Stage], options: Namespace, out: Destination | None) -> None:

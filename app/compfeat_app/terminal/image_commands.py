@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from compfeat_app.terminal.destination import Destination
-from compfeat_app.terminal.experiments import learn, opened, starting_point
-from compfeat_app.terminal.parser import PATH_HELP, Commands, given
+from compfeat_app.terminal.experiments import learn, opened, starting_point, with_applied
+from compfeat_app.terminal.parser import PATH_HELP, Commands
 from compfeat_app.terminal.printing import print_json
 from compfeat_app.terminal.progress import terminal_job, warn
-from compfeat_core.compositions.applying import apply_run
 from compfeat_core.files import stamp_of
 from compfeat_core.images.runs import relinked, source_notice
 from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.pipeline import Settings, named
+from compfeat_core.pipeline import named
 from compfeat_core.wording import counted
 
 
@@ -52,10 +51,8 @@ def binarize(options: Namespace) -> None:
 
 def apply(options: Namespace) -> None:
     out = Destination.of(options.out, options.force)
-    experiment = opened(options)
-    applied = apply_run(experiment.run, options.paths, **given(options, Settings))
-    wanted = [named(name) for name in applied.plan()]
-    learn(replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs)), wanted, options, out)
+    experiment = with_applied(opened(options), options)
+    learn(experiment, [named(name) for name in experiment.run.plan()], options, out)
 
 
 def relink(options: Namespace) -> None:

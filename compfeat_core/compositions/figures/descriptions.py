@@ -19,6 +19,8 @@ def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
     if held_out := findings.held_out(ref):
         unproven = f"unproven by {counted(int(findings.run.split.held_out.sum()), 'image')}"
         rows.append(("Held-out score", f"{figure(held_out[0])}, {'holds up' if held_out[1] else unproven}"))
+    if findings.stability:
+        rows.append(("Stability", f"{findings.stability[ref.order][ref.rank]:.0%} of runs"))
     return rows
 
 

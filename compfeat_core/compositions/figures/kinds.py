@@ -19,7 +19,7 @@ OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignm
 
 
 def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
-    orders = findings.hierarchy.orders
+    orders, stable = findings.hierarchy.orders, ("min_stability",) * bool(findings.stability)
 
     def selected(request: Request) -> list[Ref]:
         return findings.selected(request.settings.select)
@@ -47,7 +47,7 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     def gallery(request: Request) -> Sheet:
         return gallery_sheet(findings, selected(request)[-1], request.job)
 
-    yield Kind("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *LABELS))
+    yield Kind("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *stable, *LABELS))
     yield Kind("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
     yield Kind("tree", "Tree of parts", tree, ("select", *LABELS))
     yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
@@ -55,6 +55,6 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     if findings.hierarchy.alphabet.symmetry:
         yield Kind("members", "Members of families", members, ("select", "columns"))
     for order in orders:
-        yield Kind(f"level-{order}", f"Level {order}, kept", level(order, True), GRID)
+        yield Kind(f"level-{order}", f"Level {order}, kept", level(order, True), GRID + stable)
     for order in orders[1:]:
-        yield Kind(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID)
+        yield Kind(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID + stable)

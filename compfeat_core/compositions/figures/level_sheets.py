@@ -41,6 +41,8 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
     held_out = findings.held_out(ref)
     if held_out and labelling.label_score:
         lines.append(f"h {brief(held_out[0])}")
+    if findings.stability and labelling.label_score:
+        lines.append(f"in {findings.stability[ref.order][ref.rank]:.0%}")
     if level.probable_noise[ref.rank]:
         lines.append(NOISE_MARK)
     elif held_out and not held_out[1]:
@@ -55,6 +57,7 @@ def key(findings: Findings, labelling: Labelling) -> str:
         "score in bits": labelling.label_score,
         "× expected count": labelling.label_count,
         "h, the score on held-out images": labelling.label_score and findings.validation,
+        "the share of a sweep's runs that keep it": labelling.label_score and findings.stability,
     }
     meanings = "; ".join(meaning for meaning in shown if shown[meaning])
     text = f"Labels: {meanings}. " if meanings else ""
@@ -80,7 +83,9 @@ def levels_sheet(findings: Findings, orders: Sequence[int], labelling: Labelling
         raise CompfeatError(f"No level is in the range asked for: the last is {findings.hierarchy.orders[-1]}.")
     panes, everything = [], []
     for order in orders:
-        ranks = findings.ranks(order, kept_only=kept_only, hide_plain=labelling.hide_plain)
+        ranks = findings.ranks(
+            order, kept_only=kept_only, hide_plain=labelling.hide_plain, min_stability=labelling.min_stability
+        )
         refs = [Ref(order, rank) for rank in ranks.tolist()]
         title, top = level_title(findings, order), labelling.top * (order > 1)  # the states have no ranking
         if not findings.hierarchy.level(order).kept.any():
@@ -132,6 +137,7 @@ def tree_sheet(findings: Findings, ref: Ref, labelling: Labelling) -> Sheet:
 def table(findings: Findings, refs: Sequence[Ref]) -> Table:
     columns = ["order", "rank", "status", "score", "probability", "chance", "expected_count", "probable_noise"]
     columns += ["parts", "pruned_by", "cells", *(["held_out_score", "holds_up"] if findings.validation else [])]
+    columns += ["stability"] * bool(findings.stability)
     hierarchy = findings.hierarchy
 
     def row(ref: Ref) -> Row:
@@ -143,7 +149,8 @@ def table(findings: Findings, refs: Sequence[Ref]) -> Table:
         rival = int(level.rival[rank]) + 1 or ""
         cells = str(labelled_cells(level.cells[rank], hierarchy))
         held_out = (findings.held_out(ref) or ("", "")) if findings.validation else ()
+        stable = [float(findings.stability[ref.order][rank])] if findings.stability else []
         place = (ref.order, rank + 1, findings.fate(ref))
-        return (*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out)
+        return (*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out, *stable)
 
     return Table(tuple(columns), LazyRows(lambda: map(row, refs)))

@@ -18,6 +18,13 @@ class Labelling(GridLimit):
     label_score: bool = setting(True, "Label: score", "Each composition's score, in bits.")
     label_count: bool = setting(False, "Label: count", "How often each composition is expected in the corpus.")
     hide_plain: bool = setting(False, "Hide plain", "Leave out the compositions that are one flat tone.")
+    min_stability: float = setting(
+        0.0,
+        "Least stability",
+        "After a sweep, leave out the compositions that a smaller share of its runs keep.",
+        high=1,
+        slider=True,
+    )
 
     @property
     def orders(self) -> range:

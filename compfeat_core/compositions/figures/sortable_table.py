@@ -44,6 +44,8 @@ class Listing:
         }
         if findings.validation:
             self.columns["held-out"] = joined(findings.validation.scores[1:])
+        if findings.stability:
+            self.columns["stability"] = joined([findings.stability[level.order] for level in levels])
         listed = joined([level.listed for level in levels]).astype(bool)
         self.columns = {heading: values[listed] for heading, values in self.columns.items()}
         self.headings = list(self.columns)

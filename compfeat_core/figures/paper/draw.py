@@ -6,12 +6,13 @@ from itertools import groupby
 
 from matplotlib.figure import Figure
 
+from compfeat_core.figures.paper.intervals_pane import draw_intervals
 from compfeat_core.figures.paper.page import POINTS_PER_MM, Page, house_style
 from compfeat_core.figures.paper.picture_pane import draw_picture
 from compfeat_core.figures.paper.plot_pane import draw_plot
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of, draw_tiles, widest_word
 from compfeat_core.pipeline import Layout
-from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.sheets import Intervals, Pane, Picture, Plot, Sheet, Tiles
 
 MARGIN = 1.5
 """Points around the figure, for frames and the overhang of letters."""
@@ -51,6 +52,8 @@ def draw_sheet(
                 end = draw_plot(page, pane, x, body, pane_width)
             elif isinstance(pane, Picture):
                 end = draw_picture(page, pane, x, body, pane_width)
+            elif isinstance(pane, Intervals):
+                end = draw_intervals(page, pane, x, body, pane_width)
             else:
                 columns = columns_of(pane, layout.columns)
                 end = draw_tiles(page, pane, x, body, pane_width, columns, cell or cells[pane])

@@ -67,7 +67,7 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
             return int(ranks.searchsorted(item.rank))
         return None
 
-    note = "" if len(ranks) else hierarchy.why_empty(order) if not level.kept.any() else "All of them are plain."
+    note = "" if len(ranks) else hierarchy.why_empty(order) if not level.kept.any() else "All of them are hidden."
     marked = findings.validation is not None or bool(level.probable_noise[ranks].any())
     return Section(
         title=level_title(findings, order),
@@ -77,7 +77,11 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         side=GLYPH_SIDE if order > 2 else GLYPH_SIDE * (order + 1) // 4,
         picture=lambda at: hierarchy.glyph(ref(at)),
         label=text,
-        label_lines=3 + marked + (not level.kept[ranks].all()) + (findings.validation is not None and order > 1),
+        label_lines=3
+        + marked
+        + bool(findings.stability)
+        + (not level.kept[ranks].all())
+        + (findings.validation is not None and order > 1),
         label_width=9 if findings.validation or order == 1 else 7,
         tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(findings, ref(at))),
         dimmed=lambda at: findings.is_doubtful(ref(at)),

@@ -26,7 +26,10 @@ class LevelGrid(HierarchyView):
         self._awaited = 0
         """The order of a level that was asked for, to scroll to when it comes."""
         above = row(self.level, self.which, None, FocusControls(state, ["hide_plain"]))
-        self.setLayout(column(above, area, self.key, row(self.several, None, self.more), spacing=4, stretch=area))
+        self.stable = FocusControls(state, ["min_stability"])
+        self.setLayout(
+            column(above, self.stable, area, self.key, row(self.several, None, self.more), spacing=4, stretch=area)
+        )
 
     def refresh(self) -> None:
         findings, state = self.findings, self.state
@@ -36,14 +39,23 @@ class LevelGrid(HierarchyView):
         self.more.setEnabled(not state.running and not state.run.learned and state.run.status(self.stage) == "done")
         shown = [orders[self.level.currentIndex() - 1]] if self.level.currentIndex() else orders
         kept_only, hide_plain = self.which.currentIndex() == 0, state.figures.hide_plain
-        if self.is_new("sections", findings.hierarchy, findings.validation, shown, kept_only, hide_plain):
+        least = state.figures.min_stability
+        self.stable.setVisible(bool(findings.stability))
+        if self.is_new(
+            "sections", findings.hierarchy, findings.validation, findings.sweep, shown, kept_only, hide_plain, least
+        ):
             sections = [
-                level_section(findings, order, findings.ranks(order, kept_only=kept_only, hide_plain=hide_plain))
+                level_section(
+                    findings,
+                    order,
+                    findings.ranks(order, kept_only=kept_only, hide_plain=hide_plain, min_stability=least),
+                )
                 for order in shown
             ]
             self.grid.show_sections([*sections, Section(note=findings.hierarchy.stopped)])
             held_out = ", h held-out score" if findings.validation else ""
-            self.key.setText(f"# rank, score in bits, × expected count{held_out}. Blue cells are unused.")
+            swept = ", the share of the sweep's runs that keep it" if findings.stability else ""
+            self.key.setText(f"# rank, score in bits, × expected count{held_out}{swept}. Blue cells are unused.")
         if self.is_new("list", findings.run.corpus, self.level.currentIndex(), kept_only):
             self._area.verticalScrollBar().setValue(0)
             self.grid.select([])

@@ -77,7 +77,7 @@ class CompositionTable(HierarchyView):
 
     def refresh(self) -> None:
         findings, header = self.findings, self.table.horizontalHeader()
-        if self.is_new("listing", findings.hierarchy, findings.validation):
+        if self.is_new("listing", findings.hierarchy, findings.validation, findings.sweep):
             self._listing = Listing(findings)
         listing, headings = self._listing, self._listing.headings
         by = headings[min(max(header.sortIndicatorSection(), 1), len(headings)) - 1]

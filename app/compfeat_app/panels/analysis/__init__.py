@@ -1,0 +1,1 @@
+"""Comparing groups, and sweeping."""

@@ -1,0 +1,1 @@
+"""Findings that hold: how groups of images differ, and how stable compositions are."""
