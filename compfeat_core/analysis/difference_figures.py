@@ -165,9 +165,7 @@ def matches_sheet(found: Differences, findings: Findings, ref: Ref, job: Job) ->
 
 
 def text_lines(found: Differences, findings: Findings) -> Iterator[str]:
-    sizes = zip(found.groups, found.images.tolist(), strict=True)
-    yield "\nGroups: " + ", ".join(f"{name} ({images:,})" for name, images in sizes)
-    yield found.verdict
+    yield f"\n{found.verdict}"
     rows = _telling(found, findings, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):

@@ -10,10 +10,9 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.options import Seeded, setting
-from compfeat_core.wording import counted, percent
+from compfeat_core.wording import counted, listed, percent
 
 FEW_UNITS = 10
-MAX_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,15 +75,17 @@ class Differences:
             f"{found:,} of {counted(len(self), 'composition')} {'differs' if found == 1 else 'differ'} between the "
             f"groups, at a {percent(self.significance)} risk that any is false."
         )
-        if self.control is None or self.control.least_p > self.significance:
+        if self.control is None:
             return f"{text} No group is large enough to halve as a control."
+        if self.control.least_p > self.significance:
+            return f"{text} The control, two halves of {self.halved}, is too small to show anything."
         return f"{text} Between two random halves of {self.halved}, as a control: {self.control_differs or 'none'}."
 
     @property
     def warnings(self) -> list[str]:
         units, warnings = self.between.units, []
         few = [f"{self.groups[group]} has {units[group]}" for group in np.flatnonzero(units < FEW_UNITS)]
-        sizes = f"Counting independent images, {', '.join(few[:MAX_NAMED])}{', and so on' * (len(few) > MAX_NAMED)}."
+        sizes = f"Counting independent images, {listed(few)}." if few else ""
         if (units < np.minimum(self.images, FEW_UNITS)).any():
             sizes += " The pages of one file count as one, as do the frames of one shot and copies of one picture."
         if self.between.least_p > self.significance:

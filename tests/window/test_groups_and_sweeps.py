@@ -47,6 +47,11 @@ def test_three_folders_give_a_figure_and_a_table(user, answer, tmp_path):
         assert [float(line["p"]) for line in csv.DictReader(file)] == found.between.p.tolist()
     assert user.window.minimumSizeHint().width() <= 1366 and user.window.minimumSizeHint().height() <= 700
 
+    user.state.change_settings(min_count=1_000_000)
+    user.run()
+    assert "0 of 0 compositions" in user.texts()
+    assert not table.model().rowCount()
+
 
 def test_a_sweep_marks_the_compositions_and_filters_them(searched):
     user = searched
