@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from hashlib import sha256
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -115,8 +115,10 @@ class Corpus:
 
     @cached_property
     def group_names(self) -> tuple[str, ...]:
-        """In the order in which they first come."""
-        return tuple(dict.fromkeys(self.groups))
+        """In the order in which they first come; but numbers that come shuffled, as labels do, are sorted."""
+        names = tuple(dict.fromkeys(self.groups))
+        shuffled = all(map(str.isdecimal, names)) and sum(1 for _ in groupby(self.groups)) > len(names)
+        return tuple(sorted(names, key=lambda name: (len(name), name))) if shuffled else names
 
     @cached_property
     def containers(self) -> set[str]:

@@ -109,4 +109,6 @@ def thumbnail(run: Run, box: tuple[int, int], image: int) -> np.ndarray:
         pixels = coloured(run.corpus.shades(image))
     picture = Image.fromarray(pixels)
     picture.thumbnail(box[::-1])
+    if (times := min(box[0] // picture.height, box[1] // picture.width)) > 1:
+        picture = picture.resize((times * picture.width, times * picture.height), Image.Resampling.NEAREST)
     return np.asarray(picture)

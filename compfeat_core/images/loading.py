@@ -81,14 +81,12 @@ def _with_books_evened(corpus: Corpus, images: list[Loaded], reader: Reader) -> 
 
 
 def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
-    """A leaf is empty if all that is on it is much fainter than its book's ink, and mirrored."""
-    from compfeat_core.images.corrections.show_through import are_mirrored, faint_pages
+    """A leaf is empty if all that is on it is much fainter than its book's ink, and does not slant as that does."""
+    from compfeat_core.images.corrections.show_through import empty_leaves
 
     empty = np.zeros(len(corpus), bool)
-    for book in map(np.array, books_of(corpus)):
-        faint, printed = (book[pages] for pages in faint_pages(ink_depths[book]))
-        if len(faint):
-            empty[faint] = are_mirrored(*((corpus.pixels(page) == 0 for page in pages) for pages in (faint, printed)))
+    for book in books_of(corpus):
+        empty[empty_leaves(book, ink_depths[book], lambda page: corpus.pixels(page) == 0)] = True
     if not empty.any():
         return corpus
     names = [corpus.names[image] for image in np.flatnonzero(empty)]

@@ -45,7 +45,7 @@ class Loaded(NamedTuple):
     excess: float
     corrections: int
     ink_depth: float
-    """How much darker than its paper a scan's ink is; 0 if that was not measured."""
+    """See `show_through.ink_depth`; 0 if that was not measured."""
     glimpse: bytes
 
 

@@ -53,4 +53,4 @@ def copies_notice(corpus: Corpus) -> str:
     if not copies:
         return ""
     pairs = listed([f"{corpus.names[image]} = {corpus.names[corpus.copies[image]]}" for image in copies])
-    return f"Duplicates, with equal pixels, are kept on the same side of the held-out split: {pairs}."
+    return f"Images with equal pixels are duplicates, and stay on one side of the held-out split: {pairs}."

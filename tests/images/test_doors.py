@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -98,7 +99,7 @@ def test_the_split_keeps_copies_and_shots_together(tmp_path):
         heard = []
         run = compfeat.learn(tmp_path, "split", holdout=0.4, seed=seed, job=compfeat.Job(on_warning=heard.append))
         assert run.split.held_out[:6].tolist() == run.split.held_out[6:].tolist() and run.split.held_out.sum() == 4
-        assert "Duplicates" in heard[-1]
+        assert "duplicates" in heard[-1]
         held_out = compfeat.learn(tmp_path / "a.mkv", "split", holdout=0.4, seed=seed).split.held_out
         assert sorted(held_out.reshape(3, 8).sum(axis=1)) == [0, 0, 8]
 
@@ -126,3 +127,12 @@ def test_our_own_figures_are_not_learned_from(tmp_path):
     figures = [save(GRAY[1], tmp_path / "b.png", pnginfo=info), save(GRAY[2], tmp_path / "c.pdf", creator=EXPORT_MARK)]
     assert [each.reason for each in load(tmp_path).skipped] == ["it is a figure that Compfeat exported"] * 2
     assert len(load(*figures)) == 2
+
+
+def test_an_experiment_saved_without_groups_gets_those_of_its_paths(tmp_path):
+    for number, name in enumerate(["x/deep/a.png", "x/b.png", "y/a.png"]):
+        save(GRAY[number], tmp_path / "in" / name)
+    for paths in ([tmp_path / "in"], [tmp_path / "in/y", tmp_path / "in/x/deep", "sample:natural/camera.png"]):
+        run = compfeat.learn(paths, "images")
+        compfeat.save(run.with_result("images", replace(run.corpus, groups=())), tmp_path / "a.compfeat")
+        assert compfeat.load(tmp_path / "a.compfeat").run.corpus.groups == run.corpus.groups

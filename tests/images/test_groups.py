@@ -80,3 +80,9 @@ def test_copies_join_their_origins_into_one_unit():
     assert corpus.units.tolist() == [0, 1, 2, 1, 3, 4, 3]
     object.__setattr__(corpus := Corpus.from_arrays(images), "origins", np.array([0, 0, 1, 2, 2, 3, 4]))
     assert corpus.units.tolist() == [0, 0, 1, 0, 0, 2, 0]
+
+
+def test_shuffled_numbers_are_listed_in_order():
+    images = [by_median(picture())] * 4
+    assert Corpus.from_arrays(images, groups=("10", "9", "10", "0")).group_names == ("0", "9", "10")
+    assert Corpus.from_arrays(images, groups=("2", "2", "1", "1")).group_names == ("2", "1")

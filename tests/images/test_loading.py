@@ -132,6 +132,6 @@ def test_photographs_load_without_the_heavy_libraries():
     script = (
         "import sys; from compfeat_core.images.loading import *; "
         "load_corpus(['sample:natural'], ImageSettings(), Job()); "
-        "print({'scipy', 'skimage', 'numba', 'tifffile', 'pypdfium2', 'pi_heif'} & set(sys.modules))"
+        "print({'scipy', 'skimage', 'numba', 'tifffile', 'pypdfium2', 'pi_heif', 'av', 'h5py'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -41,7 +41,10 @@ class GroupFilter(View):
         corpus = self.state.run.corpus
         if self.is_new("groups", corpus):
             sizes = Counter(corpus.groups)
-            texts = [f"All {counted(len(sizes), 'group')}", *(f"{name} ({size:,})" for name, size in sizes.items())]
+            texts = [
+                f"All {counted(len(sizes), 'group')}",
+                *(f"{name} ({sizes[name]:,})" for name in corpus.group_names),
+            ]
             self.box.offer(texts, texts.index(shown) if (shown := self.box.currentText()) in texts else 0)
             self.box.setVisible(len(sizes) > 1)
         place = self.box.currentIndex()

@@ -1,6 +1,5 @@
 """The corpus as thumbnails. Only those in view are ever made."""
 
-from collections import defaultdict
 from collections.abc import Hashable
 from functools import partial
 
@@ -45,11 +44,11 @@ class Thumbnails(View):
             self._made, self._wanted = {}, {}
         images = self._groups.images()
         if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
-            groups: dict[str, list[int]] = defaultdict(list)
             titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
+            groups: dict[str, list[int]] = {name: [] for name in (corpus.group_names if titled else ("",))}
             for image in images.tolist():
                 groups[corpus.groups[image] if titled else ""].append(image)
-            self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items()])
+            self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items() if group[1]])
         self.grid.select([self.state.image])
 
     def _section(self, corpus: Corpus, title: str, images: list[int], left_out: set[str]) -> Section:

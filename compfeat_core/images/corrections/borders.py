@@ -20,12 +20,13 @@ MIN_STRAIGHT = 0.6
 
 
 def may_have_bars(raster: Raster) -> bool:
-    """A quick look at the four outermost lines."""
-    samples = raster.samples
-    lines = (samples[0], samples[-1], samples[:, 0], samples[:, -1])
-    return any(
-        np.ptp(line[len(line) // 3 : 2 * len(line) // 3 + 1], axis=0).max() <= 2 * FLAT * raster.full for line in lines
-    )
+    """A quick look: the outermost bar runs the whole length of its side, and is more than a line thick."""
+    for rows in (raster.samples, raster.samples.swapaxes(0, 1)):
+        depth = int(len(rows) * MIN_BORDER / 4)
+        for lines in (rows[[0, depth]], rows[[-1, -1 - depth]]):
+            if all(np.ptp(lines[..., channel]) <= 2 * FLAT * raster.full for channel in range(rows.shape[2])):
+                return True
+    return False
 
 
 def inside_bars(raster: Raster) -> Box | None:
@@ -72,12 +73,12 @@ def _edge(rows: np.ndarray, flat: int, tolerance: float, span: float) -> int:
         return flat if straight and np.ptp(rows[flat]) > STEP * span else 0
     away = np.abs(rows[flat - 1 : flat + RINGING + 1] - rows[0].mean())
     most, ripple = np.quantile(away, 1 - MIN_STRAIGHT, axis=1), np.maximum.accumulate(away.mean(axis=1))
-    steps = np.flatnonzero(most[1:] > np.maximum(STEP * span, 3 * ripple[:-1]))
-    return flat + int(steps[0]) if len(steps) else 0
+    steps = most[1:] > np.maximum(STEP * span, 3 * ripple[:-1])
+    return flat + int(np.argmax(most[1:] - ripple[:-1] * 2)) if steps.any() else 0
 
 
 def _flat_rows(gray: np.ndarray, tolerance: float) -> int:
-    tone = np.median(gray[0])
+    tone = np.sort(gray[0])[gray.shape[1] // 2]
     return next((place for place, row in enumerate(gray) if np.abs(row - tone).max() > tolerance), len(gray))
 
 

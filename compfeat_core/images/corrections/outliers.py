@@ -36,6 +36,8 @@ def outliers_of(raster: Raster) -> np.ndarray | None:
     reach = MIN_GAP * (high - low)
     if np.count_nonzero(np.diff(glance)) < MIN_TONES or (not raster.deep and 16 * reach > raster.full):
         return None
+    if low - reach <= float(values.min()) / 16 and float(values.max()) / 16 <= high + reach:
+        return None
     with np.errstate(over="ignore"):
         usual = (values >= 16 * (low - reach)) & (values <= 16 * (high + reach))
     far = ~usual & np.isfinite(values)

@@ -1,6 +1,6 @@
 """Print that shows through from the back of a leaf. It is told from faint ink by being mirrored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
@@ -14,6 +14,8 @@ MIN_GHOST_SHARE = 0.05
 """Of the inked pixels: less is not worth a correction."""
 MIN_MIRRORED = 0.5
 """How strongly the slants of the faint marks must oppose those of the ink, as a correlation."""
+MAX_BLURRED_GHOST, MIN_ALIKE = 0.25, 0.1
+"""Marks as faint as the first may have blurred past telling, so they stay only if they slant as the print does."""
 MIN_INK = 500
 MAX_PLACES = 15_000
 REACH = 8
@@ -38,23 +40,25 @@ def without_show_through(gray: np.ndarray, paper: np.ndarray) -> np.ndarray | No
 
 
 def ink_depth(gray: np.ndarray, paper: np.ndarray) -> float:
-    """How much darker than its paper a page's ink is, as a share; 0 if it is no page."""
-    if not is_page(gray):
-        return 0
-    return 1 - float(np.quantile(gray[~paper], 0.1) / (np.median(gray[paper][::7]) or 1))
+    """How much darker than its paper the ink is, as a share; negated if it does not look like a page."""
+    depth = max(1 - float(np.quantile(gray[~paper], 0.1) / (np.median(gray[paper][::7]) or 1)), 1e-3)
+    return depth if is_page(gray) else -depth
 
 
-def faint_pages(depths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of a book's pages, by their `ink_depth`: those that may hold only show-through, and a few to compare with."""
-    least = MAX_GHOST * np.quantile(depths, 0.9, method="higher")
-    printed = np.flatnonzero(depths >= least)
-    return np.flatnonzero((depths > 0) & (depths < least)), printed[:: -(-len(printed) // VOTERS)]
+def empty_leaves(book: list[int], depths: np.ndarray, ink_of: Callable[[int], np.ndarray]) -> list[int]:
+    """The pages of a book that hold only show-through, from their `ink_depth` and their ink, (height, width) bool."""
+    shares = np.abs(depths) / np.quantile(np.abs(depths), 0.9, method="higher")
+    faint, printed = np.flatnonzero(shares < MAX_GHOST).tolist(), np.flatnonzero(shares >= MAX_GHOST)
+    if not faint or (depths[printed] > 0).mean() < 0.5:
+        return []
+    usual = np.sum([_slants(ink_of(book[page])) for page in printed[:: -(-len(printed) // VOTERS)].tolist()], axis=0)
 
+    def is_empty(page: int) -> bool:
+        ink = ink_of(book[page])
+        bound = MIN_ALIKE if shares[page] < MAX_BLURRED_GHOST else -MIN_MIRRORED
+        return int(ink.sum()) >= MIN_INK and _agreement(_slants(ink), usual) < bound
 
-def are_mirrored(pages: Iterable[np.ndarray], others: Iterable[np.ndarray]) -> list[bool]:
-    """Whether the ink of each page, (height, width) bool, is the mirror image of such writing as the others hold."""
-    usual = np.sum([_slants(other) for other in others], axis=0)
-    return [int(page.sum()) >= MIN_INK and _agreement(_slants(page), usual) < -MIN_MIRRORED for page in pages]
+    return [book[page] for page in faint if is_empty(page)]
 
 
 def _slants(ink: np.ndarray) -> np.ndarray:

@@ -13,8 +13,8 @@ TILE = 48
 MIN_TILES = 3
 MIN_LOPSIDED = 3
 """How many times further a tile's tones reach below its median than above it, where there is ink on paper."""
-MIN_AGREEMENT = 0.65
-"""The share of the tiles with any contrast that must be so."""
+MIN_AGREEMENT, MIN_NEGATIVE_AGREEMENT = 0.65, 0.8
+"""The share of the tiles with any contrast that must be so; more before a page is inverted."""
 MAX_UNEVEN = 0.4
 """How much the paper's tone may vary over the page, as a share of the ink's contrast."""
 MIN_LINED = 3
@@ -30,12 +30,12 @@ def text_corrections(raster: Raster, invert: bool) -> Correction:
     gray = raster.rearranged(lambda samples: samples[::step, ::step]).gray(invert)
     if is_page(gray):
         return _turn(gray) or Correction.NONE
-    # Lights at night are marks on an even ground too, but they do not stand in lines.
-    turn = _turn(1 - gray) if not invert and is_page(1 - gray) else None
+    # Lights at night are marks on an even ground too, but they stand in no lines.
+    turn = _turn(1 - gray) if not invert and is_page(1 - gray, MIN_NEGATIVE_AGREEMENT) else None
     return Correction.NONE if turn is None else Correction.INVERTED | turn
 
 
-def is_page(gray: np.ndarray) -> bool:
+def is_page(gray: np.ndarray, agreement: float = MIN_AGREEMENT) -> bool:
     """Whether it is dark marks on an even paper. Ink is the minority wherever it is, so a tile's median is paper."""
     step = _glance_step(gray.shape)
     if min(gray.shape) < TILE * step:
@@ -45,7 +45,7 @@ def is_page(gray: np.ndarray) -> bool:
     contrast = light - dark
     marked = contrast > np.quantile(contrast, 0.9) / 3
     inked = marked & (paper - dark > MIN_LOPSIDED * (light - paper))
-    if inked.sum() < max(MIN_TILES, MIN_AGREEMENT * marked.sum()):
+    if inked.sum() < max(MIN_TILES, agreement * marked.sum()):
         return False
     return bool(np.ptp(np.quantile(paper[inked], [0.25, 0.75])) < MAX_UNEVEN * np.median(contrast[inked]))
 
@@ -71,13 +71,17 @@ def _turn(gray: np.ndarray) -> Correction | None:
     if min(len(rows), len(columns)) < MIN_SIDE:
         return None
     ink = ink[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    tiles = _tiles(ink, min(*ink.shape, max(ink.shape) // 4))
-    tiles = tiles[tiles.mean(axis=(1, 2)) >= tiles.mean() / 2]
-    down, across = tiles.mean(axis=2), tiles.mean(axis=1)
-    lined = _ripple(across) > MIN_LINED * _ripple(down)
-    if lined.mean() < MIN_LINED_TILES:
-        level = _ripple(down) > MIN_LINED * _ripple(across)
-        return Correction.NONE if level.mean() >= MIN_LINED_TILES else None
+    for parts in (4, 2, 1):  # small tiles bear a skew, and large ones are needed for large letters
+        tiles = _tiles(ink, min(*ink.shape, max(ink.shape) // parts))
+        tiles = tiles[tiles.mean(axis=(1, 2)) >= tiles.mean() / 2]
+        across = tiles.mean(axis=1)
+        level, upright = _ripple(tiles.mean(axis=2)), _ripple(across)
+        if (level > MIN_LINED * upright).mean() >= MIN_LINED_TILES:
+            return Correction.NONE
+        if (lined := upright > MIN_LINED * level).mean() >= MIN_LINED_TILES:
+            break
+    else:
+        return None
     before, after = np.sum([_overhangs(profile) for profile in across[lined]], axis=0)
     if before > MIN_ASCENT * after:  # the tops of the letters point left
         return Correction.TURNED_RIGHT
@@ -87,7 +91,7 @@ def _turn(gray: np.ndarray) -> Correction | None:
 def _ripple(profiles: np.ndarray) -> np.ndarray:
     """The variance of each profile (tiles, side) at the scale of lines, without that of margins and columns."""
     slow = ndimage.gaussian_filter1d(profiles, profiles.shape[1] / 12, axis=1)
-    return (ndimage.uniform_filter1d(profiles, 3, axis=1) - slow).var(axis=1)
+    return (ndimage.gaussian_filter1d(profiles, max(1, profiles.shape[1] / 100), axis=1) - slow).var(axis=1)
 
 
 def _overhangs(profile: np.ndarray) -> tuple[float, float]:
