@@ -5,8 +5,10 @@
     run = compfeat.learn("sample:natural", levels=5)
     compfeat.export(run, "hierarchy", "hierarchy.pdf")
 
-The names in `__all__` are the public API. The modules below this one are not.
+The names in `__all__`, and `FeatureTransformer`, are the public API. The modules below this one are not.
 """
+
+from typing import Any
 
 from compfeat_core.api import (
     apply,
@@ -26,6 +28,7 @@ from compfeat_core.api import (
     sweep,
 )
 from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.features.describing import feature_matrix
 from compfeat_core.job import Job, Progress
 from compfeat_core.pipeline import Run
 from compfeat_core.storage.experiments import Experiment
@@ -42,6 +45,7 @@ __all__ = [
     "compare",
     "detect",
     "export",
+    "feature_matrix",
     "figure",
     "figure_names",
     "learn",
@@ -53,3 +57,14 @@ __all__ = [
     "surprise",
     "sweep",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`FeatureTransformer` is imported on use, since scikit-learn is optional, and slow to import."""
+    if name != "FeatureTransformer":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from compfeat_core.features.transformer import FeatureTransformer
+    except ModuleNotFoundError as error:
+        raise ImportError('FeatureTransformer needs scikit-learn: pip install "compfeat[sklearn]".') from error
+    return FeatureTransformer

@@ -40,8 +40,8 @@ class Series:
     x: np.ndarray
     y: np.ndarray
     style: Literal["line", "dashed", "points", "bars"] = "line"
-    colour: int | None = 0
-    """An index into PALETTE; None for a neutral gray."""
+    colour: int | str | None = 0
+    """An index into PALETTE, or "#RRGGBB"; None for a neutral gray."""
     values: np.ndarray | None = None
     """For points: (n,) values that colour them through the plot's scale."""
     items: np.ndarray | None = None

@@ -19,4 +19,5 @@ STAGES = (
     "compfeat_core.gray.composing_stage:UNIT_COMPOSITIONS",
     "compfeat_core.analysis.differences_stage:DIFFERENCES",
     "compfeat_core.analysis.stability_stage:STABILITY",
+    "compfeat_core.features.stage:MAP",
 )

@@ -31,6 +31,8 @@ class State(QObject):
     """The text of a notice that no longer holds."""
     said = Signal(str)
     """A passing word for the status bar."""
+    work_asked = Signal(object)
+    """A view has a long Task, which should get the progress bar and the Cancel button."""
     requested = Signal(str)
     """A view asks for one of the window's commands, by name."""
 

@@ -23,8 +23,13 @@ def posed(cells: np.ndarray, pose: Pose, alphabet: Alphabet) -> np.ndarray:
 
 def members(cells: np.ndarray, alphabet: Alphabet) -> list[np.ndarray]:
     """The distinct poses of cells (order, 3), themselves first."""
-    others = (posed(cells[None], pose, alphabet)[0] for pose in poses_of(alphabet.symmetry)[1:])
-    return list({each.tobytes(): each for each in [cells.astype(np.int32), *others]}.values())
+    return members_of_each(cells[None], alphabet)[0]
+
+
+def members_of_each(cells: np.ndarray, alphabet: Alphabet) -> list[list[np.ndarray]]:
+    """`members`, for cells (n, order, 3)."""
+    poses = [cells.astype(np.int32), *(posed(cells, pose, alphabet) for pose in poses_of(alphabet.symmetry)[1:])]
+    return [list({each.tobytes(): each for each in family}.values()) for family in zip(*poses, strict=True)]
 
 
 def heads(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:

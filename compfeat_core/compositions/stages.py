@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -86,6 +86,7 @@ class Levels(HierarchyStage[SearchSettings]):
     guidance = "Press Run to grow compositions. Each level appears here as it is finished."
     settings, needs, applied, resumes, state_noun = SearchSettings, (MIXTURE,), True, True, "Patch"
     command, step = RUN, Step("compositions", title, help, further=False)
+    presets: ClassVar = {"recognition": {"levels": 3}}
 
     def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:
         layer = PatchLayer(SPLIT.training(run), MIXTURE.of(run))

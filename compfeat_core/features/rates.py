@@ -1,10 +1,12 @@
 """How often compositions occur in each image, at every alignment of the grid."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 
-from compfeat_core.compositions.families import members
+from compfeat_core.compositions.families import members_of_each
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.features.activations import activation_counter
 from compfeat_core.images.views import View
@@ -37,24 +39,35 @@ def banded_rates(
     rates = np.zeros((len(layer), len(pools), bands, len(compositions)), np.float32)
     if not len(compositions):
         return rates
-    families = [members(cells, layer.alphabet) for cells in compositions]
-    every, firsts = [cells for family in families for cells in family], np.cumsum([0, *map(len, families)])[:-1]
+    orders = (np.array(list(run)) for _, run in groupby(compositions, len))
+    families = [family for cells in orders for family in members_of_each(cells, layer.alphabet)]
+    every = [cells for family in families for cells in family]
     down, across = np.array([cells[:, :2].max(axis=0) for cells in every]).T * layer.alphabet.stride
     count, views = counter(layer, every, job), dict(zip(layer.corpus.views, layer.views, strict=True))
+    owners = np.arange(len(families)).repeat([len(family) for family in families])
 
-    def of_view(view: PatchLayer, image: int) -> np.ndarray:
-        """(2, bands, compositions): sums, and positions."""
-        rows, columns = np.maximum(view.image_shapes[image] - view.extent + 1, 0)
+    @lru_cache(maxsize=32)
+    def layout(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """The bands' edges, and (bands, compositions) one over the number of positions, or 0 if there is none."""
+        rows, columns = (max(side - layer.extent + 1, 0) for side in (height, width))
         edges = np.arange(bands + 1) * rows // bands
-        fitting = np.maximum(np.minimum(edges[1:, None], rows - down) - edges[:-1, None], 0)
-        positions = fitting * np.maximum(columns - across, 0)
-        sums = count(view, image, edges) if rows and columns else positions
-        return np.add.reduceat(np.array([sums, positions], float), firsts, axis=2)
+        fitting = (np.minimum(edges[1:, None], rows - down) - edges[:-1, None]).clip(0) * (columns - across).clip(0)
+        positions = by_family(fitting)
+        return edges, (positions > 0) / positions.clip(1)
+
+    def by_family(values: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(owners, band) for band in values])
 
     def of_image(image: int) -> None:
-        for pool, pooled in enumerate(pools):
-            sums, positions = np.stack([of_view(views[view], image) for view in pooled], axis=1)
-            rates[image, pool] = (sums / positions.clip(1)).sum(axis=0) / (positions > 0).sum(axis=0).clip(1)
+        for rate, pool in zip(rates[image], pools, strict=True):
+            fitting_views = np.zeros(rate.shape, np.float32)
+            for view in (views[each] for each in pool):
+                height, width = view.image_shapes[image].tolist()
+                if min(height, width) >= layer.extent:
+                    edges, weights = layout(height, width)
+                    rate += by_family(count(view, image, edges)) * weights
+                    fitting_views += weights > 0
+            rate /= np.maximum(fitting_views, 1)
 
     for done, _ in enumerate(job.map(of_image, range(len(layer))), 1):
         job.report("Counting in each image", done, len(layer))

@@ -69,11 +69,11 @@ def csv_text(sheet: Sheet) -> str:
     writer = csv.writer(text)
     for row in chain([table.columns], table.rows):
         checkpoint()
-        writer.writerow(map(_cell, row))
+        writer.writerow(map(csv_cell, row))
     return text.getvalue()
 
 
-def _cell(value: Any) -> Any:
+def csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         # A leading apostrophe makes a spreadsheet take the rest as text.
         return "'" + value if value.lstrip().startswith(FORMULA_SIGNS) or value.startswith(("\t", "\r")) else value

@@ -168,5 +168,6 @@ IMAGE_PRESETS: dict[str, dict[str, Any]] = {
     "natural": {},
     "handwriting": {"max_side": 0, "stroke_width": 4.5, "threshold": "sauvola"},
     "typeset": {"max_side": 0, "stroke_width": 2.0, "threshold": "sauvola"},
+    "recognition": {"threshold": "local", "cuts": 5, "scales": 3, "symmetry": ("mirror",)},
     "thesis": {"max_side": 192, "threshold": "median"},
 }

@@ -68,8 +68,9 @@ class Preset(Options):
     kind: str = setting(
         "natural",
         "Kind of images",
-        "A preset for photographs, handwriting or print, or the thesis's own settings.",
-        choices=("natural", "handwriting", "typeset", "thesis"),
+        "A preset for photographs, handwriting or print; the thesis's own settings; or the most telling features of "
+        "photographs.",
+        choices=("natural", "handwriting", "typeset", "thesis", "recognition"),
     )
 
 

@@ -34,7 +34,7 @@ LEADERS = 24
 
 class Learner:
     def __init__(self, corpus: Corpus, settings: VocabularySettings, job: Job) -> None:
-        self._corpus, self._settings, self._job = corpus, settings, job
+        self._settings, self._job = settings, job
         self._sample, self._inks = draw_sample(corpus, settings.sample_ink, settings.seed, job)
         self._random = np.random.default_rng(settings.seed)
         self._shapes = list(primitives())
@@ -76,12 +76,12 @@ class Learner:
                 break
             self._hand_over(found)
 
-    def parse_pages(self) -> Vocabulary:
+    def parse_pages(self, corpus: Corpus) -> Vocabulary:
         parser = self._job.call(lambda: Parser(self._shapes))
 
         def parse_page(image: int) -> np.ndarray:
             bands = [np.zeros((0, 3), np.int64)]
-            for band in bands_of(self._corpus, image):
+            for band in bands_of(corpus, image):
                 self._job.check()
                 found = self._speller.spell(self._as_entries(parser.parse(band.ink, self._entry_of >= 0)[0]))
                 bands.append(found + np.array([0, band.top, band.left]))
@@ -90,11 +90,11 @@ class Learner:
 
         pages: list[np.ndarray] = []
         alone = np.zeros(len(self._speller.inks), np.int64)
-        self._job.report("Parsing the pages", 0, len(self._corpus))
-        for parse in self._job.map(parse_page, range(len(self._corpus))):
+        self._job.report("Parsing the pages", 0, len(corpus))
+        for parse in self._job.map(parse_page, range(len(corpus))):
             pages.append(parse)
             alone += np.bincount(parse[:, 0], minlength=len(alone))
-            self._job.report("Parsing the pages", len(pages), len(self._corpus))
+            self._job.report("Parsing the pages", len(pages), len(corpus))
         starts = np.cumsum([0, *map(len, pages)])
         return replace(self._vocabulary(alone), placements=np.vstack(pages), page_starts=starts)
 

@@ -9,8 +9,11 @@ from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.settings import VocabularySettings
 
 
-def learn_vocabulary(corpus: Corpus, settings: VocabularySettings, job: Job) -> Vocabulary:
-    """Learn from a sample of the black ink, then parse every page. Each round hands over the vocabulary so far."""
+def learn_vocabulary(corpus: Corpus, settings: VocabularySettings, job: Job, pages: Corpus | None = None) -> Vocabulary:
+    """Learn from a sample of the black ink, then parse every page, or other `pages` in their place.
+
+    Each round hands over the vocabulary so far.
+    """
     if corpus.gray_levels != 2:
         raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
     job.report("Preparing the parser")
@@ -18,4 +21,4 @@ def learn_vocabulary(corpus: Corpus, settings: VocabularySettings, job: Job) -> 
     learner = job.call(lambda: import_module("compfeat_core.vocabulary.learner")).Learner(corpus, settings, job)
     learner.learn_shapes()
     learner.learn_words()
-    return learner.parse_pages()
+    return learner.parse_pages(corpus if pages is None else pages)

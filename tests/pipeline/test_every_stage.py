@@ -141,4 +141,4 @@ def test_the_general_code_names_no_stage():
     files += [app / "panels" / f"{name}.py" for name in ("workspace", "sidebar", "family", "figure_view", "view")]
     names = "|".join(stage.name for stage in stages())
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
-    assert naming == {"format_1.py", "image_commands.py"}  # history, and the key of `binarize --json`
+    assert naming == {"format_1.py", "image_commands.py", "feature_commands.py"}  # history, and JSON's key "images"

@@ -8,6 +8,7 @@ from compfeat_app.panels.analysis.groups import GroupsPanel
 from compfeat_app.panels.analysis.headers import GroupsHeader, SweepHeader
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.em import EmPanel
+from compfeat_app.panels.features import FeaturesPanel
 from compfeat_app.panels.figure_view import FigureTabs
 from compfeat_app.panels.gray_model import ModelView
 from compfeat_app.panels.images import ImagesPanel
@@ -19,6 +20,7 @@ from compfeat_app.widgets.basics import boxed, column
 from compfeat_core.analysis.differences import Differences
 from compfeat_core.analysis.stability import Stability
 from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.features.likeness import Likeness
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
@@ -34,6 +36,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Vocabulary: VocabularyPanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
+    Likeness: FeaturesPanel,
 }
 HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, Stability: SweepHeader}
 """Above the panel, and there before its result is."""

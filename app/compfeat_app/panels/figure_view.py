@@ -29,7 +29,8 @@ class FigureView(View):
         chosen = [name for name in self._uses if name in FigureSettings.focus_names() - pointers - {"image"}]
         controls: list[QWidget] = [ImageStepper(state)] if "image" in self._uses else []
         controls += [FocusControls(state, chosen)] if chosen else []
-        controls += zoom_tools(self.view) if "image" in self._uses else []
+        self._zoomers = zoom_tools(self.view) if "image" in self._uses else []
+        controls += self._zoomers
         bar = [row(*controls, margin=4, spacing=4, stretch=controls[0])] if controls else []
         self.setLayout(column(*bar, self.view, spacing=0, stretch=self.view))
 
@@ -55,6 +56,8 @@ class FigureView(View):
     def _show(self, sheet: Sheet) -> None:
         first = self.view.sheet is None
         self.view.show_sheet(sheet)
+        for tool in self._zoomers:
+            tool.setVisible(bool(self.view.pictures))
         for view in self.view.pictures if first else ():
             if view.world.width() > LARGE_PICTURE:
                 view.look_at(QRectF(QPointF(), view.world).center(), 1)

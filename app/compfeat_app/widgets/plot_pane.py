@@ -146,7 +146,7 @@ class PlotPane(QWidget):
 
 
 def _colour(series: Series) -> str:
-    return NEUTRAL if series.colour is None else PALETTE[series.colour % len(PALETTE)]
+    return PALETTE[series.colour % len(PALETTE)] if isinstance(series.colour, int) else series.colour or NEUTRAL
 
 
 def _placed(plot: Plot, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

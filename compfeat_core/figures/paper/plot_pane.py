@@ -63,7 +63,7 @@ def draw_plot(page: Page, plot: Plot, left: float, top: float, width: float) -> 
 
 
 def _colour(series: Series) -> str:
-    return NEUTRAL if series.colour is None else PALETTE[series.colour % len(PALETTE)]
+    return PALETTE[series.colour % len(PALETTE)] if isinstance(series.colour, int) else series.colour or NEUTRAL
 
 
 def _drawable(values: np.ndarray, log: bool) -> np.ndarray:

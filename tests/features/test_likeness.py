@@ -1,0 +1,48 @@
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
+
+from compfeat_core.features import likeness
+from compfeat_core.features.likeness import likeness_of
+from tests.making import JOB
+
+RANDOM = np.random.default_rng(0)
+GROUPS, EACH_ALONE = np.arange(120) % 3, np.arange(120)
+NOISE = RANDOM.random((120, 60), np.float32)
+PLANTED = NOISE + 0.6 * (np.arange(60) % 3 == GROUPS[:, None]).astype(np.float32)
+
+
+def test_the_map_and_the_neighbours_are_those_of_scikit_learn():
+    found, roots = likeness_of(PLANTED, GROUPS, EACH_ALONE, JOB), scale(np.sqrt(PLANTED, dtype=float))
+    components = PCA(2).fit(roots)
+    np.testing.assert_allclose(found.variance, components.explained_variance_ratio_, rtol=1e-4)
+    np.testing.assert_allclose(abs(found.places), abs(components.transform(roots)) / 60**0.5, atol=1e-3)
+    nearest = NearestNeighbors(n_neighbors=3, metric="cosine").fit(roots).kneighbors(return_distance=False)
+    np.testing.assert_array_equal(found.neighbours[:, :3], nearest)
+
+
+def test_planted_groups_are_told_apart_and_noise_is_not():
+    assert likeness_of(PLANTED, GROUPS, EACH_ALONE, JOB).accuracy > 0.95
+    assert 0.15 < likeness_of(NOISE, GROUPS, EACH_ALONE, JOB).accuracy < 0.45
+
+
+def test_near_copies_in_one_unit_do_not_test_each_other():
+    units = np.arange(120) // 4
+    copies = NOISE[units] + 0.01 * NOISE
+    assert likeness_of(copies, units % 3, EACH_ALONE, JOB).accuracy > 0.95
+    assert likeness_of(copies, units % 3, units, JOB).accuracy < 0.55
+
+
+def test_too_little_gives_no_accuracy():
+    for count, groups in [(1, [0]), (2, [0, 1]), (3, [0, 0, 0]), (3, [0, 0, 1])]:
+        found = likeness_of(NOISE[:count], np.array(groups), np.arange(count), JOB)
+        assert found.accuracy is None and found.neighbours.shape == (count, count - 1)
+        assert np.isfinite(found.places).all()
+
+
+def test_many_images_are_sampled_from_every_group(monkeypatch):
+    monkeypatch.setattr(likeness, "MAX_MAPPED", 41)
+    found = likeness_of(PLANTED, np.where(EACH_ALONE < 3, 3, GROUPS), EACH_ALONE, JOB)
+    assert np.isin(found.neighbours, found.images).all()
+    assert found.confusion.sum(axis=1).tolist() == [13, 13, 13, 2]

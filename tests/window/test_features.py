@@ -1,0 +1,34 @@
+import numpy as np
+from PySide6.QtCore import QPointF
+
+import compfeat_core as compfeat
+from compfeat_app.panels.features import FeaturesPanel
+from tests.invariance.making import saved, scene
+
+
+def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_path):
+    lying = [scene((50, 64), seed, (1.5, 5)) for seed in range(5)]
+    saved(tmp_path / "grains" / "lying", lying)
+    saved(tmp_path / "grains" / "upright", [each.T for each in lying])
+    answer(tmp_path / "grains")
+    user.press("Open a folder of images…")
+    user.settle()
+    user.state.change_settings(levels=2)
+    user.step("features")
+    user.run()
+    panel = user.find(FeaturesPanel)
+    assert "accuracy of 100.0%" in user.texts()
+
+    plot, likeness = panel.map.view.panes[0].canvas, user.state.run.map
+    point = plot.getPlotItem().vb.mapViewToScene(QPointF(*likeness.places[7]))
+    user.click(plot.viewport(), plot.mapFromScene(point))
+    user.settle()
+    assert user.state.image == 7 and panel.neighbours.view.sheet.panes[1].items == tuple(likeness.neighbours[7])
+    user.tile(panel.neighbours.view.panes[1].grid, int(likeness.neighbours[7, 0]))
+    assert user.state.image == likeness.neighbours[7, 0]
+
+    path = answer(tmp_path / "matrix.npz")
+    user.choose_from(panel.own.menu(), "NumPy arrays (.npz)…")
+    user.settle()
+    with np.load(path) as written:
+        np.testing.assert_array_equal(written["features"], compfeat.feature_matrix(user.state.run).features)
