@@ -5,6 +5,7 @@ import itertools
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ Location = str | os.PathLike[str]
 Paths = Annotated[tuple[str, ...], "paths"]
 """Absolute paths, or samples. An experiment saves them relative to itself, so that they can move together."""
 SAMPLE_PREFIX = "sample:"
+MAX_RETRIES, RETRY_SECONDS = 40, 0.05
 EXPORT_MARK = "Compfeat figure"
 """A PNG's Software and a PDF's Creator, by which our own figures are told from images."""
 Stamp = tuple[int, ...]
@@ -59,7 +61,7 @@ def replacing(path: Location, *, unless_changed: Stamp | None = None, durable: b
             shutil.copymode(target, draft)
         if unless_changed not in (None, stamp_of(target)) and stamp_of(target):
             raise FileChanged(f"{Path(path).name} was changed by another program in the meantime.")
-        draft.replace(target)
+        _move(draft, target)
     except OSError as error:
         raise _refusal(target, error.strerror or str(error)) from error
     finally:
@@ -92,6 +94,16 @@ def try_folder(folder: Path) -> None:
     trial.touch(exist_ok=False)
     with suppress(OSError):  # a virus scanner may hold it
         trial.unlink()
+
+
+def _move(draft: Path, target: Path) -> None:
+    """Windows refuses while either file is open, and indexers and virus scanners open every new file for a moment."""
+    for _ in range(MAX_RETRIES):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(RETRY_SECONDS)
+    draft.replace(target)
 
 
 def _draft_in(folder: Path) -> Path:

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 from compfeat_app import jobs, launch
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import check_writable
+from compfeat_core.files import check_writable, replacing
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline.command import command_line, windows_word
 from tests.making import words_of
@@ -69,6 +69,22 @@ def test_a_place_is_tried_since_windows_calls_every_folder_writable(tmp_path, mo
         patch.setattr(os, "open", open_unless_refused)
         check_writable(path)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_file_that_another_program_reads_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    def replace_unless_open(draft, target, really=Path.replace):
+        if not reader.closed and os.name != "nt":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return really(draft, target)
+
+    path = tmp_path / "a.compfeat"
+    path.write_text("old")
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with path.open() as reader:
+        monkeypatch.setattr(time, "sleep", lambda _: reader.close())
+        with replacing(path) as file:
+            file.write(b"new")
+    assert path.read_text() == "new"
 
 
 @pytest.mark.parametrize(
