@@ -32,7 +32,8 @@ def wheels():
         for python in PYTHONS:
             target = ("--python-platform", platform, "--python-version", python)
             command = [*UV, "pip", "compile", "pyproject.toml", *REQUIREMENTS, *target]
-            ended = subprocess.run(command, cwd=PROJECT, capture_output=True, encoding="utf-8")
+            environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0" if python == "3.15" else "13.0"}
+            ended = subprocess.run(command, cwd=PROJECT, env=environment, capture_output=True, encoding="utf-8")
             if not ended.returncode:
                 outcome = "resolves" if "pi-heif==" in ended.stdout else "resolves, without HEIC"
             elif python in WITHOUT_NUMBA.get(system, ()) and "numba" in ended.stderr:
