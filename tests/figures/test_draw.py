@@ -1,3 +1,4 @@
+import ctypes
 import io
 import itertools
 import warnings
@@ -49,7 +50,8 @@ def test_the_width_is_as_asked_and_no_text_is_clipped_or_overlaps(width):
     page = pypdfium2.PdfDocument(pdf)[0]
     assert page.get_width() == pytest.approx(width / 25.4 * 72, abs=1e-3)
     texts = [one for one in page.get_objects() if one.type == pypdfium2.raw.FPDF_PAGEOBJ_TEXT]
-    assert {round(one.get_font_size(), 2) for one in texts} == {9}
+    size = ctypes.c_float()
+    assert {round(size.value, 2) for one in texts if pypdfium2.raw.FPDFTextObj_GetFontSize(one, size)} == {9}
     boxes = [one.get_bounds() for one in texts]
     for left, bottom, right, top in boxes:
         assert 0 <= left <= right <= page.get_width() and 0 <= bottom <= top <= page.get_height()

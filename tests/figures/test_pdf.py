@@ -16,7 +16,7 @@ from compfeat_core.pipeline.figure_settings import Layout
 from compfeat_core.sheets import Plot, Series, Sheet, Tiles
 from tests.figures.specimens import glyph, page_texts, rendered, saved
 
-SQUARE = "\U0010abcd"
+SQUARE = "\ue7ab"
 """A private character, which only the font below has."""
 
 
