@@ -30,6 +30,7 @@ from compfeat_core.api import (
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.features.describing import feature_matrix
 from compfeat_core.job import Job, Progress
+from compfeat_core.letters import curate, occurrences, transcribe
 from compfeat_core.pipeline import Run
 from compfeat_core.storage.experiments import Experiment
 
@@ -43,6 +44,7 @@ __all__ = [
     "apply",
     "clean",
     "compare",
+    "curate",
     "detect",
     "export",
     "feature_matrix",
@@ -50,12 +52,14 @@ __all__ = [
     "figure_names",
     "learn",
     "load",
+    "occurrences",
     "relink",
     "sample",
     "save",
     "summary",
     "surprise",
     "sweep",
+    "transcribe",
 ]
 
 

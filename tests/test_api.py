@@ -22,6 +22,10 @@ SIGNATURES = {
     "sample": "(run, shape, *, order=None, seed=0, job=None)",
     "clean": "(run, pixels, flip_rate, *, seed=0, job=None)",
     "feature_matrix": "(run, images=None, *, out=None, job=None, **settings)",
+    "occurrences": "(run, *, select=(), entry=(), sort='page', min_strength=0.5, all_alignments=False, out=None, "
+    "crops=None, force=False, job=None)",
+    "curate": "(run, *, split=(), split_pieces=(), merge=(), names=None, reject=(), reject_pieces=(), restore=())",
+    "transcribe": "(run, *, image=None, out=None, force=False, job=None)",
     "figure_names": "(run, *, against=None)",
     "figure": "(run, name, *, against=None, job=None, **settings)",
     "export": "(run, name, path, *, against=None, job=None, **settings)",

@@ -91,8 +91,8 @@ def declare(
             Command("quit", "&Quit", window.close, "Ctrl+Q"),
         ],
         "&Edit": [
-            Command("undo", "&Undo Setting", state.undo, Key.Undo, lambda: state.history.past),
-            Command("redo", "&Redo Setting", state.redo, Key.Redo, lambda: state.history.future),
+            Command("undo", "&Undo", state.undo, Key.Undo, lambda: state.history.past),
+            Command("redo", "&Redo", state.redo, Key.Redo, lambda: state.history.future),
             None,
             Command("copy_command", "Copy as &Command", commands.copy_command, "Ctrl+Shift+C", opened),
             None,

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from compfeat_app.history import History
+from compfeat_app.history import History, Value
 from compfeat_app.jobs import Jobs
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
@@ -135,6 +135,13 @@ class State(QObject):
         self._set(Experiment(runs, active, figures) if runs else None)
 
     def update_run(self, index: int, **fields: Any) -> None:
+        for stage, result in fields.get("results", {}).items():
+            before = self.runs[index].results.get(stage)
+            if before is not None and before is not result:
+                self.history.forget_result(index, stage)
+        self._update_run(index, **fields)
+
+    def _update_run(self, index: int, **fields: Any) -> None:
         assert self.experiment is not None
         runs = tuple(replace(run, **fields) if at == index else run for at, run in enumerate(self.runs))
         self._set(replace(self.experiment, runs=runs))
@@ -153,11 +160,18 @@ class State(QObject):
             self.history.record(self.active, tuple(changes), before, after, dragged=dragged)
         self._use_settings(self.active, after)
 
+    def edit_result(self, stage: str, value: Any) -> None:
+        """Put the user's own version of a result in its place, in a way that can be undone."""
+        before = self.run.results[stage]
+        after = stage, replace(before, value=value)
+        self.history.record(self.active, (), (stage, before), after, dragged=False)
+        self._restore(self.active, after)
+
     def undo(self) -> None:
-        self._use_settings(*self.history.undo())
+        self._restore(*self.history.undo())
 
     def redo(self) -> None:
-        self._use_settings(*self.history.redo())
+        self._restore(*self.history.redo())
 
     def focus(self, **changes: Any) -> None:
         """Change the selection, or how figures are drawn."""
@@ -178,6 +192,13 @@ class State(QObject):
     def turn_image(self, by: int) -> None:
         if self.has_images:
             self.focus(image=(self.image + by) % len(self.run.corpus) + 1)
+
+    def _restore(self, index: int, value: Value) -> None:
+        if isinstance(value, tuple):
+            self.activate(index)
+            self._update_run(index, results=self.run.results | dict([value]))
+        else:
+            self._use_settings(index, value)
 
     def _use_settings(self, index: int, settings: Settings) -> None:
         self.activate(index)

@@ -22,6 +22,7 @@ from compfeat_core.compositions.recounting import rescore
 from compfeat_core.compositions.search import resparsen, search
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
+from compfeat_core.concordance.occurrences import Sorting
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.images.views import View
@@ -51,7 +52,7 @@ DEFAULT_ORDER = {"levels": 8, "doubling": 32}
 class HierarchyStage(LayeredStage[S]):
     """What the stages that make a hierarchy share."""
 
-    result, figure_settings = Hierarchy, (Labelling, Selection)
+    result, figure_settings = Hierarchy, (Labelling, Selection, Sorting)
 
     def fingerprint(self, result: Hierarchy) -> list[bytes]:
         """Memory may have run out at another level."""

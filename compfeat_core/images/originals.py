@@ -68,6 +68,13 @@ def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side:
     return _original(_unchanged_source(corpus, image), page, int(corpus.corrections[image]), box, max_side, settings)
 
 
+def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:
+    """The height and width of the whole upright source."""
+    page, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
+    key = ("shape", page, corrections)
+    return _read(_unchanged_source(corpus, image), settings, key, lambda file: Page(file, page, corrections).shape)
+
+
 def preview(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, np.ndarray, int]:
     """The original (H, W, 3), the quantized pixels (height, width) and the corrections under other `settings`."""
     reduced = _reduced(corpus, image, settings)

@@ -1,11 +1,12 @@
 """A learned vocabulary: shapes made of smaller shapes, and where they lie on each page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from compfeat_core.vocabulary.curation import Curation
 from compfeat_core.wording import counted
 
 PRIMITIVE_SIDE = 3
@@ -85,6 +86,7 @@ class Vocabulary:
     """(k, 7) entry, top, left, height, width, fit in thousandths and line: see `marks.marks_on`."""
     mark_starts: np.ndarray | None = None
     """(pages + 1,) as `page_starts`, for `marks`."""
+    curation: Curation = field(default_factory=Curation)
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:

@@ -1,25 +1,52 @@
 """Sheets that show a vocabulary. The item of a tile is its entry's id."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
 
 from compfeat_core.colours import as_rgb, rgb
+from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.sheets import PALETTE, Pane, Picture, Plot, Series, Sheet, Tiles
-from compfeat_core.vocabulary.entries import Vocabulary, stamp
+from compfeat_core.sheets import PALETTE, LazyRows, Pane, Picture, Plot, Row, Series, Sheet, Table, Tiles
+from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD, Vocabulary, stamp
+from compfeat_core.wording import counted
 
 SNAPSHOTS = 5
-ALONE_COLOUR, INSIDE_COLOUR = PALETTE[3], PALETTE[0]
+MARK_COLOUR = PALETTE[3]
+PALE = 0.6
+MAX_VARIANTS_SHOWN = 5
+COLUMNS = ("id", "count", "alone", "height", "width", "parts", "kind", "name", "variant_of", "rejected", "pixels")
 
 
 def entries_sheet(vocabulary: Vocabulary, limit: int = 200) -> Sheet:
-    shown = vocabulary.ranked()[:limit]
-    title = f"{len(shown):,} of {len(vocabulary.entries):,} entries"
+    """`limit` holds for each kind."""
+    alphabet = Alphabet(vocabulary)
+    letters = [entry for group in alphabet.letters for entry in group if not alphabet.rejected[entry]]
+    panes = tuple(
+        entry_tiles(title if len(ids) <= limit else f"{title}: {limit:,} of {len(ids):,}", alphabet, ids[:limit])
+        for title, ids in {
+            "Letters": letters,
+            "Words": alphabet.of_kind(WORD),
+            "Strokes": alphabet.of_kind(STROKE),
+        }.items()
+        if ids or title == "Letters"
+    )
     caption = (
-        "The common large entries come first. Under each is how often it occurs "
-        f"{'on the pages' if vocabulary.parsed else 'in the sample so far'}, by itself or as a part. "
+        "The common entries come first, and a letter's variants stand together. Under each are its id, any name, and "
+        f"how often it occurs {'on the pages' if vocabulary.parsed else 'in the sample so far'}. "
         f"Learned from {vocabulary.sample.described()}."
     )
-    return Sheet("Vocabulary", caption, (entry_tiles(title, vocabulary, shown),))
+    return Sheet("Vocabulary", caption, panes, columns=1, table=Table(COLUMNS, LazyRows(lambda: _rows(alphabet))))
+
+
+def _rows(alphabet: Alphabet) -> Iterator[Row]:
+    for each, entry in zip(alphabet.summary(), alphabet.entries, strict=True):
+        parts = " and ".join(str(part.entry) for part in entry.parts)
+        cells: dict[str, Any] = each | {"parts": parts, "pixels": "/".join(each["pixels"]), "height": len(entry.ink)}
+        cells["width"] = entry.ink.shape[1]
+        yield tuple("" if cells[column] is None else cells[column] for column in COLUMNS)
 
 
 def growth_sheet(vocabulary: Vocabulary) -> Sheet:
@@ -38,10 +65,10 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
 
 def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
     panes: list[Pane] = []
-    row, shown = [entry], {entry}
+    alphabet, row, shown = Alphabet(vocabulary), [entry], {entry}
     while row:
-        panes.append(entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", vocabulary, row))
-        parts = dict.fromkeys(part.entry for whole in row for part in vocabulary.entries[whole].parts)
+        panes.append(entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", alphabet, row))
+        parts = dict.fromkeys(part.entry for whole in row for part in alphabet.entries[whole].parts)
         row = [part for part in parts if part not in shown]
         shown.update(row)
     caption = "Each row holds the parts of the row above that were not shown before, down to the primitives."
@@ -59,30 +86,52 @@ def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | 
         f"{len(parse):,} occurrences of {len(np.unique(parse[:, 0])):,} entries redraw the page, "
         f"with {np.mean(redrawn != (shades == 0)):.2%} of its pixels wrong."
     )
-    page = Picture("Page", shades) if entry is None else _marked_page(vocabulary, shades, image, entry)
+    page = (
+        Picture("Page", shades)
+        if entry is None
+        else marked_page(Alphabet.on(vocabulary, corpus), corpus, image, [entry])
+    )
     copy = Picture("Redrawn from the vocabulary", (~redrawn).astype(np.float32))
     return Sheet(name, caption, (page, copy), columns=2)
 
 
-def _marked_page(vocabulary: Vocabulary, shades: np.ndarray, image: int, entry: int) -> Picture:
-    parse = vocabulary.occurrences(image)
-    everywhere, alone = vocabulary.places(image, entry), parse[parse[:, 0] == entry, 1:]
-    pixels = as_rgb(0.7 + 0.3 * shades)
-    for corners, colour in ((everywhere, INSIDE_COLOUR), (alone, ALONE_COLOUR)):
-        marked = np.zeros(shades.shape, bool)
-        stamp(marked, vocabulary.entries[entry].ink, corners)
-        pixels[marked] = rgb(colour)
-    legend = (
-        (ALONE_COLOUR, f"by itself ({len(alone):,})"),
-        (INSIDE_COLOUR, f"inside a larger entry ({len(everywhere) - len(alone):,})"),
-    )
-    return Picture(f"Entry {entry} on the page", pixels, legend=legend)
+def marked_page(alphabet: Alphabet, corpus: Corpus, image: int, entries: Sequence[int]) -> Picture:
+    shades = corpus.shades(image)
+    marked, here = np.zeros(shades.shape, bool), 0
+    pieces = alphabet.pieces_on(image)
+    boxes = from_source(corpus, image, alphabet.marks[pieces[np.isin(alphabet.owners[pieces], entries)], 1:5])
+    for top, left, height, width in boxes.tolist():
+        marked[top : top + height, left : left + width] = True
+    for entry in entries:
+        if alphabet.kinds[entry] != LETTER:
+            stamp(marked, alphabet.entries[entry].ink, corners := alphabet.vocabulary.places(image, entry))
+            here += len(corners)
+    pixels = as_rgb(PALE + (1 - PALE) * shades)
+    pixels[marked & (shades == 0)] = rgb(MARK_COLOUR)
+    here += len(boxes)
+    elsewhere = int(alphabet.counts[list(entries)].sum()) - here
+    words = f"{here:,} on this page" if here else "none on this page"
+    words += f", {elsewhere:,} on other pages" * (elsewhere > 0 and len(corpus) > 1)
+    title = f"Entry {entries[0]}" if len(entries) == 1 else counted(len(entries), "entry", "entries")
+    return Picture(f"{title} on the page", pixels, legend=((MARK_COLOUR, words),))
 
 
-def entry_tiles(title: str, vocabulary: Vocabulary, ids: list[int]) -> Tiles:
-    entries = [vocabulary.entries[number] for number in ids]
-    tiles = tuple(_tile(entry.ink) for entry in entries)
-    return Tiles(title, tiles, labels=tuple(f"{entry.count:,}" for entry in entries), items=tuple(ids))
+def entry_tiles(title: str, alphabet: Alphabet, ids: Sequence[int]) -> Tiles:
+    tiles = tuple(_tile(alphabet.entries[entry].ink) for entry in ids)
+    labels = tuple(f"#{entry} {alphabet.names[entry]}".rstrip() + f"\n{alphabet.counts[entry]:,}" for entry in ids)
+    return Tiles(title, tiles, labels, tuple(ids))
+
+
+def letter_tiles(title: str, alphabet: Alphabet, letters: Sequence[tuple[int, ...]]) -> Tiles:
+    """One for each letter, with its commonest variants side by side."""
+    tiles, labels = [], []
+    for group in letters:
+        inks = [alphabet.entries[entry].ink for entry in group[:MAX_VARIANTS_SHOWN]]
+        height, more = max(map(len, inks)), len(group) - len(inks)
+        tiles.append(_tile(np.hstack([np.pad(ink, ((height - len(ink), 0), (1, 1))) for ink in inks])))
+        count = f"{alphabet.counts[list(group)].sum():,}" + f" (+{more})" * bool(more)
+        labels.append(f"{alphabet.names[group[0]]}\n{count}")
+    return Tiles(title, tuple(tiles), tuple(labels), tuple(group[0] for group in letters))
 
 
 def _tile(ink: np.ndarray) -> np.ndarray:

@@ -3,13 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from compfeat_core.errors import CompfeatError
+import numpy as np
+
+from compfeat_core.concordance.figures import concordance_kinds
+from compfeat_core.concordance.occurrences import Occurrences, Sorting
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.options import setting
-from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, Step
-from compfeat_core.sheets import Sheet, Table
+from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, Step, require, require_array
+from compfeat_core.sheets import Sheet
+from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.curating.carrying import awaiting, inherited
+from compfeat_core.vocabulary.curating.dividing import LOOK_LENGTH
+from compfeat_core.vocabulary.curating.specimen import specimen_sheet
+from compfeat_core.vocabulary.curation import Curation
 from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from compfeat_core.vocabulary.learning import learn_vocabulary
@@ -32,15 +40,31 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         "Press Run to learn a vocabulary from the ink of these images. "
         "It is meant for pages of text, such as the typeset sample."
     )
-    settings, result, needs, figure_settings = VocabularySettings, Vocabulary, (IMAGES,), (EntryFocus,)
+    settings, result, needs, figure_settings = VocabularySettings, Vocabulary, (IMAGES,), (EntryFocus, Sorting)
     command, step = Command(name, "learn parts, letters and words", kind="typeset"), Step(name, "Letters", help)
     in_report = False
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
-        return learn_vocabulary(IMAGES.of(run), settings, job)
+        earlier = awaiting(self.of(run)) if self.name in run.results else Curation()
+        holding = job.with_partials_to(lambda partial: job.on_partial(replace(partial, curation=earlier)))
+        return inherited(learn_vocabulary(IMAGES.of(run), settings, holding), IMAGES.of(run), earlier, job)
+
+    def alphabet(self, run: Run) -> Alphabet:
+        return Alphabet.on(self.shown(run), IMAGES.of(run))
+
+    def check(self, run: Run) -> None:
+        vocabulary, alphabet = self.of(run), Alphabet(self.of(run))
+        curation, ids = vocabulary.curation, set(map(str, range(len(alphabet))))
+        require("split entries", all(0 <= parent < len(vocabulary.entries) for parent in curation.parents))
+        require("curated entries", ids >= curation.verdicts.keys() | curation.shapes.keys())
+        require("merged entries", all(each.merged_into < len(alphabet) for each in curation.verdicts.values()))
+        require_array("moved pieces", curation.moves, (-1, 2), "iu", 0, np.array([len(alphabet.marks), len(ids)]) - 1)
+        for shape in curation.shapes.values():
+            require_array("shapes", shape.ink, (-1, -1), "b")
+            require_array("shapes", shape.look, (LOOK_LENGTH,), "f")
 
     def summary(self, run: Run) -> Data:
-        return self.of(run).summary()
+        return self.of(run).summary() | {"entries": Alphabet(self.of(run)).summary()}
 
     def lines(self, run: Run) -> Iterator[str]:
         vocabulary, entries = self.of(run), self.summary(run)["entries"]
@@ -51,20 +75,20 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
             yield from entries[number]["pixels"]
 
     def figures(self, run: Run) -> Iterator[Kind]:
-        vocabulary, count = self.of(run), len(self.of(run).entries)
+        vocabulary = self.of(run)
 
         def entry(request: Request) -> int:
-            if (number := request.settings.entry) >= count:
-                raise CompfeatError(f"There is no entry {number}: the ids end at {count - 1}.")
-            return vocabulary.ranked()[0] if number < 0 else number
+            number = request.settings.entry
+            return vocabulary.ranked()[0] if number < 0 else Alphabet(vocabulary).checked(number)
 
         def entries(request: Request) -> Sheet:
-            rows = tuple(
-                (number, each.count, each.alone, *each.ink.shape, " and ".join(str(part.entry) for part in each.parts))
-                for number, each in enumerate(vocabulary.entries)
-            )
-            table = Table(("id", "count", "alone", "height", "width", "parts"), rows)
-            return replace(entries_sheet(vocabulary, request.settings.top or count), table=table)
+            return entries_sheet(vocabulary, request.settings.top or len(Alphabet(vocabulary)))
+
+        def found(request: Request) -> tuple[str, Occurrences]:
+            alphabet, number = self.alphabet(run), entry(request)
+            variants = alphabet.variants_of(number)
+            subject = alphabet.title(number) + " and its variants" * (len(variants) > 1)
+            return subject, alphabet.occurrences(IMAGES.of(run), request.job, variants)
 
         def page(request: Request) -> Sheet:
             return page_sheet(vocabulary, IMAGES.of(run), chosen_image(request), entry(request))
@@ -73,6 +97,9 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         yield Kind("growth", "Growth of the vocabulary", lambda _: growth_sheet(vocabulary))
         yield Kind("entry", "An entry's parts", lambda request: tree_sheet(vocabulary, entry(request)), ("entry",))
         yield Kind("page", "A page, parsed and redrawn", page, ("entry", "image"))
+        if vocabulary.parsed:
+            yield from concordance_kinds("entry-", "an entry", found, ("entry",))
+            yield Kind("specimen", "Type specimen", lambda r: specimen_sheet(self.alphabet(run), r), ("columns", "top"))
 
 
 VOCABULARY = VocabularyStage()

@@ -141,4 +141,5 @@ def test_the_general_code_names_no_stage():
     files += [app / "panels" / f"{name}.py" for name in ("workspace", "sidebar", "family", "figure_view", "view")]
     names = "|".join(stage.name for stage in stages())
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
-    assert naming == {"format_1.py", "image_commands.py", "feature_commands.py"}  # history, and JSON's key "images"
+    # History, the JSON key "images", and the flag of `curate --split`.
+    assert naming == {"format_1.py", "image_commands.py", "feature_commands.py", "letter_commands.py"}

@@ -8,7 +8,7 @@ from tests.vocabulary.planted import LETTERS, WORD, nearest
 
 def test_the_letters_lead_the_entries_and_each_tile_names_its_entry(script_run):
     vocabulary, _ = script_run
-    (tiles,) = entries_sheet(vocabulary, limit=12).panes
+    tiles = entries_sheet(vocabulary, limit=12).panes[0]
     assert {nearest(vocabulary, letter)[0] for letter in LETTERS} <= set(tiles.items)
     for tile, entry in zip(tiles.tiles, tiles.items, strict=True):
         assert np.array_equal(tile[1:-1, 1:-1] == 0, vocabulary.entries[entry].ink)

@@ -55,8 +55,9 @@ def test_a_vocabulary_is_learned_and_an_entry_is_shown_on_the_page(user, tmp_pat
     user.set("vocabulary_rounds", "6")
     user.run()
     panel, vocabulary = user.find(VocabularyPanel), user.state.run.vocabulary
-    entry = next(each for each in vocabulary.ranked()[1:] if vocabulary.entries[each].parts)
-    user.tile(panel.entries, entry)
+    entry = next(group[0] for group in panel.alphabet.letters[1:] if len(group) == 1)
+    user.tile(panel.listing.grid, entry)
+    user.tab("Redrawn")
     assert f"Entry {entry} on the page" in user.texts()
     user.tab("Parts")
     assert panel.tree.topLevelItem(0).childCount() == len(vocabulary.entries[entry].parts)

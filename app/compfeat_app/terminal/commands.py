@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from compfeat_app.terminal import feature_commands, image_commands
+from compfeat_app.terminal import feature_commands, image_commands, letter_commands
 from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
 from compfeat_app.terminal.parser import Commands, given
@@ -49,6 +49,7 @@ def all_commands() -> Commands:
     parser.add_settings(FigureSettings, FigureSettings.declared())
     image_commands.declare(commands)
     feature_commands.declare(commands)
+    letter_commands.declare(commands)
     return commands
 
 

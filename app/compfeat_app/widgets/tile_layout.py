@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
@@ -13,7 +13,7 @@ from compfeat_core.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
 MAX_SCALE, MAX_LABEL_WIDTH = 10, 130
-UNEVEN = 2
+UNEVEN, MAX_ASPECT = 2, 6
 WRAPPED = Qt.TextFlag.TextWordWrap
 
 
@@ -28,6 +28,8 @@ class Section:
     """The greatest height and width of a tile, in its own pixels."""
     side: int = 56
     """About how long the greatest side should be on the screen."""
+    scale: float = 0
+    """In place of `side`: about how many screen pixels go to one of a tile's."""
     columns: int = 0
     widths: Sequence[int] = ()
     """Each tile's own width, if they differ so much that cells of one size would waste the room."""
@@ -66,6 +68,18 @@ class Section:
             index=places.get,
         )
 
+    @classmethod
+    def flowing(cls, tiles: Tiles, height: int, note: str = "") -> "Section":
+        """At about `height` on the screen. The few that are far taller or wider than the rest are shrunk."""
+        section = cls.of(tiles, note=note)
+        if not tiles.tiles:
+            return section
+        sizes = np.array([tile.shape[:2] for tile in tiles.tiles])
+        tall = int(np.quantile(sizes[:, 0], 0.9))
+        wide = min(int(sizes[:, 1].max()), MAX_ASPECT * tall)
+        widths = np.ceil(sizes[:, 1] * np.minimum((tall, wide) / sizes, 1).min(axis=1)).astype(int).tolist()
+        return replace(section, shape=(tall, wide), widths=widths, scale=height / tall)
+
 
 class Placement:
     """One section laid out at a width, from `top` down to `bottom`."""
@@ -78,7 +92,10 @@ class Placement:
         self.top = top + self.title.height() + self.note.height() + 2
         height, breadth = section.shape
         padding = PADDING if section.label_lines else TIGHT_PADDING
-        wanted = max(round(section.side / max(section.shape)), 2 if min(section.shape) <= section.side * 0.75 else 1)
+        wanted: float = max(
+            round(section.side / max(section.shape)), 2 if min(section.shape) <= section.side * 0.75 else 1
+        )
+        wanted = round(section.scale) or section.scale or wanted
 
         def scale_with(padding: int) -> float:
             fits = (room / (section.columns or 1) - 2 * padding) / breadth

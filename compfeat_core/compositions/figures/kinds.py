@@ -1,6 +1,7 @@
 """The figures of a hierarchy, whatever its first layer."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from compfeat_core.compositions.figures import level_sheets
 from compfeat_core.compositions.figures.gallery import gallery_sheet
@@ -8,6 +9,8 @@ from compfeat_core.compositions.figures.overlay import overlay_sheet
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.occurrences import USES, selected_occurrences
+from compfeat_core.concordance.figures import concordance_kinds
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.pipeline import Kind, Request
 from compfeat_core.sheets import Sheet
@@ -52,6 +55,7 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     yield Kind("tree", "Tree of parts", tree, ("select", *LABELS))
     yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
     yield Kind("gallery", "Strongest matches", gallery, ("select", "columns"))
+    yield from concordance_kinds("", "the selection", partial(selected_occurrences, findings), USES)
     if findings.hierarchy.alphabet.symmetry:
         yield Kind("members", "Members of families", members, ("select", "columns"))
     for order in orders:

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QTabWidget, QWidget
 
+from compfeat_app.panels.compositions.concordance import SelectionConcordance
 from compfeat_app.panels.compositions.grid import LevelGrid
 from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
 from compfeat_app.panels.compositions.inspector import Inspector
@@ -22,6 +23,9 @@ class CompositionsPanel(QWidget):
         self.tabs = QTabWidget()
         for view, title in ((self.on_image, "On the image"), (self.map, "Hierarchy"), (self.table, "Table")):
             self.tabs.addTab(view, title)
+        self.concordance = SelectionConcordance(state, stage)
+        self.tabs.addTab(self.concordance, "Concordance")
+        self.concordance.chosen.connect(self._go_to)
         self.on_image.spot_clicked.connect(self.inspector.show_spot)
         self.inspector.match_chosen.connect(self._go_to)
         right = Splitter(f"{stage}-right", {self.tabs: 24, self.inspector: 10}, vertical=True)

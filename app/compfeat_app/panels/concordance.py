@@ -1,0 +1,176 @@
+"""Every occurrence of something, cut from the originals. Only those in view are ever cut."""
+
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QRectF, QTimer, Signal
+
+from compfeat_app.dialogs import questions
+from compfeat_app.jobs import Task
+from compfeat_app.panels.controls import FocusControls
+from compfeat_app.panels.view import View
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, Window
+from compfeat_core.concordance.occurrences import Occurrences
+from compfeat_core.concordance.writing import write_boxes, write_crops
+from compfeat_core.images.boxes import from_source
+from compfeat_core.job import Job
+from compfeat_core.wording import counted
+
+KEPT, BATCH = 3000, 120
+IMAGES_PER_BATCH = 4
+MAX_SECTIONS = 500
+MANY_FILES = 10_000
+
+
+class Concordance(View):
+    chosen = Signal(int, QRectF)
+    """The image of a clicked occurrence, and its place there."""
+    selection_changed = Signal()
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.found: Occurrences | None = None
+        self._window = Window(1, 1)
+        self._made: dict[int, np.ndarray] = {}
+        self._wanted: dict[int, None] = {}
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._cut_some)
+        self.grid, self.summary = TileGrid(), ElidedLabel()
+        self.grid.picked.connect(self._pick)
+        self._area = scrolled(self.grid)
+        self._exports = (
+            button("Boxes…", self._save_boxes, "Write these occurrences as CSV, in the pixels of the source images."),
+            button("Crops…", self._save_crops, "Write these occurrences into a folder, cut from the source images."),
+        )
+        bar = row(self.summary, FocusControls(state, ["sort"]), *self._exports, margin=4, stretch=self.summary)
+        self.setLayout(column(bar, self._area, spacing=0, stretch=self._area))
+
+    @property
+    def selected(self) -> Occurrences | None:
+        return self.found.taken(np.array(list(self.grid.selected))) if self.found and self.grid.selected else None
+
+    def search(self, find: Callable[[Job], Occurrences], subject: Hashable, *inputs: object) -> None:
+        """Look again if anything is new. The list stays where it was scrolled to unless its `subject` is."""
+        by = self.state.figures.sort
+        if self.is_new("found", self.state.run.corpus, subject, by, *inputs):
+            if self.is_new("subject", subject, by):
+                self._area.verticalScrollBar().setValue(0)
+            self._begin(None, "Looking through the images…")
+            self.fetch("found", lambda job: find(job).sorted(by), self._show, self.show_message)
+
+    def show_message(self, message: str) -> None:
+        self.forget("found")
+        self._begin(None, "")
+        self.grid.show_sections([Section(note=message)])
+
+    def _begin(self, found: Occurrences | None, summary: str) -> None:
+        self.stop("tiles")
+        self.found, self._made, self._wanted = found, {}, {}
+        self.summary.setText(summary)
+        self.grid.select([])
+        self.selection_changed.emit()
+        for each in self._exports:
+            each.setEnabled(bool(found))
+
+    def _show(self, found: Occurrences) -> None:
+        if not self.ready or self._shown["found"][0] is not self.state.run.corpus:
+            self.forget("found")
+            return
+        corpus, self._window = self.state.run.corpus, Window.around(found)
+        self._begin(found, found.described(corpus))
+        starts = [0, *(np.flatnonzero(np.diff(found.images)) + 1).tolist(), len(found)]
+        if not found or self.state.figures.sort != "page" or len(starts) > MAX_SECTIONS:
+            self.grid.show_sections([self._section(found, range(len(found)), "")])
+            return
+        sections = []
+        for rows in map(range, starts, starts[1:]):
+            image = found.images[rows[0]]
+            group = f" ({corpus.groups[image]})" * (len(corpus.group_names) > 1)
+            sections.append(self._section(found, rows, f"{corpus.names[image]}{group}: {len(rows):,}"))
+        self.grid.show_sections(sections)
+
+    def _section(self, found: Occurrences, rows: range, title: str) -> Section:
+        names = self.state.run.corpus.names
+
+        def tooltip(place: int) -> str:
+            top, left, height, width = found.boxes[row := rows[place]].tolist()
+            box = f"{width}×{height} pixels at left {left:,}, top {top:,}"
+            return f"{names[found.images[row]]}\n{box}\nFit {found.fits[row]:.2f}"
+
+        def label(place: int) -> str:
+            return f"{found.images[rows[place]] + 1}: " * (not title) + f"{found.fits[rows[place]]:.2f}"
+
+        return Section(
+            title=title,
+            note="" if rows else "It occurs nowhere.",
+            count=len(rows),
+            shape=self._window.tile_shape,
+            scale=MAX_TILE_HEIGHT // self._window.tile_shape[0],
+            picture=lambda place: self._picture(rows[place]),
+            label=label,
+            label_lines=1,
+            label_width=4 if title else 8,
+            tooltip=tooltip,
+            item=rows.__getitem__,
+            index=lambda row: row - rows.start if isinstance(row, int) and row in rows else None,
+        )
+
+    def _pick(self, row: int, adding: bool) -> None:
+        if self.found is None:
+            return
+        before = list(self.grid.selected) if adding else []
+        self.grid.select([each for each in before if each != row] if row in before else [*before, row])
+        self.selection_changed.emit()
+        if not adding:
+            image = int(self.found.images[row])
+            top, left, height, width = from_source(self.state.run.corpus, image, self.found.boxes[row]).tolist()
+            self.chosen.emit(image, QRectF(left, top, width, height))
+
+    def _picture(self, row: int) -> np.ndarray | None:
+        if self.found is not None and row not in self._made:
+            self._wanted[row] = None
+            self._soon.start()
+        return self._made.get(row)
+
+    def _cut_some(self) -> None:
+        # Whatever is still in view asks again when the grid repaints, so what scrolled past is forgotten.
+        rows, self._wanted = np.array(list(self._wanted)[:BATCH], np.int64), {}
+        if not (self.found and len(rows) and self.ready) or self.state.jobs.busy((id(self), "tiles")):
+            return
+        images = self.found.images[rows]
+        rows = rows[np.isin(images, list(dict.fromkeys(images.tolist()))[:IMAGES_PER_BATCH])]
+        run, window, some = self.state.run, self._window, self.found.taken(rows)
+
+        def arrived(tiles: list[np.ndarray]) -> None:
+            self._made = ({} if len(self._made) > KEPT else self._made) | dict(zip(rows.tolist(), tiles, strict=True))
+            self.grid.update()
+
+        self.fetch("tiles", lambda job: window.tiles(run, some, job), arrived, self.show_message)
+
+    def _save_boxes(self) -> None:
+        run, found = self.state.run, self.found
+        suggestion = Path(f"{questions.file_name(run.name)} occurrences.csv")
+        if found and (path := questions.target(self, "Write the boxes", suggestion, "CSV (*.csv)")):
+            write_file(self.state, path, lambda job: write_boxes(run, found, path, job))
+
+    def _save_crops(self) -> None:
+        run, found = self.state.run, self.found
+        if not found or not (folder := questions.folder(self, "Write the crops into a folder")):
+            return
+        if len(found) < MANY_FILES or questions.confirm(self, f"Write {counted(len(found), 'file')}?"):
+            write_file(self.state, Path(folder), lambda job: write_crops(run, found, Path(folder), job))
+
+
+def write_file(state: State, path: Path, work: Callable[[Job], None]) -> None:
+    task = Task(
+        work=work,
+        done=lambda _: state.said.emit(f"Wrote {path}"),
+        progress=lambda report: state.said.emit(f"{report.task}…"),
+        writes=True,
+    )
+    state.jobs.start(id(task), task)

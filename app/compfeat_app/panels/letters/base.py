@@ -1,0 +1,53 @@
+"""What the views of a vocabulary share: its alphabet, and the selected entries."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QObject, Signal
+
+from compfeat_app.panels.view import View
+from compfeat_app.state import State
+from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.entries import Vocabulary
+
+
+class Shared(QObject):
+    moved = Signal()
+    """The user chose entries, and may be about to type their name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known: tuple[Vocabulary, Alphabet] | None = None
+        self.entries: tuple[int, ...] = ()
+
+
+class LettersView(View):
+    def __init__(self, state: State, stage: str, shared: Shared) -> None:
+        super().__init__(state, stage)
+        self.shared = shared
+
+    @property
+    def alphabet(self) -> Alphabet:
+        """One object for as long as the result lasts."""
+        run, shared = self.state.run, self.shared
+        if shared.known is None or shared.known[0] is not run.vocabulary:
+            if shared.known and shared.known[0].entries is not run.vocabulary.entries:
+                shared.entries = ()
+            shared.known = run.vocabulary, Alphabet.on(run.vocabulary, run.corpus)
+        return shared.known[1]
+
+    @property
+    def chosen(self) -> tuple[int, ...]:
+        """The figures' entry with its variants, unless others were chosen with it; at first, the commonest letter."""
+        alphabet, entry = self.alphabet, self.state.figures.entry
+        if entry in self.shared.entries and max(self.shared.entries) < len(alphabet):
+            return self.shared.entries
+        return alphabet.variants_of(entry) if 0 <= entry < len(alphabet) else next(iter(alphabet.letters), ())
+
+    def choose(self, entries: Sequence[int], *, adding: bool = False) -> None:
+        """Adding those that are chosen already takes them away."""
+        before = self.chosen if adding else ()
+        rest = [entry for entry in before if entry not in entries]
+        if chosen := tuple(rest if set(entries) <= set(before) else [*rest, *entries]):
+            self.shared.entries = chosen
+            self.state.focus(entry=entries[0] if entries[0] in chosen else chosen[0])
+            self.shared.moved.emit()

@@ -1,0 +1,77 @@
+"""Letters, words and strokes, each in a list of its own."""
+
+from PySide6.QtWidgets import QTabBar
+
+from compfeat_app.panels.letters.base import LettersView, Shared
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import column, label, scrolled
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.sheets import Tiles
+from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD
+from compfeat_core.vocabulary.figures import entry_tiles, letter_tiles
+
+KINDS = (LETTER, WORD, STROKE)
+TILE_HEIGHT = 44
+
+
+class Listing(LettersView):
+    def __init__(self, state: State, stage: str, shared: Shared) -> None:
+        super().__init__(state, stage, shared)
+        self.kinds, self.grid, self.progress = QTabBar(), TileGrid(), label(muted=True, wrap=True)
+        self._groups: list[tuple[int, ...]] = []
+        for kind in KINDS:
+            self.kinds.addTab(f"{kind.title()}s")
+        self.kinds.setExpanding(False)
+        self._area = scrolled(self.grid)
+        self.kinds.currentChanged.connect(self._turned)
+        self.grid.picked.connect(self._pick)
+        shared.moved.connect(self._reveal)
+        self.setLayout(column(self.kinds, self._area, self.progress, spacing=2, stretch=self._area))
+
+    def refresh(self) -> None:
+        alphabet, kind = self.alphabet, KINDS[self.kinds.currentIndex()]
+        if self.is_new("entries", alphabet, kind):
+            self._list(alphabet, kind)
+            learning = f"So far, from {alphabet.vocabulary.sample.described()}."
+            self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
+        self.grid.select(self._selected(), reveal=False)  # only the user's own choice may scroll the list
+
+    def step(self, by: int) -> None:
+        if self._groups:
+            here = next((at for at, group in enumerate(self._groups) if group[0] in self._selected()), -by)
+            self.choose(self._groups[min(max(here + by, 0), len(self._groups) - 1)])
+
+    def _list(self, alphabet: Alphabet, kind: str) -> None:
+        if kind != LETTER:
+            self._groups = [(entry,) for entry in alphabet.of_kind(kind)]
+            self.grid.show_sections([section_of(entry_tiles("", alphabet, alphabet.of_kind(kind)))])
+            return
+        used = [group for group in alphabet.letters if alphabet.counts[group[0]]]
+        kept, out = ([group for group in used if alphabet.rejected[group[0]] == wanted] for wanted in (False, True))
+        self._groups = kept + out
+        rejected = [section_of(letter_tiles("Rejected", alphabet, out))] if out else []
+        self.grid.show_sections([section_of(letter_tiles("", alphabet, kept)), *rejected])
+
+    def _selected(self) -> list[int]:
+        chosen = set(self.chosen)
+        return [group[0] for group in self._groups if not chosen.isdisjoint(group)]
+
+    def _pick(self, entry: int, adding: bool) -> None:
+        self.choose(self.alphabet.variants_of(entry), adding=adding)
+
+    def _turned(self) -> None:
+        self._area.verticalScrollBar().setValue(0)
+        self._follow()
+
+    def _reveal(self) -> None:
+        self.kinds.setCurrentIndex(KINDS.index(self.alphabet.kinds[self.chosen[-1]]))
+        self.grid.select([])
+        self.grid.select([self.alphabet.variants_of(self.chosen[-1])[0]])
+        self._follow()
+
+
+def section_of(tiles: Tiles) -> Section:
+    """At one scale, which suits the usual height, whatever the widest or tallest tile is."""
+    return Section.flowing(tiles, TILE_HEIGHT, note="" if tiles.tiles else "There are none.")

@@ -1,0 +1,78 @@
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+import compfeat_core as compfeat
+from compfeat_app.panels.concordance import Concordance
+from compfeat_app.panels.vocabulary import VocabularyPanel
+from tests.concordance.book import PAGES, book
+
+CTRL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def panel(user, tmp_path):
+    user.state.add_run(book(tmp_path / "book"))
+    user.step("vocabulary")
+    user.window.activateWindow()
+    user.until(user.window.isActiveWindow)
+    return user.find(VocabularyPanel)
+
+
+def type_names(user, names):
+    for name in names:
+        QTest.keyClicks(QApplication.focusWidget(), name)
+        QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Return)
+    user.settle()
+
+
+def test_letters_are_named_in_turn_mended_and_read(user, panel, answer, tmp_path):
+    user.tile(panel.listing.grid, 1)
+    type_names(user, "ozth")
+    assert "Named: 4 of 4 letters" in user.texts()
+    user.tile(panel.listing.grid, 4)
+    user.press("Split")
+    user.settle()
+    type_names(user, "x")
+    user.tab("Text")
+    assert panel.text.view.toPlainText() == PAGES["first/1.png"]
+    written = answer(tmp_path / "book.txt")
+    user.press("Plain text…")
+    user.settle()
+    assert written.read_text() == "\f".join(PAGES.values())
+    QTest.keyClick(panel.bar.name, Qt.Key.Key_Z, CTRL)
+    user.settle()
+    assert "□ot" in panel.text.view.toPlainText()
+    user.menu("Edit", "Undo")
+    assert "zot" in compfeat.transcribe(user.state.run)
+    assert user.window.documents.modified
+
+
+def test_the_page_and_the_concordance_point_at_each_other(user, panel):
+    page, concordance = panel.occurrences.page, panel.occurrences.concordance
+    user.click(page, page.to_screen.map(QPointF(9, 18)).toPoint())
+    user.settle()
+    assert panel.chosen == (3,)
+    assert [section.title for section in concordance.grid.sections] == [
+        "first/1.png (first): 2",
+        "second/2.png (second): 1",
+    ]
+    user.tile(concordance.grid, 2)
+    assert user.state.image == 1 and page.mark.getRect() == (20, 12, 10, 12)
+    user.press("Reject 1")
+    user.settle()
+    assert len(concordance.found) == 2 and panel.listing.grid.sections[-1].title == "Rejected"
+    user.tile(panel.listing.grid, 2, CTRL)
+    user.press("Merge")
+    assert len(compfeat.occurrences(user.state.run, entry=2)["piece"]) == 6
+
+
+def test_a_composition_has_a_concordance(searched, answer, tmp_path):
+    searched.tab("Concordance")
+    concordance, written = searched.find(Concordance), answer(tmp_path / "boxes.csv")
+    searched.press("Boxes…")
+    searched.settle()
+    assert len(written.read_text().splitlines()) - 1 == len(concordance.found) > 0
+    searched.tile(concordance.grid, len(concordance.found) - 1)
+    assert searched.state.image == concordance.found.images[-1] and not concordance.isVisible()
