@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from compfeat_app import jobs, launch
+from compfeat_app import cli, jobs, launch
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import check_writable, replacing
 from compfeat_core.images.runs import new_run
@@ -69,6 +69,16 @@ def test_a_place_is_tried_since_windows_calls_every_folder_writable(tmp_path, mo
         patch.setattr(os, "open", open_unless_refused)
         check_writable(path)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("file", "status"), [((), 0), (("a?.png",), 2)])
+def test_windows_reports_a_reader_that_left_as_an_invalid_argument(monkeypatch, file, status):
+    def dispatch(_):
+        monkeypatch.setattr(sys, "platform", "win32")
+        raise OSError(errno.EINVAL, "Invalid argument", *file)
+
+    monkeypatch.setattr(cli, "_dispatch", dispatch)
+    assert cli.main(["show"]) == status
 
 
 def test_a_file_that_another_program_reads_for_a_moment_is_still_replaced(tmp_path, monkeypatch):

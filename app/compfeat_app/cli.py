@@ -1,5 +1,6 @@
 """The `compfeat` command. Qt is imported only when the window is asked for."""
 
+import errno
 import gc
 import io
 import os
@@ -55,6 +56,8 @@ def _attempt(arguments: list[str]) -> int:
     except MemoryError:
         warn("There is not enough memory: use fewer images or a smaller --max-side.")
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:  # its broken pipe
+            return 0
         warn(f"The system refused: {error}.")
     return BAD_INPUT
 
