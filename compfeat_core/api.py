@@ -32,6 +32,9 @@ from compfeat_core.compositions.findings import Findings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures import catalogue
 from compfeat_core.files import Location
+from compfeat_core.finding.asking import as_their_kind, searched
+from compfeat_core.finding.hits import Hit
+from compfeat_core.finding.places import as_places
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.protection import check_replaceable
 from compfeat_core.images.runs import Images, new_run, relinked
@@ -120,6 +123,26 @@ def detect(
     cells = findings.hierarchy.cells(findings.selected(select)[0])
     index = chosen_image(Request(findings.run, focus))
     return detections(findings.layer, index, cells, focus.min_strength, focus.all_alignments)
+
+
+def find(
+    images: Run | Experiment | Images,
+    queries: Any,
+    *,
+    right: Any = (),
+    wrong: Any = (),
+    job: Job | None = None,
+    **settings: Any,
+) -> list[Hit]:
+    """The places like each query, best first, in a run's images or in any that `learn` takes.
+
+    `queries`, `right` and `wrong` are each a CSV file, or a list of (image, left, top, width, height) or of hits.
+    """
+    job = as_job(job)
+    settings |= {"example": as_places(queries), "right_hit": as_places(right), "wrong_hit": as_places(wrong)}
+    if isinstance(images, Run | Experiment):
+        return searched(as_run(images).changed(**settings), job).hits
+    return searched(as_their_kind(new_run(images, **settings), settings, job), job).hits
 
 
 def surprise(run: Run, pixels: np.ndarray, *, order: int | None = None, job: Job | None = None) -> np.ndarray:

@@ -9,6 +9,7 @@ STAGES = (
     "compfeat_core.compositions.stages:VALIDATION",
     "compfeat_core.updating.stage:MODEL",
     "compfeat_core.vocabulary.stage:VOCABULARY",
+    "compfeat_core.finding.stage:FINDING",
     "compfeat_core.gray.models.wavelets:WAVELETS",
     "compfeat_core.gray.models.gsm:GSM",
     "compfeat_core.gray.models.ica:ICA",

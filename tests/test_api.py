@@ -18,6 +18,7 @@ SIGNATURES = {
     "sweep": "(paths, vary=(), *, job=None, **settings)",
     "summary": "(run)",
     "detect": "(run, composition, image, *, min_strength=0.5, all_alignments=False)",
+    "find": "(images, queries, *, right=(), wrong=(), job=None, **settings)",
     "surprise": "(run, pixels, *, order=None, job=None)",
     "sample": "(run, shape, *, order=None, seed=0, job=None)",
     "clean": "(run, pixels, flip_rate, *, seed=0, job=None)",

@@ -33,6 +33,8 @@ class Command:
     """Whether its stages are those of `learn`, and are made afresh from a saved experiment."""
     applies: bool = False
     """Whether it can take what a saved experiment learned, with --using, and so learn nothing."""
+    own_grammar: bool = False
+    """Whether a module of the terminal declares it, because it writes something other than an experiment."""
 
 
 RUN = Command("run", "learn patches and compositions, and print a table of levels", default=True)

@@ -10,6 +10,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.em import EmPanel
 from compfeat_app.panels.features import FeaturesPanel
 from compfeat_app.panels.figure_view import FigureTabs
+from compfeat_app.panels.finding import FindingPanel
 from compfeat_app.panels.gray_model import ModelView
 from compfeat_app.panels.images import ImagesPanel
 from compfeat_app.panels.patches import PatchesPanel
@@ -21,6 +22,7 @@ from compfeat_core.analysis.differences import Differences
 from compfeat_core.analysis.stability import Stability
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.features.likeness import Likeness
+from compfeat_core.finding.hits import Hits
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
@@ -34,6 +36,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Mixture: EmPanel,
     Hierarchy: CompositionsPanel,
     Vocabulary: VocabularyPanel,
+    Hits: FindingPanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
     Likeness: FeaturesPanel,

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from compfeat_app.terminal import feature_commands, image_commands, letter_commands
+from compfeat_app.terminal import feature_commands, find_command, image_commands, letter_commands
 from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
 from compfeat_app.terminal.parser import Commands, given
@@ -23,7 +23,7 @@ FIGURE_HELP = "a figure's name, or report; `list` names them all"
 
 def all_commands() -> Commands:
     commands = Commands()
-    for command in dict.fromkeys(stage.command for stage in stages()):
+    for command in dict.fromkeys(stage.command for stage in stages() if not stage.command.own_grammar):
         own = [stage for stage in stages() if stage.command == command]
         parser = commands.add(command.name, command.help, partial(make, command, own))
         if members := [stage.member for stage in own if stage.family]:
@@ -50,6 +50,7 @@ def all_commands() -> Commands:
     image_commands.declare(commands)
     feature_commands.declare(commands)
     letter_commands.declare(commands)
+    find_command.declare(commands)
     return commands
 
 

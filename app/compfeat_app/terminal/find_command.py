@@ -1,0 +1,73 @@
+"""The command `find`, whose output is a table of hits."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from compfeat_app.terminal.destination import Destination
+from compfeat_app.terminal.experiments import starting_point
+from compfeat_app.terminal.parser import PATH_HELP, SETTING, Commands, given
+from compfeat_app.terminal.printing import print_json
+from compfeat_app.terminal.progress import terminal_job, warn
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.writing import csv_text, write_sheet
+from compfeat_core.files import check_writable
+from compfeat_core.finding.asking import as_their_kind, searched
+from compfeat_core.finding.figures import hits_table
+from compfeat_core.finding.places import as_places
+from compfeat_core.finding.stage import FINDING
+from compfeat_core.images.protection import check_replaceable, identity, refuse_to_replace
+from compfeat_core.images.stages import IMAGES
+from compfeat_core.pipeline import Settings
+from compfeat_core.sheets import Sheet
+from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment
+
+
+def declare(commands: Commands) -> None:
+    parser = commands.add(FINDING.command.name, FINDING.command.help, find)
+    parser.add_argument("paths", nargs="+", metavar="PATH", help=f"{PATH_HELP}; or one saved experiment")
+    parser.add_argument(
+        "--queries", metavar="QUERIES.csv", help="boxes, in the columns image, left, top, width, height"
+    )
+    parser.add_argument(
+        "--out", metavar="HITS.csv", help=f"by default they are printed; a {SUFFIX} saves the experiment"
+    )
+    parser.add_force()
+    parser.add_computing([FINDING])
+
+
+def find(options: Namespace) -> None:
+    saving = Path(options.out or "").suffix.lower() == SUFFIX
+    out = Destination.of(options.out, options.force)
+    if options.queries:
+        examples = (*as_places(options.queries), *given(options, Settings).get("example", ()))
+        setattr(options, SETTING + "example", examples)
+    experiment = starting_point(options)
+    if not (run := experiment.run).settings.example:
+        raise CompfeatError("There is nothing to look for: list boxes in a CSV file, and name it with --queries.")
+    if out:
+        out.check(experiment) if saving else _check_table(out.path, experiment, options)
+    with terminal_job(options.threads) as job:
+        if out and identity(out.path) == identity(options.paths[0]):
+            out.check_nothing_is_lost(run, [FINDING.name], job)
+        run = searched(run if run.results else as_their_kind(run, given(options, Settings), job), job)
+    for warning in (*IMAGES.warnings(run), *FINDING.warnings(run)):
+        warn(warning)
+    sheet = Sheet("", "", (), table=hits_table(run, FINDING.of(run)))
+    if out:
+        out.save(experiment.with_run(run)) if saving else write_sheet(sheet, out.path)
+    if options.json:
+        print_json(IMAGES.summary(run) | FINDING.summary(run))
+    else:
+        print(*FINDING.lines(run) if out else csv_text(sheet).splitlines(), sep="\n")
+
+
+def _check_table(path: Path, experiment: Experiment, options: Namespace) -> None:
+    if path.suffix.lower() != ".csv":
+        raise CompfeatError(f"Cannot write {path.name}: the name must end in .csv, or in {SUFFIX} for the experiment.")
+    check_writable(path)
+    if options.force or not path.exists():
+        return
+    check_replaceable(path, experiment.runs)
+    inputs = filter(None, (options.queries, experiment.run.settings.groups))
+    if is_experiment(path) or identity(path) in map(identity, inputs):
+        raise refuse_to_replace(path, "holds something other than hits")
