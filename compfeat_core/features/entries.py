@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
-from compfeat_core.vocabulary.entries import Vocabulary
-from compfeat_core.vocabulary.learning import learn_vocabulary
+from compfeat_core.vocabulary.learning import parse_pages
 from compfeat_core.vocabulary.stage import VOCABULARY
 
 
 def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:
     """(pages, bands, entries) float32: occurrences, alone or as a part, over the number that spell the band."""
-    vocabulary = VOCABULARY.of(run) if corpus is IMAGES.of(run) else _parsed(run, corpus, job)
+    vocabulary = VOCABULARY.of(run)
+    if corpus is not IMAGES.of(run):
+        vocabulary = parse_pages(vocabulary, corpus, run.image_settings, job)
     rates = np.zeros((len(corpus), bands, len(vocabulary.entries)), np.float32)
     for page, height in enumerate(corpus.shapes[:, 0].tolist()):
         entries, tops, _ = vocabulary.occurrences(page).T
@@ -24,11 +24,3 @@ def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:
         for part in vocabulary.entries[whole].parts:
             rates[:, :, part.entry] += rates[:, :, whole]
     return np.divide(rates, spelling.clip(1), out=rates)
-
-
-def _parsed(run: Run, pages: Corpus, job: Job) -> Vocabulary:
-    """A vocabulary does not hold the templates that parse a page, so it is learned again from the same seed."""
-    again = learn_vocabulary(IMAGES.of(run), VOCABULARY.made_with(run), job.with_partials_to(), pages)
-    if [each.ink.tobytes() for each in again.entries] != [each.ink.tobytes() for each in VOCABULARY.of(run).entries]:
-        raise CompfeatError("This vocabulary comes out differently here, so it cannot parse other pages: run it again.")
-    return again

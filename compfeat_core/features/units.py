@@ -5,8 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
-from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
+from compfeat_core.threads import serial_blas
 
 STEP = 2
 """Pixels between windows: whitening leaves no finer detail to respond to."""

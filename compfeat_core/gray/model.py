@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
-from compfeat_core.gray.threads import serial_blas
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from compfeat_core.options import Options
 from compfeat_core.sheets import Pane, Sheet
+from compfeat_core.threads import serial_blas
 
 PARTIAL_SECONDS = 0.3
 

@@ -50,6 +50,11 @@ def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray
     return _gray(corpus, image, settings)[0]
 
 
+def read_finer_gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int) -> np.ndarray:
+    """As `read_gray`, but `zoom` times as large, as far as the source has the pixels."""
+    return _gray(corpus, image, settings, zoom)[0]
+
+
 def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
     """As `read_gray`, but a source that is linear in light gives its logarithm, stretched from 0 to 1."""
     gray, linear = _gray(corpus, image, settings)
@@ -103,10 +108,12 @@ def _book_excess(corpus: Corpus, image: int, settings: ImageSettings) -> float:
     return book_excess(next(book for book in books_of(corpus) if image in book), measured)
 
 
-def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
+def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 1) -> tuple[np.ndarray, bool]:
     """The gray values, and whether they are linear in light."""
     number, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
     box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
+    if zoom > 1:
+        shape = tuple(np.minimum(np.multiply(shape, zoom), np.maximum(box[2:], shape)).tolist())
 
     def make(document: Document) -> tuple[np.ndarray, bool]:
         page = Page(document, number, corrections)

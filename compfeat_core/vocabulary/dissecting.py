@@ -1,83 +1,113 @@
-"""Give every shape its parts.
-
-Re-estimating moves a shape away from the pair that it was composed of, and pruning may drop that pair. So a
-shape's parts are found afresh, by parsing its own ink with smaller entries.
-"""
+"""Give every letter its parts: the strokes that many letters share, which are themselves made of primitives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 from compfeat_core.job import Job
-from compfeat_core.vocabulary.entries import PRIMITIVE_SIDE, Part
-from compfeat_core.vocabulary.parsing import Parser
-from compfeat_core.vocabulary.shapes import FINE, MARGIN, Shape, exact_shape, layered, primitives
+from compfeat_core.vocabulary.entries import LETTER, PRIMITIVE_SIDE, STROKE, Entry, Part
+from compfeat_core.vocabulary.ink import AROUND
 
-CRUMBS = (np.ones((1, 1), bool), np.ones((1, 2), bool), np.ones((2, 1), bool))
-"""Primitives too small to be worth looking for on a page, with which any ink at all can be made."""
-MAX_PART_SHARE = 0.85
-FAITHFUL = 0.88
-"""Parts are listed, best first, until they overlap the whole this well: intersection over union."""
-FAIR = 0.75
-"""Parts that cannot reach this overlap are refused."""
-ALL_PRIMITIVES = len(CRUMBS) + len(primitives())
-
-
-@dataclass(frozen=True, eq=False)
-class Dissection:
-    """Entries by rising amount of ink, so that parts come before their wholes."""
-
-    inks: list[np.ndarray]
-    parts: list[tuple[Part, ...]]
-    entry_of: np.ndarray
-    """(shapes,) the entry that draws each shape."""
+SKETCHES = (
+    "#", "##", "#/#", "#../.#./..#", "..#/.#./#..", "###", "#/#/#", "##./.##", ".##/##.", "#./##/.#", ".#/##/#.",
+    "##/##", "###/###", "##/##/##", "##./###/.##", ".##/###/##.", "###/###/###",
+)  # fmt: skip
+PRIMITIVES = [np.array([[pixel == "#" for pixel in row] for row in sketch.split("/")]) for sketch in SKETCHES]
+MAX_REACH = 12
+"""Pixels from a stroke's middle to its end."""
+TRIED_PER_STROKE = 3
+MAX_TRIAL_PIXELS = 20_000
+INSIDE, FRESH = 0.9, 0.65
+"""The shares of a part that must lie on the whole's ink, and on ink that no other part has taken."""
+MAX_PART_SHARE = 0.8
+FAITHFUL = 0.9
+"""Parts are listed, the largest first, until they hold this share of the whole."""
+MIN_USES = 3
 
 
-def dissect(shapes: Sequence[Shape], spares: Sequence[Shape], most: int, job: Job) -> Dissection:
-    """Entries for all `shapes`, and for the `spares` that serve as parts, as far as `most` entries allow."""
-    offered = [*CRUMBS, *(shape.drawing for shape in (*primitives(), *shapes, *spares))]
-    inks = sorted({_key(ink): ink for ink in offered}.values(), key=np.count_nonzero)
-    numbers = {_key(ink): number for number, ink in enumerate(inks)}
-    shape_numbers = [numbers[_key(shape.drawing)] for shape in shapes]
-    sizes = np.array([np.count_nonzero(ink) for ink in inks])
-    wanted = np.zeros(len(inks), bool)
-    wanted[[*shape_numbers, *(numbers[_key(ink)] for ink in offered[:ALL_PRIMITIVES])]] = True
-    parser = job.call(lambda: Parser([exact_shape(ink) for ink in inks]))
+class _Cover:
+    """Wholes stacked on one sheet, and the parts laid on each so far."""
 
-    parts: dict[int, list[Part]] = {}
-    for number in reversed(range(len(inks))):
+    def __init__(self, wholes: Sequence[np.ndarray], margin: int) -> None:
+        self.width = max(whole.shape[1] for whole in wholes) + margin
+        padded = [np.pad(whole, ((margin, 0), (margin, self.width - margin - whole.shape[1]))) for whole in wholes]
+        self.sheet = np.pad(np.vstack(padded), ((0, margin + 1), (0, 0)))
+        self.parts: list[list[Part]] = [[] for _ in wholes]
+        self._margin, self._free = margin, self.sheet.flatten()
+        self._tops = np.cumsum([0, *map(len, padded)])
+        self._sizes = np.array([whole.sum() for whole in wholes])
+        self._left = self._sizes * [max(whole.shape) > PRIMITIVE_SIDE for whole in wholes]
+
+    def lay(self, ink: np.ndarray, entry: int, min_uses: int = 1) -> bool:
+        """Lay `ink` wherever it fits, and say whether it was used."""
+        points = np.argwhere(ink)
+        steps = points @ (self.width, 1)
+        corners = np.flatnonzero(self._free) - steps[len(steps) // 2]
+        for step in steps[[len(steps) // 5, -1 - len(steps) // 5]]:  # a quick refusal of most places
+            corners = corners[self.sheet.ravel()[corners + step]]
+        inside = self.sheet.ravel()[corners[:, None] + steps].mean(axis=1)
+        fresh = self._free[corners[:, None] + steps].mean(axis=1)
+        good = (inside >= INSIDE) & (fresh >= FRESH)
+        corners = corners[good][np.argsort(-(inside + fresh)[good], kind="stable")]
+        wholes = np.searchsorted(self._tops, (corners + steps[len(steps) // 2]) // self.width, "right") - 1
+        room = len(steps) <= np.maximum(1, MAX_PART_SHARE * self._sizes[wholes])
+        if len(np.unique(wholes[room])) < min_uses:
+            return False
+        used = False
+        for corner, whole in zip(corners[room].tolist(), wholes[room].tolist(), strict=True):
+            if self._left[whole] <= (1 - FAITHFUL) * self._sizes[whole]:
+                continue
+            if (taken := np.count_nonzero(self._free[corner + steps])) >= FRESH * len(steps):
+                row, column = divmod(corner + int(steps[len(steps) // 2]), self.width) - points[len(steps) // 2]
+                self.parts[whole].append(
+                    Part(entry, int(row - self._tops[whole] - self._margin), int(column - self._margin))
+                )
+                self._free[corner + steps], used = False, True
+                self._left[whole] -= taken
+        return used
+
+    def finished(self) -> list[tuple[Part, ...]]:
+        for entry in reversed(range(len(PRIMITIVES))):
+            self.lay(PRIMITIVES[entry], entry)
+        return [tuple(parts) for parts in self.parts]
+
+
+def dissected(
+    letters: Sequence[np.ndarray], size: float, most: int, random: np.random.Generator, job: Job
+) -> list[Entry]:
+    """The primitives, up to `most` strokes and then the `letters` (h, w), as yet uncounted."""
+    reach = int(np.clip(size / 2, PRIMITIVE_SIDE, MAX_REACH))
+    cover, strokes = _Cover(letters, 2 * reach + 1), list[np.ndarray]()
+    for stroke in _likely_strokes(cover.sheet, reach, TRIED_PER_STROKE * most, random):
         job.check()
-        if wanted[number] and max(inks[number].shape) > PRIMITIVE_SIDE:
-            smaller = sizes <= MAX_PART_SHARE * sizes[number]
-            # With the crumbs alone there is always an answer.
-            for allowed in (smaller, smaller & wanted, smaller & (sizes <= 2) & wanted):
-                parts[number] = _parts(inks[number], inks, parser, allowed)
-                added = {part.entry for part in parts[number] if not wanted[part.entry]}
-                if parts[number] and (not added or wanted.sum() + len(added) <= most):
-                    wanted[list(added)] = True
-                    break
-    ids = wanted.cumsum() - 1
-    chosen = np.flatnonzero(wanted).tolist()
-    return Dissection(
-        inks=[inks[number] for number in chosen],
-        parts=[tuple(Part(int(ids[p.entry]), p.row, p.column) for p in parts.get(number, ())) for number in chosen],
-        entry_of=ids[shape_numbers],
+        if len(strokes) < most and cover.lay(stroke, len(PRIMITIVES) + len(strokes), MIN_USES):
+            strokes.append(stroke)
+    parts = [()] * len(PRIMITIVES) + (_Cover(strokes, PRIMITIVE_SIDE).finished() if strokes else [])
+    return [
+        *(Entry(ink, 0, own, kind=STROKE) for ink, own in zip([*PRIMITIVES, *strokes], parts, strict=True)),
+        *(Entry(ink, 0, own, kind=LETTER) for ink, own in zip(letters, cover.finished(), strict=True)),
+    ]
+
+
+def _likely_strokes(sheet: np.ndarray, reach: int, count: int, random: np.random.Generator) -> list[np.ndarray]:
+    """Connected cuttings of the letters, the largest first: of many drawn at random, those that fit most widely."""
+    points = random.permutation(np.argwhere(sheet))[:MAX_TRIAL_PIXELS]
+    windows = sliding_window_view(np.pad(sheet, reach), (2 * reach + 1,) * 2)[*points.T]
+    distances, cuttings = abs(np.arange(-reach, reach + 1)), {}
+    for window in windows[: TRIED_PER_STROKE * count]:
+        down, across = random.integers(1, reach + 1, 2)
+        labels = ndimage.label(window & (distances <= down)[:, None] & (distances <= across), AROUND)[0]
+        own = labels == labels[reach, reach]
+        ink = own[np.ix_(own.any(axis=1), own.any(axis=0))]
+        if max(ink.shape) > PRIMITIVE_SIDE:
+            cuttings[len(ink), ink.tobytes()] = ink, own.ravel()
+    flat = windows.reshape(len(windows), -1).astype(np.float32)
+    inks, masks = [ink for ink, _ in cuttings.values()], [own for _, own in cuttings.values()]
+    sizes = np.array([ink.sum() for ink in inks])
+    fits = (flat @ np.array(masks, np.float32).reshape(-1, flat.shape[1]).T >= INSIDE * sizes.astype(np.float32)).sum(
+        axis=0
     )
-
-
-def _key(ink: np.ndarray) -> tuple[int, bytes]:
-    return len(ink), ink.tobytes()
-
-
-def _parts(whole: np.ndarray, inks: list[np.ndarray], parser: Parser, allowed: np.ndarray) -> list[Part]:
-    """The fewest matches, and at least two, that draw `whole` faithfully; none if the matches cannot."""
-    found, _ = parser.parse(whole, allowed)
-    corners = (found[:, 1:] + MARGIN) // FINE
-    layers = layered([whole, *(inks[number] for number in found[:, 0])], np.vstack([(0, 0), corners]))
-    drawn = np.logical_or.accumulate(layers[1:])
-    overlaps = (drawn & layers[0]).sum(axis=(1, 2)) / (drawn | layers[0]).sum(axis=(1, 2))
-    if len(found) < 2 or overlaps[1:].max() < FAIR:
-        return []
-    count = 2 + int(np.argmax(overlaps[1:] >= min(FAITHFUL, overlaps[1:].max())))
-    return [Part(*part) for part in np.column_stack([found[:count, 0], corners[:count]]).tolist()]
+    best = np.argsort(-(sizes**3) * (fits - 1.0), kind="stable")[:count]
+    return [inks[index] for index in best[np.argsort(-sizes[best], kind="stable")]]

@@ -46,7 +46,7 @@ class Round:
 
     entries: int
     explained: float
-    """The share of the sample's ink that the parse covers."""
+    """The share of the sample's ink that its letters account for: their mean fit, weighted by ink."""
     ink_per_occurrence: float
     """The mean number of ink pixels that one occurrence explains."""
     leaders: tuple[np.ndarray, ...]
@@ -72,6 +72,27 @@ class SampledBands:
 
 
 @dataclass(frozen=True, eq=False)
+class Typecase:
+    """What it takes to find the k letters on a page, in the order of their ids. Looks are as in `looks.py`."""
+
+    size: float
+    """The x-height, in the corpus's pixels."""
+    axes: np.ndarray
+    """(spectrum, d) from a spectrum to a look."""
+    metric: np.ndarray
+    """(d, d) from a look to the space in which letters are told apart."""
+    centres: np.ndarray
+    """(k, d) each letter's mean look."""
+    counts: np.ndarray
+    uncut: np.ndarray
+    """(k, 2) how often each began, and ended, with no cut."""
+    anchors: np.ndarray
+    """(k, 2) the centre of ink within each letter's drawing."""
+    misfit: float
+    """That of a usual occurrence."""
+
+
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
     """An entry's id is its index. While learning goes on there are no parses, and counts are over the sample."""
 
@@ -87,6 +108,7 @@ class Vocabulary:
     mark_starts: np.ndarray | None = None
     """(pages + 1,) as `page_starts`, for `marks`."""
     curation: Curation = field(default_factory=Curation)
+    typecase: Typecase | None = None
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:

@@ -59,7 +59,7 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
         one = rounds[number - 1]
         title = f"Round {number}: {one.entries:,} entries explain {one.explained:.1%} of the ink"
         panes.append(Tiles(title, tuple(_tile(ink) for ink in one.leaders)))
-    caption = "Each round joins pairs that meet too often for chance. Shown are the entries that explained the most."
+    caption = "Early rounds settle the letters, and later ones join them. Shown are those that explained the most."
     return Sheet("Growth of the vocabulary", caption, tuple(panes), columns=1)
 
 

@@ -1,151 +1,131 @@
-"""The schedule of learning: rounds of shapes, rounds of words, and then the parse of every page."""
+"""The schedule of learning: letters, then their strokes, then the parse of every page, and its words."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
-from compfeat_core.vocabulary.bands import bands_of, draw_sample
-from compfeat_core.vocabulary.dissecting import ALL_PRIMITIVES, dissect
-from compfeat_core.vocabulary.entries import Round, Vocabulary
-from compfeat_core.vocabulary.growing import FRAGMENT, gathered, paired, remainders, typical_size, updated
-from compfeat_core.vocabulary.parsing import Parser, survey
-from compfeat_core.vocabulary.pruning import near_copies, needless
+from compfeat_core.vocabulary.clusters import gathered, means, steadied, steadying, variant_heads
+from compfeat_core.vocabulary.dissecting import PRIMITIVES, dissected
+from compfeat_core.vocabulary.drawing import drawn
+from compfeat_core.vocabulary.entries import LETTER, Entry, Round, Typecase, Vocabulary
+from compfeat_core.vocabulary.looks import looks_of, main_axes
+from compfeat_core.vocabulary.parsing import Parser, fits_of
+from compfeat_core.vocabulary.reading import Choices, read, usual_misfit
+from compfeat_core.vocabulary.sampling import choices_on, draw_sample
 from compfeat_core.vocabulary.settings import VocabularySettings
-from compfeat_core.vocabulary.shapes import FINE, Shape, primitives
-from compfeat_core.vocabulary.spelling import Speller, stacked
 
-FIRST_INK, INK_GROWTH = 100_000, 1.22
-"""Strokes are common, so the first round parses only this much of the sample, and each later one more."""
-STROKE_ROUNDS = 7
-"""Rounds in which everything may grow. After them, rounds that compose and rounds that prune take turns."""
-SETTLING_ROUNDS = 3
-"""The last rounds compose nothing, so that what is kept has been tried and re-estimated."""
-LOYALTY = 0.5
-SHAPE_SHARE, PART_SHARE = 0.4, 0.6
-"""The shares of the entries that shapes may take, and shapes with their parts. Words get the rest."""
-STROKES_PER_ROUND = 25
-WORD_ROUNDS = 8
+LETTER_SHARE, STROKE_SHARE = 0.25, 0.15
+"""Of the entries. Words get the rest."""
+EARLY_SHARE = 0.8
+"""Of the letters, while the reading is unsettled: with fewer kinds, a pair that touches cannot afford its own."""
+SETTLED, SLOWING = 0.025, 0.85
+"""Learning ends when a round changes less than the first share of the reading, or the second of the last change."""
+DRAWN_FROM = 7
 LEADERS = 24
 
 
-class Learner:
-    def __init__(self, corpus: Corpus, settings: VocabularySettings, job: Job) -> None:
-        self._settings, self._job = settings, job
-        self._sample, self._inks = draw_sample(corpus, settings.sample_ink, settings.seed, job)
-        self._random = np.random.default_rng(settings.seed)
-        self._shapes = list(primitives())
-        self._typical = 1.0
-        self._spares: list[Shape] = []
-        """Shapes that may serve as parts: mostly the commonest strokes of the early rounds."""
-        self._rounds: list[Round] = []
+def learn(corpus: Corpus, source: ImageSettings | None, settings: VocabularySettings, job: Job) -> Vocabulary:
+    random, room = np.random.default_rng(settings.seed), settings.max_entries - len(PRIMITIVES)
+    sample, pages, size = draw_sample(corpus, source, settings.sample_ink, settings.seed, job)
+    letters, most = _Letters(pages, size, random, job), int(LETTER_SHARE * room)
+    vocabulary, change = Vocabulary((), sample), np.inf
+    for number in range(settings.vocabulary_rounds):
+        job.report("Learning letters", number, settings.vocabulary_rounds)
+        job.call(lambda: letters.gather(round(EARLY_SHARE * most)))
+        vocabulary = _handed_over(vocabulary, job.call(letters.drawn)[0], letters.fit(), job)
+        before, change = change, letters.read_again()
+        if not SETTLED < change < SLOWING * before:
+            break
+    job.report("Finding the letters' strokes and variants")
+    job.call(lambda: letters.gather(most))
+    shapes, typecase = job.call(letters.drawn)
+    entries = dissected([shape.ink for shape in shapes], size, int(STROKE_SHARE * room), random, job)
+    first = len(entries) - len(shapes)
+    for kind, head in enumerate(job.call(letters.heads).tolist()):
+        entries[first + kind] = replace(entries[first + kind], variant_of=-1 if head == kind else first + head)
+    fit, boxes = letters.fit(), sample.boxes.tolist()
+    known = {box[0]: page for box, page in zip(boxes, pages, strict=True) if box[3] == corpus.shapes[box[0], 0]}
+    pages.clear()  # each is let go once it is parsed
+    parser = Parser(entries, typecase, corpus)
+    parser.read(lambda image: known.pop(image, None) or choices_on(corpus, image, size, source), job)
+    for _ in parser.speller.learn(settings.max_entries, job):
+        vocabulary = _handed_over(vocabulary, parser.speller.counted(), fit, job)
+    return parser.placed_in(replace(vocabulary, typecase=typecase))
 
-    def learn_shapes(self) -> None:
-        rounds = self._settings.vocabulary_rounds
-        running_ink = np.cumsum([np.count_nonzero(ink) for ink in self._inks])
-        for number in range(rounds):
-            self._job.report("Learning shapes", number, rounds)
-            left = rounds - 1 - number
-            wanted = FIRST_INK * INK_GROWTH**number if left > SETTLING_ROUNDS else np.inf
-            inks = self._inks[: 1 + np.searchsorted(running_ink, wanted)]
-            # Once shapes are larger than strokes, they reach over small gaps to dots and accents.
-            drop = 1 if number < STROKE_ROUNDS // 2 else round(0.7 * np.sqrt(self._typical))
-            self._parse = survey(self._shapes, inks, drop, self._job)
-            self._typical = typical_size(self._shapes, self._parse.counts)
-            if not left:
-                self._spares += remainders(self._shapes, self._parse.counts, self._job)
-            self._dissect()
-            self._hand_over(self._as_entries(self._parse.found))
-            if left:
-                self._shapes = self._next_shapes(number, left)
-        if not len(self._parse.found):
-            raise CompfeatError("The black pixels are only scattered specks, so there are no strokes to learn from.")
 
-    def learn_words(self) -> None:
-        found = self._as_entries(self._parse.found)
-        found = stacked(np.split(found, np.searchsorted(self._parse.bands, np.arange(1, len(self._inks)))))
-        for number in range(WORD_ROUNDS):
-            self._job.report("Learning syllables and words", number, WORD_ROUNDS)
-            before = len(self._speller.inks)
-            room = self._settings.max_entries - before
-            found = self._speller.extend(found, 4 * self._parse.ink, -(-room // (WORD_ROUNDS - number)), self._job)
-            if len(self._speller.inks) == before:
-                break
-            self._hand_over(found)
+def _handed_over(vocabulary: Vocabulary, entries: tuple[Entry, ...], fit: float, job: Job) -> Vocabulary:
+    alone = np.array([entry.alone for entry in entries])
+    inks = alone * [np.count_nonzero(entry.ink) for entry in entries]
+    leaders = tuple(entries[number].ink for number in np.argsort(-inks, kind="stable")[:LEADERS] if alone[number])
+    latest = Round(len(entries), fit, float(inks.sum() / alone.sum()), leaders)
+    vocabulary = replace(vocabulary, entries=entries, rounds=(*vocabulary.rounds, latest))
+    job.on_partial(vocabulary)
+    return vocabulary
 
-    def parse_pages(self, corpus: Corpus) -> Vocabulary:
-        parser = self._job.call(lambda: Parser(self._shapes))
 
-        def parse_page(image: int) -> np.ndarray:
-            bands = [np.zeros((0, 3), np.int64)]
-            for band in bands_of(corpus, image):
-                self._job.check()
-                found = self._speller.spell(self._as_entries(parser.parse(band.ink, self._entry_of >= 0)[0]))
-                bands.append(found + np.array([0, band.top, band.left]))
-            parse = np.vstack(bands)
-            return parse.astype(np.int16 if parse.max(initial=0) < 2**15 else np.int32)
+class _Letters:
+    """A reading of the sample, and the kinds of letter in it. Each improves the other."""
 
-        pages: list[np.ndarray] = []
-        alone = np.zeros(len(self._speller.inks), np.int64)
-        self._job.report("Parsing the pages", 0, len(corpus))
-        for parse in self._job.map(parse_page, range(len(corpus))):
-            pages.append(parse)
-            alone += np.bincount(parse[:, 0], minlength=len(alone))
-            self._job.report("Parsing the pages", len(pages), len(corpus))
-        starts = np.cumsum([0, *map(len, pages)])
-        return replace(self._vocabulary(alone), placements=np.vstack(pages), page_starts=starts)
+    def __init__(self, pages: list[Choices], size: float, random: np.random.Generator, job: Job) -> None:
+        self._pages, self._size, self._random, self._job = pages, size, random, job
+        guesses = [page.guess(random) for page in pages]
+        first = job.map(lambda n: looks_of(pages[n].pieces, pages[n].runs[guesses[n]])[0], range(len(pages)))
+        self._axes = main_axes(np.vstack(list(first)))
+        self._all = list(job.map(lambda page: page.looks(self._axes), pages))
+        self._choose(guesses)
 
-    def _next_shapes(self, number: int, left: int) -> list[Shape]:
-        shapes, parse, job = self._shapes, self._parse, self._job
-        pruning = number >= STROKE_ROUNDS and (number - STROKE_ROUNDS) % 2 == 0
-        estimates = job.call(lambda: list(map(updated, shapes, parse.sums, parse.counts)))
-        alive = np.array([shape is not None for shape in estimates])
-        fresh = [estimate or shape for estimate, shape in zip(estimates, shapes, strict=True)]
-        alive &= ~near_copies(fresh, parse.counts * alive, job)
-        if pruning:
-            alive &= ~needless(fresh, alive, parse, self._inks, job)
+    def gather(self, most: int) -> None:
+        self._metric = steadying(self._looks)
+        self._kinds = gathered(steadied(self._looks, self._metric), most, self._random)
 
-        by_ink = np.argsort([-shape.size * count for shape, count in zip(fresh, parse.counts, strict=True)])
-        learned = [fresh[index] for index in by_ink if alive[index] and not fresh[index].primitive]
-        if number < STROKE_ROUNDS:
-            self._spares += learned[:STROKES_PER_ROUND]
-        new: list[Shape] = []
-        # With very few rounds, all but the last must compose for anything to be learned.
-        if not pruning and (left >= SETTLING_ROUNDS or number < STROKE_ROUNDS):
-            new = paired(shapes, parse, LOYALTY * min(1, number / STROKE_ROUNDS), job)
-            if number >= STROKE_ROUNDS:
-                new += job.call(lambda: gathered(shapes, parse, self._random))
-        room = int(SHAPE_SHARE * (self._settings.max_entries - ALL_PRIMITIVES))
-        learned = learned[: room - min(len(new), room // 3)]
-        return [*primitives(), *learned, *new[: room - len(learned)]]
+    def read_again(self) -> float:
+        """The share of the reading that changed."""
+        typecase, before = self._typecase(), self._chosen
+        kinds = np.split(self._kinds, np.cumsum([len(chosen) for chosen in before]))
 
-    def _dissect(self) -> None:
-        """Turn the shapes that the last parse used into entries."""
-        most = ALL_PRIMITIVES + int(PART_SHARE * (self._settings.max_entries - ALL_PRIMITIVES))
-        used = self._parse.counts > 0
-        dissection = dissect(list(compress(self._shapes, used)), self._spares, most, self._job)
-        self._entry_of = np.full(len(used), -1)
-        self._entry_of[used] = dissection.entry_of
-        self._speller = Speller(dissection, FRAGMENT * self._typical, reach=round(0.5 * np.sqrt(self._typical)))
+        def again(page: int) -> np.ndarray:
+            own = np.full(len(self._pages[page].runs), -1)
+            own[before[page]] = kinds[page]
+            return read(typecase, self._pages[page], *self._all[page], own)
 
-    def _as_entries(self, found: np.ndarray) -> np.ndarray:
-        """(m, 3) entry, top and left in pixels, for matches (m, 3) of shapes in fine cells."""
-        insets = np.array([shape.drawing_corner for shape in self._shapes])
-        return np.column_stack([self._entry_of[found[:, 0]], (found[:, 1:] + insets[found[:, 0]]) // FINE])
+        self._choose(list(self._job.map(again, range(len(before)))))
+        return float(1 - np.concatenate(list(map(np.isin, self._chosen, before))).mean())
 
-    def _hand_over(self, found: np.ndarray) -> None:
-        inks = self._speller.inks
-        alone = np.bincount(found[:, 0], minlength=len(inks))
-        explained = alone * [np.count_nonzero(ink) for ink in inks]
-        leaders = tuple(inks[entry] for entry in np.argsort(-explained, kind="stable")[:LEADERS] if alone[entry])
-        parse = self._parse
-        self._rounds.append(
-            Round(len(inks), parse.explained / parse.ink, parse.explained / max(1, len(found)), leaders)
+    def fit(self) -> float:
+        return float(np.average(self._fits(), weights=self._energies))
+
+    def heads(self) -> np.ndarray:
+        return variant_heads(steadied(self._looks, self._metric), self._kinds)
+
+    def drawn(self) -> tuple[tuple[Entry, ...], Typecase]:
+        """The letters, as yet without parts."""
+        pages = np.repeat(np.arange(len(self._pages)), [len(chosen) for chosen in self._chosen])
+        chosen, counts = np.concatenate(self._chosen), np.bincount(self._kinds)
+        entries, anchors = [], []
+        for members in np.split(np.lexsort((-self._fits(), self._kinds)), counts.cumsum()[:-1]):
+            best = [(self._pages[pages[member]], chosen[member]) for member in members[:DRAWN_FROM]]
+            ink, anchor = drawn([(page.pieces, page.runs[run]) for page, run in best])
+            entries.append(Entry(ink, len(members), (), len(members), len(members), LETTER))
+            anchors.append(anchor)
+        return tuple(entries), replace(self._typecase(), anchors=np.array(anchors))
+
+    def _choose(self, chosen: list[np.ndarray]) -> None:
+        self._chosen = chosen
+        self._looks = np.vstack([looks[runs] for (looks, _), runs in zip(self._all, chosen, strict=True)])
+        self._energies = np.concatenate([each[runs] for (_, each), runs in zip(self._all, chosen, strict=True)])
+
+    def _fits(self) -> np.ndarray:
+        return fits_of(self._looks, self._energies, means(self._looks, self._kinds)[self._kinds])
+
+    def _typecase(self) -> Typecase:
+        centres = means(self._looks, self._kinds)
+        misfit = usual_misfit(self._looks, self._energies, centres[self._kinds])
+        anchors = np.zeros((len(centres), 2))
+        necks = np.vstack(
+            [page.pieces.necks[page.runs[runs]] for page, runs in zip(self._pages, self._chosen, strict=True)]
         )
-        self._job.on_partial(self._vocabulary(alone))
-
-    def _vocabulary(self, alone: np.ndarray) -> Vocabulary:
-        return Vocabulary(self._speller.entries(alone), self._sample, tuple(self._rounds))
+        uncut = np.column_stack([np.bincount(self._kinds, side == 0) for side in necks.T])
+        return Typecase(self._size, self._axes, self._metric, centres, np.bincount(self._kinds), uncut, anchors, misfit)

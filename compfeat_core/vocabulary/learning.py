@@ -1,24 +1,41 @@
-"""Learn a vocabulary: parse, update, compose, and again."""
+"""Learn a vocabulary, and read pages with it. The work is imported on use, since it brings in SciPy."""
 
 from importlib import import_module
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
+from compfeat_core.threads import serial_blas
 from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.settings import VocabularySettings
 
 
-def learn_vocabulary(corpus: Corpus, settings: VocabularySettings, job: Job, pages: Corpus | None = None) -> Vocabulary:
-    """Learn from a sample of the black ink, then parse every page, or other `pages` in their place.
+def learn_vocabulary(
+    corpus: Corpus, settings: VocabularySettings, job: Job, source: ImageSettings | None = None
+) -> Vocabulary:
+    """Learn from a sample of the pages, then parse them all. Each round hands over the vocabulary so far.
 
-    Each round hands over the vocabulary so far.
+    With `source`, the settings that loaded the corpus, the originals are read in gray wherever they still are.
     """
+    _check(corpus)
+    job.report("Measuring the type")
+    learner = job.call(lambda: import_module("compfeat_core.vocabulary.learner"))
+    with serial_blas():
+        return learner.learn(corpus, source, settings, job)
+
+
+def parse_pages(vocabulary: Vocabulary, corpus: Corpus, source: ImageSettings | None, job: Job) -> Vocabulary:
+    """The same entries under the same ids, placed and counted on other pages, whose type may be of another size."""
+    _check(corpus)
+    if vocabulary.typecase is None:
+        raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
+    job.report("Measuring the type")
+    parsing = job.call(lambda: import_module("compfeat_core.vocabulary.parsing"))
+    with serial_blas():
+        return parsing.parsed_again(vocabulary, corpus, source, job)
+
+
+def _check(corpus: Corpus) -> None:
     if corpus.gray_levels != 2:
         raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
-    job.report("Preparing the parser")
-    # Imported on use, since it brings in Numba and SciPy.
-    learner = job.call(lambda: import_module("compfeat_core.vocabulary.learner")).Learner(corpus, settings, job)
-    learner.learn_shapes()
-    learner.learn_words()
-    return learner.parse_pages(corpus if pages is None else pages)

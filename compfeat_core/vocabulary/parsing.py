@@ -1,100 +1,85 @@
-"""Explain ink by shapes, each pixel once."""
+"""Read every page with the letters that were learned."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.otsu import otsu_threshold
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
-from compfeat_core.vocabulary import kernels
-from compfeat_core.vocabulary.kernels import PAD
-from compfeat_core.vocabulary.shapes import FINE, Shape
-from compfeat_core.vocabulary.templates import RIVAL_LEVEL, pack
+from compfeat_core.vocabulary.clusters import nearest, steadied
+from compfeat_core.vocabulary.entries import LETTER, Entry, Typecase, Vocabulary
+from compfeat_core.vocabulary.marks import FULL_FIT
+from compfeat_core.vocabulary.reading import Choices, misfits_of, read
+from compfeat_core.vocabulary.sampling import choices_on, inks_of, size_of
+from compfeat_core.vocabulary.spelling import Speller
 
 
 class Parser:
-    def __init__(self, shapes: Sequence[Shape]) -> None:
-        self.templates = [template for shape in shapes for template in shape.templates]
-        self.shape_of = np.repeat(np.arange(len(shapes)), [len(shape.templates) for shape in shapes])
-        self.packed = pack(self.templates)
-        self._phases = np.array([template.phase for template in self.templates])
-        self._order = np.argsort(-self.packed.limits[:, 0], kind="stable")
+    def __init__(self, entries: list[Entry], typecase: Typecase, corpus: Corpus) -> None:
+        self._entries, self._typecase, self._corpus = entries, typecase, corpus
+        self._letters = np.flatnonzero([entry.kind == LETTER for entry in entries])
+        self._marks: list[np.ndarray] = []
 
-    def parse(self, ink: np.ndarray, allowed: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """For ink (h, w): (m, 3) shape, top and left in fine cells; and (h, w) each pixel's match, or −1.
+    def read(self, choices_of: Callable[[int], Choices | None], job: Job) -> None:
+        """Afterwards `speller` holds the parse, letter by letter."""
+        parses = []
+        job.report("Parsing the pages", 0, len(self._corpus))
+        for marks, parse in job.map(lambda image: self._page(image, choices_of(image)), range(len(self._corpus))):
+            self._marks.append(marks)
+            parses.append(parse)
+            job.report("Parsing the pages", len(parses), len(self._corpus))
+        self.speller = Speller(self._entries, np.vstack(parses), self._typecase.size)
 
-        `allowed` (shapes,) bool limits the shapes that are tried.
-        """
-        matches, owners = self.match(padded(ink), allowed)
-        return self.located(matches), owners[PAD:-PAD, PAD:-PAD]
+    def placed_in(self, vocabulary: Vocabulary) -> Vocabulary:
+        parse = self.speller.parse
+        return replace(
+            vocabulary,
+            entries=self.speller.counted(),
+            placements=_small(parse[:, :3]),
+            page_starts=np.searchsorted(parse[:, 3], np.arange(len(self._corpus) + 1)),
+            marks=_small(np.vstack(self._marks)),
+            mark_starts=np.cumsum([0, *map(len, self._marks)]),
+        )
 
-    def match(self, padded_ink: np.ndarray, allowed: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """As `parse`, but in templates and in the pixels of the padded image."""
-        order = self._order if allowed is None else self._order[allowed[self.shape_of[self._order]]]
-        return kernels.parse(padded_ink, tuple(self.packed), order, RIVAL_LEVEL)
-
-    def located(self, matches: np.ndarray) -> np.ndarray:
-        templates = matches[:, 0]
-        return np.column_stack([self.shape_of[templates], FINE * (matches[:, 1:3] - PAD) - self._phases[templates]])
-
-
-def padded(ink: np.ndarray) -> np.ndarray:
-    return np.pad(np.ascontiguousarray(ink, np.uint8), PAD)
-
-
-@dataclass(frozen=True, eq=False)
-class Survey:
-    """The parse of some bands, and the statistics that learning needs from it."""
-
-    found: np.ndarray
-    """(m, 3) shape, top and left, in the fine cells of each match's own band."""
-    bands: np.ndarray
-    """(m,) the band of each match."""
-    contacts: np.ndarray
-    """(k, 2) the pairs of matches that touch."""
-    counts: np.ndarray
-    """(shapes,)"""
-    sums: list[np.ndarray]
-    """For each shape, (3, H, W) how often each cell held its own or nobody's ink, held another's, and was seen."""
-    ink: int
-    explained: int
+    def _page(self, image: int, choices: Choices | None) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of `Vocabulary.marks` and of `Speller.parse`."""
+        if choices is None:
+            return np.zeros((0, 7), np.int32), np.zeros((0, 5), np.int32)
+        typecase, pieces, shown = self._typecase, choices.pieces, self._corpus.boxes[image]
+        looks, energies = choices.looks(typecase.axes)
+        chosen = read(typecase, choices, looks, energies)
+        runs, looks, energies = choices.runs[chosen], looks[chosen], energies[chosen]
+        kinds = nearest(steadied(looks, typecase.metric), steadied(typecase.centres, typecase.metric))
+        fits = FULL_FIT * fits_of(looks, energies, typecase.centres[kinds])
+        boxes = (pieces.boxes_of(runs) * np.tile(shown[2:] / pieces.ink.shape, 2)).round()
+        lines = np.unique(pieces.lines[runs[:, 0]], return_inverse=True)[1]
+        sides = np.maximum(1, boxes[:, 2:] - boxes[:, :2])
+        marks = np.column_stack([self._letters[kinds], boxes[:, :2] + shown[:2], sides, fits.round(), lines])
+        centres = (pieces.centres_of(runs)[:, :2] + 0.5) * self._corpus.shapes[image] / pieces.ink.shape
+        gaps = pieces.gaps[runs[:, 0]].clip(0, 1)
+        spaces = (gaps > otsu_threshold(gaps)) | (gaps == 1)
+        corners = (centres - typecase.anchors[kinds]).round()
+        parse = np.column_stack([self._letters[kinds], corners, np.full(len(runs), image), spaces])
+        return marks.astype(np.int32), parse.astype(np.int32)
 
 
-def survey(shapes: Sequence[Shape], inks: Sequence[np.ndarray], drop: int, job: Job) -> Survey:
-    """Parse bands of ink (h, w). Matches up to `drop` pixels apart in a column count as touching."""
-    parser = job.call(lambda: Parser(shapes))
-    frames = parser.packed.frames
-    starts = np.cumsum([0, *(frames[:, 0] * frames[:, 1])])
+def parsed_again(vocabulary: Vocabulary, corpus: Corpus, source: ImageSettings | None, job: Job) -> Vocabulary:
+    assert vocabulary.typecase
+    inks = job.call(lambda: inks_of(corpus))
+    size = size_of(corpus, inks, job) if inks.any() else vocabulary.typecase.size
+    parser = Parser(list(vocabulary.entries), vocabulary.typecase, corpus)
+    parser.read(lambda image: choices_on(corpus, image, size, source), job)
+    parser.speller.spell(job)
+    return parser.placed_in(vocabulary)
 
-    def survey_band(band: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        ink = padded(band)
-        matches, owners = parser.match(ink)
-        pairs = np.unique(kernels.contacts(owners, drop).view(np.int64)).view(np.int32).reshape(-1, 2)
-        return matches, pairs, kernels.tally(ink, owners, matches, frames, starts), int(np.count_nonzero(owners >= 0))
 
-    by_band, contacts, explained, matched = [], [], 0, 0
-    tallies = np.zeros((2, starts[-1]), np.int32)
-    for matches, pairs, band_tallies, band_explained in job.map(survey_band, inks):
-        by_band.append(matches)
-        contacts.append(pairs + matched)
-        matched += len(matches)
-        tallies += band_tallies
-        explained += band_explained
-    matches = np.concatenate(by_band)
+def fits_of(looks: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(m,) from 0 to 1, for looks (m, d) and the centre (m, d) of each one's kind."""
+    return (1 - np.sqrt(misfits_of(looks, energies, centres) / (energies + (centres**2).sum(axis=1)))).clip(0, 1)
 
-    sums = [np.zeros((3, *shape.chances.shape), np.float32) for shape in shapes]
-    uses = np.bincount(matches[:, 0], minlength=len(frames))
-    for number, template in enumerate(parser.templates):
-        cells = sums[parser.shape_of[number]][:, template.phase[0] :: FINE, template.phase[1] :: FINE]
-        cells[:2] = tallies[:, starts[number] : starts[number + 1]].reshape(2, *template.chances.shape)
-        cells[2] = uses[number]
-    found = parser.located(matches)
-    return Survey(
-        found=found,
-        bands=np.repeat(np.arange(len(inks)), [len(one) for one in by_band]),
-        contacts=np.concatenate(contacts),
-        counts=np.bincount(found[:, 0], minlength=len(shapes)),
-        sums=sums,
-        ink=sum(int(np.count_nonzero(ink)) for ink in inks),
-        explained=explained,
-    )
+
+def _small(rows: np.ndarray) -> np.ndarray:
+    return rows.astype(np.int16 if abs(rows).max(initial=0) < 2**15 else np.int32)

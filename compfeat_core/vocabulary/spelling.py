@@ -1,101 +1,99 @@
-"""Join neighbouring occurrences into syllables and words: the same suspicious pairs, now of whole shapes."""
+"""Join neighbouring letters into syllables and words, where they meet more often than chance would have them."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.job import Job
-from compfeat_core.vocabulary import kernels
-from compfeat_core.vocabulary.dissecting import Dissection
-from compfeat_core.vocabulary.entries import Entry, Part
-from compfeat_core.vocabulary.pairs import Meetings, Pair
-from compfeat_core.vocabulary.shapes import layered
+from compfeat_core.vocabulary.entries import WORD, Entry, Part, stamp
 
-MIN_MEETINGS = 6
+MIN_MEETINGS = 5
 MIN_SURPRISE = 2.0
 """A pair must be this many times commoner than chance."""
-MIN_SHARE_OF_BEST = 0.25
-"""One round takes no pair rarer than this share of its best; such a pair may yet lose its members to a better one."""
 MAX_WORD_SIDE = 400
-"""Pixels on the longer side of a word."""
-PAIRS_TRIED = 5000
+"""Pixels."""
+ROUNDS = 6
+SLACK = 0.12
+"""X-heights by which a word's second part may lie out of place; at least a pixel."""
 
 
 class Speller:
-    """The entries so far, and the joins that made the words among them, round by round."""
+    """Entries, and the parse of all pages by them."""
 
-    def __init__(self, dissection: Dissection, least_ink: float, reach: int) -> None:
-        """Only entries with `least_ink` are joined, and only across gaps of up to `reach` pixels."""
-        self.inks = list(dissection.inks)
-        self.parts = list(dissection.parts)
-        self._first_word = len(self.inks)
-        self._least_ink, self._reach = least_ink, reach
-        self._joins: list[list[tuple[Pair, int]]] = []
+    def __init__(self, entries: list[Entry], parse: np.ndarray, size: float) -> None:
+        """`parse` (m, 5) is entry, top, left, page and whether it starts a word, in reading order."""
+        self.entries, self.parse, self._slack = list(entries), parse, max(1, round(SLACK * size))
 
-    def extend(self, found: np.ndarray, positions: int, most: int, job: Job) -> np.ndarray:
-        """Add up to `most` words for a parse (m, 3) of entry, top and left, and give the parse that uses them."""
-        meetings = job.call(lambda: self._meetings(found))
-        joins: list[tuple[Pair, int]] = []
-        words, least = [], float(MIN_MEETINGS)
-        for pair, count in islice(meetings.suspicious(positions / MIN_SURPRISE, MIN_MEETINGS), PAIRS_TRIED):
-            job.check()
-            if len(joins) >= most:
-                break
-            if count < least or len(met := meetings.free(pair)) < max(least, 0.6 * count):
-                continue
-            corners = np.array([(0, 0), (pair.down, pair.across)])
-            ink = layered([self.inks[pair.first], self.inks[pair.second]], corners).max(axis=0)
-            if max(ink.shape) > MAX_WORD_SIDE:
-                continue
-            first, second = (corners - corners.min(axis=0)).tolist()
-            joins.append((pair, len(self.inks)))
-            self.inks.append(ink)
-            self.parts.append((Part(pair.first, *first), Part(pair.second, *second)))
-            words.append(self._join(found, meetings, met, len(self.inks) - 1))
-            least = max(least, MIN_SHARE_OF_BEST * len(met))
-        if joins:
-            self._joins.append(joins)
-        return np.vstack([found[~meetings.taken], *words])
+    def learn(self, most: int, job: Job) -> Iterator[None]:
+        """Add words until there are `most` entries, pausing after each round that adds any."""
+        for left in range(ROUNDS, 0, -1):
+            job.report("Learning syllables and words", ROUNDS - left, ROUNDS)
+            before = len(self.entries)
+            for first, second in self._suspicious()[: (most - before) // min(left, 3)].tolist():
+                job.check()
+                self._try(first, second)
+            if len(self.entries) == before:
+                return
+            yield
 
-    def spell(self, found: np.ndarray) -> np.ndarray:
-        """A parse (m, 3) after every round of joins."""
-        for joins in self._joins:
-            meetings = self._meetings(found)
-            words = [self._join(found, meetings, meetings.free(pair), word) for pair, word in joins]
-            found = np.vstack([found[~meetings.taken], *words])
-        return found
+    def spell(self, job: Job) -> None:
+        """Use the words that there are."""
+        for number, entry in enumerate(self.entries):
+            if entry.kind == WORD:
+                job.check()
+                first, second = entry.parts
+                step = np.array([second.row - first.row, second.column - first.column])
+                self._join(self._at(self._meetings(first.entry, second.entry), step), number)
 
-    def entries(self, alone: np.ndarray) -> tuple[Entry, ...]:
-        """The entries, given how often (entries,) each stands in a parse."""
+    def counted(self) -> tuple[Entry, ...]:
+        alone = np.bincount(self.parse[:, 0], minlength=len(self.entries))
         counts, matched = alone.copy(), alone.copy()
-        for whole in reversed(range(len(self.inks))):
-            for part in self.parts[whole]:
+        for whole, entry in reversed(list(enumerate(self.entries))):
+            for part in entry.parts:
                 counts[part.entry] += counts[whole]
-                if whole >= self._first_word:
-                    matched[part.entry] += matched[whole]
+                matched[part.entry] += matched[whole] * (entry.kind == WORD)
         return tuple(
-            Entry(ink, int(counts[number]), self.parts[number], int(alone[number]), int(matched[number]))
-            for number, ink in enumerate(self.inks)
+            replace(entry, count=int(counts[number]), alone=int(alone[number]), matched=int(matched[number]))
+            for number, entry in enumerate(self.entries)
         )
 
-    def _meetings(self, found: np.ndarray) -> Meetings:
-        sides = np.array([ink.shape for ink in self.inks])
-        large = np.array([np.count_nonzero(ink) >= self._least_ink for ink in self.inks])
-        members = np.flatnonzero(large[found[:, 0]])
-        members = members[np.argsort(found[members, 1], kind="stable")]
-        corners = found[members, 1:]
-        boxes = np.hstack([corners, corners + sides[found[members, 0]]])
-        return Meetings(found, members[kernels.side_by_side(boxes, self._reach)])
+    def _suspicious(self) -> np.ndarray:
+        """(k, 2) pairs of entries, by falling count × log(count / chance count)."""
+        entries, base = self.parse[:, 0].astype(np.int64), len(self.entries)
+        keys, counts = np.unique((entries[:-1] * base + entries[1:])[self.parse[1:, 4] == 0], return_counts=True)
+        pairs = np.column_stack(np.divmod(keys, base))
+        surprises = counts * len(entries) / np.bincount(entries)[pairs].prod(axis=1)
+        order = np.argsort(-counts * np.log(surprises), kind="stable")
+        return pairs[order[((counts >= MIN_MEETINGS) & (surprises >= MIN_SURPRISE))[order]]]
 
-    def _join(self, found: np.ndarray, meetings: Meetings, met: np.ndarray, word: int) -> np.ndarray:
-        """(n, 3) the occurrences of a word, each placed by its larger part."""
-        meetings.take(met)
-        side = int(np.argmax([np.count_nonzero(self.inks[part.entry]) for part in self.parts[word]]))
-        part = self.parts[word][side]
-        return np.column_stack([np.full(len(met), word), found[met[:, side], 1:] - (part.row, part.column)])
+    def _try(self, first: int, second: int) -> None:
+        met = self._meetings(first, second)
+        if len(met) < MIN_MEETINGS:
+            return
+        step = np.median(self.parse[met + 1, 1:3] - self.parse[met, 1:3], axis=0).round().astype(np.int64)
+        corners = np.array([np.maximum(-step, 0), np.maximum(step, 0)])
+        inks = self.entries[first].ink, self.entries[second].ink
+        shape = np.add(corners, [ink.shape for ink in inks]).max(axis=0)
+        if len(met := self._at(met, step)) >= MIN_MEETINGS and shape.max() <= MAX_WORD_SIDE:
+            word = np.zeros(shape, bool)
+            for ink, corner in zip(inks, corners, strict=True):
+                stamp(word, ink, corner[None])
+            parts = Part(first, *corners[0].tolist()), Part(second, *corners[1].tolist())
+            self.entries.append(Entry(word, 0, parts, kind=WORD))
+            self._join(met, len(self.entries) - 1)
 
+    def _meetings(self, first: int, second: int) -> np.ndarray:
+        met = np.flatnonzero(self.parse[:-1, 0] == first)
+        return met[(self.parse[met + 1, 0] == second) & (self.parse[met + 1, 4] == 0)]
 
-def stacked(parses: Sequence[np.ndarray]) -> np.ndarray:
-    """Parses (m, 3) of separate bands as one, with the bands too far apart to meet."""
-    return np.vstack([parse + np.array([0, number * 10 * MAX_WORD_SIDE, 0]) for number, parse in enumerate(parses)])
+    def _at(self, met: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """Those that lie `step` apart, with no letter used twice."""
+        met = met[abs(self.parse[met + 1, 1:3] - self.parse[met, 1:3] - step).max(axis=1) <= self._slack]
+        return met[np.diff(met, prepend=-2) > 1]
+
+    def _join(self, met: np.ndarray, word: int) -> None:
+        first = self.entries[word].parts[0]
+        self.parse[met, 0] = word
+        self.parse[met, 1:3] -= (first.row, first.column)
+        self.parse = np.delete(self.parse, met + 1, axis=0)

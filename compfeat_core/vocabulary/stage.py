@@ -42,12 +42,13 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     )
     settings, result, needs, figure_settings = VocabularySettings, Vocabulary, (IMAGES,), (EntryFocus, Sorting)
     command, step = Command(name, "learn parts, letters and words", kind="typeset"), Step(name, "Letters", help)
-    in_report = False
+    in_report, version = False, 2
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
         earlier = awaiting(self.of(run)) if self.name in run.results else Curation()
         holding = job.with_partials_to(lambda partial: job.on_partial(replace(partial, curation=earlier)))
-        return inherited(learn_vocabulary(IMAGES.of(run), settings, holding), IMAGES.of(run), earlier, job)
+        learned = learn_vocabulary(IMAGES.of(run), settings, holding, IMAGES.made_with(run))
+        return inherited(learned, IMAGES.of(run), earlier, job)
 
     def alphabet(self, run: Run) -> Alphabet:
         return Alphabet.on(self.shown(run), IMAGES.of(run))

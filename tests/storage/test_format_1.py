@@ -43,7 +43,10 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
         {"name": run.name, "status": {name: run.status(name) for name in run.results}, "summary": compfeat.summary(run)}
         for run in experiment.runs
     ]
-    assert_holds(found, json.loads(FILE.with_suffix(".json").read_text("utf-8")))
+    recorded = json.loads(FILE.with_suffix(".json").read_text("utf-8"))
+    assert experiment.runs[2].is_older("vocabulary")
+    recorded[2]["status"]["vocabulary"] = "stale"
+    assert_holds(found, recorded)
 
 
 def document_of(path):

@@ -21,9 +21,9 @@ from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
+from compfeat_core.threads import blocks, serial_blas
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""

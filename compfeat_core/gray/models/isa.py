@@ -16,10 +16,10 @@ from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, Fil
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Groups
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.gray.threads import serial_blas
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.threads import serial_blas
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 

@@ -12,9 +12,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel, Settings
-from compfeat_core.gray.threads import blocks, serial_blas
 from compfeat_core.job import Job
 from compfeat_core.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
+from compfeat_core.threads import blocks, serial_blas
 
 MIDDLE_SIDE = 1500
 """So much of a very large image is shown with a unit's response."""

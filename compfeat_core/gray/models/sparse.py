@@ -14,10 +14,10 @@ from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.gray.threads import blocks
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.sheets import Pane
+from compfeat_core.threads import blocks
 
 MAX_MEASURED_PATCHES = 2048
 LABELS = {

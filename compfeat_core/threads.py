@@ -1,4 +1,4 @@
-"""How the fits share the cores: blocks of patches on the job's threads, and none of BLAS's own."""
+"""How matrix work shares the cores: in blocks on the job's threads, and none of BLAS's own."""
 
 import threading
 from collections.abc import Iterator
