@@ -13,6 +13,7 @@ import numpy as np
 from compfeat_core.analysis.differences_stage import DIFFERENCES
 from compfeat_core.analysis.stability_stage import STABILITY
 from compfeat_core.analysis.variations import Variations, as_variations
+from compfeat_core.applying import apply_all
 from compfeat_core.arguments import (
     FLIP_RATE,
     as_experiment,
@@ -26,7 +27,6 @@ from compfeat_core.arguments import (
     as_shape,
     of_type,
 )
-from compfeat_core.compositions.applying import apply_run
 from compfeat_core.compositions.detection import Detections, detections
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.errors import CompfeatError
@@ -63,8 +63,9 @@ def learn(paths: Images, *stages: str, job: Job | None = None, **settings: Any) 
 
 
 def apply(run: Run, paths: Images, *, job: Job | None = None, **settings: Any) -> Run:
-    """A run that holds the compositions of `run`, counted and scored on other images."""
-    applied = apply_run(as_run(run), paths, **settings).compute(job=job)
+    """A run that holds the compositions of `run`, counted and scored on other images, and its vocabulary."""
+    applied, stages = apply_all(as_run(run), paths, **settings)
+    applied = applied.compute(*stages, job=job)
     summaries.warn_if_stale(applied, as_job(job))
     return applied
 

@@ -53,6 +53,10 @@ class Runner(QObject):
         self._state.show_stage(stages()[0])
         self.compute(index, (stages()[0].name,))
 
+    def add_and_run(self, run: Run) -> None:
+        self._state.add_run(run)
+        self.run()
+
     def add_to_compare(self, paths: Sequence[str], **settings: Any) -> None:
         self._state.compare_with(self._state.add_run(new_run(paths, **settings), activate=False))
         self.run()

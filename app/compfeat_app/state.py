@@ -31,6 +31,8 @@ class State(QObject):
     """The text of a notice that no longer holds."""
     said = Signal(str)
     """A passing word for the status bar."""
+    run_asked = Signal(object)
+    """A view asks for a new run to be added, and computed as far as the step in view."""
     work_asked = Signal(object)
     """A view has a long Task, which should get the progress bar and the Cancel button."""
     requested = Signal(str)

@@ -57,6 +57,7 @@ class Window(QMainWindow):
         state.withdrawn.connect(self.banner.remove)
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.requested.connect(lambda name: self.menus.actions[name].trigger())
+        state.run_asked.connect(self.runner.add_and_run)
         state.work_asked.connect(self.runner.side_job)
         self.runner.started.connect(self.banner.clear)
         self.runner.progressed.connect(self._show_progress)

@@ -12,9 +12,11 @@ from compfeat_core.files import SAMPLE_PREFIX, Location
 from compfeat_core.images.arrays.given import given_images, is_image
 from compfeat_core.images.relinking import check_sources, relink
 from compfeat_core.images.samples import SAMPLES
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings
+from compfeat_core.pipeline.summary import stale
 
 Images = Location | Iterable[Location] | Any
 """Paths; or an array, a Pillow image, or several of those."""
@@ -34,6 +36,17 @@ def new_run(paths: Images, **settings: Any) -> Run:
     sample = SAMPLES.get(places[0].removeprefix(SAMPLE_PREFIX)) if is_sample(places[0]) else None
     defaults = {"kind": sample.kind} if sample else {}
     return Run(_name(places), places, Settings().changed(**defaults | settings))
+
+
+def applied_run(run: Run, stages: tuple[str, ...], paths: Images, **settings: Any) -> Run:
+    """A run on other images, not yet computed, that holds the coherent results of `stages` as `learned`."""
+    images, made = new_run(paths), run.settings
+    for name in stages:
+        made = replace(run, settings=made).settings_that_made(name)
+    results = {name: replace(run.results[name], complete=name not in stale(run)) for name in stages}
+    learned = Run(run.name, (), made, results)
+    chosen = made.changed(**ImageSettings.about_sources() | {"holdout": 0} | with_labels(settings))
+    return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned, given=images.given)
 
 
 def with_labels(settings: dict[str, Any]) -> dict[str, Any]:

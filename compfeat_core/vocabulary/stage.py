@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from compfeat_core.concordance.figures import concordance_kinds
 from compfeat_core.concordance.occurrences import Occurrences, Sorting
+from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import ImageFocus, chosen_image
+from compfeat_core.images.runs import Images, applied_run
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
-from compfeat_core.vocabulary.curating.carrying import awaiting, inherited
+from compfeat_core.vocabulary.curating.carrying import awaiting, inherited, reapplied
 from compfeat_core.vocabulary.curating.dividing import LOOK_LENGTH
 from compfeat_core.vocabulary.curating.specimen import specimen_sheet
 from compfeat_core.vocabulary.curation import Curation
 from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
-from compfeat_core.vocabulary.learning import learn_vocabulary
+from compfeat_core.vocabulary.learning import learn_vocabulary, parse_pages
 from compfeat_core.vocabulary.settings import VocabularySettings
 from compfeat_core.wording import counted
 
@@ -45,10 +48,28 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     in_report, version = False, 2
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
+        if learned := self._given(run):
+            corpus, own = IMAGES.of(run), self.of(run) if self.name in run.results else learned
+            return reapplied(parse_pages(learned, corpus, IMAGES.made_with(run), job), corpus, own.curation)
         earlier = awaiting(self.of(run)) if self.name in run.results else Curation()
         holding = job.with_partials_to(lambda partial: job.on_partial(replace(partial, curation=earlier)))
         learned = learn_vocabulary(IMAGES.of(run), settings, holding, IMAGES.made_with(run))
         return inherited(learned, IMAGES.of(run), earlier, job)
+
+    def can_apply(self, run: Run) -> bool:
+        return run.coherent(self.name) and self.of(run).parsed and not run.is_older(self.name)
+
+    def applied_to(self, run: Run, paths: Images, **settings: Any) -> Run:
+        """A run, not yet computed, that reads other pages with the same entries and names."""
+        if not self.can_apply(run):
+            raise CompfeatError(f"The vocabulary of {run.name} is unfinished or out of date: run it again first.")
+        return applied_run(run, (self.name,), paths, **settings)
+
+    def offered(self, run: Run) -> Data:
+        return {} if self._given(run) else super().offered(run)
+
+    def _given(self, run: Run) -> Vocabulary | None:
+        return self.of(run.learned) if run.learned and self.name in run.learned.results else None
 
     def alphabet(self, run: Run) -> Alphabet:
         return Alphabet.on(self.shown(run), IMAGES.of(run))

@@ -6,8 +6,9 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_core.vocabulary import stage
+from compfeat_core.vocabulary.curating.carrying import reapplied
 from compfeat_core.vocabulary.curating.layout import reading_order
-from tests.concordance.book import NAMES, O_VARIANT, PAGES, vocabulary_of
+from tests.concordance.book import NAMES, O_VARIANT, PAGES, printed, vocabulary_of
 from tests.making import content
 
 TEXT = "\f".join(PAGES.values())
@@ -100,3 +101,11 @@ def test_a_heading_is_read_first_and_then_each_column(slope):
 def test_bad_edits_are_refused(run, arguments, words):
     with pytest.raises(compfeat.CompfeatError, match=words):
         compfeat.curate(run, **arguments)
+
+
+def test_a_split_is_made_again_on_other_pages(run, tmp_path):
+    pages = {"3.png": "xz zox\n"}
+    other = compfeat.learn(printed(tmp_path / "other", pages), "images", threshold="otsu", as_is=True)
+    curation = compfeat.curate(run, split=4, names=NAMES | {NEW: "x"}).vocabulary.curation
+    read = other.with_result("vocabulary", reapplied(vocabulary_of(pages), other.corpus, curation))
+    assert compfeat.transcribe(read) == pages["3.png"]

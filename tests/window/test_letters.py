@@ -1,11 +1,15 @@
+import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import compfeat_core as compfeat
+from compfeat_app import cli
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.vocabulary import VocabularyPanel
+from compfeat_core.images.samples import FOLDER
 from tests.concordance.book import PAGES, book
 
 CTRL = Qt.KeyboardModifier.ControlModifier
@@ -76,3 +80,23 @@ def test_a_composition_has_a_concordance(searched, answer, tmp_path):
     assert len(written.read_text().splitlines()) - 1 == len(concordance.found) > 0
     searched.tile(concordance.grid, len(concordance.found) - 1)
     assert searched.state.image == concordance.found.images[-1] and not concordance.isVisible()
+
+
+def test_named_letters_read_other_pages_through_every_door(user, answer, tmp_path, capfd):
+    with Image.open(min((FOLDER / "typeset").glob("*.png"))) as page:
+        for name, top in (("first", 150), ("second", 450)):
+            (tmp_path / name).mkdir()
+            page.crop((60, top, 760, top + 300)).save(tmp_path / name / "page.png")
+    run = compfeat.learn(tmp_path / "first", "vocabulary", kind="typeset", vocabulary_rounds=3)
+    commonest = int(np.bincount(compfeat.occurrences(run)["entry"]).argmax())
+    user.state.add_run(run := compfeat.curate(run, names={commonest: "e"}))
+    user.step("vocabulary")
+    answer(tmp_path / "second")
+    user.press("Read other pages…")
+    user.settle()
+    text = compfeat.transcribe(user.state.run)
+    assert user.state.active == 1 and "e" in text and text != compfeat.transcribe(run)
+    assert compfeat.transcribe(compfeat.apply(run, tmp_path / "second")) == text
+    compfeat.save(run, file := str(tmp_path / "book.compfeat"))
+    assert cli.main(["apply", file, str(tmp_path / "second"), "--out", file]) == 0
+    assert compfeat.transcribe(compfeat.load(file)) == text

@@ -10,6 +10,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.jobs import Task
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
+from compfeat_app.runner import COMPUTE
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
@@ -167,10 +168,14 @@ class Concordance(View):
 
 
 def write_file(state: State, path: Path, work: Callable[[Job], None]) -> None:
+    """With the progress bar and Cancel, unless something else has them."""
     task = Task(
         work=work,
         done=lambda _: state.said.emit(f"Wrote {path}"),
         progress=lambda report: state.said.emit(f"{report.task}…"),
         writes=True,
     )
-    state.jobs.start(id(task), task)
+    if state.jobs.busy(COMPUTE):
+        state.jobs.start(id(task), task)
+    else:
+        state.work_asked.emit(task)

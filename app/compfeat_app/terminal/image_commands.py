@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from compfeat_app.terminal.destination import Destination
-from compfeat_app.terminal.experiments import learn, opened, starting_point, with_applied
-from compfeat_app.terminal.parser import PATH_HELP, Commands
+from compfeat_app.terminal.experiments import learn, opened, starting_point
+from compfeat_app.terminal.parser import PATH_HELP, Commands, given
 from compfeat_app.terminal.printing import print_json
 from compfeat_app.terminal.progress import terminal_job, warn
+from compfeat_core.applying import apply_all
 from compfeat_core.files import stamp_of
 from compfeat_core.images.runs import relinked, source_notice
 from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.pipeline import named
+from compfeat_core.pipeline import Settings, named
 from compfeat_core.wording import counted
 
 
@@ -24,7 +25,7 @@ def declare(commands: Commands) -> None:
     parser.add_force()
     parser.add_computing([IMAGES])
 
-    parser = commands.add("apply", "score a saved experiment's compositions on other images", apply)
+    parser = commands.add("apply", "apply a saved experiment's compositions or vocabulary to other images", apply)
     parser.add_saved()
     parser.add_learning([SPLIT], PATH_HELP)
 
@@ -51,8 +52,10 @@ def binarize(options: Namespace) -> None:
 
 def apply(options: Namespace) -> None:
     out = Destination.of(options.out, options.force)
-    experiment = with_applied(opened(options), options)
-    learn(experiment, [named(name) for name in experiment.run.plan()], options, out)
+    experiment = opened(options)
+    applied, stages = apply_all(experiment.run, options.paths, **given(options, Settings))
+    experiment = replace(experiment, runs=(*experiment.runs, applied), active=len(experiment.runs))
+    learn(experiment, [named(name) for name in applied.plan(*stages)], options, out)
 
 
 def relink(options: Namespace) -> None:

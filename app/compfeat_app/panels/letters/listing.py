@@ -2,18 +2,21 @@
 
 from PySide6.QtWidgets import QTabBar
 
+from compfeat_app.dialogs import questions
 from compfeat_app.panels.letters.base import LettersView, Shared
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import column, label, scrolled
+from compfeat_app.widgets.basics import button, column, label, row, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.sheets import Tiles
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
 from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD
 from compfeat_core.vocabulary.figures import entry_tiles, letter_tiles
+from compfeat_core.vocabulary.stage import VOCABULARY
 
 KINDS = (LETTER, WORD, STROKE)
 TILE_HEIGHT = 44
+APPLYING = "Find these letters, with their names, in another folder of pages. That makes a new run."
 
 
 class Listing(LettersView):
@@ -28,7 +31,9 @@ class Listing(LettersView):
         self.kinds.currentChanged.connect(self._turned)
         self.grid.picked.connect(self._pick)
         shared.moved.connect(self._reveal)
-        self.setLayout(column(self.kinds, self._area, self.progress, spacing=2, stretch=self._area))
+        self.apply = button("Read other pages…", self._apply, APPLYING)
+        below = row(self.progress, self.apply, stretch=self.progress)
+        self.setLayout(column(self.kinds, self._area, below, spacing=2, stretch=self._area))
 
     def refresh(self) -> None:
         alphabet, kind = self.alphabet, KINDS[self.kinds.currentIndex()]
@@ -36,12 +41,17 @@ class Listing(LettersView):
             self._list(alphabet, kind)
             learning = f"So far, from {alphabet.vocabulary.sample.described()}."
             self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
+        self.apply.setEnabled(VOCABULARY.can_apply(self.state.run))
         self.grid.select(self._selected(), reveal=False)  # only the user's own choice may scroll the list
 
     def step(self, by: int) -> None:
         if self._groups:
             here = next((at for at, group in enumerate(self._groups) if group[0] in self._selected()), -by)
             self.choose(self._groups[min(max(here + by, 0), len(self._groups) - 1)])
+
+    def _apply(self) -> None:
+        if folder := questions.folder(self, "Read a folder of pages with these letters"):
+            self.state.run_asked.emit(VOCABULARY.applied_to(self.state.run, [folder]))
 
     def _list(self, alphabet: Alphabet, kind: str) -> None:
         if kind != LETTER:
