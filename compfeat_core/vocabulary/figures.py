@@ -13,9 +13,13 @@ from compfeat_core.vocabulary.curating.alphabet import Alphabet
 from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD, Vocabulary, stamp
 from compfeat_core.wording import counted
 
+Pictures = dict[int, np.ndarray]
+"""To show in place of some entries' drawings."""
+
 SNAPSHOTS = 5
 MARK_COLOUR = PALETTE[3]
 PALE = 0.6
+NO_NAME = "□"
 MAX_VARIANTS_SHOWN = 5
 COLUMNS = ("id", "count", "alone", "height", "width", "parts", "kind", "name", "variant_of", "rejected", "pixels")
 
@@ -116,22 +120,26 @@ def marked_page(alphabet: Alphabet, corpus: Corpus, image: int, entries: Sequenc
     return Picture(f"{title} on the page", pixels, legend=((MARK_COLOUR, words),))
 
 
-def entry_tiles(title: str, alphabet: Alphabet, ids: Sequence[int]) -> Tiles:
-    tiles = tuple(_tile(alphabet.entries[entry].ink) for entry in ids)
+def entry_tiles(title: str, alphabet: Alphabet, ids: Sequence[int], pictures: Pictures | None = None) -> Tiles:
+    tiles = tuple(_picture(alphabet, entry, pictures or {}) for entry in ids)
     labels = tuple(f"#{entry} {alphabet.names[entry]}".rstrip() + f"\n{alphabet.counts[entry]:,}" for entry in ids)
     return Tiles(title, tiles, labels, tuple(ids))
 
 
-def letter_tiles(title: str, alphabet: Alphabet, letters: Sequence[tuple[int, ...]]) -> Tiles:
+def letter_tiles(title: str, alphabet: Alphabet, letters: Sequence[tuple[int, ...]], pictures: Pictures) -> Tiles:
     """One for each letter, with its commonest variants side by side."""
     tiles, labels = [], []
     for group in letters:
-        inks = [alphabet.entries[entry].ink for entry in group[:MAX_VARIANTS_SHOWN]]
-        height, more = max(map(len, inks)), len(group) - len(inks)
-        tiles.append(_tile(np.hstack([np.pad(ink, ((height - len(ink), 0), (1, 1))) for ink in inks])))
+        shown = [_picture(alphabet, entry, pictures) for entry in group[:MAX_VARIANTS_SHOWN]]
+        height, more = max(map(len, shown)), len(group) - len(shown)
+        tiles.append(np.hstack([np.pad(each, ((height - len(each), 0), (1, 1)), constant_values=1) for each in shown]))
         count = f"{alphabet.counts[list(group)].sum():,}" + f" (+{more})" * bool(more)
-        labels.append(f"{alphabet.names[group[0]]}\n{count}")
+        labels.append(f"{alphabet.names[group[0]] or NO_NAME}\n{count}")
     return Tiles(title, tuple(tiles), tuple(labels), tuple(group[0] for group in letters))
+
+
+def _picture(alphabet: Alphabet, entry: int, pictures: Pictures) -> np.ndarray:
+    return pictures[entry] if entry in pictures else _tile(alphabet.entries[entry].ink)
 
 
 def _tile(ink: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def test_a_heading_is_read_first_and_then_each_column(slope):
     body = [(top, side + left) for top in range(50, 250, 20) for side in (0, 290) for left in range(0, 250, 12)]
     tops, lefts = np.array(heading + body).T
     boxes = np.column_stack([tops + slope * lefts, lefts - slope * tops, np.full((len(tops), 2), 10)])
-    blocks = reading_order(boxes, tops, np.zeros(len(tops), int))
+    blocks = reading_order(boxes, tops)
     starts = [[(tops[line[0][0]], lefts[line[0][0]]) for line in block] for block in blocks]
     assert starts == [[(0, 150)], *([(top, side) for top in range(50, 250, 20)] for side in (0, 290))]
 

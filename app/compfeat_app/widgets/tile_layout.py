@@ -13,7 +13,7 @@ from compfeat_core.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
 MAX_SCALE, MAX_LABEL_WIDTH = 10, 130
-UNEVEN, MAX_ASPECT = 2, 6
+UNEVEN, FAR_TALLER, MAX_ASPECT = 2, 1.4, 6
 WRAPPED = Qt.TextFlag.TextWordWrap
 
 
@@ -75,7 +75,7 @@ class Section:
         if not tiles.tiles:
             return section
         sizes = np.array([tile.shape[:2] for tile in tiles.tiles])
-        tall = int(np.quantile(sizes[:, 0], 0.9))
+        tall = int(sizes[sizes[:, 0] <= FAR_TALLER * np.quantile(sizes[:, 0], 0.9), 0].max())
         wide = min(int(sizes[:, 1].max()), MAX_ASPECT * tall)
         widths = np.ceil(sizes[:, 1] * np.minimum((tall, wide) / sizes, 1).min(axis=1)).astype(int).tolist()
         return replace(section, shape=(tall, wide), widths=widths, scale=height / tall)

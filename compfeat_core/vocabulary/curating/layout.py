@@ -11,22 +11,17 @@ SLOPES = np.tan(np.radians(np.linspace(-5, 5, 41)))
 # Lengths are in units of the page's median piece height.
 MIN_GUTTER, MIN_COLUMN_WIDTH, MIN_COLUMN_HEIGHT = 1, 10, 8
 MIN_SPACE = 0.2
-BEARING_PRIOR = 3
-"""So many usual gaps are counted with each entry's own, to steady the rare ones."""
 
 
-def reading_order(boxes: np.ndarray, lines: np.ndarray, entries: np.ndarray) -> list[Block]:
+def reading_order(boxes: np.ndarray, lines: np.ndarray) -> list[Block]:
     """Each of `boxes` (n, 4) is in one word. They come line by line, from the left, and a line may cross columns."""
     if not len(boxes):
         return []
     level = _levelled(boxes / max(np.median(boxes[:, 2]), 1))
     columns = [np.sort(rows) for rows in _columns(level, np.arange(len(boxes)))]
     blocks = [np.split(rows, np.flatnonzero(np.diff(lines[rows])) + 1) for rows in columns]
-    every = [line for block in blocks for line in block]
-    before, after = (np.concatenate([line[part] for line in every]) for part in (slice(-1), slice(1, None)))
-    spaced = np.zeros(len(boxes), bool)
-    spaced[after] = _spaces(np.concatenate([_gaps(level[line]) for line in every]), entries[before], entries[after])
-    return [[np.split(line, np.flatnonzero(spaced[line])) for line in block] for block in blocks]
+    space = _least_space(np.concatenate([_gaps(level[line]) for block in blocks for line in block]))
+    return [[np.split(line, np.flatnonzero(_gaps(level[line]) > space) + 1) for line in block] for block in blocks]
 
 
 def _levelled(boxes: np.ndarray) -> np.ndarray:
@@ -68,16 +63,6 @@ def _is_column(boxes: np.ndarray) -> bool:
     """Page numbers in a table of contents are too narrow to be one."""
     low, high = np.quantile(boxes[:, :2], [0.05, 0.95], axis=0)
     return bool((high - low >= (MIN_COLUMN_HEIGHT, MIN_COLUMN_WIDTH)).all())
-
-
-def _spaces(gaps: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """Which gaps part words, allowing for the room that the entries on either side always take or overhang."""
-    gaps = gaps.copy()
-    for entries in (before, after):
-        if (within := gaps <= _least_space(gaps)).any():
-            excess = np.bincount(entries, within * (gaps - np.median(gaps[within])))
-            gaps -= (excess / (np.bincount(entries, within) + BEARING_PRIOR))[entries]
-    return gaps > _least_space(gaps)
 
 
 def _least_space(gaps: np.ndarray) -> float:

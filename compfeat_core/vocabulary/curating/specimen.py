@@ -1,11 +1,14 @@
-"""A type specimen: the best impression of each letter, cut from the originals and set on one baseline."""
+"""Good impressions of the letters, cut from the originals: to know them by, and as a type specimen."""
 
 import unicodedata
 
 import numpy as np
+from PIL import Image
 
+from compfeat_core.concordance.occurrences import Occurrences
 from compfeat_core.images.boxes import shown_crops
-from compfeat_core.pipeline import Request
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Request, Run
 from compfeat_core.sheets import Sheet, Table, Tiles
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
 
@@ -15,6 +18,20 @@ MARGIN = 2
 MAX_RISE, MAX_DROP = 4, 2
 """In usual heights of a piece. An initial that passes these is a tile of its own size."""
 PAPER_QUANTILE = 0.8
+USUAL_HEIGHT = 24
+
+
+def impressions(alphabet: Alphabet, run: Run, job: Job) -> dict[int, np.ndarray]:
+    """(h, w) from black 0 to white 1, by entry. Each is the best on its first page, so that few pages are read."""
+    every = alphabet.located(np.arange(len(alphabet.owners)))
+    ranked = np.lexsort((-every.fits, every.images))
+    entries, firsts = np.unique(alphabet.owners[ranked], return_index=True)
+    scale, pictures = USUAL_HEIGHT / max(every.context, 1), {}
+    for entry, crop in zip(entries.tolist(), _crops(run, every.taken(ranked[firsts]), job), strict=True):
+        size = max(round(crop.shape[1] * scale), 1), max(round(crop.shape[0] * scale), 1)
+        gray = Image.fromarray(crop).convert("L").resize(size, Image.Resampling.LANCZOS)
+        pictures[entry] = np.asarray(gray, np.float32) / 255
+    return pictures
 
 
 def specimen_sheet(alphabet: Alphabet, request: Request) -> Sheet:
@@ -24,11 +41,7 @@ def specimen_sheet(alphabet: Alphabet, request: Request) -> Sheet:
     letters.sort(key=lambda group: _place_in_case(alphabet.names[group[0]]))
     own = (np.flatnonzero(alphabet.owners == group[0]) for group in letters)
     best = alphabet.located(np.array([pieces[alphabet.marks[pieces, 5].argmax()] for pieces in own], np.int64))
-    boxes, crops = best.boxes + np.array([-1, -1, 2, 2]) * MARGIN, dict[int, np.ndarray]()
-    for image in np.unique(best.images).tolist():
-        request.job.report("Cutting out the letters", len(crops), len(best))
-        rows = np.flatnonzero(best.images == image)
-        crops |= dict(zip(rows.tolist(), shown_crops(run.corpus, image, run.image_settings, boxes[rows]), strict=True))
+    boxes, crops = _with_margins(best), _crops(run, best, request.job)
     rises = np.array([_baseline(alphabet, *at) for at in zip(best.images, best.pieces, strict=True)]) - boxes[:, 0]
     drops = boxes[:, 2] - rises
     above = int(rises[rises <= MAX_RISE * best.context].max(initial=0))
@@ -55,8 +68,21 @@ def _baseline(alphabet: Alphabet, image: int, piece: int) -> int:
     return int(np.median(marks[:, 1] + marks[:, 3]))
 
 
+def _with_margins(found: Occurrences) -> np.ndarray:
+    return found.boxes + np.array([-1, -1, 2, 2]) * MARGIN
+
+
+def _crops(run: Run, found: Occurrences, job: Job) -> list[np.ndarray]:
+    """With their paper made white, so that it runs into whatever they are set on."""
+    boxes, crops = _with_margins(found), dict[int, np.ndarray]()
+    for image in np.unique(found.images).tolist():
+        job.report("Cutting out the letters", len(crops), len(found))
+        rows = np.flatnonzero(found.images == image).tolist()
+        for row, crop in zip(rows, shown_crops(run.corpus, image, run.image_settings, boxes[rows]), strict=True):
+            paper = np.quantile(crop, PAPER_QUANTILE, axis=(0, 1)).clip(128)
+            crops[row] = (crop * (255 / paper)).clip(0, 255).astype(np.uint8)
+    return [crops[row] for row in range(len(found))]
+
+
 def _set(crop: np.ndarray, above: int, below: int) -> np.ndarray:
-    """With its paper made white, so that it runs into the margins."""
-    paper = np.quantile(crop, PAPER_QUANTILE, axis=(0, 1)).clip(128)
-    whitened = (crop * (255 / paper)).clip(0, 255).astype(np.uint8)
-    return np.pad(whitened, ((max(above, 0), max(below, 0)), (MARGIN, MARGIN), (0, 0)), constant_values=255)
+    return np.pad(crop, ((max(above, 0), max(below, 0)), (MARGIN, MARGIN), (0, 0)), constant_values=255)

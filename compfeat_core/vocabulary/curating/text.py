@@ -29,7 +29,7 @@ def blocks_on(alphabet: Alphabet, image: int) -> list[Block]:
     pieces = alphabet.pieces_on(image)
     pieces = pieces[~alphabet.rejected[alphabet.owners[pieces]]]
     marks = alphabet.marks[pieces].astype(np.int64)
-    blocks = reading_order(marks[:, 1:5], marks[:, 6], alphabet.owners[pieces])
+    blocks = reading_order(marks[:, 1:5], marks[:, 6])
     return [[[pieces[word] for word in line] for line in block] for block in blocks]
 
 

@@ -8,22 +8,28 @@ from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
 from compfeat_core.vocabulary.entries import Vocabulary
+from compfeat_core.vocabulary.figures import Pictures
 
 
 class Shared(QObject):
     moved = Signal()
     """The user chose entries, and may be about to type their name."""
 
+    pictured = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.known: tuple[Vocabulary, Alphabet] | None = None
         self.entries: tuple[int, ...] = ()
+        self.pictures: Pictures = {}
+        self.pictures_made = 0
 
 
 class LettersView(View):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage)
         self.shared = shared
+        shared.pictured.connect(self._follow)
 
     @property
     def alphabet(self) -> Alphabet:
@@ -31,7 +37,7 @@ class LettersView(View):
         run, shared = self.state.run, self.shared
         if shared.known is None or shared.known[0] is not run.vocabulary:
             if shared.known and shared.known[0].entries is not run.vocabulary.entries:
-                shared.entries = ()
+                shared.entries, shared.pictures = (), {}
             shared.known = run.vocabulary, Alphabet.on(run.vocabulary, run.corpus)
         return shared.known[1]
 

@@ -1,5 +1,7 @@
 """Letters, words and strokes, each in a list of its own."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QTabBar
 
 from compfeat_app.dialogs import questions
@@ -10,8 +12,9 @@ from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.sheets import Tiles
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.curating.specimen import impressions
 from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD
-from compfeat_core.vocabulary.figures import entry_tiles, letter_tiles
+from compfeat_core.vocabulary.figures import Pictures, entry_tiles, letter_tiles
 from compfeat_core.vocabulary.stage import VOCABULARY
 
 KINDS = (LETTER, WORD, STROKE)
@@ -37,10 +40,17 @@ class Listing(LettersView):
 
     def refresh(self) -> None:
         alphabet, kind = self.alphabet, KINDS[self.kinds.currentIndex()]
-        if self.is_new("entries", alphabet, kind):
+        if self.is_new("entries", alphabet, kind, self.shared.pictures_made):
             self._list(alphabet, kind)
             learning = f"So far, from {alphabet.vocabulary.sample.described()}."
             self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
+        learned = alphabet.vocabulary
+        if self.is_new(
+            "pictures", self.state.run.corpus, learned.entries, learned.parsed, learned.curation.moves.tobytes()
+        ):
+            self.stop("pictures")
+            if alphabet.vocabulary.parsed:
+                self.fetch("pictures", partial(impressions, alphabet, self.state.run), self._pictured, self.state.fail)
         self.apply.setEnabled(VOCABULARY.can_apply(self.state.run))
         self.grid.select(self._selected(), reveal=False)  # only the user's own choice may scroll the list
 
@@ -48,6 +58,11 @@ class Listing(LettersView):
         if self._groups:
             here = next((at for at, group in enumerate(self._groups) if group[0] in self._selected()), -by)
             self.choose(self._groups[min(max(here + by, 0), len(self._groups) - 1)])
+
+    def _pictured(self, pictures: Pictures) -> None:
+        self.shared.pictures = pictures
+        self.shared.pictures_made += 1
+        self.shared.pictured.emit()
 
     def _apply(self) -> None:
         if folder := questions.folder(self, "Read a folder of pages with these letters"):
@@ -61,8 +76,8 @@ class Listing(LettersView):
         used = [group for group in alphabet.letters if alphabet.counts[group[0]]]
         kept, out = ([group for group in used if alphabet.rejected[group[0]] == wanted] for wanted in (False, True))
         self._groups = kept + out
-        rejected = [section_of(letter_tiles("Rejected", alphabet, out))] if out else []
-        self.grid.show_sections([section_of(letter_tiles("", alphabet, kept)), *rejected])
+        rejected = [section_of(letter_tiles("Rejected", alphabet, out, self.shared.pictures))] if out else []
+        self.grid.show_sections([section_of(letter_tiles("", alphabet, kept, self.shared.pictures)), *rejected])
 
     def _selected(self) -> list[int]:
         chosen = set(self.chosen)

@@ -40,8 +40,8 @@ class EntryOccurrences(LettersView):
     def refresh(self) -> None:
         alphabet, chosen, corpus, image = self.alphabet, self.chosen, self.state.run.corpus, self.state.image
         variants = list(dict.fromkeys(each for entry in chosen for each in alphabet.variants_of(entry)))
-        if self.is_new("variants", alphabet, variants):
-            self.variants.show_sections([section_of(entry_tiles("", alphabet, variants))])
+        if self.is_new("variants", alphabet, variants, self.shared.pictures_made):
+            self.variants.show_sections([section_of(entry_tiles("", alphabet, variants, self.shared.pictures))])
         self.variants.select(chosen, reveal=False)
         if not (alphabet.vocabulary.parsed and chosen):
             self.forget("page")

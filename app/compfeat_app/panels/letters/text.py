@@ -15,9 +15,9 @@ from compfeat_app.panels.letters.base import LettersView, Shared
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import button, column, label, row, sized
 from compfeat_core.vocabulary.curating.text import UNNAMED, spelled, write_text
+from compfeat_core.vocabulary.figures import NO_NAME
 
-GAP = "□"
-HINT = f"{GAP} is a letter without a name. Click any character to select its letter."
+HINT = f"{NO_NAME} is a letter without a name. Click any character to select its letter."
 
 
 class ClickedText(QPlainTextEdit):
@@ -59,7 +59,7 @@ class PageText(LettersView):
     def _show(self, bits: list[tuple[str, int]]) -> None:
         self._ends = list(accumulate(len(text.encode("utf-16-le")) // 2 for text, _ in bits))
         self._pieces, scroll = [piece for _, piece in bits], self.view.verticalScrollBar().value()
-        self.view.setPlainText("".join(text for text, _ in bits).replace(UNNAMED, GAP))
+        self.view.setPlainText("".join(text for text, _ in bits).replace(UNNAMED, NO_NAME))
         self.view.verticalScrollBar().setValue(scroll)
 
     def _clicked(self, place: int) -> None:
