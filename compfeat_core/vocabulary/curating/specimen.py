@@ -18,7 +18,7 @@ MARGIN = 2
 MAX_RISE, MAX_DROP = 4, 2
 """In usual heights of a piece. An initial that passes these is a tile of its own size."""
 PAPER_QUANTILE = 0.8
-USUAL_HEIGHT = 24
+MAX_USUAL_HEIGHT = 24
 
 
 def impressions(alphabet: Alphabet, run: Run, job: Job) -> dict[int, np.ndarray]:
@@ -26,7 +26,7 @@ def impressions(alphabet: Alphabet, run: Run, job: Job) -> dict[int, np.ndarray]
     every = alphabet.located(np.arange(len(alphabet.owners)))
     ranked = np.lexsort((-every.fits, every.images))
     entries, firsts = np.unique(alphabet.owners[ranked], return_index=True)
-    scale, pictures = USUAL_HEIGHT / max(every.context, 1), {}
+    scale, pictures = MAX_USUAL_HEIGHT / max(every.context, MAX_USUAL_HEIGHT), {}
     for entry, crop in zip(entries.tolist(), _crops(run, every.taken(ranked[firsts]), job), strict=True):
         size = max(round(crop.shape[1] * scale), 1), max(round(crop.shape[0] * scale), 1)
         gray = Image.fromarray(crop).convert("L").resize(size, Image.Resampling.LANCZOS)
@@ -81,6 +81,7 @@ def _crops(run: Run, found: Occurrences, job: Job) -> list[np.ndarray]:
         for row, crop in zip(rows, shown_crops(run.corpus, image, run.image_settings, boxes[rows]), strict=True):
             paper = np.quantile(crop, PAPER_QUANTILE, axis=(0, 1)).clip(128)
             crops[row] = (crop * (255 / paper)).clip(0, 255).astype(np.uint8)
+            crops[row][:, :MARGIN] = crops[row][:, -MARGIN:] = 255  # slivers of its neighbours
     return [crops[row] for row in range(len(found))]
 
 
