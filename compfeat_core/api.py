@@ -43,6 +43,7 @@ from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Setting
 from compfeat_core.pipeline import summary as summaries
 from compfeat_core.storage import experiments
 from compfeat_core.storage.experiments import Experiment
+from compfeat_core.teaching.pages import START, explanation
 from compfeat_core.updating import cleaning, inference
 from compfeat_core.updating.model import UpdatedModel
 
@@ -73,6 +74,12 @@ def apply(run: Run, paths: Images, *, job: Job | None = None, **settings: Any) -
 def summary(run: Run) -> dict[str, Any]:
     """Whatever the run has computed, in the shape that docs/command-line.md gives."""
     return summaries.summary(as_run(run))
+
+
+def explain(topic: str = START, run: Run | Experiment | None = None, **settings: Any) -> str:
+    """The help on a stage or a term, as Markdown. With a run, equations are worked through on what `select` names."""
+    focus = as_figure_settings(run, settings)
+    return explanation(of_type(str, topic, "topic"), None if run is None else as_run(run), focus)
 
 
 def save(

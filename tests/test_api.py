@@ -17,6 +17,7 @@ SIGNATURES = {
     "compare": "(paths, *, using=None, job=None, **settings)",
     "sweep": "(paths, vary=(), *, job=None, **settings)",
     "summary": "(run)",
+    "explain": "(topic='start', run=None, **settings)",
     "detect": "(run, composition, image, *, min_strength=0.5, all_alignments=False)",
     "find": "(images, queries, *, right=(), wrong=(), job=None, **settings)",
     "surprise": "(run, pixels, *, order=None, job=None)",

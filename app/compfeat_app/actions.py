@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
 from compfeat_app.panels.compositions.commands import add_level, apply_hierarchy
+from compfeat_app.panels.help_pane import KEYS
 from compfeat_app.preferences import Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
@@ -19,8 +20,16 @@ from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.files import SAMPLE_PREFIX
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.pipeline import goal
+from compfeat_core.teaching.pages import GLOSSARY, START
 
 Key = QKeySequence.StandardKey
+OTHER_KEYS = {
+    "Arrows": "The next glyph in a grid, or the next image on a picture",
+    "Ctrl-click": "Select several",
+    "Wheel, + and −": "Zoom",
+    "Double click, or 0": "Show the whole picture",
+    "R and W": "Mark a hit right or wrong",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ def declare(
     documents: Documents,
     commands: Commands,
     reset: Callable[[], None],
+    toggle_help: Callable[[], None],
 ) -> dict[str, Entries]:
     def opened() -> bool:
         return state.experiment is not None
@@ -86,7 +96,7 @@ def declare(
             Command("save_as", "Save &As…", documents.save_as, "Ctrl+Shift+S", opened),
             None,
             Command("export", "&Export a Figure…", commands.export, "Ctrl+E", loaded),
-            Command("report", "Write a &PDF Report…", commands.write_report, when=idle_and(learned)),
+            Command("report", "Write a &PDF Report…", commands.write_report, when=learned),
             None,
             Command("quit", "&Quit", window.close, "Ctrl+Q"),
         ],
@@ -100,7 +110,7 @@ def declare(
         ],
         "&Run": [
             Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
-            Command("cancel", "&Cancel", runner.cancel, "Esc", lambda: runner.busy),
+            Command("cancel", "&Cancel All Runs", runner.cancel, "Ctrl+.", lambda: runner.busy),
             Command("add_level", "One More &Level", partial(add_level, state, runner), "Ctrl+L", can_grow),
             Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(opened)),
             None,
@@ -120,9 +130,18 @@ def declare(
             Command("next_image", "&Next Image", partial(state.turn_image, 1), "Alt+Right", loaded),
             None,
             ("&Theme", themes),
+            Command("larger", "&Larger Text", partial(commands.resize_text, 1), "Ctrl+Shift+Up"),
+            Command("smaller", "&Smaller Text", partial(commands.resize_text, -1), "Ctrl+Shift+Down"),
             Command("reset_layout", "&Reset the Layout", reset),
         ],
-        "&Help": [Command("about", "&About Compfeat", commands.about)],
+        "&Help": [
+            Command("help", "&Help on This Step", toggle_help, "F1"),
+            Command("start", "&Where to Start", partial(state.help_asked.emit, START)),
+            Command("glossary", "&Glossary", partial(state.help_asked.emit, GLOSSARY)),
+            Command("keys", "&Keys", partial(state.help_asked.emit, KEYS)),
+            None,
+            Command("about", "&About Compfeat", commands.about),
+        ],
     }  # fmt: skip
 
 
@@ -141,6 +160,13 @@ class Menus:
     def refresh(self) -> None:
         for command in self._commands:
             self.actions[command.name].setEnabled(bool(command.when()))
+
+    def keys_page(self) -> str:
+        """As Markdown, in this system's own names for the keys."""
+        native = QKeySequence.SequenceFormat.NativeText
+        keys = {each.shortcut().toString(native): each.text().replace("&", "") for each in self.actions.values()}
+        rows = (f"- **{key}**: {meaning.rstrip('…')}" for key, meaning in (keys | OTHER_KEYS).items() if key)
+        return "\n".join(["# Keys", "", *rows])
 
     def _fill(self, menu: QMenu, entries: Entries) -> None:
         self.menus[menu.title().replace("&", "")] = menu

@@ -18,9 +18,13 @@ class Advice(QObject):
         super().__init__(state)
         self._state = state
         self._examined: set[tuple[str, ...]] = set()
+        self._asked: dict[tuple[str, ...], str] = {}
+        """By a run's paths, the question about it. That stays, through any run, until it is answered or is moot."""
         state.changed.connect(self._examine)
 
     def _examine(self) -> None:
+        for paths in self._asked.keys() - {run.paths for run in self._state.runs if run.settings.kind == "natural"}:
+            self._state.withdrawn.emit(self._asked.pop(paths))
         if not self._state.experiment or (run := self._state.run).paths in self._examined:
             return
         if self._state.has_images and run.settings.kind == "natural" and not run.learned:
@@ -34,10 +38,12 @@ class Advice(QObject):
 
     def _ask(self, run: Run) -> None:
         actions = tuple((text, partial(self._choose, run, kind)) for text, kind in KINDS.items())
-        self._state.noticed.emit(Notice(QUESTION.format(name=run.name), actions=actions))
+        question = self._asked[run.paths] = QUESTION.format(name=run.name)
+        self._state.noticed.emit(Notice(question, actions=actions, lasting=True))
 
     def _choose(self, examined: Run, kind: str) -> None:
         for index, run in enumerate(self._state.runs):
-            if (run.name, run.paths) == (examined.name, examined.paths):
+            if run.paths == examined.paths and run.settings.kind == "natural":
                 self._state.activate(index)
                 self._state.change_settings(kind=kind)
+                return

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QMessageBox, QWidget
 
@@ -13,9 +13,8 @@ from compfeat_app import steps, theme
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import DRAWING, ExportDialog
 from compfeat_app.dialogs.preferences import PreferencesDialog
-from compfeat_app.jobs import Task
 from compfeat_app.panels.view import View
-from compfeat_app.preferences import Profile
+from compfeat_app.preferences import Preferences, Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_core import api
@@ -32,6 +31,8 @@ ABOUT = (
 
 
 class Commands(QObject):
+    text_resized = Signal()
+
     def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
         super().__init__(state)
         self._window, self._state, self._runner, self._profile = window, state, runner, profile
@@ -86,7 +87,7 @@ class Commands(QObject):
             with DRAWING:
                 api.export(run, "report", path, job=job, force=True)  # the file dialog has asked
 
-        self._runner.side_job(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}"), writes=True))
+        state.write(path, work)
 
     def preferences(self) -> None:
         self._open(PreferencesDialog(self._window, self._profile, self.prefer))
@@ -98,6 +99,12 @@ class Commands(QObject):
         jobs.threads, jobs.scheduler = preferences.threads, preferences.scheduler.strip()
         if not changes or "theme" in changes:
             theme.apply(preferences.theme)
+        if theme.size_text(preferences.text_size):
+            self.text_resized.emit()
+
+    def resize_text(self, steps: int) -> None:
+        option = Preferences.declared()["text_size"]
+        self.prefer(text_size=min(max(self._profile.preferences.text_size + 20 * steps, option.low), option.high))
 
     def about(self) -> None:
         self._open(

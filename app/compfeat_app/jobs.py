@@ -35,6 +35,8 @@ class Task:
     partial: Callable[[Any], None] | None = None
     ended: Callable[[], None] | None = None
     """Called last, however the work ended, unless the task was dropped."""
+    title: str = ""
+    """If it has one, the window lists it while it runs, with a button to cancel it."""
     writes: bool = False
     """Whether it writes a file that the user asked for, which closing must wait for."""
 
@@ -125,6 +127,8 @@ class Jobs(QObject):
 
     failed = Signal(str)
     warned = Signal(str)
+    relisted = Signal()
+    """A task with a title has begun or ended."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -146,6 +150,8 @@ class Jobs(QObject):
             if not self._timer.isActive():
                 self._heartbeat.beat()
                 self._timer.start()
+        if task.title:
+            self.relisted.emit()
 
     def cancel(self, lane: Hashable) -> None:
         """Stop the lane's work, and still deliver what it had finished."""
@@ -161,12 +167,24 @@ class Jobs(QObject):
             running.dropped = True
             running.job.cancel()
 
+    def drop_those_of(self, owners: Iterable[object]) -> None:
+        """Before widgets are deleted. Their lanes are their ids, alone or first in a tuple."""
+        ids = set(map(id, owners))
+        for lane in list(self._running):
+            if (lane[0] if isinstance(lane, tuple) else lane) in ids:
+                self.drop(lane)
+
     def busy(self, lane: Hashable) -> bool:
         return lane in self._waiting or (lane in self._running and not self._running[lane].dropped)
 
     @property
     def idle(self) -> bool:
         return not self._running
+
+    @property
+    def titles(self) -> dict[Hashable, str]:
+        tasks = {lane: each.task for lane, each in self._running.items() if not each.dropped} | self._waiting
+        return {lane: task.title for lane, task in tasks.items() if task.title}
 
     @property
     def writing(self) -> list[Hashable]:
@@ -195,6 +213,8 @@ class Jobs(QObject):
                     self.start(lane, waiting)
             if not running.dropped and (outcome or time.perf_counter() - running.told > NEWS_SECONDS):
                 self._deliver(running, outcome)
+            if outcome and running.task.title:
+                self.relisted.emit()
         if not self._running:
             self._timer.stop()
 

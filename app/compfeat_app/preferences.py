@@ -17,6 +17,7 @@ class Preferences(Options):
     theme: str = setting(
         "system", "Theme", "Follow the system, or stay light or dark.", choices=("system", "light", "dark")
     )
+    text_size: int = setting(100, "Text size (%)", "Larger text suits a projector.", low=100, high=200)
     threads: int = setting(
         0, "Threads", "How many threads compute. Results do not depend on it.", high=1024, zero="one per core"
     )

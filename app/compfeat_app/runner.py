@@ -1,8 +1,8 @@
 """Computing runs in the background, and putting what arrives into the state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -12,9 +12,15 @@ from compfeat_app.state import Notice, State
 from compfeat_app.timing import TimeLeft
 from compfeat_core.images.runs import new_run
 from compfeat_core.job import Job, Progress
-from compfeat_core.pipeline import Run, goal, shown_stages, stages
+from compfeat_core.pipeline import Run, goal, named, shown_stages, stages
 
 COMPUTE, QUICK, WARM = "compute", "quick", "warm"
+
+
+class Listed(NamedTuple):
+    title: str
+    waiting: bool
+    cancel: Callable[[], None]
 
 
 class Runner(QObject):
@@ -85,19 +91,18 @@ class Runner(QObject):
         self.started.emit()
         self._begin(self._state.active, (stages()[0].name,), again=self._state.has_images)
 
-    def side_job(self, task: Task) -> None:
-        """Other long work, with the progress bar and the Cancel button of a run. Nothing else may be running."""
-        clock, self._current = TimeLeft(), (-1, ())
-        task.progress, task.ended = lambda report: self.progressed.emit(report, clock.after(report)), self._ended
-        self._state.jobs.start(COMPUTE, task)
-        self._state.changed.emit()
-
     def compute(self, index: int, stages: tuple[str, ...]) -> None:
         self._queue.append((index, stages))
         if self.busy:
             self._state.changed.emit()
         else:
             self._next()
+
+    def listing(self) -> list[Listed]:
+        """What is running, and then what waits its turn."""
+        jobs = self._state.jobs
+        running = [Listed(title, False, partial(jobs.cancel, lane)) for lane, title in jobs.titles.items()]
+        return running + [Listed(self._title(*each), True, partial(self._unqueue, each)) for each in self._queue]
 
     def cancel(self) -> None:
         self._queue.clear()
@@ -109,6 +114,14 @@ class Runner(QObject):
         self._state.jobs.drop(COMPUTE)
         self._state.jobs.drop(QUICK)
         self._next()
+
+    def _title(self, index: int, stages: tuple[str, ...]) -> str:
+        runs = self._state.runs
+        return named(stages[-1]).title + f" of {runs[index].name}" * (len(runs) > 1)
+
+    def _unqueue(self, waiting: tuple[int, tuple[str, ...]]) -> None:
+        self._queue[:] = [each for each in self._queue if each != waiting]
+        self._state.changed.emit()
 
     def _next(self) -> None:
         state = self._state
@@ -153,6 +166,7 @@ class Runner(QObject):
             partial=arrived,
             failed=failed,
             ended=self._ended,
+            title=self._title(index, stages),
         )
         state.jobs.drop(QUICK)
         state.jobs.start(COMPUTE, task)

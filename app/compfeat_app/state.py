@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from compfeat_app.history import History, Value
-from compfeat_app.jobs import Jobs
+from compfeat_app.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
+from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
 from compfeat_core.pipeline.command import with_labels_for_flags
 from compfeat_core.storage.experiments import Experiment
@@ -33,8 +35,8 @@ class State(QObject):
     """A passing word for the status bar."""
     run_asked = Signal(object)
     """A view asks for a new run to be added, and computed as far as the step in view."""
-    work_asked = Signal(object)
-    """A view has a long Task, which should get the progress bar and the Cancel button."""
+    help_asked = Signal(str)
+    """For a page or a term; if empty, for the page of the step in view."""
     requested = Signal(str)
     """A view asks for one of the window's commands, by name."""
 
@@ -93,6 +95,17 @@ class State(QObject):
     def fail(self, text: str) -> None:
         self.said.emit("")  # whatever was said to be under way is not
         self.noticed.emit(Notice(text, error=True))
+
+    def write(self, path: Path, work: Callable[[Job], object]) -> None:
+        """Make a file that the user asked for, beside whatever else is running."""
+        task = Task(
+            work=work,
+            done=lambda _: self.said.emit(f"Wrote {path}"),
+            progress=lambda report: self.said.emit(f"{report.task}…"),
+            title=f"Writing {path.name}",
+            writes=True,
+        )
+        self.jobs.start(id(task), task)
 
     def open(self, experiment: Experiment | None) -> None:
         self.history, self.compared, self.derived = History(), -1, {}

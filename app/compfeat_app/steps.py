@@ -1,15 +1,13 @@
 """The steps in the sidebar: the stage that each shows, and what Run computes there."""
 
 from compfeat_app.state import State
-from compfeat_core.pipeline import Run, Stage, Step, goal, named, shown_stages, stages
+from compfeat_core.pipeline import Aim, Run, Stage, Step, goal, named, shown_stages, stages
 from compfeat_core.pipeline.registry import defaults
 
-COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: the effect of their settings.")
+COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: what their settings change.", Aim.COMPARE)
 """The one step that computes nothing of its own."""
-STEPS = {
-    step.key: step
-    for step in sorted([COMPARE, *(each.step for each in stages() if each.step)], key=lambda step: step.further)
-}
+_EVERY = (*(each.step for each in stages() if each.step), COMPARE)
+STEPS = {step.key: step for aim in Aim for step in _EVERY if step.aim == aim}
 
 
 def stages_of(step: str) -> list[Stage]:
@@ -21,6 +19,11 @@ def stage_of(state: State, step: str = "") -> Stage:
     step = step or state.step
     first = stages_of(step)[0]
     return named(state.members.get(step, first.family.first)) if first.family else first
+
+
+def topic(state: State) -> str:
+    """Of the help on the step in view."""
+    return COMPARE.key if state.step == COMPARE.key else stage_of(state).name
 
 
 def targets(state: State) -> tuple[str, ...]:

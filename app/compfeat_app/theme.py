@@ -38,11 +38,22 @@ ROLES = {
     "on accent": (Role.HighlightedText,),
 }
 
-_dark = False
+_dark, _text_size = False, 100
 
 
 def colour(name: str) -> QColor:
     return QColor(COLOURS[name][_dark])
+
+
+def size_text(percent: int) -> bool:
+    """Whether that is a change. Widgets take their sizes from the font when they are made."""
+    global _text_size
+    before, _text_size = _text_size, percent
+    if percent != before:
+        font = QApplication.font()
+        font.setPointSizeF(font.pointSizeF() * percent / before)
+        QApplication.setFont(font)
+    return percent != before
 
 
 def apply(choice: str) -> None:

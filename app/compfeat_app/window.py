@@ -1,14 +1,15 @@
 """The main window. It only lays the panels out and wires the parts together."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QProgressBar, QStackedWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QScrollArea, QStackedWidget, QWidget
 
 from compfeat_app import theme
 from compfeat_app.actions import Menus, declare
 from compfeat_app.advice import Advice
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
+from compfeat_app.panels.help_pane import HelpPane
 from compfeat_app.panels.sidebar import Sidebar
 from compfeat_app.panels.welcome import Welcome
 from compfeat_app.panels.workspace import Workspace
@@ -17,9 +18,12 @@ from compfeat_app.runner import Runner
 from compfeat_app.state import State
 from compfeat_app.widgets.banner import Banner
 from compfeat_app.widgets.basics import Splitter, boxed, column, label, row
+from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.job import Progress
 
 PREFERRED_SIZE = QSize(1560, 940)
+FRAME = QMargins(10, 50, 10, 10)
+"""Room for the title bar and borders, whose size is not known until the window is shown."""
 PROGRESS_STEPS, MESSAGE_MS = 1000, 12_000
 
 
@@ -35,18 +39,13 @@ class Window(QMainWindow):
         self.commands = Commands(self, state, self.runner, profile)
         self.commands.prefer()
         self.advice = Advice(state)
-        declared = declare(self, state, self.runner, self.documents, self.commands, self.reset_layout)
-        self.menus = Menus(self, declared, self.documents, profile)
-
-        self.welcome, self.banner = Welcome(state, self.documents, profile), Banner()
-        self.sidebar, self.workspace = (
-            Sidebar(state, self.runner, self.menus.menus["Run"]),
-            Workspace(state, self.runner),
-        )
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.welcome)
-        self._pages.addWidget(boxed(row(self.sidebar, self.workspace, spacing=4)))
-        self.setCentralWidget(boxed(column(self.banner, self._pages, spacing=0, stretch=self._pages)))
+        parts = state, self.runner, self.documents, self.commands
+        self.menus = Menus(self, declare(self, *parts, self.reset_layout, self._toggle_help), self.documents, profile)
+        self.banner, self.help = Banner(), QDockWidget("Help")
+        self.help.setObjectName("help")
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.help)
+        self.help.hide()
+        self._make_panels()
         self.task, self.bar = label(), QProgressBar(textVisible=False)
         self.bar.setFixedSize(200, 12)
         self.statusBar().setContentsMargins(4, 0, 8, 0)
@@ -57,8 +56,9 @@ class Window(QMainWindow):
         state.withdrawn.connect(self.banner.remove)
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.requested.connect(lambda name: self.menus.actions[name].trigger())
+        state.help_asked.connect(self._show_help)
+        self.commands.text_resized.connect(self._remake_panels)
         state.run_asked.connect(self.runner.add_and_run)
-        state.work_asked.connect(self.runner.side_job)
         self.runner.started.connect(self.banner.clear)
         self.runner.progressed.connect(self._show_progress)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
@@ -98,6 +98,39 @@ class Window(QMainWindow):
                 self.profile.keep_layout(splitter.objectName(), splitter.saveState())
         self.profile.flush()
 
+    def _make_panels(self) -> None:
+        state = self.state
+        self.welcome = Welcome(state, self.runner, self.documents, self.profile)
+        self.sidebar = Sidebar(state, self.runner, self.menus.menus["Run"])
+        self.workspace = Workspace(state, self.runner)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(boxed(row(self.sidebar, self.workspace, spacing=4)))
+        pages: QWidget = self._pages
+        if self.profile.preferences.text_size > 100:  # they may no longer fit the screen
+            pages = QScrollArea(widgetResizable=True)
+            pages.setWidget(self._pages)
+        self.setCentralWidget(boxed(column(self.banner, pages, spacing=0, stretch=pages)))
+        self.help_pane = HelpPane(state, self.menus.keys_page())
+        self.help.setWidget(self.help_pane)
+
+    def _remake_panels(self) -> None:
+        """They only show the state, so nothing is lost."""
+        finish_typing(self)
+        for old in (self._pages, self.help_pane):
+            self.state.jobs.drop_those_of([old, *old.findChildren(QWidget)])
+            old.hide()
+            old.deleteLater()
+        self._make_panels()
+        self._refresh()
+
+    def _toggle_help(self) -> None:
+        self.help.hide() if self.help.isVisible() else self._show_help("")
+
+    def _show_help(self, topic: str) -> None:
+        self.help.show()
+        self.help_pane.turn_to(topic)
+
     def _leave(self) -> None:
         self._leaving = True
         self.close()  # does nothing if we are inside closeEvent
@@ -121,6 +154,6 @@ class Window(QMainWindow):
 
     def _reset_size(self) -> None:
         room = self.screen().availableSize()
-        self.resize(PREFERRED_SIZE.boundedTo(room))
-        if room.width() < PREFERRED_SIZE.width():
+        self.resize(size := PREFERRED_SIZE.boundedTo(room.shrunkBy(FRAME)))
+        if size != PREFERRED_SIZE:
             self.setWindowState(Qt.WindowState.WindowMaximized)

@@ -15,7 +15,7 @@ from compfeat_core.compositions.stages import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, Step, require, require_array
+from compfeat_core.pipeline import Aim, Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 
 
@@ -40,7 +40,7 @@ class GroupDifferences(Stage[DifferenceSettings, Differences]):
     settings, result, needs = DifferenceSettings, Differences, (LEVELS,)
     figure_settings = (sheets.DifferenceRows,)
     command = Command("compare", "test which compositions tell groups of images apart", applies=True)
-    step = Step("groups", title, help)
+    step = Step("groups", title, help, Aim.COMPARE)
 
     def precheck(self, run: Run) -> None:
         if run.status(IMAGES.name) == "done" and len(names := IMAGES.of(run).group_names) < 2:

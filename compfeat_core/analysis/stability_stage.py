@@ -14,7 +14,7 @@ from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.stages import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, require, require_array
+from compfeat_core.pipeline import Aim, Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 
 
@@ -27,6 +27,7 @@ class Sweep(Stage[SweepSettings, Stability]):
     )
     settings, result, needs = SweepSettings, Stability, (LEVELS,)
     command = Command("sweep", "learn under several settings or from resampled images, and see what is stable")
+    step = Step(name, title, help, Aim.COMPOSE)
 
     def precheck(self, run: Run) -> None:
         if run.learned:

@@ -15,6 +15,7 @@ from compfeat_core.compositions.figures.kinds import RANGE, hierarchy_kinds
 from compfeat_core.compositions.figures.report import level_sections, levels_note
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
+from compfeat_core.compositions.figures.working import working
 from compfeat_core.compositions.findings import Findings, LayeredStage
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer, PatchLayer
@@ -31,6 +32,7 @@ from compfeat_core.options import Options
 from compfeat_core.patches.stages import MIXTURE
 from compfeat_core.pipeline import (
     RUN,
+    Aim,
     Data,
     Kind,
     Note,
@@ -73,6 +75,11 @@ class HierarchyStage(LayeredStage[S]):
     def figures(self, run: Run) -> Iterator[Kind]:
         return hierarchy_kinds(Findings(run, self.name))
 
+    def worked(self, run: Run, focus: Any) -> Iterator[str]:
+        findings = Findings(run, self.name)
+        if focus.select or findings.best:
+            yield from working(findings, findings.selected(focus.select[-1:])[0])
+
     def tidied(self, run: Run, focus: Any) -> Data:
         named = [name for name in focus.select if Findings(run, self.name).find(name)]
         return {"select": named, "state": min(focus.state, len(self.of(run).alphabet.labels))}
@@ -86,7 +93,7 @@ class Levels(HierarchyStage[SearchSettings]):
     )
     guidance = "Press Run to grow compositions. Each level appears here as it is finished."
     settings, needs, applied, resumes, state_noun = SearchSettings, (MIXTURE,), True, True, "Patch"
-    command, step = RUN, Step("compositions", title, help, further=False)
+    command, step = RUN, Step("compositions", title, help, Aim.COMPOSE)
     presets: ClassVar = {"recognition": {"levels": 3}}
 
     def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:

@@ -13,7 +13,7 @@ from compfeat_core.images.corpus import numbered
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Command, Data, Kind, Run, Stage, Step, named, require_array
+from compfeat_core.pipeline import Aim, Command, Data, Kind, Run, Stage, Step, named, require_array
 from compfeat_core.wording import counted
 
 
@@ -26,7 +26,7 @@ class FeatureMap(Stage[FeatureSettings, Likeness]):
     )
     settings, result, figure_settings = FeatureSettings, Likeness, (ImageFocus,)
     command = Command(name, "map the images by their features, and test whether their groups can be told apart")
-    step = Step("features", title, help)
+    step = Step("features", title, help, Aim.COMPARE)
     presets: ClassVar = {"recognition": {"features_from": "arrangements", "bands": 3, "separate_views": True}}
 
     def inputs(self, settings: FeatureSettings) -> tuple[Stage]:

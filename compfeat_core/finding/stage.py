@@ -23,7 +23,7 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.patches.stages import MIXTURE
-from compfeat_core.pipeline import Command, Data, Kind, Run, Settings, Stage, require_array
+from compfeat_core.pipeline import Aim, Command, Data, Kind, Run, Settings, Stage, Step, require_array
 from compfeat_core.wording import counted
 
 SCORE_DIGITS = 4
@@ -35,6 +35,7 @@ class FindingStage(Stage[FindingSettings, Hits]):
     guidance = "Press Run to index the images. Then drag a box round a word or a shape, to see the places like it."
     settings, result, needs, figure_settings = FindingSettings, Hits, (MIXTURE,), (QueryFocus,)
     command = Command("find", "list the places that look like some boxes, best first", own_grammar=True)
+    step = Step(name, title, help, Aim.READ)
 
     def make(self, run: Run, settings: FindingSettings, job: Job) -> Hits:
         corpus, (searched, index) = IMAGES.of(run), _indexed(run, job)

@@ -10,11 +10,11 @@ from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.options import setting
-from compfeat_core.pipeline import Command, Data, Family, Focus, Kind, Request, Run, S, Stage, Step
+from compfeat_core.pipeline import Aim, Command, Data, Family, Focus, Kind, Request, Run, S, Stage, Step
 from compfeat_core.sheets import Sheet
 
 GRAY = Family(
-    Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images."),
+    Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images.", Aim.MODEL),
     Command("gray", "fit a gray-level model"),
     first="gray-ica",
 )

@@ -19,7 +19,20 @@ from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS, IMAGE_
 from compfeat_core.images.sources import groups_by_path
 from compfeat_core.images.split import Split, SplitSettings, copies_notice, split_corpus
 from compfeat_core.job import Job
-from compfeat_core.pipeline import RUN, Data, Kind, Note, Run, Section, Settings, Stage, Step, require, require_array
+from compfeat_core.pipeline import (
+    RUN,
+    Aim,
+    Data,
+    Kind,
+    Note,
+    Run,
+    Section,
+    Settings,
+    Stage,
+    Step,
+    require,
+    require_array,
+)
 from compfeat_core.wording import counted, listed
 
 
@@ -28,7 +41,7 @@ class Images(Stage[ImageSettings, Corpus]):
     help = "Each image, beside the black and white that the method sees of it."
     guidance = "No images are loaded. Press Run to read them with these settings, or add others from the Runs menu."
     settings, result, presets, figure_settings = ImageSettings, Corpus, IMAGE_PRESETS, (figures.ImageFocus,)
-    command, step = RUN, Step(name, title, help, further=False)
+    command, step = RUN, Step(name, title, help, Aim.BEGIN)
 
     def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
         corpus = load_corpus(run.paths, settings, job, run.given)

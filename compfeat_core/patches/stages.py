@@ -17,6 +17,7 @@ from compfeat_core.patches.representatives import Patches, check_format, find_pa
 from compfeat_core.patches.settings import MAX_SLACK, MixtureSettings, PatchSettings
 from compfeat_core.pipeline import (
     RUN,
+    Aim,
     Data,
     Kind,
     Note,
@@ -39,7 +40,7 @@ class PatchStage(Stage[PatchSettings, Patches]):
     help = "Which small patches occur more often than chance, and the few that represent them."
     guidance = "Press Run to count every small patch of the images."
     settings, result, needs, applied = PatchSettings, Patches, (SPLIT,), True
-    command, step = RUN, Step(name, title, help, further=False)
+    command, step = RUN, Step(name, title, help, Aim.COMPOSE)
     presets: ClassVar = {
         "handwriting": {"patches": "thesis"},
         "typeset": {"patches": "thesis"},
@@ -100,7 +101,7 @@ class MixtureStage(Stage[MixtureSettings, Mixture]):
     name, title, help = "mixture", "EM", "How EM explains every patch as a noisy representative, or as background."
     guidance = "Press Run to fit the mixture. You can then replay the fit, update by update."
     settings, result, needs, applied = MixtureSettings, Mixture, (PATCHES,), True
-    command, step = RUN, Step("em", title, help, further=False)
+    command, step = RUN, Step("em", title, help, Aim.COMPOSE)
     presets: ClassVar = {"thesis": {"em": "online"}}
 
     def make(self, run: Run, settings: MixtureSettings, job: Job) -> Mixture:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -40,6 +41,17 @@ class Command:
 RUN = Command("run", "learn patches and compositions, and print a table of levels", default=True)
 
 
+class Aim(StrEnum):
+    """What a user may want to do. The sidebar groups the steps under these, in this order."""
+
+    BEGIN = ""
+    COMPOSE = "Grow compositions"
+    COMPARE = "Tell images apart"
+    READ = "Read and search pages"
+    MODEL = "Model gray levels"
+    OTHER = "Do more"
+
+
 @dataclass(frozen=True)
 class Step:
     """An entry of the window's sidebar."""
@@ -47,8 +59,7 @@ class Step:
     key: str
     title: str
     sentence: str
-    further: bool = True
-    """Whether it goes past the thesis."""
+    aim: Aim = Aim.OTHER
 
 
 @dataclass(frozen=True)
@@ -206,6 +217,10 @@ class Stage(ABC, Generic[S, R]):
     def tidied(self, run: Run, focus: Any) -> Data:
         """Changes to the figure settings that forget whatever they point at and the result lacks."""
         return {}
+
+    def worked(self, run: Run, focus: Any) -> Iterable[str]:
+        """Markdown paragraphs for the top of its help: its equations, on whatever the figure settings select."""
+        return ()
 
     def notes(self, run: Run) -> Iterable[Note]:
         return ()

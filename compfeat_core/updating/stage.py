@@ -9,7 +9,7 @@ from compfeat_core.images.stages import IMAGES, SPLIT
 from compfeat_core.job import Job
 from compfeat_core.options import setting
 from compfeat_core.patches.stages import MIXTURE
-from compfeat_core.pipeline import RUN, Data, Kind, Request, Run, Settings, Stage
+from compfeat_core.pipeline import RUN, Aim, Data, Kind, Request, Run, Settings, Stage, Step
 from compfeat_core.sheets import Sheet
 from compfeat_core.updating.figures import bits_sheet, cleaning_sheet, samples_sheet, surprise_sheet
 from compfeat_core.updating.fitting import fit_updated_model
@@ -32,6 +32,7 @@ class Model(Stage[UpdatingSettings, UpdatedModel]):
     )
     settings, result, needs, figure_settings = UpdatingSettings, UpdatedModel, (LEVELS,), (NoiseFocus,)
     command, switch, in_report = RUN, "fit the updated model, as --holdout does", False
+    step = Step(name, title, help, Aim.COMPOSE)
 
     def make(self, run: Run, settings: UpdatingSettings, job: Job) -> UpdatedModel:
         corpora = SPLIT.training(run), SPLIT.testing(run)

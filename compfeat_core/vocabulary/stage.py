@@ -14,7 +14,7 @@ from compfeat_core.images.runs import Images, applied_run
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.options import setting
-from compfeat_core.pipeline import Command, Data, Kind, Request, Run, Stage, Step, require, require_array
+from compfeat_core.pipeline import Aim, Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
 from compfeat_core.vocabulary.curating.carrying import awaiting, inherited, reapplied
@@ -44,7 +44,8 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         "It is meant for pages of text, such as the typeset sample."
     )
     settings, result, needs, figure_settings = VocabularySettings, Vocabulary, (IMAGES,), (EntryFocus, Sorting)
-    command, step = Command(name, "learn parts, letters and words", kind="typeset"), Step(name, "Letters", help)
+    command = Command(name, "learn parts, letters and words", kind="typeset")
+    step = Step(name, "Letters", help, Aim.READ)
     in_report, version = False, 2
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:

@@ -4,6 +4,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar
 
+from compfeat_app.steps import STEPS
+
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 180_000  # the first run may have to compile
 
@@ -49,7 +51,10 @@ class Driver:
         raise AssertionError(f"no tab called {title} is in sight")
 
     def step(self, name):
-        self.click(self.window.sidebar.steps[name])
+        listing = self.window.sidebar.listing
+        if not listing.steps[name].isVisible():
+            self.click(listing.headings[STEPS[name].aim])
+        self.click(listing.steps[name])
         self.settle()
 
     def run(self):

@@ -3,6 +3,7 @@
 import shutil
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QPushButton
 
 import compfeat_core
 from compfeat_app.dialogs import questions
@@ -97,7 +98,7 @@ def test_finished_stages_are_recovered_after_a_crash(searched, launch, tmp_path)
     shutil.copy(copy, folder / "crashed.compfeat")
     later = launch()
     later.settle()
-    (button,) = [each for each in later.window.welcome.children() if "Recover" in getattr(each, "text", str)()]
+    (button,) = [each for each in later.window.welcome.findChildren(QPushButton) if "Recover" in each.text()]
     later.click(button)
     later.settle()
     assert compfeat_core.summary(later.state.run) == compfeat_core.summary(searched.state.run)

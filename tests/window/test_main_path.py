@@ -187,7 +187,10 @@ def test_pages_that_were_opened_as_photographs_are_offered_their_preset(loaded):
     assert not loaded.window.banner.isVisible()
     loaded.window.documents.bring([str(FOLDER / "typeset")])
     loaded.settle()
+    loaded.state.change_settings(levels=2)
+    loaded.run()  # does not answer the question
     loaded.press("Print")
+    loaded.step("images")
     loaded.settle()
     assert loaded.state.run.settings.kind == "typeset"
     assert loaded.find(ImagesPanel).binary.view.picture.shape == (1650, 1275)

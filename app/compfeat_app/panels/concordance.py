@@ -7,10 +7,8 @@ import numpy as np
 from PySide6.QtCore import QRectF, QTimer, Signal
 
 from compfeat_app.dialogs import questions
-from compfeat_app.jobs import Task
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
-from compfeat_app.runner import COMPUTE
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
@@ -157,25 +155,11 @@ class Concordance(View):
         run, found = self.state.run, self.found
         suggestion = Path(f"{questions.file_name(run.name)} occurrences.csv")
         if found and (path := questions.target(self, "Write the boxes", suggestion, "CSV (*.csv)")):
-            write_file(self.state, path, lambda job: write_boxes(run, found, path, job))
+            self.state.write(path, lambda job: write_boxes(run, found, path, job))
 
     def _save_crops(self) -> None:
         run, found = self.state.run, self.found
         if not found or not (folder := questions.folder(self, "Write the crops into a folder")):
             return
         if len(found) < MANY_FILES or questions.confirm(self, f"Write {counted(len(found), 'file')}?"):
-            write_file(self.state, Path(folder), lambda job: write_crops(run, found, Path(folder), job))
-
-
-def write_file(state: State, path: Path, work: Callable[[Job], None]) -> None:
-    """With the progress bar and Cancel, unless something else has them."""
-    task = Task(
-        work=work,
-        done=lambda _: state.said.emit(f"Wrote {path}"),
-        progress=lambda report: state.said.emit(f"{report.task}…"),
-        writes=True,
-    )
-    if state.jobs.busy(COMPUTE):
-        state.jobs.start(id(task), task)
-    else:
-        state.work_asked.emit(task)
+            self.state.write(Path(folder), lambda job: write_crops(run, found, Path(folder), job))

@@ -6,10 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QMenu, QPushButton
 
 from compfeat_app.dialogs import questions
-from compfeat_app.jobs import Task
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
-from compfeat_app.runner import COMPUTE
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, tip
 from compfeat_core.features.describing import feature_matrix
@@ -35,8 +33,6 @@ class FeaturesPanel(View):
 
     def refresh(self) -> None:
         self.map.view.select([self.state.image])
-        for button in (self.own, self.others):
-            button.setEnabled(not self.state.jobs.busy(COMPUTE))
 
     def _exporter(self, text: str, tooltip: str, *, others: bool) -> QPushButton:
         button = QPushButton(text)
@@ -61,4 +57,4 @@ class FeaturesPanel(View):
         def work(job: Job) -> None:
             feature_matrix(run, folder, out=path, job=job, force=True, **run.results[self.stage].settings.as_dict())
 
-        state.work_asked.emit(Task(work=work, done=lambda _: state.said.emit(f"Wrote {path}"), writes=True))
+        state.write(path, work)

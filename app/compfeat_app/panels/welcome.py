@@ -1,40 +1,47 @@
-"""The first view: samples, a folder of one's own, and recent experiments."""
+"""The first view: examples, samples, a folder of one's own, and recent experiments."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen, QShowEvent
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QIcon, QImage, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from compfeat_app import theme
 from compfeat_app.dialogs import questions
 from compfeat_app.documents import Documents
+from compfeat_app.examples import COVERS, EXAMPLES, Example
 from compfeat_app.preferences import Profile
+from compfeat_app.runner import Runner
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import button, column, label, row, sized
+from compfeat_app.widgets.basics import boxed, button, column, label, row, scrolled, sized
 from compfeat_core.files import SAMPLE_PREFIX
-from compfeat_core.images.samples import SAMPLES, SampleCorpus
+from compfeat_core.images.runs import new_run
+from compfeat_core.images.samples import SAMPLES
+from compfeat_core.pipeline import named
 
-CARD_WIDTH, COVER_HEIGHT, PADDING = 264, 156, 10
+CARD_LINES, COVER_LINES, PADDING = 17, 10, 10
+ROOM_FOR_HELP_IN_LINES = 108
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
 INVITATION = "A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes."
 
 
-class SampleCard(QAbstractButton):
-    def __init__(self, sample: SampleCorpus) -> None:
+class Card(QAbstractButton):
+    def __init__(self, example: Example, cover: Path) -> None:
         super().__init__()
-        self.setText(sample.title)
-        self._description, self._cover = sample.description, QImage(str(sample.cover))
-        self.setFixedSize(CARD_WIDTH, COVER_HEIGHT + 3 * PADDING + 5 * self.fontMetrics().height())
+        self.setText(example.title)
+        self._description, self._cover = example.description, QImage(str(cover))
+        self._line = line = self.fontMetrics().height()
+        self.setFixedSize(CARD_LINES * line, (COVER_LINES + 4) * line + 3 * PADDING)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def paintEvent(self, _: QPaintEvent) -> None:
         lit, ratio = self.underMouse() or self.hasFocus(), self.devicePixelRatioF()
-        cover = QRect(PADDING, PADDING, CARD_WIDTH - 2 * PADDING, COVER_HEIGHT)
+        cover = QRect(PADDING, PADDING, self.width() - 2 * PADDING, COVER_LINES * self._line)
         filling, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
         picture = self._cover.scaled(cover.size() * ratio, filling, smooth)
         with QPainter(self) as painter:
@@ -53,12 +60,19 @@ class SampleCard(QAbstractButton):
 
 
 class Welcome(QWidget):
-    def __init__(self, state: State, documents: Documents, profile: Profile) -> None:
+    def __init__(self, state: State, runner: Runner, documents: Documents, profile: Profile) -> None:
         super().__init__()
-        self._documents, self._profile = documents, profile
-        self.cards = {name: SampleCard(sample) for name, sample in SAMPLES.items()}
-        for name, card in self.cards.items():
-            card.clicked.connect(partial(self._bring, SAMPLE_PREFIX + name))
+        self._state, self._runner, self._documents, self._profile = state, runner, documents, profile
+        self.examples = {name: Card(example, COVERS / f"{name}.png") for name, example in EXAMPLES.items()}
+        for name, card in self.examples.items():
+            card.clicked.connect(partial(self._begin, EXAMPLES[name]))
+        self.cards = {
+            name: button(sample.title, partial(documents.bring, [SAMPLE_PREFIX + name]), sample.description)
+            for name, sample in SAMPLES.items()
+        }
+        for name, opener in self.cards.items():
+            opener.setIcon(QIcon(str(SAMPLES[name].cover)))
+            opener.setIconSize(QSize(3, 2) * self.fontMetrics().height())
         self._earlier = column(spacing=2)
         own = row(
             button("Open a folder of images…", lambda: state.requested.emit("open_folder")),
@@ -71,15 +85,18 @@ class Welcome(QWidget):
         content = column(
             label("Compfeat", size=2.4, bold=True),
             label(INVITATION, size=1.1, muted=True, wrap=True),
-            label(" "),
-            label("Start with a sample", size=1.1, bold=True),
-            row(*self.cards.values(), spacing=14),
-            label("Or with your own", size=1.1, bold=True),
+            label("Try an example", size=1.1, bold=True),
+            row(*self.examples.values(), None, spacing=14),
+            label("Or start from a sample", size=1.1, bold=True),
+            row(*self.cards.values(), None, spacing=10),
+            label("Or from your own images", size=1.1, bold=True),
             own,
             self._earlier,
             spacing=10,
         )  # fmt: skip
-        self.setLayout(column(None, row(None, content, None), None, margin=12))
+        area = scrolled(boxed(column(None, row(None, content, None), None, margin=12)), paper=False)
+        self.setLayout(column(area))
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def showEvent(self, _: QShowEvent) -> None:
@@ -104,8 +121,14 @@ class Welcome(QWidget):
             self._documents.recovery.forget_orphans()
             self._list_earlier()
 
-    def _bring(self, path: str, *_: object) -> None:
-        self._documents.bring([path])
+    def _begin(self, example: Example, *_: object) -> None:
+        self._state.add_run(replace(new_run(example.paths, **example.settings), name=example.title))
+        self._state.show_stage(named(example.stage))
+        self._runner.run()
+        if self.width() >= ROOM_FOR_HELP_IN_LINES * self.fontMetrics().height():
+            self._state.help_asked.emit("")
+        else:
+            self._state.said.emit("Help (F1) says what you see here, and what to try.")
 
     def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:
         link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 760), clicked, text)

@@ -26,7 +26,8 @@ class Workspace(View):
         self._stack = QStackedWidget()
         self.title, self.sentence = label(size=1.35, bold=True), ElidedLabel()
         self.export = button("Export…", lambda: state.requested.emit("export"), "Export a figure (Ctrl+E).")
-        header = row(self.title, self.sentence, self.export, spacing=12, stretch=self.sentence)
+        self.help = button("Help", lambda: state.requested.emit("help"), "What you see, and what to try (F1).")
+        header = row(self.title, self.sentence, row(self.help, self.export), spacing=12, stretch=self.sentence)
         self.setLayout(layout := column(header, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from compfeat_app.terminal import feature_commands, find_command, image_commands, letter_commands
+from compfeat_app.terminal import explain_command, feature_commands, find_command, image_commands, letter_commands
 from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
 from compfeat_app.terminal.parser import Commands, given
@@ -51,6 +51,7 @@ def all_commands() -> Commands:
     feature_commands.declare(commands)
     letter_commands.declare(commands)
     find_command.declare(commands)
+    explain_command.declare(commands)
     return commands
 
 

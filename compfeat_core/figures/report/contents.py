@@ -12,7 +12,7 @@ from compfeat_core.wording import counted
 
 
 def notes(run: Run) -> Iterator[Note]:
-    stage = [each for each in shown_stages(run) if each.step and not each.step.further][-1]
+    stage = [each for each in shown_stages(run) if each.step and each.command.default and not each.switch][-1]
     made = replace(run, settings=run.settings_that_made(stage.name))
     remarks = ["The method and the figures' numbers are those of Harrison (2005), chapter 3."]
     if older := [each.title for each in shown_stages(run) if run.is_older(each.name)]:

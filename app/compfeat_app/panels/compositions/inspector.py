@@ -20,6 +20,7 @@ from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.job import Job
 from compfeat_core.sheets import Tiles
+from compfeat_core.teaching.pages import TERM_SCHEME, glossary
 from compfeat_core.wording import figure
 
 FACTS_WIDTH_IN_LINES = 15
@@ -36,7 +37,7 @@ class Inspector(HierarchyView):
         self._survey: Survey | None = None
         self._spot: tuple[int, int, int] | None = None
         self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
-        self.facts.linkActivated.connect(lambda name: state.focus(select=(name,)))
+        self.facts.linkActivated.connect(self._follow_link)
         self.tree, self.tabs = GlyphTree(), QTabWidget()
         self.wholes, self.neighbours, self.matches, self.spot, self.members = (TileGrid() for _ in range(5))
         for source in (self.tree, self.wholes, self.neighbours, self.spot):
@@ -85,13 +86,20 @@ class Inspector(HierarchyView):
     def _show_facts(self, findings: Findings, ref: Ref) -> None:
         images = f"{self._survey.images:,} of {len(findings.run.corpus):,}" if self._survey else "…"
         rows = [*descriptions.facts(findings, ref), ("Fires in images", images)]
-        table = "".join(f"<tr><td>{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>" for name, value in rows)
+        table = "".join(_table_row(name, value) for name, value in rows)
         fate = html.escape(descriptions.fate(findings, ref))
         if rival := findings.rival(ref):
             name = findings.name(rival)
             fate = fate.replace(name, f'<a href="{name}">{name}</a>', 1)
+        why = f'<a href="{TERM_SCHEME}">Why?</a>' * (ref.order > 1)
         title = f"{'Composition' if ref.order > 1 else 'State'} {findings.name(ref)}"
-        self.facts.setText(f"<big><b>{title}</b></big><br>{fate}<table style='margin-top: 6px'>{table}</table>")
+        self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
+
+    def _follow_link(self, link: str) -> None:
+        if link.startswith(TERM_SCHEME):
+            self.state.help_asked.emit(link.removeprefix(TERM_SCHEME))
+        else:
+            self.state.focus(select=(link,))
 
     def _show_family(self, findings: Findings, ref: Ref) -> None:
         hierarchy, level = findings.hierarchy, findings.hierarchy.level(ref.order)
@@ -147,6 +155,12 @@ class Inspector(HierarchyView):
             return [refs_section(findings, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
 
         self.fetch("spot", work, self.spot.show_sections, self.state.fail)
+
+
+def _table_row(name: str, value: str) -> str:
+    if (term := name.lower().removeprefix("by ")) in glossary():
+        name = f'<a href="{TERM_SCHEME}{term}">{name}</a>'
+    return f"<tr><td>{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
 
 
 def _matches(findings: Findings, ref: Ref, job: Job) -> tuple[Survey, Tiles]:

@@ -37,15 +37,15 @@ class OnImage(HierarchyView):
 
     def refresh(self) -> None:
         findings, refs, image = self.findings, self.selection, self.state.image
-        if self.is_new("corpus", findings.run.corpus):
+        # A new level leaves the overlay as it is, so ask by the cells and not by the hierarchy.
+        cells = [findings.hierarchy.cells(ref).tobytes() for ref in refs]
+        if self.is_new("marked", findings.run.corpus, cells):
             self._place = None
         labels = findings.hierarchy.alphabet.labels
         focus = self.state.figures.only(Selection).changed(state=min(self.state.figures.state, len(labels)))
         self.detection_controls.setVisible(focus.overlay in ("outlines", "heat"))
         self.states.setVisible(focus.overlay == "posterior")
         self.states.offer([f"State {each}" for each in labels], focus.state - 1)
-        # A new level leaves the overlay as it is, so ask by the cells and not by the hierarchy.
-        cells = [findings.hierarchy.cells(ref).tobytes() for ref in refs]
         inputs = findings.run.results[self.stage].inputs
         if self.is_new("overlay", findings.run.corpus, inputs, refs, cells, image, focus):
             self.fetch("overlay", lambda _: overlay(findings, refs, image, focus), self._show, self._fail)

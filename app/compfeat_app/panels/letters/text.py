@@ -9,7 +9,6 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.concordance import write_file
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.letters.base import LettersView, Shared
 from compfeat_app.state import State
@@ -70,4 +69,4 @@ class PageText(LettersView):
         run, alphabet = self.state.run, self.alphabet
         suggestion = Path(questions.file_name(run.name) + suffix)
         if path := questions.target(self, "Write the text", suggestion, f"{kind} (*{suffix})"):
-            write_file(self.state, path, lambda job: write_text(run, alphabet, range(len(run.corpus)), path, job))
+            self.state.write(path, lambda job: write_text(run, alphabet, range(len(run.corpus)), path, job))

@@ -1,0 +1,70 @@
+"""The thesis's equations with one composition's own numbers in them, as Markdown."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from compfeat_core.compositions.equations import cell_places, pixel_distances
+from compfeat_core.compositions.figures.descriptions import fate
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.wording import figure
+
+
+def working(findings: Findings, ref: Ref) -> Iterator[str]:
+    """Paragraphs."""
+    hierarchy, name = findings.hierarchy, findings.name(ref)
+    level = hierarchy.level(ref.order)
+    probability, chance = level.probability[ref.rank], level.chance[ref.rank]
+    count, positions = figure(level.expected_count[ref.rank]), f"{level.positions[ref.rank]:,}"
+    counting = f"**Count it** (equation 7). It fits at {positions} positions, and its expected count is {count}:"
+    if ref.order == 1:
+        yield from (f"## State {name}", counting, f"> P = {count} / {positions} = {figure(probability)}")
+        return
+    yield f"## Why {name} is {'kept' if level.kept[ref.rank] else 'dropped'}"
+    yield from (counting, f"> P(ab) = {count} / {positions} = {figure(probability)}")
+    a, b = hierarchy.parts(ref)
+    times = " × ".join(figure(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
+    yield f"**Compare it with chance** (equation 10). Its parts are a = {findings.name(a)} and b = {findings.name(b)}:"
+    yield f"> P(a) × P(b) = {times} = {figure(chance)}"
+    if not probability > chance > 0:  # as in a hierarchy that was applied to other images
+        yield "On these images it is not suspicious."
+        return
+    ratio = figure(probability / chance)
+    yield f"It occurs {ratio} times as often as that, so it is suspicious."
+    yield f"**Score it** (section 3.5.2), which ranks it among the {level.families:,} suspicious ones of its order:"
+    yield f"> r = {figure(probability)} × log₂ {ratio} = {figure(level.score[ref.rank])} bits"
+    yield from _sparsening(findings, ref)
+
+
+def _sparsening(findings: Findings, ref: Ref) -> Iterator[str]:
+    hierarchy, settings = findings.hierarchy, findings.hierarchy.settings
+    level = hierarchy.level(ref.order)
+    better = (level.heads < ref.rank) & (level.expected_count >= settings.min_count)
+    rivals = np.flatnonzero(level.heads == level.rival[ref.rank] if findings.rival(ref) else better)
+    by_pixels = settings.declared()["radius"].when(settings) and findings.fate(ref) in ("kept", "pruned")
+    if by_pixels and not len(rivals):
+        yield "**Sparsen.** It ranks first, so nothing can prune it."
+        return
+    if not by_pixels:
+        yield f"**Sparsen.** {fate(findings, ref)}"
+        return
+    own = level.cells[[ref.rank]]
+    distances = pixel_distances(own.repeat(len(rivals), axis=0), level.cells[rivals], hierarchy.alphabet, settings)
+    nearest, distance = int(rivals[distances.argmin()]), float(distances.min())
+    unmatched = ref.order - len(np.intersect1d(*cell_places(level.cells[[ref.rank, nearest]])))
+    twice, radius = settings.sparsen != "printed", settings.radius_for(hierarchy.alphabet.pictures.shape[1])
+    differing = round(distance * ref.order - (1 + twice) * settings.penalty * unmatched, 9) + 0.0
+    other, kept = findings.name(hierarchy.head(Ref(ref.order, nearest))), level.kept[ref.rank]
+    yield (
+        f"**Sparsen** (equation 11). {'The nearest that ranks better is' if kept else 'It ranks below'} {other}. "
+        f"Their pixels differ by {figure(differing)} patches' worth, and they fail to overlap in {unmatched} of "
+        f"{ref.order} cells:"
+    )
+    penalty = f"{'2 × ' * twice}{settings.penalty} × {unmatched}"
+    yield f"> ({figure(differing)} + {penalty}) / {ref.order} = {figure(distance)}"
+    yield (
+        f"That is not below the radius, {radius}, so nothing better can stand in for it."
+        if kept
+        else f"That is below the radius, {radius}, so it is pruned as a near-copy."
+    )
