@@ -84,19 +84,18 @@ def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, al
     return Detections(*(np.concatenate(column)[ranked] for column in (corners, strengths, sizes)))
 
 
-def count_detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> int:
-    maps = _best_of_cuts(layer, image, members(cells, layer.alphabet), all_phases)
-    return sum(int((each.strength >= threshold).sum()) for each in maps)
-
-
-def coverage(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> np.ndarray:
-    """(height, width) float32: the strongest detection whose cells cover each pixel; 0 for none."""
+def coverage(
+    layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False
+) -> tuple[np.ndarray, int]:
+    """(height, width) float32: the strongest detection whose cells cover each pixel, or 0; and how many there are."""
     family, shape = members(cells, layer.alphabet), layer.image_shapes[image]
-    total = np.zeros(shape, np.float32)
+    total, count = np.zeros(shape, np.float32), 0
     for view, maps in groupby(_best_of_cuts(layer, image, family, all_phases), key=lambda each: each.view):
         corners = np.zeros(view.sides(shape), np.float32)
         for _, phase, member, strength in maps:
-            strength[strength < threshold] = 0
+            weak = strength < threshold
+            strength[weak] = 0
+            count += weak.size - int(np.count_nonzero(weak))
             rows, columns = strength.shape
             grid = np.zeros(strength.shape + family[member][:, :2].max(axis=0), np.float32)
             for row, column in family[member][:, :2].tolist():
@@ -108,7 +107,7 @@ def coverage(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_
             covered = covered.repeat(1 << view.octave, axis=0).repeat(1 << view.octave, axis=1)[: shape[0], : shape[1]]
         target = total[: covered.shape[0], : covered.shape[1]]
         np.maximum(target, covered, out=target)
-    return total
+    return total, count
 
 
 def posterior_map(layer: Layer, image: int, state: int) -> np.ndarray:

@@ -1,17 +1,22 @@
 """How often compositions occur in each image, at every alignment of the grid."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 
 import numpy as np
 
+from compfeat_core.cluster.spreading import spread
 from compfeat_core.compositions.families import members_of_each
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.features.activations import activation_counter
+from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.views import View
 from compfeat_core.job import Job
 
+TASK = "Counting in each image"
+PIXELS_PER_PORTION = 2_000_000
+"""For a cluster: enough to be worth planning the counts again."""
 Count = Callable[[PatchLayer, int, np.ndarray], np.ndarray]
 """For one view's layer, an image, and the rows of windows (bands + 1,) at which bands start: sums (bands, members)."""
 Counter = Callable[[PatchLayer, list[np.ndarray], Job], Count]
@@ -38,6 +43,14 @@ def banded_rates(
     """(images, pools of views, bands, compositions). An occurrence belongs to the band that holds its top row."""
     rates = np.zeros((len(layer), len(pools), bands, len(compositions)), np.float32)
     if not len(compositions):
+        return rates
+    if job.scheduler:
+        work = partial(_portion_rates, layer.subset([]), compositions, counter, pools, bands)
+        shares = layer.image_shapes.prod(axis=1).cumsum() // PIXELS_PER_PORTION
+        portions = np.split(np.arange(len(layer)), np.flatnonzero(np.diff(shares)) + 1)
+        for counted, images in zip(spread(work, layer.portion, map(list, portions), job), portions, strict=True):
+            rates[images] = counted
+            job.report(TASK, int(images[-1]) + 1, len(layer))
         return rates
     orders = (np.array(list(run)) for _, run in groupby(compositions, len))
     families = [family for cells in orders for family in members_of_each(cells, layer.alphabet)]
@@ -70,5 +83,16 @@ def banded_rates(
             rate /= np.maximum(fitting_views, 1)
 
     for done, _ in enumerate(job.map(of_image, range(len(layer))), 1):
-        job.report("Counting in each image", done, len(layer))
+        job.report(TASK, done, len(layer))
     return rates
+
+
+def _portion_rates(
+    model: PatchLayer,
+    compositions: Sequence[np.ndarray],
+    counter: Counter,
+    pools: Sequence[Sequence[View]],
+    bands: int,
+    portion: Corpus,
+) -> np.ndarray:
+    return banded_rates(model.with_portion(portion), compositions, counter, pools, bands, Job(threads=1))

@@ -108,7 +108,7 @@ def _book_excess(corpus: Corpus, image: int, settings: ImageSettings) -> float:
     return book_excess(next(book for book in books_of(corpus) if image in book), measured)
 
 
-def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 1) -> tuple[np.ndarray, bool]:
+def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) -> tuple[np.ndarray, bool]:
     """The gray values, and whether they are linear in light."""
     number, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
     box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
@@ -122,7 +122,7 @@ def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 1) ->
         return gray.values, not gray.two_valued and _is_linear(document, deep, light)
 
     key = ("gray", number, corrections, box, shape, settings.stroke_width > 0, settings.invert)
-    return _read(_unchanged_source(corpus, image), settings, key, make)
+    return _read(_unchanged_source(corpus, image), settings, None if zoom else key, make)
 
 
 def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
@@ -166,6 +166,8 @@ def _unchanged_source(corpus: Corpus, image: int) -> Place:
 
 
 def _read(place: Place, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
+    """With no key it is not cached: it is large, and wanted once."""
+
     def open_and_make() -> T:
         with _kept_lock:
             kept = _kept.get(opening)
@@ -181,7 +183,7 @@ def _read(place: Place, settings: ImageSettings, key: Hashable, make: Callable[[
 
     with _naming(place):
         opening = (place.version(), settings.pdf_dpi, settings.variable, settings.axes, settings.sequences)
-        return _remembered((opening, key), open_and_make)
+        return open_and_make() if key is None else _remembered((opening, key), open_and_make)
 
 
 def _charge(value: Any) -> int:

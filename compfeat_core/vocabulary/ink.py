@@ -1,5 +1,6 @@
 """A page's ink, as finely as its source allows, and its x-height, in which all else is measured."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,12 +72,28 @@ def usual_height(heights: np.ndarray, weights: np.ndarray) -> float:
     return max(MIN_SIZE, float(np.average(heights, weights=weights * (abs(heights / rough - 1) < SAME_SIZE))))
 
 
-def ink_of(corpus: Corpus, image: int, size: float, settings: ImageSettings | None) -> Ink:
-    """`size` is the book's x-height in the corpus's pixels. Without `settings` or a source, those pixels serve."""
-    black = corpus.pixels(image) == 0
-    darkness = _darkness(corpus, image, size, settings) if settings and black.any() else None
-    if darkness is None:
-        darkness = black.astype(np.float32)
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """All that is read of one page."""
+
+    black: np.ndarray
+    """(h, w) bool, in the corpus's pixels."""
+    gray: np.ndarray | None
+    """The same region from the source, as large or larger; None if there is no source."""
+    size: float
+    """The book's x-height, in the corpus's pixels."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, image: int, size: float, settings: ImageSettings | None) -> "Scan":
+        black, zoom = corpus.pixels(image) == 0, 2 ** max(0, int(np.ceil(np.log2(FINE_SIZE / size))))
+        with suppress(CompfeatError):
+            if settings and black.any():
+                return cls(black, read_finer_gray(corpus, image, settings, zoom), size)
+        return cls(black, None, size)
+
+
+def ink_of(scan: Scan) -> Ink:
+    black, size, darkness = scan.black, scan.size, _darkness(scan)
     zoom = len(darkness) / len(black)
     if black.any() and 1 / MAX_RATIO < (own := type_size(black)) / size < MAX_RATIO:
         size = own
@@ -99,11 +116,9 @@ def ink_of(corpus: Corpus, image: int, size: float, settings: ImageSettings | No
     return Ink(rows, columns, np.minimum(darkness[rows, columns], 1), owners, blobs.shape, zoom, size * zoom)
 
 
-def _darkness(corpus: Corpus, image: int, size: float, settings: ImageSettings) -> np.ndarray | None:
-    try:
-        gray = read_finer_gray(corpus, image, settings, 2 ** max(0, int(np.ceil(np.log2(FINE_SIZE / size)))))
-    except CompfeatError:
-        return None
+def _darkness(scan: Scan) -> np.ndarray:
+    if (gray := scan.gray) is None:
+        return scan.black.astype(np.float32)
     if not ((gray > 0) & (gray < 1)).any():
         return 1 - gray
-    return darkness_and_depth(gray, round(2 * max(size, FINE_SIZE / 2) * len(gray) / corpus.shapes[image, 0]))[0]
+    return darkness_and_depth(gray, round(2 * max(scan.size, FINE_SIZE / 2) * len(gray) / len(scan.black)))[0]

@@ -11,10 +11,11 @@ from compfeat_core.vocabulary.clusters import gathered, means, steadied, steadyi
 from compfeat_core.vocabulary.dissecting import PRIMITIVES, dissected
 from compfeat_core.vocabulary.drawing import drawn
 from compfeat_core.vocabulary.entries import LETTER, Entry, Round, Typecase, Vocabulary
+from compfeat_core.vocabulary.ink import Scan
 from compfeat_core.vocabulary.looks import looks_of, main_axes
 from compfeat_core.vocabulary.parsing import Parser, fits_of
 from compfeat_core.vocabulary.reading import Choices, read, usual_misfit
-from compfeat_core.vocabulary.sampling import choices_on, draw_sample
+from compfeat_core.vocabulary.sampling import draw_sample
 from compfeat_core.vocabulary.settings import VocabularySettings
 
 LETTER_SHARE, STROKE_SHARE = 0.25, 0.15
@@ -50,7 +51,7 @@ def learn(corpus: Corpus, source: ImageSettings | None, settings: VocabularySett
     known = {box[0]: page for box, page in zip(boxes, pages, strict=True) if box[3] == corpus.shapes[box[0], 0]}
     pages.clear()  # each is let go once it is parsed
     parser = Parser(entries, typecase, corpus)
-    parser.read(lambda image: known.pop(image, None) or choices_on(corpus, image, size, source), job)
+    parser.read(lambda image: known.pop(image, None) or Scan.of(corpus, image, size, source), job)
     for _ in parser.speller.learn(settings.max_entries, job):
         vocabulary = _handed_over(vocabulary, parser.speller.counted(), fit, job)
     return parser.placed_in(replace(vocabulary, typecase=typecase))

@@ -9,7 +9,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from compfeat_core.vocabulary.entries import SampledBands
-from compfeat_core.vocabulary.ink import ink_of, type_size
+from compfeat_core.vocabulary.ink import Scan, ink_of, type_size
 from compfeat_core.vocabulary.pieces import cut_up
 from compfeat_core.vocabulary.reading import Choices
 
@@ -34,11 +34,9 @@ def size_of(corpus: Corpus, inks: np.ndarray, job: Job) -> float:
     return float(np.quantile(sizes, 0.5, weights=np.sqrt(inks[images]), method="inverted_cdf"))
 
 
-def choices_on(
-    corpus: Corpus, image: int, size: float, source: ImageSettings | None, height: float = np.inf
-) -> Choices | None:
+def choices_on(scan: Scan, height: float = np.inf) -> Choices | None:
     """None for a page with no ink but specks. Rows from `height` on are left out."""
-    ink = ink_of(corpus, image, size, source)
+    ink = ink_of(scan)
     ink = ink.taken(ink.rows < height * ink.zoom)
     return Choices.among(cut_up(ink)) if len(ink.rows) else None
 
@@ -53,7 +51,7 @@ def draw_sample(
     def measured(image: int) -> tuple[int, int, int, Choices | None]:
         running = (corpus.pixels(image) == 0).sum(axis=1).cumsum()
         height = min(len(running), 1 + int(np.searchsorted(running, max_ink)))
-        return image, height, int(running[height - 1]), choices_on(corpus, image, size, source, height)
+        return image, height, int(running[height - 1]), choices_on(Scan.of(corpus, image, size, source), height)
 
     sample, pages = SampledBands(np.zeros((0, 5), np.int64), 0, int(inks.sum()), seed), list[Choices]()
     order = np.random.default_rng(seed).permutation(np.flatnonzero(inks)).tolist()

@@ -6,11 +6,17 @@ import sys
 import psutil
 import pytest
 
-from compfeat_core.compositions.engine import connection, pieces
+import compfeat_core as compfeat
+from compfeat_core.cluster import connection
+from compfeat_core.compositions.engine import pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.features import rates
+from compfeat_core.features.settings import SOURCE_STAGES
 from compfeat_core.job import Job
 from tests.compositions.making import JOB, assert_identical, blobs, dense_layer, patch_layer, searched
+from tests.making import content, folder_of
+from tests.vocabulary.planted import written
 
 distributed = pytest.importorskip("distributed")
 
@@ -51,6 +57,32 @@ def test_a_cluster_gives_the_local_result_from_shards_placed_once(running, layer
 def test_a_cluster_counts_dense_activations_too(running):
     layer = dense_layer([(30, 40), (12, 9)])
     assert_identical(searched(layer, Job(scheduler=running.scheduler_address), levels=3), searched(layer, levels=3))
+
+
+def tasks_run(cluster):
+    return cluster.scheduler.n_tasks
+
+
+@pytest.mark.parametrize("source", ["compositions", "arrangements", "ica"])
+def test_a_cluster_gives_the_local_features(running, learned, source, monkeypatch):
+    monkeypatch.setattr(rates, "PIXELS_PER_PORTION", 6000)
+    run = learned.changed(gray_patches=2000, gray_patch_size=6, gray_dimensions=8).compute(SOURCE_STAGES[source])
+    before, job = tasks_run(running), Job(scheduler=running.scheduler_address)
+    there, here = (compfeat.feature_matrix(run, features_from=source, bands=2, job=each) for each in (job, JOB))
+    assert there.features.tolist() == here.features.tolist() and here.features.any()
+    assert tasks_run(running) > before + 3
+
+
+def test_a_cluster_compares_groups_and_parses_pages_as_this_machine_does(running, learned, tmp_path):
+    job = Job(scheduler=running.scheduler_address)
+    pages = folder_of(tmp_path / "pages", [255 - 255 * written(seed, shape=(90, 200))[0] for seed in range(4)])
+    for start, stage in (
+        (learned.changed(labels=["a", "b"] * 3).compute(), "differences"),
+        (compfeat.learn(pages, "images", kind="typeset", sample_ink=4000, max_entries=100), "vocabulary"),
+    ):
+        before = tasks_run(running)
+        assert content(start.compute(stage, job=job).value(stage)) == content(start.compute(stage).value(stage))
+        assert tasks_run(running) > before + 3
 
 
 def test_cancelling_stops_a_cluster_search(running, layer):

@@ -34,8 +34,8 @@ def test_planted_patterns_are_found_on_the_grid_or_at_any_phase(blob_layer):
     layer = same_model(blob_layer, [image])
     assert detections(layer, 0, CELLS, 0.7).corners.tolist() == [[6, 51]]
     assert sorted(detections(layer, 0, CELLS, 0.7, all_phases=True).corners.tolist()) == [[6, 51], [22, 14], [34, 64]]
-    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0.7) > 0, masks[0])
-    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0.7, all_phases=True) > 0, masks.any(axis=0))
+    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0.7)[0] > 0, masks[0])
+    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0.7, all_phases=True)[0] > 0, masks.any(axis=0))
 
 
 def test_coverage_by_overlapping_cells_matches_brute_force():
@@ -47,7 +47,7 @@ def test_coverage_by_overlapping_cells_matches_brute_force():
             square = truth[2 * (row + r) :, 2 * (column + c) :][:5, :5]
             square[:] = np.maximum(square, strength[row, column])
     assert truth.any()
-    np.testing.assert_allclose(coverage(layer, 0, CELLS, 0.2), truth, rtol=1e-5)
+    np.testing.assert_allclose(coverage(layer, 0, CELLS, 0.2)[0], truth, rtol=1e-5)
     np.testing.assert_allclose(detections(layer, 0, CELLS, 0.2).strengths, -np.sort(-strength[strength >= 0.2]), 1e-5)
 
 
@@ -57,7 +57,7 @@ def test_what_fires_at_a_pixel_is_what_covers_it(blob_layer, blob_hierarchy, pix
     hierarchy = replace(blob_hierarchy, levels=blob_hierarchy.levels[:3])
     layer = same_model(blob_layer, blobs([(31, 41)]))
     truth = {
-        Ref(level.order, rank): coverage(layer, 0, level.cells[rank], 0.1, all_phases)[pixel]
+        Ref(level.order, rank): coverage(layer, 0, level.cells[rank], 0.1, all_phases)[0][pixel]
         for level in hierarchy.levels
         for rank in level.kept_ranks
     }
@@ -72,7 +72,7 @@ def test_what_fires_among_overlapping_cells_is_what_covers_it():
     found = firing_at(layer, hierarchy, 0, 8, 9, 0)
     assert len(found) == sum(level.kept.sum() for level in hierarchy.levels)
     for ref, strength in found:
-        assert strength == pytest.approx(coverage(layer, 0, hierarchy.cells(ref), 0)[8, 9], rel=1e-4)
+        assert strength == pytest.approx(coverage(layer, 0, hierarchy.cells(ref), 0)[0][8, 9], rel=1e-4)
 
 
 def test_state_maps_follow_the_posterior(blob_layer):
@@ -102,6 +102,6 @@ def test_matches_do_not_overlap(blob_layer):
 def test_nothing_is_detected_in_an_image_too_small(blob_layer, shape):
     layer = same_model(blob_layer, [np.zeros(shape, np.uint8)])
     assert not len(detections(layer, 0, CELLS, 0, all_phases=True))
-    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0, all_phases=True), np.zeros(shape))
+    np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0, all_phases=True)[0], np.zeros(shape))
     assert posterior_map(layer, 0, 0).shape == shape
     assert likeliest_states(layer, 0).shape == (shape[0] // 3, shape[1] // 3)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.compositions.detection import count_detections, coverage, detections, firing_at, survey
+from compfeat_core.compositions.detection import coverage, detections, firing_at, survey
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.recounting import rescore
@@ -102,11 +102,11 @@ def test_a_family_is_detected_alike_in_every_pose(tmp_path):
     run = learned(saved(tmp_path / "copies", copies(scene((46, 62)))), **settings)
     level = run.hierarchy.level(3)
     cells = level.cells[np.flatnonzero(level.kept & ~run.hierarchy.plain(3))[0]]
-    covered = [coverage(layer_of(run), image, cells, 0.5) for image in range(16)]
+    covered = [coverage(layer_of(run), image, cells, 0.5)[0] for image in range(16)]
     assert covered[0].std() > 0.01
     for ours, theirs in zip(copies(covered[0])[:8] * 2, covered, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
-    counts = {count_detections(layer_of(run), image, cells, 0.5) for image in range(16)}
+    counts = {coverage(layer_of(run), image, cells, 0.5)[1] for image in range(16)}
     assert counts == {len(detections(layer_of(run), 0, cells, 0.5))}
 
 
@@ -119,7 +119,7 @@ def test_a_doubled_pattern_is_found_in_the_second_octave(tmp_path):
     found = detections(two, 0, cells, 0.8)
     assert (found.corners.tolist(), found.sizes.tolist()) == ([[24, 24]], [[6, 18]])
     assert not len(detections(one, 0, cells, 0.8))
-    assert np.argwhere(coverage(two, 0, cells, 0.8))[[0, -1]].tolist() == [[24, 24], [29, 41]]
+    assert np.argwhere(coverage(two, 0, cells, 0.8)[0])[[0, -1]].tolist() == [[24, 24], [29, 41]]
     assert (0, 24, 24, View(1)) in [(*match[:3], match.view) for match in survey(two, cells, JOB).matches]
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_core.job import Job
 from compfeat_core.vocabulary.entries import LETTER, STROKE, WORD
-from compfeat_core.vocabulary.ink import type_size
+from compfeat_core.vocabulary.ink import Scan, type_size
 from compfeat_core.vocabulary.learning import learn_vocabulary, parse_pages
 from compfeat_core.vocabulary.marks import marks_on
 from compfeat_core.vocabulary.sampling import choices_on
@@ -27,7 +27,7 @@ def text_of(vocabulary, corpus, image):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_cheapest_reading_agrees_with_brute_force(seed):
-    choices = choices_on(corpus_of(written(seed, gap=1, noise=0, shape=(30, 80))[0]), 0, 10, None)
+    choices = choices_on(Scan.of(corpus_of(written(seed, gap=1, noise=0, shape=(30, 80))[0]), 0, 10, None))
     costs, count = np.random.default_rng(seed).random(len(choices.runs)) * 3, len(choices.pieces)
     prices = dict(zip(map(tuple, choices.runs.tolist()), costs + choices.tolls, strict=True))
     ways = (np.flatnonzero([1, *cuts, 1]).tolist() for cuts in product((0, 1), repeat=count - 1))

@@ -20,6 +20,7 @@ def declare(commands: Commands) -> None:
     parser.add_force()
     parser.add_json()
     parser.add_threads()
+    parser.add_scheduler()
     parser.add_settings(Settings, names := [*FeatureSettings.declared(), *CHOOSING])
     parser.set_defaults(relevant=names)
 
@@ -27,7 +28,7 @@ def declare(commands: Commands) -> None:
 def features(options: Namespace) -> None:
     run = opened(options).run
     settings = given(options, Settings) | {"force": options.force}
-    with terminal_job(options.threads) as job:
+    with terminal_job(options.threads, options.scheduler) as job:
         matrix = feature_matrix(run, options.paths or None, out=options.out, job=job, **settings)
     if options.json:
         images = [{"name": name, "group": group} for name, group in zip(matrix.images, matrix.groups, strict=True)]

@@ -37,7 +37,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("paths", nargs="+", metavar="PATH", help=path_help)
         self.add_argument("--out", metavar="FILE.compfeat", help="save the experiment here")
         self.add_force()
-        self.add_argument("--scheduler", default="", metavar="ADDRESS", help="count on this Dask cluster")
+        self.add_scheduler()
         self.add_computing(stages)
 
     def add_computing(self, stages: list[Stage]) -> None:
@@ -54,6 +54,9 @@ class Parser(argparse.ArgumentParser):
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
+
+    def add_scheduler(self) -> None:
+        self.add_argument("--scheduler", default="", metavar="ADDRESS", help="count on this Dask cluster")
 
     def add_threads(self) -> None:
         self.add_argument("--threads", type=_positive, default=0, metavar="N", help="default: one per core")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.colours import coloured, rgb
-from compfeat_core.compositions.detection import count_detections, coverage, detections, likeliest_states, posterior_map
+from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
 from compfeat_core.compositions.figures.level_sheets import tiles
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.findings import Findings
@@ -49,14 +49,12 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
         return _states(backdrop, findings, image)
     if len(refs) > len(OVERLAY_COLOURS):
         raise CompfeatError(f"At most {len(OVERLAY_COLOURS)} compositions can be told apart on one image.")
-    requests = [
-        (findings.layer, image, findings.hierarchy.cells(ref), focus.min_strength, focus.all_alignments) for ref in refs
-    ]
-    strengths = [_pooled(coverage(*request), step) for request in requests]
-    legend = tuple(
-        (colour, f"{findings.name(ref)}, {counted(count_detections(*request), 'detection')}")
-        for colour, ref, request in zip(OVERLAY_COLOURS, refs, requests, strict=False)
-    )
+    strengths, legend = [], tuple[tuple[str, str], ...]()
+    for colour, ref in zip(OVERLAY_COLOURS, refs, strict=False):
+        cells = findings.hierarchy.cells(ref)
+        covered, count = coverage(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
+        strengths.append(_pooled(covered, step))
+        legend += ((colour, f"{findings.name(ref)}, {counted(count, 'detection')}"),)
     strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
     wash = np.zeros((*strongest.shape, 4), np.uint8)
     for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):

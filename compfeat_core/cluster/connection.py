@@ -1,18 +1,22 @@
-"""A connection to a Dask cluster that answers in time and runs the software that we run. Dask is imported on use."""
+"""A connection to a Dask cluster that answers in time and runs the software that we run."""
 
 import asyncio
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.fingerprints import core_fingerprint
 from compfeat_core.job import POLL_SECONDS, Job
 
+TASKS_AHEAD = 4
+"""For each thread of the cluster: enough to keep it busy, without piling up results."""
 CONNECT_SECONDS = 5.0
 MAX_SILENT_SECONDS = 30.0
 QUIET_SECONDS = 2.0
@@ -27,10 +31,12 @@ class Connection:
         job.report(f"Connecting to {self.address}")
         self.client = job.call(self._connect)
         self._checked: set[str] = set()
+        self._fetcher = ThreadPoolExecutor(1, thread_name_prefix="compfeat")
 
     def close(self) -> None:
         from distributed.utils import silence_logging_cmgr
 
+        self._fetcher.shutdown(wait=False)
         # The scheduler may be gone already, and Dask would then log a traceback beside our message.
         with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
             self.client.close(timeout=CONNECT_SECONDS)
@@ -56,6 +62,21 @@ class Connection:
                     self._check("worker", worker, found)
         return sum(threads.values())
 
+    def hold(self, value: Any) -> Any:
+        """A future of the value. Unlike scattered data, the scheduler can make it again when its worker dies."""
+        return self.client.submit(_Parcel(value).open, pure=False)
+
+    def results(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        """In the order of the calls, each a tuple of arguments."""
+        ahead, pending = TASKS_AHEAD * self.await_threads(), deque[Any]()
+        for arguments in calls:
+            pending.append(self.client.submit(function, *arguments, pure=False))
+            if len(pending) > ahead:
+                yield self._result(pending.popleft())
+        while pending:
+            yield self._result(pending.popleft())
+        self.await_threads()  # checks the workers that joined meanwhile, before their results are used
+
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
@@ -72,6 +93,16 @@ class Connection:
             if isinstance(error, OSError | CancelledError) or self.client.status != "running":
                 raise CompfeatError(f"The connection to the Dask scheduler at {self.address} was lost.") from error
             raise
+
+    def _result(self, future: Any) -> Any:
+        # On a thread, because Dask's own timeout can fail when it falls just as the result arrives.
+        fetched, checked = self._fetcher.submit(future.result), time.monotonic()
+        while wait([fetched], POLL_SECONDS).not_done:
+            self.job.check()
+            if time.monotonic() - checked > 1:
+                self.await_threads()
+                checked = time.monotonic()
+        return fetched.result()
 
     def _connect(self) -> Any:
         try:
@@ -138,6 +169,16 @@ class Connection:
                     f"The Dask {role} at {address} has {name} {theirs.get(name)}, and this computer has {ours}: "
                     f"install the same version on both, and restart the {role}."
                 )
+
+
+class _Parcel:
+    """Hides a value from Dask, which would otherwise take dataclasses apart in search of futures."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def open(self) -> Any:
+        return deepcopy(self.value)  # arrays arrive read-only, for which Numba would compile every kernel again
 
 
 def _software() -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Working on a Dask cluster, which is imported on use."""
