@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
@@ -72,6 +72,9 @@ class Outline:
     """(m, 2, 2) each line's two ends as (x, y); pixel (row, column) spans x from column to column + 1."""
 
 
+Point = tuple[float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """An image with row 0 on top: (h, w) floats, from black 0 to white 1 or under `scale`; or (h, w, 3) uint8."""
@@ -86,6 +89,8 @@ class Picture:
     wash: np.ndarray | None = None
     """(height, width, 4) uint8 RGBA, laid over the whole picture."""
     outlines: tuple[Outline, ...] = ()
+    dragged: Callable[[Point, Point], dict[str, Any]] | None = None
+    """From the (x, y) where a drag began and where it is now, to the figure settings that it sets."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -155,6 +160,15 @@ class Table:
 
 
 @dataclass(frozen=True, eq=False)
+class Animation:
+    frames: int
+    panes: Callable[[int], tuple[Pane, ...]]
+    """Those of a frame, of the same kinds in each. The window calls it while it plays, so it only looks things up."""
+    rate: int = 12
+    """Frames a second."""
+
+
+@dataclass(frozen=True, eq=False)
 class Sheet:
     """One figure: a few panes and a sentence on what they show."""
 
@@ -167,3 +181,9 @@ class Sheet:
     """Whether tiles in fixed columns share one scale on paper, as flowing ones always do."""
     table: Table | None = None
     """The numbers behind the figure, where they are more than its plots' points."""
+    animation: Animation | None = None
+    """If it moves; `panes` are then the still that stands for it on paper."""
+
+    def at(self, frame: int) -> "Sheet":
+        """One frame of its animation, as a still."""
+        return replace(self, panes=self.animation.panes(frame), animation=None) if self.animation else self

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
 from compfeat_core.files import replacing
 from compfeat_core.job import checkpoint
 from compfeat_core.pipeline import Layout
@@ -26,6 +27,8 @@ FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 def write_sheet(sheet: Sheet, path: str | os.PathLike[str], layout: Layout | None = None) -> None:
     """Write the format that the suffix names. An existing file is replaced only by a whole new one."""
     suffix = Path(path).suffix.lower()
+    if suffix in FILM_SUFFIXES:
+        return write_film(sheet, path, layout or Layout(), png_bytes)
     if suffix not in SUFFIXES:
         raise CompfeatError(f"Cannot write {Path(path).name}: a figure's name must end in .png, .svg, .pdf or .csv.")
     with replacing(path) as file:

@@ -12,7 +12,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from compfeat_core.options import Options
-from compfeat_core.sheets import Pane, Sheet
+from compfeat_core.sheets import Animation, Pane, Sheet
 from compfeat_core.threads import serial_blas
 
 PARTIAL_SECONDS = 0.3
@@ -117,9 +117,22 @@ class Overview:
     columns: int = 0
     flows: bool = False
     """Whether it has tiles without a fixed number of columns."""
+    animation: Callable[[], Animation | None] = lambda: None
 
     def sheet(self) -> Sheet:
-        return Sheet(self.title, self.caption, tuple(self.panes()), self.columns)
+        return Sheet(self.title, self.caption, tuple(self.panes()), self.columns, animation=self.animation())
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One thing to try by hand: the figure MODEL-try, made again as its settings are dragged."""
+
+    title: str
+    """Short, and imperative: "Lengthen a bar"."""
+    settings: type[Options]
+    """A `Focus`. Each of its settings gets a control, and a flag of `compfeat export`."""
+    uses: tuple[str, ...] = ()
+    """Which of "unit" and "image" it reads too."""
 
 
 class GrayModel(ABC, Generic[Settings, Fit]):
@@ -133,6 +146,9 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     """Exactly the settings that it reads."""
     result: type[Fit]
     measure_labels: ClassVar[dict[str, str]]
+    trial: ClassVar[Trial | None] = None
+    pairs: ClassVar[bool] = True
+    """Whether it has a `pair_sheet`."""
 
     @serial_blas()
     def fit(self, images: GrayImages, settings: Settings, job: Job) -> Fit:
@@ -155,9 +171,13 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     def unit_sheet(self, fit: Fit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
         """One unit, its response on `image`, and its strongest patches in the corpus."""
 
-    @abstractmethod
     def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
         """How two units' responses depend on each other: marginals, bow-tie and correlations."""
+        raise NotImplementedError
+
+    def trial_sheet(self, fit: Fit, tried: Any, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
+        """What comes of `tried`, the settings of its `trial`. It follows a drag, so it takes milliseconds."""
+        raise NotImplementedError
 
     def describe_measure(self, name: str) -> str:
         """A key of `GrayFit.measures`, in plain words."""

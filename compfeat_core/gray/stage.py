@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview
+from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview, Trial
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
@@ -39,6 +39,8 @@ class GrayStage(Stage[S, Fit]):
     def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
         self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
         self.settings, self.result, self.version = model.settings, model.result, version
+        if model.trial:
+            self.figure_settings = (*self.figure_settings, model.trial.settings)
 
     def make(self, run: Run, settings: S, job: Job) -> Fit:
         return self.model.fit(gray_images(run), settings, job)
@@ -69,8 +71,17 @@ class GrayStage(Stage[S, Fit]):
         def pair(request: Request) -> Sheet:
             return model.pair_sheet(fit, chosen(request, "unit"), chosen(request, "second_unit"), images, request.job)
 
+        def tried(trial: Trial, request: Request) -> Sheet:
+            unit = chosen(request, "unit") if "unit" in trial.uses else 0
+            image = chosen_image(request) if "image" in trial.uses else 0
+            return model.trial_sheet(fit, request.settings.only(trial.settings), unit, images, image, request.job)
+
         for slug, overview in model.overviews(fit).items():
             uses = ("columns",) * overview.flows
             yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
         yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
-        yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))
+        if model.pairs:
+            yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))
+        if trial := model.trial:
+            uses = (*trial.uses, *trial.settings.declared())
+            yield Kind(f"{model.name}-try", f"{model.title}: {trial.title}", partial(tried, trial), uses)

@@ -28,6 +28,7 @@ from compfeat_core.pipeline.summary import stale
 from compfeat_core.sheets import Picture, Sheet
 
 FORMATS = {"PDF": "vector", "SVG": "vector", "PNG": "exact pixels", "CSV": "the numbers"}
+FORMATS |= {"GIF": "if it moves", "MP4": "if it moves"}
 PAGE = ("width", "font_size", "dpi", "titles", "caption")
 COLUMN_WIDTHS = {"One column": 85, "Two columns": 170}
 PREVIEW_PIXELS, SETTLE_MS = 1300, 120

@@ -25,6 +25,7 @@ class FigureView(View):
         super().__init__(state, stage)
         self._name, self._embedded = name, embedded
         self._uses, self.view = catalogue.kinds(state.run)[name].uses, SheetView()
+        self.view.dragged.connect(lambda changes: state.focus(**changes))
         pointers = {name for name, option in FigureSettings.declared().items() if option.pointer and embedded}
         chosen = [name for name in self._uses if name in FigureSettings.focus_names() - pointers - {"image"}]
         controls: list[QWidget] = [ImageStepper(state)] if "image" in self._uses else []

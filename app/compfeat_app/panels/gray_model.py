@@ -18,6 +18,18 @@ from compfeat_core.sheets import Sheet
 from compfeat_core.wording import figure
 
 
+class TrialView(FigureView):
+    """Each picture is finished before the next is begun: a drag would otherwise cancel every one."""
+
+    def refresh(self) -> None:
+        if not self.state.jobs.busy((id(self), "sheet")):
+            super().refresh()
+
+    def _show(self, sheet: Sheet) -> None:
+        super()._show(sheet)
+        self._follow()
+
+
 class ModelView(View):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
@@ -31,18 +43,24 @@ class ModelView(View):
         self.first.activated.connect(lambda unit: self._pick(unit, False))
         self.second.activated.connect(lambda unit: self._pick(unit, True))
         self.unit = FigureView(state, self.stage, f"{model.name}-unit", embedded=True)
-        self.pair = FigureView(state, self.stage, f"{model.name}-pair", embedded=True)
         self.right.addTab(self.unit, "The selected unit")
-        self.right.addTab(self.pair, "The pair")
+        if model.trial:
+            self.right.addTab(TrialView(state, self.stage, f"{model.name}-try", embedded=True), model.trial.title)
+        self.pair = FigureView(state, self.stage, f"{model.name}-pair", embedded=True) if model.pairs else None
+        if self.pair:
+            self.right.addTab(self.pair, "The pair")
         self.right.addTab(scrolled(self.measures), "Measures")
         self.right.currentChanged.connect(self._follow)
         boxes: list[Part] = [self.first, self.second]
-        choosers = row(label("Selected"), self.first, label("Paired with"), self.second, stretch=boxes)
+        paired = [label("Paired with"), self.second] if model.pairs else []
+        choosers = row(label("Selected"), self.first, *paired, stretch=boxes)
         details = boxed(column(choosers, self.right, stretch=self.right))
         self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 
     @property
     def figure_name(self) -> str:
+        if isinstance(tried := self.right.currentWidget(), TrialView):
+            return tried.figure_name
         return next((f"{self._model.name}-{slug}" for slug, view in self.overviews.items() if view.isVisible()), "")
 
     def refresh(self) -> None:
@@ -81,9 +99,9 @@ class ModelView(View):
         self._follow()
 
     def _pick(self, unit: int, second: bool) -> None:
-        if second:
+        if second and self.pair:
             self.right.setCurrentWidget(self.pair)
-        self.state.focus(**{"second_unit" if second else "unit": unit + 1})
+        self.state.focus(**{"second_unit" if second and self.pair else "unit": unit + 1})
 
 
 def _measures(model: GrayModel, fit: GrayFit) -> str:
@@ -93,4 +111,4 @@ def _measures(model: GrayModel, fit: GrayFit) -> str:
     )
     if not rows:
         return "Measures are taken once the fit is finished."
-    return f"On held-out patches, each beside its control:<table cellpadding=5>{rows}</table>"
+    return f"On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"

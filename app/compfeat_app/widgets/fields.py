@@ -116,7 +116,7 @@ class SliderField(QWidget):
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__()
         exact = isinstance(option.default, Fraction)
-        self._steps = steps = FRACTION_STEPS if exact else DECIMAL_STEPS
+        self._steps = steps = FRACTION_STEPS if exact else 1 if isinstance(option.default, int) else DECIMAL_STEPS
         self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
         self.slider.setRange(max(round(option.low * steps), bool(option.zero)), round(option.high * steps))
         self.slider.setPageStep(5)

@@ -1,9 +1,12 @@
 """A Picture on a canvas: crisp when enlarged, averaged when reduced."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app import theme
@@ -12,13 +15,16 @@ from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.painting import image_of
 from compfeat_core.colours import as_rgb
-from compfeat_core.sheets import PALETTE, Picture
+from compfeat_core.sheets import PALETTE, Picture, Point
 
 MAX_LINES = 4000  # more would be too fine to see and slow to draw, so the wash is deepened instead
 GRID_FROM_ZOOM = 5
 
 
 class PictureView(Canvas):
+    dragged = Signal(object)
+    """The figure settings that a drag sets, in a picture that takes drags in place of panning."""
+
     def __init__(self, message: str = "") -> None:
         super().__init__()
         self.picture: Picture | None = None
@@ -26,6 +32,7 @@ class PictureView(Canvas):
         self.grid = 0
         """The side of the patch grid, which shows once its lines have room."""
         self.mark: QRectF | None = None
+        self._drag: Callable[[Point], dict[str, Any]] | None = None
         self._layers: list[QImage] = []
         self._reduced: dict[tuple[int, int], QImage] = {}
 
@@ -41,6 +48,28 @@ class PictureView(Canvas):
     def show_message(self, message: str) -> None:
         self.picture, self.message = None, message
         self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.picture and self.picture.dragged:
+            self._drag = partial(self.picture.dragged, self._point(event))
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            self.dragged.emit(self._drag(self._point(event)))
+        else:
+            super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            self._drag = None
+        else:
+            super().mouseReleaseEvent(event)
+
+    def _point(self, event: QMouseEvent) -> Point:
+        point = self.to_world(event.position())
+        return point.x(), point.y()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -122,4 +151,7 @@ class PicturePane(QWidget):
         self.title.setText(picture.title)
         self.title.setVisible(bool(picture.title))
         self.view.show_picture(picture)
+        if picture.dragged:
+            self.view.setCursor(Qt.CursorShape.OpenHandCursor)
+            self.view.setToolTip("")
         self.key.show_key(picture.legend, picture.scale)

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
 from compfeat_app.widgets.basics import boxed, column, label, scrolled
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
+from compfeat_app.widgets.player import Player
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.colours import as_rgb
-from compfeat_core.sheets import Picture, Plot, Sheet, Tiles
+from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
 
 PANE_WIDTH, MIN_PANE_WIDTH, PANE_HEIGHT = 290, 200, 215
 PATIENCE_MS = 400
@@ -49,11 +50,16 @@ WIDGETS: dict[type, type[PaneWidget]] = {Plot: PlotPane, Picture: PicturePane, T
 
 class SheetView(QWidget):
     picked = Signal(object, bool)
+    dragged = Signal(object)
+    """Changes to the figure settings."""
 
     def __init__(self) -> None:
         super().__init__()
         self.sheet: Sheet | None = None
         self.panes: list[PaneWidget] = []
+        self.player = Player()
+        self.player.turned.connect(self._show_frame)
+        self._drawn: Sequence[Pane | None] = ()
         self._selected: Sequence[Hashable] = ()
         self._columns = 0
         self.caption, self.message = label(muted=True, wrap=True), label(muted=True, wrap=True)
@@ -63,7 +69,7 @@ class SheetView(QWidget):
         content = column(self.caption, self._grid, margin=8, stretch=self._grid)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
-        self._stack.addWidget(scrolled(boxed(content)))
+        self._stack.addWidget(boxed(column(page := scrolled(boxed(content)), self.player, spacing=0, stretch=page)))
         self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.caption.setText("Working on the next picture…"))
 
@@ -74,6 +80,7 @@ class SheetView(QWidget):
 
     def show_message(self, text: str) -> None:
         self.sheet = None
+        self.player.offer(None)
         self.message.setText(text)
         self._stack.setCurrentIndex(0)
 
@@ -90,14 +97,24 @@ class SheetView(QWidget):
             self.panes, self._columns = [self._made(WIDGETS[type(pane)]) for pane in sheet.panes], 0
             for view in (views := self.pictures):
                 view.link(views)
-        for widget, pane in zip(self.panes, sheet.panes, strict=True):
-            widget.show_pane(pane)  # type: ignore[arg-type]
+        self._drawn = [None] * len(self.panes)
+        self.player.offer(sheet.animation)
+        self._show_frame(self.player.slider.value())
+        self._arrange()
+        self._stack.setCurrentIndex(1)
+
+    def _show_frame(self, frame: int) -> None:
+        if self.sheet is None:
+            return
+        panes = self.sheet.at(frame).panes
+        for widget, pane, before in zip(self.panes, panes, self._drawn, strict=True):
+            if pane is not before:
+                widget.show_pane(pane)  # type: ignore[arg-type]
+        self._drawn = panes
         pictures = [widget for widget in self.panes if isinstance(widget, PicturePane)]
         for picture in pictures:  # so that pictures side by side are of one height
             picture.key.setVisible(any(each.key.legend or each.key.scale for each in pictures))
         self.select(self._selected)
-        self._arrange()
-        self._stack.setCurrentIndex(1)
 
     def select(self, items: Sequence[Hashable]) -> None:
         self._selected = items
@@ -124,6 +141,7 @@ class SheetView(QWidget):
         widget = kind()
         if isinstance(widget, PicturePane):
             widget.view.wheel_needs_focus = True
+            widget.view.dragged.connect(self.dragged)
             widget.view.setToolTip("Click, then scroll to zoom and drag to pan. Double-click to fit.")
             widget.view.setMinimumHeight(PANE_HEIGHT - 45)
         else:

@@ -1,0 +1,57 @@
+"""A sheet that moves, as a GIF or a film. Each frame is drawn just as a still is."""
+
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from PIL import Image
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.files import Location, replacing
+from compfeat_core.job import checkpoint
+from compfeat_core.pipeline import Layout
+from compfeat_core.sheets import Sheet
+
+FILM_SUFFIXES = (".gif", ".mp4")
+SCREEN_DPI = 150
+"""Unless another is asked for: the default is meant for print."""
+MAX_PIXELS = 4096 * 2304
+
+
+def write_film(sheet: Sheet, path: Location, layout: Layout, png: Callable[[Sheet, Layout], bytes]) -> None:
+    """`png` draws a still."""
+    if not (animation := sheet.animation):
+        raise CompfeatError(f"“{sheet.title}” does not move: choose PNG, SVG or PDF.")
+    layout = layout.changed(dpi=layout.altered.get("dpi", SCREEN_DPI))
+
+    def frames() -> Iterator[Image.Image]:
+        size = None
+        for frame in range(animation.frames):
+            checkpoint()
+            drawn = Image.open(io.BytesIO(png(sheet.at(frame), layout)))
+            size = size or (drawn.width + drawn.width % 2, drawn.height + drawn.height % 2)  # as H.264 needs
+            if size[0] * size[1] > MAX_PIXELS:
+                raise CompfeatError(f"Frames of {size[0]:,}×{size[1]:,} pixels are too large: lower the resolution.")
+            page = Image.new("RGB", size, "white")
+            page.paste(drawn)
+            yield page
+
+    with replacing(path) as file:
+        (_gif if Path(path).suffix.lower() == ".gif" else _mp4)(frames(), animation.rate, file)
+
+
+def _gif(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
+    next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=1000 / rate, loop=0)
+
+
+def _mp4(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
+    import av
+
+    with av.open(file, "w", format="mp4") as film:
+        stream = film.add_stream("h264", rate, options={"crf": "16"})
+        for frame in frames:
+            if not stream.codec_context.is_open:
+                stream.width, stream.height = frame.size
+            film.mux(stream.encode(av.VideoFrame.from_image(frame)))
+        film.mux(stream.encode())
