@@ -113,14 +113,17 @@ class Overview:
 
     title: str
     caption: str
-    panes: Callable[[], Iterable[Pane]]
+    panes: Callable[..., Iterable[Pane]]
     columns: int = 0
     flows: bool = False
     """Whether it has tiles without a fixed number of columns."""
     animation: Callable[[], Animation | None] = lambda: None
+    follows: bool = False
+    """Whether `panes` takes the selected unit."""
 
-    def sheet(self) -> Sheet:
-        return Sheet(self.title, self.caption, tuple(self.panes()), self.columns, animation=self.animation())
+    def sheet(self, unit: int = 0) -> Sheet:
+        panes = self.panes(unit) if self.follows else self.panes()
+        return Sheet(self.title, self.caption, tuple(panes), self.columns, animation=self.animation())
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,12 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     title: ClassVar[str]
     blurb: ClassVar[str]
     """One sentence on what the model shows."""
+    leaves: ClassVar[str] = ""
+    """One sentence on what it fails to explain, and what the next model adds."""
+    apart: ClassVar[str] = "It learns from other windows of the images."
+    """Why it cannot be set side by side with the others."""
+    sample: ClassVar[str] = ""
+    """If it needs a film: a sample that suits it."""
     settings: type[Settings]
     """Exactly the settings that it reads."""
     result: type[Fit]

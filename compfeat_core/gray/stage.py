@@ -34,13 +34,15 @@ def gray_images(run: Run) -> GrayImages:
 
 class GrayStage(Stage[S, Fit]):
     guidance = "Press Run to fit this model to the gray pixels of the images."
-    family, needs, figure_settings, in_report = GRAY, (IMAGES,), (UnitFocus,), False
+    family, needs, in_report = GRAY, (IMAGES,), False
 
     def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
         self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
         self.settings, self.result, self.version = model.settings, model.result, version
-        if model.trial:
-            self.figure_settings = (*self.figure_settings, model.trial.settings)
+        self.leaves, self.sample = model.leaves, model.sample
+        if model.sample:
+            self.guidance = "This model needs a film. Press Run if these images are the frames of one."
+        self.figure_settings = (UnitFocus, model.trial.settings) if model.trial else (UnitFocus,)
 
     def make(self, run: Run, settings: S, job: Job) -> Fit:
         return self.model.fit(gray_images(run), settings, job)
@@ -62,8 +64,8 @@ class GrayStage(Stage[S, Fit]):
         def chosen(request: Request, setting: str) -> int:
             return request.index(setting, len(model.units(fit)), "unit")
 
-        def whole(overview: Overview, _: Request) -> Sheet:
-            return overview.sheet()
+        def whole(overview: Overview, request: Request) -> Sheet:
+            return overview.sheet(chosen(request, "unit") if overview.follows else 0)
 
         def unit(request: Request) -> Sheet:
             return model.unit_sheet(fit, chosen(request, "unit"), images, chosen_image(request), request.job)
@@ -77,7 +79,7 @@ class GrayStage(Stage[S, Fit]):
             return model.trial_sheet(fit, request.settings.only(trial.settings), unit, images, image, request.job)
 
         for slug, overview in model.overviews(fit).items():
-            uses = ("columns",) * overview.flows
+            uses = ("columns",) * overview.flows + ("unit",) * overview.follows
             yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
         yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
         if model.pairs:

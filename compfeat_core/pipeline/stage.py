@@ -92,6 +92,8 @@ class Stage(ABC, Generic[S, R]):
     """If its command makes it only on request: the help of the flag --NAME."""
     guidance = "Press Run to compute this step."
     """For its panel while that is empty."""
+    sample = ""
+    """If most images do not suit it: a sample that does, such as "sample:video", which its empty panel offers."""
     in_report = True
     applied = False
     """Whether a run that applies what another learned takes it from there, and so offers none of its settings."""

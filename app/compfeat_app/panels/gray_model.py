@@ -73,11 +73,13 @@ class ModelView(View):
         self.second.offer(units, focus.second_unit - 1)
         for view in self.overviews.values():
             view.select(self._chosen())
+        overviews, unit = model.overviews(fit), min(focus.unit, len(units)) - 1
+        followed = [unit for each in overviews.values() if each.follows]
         # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
-        if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit):
+        if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
             self.fetch(
                 "sheets",
-                lambda _: {slug: prepared(each.sheet()) for slug, each in model.overviews(fit).items()},
+                lambda _: {slug: prepared(each.sheet(unit)) for slug, each in overviews.items()},
                 self._show,
                 self.state.fail,
             )

@@ -9,8 +9,10 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from compfeat_app.jobs import Task
 from compfeat_app.state import State
-from compfeat_app.widgets.basics import label
+from compfeat_app.widgets.basics import boxed, button, column, label, row
+from compfeat_core.images.runs import new_run
 from compfeat_core.job import Job, Progress
+from compfeat_core.pipeline import named
 
 
 class View(QWidget):
@@ -79,7 +81,9 @@ class Guided(View):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setContentsMargins(120, 0, 120, 40)
         self._stack = QStackedLayout(self)
-        self._stack.addWidget(self.message)
+        self._sample = named(stage).sample
+        self.offer = button("Try it on the sample", lambda: state.run_asked.emit(new_run(self._sample)), self._sample)
+        self._stack.addWidget(boxed(column(None, self.message, row(None, self.offer, None), None)))
 
     def build(self) -> None:
         if self.content is None:
@@ -95,4 +99,5 @@ class Guided(View):
         else:
             working = state.running is not None and state.running[0] == state.active
             self.message.setText("Working: results appear here as they arrive." if working else self._guidance)
+            self.offer.setVisible(bool(self._sample) and not working and state.run.paths != (self._sample,))
             self._stack.setCurrentIndex(0)
