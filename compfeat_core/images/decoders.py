@@ -33,6 +33,7 @@ PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
+SMALL_FILE_BYTES = 500_000
 
 FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
 FILM_SUFFIXES = [
@@ -94,12 +95,14 @@ class Container(CompfeatError):
 
 
 @contextmanager
-def opened_picture(place: Place, settings: ImageSettings, chosen: bool) -> Iterator[Document]:
+def opened_picture(
+    place: Place, settings: ImageSettings, chosen: bool, size: int
+) -> Iterator[tuple[BinaryIO, Document]]:
     """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
-    with plain_reasons(), place.open() as file:
+    with plain_reasons(), place.open(whole=0 < size <= SMALL_FILE_BYTES) as file:
         document = _picture_or_container(file, place.name, settings, chosen)
         with closing(document):
-            yield document
+            yield file, document
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """From an open page to its packed pixels, or to the reason why not."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from compfeat_core.images.raster import Box, Shape
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sequences import glimpse_of
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.small_images import packed_together
+from compfeat_core.images.small_images import longest_small_side, packed_together
 from compfeat_core.images.sources import Source
 from compfeat_core.job import Job
 
@@ -53,14 +53,20 @@ class LeftOut(NamedTuple):
     name: str
 
 
+class Opened(NamedTuple):
+    entry: Entry
+    document: Document
+
+
 Packed = tuple[Loaded, np.ndarray]
 Outcome = Packed | Skipped | LeftOut
-Waiting = tuple[Entry, Document] | Skipped | LeftOut
+Waiting = Opened | Skipped | LeftOut
 
 
 class Packer:
     def __init__(self, settings: ImageSettings, job: Job) -> None:
         self.settings, self.job, self.excluded = settings, job, Exclusions(settings.exclude)
+        self._small_side = longest_small_side(settings)
 
     def again(self, image: Loaded) -> Packed | None:
         """At the scale that its `excess` gives; None if nothing would be left of it."""
@@ -68,12 +74,23 @@ class Packer:
             return self.packed(document, image.entry, image.excess)
         return None
 
-    def outcomes(self, picture: Box | None, batch: list[Waiting]) -> list[Outcome]:
-        pages = (each for each in batch if not isinstance(each, Skipped | LeftOut))
+    def page_of(self, document: Document, entry: Entry) -> Packed | Opened:
+        """A file's one page: packed or, if it is small, in memory for `outcomes` to pack with others."""
+        shape = document.shape(0)
+        if max(shape) > self._small_side or entry.series or (not self.settings.as_is and document.misstated(0)):
+            return self.packed(document, entry)
+        check_size(*shape)
+        page = Decoded(document.decode(0), document.aspect(0))
+        page.mended = document.mended
+        return Opened(entry, page)
+
+    def outcomes(self, picture: Box | None, batch: Sequence[Waiting]) -> list[Outcome]:
+        pages = (each for each in batch if isinstance(each, Opened))
         stills = {
             entry.name: page.raster
             for entry, page in pages
-            if isinstance(page, Decoded) and not entry.series and page.aspect(0) == 1
+            if isinstance(page, Decoded) and not (entry.series or page.mended)
+            if page.aspect(0) == 1 and max(page.shape(0)) <= self._small_side
         }
         quick = dict(zip(stills, packed_together(list(stills.values()), self.settings), strict=True))
 
@@ -83,7 +100,7 @@ class Packer:
             shape = document.shape(0)
             return Loaded(entry, shape, (0, 0, *shape), 0, 0, 0, b""), bits
 
-        return [each if isinstance(each, Skipped | LeftOut) else finished(*each) for each in batch]
+        return [finished(*each) if isinstance(each, Opened) else each for each in batch]
 
     def decoded(self, document: Document, entries: Iterable[Entry]) -> Iterator[list[Waiting]]:
         """Batches of pages in memory. Damage ends a stream, and is listed once."""
@@ -98,7 +115,7 @@ class Packer:
                 with plain_reasons():
                     check_size(*document.shape(entry.page))
                     raster = document.decode(entry.page)
-                batch.append((entry, Decoded(raster, document.aspect(entry.page))))
+                batch.append(Opened(entry, Decoded(raster, document.aspect(entry.page))))
                 size += raster.samples.nbytes
             except CompfeatError as error:
                 batch.append(Skipped(entry.name, str(error)))

@@ -135,7 +135,7 @@ def picture_of_film(document: Document, numbers: list[int], settings: ImageSetti
         box = _cropped(page, settings)
         if np.ptp(page.part(box).samples):  # films begin and end in black
             top, left, height, width = inner = _inside_bars(page, box, page.part(box))
-            if inner == box and not borders.may_have_bars(page.part(box)):
+            if inner == box and not _may_have_bars(page.part(box)):
                 return box
             corners += [(top, left), (top + height, left + width)] * (inner != box)
     if len(corners) < len(numbers):
@@ -176,8 +176,12 @@ def _correct(page: Page, box: Box, settings: ImageSettings, picture: Box | None)
     return box
 
 
+def _may_have_bars(raster: Raster) -> bool:
+    return bool(borders.may_have_bars(raster.samples, raster.full))
+
+
 def _inside_bars(page: Page, box: Box, glance: Raster) -> Box:
-    inner = borders.inside_bars(page.part(box)) if borders.may_have_bars(glance) else None
+    inner = borders.inside_bars(page.part(box)) if _may_have_bars(glance) else None
     return (box[0] + inner[0], box[1] + inner[1], inner[2], inner[3]) if inner else box
 
 

@@ -37,20 +37,30 @@ class Place(NamedTuple):
         status = Path(file_of(self.path)).stat()
         return self.path, self.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def open(self, lasting: bool = False) -> BinaryIO:
-        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one."""
+    def open(self, lasting: bool = False, whole: bool = False) -> BinaryIO:
+        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one.
+
+        A `whole` one is read at once, which spares a small file most of its system calls.
+        """
         if self.given:
             return io.BytesIO(self.given.array.tobytes() if self.given.axes == JPEG else b"")
         if self.member:
             return io.BytesIO(_unpacked(archive_at(self.path), self.member))
         if lasting:
             return io.BufferedReader(_Reopened(file_of(self.path)), BUFFER_BYTES)
-        return open(file_of(self.path), "rb")  # noqa: PTH123 (a Path for each of many thumbnails is slow)
+        if whole:
+            with io.FileIO(file_of(self.path)) as file:
+                return io.BytesIO(file.readall())
+        return Path(file_of(self.path)).open("rb")
 
 
 def content_hash(path: str) -> str:
     with Place(path).open() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+        return hash_of(file)
+
+
+def hash_of(file: BinaryIO) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: Place(path).version(), lock=threading.Lock())

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from itertools import groupby
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,9 @@ from compfeat_core.images.decoders import ARCHIVE, Container, named_as_image, op
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.groups import labels_beside
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.packing import BYTES_PER_BATCH, Entry, LeftOut, Outcome, Packer
+from compfeat_core.images.packing import BYTES_PER_BATCH, Entry, LeftOut, Opened, Outcome, Packer
 from compfeat_core.images.pages import picture_of_film
-from compfeat_core.images.places import content_hash
+from compfeat_core.images.places import content_hash, hash_of
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sequences import chosen_frames, series_of
 from compfeat_core.images.settings import ImageSettings
@@ -72,7 +73,7 @@ class Reader:
         self.packer.excluded.meet(source.name for source in sources)
         entries = self._entries(sources)
         self._advance(0, len(entries))
-        batches = self.job.map(lambda batch: [(each.source, self._file(each)) for each in batch], _batches(entries))
+        batches = self.job.map(self._files, _batches(entries))
         files = (file for batch in self._counted(batches) for file in batch)
         for _, of_one_path in groupby(files, lambda file: file[0].root):
             containers, pictures = [], False
@@ -120,7 +121,15 @@ class Reader:
             yield batch
             self._advance(len(batch))
 
-    def _file(self, entry: Entry) -> Outcome | _Later | None:
+    def _files(self, batch: list[Entry]) -> list[tuple[Source, Outcome | _Later | None]]:
+        found = [self._file(entry) for entry in batch]
+        finished = iter(self.packer.outcomes(None, [each for each in found if isinstance(each, Opened)]))
+        return [
+            (entry.source, next(finished) if isinstance(each, Opened) else each)
+            for entry, each in zip(batch, found, strict=True)
+        ]
+
+    def _file(self, entry: Entry) -> Outcome | Opened | _Later | None:
         """None for a file that neither is an image nor claims to be one."""
         self.job.check()
         source = entry.source
@@ -132,15 +141,15 @@ class Reader:
         if source.place.given:
             return _Later(source)
         try:
-            with opened_picture(source.place, self.settings, source.chosen) as document:
+            with opened_picture(source.place, self.settings, source.chosen, source.size) as (file, document):
                 is_image = True
                 if document.exported and not source.chosen:
                     return Skipped(source.name, "it is a figure that Compfeat exported")
-                source = _hashed(source)
+                source = _hashed(source, file)
                 if document.pages > 1:
                     return _Later(source, 0 if document.streamed or self.settings.sequences else document.pages)
                 self._animated += [source.name] * document.animated
-                return self.packer.packed(document, entry._replace(source=source))
+                return self.packer.page_of(document, entry._replace(source=source))
         except Container as container:
             return _Later(source, container=container.kind)
         except CompfeatError as error:
@@ -219,7 +228,7 @@ class Reader:
         done: Iterator[list[Outcome]]
         batches = self.packer.decoded(document, entries)
         if not document.streamed:
-            batches = ([(entry, document)] for entry in entries)
+            batches = ([Opened(entry, document)] for entry in entries)
         if not document.streamed or len(places) == 1 or np.prod(document.shape(probes[0])) < MIN_SHARED_PIXELS:
             done = map(load, batches)
         else:
@@ -228,8 +237,11 @@ class Reader:
             yield from batch
 
 
-def _hashed(source: Source) -> Source:
-    return source if source.hash else source._replace(hash=content_hash(source.place.path))
+def _hashed(source: Source, file: BinaryIO | None = None) -> Source:
+    if source.hash:
+        return source
+    in_memory = isinstance(file, BytesIO) and not source.place.member
+    return source._replace(hash=hash_of(file) if in_memory else content_hash(source.place.path))
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

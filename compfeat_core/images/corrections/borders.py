@@ -19,14 +19,18 @@ MIN_STRAIGHT = 0.6
 """The share of a bar's edge along which the picture must begin at once. A blown-out sky ends raggedly."""
 
 
-def may_have_bars(raster: Raster) -> bool:
-    """A quick look: the outermost bar runs the whole length of its side, and is more than a line thick."""
-    for rows in (raster.samples, raster.samples.swapaxes(0, 1)):
-        depth = int(len(rows) * MIN_BORDER / 4)
-        for lines in (rows[[0, depth]], rows[[-1, -1 - depth]]):
-            if all(np.ptp(lines[..., channel]) <= 2 * FLAT * raster.full for channel in range(rows.shape[2])):
-                return True
-    return False
+def may_have_bars(samples: np.ndarray, full: float) -> np.ndarray:
+    """A quick look: the outermost bar runs the whole length of its side, and is more than a line thick.
+
+    `samples` are (..., height, width, channels), and the result is (...) bool.
+    """
+    flat = []
+    for rows in (samples, samples.swapaxes(-3, -2)):
+        depth = int(rows.shape[-3] * MIN_BORDER / 4)
+        lines = np.moveaxis(rows[..., [[0, depth], [-1, -1 - depth]], :, :], -1, -4)
+        spans = np.ptp(lines.reshape(*lines.shape[:-2], -1), axis=-1)
+        flat.append((spans <= 2 * FLAT * full).all(axis=-2).any(axis=-1))
+    return flat[0] | flat[1]
 
 
 def inside_bars(raster: Raster) -> Box | None:

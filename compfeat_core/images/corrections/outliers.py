@@ -15,17 +15,35 @@ MIN_PIXELS = 1600
 GLANCE_PIXELS = 4000
 
 
+def may_have_outliers(values: np.ndarray, full: float) -> np.ndarray:
+    """A quick look, which settles nearly every photograph: (n,) bool for (n, height, width, colours) uint8."""
+    rows = np.sort(values[:, values.shape[1] // 2].reshape(len(values), -1).astype(np.int32))
+    tenth = rows.shape[1] // 10
+    narrow = (MIN_GAP + 1) * (rows[:, -1 - tenth] - rows[:, tenth]) <= full
+    if narrow.any():
+        suspects = values if narrow.all() else values[narrow]
+        glances = _glances(suspects)
+        hot = int(MAX_HOT * glances.shape[1])
+        low, high = glances[:, [hot, -1 - hot]].T.astype(np.int32)
+        reach = MIN_GAP * (high - low)
+        narrow[narrow] = (suspects.min(axis=(1, 2, 3)) < low - reach) | (suspects.max(axis=(1, 2, 3)) > high + reach)
+    return narrow
+
+
+def _glances(values: np.ndarray) -> np.ndarray:
+    """Some of the values of each of (n, height, width, colours), sorted."""
+    step = max(1, int((values[0].size / GLANCE_PIXELS) ** 0.5))
+    return np.sort(values[:, ::step, ::step].reshape(len(values), -1), kind="stable")
+
+
 def outliers_of(raster: Raster) -> np.ndarray | None:
     """(height, width, channels) bool; None if there are none."""
     values = (raster.samples if raster.unscaled is None else raster.unscaled)[..., : COLOUR_CHANNELS[raster.model]]
     if raster.shape[0] * raster.shape[1] < MIN_PIXELS:
         return None
-    if not raster.deep:  # settles nearly every photograph
-        row = np.sort(values[len(values) // 2], axis=None)
-        if (MIN_GAP + 1) * (int(row[-1 - len(row) // 10]) - int(row[len(row) // 10])) > raster.full:
-            return None
-    step = max(1, int((values.size / GLANCE_PIXELS) ** 0.5))
-    glance = np.sort(values[::step, ::step], axis=None)
+    if not raster.deep and not may_have_outliers(values[None], raster.full)[0]:
+        return None
+    glance = _glances(values[None])[0]
     glance = glance[np.isfinite(glance)].astype(np.float64) / 16  # the widest range would overflow
     if raster.deep and len(glance):  # only such formats have room for a mark
         unmarked = glance[(glance > glance[0]) & (glance < glance[-1])]
