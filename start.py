@@ -26,6 +26,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # A killed installer can leave half a package that it later takes for whole, so after one we begin afresh.
 UNFINISHED = VENV / "compfeat-unfinished"
 HOME, INSTALLED = VENV / "compfeat-home", VENV / "compfeat-installed"
+WARM_UP = "from compfeat_core.compositions.engine.precompiling import warm_up; warm_up()"
 
 
 def main(arguments: "list[str]") -> int:
@@ -75,6 +76,8 @@ def set_up(development: bool) -> None:
         sys.exit("The installation did not finish: see pip's message above, then run this command again.")
     # Python would otherwise compile these at each start wherever it is told not to keep bytecode.
     succeeds([str(PYTHON), "-m", "compileall", "-q", str(ROOT / "app"), str(ROOT / "compfeat_core")])
+    say("Compiling the search for this processor.")
+    succeeds([str(PYTHON), "-I", "-c", WARM_UP])
     HOME.write_text(str(ROOT), "utf-8")
     INSTALLED.write_text(digest + extras, "utf-8")
 
