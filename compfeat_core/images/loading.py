@@ -19,9 +19,11 @@ from compfeat_core.images.sequences import cuts_between
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text, find_sources, given_sources, unused
 from compfeat_core.job import Job
+from compfeat_core.threads import serial_blas
 from compfeat_core.wording import listed
 
 
+@serial_blas()
 def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job, given: tuple[Given, ...] = ()) -> Corpus:
     """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`."""
     found = given_sources(given, settings) if given else find_sources(paths, job)

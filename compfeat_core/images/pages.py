@@ -202,16 +202,19 @@ def _reduce(page: Page, box: Box, settings: ImageSettings, excess: float | None)
 
 def may_show_through(settings: ImageSettings) -> bool:
     """One who says how faint an ink may be has settled that."""
-    scans = settings.threshold == "sauvola" and settings.gray_levels == 2 and settings.scales == 1
+    scans = settings.threshold == "sauvola" and settings.gray_levels == 2 and settings.scales == settings.cuts == 1
     return scans and not settings.as_is and not settings.faintest_ink and "polarity" not in settings.symmetry
 
 
 def quantized(reduced: Reduced, settings: ImageSettings) -> tuple[list[np.ndarray], int]:
     """The views, (height, width) uint8, and all the corrections."""
-    views = views_of(reduced.gray, settings)
-    if may_show_through(settings) and not reduced.gray.two_valued:
-        from compfeat_core.images.corrections.show_through import without_show_through  # imports SciPy
+    if reduced.gray.two_valued or not may_show_through(settings):
+        return views_of(reduced.gray, settings), reduced.corrections
+    from compfeat_core.images.corrections.show_through import without_show_through  # these import SciPy
+    from compfeat_core.images.scans import WINDOW, darkness_and_depth, paper_of_darkness
 
-        if (paper := without_show_through(reduced.gray.values, views[0] > 0)) is not None:
-            return [paper.view(np.uint8)], reduced.corrections | Correction.SHOW_THROUGH
-    return views, reduced.corrections
+    darkness, depth = darkness_and_depth(reduced.gray.values, WINDOW)
+    paper = paper_of_darkness(darkness, depth)
+    if (wiped := without_show_through(reduced.gray.values, darkness, paper)) is not None:
+        return [wiped.view(np.uint8)], reduced.corrections | Correction.SHOW_THROUGH
+    return [paper.view(np.uint8)], reduced.corrections

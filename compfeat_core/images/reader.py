@@ -240,8 +240,7 @@ class Reader:
 def _hashed(source: Source, file: BinaryIO | None = None) -> Source:
     if source.hash:
         return source
-    in_memory = isinstance(file, BytesIO) and not source.place.member
-    return source._replace(hash=hash_of(file) if in_memory else content_hash(source.place.path))
+    return source._replace(hash=hash_of(file) if isinstance(file, BytesIO) else content_hash(source.place.path))
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

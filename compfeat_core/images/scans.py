@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from compfeat_core.images.extremes import greatest, least
 from compfeat_core.images.otsu import otsu_threshold
 
 WINDOW = 31
@@ -35,12 +36,15 @@ SURE_GRAINS, FOLLOWED_GRAINS = 4.2, 1.6
 
 def paper_of_scan(gray: np.ndarray, faintest_ink: float = 0) -> np.ndarray:
     """(height, width) bool, false on ink: the rule of Sauvola and Pietikäinen (2000), on the evened page."""
-    darkness, depth = darkness_and_depth(gray, WINDOW)
+    return paper_of_darkness(*darkness_and_depth(gray, WINDOW), faintest_ink)
+
+
+def paper_of_darkness(darkness: np.ndarray, depth: float, faintest_ink: float = 0) -> np.ndarray:
     unruled = darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1))
     page = 1 - np.clip(unruled, 0, 1)
     paper = page > sauvola_threshold(page)
     if faintest_ink:  # a mark that the rule misses is ink out to half its own darkness
-        return (unruled * depth < faintest_ink) | (paper & (2 * unruled < ndimage.maximum_filter(unruled, 7)))
+        return (unruled * depth < faintest_ink) | (paper & (2 * unruled < greatest(unruled, 7)))
     if depth < FADED_INK and _grain(darkness[::3, ::3]) > COARSE_GRAIN:
         strokes = _faded_ink(unruled, ~paper)
         return ~strokes if strokes.any() else paper
@@ -53,9 +57,7 @@ def _faded_ink(darkness: np.ndarray, inked: np.ndarray) -> np.ndarray:
     smooth = ndimage.gaussian_filter(darkness, GRAIN_BLUR) - paper
     smooth -= np.median(smooth[::3, ::3])
     grain = _grain(smooth[::3, ::3])
-    strokes, count = ndimage.label(
-        (smooth > FOLLOWED_GRAINS * grain) & (4 * smooth > ndimage.maximum_filter(smooth, 7))
-    )
+    strokes, count = ndimage.label((smooth > FOLLOWED_GRAINS * grain) & (4 * smooth > greatest(smooth, 7)))
     sure = np.zeros(count + 1, bool)
     sure[strokes[inked & (smooth > SURE_GRAINS * grain)]] = True
     sure[0] = False
@@ -76,19 +78,21 @@ def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
 def darkness_and_depth(gray: np.ndarray, window: int) -> tuple[np.ndarray, float]:
     """Darkness (height, width): about 0 on paper, 1 on the darker ink. Depth: that ink's share of the paper's light."""
     blocks = np.asarray(Image.fromarray(gray).reduce(BLOCK))
-    closed = ndimage.grey_closing(blocks, window // BLOCK | 1, mode="nearest")
+    closed = least(greatest(blocks, window // BLOCK | 1), window // BLOCK | 1)
     # Without this, the dark side of a step in brightness would be outlined in ink.
-    closed = ndimage.grey_erosion(closed, 3, mode="nearest")
+    closed = least(closed, 3)
     brightest = max(float(closed.max()), 1e-6)
     closed[_beside_border(closed < BORDER * brightest)] = 0
     height, width = gray.shape
     region = (0, 0, width / BLOCK, height / BLOCK)
     paper = np.asarray(Image.fromarray(closed).resize((width, height), Image.Resampling.BILINEAR, region))
-    darkness = (paper - gray) / np.maximum(paper, MIN_PAPER * brightest)
+    darkness = paper - gray
+    darkness /= np.maximum(paper, MIN_PAPER * brightest)
     some = np.maximum(darkness[::3, ::3], 0)
     ink = some[some > otsu_threshold(some)]
     depth = max(float(np.quantile(ink, 0.9)) if ink.size else 0, MIN_INK_DEPTH)
-    return darkness / depth, depth
+    darkness /= depth
+    return darkness, depth
 
 
 def _ruling(darkness: np.ndarray, axis: int) -> np.ndarray:
@@ -98,8 +102,8 @@ def _ruling(darkness: np.ndarray, axis: int) -> np.ndarray:
     averaged = np.asarray(Image.fromarray(darkness).reduce((BLOCK, 1) if axis else (1, BLOCK)))
     steps = RULING_LENGTH // BLOCK | 1
     # Widened by a pixel to each side, a line stays in its row or column though the page is a little askew.
-    widened = ndimage.maximum_filter1d(averaged, 3, 1 - axis)
-    lines = ndimage.maximum_filter1d(ndimage.minimum_filter1d(widened, steps, axis), steps, axis)
+    widened = greatest(averaged, 3, 1 - axis)
+    lines = greatest(least(widened, steps, axis), steps, axis)
     place = np.linspace(0, 1, darkness.shape[1 - axis])
     in_margin = np.expand_dims(np.minimum(place, 1 - place) < MARGIN, axis)
     lines = np.where((lines > 0) & (in_margin | (lines < FAINT_RULING)), lines, 0)
@@ -111,4 +115,4 @@ def _beside_border(dark: np.ndarray) -> np.ndarray:
         return dark
     regions = ndimage.label(dark)[0]
     at_frame = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    return ndimage.maximum_filter(dark & np.isin(regions, at_frame), 2 * BORDER_BLOCKS + 1)
+    return greatest(dark & np.isin(regions, at_frame), 2 * BORDER_BLOCKS + 1)

@@ -246,7 +246,7 @@ def test_tiny_images_together_are_as_they_are_alone(tmp_path, monkeypatch, inver
     odds = random.dirichlet([0.2] * 4, 100)  # some are blank, two-valued, or mostly of one tone
     images = np.array([random.choice([0, 9, 80, 255], (6, 11, channels), p=each) for each in odds], dtype)
     together = load(npy(tmp_path, images), invert=invert)
-    monkeypatch.setattr(small_images, "MIN_SIDE", 0)
+    monkeypatch.setattr(small_images, "MAX_SIDE", 0)
     alone = load(tmp_path, invert=invert)
     assert (all_pixels(together), together.skipped) == (all_pixels(alone), alone.skipped)
     assert np.array_equal(together.boxes, alone.boxes)

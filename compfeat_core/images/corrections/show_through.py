@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from compfeat_core.images.corrections.text_pages import is_page
-from compfeat_core.images.scans import WINDOW, darkness_and_depth
+from compfeat_core.images.extremes import greatest
 
 MAX_GHOST = 0.6
 """As a share of the ink's darkness. Nothing darker is taken for show-through."""
@@ -22,13 +22,12 @@ REACH = 8
 VOTERS = 3
 
 
-def without_show_through(gray: np.ndarray, paper: np.ndarray) -> np.ndarray | None:
+def without_show_through(gray: np.ndarray, darkness: np.ndarray, paper: np.ndarray) -> np.ndarray | None:
     """`paper` (height, width) bool, with the marks wiped that are both faint and mirrored; None if there are none."""
     if not is_page(gray):
         return None
-    darkness = darkness_and_depth(gray, WINDOW)[0]
     dark = darkness > MAX_GHOST
-    beside_ink = ndimage.maximum_filter(dark, 5)
+    beside_ink = greatest(dark, 5)
     ghost = ~paper & ~beside_ink
     if np.count_nonzero(ghost) < max(MIN_INK, MIN_GHOST_SHARE * np.count_nonzero(~paper)):
         return None
@@ -63,10 +62,11 @@ def empty_leaves(book: list[int], depths: np.ndarray, ink_of: Callable[[int], np
 
 def _slants(ink: np.ndarray) -> np.ndarray:
     """How much more often pairs and triples of ink occur than their mirror images. Mirroring negates this."""
-    rows, columns = (places[:: 1 + len(places) // MAX_PLACES] + REACH for places in np.nonzero(ink))
-    padded, steps = np.pad(ink, REACH), range(-REACH, REACH + 1, 2)
-    around = np.array([padded[rows + down, columns + across] for down in steps for across in steps], np.float32)
-    seen = (around @ around.T).reshape((len(steps),) * 4) / max(len(rows), 1)
+    padded, steps = np.pad(ink, REACH), np.arange(-REACH, REACH + 1, 2)
+    places = np.flatnonzero(padded)
+    places = places[:: 1 + len(places) // MAX_PLACES]
+    around = padded.take((steps[:, None] * padded.shape[1] + steps).reshape(-1, 1) + places).astype(np.float32)
+    seen = (around @ around.T).reshape((len(steps),) * 4) / max(len(places), 1)
     return (seen - seen[:, ::-1, :, ::-1]).ravel()
 
 

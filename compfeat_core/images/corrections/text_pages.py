@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.extremes import greatest, least
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.scans import darkness_and_depth
 
@@ -66,7 +67,7 @@ def _turn(gray: np.ndarray) -> Correction | None:
     """None if the ink stands in no lines."""
     ink = darkness_and_depth(gray, 31)[0] > 0.5
     for axis in (0, 1):  # rules and frames are no lines of text
-        ink &= ~ndimage.maximum_filter1d(ndimage.minimum_filter1d(ink, 61, axis), 61, axis)
+        ink &= ~greatest(least(ink, 61, axis), 61, axis)
     rows, columns = (np.flatnonzero(ink.sum(axis) > 2) for axis in (1, 0))
     if min(len(rows), len(columns)) < MIN_SIDE:
         return None
