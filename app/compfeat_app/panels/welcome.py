@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPainter, QPaintEvent, QPen, QShowEvent
+from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from compfeat_app import theme
@@ -35,28 +35,31 @@ class Card(QAbstractButton):
         self.setText(example.title)
         self._description, self._cover = example.description, QImage(str(cover))
         self._line = line = self.fontMetrics().height()
-        self.setFixedSize(CARD_LINES * line, (COVER_LINES + 4) * line + 3 * PADDING)
+        self._bold = sized(self.font(), 1, bold=True)
+        width = max(CARD_LINES * line, QFontMetrics(self._bold).horizontalAdvance(example.title) + 2 * PADDING)
+        self.setFixedSize(width, (COVER_LINES + 4) * line + 3 * PADDING)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def paintEvent(self, _: QPaintEvent) -> None:
         lit, ratio = self.underMouse() or self.hasFocus(), self.devicePixelRatioF()
         cover = QRect(PADDING, PADDING, self.width() - 2 * PADDING, COVER_LINES * self._line)
-        filling, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
-        picture = self._cover.scaled(cover.size() * ratio, filling, smooth)
+        whole, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        picture = self._cover.scaled(cover.size() * ratio, whole, smooth)
+        picture.setDevicePixelRatio(ratio)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(theme.colour("accent" if lit else "line"), 2 if lit else 1))
             painter.setBrush(theme.colour("base"))
             painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 7, 7)
-            painter.drawImage(cover, picture, QRect(0, 0, int(cover.width() * ratio), int(cover.height() * ratio)))
+            painter.drawImage(cover.center() - picture.rect().center() / ratio, picture)
             text = self.rect().adjusted(PADDING, cover.bottom() + PADDING, -PADDING, 0)
             painter.setPen(theme.colour("muted"))
             below = text.adjusted(0, int(1.5 * self.fontMetrics().height()), 0, 0)
             painter.drawText(below, Qt.TextFlag.TextWordWrap, self._description)
-            painter.setFont(sized(self.font(), 1.15, bold=True))
+            painter.setFont(self._bold)
             painter.setPen(theme.colour("text"))
-            painter.drawText(text, self.text())
+            painter.drawText(text, Qt.TextFlag.TextSingleLine, self.text())
 
 
 class Welcome(QWidget):
@@ -67,7 +70,7 @@ class Welcome(QWidget):
         for name, card in self.examples.items():
             card.clicked.connect(partial(self._begin, EXAMPLES[name]))
         self.cards = {
-            name: button(sample.title, partial(documents.bring, [SAMPLE_PREFIX + name]), sample.description)
+            name: button(" " + sample.title, partial(documents.bring, [SAMPLE_PREFIX + name]), sample.description)
             for name, sample in SAMPLES.items()
         }
         for name, opener in self.cards.items():
