@@ -16,9 +16,6 @@ from compfeat_core.api import (
     compare,
     detect,
     explain,
-    export,
-    figure,
-    figure_names,
     find,
     learn,
     load,
@@ -34,6 +31,7 @@ from compfeat_core.features.describing import feature_matrix
 from compfeat_core.job import Job, Progress
 from compfeat_core.letters import curate, occurrences, transcribe
 from compfeat_core.pipeline import Run
+from compfeat_core.publishing import export, figure, figure_names, methods, references, with_plate
 from compfeat_core.storage.experiments import Experiment
 
 __all__ = [
@@ -56,7 +54,9 @@ __all__ = [
     "find",
     "learn",
     "load",
+    "methods",
     "occurrences",
+    "references",
     "relink",
     "sample",
     "save",
@@ -64,6 +64,7 @@ __all__ = [
     "surprise",
     "sweep",
     "transcribe",
+    "with_plate",
 ]
 
 

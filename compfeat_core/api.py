@@ -1,12 +1,9 @@
-"""The functions of the public API. docs/python.md says what is promised.
-
-Matplotlib is imported on use, since every command imports this module.
-"""
+"""The functions of the public API. docs/python.md says what is promised."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +17,6 @@ from compfeat_core.arguments import (
     as_figure_settings,
     as_job,
     as_order,
-    as_other,
     as_path,
     as_run,
     as_seed,
@@ -30,7 +26,6 @@ from compfeat_core.arguments import (
 from compfeat_core.compositions.detection import Detections, detections
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures import catalogue
 from compfeat_core.files import Location
 from compfeat_core.finding.asking import as_their_kind, searched
 from compfeat_core.finding.hits import Hit
@@ -38,17 +33,14 @@ from compfeat_core.finding.places import as_places
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.protection import check_replaceable
 from compfeat_core.images.runs import Images, new_run, relinked
-from compfeat_core.job import Job, cancellable
-from compfeat_core.pipeline import FigureSettings, Layout, Request, Run, Settings, Stage
+from compfeat_core.job import Job
+from compfeat_core.pipeline import FigureSettings, Request, Run, Settings
 from compfeat_core.pipeline import summary as summaries
 from compfeat_core.storage import experiments
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.teaching.pages import START, explanation
 from compfeat_core.updating import cleaning, inference
 from compfeat_core.updating.model import UpdatedModel
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 if _clash := Settings.declared().keys() & FigureSettings.declared().keys():  # each finds its own clashes too
     raise TypeError(f"{min(_clash)} is the name of both a setting and a figure setting.")
@@ -170,60 +162,6 @@ def clean(run: Run, pixels: np.ndarray, flip_rate: float, *, seed: int = 0, job:
     """(h, w) the updated model's guess at a binary image (h, w) of which a share `flip_rate` was flipped."""
     model = as_run(run).model
     return cleaning.clean(model, _quantized(model, pixels), FLIP_RATE.checked(flip_rate), as_job(job), as_seed(seed))
-
-
-def figure_names(run: Run, *, against: Run | None = None) -> dict[str, str]:
-    """The figures that a run can yield, with their titles."""
-    return {name: kind.title for name, kind in catalogue.kinds(as_run(run), as_other(against)).items()}
-
-
-def figure(run: Run, name: str, *, against: Run | None = None, job: Job | None = None, **settings: Any) -> "Figure":
-    """A Matplotlib figure. `settings` are the flags of `compfeat export`, such as `width=85`."""
-    from compfeat_core.figures.paper.draw import sheet_figure
-
-    request = _request(run, name, against, job, settings)
-    with cancellable(request.job):
-        return sheet_figure(catalogue.sheet(name, request), request.settings.only(Layout))
-
-
-def export(
-    run: Run | Experiment,
-    name: str,
-    path: Location,
-    *,
-    against: Run | None = None,
-    job: Job | None = None,
-    **settings: Any,
-) -> None:
-    """Write a figure as PNG, SVG or PDF, or its numbers as CSV. The name "report" writes the whole PDF report.
-
-    Only `force=True` replaces a source image.
-    """
-    from compfeat_core.figures.report.document import write_report
-    from compfeat_core.figures.writing import write_sheet
-
-    force, target = settings.pop("force", False), as_path(path)
-    request = _request(run, name, against, job, settings)
-    if not force:
-        check_replaceable(target, [*as_experiment(run).runs, *filter(None, [request.other])])
-    with cancellable(request.job):
-        if name == "report":
-            write_report(request.run, target, request.job)
-        else:
-            write_sheet(catalogue.sheet(name, request), target, request.settings.only(Layout))
-
-
-def _request(
-    run: Run | Experiment, name: str, against: Run | None, job: Job | None, settings: dict[str, Any]
-) -> Request:
-    request = Request(as_run(run), as_figure_settings(run, settings), as_other(against), as_job(job))
-    of_type(str, name, "name")
-
-    def draws_it(stage: Stage) -> bool:
-        return name == "report" or any(kind.name == name for kind in stage.figures(request.run))
-
-    summaries.warn_if_stale(request.run, request.job, draws_it)
-    return request
 
 
 def _quantized(model: UpdatedModel, pixels: np.ndarray) -> np.ndarray:

@@ -31,6 +31,8 @@ def as_other(given: Any) -> Run | None:
 
 
 def as_experiment(given: Any) -> Experiment:
+    if isinstance(given, str | os.PathLike):
+        given = as_run(given)
     return given if isinstance(given, Experiment) else Experiment(given)
 
 

@@ -34,6 +34,8 @@ class Option:
     slider: bool = False
     pointer: bool = False
     """Whether it names something in one run's results."""
+    quota: bool = False
+    """Whether it says how many things a figure draws. One that is set counts for more than the height of a page."""
     when: Callable[[Any], bool] = lambda _: True
     """Whether a form should offer it, given the other settings."""
     file: bool = False

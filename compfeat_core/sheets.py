@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -183,7 +183,29 @@ class Sheet:
     """The numbers behind the figure, where they are more than its plots' points."""
     animation: Animation | None = None
     """If it moves; `panes` are then the still that stands for it on paper."""
+    pane_captions: dict[int, str] = field(default_factory=dict)
+    """By index, for those panes of which the caption would be untrue if they stood alone."""
 
     def at(self, frame: int) -> "Sheet":
         """One frame of its animation, as a still."""
         return replace(self, panes=self.animation.panes(frame), animation=None) if self.animation else self
+
+    def pane(self, index: int) -> "Sheet":
+        """One pane alone."""
+        if len(self.panes) == 1:
+            return self
+        moving = self.animation and replace(self.animation, panes=lambda frame: (self.at(frame).panes[index],))
+        return Sheet(self.title, self.pane_captions.get(index, self.caption), (self.panes[index],), animation=moving)
+
+
+@dataclass(frozen=True, eq=False)
+class Lettered:
+    """The sheets of a plate."""
+
+    sheets: tuple[Sheet, ...]
+    spans: tuple[float, ...]
+    """Each one's share of the width; 0 leaves it to whoever draws them."""
+    caption: str
+
+
+Drawing = Sheet | Lettered

@@ -1,26 +1,31 @@
 """What the menus do, beyond files and running."""
 
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QWidget
 
 from compfeat_app import steps, theme
 from compfeat_app.dialogs import questions
-from compfeat_app.dialogs.export import DRAWING, ExportDialog
+from compfeat_app.dialogs.export import ExportDialog
+from compfeat_app.dialogs.methods import MethodsDialog
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.panels.view import View
+from compfeat_app.plates import offer_plates, panel_in_view
 from compfeat_app.preferences import Preferences, Profile
 from compfeat_app.runner import Runner
 from compfeat_app.state import State
-from compfeat_core import api
+from compfeat_core import publishing
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
+from compfeat_core.figures.writing import PICTURES
 from compfeat_core.pipeline.command import command_line
+from compfeat_core.pipeline.plates import plate_name
+from compfeat_core.wording import counted
 
 ABOUT = (
     "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
@@ -37,6 +42,8 @@ class Commands(QObject):
         super().__init__(state)
         self._window, self._state, self._runner, self._profile = window, state, runner, profile
         self.dialog: QDialog | None = None
+        self.pane_menu = QMenu(window)
+        state.pane_chosen.connect(self._offer_pane)
 
     def open_folder(self) -> None:
         if folder := questions.folder(self._window, "Open a folder of images"):
@@ -73,7 +80,13 @@ class Commands(QObject):
         state.tidy_focus(stage)
         in_view = [view.figure_name for view in self._window.findChildren(View) if view.isVisible() and view.ready]
         own = [kind.name for kind in stage.figures(state.run)] if state.run.coherent(stage.name) else []
-        self._open(ExportDialog(self._window, state, next(filter(None, [*in_view, *own]), "")))
+        self._export(next(filter(None, [*in_view, *own]), ""))
+
+    def plates(self) -> None:
+        self._export(plate_name(len(self._state.plates) - 1))
+
+    def methods(self) -> None:
+        self._open(MethodsDialog(self._window, self._state.run))
 
     def write_report(self) -> None:
         state, run = self._state, self._state.run
@@ -82,12 +95,20 @@ class Commands(QObject):
         )
         if path is None:
             return
+        state.write(path, lambda job: publishing.export(run, "report", path, job=job, force=True))  # it has asked
 
-        def work(job: Job) -> None:
-            with DRAWING:
-                api.export(run, "report", path, job=job, force=True)  # the file dialog has asked
-
-        state.write(path, work)
+    def export_all(self) -> None:
+        """In the format that was last chosen for a picture."""
+        state, last = self._state, self._profile.export_format
+        experiment, other, format = state.experiment, state.other, (last if last in PICTURES else ".pdf")[1:]
+        if not (experiment and (name := questions.folder(self._window, f"Export every figure as {format.upper()}"))):
+            return
+        folder, names = Path(name), publishing.figure_names(experiment, against=other)
+        there = sum((folder / f"{each}.{format}").exists() for each in names)
+        if not there or questions.confirm(self._window, f"Replace {counted(there, 'file')} in {folder.name}?"):
+            state.write(
+                folder, lambda job: publishing.export(experiment, "all", folder, against=other, job=job, format=format)
+            )
 
     def preferences(self) -> None:
         self._open(PreferencesDialog(self._window, self._profile, self.prefer))
@@ -115,6 +136,22 @@ class Commands(QObject):
                 parent=self._window,
             )
         )
+
+    def _export(self, figure: str, pane: int = 0) -> None:
+        self._open(ExportDialog(self._window, self._state, self._profile, figure, pane))
+
+    def _offer_pane(self, figure: str, pane: int, place: QPoint) -> None:
+        state = self._state
+        state.tidy_focus(steps.stage_of(state))
+        try:
+            panel = panel_in_view(state, figure, pane)
+        except CompfeatError as error:
+            state.fail(str(error))
+            return
+        self.pane_menu.clear()
+        self.pane_menu.addAction("Export This Pane…", partial(self._export, figure, pane))
+        offer_plates(self.pane_menu, state, panel, state.said.emit)
+        self.pane_menu.popup(place)
 
     def _open(self, dialog: QDialog) -> None:
         """A dialog is freed when it closes. Work that it began must not count on it afterwards."""

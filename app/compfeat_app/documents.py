@@ -210,4 +210,4 @@ def _content(experiment: Experiment | None) -> object:
     if experiment is None:
         return None
     runs = [(run.name, run.paths, run.settings, run.results) for run in experiment.runs]
-    return runs, experiment.figures.design()
+    return runs, experiment.figures.design(), experiment.plates

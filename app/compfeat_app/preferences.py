@@ -56,6 +56,15 @@ class Profile:
         paths = [path, *(each for each in self.recent if each != path)]
         self._store.setValue("recent", [str(each) for each in paths[:RECENT_FILES]])
 
+    @property
+    def export_format(self) -> str:
+        """The suffix that was last chosen for a figure."""
+        return str(self._store.value("export_format", ".pdf"))
+
+    @export_format.setter
+    def export_format(self, suffix: str) -> None:
+        self._store.setValue("export_format", suffix)
+
     def layout(self, name: str) -> Any:
         return self._store.value(f"layout/{name}")
 

@@ -13,6 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
 from compfeat_core.pipeline.command import with_labels_for_flags
+from compfeat_core.pipeline.plates import Plate
 from compfeat_core.storage.experiments import Experiment
 
 
@@ -37,6 +38,8 @@ class State(QObject):
     """A view asks for a new run to be added, and computed as far as the step in view."""
     help_asked = Signal(str)
     """For a page or a term; if empty, for the page of the step in view."""
+    pane_chosen = Signal(str, int, object)
+    """A pane's button was pressed: its figure, its number there, and the place on the screen for a menu."""
     requested = Signal(str)
     """A view asks for one of the window's commands, by name."""
 
@@ -83,6 +86,10 @@ class State(QObject):
     @property
     def figures(self) -> FigureSettings:
         return self.experiment.figures if self.experiment else FigureSettings()
+
+    @property
+    def plates(self) -> tuple[Plate, ...]:
+        return self.experiment.plates if self.experiment else ()
 
     @property
     def has_images(self) -> bool:
@@ -142,12 +149,15 @@ class State(QObject):
             self._set(replace(self.experiment, active=index, figures=self.figures.unpointed()))
 
     def remove_run(self, index: int) -> None:
-        runs = self.runs[:index] + self.runs[index + 1 :]
         self.history.forget(index)
         self.compared = -1
-        figures = self.figures.unpointed() if index == self.active else self.figures
-        active = max(self.active - (index <= self.active), 0)
-        self._set(Experiment(runs, active, figures) if runs else None)
+        self._set(self.experiment.without_run(index) if self.experiment and len(self.runs) > 1 else None)
+
+    def set_plate(self, index: int, plate: Plate) -> None:
+        """One past the last is a new one. A plate with no panels is dropped."""
+        assert self.experiment is not None
+        plates = (*self.plates[:index], *[plate] * bool(plate.panels), *self.plates[index + 1 :])
+        self._set(replace(self.experiment, plates=plates))
 
     def update_run(self, index: int, **fields: Any) -> None:
         for stage, result in fields.get("results", {}).items():

@@ -33,7 +33,7 @@ KEY = (
 @dataclass(frozen=True, kw_only=True)
 class DifferenceRows(Options):
     top_differences: int = setting(
-        0, "Rows", "Draw so many of the most telling compositions; a CSV has all.", high=1000, zero="as fit"
+        0, "Rows", "Draw so many of the most telling compositions; a CSV has all.", high=1000, zero="as fit", quota=True
     )
 
 

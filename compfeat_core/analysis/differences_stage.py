@@ -33,6 +33,10 @@ def kept_rates(run: Run, job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 class GroupDifferences(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
     help = "Which compositions are commoner in one group of images than in another, beyond chance."
+    method = (
+        "The rates of compositions were compared between groups by a permutation test on their square roots, with a "
+        "step-down correction [@westfall1993], at a family-wise level of {significance:g}."
+    )
     guidance = (
         "Each folder is a group; so is each subfolder, if you opened just one. With two or more, press Run to learn "
         "compositions from all the images, and to test which of them tell the groups apart."

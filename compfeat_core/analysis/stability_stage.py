@@ -21,6 +21,10 @@ from compfeat_core.sheets import Sheet
 class Sweep(Stage[SweepSettings, Stability]):
     name, title = "stability", "Stability"
     help = "Which compositions are still kept under other settings, or with the images resampled."
+    method = (
+        "A composition's stability is the share of repeated searches, under other settings or on resampled images, "
+        "that kept it."
+    )
     guidance = (
         "Choose settings to vary, above, or just press Run to learn again from resampled images. Each composition "
         "then gets the share of those runs that keep it, which the Compositions step shows and can filter by."

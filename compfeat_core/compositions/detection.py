@@ -37,6 +37,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.strengths)
 
+    def __repr__(self) -> str:
+        best = f", the strongest {self.strengths[0]:.3g} at {tuple(self.corners[0].tolist())}" if len(self) else ""
+        return f"<Detections: {len(self):,}{best}; see .corners, .sizes and .strengths>"
+
 
 class Match(NamedTuple):
     """`row` and `column` are the top-left pixel of the bounding box."""

@@ -1,13 +1,17 @@
 """What the search finds."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.compositions.composition import Composition, grid_of
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.notebook import grids_png
+from compfeat_core.sheets import Tiles
 
 NOISE_COUNT = 5
 """A composition expected fewer times than this in the corpus is probably noise."""
@@ -86,6 +90,19 @@ class Level:
     def __len__(self) -> int:
         return len(self.cells)
 
+    def __repr__(self) -> str:
+        return f"<Level {self.order}: {self.kept.sum():,} kept of {self.families:,}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return grids_png(self._grid(vars(self)["alphabet"])) if "alphabet" in vars(self) else None
+
+    def _composition(self, rank: int, alphabet: Alphabet) -> Composition:
+        numbers, cells = (float(self.score[rank]), float(self.expected_count[rank])), self.cells[rank]
+        return Composition(f"{self.order}:{rank + 1}", *numbers, cells, glyph(cells, alphabet))
+
+    def _grid(self, alphabet: Alphabet) -> Tiles:
+        return grid_of(repr(self).strip("<>"), [self._composition(rank, alphabet) for rank in self.kept_ranks.tolist()])
+
     @cached_property
     def expected_count(self) -> np.ndarray:
         return self.probability * self.positions
@@ -129,6 +146,20 @@ class Hierarchy:
     """How many of the levels were built from the parts that are kept now. Re-sparsening outdates the rest."""
     stopped: str = ""
     """Why the search ended below the order asked for, as a sentence; empty if it did not."""
+
+    def __post_init__(self) -> None:
+        for level in self.levels:  # so that it can draw itself; being no field, this is not saved twice
+            vars(level)["alphabet"] = self.alphabet
+
+    def _repr_png_(self) -> bytes:
+        return grids_png(*(level._grid(self.alphabet) for level in self.levels))
+
+    def composition(self, name: str) -> Composition:
+        """The one that is called `name`, as in "4:7"."""
+        found = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name) if isinstance(name, str) else None
+        if not found or not 0 < int(found[2]) <= len(level := self.level(int(found[1]))):
+            raise CompfeatError(f"There is no composition called {name}; name one as ORDER:RANK.")
+        return level._composition(int(found[2]) - 1, self.alphabet)
 
     @property
     def orders(self) -> list[int]:

@@ -153,6 +153,18 @@ class Levels(HierarchyStage[SearchSettings]):
         yield from super().figures(run)
         yield Kind("comparison", "Comparison", _comparison, (*RANGE, "hide_plain"), paired=True)
 
+    def described(self, run: Run) -> str:
+        levels, made = self.of(run).levels, run.settings
+        kept = (
+            f"{sum(int(level.kept.sum()) for level in levels[1:]):,} compositions of up to {levels[-1].order} patches"
+        )
+        if run.learned:
+            return f"We scored on these images the {kept} that were learned from {run.learned.name} [@harrison2005]."
+        return (
+            "Adjacent parts were joined wherever they occurred together more often than chance, and pruned of near "
+            f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; sparsening: {made.sparsen})."
+        )
+
     def notes(self, run: Run) -> Iterator[Note]:
         yield levels_note(self.of(run))
 
@@ -174,6 +186,7 @@ class HeldOutScores(Stage[Options, Validation]):
     """It is shown with the levels that it tests."""
 
     name, title, help = "validation", "Held-out scores", "Each composition's score on images that were held out."
+    method = "Each composition was scored again on the held-out images."
     settings, result, needs, command, step = Options, Validation, (LEVELS,), RUN, None
 
     def make(self, run: Run, settings: Options, job: Job) -> Validation:

@@ -20,6 +20,7 @@ from compfeat_core.wording import counted
 class FeatureMap(Stage[FeatureSettings, Likeness]):
     name, title = "map", "Features"
     help = "Each image as a row of numbers: which images are alike, and whether the groups can be told apart."
+    method = "Each image was described by a row of features (from: {features_from}; horizontal bands: {bands})."
     guidance = (
         "Press Run to describe each image by its features. For photographs, first choose “recognition” as the kind "
         "of images, in the Images step."

@@ -17,10 +17,13 @@ def kinds(run: Run, other: Run | None = None) -> dict[str, Kind]:
     }
 
 
-def sheet(name: str, request: Request) -> Sheet:
-    allowed = kinds(request.run, request.other)
-    if name in allowed:
-        return allowed[name].make(request)
-    if name in kinds(request.run, request.run):
+def kind(name: str, run: Run, other: Run | None = None) -> Kind:
+    if name in (allowed := kinds(run, other)):
+        return allowed[name]
+    if name in kinds(run, run):
         raise CompfeatError(f"A {name} needs two runs that got this far: name the one to compare against.")
     raise CompfeatError(f"This run has no figure called {name}; it has {', '.join(allowed) or 'none yet'}.")
+
+
+def sheet(name: str, request: Request) -> Sheet:
+    return kind(name, request.run, request.other).make(request)

@@ -7,12 +7,12 @@ from PIL import Image
 
 from compfeat_core.figures.writing import png_bytes
 from compfeat_core.pipeline import Layout
-from compfeat_core.sheets import Sheet
+from compfeat_core.sheets import Drawing
 
 MM_PER_INCH = 25.4
 
 
-def preview_pixels(sheet: Sheet, layout: Layout, across: int) -> np.ndarray:
+def preview_pixels(drawing: Drawing, layout: Layout, across: int, vector: bool) -> np.ndarray:
     """(h, across, 3) uint8, arranged exactly as the exported figure is."""
-    png = png_bytes(sheet, layout, across * MM_PER_INCH / layout.width)
+    png = png_bytes(drawing, layout, across * MM_PER_INCH / layout.settled().width, vector)
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))

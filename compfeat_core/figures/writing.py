@@ -15,19 +15,30 @@ from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
 from compfeat_core.files import replacing
 from compfeat_core.job import checkpoint
 from compfeat_core.pipeline import Layout
-from compfeat_core.sheets import Plot, Sheet, Table, Tiles
+from compfeat_core.sheets import Drawing, Plot, Sheet, Table, Tiles
 
-SUFFIXES = (".png", ".svg", ".pdf", ".csv")
+VECTORS = (".pdf", ".svg")
+PICTURES = (*VECTORS, ".png")
+SUFFIXES = (*PICTURES, ".csv")
 MAX_PNG_SIDE = 65_535
 MAX_PNG_PIXELS = 170_000_000
 """Drawing takes four bytes a pixel, and Pillow refuses to open a file that is much larger."""
 FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
-def write_sheet(sheet: Sheet, path: str | os.PathLike[str], layout: Layout | None = None) -> None:
+def formats(drawing: Drawing) -> tuple[str, ...]:
+    """The suffixes that it can be written under."""
+    if not isinstance(drawing, Sheet):
+        return PICTURES
+    return PICTURES + (".csv",) * bool(_numbers(drawing)) + FILM_SUFFIXES * bool(drawing.animation)
+
+
+def write_sheet(sheet: Drawing, path: str | os.PathLike[str], layout: Layout | None = None) -> None:
     """Write the format that the suffix names. An existing file is replaced only by a whole new one."""
     suffix = Path(path).suffix.lower()
     if suffix in FILM_SUFFIXES:
+        if not isinstance(sheet, Sheet):
+            raise CompfeatError("A plate does not move: choose PNG, SVG or PDF.")
         return write_film(sheet, path, layout or Layout(), png_bytes)
     if suffix not in SUFFIXES:
         raise CompfeatError(f"Cannot write {Path(path).name}: a figure's name must end in .png, .svg, .pdf or .csv.")
@@ -39,16 +50,16 @@ def write_sheet(sheet: Sheet, path: str | os.PathLike[str], layout: Layout | Non
         else:
             from compfeat_core.figures.paper.draw import sheet_figure
 
-            sheet_figure(sheet, layout).savefig(file, format=suffix[1:])
+            sheet_figure(sheet, layout, vector=True).savefig(file, format=suffix[1:])
 
 
-def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = None) -> bytes:
+def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = None, vector: bool = False) -> bytes:
     """The sheet as a PNG with exact pixels. A `dpi` gives a preview: the same arrangement at another resolution."""
     from matplotlib.transforms import Bbox
 
     from compfeat_core.figures.paper.draw import sheet_figure
 
-    figure = sheet_figure(sheet, layout)
+    figure = sheet_figure(sheet, layout, vector=vector)
     dpi = dpi or figure.dpi
     width, height = (max(1, round(inches * dpi)) for inches in figure.get_size_inches())
     if max(width, height) > MAX_PNG_SIDE or width * height > MAX_PNG_PIXELS:
@@ -63,10 +74,10 @@ def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = No
     return file.getvalue()
 
 
-def csv_text(sheet: Sheet) -> str:
-    """The sheet's table; or else the points of its plots; or else the labels of its tiles."""
-    table = sheet.table or _points(sheet) or _labels(sheet)
-    if table is None:
+def csv_text(sheet: Drawing) -> str:
+    if not isinstance(sheet, Sheet):
+        raise CompfeatError("A plate has no CSV: export the numbers of its figures one by one.")
+    if (table := _numbers(sheet)) is None:
         raise CompfeatError(f"“{sheet.title}” has only pictures and no numbers for a CSV: choose PNG, SVG or PDF.")
     text = io.StringIO()
     writer = csv.writer(text)
@@ -81,6 +92,11 @@ def csv_cell(value: Any) -> Any:
         # A leading apostrophe makes a spreadsheet take the rest as text.
         return "'" + value if value.lstrip().startswith(FORMULA_SIGNS) or value.startswith(("\t", "\r")) else value
     return "" if value != value else value  # NaN is an empty cell
+
+
+def _numbers(sheet: Sheet) -> Table | None:
+    """The sheet's table; or else the points of its plots; or else the labels of its tiles."""
+    return sheet.table or _points(sheet) or _labels(sheet)
 
 
 def _points(sheet: Sheet) -> Table | None:

@@ -32,6 +32,9 @@ SCORE_DIGITS = 4
 class FindingStage(Stage[FindingSettings, Hits]):
     name, title = "hits", "Find by example"
     help = "Drag a box round a word or a shape, and see the places like it."
+    method = (
+        "Places that look like an example were found from the states of their patches, and ranked by their likeness."
+    )
     guidance = "Press Run to index the images. Then drag a box round a word or a shape, to see the places like it."
     settings, result, needs, figure_settings = FindingSettings, Hits, (MIXTURE,), (QueryFocus,)
     command = Command("find", "list the places that look like some boxes, best first", own_grammar=True)

@@ -20,7 +20,11 @@ from compfeat_core.pipeline import Data, Kind, Run, Stage, named
 class UnitCompositions(HierarchyStage[ComposingSettings]):
     name, title, guidance = "gray-compositions", "Compositions of units", GrayStage.guidance
     help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
-    settings, family, in_report, state_noun, figure_prefix = ComposingSettings, GRAY, False, "Unit", "gray-"
+    method = (
+        "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
+        "[@harrison2005], up to order {gray_order}."
+    )
+    settings, family, state_noun, figure_prefix = ComposingSettings, GRAY, "Unit", "gray-"
 
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
         return (named(f"gray-{settings.gray_layer}"),)

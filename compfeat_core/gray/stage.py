@@ -34,7 +34,7 @@ def gray_images(run: Run) -> GrayImages:
 
 class GrayStage(Stage[S, Fit]):
     guidance = "Press Run to fit this model to the gray pixels of the images."
-    family, needs, in_report = GRAY, (IMAGES,), False
+    family, needs = GRAY, (IMAGES,)
 
     def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
         self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb

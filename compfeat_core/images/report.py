@@ -9,6 +9,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.figures import busiest_square
 from compfeat_core.images.originals import read_original
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Note, Run
 from compfeat_core.sheets import Picture, Sheet
@@ -18,6 +19,19 @@ MAX_NAMES = 200
 SAMPLE_IMAGES = 2
 SAMPLE_SIDE = 800
 """The longest side of an original, as it is embedded."""
+THRESHOLDS = {
+    "median": "at their median",
+    "otsu": "by Otsu's method [@otsu1979]",
+    "sauvola": "by an adaptive threshold [@sauvola2000]",
+    "local": "against each pixel's surroundings",
+}
+
+
+def described(corpus: Corpus, settings: ImageSettings) -> str:
+    size = f", of at most {settings.max_side:,} pixels a side" * bool(settings.max_side)
+    size += f", reduced until strokes were at most {settings.stroke_width:g} pixels wide" * bool(settings.stroke_width)
+    cut = f"binarized {THRESHOLDS[settings.threshold]}" if corpus.gray_levels == 2 else "cut at their terciles"
+    return f"We took {counted(len(corpus), 'image')}{size}. For all but gray-level models, images were {cut}."
 
 
 def notes(corpus: Corpus, held_out: Corpus | None) -> Iterator[Note]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.notebook import run_png
 from compfeat_core.images import figures, report
 from compfeat_core.images.corpus import NO_GROUP, Corpus, numbered
 from compfeat_core.images.corrections.kinds import Correction
@@ -78,7 +79,7 @@ class Images(Stage[ImageSettings, Corpus]):
         return notice and f"{notice} The experiment holds their only copies, which reading the images again would lose."
 
     def attributes(self) -> dict[str, Callable[[Run], Any]]:
-        return {"corpus": self.of, "image_settings": self.made_with}
+        return {"corpus": self.of, "image_settings": self.made_with, "_repr_png_": lambda run: partial(run_png, run)}
 
     def check(self, run: Run) -> None:
         corpus, count = self.of(run), len(self.of(run))
@@ -152,6 +153,9 @@ class Images(Stage[ImageSettings, Corpus]):
     def tidied(self, run: Run, focus: Any) -> Data:
         return {"image": min(focus.image, len(self.of(run)))}
 
+    def described(self, run: Run) -> str:
+        return report.described(self.of(run), self.made_with(run))
+
     def notes(self, run: Run) -> Iterator[Note]:
         return report.notes(self.of(run), SPLIT.of(run).testing(self.of(run)) if run.coherent(SPLIT.name) else None)
 
@@ -195,6 +199,10 @@ class HeldOut(Stage[SplitSettings, Split]):
     def lines(self, run: Run) -> list[str]:
         count = int(self.of(run).held_out.sum())
         return [f"Held out: {counted(count, 'image')}"] if count else []
+
+    def described(self, run: Run) -> str:
+        count = int(self.of(run).held_out.sum())
+        return f"We held {counted(count, 'image')} out of learning." if count else ""
 
 
 SPLIT = HeldOut()

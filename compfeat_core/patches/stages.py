@@ -82,9 +82,16 @@ class PatchStage(Stage[PatchSettings, Patches]):
         )
         yield Kind("representatives", "Representative patches", lambda _: sheets.representatives_sheet(found), grid[:1])
 
+    def described(self, run: Run) -> str:
+        count, side = len(self.of(run).representatives), self.of(run).format.side
+        source = (
+            "taken from the thesis" if run.settings.patches == "thesis" else "chosen among the suspiciously frequent"
+        )
+        source = f"taken from {run.learned.name}" if run.learned else source
+        return f"The first layer had {count} representative patches of {side}×{side} pixels, {source} [@harrison2005]."
+
     def sections(self, run: Run, job: Job) -> Iterator[Section]:
         def own(name: str) -> Sheet:
-            self.shown(run)
             return next(kind for kind in self.figures(run) if kind.name == name).make(Request(run))
 
         yield Section.of_thesis(2, "the frequency of each patch", partial(own, "histogram"), "an entropy of 4.65 bits")
@@ -100,6 +107,7 @@ PATCHES = PatchStage()
 class MixtureStage(Stage[MixtureSettings, Mixture]):
     name, title, help = "mixture", "EM", "How EM explains every patch as a noisy representative, or as background."
     guidance = "Press Run to fit the mixture. You can then replay the fit, update by update."
+    method = "A mixture of noisy representatives and a background was fitted by {em} EM [@dempster1977]."
     settings, result, needs, applied = MixtureSettings, Mixture, (PATCHES,), True
     command, step = RUN, Step("em", title, help, Aim.COMPOSE)
     presets: ClassVar = {"thesis": {"em": "online"}}
@@ -142,8 +150,7 @@ class MixtureStage(Stage[MixtureSettings, Mixture]):
         yield parameters_note(self.of(run))
 
     def sections(self, run: Run, job: Job) -> Iterator[Section]:
-        if run.coherent(self.name):
-            yield Section("How the mixture was fitted", partial(em_sheet, self.of(run), run.settings.seed))
+        yield Section("How the mixture was fitted", partial(em_sheet, self.of(run), run.settings.seed))
 
 
 MIXTURE = MixtureStage()

@@ -94,7 +94,8 @@ class Stage(ABC, Generic[S, R]):
     """For its panel while that is empty."""
     sample = ""
     """If most images do not suit it: a sample that does, such as "sample:video", which its empty panel offers."""
-    in_report = True
+    method = ""
+    """Its sentence in a paper's methods. It may hold {settings}, and cite the bibliography as [@key]."""
     applied = False
     """Whether a run that applies what another learned takes it from there, and so offers none of its settings."""
     resumes = False
@@ -180,7 +181,7 @@ class Stage(ABC, Generic[S, R]):
     def is_partly_stale(self, result: R) -> bool:
         return False
 
-    # Showing it. All but `sections` are called only for a coherent result.
+    # Showing it. All are called only for a coherent result.
 
     @property
     def member(self) -> str:
@@ -224,11 +225,15 @@ class Stage(ABC, Generic[S, R]):
         """Markdown paragraphs for the top of its help: its equations, on whatever the figure settings select."""
         return ()
 
+    def described(self, run: Run) -> str:
+        """Its part of the methods paragraph. The run's settings are those that made the result."""
+        return self.method.format_map(run.settings.as_dict()) or f"{self.title}: {self.help}"
+
     def notes(self, run: Run) -> Iterable[Note]:
         return ()
 
     def sections(self, run: Run, job: Job) -> Iterable[Section]:
-        kinds = self.figures(run) if self.in_report and run.coherent(self.name) else ()
+        kinds = self.figures(run)
         return [Section(kind.title, partial(kind.make, Request(run, job=job))) for kind in kinds if not kind.paired]
 
     def _scalars(self, run: Run) -> Data:

@@ -11,22 +11,24 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Location, Stamp
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Run, shown_stages
+from compfeat_core.pipeline.plates import Plate
 from compfeat_core.storage import archive, format_1
 
 SUFFIX = ".compfeat"
 LIBRARIES = ("compfeat", "numpy", "scipy", "numba", "pillow")
-KEYS = ("format", "libraries", "active", "figures", "runs")
+KEYS = ("format", "libraries", "active", "figures", "plates", "runs")
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """One or more runs, the index of the one in view, and how figures are drawn."""
+    """One or more runs, the index of the one in view, how figures are drawn, and its plates."""
 
     runs: tuple[Run, ...]
     active: int = 0
     figures: FigureSettings = field(default_factory=FigureSettings)
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """Parts of the document that a later release wrote, kept to be saved again."""
+    plates: tuple[Plate, ...] = ()
 
     def __post_init__(self) -> None:
         runs = tuple(self.runs) if isinstance(self.runs, Iterable) else (self.runs,)
@@ -43,6 +45,17 @@ class Experiment:
     def with_run(self, run: Run) -> "Experiment":
         """This experiment with `run` in place of the one in view."""
         return replace(self, runs=(*self.runs[: self.active], run, *self.runs[self.active + 1 :]))
+
+    def without_run(self, index: int) -> "Experiment":
+        """Its panels go with it."""
+        plates = (plate.without_run(index) for plate in self.plates)
+        return replace(
+            self,
+            runs=self.runs[:index] + self.runs[index + 1 :],
+            active=max(self.active - (index <= self.active), 0),
+            figures=self.figures.unpointed() if index == self.active else self.figures,
+            plates=tuple(plate for plate in plates if plate.panels),
+        )
 
     def notices(self) -> list[str]:
         """Sentences on what other releases left in it."""
@@ -67,20 +80,21 @@ def save(
     """Atomically. Raises FileChanged if the file there no longer has the stamp."""
     from importlib.metadata import version
 
-    from compfeat_core.storage.records import encode_run, encode_settings
+    from compfeat_core.storage.records import encode_plate, encode_run, encode_settings
 
     document = {
         "libraries": {name: version(name) for name in LIBRARIES},
         "active": experiment.active,
         "figures": encode_settings(experiment.figures),
         "runs": [encode_run(run) for run in experiment.runs],
+        "plates": [encode_plate(plate) for plate in experiment.plates],
     }
     archive.write(Path(path), document | experiment.unknown, job or Job(), unless_changed)
 
 
 def load(path: Location, *, job: Job | None = None) -> Experiment:
     """Read an experiment. Nothing is recomputed, and its images need not be there."""
-    from compfeat_core.storage.records import decode_run, decode_settings
+    from compfeat_core.storage.records import decode_plate, decode_run, decode_settings
 
     path, job = Path(path), job or Job()
     with archive.reading(path, job) as document:
@@ -90,7 +104,8 @@ def load(path: Location, *, job: Job | None = None) -> Experiment:
             runs = [decode_run(run) for run in document["runs"]]
         unknown = {key: value for key, value in document.items() if key not in KEYS}
         figures = decode_settings(FigureSettings, document["figures"])
-        experiment = Experiment(tuple(runs), range(len(runs)).index(document["active"]), figures, unknown)
+        plates = tuple(decode_plate(plate, len(runs)) for plate in document.get("plates", []))
+        experiment = Experiment(tuple(runs), range(len(runs)).index(document["active"]), figures, unknown, plates)
     for notice in experiment.notices():
         job.on_warning(notice)
     return experiment

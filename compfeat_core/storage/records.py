@@ -1,11 +1,12 @@
-"""A run as a part of the document, with one versioned record for each stage."""
+"""Runs and plates as parts of the document. A run has one versioned record for each stage."""
 
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from compfeat_core.files import Paths
 from compfeat_core.given import Given
-from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, stages
+from compfeat_core.pipeline import Data, FigureSettings, FlatSettings, Result, Run, Settings, named, require, stages
+from compfeat_core.pipeline.plates import Panel, Placing, Plate
 from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
 
 Flat = TypeVar("Flat", bound=FlatSettings)
@@ -47,6 +48,30 @@ def decode_settings(view: type[Flat], data: Data) -> Flat:
     unknown = unknown_among(data, view.declared())
     known = with_files_plain({name: value for name, value in data.items() if name not in unknown})
     return view(unknown=unknown).with_values(known)
+
+
+def encode_plate(plate: Plate) -> Data:
+    panels = [
+        {"figure": each.figure, "run": each.run, "other": each.other, "settings": encode_settings(each.settings)}
+        | each.placing.as_dict()
+        | each.unknown
+        for each in plate.panels
+    ]
+    return {"panels": panels, "settings": encode_settings(plate.settings)} | plate.unknown
+
+
+def decode_plate(data: Data, runs: int) -> Plate:
+    def panel(rest: Data) -> Panel:
+        figure, run, other = decode(str, rest.pop("figure")), rest.pop("run"), rest.pop("other")
+        settings = decode_settings(FigureSettings, rest.pop("settings"))
+        placing = Placing(**{name: rest.pop(name) for name in Placing.declared() if name in rest})
+        index = range(runs).index
+        return Panel(figure, index(run), None if other is None else index(other), settings, placing, rest)
+
+    rest = dict(data)
+    panels = tuple(panel(dict(each)) for each in rest.pop("panels"))
+    require("plates", bool(panels))
+    return Plate(panels, decode_settings(FigureSettings, rest.pop("settings")), rest)
 
 
 def _decode_record(name: str, record: Any) -> Result:

@@ -26,12 +26,16 @@ class NoiseFocus(ImageFocus):
 
 class Model(Stage[UpdatingSettings, UpdatedModel]):
     name, title, help = "model", "Updated model", "The hierarchy as a probability model: code, sample and clean."
+    method = (
+        "The hierarchy was made a probability model of whole images by adding terms level by level, in the manner of "
+        "feature induction [@dellapietra1997]."
+    )
     guidance = (
         "Press Run to turn the hierarchy into a probability model. With a held-out share, "
         "such as 0.2, it is tested on images that it never saw."
     )
     settings, result, needs, figure_settings = UpdatingSettings, UpdatedModel, (LEVELS,), (NoiseFocus,)
-    command, switch, in_report = RUN, "fit the updated model, as --holdout does", False
+    command, switch = RUN, "fit the updated model, as --holdout does"
     step = Step(name, title, help, Aim.COMPOSE)
 
     def make(self, run: Run, settings: UpdatingSettings, job: Job) -> UpdatedModel:

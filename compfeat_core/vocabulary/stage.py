@@ -39,6 +39,10 @@ class EntryFocus(ImageFocus):
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     name, title, help = "vocabulary", "Vocabulary", "Strokes become letters, and letters words, free of the patch grid."
+    method = (
+        "Runs of ink were clustered into letters by k-means and then hierarchically [@ward1963], and neighbours that "
+        "occurred together more often than chance were joined into words, up to {max_entries:,} entries in all."
+    )
     guidance = (
         "Press Run to learn a vocabulary from the ink of these images. "
         "It is meant for pages of text, such as the typeset sample."
@@ -46,7 +50,7 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     settings, result, needs, figure_settings = VocabularySettings, Vocabulary, (IMAGES,), (EntryFocus, Sorting)
     command = Command(name, "learn parts, letters and words", kind="typeset")
     step = Step(name, "Letters", help, Aim.READ)
-    in_report, version = False, 2
+    version = 2
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
         if learned := self._given(run):

@@ -10,7 +10,7 @@ from compfeat_core.compositions.figures.overlay import boundary
 from compfeat_core.compositions.figures.sortable_table import Listing
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.figures import catalogue
-from compfeat_core.figures.paper import draw
+from compfeat_core.figures.paper import artists
 from compfeat_core.pipeline import FigureSettings, Request
 from compfeat_core.wording import brief
 
@@ -41,12 +41,10 @@ def test_probable_noise_stays_marked_without_any_label(run, name):
     assert ["noise?" in label for label in tiles.labels] == list(tiles.dimmed) == rare
 
 
-def test_the_glyphs_of_a_comparison_share_one_scale(run, monkeypatch):
-    cells = []
-    monkeypatch.setattr(draw, "draw_tiles", lambda page, pane, x, y, width, columns, cell: cells.append(cell) or y)
-    compfeat_core.figure(run, "comparison", against=run)
-    assert len(cells) == 6
-    assert len(set(cells)) == 1
+def test_the_glyphs_of_a_comparison_share_one_scale(run):
+    grids = compfeat_core.figure(run, "comparison", against=run).findobj(artists.PixelBoxes)
+    assert len(grids) == 6
+    assert len({round(box.width / box.pixels.shape[1], 6) for grid in grids for box in grid.boxes}) == 1
 
 
 def test_a_shortened_figure_says_so_and_its_table_is_whole(run):

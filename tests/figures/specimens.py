@@ -68,6 +68,22 @@ def page_texts(pdf):
     return [" ".join(page.get_textpage().get_text_bounded().split()) for page in pypdfium2.PdfDocument(pdf)]
 
 
+def faults(pdf):
+    """The boxes of any text that leaves its page, or lies on other text or on an image."""
+    found = []
+    for page in pypdfium2.PdfDocument(pdf):
+        texts, images = (
+            np.array([one.get_bounds() for one in page.get_objects([kind])]).reshape(-1, 4)
+            for kind in (pypdfium2.raw.FPDF_PAGEOBJ_TEXT, pypdfium2.raw.FPDF_PAGEOBJ_IMAGE)
+        )
+        others = np.vstack([texts, images])
+        shared = np.minimum(texts[:, None, 2:], others[:, 2:]) - np.maximum(texts[:, None, :2], others[:, :2])
+        crowded = ((shared > (1, 0.5)).all(axis=2) & ~np.eye(len(texts), len(others), dtype=bool)).any(axis=1)
+        outside = (texts[:, :2] < 0).any(axis=1) | (texts[:, 2:] > page.get_size()).any(axis=1)
+        found += texts[crowded | outside].round(1).tolist()
+    return found
+
+
 def trimmed(pixels):
     """Without the white around it."""
     rows, columns = np.nonzero((pixels < 255).any(axis=2))

@@ -1,6 +1,5 @@
 import ctypes
 import io
-import itertools
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
@@ -18,10 +17,9 @@ from scipy import ndimage
 from compfeat_core.colours import as_rgb, rgb
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.paper.lettering import font_for, text_width, wrapped
-from compfeat_core.figures.paper.ticks import ticks, ticks_across
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
-from tests.figures.specimens import decoded, everything, glyph, page_texts, rendered, saved, trimmed
+from tests.figures.specimens import decoded, everything, faults, glyph, page_texts, rendered, saved, trimmed
 from tests.making import ODD_NAME
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -46,17 +44,13 @@ def enlarged(tile, zoom):
 
 @pytest.mark.parametrize("width", [85, 170])
 def test_the_width_is_as_asked_and_no_text_is_clipped_or_overlaps(width):
-    pdf = saved(sheet_figure(everything(), Layout(width=width, font_size=9)), "pdf")
+    pdf = saved(sheet_figure(everything(), Layout(width=width, font_size=9, height=2000)), "pdf")
     page = pypdfium2.PdfDocument(pdf)[0]
     assert page.get_width() == pytest.approx(width / 25.4 * 72, abs=1e-3)
     texts = [one for one in page.get_objects() if one.type == pypdfium2.raw.FPDF_PAGEOBJ_TEXT]
     size = ctypes.c_float()
     assert {round(size.value, 2) for one in texts if pypdfium2.raw.FPDFTextObj_GetFontSize(one, size)} == {9}
-    boxes = [one.get_bounds() for one in texts]
-    for left, bottom, right, top in boxes:
-        assert 0 <= left <= right <= page.get_width() and 0 <= bottom <= top <= page.get_height()
-    for a, b in itertools.combinations(boxes, 2):
-        assert min(a[2], b[2]) - max(a[0], b[0]) < 1 or min(a[3], b[3]) - max(a[1], b[1]) < 0.5
+    assert not faults(pdf)
     assert b"/Type3" not in pdf and b"/FontFile2" in pdf
 
 
@@ -126,8 +120,10 @@ def test_a_basis_makes_a_square_at_any_width(width):
 
 @pytest.mark.parametrize("limit", [0.0021, 0.003, 0.00039, 2500])
 def test_a_short_axis_with_long_labels_still_has_a_scale(limit):
-    found = ticks_across(-limit, limit, length=90, size=8)
-    assert len(found) >= 2 and all(abs(value) <= limit for value in found)
+    ends = np.array([-limit, limit])
+    figure = sheet_figure(bare(Plot("", "x", "y", (Series("", ends, ends),))), Layout(width=42))
+    assert not faults(saved(figure, "pdf"))
+    assert sum(abs(tick) <= 1.08 * limit for tick in figure.axes[0].get_xticks()) >= 2
 
 
 def test_a_dimmed_tile_is_paler():
@@ -225,15 +221,6 @@ def test_wrapping_fits_and_loses_no_letter(text, width):
     lines = wrapped(text, width, 8)
     assert "".join("".join(lines).split()) == "".join(text.split())
     assert all(text_width(line.rstrip(), 8) <= width + 1e-3 for line in lines)
-
-
-@given(st.floats(-1e5, 1e5), st.floats(1e-3, 1e5), st.integers(2, 8))
-def test_a_ticks_label_is_its_value(low, span, most):
-    found = ticks(low, low + span, most)
-    assert len(found) >= 2
-    for value, label in found.items():
-        assert low - 1e-6 <= value <= low + span + 1e-6
-        assert float(label.replace("−", "-").replace(",", "")) == pytest.approx(value, abs=1e-6 * span)
 
 
 @pytest.mark.parametrize("layout", [Layout(width=30, font_size=36, columns=100), Layout(width=1000, font_size=4)])

@@ -28,7 +28,7 @@ def test_only_a_picture_past_both_the_limit_and_the_resolution_is_averaged_down(
     def embedded(dpi):
         picture = sheets.Picture("", np.indices((600, 600)).sum(axis=0) % 2.0)
         figure = sheet_figure(sheets.Sheet("", "", (picture,)), Layout(width=50, dpi=dpi))
-        return next(each for each in figure.artists if isinstance(each, artists.PixelBoxes)).boxes[0].pixels
+        return figure.axes[0].images[0].get_array()
 
     assert embedded(100).shape == (600, 600, 3)
     monkeypatch.setattr(sheets, "MAX_DRAWN_PIXELS", 300 * 300)

@@ -62,7 +62,7 @@ def test_a_font_with_cff_outlines_is_drawn_but_not_embedded_as_truetype(cff_font
 def test_a_figure_too_tall_for_a_page_goes_on_between_its_rows():
     labels = tuple(str(number) for number in range(150))
     figure = sheet_figure(
-        Sheet("Top", "End", (Tiles("", (glyph(3, 3),) * 150, labels),)), Layout(width=30, font_size=36)
+        Sheet("Top", "End", (Tiles("", (glyph(3, 3),) * 150, labels),)), Layout(width=30, font_size=36, height=99_000)
     )
     file = saved(figure, "pdf")
     pages = list(pypdfium2.PdfDocument(file))

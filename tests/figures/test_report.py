@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from compfeat_core.api import learn
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.figures.paper.page import house_style
+from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.report.contents import Note, content, notes, sections
 from compfeat_core.figures.report.document import write_report
 from compfeat_core.figures.report.pages import Pages
@@ -68,13 +68,13 @@ def test_without_its_sources_a_report_says_what_is_missing(tmp_path):
     assert "cannot be shown" in found[1].panes[0].title and found[1].panes[1].pixels.shape == (90, 120)
     assert isinstance(found[5], Sheet)
     assert ODD_NAME in found[6].paragraphs[0]
-    assert "has not been run" in found[7].paragraphs[0]
+    assert len(found) == 6
 
 
 def test_a_stale_run_reports_the_settings_that_made_its_results(run):
     first = next(notes(run.changed(levels=5, sparsen="printed")))
     assert first.command == command_line(run)
-    assert "have changed" in first.paragraphs[1]
+    assert "have changed" in first.paragraphs[0]
 
 
 def test_long_notes_and_tall_grids_go_on_over_the_page():

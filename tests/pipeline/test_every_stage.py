@@ -113,18 +113,28 @@ def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finishe
 
 
 @every_stage
-def test_it_draws_all_its_figures(stage):
-    run, settings = made(stage), FigureSettings().changed(top=6, dpi=50)
+def test_it_draws_all_its_figures_and_each_fits_a_page(stage):
+    run, settings = made(stage), FigureSettings()
     for kind in stage.figures(run):
         assert set(kind.uses) <= FigureSettings.declared().keys()
         sheet = catalogue.sheet(kind.name, Request(run, settings, run, JOB))
         assert sheet.title and sheet.panes, kind.name
-        sheet_figure(sheet, settings.only(Layout)).draw_without_rendering()
+        figure = sheet_figure(sheet, Layout(dpi=50))
+        assert figure.get_figheight() * 25.4 <= 247, kind.name
+        figure.draw_without_rendering()
+
+
+@every_stage
+def test_its_methods_are_written_out_and_their_works_are_cited(stage):
+    paragraph, references = compfeat.methods(made(stage)), compfeat.references(made(stage))
+    assert stage.described(made(stage)).partition(" [@")[0] in paragraph and not re.search(r"[@{}]", paragraph)
+    years = re.findall(r"(?<=[a-z.] )(\d{4})(?=[);])", paragraph.partition("We used Compfeat")[0])
+    assert set(years) == set(re.findall(r"year = {(\d+)}", references))
 
 
 def test_no_two_figures_have_one_name():
     names = [kind.name for stage in stages() for kind in stage.figures(made(stage))]
-    assert len(names) == len({*names} - {"list", "report", "all"})
+    assert len(names) == len({*names} - {"list", "report", "all", "methods", "references"})
 
 
 def test_the_general_code_names_no_stage():

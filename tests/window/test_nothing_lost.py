@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QGuiApplication, QImageReader
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QPushButton
 
 import compfeat_core
 from compfeat_app import documents
@@ -105,7 +105,7 @@ def test_a_failed_save_is_not_said_to_go_on(searched, tmp_path, answer):
     searched.press("Dismiss")
 
 
-@pytest.mark.parametrize("way", ["button", "notice", "quitting"])
+@pytest.mark.parametrize("way", ["button", "list of jobs", "quitting"])
 def test_an_export_stops_while_it_draws(searched, tmp_path, answer, monkeypatch, way):
     def endless(*_):
         while not threading.Event().wait(0.005):
@@ -117,8 +117,8 @@ def test_an_export_stops_while_it_draws(searched, tmp_path, answer, monkeypatch,
     answer(tmp_path / "figure.pdf")
     searched.press("Export…", dialog)
     searched.press("Cancel" if way == "button" else "Close", dialog)
-    if way == "notice":
-        searched.press("Cancel", searched.window.banner)
+    if way == "list of jobs":
+        searched.click(searched.find(QPushButton, searched.window.sidebar.jobs))
     elif way == "quitting":
         monkeypatch.setattr(documents, "PATIENCE_MS", 0)
         monkeypatch.setattr(questions, "confirm", lambda *_: True)

@@ -1,159 +1,216 @@
-"""Exporting a figure, with a preview of just what will be written."""
+"""Exporting a figure or a plate, with a preview of just what will be written."""
 
-import threading
-from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QGuiApplication, QImage, QImageReader
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
 
 from compfeat_app.dialogs import questions
+from compfeat_app.dialogs.drawing import Sheets, Writing, as_image
+from compfeat_app.dialogs.plate_editor import PlateEditor
 from compfeat_app.jobs import Task
 from compfeat_app.panels.controls import zoom_tools
-from compfeat_app.state import Notice, State
-from compfeat_app.widgets.basics import ComboBox, PrimaryButton, button, column, label, row, scrolled
+from compfeat_app.plates import offer_plates, panel_in_view
+from compfeat_app.preferences import Profile
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, boxed, button, column, label, row, scrolled
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
-from compfeat_core.errors import CompfeatError
 from compfeat_core.figures import catalogue
+from compfeat_core.figures.plates import pane_titles
 from compfeat_core.figures.preview import preview_pixels
-from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
-from compfeat_core.job import POLL_SECONDS, Job
-from compfeat_core.pipeline import FigureSettings, Kind, Layout, Request
+from compfeat_core.figures.writing import PICTURES, VECTORS, csv_text, formats, write_sheet
+from compfeat_core.job import Job
+from compfeat_core.pipeline import FigureSettings, Layout
+from compfeat_core.pipeline.plates import Plate, plate_name
 from compfeat_core.pipeline.summary import stale
-from compfeat_core.sheets import Picture, Sheet
+from compfeat_core.sheets import Drawing, Picture
 
-FORMATS = {"PDF": "vector", "SVG": "vector", "PNG": "exact pixels", "CSV": "the numbers"}
-FORMATS |= {"GIF": "if it moves", "MP4": "if it moves"}
-PAGE = ("width", "font_size", "dpi", "titles", "caption")
-COLUMN_WIDTHS = {"One column": 85, "Two columns": 170}
+FORMATS = {".pdf": "vector", ".svg": "vector", ".png": "exact pixels", ".csv": "the numbers"}
+FORMATS |= {".gif": "moving", ".mp4": "moving"}
+PAGE = ("width", "height", "font_size", "dpi", "titles", "caption")
+SIZES: dict[str, tuple[str, dict[str, Any]]] = {
+    "One column": ("85 mm wide", {"width": 85, "slide": False}),
+    "Two columns": ("170 mm wide", {"width": 170, "slide": False}),
+    "Slide": ("16:9, in large type", {"slide": True}),
+}
 PREVIEW_PIXELS, SETTLE_MS = 1300, 120
-PAGE_HEIGHT_MM = 260
-TOO_TALL = "⚠ Taller than a page: draw fewer levels, glyphs or labels."
-OUT_OF_DATE = "⚠ Some results of this run are stale or unfinished."
-DRAWING = threading.Lock()  # Matplotlib is not safe to use from two threads at once
+TOO_TALL = "⚠ Taller than a page: draw fewer glyphs, or set a height."
+OUT_OF_DATE = "⚠ Some of these results are stale or unfinished."
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, state: State, wanted: str) -> None:
+    def __init__(self, parent: QWidget, state: State, profile: Profile, wanted: str, pane: int = 0) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
-        self._state, self._run, self._other = state, state.run, state.other
-        kinds = catalogue.kinds(self._run, self._other)
-        self._kinds = list(kinds.values())
-        self._made: dict[Any, Sheet] = {}
-        """The latest sheet, under all that it depends on."""
-        self._open, self._writing = True, dict[Hashable, str]()
+        self._state, self._profile, self._pane, self._runs = state, profile, pane, state.runs
+        self._kinds, self._sheets = catalogue.kinds(state.run, state.other), Sheets(state.runs)
+        self._names: list[str] = []
+        self._formats: tuple[str, ...] = ()
         self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
-        self.format.addItems([f"{name} ({meaning})" for name, meaning in FORMATS.items()])
-        self.form, self.preview, self.status = (
-            Form(FigureSettings.declared()),
-            PictureView("Drawing…"),
-            label(muted=True, wrap=True),
-        )
-        self.widths = {
-            text: button(text, partial(self._edit, "width", mm), f"{mm} mm wide") for text, mm in COLUMN_WIDTHS.items()
-        }
+        self.panes, self.editor = ComboBox("The whole figure, or one of its panes.", shrinks=True), PlateEditor(state)
+        self.form, self.preview = Form(FigureSettings.declared()), PictureView("Drawing…")
+        self.status, self._page_heading = label(muted=True, wrap=True), label("The whole plate", bold=True)
+        self._writing = Writing(state, self.status.setText, lambda busy: self.stop.setVisible(busy))
+        self.stop = button("Cancel", self._writing.cancel, "Stop writing. Nothing on the disk changes.")
         self.copy = button("Copy", self._copy, "Put the picture on the clipboard, or the numbers if CSV is chosen.")
-        self.stop = button("Cancel", self._cancel, "Stop writing. Nothing on the disk changes.")
-        self.stop.hide()
-        self.save = PrimaryButton("Export…")
-        self.save.setMinimumWidth(110)
-        self.save.setAutoDefault(False)
+        self.collect, self.save = QPushButton("Add to a plate", autoDefault=False), PrimaryButton("Export…")
+        self.collect.setMenu(menu := QMenu(self))
+        menu.aboutToShow.connect(self._list_plates)
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self._draw)
-        self.figure.activated.connect(self._turn)
-        self.form.edited.connect(self._edit)
+        self.figure.activated.connect(self._turn_figure)
+        self.panes.activated.connect(self._turn)
+        self.format.activated.connect(self._choose_format)
+        self.form.edited.connect(lambda name, value: self._edit(**{name: value}))
+        self.editor.edited.connect(self._keep)
         self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
         self._lay_out()
-        self.figure.offer([kind.title for kind in self._kinds], list(kinds).index(wanted) if wanted in kinds else 0)
-        self._refresh()
+        self._list(wanted)
+        self._turn(pane)
 
     @property
-    def kind(self) -> Kind:
-        return self._kinds[self.figure.currentIndex()]
+    def name(self) -> str:
+        return self._names[self.figure.currentIndex()]
+
+    @property
+    def plate(self) -> Plate:
+        """A figure is a plate with one panel."""
+        if self.name not in self._kinds:
+            return self._state.plates[self.figure.currentIndex()]
+        return Plate((panel_in_view(self._state, self.name, self._pane),), self._state.figures)
+
+    @property
+    def _suffix(self) -> str:
+        return self._formats[self.format.currentIndex()]
 
     def _lay_out(self) -> None:
-        settings = scrolled(self.form, paper=False)
-        for widget in (settings, self.figure):
-            widget.setFixedWidth(20 * self.fontMetrics().height())
+        sizes = row(*(button(text, partial(self._edit, **size), tip) for text, (tip, size) in SIZES.items()), spacing=3)
+        settings = scrolled(boxed(column(self.editor, self._page_heading, sizes, self.form, None)), paper=False)
+        left = boxed(column(label("Figure", bold=True), self.figure, self.panes, settings, stretch=settings))
+        left.setFixedWidth(21 * self.fontMetrics().height())
         self.figure.setMaxVisibleItems(24)
-        left = column(label("Figure", bold=True), self.figure, row(*self.widths.values()), settings, stretch=settings)
+        self.save.setMinimumWidth(110)
+        self.save.setAutoDefault(False)
+        self.stop.hide()
+        self.panes.hide()
         top = row(label("Preview", bold=True), None, *zoom_tools(self.preview))
-        middle = row(left, right := column(top, self.preview, stretch=self.preview), spacing=12)
-        middle.setStretchFactor(right, 1)
-        actions = row(self.status, self.stop, self.format, self.copy, button("Close", self.reject), self.save)
-        actions.setStretchFactor(self.status, 1)
-        self.setLayout(layout := column(middle, actions, margin=12, spacing=10))
-        layout.setStretchFactor(middle, 1)
-        self.resize(self.parentWidget().size() * 0.86)  # type: ignore[union-attr]
+        right = column(top, self.preview, stretch=self.preview)
+        middle, close = row(left, right, spacing=12, stretch=right), button("Close", self.reject)
+        actions = row(
+            self.status, self.stop, self.collect, self.format, self.copy, close, self.save, stretch=self.status
+        )
+        self.setLayout(column(middle, actions, margin=12, spacing=10, stretch=middle))
+        self.resize(self.parentWidget().size() * 0.9)  # type: ignore[union-attr]
 
-    def _edit(self, name: str, value: Any) -> None:
-        self._state.focus(**{name: value})
-        self._refresh()
+    def _list(self, wanted: str) -> None:
+        """The plates come first."""
+        titles = {plate_name(index): f"Plate {index + 1}" for index in range(len(self._state.plates))}
+        titles |= {name: kind.title for name, kind in self._kinds.items()}
+        self._names = list(titles)
+        self.figure.offer(list(titles.values()), self._names.index(wanted) if wanted in titles else 0)
 
-    def _turn(self) -> None:
+    def _list_plates(self) -> None:
+        def added(message: str) -> None:
+            self._list(self.name)
+            self.status.setText(message)
+
+        self.collect.menu().clear()
+        offer_plates(self.collect.menu(), self._state, self.plate.panels[0], added)
+
+    def _edit(self, **changes: Any) -> None:
+        if self.name in self._kinds:
+            self._state.focus(**changes)
+            self._refresh()
+        else:
+            self._keep(replace(self.plate, settings=self.plate.settings.changed(**changes)))
+
+    def _keep(self, plate: Plate) -> None:
+        self._state.set_plate(self.figure.currentIndex(), plate)
+        if plate.panels:
+            self._refresh()
+        else:
+            self._list("")
+            self._turn_figure()
+
+    def _turn_figure(self) -> None:
+        self.panes.hide()
+        self._turn(0)
+
+    def _turn(self, pane: int) -> None:
+        self._pane = pane
+        self._offer_formats(PICTURES)  # until it is known what else it can be
         self.preview.show_message("Drawing…")
         self._refresh()
 
     def _refresh(self) -> None:
-        settings = self._state.figures
-        self.form.show_values(settings, {name: getattr(settings, name) for name in (*PAGE, *self.kind.uses)})
+        plate, kind = self.plate, self._kinds.get(self.name)
+        self.collect.setVisible(bool(kind))
+        for widget in (self.editor, self._page_heading):
+            widget.setVisible(not kind)
+        if not kind:
+            self.editor.show_plate(plate)
+        page = PAGE[2:] if plate.settings.slide else PAGE
+        values = {name: getattr(plate.settings, name) for name in (*page, *(kind.uses if kind else ()))}
+        self.form.show_values(plate.settings, values | {"font_size": plate.settings.only(Layout).settled().font_size})
         self.status.setText("Drawing…")
         self._settle.start()
 
-    def _with_sheet(self, use: Callable[[Sheet, Layout], Any]) -> Callable[[Job], Any]:
-        """Work for a thread. The sheet is made again only if what it shows has changed, not just its layout."""
-        kind, settings, made, runs = self.kind, self._state.figures, self._made, (self._run, self._other)
-        key = (kind.name, *(getattr(settings, name) for name in kind.uses if name != "columns"))
+    def _offer_formats(self, suffixes: tuple[str, ...]) -> None:
+        self._formats, last = suffixes, self._profile.export_format
+        texts = [f"{suffix[1:].upper()} ({FORMATS[suffix]})" for suffix in suffixes]
+        self.format.offer(texts, suffixes.index(last) if last in suffixes else 0)
 
-        def work(job: Job) -> Any:
-            if (sheet := made.get(key)) is None:
-                sheet = kind.make(Request(runs[0], settings, runs[1], job))
-                made.clear()
-                made[key] = sheet
-            while not DRAWING.acquire(timeout=POLL_SECONDS):
-                job.check()
-            try:
-                return use(sheet, settings.only(Layout))
-            finally:
-                DRAWING.release()
-
-        return work
+    def _choose_format(self) -> None:
+        self._profile.export_format = self._suffix
+        self._refresh()
 
     def _draw(self) -> None:
-        across = round(PREVIEW_PIXELS * self.devicePixelRatioF())
-        width = self._state.figures.width
+        plate, sheets, last = self.plate, self._sheets, self._profile.export_format
+        across, is_figure = round(PREVIEW_PIXELS * self.devicePixelRatioF()), self.name in self._kinds
 
-        def show(pixels: np.ndarray) -> None:
-            self.preview.show_picture(Picture("", pixels))
-            self.preview.fit_width_if_tall()
-            height = width * pixels.shape[0] / pixels.shape[1]
-            outdated = bool(stale(self._run)) or "partial" in map(self._run.status, self._run.results)
-            notes = [TOO_TALL] * (height > PAGE_HEIGHT_MM) + [OUT_OF_DATE] * outdated
-            self.status.setText("  ".join([f"{width:g} × {height:.0f} mm", *notes]))
+        def previewed(drawing: Drawing, layout: Layout) -> tuple[np.ndarray, tuple[str, ...]]:
+            return preview_pixels(drawing, layout, across, last in VECTORS or last not in formats(drawing)), formats(
+                drawing
+            )
+
+        def work(job: Job) -> tuple[Any, ...]:
+            made = sheets.work(plate, previewed)(job)
+            return *made, pane_titles(sheets.whole(plate.panels[0], job)) * is_figure
 
         def fail(message: str) -> None:
             self.preview.show_message(message)
             self.status.clear()
 
-        work = self._with_sheet(lambda sheet, layout: preview_pixels(sheet, layout, across))
-        self._state.jobs.start("export-preview", Task(work=work, done=show, failed=fail))
+        self._state.jobs.start(
+            "export-preview", Task(work=work, done=lambda made: self._show(plate, *made), failed=fail)
+        )
 
-    @property
-    def _format(self) -> str:
-        return list(FORMATS)[self.format.currentIndex()]
+    def _show(self, plate: Plate, pixels: np.ndarray, suffixes: tuple[str, ...], panes: list[str]) -> None:
+        self.preview.show_picture(Picture("", pixels))
+        self.preview.fit_width_if_tall()
+        self._offer_formats(suffixes)
+        self.panes.offer(["All its panes", *panes], self._pane)
+        self.panes.setVisible(len(panes) > 1)
+        page, runs = plate.settings.only(Layout).settled(), [self._runs[panel.run] for panel in plate.panels]
+        height = page.width * pixels.shape[0] / pixels.shape[1]
+        outdated = any(stale(run) or "partial" in map(run.status, run.results) for run in runs)
+        notes = [TOO_TALL] * (height > page.height + 1) + [OUT_OF_DATE] * outdated
+        self.status.setText("  ".join([f"{page.width:g} × {height:.0f} mm", *notes]))
 
     def _save(self) -> None:
-        suffix = self._format.lower()
-        suggestion = Path(questions.file_name(f"{self._run.name} {self.kind.name}") + f".{suffix}")
-        if path := questions.target(self, "Export the figure", suggestion, f"{self._format} (*.{suffix})"):
-            self._start(path, lambda sheet, layout: write_sheet(sheet, path, layout), lambda _: f"Wrote {path}")
+        stem = f"{self._state.run.name} {self.name}" if self.name in self._kinds else self.name
+        suggestion = Path(questions.file_name(stem + f" pane {self._pane}" * bool(self._pane)) + self._suffix)
+        filter = f"{self._suffix[1:].upper()} (*{self._suffix})"
+        if path := questions.target(self, "Export the figure", suggestion, filter, self._formats):
+            work = self._sheets.work(self.plate, lambda drawing, layout: write_sheet(drawing, path, layout))
+            self._writing.start(path, work, lambda _: f"Wrote {path}")
 
     def _copy(self) -> None:
         def copied(made: str | QImage) -> str:
@@ -161,51 +218,10 @@ class ExportDialog(QDialog):
             clipboard.setText(made) if isinstance(made, str) else clipboard.setImage(made)
             return "Copied to the clipboard."
 
-        if self._format == "CSV":
-            self._start("the clipboard", lambda sheet, _: csv_text(sheet), copied)
-        else:
-            self._start("the clipboard", _image, copied)
-
-    def _start(self, target: object, use: Callable[[Sheet, Layout], Any], finish: Callable[[Any], str]) -> None:
-        """It goes on if the dialog is closed, and then reports to the window."""
-        state, lane = self._state, ("export", target)
-
-        def tell(message: str, otherwise: Callable[[str], None]) -> None:
-            (self.status.setText if self._open else otherwise)(message)
-
-        def ended() -> None:
-            state.withdrawn.emit(self._writing.pop(lane, ""))
-            if self._open:
-                self.stop.setVisible(bool(self._writing))
-
-        self._writing[lane] = f"Still writing to {target}."
-        self.status.setText("Writing…")
-        self.stop.show()
-        task = Task(
-            work=self._with_sheet(use),
-            done=lambda made: tell(finish(made), state.said.emit),
-            failed=lambda message: tell(message, state.fail),
-            ended=ended,
-            writes=True,
-        )
-        state.jobs.start(lane, task)
-
-    def _cancel(self) -> None:
-        for lane in list(self._writing):
-            self._state.jobs.cancel(lane)
-        self.status.setText("Cancelled.")
+        use: Any = (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else as_image
+        self._writing.start(None, self._sheets.work(self.plate, use), copied)
 
     def _stop(self) -> None:
-        self._open = False
         self._settle.stop()
         self._state.jobs.drop("export-preview")
-        for lane, text in self._writing.items():
-            cancel = ("Cancel", partial(self._state.jobs.cancel, lane))
-            self._state.noticed.emit(Notice(text, actions=(cancel,), lasting=True))
-
-
-def _image(sheet: Sheet, layout: Layout) -> QImage:
-    QImageReader.setAllocationLimit(0)  # Qt's own limit is for strangers' files; `png_bytes` has ours
-    if (image := QImage.fromData(png_bytes(sheet, layout))).isNull():
-        raise CompfeatError("There is not enough memory to copy so large a picture: lower the resolution.")
-    return image
+        self._writing.in_sight = False

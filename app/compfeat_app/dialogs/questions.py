@@ -1,5 +1,6 @@
 """Short questions to the user."""
 
+import mimetypes
 import re
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 Button = QMessageBox.StandardButton
+FILE_TYPES = {*mimetypes.types_map, ".npz", ".mat", ".bib", ".docx", ".xlsx", ".compfeat"}
+"""Any other ending is a part of the name, as in "run.v2"."""
 
 
 def folder(parent: QWidget, title: str) -> str:
@@ -19,14 +22,21 @@ def files(parent: QWidget, title: str, filter: str = "", *, several: bool = True
     return [path] if (path := QFileDialog.getOpenFileName(parent, title, "", filter)[0]) else []
 
 
-def target(parent: QWidget, title: str, suggestion: Path, filter: str) -> Path | None:
-    """A file to write, with the suffix of `suggestion`."""
+def target(parent: QWidget, title: str, suggestion: Path, filter: str, others: tuple[str, ...] = ()) -> Path | None:
+    """A file to write, with the suffix of `suggestion`, or one of `others` if the user types that."""
     name = QFileDialog.getSaveFileName(parent, title, str(suggestion), filter)[0]
     if not name:
         return None
-    if name.lower().endswith(suggestion.suffix):
-        return Path(name)
-    path = Path(name + suggestion.suffix)  # the dialog has not asked about this name
+    typed = Path(name)
+    if name.lower().endswith((suggestion.suffix, *others)):
+        return typed
+    if typed.suffix.lower() in FILE_TYPES:
+        path = typed.with_suffix(suggestion.suffix)
+        if not confirm(parent, f"This cannot be written as a {typed.suffix} file. Write {path.name} instead?"):
+            return None
+    else:
+        path = Path(name + suggestion.suffix)
+    # The dialog has not asked about this name.
     return path if not path.exists() or confirm(parent, f"{path.name} exists already. Replace it?") else None
 
 

@@ -24,6 +24,7 @@ from compfeat_app.widgets.basics import (
     row,
     scrolled,
 )
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -61,10 +62,13 @@ class ComparePanel(View):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         for grid in self.grids:
             grid.picked.connect(self._pick)
+        PaneButton(self.plot, pane=1)
         self.plot.picked.connect(self._pick_point)
         sides = {
             boxed(column(name, scrolled(grid), spacing=3)): 3 for name, grid in zip(self.names, self.grids, strict=True)
         }
+        for side in sides:
+            PaneButton(side)
         right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
         self.content = Splitter("compare", sides | {right: 4})
         bar = row(self.choose, self.level, self.plain, self.cancel, self.again, None)

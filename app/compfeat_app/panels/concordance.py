@@ -11,6 +11,7 @@ from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, Window
@@ -18,6 +19,7 @@ from compfeat_core.concordance.occurrences import Occurrences
 from compfeat_core.concordance.writing import write_boxes, write_crops
 from compfeat_core.images.boxes import from_source
 from compfeat_core.job import Job
+from compfeat_core.pipeline import named
 from compfeat_core.wording import counted
 
 KEPT, BATCH = 3000, 120
@@ -42,6 +44,7 @@ class Concordance(View):
         self.grid, self.summary = TileGrid(), ElidedLabel()
         self.grid.picked.connect(self._pick)
         self._area = scrolled(self.grid)
+        PaneButton(self._area, self.listed_figure)
         self._exports = (
             button("Boxes…", self._save_boxes, "Write these occurrences as CSV, in the pixels of the source images."),
             button("Crops…", self._save_crops, "Write these occurrences into a folder, cut from the source images."),
@@ -52,6 +55,12 @@ class Concordance(View):
     @property
     def selected(self) -> Occurrences | None:
         return self.found.taken(np.array(list(self.grid.selected))) if self.found and self.grid.selected else None
+
+    def listed_figure(self) -> str:
+        """The name of the figure that has the same list."""
+        return next(
+            kind.name for kind in named(self.stage).figures(self.state.run) if kind.name.endswith("concordance")
+        )
 
     def search(self, find: Callable[[Job], Occurrences], subject: Hashable, *inputs: object) -> None:
         """Look again if anything is new. The list stays where it was scrolled to unless its `subject` is."""

@@ -12,6 +12,7 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row, scrolled
 from compfeat_app.widgets.box_view import BoxView
 from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.finding.figures import hit_tiles, page_picture
@@ -43,6 +44,7 @@ class FindingPanel(View):
         self.page.turned.connect(state.turn_image)
         self.grid.picked.connect(lambda hit, _: self._choose(hit))
         stepper, listing = ImageStepper(state), scrolled(self.grid)
+        PaneButton(listing)
         bar = row(stepper, *zoom_tools(self.page), spacing=4, stretch=stepper)
         left = column(bar, self.page, self.key, label(DRAGGING, muted=True, wrap=True), margin=4, stretch=self.page)
         marks = row(self.right, self.wrong, self.clear, None, self.query)

@@ -9,6 +9,7 @@ from compfeat_app.panels.thumbnails import Thumbnails
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_core.images.figures import Preview, previewed
 from compfeat_core.images.settings import ImageSettings
@@ -23,6 +24,8 @@ class ImagesPanel(View):
         super().__init__(state, stage)
         self.original, self.binary = PicturePane("Original"), PicturePane("Binarized")
         self.magnifier = PicturePane("Magnifier, with the patch grid")
+        for number, pane in enumerate((self.original, self.binary), 1):
+            PaneButton(pane, "image", number)
         self.magnifier.view.setEnabled(False)
         self.groups, self.player = GroupFilter(state), Player(state)
         views = (self.original.view, self.binary.view)

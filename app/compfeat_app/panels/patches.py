@@ -3,6 +3,7 @@
 from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, column, scrolled
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -21,7 +22,9 @@ class PatchesPanel(View):
         self.histogram, self.grid = PlotPane(), TileGrid()
         self.histogram.picked.connect(self._pick)
         self.grid.picked.connect(self._pick)
-        self.setLayout(column(Splitter("patches", {self.histogram: 4, scrolled(self.grid): 5}, vertical=True)))
+        PaneButton(self.histogram, "histogram")
+        PaneButton(area := scrolled(self.grid), "patches")
+        self.setLayout(column(Splitter("patches", {self.histogram: 4, area: 5}, vertical=True)))
 
     def refresh(self) -> None:
         run, patches = self.state.run, self.state.run.patches

@@ -26,8 +26,13 @@ class Workspace(View):
         self._stack = QStackedWidget()
         self.title, self.sentence = label(size=1.35, bold=True), ElidedLabel()
         self.export = button("Export…", lambda: state.requested.emit("export"), "Export a figure (Ctrl+E).")
+        self.plates = button(
+            "Plates…", lambda: state.requested.emit("plates"), "Arrange and export the collected panes."
+        )
         self.help = button("Help", lambda: state.requested.emit("help"), "What you see, and what to try (F1).")
-        header = row(self.title, self.sentence, row(self.help, self.export), spacing=12, stretch=self.sentence)
+        header = row(
+            self.title, self.sentence, row(self.help, self.plates, self.export), spacing=12, stretch=self.sentence
+        )
         self.setLayout(layout := column(header, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 
@@ -41,6 +46,7 @@ class Workspace(View):
         self.title.setText(steps.STEPS[key].title)
         self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
         self.export.setEnabled(state.has_images)
+        self.plates.setVisible(state.has_images and bool(state.plates))
         self._stack.setCurrentWidget(self._page(key))
 
     def build_ahead(self) -> None:

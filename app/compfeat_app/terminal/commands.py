@@ -4,21 +4,23 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
-from compfeat_app.terminal import explain_command, feature_commands, find_command, image_commands, letter_commands
+from compfeat_app.terminal import (
+    explain_command,
+    export_command,
+    feature_commands,
+    find_command,
+    image_commands,
+    letter_commands,
+)
 from compfeat_app.terminal.destination import Destination
 from compfeat_app.terminal.experiments import learn, opened, starting_point
-from compfeat_app.terminal.parser import Commands, given
+from compfeat_app.terminal.parser import Commands
 from compfeat_app.terminal.printing import print_run
 from compfeat_app.terminal.progress import terminal_job, warn
-from compfeat_core import api
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import source_notice
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Command, FigureSettings, Run, Stage, shown_stages, stages
+from compfeat_core.pipeline import Command, Run, Stage, shown_stages, stages
 from compfeat_core.pipeline.command import flag
-from compfeat_core.storage.experiments import Experiment, load
-
-FIGURE_HELP = "a figure's name, or report; `list` names them all"
 
 
 def all_commands() -> Commands:
@@ -39,14 +41,7 @@ def all_commands() -> Commands:
     parser.add_saved()
     parser.add_json()
 
-    parser = commands.add("export", "write a figure of a saved experiment", export)
-    parser.add_saved()
-    parser.add_argument("figure", metavar="FIGURE", help=FIGURE_HELP)
-    parser.add_argument("--out", metavar="FILE", help="a .png, .svg, .pdf or .csv file")
-    parser.add_argument("--against", metavar="RUN", help="to compare with: another run's number, or another experiment")
-    parser.add_force()
-    parser.add_threads()
-    parser.add_settings(FigureSettings, FigureSettings.declared())
+    export_command.declare(commands)
     image_commands.declare(commands)
     feature_commands.declare(commands)
     letter_commands.declare(commands)
@@ -99,23 +94,3 @@ def show(options: Namespace) -> None:
             if warning:
                 warn(warning)
     print_run(run, as_json=options.json)
-
-
-def export(options: Namespace) -> None:
-    experiment = opened(options)
-    against = _other_run(experiment, options.against)
-    if options.figure == "list":
-        for name, title in {**api.figure_names(experiment.run, against=against), "report": "The PDF report"}.items():
-            print(f"{name:<22}{title}")
-        return
-    if not options.out:
-        raise CompfeatError("Say where to write the figure, with --out FILE.png, .svg, .pdf or .csv.")
-    settings = given(options, FigureSettings) | {"force": options.force}
-    with terminal_job(options.threads) as job:
-        api.export(experiment, options.figure, options.out, against=against, job=job, **settings)
-
-
-def _other_run(experiment: Experiment, against: str | None) -> Run | None:
-    if against is None:
-        return experiment.runs[experiment.active - 1] if len(experiment.runs) == 2 else None
-    return replace(experiment, active=int(against) - 1).run if against.isdecimal() else load(against).run

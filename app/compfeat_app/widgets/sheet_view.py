@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
 
 from compfeat_app.widgets.basics import boxed, column, label, scrolled
 from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.player import Player
 from compfeat_app.widgets.plot_pane import PlotPane
@@ -95,6 +96,8 @@ class SheetView(QWidget):
                 widget.hide()
                 widget.deleteLater()
             self.panes, self._columns = [self._made(WIDGETS[type(pane)]) for pane in sheet.panes], 0
+            for number, widget in enumerate(self.panes, 1):
+                PaneButton(widget, pane=number)
             for view in (views := self.pictures):
                 view.link(views)
         self._drawn = [None] * len(self.panes)

@@ -21,6 +21,10 @@ KEY = (
     "explained by other parts; not suspicious; or untried, since its parts were not kept. This shows what settings "
     "change. It is no test of the images: two halves of one corpus differ here too. For that, compare groups."
 )
+PLOT_KEYS = (
+    "Each point is a composition that one of the runs keeps, scored on both corpora. On the dashed line they agree.",
+    "For each level, the share of one run's kept compositions that the other found suspicious too.",
+)
 
 
 def side_rows(level: ComparedLevel, side: int, hide_plain: bool) -> np.ndarray:
@@ -112,4 +116,13 @@ def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: Lab
     )
     table = Table(("order", "rank_a", "rank_b", "status_a", "status_b", "score_on_a", "score_on_b"), rows)
     caption = " ".join([KEY, *comparison.warnings])
-    return Sheet(f"A: {names[0]}, against B: {names[1]}", caption, tuple(panes), columns=2, one_scale=True, table=table)
+    own = {pane: " ".join([key, *comparison.warnings]) for pane, key in enumerate(PLOT_KEYS)}
+    return Sheet(
+        f"A: {names[0]}, against B: {names[1]}",
+        caption,
+        tuple(panes),
+        columns=2,
+        one_scale=True,
+        table=table,
+        pane_captions=own,
+    )

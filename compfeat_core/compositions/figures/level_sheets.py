@@ -91,7 +91,7 @@ def levels_sheet(findings: Findings, orders: Sequence[int], labelling: Labelling
         if not findings.hierarchy.level(order).kept.any():
             title += f". {findings.hierarchy.why_empty(order)}"
         elif 0 < top < len(refs):
-            title += f"; the best {top:,} are drawn"
+            title += f"; the best {top:,}"
         panes.append(tiles(findings, title, refs[: top or None], labelling))
         everything += refs
     title = f"{'Kept' if kept_only else 'Suspicious'} compositions of {findings.run.name}"

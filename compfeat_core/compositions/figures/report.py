@@ -31,7 +31,7 @@ def level_sections(run: Run) -> Iterator[Section]:
         title = f"{'kept' if kept else 'suspicious'} compositions of {order} patches"
         theirs = (THESIS_KEPT if kept else THESIS_SUSPICIOUS)[order]
         yield Section.of_thesis(number, title, partial(_level, run, order, kept), theirs)
-    for order in run.hierarchy.orders if run.coherent("levels") else ():
+    for order in run.hierarchy.orders:
         if order > max(THESIS_KEPT):
             yield Section(f"Kept compositions of {order} patches", partial(_level, run, order, True), place=number)
 

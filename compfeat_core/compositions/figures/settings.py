@@ -12,7 +12,12 @@ class Labelling(GridLimit):
     from_level: int = setting(1, "From level", "The lowest level in the hierarchy's figure.", low=1, high=64)
     to_level: int = setting(0, "To level", "The highest level in the hierarchy's figure.", high=64, zero="the last")
     top_per_level: int = setting(
-        10, "Glyphs per level", "The best so many of each, in a figure of several levels.", high=20_000, zero="all"
+        10,
+        "Glyphs per level",
+        "The best so many of each, in a figure of several levels.",
+        high=20_000,
+        zero="all",
+        quota=True,
     )
     label_rank: bool = setting(True, "Label: rank", "Each composition's rank among the suspicious of its level.")
     label_score: bool = setting(True, "Label: score", "Each composition's score, in bits.")

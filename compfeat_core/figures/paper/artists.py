@@ -1,6 +1,6 @@
 """Matplotlib artists that each draw thousands of things, and that keep pixels exact in every format.
 
-Their transform takes points measured from the page's top left corner.
+Their transform takes points measured from a top left corner.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.collections import PathCollection
+from matplotlib.image import AxesImage
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
@@ -27,7 +28,7 @@ MIN_SHRUNK_SHARE = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """`pixels`, (h, w, 3) or (h, w, 4) uint8, stretched over a box."""
+    """`pixels`, (h, w, 3) uint8, stretched over a box."""
 
     pixels: np.ndarray
     left: float
@@ -36,12 +37,21 @@ class Placed:
     height: float
 
 
-class PixelBoxes(Artist):
-    """Arrays of pixels, never smoothed when enlarged. If they are `tiles`, glyphs are paths in vector formats."""
+class CrispImage(AxesImage):
+    """Smoothed only where a PNG has fewer pixels than it has."""
 
-    def __init__(self, boxes: Sequence[Placed], *, tiles: bool = False, framed: bool = True) -> None:
+    def draw(self, renderer: Any) -> None:
+        shrunk = not renderer.option_scale_image() and self.get_window_extent().width < self.get_size()[1] - 0.5
+        self.set_interpolation("hanning" if shrunk else "none")
+        super().draw(renderer)
+
+
+class PixelBoxes(Artist):
+    """Framed tiles, never smoothed when enlarged. Glyphs are paths in vector formats."""
+
+    def __init__(self, boxes: Sequence[Placed]) -> None:
         super().__init__()
-        self.boxes, self.tiles, self.framed = boxes, tiles, framed
+        self.boxes = boxes
 
     def draw(self, renderer: Any) -> None:
         if not self.get_visible():
@@ -65,23 +75,21 @@ class PixelBoxes(Artist):
     ) -> None:
         rows, columns = pixels.shape[:2]
         zoom = int(width / columns + 1e-6)
-        if self.tiles and zoom * columns >= MIN_SHRUNK_SHARE * width:
+        if zoom * columns >= MIN_SHRUNK_SHARE * width:
             x, width, height = x + (width - zoom * columns) / 2, zoom * columns, zoom * rows
         size = (max(1, round(width)), max(1, round(height)))
         method = Image.Resampling.NEAREST if size[0] >= columns else Image.Resampling.BOX
         image = Image.fromarray(pixels).resize(size, method).convert("RGBA")
-        border = max(1, round(renderer.points_to_pixels(FRAME_WIDTH))) if self.framed else 0
-        if border:
-            framed = Image.new("RGBA", (size[0] + 2 * border, size[1] + 2 * border), (FRAME_GRAY,) * 3)
-            framed.paste(image, (border, border))
-            image = framed
-        renderer.draw_image(context, round(x) - border, round(y) - border, np.asarray(image)[::-1].copy())
+        border = max(1, round(renderer.points_to_pixels(FRAME_WIDTH)))
+        framed = Image.new("RGBA", (size[0] + 2 * border, size[1] + 2 * border), (FRAME_GRAY,) * 3)
+        framed.paste(image, (border, border))
+        renderer.draw_image(context, round(x) - border, round(y) - border, np.asarray(framed)[::-1].copy())
 
     def _draw_vector(
         self, renderer: Any, context: Any, pixels: np.ndarray, x: float, y: float, width: float, height: float
     ) -> None:
         context.set_linewidth(0)
-        layers = list(_layers(pixels)) if self.tiles else []
+        layers = list(_layers(pixels))
         if layers:
             rows, columns = pixels.shape[:2]
             onto_box = Affine2D().scale(width / columns, -height / rows).translate(x, y + height)
@@ -90,11 +98,10 @@ class PixelBoxes(Artist):
         else:
             image = np.asarray(Image.fromarray(pixels).convert("RGBA"))[::-1].copy()
             renderer.draw_image(context, x, y, image, Affine2D().scale(width, height))
-        if self.framed:
-            half = renderer.points_to_pixels(FRAME_WIDTH) / 2
-            around = Affine2D().scale(width + 2 * half, height + 2 * half).translate(x - half, y - half)
-            context.set_linewidth(FRAME_WIDTH)
-            renderer.draw_path(context, Path.unit_rectangle(), around)
+        half = renderer.points_to_pixels(FRAME_WIDTH) / 2
+        around = Affine2D().scale(width + 2 * half, height + 2 * half).translate(x - half, y - half)
+        context.set_linewidth(FRAME_WIDTH)
+        renderer.draw_path(context, Path.unit_rectangle(), around)
 
 
 def _layers(pixels: np.ndarray) -> Iterator[tuple[tuple[float, ...], Path]]:

@@ -1,66 +1,117 @@
-"""Legends and colour bars. They go under their pane, where they cover nothing, and return the y below them."""
+"""Matplotlib's legends and colour bars. On our pages they go under their pane, where they cover nothing."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.legend import Legend
 
-from compfeat_core.colours import colour_table
-from compfeat_core.figures.paper.artists import PixelBoxes, Placed
-from compfeat_core.figures.paper.lettering import text_width
-from compfeat_core.figures.paper.page import FAINT_INK, INK, Page
-from compfeat_core.figures.paper.ticks import ticks_across, widest
-from compfeat_core.sheets import ColourScale
+from compfeat_core.colours import MATPLOTLIB_NAMES
+from compfeat_core.figures.paper.axis import dress
+from compfeat_core.figures.paper.lettering import literal, printable, text_width
+from compfeat_core.figures.paper.page import Block, Page, Words
+from compfeat_core.sheets import UNUSED_TINT, ColourScale
 
-LINE_WIDTH = 1.1
-
-
-def draw_legend(
-    page: Page, entries: Sequence[tuple[str, str, str]], left: float, top: float, width: float, start: float
-) -> float:
-    """Each entry is a colour, its meaning, and the style of a Series. Rows begin at `start` if the entries fit."""
-    if not entries:
-        return top
-    em = page.font_size
-    longest = 2 * em + max(text_width(meaning, em) for _, meaning, _ in entries)
-    right = left + width
-    left = max(left, min(start, right - longest))
-    x, y = left, top + 0.3 * em
-    bottom = y
-    for colour, meaning, style in entries:
-        mark_width = (1.6 if style in ("line", "dashed") else 0.8) * em
-        indent = mark_width + 0.4 * em
-        needed = indent + text_width(meaning, em)
-        if x > left and x + needed > right:
-            x, y = left, bottom
-        middle = y + 0.62 * em
-        if style == "bars":
-            corner = (x, middle - mark_width / 2)
-            page.add(Rectangle(corner, mark_width, mark_width, facecolor=colour, edgecolor=FAINT_INK, linewidth=0.25))
-        elif style == "points":
-            page.add(Line2D([x + mark_width / 2], [middle], color=colour, marker="o", markersize=0.45 * em))
-        else:
-            ends = ([x, x + mark_width], [middle, middle])
-            page.add(Line2D(*ends, color=colour, linestyle="--" if style == "dashed" else "-", linewidth=LINE_WIDTH))
-        bottom = max(bottom, page.write(meaning, x + indent, y, right - x - indent))
-        x += needed + em
-    return bottom
+HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP = 1.5, 0.4, 1.0, 0.2
+"""In font sizes."""
+ABOVE_LEGEND, ABOVE_BAR, BAR_THICKNESS, MAX_BAR_LENGTH = 0.4, 0.6, 0.7, 18
 
 
-def draw_colour_bar(page: Page, scale: ColourScale | None, left: float, top: float, width: float) -> float:
-    if scale is None:
-        return top
-    em = page.font_size
-    top, thickness = top + 0.6 * em, 0.7 * em
-    length = min(width, 18 * em)
+def colouring(scale: ColourScale) -> dict[str, Any]:
+    """The `cmap` and `norm` of a scale."""
     high = scale.high if scale.high != scale.low else scale.low + 1
-    length = max(length / 3, min(length, width - widest(ticks_across(scale.low, high, length, em), em)))
-    start = left + (width - length) / 2
-    page.add(PixelBoxes([Placed(colour_table(scale.colours)[None], start, top, length, thickness)]))
-    top += thickness
-    for value, label in ticks_across(scale.low, high, length, em).items():
-        x = start + length * (value - scale.low) / (high - scale.low)
-        page.add(Line2D([x, x], [top, top + 0.25 * em], color=INK, linewidth=0.5))
-        room = text_width(label, em) + 1
-        page.write(label, x - room / 2, top + 0.3 * em, room, centre=x)
-    return page.write(scale.label, left, top + 0.3 * em + page.line_height, width, centre=left + width / 2)
+    colours = colormaps[MATPLOTLIB_NAMES[scale.colours]].with_extremes(bad=UNUSED_TINT)
+    return {"cmap": colours, "norm": Normalize(scale.low, high)}
+
+
+@dataclass(frozen=True)
+class Painted:
+    """What the keys of a pane stand for."""
+
+    handles: Sequence[Artist] = ()
+    coloured: ScalarMappable | None = None
+
+
+@dataclass(frozen=True)
+class Keys:
+    labels: Sequence[str]
+    scale: ColourScale | None
+
+    def inside(self, axes: Axes, painted: Painted) -> None:
+        """Where Matplotlib puts them, for Axes that are not ours."""
+        if self.labels:
+            _legend(axes, painted.handles, [printable(label) for label in self.labels])
+        if self.scale:
+            bar = axes.figure.colorbar(painted.coloured or ScalarMappable(**colouring(self.scale)), ax=axes)
+            bar.set_label(printable(self.scale.label), **literal(self.scale.label))
+
+    def height(self, width: float, em: float) -> float:
+        return self._legend_height(width, em) + self._bar(width, em, None).height
+
+    def under(self, page: Page, axes: Axes, painted: Painted, box: tuple[float, float, float], em: float) -> None:
+        """`box` is the left, the top and the width."""
+        left, top, width = box
+        if self.labels:
+            entries, columns = self._entries(width, em)
+            legend = _legend(
+                axes,
+                painted.handles,
+                ["\n".join(entry.lines) for entry in entries],
+                loc="upper center",
+                bbox_to_anchor=(left + width / 2, top + ABOVE_LEGEND * em),
+                bbox_transform=page.transform,
+                ncols=columns,
+                fontsize=em,
+                frameon=False,
+                borderpad=0,
+                borderaxespad=0,
+                handlelength=HANDLE,
+                handletextpad=HANDLE_GAP,
+                columnspacing=COLUMN_GAP,
+                labelspacing=ROW_GAP,
+            )
+            legend.set_in_layout(False)
+        self._bar(width, em, painted.coloured).draw(page, left, top + self._legend_height(width, em))
+
+    def _entries(self, width: float, em: float) -> tuple[list[Words], int]:
+        """Each label, and the most columns that fit."""
+        entries = [Words.of(label, width - (HANDLE + HANDLE_GAP) * em, em) for label in self.labels]
+        needs = [entry.width + (HANDLE + HANDLE_GAP + COLUMN_GAP) * em for entry in entries]
+        room = width + COLUMN_GAP * em
+        return entries, len(needs) if sum(needs) <= room else max(1, int(room / max(needs) + 1e-6))
+
+    def _legend_height(self, width: float, em: float) -> float:
+        if not self.labels:
+            return 0
+        entries, columns = self._entries(width, em)
+        heights = sorted((entry.height + ROW_GAP * em / 2 for entry in entries), reverse=True)
+        return ABOVE_LEGEND * em + sum(heights[: math.ceil(len(heights) / columns)])
+
+    def _bar(self, width: float, em: float, coloured: ScalarMappable | None) -> Block:
+        if (scale := self.scale) is None:
+            return Block()
+        label = Words.of(scale.label, width, em)
+        overhang = max(text_width(f"{value:.3g}", em) for value in (scale.low, scale.high)) + em
+        length = max(width / 3, min(MAX_BAR_LENGTH * em, width - overhang))
+
+        def draw(page: Page, left: float, top: float) -> None:
+            axes = page.axes(left + (width - length) / 2, top + ABOVE_BAR * em, length, BAR_THICKNESS * em)
+            bar: Any = axes.figure.colorbar(coloured or ScalarMappable(**colouring(scale)), axes, location="bottom")
+            bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)  # with edges, no seam can open
+            dress(axes.xaxis, em)
+            label.put(bar.set_label, labelpad=0.2 * em)
+
+        return Block((ABOVE_BAR + BAR_THICKNESS + 2) * em + label.height, draw)
+
+
+def _legend(axes: Axes, handles: Sequence[Artist], labels: list[str], **look: Any) -> Legend:
+    legend = axes.legend(handles, labels, **look)
+    for text in legend.get_texts():
+        text.set(**literal(text.get_text()))
+    return legend

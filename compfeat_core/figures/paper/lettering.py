@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from typing import Any
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import FT2Font
@@ -85,6 +86,7 @@ def outline(character: str) -> Path:
     return TextPath((0, 0), character, 1, FontProperties(family=[FAMILY], weight="normal"))
 
 
+@lru_cache(1 << 14)
 def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY) -> float:
     """The width of the longest line."""
     lines = printable(text).split("\n")
@@ -106,3 +108,9 @@ def wrapped(text: str, width: float, size: float, bold: bool = False, family: st
         yield paragraph[start:]
 
     return [line for paragraph in printable(text).split("\n") for line in broken(paragraph)] if text else []
+
+
+def literal(text: str) -> dict[str, Any]:
+    """Properties under which a Text shows `text` as typed. Ordinary text gets none that would hinder restyling it."""
+    properties: dict[str, Any] = {"usetex": False, "parse_math": "$" not in text}
+    return properties if text.isascii() else properties | {"family": font_for(text, 1).get_family()}

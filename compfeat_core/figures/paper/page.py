@@ -1,120 +1,50 @@
-"""A Matplotlib figure to draw on from the top down, in points, whose height is settled last."""
+"""Blocks of a known height, and a page to draw them on. Lengths are in points, from the top left corner down."""
 
-import io
 import itertools
 import math
-import threading
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
-from pathlib import Path
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_mixed import MixedModeRenderer
-from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D, Bbox
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.transforms import Affine2D, Transform
 
-from compfeat_core.figures.paper import pdf
-from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, text_width, wrapped
-from compfeat_core.files import EXPORT_MARK
+from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, literal, text_width, wrapped
+from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
+from compfeat_core.figures.paper.style import PaperFigure
 
-POINTS_PER_INCH = 72
 POINTS_PER_MM = POINTS_PER_INCH / 25.4
 INK = "#000000"
-FAINT_INK = "#777777"
-
-TRUE_FONTS = {"pdf.fonttype": 42, "ps.fonttype": 42}
-STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "compfeat",
-    "font.sans-serif": [FAMILY],
-    "text.parse_math": False,
-    "text.hinting": "no_hinting",  # Text is then as wide at every resolution.
-    "image.composite_image": False,
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-METADATA: dict[str, dict[str, Any]] = {
-    "pdf": {"CreationDate": None, "Creator": EXPORT_MARK},
-    "png": {"Software": EXPORT_MARK},
-    "svg": {"Date": None},
-}
-
-_style_lock = threading.RLock()
+FAINT_INK = "#666666"
+VECTOR_DPI = 2400
+"""A PDF has no pixels to keep whole, so rounding should cost its pictures none of their size."""
 
 
-@contextmanager
-def house_style(*, owns_file: bool = True) -> Iterator[None]:
-    """Matplotlib's settings and its fonts are global, so one thread at a time borrows them.
+@dataclass(frozen=True)
+class Scale:
+    """The sizes that panes are drawn at."""
 
-    Fonts are embedded when a file closes, so in a file that someone else closes their type must stay as it is.
-    """
-    with _style_lock, warnings.catch_warnings():
-        # A character that no installed font has is drawn as a box, which says as much.
-        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
-        fonts = TRUE_FONTS if owns_file else {name: cast(Any, matplotlib.rcParams)[name] for name in TRUE_FONTS}
-        with matplotlib.style.context(["default", STYLE, fonts]):
-            yield
+    em: float
+    dpi: float
+    vector: bool = False
+    columns: int = 0
+    """Of a grid that would flow."""
+    cell: float = 0
+    """The side of a tile's pixel, if that is settled already."""
+    squeeze: float = 1
+    """The share of their usual size that is left to pictures, plots and bare tiles."""
+    rows: int | None = None
+    """The most that a grid or a list may have."""
 
+    @property
+    def line(self) -> float:
+        return LEADING * self.em
 
-class PaperFigure(Figure):
-    """A figure whose `savefig` embeds real fonts and no date, whatever Matplotlib's global settings are."""
-
-    rows: Sequence[tuple[float, float]] = ()
-    """The top and bottom, in points from the top, of what should not be cut between two pages."""
-
-    def draw(self, renderer: Any) -> None:
-        if self.canvas.get_default_filetype() in ("pdf", "ps") and isinstance(renderer, MixedModeRenderer):
-            cast(Any, renderer).draw_text = partial(pdf.draw_text, renderer._vector_renderer)
-        with house_style(owns_file=False):
-            super().draw(renderer)
-
-    def get_tightbbox(self, *_: Any, **__: Any) -> Bbox:
-        """The layout is tight already, and Matplotlib cannot measure the grids."""
-        return Bbox.from_bounds(0, 0, *self.get_size_inches())
-
-    def savefig(self, fname: Any, **options: Any) -> None:
-        kind = str(options.get("format") or Path(str(fname)).suffix[1:]).lower()
-        if kind in METADATA:
-            options["metadata"] = METADATA[kind] | (options.get("metadata") or {})
-        with house_style(owns_file=not isinstance(fname, PdfPages)):
-            parts = pdf.page_boxes(self.get_figwidth(), self.get_figheight(), self.rows) if kind == "pdf" else []
-            if len(parts) < 2:
-                super().savefig(fname, **options)
-                return
-            metadata = options.pop("metadata")
-            with nullcontext(fname) if isinstance(fname, PdfPages) else PdfPages(fname, metadata=metadata) as document:
-                for part in parts:
-                    options.update(format="pdf", bbox_inches=part)
-                    super().savefig(cast(Any, document), **options)
-
-    def _repr_png_(self) -> bytes:
-        """For notebooks, which show other figures only through pyplot."""
-        file = io.BytesIO()
-        self.savefig(file, format="png", dpi=150)
-        return file.getvalue()
-
-
-class Page:
-    """Use it inside `house_style`. x runs right and y down from the top left corner."""
-
-    def __init__(self, width: float, font_size: float, dpi: int) -> None:
-        self.width, self.font_size = width, font_size
-        self.line_height = LEADING * font_size
-        self.pixel = POINTS_PER_INCH / dpi
-        """The side of one pixel of a PNG."""
-        self.figure = PaperFigure(figsize=(width / POINTS_PER_INCH, 1), dpi=dpi, facecolor="white")
-        self._to_fractions = Affine2D()
-        self._transform = self._to_fractions + self.figure.transFigure
-        self._order = itertools.count()  # Text is then copied from a PDF in reading order.
-        self._axes: list[tuple[Axes, tuple[float, float, float, float]]] = []
-        self._rows: list[tuple[float, float]] = []
+    @property
+    def pixel(self) -> float:
+        return POINTS_PER_INCH / (VECTOR_DPI if self.vector else self.dpi)
 
     def snapped(self, position: float) -> float:
         """The nearest boundary between pixels."""
@@ -124,63 +54,140 @@ class Page:
         """`length` rounded down to whole pixels, unless it is less than one."""
         return math.floor(length / self.pixel + 1e-9) * self.pixel or length
 
+
+@dataclass(frozen=True)
+class Page:
+    """A whole figure, or one Axes whose data are in points. Use it inside `house_style`."""
+
+    surface: Any
+    transform: Transform
+    width: float
+    height: float
+    offset: float = 0
+    """Of its top, from that of the figure."""
+    whole_rows: list[tuple[float, float]] = field(default_factory=list)
+    order: Iterator[int] = field(default_factory=lambda: itertools.count(10))
+    """Text is copied from a PDF in the order in which it was drawn."""
+
+    @classmethod
+    def blank(cls, width: float, height: float, dpi: float) -> "Page":
+        figure = PaperFigure(figsize=(width / POINTS_PER_INCH, height / POINTS_PER_INCH), dpi=dpi, facecolor="white")
+        to_fractions = Affine2D().scale(1 / width, -1 / height).translate(0, 1)
+        page = cls(figure, to_fractions + figure.transFigure, width, height)
+        figure.rows = page.whole_rows
+        return page
+
+    @classmethod
+    def on(cls, axes: Axes, width: float, height: float) -> "Page":
+        axes.set(xlim=(0, width), ylim=(height, 0), aspect="equal", anchor="N")
+        axes.set_axis_off()
+        return cls(axes, axes.transData, width, height)
+
     def add(self, artist: Artist) -> None:
-        artist.set_transform(self._transform)
-        artist.set_zorder(next(self._order))
-        self.figure.add_artist(artist)
+        self.surface.add_artist(artist)
+        artist.set(transform=self.transform, zorder=next(self.order), clip_on=False, in_layout=False)
 
     def keep_whole(self, top: float, bottom: float) -> None:
         """If the figure needs several pages, none should end between these."""
-        self._rows.append((top, bottom))
+        self.whole_rows.append((self.offset + top, self.offset + bottom))
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
-        axes = self.figure.add_axes((0, 0, 1, 1), zorder=next(self._order))
-        self._axes.append((axes, (left, top, width, height)))
-        return axes
+        """Axes that fill the box."""
+        box = (left / self.width, 1 - (top + height) / self.height, width / self.width, height / self.height)
+        add = self.surface.add_axes if isinstance(self.surface, Figure) else self.surface.inset_axes
+        return add(box, zorder=next(self.order))
 
-    def write(
-        self,
-        text: str,
-        left: float,
-        top: float,
-        width: float,
-        *,
-        centre: float | None = None,
-        bold: bool = False,
-        colour: str = INK,
-        family: str = FAMILY,
-    ) -> float:
-        """Wrap `text` to `width`, centred as near to `centre` as fits, and return the y under its last line."""
-        lines = wrapped(text, width, self.font_size, bold, family)
-        if centre is not None:
-            half = text_width("\n".join(lines), self.font_size, bold, family) / 2
-            left = max(left + half, min(centre, left + width - half))
-        for line in lines:
-            self.figure.text(
-                left,
-                top + ASCENT * self.font_size,
-                line,
-                transform=self._transform,
-                fontproperties=font_for(line, self.font_size, bold, family),
-                horizontalalignment="left" if centre is None else "center",
-                color=colour,
-                zorder=next(self._order),
-            )
-            self.keep_whole(top, top + self.line_height)
-            top += self.line_height
-        return top
+    def part(self, left: float, top: float, width: float, height: float) -> "Page":
+        part = Page.on(self.axes(left, top, width, height), width, height)
+        return replace(part, offset=top, whole_rows=self.whole_rows)
 
-    def text_height(self, text: str, width: float) -> float:
-        return len(wrapped(text, width, self.font_size)) * self.line_height
+    def subfigure(self, left: float, top: float, width: float, height: float) -> SubFigure:
+        """A box into which Matplotlib's constrained layout fits Axes and all their labels."""
+        figure = self.surface
+        figure.set_layout_engine("constrained", w_pad=0, h_pad=0, wspace=0, hspace=0)
+        across, down = (left, width, self.width - left - width), (top, height, self.height - top - height)
+        ratios = [[max(length, 1e-3) for length in lengths] for lengths in (across, down)]
+        grid = figure.add_gridspec(3, 3, width_ratios=ratios[0], height_ratios=ratios[1])
+        return figure.add_subfigure(grid[1, 1], frameon=False, zorder=next(self.order))
 
-    def write_above(self, text: str, left: float, bottom: float, width: float, centre: float | None) -> None:
-        self.write(text, left, bottom - self.text_height(text, width), width, centre=centre)
+    def write(self, line: str, x: float, top: float, size: float, align: str = "left", **look: Any) -> None:
+        colour = look.pop("colour", INK)
+        font = font_for(line, size, **look)
+        properties = literal(line) | {"fontproperties": font, "ha": align, "color": colour, "in_layout": False}
+        self.surface.text(x, top + ASCENT * size, line, transform=self.transform, zorder=next(self.order), **properties)
+        self.keep_whole(top, top + LEADING * size)
 
-    def finish(self, height: float) -> Figure:
-        self.figure.set_figheight(height / POINTS_PER_INCH)
-        self.figure.rows = self._rows
-        self._to_fractions.scale(1 / self.width, -1 / height).translate(0, 1)
-        for axes, (left, top, box_width, box_height) in self._axes:
-            bottom = height - top - box_height
-            axes.set_position((left / self.width, bottom / height, box_width / self.width, box_height / height))
-        return self.figure
+
+@dataclass(frozen=True)
+class Block:
+    height: float = 0
+    draw: Callable[[Page, float, float], object] = lambda page, left, top: None
+    head: float = 0
+    """How much of it is a title. Blocks in a row are level under their titles."""
+
+
+def stacked(blocks: Sequence[Block], gap: float = 0) -> Block:
+    blocks = [block for block in blocks if block.height]
+    tops = list(itertools.accumulate((block.height + gap for block in blocks), initial=0.0))
+
+    def draw(page: Page, left: float, top: float) -> None:
+        for block, below in zip(blocks, tops, strict=False):
+            block.draw(page, left, top + below)
+
+    return Block(tops[-1] - gap, draw, blocks[0].head) if blocks else Block()
+
+
+def abreast(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
+    head = max(block.head for block in blocks)
+
+    def draw(page: Page, left: float, top: float) -> None:
+        for block, x in zip(blocks, lefts, strict=False):
+            block.draw(page, left + x, top + head - block.head)
+
+    return Block(head + max(block.height - block.head for block in blocks), draw, head)
+
+
+def paragraph(
+    text: str, width: float, size: float, *, bold: bool = False, colour: str = INK, family: str = FAMILY
+) -> Block:
+    lines = wrapped(text, width, size, bold, family)
+
+    def draw(page: Page, left: float, top: float) -> None:
+        for number, line in enumerate(lines):
+            page.write(line, left, top + number * LEADING * size, size, bold=bold, colour=colour, family=family)
+
+    return Block(len(lines) * LEADING * size, draw)
+
+
+def left_out(what: object, width: float, size: float) -> Block:
+    """How a figure says what it had no room for; nothing, if that is 0 or empty."""
+    text = f"{what:,} more" if isinstance(what, int) else what
+    return paragraph(f"Left out for room: {text}." if what else "", width, size, colour=FAINT_INK)
+
+
+@dataclass(frozen=True)
+class Words:
+    """An Axes' title or label, wrapped."""
+
+    lines: list[str]
+    size: float
+
+    @classmethod
+    def of(cls, text: str, width: float, size: float) -> "Words":
+        return cls(wrapped(text, width, size), size)
+
+    @property
+    def width(self) -> float:
+        return text_width("\n".join(self.lines), self.size)
+
+    @property
+    def height(self) -> float:
+        return len(self.lines) * LEADING * self.size
+
+    def put(self, setter: Callable[..., Any], **properties: Any) -> Any:
+        text = "\n".join(self.lines)
+        return setter(text, fontsize=self.size, **literal(text), **properties)
+
+    def head(self, axes: Axes, pad: float, **properties: Any) -> Any:
+        """As a title, whose lines end `pad` above the axes."""
+        return self.put(axes.set_title, y=1, pad=pad + (LEADING - ASCENT) * self.size, **properties)

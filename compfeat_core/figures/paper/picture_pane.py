@@ -1,14 +1,18 @@
-"""A Picture with its wash, outlines and keys."""
+"""A Picture on Matplotlib's Axes, with its wash and outlines."""
+
+from typing import Any, cast
 
 import numpy as np
-from matplotlib.patches import PathPatch
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from PIL import Image
 
 from compfeat_core.colours import as_rgb
-from compfeat_core.figures.paper.artists import PixelBoxes, Placed
-from compfeat_core.figures.paper.keys import draw_colour_bar, draw_legend
-from compfeat_core.figures.paper.page import POINTS_PER_MM, Page
+from compfeat_core.figures.paper.artists import FRAME_GRAY, FRAME_WIDTH, CrispImage
+from compfeat_core.figures.paper.keys import Keys, Painted, colouring
+from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, Words, paragraph
+from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
 from compfeat_core.sheets import Picture, coarsening
 
 MAX_HEIGHT = 170 * POINTS_PER_MM
@@ -17,26 +21,59 @@ MAX_ASPECT = 1.6
 """A picture is at most so many times as tall as its pane is wide."""
 
 
-def draw_picture(page: Page, picture: Picture, left: float, top: float, width: float) -> float:
-    """The title goes above `top`. Returns the y under the picture and its keys."""
-    page.write_above(picture.title, left, top, width, left + width / 2)
-    rows, columns = picture.shape
+def picture_block(picture: Picture, width: float, scale: Scale) -> Block:
+    (rows, columns), em = picture.shape, scale.em
     if not picture.pixels.size:
-        return top
-    cell = page.whole_pixels(min(width / columns, min(max(MAX_HEIGHT, width), MAX_ASPECT * width) / rows))
-    x, y = page.snapped(left + (width - columns * cell) / 2), page.snapped(top + 0.2 * page.font_size)
-    box = (x, y, columns * cell, rows * cell)
-    page.add(PixelBoxes([Placed(as_rgb(_reduced(picture.pixels, box[2] / page.pixel), picture.scale), *box)]))
+        return paragraph(picture.title, width, em)
+    title, keys = Words.of(picture.title, width, em), picture_keys(picture)
+    tallest = min(max(MAX_HEIGHT, width), MAX_ASPECT * width)
+    cell = scale.whole_pixels(min(width / columns, tallest / rows) * scale.squeeze)
+    height = title.height + 0.2 * em + rows * cell + keys.height(width, em)
+
+    def draw(page: Page, left: float, top: float) -> None:
+        x, y = scale.snapped(left + (width - columns * cell) / 2), scale.snapped(top + title.height + 0.2 * em)
+        axes = page.axes(x, y, columns * cell, rows * cell)
+        painted = paint_picture(axes, picture, cell, scale.dpi)
+        title.head(axes, 0.2 * em)
+        keys.under(page, axes, painted, (left, y + rows * cell, width), em)
+        page.keep_whole(top, top + height)
+
+    return Block(height, draw, title.height)
+
+
+def picture_keys(picture: Picture) -> Keys:
+    return Keys([meaning for _, meaning in picture.legend], picture.scale)
+
+
+def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Painted:
+    """The data's units are its pixels, each about `cell` points wide."""
+    rows, columns = picture.shape
+
+    def show(pixels: np.ndarray, **colours: Any) -> CrispImage:
+        image = CrispImage(axes, origin="upper", extent=(0, columns, rows, 0), **colours)
+        image.set_data(pixels)
+        return cast(CrispImage, axes.add_image(image))
+
+    dots = columns * cell * dpi / POINTS_PER_INCH
+    pixels, coloured = _reduced(picture.pixels, dots), None
+    if picture.scale and pixels.ndim == 2:
+        coloured = show(pixels, **colouring(picture.scale))
+    else:
+        show(as_rgb(pixels))
     if picture.wash is not None:
-        page.add(PixelBoxes([Placed(_reduced(picture.wash, box[2] / page.pixel), *box)], framed=False))
+        show(_reduced(picture.wash, dots))
     for outline in picture.outlines:
-        ends = np.clip(outline.segments.reshape(-1, 2), 0, (columns, rows)) * cell + (x, y)
+        ends = np.clip(outline.segments.reshape(-1, 2), 0, (columns, rows))
         path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(outline.segments)))
         thickness = float(np.clip(0.6 * cell, 0.4, 1))
-        page.add(PathPatch(path, fill=False, color=outline.colour, lw=thickness, capstyle="projecting", snap=False))
-    entries = [(colour, meaning, "bars") for colour, meaning in picture.legend]
-    bottom = draw_legend(page, entries, left, y + rows * cell, width, x)
-    return draw_colour_bar(page, picture.scale, left, bottom, width)
+        axes.add_artist(
+            PathPatch(path, fill=False, color=outline.colour, lw=thickness, capstyle="projecting", snap=False)
+        )
+    axes.set(xlim=(0, columns), ylim=(rows, 0), aspect="equal", xticks=[], yticks=[])
+    # The frame lies behind the picture, and so covers none of it.
+    half = max(1, round(FRAME_WIDTH * dpi / POINTS_PER_INCH)) * POINTS_PER_INCH / dpi
+    axes.spines[:].set(visible=True, color=str(FRAME_GRAY / 255), linewidth=2 * half, zorder=-1)
+    return Painted([Patch(fc=colour, ec=FAINT_INK, lw=FRAME_WIDTH) for colour, _ in picture.legend], coloured)
 
 
 def _reduced(pixels: np.ndarray, dots_across: float) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from compfeat_core.colours import as_rgb
 from compfeat_core.figures.paper.artists import Label, Labels, PixelBoxes, Placed
-from compfeat_core.figures.paper.keys import draw_colour_bar
+from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.lettering import ASCENT, LEADING, text_width, wrapped
-from compfeat_core.figures.paper.page import FAINT_INK, INK, Page
+from compfeat_core.figures.paper.page import FAINT_INK, INK, Block, Page, Scale, Words, left_out, paragraph, stacked
 from compfeat_core.job import checkpoint
 from compfeat_core.sheets import Tiles
 
@@ -19,6 +19,7 @@ MAX_LABEL_WIDTH = 11
 MIN_LABEL_SIZE = 4.0
 """In points. Labels shrink, so far at most, only when a fixed number of columns leaves them no room."""
 MIN_MOSAIC_TILES = 50
+MIN_SQUEEZE = 0.5
 
 
 def columns_of(tiles: Tiles, asked: int) -> int:
@@ -32,8 +33,8 @@ def columns_of(tiles: Tiles, asked: int) -> int:
     return math.ceil(math.sqrt(len(tiles.tiles) * height / width))
 
 
-def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:
-    """The side in points of one of the tiles' pixels, in a pane `width` wide; `columns` is 0 to flow."""
+def cell_size(tiles: Tiles, width: float, scale: Scale) -> float:
+    """The side in points of one of the tiles' pixels, in a pane `width` wide."""
     if not tiles.tiles:
         return math.inf
     longest = max(max(tile.shape[:2]) for tile in tiles.tiles)
@@ -41,55 +42,69 @@ def cell_size(page: Page, tiles: Tiles, width: float, columns: int) -> float:
     largest = max(tile.shape[0] * tile.shape[1] for tile in tiles.tiles)
     # In font sizes. A glyph grows with the root of its length, but long thin ones keep pixels that can be seen.
     ems = max(2 / math.sqrt(3 * max(longest, 1)), min(1 / 6, 5 / math.sqrt(max(largest, 1))))
-    comfortable = page.snapped(ems * page.font_size) or page.pixel
-    if columns:
-        gap = _gap(page, tiles, width, columns)
-        return page.whole_pixels(min(2 * comfortable, ((width + gap) / columns - gap) / max(widest, 1)))
-    return page.whole_pixels(min(comfortable, width / max(widest, 1)))
+    cell = scale.snapped(ems * scale.em) or scale.pixel
+    if columns := columns_of(tiles, scale.columns):
+        gap = _gap(scale, tiles, width, columns)
+        cell = min(2 * cell, ((width + gap) / columns - gap) / max(widest, 1))
+    # Labels would keep a grid as large, whatever became of its glyphs.
+    squeeze = 1 if any(tiles.labels) and not columns else max(scale.squeeze, MIN_SQUEEZE)
+    return scale.whole_pixels(min(cell * squeeze, width / max(widest, 1)))
 
 
-def draw_tiles(page: Page, tiles: Tiles, left: float, top: float, width: float, columns: int, cell: float) -> float:
-    """The title goes above `top`. Returns the y under the grid and its key."""
-    centre = left + width / 2 if tiles.columns else None
-    page.write_above(tiles.title, left, top, width, centre)
+def tiles_block(tiles: Tiles, width: float, scale: Scale) -> Block:
+    """The grid on Axes of its own, with its title and its key."""
+    title, grid, keys = Words.of(tiles.title, width, scale.em), grid_block(tiles, width, scale), Keys((), tiles.scale)
+
+    def draw(page: Page, left: float, top: float) -> None:
+        left, top = scale.snapped(left), scale.snapped(top + title.height)
+        part = page.part(left, top, width, grid.height)
+        title.head(part.surface, 0, **{} if tiles.columns else {"x": 0, "ha": "left"})
+        grid.draw(part, 0, 0)
+        keys.under(page, part.surface, Painted(), (left, top + grid.height, width), scale.em)
+
+    return Block(title.height + grid.height + keys.height(width, scale.em), draw, title.height)
+
+
+def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
     if not tiles.tiles:
-        return page.write("None.", left, top, width, centre=centre, colour=FAINT_INK)
-    gap = _gap(page, tiles, width, columns)
-    size, lines = _label_lines(page, tiles, width, columns, cell)
+        return paragraph("None.", width, scale.em, colour=FAINT_INK)
+    columns, cell = columns_of(tiles, scale.columns), scale.cell or cell_size(tiles, width, scale)
+    gap = _gap(scale, tiles, width, columns)
+    size, lines = _label_lines(scale, tiles, width, columns, cell)
     needs = [
         max([tile.shape[1] * cell, *(text_width(line, size) for line in label)])
         for tile, label in zip(tiles.tiles, lines, strict=True)
     ]
     slots = _slots(needs, gap, columns)
-    grid_left = left
-    if tiles.columns:
-        grid_left += max(0, width + gap - min(columns, len(slots)) * (slots[0] + gap)) / 2
+    indent = max(0, width + gap - min(columns, len(slots)) * (slots[0] + gap)) / 2 if tiles.columns else 0
+    rows, floors, tops = _rows(slots, width, gap, columns)[: scale.rows], [], [0.3 * scale.em]
+    for row in rows:
+        floors.append(scale.snapped(tops[-1] + max(tiles.tiles[index].shape[0] for index in row) * cell))
+        tops.append(floors[-1] + max(len(lines[index]) for index in row) * LEADING * size + gap)
 
-    boxes, labels = [], []
-    y = top + 0.3 * page.font_size
-    for row in _rows(slots, width, gap, columns):
-        floor = page.snapped(y + max(tiles.tiles[index].shape[0] for index in row) * cell)
-        x = grid_left
-        checkpoint()
-        for index in row:
-            dimmed = bool(tiles.dimmed and tiles.dimmed[index])
-            pixels = as_rgb(tiles.tiles[index])
-            if dimmed:
-                pixels = np.rint(255 - DIMMED_OPACITY * (255 - pixels)).astype(np.uint8)
-            tall, wide = pixels.shape[0] * cell, pixels.shape[1] * cell
-            middle = x + slots[index] / 2
-            if pixels.size:
-                boxes.append(Placed(pixels, page.snapped(middle - wide / 2), floor - tall, wide, tall))
-            for number, line in enumerate(lines[index]):
-                baseline = floor + (0.15 + ASCENT + number * LEADING) * size
-                labels.append(Label(line, middle - text_width(line, size) / 2, baseline, FAINT_INK if dimmed else INK))
-            x += slots[index] + gap
-        below = floor + max(len(lines[index]) for index in row) * LEADING * size + gap
-        page.keep_whole(y - gap / 2, below - gap / 2)
-        y = below
-    page.add(PixelBoxes(boxes, tiles=True))
-    page.add(Labels([label for label in labels if label.text], size))
-    return draw_colour_bar(page, tiles.scale, left, y - gap + 0.2 * page.font_size, width)
+    def draw(page: Page, left: float, top: float) -> None:
+        boxes, labels = [], []
+        for number, row in enumerate(rows):
+            x, floor = left + indent, top + floors[number]
+            checkpoint()
+            for index in row:
+                dimmed, middle = bool(tiles.dimmed and tiles.dimmed[index]), x + slots[index] / 2
+                pixels, ink = as_rgb(tiles.tiles[index]), FAINT_INK if dimmed else INK
+                if dimmed:
+                    pixels = np.rint(255 - DIMMED_OPACITY * (255 - pixels)).astype(np.uint8)
+                tall, wide = pixels.shape[0] * cell, pixels.shape[1] * cell
+                if pixels.size:
+                    boxes.append(Placed(pixels, scale.snapped(middle - wide / 2), floor - tall, wide, tall))
+                for down, line in enumerate(lines[index]):
+                    baseline = floor + (0.15 + ASCENT + down * LEADING) * size
+                    labels.append(Label(line, middle - text_width(line, size) / 2, baseline, ink))
+                x += slots[index] + gap
+            page.keep_whole(top + tops[number] - gap / 2, top + tops[number + 1] - gap / 2)
+        page.add(PixelBoxes(boxes))
+        page.add(Labels([label for label in labels if label.text], size))
+
+    missing = left_out(len(tiles.tiles) - sum(map(len, rows)), width, scale.em)
+    return stacked([Block(tops[-1] - gap + 0.2 * scale.em, draw), missing])
 
 
 def widest_word(tiles: Tiles) -> float:
@@ -98,16 +113,16 @@ def widest_word(tiles: Tiles) -> float:
     return max((width for width in widths if width <= MAX_LABEL_WIDTH), default=0)
 
 
-def _gap(page: Page, tiles: Tiles, width: float, columns: int) -> float:
-    wanted = (0.9 if any(tiles.labels) else 0.4 if tiles.columns else 0.7) * page.font_size
+def _gap(scale: Scale, tiles: Tiles, width: float, columns: int) -> float:
+    wanted = (0.9 if any(tiles.labels) else 0.4 if tiles.columns else 0.7) * scale.em
     return min(wanted, 0.15 * width / columns) if columns else wanted
 
 
-def _label_lines(page: Page, tiles: Tiles, width: float, columns: int, cell: float) -> tuple[float, list[list[str]]]:
+def _label_lines(scale: Scale, tiles: Tiles, width: float, columns: int, cell: float) -> tuple[float, list[list[str]]]:
     """The labels' font size, and each tile's lines."""
-    size = page.font_size
+    size = scale.em
     if columns:
-        gap = _gap(page, tiles, width, columns)
+        gap = _gap(scale, tiles, width, columns)
         room = (width + gap) / columns - gap
         if room < (needed := size * widest_word(tiles)):
             size = max(MIN_LABEL_SIZE, size * room / needed)

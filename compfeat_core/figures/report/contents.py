@@ -5,35 +5,36 @@ from dataclasses import replace
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Note, Run, Section, Settings, Stage, shown_stages, stages
-from compfeat_core.pipeline.command import command_line, flag, settings_read
+from compfeat_core.pipeline import Note, Run, Section, methods_text, shown_stages
+from compfeat_core.pipeline.command import command_line, flag
 from compfeat_core.sheets import Sheet
-from compfeat_core.wording import counted
 
 
 def notes(run: Run) -> Iterator[Note]:
-    stage = [each for each in shown_stages(run) if each.step and each.command.default and not each.switch][-1]
-    made = replace(run, settings=run.settings_that_made(stage.name))
-    remarks = ["The method and the figures' numbers are those of Harrison (2005), chapter 3."]
-    if older := [each.title for each in shown_stages(run) if run.is_older(each.name)]:
+    shown, remarks, commands = shown_stages(run), [], []
+    if older := [each.title for each in shown if run.is_older(each.name)]:
         remarks.append(f"Made by an older version of the method: {', '.join(older)}.")
-    elif run.status(stage.name) == "stale":
+    elif any(run.status(each.name) == "stale" for each in shown):
         remarks.append("The settings have changed since these results were made. This report gives the earlier ones.")
-    if not run.results[stage.name].complete:
+    if not all(run.results[each.name].complete for each in shown):
         remarks.append("The run was stopped before it had finished.")
+    needed = {name for each in shown for name in run.needs(each.name, each.made_with(run))}
     try:
-        command = command_line(made)
+        for last in (each for each in shown if each.name not in needed):
+            commands.append(command_line(replace(run, settings=run.settings_that_made(last.name)), last))
     except CompfeatError as error:
-        command = ""
         remarks.append(str(error))
-    yield Note(f"Compfeat report: {run.name}", tuple(remarks), command)
-    yield _settings(made.settings, stage)
+    yield Note(f"Compfeat report: {run.name}", tuple(remarks), "\n".join(dict.fromkeys(commands)))
+    yield Note("Methods", (methods_text.paragraph(run), *(work.written for work in methods_text.cited(run))))
+    yield _settings(run)
     for each in shown_stages(run):
         yield from each.notes(run)
 
 
 def sections(run: Run, job: Job) -> list[Section]:
-    return sorted((each for stage in stages() for each in stage.sections(run, job)), key=lambda each: each.place)
+    return sorted(
+        (each for stage in shown_stages(run) for each in stage.sections(run, job)), key=lambda each: each.place
+    )
 
 
 def content(section: Section) -> Sheet | Note:
@@ -45,14 +46,8 @@ def content(section: Section) -> Sheet | Note:
     return replace(sheet, title=section.heading, caption=f"{sheet.caption} {section.remark}".strip())
 
 
-def _settings(settings: Settings, stage: Stage) -> Note:
-    cells = []
-    for name in ["kind", *settings_read([stage], settings)]:
-        option, value = settings.declared()[name], getattr(settings, name)
-        if isinstance(value, bool):
-            value = "on" if value else "off"
-        elif isinstance(value, tuple):
-            value = counted(len(value), "name") if value else "none"
-        cells.append((flag(name), option.zero if option.zero and not value else str(value)))
+def _settings(run: Run) -> Note:
+    used = {"kind": run.settings.kind} | methods_text.settings_used(run)
+    cells = [(flag(name), methods_text.worded(name, value)) for name, value in used.items()]
     half = (len(cells) + 1) // 2
     return Note("Settings", rows=tuple(sum(cells[row::half], ()) for row in range(half)))

@@ -1,4 +1,4 @@
-"""One PDF that documents a run, figure by figure of the thesis."""
+"""One PDF that documents whatever a run has computed."""
 
 import io
 import os
@@ -9,7 +9,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.paper.lettering import printable
-from compfeat_core.figures.paper.page import METADATA, house_style
+from compfeat_core.figures.paper.style import METADATA, house_style
 from compfeat_core.figures.report.contents import content, notes, sections
 from compfeat_core.figures.report.pages import Pages
 from compfeat_core.files import check_writable, replacing

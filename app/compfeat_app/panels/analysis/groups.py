@@ -12,6 +12,7 @@ from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled
 from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.analysis.difference_figures import KEY, group_matches, shown_rows
@@ -35,7 +36,8 @@ class GroupsPanel(View):
         self.which, self.key = ComboBox("Which compositions to list.", shrinks=True), Key()
         self.table, self.matches, self.on_image = DifferenceTable(), TileGrid(), OnImage(state, LEVELS.name)
         self.tabs = QTabWidget()
-        self.tabs.addTab(scrolled(self.matches), "Matches")
+        self.tabs.addTab(matches := scrolled(self.matches), "Matches")
+        PaneButton(matches, "group-matches")
         self.tabs.addTab(self.on_image, "On the image")
         self.tabs.addTab(FigureView(state, stage, "control"), "Control")
         self.which.setMinimumContentsLength(24)

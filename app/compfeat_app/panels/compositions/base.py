@@ -39,6 +39,9 @@ class HierarchyView(View):
         """Each selected composition's colour, as on the image."""
         return dict(zip(self.selection, OVERLAY_COLOURS, strict=False))
 
+    def figure_called(self, name: str) -> str:
+        return self.findings.maker.figure_prefix + name
+
     def pick(self, ref: Ref, adding: bool = False) -> None:
         if not (self.ready and self.findings.find(Findings.name(ref))):
             return

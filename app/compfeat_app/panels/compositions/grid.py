@@ -4,6 +4,7 @@ from compfeat_app.panels.compositions.base import HierarchyView, level_section
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scrolled
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.hierarchy import Ref
@@ -23,6 +24,7 @@ class LevelGrid(HierarchyView):
         self.more.setVisible(stage == "levels")
         self.key = label(size=0.88, muted=True, wrap=True)
         self._area = area = scrolled(self.grid)
+        PaneButton(area)
         self._awaited = 0
         """The order of a level that was asked for, to scroll to when it comes."""
         above = row(self.level, self.which, None, FocusControls(state, ["hide_plain"]))

@@ -10,6 +10,7 @@ from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import column, halves, row, scrolled
 from compfeat_app.widgets.glyph_tree import GlyphTree
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, Survey, firing_at
@@ -43,11 +44,13 @@ class Inspector(HierarchyView):
         for source in (self.tree, self.wholes, self.neighbours, self.spot):
             source.picked.connect(self.pick)
         self.matches.picked.connect(self._choose_match)
-        self.tabs.addTab(scrolled(self.matches), "Matches")
-        self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
+        self.tabs.addTab(matches := scrolled(self.matches), "Matches")
+        self.tabs.addTab(parts := halves(self.tree, scrolled(self.wholes)), "Parts")
         self.tabs.addTab(scrolled(self.neighbours), "Neighbours")
         self._members_tab = self.tabs.addTab(scrolled(self.members), "Members")
         self.tabs.addTab(scrolled(self.spot), "At the spot")
+        PaneButton(matches, lambda: self.figure_called("gallery"))
+        PaneButton(parts, lambda: self.figure_called("tree"))
         facts = scrolled(self.facts, paper=False)
         facts.setFixedWidth(FACTS_WIDTH_IN_LINES * self.fontMetrics().height())
         self.setLayout(column(row(facts, self.tabs)))

@@ -7,6 +7,7 @@ from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, column, row
 from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.compositions.figures.overlay import overlay
 from compfeat_core.compositions.figures.settings import Selection
@@ -23,6 +24,7 @@ class OnImage(HierarchyView):
         self.view, self.key = PictureView("Drawing…"), Key()
         self.view.turned.connect(state.turn_image)
         self.view.clicked.connect(self._clicked)
+        PaneButton(self.view, lambda: self.figure_called("overlay"))
         self._place: tuple[int, QRectF] | None = None
         self._go_there = False
         self.stepper = ImageStepper(state)

@@ -8,6 +8,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.letters.base import LettersView, Shared
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import button, column, label, row, scrolled
+from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.sheets import Tiles
@@ -31,6 +32,7 @@ class Listing(LettersView):
             self.kinds.addTab(f"{kind.title()}s")
         self.kinds.setExpanding(False)
         self._area = scrolled(self.grid)
+        PaneButton(self._area, "vocabulary")
         self.kinds.currentChanged.connect(self._turned)
         self.grid.picked.connect(self._pick)
         shared.moved.connect(self._reveal)

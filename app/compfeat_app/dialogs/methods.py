@@ -1,0 +1,36 @@
+"""The methods paragraph and its references, to copy into a paper."""
+
+from PySide6.QtGui import QFontDatabase, QGuiApplication
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+
+from compfeat_app.widgets.basics import button, column, label, row
+from compfeat_core import publishing
+from compfeat_core.pipeline import Run
+
+
+class MethodsDialog(QDialog):
+    def __init__(self, parent: QWidget, run: Run) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Methods and references")
+        self.paragraph, self.references = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
+        self.paragraph.setPlainText(publishing.methods(run))
+        self.references.setPlainText(publishing.references(run))
+        self.references.setPlaceholderText("The paragraph cites nothing.")
+        self.references.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        parts = [
+            label(f"How the results of {run.name} were made", bold=True, wrap=True),
+            self.paragraph,
+            label("The works that it cites", bold=True),
+            self.references,
+        ]
+        copies = (
+            button("Copy the paragraph", lambda: _copy(self.paragraph)),
+            button("Copy the BibTeX", lambda: _copy(self.references)),
+        )
+        self.setLayout(column(*parts, row(*copies, None, button("Close", self.reject)), margin=12))
+        self.resize(44 * self.fontMetrics().height(), 32 * self.fontMetrics().height())
+
+
+def _copy(box: QPlainTextEdit) -> None:
+    box.selectAll()
+    QGuiApplication.clipboard().setText(box.toPlainText())

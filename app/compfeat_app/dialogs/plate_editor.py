@@ -1,0 +1,89 @@
+"""A plate's panels: their order, and what each shows."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QListWidget, QWidget
+
+from compfeat_app.panels.controls import tool
+from compfeat_app.state import State
+from compfeat_app.widgets.basics import ComboBox, button, column, row
+from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.typed_text import finish_typing
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.plates import kind_of
+from compfeat_core.pipeline import FigureSettings
+from compfeat_core.pipeline.plates import Panel, Placing, Plate, letter
+
+SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
+LINES_IN_SIGHT = 6
+
+
+class PlateEditor(QWidget):
+    edited = Signal(Plate)
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state, self._plate, self._at = state, Plate(()), 0
+        self.list, self.span = QListWidget(), ComboBox("This panel's share of the plate's width.", shrinks=True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setFixedHeight((LINES_IN_SIGHT + 1) * self.fontMetrics().height())
+        self.list.currentRowChanged.connect(self._choose)
+        self.span.addItems(list(SPANS))
+        self.span.textActivated.connect(lambda text: self._edit("span", SPANS[text]))
+        self.earlier = tool(Qt.ArrowType.UpArrow, "Move this panel earlier", partial(self._move, -1))
+        self.later = tool(Qt.ArrowType.DownArrow, "Move this panel later", partial(self._move, 1))
+        self.form = Form({**FigureSettings.declared(), **Placing.declared()})
+        self.form.edited.connect(self._edit)
+        remove = button("Remove", lambda: self._replace(self._at), "Take this panel off the plate.")
+        self.setLayout(
+            column(self.list, row(self.earlier, self.later, self.span, remove, stretch=self.span), self.form)
+        )
+
+    def show_plate(self, plate: Plate) -> None:
+        self._plate, self._at = plate, min(self._at, len(plate.panels) - 1)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            self.list.addItems([f"({letter(index)}) {self._name(panel)}" for index, panel in enumerate(plate.panels)])
+            self.list.setCurrentRow(self._at)
+        self._show_panel()
+
+    def _show_panel(self) -> None:
+        panel, uses = self._plate.panels[self._at], tuple[str, ...]()
+        self.earlier.setEnabled(self._at > 0)
+        self.later.setEnabled(self._at < len(self._plate.panels) - 1)
+        self.span.setCurrentText(min(SPANS, key=lambda text: abs(SPANS[text] - panel.placing.span)))
+        with suppress(CompfeatError):  # its results are gone, as the preview says
+            uses = kind_of(panel, self._state.runs).uses
+        placing = {"title": panel.placing.title, "pane": panel.placing.pane}
+        self.form.show_values(panel.settings, placing | {name: getattr(panel.settings, name) for name in uses})
+
+    def _name(self, panel: Panel) -> str:
+        pane = f".{panel.placing.pane}" * bool(panel.placing.pane)
+        return f"{panel.figure}{pane} of {self._state.runs[panel.run].name}"
+
+    def _choose(self, index: int) -> None:
+        finish_typing(self)  # what was typed belongs to the panel that is being left
+        self._at = index
+        self.show_plate(self._plate)
+
+    def _edit(self, name: str, value: Any) -> None:
+        panel = self._plate.panels[self._at]
+        if name in Placing.declared():
+            self._replace(self._at, replace(panel, placing=panel.placing.changed(**{name: value})))
+        else:
+            self._replace(self._at, replace(panel, settings=panel.settings.changed(**{name: value})))
+
+    def _move(self, by: int) -> None:
+        finish_typing(self)
+        panels = list(self._plate.panels)
+        panels.insert(self._at + by, panels.pop(self._at))
+        self._at += by
+        self.edited.emit(replace(self._plate, panels=tuple(panels)))
+
+    def _replace(self, index: int, *new: Panel) -> None:
+        panels = self._plate.panels
+        self.edited.emit(replace(self._plate, panels=(*panels[:index], *new, *panels[index + 1 :])))

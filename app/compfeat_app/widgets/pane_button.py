@@ -1,0 +1,49 @@
+"""The button in a pane's corner, by which it is exported or put on a plate."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractScrollArea, QToolButton, QWidget
+
+from compfeat_app import theme
+from compfeat_app.widgets.painting import fill_rounded
+
+SIDE = 20
+ARROW_FROM_TRAY = (((10, 12), (10, 4)), ((7, 7), (10, 4), (13, 7)), ((5, 11), (5, 15), (15, 15), (15, 11)))
+
+
+class PaneButton(QToolButton):
+    """By default it stands for the figure of the view around it. `pane` counts from 1, and 0 is the whole figure."""
+
+    def __init__(self, host: QWidget, figure: str | Callable[[], str] = "", pane: int = 0) -> None:
+        super().__init__(host := host.viewport() if isinstance(host, QAbstractScrollArea) else host)
+        self.figure, self.pane = figure, pane
+        self.setToolTip("Export this pane, or put it on a plate.")
+        self.setAccessibleName("Export this pane")
+        self.setFixedSize(SIDE, SIDE)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.clicked.connect(self._ask)
+        host.installEventFilter(self)
+
+    def eventFilter(self, host: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and isinstance(host, QWidget):
+            self.move(host.width() - SIDE, 0)
+            self.raise_()
+        return False
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            fill_rounded(painter, self.rect(), theme.colour("canvas"))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(theme.colour("accent" if self.underMouse() or self.hasFocus() else "muted"), 1.5))
+            for stroke in ARROW_FROM_TRAY:
+                painter.drawPolyline([QPointF(*point) for point in stroke])
+
+    def _ask(self) -> None:
+        view: Any = self.parent()
+        while not hasattr(view, "figure_name"):
+            view = view.parent()
+        if figure := (self.figure() if callable(self.figure) else self.figure) or view.figure_name:
+            view.state.pane_chosen.emit(figure, self.pane, self.mapToGlobal(self.rect().bottomLeft()))

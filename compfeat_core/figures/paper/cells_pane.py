@@ -1,0 +1,25 @@
+"""A small table of text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compfeat_core.figures.paper.lettering import text_width
+from compfeat_core.figures.paper.page import Block, abreast, paragraph
+
+
+def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:
+    """Where there is too little room, the widest columns wrap."""
+    count, gap = max(map(len, rows), default=0), 1.5 * em
+    needs = np.zeros(count)
+    for number, row in enumerate(rows):
+        own = [text_width(cell, em, headed and not number) for cell in row]
+        needs[: len(row)] = np.maximum(needs[: len(row)], own)
+    room, ordered = max(width - gap * (count - 1), count * em), np.sort(needs)
+    shares = (room - np.cumsum(ordered) + ordered) / np.arange(count, 0, -1)
+    widths = np.minimum(needs, shares.max(initial=0))
+    lefts = np.cumsum([0, *widths + gap]).tolist()
+    return [
+        abreast([paragraph(cell, widths[at], em, bold=headed and not number) for at, cell in enumerate(row)], lefts)
+        for number, row in enumerate(rows)
+    ]

@@ -1,0 +1,97 @@
+"""Matplotlib's settings for a paper, and a figure that saves with them."""
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import matplotlib.style
+from matplotlib.backends.backend_mixed import MixedModeRenderer
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from compfeat_core.figures.paper import pdf
+from compfeat_core.figures.paper.lettering import FAMILY
+from compfeat_core.files import EXPORT_MARK
+
+TRUE_FONTS = {"pdf.fonttype": 42, "ps.fonttype": 42}
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "compfeat",
+    "font.family": [FAMILY, "sans-serif"],
+    "font.sans-serif": [FAMILY],
+    "text.hinting": "no_hinting",  # Text is then as wide at every resolution.
+    "image.composite_image": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.useoffset": False,
+    "axes.xmargin": 0.04,
+    "axes.ymargin": 0.04,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+METADATA: dict[str, dict[str, Any]] = {
+    "pdf": {"CreationDate": None, "Creator": EXPORT_MARK},
+    "png": {"Software": EXPORT_MARK},
+    "svg": {"Date": None},
+}
+
+_style_lock = threading.RLock()
+
+
+@contextmanager
+def house_style(*, owns_file: bool = True) -> Iterator[None]:
+    """Matplotlib's settings and its fonts are global, so one thread at a time borrows them.
+
+    Fonts are embedded when a file closes, so in a file that someone else closes their type must stay as it is.
+    """
+    with _style_lock, warnings.catch_warnings():
+        # A character that no installed font has is drawn as a box, which says as much.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+        warnings.filterwarnings("ignore", "constrained_layout not applied")  # huge type on a tiny page
+        fonts = TRUE_FONTS if owns_file else {name: cast(Any, matplotlib.rcParams)[name] for name in TRUE_FONTS}
+        with matplotlib.style.context(["default", STYLE, fonts]):
+            yield
+
+
+class PaperFigure(Figure):
+    """A figure whose `savefig` embeds real fonts and no date, whatever Matplotlib's global settings are."""
+
+    rows: Sequence[tuple[float, float]] = ()
+    """The top and bottom, in points from the top, of what should not be cut between two pages."""
+
+    def draw(self, renderer: Any) -> None:
+        if self.canvas.get_default_filetype() in ("pdf", "ps") and isinstance(renderer, MixedModeRenderer):
+            cast(Any, renderer).draw_text = partial(pdf.draw_text, renderer._vector_renderer)
+        with house_style(owns_file=False):
+            super().draw(renderer)
+
+    def get_tightbbox(self, *_: Any, **__: Any) -> Bbox:
+        """The layout is tight already, and Matplotlib cannot measure the grids."""
+        return Bbox.from_bounds(0, 0, *self.get_size_inches())
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        kind = str(options.get("format") or Path(str(fname)).suffix[1:]).lower()
+        if kind in METADATA:
+            options["metadata"] = METADATA[kind] | (options.get("metadata") or {})
+        with house_style(owns_file=not isinstance(fname, PdfPages)):
+            parts = pdf.page_boxes(self.get_figwidth(), self.get_figheight(), self.rows) if kind == "pdf" else []
+            if len(parts) < 2:
+                super().savefig(fname, **options)
+                return
+            metadata = options.pop("metadata")
+            with nullcontext(fname) if isinstance(fname, PdfPages) else PdfPages(fname, metadata=metadata) as document:
+                for part in parts:
+                    options.update(format="pdf", bbox_inches=part)
+                    super().savefig(cast(Any, document), **options)
+
+    def _repr_png_(self) -> bytes:
+        """For notebooks, which show other figures only through pyplot."""
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=150)
+        return file.getvalue()
