@@ -133,7 +133,16 @@ class Intervals:
     """For each row, its text under each of `headings`."""
 
 
-Pane = Plot | Picture | Tiles | Intervals
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A small table of text."""
+
+    title: str
+    headings: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
+Pane = Plot | Picture | Tiles | Intervals | Cells
 
 
 Row = tuple[str | int | float | bool, ...]

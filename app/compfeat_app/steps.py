@@ -11,14 +11,17 @@ STEPS = {step.key: step for aim in Aim for step in _EVERY if step.aim == aim}
 
 
 def stages_of(step: str) -> list[Stage]:
-    return [each for each in stages() if each.step == STEPS[step]] or [goal()]
+    """In the order in which the user is led through them."""
+    own = [each for each in stages() if each.step == STEPS[step]] or [goal()]
+    opening = [named(f"{step}-{member}") for member in own[0].family.opening] if own[0].family else []
+    return list(dict.fromkeys(opening + own))
 
 
 def stage_of(state: State, step: str = "") -> Stage:
     """By default, that of the step in view."""
     step = step or state.step
     first = stages_of(step)[0]
-    return named(state.members.get(step, first.family.first)) if first.family else first
+    return named(state.members.get(step, first.name)) if first.family else first
 
 
 def topic(state: State) -> str:

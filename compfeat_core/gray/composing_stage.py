@@ -20,6 +20,7 @@ from compfeat_core.pipeline import Data, Kind, Run, Stage, named
 class UnitCompositions(HierarchyStage[ComposingSettings]):
     name, title, guidance = "gray-compositions", "Compositions of units", GrayStage.guidance
     help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
+    leaves = "It counts coincidences, and gives no density. The table sets side by side the models that do."
     method = (
         "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
         "[@harrison2005], up to order {gray_order}."

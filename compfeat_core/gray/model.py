@@ -149,6 +149,8 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     """One sentence on what it fails to explain, and what the next model adds."""
     apart: ClassVar[str] = "It learns from other windows of the images."
     """Why it cannot be set side by side with the others."""
+    method: ClassVar[str]
+    """As `Stage.method`."""
     sample: ClassVar[str] = ""
     """If it needs a film: a sample that suits it."""
     settings: type[Settings]

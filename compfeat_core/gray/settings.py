@@ -27,9 +27,7 @@ class StepSettings(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WhitenedSettings(StepSettings, WindowSettings):
-    """For learning from whitened patches."""
-
+class GrayPatchSettings(WindowSettings):
     gray_patch_size: int = setting(16, "Gray patch side", "The side of a gray patch, in pixels.", low=4, high=24)
     gray_dimensions: int = setting(
         160,
@@ -39,3 +37,8 @@ class WhitenedSettings(StepSettings, WindowSettings):
         high=360,
         advanced=True,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhitenedSettings(StepSettings, GrayPatchSettings):
+    """For learning from whitened patches."""

@@ -16,7 +16,7 @@ from compfeat_core.sheets import Sheet
 GRAY = Family(
     Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images.", Aim.MODEL),
     Command("gray", "fit a gray-level model"),
-    first="gray-ica",
+    opening=("whitening", "wavelets", "gsm", "ica", "sparse", "variance"),
 )
 
 
@@ -39,7 +39,7 @@ class GrayStage(Stage[S, Fit]):
     def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
         self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
         self.settings, self.result, self.version = model.settings, model.result, version
-        self.leaves, self.sample = model.leaves, model.sample
+        self.leaves, self.sample, self.method = model.leaves, model.sample, model.method
         if model.sample:
             self.guidance = "This model needs a film. Press Run if these images are the frames of one."
         self.figure_settings = (UnitFocus, model.trial.settings) if model.trial else (UnitFocus,)

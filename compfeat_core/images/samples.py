@@ -24,9 +24,11 @@ _DESCRIPTIONS = {
     "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
     "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
     "video": ("A film", "Fourteen seconds of a cockatoo, filmed by hand: 280 frames in one shot."),
+    "sprites": ("Moving cut-outs", "A cat and a cup, cut from the photographs, cross a landscape in 60 frames."),
 }
+FILMS = ("video", "sprites")
 SAMPLES = {
-    name: SampleCorpus(*words, "natural" if name == "video" else name, FOLDER / "covers" / f"{name}.png")
+    name: SampleCorpus(*words, "natural" if name in FILMS else name, FOLDER / "covers" / f"{name}.png")
     for name, words in _DESCRIPTIONS.items()
 }
 

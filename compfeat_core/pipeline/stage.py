@@ -68,8 +68,8 @@ class Family:
 
     step: Step
     command: Command
-    first: str
-    """The stage that the window starts on."""
+    opening: tuple[str, ...] = ()
+    """The members that the window leads through first. The rest follow as they are listed."""
 
 
 class Stage(ABC, Generic[S, R]):
@@ -85,6 +85,8 @@ class Stage(ABC, Generic[S, R]):
     version = 1
     """Raise it when the same settings would give another result. Saved results are then marked as older."""
     family: Family | None = None
+    leaves = ""
+    """In a family: one sentence on what it fails to explain, and what the next member adds."""
     presets: ClassVar[Mapping[str, Data]] = {}
     """Its settings under each `kind` of images."""
     figure_settings: tuple[type[Options], ...] = ()

@@ -1,5 +1,6 @@
-"""Remake the sample pages and covers: `python -m compfeat_resources.make_samples`."""
+"""Remake the sample pages, the cut-outs and the covers: `python -m compfeat_resources.make_samples`."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ WIDTH, HEIGHT, MARGIN = 1275, 1650, 90  # US Letter at 150 dpi
 OVERSAMPLE = 4  # so that letters land between pixels, as they do in a scan
 GRAY_STEP = 17  # sixteen grays keep the files small
 COVER = (480, 320)
+FRAME, FRAMES = (192, 128), 60
 
 
 def lines_of(text: str, font: ImageFont.FreeTypeFont, width: int) -> Iterator[str]:
@@ -46,12 +48,46 @@ def save_pages(sample: str, pages: list[Image.Image]) -> None:
     pages[0].crop((corner, corner, corner + COVER[0], corner + COVER[1])).save(FOLDER / "covers" / f"{sample}.png")
 
 
+def cut_out(file: str, box: tuple[int, int, int, int], size: tuple[int, int]) -> Image.Image:
+    """The oval within `box` of a photograph."""
+    with Image.open(FOLDER / "natural" / file) as photograph:
+        oval, mask = photograph.convert("RGB").resize(size, Image.Resampling.LANCZOS, box), Image.new("L", size)
+    ImageDraw.Draw(mask).ellipse((0, 0, size[0] - 1, size[1] - 1), 255)
+    oval.putalpha(mask)
+    return oval
+
+
+def moving_cut_outs() -> Iterator[Image.Image]:
+    with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
+        background = ImageOps.fit(photograph.convert("RGB"), FRAME)
+    cup, cat = cut_out("coffee.png", (70, 10, 490, 395), (56, 52)), cut_out("chelsea.png", (85, 0, 395, 300), (56, 56))
+    for number in range(FRAMES):
+        frame, turn = background.copy(), 2 * math.pi * number / FRAMES
+        for sprite, across, down in (
+            (cup, -math.cos(2 * turn), math.sin(3 * turn)),
+            (cat, math.cos(turn), math.sin(2 * turn + 1)),
+        ):
+            frame.paste(sprite, (round(68 + 64 * across), round(36 + 33 * down)), sprite)
+        yield frame
+
+
+def save_film(sample: str, frames: list[Image.Image]) -> None:
+    (FOLDER / sample).mkdir(exist_ok=True)
+    with av.open(str(FOLDER / sample / "cut-outs.mp4"), "w") as film:
+        stream = film.add_stream("h264", 12, options={"crf": "10"})
+        stream.width, stream.height = frames[0].size
+        for frame in [*map(av.VideoFrame.from_image, frames), None]:
+            film.mux(stream.encode(frame))
+    frames[0].save(FOLDER / "covers" / f"{sample}.png", optimize=True)
+
+
 def main() -> None:
     text = (FOLDER / "prose.txt").read_text(encoding="utf-8")
     save_pages("typeset", list(pages_of(text, "LiberationSerif-Regular.ttf", em=25, leading=33)))
     save_pages("handwriting", list(pages_of(text, "dkgIt.ttf", em=36, leading=52))[:4])
     with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
         ImageOps.fit(photograph, COVER).save(FOLDER / "covers" / "natural.png", optimize=True)
+    save_film("sprites", list(moving_cut_outs()))
     with av.open(str(FOLDER / "video" / "cockatoo.mp4")) as film:
         ImageOps.fit(next(film.decode(video=0)).to_image(), COVER).save(FOLDER / "covers" / "video.png", optimize=True)
 

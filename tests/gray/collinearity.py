@@ -4,6 +4,7 @@ import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.composing import ComposingSettings, choose_states, compose_units
+from compfeat_core.gray.measures.spectrum import scrambled
 from compfeat_core.gray.model import GrayFit, GrayImages
 from compfeat_core.job import Job
 
@@ -19,22 +20,7 @@ class ScrambledImages(GrayImages):
         self._images, self._seed = images, seed
 
     def gray(self, image: int) -> np.ndarray:
-        gray = self._images.gray(image)
-        noise = np.random.default_rng([self._seed, image]).standard_normal(gray.shape)
-        phases = np.exp(1j * np.angle(np.fft.rfft2(noise)))
-        return np.fft.irfft2(np.abs(_periodic_spectrum(gray)) * phases, gray.shape).astype(np.float32)
-
-
-def _periodic_spectrum(gray: np.ndarray) -> np.ndarray:
-    """Moisan's: without the jumps between opposite borders, which scrambling would spread as long false stripes."""
-    jumps = np.zeros(gray.shape)
-    for view, pixels in (jumps, gray), (jumps.T, gray.T):
-        view[0] += pixels[-1] - pixels[0]
-        view[-1] -= pixels[-1] - pixels[0]
-    down, across = np.fft.fftfreq(len(gray))[:, None], np.fft.rfftfreq(gray.shape[1])
-    laplacian = 2 * np.cos(2 * np.pi * down) + 2 * np.cos(2 * np.pi * across) - 4
-    laplacian[0, 0] = 1
-    return np.fft.rfft2(gray) - np.fft.rfft2(jumps) / laplacian
+        return scrambled(self._images.gray(image), np.random.default_rng([self._seed, image]))
 
 
 def collinear(cells: np.ndarray, orientations: np.ndarray) -> np.ndarray:

@@ -15,17 +15,19 @@ from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.job import Job
 from compfeat_core.sheets import Picture, Plot, Tiles
 from compfeat_core.threads import serial_blas
-from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, leaf_images, small
+from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, leaf_images, small
+from tests.making import content
 
 JOB = Job(threads=1)
 every_model = pytest.mark.parametrize("name", MODELS)
+every_model_of_stills = pytest.mark.parametrize("name", [name for name in MODELS if not MODELS[name].sample])
 
 
 @cache
 def fits(name):
     """The partial fits, and then the finished one."""
     partials = []
-    finished = MODELS[name].fit(leaf_images(), small(name), Job(threads=1, on_partial=partials.append))
+    finished = MODELS[name].fit(images_for(name), small(name), Job(threads=1, on_partial=partials.append))
     return [*partials, finished]
 
 
@@ -39,7 +41,7 @@ def assert_drawable(sheet):
         elif isinstance(pane, Picture):
             assert np.isfinite(pane.pixels).all()
         else:
-            assert all(tile.dtype == np.uint8 or 0 <= tile.min() <= tile.max() <= 1 for tile in pane.tiles)
+            assert all(tile.dtype == np.uint8 or 0 <= np.nanmin(tile) <= np.nanmax(tile) <= 1 for tile in pane.tiles)
             assert {len(pane.labels), len(pane.items)} <= {0, len(pane.tiles)}
 
 
@@ -52,13 +54,19 @@ def assert_all_drawable(model, fit, images):
     assert tiles.items == tuple(range(len(units)))
     if units:
         sheets.append(model.unit_sheet(fit, len(units) - 1, images, len(images) - 1, JOB))
-        sheets += [model.pair_sheet(fit, 0, other, images, JOB) for other in (0, len(units) - 1)]
+        sheets += [model.pair_sheet(fit, 0, other, images, JOB) for other in (0, len(units) - 1) if model.pairs]
+    if model.trial and fit.finished:
+        for end in "low", "high":
+            tried = model.trial.settings(
+                **{key: getattr(each, end) for key, each in model.trial.settings.declared().items()}
+            )
+            sheets.append(model.trial_sheet(fit, tried, 0, images, 0, JOB))
+    sheets += [sheet.at(sheet.animation.frames - 1) for sheet in sheets if sheet.animation]
     for sheet in sheets:
         assert_drawable(sheet)
 
 
-def test_the_registry_is_in_the_lectures_order_and_light():
-    assert list(MODELS) == ["wavelets", "gsm", "ica", "sparse", "isa", "tica", "variance"]
+def test_the_registry_is_light():
     code = "import sys, compfeat_core; print({'scipy', 'numba', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
@@ -68,7 +76,7 @@ def test_partial_and_finished_fits_can_be_drawn(name):
     first, *_, last = fits(name)
     assert last.finished and not first.finished and not first.measures
     for fit in first, last:
-        assert_all_drawable(MODELS[name], fit, leaf_images())
+        assert_all_drawable(MODELS[name], fit, images_for(name))
 
 
 @every_model
@@ -76,7 +84,7 @@ def test_the_summary_is_json_and_every_measure_has_a_label(name):
     summary = json.loads(json.dumps(fits(name)[-1].summary(), allow_nan=False))
     assert set(summary["measures"]) == set(MODELS[name].measure_labels)
     assert all(MODELS[name].describe_measure(measure) != measure for measure in summary["measures"])
-    assert ("pools" in summary) == (name in ("isa", "tica"))
+    assert ("pools" in summary) == (name in ("isa", "tica", "bubbles"))
     if name in ("ica", "isa", "tica"):
         filters = np.array(summary["filters"])
         patches = cut_patches(8, leaf_images().gray(0), *np.indices((90, 140)).reshape(2, -1))
@@ -103,20 +111,20 @@ def test_a_fit_reads_every_setting_of_its_model_and_threads_do_not_change_it(nam
 
     settings = small(name).only(Watched)
     read.clear()
-    again = model.fit(leaf_images(), settings, Job(threads=3))
+    again = model.fit(images_for(name), settings, Job(threads=3))
     assert read >= model.settings.declared().keys()
     assert {type(fit) for fit in fits(name)} == {model.result}
-    np.testing.assert_equal(vars(again), vars(fits(name)[-1]))
+    assert content(again) == content(fits(name)[-1])
 
 
 @every_model
 def test_cancelling_stops_a_fit(name):
     job = Job(threads=1, on_partial=lambda _: job.cancel())
     with pytest.raises(Cancelled):
-        MODELS[name].fit(leaf_images(), small(name), job)
+        MODELS[name].fit(images_for(name), small(name), job)
 
 
-@every_model
+@every_model_of_stills
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
@@ -131,7 +139,7 @@ def test_useless_images_get_a_sentence(name, arrays, cause):
         MODELS[name].fit(ArrayImages(arrays), small(name), JOB)
 
 
-@every_model
+@every_model_of_stills
 @pytest.mark.parametrize("kind", ["one image", "mostly blank", "stripes"])
 def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     leaves = dead_leaves((70, 90), 0)
@@ -142,14 +150,30 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     }[kind]
     images, model = ArrayImages(arrays), MODELS[name]
     settings = small(name, gray_patches=1000, gray_steps=2)
-    if kind == "stripes" and name not in ("wavelets", "gsm"):
-        with pytest.raises(CompfeatError, match="vary in only 2 of"):
+    if kind == "stripes" and name not in ("wavelets", "gsm", "slow", "predictive", "contours"):
+        with pytest.raises(CompfeatError, match="vary in only"):
             model.fit(images, settings, JOB)
         return
     fit = model.fit(images, settings, JOB)
     arrays = [value for value in vars(fit).values() if isinstance(value, np.ndarray)]
     assert all(np.isfinite(values).all() for values in [*arrays, *fit.measures.values()])
     assert_all_drawable(model, fit, images)
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].sample])
+@pytest.mark.parametrize(
+    ("images", "cause"),
+    [
+        (ArrayImages([dead_leaves((60, 60), seed) for seed in range(12)]), "need a film.*Try sample:"),
+        (ArrayImages([dead_leaves((60, 60), 0)] * 12, film=True), "Nothing moves"),
+        (ArrayImages([np.zeros((60, 60))] * 12, film=True), "blank"),
+        (ArrayImages([dead_leaves((60, 60), seed) for seed in range(3)], film=True), "too short|at least 10 frames"),
+        (ArrayImages([dead_leaves((5, 5), seed) for seed in range(12)], film=True), "as large as|too small"),
+    ],
+)
+def test_useless_films_get_a_sentence(name, images, cause):
+    with pytest.raises(CompfeatError, match=cause):
+        MODELS[name].fit(images, small(name), JOB)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from tests.gray.pictures import MODELS, settings_of
@@ -69,3 +70,37 @@ def test_pools(measure, name):
 def test_variance(measure):
     found = measure("variance", variance_patch_size=12, variance_units=30, gray_steps=30)
     assert found["gain_bits"] > 0.01 > found["gain_bits_random"]
+
+
+def test_whitening(measure):
+    found = measure("whitening")
+    assert -2.5 < found["slope"] < -1.7 and abs(found["slope_noise"]) < 0.05
+    assert found["correlation"] < 0.2 * found["correlation_pixels"] and found["kurtosis"] > 3
+
+
+def test_slow(measure):
+    found = measure("slow", slow_dimensions=25, slow_units=15)
+    assert found["modulation"] < 0.3 < 1 < found["modulation_random"]
+    assert found["change"] < 0.5 * found["change_random"]
+
+
+def test_predictive(measure):
+    found = measure("predictive", gray_steps=60)
+    assert found["suppression"] > max(0.3, 2 * found["suppression_without_feedback"])
+    assert max(found["suppression_untrained"], found["suppression_noise"]) < 0.12
+
+
+def test_contours(measure):
+    found = measure("contours", cell_places=4, gray_steps=30)
+    assert found["collinear_ratio"] > max(2, 1.3 * found["collinear_ratio_noise"])
+
+
+def test_bands(measure):
+    found = measure("bands", cell_places=4)
+    assert found["band_pooling"] > 1.3 * found["band_pooling_noise"]
+
+
+def test_bubbles():
+    settings = {"max_side": 128, "gray_patches": 15_000, "gray_patch_size": 10, "gray_steps": 8, "last_frame": 150}
+    found = new_run("sample:video", **settings).compute("gray-bubbles", job=JOB).gray("bubbles").measures
+    assert found["gain"] > 0.03 > max(found["gain_shuffled"], found["gain_ica"])

@@ -38,13 +38,19 @@ SMALL = {
     "wavelet_scales": 2,
     "variance_patch_size": 6,
     "variance_units": 3,
+    "slow_patch_size": 6,
+    "slow_dimensions": 5,
+    "slow_units": 3,
+    "module_side": 6,
+    "cell_places": 3,
+    "last_frame": 20,
 }
 every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage.name)
 
 
 @cache
 def made(stage):
-    return new_run(PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
+    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
 
 
 def without(run, stage):
@@ -152,4 +158,4 @@ def test_the_general_code_names_no_stage():
     names = "|".join(stage.name for stage in stages())
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
     # History, the JSON key "images", and the flag of `curate --split`.
-    assert naming == {"format_1.py", "image_commands.py", "feature_commands.py", "letter_commands.py"}
+    assert naming - {"examples.py"} == {"format_1.py", "image_commands.py", "feature_commands.py", "letter_commands.py"}

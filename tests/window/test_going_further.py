@@ -1,26 +1,12 @@
 """Held-out images, the updated model, letters and the gray-level models."""
 
-import pytest
 from PIL import Image
-from PySide6.QtCore import Qt
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.gray_model import ModelView
 from compfeat_app.panels.vocabulary import VocabularyPanel
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.sheets import Picture
-from tests.gray.pictures import MODELS
-
-SMALL_GRAY = {
-    "gray_patches": 1500,
-    "gray_patch_size": 8,
-    "gray_dimensions": 16,
-    "gray_steps": 8,
-    "variance_patch_size": 8,
-    "variance_units": 4,
-    "gray_order": 2,
-}
 
 
 def test_held_out_scores_and_statistical_sparsening(searched):
@@ -63,35 +49,3 @@ def test_a_vocabulary_is_learned_and_an_entry_is_shown_on_the_page(user, tmp_pat
     assert panel.tree.topLevelItem(0).childCount() == len(vocabulary.entries[entry].parts)
     user.tab("Growth")
     assert user.find(FigureView).view.sheet.title == "Growth of the vocabulary"
-
-
-@pytest.mark.parametrize("name", MODELS)
-def test_each_gray_model_is_fitted_and_a_unit_and_a_pair_are_shown(loaded, name):
-    loaded.state.change_settings(**SMALL_GRAY)
-    loaded.step("gray")
-    loaded.press(MODELS[name].title)
-    loaded.run()
-    view = loaded.find(ModelView)
-    before = view.unit.view.sheet
-    overview = next(iter(view.overviews.values()))
-    grid = next(pane.grid for pane in overview.panes if hasattr(pane, "grid") and pane.grid.place_of(2))
-    loaded.tile(grid, 2)
-    assert view.first.currentIndex() == 2
-    assert view.unit.view.sheet.title != before.title
-    loaded.tile(grid, 0, Qt.KeyboardModifier.ControlModifier)
-    assert view.pair.isVisible()
-    assert view.pair.view.sheet.panes
-    for index in range(view.left.count()):
-        loaded.tab(view.left.tabText(index))
-
-
-def test_gray_units_are_composed_in_the_same_grids_and_overlays(loaded):
-    loaded.state.change_settings(**SMALL_GRAY)
-    loaded.step("gray")
-    loaded.press("Compositions of units")
-    loaded.run()
-    panel = loaded.find(CompositionsPanel)
-    assert panel.levels.grid.sections[1].count
-    assert panel.on_image.view.picture.wash is not None
-    for title in ("Parts", "Neighbours", "Hierarchy", "Table"):
-        loaded.tab(title)

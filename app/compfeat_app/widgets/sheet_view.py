@@ -8,6 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
 
 from compfeat_app.widgets.basics import boxed, column, label, scrolled
+from compfeat_app.widgets.cells_pane import CellsPane
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
@@ -16,7 +17,7 @@ from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.colours import as_rgb
-from compfeat_core.sheets import Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.sheets import Cells, Pane, Picture, Plot, Sheet, Tiles
 
 PANE_WIDTH, MIN_PANE_WIDTH, PANE_HEIGHT = 290, 200, 215
 PATIENCE_MS = 400
@@ -45,8 +46,8 @@ class TilesPane(QWidget):
         self.grid.select(items, reveal=self.grid.hasFocus())
 
 
-PaneWidget = PlotPane | PicturePane | TilesPane
-WIDGETS: dict[type, type[PaneWidget]] = {Plot: PlotPane, Picture: PicturePane, Tiles: TilesPane}
+PaneWidget = PlotPane | PicturePane | TilesPane | CellsPane
+WIDGETS: dict[type, type[PaneWidget]] = {Plot: PlotPane, Picture: PicturePane, Tiles: TilesPane, Cells: CellsPane}
 
 
 class SheetView(QWidget):
@@ -122,7 +123,7 @@ class SheetView(QWidget):
     def select(self, items: Sequence[Hashable]) -> None:
         self._selected = items
         for widget in self.panes:
-            if not isinstance(widget, PicturePane):
+            if isinstance(widget, PlotPane | TilesPane):
                 widget.select(items)
 
     @property
@@ -147,7 +148,7 @@ class SheetView(QWidget):
             widget.view.dragged.connect(self.dragged)
             widget.view.setToolTip("Click, then scroll to zoom and drag to pan. Double-click to fit.")
             widget.view.setMinimumHeight(PANE_HEIGHT - 45)
-        else:
+        elif not isinstance(widget, CellsPane):
             widget.picked.connect(self.picked)
         if isinstance(widget, PlotPane):
             widget.canvas.setMinimumHeight(PANE_HEIGHT - 35)
@@ -156,7 +157,7 @@ class SheetView(QWidget):
     def _arrange(self) -> None:
         if self.sheet is None:
             return
-        wide = [isinstance(pane, Tiles) for pane in self.sheet.panes]
+        wide = [isinstance(pane, Tiles | Cells) for pane in self.sheet.panes]
         fitting = self.width() // (MIN_PANE_WIDTH if self.sheet.columns else PANE_WIDTH)
         columns = max(min(self.sheet.columns or 3, fitting, wide.count(False)), 1)
         for widget in self.panes:
@@ -175,5 +176,5 @@ class SheetView(QWidget):
             self._grid.removeWidget(widget)
             self._grid.addWidget(widget, row, at, 1, columns if whole_row else 1)
             at += columns if whole_row else 1
-            self._grid.setRowStretch(row, 0 if isinstance(widget, TilesPane) else 100)
+            self._grid.setRowStretch(row, 0 if isinstance(widget, TilesPane | CellsPane) else 100)
         self._grid.setRowStretch(row + 1, 1)

@@ -8,13 +8,14 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from compfeat_core.figures.paper.cells_pane import cells_block
 from compfeat_core.figures.paper.intervals_pane import intervals_block
 from compfeat_core.figures.paper.page import Block, Scale, abreast, left_out, stacked
 from compfeat_core.figures.paper.picture_pane import picture_block
 from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
 from compfeat_core.job import checkpoint
-from compfeat_core.sheets import Intervals, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles
 from compfeat_core.wording import listed
 
 MIN_PLOT_WIDTH, MIN_PICTURE_WIDTH, GUTTER = 14, 8, 1.2
@@ -37,6 +38,8 @@ def pane_block(pane: Pane, width: float, scale: Scale) -> Block:
             return picture_block(pane, width, scale)
         case Intervals():
             return intervals_block(pane, width, scale)
+        case Cells():
+            return cells_block(pane, width, scale)
     return tiles_block(pane, width, scale)
 
 

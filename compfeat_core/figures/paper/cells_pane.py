@@ -5,7 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from compfeat_core.figures.paper.lettering import text_width
-from compfeat_core.figures.paper.page import Block, abreast, paragraph
+from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
+from compfeat_core.sheets import Cells
+
+
+def cells_block(pane: Cells, width: float, scale: Scale) -> Block:
+    rows = table_rows([pane.headings, *pane.rows], width, scale.em, headed=True)
+    return stacked([paragraph(pane.title, width, scale.em), *rows], 0.3 * scale.em)
 
 
 def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:

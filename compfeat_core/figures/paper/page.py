@@ -13,7 +13,7 @@ from matplotlib.transforms import Affine2D, Transform
 
 from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, literal, text_width, wrapped
 from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
-from compfeat_core.figures.paper.style import PaperFigure
+from compfeat_core.figures.paper.style import PaperFigure, SteadyLayout
 
 POINTS_PER_MM = POINTS_PER_INCH / 25.4
 INK = "#000000"
@@ -104,7 +104,7 @@ class Page:
     def subfigure(self, left: float, top: float, width: float, height: float) -> SubFigure:
         """A box into which Matplotlib's constrained layout fits Axes and all their labels."""
         figure = self.surface
-        figure.set_layout_engine("constrained", w_pad=0, h_pad=0, wspace=0, hspace=0)
+        figure.set_layout_engine(SteadyLayout(w_pad=0, h_pad=0, wspace=0, hspace=0))
         across, down = (left, width, self.width - left - width), (top, height, self.height - top - height)
         ratios = [[max(length, 1e-3) for length in lengths] for lengths in (across, down)]
         grid = figure.add_gridspec(3, 3, width_ratios=ratios[0], height_ratios=ratios[1])

@@ -13,7 +13,7 @@ from compfeat_core.figures.paper.lettering import text_width
 from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
 from compfeat_core.figures.paper.tiles_pane import cell_size
 from compfeat_core.pipeline.plates import letter
-from compfeat_core.sheets import Intervals, Lettered, Sheet, Tiles
+from compfeat_core.sheets import Cells, Intervals, Lettered, Sheet, Tiles
 
 MIN_PANEL_WIDTH, GUTTER, ROW_GAP = 18, 1.8, 1.4
 """In font sizes."""
@@ -68,7 +68,7 @@ def _rows(plate: Lettered, most: int) -> Iterator[dict[int, float]]:
 
 
 def _is_wide(sheet: Sheet) -> bool:
-    return len(sheet.panes) > 2 or any(isinstance(pane, Intervals) for pane in sheet.panes)
+    return len(sheet.panes) > 2 or any(isinstance(pane, Intervals | Cells) for pane in sheet.panes)
 
 
 def _shared_cells(sheets: tuple[Sheet, ...], widths: dict[int, float], scale: Scale) -> dict[int, float]:

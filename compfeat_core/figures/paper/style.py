@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 from compfeat_core.figures.paper import pdf
@@ -57,6 +59,18 @@ def house_style(*, owns_file: bool = True) -> Iterator[None]:
         fonts = TRUE_FONTS if owns_file else {name: cast(Any, matplotlib.rcParams)[name] for name in TRUE_FONTS}
         with matplotlib.style.context(["default", STYLE, fonts]):
             yield
+
+
+class SteadyLayout(ConstrainedLayoutEngine):
+    """Matplotlib's solver differs in the last digit from run to run, and an SVG's ids are hashed from those digits."""
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        for part in fig.subfigs:
+            part.bbox_relative.set_points(part.bbox_relative.get_points().round(7))
+            for axes in filter(Axes.get_in_layout, part.axes):
+                axes.set_position(Bbox(axes.get_position(original=True).get_points().round(7)))
+                axes.set_in_layout(True)
 
 
 class PaperFigure(Figure):

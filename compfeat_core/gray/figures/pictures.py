@@ -1,6 +1,6 @@
 """Panes that several models draw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -19,6 +19,17 @@ def signed_shades(weights: np.ndarray) -> np.ndarray:
 
 def stretched(gray: np.ndarray) -> np.ndarray:
     return (gray - gray.min()) / (float(np.ptp(gray)) + TINY)
+
+
+def strip(tiles: Iterable[np.ndarray]) -> np.ndarray:
+    """Shades side by side, with a white line between them."""
+    return np.hstack([np.pad(tile, ((0, 0), (0, 1)), constant_values=1) for tile in tiles])[:, :-1]
+
+
+def middle(gray: np.ndarray, name: str, side: int) -> tuple[np.ndarray, str]:
+    """At most so many pixels each way, and a title that says so."""
+    top, left = (max(length - side, 0) // 2 for length in gray.shape)
+    return gray[top : top + side, left : left + side], f"The middle of {name}" if max(gray.shape) > side else name
 
 
 def weight_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = ()) -> Tiles:

@@ -32,15 +32,18 @@ def densities(best: Student, finite: Student, moment: np.ndarray) -> tuple[Serie
     return (curve(best, BEST_COLOUR), curve(finite, FINITE_COLOUR))[: 1 + (best.beta < FINITE_BETA)]
 
 
-def spreads(best: Student, finite: Student, moment: np.ndarray) -> tuple[Series, ...]:
-    """Given the parent: the child's quartiles under the best fit, and its standard deviation under the finite one."""
+def spreads(best: Student, finite: Student, moment: np.ndarray, slope: float | None = None) -> tuple[Series, ...]:
+    """Given the parent: the child's quartiles under the best fit, and its standard deviation under the finite one.
+
+    `slope` is what the bow-tie had taken out, if not that of least squares.
+    """
     from scipy.special import stdtrit
 
     given = np.linspace(dependence.BOWTIE_EDGES[0], dependence.BOWTIE_EDGES[-1], 121)
     parent = given * np.sqrt(moment[1, 1])
 
     def curves(label: str, pair: Student, widths: np.ndarray, colour: int) -> tuple[Series, Series]:
-        middle = parent * (_slope(pair.scatter) - _slope(moment))
+        middle = parent * (_slope(pair.scatter) - (_slope(moment) if slope is None else slope))
         low, high = ((middle + sign * widths * _rest(pair.scatter)) / _rest(moment) for sign in (-1, 1))
         label = f"{label}, β = {pair.beta:.2g}"
         return Series(label, given, high, colour=colour), Series("", given, low, colour=colour)

@@ -46,7 +46,8 @@ def whitened_patches(images: GrayImages, side: int, dimensions: int, settings: W
     return whiten(sample_patches(images, side, settings, job), dimensions, job)
 
 
-def whiten(patches: SampledWindows, dimensions: int, job: Job) -> Whitened:
+def whiten(patches: SampledWindows, dimensions: int, job: Job, shape: tuple[int, ...] = ()) -> Whitened:
+    """`shape` is that of a patch, if it is not a square of pixels."""
     count, pixels = patches.learning.shape
     job.report("Whitening the patches")
 
@@ -65,6 +66,6 @@ def whiten(patches: SampledWindows, dimensions: int, job: Job) -> Whitened:
     def project(rows: np.ndarray) -> np.ndarray:
         return np.concatenate(list(job.map(lambda block: rows[block] @ whitening.T, blocks(len(rows), BLOCK))))
 
-    shape = (dimensions, round(pixels**0.5), -1)
+    shape = (dimensions, *(shape or (round(pixels**0.5), -1)))
     colouring = (axes * spreads).astype(np.float32).reshape(shape)
     return Whitened(project(patches.learning), project(patches.held_out), whitening.reshape(shape), colouring)

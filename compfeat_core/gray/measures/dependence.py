@@ -2,7 +2,7 @@
 
 import numpy as np
 
-TINY = 1e-30
+TINY, FAINT = 1e-30, 0.3
 MARGINAL_EDGES = np.linspace(-10, 10, 82)
 BOWTIE_EDGES = np.linspace(-3, 3, 32)
 """Both in standard deviations. The number of bins is odd, so that one is centred on 0."""
@@ -54,9 +54,20 @@ def marginal(values: np.ndarray) -> np.ndarray:
     return np.histogram(standardized(values), MARGINAL_EDGES)[0] / (len(values) * np.diff(MARGINAL_EDGES))
 
 
+def typical_slope(child: np.ndarray, parent: np.ndarray) -> float:
+    """The median of child over parent, where that is not faint. Least squares heeds only the few largest pairs."""
+    clear = np.abs(standardized(parent)) > FAINT
+    return float(np.median((child - child.mean())[clear] / (parent - parent.mean())[clear])) if clear.any() else 0.0
+
+
 def bowtie(child: np.ndarray, parent: np.ndarray) -> np.ndarray:
-    """(child bins, parent bins) the child's histogram given the parent, each column scaled to a peak of 1."""
-    counts = np.histogram2d(regressed(child, parent), standardized(parent), (BOWTIE_EDGES, BOWTIE_EDGES))[0]
+    """(child bins, parent bins) the child's histogram given the parent, each column scaled to a peak of 1.
+
+    The `typical_slope` is taken out, which levels it. The unit is the spread that least squares leaves.
+    """
+    rest = child - typical_slope(child, parent) * parent
+    spread = float(child.std()) * max(1 - np.mean(standardized(child) * standardized(parent)) ** 2, 1e-6) ** 0.5
+    counts = np.histogram2d((rest - rest.mean()) / (spread + TINY), standardized(parent), (BOWTIE_EDGES,) * 2)[0]
     return (counts / np.maximum(counts.max(axis=0), 1)).astype(np.float32)
 
 

@@ -45,6 +45,8 @@ class ScaleMixtureFit(PatchFit):
     """(bands, bins) of the centre. This and the rest are for drawing it with its parent."""
     bowties: np.ndarray = later()
     """(bands, bins, bins)."""
+    slopes: np.ndarray = later()
+    """(bands,) what each bow-tie had taken out. Without them, it was the slope of least squares."""
     covariance: np.ndarray = later()
     """(bands, 2, 2)."""
     finite_beta: np.ndarray = later()
@@ -57,6 +59,11 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
     name = "gsm"
     title = "Gaussian scale mixture"
     blurb = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
+    leaves = "Its filters were chosen by us. ICA learns them from the images."
+    apart = "It models neighbourhoods of wavelet coefficients, which overlap."
+    method = (
+        "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
+    )
     settings, result = ScaleMixtureSettings, ScaleMixtureFit
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved on a coefficient, against a Gaussian",
@@ -84,7 +91,10 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         return fit.finish({name: measures[name] for name in self.measure_labels})
 
     def overviews(self, fit: ScaleMixtureFit) -> dict[str, Overview]:
-        caption = "A Student-t, fitted to each coefficient with its eight neighbours and its parent."
+        caption = (
+            "A Student-t, fitted to each coefficient with its eight neighbours and its parent. Look for its curves to "
+            "follow the images' sharp peak, where a Gaussian cannot, and to widen as the bow-tie does."
+        )
         if not len(fit.beta):
             return {"bands": Overview("The scale mixture", caption, lambda: [self.band_tiles(fit)])}
         if fit.beta.min() < FINITE_BETA:
@@ -93,8 +103,11 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         def every() -> list[Plot]:
             return [_band_plots(fit, band)[1] for band in range(len(fit.beta))]
 
+        def first(band: int) -> list[Pane]:
+            return [self.band_tiles(fit), *_band_plots(fit, band)]
+
         return {
-            "bands": Overview("The scale mixture", caption, lambda: [self.band_tiles(fit), *_band_plots(fit, 0)], 3),
+            "bands": Overview("The scale mixture", caption, first, 3, follows=True),
             "bowties": Overview("Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE),
             "learning": pictures.history_overview(fit.history, "bits saved on a coefficient", "EM, from a Gaussian."),
         }
@@ -103,7 +116,10 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         tiles = pictures.weight_tiles("Its filter", fit.basis[unit, None])
         if not len(fit.beta):
             return "This band is not fitted yet.", (tiles,)
-        caption = f"β = {fit.beta[unit]:.2f}. The local scale is large at edges and in texture, and small in sky."
+        caption = (
+            f"β = {fit.beta[unit]:.2f}: the lower, the heavier the tails. Look for the local scale to be large at "
+            "edges and small in sky, and for the response, once divided by it, to look like even noise."
+        )
         return caption, (tiles, *_band_plots(fit, unit))
 
     def response_panes(self, fit: ScaleMixtureFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
@@ -135,7 +151,9 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         best = job.call(lambda: pair_student(pair))
         fits = best, job.call(lambda: pair_student(pair, FINITE_BETA)), student.covariance(pair)
         note = f"The curves are Student-t fits to this pair. {LIMIT if best.beta < FINITE_BETA else ''}"
-        return pictures.pair_sheet(names, responses, densities(*fits), spreads(*fits), note)
+        return pictures.pair_sheet(
+            names, responses, densities(*fits), spreads(*fits, dependence.typical_slope(*pair.T)), note
+        )
 
 
 def _neighbourhoods(
@@ -167,6 +185,7 @@ def _with_pairs(fit: ScaleMixtureFit, sample: SampledWindows, job: Job) -> Scale
         finite_beta=np.array([each.beta for each in finite]),
         finite_scatter=np.array([each.scatter for each in finite]),
         covariance=np.array(list(job.map(student.covariance, pairs))),
+        slopes=np.array(list(job.map(lambda pair: dependence.typical_slope(*pair.T), pairs))),
         marginals=np.array(list(job.map(dependence.marginal, pairs[..., 0]))),
         bowties=np.array(list(job.map(lambda pair: dependence.bowtie(*pair.T), pairs))),
     )
@@ -229,7 +248,9 @@ def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
     seen = pictures.density_series("the images", fit.marginals[band])
     return (
         pictures.marginal_plot(name, seen, *densities(best, finite, moment)),
-        pictures.bowtie_plot(name, fit.bowties[band], "parent", "child", spreads(best, finite, moment)),
+        pictures.bowtie_plot(
+            name, fit.bowties[band], "parent", "child", spreads(best, finite, moment, *fit.slopes[band : band + 1])
+        ),
     )
 
 

@@ -28,6 +28,11 @@ class Ica(FilterModel[WhitenedSettings, FilterFit]):
     name = "ica"
     title = "Independent components"
     blurb = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
+    leaves = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
+    method = (
+        "Independent components were learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
+        "[@bell1997]."
+    )
     settings, result = WhitenedSettings, FilterFit
     measure_labels: ClassVar = LABELS | {f"{name}_random": f"{text}, random filters" for name, text in LABELS.items()}
 

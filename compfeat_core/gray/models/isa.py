@@ -35,6 +35,11 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
     name = "isa"
     title = "Independent subspaces"
     blurb = "Filters that are active together share orientation and frequency and, on coarse gratings, pool over phase."
+    leaves = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
+    method = (
+        "Independent subspaces of {group_size} filters were learned from whitened patches of "
+        "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."
+    )
     settings, result = SubspaceSettings, PooledFit
     measure_labels: ClassVar = POOL_LABELS | {
         "phase_modulation": "Median swing of a group's energy with phase, for gratings up to 0.3 cycles a pixel",
@@ -66,10 +71,13 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
 
     def overviews(self, fit: PooledFit) -> dict[str, Overview]:
         def strips(weights: np.ndarray) -> tuple[Tiles]:
-            tiles = tuple(_strip(weights[pool]) for pool in fit.pools)
+            tiles = tuple(pictures.strip(map(pictures.signed_shades, weights[pool])) for pool in fit.pools)
             return (Tiles("", tiles, items=tuple(range(len(tiles)))),)
 
-        caption = "Each strip is one group: alike in orientation and frequency, different in phase and position."
+        caption = (
+            "Each strip is one group. Look for stripes of one angle and width within a strip, shifted from tile to "
+            "tile: summed, their energies answer such stripes wherever they lie."
+        )
         return {
             "basis": Overview("Groups of basis functions", caption, lambda: strips(fit.basis), flows=True),
             "filters": Overview("Groups of filters", caption, lambda: strips(fit.filters), flows=True),
@@ -81,13 +89,15 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
         group = fit.filters[pool]
         frequency, orientation, modulation = (float(best[0]) for best in tuning.best_gratings(group[None]))
         passband = (np.abs(tuning.grating_responses(group, PLOTTED_FREQUENCIES, orientation)) ** 2).sum(axis=0)
-        pair = tuning.gabor_pair(group, min(PLOTTED_FREQUENCIES[passband.argmax()], 0.42), orientation)
+        peak = float(PLOTTED_FREQUENCIES[passband.argmax()])
+        swing = abs(np.sum(tuning.grating_responses(group, peak, orientation) ** 2)) / passband.max()
+        pair = tuning.gabor_pair(group, min(peak, 0.42), orientation)
         weights = [*fit.basis[pool], *group, *pair]
         labels = ["basis"] * len(pool) + ["filter"] * len(pool) + ["even Gabor", "odd Gabor"]
         caption = (
-            f"Of gratings up to 0.3 cycles a pixel, it prefers {frequency:.2f}, at {orientation:.0f}°. As that one's "
-            f"phase turns, the group's energy swings by {modulation:.2f} of its mean: one filter's swings by 1, and "
-            "the energy model's by about 0."
+            f"It answers most to stripes at {orientation:.0f}° and {peak:.2f} cycles a pixel. Look for a flat phase "
+            f"curve, as a complex cell has. At {frequency:.2f} cycles its energy swings by {modulation:.2f} of its mean"
+            f"{f', and at {peak:.2f} by {swing:.2f}' * bool(peak > frequency + 0.015)}; one filter's swings by 1."
         )
         tiles = Tiles("The group", tuple(map(pictures.signed_shades, weights)), tuple(labels), columns=len(pool))
         return caption, (*_tuning_plots(group, pair, frequency, orientation), tiles)
@@ -107,12 +117,6 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
         chosen = fit.pools[[first, second], [0, member]]
         note = "" if member else "Pick one group twice to compare two of its own filters."
         return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, chosen], note=note)
-
-
-def _strip(weights: np.ndarray) -> np.ndarray:
-    """A group's tiles side by side, with a white line between them."""
-    spaced = [np.pad(pictures.signed_shades(tile), ((0, 0), (0, 1)), constant_values=1) for tile in weights]
-    return np.hstack(spaced)[:, :-1]
 
 
 def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:
@@ -140,7 +144,7 @@ def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orienta
         return Plot(title, unit, "relative energy", series)
 
     return [
-        plot(0, "Phase", "degrees", phases),
+        plot(0, f"Phase, at {frequency:.2f} cycles", "degrees", phases),
         plot(1, "Orientation", "degrees", orientations),
         plot(2, "Frequency", "cycles a pixel", PLOTTED_FREQUENCIES),
     ]

@@ -89,15 +89,14 @@ class PatchModel(GrayModel[Settings, Fit]):
         caption, own = self.unit_panes(fit, unit)
         gray, title = job.call(lambda: images.gray(image)), images.name(image)
         if gray.size > MAX_DRAWN_PIXELS:
-            top, left = (max(length - MIDDLE_SIDE, 0) // 2 for length in gray.shape)
-            gray, title = gray[top : top + MIDDLE_SIDE, left : left + MIDDLE_SIDE], f"The middle of {title}"
+            gray, title = pictures.middle(gray, title, MIDDLE_SIDE)
         panes = (
             *own,
             Picture(title, pictures.stretched(gray)),
             *self.response_panes(fit, unit, gray, job),
             self._strongest(fit, unit, images, job),
         )
-        return Sheet(name, caption, panes, columns=3)
+        return Sheet(name, caption, panes, columns=2 if len(own) == 2 else 3)  # an image stays beside its response
 
     @serial_blas()
     def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:

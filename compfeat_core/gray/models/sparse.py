@@ -52,6 +52,11 @@ class SparseCoding(PatchModel[SparseSettings, SparseFit]):
     name = "sparse"
     title = "Sparse coding"
     blurb = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
+    leaves = "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
+    method = (
+        "An overcomplete sparse code was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
+        "[@olshausen1996]."
+    )
     settings, result = SparseSettings, SparseFit
     measure_labels: ClassVar = (
         LABELS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from math import isqrt
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import GrayImages, Overview
+from compfeat_core.gray.model import GrayImages, Overview, Settings
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Torus
@@ -30,10 +30,40 @@ class TopographicFit(PooledFit):
     """(2,) rows and columns of the torus, on which the units lie row by row. Each has a pool of 9."""
 
 
-class Topographic(FilterModel[WhitenedSettings, TopographicFit]):
+Fit = TypeVar("Fit", bound=TopographicFit)
+
+
+class MapModel(FilterModel[Settings, Fit]):
+    """A model whose filters lie on a torus."""
+
+    def units(self, fit: Fit) -> list[str]:
+        return [f"Row {row + 1}, column {column + 1}" for row, column in np.ndindex(*fit.grid)]
+
+    def overviews(self, fit: Fit) -> dict[str, Overview]:
+        torus = "Basis functions on a torus: opposite edges are neighbours."
+        smooth = "Orientation, frequency and position change smoothly; phase does not."
+        return {
+            "basis": pictures.unit_overview("The map", torus, fit.basis, int(fit.grid[1])),
+            "maps": Overview("The map, coloured", smooth, lambda: _maps(fit), 2),
+            "learning": pictures.history_overview(fit.history, "objective", POOLED_HISTORY),
+        }
+
+    def unit_panes(self, fit: Fit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        caption, panes = super().unit_panes(fit, unit)
+        pool = fit.pools[unit]
+        shades = tuple(map(pictures.signed_shades, fit.basis[pool]))
+        return caption, (*panes, Tiles("Among its neighbours", shades, items=tuple(pool.tolist()), columns=3))
+
+
+class Topographic(MapModel[WhitenedSettings, TopographicFit]):
     name = "tica"
     title = "Topographic ICA"
     blurb = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
+    leaves = "It sees one moment at a time. What stays the same as things move can teach invariance too."
+    method = (
+        "A topographic map of filters was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels"
+        " [@hyvarinen2001]."
+    )
     settings, result = WhitenedSettings, TopographicFit
     measure_labels: ClassVar = POOL_LABELS | {
         "energy_within": "Energy correlation of neighbours",
@@ -56,24 +86,6 @@ class Topographic(FilterModel[WhitenedSettings, TopographicFit]):
             steps = np.abs((angles[:, None] - angles + 90) % 180 - 90)
             measures[f"orientation_step{suffix}"] = dependence.mean_over_pairs(steps, torus.together)
         return learner.fit.finish(measures)
-
-    def units(self, fit: TopographicFit) -> list[str]:
-        return [f"Row {row + 1}, column {column + 1}" for row, column in np.ndindex(*fit.grid)]
-
-    def overviews(self, fit: TopographicFit) -> dict[str, Overview]:
-        torus = "Basis functions on a torus: opposite edges are neighbours."
-        smooth = "Orientation, frequency and position change smoothly; phase does not."
-        return {
-            "basis": pictures.unit_overview("The map", torus, fit.basis, int(fit.grid[1])),
-            "maps": Overview("The map, coloured", smooth, lambda: _maps(fit), 2),
-            "learning": pictures.history_overview(fit.history, "objective", POOLED_HISTORY),
-        }
-
-    def unit_panes(self, fit: TopographicFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        caption, panes = super().unit_panes(fit, unit)
-        pool = fit.pools[unit]
-        shades = tuple(map(pictures.signed_shades, fit.basis[pool]))
-        return caption, (*panes, Tiles("Among its neighbours", shades, items=tuple(pool.tolist()), columns=3))
 
 
 def _maps(fit: TopographicFit) -> tuple[Tiles, ...]:

@@ -51,6 +51,12 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
     name = "variance"
     title = "Variance components"
     blurb = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
+    leaves = "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
+    apart = "Its patches are larger, and its density cannot be normalized."
+    method = (
+        "On ICA of patches of {variance_patch_size}×{variance_patch_size} pixels, {variance_units} variance "
+        "components were learned [@karklin2003]."
+    )
     settings, result = VarianceSettings, VarianceFit
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved in predicting half the coefficients from the rest, against one shared scale",
@@ -105,7 +111,8 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
             return {"units": first_layer, "basis": first_layer, "learning": learning}
         caption = (
             "Each unit's weights: on the left over the filters' positions, and on the right over their orientations "
-            "(the direction from the centre) and frequencies (the distance). Red raises a scale, and blue lowers it."
+            "(the direction from the centre) and frequencies (the distance). Red raises a scale, and blue lowers it. "
+            "Look for one side of the patch against the other, or one orientation against the rest."
         )
         cost = "The cost of each batch at its most probable causes, up to a constant."
         return {
@@ -128,7 +135,7 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
         caption = (
             "Each dot is a filter. The second plot has it twice: its direction from the origin is that of its "
             "stripes, and its distance is its frequency. A positive response raises the red filters' scales and "
-            "lowers the blue ones'."
+            "lowers the blue ones'. Look for the plot in which the colours separate: that is what the unit detects."
         )
         return caption, (
             dots("By position", "pixels across", "pixels up", fit.places, -1, float(fit.side)),

@@ -59,6 +59,9 @@ class WaveletFit(PatchFit):
 class Wavelets(BandModel[WaveletSettings, WaveletFit]):
     name = "wavelets"
     title = "Wavelet statistics"
+    leaves = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
+    apart = "It learns nothing, and its bands are overcomplete."
+    method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     settings, result = WaveletSettings, WaveletFit
     blurb = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
     measure_labels: ClassVar = {
@@ -92,16 +95,18 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
         if not fit.finished:
             return {"bands": Overview("Wavelet bands", caption, lambda: [self.band_tiles(fit)])}
 
-        def first() -> tuple[Pane, ...]:
-            return self.band_tiles(fit), self._marginal(fit, 0), self._bowtie(fit, 0, 0), self._bowtie(fit, 0, 1)
+        def first(band: int) -> tuple[Pane, ...]:
+            child = band if band < fit.bowties.shape[1] else band - PER_SCALE  # the coarsest are only parents
+            bowties = (self._bowtie(fit, child, source) for source in (0, 1))
+            return self.band_tiles(fit), self._marginal(fit, band), *bowties
 
         def every() -> list[Plot]:
             named = zip(self.units(fit), fit.bowties[0], strict=False)
             return [pictures.bowtie_plot(name, bowtie, "parent", "child") for name, bowtie in named]
 
         return {
-            "bands": Overview("Wavelet bands", caption, first, 2),
-            "bowties": Overview("Bow-ties", "Each band given its parent, which is regressed out.", every, PER_SCALE),
+            "bands": Overview("Wavelet bands", caption, first, 2, follows=True),
+            "bowties": Overview("Bow-ties", "Each band given its parent, less their usual ratio.", every, PER_SCALE),
         }
 
     def unit_panes(self, fit: WaveletFit, unit: int) -> tuple[str, tuple[Pane, ...]]:

@@ -14,6 +14,8 @@ class Contrast(ABC):
     """A sum of terms for each patch; the objective is its mean over terms and patches."""
 
     terms: int
+    span = 1
+    """So many patches in a row belong together, and must not be parted."""
 
     @abstractmethod
     def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
@@ -78,7 +80,7 @@ class PooledEnergy(Contrast):
         energies = responses * responses
         pooled = self.pool(energies) + ENERGY_FLOOR
         inverse = 1 / np.sqrt(pooled)
-        gains, damping = self.spread(inverse), self.spread(inverse / pooled) * energies
+        gains, damping = self.spread(inverse), self.spread(inverse / pooled / self.span) * energies
         # A turn moves no energy out of the pools that a pair shares. Exact for groups; near enough on a torus.
         unshared = (1 - self.overlap) * (damping @ energies.T)
         return gains @ energies.T - unshared - (gains * energies).sum(axis=1, keepdims=True)
@@ -113,6 +115,26 @@ class Torus(PooledEnergy):
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         return self.pool(values)
+
+
+class Lasting(PooledEnergy):
+    """Another contrast's pools, averaged over `frames` patches in a row as well."""
+
+    def __init__(self, space: PooledEnergy, frames: int) -> None:
+        super().__init__(space.pools)
+        self.space, self.span, self.together = space, frames, space.together
+
+    def pool(self, values: np.ndarray) -> np.ndarray:
+        """(pools, tracks)."""
+        means = values.reshape(-1, self.span) @ np.full(self.span, 1 / self.span, values.dtype)
+        return self.space.pool(means.reshape(len(values), -1))
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        return self.space.spread(values).repeat(self.span, axis=1)
+
+    def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
+        cost, slopes = super().cost_and_slopes(responses)
+        return cost * self.span, slopes
 
 
 def _ring_sums(values: np.ndarray) -> np.ndarray:

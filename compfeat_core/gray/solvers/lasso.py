@@ -67,9 +67,12 @@ def unit_rows(rows: np.ndarray) -> np.ndarray:
 
 
 def learn_atoms(
-    start: Lasso, data: np.ndarray, steps: int, rng: np.random.Generator, job: Job
+    start: Lasso, data: np.ndarray, steps: int, rng: np.random.Generator, job: Job, *, positive: bool = False
 ) -> Iterator[tuple[Lasso, float]]:
-    """After each batch, the atoms and that batch's mean cost: Mairal, Bach, Ponce and Sapiro's online learning."""
+    """After each batch, the atoms and that batch's mean cost: Mairal, Bach, Ponce and Sapiro's online learning.
+
+    `positive` keeps every atom's weights at 0 or above.
+    """
     lasso = start
     together, explained = np.zeros((len(start.atoms),) * 2, np.float32), np.zeros_like(start.atoms)
 
@@ -87,6 +90,8 @@ def learn_atoms(
         for atom, use in enumerate(together.diagonal().tolist()):
             if use > 1e-6:
                 moved = atoms[atom] + (explained[atom] - together[atom] @ atoms) / use
-                atoms[atom] = moved / np.sqrt(moved @ moved)
+                moved = np.maximum(moved, 0) if positive else moved
+                if length := np.sqrt(moved @ moved):
+                    atoms[atom] = moved / length
         lasso = Lasso(atoms, start.penalty, start.nonnegative)
         yield lasso, sum(part[2] for part in parts) / BATCH

@@ -45,7 +45,7 @@ def evaluate(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, job: Jo
 
     def add_up(task: slice) -> tuple[float, np.ndarray]:
         rows, total, products = data[task], 0.0, np.zeros_like(weights)
-        for chunk in blocks(len(rows), CHUNK):
+        for chunk in _blocks(rows, CHUNK, contrast):
             responses = weights @ rows[chunk].T
             cost, slopes = contrast.cost_and_slopes(responses)
             total += cost
@@ -53,7 +53,7 @@ def evaluate(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, job: Jo
         return total, products
 
     total, products = 0.0, np.zeros(rotation.shape)
-    for cost, part in job.map(add_up, blocks(len(data), TASK)):
+    for cost, part in job.map(add_up, _blocks(data, TASK, contrast)):
         total += cost
         products += part
     count = len(data) * contrast.terms
@@ -66,9 +66,9 @@ def pair_curvature(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, j
 
     def add_up(task: slice) -> np.ndarray:
         rows = data[task]
-        return np.sum([contrast.bending(weights @ rows[chunk].T) for chunk in blocks(len(rows), CHUNK)], axis=0)
+        return np.sum([contrast.bending(weights @ rows[chunk].T) for chunk in _blocks(rows, CHUNK, contrast)], axis=0)
 
-    bending = sum(job.map(add_up, blocks(len(data), TASK)), np.zeros(rotation.shape))
+    bending = sum(job.map(add_up, _blocks(data, TASK, contrast)), np.zeros(rotation.shape))
     return (bending + bending.T) / (len(data) * contrast.terms)
 
 
@@ -86,8 +86,8 @@ def descend(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -
     for batch in range(batches):
         if batch % BATCHES_PER_ROUND == 0:
             yield rotation, evaluate(rotation, data, contrast, job)[0]
-        first = batch * BATCH % max(len(data) - BATCH, 1)
-        products = evaluate(rotation, data[first : first + BATCH], contrast, job)[1]
+        first = _whole(batch * BATCH % max(len(data) - BATCH, 1), contrast)
+        products = evaluate(rotation, data[first : first + BATCH // CHUNK * _whole(CHUNK, contrast)], contrast, job)[1]
         gradient = products - products.T
         gradient *= len(start) ** 0.5 / (np.linalg.norm(gradient) + 1e-30)
         velocity = MOMENTUM * velocity - (1 - MOMENTUM) * gradient
@@ -105,7 +105,7 @@ def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) ->
     yield rotation, value
     for step in itertools.count():
         if step % RENEWAL == 0:
-            curvature = np.abs(pair_curvature(rotation, data[:MAX_CURVATURE_PATCHES], contrast, job))
+            curvature = np.abs(pair_curvature(rotation, data[: _whole(MAX_CURVATURE_PATCHES, contrast)], contrast, job))
             curvature = np.maximum(curvature, CURVATURE_FLOOR * curvature.mean() + 1e-12)
         angles = _direction(gradient, curvature, memory)
         angles *= MAX_ANGLE / max(np.abs(angles).max(), MAX_ANGLE)
@@ -125,6 +125,14 @@ def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) ->
         recent.append(value)
         if len(recent) > RENEWAL and recent[0] - value < SETTLED * value:
             return
+
+
+def _whole(count: int, contrast: Contrast) -> int:
+    return count - count % contrast.span
+
+
+def _blocks(rows: np.ndarray, size: int, contrast: Contrast) -> list[slice]:
+    return blocks(len(rows), size // CHUNK * _whole(CHUNK, contrast))
 
 
 def _direction(gradient: np.ndarray, curvature: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

@@ -1,0 +1,63 @@
+"""Power spectra, and images whose spectra are changed. Frequencies are in cycles a pixel."""
+
+import numpy as np
+
+from compfeat_core.gray.measures.dependence import TINY
+
+LEAST_CYCLES, LOWEST_FITTED, HIGHEST_FITTED = 3, 0.07, 0.35
+"""A slope is fitted above where the taper blurs, and short of the pixels' own limit."""
+
+
+def power(windows: np.ndarray) -> np.ndarray:
+    """(..., height, width) the power of each window, less its mean and under Hann's taper, in `np.fft`'s order."""
+    taper = np.outer(*(np.hanning(length + 2)[1:-1] for length in windows.shape[-2:])).astype(np.float32)
+    level = (windows * taper).sum(axis=(-2, -1), keepdims=True) / taper.sum()
+    return np.abs(np.fft.fft2((windows - level) * taper)) ** 2 / np.sum(taper**2)
+
+
+def radii(shape: tuple[int, ...]) -> np.ndarray:
+    return np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.fftfreq(shape[1]))
+
+
+Curve = tuple[np.ndarray, np.ndarray]
+
+
+def rings(powers: np.ndarray) -> Curve:
+    """The mean frequency and power in each ring of `powers` (height, width), from one cycle up."""
+    side, frequencies = min(powers.shape), radii(powers.shape).ravel()
+    ring = np.rint(side * frequencies).astype(int)
+    counts, *sums = (np.bincount(ring, each)[1 : side // 2 + 1] for each in (None, frequencies, powers.ravel()))
+    return sums[0] / counts, sums[1] / counts + TINY
+
+
+def power_law(spectrum: Curve) -> tuple[float, Curve]:
+    """The slope of log power against log frequency for the output of `rings`, and the fitted line."""
+    low, high = np.searchsorted(spectrum[0], [LOWEST_FITTED, HIGHEST_FITTED])
+    frequencies, powers = np.array(spectrum)[:, max(low, LEAST_CYCLES - 1) : high]
+    slope, level = np.polyfit(np.log(frequencies), np.log(powers), 1)
+    return float(slope), (frequencies, np.exp(level) * frequencies**slope)
+
+
+def tilted(gray: np.ndarray, slope: float) -> np.ndarray:
+    """The image with `slope` added to that of its log power."""
+    frequencies = radii(gray.shape)[:, : gray.shape[1] // 2 + 1]
+    frequencies[0, 0] = 1
+    return np.fft.irfft2(_periodic_spectrum(gray - gray.mean()) * frequencies ** (slope / 2), gray.shape)
+
+
+def scrambled(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An image with the same power spectrum, and random phases."""
+    phases = np.exp(1j * np.angle(np.fft.rfft2(rng.standard_normal(gray.shape))))
+    return np.fft.irfft2(np.abs(_periodic_spectrum(gray)) * phases, gray.shape).astype(np.float32)
+
+
+def _periodic_spectrum(gray: np.ndarray) -> np.ndarray:
+    """Moisan's: without the jumps between opposite borders, which scrambling would spread as long false stripes."""
+    jumps = np.zeros(gray.shape)
+    for view, pixels in (jumps, gray), (jumps.T, gray.T):
+        view[0] += pixels[-1] - pixels[0]
+        view[-1] -= pixels[-1] - pixels[0]
+    down, across = np.fft.fftfreq(len(gray))[:, None], np.fft.rfftfreq(gray.shape[1])
+    laplacian = 2 * np.cos(2 * np.pi * down) + 2 * np.cos(2 * np.pi * across) - 4
+    laplacian[0, 0] = 1
+    return np.fft.rfft2(gray) - np.fft.rfft2(jumps) / laplacian

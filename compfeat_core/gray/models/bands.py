@@ -1,0 +1,212 @@
+"""ICA of complex cells in three frequency bands (Hyvärinen, Gutmann and Hoyer 2005)."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.gray.figures import pictures, stimuli
+from compfeat_core.gray.figures.ellipses import ellipses
+from compfeat_core.gray.inputs.complex_cells import ComplexCells
+from compfeat_core.gray.inputs.whitening import whiten
+from compfeat_core.gray.measures.dependence import TINY
+from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.models.cell_model import CellFit, CellModel, CellSettings
+from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.solvers.contrasts import LogCosh
+from compfeat_core.gray.stage import GrayStage
+from compfeat_core.job import Job
+from compfeat_core.options import setting
+from compfeat_core.pipeline import Focus
+from compfeat_core.sheets import Pane, Plot, Series, Sheet, Tiles
+
+FREQUENCIES, BAND_NAMES = (0.1, 0.21, 0.42), ("coarse", "middle", "fine")
+MAX_CONTROL_WINDOWS, ASCENT_STEPS, WIDEST = 20_000, 60, 16
+EDGE_FADING = 5
+"""Pixels: the standard deviation of the window in which a stimulus is compared with a step edge."""
+SMALL_PITCH, LARGE_PITCH = 7, 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class BandFocus(Focus):
+    edge_width: int = setting(1, "Blur", "Pixels over which the edge rises.", low=1, high=WIDEST, slider=True)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BandFit(CellFit):
+    """The basis and the filters are for responses less their `mean`, over their `spread`."""
+
+    filters: np.ndarray
+    """(units, cells)."""
+    mean: np.ndarray
+    """(cells,)."""
+    spread: np.ndarray
+    """(cells,)."""
+
+    def coefficients(self, seen: np.ndarray) -> np.ndarray:
+        return ((seen - self.mean) / self.spread) @ self.filters.T
+
+
+class Bands(CellModel[CellSettings, BandFit]):
+    name = "bands"
+    title = "Frequency bands"
+    blurb = (
+        "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
+    )
+    leaves = "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
+    method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
+    settings, result = CellSettings, BandFit
+    trial = Trial("Blur an edge", BandFocus, ("unit",))
+    measure_labels: ClassVar = {
+        "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
+        "band_pooling_noise": "Pooling, for white noise",
+        "edge_likeness": "Median cosine between a unit's best stimulus and a step edge",
+        "edge_likeness_noise": "Likeness to an edge, for white noise",
+        "edge_likeness_cell": "Likeness to an edge, for the unit's strongest cell alone",
+        "log_cosh": "Mean log cosh (lower is sparser)",
+        "log_cosh_random": "Mean log cosh, random filters",
+    }
+
+    def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> BandFit:
+        fit, measures = self._separated("ICA", images, settings, job)
+        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
+        control = self._separated("The control: white noise", WhiteNoise(settings.seed), fewer, job.with_partials_to())
+        measures |= {f"{name}_noise": value for name, value in control[1].items()}
+        return fit.finish({name: measures[name] for name in self.measure_labels})
+
+    def _separated(
+        self, task: str, images: GrayImages, settings: CellSettings, job: Job
+    ) -> tuple[BandFit, dict[str, float]]:
+        cells = ComplexCells(settings.cell_places, FREQUENCIES)
+        sample = cells.sample(images, settings, job)
+        mean, spread = job.call(lambda: (sample.learning.mean(axis=0), sample.learning.std(axis=0)))
+        spread = np.maximum(spread, 1e-3 * spread.max() + TINY)
+        for part in sample.learning, sample.held_out:
+            part -= mean
+            part /= spread
+        units = len(mean) // len(FREQUENCIES)
+        data, contrast = whiten(sample, units, job, cells.shape), LogCosh(units)
+
+        def as_fit(rotation: np.ndarray) -> BandFit:
+            flat = data.basis(rotation).reshape(units, -1)
+            upright = rotation * np.where(flat.max(axis=1) < -flat.min(axis=1), -1, 1)[:, None]
+            rows = upright[np.argsort(-np.linalg.norm(flat, axis=1))]
+            basis, filters = data.basis(rows), data.filters(rows).reshape(units, -1)
+            return BandFit(self.name, basis=basis, frequencies=FREQUENCIES, filters=filters, mean=mean, spread=spread)
+
+        start = orthogonal.random_rotation(units, np.random.default_rng(settings.seed))
+        descent = islice(orthogonal.descend(start, data.learning, contrast, job), settings.gray_steps + 1)
+        rotation, fit = follow(task, descent, as_fit, job)
+        job.report("Measuring on held-out patches")
+        return fit, {
+            "band_pooling": float(band_pooling(fit).mean()),
+            "edge_likeness": job.call(lambda: _median_likeness(fit, best_stimuli(fit, slice(None)))),
+            "edge_likeness_cell": job.call(lambda: _median_likeness(fit, _own_stimuli(fit, slice(None)))),
+            "log_cosh": contrast.objective(rotation.astype(np.float32) @ data.held_out.T),
+            "log_cosh_random": contrast.objective(start.astype(np.float32) @ data.held_out.T),
+        }
+
+    def respond(self, fit: BandFit, seen: np.ndarray) -> np.ndarray:
+        return fit.coefficients(seen)
+
+    def overviews(self, fit: BandFit) -> dict[str, Overview]:
+        def units() -> list[Tiles]:
+            maps = 0.5 + 0.5 * ellipses(fit.shown(), SMALL_PITCH)
+            return [Tiles("", tuple(map(pictures.strip, maps)), items=tuple(range(len(maps))))]
+
+        caption = (
+            "Each strip is one unit's weights on the coarse, middle and fine complex cells: white is positive. Look "
+            "for the same line in all three. The strongest units come first, and many of the last are noise."
+        )
+        if fit.finished and fit.measures["band_pooling"] < 1.3 * fit.measures["band_pooling_noise"]:
+            caption += " On these images the units pool hardly more than those of white noise."
+        best = "The patch of a fixed contrast that best drives each unit's cells. One cell alone would prefer stripes."
+        return {
+            "units": Overview("Units over three bands", caption, units, flows=True),
+            "stimuli": Overview(
+                "Best stimuli", best, lambda: [pictures.unit_tiles("", best_stimuli(fit, slice(None)))], flows=True
+            ),
+            "learning": pictures.history_overview(fit.history, "mean log cosh", "Lower is sparser."),
+        }
+
+    def unit_panes(self, fit: BandFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        best, own = (make(fit, slice(unit, unit + 1))[0] for make in (best_stimuli, _own_stimuli))
+        (likeness, edge), (alone, _) = _nearest_edge(fit, unit, best), _nearest_edge(fit, unit, own)
+        side = LARGE_PITCH * fit.cells.places
+        shown = tuple(stimuli.enlarged(pictures.signed_shades(each), side) for each in (best, edge, own))
+        caption = (
+            f"{band_pooling(fit)[unit]:.0%} of its squared weight is in its other bands, at its own orientation. Its "
+            f"best stimulus has a cosine of {likeness:.2f} with a step edge, and its strongest cell's has {alone:.2f}."
+        )
+        return caption, (
+            Tiles("Its weights", tuple(0.5 + 0.5 * ellipses(fit.shown(unit), LARGE_PITCH)), BAND_NAMES, columns=3),
+            Tiles("What drives it best", shown, ("the unit", "a step edge", "its strongest cell"), columns=3),
+        )
+
+    def trial_sheet(self, fit: BandFit, tried: BandFocus, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
+        cells, widths, at = fit.cells, np.arange(1, WIDEST + 1), tried.edge_width - 1
+        edges = stimuli.edges(cells.offsets(fit.peaks[unit])[1], widths)
+        seen = cells.respond(edges) / fit.spread
+        drives = (seen * fit.weights[unit]).reshape(WIDEST, len(BAND_NAMES), -1).sum(axis=2)
+        drives /= np.abs(drives.sum(axis=1)).max() + TINY
+        whole, maps = drives.sum(axis=1), ellipses((seen[at] / seen.max()).reshape(cells.shape), LARGE_PITCH)
+        series = (
+            Series("all bands", widths, whole),
+            *(Series(name, widths, drives[:, band], "dashed", band + 1) for band, name in enumerate(BAND_NAMES)),
+            Series("", widths[at, None], whole[at, None], "points"),
+        )
+        edge = stimuli.enlarged(0.5 + 0.5 * edges[at], maps.shape[-1])
+        panes = (
+            Tiles("", (edge, *maps), ("the edge", *BAND_NAMES), columns=4),
+            Plot("What each band gives the unit", "blur in pixels", "share of the most", series),
+        )
+        caption = (
+            "A sharp edge drives all three bands in one place. Blur it: the fine cells fall silent first, and a unit "
+            "that pools them can tell it from a soft shadow."
+        )
+        return Sheet("An edge, sharp and blurred", caption, panes, columns=1)
+
+
+def band_pooling(fit: BandFit) -> np.ndarray:
+    """(units,) a unit's own band and orientation are those of its strongest cell."""
+    band, orientation = np.unravel_index(fit.peaks, fit.cells.shape)[:2]
+    shares, units = np.square(fit.basis).sum(axis=(3, 4)), np.arange(len(fit.basis))
+    return (shares[units, :, orientation].sum(axis=1) - shares[units, band, orientation]) / shares.sum(axis=(1, 2))
+
+
+def best_stimuli(fit: BandFit, units: slice) -> np.ndarray:
+    """(units, side, side) patches of length 1 whose cells' responses lie furthest along what each unit adds to them.
+
+    Complex cells ignore phase, so the ascent's start decides it: the strongest cell's odd filter.
+    """
+    weights, filters = fit.weights[units] * fit.spread, fit.cells.filters
+    patches = _own_stimuli(fit, units).reshape(len(weights), -1)
+    for _ in range(ASCENT_STEPS):
+        simple = patches @ filters.swapaxes(1, 2)
+        slope = ((simple * weights / (np.hypot(*simple) + 1e-3)) @ filters).sum(axis=0)
+        patches = patches + 0.3 * slope / (np.linalg.norm(slope, axis=1, keepdims=True) + TINY)
+        patches /= np.linalg.norm(patches, axis=1, keepdims=True)
+    return patches.reshape(-1, fit.side, fit.side)
+
+
+def _own_stimuli(fit: BandFit, units: slice) -> np.ndarray:
+    return fit.cells.filters[1, fit.peaks[units]].reshape(-1, fit.side, fit.side)
+
+
+def _nearest_edge(fit: BandFit, unit: int, stimulus: np.ndarray) -> tuple[float, np.ndarray]:
+    """The cosine with the likest step edge near the unit's strongest cell, in a window around that; and the edge."""
+    along, across = fit.cells.offsets(fit.peaks[unit])
+    window = np.exp(-(along**2 + across**2) / (2 * EDGE_FADING**2))
+    edges = np.array([stimuli.edges(across - shift, 1) for shift in range(-2, 3)])
+    faded = window * (edges - np.tensordot(edges, window / window.sum())[:, None, None])
+    cosines = np.tensordot(faded, stimulus) / np.linalg.norm(faded, axis=(1, 2))
+    best = np.abs(cosines).argmax()
+    return float(abs(cosines[best])), np.sign(cosines[best]) * faded[best]
+
+
+def _median_likeness(fit: BandFit, patches: np.ndarray) -> float:
+    return float(np.median([_nearest_edge(fit, unit, patch)[0] for unit, patch in enumerate(patches)]))
+
+
+BANDS = GrayStage(Bands())

@@ -1,0 +1,201 @@
+"""Bubbles (Hyvärinen, Hurri and Väyrynen 2003): a topographic map whose energies are pooled over time as well."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.gray.figures import pictures, stimuli
+from compfeat_core.gray.inputs import films
+from compfeat_core.gray.inputs.complex_cells import turned_offsets
+from compfeat_core.gray.inputs.sampling import HELD_OUT
+from compfeat_core.gray.inputs.whitening import kept_dimensions
+from compfeat_core.gray.measures import dependence
+from compfeat_core.gray.model import GrayImages, Overview, Trial, later
+from compfeat_core.gray.models.rotations import Learner
+from compfeat_core.gray.models.tica import MapModel, TopographicFit, torus_shape
+from compfeat_core.gray.settings import WhitenedSettings
+from compfeat_core.gray.solvers.contrasts import Lasting, Torus
+from compfeat_core.gray.stage import GrayStage
+from compfeat_core.job import Job
+from compfeat_core.options import setting
+from compfeat_core.pipeline import Focus
+from compfeat_core.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
+
+CLEAR_GAIN, MAX_STEPS, WINDOWS_TRIED, SWEEP_FRAMES = 0.03, 30, 200, 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class BubbleSettings(WhitenedSettings):
+    bubble_frames: int = setting(5, "Frames pooled", "How many frames in a row share their energy.", low=2, high=15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepFocus(Focus):
+    sweep_angle: int = setting(90, "Angle", "Of the bar, in degrees from level.", high=180, slider=True)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BubbleFit(TopographicFit):
+    clip: np.ndarray = later()
+    """(frames, 3 × side, 3 × side) a held-out stretch of the film, around one window."""
+    lasting: np.ndarray = later()
+    """(2, lags) the correlation of magnitudes 0, 1, … frames apart: of neighbours, and of other pairs."""
+
+    def activity(self, patches: np.ndarray) -> np.ndarray:
+        """(n, rows, columns) the root of each pool's mean energy, for patches (n, side, side)."""
+        energies = np.square(self.coefficients(patches.reshape(len(patches), -1)))
+        return np.sqrt(energies[:, self.pools].mean(axis=2)).reshape(-1, *self.grid)
+
+
+class Bubbles(MapModel[BubbleSettings, BubbleFit]):
+    name = "bubbles"
+    title = "Bubbles"
+    blurb = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
+    leaves = "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
+    apart = "It learns from the frames of a film."
+    method = (
+        "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "
+        "pooled over neighbouring units and {bubble_frames} frames [@hyvarinen2003]."
+    )
+    sample = "sample:video"
+    settings, result = BubbleSettings, BubbleFit
+    trial = Trial("Sweep a bar", SweepFocus)
+    measure_labels: ClassVar = {
+        "later_within": "Correlation of a unit's magnitude with a neighbour's, a frame later",
+        "later_between": "Correlation with that of any other unit, a frame later",
+        "gain": "The difference: how much bubbles last",
+        "gain_shuffled": "The difference, when the frames are shuffled",
+        "gain_ica": "The difference, for plain ICA laid out at random",
+        "gain_still": "The difference, for a map that pools within one frame",
+        "objective": "Mean root of energy, pooled over neighbours and frames",
+        "objective_still": "Root of pooled energy, for the map that pools within one frame",
+        "objective_random": "Root of pooled energy, for random filters",
+    }
+
+    def learn(self, images: GrayImages, settings: BubbleSettings, job: Job) -> BubbleFit:
+        if not images.corpus.sequences():
+            raise films.no_film(self.title, self.sample)
+        side, frames, rng = settings.gray_patch_size, settings.bubble_frames, np.random.default_rng(settings.seed)
+        torus, count = Torus(*torus_shape(kept_dimensions(side, settings.gray_dimensions))), settings.gray_patches
+        split = films.split_stretches(images, side, frames, settings.gray_images, rng)
+        learning = films.draw_tracks(images, split.learning, side, frames, count // frames, rng)
+        held_out = films.draw_tracks(images, split.held_out, side, frames, count // HELD_OUT // 2, rng)
+        shuffled = _at_another_time(held_out[:, 0], np.concatenate(split.learning + split.held_out), images, rng)
+        *tracks, elsewhen = films.watch(images, side, [learning, held_out, shuffled], job)
+        data, lasting = films.whitened_tracks(films.usable(*tracks), torus.terms, job), Lasting(torus, frames)
+        result = partial(BubbleFit, self.name, pools=torus.pools, grid=np.array(torus.shape))
+        learner = Learner(data, result, settings.seed, job)
+        still, ica = learner.learn_pooled(torus, steps := min(settings.gray_steps, MAX_STEPS))
+        rotation = learner.learn("Pooling over time", still, lasting, steps)
+
+        def tracked(rows: np.ndarray) -> np.ndarray:
+            return learner.held_out(rows).reshape(-1, frames, torus.terms)
+
+        def gain(first: np.ndarray, second: np.ndarray) -> float:
+            return float(np.subtract(*magnitude_correlations(first, second, torus)))
+
+        own = tracked(rotation)
+        curves = np.array(
+            [magnitude_correlations(own[:, : frames - lag], own[:, lag:], torus) for lag in range(frames)]
+        )
+        measures = {"later_within": float(curves[1, 0]), "later_between": float(curves[1, 1])}
+        for suffix, responses in ("", own), ("_ica", tracked(ica)), ("_still", tracked(still)):
+            measures[f"gain{suffix}"] = gain(responses[:, :-1], responses[:, 1:])
+        measures["gain_shuffled"] = gain(own[:, 0], learner.fit.coefficients(elsewhen))
+        for suffix, rows in ("", rotation), ("_still", still), ("_random", learner.start):
+            measures[f"objective{suffix}"] = lasting.objective(learner.held_out(rows).T)
+        clip = job.call(lambda: _lively_clip(images, max(split.held_out, key=len), learner.fit, rng))
+        fit = replace(learner.fit, clip=clip, lasting=curves.T)
+        return fit.finish({name: measures[name] for name in self.measure_labels})
+
+    def overviews(self, fit: BubbleFit) -> dict[str, Overview]:
+        found = super().overviews(fit)
+        if not fit.finished:
+            return found
+
+        def playing() -> Animation:
+            middle = slice(fit.side, 2 * fit.side)
+            corners = fit.side * np.array([(1, 1), (2, 1), (2, 2), (1, 2)])
+            window = Outline(PALETTE[1], np.stack([corners, np.roll(corners, 1, axis=0)], axis=1))
+            shown = [Picture("The film", frame, outlines=(window,)) for frame in pictures.stretched(fit.clip)]
+            return _beside_the_map(fit, shown, fit.clip[:, middle, middle])
+
+        def lasting() -> list[Plot]:
+            lags, (near, far) = np.arange(fit.lasting.shape[1]), fit.lasting
+            series = Series("neighbours", lags, near), Series("other pairs", lags, far, "dashed", None)
+            return [Plot("", "frames apart", "correlation of magnitudes", series)]
+
+        watch = (
+            "The map's activity as a held-out stretch of film passes the window. Look for bright patches that last: "
+            "they are streaks in the last picture, which sets each frame's map in one column."
+        )
+        return {"basis": found.pop("basis")} | {
+            "activity": Overview("Bubbles", watch, lambda: playing().panes(len(fit.clip) // 2), 3, animation=playing),
+            "lasting": Overview("How long they last", _verdict(fit), lasting),
+            **found,
+        }
+
+    def trial_sheet(
+        self, fit: BubbleFit, tried: SweepFocus, unit: int, images: GrayImages, image: int, job: Job
+    ) -> Sheet:
+        along, across = turned_offsets((fit.side, fit.side), ((fit.side - 1) / 2,) * 2, tried.sweep_angle)
+        shifts = np.linspace(-0.5, 0.5, SWEEP_FRAMES) * fit.side
+        bars = np.array([stimuli.bars(along, across - shift, 2 * fit.side) for shift in shifts])
+        moving = _beside_the_map(fit, [Picture("The bar", bar) for bar in bars], bars)
+        caption = (
+            "A bar crosses the window. Each filter sees it for a moment, and its pool for longer, so a patch of the "
+            "map glows and glides. Turn the bar, and other patches glow."
+        )
+        return Sheet("A bar on the map", caption, moving.panes(SWEEP_FRAMES // 2), 3, animation=moving)
+
+
+def magnitude_correlations(first: np.ndarray, second: np.ndarray, torus: Torus) -> tuple[float, float]:
+    """Between responses (..., units) at two moments: the mean for neighbours, and for other pairs."""
+    before, after = (dependence.standardized(np.abs(each).reshape(-1, torus.terms)) for each in (first, second))
+    matrix = before.T @ after / len(before)
+    return dependence.mean_over_pairs(matrix, torus.together), dependence.mean_over_pairs(matrix, ~torus.together)
+
+
+def _at_another_time(sites: np.ndarray, frames: np.ndarray, images: GrayImages, rng: np.random.Generator) -> np.ndarray:
+    """Sites (n, 3), each in a random one of `frames` that is of its own frame's size."""
+    moved, sizes = sites.copy(), np.unique(images.shapes, axis=0, return_inverse=True)[1].ravel()
+    for size in np.unique(sizes[sites[:, 0]]):
+        alike = sizes[sites[:, 0]] == size
+        moved[alike, 0] = rng.choice(frames[sizes[frames] == size], alike.sum())
+    return moved
+
+
+def _lively_clip(images: GrayImages, run: np.ndarray, fit: BubbleFit, rng: np.random.Generator) -> np.ndarray:
+    """Around the one of some random windows whose map is the most active."""
+    side, sites = fit.side, films.draw_tracks(images, [run], fit.side, len(run), WINDOWS_TRIED, rng)
+    (patches,) = films.watch(images, side, [sites], Job())
+    _, top, left = sites[np.argmax([fit.activity(track).mean() for track in patches]), 0]
+    padded = (np.pad(images.gray(int(frame)), side, "edge") for frame in run)
+    return np.array([gray[top : top + 3 * side, left : left + 3 * side].copy() for gray in padded], np.float32)
+
+
+def _beside_the_map(fit: BubbleFit, shown: list[Picture], patches: np.ndarray) -> Animation:
+    activity = fit.activity(patches)
+    scale = ColourScale("root of pooled energy", 0, float(activity.max()) or 1.0, "magma")
+    extent = 0.5, len(shown) + 0.5, 0.5, activity[0].size + 0.5
+    columns = activity.reshape(len(shown), -1).T
+    whole = Plot("The map through time", "frame", "unit", scale=scale, backdrop=columns, extent=extent)
+
+    def panes(frame: int) -> tuple[Pane, ...]:
+        return shown[frame], Picture("The map", activity[frame], scale), whole
+
+    return Animation(len(shown), panes, 8)
+
+
+def _verdict(fit: BubbleFit) -> str:
+    gain, shuffled, still = (fit.measures[f"gain{suffix}"] for suffix in ("", "_shuffled", "_still"))
+    verdict = "So bubbles last." if gain >= max(CLEAR_GAIN, 2 * shuffled) else "So there are no clear bubbles here."
+    return (
+        f"A frame later, neighbours' magnitudes correlate {gain:z.3f} more than other pairs' do, and {shuffled:z.3f} "
+        f"more when the frames are shuffled. {verdict} A map that was pooled within single frames gives {still:z.3f}."
+    )
+
+
+BUBBLES = GrayStage(Bubbles())

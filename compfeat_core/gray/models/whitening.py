@@ -1,0 +1,178 @@
+"""The power spectrum and principal components: all that is second-order, and the ground that ICA stands on."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.gray.figures import pictures
+from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
+from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
+from compfeat_core.gray.measures import dependence, spectrum
+from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, later
+from compfeat_core.gray.models.rotations import FilterFit, FilterModel
+from compfeat_core.gray.settings import GrayPatchSettings
+from compfeat_core.gray.stage import GrayStage
+from compfeat_core.job import Job
+from compfeat_core.options import setting
+from compfeat_core.pipeline import Focus
+from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
+
+SPECTRUM_SIDES = (16, 32, 64)
+MAX_SPECTRUM_WINDOWS, MAX_CONTROL_PATCHES = 5000, 20_000
+TRIED_SIDE = 384
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhiteningFocus(Focus):
+    flattening: float = setting(
+        1.0, "Flattening", "How much of the power spectrum's slope to take away; 1 whitens.", high=1, slider=True
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WhiteningFit(FilterFit):
+    """The basis holds the principal components, each as long as its standard deviation."""
+
+    powers: np.ndarray = later()
+    """(2, side, side) the mean power of held-out windows: of the images, and of white noise."""
+
+
+class Whitening(FilterModel[GrayPatchSettings, WhiteningFit]):
+    name = "whitening"
+    title = "Whitening"
+    blurb = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
+    leaves = "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
+    method = (
+        "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
+        "their principal components."
+    )
+    settings, result = GrayPatchSettings, WhiteningFit
+    trial = Trial("Whiten an image", WhiteningFocus, ("image",))
+    measure_labels: ClassVar = {
+        "slope": "Slope of log power against log frequency (−2 if all scales are alike)",
+        "slope_noise": "Slope, for white noise",
+        "variance_kept": "Share of a patch's variance in the components that are kept",
+        "variance_kept_noise": "Share kept, for white noise",
+        "kurtosis": "Median excess kurtosis of a component, which whitening leaves",
+        "kurtosis_noise": "Excess kurtosis, for white noise",
+        "correlation": "Mean size of the correlation between components",
+        "correlation_pixels": "Mean size of that between pixels",
+    }
+
+    def learn(self, images: GrayImages, settings: GrayPatchSettings, job: Job) -> WhiteningFit:
+        side, noise = settings.gray_patch_size, WhiteNoise(settings.seed)
+        dimensions = kept_dimensions(side, settings.gray_dimensions)
+        fit, measures = self._components(sample_patches(images, side, settings, job), dimensions, job)
+        job.on_partial(fit)
+        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_PATCHES))
+        control = self._components(sample_patches(noise, side, fewer, job), dimensions, job)[1]
+        powers = np.array([_mean_power(each, _spectrum_side(images), settings, job) for each in (images, noise)])
+        measures["slope"], control["slope"] = (spectrum.power_law(spectrum.rings(each))[0] for each in powers)
+        measures |= {f"{name}_noise": value for name, value in control.items()}
+        return replace(fit, powers=powers).finish({name: measures[name] for name in self.measure_labels})
+
+    def _components(self, patches: SampledWindows, dimensions: int, job: Job) -> tuple[WhiteningFit, dict[str, float]]:
+        data, pixels = whiten(patches, dimensions, job), patches.held_out
+        kept = np.square(data.held_out).mean(axis=0) @ _variances(data.colouring)
+        return WhiteningFit(self.name, filters=data.whitening.copy(), basis=data.colouring.copy()), {
+            "variance_kept": float(kept / np.square(pixels).mean(axis=0).sum()),
+            "kurtosis": float(np.median(dependence.excess_kurtosis(data.held_out))),
+            "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(data.held_out))),
+            "correlation_pixels": dependence.mean_over_pairs(np.abs(dependence.correlations(pixels))),
+        }
+
+    def units(self, fit: WhiteningFit) -> list[str]:
+        return [f"Component {unit + 1}" for unit in range(len(fit.filters))]
+
+    def overviews(self, fit: WhiteningFit) -> dict[str, Overview]:
+        def first() -> list[Pane]:
+            units = np.arange(len(fit.basis))
+            variances = Series("", units + 1, _variances(fit.basis), "points", items=units)
+            falling = Plot("Each component's variance", "component", "variance", (variances,), log_x=True, log_y=True)
+            spectra = [_spectrum_plot(fit)] if fit.finished else []
+            return [*spectra, falling, pictures.unit_tiles("Principal components, the strongest first", fit.basis)]
+
+        def oriented() -> list[Plot]:
+            power = fit.powers[0].copy()
+            power[0, 0] = power.max()  # each window's mean was taken out
+            decades = np.log10(np.fft.fftshift(power)[::-1] + dependence.TINY)
+            half, scale = 0.5 / len(decades), ColourScale("log₁₀ power", float(decades.min()), float(decades.max()))
+            extent = (-0.5 - half, 0.5 - half, -0.5 + half, 0.5 + half)
+            axes = "cycles a pixel across", "cycles a pixel up"
+            return [Plot("", *axes, scale=scale, backdrop=decades, extent=extent, square=True)]
+
+        caption = (
+            "Look for a straight line: power falls as a power of frequency. The components are waves, coarse to fine, "
+            "that fill the patch. None is local, as an edge is."
+        )
+        cross = "A cross along the axes means that level and upright edges are commoner than oblique ones."
+        overviews = {"components": Overview("The spectrum and principal components", caption, first, 2, flows=True)}
+        return overviews | ({"orientations": Overview("Power by orientation", cross, oriented)} if fit.finished else {})
+
+    def unit_panes(self, fit: WhiteningFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        variances = _variances(fit.basis)
+        caption = (
+            f"It holds {variances[unit] / variances.sum():.2%} of the variance that is kept. Whitening divides its "
+            f"response by {variances[unit] ** 0.5:.2g}, so that every component varies as much."
+        )
+        return caption, (pictures.weight_tiles("The component", fit.basis[unit, None]),)
+
+    def trial_sheet(
+        self, fit: WhiteningFit, tried: WhiteningFocus, unit: int, images: GrayImages, image: int, job: Job
+    ) -> Sheet:
+        if not fit.finished:
+            raise CompfeatError("The spectrum is not measured yet: finish the fit.")
+        gray, title = pictures.middle(job.call(lambda: images.gray(image)), images.name(image), TRIED_SIDE)
+        flattened = spectrum.tilted(gray, -tried.flattening * fit.measures["slope"])
+        curves = (
+            Series("as it is", *spectrum.rings(spectrum.power(gray)), colour=None),
+            Series("flattened, or scrambled", *spectrum.rings(spectrum.power(flattened))),
+        )
+        panes = (
+            Picture("Flattened", _contrasted(flattened)),
+            Picture("With random phases", _contrasted(spectrum.scrambled(flattened, np.random.default_rng(0)))),
+            Picture(title, pictures.stretched(gray)),
+            Plot("Its power spectrum", "cycles a pixel", "power", curves, log_x=True, log_y=True),
+        )
+        caption = (
+            "Drag from 1, where the spectrum is flat, to 0. The first two pictures always have the same spectrum, so "
+            "no second-order model can tell them apart: the edges are in the phases."
+        )
+        return Sheet("An image whitened, and scrambled", caption, panes, columns=2)
+
+
+def _variances(basis: np.ndarray) -> np.ndarray:
+    return np.square(basis).sum(axis=(1, 2))
+
+
+def _spectrum_side(images: GrayImages) -> int:
+    """The largest for which a typical image has room to hold some windows out."""
+    short, long = np.median(np.sort(images.shapes, axis=1), axis=0)
+    return max([SPECTRUM_SIDES[0]] + [side for side in SPECTRUM_SIDES if 1.5 * side <= short and 3 * side <= long])
+
+
+def _mean_power(images: GrayImages, side: int, settings: GrayPatchSettings, job: Job) -> np.ndarray:
+    fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_SPECTRUM_WINDOWS))
+    windows = sample_patches(images, side, fewer, job).held_out
+    return job.call(lambda: spectrum.power(windows.reshape(-1, side, side)).mean(axis=0, dtype=np.float64))
+
+
+def _spectrum_plot(fit: WhiteningFit) -> Plot:
+    own, noise = (spectrum.rings(each / each.mean()) for each in fit.powers)
+    slope, line = spectrum.power_law(own)
+    series = (
+        Series("the images", *own, "points"),
+        Series(f"slope {slope:.2f}".replace("-", "−"), *line, colour=3),
+        Series("white noise", *noise, "points", 1),
+    )
+    return Plot("The power spectrum", "cycles a pixel", "power, over its mean", series, log_x=True, log_y=True)
+
+
+def _contrasted(gray: np.ndarray) -> np.ndarray:
+    """Three standard deviations either way fill the grays."""
+    return (0.5 + (gray - gray.mean()) / (6 * gray.std() + dependence.TINY)).clip(0, 1)
+
+
+WHITENING = GrayStage(Whitening())

@@ -1,0 +1,91 @@
+"""The gray-level models, one after another."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QSlider
+
+from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.panels.family import FamilyPanel
+from compfeat_app.panels.gray_model import ModelView, TrialView
+from tests.gray.pictures import MODELS, SMALL
+from tests.making import content
+
+SMALL_GRAY = SMALL | {"gray_patches": 1500, "gray_dimensions": 16, "gray_steps": 4, "gray_order": 2, "last_frame": 20}
+
+
+def fitted(user, title, paths=()):
+    if paths:
+        user.window.runner.add_images(paths)
+        user.settle()
+    user.state.change_settings(**SMALL_GRAY)
+    user.step("gray")
+    user.press(title)
+    user.run()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
+    model = MODELS[name]
+    fitted(loaded, model.title, ["sample:sprites"] if model.sample else ())
+    view = loaded.find(ModelView)
+    before = view.unit.view.sheet
+    overview = next(iter(view.overviews.values()))
+    grid = next(pane.grid for pane in overview.panes if hasattr(pane, "grid") and pane.grid.place_of(1))
+    loaded.tile(grid, 1)
+    assert view.first.currentIndex() == 1
+    assert view.unit.view.sheet.title != before.title
+    if model.pairs:
+        loaded.tile(grid, 0, Qt.KeyboardModifier.ControlModifier)
+        assert view.pair.isVisible() and view.pair.view.sheet.panes
+    if model.trial:
+        loaded.tab(model.trial.title)
+        trial = loaded.find(TrialView)
+        before = trial.view.sheet
+        QTest.keyClick(slider := trial.findChildren(QSlider)[0], Qt.Key.Key_Home)
+        QTest.keyClick(slider, Qt.Key.Key_PageUp)
+        loaded.settle()
+        assert content(trial.view.sheet.panes[:1]) != content(before.panes[:1])
+    for index in range(view.left.count()):
+        loaded.tab(view.left.tabText(index))
+
+
+def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
+    loaded.step("gray")
+    panel, titles = loaded.find(FamilyPanel), []
+    while panel.next.isVisible():
+        assert panel.blurb.text() and panel.leaves.text()
+        titles.append(panel.next.text().removeprefix("Next: "))
+        loaded.click(panel.next)
+    assert titles[:3] == ["Wavelet statistics", "Gaussian scale mixture", "Independent components"]
+    assert len(titles) == 15 and titles[-1] == "Side by side"
+    loaded.state.change_settings(**SMALL_GRAY, side_by_side=["ica"])
+    loaded.run()
+    assert "Control: a random rotation" in loaded.texts() and "It learns from the frames of a film." in loaded.texts()
+
+
+def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded):
+    loaded.step("gray")
+    loaded.press("Sprites")
+    assert "needs a film" in loaded.texts()
+    loaded.press("Try it on the sample")
+    loaded.until(lambda: loaded.state.run.status("gray-sprites") == "done")
+    loaded.settle()
+    loaded.tab("Drag a sprite")
+    picture = loaded.find(TrialView).view.pictures[0]
+    before, middle = picture.picture.pixels, picture.rect().center()
+    QTest.mousePress(picture, Qt.MouseButton.LeftButton, pos=middle)
+    QTest.mouseMove(picture, middle + QPoint(0, -30))
+    QTest.mouseRelease(picture, Qt.MouseButton.LeftButton, pos=middle + QPoint(0, -30))
+    loaded.settle()
+    assert loaded.state.figures.sprite_down < 0 and not np.array_equal(picture.picture.pixels, before)
+
+
+def test_units_are_composed_in_the_same_grids_and_overlays(loaded):
+    fitted(loaded, "Compositions of units")
+    panel = loaded.find(CompositionsPanel)
+    assert panel.levels.grid.sections[1].count
+    assert panel.on_image.view.picture.wash is not None
+    for title in ("Parts", "Neighbours", "Hierarchy", "Table"):
+        loaded.tab(title)
