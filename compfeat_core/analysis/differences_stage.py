@@ -25,7 +25,7 @@ def kept_rates(run: Run, job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     refs = np.array([(level.order, rank) for level in levels[1:] for rank in level.kept_ranks], int).reshape(-1, 2)
     kept = np.concatenate([level.kept & (level.order > 1) for level in levels])
     spans = [np.array([[image, 0, rows]]) for image, (rows, _) in enumerate(layer.grid_shapes)]
-    counted = recount(levels, layer, job, "Counting in each image", kept, spans)
+    counted = recount(levels, layer, job, "Counting in each image", kept, spans, with_chance=False)
     rates = (counted.counts / np.maximum(counted.positions, 1))[:, kept]
     return refs, rates, layer.grid_shapes.prod(axis=1)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates, unpacked
 from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Level, glyph
 from compfeat_core.compositions.layer import Layer
@@ -114,8 +114,10 @@ class _Visit:
 
     def _tried(self, cells: np.ndarray, other: Level) -> np.ndarray:
         levels = self.away.levels
+        if self.away.settings.search == "local":  # it counted few of its candidates in full, and does not say which
+            return np.zeros(len(cells), bool)
         pair_count = count_pairs(levels, other.offered, other.order, np.iinfo(np.int32).max)
-        return _find(cells, list_candidates(levels, other.offered, other.order, pair_count).cells()) >= 0
+        return _find(cells, unpacked(list_candidates(levels, other.offered, other.order, pair_count).packed)) >= 0
 
 
 def _joined(forward: _Visit, backward: _Visit, order: int) -> ComparedLevel:

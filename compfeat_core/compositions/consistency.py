@@ -34,5 +34,15 @@ def _check_level(level: Level, states: int, lower: dict[int, int]) -> None:
         found = sum(np.count_nonzero((orders == each) & (ranks < size)) for each, size in lower.items())
         require(name, found == len(orders))
     require_array(name, level.heads, (count,), "iu", 0, count - 1)
+    if terms := level.terms:
+        reach = max(lower, default=1) - 1
+        require_array(
+            name, terms.contexts, (-1, reach, 3), "i", np.array([-reach, -reach, 0]), np.array([0, reach, states - 1])
+        )
+        require_array(name, terms.weights, (len(terms.contexts) + 1, states), "f")
+        require(name, terms.fitted > 0)
+    if explained := level.explained:
+        require_array(name, explained.cells, (-1, order, 3), "iu", 0, np.array([order - 1, order - 1, states - 1]))
+        require_array(name, explained.numbers, (len(explained.cells), 3), "f")
     if level.firing:
         require_array(name, level.firing.links, (len(level.firing.similarity), 2), "iu", 0, count - 1)

@@ -7,6 +7,7 @@ from compfeat_core.compositions.settings import SparsenSettings
 
 ROUNDING = 1e-6
 """Float32 sums cannot tell a probability from a chance this close to it, relatively."""
+TINY = 1e-300
 
 
 def probability_of(counts: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -31,6 +32,12 @@ def score_of(probability: np.ndarray, chance: np.ndarray) -> np.ndarray:
     """The r of section 3.5.2: probability · log2(probability / chance), and 0 for what never occurs."""
     occurs = (probability > 0) & (chance > 0)
     return probability * np.log2(np.divide(probability, chance, out=np.ones_like(probability), where=occurs))
+
+
+def deviance_of(probability: np.ndarray, chance: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Poisson's deviance of a count from its chance: about the square of their distance in standard errors."""
+    chance = np.maximum(chance, TINY)
+    return 2 * positions * np.maximum(np.log(2) * score_of(probability, chance) - probability + chance, 0)
 
 
 def pixel_distances(first: np.ndarray, second: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:

@@ -37,6 +37,11 @@ class Alphabet:
     symmetry: tuple[str, ...] = ()
     """What makes compositions of these states one family."""
 
+    def plain(self, cells: np.ndarray) -> np.ndarray:
+        """(n,) whether each of cells (n, order, 3) is one flat tone."""
+        darkest, lightest = self.pictures.min(axis=(1, 2)), self.pictures.max(axis=(1, 2))
+        return darkest[cells[:, :, 2]].min(axis=1) == lightest[cells[:, :, 2]].max(axis=1)
+
 
 @dataclass(frozen=True, eq=False)
 class Firing:
@@ -57,6 +62,31 @@ class Firing:
 
 
 @dataclass(frozen=True, eq=False)
+class Terms:
+    """What the model learns from one level: how its contexts shift the log odds of each state in a cell."""
+
+    contexts: np.ndarray
+    """(k, order − 1, 3) row and column, counted from that cell, and state."""
+    weights: np.ndarray
+    """(k + 1, states) float32, added in proportion to each context's activation; the last is added everywhere."""
+    fitted: int
+    """The number of cells that they were fitted to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """The candidates of a level that clearly beat their parts but not the model. Under a symmetry, only heads."""
+
+    count: int
+    score_share: float
+    """The share of the score of all that clearly beat their parts which the model takes away."""
+    cells: np.ndarray
+    """(k, order, 3) those that scored best against their parts."""
+    numbers: np.ndarray
+    """(k, 3) their probability, their parts' chance and the model's."""
+
+
+@dataclass(frozen=True, eq=False)
 class Level:
     """The n suspicious compositions of one order, best first. At order 1 they are the states, in their own order."""
 
@@ -67,7 +97,7 @@ class Level:
     probability: np.ndarray
     """(n,)"""
     chance: np.ndarray
-    """(n,) the product of the two parts' probabilities."""
+    """(n,) the product of the two parts' probabilities, or what the model predicts if that is more."""
     score: np.ndarray
     """(n,) bits: probability · log2(probability / chance)."""
     positions: np.ndarray
@@ -86,6 +116,9 @@ class Level:
     """Measured when the level is first sparsened statistically."""
     family: np.ndarray | None = None
     """Under a symmetry, (n,) the rank of each one's head. Members share its numbers, and only it is marked as kept."""
+    terms: Terms | None = None
+    """If a model judged it: what that learned from the level below, on top of the terms of the lower levels."""
+    explained: Explained | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -106,6 +139,11 @@ class Level:
     @cached_property
     def expected_count(self) -> np.ndarray:
         return self.probability * self.positions
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """(n, 2) height and width, in cells."""
+        return np.column_stack([self.cells[:, -1, 0], self.cells[:, :, 1].max(axis=1)]).astype(np.int32) + 1
 
     @cached_property
     def probable_noise(self) -> np.ndarray:
@@ -200,9 +238,7 @@ class Hierarchy:
 
     def plain(self, order: int) -> np.ndarray:
         """(n,) whether each composition is one flat tone."""
-        pictures = self.alphabet.pictures
-        states = self.level(order).cells[:, :, 2]
-        return pictures.min(axis=(1, 2))[states].min(axis=1) == pictures.max(axis=(1, 2))[states].max(axis=1)
+        return self.alphabet.plain(self.level(order).cells)
 
     def glyph(self, ref: Ref) -> np.ndarray:
         return glyph(self.cells(ref), self.alphabet)
@@ -212,6 +248,8 @@ class Hierarchy:
         level = self.level(order)
         if not level.candidates:
             return "The lower levels keep no two parts that add up to this order."
+        if not len(level) and level.explained:
+            return f"None of the {level.candidates:,} candidates clearly beats the model of the levels below."
         if not len(level):
             return f"None of the {level.candidates:,} candidates occurs more often than its parts would by chance."
         return f"None of the {level.families:,} suspicious compositions is expected {self.settings.min_count:g} times."

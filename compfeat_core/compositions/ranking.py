@@ -1,11 +1,11 @@
 """From counts to a ranked level (Harrison 2005, sections 3.5.1, 3.5.2 and 3.5.5)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compfeat_core.compositions.engine.candidates import Candidates
+from compfeat_core.compositions.engine.candidates import Candidates, unpacked
 from compfeat_core.compositions.equations import chance_of, is_suspicious, probability_of, score_of
 from compfeat_core.compositions.families import family_of, pooled
 from compfeat_core.compositions.hierarchy import Alphabet, Level
@@ -37,33 +37,58 @@ def first_level(counts: np.ndarray, positions: int, alphabet: Alphabet) -> Level
     return replace(level, candidates=int(kept.sum()), kept=kept, family=family) if alphabet.symmetry else level
 
 
-def ranked_level(
-    levels: Sequence[Level],
-    offered: np.ndarray,
-    candidates: Candidates,
-    counts: np.ndarray,
-    positions: np.ndarray,
-    alphabet: Alphabet,
-) -> Level:
-    """The suspicious candidates, best first and all kept. `positions` is a table by height and width."""
-    chances = chance_of(np.concatenate([level.probability for level in levels]), flat_numbers(levels, candidates.pairs))
-    best = candidates.best_pairs(chances)
-    cells, chance = candidates.cells(), chances[best]
-    fits, family = box_positions(cells, positions), np.arange(len(cells))
+@dataclass(frozen=True, eq=False)
+class Prospects:
+    """What is known of n candidates before they are counted."""
+
+    packed: np.ndarray
+    """(n, order), as in `Candidates`."""
+    parts: np.ndarray
+    """(n, 2, 4) the pair that scores best, which is that of least chance."""
+    chance: np.ndarray
+    positions: np.ndarray
+
+    @classmethod
+    def of(cls, levels: Sequence[Level], candidates: Candidates, positions: np.ndarray) -> "Prospects":
+        """`positions` is a table by height and width."""
+        numbers = flat_numbers(levels, candidates.pairs)
+        chances = chance_of(np.concatenate([level.probability for level in levels]), numbers)
+        best = candidates.best_pairs(chances)
+        boxes = np.concatenate([level.boxes for level in levels])[numbers[best]] + candidates.pairs[best, :, 2:]
+        heights, widths = np.maximum(boxes[:, 0], boxes[:, 1]).T
+        return cls(candidates.packed, candidates.pairs[best], chances[best], positions[heights, widths])
+
+
+def ranked_level(prospects: Prospects, counts: np.ndarray, offered: np.ndarray, alphabet: Alphabet) -> Level:
+    """The suspicious candidates, best first and all kept."""
+    packed, chance, fits = prospects.packed, prospects.chance, prospects.positions
+    family = np.arange(len(packed))
     if alphabet.symmetry:
-        family = family_of(cells, alphabet)
+        family = family_of(unpacked(packed), alphabet)
         counts, fits = pooled(counts, family), pooled(fits, family)
-    member = family != np.arange(len(cells))
+    member = family != np.arange(len(packed))
     probability = probability_of(counts, fits)
     score = score_of(probability, chance)
     suspicious = np.flatnonzero(is_suspicious(probability, chance))
-    ranked = suspicious[np.lexsort([*candidates.packed[suspicious].T[::-1], -score[suspicious], member[suspicious]])]
-    numbers = probability[ranked], chance[ranked], score[ranked], fits[ranked]
-    parts = candidates.pairs[best[ranked]]
-    level = Level(cells.shape[1], int((~member).sum()), cells[ranked], *numbers, parts, *unpruned(len(ranked)), offered)
-    rank = np.empty(len(cells), np.int64)
+    ranked = suspicious[np.lexsort([*packed[suspicious].T[::-1], -score[suspicious], member[suspicious]])]
+    columns = unpacked(packed[ranked]), *(each[ranked] for each in (probability, chance, score, fits, prospects.parts))
+    level = Level(packed.shape[1], int((~member).sum()), *columns, *unpruned(len(ranked)), offered)
+    rank = np.empty(len(packed), np.int64)
     rank[ranked] = np.arange(len(ranked))
     return replace(level, family=rank[family[ranked]]) if alphabet.symmetry else level
+
+
+def reranked(level: Level, chance: np.ndarray, chosen: np.ndarray) -> Level:
+    """The chosen (n,) of an unsparsened level, scored against another chance (n,). Members follow their heads."""
+    chance = chance[level.heads]
+    level = replace(level, chance=chance, score=score_of(level.probability, chance))
+    ranks = np.flatnonzero(chosen[level.heads])
+    ranks = ranks[np.lexsort([-level.score[ranks], ~level.listed[ranks]])]
+    places = np.empty(len(level), np.int64)
+    places[ranks] = np.arange(len(ranks))
+    names = "cells", "probability", "chance", "score", "positions", "parts", "kept", "rival", "distance"
+    family = None if level.family is None else places[level.family[ranks]]
+    return replace(level, family=family, **{name: getattr(level, name)[ranks] for name in names})
 
 
 def unpruned(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

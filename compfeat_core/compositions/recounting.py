@@ -15,6 +15,7 @@ from compfeat_core.compositions.families import pooled
 from compfeat_core.compositions.grids import GridsLayer, all_grids
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.predicting import predicted_counts
 from compfeat_core.compositions.ranking import box_positions, flat_numbers
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
@@ -31,15 +32,23 @@ class Recount:
     parts: np.ndarray
     """(m, 2) the numbers of each one's parts; a state has itself twice."""
     states: int
+    predicted: np.ndarray | None = None
+    """(units, m) the counts that the model of the levels below predicts; 0 for the levels that no model judged."""
 
     @property
     def probability(self) -> np.ndarray:
         return probability_of(self.counts.sum(axis=0), self.positions.sum(axis=0))
 
     @property
-    def chance(self) -> np.ndarray:
+    def parts_chance(self) -> np.ndarray:
         probability = self.probability
         return np.concatenate([probability[: self.states], chance_of(probability, self.parts[self.states :])])
+
+    @property
+    def chance(self) -> np.ndarray:
+        if self.predicted is None:
+            return self.parts_chance
+        return np.maximum(self.parts_chance, probability_of(self.predicted.sum(axis=0), self.positions.sum(axis=0)))
 
     @property
     def score(self) -> np.ndarray:
@@ -68,10 +77,13 @@ def recount(
     task: str,
     wanted: np.ndarray | None = None,
     units: list[np.ndarray] | None = None,
+    *,
+    with_chance: bool = True,
 ) -> Recount:
     """Count every composition, or only the wanted (m,) bool and their parts; the rest then read 0.
 
-    `units` are arrays of spans to count apart. By default the whole corpus is one.
+    `units` are arrays of spans to count apart. By default the whole corpus is one. A model's predictions take a
+    pass for each level, which is spared if `with_chance` is off.
     """
     warm_up(job, statistical=False)
     states, longest = layer.states, levels[-1].order
@@ -97,7 +109,15 @@ def recount(
     counts = np.zeros((len(sums), len(numbers)))
     counts[:, chosen] = sums
     positions = np.hstack([box_positions(level.cells, np.array(tables)) for level in levels])
-    return Recount(pooled(counts, family), pooled(positions, family), numbers, states)
+    predicted = None
+    if with_chance and any(level.terms for level in levels):
+        predicted = np.zeros_like(counts)
+        for place, (start, level) in enumerate(zip(starts, levels, strict=True)):
+            ranks = np.flatnonzero(chosen[start : start + len(level)])
+            if level.terms and len(ranks):
+                predicted[:, start + ranks] = predicted_counts(levels[: place + 1], ranks, layer, job, units)
+        predicted = pooled(predicted, family)
+    return Recount(pooled(counts, family), pooled(positions, family), numbers, states, predicted)
 
 
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:

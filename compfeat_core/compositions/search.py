@@ -7,18 +7,20 @@ from functools import cache, partial
 
 import numpy as np
 
-from compfeat_core.compositions.engine.blocks import plan_blocks
-from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates, offered_parts
+from compfeat_core.compositions import climbing
+from compfeat_core.compositions.engine.candidates import Candidates, count_pairs, list_candidates, offered_parts
 from compfeat_core.compositions.engine.cluster import counter_for
 from compfeat_core.compositions.engine.counting import Counter, Counts
+from compfeat_core.compositions.engine.meetings import plan_counts
 from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.engine.precompiling import warm_up
+from compfeat_core.compositions.explaining import against_model
 from compfeat_core.compositions.firing import measure_firing
 from compfeat_core.compositions.grids import all_grids
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.ranking import first_level, ranked_level
+from compfeat_core.compositions.ranking import Prospects, first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.sparsening import needs_firing, sparsened
 from compfeat_core.errors import CompfeatError
@@ -32,6 +34,8 @@ def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | 
     """
     settings = SearchSettings(**{entry.name: getattr(settings, entry.name) for entry in fields(SearchSettings)})
     known = {level.order: level for level in start.levels} if start else {}
+    if start and _way_of_counting(start.settings) != _way_of_counting(settings):
+        known = {1: known[1]}
     orders = _orders(settings)
     warm_up(job, statistical=needs_firing(settings))
     with ExitStack() as stack:
@@ -42,14 +46,16 @@ def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | 
             return Hierarchy(layer.alphabet, settings, tuple(levels), len(levels), stopped)
 
         for place, order in enumerate(orders):
-            if not any(len(offered_parts(levels, later, settings.search)) for later in orders[place:]):
+            if not any(len(_offered(levels, later, settings, layer)) for later in orders[place:]):
                 return result(f"The search ends at level {levels[-1].order}: no two kept parts are left to join.")
-            offered = offered_parts(levels, order, settings.search)
+            offered = _offered(levels, order, settings, layer)
             reused = order in known and np.array_equal(known[order].offered, offered)
             if not reused:
                 known = {}  # the higher levels name their parts by rank in this one
             try:
-                level = known[order] if reused else _count_level(levels, offered, order, counter())
+                level = known[order] if reused else _count_level(levels, offered, order, counter(), settings)
+                if not reused and settings.chance == "model" and order > 2:
+                    level = against_model(levels, level, layer, job)
                 if _lacks_firing(level, settings):
                     level = replace(level, firing=measure_firing(levels, level, layer, job))
             except MemoryError:
@@ -73,12 +79,23 @@ def resparsen(hierarchy: Hierarchy, settings: SparsenSettings, layer: Layer, job
             except MemoryError:
                 raise CompfeatError(f"Level {level.order} is too large to sparsen statistically in memory.") from None
     levels = list(job.map(lambda level: sparsened(level, hierarchy.alphabet, merged), levels))
-    holding = [np.array_equal(level.offered, offered_parts(levels, level.order, merged.search)) for level in levels]
+    holding = [np.array_equal(level.offered, _offered(levels, level.order, merged, layer)) for level in levels]
     return replace(hierarchy, settings=merged, levels=tuple(levels), current=[*holding, False].index(False))
 
 
+def _way_of_counting(settings: SearchSettings) -> tuple[bool, str]:
+    """What decides a level besides the parts that it is offered."""
+    return settings.search == "local", settings.chance
+
+
+def _offered(levels: Sequence[Level], order: int, settings: SearchSettings, layer: Layer) -> np.ndarray:
+    if settings.search == "local":
+        return climbing.local_parts(levels, order, layer.alphabet)
+    return offered_parts(levels, order, settings.search)
+
+
 def _orders(settings: SearchSettings) -> list[int]:
-    return [order for order in range(2, settings.levels + 1) if settings.search == "levels" or order.bit_count() == 1]
+    return [order for order in range(2, settings.levels + 1) if settings.search != "doubling" or order.bit_count() == 1]
 
 
 def _lacks_firing(level: Level, settings: SearchSettings) -> bool:
@@ -91,7 +108,9 @@ def _count_states(counter: Counter) -> Level:
     return first_level(counts, counter.positions(1)[1, 1], counter.layer.alphabet)
 
 
-def _count_level(levels: Sequence[Level], offered: np.ndarray, order: int, counter: Counter) -> Level:
+def _count_level(
+    levels: Sequence[Level], offered: np.ndarray, order: int, counter: Counter, settings: SearchSettings
+) -> Level:
     """Raises MemoryError, before it takes the memory, if the level would not fit."""
     job = counter.job
     job.report(f"Listing the candidates of level {order}")
@@ -101,8 +120,19 @@ def _count_level(levels: Sequence[Level], offered: np.ndarray, order: int, count
     if pair_count > limit:
         raise MemoryError
     candidates = job.call(lambda: list_candidates(levels, offered, order, pair_count))
-    counts = np.zeros(0)
+    if settings.search != "local" or len(candidates) <= climbing.FINALISTS // order:
+        return _ranked(levels, offered, candidates, counter, f"Counting level {order}")
+    rough = _ranked(levels, offered, candidates, climbing.sample_counter(counter), f"Climbing at level {order}")
+    finalists = job.call(lambda: climbing.finalists(candidates, rough, counter.layer.alphabet))
+    level = _ranked(levels, offered, finalists, counter, f"Counting level {order}")
+    return replace(level, candidates=rough.candidates)
+
+
+def _ranked(levels: Sequence[Level], offered: np.ndarray, candidates: Candidates, counter: Counter, task: str) -> Level:
+    job, positions, counts = counter.job, counter.positions(candidates.packed.shape[1]), np.zeros(0)
+    prospects = job.call(lambda: Prospects.of(levels, candidates, positions))
     if len(candidates):
-        counts = counter.total(job.call(lambda: plan_blocks(levels, parts, candidates)), f"Counting level {order}")
-    positions = counter.positions(order)
-    return job.call(lambda: ranked_level(levels, offered, candidates, counts, positions, counter.layer.alphabet))
+        counts = counter.total(
+            job.call(lambda: plan_counts(levels, candidates, prospects.chance * prospects.positions)), task
+        )
+    return job.call(lambda: ranked_level(prospects, counts, offered, counter.layer.alphabet))

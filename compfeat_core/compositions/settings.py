@@ -6,7 +6,7 @@ from compfeat_core.options import Options, setting
 
 
 def _by_pixels(settings: Any) -> bool:
-    return settings.search == "levels" and settings.sparsen != "statistical"
+    return settings.search != "doubling" and settings.sparsen != "statistical"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class SparsenSettings(Options):
         "How neighbours are found: by pixels, as in the thesis's figures or in its printed equation 11, "
         "or by how they fire.",
         choices=("thesis", "printed", "statistical"),
-        when=lambda settings: settings.search == "levels",
+        when=lambda settings: settings.search != "doubling",
     )
     radius: Fraction = setting(
         Fraction(0),
@@ -43,7 +43,7 @@ class SparsenSettings(Options):
         low=0.01,
         high=1,
         slider=True,
-        when=lambda settings: settings.search == "levels" and settings.sparsen == "statistical",
+        when=lambda settings: settings.search != "doubling" and settings.sparsen == "statistical",
     )
     min_count: float = setting(
         0.0,
@@ -58,11 +58,25 @@ class SparsenSettings(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchSettings(SparsenSettings):
+class Strategy(Options):
+    """What the searches of every first layer share."""
+
     search: str = setting(
         "levels",
         "Search",
-        "Grow one patch at a time, or double the order at each level to reach long structures.",
-        choices=("levels", "doubling"),
+        "Try every pair of kept parts at each level; double the order at each level, to reach long structures; "
+        "or grow only the best compositions, so that deep levels cost no more than shallow ones.",
+        choices=("levels", "doubling", "local"),
     )
+    chance: str = setting(
+        "parts",
+        "Chance",
+        "What a coincidence must beat: its two parts taken as independent, or also a model of the levels below, "
+        "which is updated after each level.",
+        choices=("parts", "model"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(Strategy, SparsenSettings):
     levels: int = setting(8, "Highest order", "The most patches in a composition.", low=2, high=64)

@@ -44,7 +44,7 @@ def sparsened(level: Level, alphabet: Alphabet, settings: SearchSettings) -> Lev
 
 
 def needs_firing(settings: SearchSettings) -> bool:
-    return settings.sparsen == "statistical" and settings.search == "levels"
+    return settings.sparsen == "statistical" and settings.search != "doubling"
 
 
 def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:

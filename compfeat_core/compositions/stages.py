@@ -21,7 +21,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer, PatchLayer
 from compfeat_core.compositions.recounting import rescore
 from compfeat_core.compositions.search import resparsen, search
-from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
+from compfeat_core.compositions.settings import SearchSettings, SparsenSettings, Strategy
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.concordance.occurrences import Sorting
 from compfeat_core.errors import CompfeatError
@@ -48,7 +48,7 @@ from compfeat_core.pipeline import (
 )
 from compfeat_core.sheets import Sheet
 
-DEFAULT_ORDER = {"levels": 8, "doubling": 32}
+DEFAULT_ORDER = {"levels": 8, "doubling": 32, "local": 32}
 
 
 class HierarchyStage(LayeredStage[S]):
@@ -117,7 +117,8 @@ class Levels(HierarchyStage[SearchSettings]):
             return None
         made = self.made_with(run)
         moved = made.only(SparsenSettings) != run.settings.only(SparsenSettings)
-        return partial(self.resparsened, run) if moved and made.search == run.settings.search == "levels" else None
+        alike = made.only(Strategy) == run.settings.only(Strategy) and made.search != "doubling"
+        return partial(self.resparsened, run) if moved and alike else None
 
     def resparsened(self, run: Run, job: Job) -> Run:
         """Every level sparsened by the present settings, with no recount. Those whose parts changed await `compute`."""
@@ -147,7 +148,8 @@ class Levels(HierarchyStage[SearchSettings]):
     def offered(self, run: Run) -> Data:
         own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
         invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
-        return own and dict.fromkeys(("search", "levels")) | own | {"radius": radius} | invariances | SPLIT.offered(run)
+        first = dict.fromkeys(("search", "chance", "levels"))
+        return own and first | own | {"radius": radius} | invariances | SPLIT.offered(run)
 
     def figures(self, run: Run) -> Iterator[Kind]:
         yield from super().figures(run)
@@ -162,7 +164,8 @@ class Levels(HierarchyStage[SearchSettings]):
             return f"We scored on these images the {kept} that were learned from {run.learned.name} [@harrison2005]."
         return (
             "Adjacent parts were joined wherever they occurred together more often than chance, and pruned of near "
-            f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; sparsening: {made.sparsen})."
+            f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; chance: {made.chance}; "
+            f"sparsening: {made.sparsen})."
         )
 
     def notes(self, run: Run) -> Iterator[Note]:

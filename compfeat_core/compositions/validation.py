@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.compositions.engine.pieces import grouped, span_positions, spans_of
+from compfeat_core.compositions.equations import TINY, deviance_of, probability_of
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.recounting import Recount, by_level, recount
@@ -16,7 +17,6 @@ ENOUGH_UNITS = 32
 MIN_BAND_ROWS = 32
 """Bands of one image are nearly independent only if they are far taller than what is counted in them."""
 FEW_UNITS = 8
-TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Validation:
     """One array (n,) for each level of the hierarchy, by rank."""
 
     scores: tuple[np.ndarray, ...]
-    """On the held-out images, against the probabilities that the parts have there."""
+    """On the held-out images, against the probabilities that the parts have there, and any model's predictions."""
     holds_up: tuple[np.ndarray, ...]
     """The excess over chance is significant. The states make no claim, and are all marked as holding up."""
     units: int = 0
@@ -38,7 +38,8 @@ def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validatio
     counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
     tested = np.concatenate([np.full(len(level), level.families * (len(levels) - 1)) for level in levels])
-    holds_up = job.call(lambda: _p_values(counted)) * tested < SIGNIFICANCE
+    fitted = min((level.terms.fitted for level in levels if level.terms), default=1)
+    holds_up = job.call(lambda: _p_values(counted, fitted)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
 
@@ -53,22 +54,37 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
 
 
-def _p_values(counted: Recount) -> np.ndarray:
-    """(m,) of a one-sided quasi-Poisson test of P(ab) against P(a) · P(b), the dispersion taken across the units."""
-    from scipy.special import kl_div, stdtr
-
-    units = len(counted.counts)
-    if units < 2:
+def _p_values(counted: Recount, fitted: int) -> np.ndarray:
+    """(m,) of P(ab) against P(a) · P(b), or if it is larger, against a model that was fitted to so many cells."""
+    if len(counted.counts) < 2:
         return np.ones(len(counted.parts))
     probability, (a, b) = counted.probability, counted.parts.T
     positions = np.maximum(counted.positions.sum(axis=0), 1)
-    # How far each unit pulls each probability, and through those the excess (the delta method).
-    pull = (counted.counts - probability * counted.positions) / positions
-    pull = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
+
+    def pull_of(counts: np.ndarray) -> np.ndarray:
+        """How far each unit pulls each probability, and through those the excess (the delta method)."""
+        return (counts - counts.sum(axis=0) / positions * counted.positions) / positions
+
+    pull = pull_of(counted.counts)
+    excess = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
+    by_parts = _quasi_poisson(probability, counted.parts_chance, positions, excess, 1)
+    if counted.predicted is None:
+        return by_parts
+    chance, excess = probability_of(counted.predicted.sum(axis=0), positions), pull - pull_of(counted.predicted)
+    by_model = _quasi_poisson(probability, chance, positions, excess, 1 + positions / fitted)  # the fit errs too
+    return np.where(chance > 0, np.maximum(by_parts, by_model), by_parts)
+
+
+def _quasi_poisson(
+    probability: np.ndarray, chance: np.ndarray, positions: np.ndarray, pull: np.ndarray, least: np.ndarray | float
+) -> np.ndarray:
+    """(m,) p-values of a one-sided test, its dispersion taken from the units' `pull` (units, m) on the excess."""
+    from scipy.special import stdtr
+
+    units = len(pull)
     variance = (pull**2).sum(axis=0) * units / (units - 1)
     # Units can agree by luck when events are rare, so never claim less dispersion than Poisson counts have.
-    dispersion = np.maximum(variance * positions / np.maximum(probability, TINY), 1)
+    dispersion = np.maximum(variance * positions / np.maximum(probability, TINY), least)
     # Not the excess over its own error: that error grows with the count, and would hide the strongest effects.
-    deviance = 2 * positions * kl_div(probability, np.maximum(counted.chance, TINY))
-    t = np.sign(probability - counted.chance) * np.sqrt(np.maximum(deviance, 0) / dispersion)
+    t = np.sign(probability - chance) * np.sqrt(deviance_of(probability, chance, positions) / dispersion)
     return stdtr(units - 1, -t)

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Alphabet, Hierarchy
 from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
-from compfeat_core.compositions.settings import SearchSettings
+from compfeat_core.compositions.settings import SearchSettings, Strategy
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages
@@ -35,11 +35,13 @@ MAX_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComposingSettings(SampledImageSettings):
+class ComposingSettings(Strategy, SampledImageSettings):
     gray_layer: str = setting(
         "isa", "First layer", "The model whose units the search composes.", choices=("ica", "isa")
     )
-    gray_order: int = setting(4, "Highest gray order", "The most units in one composition.", low=2, high=6)
+    gray_order: int = setting(
+        4, "Highest gray order", "The most units in one composition. Past 6, use the local search.", low=2, high=32
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,5 +172,6 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings,
         job.report("Finding the units' activations", len(maps), len(chosen))
     dense = DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
     least = max(NOISE_COUNT, MIN_PROBABILITY * int(dense.grid_shapes.prod(axis=1).sum()))
-    rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least)
+    way = {"search": "local" if settings.search == "local" else "levels", "chance": settings.chance}
+    rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least).changed(**way)
     return search(dense, rules, job)

@@ -30,6 +30,10 @@ class UnitCompositions(HierarchyStage[ComposingSettings]):
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
         return (named(f"gray-{settings.gray_layer}"),)
 
+    def reads(self, settings: ComposingSettings) -> Data:
+        """Doubling is for patches, and leaves this search as it is."""
+        return {name: value for name, value in settings.as_dict().items() if name != "search" or value == "local"}
+
     def make(self, run: Run, settings: ComposingSettings, job: Job) -> Hierarchy:
         return compose_units(run.gray(settings.gray_layer), gray_images(run), settings, job)
 

@@ -8,7 +8,7 @@ def require_array(
     array: np.ndarray,
     shape: tuple[int, ...],
     kinds: str,
-    low: float = -np.inf,
+    low: float | np.ndarray = -np.inf,
     high: float | np.ndarray = np.inf,
 ) -> None:
     """−1 in `shape` is any length; `kinds` are those of NumPy's dtypes."""

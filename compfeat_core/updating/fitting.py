@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.patches.mixture import Mixture
-from compfeat_core.updating.contexts import level_contexts
 from compfeat_core.updating.inference import bits_per_pixel, check_corpus, sample
 from compfeat_core.updating.model import UpdatedModel
 from compfeat_core.updating.neighbours import causal_tables

@@ -6,38 +6,12 @@
 import numpy as np
 
 from compfeat_core.compiled import kernel
-from compfeat_core.updating.contexts import Active, ContextTree
+from compfeat_core.compositions.contexts import Active, ContextTree
+from compfeat_core.compositions.engine.kernels.contexts import add_contexts, find_contexts
 from compfeat_core.updating.neighbours import TABLES
 
-MIN_ACTIVATION = 0.02
-"""A context that is less active than this counts as absent, which leaves a handful at each patch."""
 MAX_LOGIT = 30.0
 """Keeps every value of every pixel possible."""
-
-
-@kernel()
-def find_contexts(
-    codes: np.ndarray, posterior: np.ndarray, tree: ContextTree, sites: np.ndarray, active: Active
-) -> None:
-    """Fill `active`, which must have room for every context at every site."""
-    products = np.ones(len(tree.row) + 1, np.float32)
-    found = 0
-    for site in range(len(sites)):
-        node = 0
-        while node < len(tree.row):
-            row, column = sites[site, 0] + tree.row[node], sites[site, 1] + tree.column[node]
-            product = np.float32(0)
-            if row >= 0 and 0 <= column < codes.shape[1]:
-                product = products[tree.depth[node]] * posterior[codes[row, column], tree.state[node]]
-            if product < MIN_ACTIVATION:
-                node = tree.after[node]
-                continue
-            products[tree.depth[node] + 1] = product
-            if tree.context[node] >= 0:
-                active.contexts[found], active.values[found] = tree.context[node], product
-                found += 1
-            node += 1
-        active.ends[site + 1] = found
 
 
 @kernel(inline="always")
@@ -64,14 +38,6 @@ def find_entries(pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, adde
             low, high = _pixel_entries(pixels, places[site, pixel], pixel, steps, addends)
             words[site, pixel, 0], words[site, pixel, 1] = low, high
     return words.view(np.uint16)
-
-
-@kernel(inline="always")
-def add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.ndarray) -> None:
-    for place in range(active.ends[site], active.ends[site + 1]):
-        context, value = active.contexts[place], active.values[place]
-        for logit in range(len(logits)):
-            logits[logit] += value * weights[context, logit]
 
 
 @kernel(inline="always")

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.compiled import kernel
-from compfeat_core.updating.contexts import Active
-from compfeat_core.updating.kernels import add_contexts, add_tables, observe, state_chances, value_chances
+from compfeat_core.compositions.contexts import Active
+from compfeat_core.compositions.engine.kernels.contexts import add_contexts
+from compfeat_core.updating.kernels import add_tables, observe, state_chances, value_chances
 from compfeat_core.updating.neighbours import TABLES
 
 

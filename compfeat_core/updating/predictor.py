@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.contexts import Active, ContextTree, context_tree
+from compfeat_core.compositions.engine.kernels.contexts import find_contexts
 from compfeat_core.updating import kernels
 from compfeat_core.updating.canvas import Canvas
-from compfeat_core.updating.contexts import Active, ContextTree, context_tree
 from compfeat_core.updating.model import UpdatedModel
 from compfeat_core.updating.neighbours import Tables, no_tables
 
@@ -48,7 +49,7 @@ class Predictor:
 
     def features(self, canvas: Canvas, sites: np.ndarray) -> Features:
         active = Active.with_room(len(sites), len(self.context_weights))
-        kernels.find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
+        find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
         return Features(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
 
     def logits(self, features: Features) -> np.ndarray:

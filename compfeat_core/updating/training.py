@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from compfeat_core.compositions.contexts import context_tree
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
 from compfeat_core.updating.canvas import SITES_PER_BATCH
-from compfeat_core.updating.contexts import context_tree
 from compfeat_core.updating.learning_kernels import Learning, learn
 from compfeat_core.updating.model import ContextTerms, UpdatedModel
 from compfeat_core.updating.neighbours import Tables

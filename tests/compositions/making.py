@@ -33,6 +33,19 @@ def coin_flips(shapes, white, seed=0):
     return [(random.random(shape) < white).astype(np.uint8) for shape in shapes]
 
 
+def markov_rows(memory, seed=0, images=100, side=30):
+    """Each row of the thesis's patches is a chain, in which one often repeats one of the `memory` before it."""
+    random, codes = np.random.default_rng(seed), np.array([0, 7, 63, 73, 219, 292, 438, 448, 504, 511])
+    states = random.integers(10, size=(images, side, side))
+    for column in range(1, side):
+        for back in range(1, min(memory, column) + 1):
+            repeats = random.random((images, side)) < 0.5
+            states[..., column] = np.where(repeats, states[..., column - back], states[..., column])
+    pixels = (codes[states][..., None] >> np.arange(8, -1, -1) & 1).reshape(images, side, side, 3, 3)
+    pixels = pixels.transpose(0, 1, 3, 2, 4).reshape(images, 3 * side, 3 * side)
+    return list((pixels ^ (random.random(pixels.shape) < 0.01)).astype(np.uint8))
+
+
 def patch_layer(images, gray_levels=2, **patch_settings):
     corpus = Corpus.from_arrays(images, gray_levels)
     patches = find_patches(corpus, PatchSettings(**(patch_settings or {"patches": "thesis"})), JOB)

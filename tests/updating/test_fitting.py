@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
@@ -12,7 +13,6 @@ from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
-from compfeat_core.updating.contexts import level_contexts
 from compfeat_core.updating.inference import bits_per_pixel
 from compfeat_core.updating.training_sample import training_sample
 from tests.updating.making import JOB, blobs, fitted, hierarchy_of, mixture_of

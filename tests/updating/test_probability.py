@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from compfeat_core.compositions.engine.kernels.contexts import MIN_ACTIVATION
 from compfeat_core.errors import CompfeatError
 from compfeat_core.updating.canvas import Canvas
 from compfeat_core.updating.inference import bits_per_pixel, sample, surprise
-from compfeat_core.updating.kernels import MIN_ACTIVATION
 from compfeat_core.updating.predictor import Predictor
 from tests.updating.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 

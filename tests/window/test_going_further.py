@@ -22,6 +22,17 @@ def test_held_out_scores_and_statistical_sparsening(searched):
     assert all(section.dimmed(at) for at in range(section.count) if not holds_up[at])
 
 
+def test_a_local_search_against_the_model_shows_what_it_explained_away(searched):
+    searched.tab("Explained away")
+    assert "Set Chance to" in searched.texts()
+    searched.choose(searched.window.sidebar.form.fields["search"], "local")
+    searched.choose(searched.window.sidebar.form.fields["chance"], "model")
+    searched.set("levels", "4")
+    searched.run()
+    panes = searched.find(CompositionsPanel).explained.view.sheet.panes
+    assert [pane.title[:7] for pane in panes] == ["Level 3", "Level 4"] and panes[0].tiles
+
+
 def test_the_updated_model_and_its_pictures(searched):
     searched.step("model")
     assert "Press Run" in searched.texts()

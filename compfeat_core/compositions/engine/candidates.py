@@ -24,11 +24,13 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.packed)
 
-    def cells(self) -> np.ndarray:
-        """(n, order, 3) int32 row, column and state."""
-        row_shift, column_shift = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT
-        places, states = np.divmod(self.packed, 1 << column_shift)
-        return np.stack([*np.divmod(places, 1 << (row_shift - column_shift)), states], axis=2)
+    def only(self, cells: np.ndarray) -> "Candidates":
+        """Those that have some cells (k, order, 3)."""
+        shifts = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT, 0
+        wanted = (cells << shifts).sum(axis=2).astype(np.int32)
+        chosen = kernels.listing.first_equal_rows(np.vstack([wanted, self.packed]))[len(wanted) :] < len(wanted)
+        own = chosen[self.made]
+        return Candidates(self.packed[chosen], self.pairs[own], (chosen.cumsum() - 1)[self.made[own]])
 
     def best_pairs(self, cost: np.ndarray) -> np.ndarray:
         """(n,) each candidate's pair of least cost (p,); of equals, the first."""
@@ -38,6 +40,12 @@ class Candidates:
         first = np.full(len(self), len(cost))
         np.minimum.at(first, self.made[cheapest], cheapest)
         return first
+
+
+def unpacked(packed: np.ndarray) -> np.ndarray:
+    """(n, order, 3) int32 row, column and state."""
+    rows, columns = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT
+    return np.stack([packed >> rows, (packed & (1 << rows) - 1) >> columns, packed & (1 << columns) - 1], axis=2)
 
 
 def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarray:

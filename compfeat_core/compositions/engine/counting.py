@@ -1,5 +1,6 @@
 """The counts that `equations.probability_of` takes. Maps are made piece by piece, and never for a whole corpus."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from compfeat_core.compositions.layer import Layer
 from compfeat_core.job import Job
 
 CACHE_LINE = 64
+
+_scratch = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +70,10 @@ def built_pieces(
     layer: Layer, spans: np.ndarray, recipes: np.ndarray, reach: int
 ) -> Iterator[tuple[Piece, np.ndarray]]:
     """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
-    pieces = list(pieces_of(spans, layer.grid_shapes, reach))
     states = layer.states
     count = states + len(recipes)
-    memory = np.empty(count * max(piece.length for piece in pieces) + CACHE_LINE, np.float32)
-    memory = memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :]
-    for piece in pieces:
-        maps = memory[: count * piece.length].reshape(count, piece.length)
+    for piece in pieces_of(spans, layer.grid_shapes, reach):
+        maps = scratch("maps", count * piece.length).reshape(count, piece.length)
         maps[:states] = 0
         for image, first, stop, row in piece.contents:
             start = piece.start + row * piece.width
@@ -81,6 +81,14 @@ def built_pieces(
             layer.paint(image, first, rows[:, :, : layer.grid_shapes[image, 1]])
         kernels.maps.build_maps(maps, states, recipes, piece.width)
         yield piece, maps
+
+
+def scratch(name: str, size: int) -> np.ndarray:
+    """(size,) float32 from the start of a cache line. A thread gets the same memory again: fresh pages are slow."""
+    if len(getattr(_scratch, name, ())) < size:
+        memory = np.empty(size + size // 4 + CACHE_LINE, np.float32)
+        setattr(_scratch, name, memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :])
+    return getattr(_scratch, name)[:size]
 
 
 class Counter:

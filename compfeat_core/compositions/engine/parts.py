@@ -19,6 +19,10 @@ class Parts:
         """(n, 2, 3) int32, for rows (n, 2, 4) of `Level.parts`."""
         return _operands(self.refs, parts)
 
+    def numbers(self, refs: np.ndarray) -> np.ndarray:
+        """(...,) the maps of refs (..., 2 or more)."""
+        return np.searchsorted(_keys(self.refs), _keys(refs))
+
 
 def parts_for(levels: Sequence[Level], wanted: np.ndarray) -> Parts:
     """The states, the wanted refs (..., 2), and all that those are made of."""
@@ -39,10 +43,11 @@ def refs_of(level: Level, ranks: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(ranks), level.order), ranks]).astype(np.int32)
 
 
-def _operands(known: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    def keys(refs: np.ndarray) -> np.ndarray:
-        return refs[..., 0].astype(np.int64) << 32 | refs[..., 1]
+def _keys(refs: np.ndarray) -> np.ndarray:
+    return refs[..., 0].astype(np.int64) << 32 | refs[..., 1]
 
+
+def _operands(known: np.ndarray, parts: np.ndarray) -> np.ndarray:
     operands = np.array(parts[:, :, 1:], np.int32, order="C")
-    operands[:, :, 0] = np.searchsorted(keys(known), keys(parts))
+    operands[:, :, 0] = np.searchsorted(_keys(known), _keys(parts))
     return operands

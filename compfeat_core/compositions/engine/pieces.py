@@ -10,6 +10,7 @@ import numpy as np
 
 SHARD_POSITIONS = 1 << 16
 PIECE_POSITIONS = 6000
+SAMPLED_SPAN_POSITIONS = 4096
 
 
 def spans_of(grid_shapes: np.ndarray, positions: int, min_rows: int) -> np.ndarray:
@@ -30,6 +31,13 @@ def grouped(spans: np.ndarray, grid_shapes: np.ndarray, positions: float) -> lis
     sizes = span_positions(spans, grid_shapes)
     middles = sizes.cumsum() - sizes / 2
     return np.split(spans, np.flatnonzero(np.diff(middles // positions)) + 1) if len(spans) else []
+
+
+def sampled_spans(grid_shapes: np.ndarray, positions: int) -> np.ndarray:
+    """(k, 3) with about so many. They are drawn by lot, since even steps could fall in with an image's grids."""
+    spans = spans_of(grid_shapes, SAMPLED_SPAN_POSITIONS, min_rows=16)
+    spans = spans[np.random.default_rng(0).permutation(len(spans))]
+    return spans[: span_positions(spans, grid_shapes).cumsum().searchsorted(positions) + 1]
 
 
 def shards_of(grid_shapes: np.ndarray) -> list[np.ndarray]:
@@ -74,8 +82,11 @@ class Piece:
 
     @property
     def length(self) -> int:
-        """An odd number of cache lines, so that one position of several maps falls in different cache sets."""
-        return ((self.stop + self.start) // 16 + 1 | 1) * 16
+        """An odd number of cache lines, so that one position of several maps falls in different cache sets.
+
+        Kernels may read up to 64 positions more than they count.
+        """
+        return ((self.stop + self.start) // 16 + 5 | 1) * 16
 
 
 def pieces_of(spans: np.ndarray, grid_shapes: np.ndarray, reach: int) -> Iterator[Piece]:

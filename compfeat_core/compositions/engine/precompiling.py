@@ -53,7 +53,8 @@ def _integers(*shape: int) -> np.ndarray:
 
 
 def _counting_calls() -> list[Call]:
-    maps, sums, operands = np.zeros((2, 16), np.float32), np.zeros((0, 0)), _integers(0, 2, 3)
+    maps, sums, operands = np.zeros((2, 16), np.float32), np.zeros(0), _integers(0, 2, 3)
+    table, bits = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.uint64)
     planes = np.zeros((1, 6, 1), np.uint8)
     planes.flags.writeable = False
     return [
@@ -61,9 +62,10 @@ def _counting_calls() -> list[Call]:
         (kernels.listing.list_pairs, operands, operands, operands, _integers(0, 2)),
         (kernels.maps.paint_posteriors, planes, 3, 0, maps, np.zeros((2, 2, 3), np.float32)[:, :, :2]),
         (kernels.maps.build_maps, maps, 1, operands, 1),
-        (kernels.counting.add_products, maps, 1, 0, 1, operands, sums.ravel()),
-        (kernels.counting.add_wide_blocks, maps, 1, 0, 1, operands, sums),
-        (kernels.counting.add_narrow_blocks, maps, 1, 0, 1, operands, sums),
+        (kernels.counting.add_products, maps, 1, 0, 1, operands, sums),
+        (kernels.sites.find_changes, maps, 1, 1),
+        (kernels.sites.interleave, maps, table, 0, 0, maps[0]),
+        (kernels.sites.add_meetings, maps, maps[0], bits, 1, 0, 0, table, maps[0], table, table, sums),
         (kernels.sparsening.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
     ]
 

@@ -11,7 +11,8 @@ def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:
     count = level.expected_count[ref.rank]
     rows = [("Probability", figure(probability))]
     if ref.order > 1:
-        rows += [("By chance", figure(chance)), ("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
+        rows += [("By the model" if level.terms else "By chance", figure(chance))]
+        rows += [("Above chance", f"{figure(probability / chance)}×" if chance else "–")]
         rows += [("Score", f"{figure(level.score[ref.rank])} bits")]
     rows.append(("Expected count", figure(count) + (", probably noise" if level.probable_noise[ref.rank] else "")))
     if level.family is not None:

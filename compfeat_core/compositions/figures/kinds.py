@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from compfeat_core.compositions.figures import level_sheets
+from compfeat_core.compositions.figures.explained import explained_sheet
 from compfeat_core.compositions.figures.gallery import gallery_sheet
 from compfeat_core.compositions.figures.overlay import overlay_sheet
 from compfeat_core.compositions.figures.settings import Labelling, Selection
@@ -43,6 +44,9 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     def members(request: Request) -> Sheet:
         return level_sheets.members_sheet(findings, selected(request))
 
+    def explained(request: Request) -> Sheet:
+        return explained_sheet(findings.hierarchy, request.settings.top_per_level)
+
     def overlay(request: Request) -> Sheet:
         refs = selected(request) if request.settings.overlay in ("outlines", "heat") else []
         return overlay_sheet(findings, refs, chosen_image(request), request.settings.only(Selection))
@@ -56,6 +60,8 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
     yield Kind("gallery", "Strongest matches", gallery, ("select", "columns"))
     yield from concordance_kinds("", "the selection", partial(selected_occurrences, findings), USES)
+    if any(each.explained for each in findings.hierarchy.levels):
+        yield Kind("explained", "Explained away", explained, ("columns", "top_per_level"))
     if findings.hierarchy.alphabet.symmetry:
         yield Kind("members", "Members of families", members, ("select", "columns"))
     for order in orders:

@@ -30,6 +30,8 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
                 entry["holds_up"] = bool(validation.holds_up[index][rank])
             kept.append(entry)
         notes: Data = {"stale": True} if index >= hierarchy.current else {}
+        if level.explained:
+            notes |= {"explained_away": level.explained.count, "explained_score": level.explained.score_share}
         if not kept:
             notes["why_empty"] = hierarchy.why_empty(level.order)
         levels.append(
@@ -46,12 +48,15 @@ def labelled_cells(cells: np.ndarray, hierarchy: Hierarchy) -> list[list[int]]:
 def table_lines(data: Data) -> Iterator[str]:
     tested = any("holds_up" in each for level in data["levels"] for each in level["kept"])
     headings = ["order", "candidates", "suspicious", "kept", "probable noise", "best score", *["hold up"] * tested]
+    headings += ["explained away"] * any("explained_away" in level for level in data["levels"])
     yield "\n" + "  ".join(headings)
     for level in data["levels"]:
         kept = level["kept"]
         noise = sum(each["expected_count"] < NOISE_COUNT for each in kept)
         cells = [f"{n:,}" for n in (level["order"], level["candidates"], level["suspicious"], len(kept), noise)]
-        cells += [figure(kept[0]["score"]) if kept else "-", f"{sum(each.get('holds_up', 0) for each in kept):,}"]
+        cells += [figure(kept[0]["score"]) if kept else "-"]
+        cells += [f"{sum(each.get('holds_up', 0) for each in kept):,}"] * tested
+        cells += [f"{level['explained_away']:,}" if "explained_away" in level else "-"]
         line = "  ".join(cell.rjust(len(heading)) for cell, heading in zip(cells, headings, strict=False))
         yield line + ("  (stale)" if level.get("stale") else "") + (f"  {level['why_empty']}" if not kept else "")
     if "stopped" in data:

@@ -1,10 +1,11 @@
 """The thesis's equations with one composition's own numbers in them, as Markdown."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.compositions.equations import cell_places, pixel_distances
+from compfeat_core.compositions.equations import ROUNDING, cell_places, pixel_distances
 from compfeat_core.compositions.figures.descriptions import fate
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
@@ -26,7 +27,10 @@ def working(findings: Findings, ref: Ref) -> Iterator[str]:
     a, b = hierarchy.parts(ref)
     times = " × ".join(figure(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
     yield f"**Compare it with chance** (equation 10). Its parts are a = {findings.name(a)} and b = {findings.name(b)}:"
-    yield f"> P(a) × P(b) = {times} = {figure(chance)}"
+    by_parts = math.prod(hierarchy.level(part.order).probability[part.rank] for part in (a, b))
+    yield f"> P(a) × P(b) = {times} = {figure(by_parts if level.terms else chance)}"
+    if level.terms and chance > by_parts * (1 + ROUNDING):
+        yield f"The model of the levels below expects it more often than that: {figure(chance)}."
     if not probability > chance > 0:  # as in a hierarchy that was applied to other images
         yield "On these images it is not suspicious."
         return
@@ -58,7 +62,7 @@ def _sparsening(findings: Findings, ref: Ref) -> Iterator[str]:
     other, kept = findings.name(hierarchy.head(Ref(ref.order, nearest))), level.kept[ref.rank]
     yield (
         f"**Sparsen** (equation 11). {'The nearest that ranks better is' if kept else 'It ranks below'} {other}. "
-        f"Their pixels differ by {figure(differing)} patches' worth, and they fail to overlap in {unmatched} of "
+        f"Counted in patches, their pixels differ by {figure(differing)}, and they fail to overlap in {unmatched} of "
         f"{ref.order} cells:"
     )
     penalty = f"{'2 × ' * twice}{settings.penalty} × {unmatched}"

@@ -4,6 +4,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QTabWidget, QWidget
 
 from compfeat_app.panels.compositions.concordance import SelectionConcordance
+from compfeat_app.panels.compositions.explained import ExplainedAway
 from compfeat_app.panels.compositions.grid import LevelGrid
 from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
 from compfeat_app.panels.compositions.inspector import Inspector
@@ -25,6 +26,8 @@ class CompositionsPanel(QWidget):
             self.tabs.addTab(view, title)
         self.concordance = SelectionConcordance(state, stage)
         self.tabs.addTab(self.concordance, "Concordance")
+        self.explained = ExplainedAway(state, stage)
+        self.tabs.addTab(self.explained, "Explained away")
         self.concordance.chosen.connect(self._go_to)
         self.on_image.spot_clicked.connect(self.inspector.show_spot)
         self.inspector.match_chosen.connect(self._go_to)

@@ -5,6 +5,6 @@ from types import ModuleType
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("counting", "firing", "listing", "maps", "sparsening"):
+    if name not in ("contexts", "counting", "firing", "listing", "maps", "sites", "sparsening"):
         raise AttributeError(name)
     return import_module(f"{__name__}.{name}")

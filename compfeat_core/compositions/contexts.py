@@ -1,4 +1,4 @@
-"""From kept compositions to contexts, and to a tree that finds the active ones quickly."""
+"""From compositions to contexts, and to a tree that finds the active ones quickly."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -38,13 +38,16 @@ class Active(NamedTuple):
 
 
 def level_contexts(level: Level) -> np.ndarray:
-    """(contexts, order − 1, 3): the distinct kept compositions less their last cell, counted from that cell.
+    """(contexts, order − 1, 3): the distinct contexts of the kept compositions."""
+    return np.unique(contexts_of(level.cells[level.kept_members]), axis=0)
+
+
+def contexts_of(cells: np.ndarray) -> np.ndarray:
+    """(n, order − 1, 3): each of cells (n, order, 3) less its last cell, counted from that cell.
 
     Cells are sorted, so all that remain come before the last in raster order.
     """
-    cells = level.cells[level.kept_members].astype(np.int16)
-    cells[:, :, :2] -= cells[:, -1:, :2].copy()
-    return np.unique(cells[:, :-1], axis=0)
+    return (cells[:, :-1] - cells[:, -1:] * (1, 1, 0)).astype(np.int16)
 
 
 def context_tree(contexts: Iterable[np.ndarray]) -> ContextTree:
