@@ -11,6 +11,7 @@ import zipfile
 from dataclasses import fields, is_dataclass
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from compfeat_core.job import Job
@@ -56,6 +57,18 @@ def content(value):
     if isinstance(value, dict):
         return {key: content(item) for key, item in value.items()}
     return [content(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def assert_holds(found, recorded):
+    """Equal but for rounding, and for keys that were added since."""
+    if isinstance(recorded, dict):
+        for key, item in recorded.items():
+            assert_holds(found[key], item)
+    elif isinstance(recorded, list):
+        for ours, theirs in zip(found, recorded, strict=True):
+            assert_holds(ours, theirs)
+    else:
+        assert found == recorded or found == pytest.approx(recorded, rel=1e-9)
 
 
 def members_of(path):

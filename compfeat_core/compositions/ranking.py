@@ -71,8 +71,9 @@ def ranked_level(prospects: Prospects, counts: np.ndarray, offered: np.ndarray, 
     score = score_of(probability, chance)
     suspicious = np.flatnonzero(is_suspicious(probability, chance))
     ranked = suspicious[np.lexsort([*packed[suspicious].T[::-1], -score[suspicious], member[suspicious]])]
-    columns = unpacked(packed[ranked]), *(each[ranked] for each in (probability, chance, score, fits, prospects.parts))
-    level = Level(packed.shape[1], int((~member).sum()), *columns, *unpruned(len(ranked)), offered)
+    columns = probability[ranked], chance[ranked], score[ranked], fits[ranked], prospects.parts[ranked]
+    cells, candidates = unpacked(packed[ranked]), int((~member).sum())
+    level = Level(packed.shape[1], candidates, cells, *columns, *unpruned(len(ranked)), offered)
     rank = np.empty(len(packed), np.int64)
     rank[ranked] = np.arange(len(ranked))
     return replace(level, family=rank[family[ranked]]) if alphabet.symmetry else level

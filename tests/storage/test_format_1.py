@@ -13,7 +13,7 @@ import pytest
 import compfeat_core as compfeat
 from compfeat_core.figures import catalogue
 from compfeat_core.pipeline import Request
-from tests.making import JOB, content, members_of
+from tests.making import JOB, assert_holds, content, members_of
 
 FILE = Path(__file__).parent / "fixtures" / "format-1.compfeat"
 DOCUMENTATION = Path(__file__).parents[2] / "docs" / "file-format.md"
@@ -22,18 +22,6 @@ DOCUMENTATION = Path(__file__).parents[2] / "docs" / "file-format.md"
 @pytest.fixture(scope="module")
 def experiment():
     return compfeat.load(FILE)
-
-
-def assert_holds(found, recorded):
-    """Equal but for rounding, and for keys that were added since."""
-    if isinstance(recorded, dict):
-        for key, item in recorded.items():
-            assert_holds(found[key], item)
-    elif isinstance(recorded, list):
-        for ours, theirs in zip(found, recorded, strict=True):
-            assert_holds(ours, theirs)
-    else:
-        assert found == recorded or found == pytest.approx(recorded, rel=1e-9)
 
 
 def test_it_opens_whole_and_reports_what_it_did(experiment):

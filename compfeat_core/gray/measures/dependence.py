@@ -25,6 +25,15 @@ def correlations(values: np.ndarray) -> np.ndarray:
     return scores.T @ scores / len(scores)
 
 
+def affinities(responses: np.ndarray) -> np.ndarray:
+    """(units, units) how far two units are active together, for responses (n, units).
+
+    Magnitudes relative to the patch's contrast: squares would leave the answer to a few extreme patches.
+    """
+    magnitudes = np.abs(responses)
+    return correlations(magnitudes / (magnitudes.mean(axis=1, keepdims=True) + 0.1 * magnitudes.mean()))
+
+
 def energy_correlations(responses: np.ndarray) -> np.ndarray:
     return correlations(np.square(responses, dtype=np.float64))
 

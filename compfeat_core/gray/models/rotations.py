@@ -85,7 +85,7 @@ class Learner(Generic[Fit]):
     def learn_pooled(self, contrast: PooledEnergy, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """The rotation, and the plain ICA that it began from. From a random start, pooled energy stalls."""
         ica = self.starting_ica(steps)
-        affinity = self.job.call(lambda: unit_order.affinities(self.data.learning @ ica.T.astype(np.float32)))
+        affinity = self.job.call(lambda: dependence.affinities(self.data.learning @ ica.T.astype(np.float32)))
         order = unit_order.arrange(affinity, contrast.overlap, self.rng, self.job)
         return self.learn("Pooling", ica[order], contrast, steps), ica
 

@@ -2,21 +2,11 @@
 
 import numpy as np
 
-from compfeat_core.gray.measures.dependence import correlations
 from compfeat_core.job import Job
 
 SWEEPS = 200
 HOTTEST, COLDEST = 1.0, 0.02
 """Temperatures, relative to the spread of the gains from a swap in a random order."""
-
-
-def affinities(responses: np.ndarray) -> np.ndarray:
-    """(units, units) how far two units are active together, for responses (n, units).
-
-    Magnitudes relative to the patch's contrast: squares would leave the answer to a few extreme patches.
-    """
-    magnitudes = np.abs(responses)
-    return correlations(magnitudes / (magnitudes.mean(axis=1, keepdims=True) + 0.1 * magnitudes.mean()))
 
 
 def arrange(affinity: np.ndarray, overlap: np.ndarray, rng: np.random.Generator, job: Job) -> np.ndarray:

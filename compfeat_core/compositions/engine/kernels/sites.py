@@ -116,7 +116,7 @@ def add_meetings(
             # A site whose surroundings repeat those of the site before it only adds to that one's weight.
             fresh = 1 if stop - at >= 64 else 1 | -1 << stop - at
             for row in range(top, bottom + 1):
-                fresh |= np.int64(_word(changing, at + row * width + left))
+                fresh |= np.int64(_word(changing, at + row * width + left))  # type: ignore[assignment]
             bits &= fresh if stop - at >= 64 else fresh & ~(-1 << stop - at)
             while bits:
                 lane = lowest_bit(bits)

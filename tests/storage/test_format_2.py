@@ -1,0 +1,52 @@
+"""A file from the first release of format 2, with every stage of that release, and what each of its runs then reported.
+
+If this fails, mend the reader: remaking the file would hide the break.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import compfeat_core as compfeat
+from compfeat_core.figures import catalogue
+from compfeat_core.pipeline import Request
+from tests.making import JOB, assert_holds, content, members_of
+
+FILE = Path(__file__).parent / "fixtures" / "format-2.compfeat"
+
+
+@pytest.fixture(scope="module")
+def experiment():
+    return compfeat.load(FILE)
+
+
+def test_it_opens_whole_and_reports_what_it_did(experiment):
+    assert json.loads(members_of(FILE)["experiment.json"])["format"] == 2
+    assert not experiment.notices()
+    found = [
+        {"name": run.name, "status": {name: run.status(name) for name in run.results}, "summary": compfeat.summary(run)}
+        for run in experiment.runs
+    ]
+    assert_holds(found, json.loads(FILE.with_suffix(".json").read_text("utf-8")))
+
+
+def test_saving_it_again_keeps_every_array(experiment, tmp_path):
+    compfeat.save(experiment, tmp_path / "again.compfeat")
+    old, new = members_of(FILE), members_of(tmp_path / "again.compfeat")
+    assert {old[name] for name in old if name.endswith(".npy")} <= set(new.values())
+    assert content(compfeat.load(tmp_path / "again.compfeat")) == content(experiment)
+
+
+def test_every_figure_of_every_run_is_made_and_its_plate_is_drawn(experiment):
+    made = set()
+    for run in experiment.runs:
+        for name in compfeat.figure_names(run).keys() - made:
+            assert catalogue.sheet(name, Request(run, job=JOB)).title
+            made.add(name)
+    assert made >= {"explained", "members", "hits", "specimen", "map", "stability", "gray-table", "sprites-try"}
+    assert compfeat.figure(experiment, "plate-1").axes
+
+
+def test_its_search_of_arrays_goes_on(experiment):
+    assert experiment.runs[3].changed(levels=4).compute(job=JOB).hierarchy.orders == [1, 2, 3, 4]
