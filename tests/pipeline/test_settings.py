@@ -1,4 +1,5 @@
 import copy
+import json
 import pickle
 import re
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.terminal import commands
+from compfeat_core.finding.stage import FINDING
 from compfeat_core.images.runs import new_run
 from compfeat_core.options import Options, Seeded, setting
 from compfeat_core.pipeline import Settings, stages
@@ -37,7 +39,7 @@ CHANGES = st.one_of([st.fixed_dictionaries({name: values_of(option)}) for name, 
 @settings(max_examples=100)
 @given(
     st.lists(st.one_of(CHANGES, st.fixed_dictionaries({"kind": values_of(Settings.declared()["kind"])})), max_size=12),
-    st.sampled_from(stages()),
+    st.sampled_from([stage for stage in stages() if stage is not FINDING]),  # which needs boxes, and is tried below
     st.sampled_from([["sample:typeset"], ["/a b/$c"], ["/a", "sample:natural"]]),
 )
 def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
@@ -55,6 +57,12 @@ def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
     assert stage in wanted or stage.name == "validation"
     for name in settings_read(wanted, run.settings):
         assert getattr(again.settings, name) == getattr(run.settings, name), name
+
+
+def test_a_copied_find_command_gives_the_same_hits(capsys):
+    run = new_run("sample:natural", max_side=64, example=["camera.png,10,10,24,24"]).compute(FINDING.name)
+    assert cli.main([*words_of(command_line(run, FINDING))[1:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["hits"] == compfeat.summary(run)["hits"] != []
 
 
 def test_a_copied_command_names_only_what_differs():
