@@ -5,13 +5,21 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractScrollArea, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QToolButton, QWidget
 
 from compfeat_app import theme
+from compfeat_app.widgets.basics import label
 from compfeat_app.widgets.painting import fill_rounded
 
 SIDE = 20
 ARROW_FROM_TRAY = (((10, 12), (10, 4)), ((7, 7), (10, 4), (13, 7)), ((5, 11), (5, 15), (15, 15), (15, 11)))
+
+
+def pane_title(text: str = "") -> QLabel:
+    """It wraps before it reaches the button."""
+    title = label(text, bold=True, wrap=True)
+    title.setContentsMargins(0, 0, SIDE, 0)
+    return title
 
 
 class PaneButton(QToolButton):

@@ -10,10 +10,11 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import column, label
+from compfeat_app.widgets.basics import column
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.painting import image_of
+from compfeat_app.widgets.pane_button import pane_title
 from compfeat_core.colours import as_rgb
 from compfeat_core.sheets import PALETTE, Picture, Point
 
@@ -144,7 +145,7 @@ class PicturePane(QWidget):
 
     def __init__(self, title: str = "") -> None:
         super().__init__()
-        self.title, self.view, self.key = label(title, bold=True, wrap=True), PictureView(), Key()
+        self.title, self.view, self.key = pane_title(title), PictureView(), Key()
         self.setLayout(column(self.title, self.view, self.key, spacing=3, stretch=self.view))
 
     def show_pane(self, picture: Picture) -> None:

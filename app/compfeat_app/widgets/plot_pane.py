@@ -11,8 +11,9 @@ from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app import theme
-from compfeat_app.widgets.basics import column, label, sized, theme_changed
+from compfeat_app.widgets.basics import column, sized, theme_changed
 from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import pane_title
 from compfeat_core.colours import coloured
 from compfeat_core.sheets import PALETTE, Plot, Series
 
@@ -70,7 +71,7 @@ class PlotPane(QWidget):
         self.plot: Plot | None = None
         self._selected: Collection[Hashable] = ()
         self._rings: Any = None
-        self.title, self.key = label(bold=True, wrap=True), Key()
+        self.title, self.key = pane_title(), Key()
         self.canvas = _PlotWidget(enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom")})
         self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.canvas.setMinimumSize(150, 120)

@@ -170,8 +170,10 @@ class SheetView(QWidget):
             self._grid.setRowStretch(index, 0)
             self._grid.setColumnStretch(index, index < columns)
         row = at = 0
-        for widget, whole_row in zip(self.panes, wide, strict=True):
-            if at and (whole_row or at == columns):
+        pictured = [isinstance(pane, Picture) for pane in (None, *self.sheet.panes, None)]
+        for index, (widget, whole_row) in enumerate(zip(self.panes, wide, strict=True)):
+            opens_a_pair = pictured[index : index + 3] == [False, True, True]  # an image stays beside its response
+            if at and (whole_row or at + opens_a_pair >= columns):
                 row, at = row + 1, 0
             self._grid.removeWidget(widget)
             self._grid.addWidget(widget, row, at, 1, columns if whole_row else 1)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QFontMetrics
 
 from compfeat_app.widgets.painting import crisp
+from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
 from compfeat_core.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
@@ -87,7 +88,7 @@ class Placement:
     def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:
         title_font, note_font, label_font = fonts
         self.section, room = section, max(width - 2 * MARGIN, 20)
-        self.title = _text_box(section.title, title_font, top, room)
+        self.title = _text_box(section.title, title_font, top, max(room - BUTTON_SIDE, 20))
         self.note = _text_box(section.note, note_font, top + self.title.height(), room)
         self.top = top + self.title.height() + self.note.height() + 2
         height, breadth = section.shape

@@ -1,0 +1,80 @@
+"""Plates, a user's own Axes, and the words that go with the figures."""
+
+import io
+import re
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image
+
+import compfeat_core as compfeat
+from compfeat_app import cli
+
+
+def words(figure):
+    figure.draw_without_rendering()
+    return " ".join(text.get_text() for text in figure.findobj(Text))
+
+
+def pixels(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def test_a_plate_letters_its_panels_and_keeps_a_heading_as_typed(learned):
+    figure = compfeat.figure(learned, ["level-2", (learned, "level-3", {"title": "$x$ <b>"}), "em.1"], width=170)
+    assert set(re.findall(r"\(([a-z])\)", words(figure))) == {"a", "b", "c"}
+    assert "$x$ <b>" in words(figure)
+    assert figure.get_figwidth() * 25.4 == pytest.approx(170)
+    assert figure.get_figheight() * 25.4 <= 247
+
+
+def test_the_command_python_and_a_saved_plate_draw_the_same(learned, saved, tmp_path):
+    panels = ["level-2", "overlay,select=2:1,image=2,span=0.5", "em.1"]
+    command, python, kept = (tmp_path / f"{name}.png" for name in ("command", "python", "kept"))
+    assert cli.main(["export", str(saved), *panels, "--dpi", "100", "--out", str(command)]) == 0
+    compfeat.export(learned, panels, python, dpi=100)
+    compfeat.save(compfeat.with_plate(learned, panels, dpi=100), tmp_path / "paper.compfeat")
+    compfeat.export(compfeat.load(tmp_path / "paper.compfeat"), "plate-1", kept)
+    np.testing.assert_array_equal(pixels(command), pixels(python))
+    np.testing.assert_array_equal(pixels(kept), pixels(python))
+
+
+def test_a_slide_is_sixteen_by_nine(learned):
+    width, height = compfeat.figure(learned, ["level-2", "em.1"], slide=True).get_size_inches()
+    assert width / height == pytest.approx(16 / 9, abs=0.01)
+
+
+@pytest.mark.parametrize(("panel", "cause"), [("em.99", "no pane 99"), ("level-9", "level-9"), ("em,tpo=3", "tpo")])
+def test_a_bad_panel_is_named(learned, panel, cause):
+    with pytest.raises(compfeat.CompfeatError, match=cause):
+        compfeat.figure(learned, ["level-2", panel])
+
+
+def test_a_pane_is_drawn_into_the_users_axes_and_no_other(learned):
+    mine, other = Figure().subplots(1, 2)
+    compfeat.figure(learned, "em.1", ax=mine)
+    assert mine.lines and mine.get_xlabel() and mine.get_ylabel()
+    assert not other.has_data()
+
+
+def test_all_writes_each_figure_no_taller_than_a_page(learned, tmp_path):
+    compfeat.export(learned, "all", tmp_path / "all", format="png", dpi=72)
+    written = {path.stem: pixels(path) for path in (tmp_path / "all").iterdir()}
+    assert {"patches", "em", "hierarchy", "level-3"} <= set(written) <= set(compfeat.figure_names(learned))
+    assert max(map(len, written.values())) <= 247 / 25.4 * 72 + 1
+
+
+def test_results_are_pictures_in_a_notebook(learned):
+    hierarchy = learned.hierarchy
+    for shown in learned, hierarchy, hierarchy.level(2), hierarchy.composition("2:1"):
+        assert pixels(io.BytesIO(shown._repr_png_())).std() > 0
+
+
+def test_the_methods_name_what_was_changed_and_every_work_cited_is_listed(learned):
+    paragraph, bibtex = compfeat.methods(learned.changed(radius="1/7").compute()), compfeat.references(learned)
+    assert "1/7" in paragraph and "1/7" not in compfeat.methods(learned)
+    assert "Harrison" in paragraph and "Harrison" in bibtex
+    assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph))

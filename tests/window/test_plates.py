@@ -1,0 +1,70 @@
+"""From panes in the window to a lettered plate on the disk."""
+
+import pypdfium2
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+import compfeat_core as compfeat
+from compfeat_app.widgets.pane_button import PaneButton
+
+
+def offer(user, choice):
+    """Presses the button of the first pane in sight, and chooses from its menu."""
+    user.click(next(each for each in user.window.findChildren(PaneButton) if each.isVisible()))
+    user.choose_from(user.window.commands.pane_menu, choice)
+    user.settle()
+
+
+def previewed(user):
+    dialog = user.window.commands.dialog
+    user.until(lambda: "mm" in dialog.status.text())
+    return dialog
+
+
+def figures_of(user):
+    return [panel.figure for panel in user.state.plates[0].panels]
+
+
+@pytest.fixture
+def collected(searched):
+    for step, choice in ("patches", "Add to a New Plate"), ("em", "Add to Plate 1"), ("images", "Add to Plate 1"):
+        searched.step(step)
+        offer(searched, choice)
+    return searched
+
+
+def test_panes_of_several_steps_are_arranged_and_written_as_one_lettered_pdf(collected, answer, tmp_path):
+    user, (first, second, third) = collected, figures_of(collected)
+    user.press("Plates…")
+    dialog = previewed(user)
+    user.click(dialog.editor.later)
+    assert figures_of(user) == [second, first, third]
+    QTest.keyClick(dialog.editor.list, Qt.Key.Key_Down)
+    user.press("Remove", dialog)
+    assert figures_of(user) == [second, first]
+    user.press("Two columns", dialog)
+    previewed(user)
+    path = answer(tmp_path / "plate.pdf")
+    user.press("Export…", dialog)
+    user.until(lambda: "Wrote" in dialog.status.text())
+    with pypdfium2.PdfDocument(path) as document:
+        [page] = document
+        text = page.get_textpage().get_text_range()
+        assert page.get_width() == pytest.approx(170 / 25.4 * 72, abs=0.5)
+    assert "(a)" in text and "(b)" in text and "(c)" not in text
+
+
+def test_a_plate_is_saved_with_the_experiment(collected, answer, tmp_path):
+    path = answer(tmp_path / "paper.compfeat")
+    collected.shortcut(Qt.Key.Key_S)
+    collected.settle()
+    assert compfeat.load(path).plates == collected.state.plates
+    assert len(figures_of(collected)) == 3
+
+
+def test_one_pane_is_exported_from_its_button(searched):
+    searched.step("em")
+    offer(searched, "Export This Pane…")
+    [panel] = previewed(searched).plate.panels
+    assert panel.figure == "em" and panel.placing.pane >= 1
