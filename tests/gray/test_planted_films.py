@@ -77,7 +77,7 @@ def test_a_drag_takes_the_sprite_under_the_pointer_along():
     fit = model.fit(images, settings_of("sprites"), JOB)
     apart = int(np.abs(fit.sprites[0].corners - fit.sprites[1].corners).max(axis=1).argmax())
     top, left = (fit.sprites[1].corners[apart] + 12).tolist()
-    before = model.trial_sheet(fit, SpriteFocus(sprite_right=0), 0, images, apart, JOB).panes[0]
+    before = model.trial_sheet(fit, SpriteFocus(), 0, images, apart, JOB).panes[0]
     changes = before.dragged((left, top), (left + 4, top))
     assert changes == {"unit": 2, "sprite_right": 5, "sprite_down": 0}
     after = model.trial_sheet(fit, SpriteFocus(sprite_right=5), 1, images, apart, JOB).panes[0]

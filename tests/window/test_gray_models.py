@@ -80,6 +80,7 @@ def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded):
     QTest.mouseRelease(picture, Qt.MouseButton.LeftButton, pos=middle + QPoint(0, -30))
     loaded.settle()
     assert loaded.state.figures.sprite_down < 0 and not np.array_equal(picture.picture.pixels, before)
+    assert loaded.state.figures.sprite_down in [each.value() for each in loaded.find(TrialView).findChildren(QSlider)]
 
 
 def test_units_are_composed_in_the_same_grids_and_overlays(loaded):

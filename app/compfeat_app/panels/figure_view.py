@@ -13,6 +13,7 @@ from compfeat_core.pipeline import FigureSettings, Request, named
 from compfeat_core.sheets import Sheet
 
 LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
+MAX_LINES_UNDER_FIGURES = 8  # more would crowd them out, and are a table for the terminal
 
 
 class FigureView(View):
@@ -76,7 +77,8 @@ class FigureTabs(View):
         run, stage = self.state.run, named(self.stage)
         kinds = {kind.name: kind.title for kind in stage.figures(run) if not kind.paired}
         self.tabs.setVisible(bool(kinds))
-        self.numbers.setText("\n".join(stage.lines(run)).strip())
+        self.numbers.setText(text := "\n".join(stage.lines(run)).strip())
+        self.numbers.setVisible(not kinds or len(text.splitlines()) <= MAX_LINES_UNDER_FIGURES)
         if self.is_new("tabs", kinds):
             for view in self.findChildren(FigureView):
                 view.deleteLater()

@@ -5,6 +5,7 @@ import html
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
+from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
 from compfeat_core.sheets import Cells
 
 
@@ -12,6 +13,7 @@ class CellsPane(QLabel):
     def __init__(self) -> None:
         super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setContentsMargins(0, 0, BUTTON_SIDE, 0)
 
     def show_pane(self, cells: Cells) -> None:
         def line(texts: tuple[str, ...], tag: str) -> str:

@@ -8,7 +8,17 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFileDialog, QLineEdit, QMenu, QPushButton, QSlider, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QGridLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSlider,
+    QWidget,
+)
 
 from compfeat_app.widgets.basics import ComboBox, literal, row, tip
 from compfeat_app.widgets.typed_text import Typing
@@ -16,6 +26,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.options import Option
 
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
+CHOICES_IN_A_ROW = 3
 Edited = Callable[[Any], None]
 
 
@@ -36,9 +47,12 @@ class ChoicesField(QWidget):
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__()
         self.boxes = {choice: QCheckBox(choice) for choice in option.choices}
-        for box in self.boxes.values():
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(4)
+        for index, box in enumerate(self.boxes.values()):
+            grid.addWidget(box, *divmod(index, CHOICES_IN_A_ROW))
             box.clicked.connect(lambda: edited(tuple(name for name, each in self.boxes.items() if each.isChecked())))
-        self.setLayout(row(*self.boxes.values(), spacing=4))
 
     def show_value(self, chosen: tuple[str, ...]) -> None:
         for choice, box in self.boxes.items():
@@ -118,7 +132,7 @@ class SliderField(QWidget):
         exact = isinstance(option.default, Fraction)
         self._steps = steps = FRACTION_STEPS if exact else 1 if isinstance(option.default, int) else DECIMAL_STEPS
         self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
-        self.slider.setRange(max(round(option.low * steps), bool(option.zero)), round(option.high * steps))
+        self.slider.setRange(round(option.low * steps) or bool(option.zero), round(option.high * steps))
         self.slider.setPageStep(5)
         self.slider.setMinimumWidth(56)
         self.slider.valueChanged.connect(lambda step: edited(Fraction(step, steps) if exact else step / steps))

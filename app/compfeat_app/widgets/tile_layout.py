@@ -88,8 +88,9 @@ class Placement:
     def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:
         title_font, note_font, label_font = fonts
         self.section, room = section, max(width - 2 * MARGIN, 20)
-        self.title = _text_box(section.title, title_font, top, max(room - BUTTON_SIDE, 20))
-        self.note = _text_box(section.note, note_font, top + self.title.height(), room)
+        text_room = max(room - BUTTON_SIDE, 20)
+        self.title = _text_box(section.title, title_font, top, text_room)
+        self.note = _text_box(section.note, note_font, top + self.title.height(), text_room)
         self.top = top + self.title.height() + self.note.height() + 2
         height, breadth = section.shape
         padding = PADDING if section.label_lines else TIGHT_PADDING

@@ -22,7 +22,7 @@ RIGID = 0.7
 @dataclass(frozen=True, kw_only=True)
 class SpriteFocus(Focus):
     sprite_right: int = setting(
-        20, "Right", "How far to move the sprite, in percent of the frame.", low=-FARTHEST, high=FARTHEST, slider=True
+        0, "Right", "How far to move the sprite, in percent of the frame.", low=-FARTHEST, high=FARTHEST, slider=True
     )
     sprite_down: int = setting(0, "Down", "Likewise, downward.", low=-FARTHEST, high=FARTHEST, slider=True)
 
