@@ -58,8 +58,8 @@ def start(profile_folder: Path) -> "Window":
     window = Window(Profile(profile_folder))
     GarbageCollector(window.state.jobs)
     sys.excepthook = lambda _, error, __: window.state.fail(plain_message(error))
+    window.workspace.build_ahead()
     window.show()
-    QTimer.singleShot(WARM_UP_MS // 2, window.workspace.build_ahead)
     QTimer.singleShot(WARM_UP_MS, window.runner.warm_up)
     return window
 

@@ -51,22 +51,26 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
 
     with replacing(path, unless_changed=unless_changed) as file, zipfile.ZipFile(file, "w") as archive:
 
-        def add(name: str, content: bytes, compress: bool) -> None:
+        def add(name: str, *parts: bytes | memoryview, compress: bool) -> None:
             member = zipfile.ZipInfo(name)  # with no date, so that one experiment is always the same bytes
-            member.external_attr = 0o644 << 16
-            archive.writestr(member, content, zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED)
-            checksums[name] = hashlib.sha256(content).hexdigest()
+            member.external_attr, member.file_size, digest = 0o644 << 16, sum(map(len, parts)), hashlib.sha256()
+            member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            with archive.open(member, "w") as target:
+                for part in parts:
+                    target.write(part)
+                    digest.update(part)
+            checksums[name] = digest.hexdigest()
 
         text = io.StringIO()
         json.dump({"format": FORMAT, **document}, text, default=plain)  # unlike dumps, lets other threads run
         add(DOCUMENT, text.getvalue().encode(), compress=True)
         for done, (name, array) in enumerate(arrays.values()):
             job.report("Saving", done, len(arrays))
-            content = io.BytesIO()
-            np.lib.format.write_array(content, array, allow_pickle=False)
+            header = io.BytesIO()  # apart, since `write_array` copies the numbers while it holds the GIL
+            np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
             compress = array.nbytes < MAX_COMPRESSED_ARRAY and compressed < MAX_COMPRESSED_TOTAL
             compressed += compress * array.nbytes
-            add(name, content.getvalue(), compress)
+            add(name, header.getvalue(), array.ravel("A").view(np.uint8).data, compress=compress)
         add(CHECKSUMS, json.dumps(checksums).encode(), compress=True)
 
 
