@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Paths
 from compfeat_core.given import Given
-from compfeat_core.images.decoders import ARRAY, container_kind
+from compfeat_core.images.decoders import ARRAY, container_kind, named_as_image
 from compfeat_core.images.places import Place
 from compfeat_core.images.views import PLAIN, View, planes_of, views_for
 
@@ -123,8 +123,11 @@ class Corpus:
     @cached_property
     def containers(self) -> set[str]:
         """Which of FILM and ARRAY it was read from, as far as names tell."""
-        files = {member or path for path, member in zip(self.paths, self.members, strict=True)}
-        return {ARRAY} if self.given else set(map(container_kind, files))
+        if self.given:
+            return {ARRAY}
+        files = [member or path for path, member in zip(self.paths, self.members, strict=True)]
+        only_pictures = all(map(named_as_image, {name.rpartition(".")[2] for name in files}))  # quick to tell
+        return set() if only_pictures else set(map(container_kind, set(files)))
 
     @cached_property
     def copies(self) -> np.ndarray:

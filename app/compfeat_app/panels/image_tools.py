@@ -29,8 +29,10 @@ class GroupFilter(View):
         self.refresh()
         corpus, place = self.state.run.corpus, self.box.currentIndex()
         if self.is_new("images", corpus, place):
-            wanted = corpus.group_names[place - 1] if place else None
-            self._images = np.flatnonzero([wanted in (None, group) for group in corpus.groups])
+            self._images = np.arange(len(corpus))
+            if place:
+                wanted = corpus.group_names[place - 1]
+                self._images = np.flatnonzero([group == wanted for group in corpus.groups])
         return self._images
 
     def turn(self, by: int) -> None:

@@ -1,7 +1,8 @@
 """The corpus as thumbnails. Only those in view are ever made."""
 
-from collections.abc import Hashable
+from bisect import bisect_left
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
@@ -45,9 +46,9 @@ class Thumbnails(View):
         images = self._groups.images()
         if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
             titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
-            groups: dict[str, list[int]] = {name: [] for name in (corpus.group_names if titled else ("",))}
-            for image in images.tolist():
-                groups[corpus.groups[image] if titled else ""].append(image)
+            groups = {name: [] for name in corpus.group_names} if titled else {"": images.tolist()}
+            for image in images.tolist() if titled else ():
+                groups[corpus.groups[image]].append(image)
             self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items() if group[1]])
         self.grid.select([self.state.image])
 
@@ -60,7 +61,10 @@ class Thumbnails(View):
             group = f"Group: {corpus.groups[image]}" * (len(corpus.group_names) > 1)
             return "\n".join(filter(None, (corpus.names[image], group, described(int(corpus.corrections[image])))))
 
-        places: dict[Hashable, int] = {image: place for place, image in enumerate(images)}
+        def place_of(image: Any) -> int | None:
+            place = bisect_left(images, image)
+            return place if images[place : place + 1] == [image] else None
+
         return Section(
             title=title,
             count=len(images),
@@ -72,7 +76,7 @@ class Thumbnails(View):
             tooltip=tooltip,
             dimmed=lambda place: corpus.names[images[place]] in left_out,
             item=images.__getitem__,
-            index=places.get,
+            index=place_of,
         )
 
     def _picture(self, image: int) -> np.ndarray | None:
