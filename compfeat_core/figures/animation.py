@@ -52,6 +52,6 @@ def _mp4(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
         stream = film.add_stream("h264", rate, options={"crf": "16"})
         for frame in frames:
             if not stream.codec_context.is_open:
-                stream.width, stream.height = frame.size
+                stream.codec_context.width, stream.codec_context.height = frame.size
             film.mux(stream.encode(av.VideoFrame.from_image(frame)))
         film.mux(stream.encode())

@@ -75,7 +75,7 @@ def save_film(sample: str, frames: list[Image.Image]) -> None:
     (FOLDER / sample).mkdir(exist_ok=True)
     with av.open(str(FOLDER / sample / "cut-outs.mp4"), "w") as film:
         stream = film.add_stream("h264", 12, options={"crf": "10"})
-        stream.width, stream.height = frames[0].size
+        stream.codec_context.width, stream.codec_context.height = frames[0].size
         for frame in [*map(av.VideoFrame.from_image, frames), None]:
             film.mux(stream.encode(frame))
     frames[0].save(FOLDER / "covers" / f"{sample}.png", optimize=True)

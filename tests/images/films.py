@@ -17,9 +17,10 @@ def shots(*lengths):
 def write_film(path, frames, codec="ffv1", layout="bgr0", prepare=lambda stream: None, **options):
     with av.open(str(path), "w", options=options) as film:
         stream = film.add_stream(codec, 25)
-        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], layout
-        stream.gop_size, stream.max_b_frames = 6, 0 if codec in ("ffv1", "mjpeg") else 2
-        stream.bit_rate = 2_000_000
+        coder, film.metadata["title"] = stream.codec_context, "Cafe"
+        coder.height, coder.width, coder.pix_fmt = *frames.shape[1:3], layout
+        coder.gop_size, coder.max_b_frames = 6, 0 if codec in ("ffv1", "mjpeg") else 2
+        coder.bit_rate = 2_000_000
         prepare(stream)
         for frame in frames:
             film.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))

@@ -51,6 +51,14 @@ def test_every_way_to_a_frame_finds_the_same_one(tmp_path, suffix, codec, layout
     assert (some.pages.tolist(), all_pixels(some)) == ([8, 15, 22], all_pixels(corpus)[8:29:7])
 
 
+def test_a_title_that_is_not_utf8_spoils_nothing(tmp_path):
+    file = write_film(tmp_path / "a.avi", FRAMES)
+    clean, content = all_pixels(load(file)), file.read_bytes()
+    assert b"Cafe" in content
+    file.write_bytes(content.replace(b"Cafe", "Café".encode("latin-1")))
+    assert all_pixels(load(file)) == clean
+
+
 def test_the_limit_is_told(tmp_path):
     file = write_film(tmp_path / "a.mkv", FRAMES)
     corpus = load(file, max_frames=5, exclude=("a.mkv#3",))

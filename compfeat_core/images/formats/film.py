@@ -25,6 +25,8 @@ ORIENTATIONS = {  # the turn of a display matrix, and the EXIF orientation that 
     (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+"""A title need not be UTF-8. From version 19, PyAV allows that unasked, and refuses the keyword."""
 MAX_DECODING_THREADS = 4
 MAX_MISSING_SECONDS = 0.5
 
@@ -70,16 +72,16 @@ class Film(Document):
             self._container.close()
         self._file.seek(0)
         try:
-            self._container = av.open(self._file, "r", container_options=OPTIONS, metadata_errors="ignore")
+            self._container = av.open(self._file, "r", container_options=OPTIONS, **ANY_TAGS)
         except av.FFmpegError:
             raise CompfeatError("damaged or cut short, or not a film in a format that can be read") from None
         films = [each for each in self._container.streams.video if not each.disposition & each.disposition.attached_pic]
         if not films or films[0].codec_context is None:
             raise CompfeatError("it holds no film that can be decoded")
-        self._stream = films[0]
-        if self._stream.width:
-            check_size(self._stream.height, self._stream.width)
-        self._stream.thread_type, self._stream.thread_count = "AUTO", MAX_DECODING_THREADS
+        self._stream, codec = films[0], films[0].codec_context
+        if codec.width:
+            check_size(codec.height, codec.width)
+        codec.thread_type, codec.thread_count = "AUTO", MAX_DECODING_THREADS
         self._reformatter = av.video.reformatter.VideoReformatter()
         self._frames, self._number, self._last = self._numbered(0), -1, None
 
