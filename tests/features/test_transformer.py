@@ -20,7 +20,7 @@ QUICK = {"scales": 1, "cuts": 1, "arrangements": 10, "patches": "thesis"}
 def test_it_works_in_a_pipeline_and_a_grid_search():
     steps = [("features", compfeat.FeatureTransformer(**QUICK)), ("scale", StandardScaler())]
     grid = {"features__bands": [1, 2], "features__symmetry": [["mirror"], ["turn"]]}
-    search = GridSearchCV(Pipeline([*steps, ("ridge", RidgeClassifier())]), grid, cv=[(range(6), range(6, 12))])
+    search = GridSearchCV(Pipeline([*steps, ("ridge", RidgeClassifier())]), grid, cv=[np.split(np.arange(12), 2)])
     search.fit(X, Y)
     assert search.best_score_ == 1 and search.best_params_["features__symmetry"] == ["mirror"]
     assert pickle.loads(pickle.dumps(search)).predict(X[:4]).tolist() == [0, 1, 0, 1]
