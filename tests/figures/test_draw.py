@@ -163,7 +163,8 @@ def test_text_shows_as_typed_everywhere():
     one = np.ones(2)
     plot = Plot(ODD_NAME, ODD_NAME, ODD_NAME, (Series(ODD_NAME, one, one),), scale=ColourScale(ODD_NAME, 0, 1))
     figure = sheet_figure(Sheet(ODD_NAME, ODD_NAME, (plot, Tiles(ODD_NAME, (glyph(3, 3),), (ODD_NAME,)))))
-    assert [text.text for text in ElementTree.fromstring(saved(figure, "svg")).iter(SVG + "text")].count(ODD_NAME) == 9
+    lines = (text.text for text in ElementTree.fromstring(saved(figure, "svg")).iter(SVG + "text"))
+    assert " ".join(lines).count(ODD_NAME) == 9
     assert page_texts(saved(figure, "pdf"))[0].count(ODD_NAME) == 9
 
 
