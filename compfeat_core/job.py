@@ -90,7 +90,8 @@ class Job:
     ) -> Iterator[U]:
         """Results in the order of `items`, made a few ahead on the job's threads.
 
-        Cancelling does not wait for calls in flight: they are abandoned. `waiting` is called now and then meanwhile.
+        A failure waits for the calls in flight, so that none writes a file after it. Cancelling abandons them.
+        `waiting` is called now and then meanwhile.
         """
         pool = ThreadPoolExecutor(self.workers, thread_name_prefix="compfeat")
         pending: deque[Future[U]] = deque()
@@ -101,6 +102,12 @@ class Job:
                     yield self._result(pending.popleft(), waiting)
             while pending:
                 yield self._result(pending.popleft(), waiting)
+        except Cancelled:
+            raise
+        except Exception:
+            for future in [each for each in pending if not each.cancel()]:
+                self._await(future, waiting)
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
@@ -110,12 +117,15 @@ class Job:
         return result
 
     def _result(self, future: Future[U], waiting: Callable[[], None]) -> U:
+        self._await(future, waiting)
+        return future.result()
+
+    def _await(self, future: Future[U], waiting: Callable[[], None]) -> None:
         self.check()
         while not future.done():
             wait([future], POLL_SECONDS)
             waiting()
             self.check()
-        return future.result()
 
 
 _surrounding: ContextVar[Job | None] = ContextVar("job", default=None)
