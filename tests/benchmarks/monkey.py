@@ -63,7 +63,7 @@ class Monkey:
         return run
 
     def answer_questions(self):
-        def target(_, __, suggestion, ___):
+        def target(_, __, suggestion, *___):
             return self.folder / f"written{suggestion.suffix}"
 
         questions.folder = lambda *_: str(self.photos)
