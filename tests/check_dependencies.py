@@ -46,7 +46,7 @@ def wheels():
 
 def oldest(*arguments):
     with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)  # some tests run as another user
+        Path(folder).chmod(0o755)  # some tests run as another user
         python = Path(folder, "Scripts/python.exe" if os.name == "nt" else "bin/python")
         install = [*UV, "pip", "install", "--python", python]
         for command in (

@@ -44,6 +44,7 @@ class Commands(QObject):
         self.dialog: QDialog | None = None
         self.pane_menu = QMenu(window)
         state.pane_chosen.connect(self._offer_pane)
+        state.closing.connect(self.pane_menu.close)
 
     def open_folder(self) -> None:
         if folder := questions.folder(self._window, "Open a folder of images"):

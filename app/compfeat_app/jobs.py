@@ -167,11 +167,10 @@ class Jobs(QObject):
             running.dropped = True
             running.job.cancel()
 
-    def drop_those_of(self, owners: Iterable[object]) -> None:
-        """Before widgets are deleted. Their lanes are their ids, alone or first in a tuple."""
-        ids = set(map(id, owners))
+    def drop_those_of(self, owner: int) -> None:
+        """A widget's lanes are its id, alone or first in a tuple."""
         for lane in list(self._running):
-            if (lane[0] if isinstance(lane, tuple) else lane) in ids:
+            if (lane[0] if isinstance(lane, tuple) else lane) == owner:
                 self.drop(lane)
 
     def busy(self, lane: Hashable) -> bool:

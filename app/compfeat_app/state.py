@@ -29,6 +29,8 @@ class Notice:
 class State(QObject):
     changed = Signal()
     settings_changed = Signal()
+    closing = Signal()
+    """The experiment is about to be replaced."""
     noticed = Signal(Notice)
     withdrawn = Signal(str)
     """The text of a notice that no longer holds."""
@@ -115,6 +117,7 @@ class State(QObject):
         self.jobs.start(id(task), task)
 
     def open(self, experiment: Experiment | None) -> None:
+        self.closing.emit()
         self.history, self.compared, self.derived = History(), -1, {}
         self._set(experiment)
 

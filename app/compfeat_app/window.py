@@ -118,7 +118,6 @@ class Window(QMainWindow):
         """They only show the state, so nothing is lost."""
         finish_typing(self)
         for old in (self._pages, self.help_pane):
-            self.state.jobs.drop_those_of([old, *old.findChildren(QWidget)])
             old.hide()
             old.deleteLater()
         self._make_panels()

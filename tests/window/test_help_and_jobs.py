@@ -1,11 +1,12 @@
 import threading
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.panels.view import View
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.patches.stages import MIXTURE
 from tests.window.driver import PLAIN
@@ -51,6 +52,16 @@ def test_larger_text_keeps_the_work_and_the_windows_size(searched):
         assert searched.window.width() == 1366
         assert searched.find(CompositionsPanel).on_image.view.picture
     assert searched.state.run is run and searched.window.sidebar.width() == before[0]
+
+
+def test_a_deleted_view_hears_no_more_of_its_work(loaded):
+    view, released, heard = View(loaded.state), threading.Event(), []
+    view.deleteLater()
+    view.fetch("part", lambda _: released.wait(5), heard.append, heard.append)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    released.set()
+    loaded.settle()
+    assert not heard
 
 
 def test_each_job_has_its_own_cancel_and_escape_cancels_none(loaded, monkeypatch):

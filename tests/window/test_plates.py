@@ -68,3 +68,10 @@ def test_one_pane_is_exported_from_its_button(searched):
     offer(searched, "Export This Pane…")
     [panel] = previewed(searched).plate.panels
     assert panel.figure == "em" and panel.placing.pane >= 1
+
+
+def test_the_dialog_closes_with_its_experiment(collected):
+    collected.press("Plates…")
+    previewed(collected)
+    collected.state.open(None)  # as when New has waited for a slow save
+    assert collected.window.commands.dialog is None

@@ -71,6 +71,7 @@ class ExportDialog(QDialog):
         self.editor.edited.connect(self._keep)
         self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
+        state.closing.connect(self.reject)
         self._lay_out()
         self._list(wanted)
         self._turn(pane)

@@ -23,6 +23,8 @@ class View(QWidget):
         self.state, self.stage = state, stage
         self._shown: dict[str, tuple[Any, ...]] = {}
         state.changed.connect(self._follow)
+        jobs, owner = state.jobs, id(self)
+        self.destroyed.connect(lambda: jobs.drop_those_of(owner))
 
     @property
     def ready(self) -> bool:
