@@ -2,10 +2,12 @@
 
 import shutil
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
 import compfeat_core
+from compfeat_app import steps
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.images import ImagesPanel
@@ -145,3 +147,12 @@ def test_a_selection_that_is_gone_is_not_saved(searched, tmp_path, answer):
     save(searched, tmp_path / "work.compfeat", answer)
     figures = compfeat_core.load(tmp_path / "work.compfeat").figures
     assert (figures.select, figures.image) == ((), 4)
+
+
+@pytest.mark.parametrize("step", steps.STEPS)
+def test_a_new_experiment_may_follow_any_step(loaded, step):
+    loaded.state.show(step)
+    loaded.shortcut(Qt.Key.Key_N)
+    loaded.press("Open a folder of images…")
+    loaded.settle()
+    assert loaded.window.workspace.title.text() == "Images" and loaded.state.has_images

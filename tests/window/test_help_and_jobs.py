@@ -103,3 +103,15 @@ def test_the_marker_of_a_match_goes_with_its_composition(searched):
     assert panel.on_image.view.mark is not None
     searched.tile(panel.levels.grid, Ref(2, 1))
     assert panel.on_image.view.mark is None
+
+
+def test_a_fault_in_a_view_that_appears_is_reported(loaded, qtbot):
+    class Faulty(View):
+        def refresh(self):
+            [].index(0)
+
+    qtbot.addWidget(view := Faulty(loaded.state))
+    with qtbot.captureExceptions() as faults:
+        view.show()
+    view.hide()
+    assert [kind for kind, *_ in faults] == [ValueError]

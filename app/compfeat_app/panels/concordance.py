@@ -57,10 +57,9 @@ class Concordance(View):
         return self.found.taken(np.array(list(self.grid.selected))) if self.found and self.grid.selected else None
 
     def listed_figure(self) -> str:
-        """The name of the figure that has the same list."""
-        return next(
-            kind.name for kind in named(self.stage).figures(self.state.run) if kind.name.endswith("concordance")
-        )
+        """The name of the figure that has the same list, if there is one."""
+        names = (kind.name for kind in named(self.stage).figures(self.state.run))
+        return next((name for name in names if name.endswith("concordance")), "")
 
     def search(self, find: Callable[[Job], Occurrences], subject: Hashable, *inputs: object) -> None:
         """Look again if anything is new. The list stays where it was scrolled to unless its `subject` is."""

@@ -54,9 +54,9 @@ class Stop(QAbstractButton):
 
 
 class FamilyPanel(View):
-    def __init__(self, state: State, members: list[Stage]) -> None:
+    def __init__(self, state: State, step: str) -> None:
         super().__init__(state)
-        self._members = members
+        self._step, self._members = step, (members := steps.stages_of(step))
         self.stops = [Stop(number, stage) for number, stage in enumerate(members, 1)]
         self.list = ComboBox("All of them, in the order of the argument.")
         self.list.setMaxVisibleItems(len(members))
@@ -72,10 +72,10 @@ class FamilyPanel(View):
 
     @property
     def _place(self) -> int:
-        return self._members.index(steps.stage_of(self.state))
+        return self._members.index(steps.stage_of(self.state, self._step))
 
     def refresh(self) -> None:
-        place, stage = self._place, steps.stage_of(self.state)
+        stage = self._members[place := self._place]
         for stop, member in zip(self.stops, self._members, strict=True):
             stop.show_status(self._status(member))
         self.stops[place].setChecked(True)
@@ -96,7 +96,7 @@ class FamilyPanel(View):
         self._choose(self._place + by)
 
     def _choose(self, place: int, *_: object) -> None:
-        if (stage := self._members[place]) is not (before := steps.stage_of(self.state)):
+        if (stage := self._members[place]) is not (before := self._members[self._place]):
             self.state.show_stage(stage)
             own = {name: option for group in before.figure_settings for name, option in group.declared().items()}
             pointers = {name: option.default for name, option in own.items() if option.pointer}

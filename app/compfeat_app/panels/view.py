@@ -1,5 +1,6 @@
 """What every view of the state has in common."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -65,7 +66,10 @@ class View(QWidget):
         self.stop(part)
 
     def showEvent(self, _: QShowEvent) -> None:
-        self._follow()
+        try:
+            self._follow()
+        except Exception:  # PySide 6.12 can crash on one that leaves an event handler
+            sys.excepthook(*sys.exc_info())
 
     def _follow(self) -> None:
         if self.isVisible() and self.ready:

@@ -63,5 +63,5 @@ class Workspace(View):
     def _make(self, step: str) -> QWidget:
         if step == steps.COMPARE.key:
             return ComparePanel(self.state, self._runner)
-        stages = steps.stages_of(step)
-        return FamilyPanel(self.state, stages) if stages[0].family else panel_for(self.state, stages[0])
+        first = steps.stages_of(step)[0]
+        return FamilyPanel(self.state, step) if first.family else panel_for(self.state, first)

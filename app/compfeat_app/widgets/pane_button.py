@@ -55,3 +55,5 @@ class PaneButton(QToolButton):
             view = view.parent()
         if figure := (self.figure() if callable(self.figure) else self.figure) or view.figure_name:
             view.state.pane_chosen.emit(figure, self.pane, self.mapToGlobal(self.rect().bottomLeft()))
+        else:
+            view.state.said.emit("There is nothing here to export.")
