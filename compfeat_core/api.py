@@ -31,8 +31,8 @@ from compfeat_core.finding.asking import as_their_kind, searched
 from compfeat_core.finding.hits import Hit
 from compfeat_core.finding.places import as_places
 from compfeat_core.images.figures import chosen_image
-from compfeat_core.images.protection import check_replaceable
 from compfeat_core.images.runs import Images, new_run, relinked
+from compfeat_core.io.outputs import EXPERIMENT, Guard
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Request, Run, Settings
 from compfeat_core.pipeline import summary as summaries
@@ -77,11 +77,10 @@ def explain(topic: str = START, run: Run | Experiment | None = None, **settings:
 def save(
     experiment: Experiment | Run | Iterable[Run], path: Location, *, job: Job | None = None, force: bool = False
 ) -> None:
-    """Write runs atomically. Only `force` replaces a source image, or a zip that is not an experiment."""
+    """Write runs atomically. Only `force` replaces a file that is not an experiment."""
     given: tuple[Any, Any] = (path, experiment) if isinstance(experiment, str | PathLike) else (experiment, path)
     whole, target = as_experiment(given[0]), as_path(given[1])
-    if not force:
-        check_replaceable(target, whole.runs)
+    Guard(whole.runs, force=force).check(target, EXPERIMENT)
     experiments.save(whole, target, job=as_job(job))
 
 

@@ -11,21 +11,28 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
+import compfeat_resources
 from compfeat_core.errors import CompfeatError
 
 Location = str | os.PathLike[str]
 Paths = Annotated[tuple[str, ...], "paths"]
 """Absolute paths, or samples. An experiment saves them relative to itself, so that they can move together."""
 SAMPLE_PREFIX = "sample:"
+SAMPLE_FOLDER = Path(compfeat_resources.__file__).parent / "samples"
 MAX_RETRIES, RETRY_SECONDS = 40, 0.05
 EXPORT_MARK = "Compfeat figure"
-"""A PNG's Software and a PDF's Creator, by which our own figures are told from images."""
+"""A PNG's Software, a PDF's or SVG's Creator and a film's comment, by which our own figures are told from images."""
 Stamp = tuple[int, ...]
 """Differs once a file has been written; empty if there is no file."""
 
 
 class FileChanged(CompfeatError):
     """Another program wrote the file since we last saw it."""
+
+
+def file_of(path: str) -> str:
+    """Where one of `Paths` is on this computer."""
+    return str(SAMPLE_FOLDER / path.removeprefix(SAMPLE_PREFIX)) if path.startswith(SAMPLE_PREFIX) else path
 
 
 def stamp_of(path: Location) -> Stamp:

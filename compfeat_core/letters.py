@@ -10,10 +10,12 @@ from compfeat_core.arguments import as_experiment, as_job, as_path, as_run, of_t
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.occurrences import selected_occurrences
 from compfeat_core.compositions.stages import LEVELS
-from compfeat_core.concordance.writing import check_output, write_boxes, write_crops
+from compfeat_core.concordance.writing import BOXES, write_boxes, write_crops
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import Location
 from compfeat_core.images.figures import chosen_image
+from compfeat_core.io.outputs import Guard, check_suffix
+from compfeat_core.io.tables import table_output
 from compfeat_core.job import Job
 from compfeat_core.options import Option
 from compfeat_core.pipeline import FigureSettings, Request, Run
@@ -51,8 +53,10 @@ def occurrences(
     if not {LEVELS.name, VOCABULARY.name} & run.results.keys():
         raise CompfeatError(f"{run.name} has neither compositions nor a vocabulary: run one of them first.")
     table, folder = None if out is None else as_path(out, "out"), None if crops is None else as_path(crops, "crops")
+    guard = Guard(runs, force=force)
     if table:
-        check_output(table, (".csv",), runs, force=force)
+        check_suffix(table, [".csv"])
+        guard.check(table, table_output(BOXES))
     of_letters = bool(entries) or (not focus.select and VOCABULARY.name in run.results)
     if of_letters:
         found = VOCABULARY.alphabet(run).occurrences(run.corpus, job, entries or None)
@@ -61,9 +65,9 @@ def occurrences(
     warn_if_stale(run, job, lambda stage: stage is (VOCABULARY if of_letters else LEVELS))
     found = found.sorted(focus.sort)
     if folder:
-        write_crops(run, found, folder, job, force=force)
+        write_crops(run, found, folder, guard, job)
     if table:
-        write_boxes(run, found, table, job)
+        write_boxes(run, found, table, guard, job)
     return found.columns(run.corpus)
 
 
@@ -115,8 +119,8 @@ def transcribe(
         images = [chosen_image(Request(run, FigureSettings().changed(image=image)))]
     warn_if_stale(run, job, lambda stage: stage is VOCABULARY)
     if out is not None:
-        check_output(path := as_path(out, "out"), text.SUFFIXES, runs, force=force)
-        text.write_text(run, alphabet, images, path, job)
+        check_suffix(path := as_path(out, "out"), text.SUFFIXES)
+        text.write_text(run, alphabet, images, path, Guard(runs, force=force), job)
     read = text.plain_text(alphabet, images, job)
     if text.UNNAMED in read:
         job.on_warning(f"A letter without a name reads as {text.UNNAMED}. {alphabet.progress()}")

@@ -10,9 +10,9 @@ import numpy as np
 from compfeat_core.arguments import as_experiment, as_job, as_other, as_path, as_run
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures import catalogue, plates
-from compfeat_core.figures.writing import SUFFIXES, formats, write_sheet
-from compfeat_core.files import Location, replacing
-from compfeat_core.images.protection import check_replaceable
+from compfeat_core.figures.writing import SUFFIXES, formats, output_of, write_sheet
+from compfeat_core.files import Location
+from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.job import Job, cancellable
 from compfeat_core.panel_names import Naming
 from compfeat_core.pipeline import Layout, Run, Stage, methods_text
@@ -52,17 +52,14 @@ def export(
 ) -> None:
     """Write a figure or a plate as PNG, SVG or PDF, or a figure's numbers as CSV.
 
-    `name` may be "all", for a folder, "report", "methods" or "references". Only `force=True` replaces a source image.
+    `name` may be "all", for a folder, "report", "methods" or "references".
+    Only `force=True` replaces anything but an unedited earlier output of the same kind.
     """
     experiment, target, job = as_experiment(run), as_path(path), as_job(job)
     force, format = settings.pop("force", False), settings.pop("format", None)
     naming = Naming(experiment, as_other(against), job)
     plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
-
-    def allowed(file: Path) -> Path:
-        if not force:
-            check_replaceable(file, naming.runs)
-        return file
+    guard = Guard(naming.runs, force=force)
 
     if special != "all" and format and target.suffix.lower() != f".{format}":
         raise CompfeatError(f"The format is {format}, so the name must end in .{format}: {target.name} does not.")
@@ -74,21 +71,19 @@ def export(
                 )
             other = plate.panels[0].other
             names = figure_names(experiment, against=None if other is None else naming.runs[other])
-            _export_all({each: allowed(target / f"{each}{suffix}") for each in names}, naming, settings, job)
+            _export_all({each: target / f"{each}{suffix}" for each in names}, naming, settings, guard, job)
         elif special in TEXTS:
-            if target.suffix.lower() != TEXTS[special][0]:
-                raise CompfeatError(f"Cannot write {target.name}: the name must end in {TEXTS[special][0]}.")
-            with replacing(allowed(target)) as file:
-                file.write(TEXTS[special][1](experiment.run).encode("utf-8", "replace") + b"\n")
+            check_suffix(target, [TEXTS[special][0]])
+            guard.write(target, TEXT, TEXTS[special][1](experiment.run).encode("utf-8", "replace") + b"\n")
         elif special == "report":
             from compfeat_core.figures.report.document import write_report
 
             warn_if_stale(experiment.run, job)
-            write_report(experiment.run, allowed(target), job)
+            write_report(experiment.run, target, job, guard)
         else:
-            allowed(target)
+            guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
             drawing, layout = _made(plate, naming.runs, settings, job)
-            write_sheet(drawing, target, layout)
+            write_sheet(drawing, target, layout, guard, plate.panels[0].figure)
 
 
 def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings: Any) -> Experiment:
@@ -124,8 +119,10 @@ def _draws(run: Run, names: set[str], stage: Stage) -> bool:
     return any(kind.name in names for kind in stage.figures(run))
 
 
-def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], job: Job) -> None:
+def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> None:
     """One that cannot be made is passed over, with a warning."""
+    for name, file in files.items():
+        guard.check_replaceable(file, output_of(file, name))
     for done, (name, file) in enumerate(files.items()):
         job.report("Writing figures", done, len(files))
         try:
@@ -139,7 +136,7 @@ def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any]
             file.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
-        write_sheet(drawing, file, layout)
+        write_sheet(drawing, file, layout, guard, name)
 
 
 def _draw_into(given: Any, drawing: Drawing, layout: Layout) -> "Figure":

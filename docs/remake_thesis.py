@@ -11,6 +11,7 @@ from compfeat_core.api import learn
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import write_sheet
+from compfeat_core.io.outputs import Guard
 from compfeat_core.patches.representatives import THESIS_PATCHES
 from compfeat_core.pipeline import Layout, Run
 from compfeat_core.sheets import Sheet, Tiles
@@ -76,7 +77,7 @@ def save_picture(name: str, grids: dict[str, list[np.ndarray]]) -> None:
     """Glyphs only: no pixel of the corpora may be redistributed."""
     sheet = Sheet("", "", tuple(Tiles(title, tuple(glyphs)) for title, glyphs in grids.items()))
     (DOCS / "thesis").mkdir(exist_ok=True)
-    write_sheet(sheet, DOCS / "thesis" / f"{name}.png", Layout(dpi=130, font_size=9))
+    write_sheet(sheet, DOCS / "thesis" / f"{name}.png", Layout(dpi=130, font_size=9), Guard(force=True))
 
 
 def patches(data: Path) -> None:

@@ -90,13 +90,13 @@ class Commands(QObject):
         self._open(MethodsDialog(self._window, self._state.run))
 
     def write_report(self) -> None:
-        state, run = self._state, self._state.run
+        state, run, experiment = self._state, self._state.run, self._state.experiment
         path = questions.target(
             self._window, "Write the report", Path(questions.file_name(run.name) + " report.pdf"), "PDF (*.pdf)"
         )
         if path is None:
             return
-        state.write(path, lambda job: publishing.export(run, "report", path, job=job, force=True))  # it has asked
+        state.write(path, lambda guard, job: publishing.export(experiment, "report", path, job=job, force=guard.force))
 
     def export_all(self) -> None:
         """In the format that was last chosen for a picture."""
@@ -107,9 +107,8 @@ class Commands(QObject):
         folder, names = Path(name), publishing.figure_names(experiment, against=other)
         there = sum((folder / f"{each}.{format}").exists() for each in names)
         if not there or questions.confirm(self._window, f"Replace {counted(there, 'file')} in {folder.name}?"):
-            state.write(
-                folder, lambda job: publishing.export(experiment, "all", folder, against=other, job=job, format=format)
-            )
+            export = partial(publishing.export, experiment, "all", folder, against=other, format=format)
+            state.write(folder, lambda guard, job: export(job=job, force=guard.force))
 
     def preferences(self) -> None:
         self._open(PreferencesDialog(self._window, self._profile, self.prefer))

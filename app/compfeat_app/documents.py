@@ -17,6 +17,7 @@ from compfeat_app.runner import Runner
 from compfeat_app.state import Notice, State
 from compfeat_core.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, stages
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
@@ -152,26 +153,37 @@ class Documents(QObject):
         state.said.emit("Looking for the images…")
         state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
 
-    def _write(self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None) -> None:
+    def _write(
+        self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None, *, force: bool = False
+    ) -> None:
         if self._state.experiment is None:
             return
         if self._state.jobs.busy(SAVE):
-            QTimer.singleShot(RETRY_MS, self, lambda: self.save(then) if path == self.path else self._write(path, then))
+            QTimer.singleShot(
+                RETRY_MS, self, lambda: self.save(then) if path == self.path else self._write(path, then, force=force)
+            )
             return
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
 
-        def work(job: Job) -> Stamp | FileChanged:
+        guard = Guard(experiment.runs, force=force or path == self.path)  # the stamp watches over the open file
+
+        def work(job: Job) -> Stamp | FileChanged | Protected:
             try:
+                guard.check(path, EXPERIMENT)
                 save(experiment, path, job=job, unless_changed=unless_changed)
-            except FileChanged as conflict:
+            except (FileChanged, Protected) as conflict:
                 return conflict
             return stamp_of(path)
 
-        def done(outcome: Stamp | FileChanged) -> None:
+        def done(outcome: Stamp | FileChanged | Protected) -> None:
+            if isinstance(outcome, Protected):
+                self._state.said.emit("")
+                self._state.offer_to_replace(outcome, lambda: self._write(path, then, force=True))
+                return
             if isinstance(outcome, FileChanged):
                 keep = ("Keep both", lambda: self._write(free_name(path), then, ()))
-                actions = (keep, ("Replace it", lambda: self._write(path, then)))
+                actions = (keep, ("Replace it", lambda: self._write(path, then, force=True)))
                 self._state.said.emit("")
                 self._state.noticed.emit(Notice(f"{outcome} Your work is not saved yet.", actions=actions))
                 return

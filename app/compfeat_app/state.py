@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from compfeat_app.history import History, Value
 from compfeat_app.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
+from compfeat_core.io.outputs import Guard, Protected
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
 from compfeat_core.pipeline.command import with_labels_for_flags
@@ -105,16 +106,39 @@ class State(QObject):
         self.said.emit("")  # whatever was said to be under way is not
         self.noticed.emit(Notice(text, error=True))
 
-    def write(self, path: Path, work: Callable[[Job], object]) -> None:
+    def write(self, path: Path, work: Callable[[Guard, Job], object], *, force: bool = False) -> None:
         """Make a file that the user asked for, beside whatever else is running."""
+
+        def done(outcome: object) -> None:
+            self.said.emit("" if isinstance(outcome, Protected) else f"Wrote {path}")
+            if isinstance(outcome, Protected):
+                self.offer_to_replace(outcome, lambda: self.write(path, work, force=True))
+
         task = Task(
-            work=work,
-            done=lambda _: self.said.emit(f"Wrote {path}"),
+            work=self.guard_work(work, force=force),
+            done=done,
             progress=lambda report: self.said.emit(f"{report.task}…"),
             title=f"Writing {path.name}",
             writes=True,
         )
         self.jobs.start(id(task), task)
+
+    def guard_work(self, work: Callable[[Guard, Job], object], *, force: bool) -> Callable[[Job], object]:
+        """Work that writes under the guard of every open run, and gives the refusal, if there is one."""
+        guard = Guard(self.runs, force=force)
+
+        def attempt(job: Job) -> object:
+            try:
+                return work(guard, job)
+            except Protected as refusal:
+                return refusal
+
+        return attempt
+
+    def offer_to_replace(self, refusal: Protected, write_anyway: Callable[[], None]) -> None:
+        """A file dialog asks only whether the name is taken; this says what would be lost."""
+        actions = (("Replace it", write_anyway),)
+        self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
 
     def open(self, experiment: Experiment | None) -> None:
         self.closing.emit()

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from compfeat_core.arguments import as_job, as_path, as_run
+from compfeat_core.arguments import as_experiment, as_job, as_path, as_run
 from compfeat_core.errors import CompfeatError
 from compfeat_core.features.matrix import FeatureMatrix, alike, loaded, matrix_of
 from compfeat_core.features.settings import SOURCE_STAGES, FeatureSettings
-from compfeat_core.features.writing import check_destination, write_matrix
+from compfeat_core.features.writing import output_of, write_matrix
 from compfeat_core.files import Location
 from compfeat_core.images.settings import ARRAY_SETTINGS, CHOOSING_SETTINGS
 from compfeat_core.images.stages import IMAGES
+from compfeat_core.io.outputs import Guard
 from compfeat_core.job import Job, cancellable
 from compfeat_core.pipeline import Run
 from compfeat_core.pipeline.summary import warn_if_stale
@@ -26,6 +27,7 @@ def feature_matrix(
 
     `settings` are those of the features, such as `bands=3`, and those that choose the images, such as `exclude`.
     """
+    runs = as_experiment(run).runs
     run, job, force = as_run(run), as_job(job).with_partials_to(), settings.pop("force", False)
     choosing = {name: settings.pop(name) for name in CHOOSING if name in settings}
     if choosing and images is None:
@@ -37,11 +39,12 @@ def feature_matrix(
             run = run.compute(source, job=job)
         warn_if_stale(run, job, lambda stage: stage.name == source)
         others = [] if images is None else [alike(run, images, choosing)]
+        guard = Guard([*runs, *others], force=force)
         if target:
-            check_destination(target, [run, *others], force=force)
+            guard.check(target, output_of(target))
         matrix = matrix_of(run, loaded(others[0], job) if others else IMAGES.of(run), chosen, job)
         if target:
-            write_matrix(matrix, target, job)
+            write_matrix(matrix, target, guard, job)
     return matrix
 
 

@@ -1,65 +1,58 @@
 """A feature matrix as NPZ, CSV or MAT."""
 
-import csv
-import io
-import zipfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.features.matrix import FeatureMatrix
-from compfeat_core.figures.writing import csv_cell
-from compfeat_core.files import check_writable, replacing
-from compfeat_core.images.protection import check_replaceable, has_content, identity, refuse_to_replace
+from compfeat_core.io.outputs import Guard, Output, check_suffix, zip_members
+from compfeat_core.io.tables import table_output, write_table
 from compfeat_core.job import Job
-from compfeat_core.pipeline import Run
 
 FORMATS = {".npz": "NumPy arrays", ".csv": "Comma-separated values", ".mat": "MATLAB variables"}
+NAME = "features"
 LABELS = ("images", "groups", "columns")
 MAX_MAT_BYTES = 2**31
 
 
-def check_destination(path: Path, runs: list[Run], *, force: bool) -> None:
-    """Refuse before the counting what would be refused after it, or would replace the runs' own sources."""
-    if path.suffix.lower() not in FORMATS:
-        raise CompfeatError(f"Cannot write {path.name}: a feature matrix's name must end in .npz, .csv or .mat.")
-    check_writable(path)
-    if force or _is_a_matrix(path):
-        return
-    check_replaceable(path, runs)
-    if has_content(path) and identity(path) in [identity(run.settings.groups) for run in runs]:
-        raise refuse_to_replace(path, "is the table of groups")
+def output_of(path: Path) -> Output:
+    """The kind of file that a matrix makes at `path`, or a refusal of its suffix."""
+    check_suffix(path, FORMATS)
+    if path.suffix.lower() == ".csv":
+        return table_output(NAME)
+    return Output(NAME, _is_matrix, "is not a feature matrix")
 
 
-def _is_a_matrix(path: Path) -> bool:
-    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
-        return set(archive.namelist()) == {f"{name}.npy" for name in ("features", *LABELS)}
-    return False
-
-
-def write_matrix(matrix: FeatureMatrix, path: Path, job: Job) -> None:
+def write_matrix(matrix: FeatureMatrix, path: Path, guard: Guard, job: Job) -> None:
+    """Write the format that the suffix names."""
     suffix = path.suffix.lower()
-    with replacing(path) as file:
-        if suffix == ".csv":
-            _write_csv(matrix, file, job)
-        elif suffix == ".mat":
+    if suffix == ".csv":
+        return write_table(path, NAME, ["image", "group", *matrix.columns], _rows(matrix, job), guard)
+    with guard.open(path, output_of(path)) as file:
+        if suffix == ".mat":
             _write_mat(matrix, file)
         else:
             images, groups, columns = (np.array(getattr(matrix, name), str) for name in LABELS)
             np.savez(file, features=matrix.features, images=images, groups=groups, columns=columns)
 
 
-def _write_csv(matrix: FeatureMatrix, file: BinaryIO, job: Job) -> None:
-    text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
-    writer = csv.writer(text)
-    writer.writerow(["image", "group", *matrix.columns])
+def _is_matrix(path: Path) -> bool:
+    from scipy.io import whosmat
+
+    names = {member.removesuffix(".npy") for member in zip_members(path)}
+    with suppress(Exception):  # another kind of file can raise anything
+        names = names or {name for name, *_ in whosmat(path)}
+    return names == {NAME, *LABELS}
+
+
+def _rows(matrix: FeatureMatrix, job: Job) -> Iterator[list[Any]]:
     for row, (image, group, values) in enumerate(zip(matrix.images, matrix.groups, matrix.features, strict=True)):
         job.report("Writing the matrix", row, len(matrix.images))
-        writer.writerow([csv_cell(image), csv_cell(group), *map("{:.7g}".format, values.tolist())])
-    text.detach()
+        yield [image, group, *(float(f"{value:.7g}") for value in values.tolist())]
 
 
 def _write_mat(matrix: FeatureMatrix, file: BinaryIO) -> None:

@@ -2,13 +2,12 @@
 
 import io
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Location, replacing
+from compfeat_core.files import EXPORT_MARK
 from compfeat_core.job import checkpoint
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Sheet
@@ -19,7 +18,9 @@ SCREEN_DPI = 150
 MAX_PIXELS = 4096 * 2304
 
 
-def write_film(sheet: Sheet, path: Location, layout: Layout, png: Callable[[Sheet, Layout], bytes]) -> None:
+def write_film(
+    sheet: Sheet, file: BinaryIO, suffix: str, layout: Layout, png: Callable[[Sheet, Layout], bytes]
+) -> None:
     """`png` draws a still."""
     if not (animation := sheet.animation):
         raise CompfeatError(f"“{sheet.title}” does not move: choose PNG, SVG or PDF.")
@@ -37,18 +38,20 @@ def write_film(sheet: Sheet, path: Location, layout: Layout, png: Callable[[Shee
             page.paste(drawn)
             yield page
 
-    with replacing(path) as file:
-        (_gif if Path(path).suffix.lower() == ".gif" else _mp4)(frames(), animation.rate, file)
+    (_gif if suffix == ".gif" else _mp4)(frames(), animation.rate, file)
 
 
 def _gif(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
-    next(frames).save(file, "GIF", save_all=True, append_images=frames, duration=1000 / rate, loop=0)
+    next(frames).save(
+        file, "GIF", save_all=True, append_images=frames, duration=1000 / rate, loop=0, comment=EXPORT_MARK
+    )
 
 
 def _mp4(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
     import av
 
     with av.open(file, "w", format="mp4") as film:
+        film.metadata["comment"] = EXPORT_MARK
         stream = film.add_stream("h264", rate, options={"crf": "16"})
         for frame in frames:
             if not stream.codec_context.is_open:

@@ -1,10 +1,7 @@
 """A Sheet as a file: a picture, or its numbers. Matplotlib is imported only for a picture."""
 
-import csv
 import io
-import os
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +9,9 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
-from compfeat_core.files import replacing
-from compfeat_core.job import checkpoint
+from compfeat_core.files import Location
+from compfeat_core.io.outputs import FIGURE, Guard, Output
+from compfeat_core.io.tables import csv_lines, table_output, write_table
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Drawing, Plot, Sheet, Table, Tiles
 
@@ -23,7 +21,6 @@ SUFFIXES = (*PICTURES, ".csv")
 MAX_PNG_SIDE = 65_535
 MAX_PNG_PIXELS = 170_000_000
 """Drawing takes four bytes a pixel, and Pillow refuses to open a file that is much larger."""
-FORMULA_SIGNS = tuple("=+-@＝＋－＠")
 
 
 def formats(drawing: Drawing) -> tuple[str, ...]:
@@ -33,18 +30,26 @@ def formats(drawing: Drawing) -> tuple[str, ...]:
     return PICTURES + (".csv",) * bool(_numbers(drawing)) + FILM_SUFFIXES * bool(drawing.animation)
 
 
-def write_sheet(sheet: Drawing, path: str | os.PathLike[str], layout: Layout | None = None) -> None:
-    """Write the format that the suffix names. An existing file is replaced only by a whole new one."""
-    suffix = Path(path).suffix.lower()
-    if suffix in FILM_SUFFIXES:
-        if not isinstance(sheet, Sheet):
-            raise CompfeatError("A plate does not move: choose PNG, SVG or PDF.")
-        return write_film(sheet, path, layout or Layout(), png_bytes)
-    if suffix not in SUFFIXES:
+def output_of(path: Path, name: str) -> Output:
+    """The kind of file that the figure `name` makes at `path`, as far as that is known before it is drawn."""
+    return table_output(name) if path.suffix.lower() == ".csv" else FIGURE
+
+
+def write_sheet(
+    sheet: Drawing, path: Location, layout: Layout | None = None, guard: Guard | None = None, name: str = "figure"
+) -> None:
+    """Write the format that the suffix names. `name` is the figure's, which tells its table from those of others."""
+    suffix, guard = Path(path).suffix.lower(), guard or Guard()
+    if suffix not in (*SUFFIXES, *FILM_SUFFIXES):
         raise CompfeatError(f"Cannot write {Path(path).name}: a figure's name must end in .png, .svg, .pdf or .csv.")
-    with replacing(path) as file:
-        if suffix == ".csv":
-            file.write(csv_text(sheet).encode("utf-8", "replace"))
+    if suffix == ".csv":
+        table = _table(sheet)
+        return write_table(path, name, table.columns, table.rows, guard)
+    with guard.open(path, FIGURE) as file:
+        if suffix in FILM_SUFFIXES:
+            if not isinstance(sheet, Sheet):
+                raise CompfeatError("A plate does not move: choose PNG, SVG or PDF.")
+            write_film(sheet, file, suffix, layout or Layout(), png_bytes)
         elif suffix == ".png":
             file.write(png_bytes(sheet, layout))
         else:
@@ -75,23 +80,17 @@ def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = 
 
 
 def csv_text(sheet: Drawing) -> str:
+    """The sheet's numbers as CSV."""
+    table = _table(sheet)
+    return "".join(csv_lines(table.columns, table.rows))
+
+
+def _table(sheet: Drawing) -> Table:
     if not isinstance(sheet, Sheet):
         raise CompfeatError("A plate has no CSV: export the numbers of its figures one by one.")
     if (table := _numbers(sheet)) is None:
         raise CompfeatError(f"“{sheet.title}” has only pictures and no numbers for a CSV: choose PNG, SVG or PDF.")
-    text = io.StringIO()
-    writer = csv.writer(text)
-    for row in chain([table.columns], table.rows):
-        checkpoint()
-        writer.writerow(map(csv_cell, row))
-    return text.getvalue()
-
-
-def csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        # A leading apostrophe makes a spreadsheet take the rest as text.
-        return "'" + value if value.lstrip().startswith(FORMULA_SIGNS) or value.startswith(("\t", "\r")) else value
-    return "" if value != value else value  # NaN is an empty cell
+    return table
 
 
 def _numbers(sheet: Sheet) -> Table | None:

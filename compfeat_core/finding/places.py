@@ -10,7 +10,8 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.tables import read_table
+from compfeat_core.io.receipts import INPUT, write_receipt
+from compfeat_core.io.tables import read_table
 
 COLUMNS = ("image", "left", "top", "width", "height")
 MAX_COORDINATE = 1e9
@@ -19,7 +20,8 @@ MAX_COORDINATE = 1e9
 def as_places(given: Any) -> tuple[str, ...]:
     """From a CSV file, or from a list of boxes: each five values, a mapping of COLUMNS, or a hit."""
     if isinstance(given, str | os.PathLike):
-        given = read_table(given, COLUMNS)
+        file, given = given, read_table(given, COLUMNS)
+        write_receipt(file, INPUT)  # the experiment keeps the boxes, and not the name of their file
     if not isinstance(given, Iterable):
         raise CompfeatError(f"Boxes are given as a CSV file or a list, not as {given!r}.")
     return tuple(_text(number, box) for number, box in enumerate(given, 1))

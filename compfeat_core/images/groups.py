@@ -12,7 +12,7 @@ from compfeat_core.images.decoders import ARRAY, container_kind
 from compfeat_core.images.places import Place
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sources import as_text
-from compfeat_core.tables import read_table
+from compfeat_core.io.tables import read_table
 from compfeat_core.wording import listed
 
 LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"(?<![a-z])x(?![a-z])", "y"))

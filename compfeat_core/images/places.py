@@ -11,10 +11,10 @@ from typing import Any, BinaryIO, NamedTuple
 from cachetools import LRUCache, cached
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.files import file_of
 from compfeat_core.given import Given
 from compfeat_core.images.arrays.given import JPEG
 from compfeat_core.images.limits import MAX_MEMBER_BYTES
-from compfeat_core.images.samples import file_of
 
 BUFFER_BYTES = 1 << 16
 MAX_KEPT_ARCHIVES = 4

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import compfeat_resources
-from compfeat_core.files import SAMPLE_PREFIX
+from compfeat_core.files import SAMPLE_FOLDER
 
-FOLDER = Path(compfeat_resources.__file__).parent / "samples"
+FOLDER = SAMPLE_FOLDER
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,3 @@ SAMPLES = {
     name: SampleCorpus(*words, "natural" if name in FILMS else name, FOLDER / "covers" / f"{name}.png")
     for name, words in _DESCRIPTIONS.items()
 }
-
-
-def file_of(path: str) -> str:
-    """Where one of `Corpus.paths` is on this computer."""
-    return str(FOLDER / path.removeprefix(SAMPLE_PREFIX)) if path.startswith(SAMPLE_PREFIX) else path

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 from natsort import natsort_keygen, ns
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import SAMPLE_PREFIX
+from compfeat_core.files import SAMPLE_PREFIX, file_of
 from compfeat_core.given import Given
 from compfeat_core.images.corpus import NO_GROUP, Corpus
 from compfeat_core.images.decoders import opened, suffix_of
 from compfeat_core.images.limits import check_claimed_count, check_count, check_expansion
 from compfeat_core.images.places import Place, archive_at
-from compfeat_core.images.samples import SAMPLES, file_of
+from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
 

@@ -18,8 +18,8 @@ from compfeat_core.finding.places import COLUMNS
 from compfeat_core.finding.search import search
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.originals import read_gray
+from compfeat_core.io.tables import read_table
 from compfeat_core.storage.experiments import is_experiment
-from compfeat_core.tables import read_table
 from tests.finding.planted import overlap
 from tests.making import JOB
 

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdi
 import compfeat_core as compfeat
 from compfeat_app import jobs, launch
 from compfeat_app.dialogs import questions
-from compfeat_core.images.samples import file_of
+from compfeat_core.files import file_of
 from compfeat_core.pipeline import stages
 from tests.pipeline.test_every_stage import SMALL
 

@@ -17,7 +17,7 @@ def sheet(run, name, **settings):
 
 def test_every_piece_is_listed_once_in_the_pixels_of_its_source(run, tmp_path):
     compfeat.occurrences(run, out=tmp_path / "all.csv")
-    with (tmp_path / "all.csv").open() as file:
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert list(rows[0])[:7] == ["image", "left", "top", "width", "height", "entry", "name"]
     truth = [(name, ZOOM * left, ZOOM * top) for name, text in PAGES.items() for _, _, top, left in set_type(text)]

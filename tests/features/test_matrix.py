@@ -97,7 +97,7 @@ def test_the_three_formats_hold_the_same_matrix(run, tmp_path):
     variables = loadmat(tmp_path / "x.mat", squeeze_me=True)
     np.testing.assert_array_equal(variables["features"], matrix.features)
     assert (variables["groups"].tolist(), tuple(variables["columns"])) == (groups, matrix.columns)
-    heading, *rows = csv.reader((tmp_path / "x.csv").read_text("utf-8").splitlines())
+    heading, *rows = csv.reader((tmp_path / "x.csv").read_text("utf-8-sig").splitlines())
     assert heading == ["image", "group", *matrix.columns] and [row[1] for row in rows] == ["'=a, b", "é"]
     np.testing.assert_allclose(np.array([row[2:] for row in rows], float), matrix.features, rtol=1e-6)
 

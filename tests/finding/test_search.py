@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import compfeat_core as compfeat
+from compfeat_core.files import file_of
 from compfeat_core.finding import aligning
-from compfeat_core.images.samples import file_of
 from tests.finding.planted import all_found, overlap, page_of, scribble, write_pages
 
 

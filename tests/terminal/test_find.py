@@ -23,14 +23,14 @@ def test_pages_a_saved_experiment_and_python_give_the_same_hits(compfeat, asked,
     assert ended.status == 0 and "Nothing is like example 2" in ended.err
     expected = find(pages, queries)
     assert all_found(expected, copies) and [hit.query for hit in expected].count(1) >= 100
-    rows = list(csv.reader(hits.read_text("utf-8").splitlines()))
+    rows = list(csv.reader(hits.read_text("utf-8-sig").splitlines()))
     assert rows == [[*expected[0]._fields], *([*map(str, hit)] for hit in expected)]
 
     data = compfeat("find", pages, "--queries", queries, "--out", saved, "--json").data
     assert data["hits"] == [hit._asdict() for hit in expected]
     assert data["images"][0]["width"] == 500  # taken for pages, and so not reduced
     pages.rename(tmp_path / "moved")
-    assert compfeat("find", saved, "--queries", queries).out.splitlines() == hits.read_text("utf-8").splitlines()
+    assert compfeat("find", saved, "--queries", queries).out.splitlines() == hits.read_text("utf-8-sig").splitlines()
     assert compfeat("export", saved, "hits", "--out", again).status == 0
     assert again.read_bytes() == hits.read_bytes()
     assert compfeat("export", saved, "hits", "--top", 6, "--dpi", 50, "--out", tmp_path / "hits.png").status == 0

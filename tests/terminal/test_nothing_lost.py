@@ -159,7 +159,7 @@ def test_stale_results_say_so_at_every_door(compfeat, images, saved, tmp_path):
         ended = compfeat(*line)
         assert ended.data["stale"] == ["mixture", "levels"] and "stale" in ended.err
     assert "stale" in compfeat("export", saved, "level-2", "--out", tmp_path / "a.csv").err
-    assert "stale" not in compfeat("export", saved, "patches", "--out", tmp_path / "a.csv").err
+    assert "stale" not in compfeat("export", saved, "patches", "--out", tmp_path / "b.csv").err
     assert "stale" not in compfeat("run", saved, "--json").data
 
 

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from compfeat_app.dialogs import questions
 from compfeat_app.preferences import Profile
 from compfeat_app.window import Window
-from compfeat_core.images.samples import file_of
+from compfeat_core.files import file_of
 from tests.window.driver import Driver
 
 

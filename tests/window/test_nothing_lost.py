@@ -139,3 +139,24 @@ def test_a_closed_dialog_is_freed_and_a_picture_past_qts_limit_is_copied(searche
     assert QGuiApplication.clipboard().image().width() == round(170 / 25.4 * 300)
     assert not searched.window.findChildren(export.ExportDialog)
     QGuiApplication.clipboard().clear()
+
+
+def test_the_window_says_what_a_file_holds_before_it_replaces_it(searched, tmp_path, answer, monkeypatch):
+    asked, notes = [], b"Four years of work"
+    for name in ("notes.pdf", "notes.compfeat"):
+        (tmp_path / name).write_bytes(notes)
+    searched.press("Export…")
+    dialog, path = searched.window.commands.dialog, answer(tmp_path / "notes.pdf")
+    monkeypatch.setattr(questions, "confirm", lambda _, question: asked.append(question) or len(asked) > 1)
+    searched.press("Export…", dialog)
+    searched.settle()
+    assert "not a figure" in asked[0] and path.read_bytes() == notes
+    searched.press("Export…", dialog)
+    searched.until(lambda: path.read_bytes().startswith(b"%PDF"))
+    searched.press("Close", dialog)
+
+    save(searched, path := tmp_path / "notes.compfeat", answer)
+    assert path.read_bytes() == notes
+    searched.press("Replace it")
+    searched.settle()
+    assert compfeat_core.load(path).run.name == searched.state.run.name

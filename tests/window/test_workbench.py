@@ -264,7 +264,9 @@ def test_a_file_name_stays_text(user, photos, tmp_path, answer):
     assert all(each.textFormat() == Qt.TextFormat.PlainText for each in showing)
 
     assert ODD_NAME in page_text(export(user, "Overlay on an image", "PDF (vector)", tmp_path / "o.pdf", answer))[0]
-    with export(user, "Strongest matches", "CSV (the numbers)", tmp_path / "m.csv", answer).open() as file:
+    with export(user, "Strongest matches", "CSV (the numbers)", tmp_path / "m.csv", answer).open(
+        encoding="utf-8-sig"
+    ) as file:
         assert {row["image"] for row in csv.DictReader(file)} == {f"'{ODD_NAME}"}
     answer(tmp_path / "report.pdf")
     user.menu("File", "Write a PDF Report…")

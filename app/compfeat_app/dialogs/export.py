@@ -25,6 +25,7 @@ from compfeat_core.figures import catalogue
 from compfeat_core.figures.plates import pane_titles
 from compfeat_core.figures.preview import preview_pixels
 from compfeat_core.figures.writing import PICTURES, VECTORS, csv_text, formats, write_sheet
+from compfeat_core.io.outputs import Guard, Protected
 from compfeat_core.job import Job
 from compfeat_core.pipeline import FigureSettings, Layout
 from compfeat_core.pipeline.plates import Plate, plate_name
@@ -210,8 +211,25 @@ class ExportDialog(QDialog):
         suggestion = Path(questions.file_name(stem + f" pane {self._pane}" * bool(self._pane)) + self._suffix)
         filter = f"{self._suffix[1:].upper()} (*{self._suffix})"
         if path := questions.target(self, "Export the figure", suggestion, filter, self._formats):
-            work = self._sheets.work(self.plate, lambda drawing, layout: write_sheet(drawing, path, layout))
-            self._writing.start(path, work, lambda _: f"Wrote {path}")
+            self._write(self.plate, path)
+
+    def _write(self, plate: Plate, path: Path, *, force: bool = False) -> None:
+        sheets, state, writing = self._sheets, self._state, self._writing
+
+        def work(guard: Guard, job: Job) -> None:
+            name = plate.panels[0].figure
+            sheets.work(plate, lambda drawing, layout: write_sheet(drawing, path, layout, guard, name))(job)
+
+        def finish(outcome: object) -> str:
+            if not isinstance(outcome, Protected):
+                return f"Wrote {path}"
+            if not writing.in_sight:
+                state.offer_to_replace(outcome, lambda: state.write(path, work, force=True))
+            elif questions.confirm(self, f"{outcome.reason}. Replace it all the same?"):
+                QTimer.singleShot(0, self, lambda: self._write(plate, path, force=True))
+            return f"{path.name} was not replaced."
+
+        writing.start(path, state.guard_work(work, force=force), finish)
 
     def _copy(self) -> None:
         def copied(made: str | QImage) -> str:

@@ -163,11 +163,11 @@ class Concordance(View):
         run, found = self.state.run, self.found
         suggestion = Path(f"{questions.file_name(run.name)} occurrences.csv")
         if found and (path := questions.target(self, "Write the boxes", suggestion, "CSV (*.csv)")):
-            self.state.write(path, lambda job: write_boxes(run, found, path, job))
+            self.state.write(path, lambda guard, job: write_boxes(run, found, path, guard, job))
 
     def _save_crops(self) -> None:
         run, found = self.state.run, self.found
         if not found or not (folder := questions.folder(self, "Write the crops into a folder")):
             return
         if len(found) < MANY_FILES or questions.confirm(self, f"Write {counted(len(found), 'file')}?"):
-            self.state.write(Path(folder), lambda job: write_crops(run, found, Path(folder), job))
+            self.state.write(Path(folder), lambda guard, job: write_crops(run, found, Path(folder), guard, job))

@@ -12,6 +12,7 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, tip
 from compfeat_core.features.describing import feature_matrix
 from compfeat_core.features.writing import FORMATS
+from compfeat_core.io.outputs import Guard
 from compfeat_core.job import Job
 
 
@@ -54,7 +55,9 @@ class FeaturesPanel(View):
         if path is None:
             return
 
-        def work(job: Job) -> None:
-            feature_matrix(run, folder, out=path, job=job, force=True, **run.results[self.stage].settings.as_dict())
+        experiment, settings = state.experiment or run, run.results[self.stage].settings.as_dict()
+
+        def work(guard: Guard, job: Job) -> None:
+            feature_matrix(experiment, folder, out=path, job=job, force=guard.force, **settings)
 
         state.write(path, work)

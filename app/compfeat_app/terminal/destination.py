@@ -1,16 +1,15 @@
 """Where a command saves its experiment, without costing anybody a file."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from compfeat_app.terminal.progress import warn
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import FileChanged, Stamp, check_writable, free_name, stamp_of
-from compfeat_core.images.protection import check_replaceable, has_content, refuse_to_replace
+from compfeat_core.files import FileChanged, Stamp, free_name, stamp_of
+from compfeat_core.io.outputs import EXPERIMENT, Guard, has_content
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
-from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, save
+from compfeat_core.storage.experiments import Experiment, save
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,7 @@ class Destination:
 
     def check(self, experiment: Experiment) -> None:
         """Refuse now what saving would, rather than after a long computation."""
-        check_writable(self.path)
-        if self.stamp is not None:
-            # `--out *.png`, with the experiment's name forgotten, must not cost a file.
-            if has_content(self.path) and not is_experiment(self.path) and not zipfile.is_zipfile(self.path):
-                raise refuse_to_replace(self.path, f"is not an experiment (their names end in {SUFFIX})")
-            check_replaceable(self.path, experiment.runs)
+        Guard(experiment.runs, force=self.stamp is None).check(self.path, EXPERIMENT)
 
     def check_nothing_is_lost(self, run: Run, stages: list[str], job: Job) -> None:
         """For a run that was opened from this very file."""

@@ -10,8 +10,8 @@ from compfeat_app.terminal.printing import print_run
 from compfeat_app.terminal.progress import on_interrupt, terminal_job, warn
 from compfeat_core.compositions.applying import apply_run
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.images.protection import has_content, identity
 from compfeat_core.images.runs import is_sample, new_run
+from compfeat_core.io.outputs import has_content, identity
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings, Stage, goal, shown_stages
 from compfeat_core.storage.experiments import Experiment, is_experiment, load

@@ -10,16 +10,17 @@ from compfeat_app.terminal.printing import print_json
 from compfeat_app.terminal.progress import terminal_job, warn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import csv_text, write_sheet
-from compfeat_core.files import check_writable
 from compfeat_core.finding.asking import as_their_kind, searched
 from compfeat_core.finding.figures import hits_table
+from compfeat_core.finding.hits import Hit
 from compfeat_core.finding.places import as_places
 from compfeat_core.finding.stage import FINDING
-from compfeat_core.images.protection import check_replaceable, identity, refuse_to_replace
 from compfeat_core.images.stages import IMAGES
+from compfeat_core.io.outputs import Guard, check_suffix, identity
+from compfeat_core.io.tables import table_output
 from compfeat_core.pipeline import Settings
 from compfeat_core.sheets import Sheet
-from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment
+from compfeat_core.storage.experiments import SUFFIX
 
 
 def declare(commands: Commands) -> None:
@@ -44,8 +45,10 @@ def find(options: Namespace) -> None:
     experiment = starting_point(options)
     if not (run := experiment.run).settings.example:
         raise CompfeatError("There is nothing to look for: list boxes in a CSV file, and name it with --queries.")
+    guard = Guard(experiment.runs, force=options.force, inputs=filter(None, [options.queries]))
     if out:
-        out.check(experiment) if saving else _check_table(out.path, experiment, options)
+        check_suffix(out.path, [".csv", SUFFIX])
+        out.check(experiment) if saving else guard.check(out.path, table_output(FINDING.name, Hit._fields))
     with terminal_job(options.threads) as job:
         if out and identity(out.path) == identity(options.paths[0]):
             out.check_nothing_is_lost(run, [FINDING.name], job)
@@ -54,20 +57,8 @@ def find(options: Namespace) -> None:
         warn(warning)
     sheet = Sheet("", "", (), table=hits_table(run, FINDING.of(run)))
     if out:
-        out.save(experiment.with_run(run)) if saving else write_sheet(sheet, out.path)
+        out.save(experiment.with_run(run)) if saving else write_sheet(sheet, out.path, None, guard, FINDING.name)
     if options.json:
         print_json(IMAGES.summary(run) | FINDING.summary(run))
     else:
         print(*FINDING.lines(run) if out else csv_text(sheet).splitlines(), sep="\n")
-
-
-def _check_table(path: Path, experiment: Experiment, options: Namespace) -> None:
-    if path.suffix.lower() != ".csv":
-        raise CompfeatError(f"Cannot write {path.name}: the name must end in .csv, or in {SUFFIX} for the experiment.")
-    check_writable(path)
-    if options.force or not path.exists():
-        return
-    check_replaceable(path, experiment.runs)
-    inputs = filter(None, (options.queries, experiment.run.settings.groups))
-    if is_experiment(path) or identity(path) in map(identity, inputs):
-        raise refuse_to_replace(path, "holds something other than hits")

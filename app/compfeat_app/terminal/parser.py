@@ -50,7 +50,7 @@ class Parser(argparse.ArgumentParser):
         self.set_defaults(relevant=relevant)
 
     def add_force(self) -> None:
-        self.add_argument("--force", action="store_true", help="replace whatever is at --out, even a source image")
+        self.add_argument("--force", action="store_true", help="replace whatever is at --out, even an input")
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")

@@ -40,7 +40,7 @@ STYLE = {
 METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None, "Creator": EXPORT_MARK},
     "png": {"Software": EXPORT_MARK},
-    "svg": {"Date": None},
+    "svg": {"Date": None, "Creator": EXPORT_MARK},
 }
 
 _style_lock = threading.RLock()

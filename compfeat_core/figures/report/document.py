@@ -12,17 +12,18 @@ from compfeat_core.figures.paper.lettering import printable
 from compfeat_core.figures.paper.style import METADATA, house_style
 from compfeat_core.figures.report.contents import content, notes, sections
 from compfeat_core.figures.report.pages import Pages
-from compfeat_core.files import check_writable, replacing
+from compfeat_core.io.outputs import FIGURE, Guard
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, stages
 
 
-def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None) -> None:
+def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None, guard: Guard | None = None) -> None:
     """A figure that the run cannot give is replaced by the reason. If cancelled, `path` is untouched."""
     job = job or Job()
     if Path(path).suffix.lower() != ".pdf":
         raise CompfeatError(f"Cannot write {Path(path).name}: a report's name must end in .pdf.")
-    check_writable(path)
+    guard = guard or Guard([run])
+    guard.check(path, FIGURE)
     stages()[0].of(run)
 
     # The style is borrowed for one step at a time, so that other threads can draw in between.
@@ -42,5 +43,5 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None)
         job.call(partial(styled(document.savefig), figure))
     job.call(styled(document.close))
     job.report("Writing the report's pages", len(figures), len(figures))
-    with replacing(path) as file:
+    with guard.open(path, FIGURE) as file:
         file.write(pdf.getvalue())

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import replacing
 from compfeat_core.images.originals import source_shape
+from compfeat_core.io.outputs import TEXT, Guard
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
@@ -52,12 +52,11 @@ def plain_text(alphabet: Alphabet, images: Sequence[int], job: Job) -> str:
     return PAGE_BREAK.join(pages)
 
 
-def write_text(run: Run, alphabet: Alphabet, images: Sequence[int], path: Path, job: Job) -> None:
+def write_text(run: Run, alphabet: Alphabet, images: Sequence[int], path: Path, guard: Guard, job: Job) -> None:
     """As ALTO if the name ends in .xml."""
     as_alto = path.suffix.lower() == ".xml"
     content = alto(run, alphabet, images, job) if as_alto else plain_text(alphabet, images, job).encode()
-    with replacing(path) as file:
-        file.write(content)
+    guard.write(path, TEXT, content)
 
 
 def alto(run: Run, alphabet: Alphabet, images: Sequence[int], job: Job) -> bytes:

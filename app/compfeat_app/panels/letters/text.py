@@ -69,4 +69,6 @@ class PageText(LettersView):
         run, alphabet = self.state.run, self.alphabet
         suggestion = Path(questions.file_name(run.name) + suffix)
         if path := questions.target(self, "Write the text", suggestion, f"{kind} (*{suffix})"):
-            self.state.write(path, lambda job: write_text(run, alphabet, range(len(run.corpus)), path, job))
+            self.state.write(
+                path, lambda guard, job: write_text(run, alphabet, range(len(run.corpus)), path, guard, job)
+            )

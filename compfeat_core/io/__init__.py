@@ -1,0 +1,1 @@
+"""Files that users give and get: tables, and the guard of every output."""
