@@ -1,6 +1,7 @@
 """Boxes of the source images as users write them: IMAGE,LEFT,TOP,WIDTH,HEIGHT, or the rows of a table."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,10 +12,13 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.io.receipts import INPUT, write_receipt
-from compfeat_core.io.tables import read_table
+from compfeat_core.io.tables import normalize_name, read_table
 
 COLUMNS = ("image", "left", "top", "width", "height")
 MAX_COORDINATE = 1e9
+DIGIT_SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
+THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
+"""With three digits before the mark it is a decimal, since no image is so large."""
 
 
 def as_places(given: Any) -> tuple[str, ...]:
@@ -24,7 +28,12 @@ def as_places(given: Any) -> tuple[str, ...]:
         write_receipt(file, INPUT)  # the experiment keeps the boxes, and not the name of their file
     if not isinstance(given, Iterable):
         raise CompfeatError(f"Boxes are given as a CSV file or a list, not as {given!r}.")
-    return tuple(_text(number, box) for number, box in enumerate(given, 1))
+    boxes = [_values(number, box) for number, box in enumerate(given, 1)]
+    numbers = _plain_numbers([value for box in boxes for value in box[1:]])
+    places = tuple(",".join([str(box[0]), *numbers[4 * at : 4 * at + 4]]) for at, box in enumerate(boxes))
+    for place in places:
+        _parsed(place)
+    return places
 
 
 def written(corpus: Corpus, image: int, box: Iterable[int]) -> str:
@@ -42,17 +51,37 @@ def located(corpus: Corpus, place: str) -> tuple[int, np.ndarray]:
     return image, box
 
 
-def _text(number: int, box: Any) -> str:
+def _values(number: int, box: Any) -> list[Any]:
     if isinstance(box, Mapping):
         box = [box.get(column, "") for column in COLUMNS]
     elif hasattr(box, "image"):
         box = [getattr(box, column, "") for column in COLUMNS]
     if isinstance(box, str) or not isinstance(box, Iterable) or len(values := list(box)) != len(COLUMNS):
         raise CompfeatError(f"Box {number:,} must be an image's name, a left, a top, a width and a height: {box!r}.")
-    # Spreadsheets in many countries write a comma for the decimal point.
-    place = ",".join([str(values[0]), *(str(value).replace(",", ".") for value in values[1:])])
-    _parsed(place)
-    return place
+    return values
+
+
+def _plain_numbers(values: list[Any]) -> list[str]:
+    """As Python writes them. Whether "1,010" has thousands or decimals is told from how the others are written."""
+    texts = [DIGIT_SPACING.sub("", str(value).strip()).replace("−", "-") for value in values]
+    unclear = [
+        isinstance(v, str) and bool(THOUSANDS_OR_DECIMAL.fullmatch(t)) for v, t in zip(values, texts, strict=True)
+    ]
+    marks = [re.findall("[.,]", text) for text in texts]
+    decimal_marks = {own[-1] for own, doubt in zip(marks, unclear, strict=True) if own and not doubt}
+
+    def plain(text: str, own: list[str], doubt: bool) -> str:
+        if not own:
+            return text
+        # Among whole numbers, 1,234 and 1.230 are whole too; but any program may write 1.234.
+        if doubt and not decimal_marks and (all(unclear) or (own == ["."] and not text.endswith("0"))):
+            whole, part = text.split(own[0])
+            raise CompfeatError(f"{text} could be {whole}{part} or about {whole}: write it as a plain whole number.")
+        if doubt and own[0] not in decimal_marks:
+            return text.replace(own[0], "")
+        return text.replace("," if own[-1] == "." else ".", "").replace(",", ".")
+
+    return list(map(plain, texts, marks, unclear))
 
 
 def _parsed(place: str) -> tuple[str, list[int]]:
@@ -70,8 +99,11 @@ def _image_called(corpus: Corpus, name: str) -> int:
     """By its name; or else by a longer or shorter path that ends in the same way, if only one does."""
     if name in corpus.names:
         return corpus.names.index(name)
+    names = list(map(normalize_name, corpus.names))
+    if names.count(name := normalize_name(name)) == 1:
+        return names.index(name)
     parts = PurePosixPath(name.replace("\\", "/")).parts
-    others = (PurePosixPath(each).parts for each in corpus.names)
+    others = (PurePosixPath(each).parts for each in names)
     alike = [image for image, other in enumerate(others) if parts and other[-len(parts) :] == parts[-len(other) :]]
     if len(alike) != 1:
         problem = "Several images are" if alike else "No image is"

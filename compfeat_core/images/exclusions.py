@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import translate
 
+from compfeat_core.io.tables import normalize_name
 from compfeat_core.wording import listed
 
 
 class Exclusions:
     def __init__(self, entries: Sequence[str]) -> None:
-        self._entries = dict.fromkeys(entries)
-        self._patterns = {entry: re.compile(translate(entry)) for entry in entries if set(entry) & set("*?[")}
+        self._entries = dict.fromkeys(map(normalize_name, entries))
+        self._patterns = {entry: re.compile(translate(entry)) for entry in self._entries if set(entry) & set("*?[")}
         self._used: set[str] = set()
 
     def meet(self, files: Iterable[str]) -> None:
         """The name of a file, or of one of its pages, is no pattern, whatever its characters."""
         if self._patterns:
-            names = set(files)
+            names = set(map(normalize_name, files))
             self._patterns = {
                 entry: pattern
                 for entry, pattern in self._patterns.items()
@@ -27,6 +28,7 @@ class Exclusions:
         """A pattern is also tried on the name without its folders."""
         if not self._entries:
             return False
+        name = normalize_name(name)
         tried = name, name.rpartition("/")[2]
         matching = [entry for entry, pattern in self._patterns.items() if any(map(pattern.match, tried))]
         matching += [name] * (name in self._entries)

@@ -12,7 +12,7 @@ from compfeat_core.images.decoders import ARRAY, container_kind
 from compfeat_core.images.places import Place
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sources import as_text
-from compfeat_core.io.tables import read_table
+from compfeat_core.io.tables import normalize_name, read_table
 from compfeat_core.wording import listed
 
 LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"(?<![a-z])x(?![a-z])", "y"))
@@ -63,7 +63,7 @@ def groups_from_file(
     idle = []
     for row in rows:
         written = row["image"].replace("\\", "/").removeprefix("./")
-        from_table = os.path.normpath(Path(file).parent / written).replace(os.sep, "/")
+        from_table = normalize_name(os.path.normpath(Path(file).parent / written).replace(os.sep, "/"))
         tried = (row["image"], written, from_table, written.casefold(), written.rpartition("/")[2])
         known = next((key for key in tried if key in images or key in absent), None)
         if known is None or known not in images:
@@ -87,6 +87,7 @@ def groups_from_file(
 
 def _keys(name: str, path: str) -> tuple[str, ...]:
     """The ways to name an image, the most exact first. A file's name stands for all of its pages."""
+    name, path = normalize_name(name), normalize_name(path)
     file = re.sub(r"#\d+$", "", name)
     last = file.rpartition("/")[2]
     stem = last.rpartition(".")[0] or last

@@ -3,7 +3,8 @@
 import codecs
 import csv
 import io
-import os
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -16,20 +17,24 @@ from compfeat_core.io.outputs import Guard, Output
 from compfeat_core.job import checkpoint
 
 DELIMITERS = ",;\t"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-FORMULA_SIGNS = tuple("=+-@＝＋－＠")
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
+"""Each further code page makes more short tables be taken for the wrong one."""
+FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
+"""Text that is written behind one more apostrophe, so that a spreadsheet does not run it."""
 
 
-def read_table(path: str | os.PathLike[str], columns: Sequence[str]) -> list[dict[str, str]]:
+def read_table(path: Location, columns: Sequence[str]) -> list[dict[str, str]]:
     """Those columns of each row that is not empty. The header is the first row that names them all, in any case."""
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
     name = Path(path).name
     try:
-        text = str(from_bytes(Path(path).read_bytes(), cp_isolation=ENCODINGS, threshold=1).best() or "")
+        content = Path(path).read_bytes()
+        encoding = detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+        text = content.decode(encoding or "utf-8", "replace")
         for delimiter in DELIMITERS:
             reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-            rows = ([cell.strip() for cell in row] for row in reader)
+            rows = (list(map(_read_cell, row)) for row in reader)
             for row in rows:
                 header = [cell.casefold() for cell in row]
                 if set(columns) <= set(header):
@@ -51,7 +56,7 @@ def table_output(name: str, columns: Sequence[str] | None = None) -> Output:
             return True
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file, suppress(csv.Error):
             rows = csv.reader(file)
-            return next(rows, []) == list(map(_cell, columns)) and all(len(row) == len(columns) for row in rows)
+            return next(rows, []) == list(map(_write_cell, columns)) and all(len(row) == len(columns) for row in rows)
         return False
 
     return Output(f"table of {name}", recognizes, "holds something other than this table")
@@ -69,14 +74,23 @@ def csv_lines(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator
     writer = csv.writer(line := io.StringIO())
     for row in chain([columns], rows):
         checkpoint()
-        writer.writerow(map(_cell, row))
+        writer.writerow(map(_write_cell, row))
         yield line.getvalue()
         line.seek(0)
         line.truncate()
 
 
-def _cell(value: Any) -> Any:
+def normalize_name(name: str) -> str:
+    """Equal for names that read the same: a Mac stores é as two characters, and a keyboard types it as one."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _read_cell(cell: str) -> str:
+    cell = cell.strip()
+    return normalize_name(cell.removeprefix("'") if FORMULA.match(cell) else cell)
+
+
+def _write_cell(value: Any) -> Any:
     if isinstance(value, str):
-        # A leading apostrophe makes a spreadsheet take the rest as text.
-        return "'" + value if value.lstrip().startswith(FORMULA_SIGNS) or value.startswith(("\t", "\r")) else value
+        return "'" + value if FORMULA.match(value) else value
     return "" if value != value else value

@@ -8,6 +8,7 @@ from PIL import Image
 from compfeat_core.colours import as_rgb
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
+from compfeat_core.io.outputs import Guard
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Picture, Plot, Series, Sheet, Table, Tiles
 from tests.figures.specimens import decoded, glyph, trimmed
@@ -22,7 +23,7 @@ def rows(sheet):
 
 
 @pytest.mark.parametrize(
-    ("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.svg", b"<?xml"), ("a.csv", b"grid,")]
+    ("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF"), ("a.svg", b"<?xml"), ("a.csv", b"\xef\xbb\xbfgrid,")]
 )
 def test_the_suffix_chooses_the_format(tmp_path, name, start):
     write_sheet(SHEET, tmp_path / name, Layout())
@@ -62,7 +63,7 @@ def test_a_preview_is_the_same_figure_made_smaller():
 def test_a_refusal_says_why_and_leaves_the_old_file(tmp_path, name, layout, cause):
     (tmp_path / name).write_text("old")
     with pytest.raises(CompfeatError, match=cause):
-        write_sheet(Sheet("Title", "", (Picture("", glyph(9, 9)),)), tmp_path / name, layout)
+        write_sheet(Sheet("Title", "", (Picture("", glyph(9, 9)),)), tmp_path / name, layout, Guard(force=True))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

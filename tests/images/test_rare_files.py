@@ -109,10 +109,31 @@ def test_a_scan_in_a_pdf_gives_what_the_scan_gives(tmp_path, pixels, box, rotati
     assert "own pixels" in told(corpus)
 
 
-def test_a_user_unit_enlarges_the_page(tmp_path):
+@pytest.mark.parametrize("scanned", [True, False])
+@pytest.mark.parametrize("rotation", [0, 90])
+def test_an_annotation_covers_its_part_of_a_scan(tmp_path, rotation, scanned):
+    Image.fromarray(GRAY[0]).save(tmp_path / "plain.pdf", resolution=72)
+    raw = pypdfium2.raw
+    with pypdfium2.PdfDocument(tmp_path / "plain.pdf") as pdf:
+        page = pdf[0]
+        page.set_rotation(rotation)
+        box = raw.FPDFPage_CreateAnnot(page, raw.FPDF_ANNOT_SQUARE)
+        raw.FPDFAnnot_SetRect(box, raw.FS_RECTF(16, 80, 64, 48))
+        raw.FPDFAnnot_SetColor(box, raw.FPDFANNOT_COLORTYPE_InteriorColor, 0, 0, 0, 255)
+        raw.FPDFPage_CloseAnnot(box)
+        pdf.save(tmp_path / "covered.pdf")
+    corpus = load(tmp_path / "covered.pdf", pdf_dpi=72, as_is=not scanned)
+    covered, plain = np.rot90(corpus.pixels(0), rotation // 90), load(tmp_path / "plain.pdf").pixels(0)
+    assert ("own pixels" in told(corpus)) == scanned
+    assert plain[18:46, 18:62].any() and not covered[18:46, 18:62].any()
+
+
+@pytest.mark.parametrize("unit", [b"2.5", b"+2.50", b"5 0 R"])
+def test_a_user_unit_enlarges_the_page(tmp_path, unit):
     (tmp_path / "a.pdf").write_bytes(
         b"%PDF-1.6\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
-        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 36 24]/UserUnit 2.5/Contents 4 0 R>>endobj\n"
+        b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 36 24]/UserUnit " + unit + b"/Contents 4 0 R>>endobj\n"
+        b"5 0 obj 2.5 endobj\n"
         b"4 0 obj<</Length 14>>stream\n5 5 10 10 re f\nendstream endobj\ntrailer<</Root 1 0 R>>"
     )
     assert [load(tmp_path, pdf_dpi=72, as_is=off).shapes.tolist() for off in (False, True)] == [[[60, 90]], [[24, 36]]]

@@ -17,7 +17,7 @@ from compfeat_core.images.formats.pdf_scans import Scan, scan_on
 from compfeat_core.images.raster import Raster, Shape
 
 POINTS_PER_INCH = 72
-USER_UNIT = re.compile(rb"/UserUnit\s+(\d*\.?\d+)")
+NUMBER_OR_REFERENCE = rb"\s*\+?(\d*\.?\d+)(\s+\d+\s+R)?"
 
 # PDFium is not thread-safe, even across documents. Everything is closed under the lock, not left to the collector.
 _lock = threading.RLock()
@@ -70,8 +70,11 @@ class PdfDocument(Document):
         with _lock, closing(pypdfium2.PdfDocument.new()) as single, suppress(pypdfium2.PdfiumError):
             single.import_pages(self._pdf, [page])
             single.save(written)
-        found = USER_UNIT.search(written.getvalue())
-        return (float(found[1]) if found else 0) or 1
+        content = written.getvalue()
+        found = re.search(rb"/UserUnit(?=\s)" + NUMBER_OR_REFERENCE, content)
+        if found and found[2]:
+            found = re.search(rb"[\r\n]%b 0 obj" % found[1] + NUMBER_OR_REFERENCE, content)
+        return (float(found[1]) if found and not found[2] else 0) or 1
 
     def _shape_at(self, page: int, dpi: float) -> Shape:
         with _lock:
@@ -91,7 +94,7 @@ class PdfDocument(Document):
             bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
             if self._scan:
                 matrix, clip = raw.FS_MATRIX(*self._scan.matrix), raw.FS_RECTF(0, 0, width, height)
-                raw.FPDF_RenderPageBitmapWithMatrix(bitmap, sheet, matrix, clip, 0)
+                raw.FPDF_RenderPageBitmapWithMatrix(bitmap, sheet, matrix, clip, raw.FPDF_ANNOT)
             else:
                 raw.FPDF_RenderPageBitmap(bitmap, sheet, 0, 0, width, height, 0, raw.FPDF_ANNOT)
             return Raster.of(bitmap.to_numpy().copy()[..., ::-1])
