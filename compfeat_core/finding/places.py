@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -69,12 +70,13 @@ def _plain_numbers(values: list[Any]) -> list[str]:
     ]
     marks = [re.findall("[.,]", text) for text in texts]
     decimal_marks = {own[-1] for own, doubt in zip(marks, unclear, strict=True) if own and not doubt}
+    # Among whole numbers, 1,234 and 1.230 are whole too; but any program may write 1.234.
+    whole_numbers = not all(unclear) and any("," in text or text.endswith("0") for text in compress(texts, unclear))
 
     def plain(text: str, own: list[str], doubt: bool) -> str:
         if not own:
             return text
-        # Among whole numbers, 1,234 and 1.230 are whole too; but any program may write 1.234.
-        if doubt and not decimal_marks and (all(unclear) or (own == ["."] and not text.endswith("0"))):
+        if doubt and not decimal_marks and not whole_numbers:
             whole, part = text.split(own[0])
             raise CompfeatError(f"{text} could be {whole}{part} or about {whole}: write it as a plain whole number.")
         if doubt and own[0] not in decimal_marks:

@@ -19,6 +19,7 @@ from compfeat_core.job import checkpoint
 DELIMITERS = ",;\t"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
 """Each further code page makes more short tables be taken for the wrong one."""
+NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
 FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
 """Text that is written behind one more apostrophe, so that a spreadsheet does not run it."""
 
@@ -82,7 +83,7 @@ def csv_lines(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator
 
 def normalize_name(name: str) -> str:
     """Equal for names that read the same: a Mac stores é as two characters, and a keyboard types it as one."""
-    return unicodedata.normalize("NFC", name.strip())
+    return unicodedata.normalize("NFC", NO_BREAK_SPACE.sub(" ", name).strip())
 
 
 def _read_cell(cell: str) -> str:

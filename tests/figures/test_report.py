@@ -14,6 +14,7 @@ from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.report.contents import Note, content, notes, sections
 from compfeat_core.figures.report.document import write_report
 from compfeat_core.figures.report.pages import Pages
+from compfeat_core.io.outputs import Guard
 from compfeat_core.job import Job
 from compfeat_core.pipeline.command import command_line
 from compfeat_core.sheets import Sheet, Tiles
@@ -94,7 +95,7 @@ def test_cancelling_leaves_the_old_file(run, tmp_path, task):
     (tmp_path / "report.pdf").write_text("old")
     job = Job(on_progress=lambda progress: progress.task.startswith(task) and progress.done and job.cancel())
     with pytest.raises(Cancelled):
-        write_report(run, tmp_path / "report.pdf", job)
+        write_report(run, tmp_path / "report.pdf", job, Guard(force=True))
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

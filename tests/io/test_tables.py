@@ -49,6 +49,7 @@ def test_the_other_numbers_tell_what_a_mark_means(tmp_path):
     assert boxes(tmp_path, "1,010;20,5;1.234;40") == [1.01, 20.5, 1234, 40]
     assert boxes(tmp_path, "1,010;20.5;1.234;40") == [1010, 20.5, 1.234, 40]
     assert boxes(tmp_path, "1.000;270.000;30.000;40.000") == [1, 270, 30, 40]
+    assert boxes(tmp_path, "1.010;2.345;30;40") == [1010, 2345, 30, 40]
     assert as_places([("a.png", 1.125, 2, 3, 4)]) == ("a.png,1.125,2,3,4",)
     for unclear in ("1.234;20;30;40", "1,000;2,000;3,000;4,000"):
         with pytest.raises(CompfeatError, match="could be"):
@@ -57,9 +58,9 @@ def test_the_other_numbers_tell_what_a_mark_means(tmp_path):
 
 @pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
 def test_names_match_however_their_accents_are_composed(tmp_path, stored, typed):
-    for seed, name in enumerate(["été.png", "forêt.png"]):
+    for seed, name in enumerate(["été.png", "la\u202fforêt.png"]):
         save(picture(seed=seed), tmp_path / "images" / unicodedata.normalize(stored, name))
-    summer, forest = (unicodedata.normalize(typed, name) for name in ("été.png", "forêt.png"))
+    summer, forest = (unicodedata.normalize(typed, name) for name in ("été.png", "la forêt.png"))
     (table := tmp_path / "groups.csv").write_text(f"image,group\n{summer},a\nimages/{forest},b\n", "utf-8")
     corpus = load(tmp_path / "images", groups=str(table))
     assert [corpus.groups[located(corpus, f"{name},0,0,9,9")[0]] for name in (summer, forest)] == ["a", "b"]

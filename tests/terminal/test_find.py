@@ -33,6 +33,7 @@ def test_pages_a_saved_experiment_and_python_give_the_same_hits(compfeat, asked,
     assert compfeat("find", saved, "--queries", queries).out.splitlines() == hits.read_text("utf-8-sig").splitlines()
     assert compfeat("export", saved, "hits", "--out", again).status == 0
     assert again.read_bytes() == hits.read_bytes()
+    assert "input" in compfeat("export", saved, "hits", "--out", queries).refusal
     assert compfeat("export", saved, "hits", "--top", 6, "--dpi", 50, "--out", tmp_path / "hits.png").status == 0
 
 
