@@ -10,6 +10,12 @@ import numpy as np
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442")
 """Okabe and Ito's colours, which stay apart for colour-blind readers."""
 
+GROUP_COLOURS = (
+    *PALETTE, "#8C564B", "#7B3FF2", "#E6194B", "#808080", "#9ACD32", "#F032E6", "#00D5C0", "#808000", "#FFB59E",
+    "#C5B0F5", "#2E7D32", "#A4133C", "#3D5A80",
+)  # fmt: skip
+"""For many groups, more that show on both white and black."""
+
 UNUSED_TINT = "#B9D3EE"
 """The colour of a glyph's unused cells: a blue, and so unlike any pixel value."""
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from compfeat_core.analysis.differences import group_numbers
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.job import Job
@@ -18,7 +17,7 @@ MIN_SHARE = 1e-3
 
 
 def confounds(corpus: Corpus, settings: ImageSettings, job: Job) -> Iterator[str]:
-    numbers, names = group_numbers(corpus), corpus.group_names
+    numbers, names = corpus.group_numbers, corpus.group_names
 
     def typical(measure: Callable[[int], float], most: int = MAX_IMAGES_MEASURED) -> np.ndarray:
         def median(group: int) -> float:

@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from compfeat_core.job import Job
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MIN_SHUFFLES = 2000
 SHUFFLES_IN_TAIL = 20
@@ -21,7 +18,24 @@ MIN_OCCURRENCES = 0.1
 """In a unit. Posteriors are never quite 0, and less than this is tested as none."""
 TIE = 1e-4
 """Float32 sums cannot tell effects this close apart, relatively."""
-MAX_BLOCK_COLUMNS, MAX_BLOCK_SUMS = 128, 1 << 22
+HOPELESS = 10
+"""Shuffling stops at MIN_SHUFFLES if every p is then so many times the level."""
+MAX_BLOCK = 1 << 21
+"""The labels or sums that a thread holds at once."""
+MAX_DENSE_GROUPS = 12
+"""Up to so many, a dense product sums the groups sooner than a sparse one."""
+
+
+class Sample(NamedTuple):
+    """Of n images or units."""
+
+    rates: np.ndarray
+    """(n, m)"""
+    positions: np.ndarray
+    """(n,) those that each was counted over."""
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.rates[rows], self.positions[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +65,21 @@ class Contrast:
 
 
 def contrast(
-    rates: np.ndarray, labels: np.ndarray, positions: np.ndarray, level: float, random: np.random.Generator, job: Job
+    whole: Sample, tested: Sample, labels: np.ndarray, level: float, random: np.random.Generator, job: Job
 ) -> Contrast:
-    """For rates (units, m), each unit's group (units,) from 0, and the positions (units,) that it was counted over."""
+    """Estimates from the `whole` units, and the test from samples of them. `labels` (units,) are groups, from 0."""
     units = np.bincount(labels)
-    estimates = [_estimate(rates[labels == group], positions[labels == group].sum()) for group in range(len(units))]
+    groups = map(whole.take, np.split(np.argsort(labels, kind="stable"), units.cumsum()[:-1]))
+    mean, low, high = np.stack([_estimate(rates, positions.sum()) for rates, positions in groups], axis=-1)
     # Roots even out the spread of skewed rates. Ranks would lose small groups, in which some rate always separates.
-    roots = np.sqrt(np.where(rates * np.median(positions) < MIN_OCCURRENCES, 0, rates), dtype=float)
+    roots = np.sqrt(tested.rates, dtype=float)
+    roots[tested.rates < MIN_OCCURRENCES / max(np.median(tested.positions), 1)] = 0
     varies = np.ptp(roots, axis=0) > 0
-    roots = (roots - roots.mean(axis=0)) * varies
-    roots = (roots / np.where(varies, np.linalg.norm(roots, axis=0), 1)).astype(np.float32)
-    effect = _effects(_summing(labels[None]), roots, units)[0].astype(float).clip(0, 1)
-    shuffles = _shuffles(labels, max(MIN_SHUFFLES, round(SHUFFLES_IN_TAIL / level)), random)
-    mean, low, high = np.stack(estimates, axis=-1)
-    return Contrast(units, mean, low, high, effect, _corrected_p(roots, effect, shuffles, units, job))
+    roots -= roots.mean(axis=0)
+    roots *= varies / np.where(varies, np.linalg.norm(roots, axis=0), 1)
+    roots = roots.astype(np.float32)
+    effect = _effects(labels[None], roots, units)[0].astype(float).clip(0, 1)
+    return Contrast(units, mean, low, high, effect, _corrected_p(roots, effect, labels, level, random, job))
 
 
 def _estimate(rates: np.ndarray, positions: int) -> np.ndarray:
@@ -87,49 +102,52 @@ def _estimate(rates: np.ndarray, positions: int) -> np.ndarray:
 
 
 def _corrected_p(
-    roots: np.ndarray, effect: np.ndarray, shuffles: np.ndarray, units: np.ndarray, job: Job
+    roots: np.ndarray, effect: np.ndarray, labels: np.ndarray, level: float, random: np.random.Generator, job: Job
 ) -> np.ndarray:
     """(m,) by Westfall and Young's (1993) step-down: an effect meets each shuffle's largest, of it and the weaker.
 
     That holds the risk of any false finding at the level, whatever the rates' distribution and however they correlate.
     """
-    summing, rising = _summing(shuffles), np.argsort(effect, kind="stable")
-    width = min(max(MAX_BLOCK_SUMS // summing.shape[0], 1), MAX_BLOCK_COLUMNS)
-    blocks = [rising[start : start + width] for start in range(0, len(rising), width)]
+    units, rising = np.bincount(labels), np.argsort(effect, kind="stable")
+    wanted = max(MIN_SHUFFLES, round(SHUFFLES_IN_TAIL / level))
+    every = _labellings(units.tolist()) <= wanted
+    rows = max(MAX_BLOCK // max(len(labels) * min(len(units), MAX_DENSE_GROUPS) // 4, len(units) * len(effect), 1), 1)
 
-    def shuffled(block: np.ndarray) -> np.ndarray:
-        return np.maximum.accumulate(_effects(summing, roots.take(block, axis=1), units), axis=1)
+    def reached(shuffles: np.ndarray) -> tuple[np.ndarray, int]:
+        largest = np.maximum.accumulate(_effects(shuffles, roots, units)[:, rising], axis=1)
+        return (largest >= effect[rising] * (1 - TIE) - TIE**2).sum(axis=0), len(shuffles)
 
-    p, largest = np.ones(len(effect)), np.zeros((len(shuffles), 1), np.float32)
-    for done, (block, effects) in enumerate(zip(blocks, job.map(shuffled, blocks), strict=True), 1):
-        largest = np.maximum(effects, largest[:, -1:])
-        p[block] = (largest >= effect[block] * (1 - TIE) - TIE**2).mean(axis=0)
-        job.report("Shuffling the groups", done, len(blocks))
-    p[rising[::-1]] = np.maximum.accumulate(p[rising[::-1]])
+    if every:
+        listed = np.array(list(_every_labelling(np.zeros_like(labels), units.tolist())))
+        blocks = (listed[first : first + rows] for first in range(0, len(listed), rows))
+    else:
+        sizes = (min(rows, wanted - first) for first in range(1, wanted, rows))
+        own = random.spawn(1)[0]  # or what is drawn after an early stop would depend on the threads
+        blocks = (own.permuted(np.tile(labels, (size, 1)), axis=1) for size in sizes)
+    done = int(not every)  # the true labelling counts as one
+    times = np.full(len(effect), done)
+    for more, shuffles in job.map(reached, blocks):
+        times, done = times + more, done + shuffles
+        job.report("Shuffling the groups", done, wanted)
+        if not every and done >= MIN_SHUFFLES and (times[-1:] > HOPELESS * level * done).all():
+            break
+    p = np.ones(len(effect))
+    p[rising[::-1]] = np.maximum.accumulate(times[::-1] / done)
     return p
 
 
-def _summing(labellings: np.ndarray) -> "csr_array":
-    """(labellings · groups, units): it sums each group's units, at a cost that does not grow with the groups."""
-    from scipy.sparse import csr_array
-
-    ends = np.tile(np.bincount(labellings[0]), len(labellings)).cumsum()
-    members = np.argsort(labellings, axis=1, kind="stable").ravel()
-    return csr_array((np.ones(len(members), np.float32), members, np.append(0, ends)))
-
-
-def _effects(summing: "csr_array", roots: np.ndarray, units: np.ndarray) -> np.ndarray:
+def _effects(labellings: np.ndarray, roots: np.ndarray, units: np.ndarray) -> np.ndarray:
     """(labellings, m) for roots (units, m) whose columns have a mean of 0 and a length of 1."""
-    sums = (summing @ roots).reshape(summing.shape[0] // len(units), len(units), roots.shape[1])
+    from scipy.sparse import csc_array
+
+    (count, size), groups = labellings.shape, len(units)
+    if groups <= MAX_DENSE_GROUPS:
+        members = (labellings[:, None] == np.arange(groups)[:, None]).reshape(-1, size).astype(np.float32)
+    else:
+        places = (labellings.T + groups * np.arange(count)).ravel()
+        members = csc_array((np.ones(len(places), np.float32), places, np.arange(size + 1) * count))
+    sums = (members @ roots).reshape(count, groups, roots.shape[1])
     return (sums**2 / units[:, None].astype(np.float32)).sum(axis=1)
-
-
-def _shuffles(labels: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """(up to count, units) every labelling if there are few, and otherwise random ones; the true one is among them."""
-    sizes = np.bincount(labels).tolist()
-    if _labellings(sizes) <= count:
-        return np.array(list(_every_labelling(np.zeros_like(labels), sizes)))
-    return np.vstack([labels, random.permuted(np.tile(labels, (count - 1, 1)), axis=1)])
 
 
 def _labellings(sizes: list[int]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compfeat_core.analysis.differences import Differences, group_numbers
+from compfeat_core.analysis.differences import Differences
 from compfeat_core.compositions.detection import Match, survey
 from compfeat_core.compositions.figures.gallery import match_tiles
 from compfeat_core.compositions.figures.summary import labelled_cells
@@ -139,7 +139,7 @@ def group_matches(
     found: Differences, findings: Findings, ref: Ref, job: Job, *, named: bool = False
 ) -> Iterator[tuple[list[Match], Tiles]]:
     """For each group, a composition's strongest matches, under its rate there."""
-    numbers, row = group_numbers(findings.run.corpus), found.row_of(ref)
+    numbers, row = findings.run.corpus.group_numbers, found.row_of(ref)
     for group, name in enumerate(found.groups):
         images = np.flatnonzero(numbers == group).tolist()
         seen = survey(findings.layer.subset(images), findings.hierarchy.cells(ref), job, MATCHES_PER_GROUP)

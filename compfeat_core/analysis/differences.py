@@ -1,18 +1,24 @@
 """One set of compositions, counted in every image, and compared between the images' groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from compfeat_core.analysis.contrasts import Contrast, contrast
+from compfeat_core.analysis.contrasts import Contrast, Sample, contrast
+from compfeat_core.analysis.equal_samples import cropped, equal_samples
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.groups import unlabelled_notice
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.split import copies_notice
 from compfeat_core.job import Job
 from compfeat_core.options import Seeded, setting
 from compfeat_core.wording import counted, listed, percent
 
 FEW_UNITS = 10
+NOTABLE_SHARE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +47,8 @@ class Differences:
     significance: float
     confounds: tuple[str, ...] = ()
     """Sentences on how the groups differ before anything is counted."""
+    notices: tuple[str, ...] = ()
+    """Sentences on which images were tested, and which as one."""
 
     def __len__(self) -> int:
         return len(self.refs)
@@ -87,39 +95,59 @@ class Differences:
         few = [f"{self.groups[group]} has {units[group]}" for group in np.flatnonzero(units < FEW_UNITS)]
         sizes = f"Counting independent images, {listed(few)}." if few else ""
         if (units < np.minimum(self.images, FEW_UNITS)).any():
-            sizes += " The pages of one file count as one, as do the frames of one shot and copies of one picture."
+            sizes += " The pages of one file count as one, as do the frames of one shot and near copies of one picture."
         if self.between.least_p > self.significance:
             warnings.append(
                 f"The groups are too small to show anything: p cannot fall below {self.between.least_p:.2g}. {sizes}"
             )
         elif few:
             warnings.append(f"Small groups can show only large differences, and their intervals are rough. {sizes}")
-        return [*warnings, *self.confounds]
-
-
-def group_numbers(corpus: Corpus) -> np.ndarray:
-    """(images,) indices into `corpus.group_names`."""
-    numbers = {name: number for number, name in enumerate(corpus.group_names)}
-    return np.array([numbers[name] for name in corpus.groups])
+        return [*self.notices, *warnings, *self.confounds]
 
 
 def find_differences(
-    corpus: Corpus, refs: np.ndarray, rates: np.ndarray, positions: np.ndarray, settings: DifferenceSettings, job: Job
+    corpus: Corpus,
+    refs: np.ndarray,
+    count: Callable[[Corpus], Sample],
+    settings: DifferenceSettings,
+    loading: ImageSettings,
+    job: Job,
 ) -> Differences:
-    """From the rates (images, m) of the compositions refs (m, 2), counted over so many positions (images,)."""
-    groups, random, level = group_numbers(corpus), np.random.default_rng(settings.seed), settings.significance
+    """Of the compositions refs (m, 2), whose rates in each image of a corpus `count` gives."""
+    random, level = np.random.default_rng(settings.seed), settings.significance
+    labelled = np.flatnonzero(corpus.group_numbers >= 0)
+    groups, images = corpus.group_numbers[labelled], corpus.subset(labelled)
     # A unit that lies in several groups counts once in each. That makes them more alike, and so errs on the safe side.
-    pairs, unit = np.unique(np.column_stack([groups, corpus.units]), axis=0, return_inverse=True)
-    labels, unit = pairs[:, 0], unit.ravel()
-    means = np.zeros((len(pairs), len(refs)), np.float32)
-    for image, own in enumerate(rates):
-        means[unit[image]] += own
-    means /= np.bincount(unit)[:, None]
-    positions = np.bincount(unit, positions)
+    pairs, units = np.unique(
+        np.column_stack([groups, job.call(lambda: corpus.units)[labelled]]), axis=0, return_inverse=True
+    )
+    labels, units, each = pairs[:, 0], units.ravel(), count(images)
+    whole, notices = _by_unit(each, units), [copies_notice(corpus), unlabelled_notice(corpus)]
 
-    between, control = contrast(means, labels, positions, level, random, job), None
+    chosen, shapes = equal_samples(labels, units, images.shapes, random)
+    sample, large = each.take(chosen), (shapes != images.shapes[chosen]).any(axis=1)
+    if large.any():
+        crops = cropped(images.subset(chosen[large]), shapes[large], loading, random, job)
+        sample.rates[large], sample.positions[large] = count(crops)
+    if (share := shapes.prod(axis=1).sum() / images.shapes.prod(axis=1).sum()) < NOTABLE_SHARE:
+        notices.append(
+            f"The groups' units differ in size, so the test takes equal samples of them: {percent(share)} of the "
+            "pixels. The rates and their intervals are of all."
+        )
+    tested = _by_unit(sample, units[chosen])
+
+    between, control = contrast(whole, tested, labels, level, random, job), None
     rows = np.argsort(-between.effect, kind="stable")
     if (largest := labels == between.units.argmax()).sum() > 1:
         halves = random.permutation(largest.sum()) % 2
-        control = contrast(means[largest], halves, positions[largest], level, random, job).take(rows)
-    return Differences(corpus.group_names, np.bincount(groups), refs[rows], between.take(rows), control, level)
+        control = contrast(whole.take(largest), tested.take(largest), halves, level, random, job).take(rows)
+    sizes, told = np.bincount(groups), tuple(filter(None, notices))
+    return Differences(corpus.group_names, sizes, refs[rows], between.take(rows), control, level, notices=told)
+
+
+def _by_unit(images: Sample, units: np.ndarray) -> Sample:
+    sums = np.zeros((units.max() + 1, images.rates.shape[1]), np.float32)
+    for unit, own in zip(units, images.rates, strict=True):
+        sums[unit] += own
+    sums /= np.bincount(units)[:, None]
+    return Sample(sums, np.bincount(units, images.positions))

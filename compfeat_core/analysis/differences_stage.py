@@ -2,32 +2,51 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from compfeat_core.analysis import difference_figures as sheets
 from compfeat_core.analysis.confounds import confounds
+from compfeat_core.analysis.contrasts import Sample
 from compfeat_core.analysis.differences import Differences, DifferenceSettings, find_differences
 from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.recounting import recount
 from compfeat_core.compositions.stages import LEVELS
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Aim, Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 
+TASK = "Counting in each image"
+IMAGES_PER_COUNT = 1000
+"""Counts are held for every suspicious composition, of which few are kept."""
 
-def kept_rates(run: Run, job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The order and rank (m, 2) of each kept composition, its rates (images, m), and the positions (images,)."""
-    layer, levels = LEVELS.layer(run), LEVELS.of(run).levels
-    refs = np.array([(level.order, rank) for level in levels[1:] for rank in level.kept_ranks], int).reshape(-1, 2)
+
+def kept_refs(run: Run) -> np.ndarray:
+    """(m, 2) the order and rank of each kept composition."""
+    levels = LEVELS.of(run).levels[1:]
+    return np.array([(level.order, rank) for level in levels for rank in level.kept_ranks], int).reshape(-1, 2)
+
+
+def kept_rates(run: Run, job: Job, corpus: Corpus) -> Sample:
+    """The rates (images, m) of the run's kept compositions in a corpus, and the positions (images,)."""
+    whole, levels = LEVELS.layer(run).with_portion(corpus), LEVELS.of(run).levels
     kept = np.concatenate([level.kept & (level.order > 1) for level in levels])
-    spans = [np.array([[image, 0, rows]]) for image, (rows, _) in enumerate(layer.grid_shapes)]
-    counted = recount(levels, layer, job, "Counting in each image", kept, spans, with_chance=False)
-    rates = (counted.counts / np.maximum(counted.positions, 1))[:, kept]
-    return refs, rates, layer.grid_shapes.prod(axis=1)
+    rates = np.zeros((len(corpus), kept.sum()), np.float32)
+    for first in range(0, len(corpus), IMAGES_PER_COUNT):
+        images = list(range(len(corpus))[first : first + IMAGES_PER_COUNT])
+        layer, quiet = whole.subset(images), replace(job, on_progress=lambda _: None)
+        spans = [np.array([[image, 0, rows]]) for image, (rows, _) in enumerate(layer.grid_shapes)]
+        job.report(TASK, first, len(corpus))
+        counted = recount(
+            levels, layer, quiet if len(images) < len(corpus) else job, TASK, kept, spans, with_chance=False
+        )
+        rates[images] = counted.counts[:, kept] / np.maximum(counted.positions[:, kept], 1)
+    return Sample(rates, whole.grid_shapes.prod(axis=1))
 
 
 class GroupDifferences(Stage[DifferenceSettings, Differences]):
@@ -42,21 +61,23 @@ class GroupDifferences(Stage[DifferenceSettings, Differences]):
         "compositions from all the images, and to test which of them tell the groups apart."
     )
     settings, result, needs = DifferenceSettings, Differences, (LEVELS,)
+    version = 2
     figure_settings = (sheets.DifferenceRows,)
     command = Command("compare", "test which compositions tell groups of images apart", applies=True)
     step = Step("groups", title, help, Aim.COMPARE)
 
     def precheck(self, run: Run) -> None:
         if run.status(IMAGES.name) == "done" and len(names := IMAGES.of(run).group_names) < 2:
+            where = [*(f"in {name}" for name in names), *["unlabelled"] * (UNLABELLED in IMAGES.of(run).groups)]
             raise CompfeatError(
-                f"Comparing needs two or more groups, and every image is in {names[0]}: give a folder for each group, "
-                "one folder with a subfolder for each, or a groups file."
+                f"Comparing needs two or more groups, and every image is {' or '.join(where)}: give a folder for each "
+                "group, one folder with a subfolder for each, or a groups file."
             )
 
     def make(self, run: Run, settings: DifferenceSettings, job: Job) -> Differences:
-        corpus = IMAGES.of(run)
-        found = find_differences(corpus, *kept_rates(run, job), settings, job)
-        return replace(found, confounds=tuple(confounds(corpus, IMAGES.made_with(run), job)))
+        corpus, loading = IMAGES.of(run), IMAGES.made_with(run)
+        found = find_differences(corpus, kept_refs(run), partial(kept_rates, run, job), settings, loading, job)
+        return replace(found, confounds=tuple(confounds(corpus, loading, job)))
 
     def check(self, run: Run) -> None:
         found = self.of(run)
@@ -72,7 +93,7 @@ class GroupDifferences(Stage[DifferenceSettings, Differences]):
         if run.coherent(self.name):
             kept = {(level.order, rank) for level in LEVELS.of(run).levels[1:] for rank in level.kept_ranks.tolist()}
             require("compared compositions", set(map(tuple, found.refs.tolist())) == kept)
-            require("groups", found.images.sum() == len(IMAGES.of(run)))
+            require("groups", found.images.sum() == (IMAGES.of(run).group_numbers >= 0).sum())
 
     def summary(self, run: Run) -> Data:
         found, hierarchy = self.of(run), LEVELS.of(run)

@@ -112,8 +112,8 @@ def _trials(
                 loaded[key] = trial.compute(IMAGES.name, job=inner).results[IMAGES.name]
             trial = replace(trial, results=latest.results | {IMAGES.name: loaded[key]})
             if draw:
-                training = SPLIT.training(trial.compute(SPLIT.name, job=inner))
-                drawn = _resampled(training, np.random.default_rng([trial.settings.seed, draw]))
+                training = ~SPLIT.of(trial.compute(SPLIT.name, job=inner)).held_out
+                drawn = _resampled(IMAGES.of(trial), training, np.random.default_rng([trial.settings.seed, draw]))
                 trial = trial.changed(holdout=0).with_result(IMAGES.name, drawn)
         latest = trial.compute(LEVELS.name, job=inner)
         yield changes, draw, latest
@@ -128,11 +128,15 @@ def _quiet(job: Job, done: int, total: int) -> Job:
     )
 
 
-def _resampled(corpus: Corpus, random: np.random.Generator) -> Corpus:
-    """A bootstrap sample of the independent units."""
-    members = np.split(np.argsort(corpus.units, kind="stable"), np.bincount(corpus.units).cumsum()[:-1])
+def _resampled(corpus: Corpus, training: np.ndarray, random: np.random.Generator) -> Corpus:
+    """A bootstrap sample of the independent units among the `training` (images,) bool."""
+    images = np.flatnonzero(training)
+    images = images[np.argsort(corpus.units[images], kind="stable")]
+    members = np.split(images, np.flatnonzero(np.diff(corpus.units[images])) + 1)
     if len(members) < 2:
-        raise CompfeatError("Resampling needs two or more independent images, and the pages of one file count as one.")
+        raise CompfeatError(
+            "Resampling needs two or more independent images. The pages of one file count as one, as do near copies."
+        )
     return corpus.subset(np.concatenate([members[unit] for unit in random.integers(len(members), size=len(members))]))
 
 

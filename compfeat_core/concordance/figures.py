@@ -90,7 +90,13 @@ def counts_sheet(corpus: Corpus, subject: str, found: Occurrences) -> Sheet:
     series = [Series("", numbers, counts, "bars")]
     if 1 < len(totals) <= len(PALETTE):
         series = [
-            Series(f"{group} ({total:,})", numbers[groups == group], counts[groups == group], "bars", colour)
+            Series(
+                f"{group or 'unlabelled'} ({total:,})",
+                numbers[groups == group],
+                counts[groups == group],
+                "bars",
+                colour,
+            )
             for colour, (group, total) in enumerate(totals.items())
         ]
     rows = zip(corpus.names, counts.tolist(), corpus.groups, map(totals.__getitem__, corpus.groups), strict=True)

@@ -73,11 +73,11 @@ class Occurrences:
     def per_group(self, corpus: Corpus) -> dict[str, int]:
         counts = dict.fromkeys(corpus.group_names, 0)
         for group, count in zip(corpus.groups, self.per_image(corpus).tolist(), strict=True):
-            counts[group] += count
+            counts[group] = counts.get(group, 0) + count
         return counts
 
     def described(self, corpus: Corpus) -> str:
-        groups = [f"{count:,} in {group}" for group, count in self.per_group(corpus).items()]
+        groups = [f"{count:,} in {group or 'unlabelled images'}" for group, count in self.per_group(corpus).items()]
         images = f"{np.count_nonzero(self.per_image(corpus)):,} of {counted(len(corpus), 'image')}"
         return f"{counted(len(self), 'occurrence')}, on {images}{f': {listed(groups)}' * (len(groups) > 1)}."
 

@@ -3,44 +3,55 @@
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.features.likeness import FOLDS, Likeness
-from compfeat_core.images.corpus import Corpus
+from compfeat_core.features.likeness import FOLDS, MIN_UNITS, Likeness
+from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.pipeline import Run
-from compfeat_core.sheets import PALETTE, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.wording import counted
+from compfeat_core.sheets import GROUP_COLOURS, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.wording import counted, listed
 
 THUMBNAIL = (112, 112)
-COLOURS = (
-    *PALETTE, "#8C564B", "#7B3FF2", "#E6194B", "#808080", "#9ACD32", "#F032E6", "#00D5C0", "#808000", "#FFB59E",
-    "#C5B0F5", "#2E7D32", "#A4133C", "#3D5A80",
-)  # fmt: skip
-"""For many groups, more that show on both white and black."""
+UNLABELLED_COLOUR = "#B8B8B8"
+
+
+def tested_groups(likeness: Likeness, corpus: Corpus) -> list[str]:
+    """The names of the rows of the confusion; or of all the groups, if there was no test."""
+    untested = set(likeness.untested if likeness.confusion.size else ())
+    return [name for group, name in enumerate(corpus.group_names) if group not in untested]
 
 
 def verdict(likeness: Likeness, corpus: Corpus) -> str:
-    """A sentence on how well the features tell the groups apart."""
-    groups = len(corpus.group_names)
-    if groups < 2:
+    """Sentences on how well the features tell the groups apart."""
+    if len(corpus.group_names) < 2:
         return (
             "The images are of one group. Give several folders, or subfolders, to test how well groups are told apart."
         )
+    small = [corpus.group_names[group] for group in likeness.untested]
+    left_out = f" Too small to test, with under {MIN_UNITS} independent images: {listed(small)}." if small else ""
     if likeness.accuracy is None:
-        return "A group has too few independent images to test how well the groups are told apart: each needs two."
+        return f"There are not two groups large enough to test how well they are told apart.{left_out}"
+    interval = judgement = ""
+    if likeness.interval:
+        interval = " (95% interval {:.1%} to {:.1%})".format(*likeness.interval)
+        judgement = " That is better than chance." if likeness.beats_chance else " That is not shown to beat chance."
     return (
-        f"A linear classifier tells the {groups:,} groups apart with an accuracy of {likeness.accuracy:.1%}, "
-        f"where chance is {1 / groups:.1%} ({FOLDS}-fold cross-validation of {likeness.confusion.sum():,} images)."
+        f"A linear classifier has an accuracy of {likeness.accuracy:.1%}{interval} on {len(likeness.confusion):,} "
+        f"groups, where chance is {likeness.chance:.1%} ({FOLDS}-fold cross-validation of "
+        f"{likeness.confusion.sum():,} images).{judgement}{left_out}"
     )
 
 
 def map_sheet(likeness: Likeness, corpus: Corpus) -> Sheet:
     """A point's item is its image."""
     groups = np.array(corpus.groups, object)[likeness.images]
-    named = 1 < len(corpus.group_names) <= len(COLOURS)
+    named = 1 < len(corpus.group_names) <= len(GROUP_COLOURS)
     series = []
+    if (loose := groups == UNLABELLED).any():
+        x, y = likeness.places[loose].T
+        series.append(Series("unlabelled", x, y, "points", UNLABELLED_COLOUR, items=likeness.images[loose]))
     for number, group in enumerate(corpus.group_names):
         x, y = likeness.places[groups == group].T
-        colour, images = COLOURS[number % len(COLOURS)], likeness.images[groups == group]
+        colour, images = GROUP_COLOURS[number % len(GROUP_COLOURS)], likeness.images[groups == group]
         series.append(Series(group * named, x, y, "points", colour, items=images))
     x_label, y_label = [
         f"{name} principal component, {share:.0%}"
@@ -48,7 +59,7 @@ def map_sheet(likeness: Likeness, corpus: Corpus) -> Sheet:
     ]
     caption = f"Each point is an image, placed by its {counted(likeness.columns, 'feature')}. "
     caption += f"Of the {len(corpus):,} images, {len(groups):,} are shown. " * (len(groups) < len(corpus))
-    caption += verdict(likeness, corpus)
+    caption += " ".join([verdict(likeness, corpus), *likeness.notices])
     places = zip(likeness.images.tolist(), likeness.places.tolist(), strict=True)
     table = Table(
         ("image", "group", "x", "y"), tuple((corpus.names[n], corpus.groups[n], *place) for n, place in places)
@@ -64,7 +75,9 @@ def neighbours_sheet(likeness: Likeness, run: Run, image: int) -> Sheet:
     nearest = list(zip(likeness.neighbours[rows[0]].tolist(), likeness.similarity[rows[0]].tolist(), strict=True))
 
     def tiles(title: str, images: list[tuple[int, float]]) -> Tiles:
-        labels = tuple(f"{corpus.groups[each]}" + f"\n{alike:.2f}" * (each != image) for each, alike in images)
+        labels = tuple(
+            (corpus.groups[each] or "unlabelled") + f"\n{alike:.2f}" * (each != image) for each, alike in images
+        )
         return Tiles(title, tuple(thumbnail(run, THUMBNAIL, each) for each, _ in images), labels, tuple(dict(images)))
 
     table = Table(

@@ -17,6 +17,7 @@ from compfeat_core.images.views import PLAIN, View, planes_of, views_for
 
 IMAGES_PER_SHARD = 256
 NO_GROUP = "images"
+UNLABELLED = ""
 
 
 class NoSuchImage(CompfeatError, IndexError):
@@ -58,7 +59,9 @@ class Corpus:
     notices: tuple[str, ...] = ()
     """Sentences on what was corrected, assumed or passed over."""
     groups: tuple[str, ...] = ()
-    """Each image's group. This and the next four are filled in when they are left empty."""
+    """Each image's group, or UNLABELLED. This and the next five are filled in when they are left empty."""
+    unit_names: tuple[str, ...] = ()
+    """Each image's unit, where the table of groups names it; otherwise empty."""
     members: tuple[str, ...] = ()
     """Each image's name within its zip archive, or its index in `given`; otherwise empty."""
     corrections: np.ndarray = field(default_factory=_nothing)
@@ -73,6 +76,7 @@ class Corpus:
     def __post_init__(self) -> None:
         usual = {
             "groups": lambda: (NO_GROUP,) * len(self),
+            "unit_names": lambda: ("",) * len(self),
             "members": lambda: ("",) * len(self),
             "corrections": lambda: np.zeros(len(self), np.int64),
             "origins": lambda: numbered(path or image for image, path in enumerate(self.paths)),
@@ -116,9 +120,16 @@ class Corpus:
     @cached_property
     def group_names(self) -> tuple[str, ...]:
         """In the order in which they first come; but numbers that come shuffled, as labels do, are sorted."""
-        names = tuple(dict.fromkeys(self.groups))
-        shuffled = all(map(str.isdecimal, names)) and sum(1 for _ in groupby(self.groups)) > len(names)
+        labels = [group for group in self.groups if group != UNLABELLED]
+        names = tuple(dict.fromkeys(labels))
+        shuffled = all(map(str.isdecimal, names)) and sum(1 for _ in groupby(labels)) > len(names)
         return tuple(sorted(names, key=lambda name: (len(name), name))) if shuffled else names
+
+    @cached_property
+    def group_numbers(self) -> np.ndarray:
+        """(n,) indices into `group_names`; −1 for an unlabelled image."""
+        numbers = {name: number for number, name in enumerate(self.group_names)}
+        return np.array([numbers.get(name, -1) for name in self.groups], np.int64)
 
     @cached_property
     def containers(self) -> set[str]:
@@ -130,28 +141,28 @@ class Corpus:
         return set() if only_pictures else set(map(container_kind, set(files)))
 
     @cached_property
-    def copies(self) -> np.ndarray:
-        """(n,) the index of the first image that has the same pixels."""
-        first: dict[tuple[int, bytes], int] = {}
-        keys = (
-            (width, sha256(self.packed(image).data).digest()) for image, width in enumerate(self.shapes[:, 1].tolist())
-        )
-        return np.array([first.setdefault(key, image) for image, key in enumerate(keys)], np.int64)
+    def stated_units(self) -> np.ndarray:
+        """(n,) from 0: the units that are known without a look at the pixels, by their names or their origins."""
+        return numbered(name or origin for name, origin in zip(self.unit_names, self.origins.tolist(), strict=True))
 
     @cached_property
     def units(self) -> np.ndarray:
-        """(n,) from 0, equal for images that cannot test each other: of one origin, or with the same pixels."""
-        leaders = {origin: origin for origin in self.origins.tolist()}
+        """(n,) from 0, equal for images that cannot test each other: of one stated unit, or copies or near copies.
 
-        def leader(origin: int) -> int:
-            while leaders[origin] != origin:
-                leaders[origin] = leaders[leaders[origin]]
-                origin = leaders[origin]
-            return origin
+        It takes a millisecond or two for each image, so only what needs independent images asks for it.
+        """
+        from compfeat_core.images.near_copies import joined_copies, merged  # imports SciPy
 
-        for own, other in zip(self.origins.tolist(), self.origins[self.copies].tolist(), strict=True):
-            leaders[leader(own)] = leader(other)
-        return numbered(map(leader, self.origins.tolist()))
+        named, units = np.array([bool(name) for name in self.unit_names]), self.stated_units
+        first: dict[tuple[int, bytes], int] = {}
+        twins = np.array(
+            [
+                first.setdefault((width, sha256(self.packed(image).data).digest()), image)
+                for image, width in enumerate(self.shapes[:, 1].tolist())
+            ]
+        )
+        units = merged(units, np.array([units, units[twins]])[:, ~(named & named[twins])])
+        return numbered(joined_copies(self.shades, units, named).tolist())
 
     def sequences(self) -> list[np.ndarray]:
         """The indices of each run of two or more consecutive frames of one shot."""
@@ -180,6 +191,7 @@ class Corpus:
         return replace(
             self,
             groups=tuple(self.groups[i] for i in chosen),
+            unit_names=tuple(self.unit_names[i] for i in chosen),
             members=tuple(self.members[i] for i in chosen),
             corrections=self.corrections[chosen],
             origins=self.origins[chosen],

@@ -5,9 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.decoders import ARRAY, container_kind
 from compfeat_core.images.places import Place
 from compfeat_core.images.reasons import plain_reasons
@@ -45,14 +47,46 @@ def groups_in_order(labels: Sequence[str], names: Sequence[str], all_names: Sequ
     return tuple(labels)
 
 
-def groups_from_file(
-    file: str, names: Sequence[str], paths: Sequence[str], groups: Sequence[str], all_names: Sequence[str]
-) -> tuple[tuple[str, ...], list[str]]:
-    """With notices. An image that the file does not name keeps its group."""
-    title = as_text(Path(file).name)
+def with_groups_file(corpus: Corpus, file: str, all_names: Sequence[str]) -> Corpus:
+    """The corpus with the file's groups and units. An image that a table of groups omits is unlabelled."""
+    title, names = as_text(Path(file).name), corpus.names
     if container_kind(file) == ARRAY:
-        return groups_in_order(_labels_in(file, title, (len(all_names), len(names))), names, all_names), []
-    rows = [row for row in read_table(file, ("image", "group")) if row["image"] and row["group"]]
+        labels = _labels_in(file, title, (len(all_names), len(names)))
+        return replace(corpus, groups=groups_in_order(labels, names, all_names))
+    table = [row for row in _rows(file) if row["image"]]
+    columns, idle = {}, []
+    for column in ("group", "unit"):
+        rows = [(row["image"], row[column]) for row in table if row.get(column)]
+        columns[column], strays = _by_image(file, rows, names, corpus.paths, all_names)
+        idle += strays
+    groups, units = columns.values()
+    if not any(groups) and not any(units):
+        raise CompfeatError(f"{title} names none of the images, which have names such as {names[0]}.")
+    notices = [f"{title} names {listed(list(dict.fromkeys(idle)))}, but there is no such image."] if idle else []
+    if any(groups) and (unnamed := [name for name, group in zip(names, groups, strict=True) if not group]):
+        notices.append(f"{title} gives no group to {listed(unnamed)}, which will be unlabelled.")
+    groups = groups if any(groups) else corpus.groups
+    return replace(corpus, groups=groups, unit_names=units, notices=(*corpus.notices, *notices))
+
+
+def unlabelled_notice(corpus: Corpus) -> str:
+    """Empty if every image has a group."""
+    loose = [name for name, group in zip(corpus.names, corpus.groups, strict=True) if group == UNLABELLED]
+    return f"Unlabelled, and so learned from but not tested: {listed(loose)}." if loose else ""
+
+
+def _rows(file: str) -> list[dict[str, str]]:
+    """A table may name only the units."""
+    with suppress(CompfeatError):
+        return read_table(file, ("image", "unit"), optional=("group",))
+    return read_table(file, ("image", "group"))
+
+
+def _by_image(
+    file: str, rows: list[tuple[str, str]], names: Sequence[str], paths: Sequence[str], all_names: Sequence[str]
+) -> tuple[tuple[str, ...], list[str]]:
+    """From rows of an image and a value: each image's value, or ""; and the rows' images that there are not."""
+    title = as_text(Path(file).name)
     keys = [_keys(name, path) for name, path in zip(names, paths, strict=True)]
     images: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for image, ways in enumerate(keys):
@@ -61,28 +95,23 @@ def groups_from_file(
     absent = {key for name in set(all_names) - set(names) for key in _keys(name, "")}
     chosen: dict[int, tuple[int, str]] = {}
     idle = []
-    for row in rows:
-        written = row["image"].replace("\\", "/").removeprefix("./")
+    for given, value in rows:
+        written = given.replace("\\", "/").removeprefix("./")
         from_table = normalize_name(os.path.normpath(Path(file).parent / written).replace(os.sep, "/"))
-        tried = (row["image"], written, from_table, written.casefold(), written.rpartition("/")[2])
+        tried = (given, written, from_table, written.casefold(), written.rpartition("/")[2])
         known = next((key for key in tried if key in images or key in absent), None)
         if known is None or known not in images:
-            idle += [row["image"]] * (known is None)
+            idle += [given] * (known is None)
             continue
         looseness, matches = min(images[known].items())
         if len({names[image].rpartition("#")[0] or names[image] for image in matches}) > 1:
-            raise CompfeatError(f"{row['image']} in {title} could be {listed([names[image] for image in matches])}.")
+            raise CompfeatError(f"{given} in {title} could be {listed([names[image] for image in matches])}.")
         for image in matches:
-            earlier = chosen.setdefault(image, (looseness, row["group"]))
-            if earlier[0] == looseness and earlier[1] != row["group"]:
-                raise CompfeatError(f"{title} puts {names[image]} in both {earlier[1]} and {row['group']}.")
-            chosen[image] = min(earlier, (looseness, row["group"]))
-    if not chosen:
-        raise CompfeatError(f"{title} names none of the images, which have names such as {names[0]}.")
-    notices = [f"{title} names {listed(idle)}, but there is no such image."] if idle else []
-    if unnamed := [name for image, name in enumerate(names) if image not in chosen]:
-        notices.append(f"{title} gives no group to {listed(unnamed)}, so that is taken from the folder or file.")
-    return tuple(chosen[image][1] if image in chosen else group for image, group in enumerate(groups)), notices
+            earlier = chosen.setdefault(image, (looseness, value))
+            if earlier[0] == looseness and earlier[1] != value:
+                raise CompfeatError(f"{title} puts {names[image]} in both {earlier[1]} and {value}.")
+            chosen[image] = min(earlier, (looseness, value))
+    return tuple(chosen[image][1] if image in chosen else "" for image in range(len(names))), idle
 
 
 def _keys(name: str, path: str) -> tuple[str, ...]:

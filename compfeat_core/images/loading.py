@@ -11,13 +11,13 @@ from compfeat_core.given import Given
 from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus, Skipped, numbered, sharded
 from compfeat_core.images.corrections.kinds import correction_notices
-from compfeat_core.images.groups import groups_from_file, groups_in_order
+from compfeat_core.images.groups import groups_in_order, with_groups_file
 from compfeat_core.images.packing import LeftOut, Loaded
 from compfeat_core.images.pages import halvings, may_show_through
 from compfeat_core.images.reader import Reader
 from compfeat_core.images.sequences import cuts_between
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.sources import as_text, find_sources, given_sources, unused
+from compfeat_core.images.sources import as_text, find_sources, given_sources, labelled, unused
 from compfeat_core.job import Job
 from compfeat_core.threads import serial_blas
 from compfeat_core.wording import listed
@@ -54,8 +54,7 @@ def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job, given: 
         names = [image.entry.name for image in images]
         corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
     elif settings.groups:
-        groups, notices = groups_from_file(settings.groups, corpus.names, corpus.paths, corpus.groups, all_names)
-        corpus = replace(corpus, groups=groups, notices=(*corpus.notices, *notices))
+        corpus = with_groups_file(corpus, settings.groups, all_names)
     if may_show_through(settings):
         corpus = _without_empty_leaves(corpus, np.array([image.ink_depth for image in images]))
     return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
@@ -113,7 +112,7 @@ def _corpus(images: list[Loaded], shards: tuple[np.ndarray, ...], settings: Imag
         shards=shards,
         scales=settings.scales,
         cuts=settings.cuts,
-        groups=tuple(entry.label or entry.source.group for entry in entries),
+        groups=labelled([entry.label or entry.source.group for entry in entries], entries[0].source.root_name),
         members=tuple(entry.source.place.member for entry in entries),
         corrections=np.array([image.corrections for image in images], np.int64),
         origins=origins,

@@ -1,6 +1,8 @@
 """Which frames of a film are taken, which stills are numbered frames, and where the cuts are."""
 
 import re
+from itertools import product
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -13,6 +15,14 @@ MIN_CUT = 0.3
 MIN_SPIKE = 2.2
 """A cut changes this many times more than the frames around it do, which tells it from a quick movement."""
 AROUND = 4
+MAX_FLASH = 4
+"""Frames. If the picture comes back within so many, there was no cut."""
+MAX_REPEAT = 0.1
+"""A frame that changes by less than this share of a suspected cut repeats the one before."""
+MAX_HOLD = 6
+"""Frames. A picture that is held for longer may be a slide, and not a step of a movement."""
+MAX_PAN, MIN_OVERLAP, MIN_BRISK_OVERLAP = 5, 0.45, 0.33
+"""Two glimpses show one scene if, shifted by up to so many pixels, they correlate so well; amid movement, less."""
 NUMBER = re.compile(r"\d+(?=[^\d/]*$)")
 
 
@@ -45,10 +55,44 @@ def cuts_between(glimpses: list[bytes]) -> np.ndarray:
     frames = np.frombuffer(b"".join(glimpses), np.float32).reshape(len(glimpses), -1)
     spread = np.abs(frames - frames.mean(axis=1, keepdims=True)).mean(axis=1)
     # The film's usual contrast keeps the grain of a nearly black frame from counting as change.
-    contrast = np.maximum(spread[1:] + spread[:-1], np.median(spread)) + 1e-9
-    change = np.abs(np.diff(frames, axis=0)).mean(axis=1) / contrast
+    floor = np.median(spread) + 1e-9
+
+    def changes(before: Any, after: Any) -> np.ndarray:
+        return np.abs(frames[after] - frames[before]).mean(axis=-1) / np.maximum(spread[before] + spread[after], floor)
+
+    change = changes(slice(-1), slice(1, None))
     cuts = change > MIN_CUT
-    for place in np.flatnonzero(cuts):
-        around = np.sort(np.r_[change[max(place - AROUND, 0) : place], change[place + 1 : place + 1 + AROUND]])
-        cuts[place] = not len(around) or change[place] > MIN_SPIKE * around[3 * (len(around) - 1) // 4]
+    for place in np.flatnonzero(cuts).tolist():
+        least = max(MIN_SPIKE * _usual(change[:place], change[place + 1 :]), MIN_CUT)
+        before, after = np.ogrid[max(place + 1 - MAX_FLASH, 0) - 1 : place + 1, place + 1 : place + 2 + MAX_FLASH]
+        before, after = before.clip(0), after.clip(max=len(change))
+        if change[place] <= least or changes(before, after)[after - before <= MAX_FLASH + 1].min() <= least:
+            cuts[place] = False
+            continue
+        # Among repeated frames every step of a pan stands out, and so does a change of light anywhere.
+        moving = change > MAX_REPEAT * change[place]
+        step = _usual(change[:place][moving[:place]], change[place + 1 :][moving[place + 1 :]])
+        in_step, pair = change[place] <= MIN_SPIKE * step, frames[place : place + 2].reshape(2, *GLIMPSE[::-1])
+        brisk = moving[max(place - MAX_HOLD, 0) : place + MAX_HOLD + 1].sum() > 1
+        overlap = _overlap(pair[0], pair[1], MAX_PAN if in_step else 1)
+        cuts[place] = overlap < (MIN_BRISK_OVERLAP if in_step and brisk else MIN_OVERLAP)
     return cuts
+
+
+def _usual(before: np.ndarray, after: np.ndarray) -> float:
+    """What most of the nearest changes stay under."""
+    around = np.sort(np.r_[before[-AROUND:], after[:AROUND]])
+    return float(around[3 * (len(around) - 1) // 4]) if len(around) else 0
+
+
+def _overlap(one: np.ndarray, other: np.ndarray, reach: int) -> float:
+    """The best correlation of two glimpses under a shift. It is of their slopes, since any two horizons are alike."""
+
+    def slopes(glimpse: np.ndarray, down: int, across: int) -> np.ndarray:
+        part = glimpse[max(down, 0) : min(down, 0) or None, max(across, 0) : min(across, 0) or None]
+        both = np.r_[np.diff(part, axis=0).ravel(), np.diff(part).ravel()]
+        both = np.sign(both) * np.sqrt(abs(both))
+        return both / (np.linalg.norm(both) + 1e-9)
+
+    shifts = product(range(-reach, reach + 1), repeat=2)
+    return max(float(slopes(one, down, across) @ slopes(other, -down, -across)) for down, across in shifts)

@@ -21,7 +21,8 @@ def as_labels(values: Any) -> tuple[str, ...]:
     array = np.asarray(values, object)
     if not array.ndim or array.size not in array.shape:
         raise CompfeatError("The labels must be a list, with one for each image.")
-    labels = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in array.ravel())
+    given = ("" if value is None or value != value else value for value in array.ravel())  # None or NaN: unlabelled
+    labels = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in given)
     return tuple(str(int(label) if isinstance(label, float) and label.is_integer() else label) for label in labels)
 
 
@@ -119,7 +120,8 @@ class ImageSettings(Symmetric):
     groups: str = setting(
         "",
         "Groups file",
-        "A CSV file with the columns image and group, or an array file of labels. It overrides the subfolders.",
+        "A CSV file with the columns image and group (and perhaps unit), or an array file of labels. "
+        "It overrides the subfolders.",
         file=True,
         advanced=True,
     )

@@ -16,7 +16,7 @@ from natsort import natsort_keygen, ns
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import SAMPLE_PREFIX, file_of
 from compfeat_core.given import Given
-from compfeat_core.images.corpus import NO_GROUP, Corpus
+from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus
 from compfeat_core.images.decoders import opened, suffix_of
 from compfeat_core.images.limits import check_claimed_count, check_count, check_expansion
 from compfeat_core.images.places import Place, archive_at
@@ -49,6 +49,7 @@ class Source(NamedTuple):
     problem: str = ""
     """Why a folder could not be listed."""
     group: str = ""
+    root_name: str = NO_GROUP
     root: int = 0
     """Which of the paths given it lies under."""
     hash: str = ""
@@ -84,8 +85,8 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
             name = as_text(path.removeprefix(common).replace(os.sep, "/"))
             name, alone = unused(name, names), len(roots) == 1
             inside = "" if alone and chosen else name + "/"
-            group = first_folder(inside if suffix_of(name) == "zip" else name, groups[0]) if alone else groups[number]
-            found[path] = Source(name, Place(path), size, chosen, problem, group, number, inside=inside)
+            group = first_folder(inside if suffix_of(name) == "zip" else name) if alone else groups[number]
+            found[path] = Source(name, Place(path), size, chosen, problem, group, groups[number], number, inside=inside)
             check_count(len(found))
             if len(found) % FILES_PER_REPORT == 0:
                 job.report("Looking for images", len(found))
@@ -113,7 +114,8 @@ def members_of(archive: Source, job: Job) -> list[Source]:
             archive.inside + "/".join(parts),
             Place(archive.place.path, name),
             size,
-            group=archive.group if archive.inside else first_folder("/".join(parts[wrapped:]), archive.group),
+            group=archive.group if archive.inside else first_folder("/".join(parts[wrapped:])),
+            root_name=archive.root_name,
             hash=archive.hash,
         )
         for _, parts, name, size in members
@@ -145,7 +147,7 @@ def groups_by_path(corpus: Corpus, roots: Sequence[str]) -> tuple[str, ...]:
     """For a corpus that was saved without groups: those that loading it from `roots` would give."""
     groups = dict(zip(reversed(roots), reversed(path_groups(roots)), strict=True))
     if len(groups) == 1:
-        return tuple(first_folder(name, groups[roots[0]]) for name in corpus.names)
+        return labelled([first_folder(name) for name in corpus.names], groups[roots[0]])
 
     @cache
     def group_of(path: str) -> str:
@@ -155,8 +157,13 @@ def groups_by_path(corpus: Corpus, roots: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(group_of, corpus.paths))
 
 
-def first_folder(name: str, otherwise: str) -> str:
-    return name.partition("/")[0] if "/" in name else otherwise
+def first_folder(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else UNLABELLED
+
+
+def labelled(groups: Sequence[str], name: str) -> tuple[str, ...]:
+    """Loose images are unlabelled beside others that have groups. By themselves, they are the group of their path."""
+    return tuple(groups) if any(groups) else (name,) * len(groups)
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.options import Seeded, setting
-from compfeat_core.wording import listed
+from compfeat_core.wording import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +35,7 @@ class Split:
 
 
 def split_corpus(corpus: Corpus, settings: SplitSettings) -> Split:
-    """Whole units are held out: the pages of one PDF, the frames of one shot and copies cannot test each other."""
+    """Whole units are held out: the pages of one PDF, the frames of one shot and near copies cannot test each other."""
     if not settings.holdout:
         return Split(np.zeros(len(corpus), bool))
     units = int(corpus.units.max()) + 1
@@ -48,9 +48,15 @@ def split_corpus(corpus: Corpus, settings: SplitSettings) -> Split:
 
 
 def copies_notice(corpus: Corpus) -> str:
-    """On the duplicates that the split keeps together although they have different origins; empty if none."""
-    copies = np.flatnonzero(corpus.origins != corpus.origins[corpus.copies]).tolist()
+    """On the images that share a unit only because of what they show; empty if there are none."""
+    stated, units = corpus.stated_units, corpus.units
+    firsts = np.unique(units, return_index=True)[1][units]
+    copies = [image for image in np.unique(stated, return_index=True)[1].tolist() if image != firsts[image]]
     if not copies:
         return ""
-    pairs = listed([f"{corpus.names[image]} = {corpus.names[corpus.copies[image]]}" for image in copies])
-    return f"Images with equal pixels are duplicates, and stay on one side of the held-out split: {pairs}."
+    pairs = listed([f"{corpus.names[image]} = {corpus.names[firsts[image]]}" for image in copies])
+    return (
+        f"Duplicates and near copies count as one, so the {len(corpus):,} images are "
+        f"{counted(int(units.max()) + 1, 'independent unit')}: {pairs}. "
+        "A column “unit” in a groups file names the units instead."
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.notebook import run_png
 from compfeat_core.images import figures, report
-from compfeat_core.images.corpus import NO_GROUP, Corpus, numbered
+from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, numbered
 from compfeat_core.images.corrections.kinds import Correction
 from compfeat_core.images.decoders import ARRAY, FILM
 from compfeat_core.images.loading import load_corpus
@@ -71,7 +71,9 @@ class Images(Stage[ImageSettings, Corpus]):
 
     def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
         """The files may have changed, and so may a table of groups."""
-        grouping = numbered(result.groups).tobytes() if len(result.group_names) > 1 else b""
+        grouping = numbered(result.groups).tobytes() if len(set(result.groups)) > 1 else b""
+        grouping += (result.group_numbers < 0).tobytes() * (UNLABELLED in result.groups)
+        grouping += numbered(["", *result.unit_names]).tobytes() * any(result.unit_names)
         return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards), grouping]
 
     def loss(self, run: Run, job: Job) -> str:
@@ -88,7 +90,7 @@ class Images(Stage[ImageSettings, Corpus]):
         require_array("pages", corpus.pages, (count,), "iu", 0)
         require_array("image sizes", corpus.shapes, (count, 2), "iu", 1, 2**30)
         require_array("image boxes", corpus.boxes, (count, 4), "iu", 0)
-        require("groups", count == len(corpus.groups) == len(corpus.members))
+        require("groups", count == len(corpus.groups) == len(corpus.members) == len(corpus.unit_names))
         require_array("corrections", corpus.corrections, (count,), "iu", 0)
         require_array("origins", corpus.origins, (count,), "iu", 0)
         require_array("frames", corpus.previous, (count,), "i", -1, np.arange(count) - 1)
@@ -97,7 +99,7 @@ class Images(Stage[ImageSettings, Corpus]):
 
     def completed(self, run: Run) -> Corpus:
         corpus = self.of(run)
-        ungrouped = run.paths and corpus.group_names == (NO_GROUP,)
+        ungrouped = run.paths and set(corpus.groups) == {NO_GROUP}
         return replace(corpus, groups=groups_by_path(corpus, run.paths)) if ungrouped else corpus
 
     def offered(self, run: Run) -> Data:
@@ -132,8 +134,11 @@ class Images(Stage[ImageSettings, Corpus]):
     def lines(self, run: Run) -> list[str]:
         corpus = self.of(run)
         lines = [f"{run.name}: {counted(len(corpus), 'image')}, {len(corpus.skipped):,} skipped"]
+        sizes = Counter(corpus.groups)
         if 1 < len(corpus.group_names) < len(corpus):
-            lines.append(f"Groups: {listed([f'{name} ({size:,})' for name, size in Counter(corpus.groups).items()])}")
+            lines.append(f"Groups: {listed([f'{name} ({size:,})' for name, size in sizes.items() if name])}")
+        if sizes[UNLABELLED]:
+            lines.append(f"Unlabelled: {counted(sizes[UNLABELLED], 'image')}")
         if shots := corpus.sequences():
             lines.append(f"Frames: {sum(map(len, shots)):,}, in {counted(len(shots), 'shot')}")
         return lines

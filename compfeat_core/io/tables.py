@@ -24,7 +24,7 @@ FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
 """Text that is written behind one more apostrophe, so that a spreadsheet does not run it."""
 
 
-def read_table(path: Location, columns: Sequence[str]) -> list[dict[str, str]]:
+def read_table(path: Location, columns: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, str]]:
     """Those columns of each row that is not empty. The header is the first row that names them all, in any case."""
     from chardet import detect
 
@@ -39,7 +39,7 @@ def read_table(path: Location, columns: Sequence[str]) -> list[dict[str, str]]:
             for row in rows:
                 header = [cell.casefold() for cell in row]
                 if set(columns) <= set(header):
-                    places = {column: header.index(column) for column in columns}
+                    places = {column: header.index(column) for column in (*columns, *optional) if column in header}
                     table = ({key: row[at] if at < len(row) else "" for key, at in places.items()} for row in rows)
                     return [row for row in table if any(row.values())]
     except OSError as error:

@@ -1,5 +1,7 @@
 """The test and the intervals, against brute force and against data whose truth is known."""
 
+import tracemalloc
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.stats import f_oneway
 from compfeat_core.analysis import contrasts
 from compfeat_core.analysis.differences import DifferenceSettings, find_differences
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
 from tests.compositions.making import coin_flips
 from tests.making import JOB
 
@@ -22,8 +25,8 @@ def skewed(random, units, columns=40):
 
 
 def contrast(rates, labels, level=0.05, seed=0):
-    positions = np.full(len(rates), POSITIONS)
-    return contrasts.contrast(rates, np.array(labels), positions, level, np.random.default_rng(seed), JOB)
+    sample = contrasts.Sample(rates, np.full(len(rates), POSITIONS))
+    return contrasts.contrast(sample, sample, np.array(labels), level, np.random.default_rng(seed), JOB)
 
 
 def effects(rates, labels):
@@ -33,8 +36,10 @@ def effects(rates, labels):
 
 
 @pytest.mark.parametrize("labels", [[0, 1, 0, 1, 1, 0, 1], [2, 0, 1, 1, 0, 2, 2]])
-def test_p_is_the_step_down_over_every_labelling(labels, monkeypatch):
-    monkeypatch.setattr(contrasts, "MAX_BLOCK_COLUMNS", 4)
+@pytest.mark.parametrize("dense", [0, 12])
+def test_p_is_the_step_down_over_every_labelling(labels, dense, monkeypatch):
+    monkeypatch.setattr(contrasts, "MAX_BLOCK", 400)
+    monkeypatch.setattr(contrasts, "MAX_DENSE_GROUPS", dense)
     labels, rates = np.array(labels), np.random.default_rng(1).gamma(2, 0.01, (7, 10))
     rates[labels == 1] *= np.linspace(1, 20, 10)
     found, own = contrast(rates, labels), effects(rates, labels)
@@ -77,9 +82,11 @@ def test_the_intervals_cover_the_true_rates(units):
     assert 0.93 < ((low <= truth) & (truth <= high)).mean() < 0.99
 
 
-def differences(images, groups, rates):
-    corpus, refs = Corpus.from_arrays(images, groups=groups), np.array([[2, rank] for rank in range(rates.shape[1])])
-    return find_differences(corpus, refs, rates, np.full(len(images), POSITIONS), DifferenceSettings(), JOB)
+def differences(images, groups, rates, level=0.01, **fields):
+    corpus = replace(Corpus.from_arrays(images, groups=groups), **fields)
+    refs, sample = np.array([[2, rank] for rank in range(rates.shape[1])]), (rates, np.full(len(images), POSITIONS))
+    settings = DifferenceSettings(significance=level)
+    return find_differences(corpus, refs, lambda _: contrasts.Sample(*sample), settings, ImageSettings(), JOB)
 
 
 @pytest.mark.parametrize(("side", "words"), [(1, "too small"), (4, "too small"), (5, "only large"), (12, "")])
@@ -97,3 +104,23 @@ def test_copies_of_a_picture_add_no_evidence():
     assert (found.images.tolist(), found.between.units.tolist()) == ([20, 20], [2, 2])
     assert found.between.p[0] == pytest.approx(1 / 3)
     assert "count as one" in found.warnings[0]
+
+
+@pytest.mark.parametrize("sizes", [(30, 30), (40, 8), (8, 40)])
+def test_ten_pages_against_one_hold_the_level(sizes, monkeypatch):
+    monkeypatch.setattr(contrasts, "MIN_SHUFFLES", 200)
+    units = np.repeat(range(sum(sizes)), [10] * sizes[0] + [1] * sizes[1])
+    images, groups = coin_flips([(9, 9)] * len(units), 0.5), ["a"] * 10 * sizes[0] + ["b"] * sizes[1]
+    random, names = np.random.default_rng(0), tuple(map(str, units))
+    found = [differences(images, groups, skewed(random, len(units)), 0.1, unit_names=names) for _ in range(30)]
+    assert sum(each.differs.any() for each in found) <= 7
+    assert "equal samples" in found[0].warnings[0]
+
+
+def test_memory_does_not_grow_with_the_shuffles():
+    rates, labels = skewed(np.random.default_rng(0), 2000, 4), np.arange(2000) % 2
+    rates[labels == 1] *= 2
+    tracemalloc.start()
+    found, (_, peak) = contrast(rates, labels, 0.001), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.p.min() == 1 / 20_000 and peak < 200e6  # every shuffle's labels at once are 320 MB

@@ -1,47 +1,77 @@
-"""How often two random halves of one corpus are said to differ: python -m tests.benchmarks.groups FOLDER
+"""How often groups drawn from one corpus are said to differ: python -m tests.benchmarks.groups FOLDER
 
-Learning never sees the groups, so the whole corpus is learned and counted once, and only the test is repeated.
+Each trial draws two groups of crops, and runs `compare` and `map` from the start. The folder's images must be at least
+126 pixels a side.
 """
 
 import argparse
+import tempfile
+from pathlib import Path
 
 import numpy as np
+import tifffile
+from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_core.analysis import contrasts
 from compfeat_core.analysis.differences_stage import kept_rates
-from compfeat_core.images.runs import new_run
 
-HALVINGS, SIDE, LEVELS = 100, 12, (0.01, 0.05)
+LEVELS, SHIFT = (0.01, 0.05), 3
+JOB = compfeat.Job(threads=1)
+DESIGNS = {
+    "12 against 12": ({"units": 12}, {"units": 12}),
+    "5 against 60": ({"units": 5}, {"units": 60}),
+    "10 against 10, with 8 shifted shots of each": ({"units": 10, "shots": 8}, {"units": 10, "shots": 8}),
+    "20 with 4 shots against 20 with 1": ({"units": 20, "shots": 4}, {"units": 20}),
+    "30 ten-page files against 30 of one page": ({"units": 30, "pages": 10, "side": 48}, {"units": 30, "side": 48}),
+    "30 of 120 pixels against 30 of 48": ({"units": 30, "side": 120}, {"units": 30, "side": 48}),
+}
 
 
-def least_p(rates, positions, random, job):
-    halves = random.permutation(len(rates)) % 2
-    return contrasts.contrast(rates, halves, positions, LEVELS[0], random, job).p.min()
+def write_group(folder, files, random, units, shots=1, pages=1, side=96):
+    folder.mkdir()
+    for unit in range(units):
+        scenes = [np.asarray(Image.open(next(files)).convert("L")) for _ in range(pages)]
+        corners = [random.integers(np.subtract(scene.shape, side + SHIFT)) for scene in scenes]
+        for shot in range(shots):
+            places = corners + random.integers(SHIFT + 1, size=2)
+            with tifffile.TiffWriter(folder / f"{unit}-{shot}.tif") as file:
+                for scene, (top, left) in zip(scenes, places, strict=True):
+                    file.write(scene[top : top + side, left : left + side], metadata=None)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
-    arguments, job, random = parser.parse_args(), compfeat.Job(threads=1), np.random.default_rng(0)
-    run = new_run(arguments.folder).compute(job=job)
-    _, rates, positions = kept_rates(run, job)
-    draws = [random.permutation(len(rates))[: 2 * SIDE] for _ in range(HALVINGS)]
-    trials = {
-        "halves": lambda _: (rates, positions),
-        f"{SIDE} a side": lambda draw: (rates[draw], positions[draw]),
-    }
-    for name, data in trials.items():
-        least = np.array([least_p(*data(draw), random, job) for draw in draws])
-        print(
-            f"{name}: of {HALVINGS},", ", ".join(f"{(least <= level).sum()} at {level}" for level in LEVELS), flush=True
-        )
+def trial(files, design, random):
+    """The least p of `compare`, and whether `map` beats chance."""
+    with tempfile.TemporaryDirectory() as folder:
+        drawn = iter(random.permutation(files))
+        for name, group in zip("ab", design, strict=True):
+            write_group(Path(folder, name), drawn, random, **group)
+        run = compfeat.compare(folder, job=JOB, patches="thesis", levels=3).compute("map", job=JOB)
+    return run.differences.between.p.min(initial=1), run.map.beats_chance
+
+
+def coverage(folder, random):
+    run = compfeat.learn(folder, job=JOB)
+    rates, positions = kept_rates(run, JOB, run.corpus)
     common = rates.mean(axis=0) * positions.mean() >= 0.05
-    for size in (SIDE, 100):
+    for size in (12, 100):
         samples = random.integers(len(rates), size=(200, size))
         _, low, high = np.stack([contrasts._estimate(rates[each], positions[each].sum()) for each in samples], axis=1)
         covers = (low <= rates.mean(axis=0)) & (rates.mean(axis=0) <= high)
         print(f"intervals of {size} cover {covers[:, common].mean():.1%}; if rare, {covers[:, ~common].mean():.1%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--trials", type=int, default=40)
+    arguments, random = parser.parse_args(), np.random.default_rng(0)
+    files = sorted(map(str, arguments.folder.iterdir()))
+    for name, design in DESIGNS.items():
+        least, beats = np.array([trial(files, design, random) for _ in range(arguments.trials)]).T
+        found = ", ".join(f"{(least <= level).sum()} at {level}" for level in LEVELS)
+        print(f"{name}: of {arguments.trials}, compare {found}; map {beats.sum():.0f}", flush=True)
+    coverage(arguments.folder, random)
 
 
 if __name__ == "__main__":

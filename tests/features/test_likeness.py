@@ -46,3 +46,21 @@ def test_many_images_are_sampled_from_every_group(monkeypatch):
     found = likeness_of(PLANTED, np.where(EACH_ALONE < 3, 3, GROUPS), EACH_ALONE, JOB)
     assert np.isin(found.neighbours, found.images).all()
     assert found.confusion.sum(axis=1).tolist() == [13, 13, 13, 2]
+
+
+def test_random_labels_do_not_beat_chance_and_planted_ones_do():
+    random, labels = np.random.default_rng(1), np.arange(10) % 2
+    found = [likeness_of(random.random((10, 30)), labels, np.arange(10), JOB) for _ in range(60)]
+    assert sum(each.accuracy >= 0.7 for each in found) > 8 and sum(each.beats_chance for each in found) <= 2
+    assert likeness_of(PLANTED, GROUPS, EACH_ALONE, JOB).beats_chance
+
+
+def test_copies_do_not_narrow_the_interval():
+    once = likeness_of(PLANTED[:30], GROUPS[:30], EACH_ALONE[:30], JOB)
+    again = likeness_of(*(each[:30].repeat(4, axis=0) for each in (PLANTED, GROUPS, EACH_ALONE)), JOB)
+    assert np.ptp(again.interval) > 0.8 * np.ptp(once.interval)
+
+
+def test_a_lone_image_and_unlabelled_ones_leave_the_rest_tested():
+    found = likeness_of(PLANTED, np.r_[0, -1, -1, GROUPS[3:] + 1], EACH_ALONE, JOB)
+    assert (found.untested, found.confusion.sum(axis=1).tolist(), found.beats_chance) == ((0,), [39] * 3, True)

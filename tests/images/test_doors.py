@@ -99,7 +99,7 @@ def test_the_split_keeps_copies_and_shots_together(tmp_path):
         heard = []
         run = compfeat.learn(tmp_path, "split", holdout=0.4, seed=seed, job=compfeat.Job(on_warning=heard.append))
         assert run.split.held_out[:6].tolist() == run.split.held_out[6:].tolist() and run.split.held_out.sum() == 4
-        assert "duplicates" in heard[-1]
+        assert "Duplicates" in heard[-1]
         held_out = compfeat.learn(tmp_path / "a.mkv", "split", holdout=0.4, seed=seed).split.held_out
         assert sorted(held_out.reshape(3, 8).sum(axis=1)) == [0, 0, 8]
 

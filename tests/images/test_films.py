@@ -27,6 +27,21 @@ def test_a_lossless_film_gives_its_frames_and_cuts(tmp_path):
     assert sequences(corpus.subset([1, 2, 4, 11, 12, 13])) == [[0, 1], [4, 5]]
 
 
+@pytest.mark.parametrize("way", ["flashes", "long flashes", "light", "repeats", "held"])
+def test_flashes_and_repeated_frames_cut_no_shot(tmp_path, way):
+    frames, shot = shots(48, 48).astype(int), np.repeat([0, 1], 48)
+    if way in ("repeats", "held"):
+        taken = np.arange(0, 96, 6).repeat(3 if way == "repeats" else 10)
+        frames, shot = frames[taken], shot[taken]
+    else:
+        turns = np.arange(96) % 24
+        frames[{"flashes": turns % 12 == 5, "long flashes": abs(turns - 9) < 2, "light": abs(turns - 12) < 6}[way]] += (
+            90
+        )
+    corpus = load(write_film(tmp_path / "a.mkv", frames.clip(0, 255).astype(np.uint8)))
+    assert corpus.origins.tolist() == corpus.units.tolist() == shot.tolist()
+
+
 @pytest.mark.parametrize(
     ("suffix", "codec", "layout"),
     [

@@ -16,7 +16,8 @@ def folder(tmp_path):
 
 
 def test_a_group_is_a_path_or_its_first_subfolder(tmp_path, folder):
-    assert load(folder).groups == ("cats", "cats", "dogs", "pets")
+    assert load(folder).groups == ("cats", "cats", "dogs", "")
+    assert (load(folder).group_names, load(folder / "dogs").groups) == (("cats", "dogs"), ("dogs",))
     save(picture(), tmp_path / "wild/cats/1.png")
     corpus = load(folder / "dogs", folder / "cats", tmp_path / "wild/cats", "sample:natural/camera.png")
     assert corpus.group_names == ("dogs", "pets/cats", "wild/cats", "sample:natural/camera.png")
@@ -45,7 +46,7 @@ def test_what_a_table_misses_is_told(tmp_path, folder):
     table = tmp_path / "groups.csv"
     table.write_text("image,group\n1.png,a\ngone.png,b\ndogs/2.png,c")
     corpus = load(folder, groups=str(table), exclude=("dogs/2.png",))
-    assert corpus.groups == ("cats", "a", "pets")
+    assert corpus.groups == ("", "a", "")
     assert "names gone.png," in told(corpus) and "no group to cats/2.png and é.png" in told(corpus)
     for rows, cause in [("x,a", "none of the images"), ("2.png,a", "could be"), ("1.png,a\n1.png,b", "in both")]:
         table.write_text("image,group\n" + rows)
@@ -54,6 +55,16 @@ def test_what_a_table_misses_is_told(tmp_path, folder):
     table.write_text("file,class\n1.png,a")
     with pytest.raises(CompfeatError, match="columns image, group"):
         load(folder, groups=str(table))
+
+
+def test_a_table_names_the_units_and_its_word_stands(tmp_path, folder):
+    save(picture(seed=0), folder / "twin.png")
+    (table := tmp_path / "groups.csv").write_text("image,Unit\ncats/2.png,Tom\ndogs/2.png,Tom", "utf-8")
+    corpus = load(folder, groups=str(table))
+    assert (corpus.groups, corpus.units.tolist()) == (load(folder).groups, [0, 1, 0, 2, 1])
+    table.write_text("image,group,unit\n1.png,a,x\ntwin.png,,y\né.png,b,", "utf-8")
+    corpus = load(folder, groups=str(table))
+    assert (sorted(corpus.groups), corpus.units.tolist()) == (["", "", "", "a", "b"], [0, 1, 2, 3, 4])
 
 
 def test_labels_stay_with_their_images_past_a_blank_one(tmp_path):

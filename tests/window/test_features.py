@@ -8,8 +8,10 @@ from tests.invariance.making import saved, scene
 
 def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_path):
     lying = [scene((50, 64), seed, (1.5, 5)) for seed in range(5)]
+    saved(tmp_path / "grains", [lying[0][2:, 2:]])
     saved(tmp_path / "grains" / "lying", lying)
     saved(tmp_path / "grains" / "upright", [each.T for each in lying])
+    saved(tmp_path / "grains" / "stray", [scene((50, 64), 9, (3, 3))])
     answer(tmp_path / "grains")
     user.press("Open a folder of images…")
     user.settle()
@@ -17,7 +19,8 @@ def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_pat
     user.step("features")
     user.run()
     panel = user.find(FeaturesPanel)
-    assert "accuracy of 100.0%" in user.texts()
+    assert "accuracy of 100.0%" in user.texts() and "That is better than chance" in user.texts()
+    assert all(words in user.texts() for words in ("independent images: stray", "near copies", "Unlabelled"))
 
     plot, likeness = panel.map.view.panes[0].canvas, user.state.run.map
     point = plot.getPlotItem().vb.mapViewToScene(QPointF(*likeness.places[7]))

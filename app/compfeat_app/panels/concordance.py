@@ -97,7 +97,7 @@ class Concordance(View):
         sections = []
         for rows in map(range, starts, starts[1:]):
             image = found.images[rows[0]]
-            group = f" ({corpus.groups[image]})" * (len(corpus.group_names) > 1)
+            group = f" ({corpus.groups[image] or 'unlabelled'})" * (len(corpus.group_names) > 1)
             sections.append(self._section(found, rows, f"{corpus.names[image]}{group}: {len(rows):,}"))
         self.grid.show_sections(sections)
 

@@ -44,14 +44,14 @@ class GroupFilter(View):
         if self.is_new("groups", corpus):
             sizes = Counter(corpus.groups)
             texts = [
-                f"All {counted(len(sizes), 'group')}",
+                f"All {counted(len(corpus.group_names), 'group')}",
                 *(f"{name} ({sizes[name]:,})" for name in corpus.group_names),
             ]
             self.box.offer(texts, texts.index(shown) if (shown := self.box.currentText()) in texts else 0)
             self.box.setVisible(len(sizes) > 1)
         place = self.box.currentIndex()
         if place and corpus.groups[self.state.image] != corpus.group_names[place - 1]:  # chosen elsewhere
-            self.box.setCurrentIndex(corpus.group_names.index(corpus.groups[self.state.image]) + 1)
+            self.box.setCurrentIndex(int(corpus.group_numbers[self.state.image]) + 1)
 
     def _choose(self, place: int) -> None:
         corpus = self.state.run.corpus

@@ -48,7 +48,7 @@ class Thumbnails(View):
             titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
             groups = {name: [] for name in corpus.group_names} if titled else {"": images.tolist()}
             for image in images.tolist() if titled else ():
-                groups[corpus.groups[image]].append(image)
+                groups.setdefault(corpus.groups[image] or "Unlabelled", []).append(image)
             self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items() if group[1]])
         self.grid.select([self.state.image])
 
@@ -58,7 +58,7 @@ class Thumbnails(View):
 
         def tooltip(place: int) -> str:
             image = images[place]
-            group = f"Group: {corpus.groups[image]}" * (len(corpus.group_names) > 1)
+            group = f"Group: {corpus.groups[image] or 'none'}" * (len(corpus.group_names) > 1)
             return "\n".join(filter(None, (corpus.names[image], group, described(int(corpus.corrections[image])))))
 
         def place_of(image: Any) -> int | None:

@@ -10,11 +10,11 @@ from compfeat_core.figures.paper.axis import dress
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.lettering import text_width
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stacked
-from compfeat_core.sheets import PALETTE, Intervals
+from compfeat_core.sheets import GROUP_COLOURS, Intervals
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
 MARKERS = "osD^vP"
-"""With the colours they tell 42 groups apart, and the first six even in gray."""
+"""With the colours they tell 60 groups apart, and the first six even in gray."""
 PITCH, MIN_ROW, MAX_GLYPH, MIN_AXIS = 0.5, 2.0, 4.0, 9.0
 """In font sizes. The pitch is from one group's interval to the next."""
 
@@ -73,7 +73,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
 def _paint_group(axes: Axes, pane: Intervals, group: int, middles: np.ndarray, em: float) -> Line2D:
     values, y = pane.values[: len(middles), group], middles + (group - (len(pane.groups) - 1) / 2) * PITCH * em
     (low, mark, high), off = np.clip(values, *pane.limits).T, values[:, 1] < pane.limits[0]
-    colour = PALETTE[group % len(PALETTE)]
+    colour = GROUP_COLOURS[group % len(GROUP_COLOURS)]
     axes.hlines(y, low, high, color=colour, linewidth=0.9)
     look: dict = {"color": colour, "markersize": 0.38 * em, "markeredgewidth": 0, "clip_on": False}
     axes.plot(mark[off], y[off], "<", **look)

@@ -23,7 +23,7 @@ from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.stages import LEVELS
 from compfeat_core.job import Job
-from compfeat_core.sheets import PALETTE
+from compfeat_core.sheets import GROUP_COLOURS
 
 CHOICES = ("All compositions", "Those that differ")
 
@@ -68,7 +68,9 @@ class GroupsPanel(View):
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
             self.warnings.setVisible(bool(found.warnings))
             self.which.offer([*CHOICES, *(f"Commonest in {name}" for name in found.groups)], 0)
-            self.key.show_key([(PALETTE[at % len(PALETTE)], name) for at, name in enumerate(found.groups)], None)
+            self.key.show_key(
+                [(GROUP_COLOURS[at % len(GROUP_COLOURS)], name) for at, name in enumerate(found.groups)], None
+            )
         if self.is_new("rows", found, chosen := self.which.currentIndex(), hide_plain):
             rows = shown_rows(found, findings, hide_plain)
             rows = rows[found.differs[rows]] if chosen else rows

@@ -12,6 +12,7 @@ from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, literal, row
 from compfeat_core.analysis.variations import combinations, suggestion, variable, variation
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import UNLABELLED
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.wording import counted
@@ -32,7 +33,9 @@ class GroupsHeader(View):
         self.add.setEnabled(not state.running and bool(state.run.paths))
         if self.is_new("groups", corpus):
             sizes = Counter(corpus.groups if corpus else ())
+            loose = sizes.pop(UNLABELLED, 0)
             named = ", ".join(f"{name} ({images:,})" for name, images in list(sizes.items())[:MAX_NAMED])
+            named += f"; {loose:,} unlabelled" * bool(loose)
             self.groups.setText(f"{counted(len(sizes), 'group')}: {named}" if sizes else "")
 
     def _add(self) -> None:

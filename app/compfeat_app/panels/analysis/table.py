@@ -14,7 +14,7 @@ from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelega
 from compfeat_core.analysis.difference_figures import HEADINGS, RATE, axis_limits, estimate_text, estimates, row_numbers
 from compfeat_core.analysis.differences import Differences
 from compfeat_core.compositions.findings import Findings
-from compfeat_core.sheets import PALETTE
+from compfeat_core.sheets import GROUP_COLOURS
 
 NO_PARENT = QModelIndex()
 COLUMNS = ("", "name", "", "commonest in", *HEADINGS)
@@ -100,7 +100,7 @@ class _IntervalDelegate(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for group, (low, rate, high) in enumerate(places.tolist()):
             y = box.top() + box.height() * (group + 1.5) / (len(places) + 2)
-            colour = QColor(PALETTE[group % len(PALETTE)])
+            colour = QColor(GROUP_COLOURS[group % len(GROUP_COLOURS)])
             painter.setPen(QPen(colour, 1.5))
             painter.setBrush(colour)
             painter.drawLine(QPointF(low, y), QPointF(high, y))
