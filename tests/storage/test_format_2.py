@@ -14,6 +14,8 @@ from compfeat_core.pipeline import Request
 from tests.making import JOB, assert_holds, content, members_of
 
 FILE = Path(__file__).parent / "fixtures" / "format-2.compfeat"
+CORRECTED = {"differences", "map"}
+"""The stages whose methods have been corrected since."""
 
 
 @pytest.fixture(scope="module")
@@ -23,12 +25,17 @@ def experiment():
 
 def test_it_opens_whole_and_reports_what_it_did(experiment):
     assert json.loads(members_of(FILE)["experiment.json"])["format"] == 2
-    assert not experiment.notices()
+    assert all("older version of the method" in notice for notice in experiment.notices())
     found = [
         {"name": run.name, "status": {name: run.status(name) for name in run.results}, "summary": compfeat.summary(run)}
         for run in experiment.runs
     ]
-    assert_holds(found, json.loads(FILE.with_suffix(".json").read_text("utf-8")))
+    expected = json.loads(FILE.with_suffix(".json").read_text("utf-8"))
+    for run, then in zip(experiment.runs, expected, strict=True):
+        older = [name for name in run.results if run.is_older(name)]
+        assert CORRECTED & run.results.keys() <= set(older)
+        then["status"] |= dict.fromkeys(older, "stale")
+    assert_holds(found, expected)
 
 
 def test_saving_it_again_keeps_every_array(experiment, tmp_path):
