@@ -77,10 +77,10 @@ def explain(topic: str = START, run: Run | Experiment | None = None, **settings:
 def save(
     experiment: Experiment | Run | Iterable[Run], path: Location, *, job: Job | None = None, force: bool = False
 ) -> None:
-    """Write runs atomically. Only `force` replaces a file that is not an experiment."""
+    """Write runs atomically. Only `force` replaces a file that is not an experiment, or hand work that they lack."""
     given: tuple[Any, Any] = (path, experiment) if isinstance(experiment, str | PathLike) else (experiment, path)
     whole, target = as_experiment(given[0]), as_path(given[1])
-    Guard(whole.runs, force=force).check(target, EXPERIMENT)
+    Guard(whole.runs, force=force, plates=whole.plates).check(target, EXPERIMENT)
     experiments.save(whole, target, job=as_job(job))
 
 

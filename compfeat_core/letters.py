@@ -1,7 +1,6 @@
 """The public functions that list occurrences, curate a vocabulary and read with it. See docs/letters.md."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -93,15 +92,14 @@ def curate(
     if not isinstance(names, Mapping | None):
         raise CompfeatError("`names` must be a dict from ids to names, such as {12: 'e'}.")
     given = {ENTRY.checked(entry): of_type(str, name, "names[…]") for entry, name in (names or {}).items()}
-    spread = [(alphabet.variants_of(entry), name) for entry, name in given.items()]
-    for group, name in [*spread, *(((entry,), name) for entry, name in given.items())]:  # a variant's own name wins
-        alphabet = editing.named(alphabet, corpus, group, name)
+    spread = [([v for v in alphabet.variants_of(entry) if v == entry or v not in given], entry) for entry in given]
+    for group, entry in spread:  # a variant's own name wins
+        alphabet = editing.named(alphabet, corpus, group, given[entry])
     alphabet = editing.rejected(alphabet, corpus, _numbers(reject, ENTRY))
     if pieces := _numbers(reject_pieces, PIECE):
         alphabet = editing.rejected_pieces(alphabet, corpus, pieces)
     alphabet = editing.rejected(alphabet, corpus, _numbers(restore, ENTRY), out=False)
-    result = replace(run.results[VOCABULARY.name], value=alphabet.vocabulary)
-    return replace(run, results=run.results | {VOCABULARY.name: result})
+    return VOCABULARY.with_alphabet(run, alphabet)
 
 
 def transcribe(

@@ -40,6 +40,8 @@ class Option:
     """Whether a form should offer it, given the other settings."""
     file: bool = False
     """Whether it names a file, which an experiment then finds again when the two move together."""
+    hand_work: str = ""
+    """If its values are made by hand, and so must never be lost: a noun for one of them."""
     convert: Callable[[Any], Any] = lambda value: value
     """Applied before the checks, to take what else Python may hand over."""
 

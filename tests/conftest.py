@@ -43,3 +43,11 @@ def saved(learned, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "whole.compfeat"
     compfeat.save(learned, path)
     return path
+
+
+@pytest.fixture
+def planted_learning(monkeypatch):
+    """A vocabulary of the small book is built at once, in place of being learned."""
+    from tests.concordance.book import planted_vocabulary
+
+    monkeypatch.setattr("compfeat_core.vocabulary.stage.learn_vocabulary", planted_vocabulary)

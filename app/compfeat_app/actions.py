@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from compfeat_app.commands import Commands
 from compfeat_app.documents import Documents
+from compfeat_app.history import Edit
 from compfeat_app.panels.compositions.commands import add_level, apply_hierarchy
 from compfeat_app.panels.help_pane import KEYS
 from compfeat_app.preferences import Profile
@@ -39,6 +40,8 @@ class Command:
     do: Callable[[], object]
     keys: str | Key = ""
     when: Callable[[], object] = lambda: True
+    subject: Callable[[], str] | None = None
+    """What it would act on now, to follow its text."""
 
 
 Entries = list["Command | tuple[str, Entries] | None"]
@@ -68,6 +71,11 @@ def declare(
 
     def can_grow() -> bool:
         return learned() and not runner.busy and not state.run.learned
+
+    def stepping(name: str, text: str, do: Callable[[], None], key: Key, edits: Callable[[], list[Edit]]) -> Command:
+        return Command(
+            name, text, do, key, lambda: state.can_restore(edits()), lambda: edits()[-1].title if edits() else ""
+        )
 
     samples: Entries = [
         Command(f"sample_{name}", sample.title, partial(runner.add_images, [SAMPLE_PREFIX + name]))
@@ -104,8 +112,8 @@ def declare(
             Command("quit", "&Quit", window.close, "Ctrl+Q"),
         ],
         "&Edit": [
-            Command("undo", "&Undo", state.undo, Key.Undo, lambda: state.history.past),
-            Command("redo", "&Redo", state.redo, Key.Redo, lambda: state.history.future),
+            stepping("undo", "&Undo", state.undo, Key.Undo, lambda: state.history.past),
+            stepping("redo", "&Redo", state.redo, Key.Redo, lambda: state.history.future),
             None,
             Command("copy_command", "Copy as &Command", commands.copy_command, "Ctrl+Shift+C", opened),
             None,
@@ -163,11 +171,15 @@ class Menus:
     def refresh(self) -> None:
         for command in self._commands:
             self.actions[command.name].setEnabled(bool(command.when()))
+            if command.subject:
+                self.actions[command.name].setText(f"{command.text} {literal(command.subject())}".strip())
 
     def keys_page(self) -> str:
         """As Markdown, in this system's own names for the keys."""
         native = QKeySequence.SequenceFormat.NativeText
-        keys = {each.shortcut().toString(native): each.text().replace("&", "") for each in self.actions.values()}
+        keys = {
+            self.actions[each.name].shortcut().toString(native): each.text.replace("&", "") for each in self._commands
+        }
         rows = (f"- **{key}**: {meaning.rstrip('…')}" for key, meaning in (keys | OTHER_KEYS).items() if key)
         return "\n".join(["# Keys", "", *rows])
 

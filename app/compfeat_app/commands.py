@@ -25,6 +25,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import PICTURES
 from compfeat_core.pipeline.command import command_line
 from compfeat_core.pipeline.plates import plate_name
+from compfeat_core.storage.hand_work import hand_work_of
 from compfeat_core.wording import counted
 
 ABOUT = (
@@ -63,7 +64,9 @@ class Commands(QObject):
 
     def remove_run(self) -> None:
         run = self._state.run
-        if len(run.results) < 2 or questions.confirm(self._window, f"Remove {run.name} and its results?"):
+        by_hand = ", with what you made by hand" * bool(hand_work_of(run))
+        question = f"Remove {run.name} and its results{by_hand}?"
+        if (len(run.results) < 2 and not by_hand) or questions.confirm(self._window, question):
             self._runner.abandon()
             self._state.remove_run(self._state.active)
 

@@ -12,15 +12,17 @@ from compfeat_app import steps
 from compfeat_app.dialogs import questions
 from compfeat_app.jobs import Task
 from compfeat_app.preferences import Profile
-from compfeat_app.recovery import Recovery
+from compfeat_app.recovery import Recovery, user_input
 from compfeat_app.runner import Runner
 from compfeat_app.state import Notice, State
+from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.images.runs import relinked, source_notice
 from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, stages
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
+from compfeat_core.storage.hand_work import hand_work_in
 
 OPEN, SAVE, CHECK = "open", "save", "check"
 RETRY_MS, PATIENCE_MS, STOPPING_MS = 50, 3000, 60_000
@@ -45,8 +47,10 @@ class Documents(QObject):
     @property
     def at_risk(self) -> bool:
         """Images that were only loaded are no work to lose."""
-        computed = any(result.inputs for run in self._state.runs for result in run.results.values())
-        return self._state.experiment is not None and self.modified and (computed or self.path is not None)
+        if (experiment := self._state.experiment) is None or not self.modified:
+            return False
+        computed = any(result.inputs for run in experiment.runs for result in run.results.values())
+        return bool(computed or self.path or hand_work_in(experiment.runs, experiment.plates))
 
     def bring(self, paths: Sequence[str]) -> None:
         """Whatever was dropped or named: an experiment replaces the open one, and images become a new run."""
@@ -166,7 +170,8 @@ class Documents(QObject):
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
 
-        guard = Guard(experiment.runs, force=force or path == self.path)  # the stamp watches over the open file
+        # The stamp watches over the open file.
+        guard = Guard(experiment.runs, force=force or path == self.path, plates=experiment.plates)
 
         def work(job: Job) -> Stamp | FileChanged | Protected:
             try:
@@ -193,7 +198,11 @@ class Documents(QObject):
             self._state.changed.emit()
             self._state.said.emit(f"Saved {path.name}.")
             if then:
-                then()
+                finish_typing(self._window)
+                if user_input(self._state.experiment) == user_input(experiment):
+                    then()
+                else:  # edited while it was being written
+                    self.save(then)
 
         self._state.said.emit(f"Saving {path.name}…")
         self._state.jobs.start(SAVE, Task(work=work, done=done, writes=True))
@@ -213,13 +222,10 @@ class Documents(QObject):
         if self._state.experiment is None:  # its last run was removed: what comes next must not replace its file
             self.path, self._saved = None, None
             self.recovery.discard()
-        elif self.modified and any(run.results for run in self._state.runs):
+        elif self.modified and any(run.results or run.statements for run in self._state.runs):
             self.recovery.keep()
 
 
 def _content(experiment: Experiment | None) -> object:
     """What counts as work: the selection does not."""
-    if experiment is None:
-        return None
-    runs = [(run.name, run.paths, run.settings, run.results) for run in experiment.runs]
-    return runs, experiment.figures.design(), experiment.plates
+    return user_input(experiment), experiment and [run.results for run in experiment.runs]

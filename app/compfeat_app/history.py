@@ -1,18 +1,35 @@
-"""Undo and redo of settings, and of edits to a result. Computing needs none: results follow the settings."""
+"""Undo and redo: of settings, of hand work, and of computing anew what hand work was laid over."""
 
 import time
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-from compfeat_core.pipeline import Result, Settings
+from compfeat_core.pipeline import Result, Run, Settings
 
 GESTURE_SECONDS = 0.8
-Value = Settings | tuple[str, Result]
+
+
+class Snapshot(NamedTuple):
+    """Some of a run's results, and its statements."""
+
+    results: dict[str, Result]
+    statements: dict[str, tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, run: Run, other: Run) -> Self:
+        """With the results that `other` has replaced."""
+        results = {name: each for name, each in run.results.items() if other.results.get(name, each) is not each}
+        return cls(results, run.statements)
+
+
+Value = Settings | Snapshot
 
 
 @dataclass(frozen=True)
 class Edit:
     run: int
-    names: tuple[str, ...]
+    title: str
+    """As it follows the word Undo."""
     before: Value
     after: Value
     time: float
@@ -23,11 +40,11 @@ class History:
         self.past: list[Edit] = []
         self.future: list[Edit] = []
 
-    def record(self, run: int, names: tuple[str, ...], before: Value, after: Value, *, dragged: bool) -> None:
+    def record(self, run: int, title: str, before: Value, after: Value, *, dragged: bool = False) -> None:
         """The many values of one drag of a slider undo together."""
-        edit = Edit(run, names, before, after, time.monotonic())
+        edit = Edit(run, title, before, after, time.monotonic())
         last = self.past[-1] if self.past and not self.future else None
-        if dragged and last and (last.run, last.names) == (run, names) and edit.time - last.time < GESTURE_SECONDS:
+        if dragged and last and (last.run, last.title) == (run, title) and edit.time - last.time < GESTURE_SECONDS:
             edit = replace(edit, before=self.past.pop().before)
         self.past.append(edit)
         self.future.clear()
@@ -39,11 +56,6 @@ class History:
     def redo(self) -> tuple[int, Value]:
         self.past.append(edit := self.future.pop())
         return edit.run, edit.after
-
-    def forget_result(self, run: int, stage: str) -> None:
-        """It was made anew, so its edits no longer apply."""
-        for edits in (self.past, self.future):
-            edits[:] = [e for e in edits if not (e.run == run and isinstance(e.after, tuple) and e.after[0] == stage)]
 
     def forget(self, run: int) -> None:
         """A run was removed, and the later ones moved up."""

@@ -10,7 +10,7 @@ from compfeat_app.jobs import Task
 from compfeat_app.state import Notice, State
 from compfeat_core.job import Job
 from compfeat_core.pipeline import named
-from compfeat_core.storage.experiments import SUFFIX, save
+from compfeat_core.storage.experiments import SUFFIX, Experiment, save
 
 LANE = "recovery"
 DELAY_MS = 500
@@ -47,7 +47,7 @@ class Recovery(QObject):
         self._lock.tryLock(0)
 
     def keep(self) -> None:
-        """Copy the experiment soon, if a stage or a level has finished since the last copy."""
+        """Copy the experiment soon, if it was edited, or a stage or a level has finished, since the last copy."""
         if self._milestone() != self._copied and not self._timer.isActive():
             self._timer.start()
 
@@ -61,7 +61,7 @@ class Recovery(QObject):
         self._lock.unlock()
 
     def _milestone(self) -> object:
-        return [
+        return user_input(self._state.experiment), [
             [result.identity for name, result in run.results.items() if result.complete or named(name).resumes]
             for run in self._state.runs
         ]
@@ -92,6 +92,14 @@ class Recovery(QObject):
         if not self._warned:
             self._warned = True
             self._state.noticed.emit(Notice(f"Unsaved work will not survive a crash. {message}"))
+
+
+def user_input(experiment: Experiment | None) -> object:
+    """Equal for two experiments that differ only in their results and in the selection."""
+    if experiment is None:
+        return None
+    runs = [(run.name, run.paths, run.settings, run.statements) for run in experiment.runs]
+    return runs, experiment.figures.design(), experiment.plates
 
 
 def _lock_of(file: Path) -> QLockFile:

@@ -165,7 +165,7 @@ class Runner(QObject):
             progress=lambda report: self.progressed.emit(report, clock.after(report)),
             partial=arrived,
             failed=failed,
-            ended=self._ended,
+            ended=partial(self._ended, index, before, run.plan(*stages)),
             title=self._title(index, stages),
         )
         state.jobs.drop(QUICK)
@@ -179,7 +179,8 @@ class Runner(QObject):
         else:
             self._begin(self._state.runs.index(run), stages, again=again, may_lose=True)
 
-    def _ended(self) -> None:
+    def _ended(self, index: int, before: Run, planned: list[str]) -> None:
+        self._state.settle(index, before, planned)
         self._next()
         self._update_quickly()
 

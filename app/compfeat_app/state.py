@@ -7,15 +7,16 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from compfeat_app.history import History, Value
+from compfeat_app.history import Edit, History, Snapshot, Value
 from compfeat_app.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Protected
 from compfeat_core.job import Job
-from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, shown_stages, stages
+from compfeat_core.pipeline import FigureSettings, Run, Settings, Stage, named, shown_stages, stages
 from compfeat_core.pipeline.command import with_labels_for_flags
 from compfeat_core.pipeline.plates import Plate
 from compfeat_core.storage.experiments import Experiment
+from compfeat_core.wording import listed
 
 
 @dataclass(frozen=True)
@@ -187,13 +188,6 @@ class State(QObject):
         self._set(replace(self.experiment, plates=plates))
 
     def update_run(self, index: int, **fields: Any) -> None:
-        for stage, result in fields.get("results", {}).items():
-            before = self.runs[index].results.get(stage)
-            if before is not None and before is not result:
-                self.history.forget_result(index, stage)
-        self._update_run(index, **fields)
-
-    def _update_run(self, index: int, **fields: Any) -> None:
         assert self.experiment is not None
         runs = tuple(replace(run, **fields) if at == index else run for at, run in enumerate(self.runs))
         self._set(replace(self.experiment, runs=runs))
@@ -209,15 +203,31 @@ class State(QObject):
             after = before
         if after != before:
             dragged = all(before.declared()[name].slider for name in changes)
-            self.history.record(self.active, tuple(changes), before, after, dragged=dragged)
+            title = "Change of " + listed([before.declared()[name].label for name in changes])
+            self.history.record(self.active, title, before, after, dragged=dragged)
         self._use_settings(self.active, after)
 
-    def edit_result(self, stage: str, value: Any) -> None:
-        """Put the user's own version of a result in its place, in a way that can be undone."""
-        before = self.run.results[stage]
-        after = stage, replace(before, value=value)
-        self.history.record(self.active, (), (stage, before), after, dragged=False)
+    def edit_run(self, title: str, edited: Run) -> None:
+        """Take the results and statements of the run in view as the user edited them, in a way that can be undone."""
+        self.history.record(self.active, title, Snapshot.of(self.run, edited), after := Snapshot.of(edited, self.run))
         self._restore(self.active, after)
+
+    def settle(self, index: int, before: Run, planned: list[str]) -> None:
+        """After computing. A result that is edited by hand comes back if it was left unfinished, or else by Undo."""
+        after = self.runs[index]
+        earlier = Snapshot.of(before, after)
+        edited = [name for name, each in before.results.items() if named(name).statement and each.complete]
+        touched = [name for name in edited if name in earlier.results or before.coherent(name) != after.coherent(name)]
+        if any(name in planned and not (after.coherent(name) and after.results[name].complete) for name in touched):
+            self.update_run(index, results=after.results | earlier.results)
+        elif touched:
+            title = "Learning Again" if earlier.results.keys() & touched else "Reading the Images Again"
+            self.history.record(index, title, earlier, Snapshot.of(after, before))
+
+    def can_restore(self, edits: list[Edit]) -> bool:
+        """Whether the last can be undone or redone now. What a computation hands over would take a result's place."""
+        busy = self.running[0] if self.running else None
+        return bool(edits) and not (isinstance(edits[-1].before, Snapshot) and edits[-1].run == busy)
 
     def undo(self) -> None:
         self._restore(*self.history.undo())
@@ -246,9 +256,9 @@ class State(QObject):
             self.focus(image=(self.image + by) % len(self.run.corpus) + 1)
 
     def _restore(self, index: int, value: Value) -> None:
-        if isinstance(value, tuple):
+        if isinstance(value, Snapshot):
             self.activate(index)
-            self._update_run(index, results=self.run.results | dict([value]))
+            self.update_run(index, results=self.run.results | value.results, statements=value.statements)
         else:
             self._use_settings(index, value)
 

@@ -11,7 +11,8 @@ from compfeat_core.options import Options, setting
 
 
 def _boxes(label: str, help: str) -> Any:
-    return setting((), label, f"{help}, as IMAGE,LEFT,TOP,WIDTH,HEIGHT in the source's pixels.", when=lambda _: False)
+    help = f"{help}, as IMAGE,LEFT,TOP,WIDTH,HEIGHT in the source's pixels."
+    return setting((), label, help, when=lambda _: False, hand_work=label.lower())
 
 
 @dataclass(frozen=True, kw_only=True)

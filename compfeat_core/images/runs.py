@@ -44,7 +44,8 @@ def applied_run(run: Run, stages: tuple[str, ...], paths: Images, **settings: An
     for name in stages:
         made = replace(run, settings=made).settings_that_made(name)
     results = {name: replace(run.results[name], complete=name not in stale(run)) for name in stages}
-    learned = Run(run.name, (), made, results)
+    statements = {name: run.statements[name] for name in stages if name in run.statements}
+    learned = Run(run.name, (), made, results, statements=statements)
     chosen = made.changed(**ImageSettings.about_sources() | {"holdout": 0} | with_labels(settings))
     return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned, given=images.given)
 

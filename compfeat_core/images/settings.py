@@ -109,6 +109,7 @@ class ImageSettings(Symmetric):
         (),
         "Left out",
         "The names of images to leave out, or patterns such as *_mask.tif. A file's name leaves out all of its pages.",
+        hand_work="left-out image",
         advanced=True,
     )
     all_files: bool = setting(

@@ -13,7 +13,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.files import EXPORT_MARK, Location, check_writable, file_of, replacing
 from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.storage.archive import DOCUMENT
+from compfeat_core.pipeline.plates import Plate
+from compfeat_core.storage.archive import DOCUMENT, Refusal
+from compfeat_core.storage.hand_work import lacking, with_hand_work_at
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""
@@ -47,9 +49,16 @@ class Output:
 class Guard:
     """Decides what the outputs of some runs may replace. `inputs` are files that the runs themselves do not name."""
 
-    def __init__(self, runs: Iterable[Run] = (), *, force: bool = False, inputs: Iterable[Location] = ()) -> None:
+    def __init__(
+        self,
+        runs: Iterable[Run] = (),
+        *,
+        force: bool = False,
+        inputs: Iterable[Location] = (),
+        plates: Iterable[Plate] = (),
+    ) -> None:
         self.runs = tuple(each for run in runs for each in (run, run.learned) if each)
-        self.force, self._named = force, tuple(inputs)
+        self.force, self._named, self._plates = force, tuple(inputs), tuple(plates)
 
     def check(self, path: Location, output: Output) -> None:
         """Raise what writing would, so that it can come before a long computation."""
@@ -101,7 +110,12 @@ class Guard:
 
     def _work_at_risk(self, path: Path) -> str:
         """Why the experiment at `path` must not give way to one of these runs; empty if it may."""
-        return ""
+        try:
+            earlier = with_hand_work_at(path)
+        except Refusal:
+            return "cannot be opened by this Compfeat, and may hold hand work"
+        lost = lacking(self.runs, self._plates, earlier) if earlier else ""
+        return lost and f"holds hand work that would be lost ({lost})"
 
     @cached_property
     def _inputs(self) -> dict[tuple[int, int] | None, str]:

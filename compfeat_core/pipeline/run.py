@@ -56,6 +56,10 @@ class Run:
     """Results that only a later release can read, by stage, kept to be saved again."""
     given: tuple[Given, ...] = field(default=(), repr=False)
     """Its images, if they came as arrays and not by `paths`."""
+    statements: dict[str, tuple[Any, ...]] = field(default_factory=dict, repr=False)
+    """By stage, the user's edits in their order. No computation changes them."""
+    withdrawn: frozenset[tuple[str, Any]] = field(default=frozenset(), repr=False)
+    """The hand work that `changed` was told to replace, so that saving without it is no loss. It is not saved."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in _attributes():
@@ -67,7 +71,9 @@ class Run:
 
     def changed(self, **settings: Any) -> "Run":
         """The same run under other settings. Results that they affect become stale."""
-        return replace(self, settings=self.settings.changed(**settings))
+        after = self.settings.changed(**settings)
+        withdrawn = self.settings.hand_work(*settings) - after.hand_work()
+        return replace(self, settings=after, withdrawn=self.withdrawn | withdrawn)
 
     def compute(self, *stages: str, job: Job | None = None) -> "Run":
         """Bring `stages` and all that they need up to date; by default, the compositions.

@@ -46,6 +46,11 @@ class FlatSettings:
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.declared()}
 
+    def hand_work(self, *names: str) -> set[tuple[str, Any]]:
+        """Each value that is hand work, after its noun: of these settings, or else of all."""
+        nouns = {name: self.declared()[name].hand_work for name in names or self.altered}
+        return {(noun, value) for name, noun in nouns.items() if noun for value in getattr(self, name)}
+
     def only(self, group: type[Group]) -> Group:
         return group(**{name: self.altered[name] for name in group.declared() if name in self.altered})
 

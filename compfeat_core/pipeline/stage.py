@@ -102,6 +102,9 @@ class Stage(ABC, Generic[S, R]):
     """Whether a run that applies what another learned takes it from there, and so offers none of its settings."""
     resumes = False
     """Whether `make` goes on from a partial result, which is then worth keeping."""
+    statement: Any = None
+    """If users edit its result by hand: the class of one edit, with an `identity`. `make` replays `run.statements`."""
+    statement_noun = "edit"
 
     # Computing
 
@@ -179,6 +182,10 @@ class Stage(ABC, Generic[S, R]):
     def upgraded(self, version: int, value: Data) -> Data:
         """A saved result of an earlier version, with the fields of today's class."""
         return value
+
+    def upgraded_statements(self, run: Run, rest: Data) -> tuple[Any, ...]:
+        """Those that a result implies which was saved without any. `rest` holds the fields that it has lost since."""
+        return ()
 
     def is_partly_stale(self, result: R) -> bool:
         return False

@@ -20,7 +20,7 @@ from compfeat_core.job import Job
 from compfeat_core.memory import total_bytes
 from compfeat_core.storage.relative_paths import absolute, relative
 
-FORMAT = 2
+FORMAT = 3
 NUMBERS = "biufc"
 DOCUMENT, CHECKSUMS = "experiment.json", "checksums.json"
 # Past these, arrays are stored as they are: that is fast, and it bounds how far a true file expands.
@@ -79,7 +79,7 @@ class _Reader:
         self._archive, self._path, self._job = archive, path, job
         self._arrays: dict[str, np.ndarray] = {}
 
-    def document(self) -> dict[str, Any]:
+    def document(self, arrays: bool) -> dict[str, Any]:
         content = self._read(DOCUMENT)
         if (format := json.loads(content)["format"]) > FORMAT:  # first, since a later format may change all the rest
             raise Refusal(
@@ -88,7 +88,7 @@ class _Reader:
             )
         self._checksums = json.loads(self._read(CHECKSUMS))
         self._verify(DOCUMENT, content)
-        return json.loads(content, object_hook=self._resolved)
+        return json.loads(content, object_hook=self._resolved if arrays else None)
 
     def _resolved(self, data: dict[str, Any]) -> Any:
         if data.keys() == {"$files"}:
@@ -126,7 +126,7 @@ class Refusal(CompfeatError):
 
 
 @contextmanager
-def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
+def reading(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[str, Any]]:
     """The document, as `write` was given it. Whatever goes wrong while the caller decodes it is reported as damage."""
     try:
         file = path.open("rb")
@@ -139,11 +139,11 @@ def reading(path: Path, job: Job) -> Iterator[dict[str, Any]]:
                 raise Refusal(
                     f"{path.name} would unpack to {unpacked / 1e9:,.1f} GB, an absurd size, so it is refused."
                 )
-            yield _Reader(archive, path, job).document()
+            yield _Reader(archive, path, job).document(arrays)
     except (Refusal, Cancelled):
         raise
     except MemoryError:
-        raise CompfeatError(f"There is not enough free memory to open {path.name}; the file is unharmed.") from None
+        raise Refusal(f"There is not enough free memory to open {path.name}; the file is unharmed.") from None
     except Exception as error:
         detail = " ".join(str(error).split()).strip("'\".") or type(error).__name__
         raise CompfeatError(f"{path.name} is damaged, or is not a Compfeat experiment ({detail[:200]}).") from error

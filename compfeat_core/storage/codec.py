@@ -3,6 +3,7 @@
 Types come from our own annotations, never from the file, so a file can name nothing to construct or call.
 """
 
+from enum import StrEnum
 from functools import partial
 from typing import Any
 
@@ -69,6 +70,7 @@ for _scalar in (bool, int, float, str):  # left alone, cattrs would turn anythin
 _converter.register_structure_hook(
     np.ndarray, lambda data, _: data if isinstance(data, np.ndarray) else np.array(_expect(float, data))
 )
+_converter.register_structure_hook(StrEnum, lambda data, kind: kind(data))
 _converter.register_unstructure_hook(Options, lambda options: with_files_marked(options.altered, options.declared()))
 _converter.register_structure_hook(Options, _options)
 _converter.register_unstructure_hook_func(lambda kind: kind == Paths, Files)

@@ -94,12 +94,15 @@ def save(
 
 def load(path: Location, *, job: Job | None = None) -> Experiment:
     """Read an experiment. Nothing is recomputed, and its images need not be there."""
+    from compfeat_core.storage import format_2
     from compfeat_core.storage.records import decode_plate, decode_run, decode_settings
 
     path, job = Path(path), job or Job()
     with archive.reading(path, job) as document:
         if document["format"] == 1:
             runs = [format_1.reidentified(decode_run(format_1.upgraded_run(run, path))) for run in document["runs"]]
+        elif document["format"] == 2:
+            runs = [format_2.upgraded_run(run) for run in document["runs"]]
         else:
             runs = [decode_run(run) for run in document["runs"]]
         unknown = {key: value for key, value in document.items() if key not in KEYS}

@@ -7,6 +7,7 @@ from compfeat_core.files import Paths
 from compfeat_core.given import Given
 from compfeat_core.pipeline import Data, FigureSettings, FlatSettings, Result, Run, Settings, named, require, stages
 from compfeat_core.pipeline.plates import Panel, Placing, Plate
+from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
 
 Flat = TypeVar("Flat", bound=FlatSettings)
@@ -14,11 +15,13 @@ Flat = TypeVar("Flat", bound=FlatSettings)
 
 def encode_run(run: Run) -> Data:
     records = {name: {key: encode(part) for key, part in vars(each).items()} for name, each in run.results.items()}
+    statements = {name: [encode(each) for each in own] for name, own in run.statements.items()}
     return {
         "name": run.name,
         "paths": encode(run.paths, Paths),
         "settings": encode_settings(run.settings),
         "results": records | run.unknown,
+        "statements": statements,
         "learned": run.learned and encode_run(run.learned),
     } | ({"given": encode(run.given, tuple[Given, ...])} if run.given else {})
 
@@ -34,6 +37,9 @@ def decode_run(data: Data) -> Run:
     settings = decode_settings(Settings, data["settings"])
     given = decode(tuple[Given, ...], data.get("given", []))
     run = Run(decode(str, data["name"]), decode(Paths, data["paths"]), settings, results, learned, unknown, given)
+    run = replace(
+        run, statements={name: _decode_statements(name, own) for name, own in data.get("statements", {}).items()}
+    )
     for name in results:
         named(name).check(run)
         results[name] = replace(results[name], value=named(name).completed(run))
@@ -72,6 +78,14 @@ def decode_plate(data: Data, runs: int) -> Plate:
     panels = tuple(panel(dict(each)) for each in rest.pop("panels"))
     require("plates", bool(panels))
     return Plate(panels, decode_settings(FigureSettings, rest.pop("settings")), rest)
+
+
+def _decode_statements(name: str, data: list[Any]) -> tuple[Any, ...]:
+    """Going on without one would show, and build on, something other than what the user said."""
+    try:
+        return tuple(decode({each.name: each.statement for each in stages() if each.statement}[name], x) for x in data)
+    except (KeyError, ValueError, Unknown):
+        raise Refusal("The experiment holds edits that only a newer Compfeat can read: upgrade to open it.") from None
 
 
 def _decode_record(name: str, record: Any) -> Result:

@@ -1,8 +1,42 @@
-"""What a user has made of a vocabulary. It is laid over what was learned, which stays as it was."""
+"""What a user said about ink on the pages, and what follows from that for the entries of one vocabulary."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from hashlib import sha256
 
 import numpy as np
+
+from compfeat_core.images.anchors import SOURCE, Anchors
+
+
+class Act(StrEnum):
+    """Experiments hold these words, so none may change.
+
+    The last two speak of just their pieces. The others speak of letters, and give their pieces as examples.
+    """
+
+    NAME = "name"
+    MERGE = "merge"
+    SET_APART = "set apart"
+    REJECT = "reject"
+    RESTORE = "restore"
+    SPLIT_PIECES = "split pieces"
+    REJECT_PIECES = "reject pieces"
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One edit. It names no entry, so it holds for any vocabulary of the same pages."""
+
+    act: Act
+    places: Anchors
+    text: str = ""
+
+    @cached_property
+    def identity(self) -> str:
+        parts = f"{self.act} {self.text}".encode(), self.places.pages[:, SOURCE].tobytes(), self.places.boxes.tobytes()
+        return sha256(b"\0".join(parts)).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -28,19 +62,11 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Testimony:
-    """What was said of each piece of ink under an earlier vocabulary."""
-
-    verdicts: tuple[Verdict, ...]
-    pieces: np.ndarray
-    """(k, 5) an index into `verdicts`, and the box in the source."""
-    starts: np.ndarray
-    """(pages + 1,) where each of `Curation.pages` starts in `pieces`."""
-
-
-@dataclass(frozen=True, eq=False)
 class Curation:
-    """Keys are ids, as text. The entries that were split off take the ids after the learned ones."""
+    """Derived from the statements, and laid over what was learned.
+
+    Keys are ids, as text. The entries that were split off take the ids after the learned ones.
+    """
 
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     parents: tuple[int, ...] = ()
@@ -48,7 +74,3 @@ class Curation:
     moves: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     """(m, 2) a row of `Vocabulary.marks`, and the entry that it now belongs to."""
     shapes: dict[str, Shape] = field(default_factory=dict)
-    pages: tuple[str, ...] = ()
-    """The images' names, by which pieces are known again after the images are loaded anew."""
-    waiting: Testimony | None = None
-    """Held while learning goes on, so that stopping it loses no name."""

@@ -17,10 +17,11 @@ from compfeat_core.options import setting
 from compfeat_core.pipeline import Aim, Command, Data, Kind, Request, Run, Stage, Step, require, require_array
 from compfeat_core.sheets import Sheet
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
-from compfeat_core.vocabulary.curating.carrying import awaiting, inherited, reapplied
 from compfeat_core.vocabulary.curating.dividing import LOOK_LENGTH
+from compfeat_core.vocabulary.curating.migration import statements_of
+from compfeat_core.vocabulary.curating.replay import reapplied, replay
 from compfeat_core.vocabulary.curating.specimen import specimen_sheet
-from compfeat_core.vocabulary.curation import Curation
+from compfeat_core.vocabulary.curation import Statement
 from compfeat_core.vocabulary.entries import Vocabulary
 from compfeat_core.vocabulary.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from compfeat_core.vocabulary.learning import learn_vocabulary, parse_pages
@@ -51,15 +52,18 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     command = Command(name, "learn parts, letters and words", kind="typeset")
     step = Step(name, "Letters", help, Aim.READ)
     version = 2
+    statement, statement_noun = Statement, "letter edit"
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
+        corpus, source, statements = IMAGES.of(run), IMAGES.made_with(run), run.statements.get(self.name, ())
         if learned := self._given(run):
-            corpus, own = IMAGES.of(run), self.of(run) if self.name in run.results else learned
-            return reapplied(parse_pages(learned, corpus, IMAGES.made_with(run), job), corpus, own.curation)
-        earlier = awaiting(self.of(run)) if self.name in run.results else Curation()
-        holding = job.with_partials_to(lambda partial: job.on_partial(replace(partial, curation=earlier)))
-        learned = learn_vocabulary(IMAGES.of(run), settings, holding, IMAGES.made_with(run))
-        return inherited(learned, IMAGES.of(run), earlier, job)
+            vocabulary = reapplied(parse_pages(learned, corpus, source, job), corpus, learned.curation)
+        else:
+            vocabulary = learn_vocabulary(corpus, settings, job, source)
+        return replay(Alphabet(vocabulary, statements), corpus, job).vocabulary if statements else vocabulary
+
+    def upgraded_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
+        return statements_of(self.of(run), self._given(run), IMAGES.of(run), run.coherent(self.name), **rest)
 
     def can_apply(self, run: Run) -> bool:
         return run.coherent(self.name) and self.of(run).parsed and not run.is_older(self.name)
@@ -77,7 +81,13 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         return self.of(run.learned) if run.learned and self.name in run.learned.results else None
 
     def alphabet(self, run: Run) -> Alphabet:
-        return Alphabet.on(self.shown(run), IMAGES.of(run))
+        return Alphabet.on(self.shown(run), IMAGES.of(run), run.statements.get(self.name, ()))
+
+    def with_alphabet(self, run: Run, alphabet: Alphabet) -> Run:
+        """The run with its alphabet as it was edited."""
+        results = run.results | {self.name: replace(run.results[self.name], value=alphabet.vocabulary)}
+        statements = {self.name: alphabet.statements} if alphabet.statements else {}
+        return replace(run, results=results, statements=run.statements | statements)
 
     def check(self, run: Run) -> None:
         vocabulary, alphabet = self.of(run), Alphabet(self.of(run))
@@ -86,6 +96,10 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         require("curated entries", ids >= curation.verdicts.keys() | curation.shapes.keys())
         require("merged entries", all(each.merged_into < len(alphabet) for each in curation.verdicts.values()))
         require_array("moved pieces", curation.moves, (-1, 2), "iu", 0, np.array([len(alphabet.marks), len(ids)]) - 1)
+        for places in (each.places for each in run.statements.get(self.name, ())):
+            require_array("pages of a statement", places.pages, (-1, 5), "i", 0)
+            require_array("places of a statement", places.boxes, (-1, 5), "i")
+            require_array("places of a statement", places.boxes[:, 0], (-1,), "i", 0, len(places.pages) - 1)
         for shape in curation.shapes.values():
             require_array("shapes", shape.ink, (-1, -1), "b")
             require_array("shapes", shape.look, (LOOK_LENGTH,), "f")

@@ -24,6 +24,9 @@ IDS = {"o": 1, "t": 2, "h": 3, "z": 4, "x": 4}
 """It confuses two letters. Every third o goes to a variant."""
 O_VARIANT, TO, ZOOM, SHAPE = 5, 6, 2, (70, 160)
 NAMES = {1: "o", 2: "t", 3: "h", 4: "z"}
+NEW_PAGE, COARSE = "xz zox\noh\n", 60
+TEXTS = (*PAGES.values(), NEW_PAGE)
+SETTINGS = {"threshold": "otsu", "as_is": True, "max_side": max(SHAPE)}
 
 
 def set_type(text):
@@ -54,7 +57,7 @@ def vocabulary_of(pages=PAGES, ids=IDS):
                 (entry, *(ZOOM * np.array([top, left, *INKS[letter].shape])), 999 - 7 * (len(marks) % 9), line)
             )
         starts.append(len(marks))
-    marks, starts, stroke = np.array(marks), np.array(starts), (Part(0, 0, 0), Part(0, 0, 2))
+    marks, starts, stroke = np.array(marks, np.int64).reshape(-1, 7), np.array(starts), (Part(0, 0, 0), Part(0, 0, 2))
     entries = [Entry(np.ones((2, 2), bool), 50, (), kind=STROKE)]
     for entry in range(1, 6):
         letter, count = next((k for k, v in ids.items() if v == entry), "o"), int((marks[:, 0] == entry).sum())
@@ -69,5 +72,28 @@ def vocabulary_of(pages=PAGES, ids=IDS):
 
 
 def book(folder):
-    run = compfeat.learn(printed(folder), "images", threshold="otsu", as_is=True, max_side=max(SHAPE))
+    run = compfeat.learn(printed(folder), "images", **SETTINGS)
     return run.with_result("vocabulary", vocabulary_of())
+
+
+def planted_vocabulary(corpus, settings, job, source):
+    """Stands in for learning. It reads the book's pages in any order and at any size, and other ink not at all.
+
+    With COARSE entries it confuses more letters, and each seed deals the ids anew.
+    """
+    pages = {}
+    for image in range(len(corpus)):
+        ink = corpus.pixels(image) == 0
+        known = (
+            text
+            for text in TEXTS
+            if all(ink[top + 1, left + 5] or ink[top + 1, left + 1] for *_, top, left in set_type(text))
+        )
+        pages[image] = next(known, "") if ink.mean() < 0.5 else ""
+    ids = {"o": 1, "t": 2, "h": 2, "z": 1, "x": 2} if settings.max_entries == COARSE else IDS
+    ids = {letter: (entry + settings.seed - 1) % 4 + 1 for letter, entry in ids.items()}
+    learned = vocabulary_of(pages, ids)
+    job.on_partial(replace(learned, placements=None, page_starts=None, marks=None, mark_starts=None))
+    job.check()
+    learned.marks[:, 1:5] *= corpus.boxes[0, 2] // (ZOOM * SHAPE[0])
+    return learned

@@ -6,8 +6,8 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_core.vocabulary import stage
-from compfeat_core.vocabulary.curating.carrying import reapplied
 from compfeat_core.vocabulary.curating.layout import reading_order
+from compfeat_core.vocabulary.curating.replay import reapplied
 from tests.concordance.book import NAMES, O_VARIANT, PAGES, printed, vocabulary_of
 from tests.making import content
 

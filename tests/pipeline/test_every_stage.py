@@ -158,4 +158,10 @@ def test_the_general_code_names_no_stage():
     names = "|".join(stage.name for stage in stages())
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
     # History, the JSON key "images", and the flag of `curate --split`.
-    assert naming - {"examples.py"} == {"format_1.py", "image_commands.py", "feature_commands.py", "letter_commands.py"}
+    assert naming - {"examples.py"} == {
+        "format_1.py",
+        "format_2.py",
+        "image_commands.py",
+        "feature_commands.py",
+        "letter_commands.py",
+    }

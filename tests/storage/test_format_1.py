@@ -49,7 +49,7 @@ def test_the_upgrade_keeps_every_array_and_every_setting(experiment, tmp_path):
     old, new = members_of(FILE), members_of(tmp_path / "again.compfeat")
     assert {old[name] for name in old if name.endswith(".npy")} <= set(new.values())
     before, after = (json.loads(members["experiment.json"]) for members in (old, new))
-    assert (before["format"], after["format"]) == (1, 2)
+    assert (before["format"], after["format"]) == (1, 3)
     assert_holds(after["figures"], before["figures"])
     for ours, theirs in zip(after["runs"], before["runs"], strict=True):
         assert_holds(ours["settings"], theirs["settings"])

@@ -164,8 +164,8 @@ def test_a_wrong_document_under_fresh_checksums_is_refused(saved, place, value):
 
 
 def test_a_newer_format_is_named_whatever_else_it_holds(saved, tmp_path):
-    for members in (edited(members_of(saved), ("format",), 3), {DOCUMENT: b'{"format": 3}'}):
-        assert "newer Compfeat (format 3" in refusal_of(repack(tmp_path / "new.compfeat", members))
+    for members in (edited(members_of(saved), ("format",), 4), {DOCUMENT: b'{"format": 4}'}):
+        assert "newer Compfeat (format 4" in refusal_of(repack(tmp_path / "new.compfeat", members))
 
 
 def test_an_absurd_size_is_refused_before_anything_is_unpacked(saved, tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Using the window as a person does: by clicks and keys on what is in sight."""
 
+from fnmatch import fnmatchcase
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar
@@ -74,7 +76,7 @@ class Driver:
 
     def choose_from(self, menu, text):
         menu.popup(self.window.mapToGlobal(QPoint(50, 50)))
-        (action,) = [each for each in menu.actions() if each.text().replace("&", "") == text]
+        (action,) = [each for each in menu.actions() if fnmatchcase(each.text().replace("&", ""), text)]
         assert action.isEnabled()
         QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
 

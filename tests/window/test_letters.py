@@ -48,7 +48,7 @@ def test_letters_are_named_in_turn_mended_and_read(user, panel, answer, tmp_path
     QTest.keyClick(panel.bar.name, Qt.Key.Key_Z, CTRL)
     user.settle()
     assert "□ot" in panel.text.view.toPlainText()
-    user.menu("Edit", "Undo")
+    user.menu("Edit", "Undo *")
     assert "zot" in compfeat.transcribe(user.state.run)
     assert user.window.documents.modified
 

@@ -122,7 +122,7 @@ def test_settings_are_previewed_live_and_undo_makes_results_current_again(search
     searched.settle()
     assert panel.binary.view.picture.shape == (150, 200)
     assert searched.statuses() == ["done"] * 4
-    searched.menu("Edit", "Redo")
+    searched.menu("Edit", "Redo *")
     assert searched.state.run.settings.max_side == 100
 
 

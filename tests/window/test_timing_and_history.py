@@ -23,9 +23,9 @@ def test_the_time_left_is_shown_for_long_runs_only():
 
 def test_one_drag_of_a_slider_is_undone_at_once_and_a_removed_run_is_forgotten():
     history, values = History(), [Settings().changed(radius=f"{step}/120") for step in (40, 41, 42)]
-    history.record(0, ("levels",), values[0], values[0].changed(levels=3), dragged=False)
+    history.record(0, "Levels", values[0], values[0].changed(levels=3), dragged=False)
     for before, after in pairwise(values):
-        history.record(1, ("radius",), before, after, dragged=True)
+        history.record(1, "Radius", before, after, dragged=True)
     history.forget(0)
     assert history.undo() == (0, values[0])
     assert not history.past

@@ -226,10 +226,10 @@ def test_moving_the_radius_resparsens_without_a_recount(searched, photos):
     assert ["stale" in title for title in titles[1:4]] == [False, True, True]
 
     assert searched.statuses()[-1] == "stale"
-    searched.menu("Edit", "Undo")
+    searched.menu("Edit", "Undo *")
     searched.settle()
     assert searched.statuses()[-1] == "done"
-    searched.menu("Edit", "Redo")
+    searched.menu("Edit", "Redo *")
     searched.settle()
     searched.run()
     fresh = compfeat_core.learn(photos, patches="thesis", levels=4, radius="3/8")

@@ -1,15 +1,20 @@
 """Where a command saves its experiment, without costing anybody a file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from compfeat_app.terminal.progress import warn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.files import FileChanged, Stamp, free_name, stamp_of
+from compfeat_core.images.continuation import continued
+from compfeat_core.images.stages import IMAGES
 from compfeat_core.io.outputs import EXPERIMENT, Guard, has_content
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
+from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.experiments import Experiment, save
+from compfeat_core.storage.hand_work import lacking, with_hand_work_at
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,20 @@ class Destination:
 
     def check(self, experiment: Experiment) -> None:
         """Refuse now what saving would, rather than after a long computation."""
-        Guard(experiment.runs, force=self.stamp is None).check(self.path, EXPERIMENT)
+        Guard(experiment.runs, force=self.stamp is None, plates=experiment.plates).check(self.path, EXPERIMENT)
+
+    def take_over(self, experiment: Experiment, job: Job) -> Experiment:
+        """The experiment with the hand work that the file holds for the same pages, and then `check`ed."""
+        earlier = None
+        with suppress(Refusal):  # the guard says why
+            earlier = with_hand_work_at(self.path)
+        if earlier and lacking(experiment.runs, experiment.plates, earlier):
+            loaded = experiment.with_run(experiment.run.compute(IMAGES.name, job=job))
+            experiment = continued(loaded, earlier, with_settings=self.stamp is not None)
+            if kept := lacking(loaded.runs, loaded.plates, experiment):
+                warn(f"The hand work in {self.path} is kept: {kept}.")
+        self.check(experiment)
+        return experiment
 
     def check_nothing_is_lost(self, run: Run, stages: list[str], job: Job) -> None:
         """For a run that was opened from this very file."""
@@ -39,7 +57,7 @@ class Destination:
             warn(f"{error} Both are kept: this run is saved as {self._save_beside(experiment)}.")
 
     def save_unfinished(self, experiment: Experiment) -> None:
-        if self.stamp is None or not has_content(self.path):
+        if not has_content(self.path) or (self.stamp is None and not any(run.statements for run in experiment.runs)):
             self.save(experiment)
             warn(f"Saved what was finished to {self.path}.")
         else:

@@ -11,7 +11,7 @@ from compfeat_app.terminal.progress import on_interrupt, terminal_job, warn
 from compfeat_core.compositions.applying import apply_run
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.runs import is_sample, new_run
-from compfeat_core.io.outputs import has_content, identity
+from compfeat_core.io.outputs import Protected, has_content, identity
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings, Stage, goal, shown_stages
 from compfeat_core.storage.experiments import Experiment, is_experiment, load
@@ -44,8 +44,6 @@ def with_applied(experiment: Experiment, options: Namespace) -> Experiment:
 def learn(experiment: Experiment, wanted: list[Stage], options: Namespace, out: Destination | None) -> None:
     latest, main = experiment.run, goal() if goal() in wanted else wanted[-1]
     names = [stage.name for stage in wanted]
-    if out:
-        out.check(experiment)
 
     def note(partial: Run) -> None:
         nonlocal latest
@@ -60,11 +58,14 @@ def learn(experiment: Experiment, wanted: list[Stage], options: Namespace, out: 
             with terminal_job(options.threads, options.scheduler, note) as job:
                 if out and identity(out.path) == identity(options.paths[0]):
                     out.check_nothing_is_lost(latest, names, job)
+                if out:
+                    experiment = out.take_over(experiment, job)
+                    latest = experiment.run
                 latest = latest.compute(*names, job=job)
         except (Cancelled, CompfeatError, MemoryError) as error:
             fresh = isinstance(error, Cancelled) and out and not has_content(out.path)
             begun = shown_stages(latest) if fresh else latest.coherent(main.name)
-            if out and begun and latest is not experiment.run:
+            if out and begun and latest is not experiment.run and not isinstance(error, Protected):
                 out.save_unfinished(experiment.with_run(latest))
             raise
         try:

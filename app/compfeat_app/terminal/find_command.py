@@ -48,11 +48,15 @@ def find(options: Namespace) -> None:
     guard = Guard(experiment.runs, force=options.force, inputs=filter(None, [options.queries]))
     if out:
         check_suffix(out.path, [".csv", SUFFIX])
-        out.check(experiment) if saving else guard.check(out.path, table_output(FINDING.name, Hit._fields))
+        if not saving:
+            guard.check(out.path, table_output(FINDING.name, Hit._fields))
     with terminal_job(options.threads) as job:
         if out and identity(out.path) == identity(options.paths[0]):
             out.check_nothing_is_lost(run, [FINDING.name], job)
-        run = searched(run if run.results else as_their_kind(run, given(options, Settings), job), job)
+        experiment = experiment.with_run(run if run.results else as_their_kind(run, given(options, Settings), job))
+        if out and saving:
+            experiment = out.take_over(experiment, job)
+        run = searched(experiment.run, job)
     for warning in (*IMAGES.warnings(run), *FINDING.warnings(run)):
         warn(warning)
     sheet = Sheet("", "", (), table=hits_table(run, FINDING.of(run)))

@@ -73,12 +73,12 @@ def curate(options: Namespace) -> None:
     out = Destination.of(options.out or options.file, options.force)
     experiment = opened(options)
     assert out is not None
-    out.check(experiment)
     edits = [{name: numbers} for name in EDITS for numbers in getattr(options, name)]
     edits.insert(len(options.split + options.split_pieces + options.merge), {"names": dict(options.name)})
     run = experiment.run
     for edit in edits:
         run = letters.curate(run, **edit)
+    out.check(experiment.with_run(run))
     out.save(experiment.with_run(run))
     if options.json:
         print_run(run, as_json=True)

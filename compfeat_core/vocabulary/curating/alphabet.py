@@ -13,7 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.job import Job
-from compfeat_core.vocabulary.curation import Verdict
+from compfeat_core.vocabulary.curation import Statement, Verdict
 from compfeat_core.vocabulary.entries import LETTER, Entry, Vocabulary
 from compfeat_core.vocabulary.marks import FULL_FIT, marks_on
 from compfeat_core.wording import counted
@@ -42,10 +42,12 @@ class Alphabet:
     """A piece is one of the vocabulary's k marks, and is known by its row."""
 
     vocabulary: Vocabulary
+    statements: tuple[Statement, ...] = ()
+    """Those that its curation follows from. Only an alphabet that will be edited needs them."""
 
     @classmethod
-    def on(cls, vocabulary: Vocabulary, corpus: Corpus) -> "Alphabet":
-        return cls(with_marks(vocabulary, corpus))
+    def on(cls, vocabulary: Vocabulary, corpus: Corpus, statements: tuple[Statement, ...] = ()) -> "Alphabet":
+        return cls(with_marks(vocabulary, corpus), statements)
 
     def __len__(self) -> int:
         return len(self.vocabulary.entries) + len(self.vocabulary.curation.parents)
@@ -161,6 +163,11 @@ class Alphabet:
         owners, (pieces, entries) = self.marks[:, 0].astype(np.int64), self.vocabulary.curation.moves.T
         owners[pieces] = entries
         return owners
+
+    def pieces_of(self, entries: Sequence[int]) -> np.ndarray:
+        """Those of the first entry come first."""
+        pieces = np.flatnonzero(np.isin(self.owners, entries))
+        return pieces[np.argsort(self.owners[pieces] != entries[0], kind="stable")]
 
     def pieces_on(self, image: int) -> np.ndarray:
         return np.arange(*self.starts[image : image + 2])

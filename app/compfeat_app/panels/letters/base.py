@@ -38,7 +38,7 @@ class LettersView(View):
         if shared.known is None or shared.known[0] is not run.vocabulary:
             if shared.known and shared.known[0].entries is not run.vocabulary.entries:
                 shared.entries, shared.pictures = (), {}
-            shared.known = run.vocabulary, Alphabet.on(run.vocabulary, run.corpus)
+            shared.known = run.vocabulary, Alphabet.on(run.vocabulary, run.corpus, run.statements.get(self.stage, ()))
         return shared.known[1]
 
     @property

@@ -14,7 +14,9 @@ from compfeat_app.widgets.typed_text import Typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.vocabulary.curating import editing
 from compfeat_core.vocabulary.curating.alphabet import Alphabet
+from compfeat_core.vocabulary.curation import Act
 from compfeat_core.vocabulary.entries import LETTER
+from compfeat_core.vocabulary.stage import VOCABULARY
 
 NAMING = "What the selected letters read as. Enter goes on to the next without a name; Up and Down step through all."
 MERGING = "List the selected letters as one. Ctrl-click to select several."
@@ -23,6 +25,15 @@ SPLITTING = (
     "or cut a letter that has no variants in two by shape."
 )
 REJECTING = "Leave the selected occurrences, or else the selected letters, out of the text; or take them back."
+TITLES = {
+    Act.NAME: "Naming “{}”",
+    Act.MERGE: "Merge",
+    Act.SET_APART: "Split",
+    Act.SPLIT_PIECES: "Split",
+    Act.REJECT: "Reject",
+    Act.REJECT_PIECES: "Reject",
+    Act.RESTORE: "Restore",
+}
 STEPS = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 
 
@@ -129,10 +140,12 @@ class CuratingBar(LettersView):
 
     def _edit(self, make: Callable[[], Alphabet], then: Sequence[int] = ()) -> bool:
         try:
-            self.state.edit_result(self.stage, make().vocabulary)
+            edited = make()
         except CompfeatError as error:
             self.state.fail(str(error))
             return False
+        last = edited.statements[-1]
+        self.state.edit_run(TITLES[last.act].format(last.text), VOCABULARY.with_alphabet(self.state.run, edited))
         if then:
             self.choose(then)
         return True

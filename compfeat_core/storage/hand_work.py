@@ -1,0 +1,56 @@
+"""What a user made by hand, and no computation could make again: statements, some settings, and plates."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from pathlib import Path
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.job import Job
+from compfeat_core.pipeline import Run, Settings, named
+from compfeat_core.pipeline.plates import Plate
+from compfeat_core.storage.archive import Refusal, reading
+from compfeat_core.storage.experiments import Experiment, load
+from compfeat_core.wording import counted, listed
+
+Items = Counter[tuple[str, Hashable]]
+"""Each is a noun for its kind, and whatever tells it from the others of that kind."""
+
+
+def hand_work_of(run: Run) -> Items:
+    """The run's statements, those of what it applies, and the values of its settings that are hand work."""
+    said = [(named(stage).statement_noun, each.identity) for stage, own in run.statements.items() for each in own]
+    applied = hand_work_of(replace(run.learned, settings=Settings())) if run.learned else Counter()
+    return Counter(said) + Counter(run.settings.hand_work()) + applied
+
+
+def hand_work_in(runs: Iterable[Run], plates: Iterable[Plate]) -> Items:
+    """That of all the runs, where a copy of a run adds nothing, and the plates' panels."""
+    panels = [("plate panel", (each.figure, each.settings, each.placing)) for plate in plates for each in plate.panels]
+    return reduce(or_, map(hand_work_of, runs), Counter(panels))
+
+
+def lacking(runs: Sequence[Run], plates: Iterable[Plate], earlier: Experiment) -> str:
+    """Words for the hand work of `earlier` that these neither have nor withdrew; empty if there is none."""
+    withdrawn = {item for run in runs for item in run.withdrawn}
+    lost = hand_work_in(earlier.runs, earlier.plates) - hand_work_in(runs, plates)
+    kinds = Counter(item[0] for item in lost.elements() if item not in withdrawn)
+    return listed([counted(count, noun) for noun, count in kinds.items()]) if kinds else ""
+
+
+def with_hand_work_at(path: Path) -> Experiment | None:
+    """The experiment in that file, if it is sound and may hold hand work. One that may not be opened raises Refusal."""
+    names = [name for name, option in Settings.declared().items() if option.hand_work]
+    try:
+        with reading(path, Job(), arrays=False) as document:  # most hold none, and may be large
+            runs = document["runs"]
+            in_runs = any(
+                run.get("statements", True) or run["learned"] or any(map(run["settings"].get, names)) for run in runs
+            )
+        return load(path, job=Job(on_warning=lambda _: None)) if in_runs or document.get("plates") else None
+    except Refusal:
+        raise
+    except CompfeatError:
+        return None
