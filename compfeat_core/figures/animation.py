@@ -16,6 +16,8 @@ FILM_SUFFIXES = (".gif", ".mp4")
 SCREEN_DPI = 150
 """Unless another is asked for: the default is meant for print."""
 MAX_PIXELS = 4096 * 2304
+BT709, SRGB, LIMITED = 1, 13, 1
+"""FFmpeg's codes for a matrix and primaries, a transfer and a range."""
 
 
 def write_film(
@@ -53,8 +55,11 @@ def _mp4(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
     with av.open(file, "w", format="mp4") as film:
         film.metadata["comment"] = EXPORT_MARK
         stream = film.add_stream("h264", rate, options={"crf": "16"})
+        codec = stream.codec_context
+        # Players guess at colours that are not tagged, and guess differently for large frames than for small.
+        codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = BT709, BT709, SRGB, LIMITED
         for frame in frames:
-            if not stream.codec_context.is_open:
-                stream.codec_context.width, stream.codec_context.height = frame.size
-            film.mux(stream.encode(av.VideoFrame.from_image(frame)))
+            if not codec.is_open:
+                codec.width, codec.height = frame.size
+            film.mux(stream.encode(av.VideoFrame.from_image(frame).reformat(format="yuv420p", dst_colorspace="ITU709")))
         film.mux(stream.encode())

@@ -1,9 +1,12 @@
+import io
+
 import av
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.animation import write_film
 from compfeat_core.figures.writing import write_sheet
 from compfeat_core.pipeline import Layout
 from compfeat_core.sheets import Animation, Picture, Sheet
@@ -30,6 +33,23 @@ def test_a_gif_and_a_film_have_every_frame_and_a_png_has_the_still(tmp_path):
         assert (gif.info["duration"], film.streams.video[0].average_rate) == (100, 10)
     with Image.open(tmp_path / "a.png") as still:
         assert middle(still) == pytest.approx(SHADES[1], abs=0.01)
+
+
+def test_a_film_states_its_colours(tmp_path):
+    colour = (200, 60, 30)
+    write_film(
+        Sheet("Red", "", panes(1), animation=Animation(2, panes)), tmp_path / "a.mp4", LAYOUT, lambda *_: png(colour)
+    )
+    with av.open(tmp_path / "a.mp4") as film:
+        frame, codec = next(film.decode()), film.streams.video[0].codec_context
+        assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (1, 1, 13, 1)
+        assert frame.to_ndarray(format="rgb24", src_colorspace="ITU709")[8, 8] == pytest.approx(colour, abs=3)
+
+
+def png(colour):
+    file = io.BytesIO()
+    Image.new("RGB", (16, 16), colour).save(file, "PNG")
+    return file.getvalue()
 
 
 def test_a_still_is_no_film(tmp_path):
