@@ -161,3 +161,14 @@ def test_the_awkward_files(shared):
     assert np.equal(*all_pixels(load(folder / "hot-pixels", threshold="otsu"))).mean() > 0.97
     assert len(load(folder / "masks-beside", exclude=("*_masks.tif",))) == 3
     assert load(folder / "duplicates").units.tolist() == sorted([*range(8)] * 2)
+
+
+def test_a_file_of_an_ome_set_opens_no_other(tmp_path, monkeypatch):
+    planes = "".join(f'<TiffData FirstZ="{z}"><UUID FileName="{z}.ome.tif">u{z}</UUID></TiffData>' for z in range(5))
+    sizes = 'DimensionOrder="XYZCT" Type="uint8" SizeX="64" SizeY="48" SizeZ="5" SizeC="1" SizeT="1"'
+    for z in range(5):
+        xml = f'<?xml version="1.0"?><OME UUID="u{z}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+        tifffile.imwrite(tmp_path / f"{z}.ome.tif", np.eye(48, 64, z, np.uint8), description=xml, metadata=None)
+    openings, opening = [], tifffile.TiffFile.__init__
+    monkeypatch.setattr(tifffile.TiffFile, "__init__", lambda *a, **k: openings.append(opening(*a, **k)))
+    assert (len(load(tmp_path)), len(openings)) == (5, 5)

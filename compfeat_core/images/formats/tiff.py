@@ -34,8 +34,10 @@ class TiffDocument(Document):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        # Told of these kinds, tifffile would make up the later directories, without their tags.
-        self._tiff = tifffile.TiffFile(file, is_scanimage=False, is_lsm=False)
+        # Told of these kinds, tifffile would make up the later directories, or open every other file of the set.
+        self._tiff = tifffile.TiffFile(
+            file, is_scanimage=False, is_lsm=False, is_ome=False, is_mmstack=False, is_ndtiff=False
+        )
         entries, whole = _entries(self._tiff)
         auxiliary = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
         self._entries = [entry for entry in entries if not entry.subfiletype & auxiliary] or entries[:1]
