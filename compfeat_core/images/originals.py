@@ -18,7 +18,7 @@ from compfeat_core.images.decoders import document_of
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.pages import Page, Reduced, halvings, quantized, reduce_page
 from compfeat_core.images.places import Place, content_hash
-from compfeat_core.images.raster import Box, Shape
+from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Shape
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.reduction import fitted, resized
 from compfeat_core.images.settings import ImageSettings
@@ -30,8 +30,6 @@ MAX_CACHE_BYTES = 200_000_000
 ENTRY_BYTES = 500
 """What a cached entry is charged besides its array, so that small ones are bounded too."""
 MAX_ORIGINAL_SIDE = 2048
-LINEAR_MEDIAN = 0.2
-"""A source of over 8 bits is taken to be linear in light when its median is under this share of white."""
 LOG_FLOOR = 1e-3
 """Added before the logarithm, as a share of the mean, so that black stays finite."""
 DISPLAY_GAMMA = 2.2
@@ -126,7 +124,7 @@ def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) ->
 
 
 def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
-    return document.linear or (deep and bool(np.median(values) < LINEAR_MEDIAN))
+    return deep and bool(np.median(values) < LINEAR_MEDIAN) if document.linear is None else document.linear
 
 
 def _original(

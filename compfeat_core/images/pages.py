@@ -27,8 +27,6 @@ from compfeat_core.images.reduction import (
 from compfeat_core.images.settings import ImageSettings
 
 HUGE_PIXELS = 60_000_000
-MAX_UNSQUARE = 1.1
-"""Pixels that are nearer than this to square, such as a fine fax's, are left so."""
 
 _one_huge_page = threading.Lock()
 """Many threads, each with a huge page decoded, would run out of memory."""
@@ -48,7 +46,7 @@ class Page:
         """With the corrections that follow from what the file says of it."""
         if settings.as_is:
             return cls(document, number)
-        unsquare = not 1 / MAX_UNSQUARE < document.aspect(number) < MAX_UNSQUARE
+        unsquare = document.aspect(number) != 1
         return cls(document, number, int(document.misstated(number)) | (Correction.STRETCHED if unsquare else 0))
 
     def has(self, corrections: Correction) -> bool:

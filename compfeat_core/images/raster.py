@@ -12,6 +12,8 @@ LUMA = (299, 587, 114)
 """ITU-R BT.601, in thousandths: whole numbers, so that a gray picture stored as colour keeps its exact values."""
 PIXELS_PER_STRIP = 500_000
 FAR_BELOW = 1000
+LINEAR_MEDIAN = 0.2
+"""A source of over 8 bits is taken to be linear in light when its median is under this share of white."""
 COLOUR_CHANNELS = {"gray": 1, "negative": 1, "rgb": 3, "cmyk": 4}
 
 Box = tuple[int, int, int, int]

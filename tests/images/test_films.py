@@ -1,14 +1,15 @@
 """Frames in order, upright, and in shots."""
 
 import struct
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.originals import read_original
-from tests.images.films import shots, write_film
+from compfeat_core.images.originals import read_gray, read_log_gray, read_original
+from tests.images.films import plain_decode, shots, write_film
 from tests.images.pictures import all_pixels, cut, lines_up, load, save, settings_of, told
 
 FRAMES = shots(12, 9, 10)
@@ -64,6 +65,106 @@ def test_every_way_to_a_frame_finds_the_same_one(tmp_path, suffix, codec, layout
     assert lines_up(corpus, settings_of())
     some = load(file, first_frame=9, last_frame=29, frame_step=7)
     assert (some.pages.tolist(), all_pixels(some)) == ([8, 15, 22], all_pixels(corpus)[8:29:7])
+
+
+def assert_plainly_decoded(file):
+    corpus, expected = load(file, as_is=True), cut(plain_decode(file))
+    assert (all_pixels(corpus), corpus.pages.tolist()) == (expected, list(range(len(expected))))
+    assert (corpus.skipped, corpus.notices) == ((), ())
+    assert lines_up(corpus, settings_of(as_is=True))
+    assert all_pixels(load(file, as_is=True, first_frame=8, frame_step=13)) == expected[7::13]
+
+
+def tail(file, share):
+    data = file.read_bytes()
+    return data[int(len(data) * share) // 188 * 188 :]
+
+
+CODINGS = {
+    "h264": ("libx264", {}),
+    "open h264": ("libx264", {"x264-params": "open-gop=1:scenecut=0"}),
+    "mpeg2": ("mpeg2video", {}),
+}
+
+
+def transport_stream(file, frames, coding, start=0):
+    return write_film(file, frames, CODINGS[coding][0], "yuv420p", start=start, coding=CODINGS[coding][1])
+
+
+@pytest.mark.parametrize("share", [0.1, 0.3])
+@pytest.mark.parametrize("coding", CODINGS)
+def test_a_film_that_starts_between_key_frames(tmp_path, coding, share):
+    file = transport_stream(tmp_path / "a.ts", shots(60), coding)
+    file.write_bytes(tail(file, share))
+    assert_plainly_decoded(file)
+
+
+@pytest.mark.parametrize(("start", "share"), [(0, 0), (10, 0), (20, 0), (0, 0.2)])
+@pytest.mark.parametrize("coding", CODINGS)
+def test_joined_clips_follow_each_other_whatever_their_times(tmp_path, coding, start, share):
+    frames = shots(31, 31)
+    file = transport_stream(tmp_path / "a.ts", frames[:31], coding, 10)
+    file.write_bytes(file.read_bytes() + tail(transport_stream(tmp_path / "b.ts", frames[31:], coding, start), share))
+    assert_plainly_decoded(file)
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_a_recording_with_a_gap_gives_what_is_there(tmp_path, coding):
+    file = transport_stream(tmp_path / "a.ts", FRAMES, coding)
+    file.write_bytes(file.read_bytes() + tail(transport_stream(tmp_path / "b.ts", FRAMES[::-1], coding, 9), 0.2))
+    assert all_pixels(load(file, as_is=True)) == cut(plain_decode(file))
+
+
+def test_a_frame_that_cannot_be_decoded_is_listed_and_not_repeated(tmp_path):
+    file = write_film(tmp_path / "a.mov", FRAMES, "png", "rgb24")
+    parts = file.read_bytes().split(b"IHDR")
+    file.write_bytes(b"IHDR".join(parts[:28]) + b"????" + b"IHDR".join(parts[28:]))
+    corpus = load(file)
+    assert all_pixels(corpus) == cut(np.delete(FRAMES, 27, 0))
+    assert [each.name for each in corpus.skipped] == ["a.mov#28"]
+    assert lines_up(corpus, settings_of())
+
+
+@pytest.mark.parametrize(("transfer", "linear"), [(1, False), (16, False), (2, False), (8, True)])
+def test_a_film_is_linear_throughout_or_not_at_all(tmp_path, transfer, linear):
+    def state(stream):
+        stream.codec_context.color_trc = transfer
+
+    frames = np.stack([FRAMES[0] // 8, FRAMES[1]])
+    corpus = load(write_film(tmp_path / "a.mkv", frames, "ffv1", "yuv420p10le", state))
+    for frame in range(2):
+        plain, logged = (read(corpus, frame, settings_of()) for read in (read_gray, read_log_gray))
+        assert np.array_equal(plain, logged) != linear
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.ts", "mpeg2video"), ("a.mp4", "libx264")])
+def test_interlaced_film_loses_its_comb(tmp_path, name, codec):
+    def comb(gray):
+        return np.abs(gray[1:] - gray[:-1]).mean() / np.abs(gray[2:] - gray[:-2]).mean()
+
+    woven = FRAMES[:4].copy()
+    woven[:, 1::2] = FRAMES[6:10, 1::2]
+    flagged = write_film(tmp_path / name, woven, codec, "yuv420p", coding={"flags": "+ildct+ilme"})
+    assert comb(read_gray(load(flagged), 2, settings_of())) < 1 < comb(plain_decode(flagged)[2] / 255)
+
+
+@pytest.mark.parametrize(("wide", "shape"), [("16/15", (48, 68)), ("12/11", (48, 70)), ("10/11", (53, 64))])
+def test_the_pixels_of_television_become_square(tmp_path, wide, shape):
+    def state(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(wide)
+
+    corpus = load(write_film(tmp_path / "a.mp4", FRAMES[:2], "libx264", "yuv420p", state))
+    assert corpus.pixels(1).shape == shape
+    assert lines_up(corpus, settings_of())
+
+
+@pytest.mark.parametrize(("start", "sound"), [(4, 0), (0, 3), (4, 5)])
+@pytest.mark.parametrize(("name", "options"), [("a.mkv", {}), ("a.flv", {}), ("a.mp4", {"movflags": "faststart"})])
+def test_only_a_film_that_is_cut_short_is_called_so(tmp_path, name, options, start, sound):
+    file = write_film(tmp_path / name, shots(75), "libx264", "yuv420p", start=start, sound=sound, **options)
+    assert load(file, max_frames=0, frame_step=30).notices == ()
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert "cut short" in told(load(file, frame_step=30))
 
 
 def test_a_title_that_is_not_utf8_spoils_nothing(tmp_path):

@@ -8,14 +8,16 @@ from compfeat_core.images.raster import Raster, Shape
 MIN_DPI, MAX_DPI = 50, 1300
 MAX_ASPECT = 4.2
 """Resolutions past these are no scanner's or fax's, but a careless writer's."""
+MAX_UNSQUARE = 1.1
+"""Resolutions that are nearer than this to each other, such as a fine fax's, count as equal."""
 
 
 class Document(ABC):
     """An open file of one or more pages, of which only the header has been read. For one thread at a time."""
 
     pages = 1
-    linear = False
-    """Whether the format is known to hold values proportional to light."""
+    linear: bool | None = None
+    """Whether its values are proportional to light; None if each page's pixels must tell."""
     streamed = False
     """Whether it is slow to open or to jump in, so that its pages are best read in order from one opening."""
     moving = False
@@ -86,5 +88,7 @@ def aspect_of(across: float, down: float, orientation: int) -> float:
     if not (
         MIN_DPI <= across <= MAX_DPI and MIN_DPI <= down <= MAX_DPI and 1 / MAX_ASPECT < across / down < MAX_ASPECT
     ):
+        return 1
+    if 1 / MAX_UNSQUARE < across / down < MAX_UNSQUARE:
         return 1
     return down / across if orientation > 4 else across / down

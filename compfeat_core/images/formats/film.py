@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO
 
 import av
@@ -9,8 +11,9 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.formats.document import Document
+from compfeat_core.images.formats.film_index import index_film, mark_of, packets_of
 from compfeat_core.images.limits import check_size
-from compfeat_core.images.raster import Raster, Shape
+from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape
 
 OPTIONS = {  # no playlists, which would have other files and addresses read
     "format_whitelist": "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,yuv4mpegpipe,mxf,dv,ivf,nut",
@@ -28,25 +31,48 @@ ORIENTATIONS = {  # the turn of a display matrix, and the EXIF orientation that 
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 """A title need not be UTF-8. From version 19, PyAV allows that unasked, and refuses the keyword."""
 MAX_DECODING_THREADS = 4
-MAX_MISSING_SECONDS = 0.5
+TRIAL_FRAMES = 24
+MAX_UNSQUARE = 1.01
+LINEAR_TRANSFER, UNSTATED_TRANSFER = 8, 2
+INTERLACED_FIELD_ORDERS = range(2, 6)
 
 
 class Film(Document):
-    """Frames are counted as they are decoded, from key frames whose numbers follow from the packets' times."""
+    """The frames that decoding from the start gives.
+
+    Where each packet holds one frame at a stated time, every frame's number is known from the index. Otherwise frames
+    are counted from the start, and the numbers of key frames are noted on the way.
+    """
 
     streamed = moving = True
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._container: Any = None
+        self._numbers: dict[int, int] = {}
+        """The number of each packet's frame, where that is known."""
+        self._keys: list[int] = []
+        """The key packets among those, in order."""
+        self._counted, self._threads = True, "AUTO"
         self._rewind()
-        self._index()
+        self._index = index_film(self._container, self._stream)
+        if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
+            self._threads = "SLICE"
+        self._number_frames()
+        self._key_at = {mark: key for key, mark in self._index.keys.items()}
+        if not self._index.whole:
+            self.notices = (f"is damaged or cut short: only {self.pages:,} frames are there",)
         self._rewind()
-        first = self._frame(0)
+        first, codec = self._frame(0), self._stream.codec_context
         self._orientation = _orientation(first)
         self._size = first.width, first.height
+        self._interlaced = getattr(codec, "field_order", 0) in INTERLACED_FIELD_ORDERS
         wide = float(self._stream.sample_aspect_ratio or 1)
-        self._aspect = wide if self._orientation > 4 else 1 / wide
+        self._aspect = 1 if max(wide, 1 / wide) < MAX_UNSQUARE else wide if self._orientation > 4 else 1 / wide
+        self.linear = codec.color_trc == LINEAR_TRANSFER
+        if codec.color_trc == UNSTATED_TRANSFER and not first.format.name.startswith(("yuv", "nv", "p0")):
+            raster = self.decode(0)  # luma and chroma are never linear, but a scientific camera's gray may be
+            self.linear = raster.deep and bool(np.median(raster.gray()) < LINEAR_MEDIAN)
 
     def shape(self, page: int) -> Shape:
         return self._size if self._orientation > 4 else self._size[::-1]
@@ -61,8 +87,10 @@ class Film(Document):
             layout = "rgb48le" if deep else "rgb24"
         else:
             layout = "gray16le" if deep else "gray"
-        converted = self._reformatter.reformat(frame, *self._size, format=layout)
-        return Raster.of(converted.to_ndarray().copy()).upright(self._orientation)
+        samples = self._reformatter.reformat(frame, *self._size, format=layout).to_ndarray().copy()
+        if frame.interlaced_frame or self._interlaced:
+            _deinterlace(samples)
+        return Raster.of(samples).upright(self._orientation)
 
     def close(self) -> None:
         self._container.close()
@@ -81,77 +109,103 @@ class Film(Document):
         self._stream, codec = films[0], films[0].codec_context
         if codec.width:
             check_size(codec.height, codec.width)
-        codec.thread_type, codec.thread_count = "AUTO", MAX_DECODING_THREADS
+        codec.thread_type, codec.thread_count = self._threads, MAX_DECODING_THREADS
         self._reformatter = av.video.reformatter.VideoReformatter()
-        self._frames, self._number, self._last = self._numbered(0), -1, None
+        self._fed = self._passed = -1
+        """The last packet that was taken from the file, and the last frame before the one at hand."""
+        self._packets = self._serial_packets(0, packets_of(self._container, self._stream))
+        self._frames, self._number, self._last = self._decoded(self._packets), -1, None
 
-    def _index(self) -> None:
-        """Count the frames without decoding any."""
-        times, keys, whole = [], [], True
-        for packet in self._packets():
-            whole &= not packet.is_corrupt
-            if packet.size and not packet.is_discard:
-                times.append(packet.pts)
-                keys += [packet.pts] if packet.is_keyframe else []
-        timed = None not in times and len(set(times)) == len(times)
-        self._key_times = sorted(keys) if timed else []
-        self._key_numbers = np.searchsorted(np.sort(times), self._key_times).tolist() if timed else []
-        self._keys = dict(zip(self._key_times, self._key_numbers, strict=True))
-        self.pages = len(times)
-        if not whole or (timed and times and self._missing_seconds(times) > MAX_MISSING_SECONDS):
-            self.notices = (f"is damaged or cut short: only {len(times):,} frames are there",)
+    def _number_frames(self) -> None:
+        """Trust the index if it foretells the first frames. Those before the first may lack what they refer to."""
+        index = self._index
+        self._rewind()
+        trial = [frame.pts for frame in islice(self._frames, TRIAL_FRAMES)]
+        shown = index.shown[index.shown.index(trial[0]) :] if index.timed and trial and trial[0] in index.shown else []
+        if index.seamless and shown and shown[:TRIAL_FRAMES] == trial:
+            self._numbers = {packet: number for number, packet in enumerate(shown)}
+            self._keys = [packet for packet in shown if packet in index.keys]
+            self._counted, self.pages = False, len(shown)
+        elif index.seamless and len(trial) == TRIAL_FRAMES and set(index.shown[: TRIAL_FRAMES // 2]) <= set(trial):
+            self.pages = len(index.shown)
+        else:
+            self.pages = len(trial) + sum(1 for _ in self._frames)
 
-    def _missing_seconds(self, times: list[int]) -> float:
-        stream, container = self._stream, self._container
-        whole = container.duration / av.time_base if container.duration and len(container.streams) == 1 else 0
-        stated = float(stream.duration * stream.time_base) if stream.duration else whole
-        if container.format.name == "avi":  # whose duration is reckoned anew from what is there
-            stated = float(stream.frames * stream.time_base)
-        longest = np.diff(np.sort(times)).max(initial=0)
-        return stated - float((max(times) - min(times) + int(longest)) * stream.time_base) if len(times) > 1 else 0
+    def _serial_packets(self, first: int, packets: Iterator[Any]) -> Iterator[Any]:
+        """With their serial numbers in place of their times, which the decoder hands on to the frames."""
+        for self._fed, packet in enumerate(packets, first):
+            packet.pts = self._fed
+            yield packet
 
-    def _packets(self) -> Iterator[Any]:
-        try:
-            yield from self._container.demux(self._stream)
-        except av.FFmpegError:
-            return
-
-    def _numbered(self, number: int | None) -> Iterator[tuple[int, Any]]:
-        """After a jump, `number` is not known until a key frame comes."""
-        for packet in self._packets():
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                frames = []
-            for frame in frames:
-                number = self._keys.get(frame.pts, number) if frame.key_frame else number
-                if number is not None:
-                    yield number, frame
-                    number += 1
+    def _decoded(self, packets: Iterator[Any]) -> Iterator[Any]:
+        for packet in chain(packets, [None]):
+            with suppress(av.FFmpegError):
+                yield from self._stream.codec_context.decode(packet)
 
     def _frame(self, page: int) -> Any:
-        key = bisect_right(self._key_numbers, page) - 1
-        if page < self._number or (key > 0 and self._key_numbers[key] > self._number + 1):
+        key = bisect_right(self._keys, page, key=self._numbers.__getitem__) - 1
+        if page <= self._passed or (key > 0 and self._keys[key] > self._fed + 1):
             self._jump(key, page)
-        while self._number < page:
-            self._number, self._last = next(self._frames, (self.pages, None))
-            if self._last is None:
-                break
+        self._advance(page)
         if self._last is None:
             raise CompfeatError("damaged or cut short: nothing can be decoded from this frame on")
+        if self._number > page:
+            raise CompfeatError("this frame cannot be decoded")
         return self._last
 
+    def _advance(self, page: int) -> None:
+        """To the first frame from `page` on."""
+        while self._number < page:
+            self._passed, self._last = self._number, next(self._frames, None)
+            if self._last is None:
+                self._number = self.pages
+                return
+            packet = self._last.pts
+            self._number = self._numbers.get(packet, self._number + self._counted)
+            # After a broken join, a frame may depend on what came before its key frame.
+            if self._counted and self._index.seamless and packet in self._index.keys and packet not in self._numbers:
+                self._numbers[packet] = self._number
+                self._keys.append(packet)
+
     def _jump(self, key: int, page: int) -> None:
-        for earlier in range(key, max(key - 2, 0), -1):  # some containers land past the time that is asked for
-            try:
-                self._container.seek(self._key_times[earlier], stream=self._stream)
-            except av.FFmpegError:
-                break
-            self._frames = self._numbered(None)
-            self._number, self._last = next(self._frames, (self.pages, None))
+        for earlier in range(key, max(key - 2, 0), -1):  # some key frames show nothing until later ones are decoded
+            self._start_at(self._keys[earlier])
+            self._advance(0)
+            self._passed = self._number - 1
             if self._number <= page:
                 return
         self._rewind()
+
+    def _start_at(self, key: int) -> None:
+        """Make the packet `key` the next to be decoded."""
+        if self._index.timed and not self._index.joins:
+            self._seek(key)
+        if self._fed >= key:
+            self._rewind()
+        self._stream.codec_context.flush_buffers()
+        frames = self._decoded(packet for packet in self._packets if packet.pts >= key)
+        self._frames = dropwhile(lambda frame: frame.pts not in self._numbers, frames)
+        self._number, self._last = -1, None
+
+    def _seek(self, key: int) -> None:
+        """Go to a known key frame, which is usually `key` or one shortly before it."""
+        self._fed = key
+        for earlier in (key, self._keys[max(self._keys.index(key) - 2, 0)]):  # some containers land late
+            with suppress(av.FFmpegError):
+                self._container.seek(self._index.keys[earlier][0], stream=self._stream)
+                packets = packets_of(self._container, self._stream)
+                first = next((packet for packet in packets if packet.is_keyframe), None)
+                if first and (found := self._key_at.get(mark_of(first), key + 1)) <= key:
+                    self._fed, self._packets = found - 1, self._serial_packets(found, chain([first], packets))
+                    return
+
+
+def _deinterlace(samples: np.ndarray) -> None:
+    """A vertical median on the lower field, in place: it removes the comb, and keeps edges that stand still."""
+    above, below = samples[:-2:2], samples[2::2]
+    samples[1:-1:2] = samples[1:-1:2].clip(np.minimum(above, below), np.maximum(above, below))
+    if len(samples) % 2 == 0:
+        samples[-1] = samples[-2]
 
 
 def _orientation(frame: Any) -> int:
