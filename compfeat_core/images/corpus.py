@@ -63,7 +63,7 @@ class Corpus:
     unit_names: tuple[str, ...] = ()
     """Each image's unit, where the table of groups names it; otherwise empty."""
     members: tuple[str, ...] = ()
-    """Each image's name within its zip archive, or its index in `given`; otherwise empty."""
+    """Each image's name within its archive, or its index in `given`; otherwise empty."""
     corrections: np.ndarray = field(default_factory=_nothing)
     """(n,) the flags of `Correction`. Boxes are in the pixels of the source so corrected."""
     origins: np.ndarray = field(default_factory=_nothing)

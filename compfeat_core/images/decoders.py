@@ -1,5 +1,6 @@
 """Which decoder a file needs. Rarer decoders are imported on use."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +11,7 @@ from PIL import UnidentifiedImageError
 from PIL.Image import DecompressionBombError
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.archives import is_tar
 from compfeat_core.images.arrays.given import JPEG
 from compfeat_core.images.formats import jpeg
 from compfeat_core.images.formats.common import Animation, CommonDocument
@@ -36,35 +38,19 @@ HEAD_BYTES = 1024
 SMALL_FILE_BYTES = 500_000
 
 FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
-FILM_SUFFIXES = [
-    "mp4",
-    "m4v",
-    "mov",
-    "avi",
-    "mkv",
-    "webm",
-    "mpg",
-    "mpeg",
-    "mts",
-    "m2ts",
-    "ts",
-    "wmv",
-    "flv",
-    "ogv",
-    "3gp",
-    "y4m",
-    "h264",
-    "hevc",
-    "mxf",
-    "dv",
-]
-ARRAY_SUFFIXES = ["mat", "npy", "npz", "h5", "hdf5", "he5", "hdf", "idx"]
-CONTAINER_SUFFIXES = dict.fromkeys(FILM_SUFFIXES, FILM) | dict.fromkeys(ARRAY_SUFFIXES, ARRAY) | {"zip": ARCHIVE}
+SUFFIXES = {
+    FILM: "mp4 m4v mov avi mkv webm mpg mpeg mts m2ts ts wmv flv ogv 3gp y4m h264 hevc mxf dv",
+    ARRAY: "mat npy npz h5 hdf5 he5 hdf nxs idx",
+    ARCHIVE: "zip tar tgz tbz2 txz",
+}
+CONTAINER_SUFFIXES = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
+COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)\.(bz2|xz)$")
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
 CONTAINER_SIGNATURES = {
     FILM: re.compile(rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|OggS|FLV|\0\0\x01\xba|YUV4MPEG2", re.DOTALL),
     ARCHIVE: re.compile(rb"PK(\x03\x04|\x05\x06)"),
-    ARRAY: re.compile(rb"\x93NUMPY|\x89HDF|MATLAB|\x1f\x8b|\0\0[\x08\x09\x0b-\x0e][\x01-\x05]"),
+    ARRAY: re.compile(rb"\x93NUMPY|\x89HDF|MATLAB|\0\0[\x08\x09\x0b-\x0e][\x01-\x05]"),
 }
 
 
@@ -82,8 +68,18 @@ def container_kind(name: str, head: bytes = b"") -> str:
     for kind, signature in CONTAINER_SIGNATURES.items():
         if signature.match(head) and not (kind == ARCHIVE and suffix_of(name) == "npz"):
             return kind
-    name = name.lower().removesuffix(".gz")
-    return ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
+    name = COMPRESSED_NAME.sub("", name.lower())
+    named = ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
+    return ARRAY if head.startswith(b"\x1f\x8b") and named != ARCHIVE else named
+
+
+def is_hdf5(file: BinaryIO) -> bool:
+    """Whether it has the signature, at its start or after a user block of 512, 1,024, 2,048… bytes."""
+    start, size = 0, file.seek(0, io.SEEK_END)
+    while file.seek(start) < size and file.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
+        start = 2 * start or 512
+    file.seek(0)
+    return start < size
 
 
 class Container(CompfeatError):
@@ -115,9 +111,9 @@ def opened(place: Place, settings: ImageSettings) -> Iterator[Document]:
 def document_of(file: BinaryIO, place: Place, settings: ImageSettings) -> Document:
     if place.given and place.given.axes != JPEG:
         from compfeat_core.images.arrays.document import ArrayDocument
-        from compfeat_core.images.arrays.stored import Sliced
+        from compfeat_core.images.arrays.stored import Contents, Sliced
 
-        return ArrayDocument({"": [Sliced(place.given.array)]}, False, "", place.given.axes or settings.axes)
+        return ArrayDocument(Contents({"": [Sliced(place.given.array)]}), "", place.given.axes or settings.axes)
     try:
         return _picture_or_container(file, place.name, settings, chosen=True)
     except Container as container:
@@ -132,14 +128,25 @@ def document_of(file: BinaryIO, place: Place, settings: ImageSettings) -> Docume
 
 
 def _picture_or_container(file: BinaryIO, name: str, settings: ImageSettings, chosen: bool) -> Document:
+    named = container_kind(name)
+    # A user block, or the name of a tar's first member, may begin as a picture does.
+    if (named or (chosen and not named_as_image(name))) and (kind := _kind_by_content(file)):
+        raise Container(kind)
     try:
         document = _picture(file, suffix_of(name), settings.pdf_dpi)
     except UnidentifiedImageError:
         file.seek(0)
-        if kind := container_kind(name, file.read(HEAD_BYTES) if chosen or container_kind(name) else b""):
+        if (chosen or named) and (kind := container_kind(name, file.read(HEAD_BYTES))):
             raise Container(kind) from None
         raise
     return Animation(file) if document.animated and settings.sequences else document
+
+
+def _kind_by_content(file: BinaryIO) -> str:
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    return ARCHIVE if is_tar(head) else ARRAY if is_hdf5(file) else ""
 
 
 def _picture(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:

@@ -1,20 +1,18 @@
-"""Where an image's bytes are: in a file, in a member of a zip archive, or in memory."""
+"""Where an image's bytes are: in a file, in a member of an archive, or in memory."""
 
 import hashlib
 import io
 import threading
-import zipfile
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.files import file_of
 from compfeat_core.given import Given
+from compfeat_core.images.archives import Archive, open_archive
 from compfeat_core.images.arrays.given import JPEG
-from compfeat_core.images.limits import MAX_MEMBER_BYTES
 
 BUFFER_BYTES = 1 << 16
 MAX_KEPT_ARCHIVES = 4
@@ -45,7 +43,7 @@ class Place(NamedTuple):
         if self.given:
             return io.BytesIO(self.given.array.tobytes() if self.given.axes == JPEG else b"")
         if self.member:
-            return io.BytesIO(_unpacked(archive_at(self.path), self.member))
+            return io.BytesIO(archive_at(self.path).read(self.member))
         if lasting:
             return io.BufferedReader(_Reopened(file_of(self.path)), BUFFER_BYTES)
         if whole:
@@ -64,25 +62,9 @@ def hash_of(file: BinaryIO) -> str:
 
 
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: Place(path).version(), lock=threading.Lock())
-def archive_at(path: str) -> zipfile.ZipFile:
+def archive_at(path: str) -> Archive:
     """Shared, since reading its directory for each member would take too long."""
-    return zipfile.ZipFile(Place(path).open(lasting=True))
-
-
-_one_member = threading.Lock()
-"""ZipFile counts its open members without a lock."""
-
-
-def _unpacked(archive: zipfile.ZipFile, name: str) -> bytes:
-    member = archive.getinfo(name)
-    if member.flag_bits & 1:
-        raise CompfeatError("it is locked with a password")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack without bound
-        raise CompfeatError("it is packed by a method other than deflate: unpack the archive")
-    if member.file_size > MAX_MEMBER_BYTES:
-        raise CompfeatError(f"too large: the limit within an archive is {MAX_MEMBER_BYTES // 10**6} MB, so unpack it")
-    with _one_member, archive.open(member) as content:
-        return content.read(member.file_size)
+    return open_archive(Place(path).open(lasting=True))
 
 
 class _Reopened(io.RawIOBase):

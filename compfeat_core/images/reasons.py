@@ -1,5 +1,6 @@
 """What to tell the user when a decoder fails."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,5 +23,7 @@ def plain_reasons() -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.filename is not None:
             raise CompfeatError(f"unreadable: {error.strerror}") from error
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise CompfeatError("too large to unpack in the folder for temporary files") from error
         detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise CompfeatError(f"damaged or cut short; its decoder says: {detail}") from error

@@ -138,8 +138,8 @@ class ImageSettings(Symmetric):
     axes: str = setting(
         "",
         "Axes",
-        "A letter for each axis of an array: n counts images, h is height, w width, c colour, and p the flattened "
-        "pixels of a square. Such as hwn. By default they are worked out.",
+        "A letter for each axis of an array: n counts images, h is height, w width, c colour, and p or f a square "
+        "flattened by rows or by columns. Such as hwn. By default they are worked out.",
         advanced=True,
     )
     sequences: bool = setting(

@@ -3,11 +3,10 @@
 import heapq
 import os
 import stat
-import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +16,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.files import SAMPLE_PREFIX, file_of
 from compfeat_core.given import Given
 from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus
-from compfeat_core.images.decoders import opened, suffix_of
-from compfeat_core.images.limits import check_claimed_count, check_count, check_expansion
+from compfeat_core.images.decoders import ARCHIVE, container_kind, opened
+from compfeat_core.images.limits import check_count
 from compfeat_core.images.places import Place, archive_at
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
@@ -85,7 +84,8 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
             name = as_text(path.removeprefix(common).replace(os.sep, "/"))
             name, alone = unused(name, names), len(roots) == 1
             inside = "" if alone and chosen else name + "/"
-            group = first_folder(inside if suffix_of(name) == "zip" else name) if alone else groups[number]
+            folder = inside if container_kind(name) == ARCHIVE else name
+            group = first_folder(folder) if alone else groups[number]
             found[path] = Source(name, Place(path), size, chosen, problem, group, groups[number], number, inside=inside)
             check_count(len(found))
             if len(found) % FILES_PER_REPORT == 0:
@@ -94,18 +94,15 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
 
 
 def members_of(archive: Source, job: Job) -> list[Source]:
-    """The visible files in a zip archive, as if it were a folder."""
+    """The visible files in an archive, as if it were a folder."""
     if archive.place.member:
         raise CompfeatError("an archive within an archive is not opened: unpack the outer one")
-    listing = archive_at(archive.place.path).filelist
-    check_expansion(sum(member.file_size for member in listing), archive.size)
-    check_claimed_count(len(listing))
     members = []
-    for member in {member.filename: member for member in listing}.values():
+    for key, (name, size) in job.call(partial(archive_at, archive.place.path)).files.items():
         job.check()
-        parts = [part for part in _member_name(member).replace("\\", "/").split("/") if part not in ("", ".", "..")]
-        if parts and not member.is_dir() and all(map(_is_visible, parts)):
-            members.append(([_order(part) for part in parts], parts, member.filename, member.file_size))
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        if parts and all(map(_is_visible, parts)):
+            members.append(([_order(part) for part in parts], parts, key, size))
     members.sort()
     # A folder that was zipped is the archive's only entry, and no group.
     wrapped = len({parts[0] for _, parts, _, _ in members}) == 1
@@ -164,13 +161,6 @@ def first_folder(name: str) -> str:
 def labelled(groups: Sequence[str], name: str) -> tuple[str, ...]:
     """Loose images are unlabelled beside others that have groups. By themselves, they are the group of their path."""
     return tuple(groups) if any(groups) else (name,) * len(groups)
-
-
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """Macs write UTF-8 without saying so."""
-    with suppress(UnicodeError):
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
-    return member.filename
 
 
 def _is_visible(name: str) -> bool:

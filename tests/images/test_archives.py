@@ -1,6 +1,7 @@
-"""A zip archive is a folder."""
+"""An archive is a folder."""
 
 import shutil
+import tarfile
 import zipfile
 
 import numpy as np
@@ -24,8 +25,9 @@ def folder(tmp_path):
     return tmp_path / "photos"
 
 
-def test_it_loads_as_its_folder_does_and_can_be_moved(tmp_path, folder):
-    file = shutil.make_archive(tmp_path / "set", "zip", folder)
+@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_it_loads_as_its_folder_does_and_can_be_moved(tmp_path, folder, format):
+    file = shutil.make_archive(tmp_path / "set", format, folder)
     packed, plain = load(file), load(folder)
     assert (packed.names, packed.groups, packed.skipped) == (plain.names, plain.groups, plain.skipped)
     assert (all_pixels(packed), packed.units.tolist()) == (all_pixels(plain), [0, 1, 2, 3, 3])
@@ -40,13 +42,23 @@ def test_a_zipped_folder_is_no_group(tmp_path, folder):
     assert load(shutil.make_archive(tmp_path / "set", "zip", tmp_path, "photos")).group_names == ("a", "b")
 
 
-def test_arrays_in_an_archive(tmp_path):
+@pytest.mark.parametrize("format", ["zip", "gztar"])
+def test_arrays_in_an_archive(tmp_path, format):
     (tmp_path / "in").mkdir()
     np.save(tmp_path / "in/images.npy", [picture(seed=seed) for seed in range(2)])
     np.save(tmp_path / "in/labels.npy", ["p", "q"])
-    corpus = load(shutil.make_archive(tmp_path / "set", "zip", tmp_path / "in"))
+    corpus = load(shutil.make_archive(tmp_path / "set", format, tmp_path / "in"))
     assert (corpus.names, corpus.groups) == (("images.npy#1", "images.npy#2"), ("p", "q"))
     assert lines_up(corpus, settings_of())
+
+
+def test_a_tar_is_known_by_its_content_and_gives_its_hard_links(tmp_path):
+    (tmp_path / "BMW2.png").hardlink_to(save(picture(), tmp_path / "BMW1.png"))
+    with tarfile.open(tmp_path / "cars.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        for name in ("BMW1.png", "BMW2.png"):  # so that it begins as a BMP does
+            archive.add(tmp_path / name, name)
+    shutil.copy(tmp_path / "cars.tar", tmp_path / "cars")
+    assert load(tmp_path / "cars.tar").names == load(tmp_path / "cars").names == ("BMW1.png", "BMW2.png")
 
 
 def test_a_bomb_is_refused_and_an_inner_archive_is_not_opened(tmp_path, monkeypatch):
@@ -54,7 +66,10 @@ def test_a_bomb_is_refused_and_an_inner_archive_is_not_opened(tmp_path, monkeypa
         archive.writestr("a.bmp", bytes(2_000_000))
     with zipfile.ZipFile(tmp_path / "outer.zip", "w") as archive:
         archive.write(tmp_path / "bomb.zip", "inner.zip")
+    (tmp_path / "a.bmp").write_bytes(bytes(2_000_000))
+    with tarfile.open(tmp_path / "bomb.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "a.bmp", "a.bmp")
     monkeypatch.setattr(limits, "FREE_BYTES", 1_000_000)
-    for name, cause in [("bomb.zip", "limit is 200 times"), ("outer.zip", "within an archive")]:
+    for name, cause in [("bomb.zip", "200 times"), ("bomb.tgz", "200 times"), ("outer.zip", "within an archive")]:
         with pytest.raises(CompfeatError, match=cause):
             load(tmp_path / name)

@@ -6,6 +6,7 @@ import struct
 import tracemalloc
 import zipfile
 import zlib
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -16,6 +17,8 @@ from scipy.io import savemat
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images import small_images
 from compfeat_core.images.arrays import stack, stored
+from compfeat_core.images.arrays.document import array_document
+from compfeat_core.images.originals import read_log_gray
 from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, picture, save, settings_of, told
 
 COLOUR = photographs(7)
@@ -91,6 +94,8 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_axes_are_worked_out(tmp_path, layout, suffix):
     array, images = LAYOUTS[layout]
+    if (layout, suffix) == ("np", "mat"):
+        array = array.reshape(images.shape).reshape(array.shape, order="F")  # as Matlab's own reshape gives
     np.save(tmp_path / "a.npy", array) if suffix == "npy" else mat5(tmp_path / "a.mat", X=array)
     assert all_pixels(load(tmp_path)) == cut(images)
 
@@ -124,6 +129,63 @@ def test_matlab_structures_with_text_labels(tmp_path):
     savemat(tmp_path / "a.mat", {"set": records, "note": "no picture", "z": np.ones((9, 9)) * 1j}, do_compression=True)
     corpus = load(tmp_path)
     assert (all_pixels(corpus), corpus.groups) == (cut(GRAY[:2]), ("cat", "été"))
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("u2", 4), ("u1", 1), ("i2", -4)])
+def test_doubles_that_matlab_stored_as_integers_are_doubles(tmp_path, dtype, scale):
+    values = GRAY[0].astype(int) * scale
+    mat5(tmp_path / "plain.mat", X=values * 1.0)
+    mat5(tmp_path / "small.mat", X=values.astype(dtype))
+    data = bytearray((tmp_path / "small.mat").read_bytes())
+    data[144] = 6  # the class
+    (tmp_path / "small.mat").write_bytes(data)
+    assert np.array_equal(*(read_log_gray(load(file), 0, settings_of()) for file in tmp_path.iterdir()))
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_images_may_be_flattened_by_columns(tmp_path, colour):
+    images = photographs(9, 20, 20)[..., slice(None) if colour else 1]
+    columns = np.stack([image.ravel("F") for image in images], axis=1)
+    mat5(tmp_path / "a.mat", X=columns, y=np.arange(9) % 2)
+    assert all_pixels(load(tmp_path / "a.mat")) == all_pixels(load(npy(tmp_path, columns), axes="fn")) == cut(images)
+    assert "column by column" in told(load(tmp_path / "a.mat"))
+    assert all_pixels(load(tmp_path / "a.mat", axes="pn")) == cut(images.swapaxes(1, 2))
+
+
+def test_cells_of_structures_in_version_7_3(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    mat73(tmp_path / "a.mat")
+    with h5py.File(tmp_path / "a.mat", "r+") as file:
+        cells = [file.create_group(f"#refs#/{-at}") for at in range(7)]
+        for cell, image, label in zip(cells, GRAY, LABELS, strict=True):
+            cell.update(image=image.T, label=[[float(label)]])
+        file.create_dataset("set", data=[[cell.ref for cell in cells]], dtype=h5py.ref_dtype)
+    corpus = load(tmp_path, variable="set.image")
+    assert (all_pixels(corpus), corpus.groups) == (cut(GRAY), tuple(map(str, LABELS)))
+
+
+def test_compressed_cells_are_unpacked_once(tmp_path):
+    class Counted(io.BytesIO):
+        taken = 0
+
+        def read(self, size=-1):
+            self.taken += len(data := super().read(size))
+            return data
+
+    mat5(tmp_path / "a.mat", True, cells=[picture(256, 256)] * 20)
+    file = Counted((tmp_path / "a.mat").read_bytes())
+    with closing(array_document(file, "", "")) as document:
+        assert all(np.array_equal(document.decode(page).samples[..., 0], picture(256, 256)) for page in (19, 3, 0))
+    assert file.taken < 1.1 * len(file.getvalue())
+
+
+def test_a_mat_file_with_an_unknown_type_is_refused(tmp_path):
+    mat5(tmp_path / "a.mat", X=GRAY[0])
+    data = bytearray((tmp_path / "a.mat").read_bytes())
+    data[176] ^= 0x48  # SciPy's reader would crash
+    (tmp_path / "a.mat").write_bytes(data)
+    with pytest.raises(CompfeatError, match="damaged"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize("suffix", ["npz", "h5"])

@@ -16,7 +16,7 @@ DESCRIPTION = "A laboratory for the structure of images. `compfeat [FOLDER | FIL
 SETTING = "setting "
 """Keeps a stage's settings apart from the commands' own arguments."""
 PATH_HELP = (
-    "an image, film, array file, zip or folder; sample:natural, sample:handwriting, sample:typeset or sample:video"
+    "an image, film, array file, archive or folder; sample:natural, sample:handwriting, sample:typeset or sample:video"
 )
 
 

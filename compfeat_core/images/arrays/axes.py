@@ -1,6 +1,7 @@
 """Which axes of an array count images, and which are their height, width and colour.
 
-The answer is a letter for each axis: n, h, w and c, or p for the flattened pixels of a square.
+The answer is a letter for each axis: n, h, w and c; or, for the pixels of a square, p if they are flattened by rows,
+and f if by columns.
 """
 
 import math
@@ -19,6 +20,8 @@ MIN_COLOUR_AGREEMENT = 0.5
 """The correlation of fine detail between channels that are colours of one picture, and not separate pictures."""
 MIN_ROUGHER = 1.5
 """Neighbours in a stack differ at least this many times more than neighbours in a picture."""
+CIFAR_VALUES = 32 * 32 * 3
+"""Matlab flattens by columns, but the MAT-files of CIFAR are by rows."""
 LAYOUTS = {
     4: ("nhwc", "nchw", "hwcn", "hwnc", "chwn"),
     5: ("nnhwc", "nnchw", "hwcnn", "ncnhw"),
@@ -27,14 +30,15 @@ LAYOUTS = {
 
 def checked_axes(axes: str, shape: tuple[int, ...]) -> str:
     letters = "".join(filter(str.isalpha, axes.lower())).translate(str.maketrans("tzyx", "nnhw"))
-    if sorted(letters.replace("n", "").replace("c", "", 1)) not in (["h", "w"], ["p"]):
-        raise CompfeatError(f"the axes {axes} need an h and a w, or a p, and may have one c and any n")
+    if sorted(letters.replace("n", "").replace("c", "", 1)) not in (["h", "w"], ["p"], ["f"]):
+        raise CompfeatError(f"the axes {axes} need an h and a w, or a p or an f, and may have one c and any n")
     if len(letters) != len(shape):
         raise CompfeatError(f"the axes {axes} do not fit the shape {shape}")
     if "c" in letters and shape[letters.index("c")] > 4:
         raise CompfeatError(f"the axes {axes} give {shape[letters.index('c')]} colours, and the limit is 4")
-    if "p" in letters and not square_of(shape[letters.index("p")]):
-        raise CompfeatError(f"the axes {axes} give {shape[letters.index('p')]:,} pixels, which make no square")
+    for letter, side in zip(letters, shape, strict=True):
+        if letter in "pf" and not square_of(side):
+            raise CompfeatError(f"the axes {axes} give {side:,} pixels, which make no square")
     return letters
 
 
@@ -50,7 +54,9 @@ def guessed_axes(array: Stored, matlab: bool, label_counts: Collection[int] = ()
     """The letters, and whether others would have been possible. `label_counts` are the lengths of lists beside it."""
     shape = array.shape
     if len(shape) == 2:
-        return _flat_or_picture(array, label_counts)
+        letters, doubtful = _flat_or_picture(array, label_counts)
+        by_columns = matlab and "p" in letters and shape[letters.index("p")] != CIFAR_VALUES
+        return letters.replace("p", "f") if by_columns else letters, doubtful
     if len(shape) == 3:
         return _three_axes(array, matlab, label_counts)
     layouts = sorted(LAYOUTS.get(len(shape), ()), key=lambda letters: not (matlab and letters.startswith("hwc")))

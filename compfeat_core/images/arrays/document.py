@@ -4,32 +4,33 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
+from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.arrays.axes import checked_axes, guessed_axes
-from compfeat_core.images.arrays.hdf5 import hdf5_arrays, open_hdf5
 from compfeat_core.images.arrays.matlab import matlab_arrays
 from compfeat_core.images.arrays.numpy_files import npz_arrays, single_array
 from compfeat_core.images.arrays.stack import Stack
-from compfeat_core.images.arrays.stored import Stored, Variables
-from compfeat_core.images.arrays.variables import image_variables, label_counts, labels_among
+from compfeat_core.images.arrays.stored import Contents, Stored
+from compfeat_core.images.arrays.variables import image_variables, label_counts, labels_among, unread_notices
+from compfeat_core.images.decoders import is_hdf5
 from compfeat_core.images.formats.document import Document
-from compfeat_core.images.limits import check_claimed_count, check_size
+from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
 from compfeat_core.images.raster import Raster, Shape
 from compfeat_core.wording import listed
 
-HDF5 = b"\x89HDF\r\n\x1a\n"
-HDF5_STARTS = (0, 512, 1024, 2048)
+FLATTENED = {"p": "p is row by row, and f column by column. ", "f": "f is column by column, and p row by row. "}
 
 
 class ArrayDocument(Document):
     streamed = independent = True
 
-    def __init__(self, variables: Variables, matlab: bool, variable: str, axes: str) -> None:
-        chosen, others = image_variables(variables, variable)
+    def __init__(self, contents: Contents, variable: str, axes: str) -> None:
+        variables, matlab, unread = contents
+        chosen, others = image_variables(contents, variable)
         rest = {name: arrays for name, arrays in variables.items() if name not in chosen}
-        counts, notices = label_counts(rest), []
+        counts, notices = label_counts(rest), unread_notices(unread)
         self._stacks: list[Stack] = []
         self._current = 0
         doubts: list[Stack] = []
@@ -62,7 +63,7 @@ class ArrayDocument(Document):
             images = f"{count:,} {'colour ' * ('c' in doubts[0].axes)}image{'s' * (count > 1)} of {width:,}×{height:,}"
             notices.append(
                 f"has the shape {doubts[0].array.shape}, whose axes were assumed to be {doubts[0].axes}: {images}. "
-                "--axes chooses"
+                f"{FLATTENED.get(doubts[0].axes.strip('n'), '')}--axes chooses"
             )
         self.notices = tuple(notices)
         self.resources = ExitStack()
@@ -88,27 +89,29 @@ class ArrayDocument(Document):
 
 def array_document(file: BinaryIO, variable: str, axes: str) -> ArrayDocument:
     with ExitStack() as resources:
-        document = ArrayDocument(*resources.enter_context(variables_of(file)), variable, axes)
+        document = ArrayDocument(resources.enter_context(contents_of(file)), variable, axes)
         document.resources = resources.pop_all()
     return document
 
 
 def labels_in(file: BinaryIO, count: int) -> tuple[str, ...]:
     """Empty unless the file labels `count` images."""
-    with variables_of(file) as (variables, _):
+    with contents_of(file) as (variables, _, _):
         return labels_among({"": next(iter(variables.values()))} if len(variables) == 1 else variables, count)[1]
 
 
 @contextmanager
-def variables_of(file: BinaryIO) -> Iterator[tuple[Variables, bool]]:
-    """With whether they are Matlab's."""
+def contents_of(file: BinaryIO) -> Iterator[Contents]:
+    """The variables of an array file of any format, which can be read until the context ends."""
     file.seek(0)
-    head = file.read(HDF5_STARTS[-1] + len(HDF5))
-    matlab = head.startswith(b"MATLAB")
-    if any(head.startswith(HDF5, start) for start in HDF5_STARTS):
+    head = file.read(len(b"MATLAB"))
+    if is_hdf5(file):
+        from compfeat_core.images.arrays.hdf5 import hdf5_contents, open_hdf5
+
         with closing(open_hdf5(file)) as hdf5:
-            yield hdf5_arrays(hdf5, file, matlab), matlab
-    elif matlab:
-        yield matlab_arrays(file), True
+            yield hdf5_contents(hdf5, file, head == b"MATLAB")
+    elif head == b"MATLAB":
+        with SpooledTemporaryFile(MAX_SPOOLED_BYTES) as spool:
+            yield Contents(matlab_arrays(file, spool), matlab=True)
     else:
-        yield npz_arrays(file) if head.startswith(b"PK") else single_array(file), False
+        yield Contents(npz_arrays(file) if head.startswith(b"PK") else single_array(file))

@@ -1,32 +1,28 @@
-"""Where the arrays of a version 5 MAT-file lie. SciPy's reader could only load each variable whole."""
+"""Where the arrays of a version 5 MAT-file lie. SciPy's reader crashes the process on some damaged files."""
 
 import io
 import math
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.arrays.stored import (
-    Contiguous,
-    Inflated,
-    Sliced,
-    Stored,
-    Variables,
-    check_claim,
-    read_exactly,
-)
+from compfeat_core.images.arrays.stored import Contiguous, Sliced, Stored, Variables, check_claim, read_exactly
 from compfeat_core.images.limits import check_expansion
+from compfeat_core.job import checkpoint
 
 HEADER_BYTES = 128
 NUMBER_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 TEXT_TYPES = {16: "u1", 17: "u2", 18: "u4"}
 MATRIX, COMPRESSED, UTF8 = 14, 15, 16
 CELL, STRUCT, CHAR = 1, 2, 4
-NUMBER_CLASSES = range(6, 16)
+NUMBER_CLASSES = dict(enumerate(("f8", "f4", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), 6))
+"""What a matrix is. Matlab stores it in the smallest of NUMBER_TYPES that holds its values."""
 COMPLEX = 0x800
+INFLATED_AT_ONCE = 1 << 14
 MAX_SMALL_BYTES = 20_000_000
 """Of names, sizes and text, which are read at once."""
 
@@ -34,26 +30,38 @@ Element = tuple[int, int, int, int]
 """Its type, where its data starts, how long that is, and where the next element starts."""
 
 
-def matlab_arrays(file: BinaryIO) -> Variables:
+def matlab_arrays(file: BinaryIO, spool: Any) -> Variables:
+    """Compressed variables are unpacked, once, into the empty file `spool`, and read from there."""
     size = file.seek(0, io.SEEK_END)
     file.seek(HEADER_BYTES - 2)
     order = {b"IM": "<", b"MI": ">"}.get(file.read(2))
     if order is None:
         raise CompfeatError("damaged, or older than version 5: save it with -v7")
     variables: Variables = {}
-    position, unpacked = HEADER_BYTES, 0
+    position = HEADER_BYTES
     while position + 8 <= size:
         file.seek(position)
         kind, length = struct.unpack(order + "II", file.read(8))
         check_claim(length, size - position - 8)
-        reader = _Reader(Inflated(file, position + 8, length) if kind == COMPRESSED else file, order)
-        element = reader.element(0 if kind == COMPRESSED else position)
-        unpacked += element[2]
-        check_expansion(unpacked, size)
-        for name, array in reader.arrays(element):
+        stream, start = (spool, _inflate(file, length, order, spool, size)) if kind == COMPRESSED else (file, position)
+        reader = _Reader(stream, order)
+        for name, array in reader.arrays(reader.element(start)):
             variables.setdefault(name, []).append(array)
         position += 8 + length
     return variables
+
+
+def _inflate(file: BinaryIO, length: int, order: str, spool: Any, file_size: int) -> int:
+    """Append to `spool` the element that the next `length` bytes unpack to, and return where it starts."""
+    start, end, inflater = spool.seek(0, io.SEEK_END), None, zlib.decompressobj()
+    for left in range(length, 0, -INFLATED_AT_ONCE):
+        checkpoint()
+        data = inflater.decompress(file.read(min(left, INFLATED_AT_ONCE)))
+        end = end or start + 8 + struct.unpack_from(order + "4xI", data)[0]
+        check_expansion(end, file_size)
+        spool.write(data[: end - spool.tell()])
+    check_claim((end or start + 8) - start, spool.tell() - start)
+    return start
 
 
 def text_rows(codes: np.ndarray) -> Stored:
@@ -98,10 +106,9 @@ class _Reader:
             yield name, text_rows(codes.reshape(-1, shape[0]).T if codes.size else codes.reshape(1, 0))
         elif of in NUMBER_CLASSES:
             kind, start, length, _ = self.element(position)
-            packed = isinstance(self._stream, Inflated)
-            array = Contiguous(lambda: self._stream, start, shape, self._order + NUMBER_TYPES[kind], True, packed)
-            check_claim(array.nbytes, min(length, end - start))
-            yield name, array
+            stored_as = np.dtype(self._order + NUMBER_TYPES[kind])
+            check_claim(math.prod(shape) * stored_as.itemsize, min(length, end - start))
+            yield name, Contiguous(lambda: self._stream, start, shape, NUMBER_CLASSES[of], True, False, stored_as)
         else:
             names = [name]
             if of == STRUCT:

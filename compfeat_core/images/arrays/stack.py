@@ -21,9 +21,9 @@ class Stack:
         self._counts = [array.shape[axis] for axis in self._counting]
         self.count = math.prod(self._counts)
         sides = dict(zip(axes, array.shape, strict=True))
-        self._square = square_of(sides["p"]) if "p" in sides else None
+        self._square = square_of(flat) if (flat := sides.get("p") or sides.get("f")) else None
         self.shape: Shape = (self._square[0], self._square[0]) if self._square else (sides["h"], sides["w"])
-        self._order = self._counting + [axes.index(letter) for letter in "phwc" if letter in axes]
+        self._order = self._counting + [axes.index(letter) for letter in "pfhwc" if letter in axes]
         together = "n" not in (axes.rstrip("n") if array.fortran else axes.lstrip("n"))
         budget = SMALL_BLOCK_BYTES if together and not array.packed else MAX_BLOCK_BYTES
         self._per_block = max(1, budget * self.count // array.nbytes)
@@ -35,6 +35,7 @@ class Stack:
         samples = self._block[index - self._held.start]
         if self._square:  # the colours follow each other, as in CIFAR
             samples = np.moveaxis(samples.reshape(self._square[1], *self.shape, -1), 0, 2).reshape(*self.shape, -1)
+            samples = samples.swapaxes(0, 1) if "f" in self.axes else samples
         return Raster.of(np.array(samples, samples.dtype.newbyteorder("="), order="C"))
 
     def forget(self) -> None:

@@ -1,11 +1,9 @@
 """Arrays of which a piece can be read without the rest."""
 
-import io
 import math
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from collections.abc import Callable, Mapping
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -45,6 +43,13 @@ Variables = dict[str, list[Stored]]
 """A cell array is one variable of several arrays."""
 
 
+class Contents(NamedTuple):
+    variables: Variables
+    matlab: bool = False
+    unread: Mapping[str, str] = {}
+    """Why each other variable cannot be read."""
+
+
 class Sliced(Stored):
     """Whatever takes slices: an array in memory, or an HDF5 dataset. Matlab writes the latter's axes reversed."""
 
@@ -57,7 +62,7 @@ class Sliced(Stored):
 
 
 class Contiguous(Stored):
-    """Values end to end in a stream. They are read, not mapped, so that the memory used stays small."""
+    """Values end to end in a stream. Not mapped: the stream may be compressed, and mapped pages stay in memory."""
 
     def __init__(
         self,
@@ -67,9 +72,11 @@ class Contiguous(Stored):
         dtype: Any,
         fortran: bool,
         packed: bool,
+        stored_as: Any = None,
     ) -> None:
         self._stream, self._start = stream, start
         self.shape, self.dtype, self.fortran, self.packed = shape, np.dtype(dtype), fortran, packed
+        self._stored_as = np.dtype(stored_as or dtype)
 
     def read(self, piece: Piece) -> np.ndarray:
         shape, piece = (self.shape[::-1], piece[::-1]) if self.fortran else (self.shape, piece)
@@ -79,7 +86,7 @@ class Contiguous(Stored):
         return out.T if self.fortran else out
 
     def _fill(self, out: np.ndarray, start: int, shape: tuple[int, ...], piece: Piece) -> None:
-        row_bytes, rows = math.prod(shape[1:]) * self.dtype.itemsize, range(piece[0].start, piece[0].stop)
+        row_bytes, rows = math.prod(shape[1:]) * self._stored_as.itemsize, range(piece[0].start, piece[0].stop)
         if row_bytes > MAX_READ_BYTES:
             for place, row in enumerate(rows):
                 self._fill(out[place], start + row * row_bytes, shape[1:], piece[1:])
@@ -89,7 +96,7 @@ class Contiguous(Stored):
         for place in range(0, len(rows), step):
             part = out[place : place + step]
             data = read_exactly(stream, len(part) * row_bytes)
-            part[...] = np.frombuffer(data, self.dtype).reshape(-1, *shape[1:])[:, *piece[1:]]
+            part[...] = np.frombuffer(data, self._stored_as).reshape(-1, *shape[1:])[:, *piece[1:]]
 
 
 def read_exactly(stream: BinaryIO, count: int) -> bytes:
@@ -102,39 +109,3 @@ def read_exactly(stream: BinaryIO, count: int) -> bytes:
 def check_claim(claimed: int, there: int) -> None:
     if claimed > there:
         raise CompfeatError(f"damaged or cut short: its header claims {claimed:,} bytes, and {there:,} are there")
-
-
-class Inflated(io.RawIOBase):
-    """A zlib stream within a file, unpacked as it is read."""
-
-    def __init__(self, file: BinaryIO, start: int, length: int) -> None:
-        self._file, self._start, self._end = file, start, start + length
-        self._rewind()
-
-    def _rewind(self) -> None:
-        self._inflater, self._taken, self._position = zlib.decompressobj(), self._start, 0
-
-    def read(self, size: int = -1) -> bytes:
-        parts = []
-        while size > 0 and not self._inflater.eof:
-            data = self._inflater.unconsumed_tail
-            if not data:
-                self._file.seek(self._taken)
-                data = self._file.read(min(1 << 16, self._end - self._taken))
-                self._taken += len(data)
-            parts.append(self._inflater.decompress(data, size))
-            size -= len(parts[-1])
-            if not data and not parts[-1]:
-                break
-        self._position += sum(map(len, parts))
-        return b"".join(parts)
-
-    def seek(self, position: int, whence: int = io.SEEK_SET) -> int:
-        if position < self._position:
-            self._rewind()
-        while self.read(min(position - self._position, MAX_READ_BYTES)):
-            pass
-        return self._position
-
-    def tell(self) -> int:
-        return self._position

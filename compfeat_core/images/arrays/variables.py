@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 import numpy as np
 from natsort import natsorted
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.arrays.stored import PICKLED, Stored, Variables
+from compfeat_core.images.arrays.stored import PICKLED, Contents, Stored, Variables
 from compfeat_core.images.limits import MAX_IMAGES, MIN_SIDE
 from compfeat_core.images.settings import as_labels
+from compfeat_core.wording import listed
 
 LABEL_NAME = re.compile(r"label|target|class|categor|group|gnd|(?<![a-z])(y|y?lbls?|y(train|test))(?![a-z])", re.I)
 NO_PICTURE_NAME = re.compile(LABEL_NAME.pattern + "|mask|seg|colou?rmap|^map$", re.I)
@@ -23,8 +26,9 @@ class NoImages(CompfeatError):
     """The file is sound, and holds something else."""
 
 
-def image_variables(variables: Variables, wanted: str) -> tuple[Variables, list[str]]:
+def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[str]]:
     """Those to read, and the names of the others that might have been meant."""
+    variables = contents.variables
     pictures = {name: [array for array in variables[name] if _may_be_pictures(array)] for name in natsorted(variables)}
     pictures = {name: arrays for name, arrays in pictures.items() if arrays}
     if wanted and list(variables) != [""]:
@@ -32,11 +36,14 @@ def image_variables(variables: Variables, wanted: str) -> tuple[Variables, list[
             [wanted.strip("/")] if wanted.strip("/") in pictures else [n for n in pictures if fnmatchcase(n, wanted)]
         )
         if not names:
+            _check_unread({name: why for name, why in contents.unread.items() if fnmatchcase(name, wanted.strip("/"))})
             raise CompfeatError(f"it has no images called {wanted}: it holds {_inventory(variables)}")
-        return {name: pictures[name] for name in names}, []
+        return {name: pictures[name] for name in _without_aliases(names, variables)}, []
+    pictures = {name: pictures[name] for name in _without_aliases(list(pictures), variables)}
     if not pictures:
         if any(array.dtype.hasobject for arrays in variables.values() for array in arrays):
             raise CompfeatError(PICKLED)
+        _check_unread(contents.unread)
         raise NoImages(f"it holds no images, only {_inventory(variables)}")
     roomy = [name for name, arrays in pictures.items() if sorted(arrays[0].shape)[-2] >= MIN_LONE_SIDE] or list(
         pictures
@@ -49,6 +56,26 @@ def image_variables(variables: Variables, wanted: str) -> tuple[Variables, list[
         names = likely
     others = [name for name in roomy if name not in names and not LABEL_NAME.search(name)]
     return {name: pictures[name] for name in names}, others
+
+
+def unread_notices(unread: Mapping[str, str]) -> list[str]:
+    """For each reason in `Contents.unread`, the end of a sentence that begins with the file's name."""
+    names = defaultdict(list)
+    for name, reason in unread.items():
+        names[reason].append(name)
+    return [f"has {listed(names[reason])}, which cannot be read ({reason})" for reason in list(names)[:MAX_LISTED]]
+
+
+def _check_unread(unread: Mapping[str, str]) -> None:
+    if unread:
+        raise CompfeatError("it " + "; and it ".join(unread_notices(unread)))
+
+
+def _without_aliases(names: list[str], variables: Variables) -> list[str]:
+    """Of several names for the same arrays, the one that comes first in `variables`."""
+    asked = set(names)
+    first = set({tuple(variables[name]): name for name in reversed(variables) if name in asked}.values())
+    return [name for name in names if name in first]
 
 
 def _may_be_pictures(array: Stored) -> bool:
@@ -91,7 +118,8 @@ def labels_among(variables: Variables, count: int, beside: str = "") -> tuple[st
         if count > 1 and _list_length(arrays) == count:
             values = np.concatenate([array.whole().ravel() for array in arrays])
             labels = as_labels(values)
-            if named or (values.dtype.kind != "f" and 1 < len(set(labels)) <= count // 2):
+            whole = values.dtype.kind != "f" or (values == values.round()).all()
+            if named or (whole and 1 < len(set(labels)) <= count // 2):
                 return name, labels
         elif named and len(arrays) == 1 and len(arrays[0].shape) == 2 and (hot := _one_hot(arrays[0], count)):
             return name, hot

@@ -1,0 +1,81 @@
+"""A sound HDF5 file gives its images, or says which it cannot give and why."""
+
+from importlib.util import find_spec
+
+import imagecodecs
+import numpy as np
+import pytest
+
+from compfeat_core.errors import CompfeatError
+from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, settings_of, told
+
+h5py = pytest.importorskip("h5py")
+GRAY = photographs(7)[..., 1]
+
+
+def write(path, contents, **options):
+    with h5py.File(path, "w", **options) as file:
+        for name, value in contents.items():
+            file[name] = file[value] if isinstance(value, str) else value
+    return path
+
+
+@pytest.mark.parametrize("name", ["raw/stack", "soft", "second", "view/stack", "twin/stack", "*"])
+def test_links_within_the_file_are_found_and_read_once(tmp_path, name):
+    links = {"soft": h5py.SoftLink("/raw/stack"), "second": "raw/stack", "view": h5py.SoftLink("/raw"), "twin": "raw"}
+    labels = {"raw/k": np.arange(7), "labels": h5py.SoftLink("raw/k"), "raw/up": "/"}
+    file = write(tmp_path / "a.h5", {"raw/stack": GRAY} | links | labels)
+    for corpus in (load(file), load(file, variable=name)):
+        assert (all_pixels(corpus), corpus.groups, corpus.notices) == (cut(GRAY), tuple("0123456"), ())
+
+
+def test_links_that_multiply_or_circle_do_no_harm(tmp_path):
+    links = {f"{level}/{side}": h5py.SoftLink(f"/{level + 1}") for level in range(30) for side in "ab"}
+    file = write(tmp_path / "a.h5", links | {"30/image": GRAY[0], "round": h5py.SoftLink("/round")})
+    assert all_pixels(load(file)) == cut(GRAY[:1])
+
+
+def test_what_lies_in_another_file_is_named(tmp_path):
+    write(tmp_path / "b.h5", {"flat": GRAY})
+    outside = {"stack": h5py.ExternalLink("b.h5", "flat")}
+    file = write(tmp_path / "a.h5", outside | {"flat": GRAY[0], "via": h5py.SoftLink("/stack")})
+    assert len(load(file)) == 1
+    assert "has stack, which cannot be read (it lies in another file" in told(load(file))
+    for refused, variable in [(file, "stack"), (write(tmp_path / "c.h5", outside), "")]:
+        with pytest.raises(CompfeatError, match=r"stack.*another file"):
+            load(refused, variable=variable)
+
+
+@pytest.mark.parametrize(("name", "size", "text"), [("a.h5", 4096, b"BM"), ("a.h5", 512, b"PK\3\4"), ("a", 65536, b"")])
+def test_a_user_block(tmp_path, name, size, text):
+    with write(tmp_path / name, {"images": GRAY}, userblock_size=size).open("r+b") as file:
+        file.write(text)
+    assert all_pixels(load(tmp_path / name)) == cut(GRAY)
+
+
+def test_names_in_latin_1(tmp_path):
+    file = write(tmp_path / "a.h5", {"été".encode("latin-1"): GRAY, "ètè".encode("latin-1"): GRAY[:2]})
+    assert (all_pixels(load(file)), len(load(file, variable="ètè"))) == (cut(GRAY), 2)
+
+
+@pytest.mark.parametrize(("count", "begun"), [(20, False), (10**6, False), (10**6, True)])
+def test_an_empty_dataset_beside_the_images_is_left(tmp_path, count, begun):
+    with h5py.File(write(tmp_path / "a.h5", {"images": GRAY}), "r+") as file:
+        spare = file.create_dataset("spare", (count, 99, 99), "u1", chunks=(1, 99, 99))
+        if begun:
+            spare[0] = 1
+    corpus = load(tmp_path)
+    assert (all_pixels(corpus), "spare" in told(corpus)) == (cut(GRAY), True)
+
+
+@pytest.mark.skipif(not find_spec("hdf5plugin"), reason="it has no wheel here")
+def test_zstandard_is_read_and_an_unknown_filter_is_named(tmp_path):
+    for code in (32015, 65000):
+        with h5py.File(tmp_path / f"{code}.h5", "w") as file:
+            options = {"chunks": GRAY.shape, "compression": code, "allow_unknown_filter": True}
+            images = file.create_dataset("images", GRAY.shape, "u1", **options)
+            images.id.write_direct_chunk((0, 0, 0), imagecodecs.zstd_encode(GRAY.tobytes()))
+    corpus = load(tmp_path)
+    assert all_pixels(corpus) == cut(GRAY)
+    assert lines_up(corpus, settings_of())
+    assert "filter 65000, which is not installed" in corpus.skipped[0].reason
