@@ -14,7 +14,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 from compfeat_core.options import Options, setting
-from compfeat_core.sheets import Intervals, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.wording import brief, counted
 
 MAX_ROWS, MAX_LINES = 12, 110
@@ -72,8 +72,11 @@ def differences_sheet(found: Differences, findings: Findings, top: int, hide_pla
     every = shown_rows(found, findings, hide_plain)
     if not len(every):
         raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
-    rows = _telling(found, findings, every, top or min(max(MAX_LINES // (len(found.groups) + 4), 1), MAX_ROWS))
-    values, sizes = estimates(found)[rows], zip(found.groups, found.images.tolist(), strict=True)
+    most = min(len(found.groups), len(GROUP_COLOURS))
+    rows = _telling(found, findings, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
+    leads = np.isin(range(len(found.groups)), found.commonest[rows])
+    drawn = np.sort(np.lexsort([-found.images, ~leads])[:most])
+    values, sizes = estimates(found)[rows][:, drawn], ((found.groups[at], int(found.images[at])) for at in drawn)
     pane = Intervals(
         title="",
         x_label=RATE,
@@ -89,7 +92,10 @@ def differences_sheet(found: Differences, findings: Findings, top: int, hide_pla
         headings=HEADINGS,
         cells=tuple(row_numbers(found, row) for row in rows),
     )
-    caption = " ".join([found.verdict, "The most telling for each group are drawn.", KEY, *found.warnings])
+    which = "The most telling for each group are drawn."
+    if most < len(found.groups):
+        which = f"Of the {len(found.groups):,} groups, {most} are drawn: those that lead these rows, and the largest."
+    caption = " ".join([found.verdict, which, KEY, *found.warnings])
     return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, findings, every))
 
 

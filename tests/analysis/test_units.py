@@ -9,6 +9,9 @@ import compfeat_core as compfeat
 from compfeat_app.cli import main
 from compfeat_core.analysis.equal_samples import equal_samples
 from compfeat_core.analysis.stability import _resampled
+from compfeat_core.figures import catalogue
+from compfeat_core.pipeline import Request
+from compfeat_core.sheets import GROUP_COLOURS
 from tests.analysis.making import pictures
 from tests.making import JOB, folder_of
 
@@ -70,6 +73,13 @@ def test_large_images_do_not_differ_from_small_ones_of_their_kind():
     images = [each.astype(np.uint8) for each in [*large[:40], *(each[:30, :30] for each in large[40:])]]
     run = compfeat.compare(images, groups=["large"] * 40 + ["small"] * 40, job=JOB, **SMALL)
     assert len(run.differences) > 10 and not run.differences.differs.any()
+
+
+def test_a_figure_of_many_groups_draws_as_many_as_have_a_colour():
+    images = [each.astype(np.uint8) for each in pictures(3, 60, 0, (32, 32))]
+    run = compfeat.compare(images, groups=np.arange(60) // 2, job=JOB, **SMALL)
+    sheet = catalogue.sheet("differences", Request(run))
+    assert len(sheet.panes[0].groups) == len(set(GROUP_COLOURS)) == 20 and "Of the 30 groups" in sheet.caption
 
 
 def test_groups_of_like_sizes_are_tested_whole():
