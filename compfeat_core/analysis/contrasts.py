@@ -12,8 +12,9 @@ import numpy as np
 from compfeat_core.job import Job
 
 MIN_SHUFFLES = 2000
-SHUFFLES_IN_TAIL = 20
-"""A stricter test shuffles more, so that at least this many shuffles lie beyond its level."""
+SHUFFLES_IN_TAIL, FEW_IN_TAIL, MANY_UNITS = 20, 4, 2000
+"""A stricter test shuffles more, so that this many shuffles lie beyond its level. With many units, few do: the level
+holds all the same, and a little power is traded for time."""
 MIN_OCCURRENCES = 0.1
 """In a unit. Posteriors are never quite 0, and less than this is tested as none."""
 TIE = 1e-4
@@ -109,7 +110,7 @@ def _corrected_p(
     That holds the risk of any false finding at the level, whatever the rates' distribution and however they correlate.
     """
     units, rising = np.bincount(labels), np.argsort(effect, kind="stable")
-    wanted = max(MIN_SHUFFLES, round(SHUFFLES_IN_TAIL / level))
+    wanted = max(MIN_SHUFFLES, round((SHUFFLES_IN_TAIL if len(labels) <= MANY_UNITS else FEW_IN_TAIL) / level))
     every = _labellings(units.tolist()) <= wanted
     rows = max(MAX_BLOCK // max(len(labels) * min(len(units), MAX_DENSE_GROUPS) // 4, len(units) * len(effect), 1), 1)
 

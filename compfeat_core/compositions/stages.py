@@ -193,8 +193,9 @@ class HeldOutScores(Stage[Options, Validation]):
     settings, result, needs, command, step = Options, Validation, (LEVELS,), RUN, None
 
     def make(self, run: Run, settings: Options, job: Job) -> Validation:
-        if (held_out := SPLIT.testing(run)) is None:
+        if not SPLIT.of(run).held_out.any():
             raise CompfeatError("No images are held out: set a held-out share, such as 0.2.")
+        held_out = SPLIT.of(run).without_copies(IMAGES.of(run))
         if MIXTURE.of(run).slack:
             job.on_warning("With slack, neighbouring patches can share pixels, so some compositions hold up in noise.")
         tests = validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)

@@ -33,6 +33,15 @@ class Split:
     def testing(self, corpus: Corpus) -> Corpus | None:
         return corpus.subset(np.flatnonzero(self.held_out)) if self.held_out.any() else None
 
+    def without_copies(self, corpus: Corpus) -> Corpus:
+        """The held-out images, less the near copies of each other and of training images, which add no evidence."""
+        order = np.argsort(self.held_out, kind="stable")
+        firsts = order[np.unique(corpus.units[order], return_index=True)[1]][corpus.units]
+        fresh = self.held_out[firsts] & (corpus.stated_units == corpus.stated_units[firsts])
+        if not fresh.any():
+            raise CompfeatError("Every held-out image has a near copy among the rest: change the held-out share.")
+        return corpus.subset(fresh)
+
 
 def split_corpus(corpus: Corpus, settings: SplitSettings) -> Split:
     """Whole units are held out: the pages of one PDF, the frames of one shot and near copies cannot test each other."""

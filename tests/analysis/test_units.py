@@ -50,6 +50,7 @@ def test_map_tests_no_shot_by_another(bursts, capsys):
 def test_the_split_and_the_sweep_draw_whole_bursts(bursts):
     run = compfeat.learn([bursts / "a", bursts / "b"], "split", holdout=0.5, job=JOB)
     assert sorted(run.split.held_out.reshape(12, 4).sum(axis=1)) == [0] * 6 + [4] * 6
+    assert len(run.split.without_copies(run.corpus)) == 6
     drawn = _resampled(run.corpus, ~run.split.held_out, np.random.default_rng(0))
     times = np.array([drawn.names.count(name) for name in run.corpus.names]).reshape(12, 4)
     assert not np.ptp(times, axis=1).any() and not times.ravel()[run.split.held_out].any()

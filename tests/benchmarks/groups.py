@@ -64,14 +64,17 @@ def coverage(folder, random):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--trials", type=int, default=40)
-    arguments, random = parser.parse_args(), np.random.default_rng(0)
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--designs", type=int, nargs="+", help="only these, numbered from 0")
+    arguments = parser.parse_args()
     files = sorted(map(str, arguments.folder.iterdir()))
-    for name, design in DESIGNS.items():
+    for number in arguments.designs or range(len(DESIGNS)):
+        (name, design), random = list(DESIGNS.items())[number], np.random.default_rng(number)
         least, beats = np.array([trial(files, design, random) for _ in range(arguments.trials)]).T
         found = ", ".join(f"{(least <= level).sum()} at {level}" for level in LEVELS)
         print(f"{name}: of {arguments.trials}, compare {found}; map {beats.sum():.0f}", flush=True)
-    coverage(arguments.folder, random)
+    if not arguments.designs:
+        coverage(arguments.folder, np.random.default_rng(0))
 
 
 if __name__ == "__main__":
