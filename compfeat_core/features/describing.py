@@ -42,7 +42,7 @@ def feature_matrix(
         guard = Guard([*runs, *others], force=force)
         if target:
             guard.check(target, output_of(target))
-        matrix = matrix_of(run, loaded(others[0], job) if others else IMAGES.of(run), chosen, job)
+        matrix = matrix_of(run, loaded(others[0], run, job) if others else IMAGES.of(run), chosen, job)
         if target:
             write_matrix(matrix, target, guard, job)
     return matrix

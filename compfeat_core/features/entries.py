@@ -13,11 +13,12 @@ from compfeat_core.vocabulary.stage import VOCABULARY
 def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:
     """(pages, bands, entries) float32: occurrences, alone or as a part, over the number that spell the band."""
     vocabulary = VOCABULARY.of(run)
-    if corpus is not IMAGES.of(run):
-        vocabulary = parse_pages(vocabulary, corpus, run.image_settings, job)
     rates = np.zeros((len(corpus), bands, len(vocabulary.entries)), np.float32)
     for page, height in enumerate(corpus.shapes[:, 0].tolist()):
-        entries, tops, _ = vocabulary.occurrences(page).T
+        if corpus is IMAGES.of(run):
+            entries, tops, _ = vocabulary.occurrences(page).T
+        else:  # one at a time, since parsing measures the type of all the pages that it is given
+            entries, tops, _ = parse_pages(vocabulary, corpus.subset([page]), run.image_settings, job).occurrences(0).T
         np.add.at(rates[page], ((tops * bands // height).clip(0, bands - 1), entries), 1)
     spelling = rates.sum(axis=2, keepdims=True)
     for whole in reversed(range(len(vocabulary.entries))):  # parts have lower ids

@@ -16,6 +16,7 @@ from compfeat_core.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.features.units import unit_responses
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stages import IMAGES, SPLIT
@@ -40,11 +41,12 @@ def alike(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
     return replace(new_run(images), settings=made.with_values(with_labels(choosing)))
 
 
-def loaded(run: Run, job: Job) -> Corpus:
-    run = run.compute(IMAGES.name, job=job.with_partials_to())
-    for warning in IMAGES.warnings(run):
+def loaded(other: Run, run: Run, job: Job) -> Corpus:
+    """The images of `other`, each read in the light of `run` and of none of the rest."""
+    corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.given, IMAGES.of(run))
+    for warning in (*corpus.notices, *(f"Skipped {each.name}: {each.reason}" for each in corpus.skipped)):
         job.on_warning(warning)
-    return IMAGES.of(run)
+    return corpus
 
 
 def matrix_of(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:

@@ -6,13 +6,16 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.features.matrix import FeatureMatrix, alike, loaded, matrix_of
 from compfeat_core.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.loading import AllSkipped
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
@@ -20,7 +23,7 @@ from compfeat_core.pipeline import Run, Settings
 
 
 class FeatureTransformer(TransformerMixin, BaseEstimator):
-    """Learns from images, and turns each into a row of features.
+    """Learns from images, and turns each into a row of features, which depends on no other image in X.
 
     X is a list of image files or of arrays, or one array (images, height, width), with or without a last axis of
     colours; flat rows are taken for squares. Its parameters are `kind`, `threads`, and any setting of `learn`.
@@ -28,6 +31,13 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def __init__(self, kind: str = "recognition", threads: int = 0, **settings: Any) -> None:
         self.kind, self.threads, self._settings = kind, threads, settings
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        accepts = tags.input_tags  # images, and not any table of numbers
+        accepts.two_d_array, accepts.three_d_array, accepts.string, accepts.allow_nan = False, True, True, True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return super().get_params(deep) | self._settings
@@ -46,10 +56,20 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """(images, columns) float32. An image that cannot be used, such as a blank one, gives zeros and a warning."""
         check_is_fitted(self)
-        return self._rows(_listed(X), loaded(alike(self.run_, _listed(X), {}), self._job()))
+        images = _listed(X)
+        try:
+            corpus = loaded(alike(self.run_, images, {"sequences": False}), self.run_, self._job())
+        except AllSkipped as error:
+            warnings.warn(f"Zeros stand for {len(images):,} of the images. {error}", stacklevel=3)
+            return np.zeros((len(images), len(self.get_feature_names_out())), np.float32)
+        return self._rows(images, corpus)
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        return self.fit(X)._rows(_listed(X), IMAGES.of(self.run_))
+        """As `fit` and then `transform`. Only images that bore on each other in learning are read again."""
+        made = self.fit(X).run_.settings
+        if made.stroke_width or made.threshold == "sauvola" or made.sequences or made.features_from == "vocabulary":
+            return self.transform(X)
+        return self._rows(_listed(X), IMAGES.of(self.run_))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -80,7 +100,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
 
 def _listed(X: Any) -> list[Any]:
-    if isinstance(X, str | os.PathLike) or not len(X):
+    if isinstance(X, str | os.PathLike) or not hasattr(X, "__len__") or issparse(X) or not len(X):
         raise CompfeatError("Give a list of images: files, or arrays.")
     if getattr(X, "ndim", 0) != 2:
         return list(X)

@@ -8,6 +8,7 @@ from statistics import median_low
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.reduction import halving_factor
 
 SIZE_GAP = 1.1
 """Pages are of one book while each is less than this many times as long as the next smaller."""
@@ -37,6 +38,13 @@ def book_excess(book: Sequence[int], excess_of: Callable[[int], float]) -> float
     """The median of what some of its pages measure; 0 if none of them holds text."""
     voters = {book[(2 * place + 1) * len(book) // (2 * VOTERS)] for place in range(VOTERS)}
     return median_low([excess for image in voters if (excess := excess_of(image))] or [0.0])
+
+
+def learned_excess(learned: Corpus, length: int) -> float:
+    """An excess that halves a page as most of the `learned` ones about as long were; 0 if there are none."""
+    alike = abs(np.log(learned.boxes[:, 2:].max(axis=1) / length)) < np.log(SIZE_GAP)
+    sizes = zip(map(tuple, learned.boxes[alike, 2:].tolist()), learned.shapes[alike].tolist(), strict=True)
+    return median_low([halving_factor(*pair) for pair in sizes] or [0]) / 2**0.5
 
 
 def agreed_excess(own: float, book: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.given import Given
-from compfeat_core.images.books import agreed_excess, book_excess, books_of
+from compfeat_core.images.books import agreed_excess, book_excess, books_of, learned_excess
 from compfeat_core.images.corpus import Corpus, Skipped, numbered, sharded
 from compfeat_core.images.corrections.kinds import correction_notices
 from compfeat_core.images.groups import groups_in_order, with_groups_file
@@ -23,9 +23,22 @@ from compfeat_core.threads import serial_blas
 from compfeat_core.wording import listed
 
 
+class AllSkipped(CompfeatError):
+    """There are images, but none can be used."""
+
+
 @serial_blas()
-def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job, given: tuple[Given, ...] = ()) -> Corpus:
-    """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`."""
+def load_corpus(
+    paths: Sequence[str],
+    settings: ImageSettings,
+    job: Job,
+    given: tuple[Given, ...] = (),
+    learned: Corpus | None = None,
+) -> Corpus:
+    """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`.
+
+    With `learned`, no image bears on another: a page of text takes its scale from that corpus, not from its book.
+    """
     found = given_sources(given, settings) if given else find_sources(paths, job)
     reader = Reader(settings, job)
     images: list[Loaded] = []
@@ -45,27 +58,28 @@ def load_corpus(paths: Sequence[str], settings: ImageSettings, job: Job, given: 
 
     shards = sharded(packed_images())  # as they arrive, so that the pixels are never held twice
     if not images:
-        raise CompfeatError(_why_empty(paths, skipped, bool(found and settings.exclude)))
+        raise (AllSkipped if skipped else CompfeatError)(_why_empty(paths, skipped, bool(found and settings.exclude)))
     corpus = _corpus(images, shards, settings)
     if settings.stroke_width:
-        corpus = _with_books_evened(corpus, images, reader)
+        corpus = _with_books_evened(corpus, images, reader, learned)
     corpus = replace(corpus, skipped=tuple(skipped), given=given, notices=tuple(reader.notices()))
     if settings.labels:
         names = [image.entry.name for image in images]
         corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
     elif settings.groups:
         corpus = with_groups_file(corpus, settings.groups, all_names)
-    if may_show_through(settings):
+    if may_show_through(settings) and learned is None:
         corpus = _without_empty_leaves(corpus, np.array([image.ink_depth for image in images]))
     return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
 
 
-def _with_books_evened(corpus: Corpus, images: list[Loaded], reader: Reader) -> Corpus:
+def _with_books_evened(corpus: Corpus, images: list[Loaded], reader: Reader, learned: Corpus | None) -> Corpus:
     """Load again the pages whose own scale is not their book's."""
     strays: dict[int, Loaded] = {}
     for book in books_of(corpus):
-        common = book_excess(book, lambda number: images[number].excess)
+        voted = book_excess(book, lambda number: images[number].excess)
         for number in book:
+            common = voted if learned is None else learned_excess(learned, max(images[number].box[2:]))
             agreed = agreed_excess(images[number].excess, common)
             if halvings(agreed) != halvings(images[number].excess):
                 strays[number] = images[number]._replace(excess=agreed)
