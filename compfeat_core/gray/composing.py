@@ -12,7 +12,7 @@ from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
 from compfeat_core.compositions.settings import SearchSettings, Strategy
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.model import GrayFit, GrayImages, WhiteNoise
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
 from compfeat_core.job import Job
@@ -157,7 +157,10 @@ def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:
 
 @serial_blas()
 def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings, job: Job) -> Hierarchy:
-    """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found."""
+    """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found.
+
+    A unit's filter reaches into the next cell, so compositions must also be commoner than in white noise.
+    """
     from compfeat_core.compositions.search import search
 
     layer = unit_layer(fit, images, job)
@@ -166,12 +169,16 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings,
     chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MAX_CELLS)].tolist())
     if not chosen:
         raise CompfeatError(f"No image is as large as a cell of {layer.extent}×{layer.extent} pixels.")
-    maps = []
-    for activations in job.map(layer.activations, chosen):
-        maps.append(activations.astype(np.float16))
-        job.report("Finding the units' activations", len(maps), len(chosen))
-    dense = DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
+
+    def dense_layer(source: GrayImages) -> DenseLayer:
+        maps = []
+        for activations in job.map(replace(layer, images=source).activations, chosen):
+            maps.append(activations.astype(np.float16))
+            job.report("Finding the units' activations", len(maps), len(chosen))
+        return DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
+
+    dense = dense_layer(images)
     least = max(NOISE_COUNT, MIN_PROBABILITY * int(dense.grid_shapes.prod(axis=1).sum()))
     way = {"search": "local" if settings.search == "local" else "levels", "chance": settings.chance}
     rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least).changed(**way)
-    return search(dense, rules, job)
+    return search(dense, rules, job, control=lambda: dense_layer(WhiteNoise(images, settings.seed)))

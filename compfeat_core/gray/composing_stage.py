@@ -26,6 +26,7 @@ class UnitCompositions(HierarchyStage[ComposingSettings]):
         "[@harrison2005], up to order {gray_order}."
     )
     settings, family, state_noun, figure_prefix = ComposingSettings, GRAY, "Unit", "gray-"
+    version = 2
 
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
         return (named(f"gray-{settings.gray_layer}"),)

@@ -16,6 +16,9 @@ from compfeat_core.sheets import Animation, Pane, Sheet
 from compfeat_core.threads import serial_blas
 
 PARTIAL_SECONDS = 0.3
+TONE_IMAGES, TONES = 16, 4096
+CONTROL_LIMITS = {"gray_patches": 20_000, "gray_steps": 20}
+"""Noise has nothing to learn, so a short fit measures as a long one does."""
 
 Settings = TypeVar("Settings", bound=Options)
 Fit = TypeVar("Fit", bound="GrayFit")
@@ -48,14 +51,30 @@ class GrayImages:
 
 
 class WhiteNoise(GrayImages):
-    """The control that has no structure."""
+    """The control: as many images, of the same sizes and tones, whose pixels are independent."""
 
-    def __init__(self, seed: int) -> None:
-        self._noise = np.random.default_rng(seed).standard_normal((3, 448, 448), np.float32)
-        super().__init__(Corpus.from_arrays(list(self._noise > 0)), ImageSettings())
+    def __init__(self, images: GrayImages, seed: int) -> None:
+        super().__init__(images.corpus, images.image_settings)
+        random, self._seed = np.random.default_rng(seed), seed
+        sampled = random.permutation(len(images))[:TONE_IMAGES].tolist()
+        self._tones = np.concatenate([random.choice(images.gray(image).ravel(), TONES) for image in sampled])
 
     def gray(self, image: int) -> np.ndarray:
-        return self._noise[image]
+        return np.random.default_rng([self._seed, 1, image]).choice(self._tones, self.shapes[image])
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a model claims of the images, and the measure that must beat white noise for that to be a finding."""
+
+    claim: str
+    measure: str
+    margin: float
+    """By how much; below 0 if less is better. It is well past what two samples of noise differ by."""
+    others: tuple[str, ...] = ()
+    """Further measures to give for white noise."""
+    relative: bool = False
+    """Whether the margin is a share of the measure in white noise."""
 
 
 def later() -> Any:
@@ -157,6 +176,7 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     """Exactly the settings that it reads."""
     result: type[Fit]
     measure_labels: ClassVar[dict[str, str]]
+    effect: ClassVar[Effect]
     trial: ClassVar[Trial | None] = None
     pairs: ClassVar[bool] = True
     """Whether it has a `pair_sheet`."""
@@ -169,6 +189,15 @@ class GrayModel(ABC, Generic[Settings, Fit]):
     @abstractmethod
     def learn(self, images: GrayImages, settings: Settings, job: Job) -> Fit:
         """Learn from the images, handing over partial fits a few times a second."""
+
+    def on_noise(self, noise: WhiteNoise, settings: Settings, job: Job) -> dict[str, float]:
+        """The measures of a fit to `noise`."""
+        fewer = {
+            name: min(value, CONTROL_LIMITS[name])
+            for name, value in settings.as_dict().items()
+            if name in CONTROL_LIMITS
+        }
+        return self.learn(noise, settings.changed(**fewer), job).measures
 
     @abstractmethod
     def units(self, fit: Fit) -> list[str]:
@@ -192,4 +221,4 @@ class GrayModel(ABC, Generic[Settings, Fit]):
 
     def describe_measure(self, name: str) -> str:
         """A key of `GrayFit.measures`, in plain words."""
-        return self.measure_labels.get(name, name)
+        return self.measure_labels.get(name) or ("The same, for white noise" if name.endswith("_noise") else name)

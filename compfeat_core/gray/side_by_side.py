@@ -10,6 +10,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
 from compfeat_core.gray.measures import coding, dependence, tuning
+from compfeat_core.gray.model import WhiteNoise
 from compfeat_core.gray.models.patch_model import PatchFit
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.gray.settings import GrayPatchSettings
@@ -22,7 +23,11 @@ from compfeat_core.sheets import Cells, Row, Sheet, Table
 from compfeat_core.threads import serial_blas
 
 COMPARABLE = ("whitening", "ica", "sparse", "isa", "tica")
-CONTROLS = {"random": "Control: a random rotation", "one_scale": "Peer: one scale for the patch"}
+CONTROLS = {
+    "random": "Control: a random rotation",
+    "noise": "Control: that, on white noise",
+    "one_scale": "Peer: one scale for the patch",
+}
 TERMS, MAX_REBUILT = 10, 2000
 HEADINGS = {
     "gain_bits": "Bits saved, units apart",
@@ -60,7 +65,7 @@ class SideBySideStage(Stage[SideBySideSettings, SideBySide]):
     help = "The models that learn from the same patches, measured in the same ways on the same held-out ones."
     guidance = "Tick the models to set side by side, and press Run. Those that are fitted already are used as they are."
     method = "Gray-level models were measured on the same held-out patches."
-    settings, result = SideBySideSettings, SideBySide
+    settings, result, version = SideBySideSettings, SideBySide, 2
 
     def inputs(self, settings: SideBySideSettings) -> tuple[Stage, ...]:
         return tuple(named(f"gray-{model}") for model in settings.side_by_side)
@@ -81,6 +86,10 @@ class SideBySideStage(Stage[SideBySideSettings, SideBySide]):
         for name, row in zip(fits, job.map(lambda fit: _row(fit, patches, dimensions), fits.values()), strict=True):
             rows[name] = row
             job.report("Measuring on held-out patches", len(rows), len(fits))
+        noise = sample_patches(WhiteNoise(gray_images(run), settings.seed), side, settings, job)
+        flat = whiten(noise, dimensions, job)
+        control = FilterFit("", filters=flat.filters(rotation), basis=flat.basis(rotation))
+        rows["noise"] = job.call(lambda: _row(control, noise, dimensions))
         whole = job.call(lambda: coding.bits_saved(data.learning, data.held_out, np.arange(dimensions)[None]))
         return SideBySide(rows | {"one_scale": {"gain_bits_pooled": whole / dimensions}}, len(patches.held_out))
 

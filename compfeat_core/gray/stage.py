@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from compfeat_core.gray import controls
 from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview, Trial
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.stages import IMAGES
@@ -36,7 +37,7 @@ class GrayStage(Stage[S, Fit]):
     guidance = "Press Run to fit this model to the gray pixels of the images."
     family, needs = GRAY, (IMAGES,)
 
-    def __init__(self, model: GrayModel[S, Fit], version: int = 1) -> None:
+    def __init__(self, model: GrayModel[S, Fit], version: int = 2) -> None:
         self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
         self.settings, self.result, self.version = model.settings, model.result, version
         self.leaves, self.sample, self.method = model.leaves, model.sample, model.method
@@ -45,18 +46,21 @@ class GrayStage(Stage[S, Fit]):
         self.figure_settings = (UnitFocus, model.trial.settings) if model.trial else (UnitFocus,)
 
     def make(self, run: Run, settings: S, job: Job) -> Fit:
-        return self.model.fit(gray_images(run), settings, job)
+        images = gray_images(run)
+        return controls.with_control(self.model, self.model.fit(images, settings, job), images, settings, job)
 
     def attributes(self) -> dict[str, Callable[[Run], Any]]:
         return super().attributes() | {"gray_images": gray_images}
 
     def summary(self, run: Run) -> Data:
-        return self.of(run).summary()
+        model, fit = self.model, self.of(run)
+        return fit.summary() | {"finding": controls.has_finding(model, fit), "verdict": controls.verdict(model, fit)}
 
     def lines(self, run: Run) -> Iterator[str]:
         yield f"\n{self.title}"
         for measure, value in self.of(run).measures.items():
             yield f"{value:>10.4g}  {self.model.describe_measure(measure)}"
+        yield controls.verdict(self.model, self.of(run))
 
     def figures(self, run: Run) -> Iterator[Kind]:
         model, fit, images = self.model, self.of(run), gray_images(run)
@@ -78,12 +82,15 @@ class GrayStage(Stage[S, Fit]):
             image = chosen_image(request) if "image" in trial.uses else 0
             return model.trial_sheet(fit, request.settings.only(trial.settings), unit, images, image, request.job)
 
-        for slug, overview in model.overviews(fit).items():
+        def judged(make: Callable[[Request], Sheet]) -> Callable[[Request], Sheet]:
+            return lambda request: controls.judged_sheet(model, fit, make(request))
+
+        for slug, overview in controls.judged_overviews(model, fit).items():
             uses = ("columns",) * overview.flows + ("unit",) * overview.follows
             yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
-        yield Kind(f"{model.name}-unit", f"{model.title}: one unit", unit, ("unit", "image"))
+        yield Kind(f"{model.name}-unit", f"{model.title}: one unit", judged(unit), ("unit", "image"))
         if model.pairs:
-            yield Kind(f"{model.name}-pair", f"{model.title}: two units", pair, ("unit", "second_unit"))
+            yield Kind(f"{model.name}-pair", f"{model.title}: two units", judged(pair), ("unit", "second_unit"))
         if trial := model.trial:
             uses = (*trial.uses, *trial.settings.declared())
-            yield Kind(f"{model.name}-try", f"{model.title}: {trial.title}", partial(tried, trial), uses)
+            yield Kind(f"{model.name}-try", f"{model.title}: {trial.title}", judged(partial(tried, trial)), uses)

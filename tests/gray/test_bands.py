@@ -7,7 +7,6 @@ from scipy import stats
 from compfeat_core.gray.figures import student_curves
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import WhiteNoise
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
@@ -46,7 +45,9 @@ def test_a_bands_picture_is_its_filter():
 
 
 def test_white_noise_has_no_kurtosis_and_a_bow_tie_only_from_overlap():
-    child, parent = (band.ravel() for band in pyramid.bands(WhiteNoise(0).gray(0), [0, 4]))
+    child, parent = (
+        band.ravel() for band in pyramid.bands(np.random.default_rng(0).standard_normal((448, 448), np.float32), [0, 4])
+    )
     assert dependence.excess_kurtosis(child) == pytest.approx(0, abs=0.1)
     assert dependence.bowtie_ratio(child, parent) == pytest.approx(1.2, abs=0.07)
     assert dependence.bowtie_ratio(dependence.regressed(child, parent), parent) == pytest.approx(1, abs=0.04)

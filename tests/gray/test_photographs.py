@@ -62,7 +62,7 @@ def test_pools(measure, name):
     assert found["energy_within"] - found["energy_between"] > 0.05
     assert abs(found["energy_within_ica"] - found["energy_between_ica"]) < 0.025
     if name == "isa":
-        assert found["phase_modulation"] < 0.5 < min(found["phase_modulation_ica"], found["phase_modulation_random"])
+        assert found["phase_modulation_wide"] < found["phase_modulation_wide_ica"] and "phase_modulation" not in found
     else:
         assert found["orientation_step"] < 35 < found["orientation_step_ica"]
 

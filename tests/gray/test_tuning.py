@@ -36,8 +36,7 @@ def test_phase_modulation_is_the_swing_of_energy_over_drawn_gratings():
     assert tuning.best_gratings(gabors(30)[None, :1])[2][0] == pytest.approx(1)
 
 
-def test_a_lone_fine_filter_shows_only_among_the_wide_frequencies():
+def test_the_best_grating_may_be_a_fine_one():
     group = np.concatenate([gabors(30, 0.15), 3 * gabors(120, 0.42)[:1]])[None]
-    assert tuning.best_gratings(group)[2][0] < 0.05
-    frequency, _, modulation = tuning.best_gratings(group, tuning.WIDE_FREQUENCIES)
+    frequency, _, modulation = tuning.best_gratings(group)
     assert (frequency[0], modulation[0]) == pytest.approx((0.42, 1), abs=0.011)

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QSlider
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.gray_model import ModelView, TrialView
+from compfeat_core.gray.controls import NOTHING
 from tests.gray.pictures import MODELS, SMALL
+from tests.invariance.making import saved
 from tests.making import content
 
 SMALL_GRAY = SMALL | {"gray_patches": 1500, "gray_dimensions": 16, "gray_steps": 4, "gray_order": 2, "last_frame": 20}
@@ -90,3 +92,11 @@ def test_units_are_composed_in_the_same_grids_and_overlays(loaded):
     assert panel.on_image.view.picture.wash is not None
     for title in ("Parts", "Neighbours", "Hierarchy", "Table"):
         loaded.tab(title)
+
+
+def test_noise_is_said_to_give_no_finding(loaded, tmp_path):
+    noise = saved(tmp_path / "noise", np.random.default_rng(0).integers(0, 256, (200, 48, 48), np.uint8))
+    fitted(loaded, MODELS["slow"].title, [str(noise)])
+    view = loaded.find(ModelView)
+    assert NOTHING in view.measures.text()
+    assert all(each.sheet.caption.startswith(NOTHING) for each in (*view.overviews.values(), view.unit.view))

@@ -11,6 +11,7 @@ from compfeat_app.panels.view import View
 from compfeat_app.state import State
 from compfeat_app.widgets.basics import ComboBox, Part, Splitter, boxed, column, label, row, scrolled
 from compfeat_app.widgets.sheet_view import SheetView, prepared
+from compfeat_core.gray.controls import judged_overviews, verdict
 from compfeat_core.gray.model import GrayFit, GrayModel
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline import named
@@ -73,7 +74,7 @@ class ModelView(View):
         self.second.offer(units, focus.second_unit - 1)
         for view in self.overviews.values():
             view.select(self._chosen())
-        overviews, unit = model.overviews(fit), min(focus.unit, len(units)) - 1
+        overviews, unit = judged_overviews(model, fit), min(focus.unit, len(units)) - 1
         followed = [unit for each in overviews.values() if each.follows]
         # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
         if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
@@ -113,4 +114,5 @@ def _measures(model: GrayModel, fit: GrayFit) -> str:
     )
     if not rows:
         return "Measures are taken once the fit is finished."
-    return f"On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"
+    said = html.escape(verdict(model, fit))
+    return f"<p>{said}</p>On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"

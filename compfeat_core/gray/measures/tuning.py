@@ -78,13 +78,12 @@ def grating_responses(
     return np.tensordot(filters, gratings(filters.shape[-1], frequency, orientation), ((1, 2), (-2, -1)))
 
 
-def best_gratings(groups: np.ndarray, among: np.ndarray = FREQUENCIES) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def best_gratings(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For (groups, size, side, side) filters: each group's best frequency and orientation, and its phase modulation.
 
-    Frequencies are chosen from `among`. The modulation is (most − least) / (most + least) of the group's
-    energy as that grating's phase turns.
+    The modulation is (most − least) / (most + least) of the group's energy as that grating's phase turns.
     """
-    frequency, orientation = (axis.ravel() for axis in np.meshgrid(among, ORIENTATIONS))
+    frequency, orientation = (axis.ravel() for axis in np.meshgrid(WIDE_FREQUENCIES, ORIENTATIONS))
     responses = grating_responses(np.concatenate(list(groups)), frequency, orientation).reshape(*groups.shape[:2], -1)
     energy = (np.abs(responses) ** 2).sum(axis=1)
     best = energy.argmax(axis=1)

@@ -11,7 +11,7 @@ from compfeat_core.gray.figures.ellipses import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow
 from compfeat_core.gray.models.cell_model import CellFit, CellModel, CellSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh
@@ -57,6 +57,7 @@ class Bands(CellModel[CellSettings, BandFit]):
     leaves = "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
     method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
     settings, result = CellSettings, BandFit
+    effect = Effect("units pool across frequencies", "band_pooling", 0.06)
     trial = Trial("Blur an edge", BandFocus, ("unit",))
     measure_labels: ClassVar = {
         "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
@@ -71,7 +72,9 @@ class Bands(CellModel[CellSettings, BandFit]):
     def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> BandFit:
         fit, measures = self._separated("ICA", images, settings, job)
         fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        control = self._separated("The control: white noise", WhiteNoise(settings.seed), fewer, job.with_partials_to())
+        control = self._separated(
+            "The control: white noise", WhiteNoise(images, settings.seed), fewer, job.with_partials_to()
+        )
         measures |= {f"{name}_noise": value for name, value in control[1].items()}
         return fit.finish({name: measures[name] for name in self.measure_labels})
 
@@ -119,8 +122,6 @@ class Bands(CellModel[CellSettings, BandFit]):
             "Each strip is one unit's weights on the coarse, middle and fine complex cells: white is positive. Look "
             "for the same line in all three. The strongest units come first, and many of the last are noise."
         )
-        if fit.finished and fit.measures["band_pooling"] < 1.3 * fit.measures["band_pooling_noise"]:
-            caption += " On these images the units pool hardly more than those of white noise."
         best = "The patch of a fixed contrast that best drives each unit's cells. One cell alone would prefer stripes."
         return {
             "units": Overview("Units over three bands", caption, units, flows=True),

@@ -12,7 +12,7 @@ from compfeat_core.gray.inputs.complex_cells import turned_offsets
 from compfeat_core.gray.inputs.sampling import HELD_OUT
 from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import GrayImages, Overview, Trial, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, later
 from compfeat_core.gray.models.rotations import Learner
 from compfeat_core.gray.models.tica import MapModel, TopographicFit, torus_shape
 from compfeat_core.gray.settings import WhitenedSettings
@@ -61,6 +61,7 @@ class Bubbles(MapModel[BubbleSettings, BubbleFit]):
     )
     sample = "sample:video"
     settings, result = BubbleSettings, BubbleFit
+    effect = Effect("neighbours stay active together from frame to frame", "gain", CLEAR_GAIN)
     trial = Trial("Sweep a bar", SweepFocus)
     measure_labels: ClassVar = {
         "later_within": "Correlation of a unit's magnitude with a neighbour's, a frame later",

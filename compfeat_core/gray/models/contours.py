@@ -10,7 +10,7 @@ from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.figures.ellipses import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow
 from compfeat_core.gray.models.cell_model import CellFit, CellModel, CellSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage
@@ -55,6 +55,7 @@ class Contours(CellModel[CellSettings, ContourFit]):
         "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
     )
     settings, result = CellSettings, ContourFit
+    effect = Effect("units join cells that lie in a line", "collinear_ratio", 0.8)
     trial = Trial("Break a contour", ContourFocus, ("unit",))
     measure_labels: ClassVar = {
         "collinear_ratio": "Weight on the strongest cell's collinear neighbours, over that on those side by side",
@@ -73,7 +74,9 @@ class Contours(CellModel[CellSettings, ContourFit]):
 
     def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> ContourFit:
         fit, held_out = self._coded("Learning contours", images, settings, job)
-        noise = self._coded("The control: white noise", WhiteNoise(settings.seed), settings, job.with_partials_to())
+        noise = self._coded(
+            "The control: white noise", WhiteNoise(images, settings.seed), settings, job.with_partials_to()
+        )
         job.report("Measuring on held-out patches")
         own, control = _measures(fit, held_out, job), _measures(*noise, job)
         shuffled = replace(fit.lasso, atoms=np.random.default_rng(settings.seed).permuted(fit.weights, axis=1))
@@ -111,8 +114,6 @@ class Contours(CellModel[CellSettings, ContourFit]):
             "Each ellipse is a complex cell, as bright as the unit's weight on it. Look for ellipses that lie end to "
             "end: contours, short and long. Nothing told the model which cells are neighbours."
         )
-        if fit.finished and fit.measures["collinear_ratio"] < 1.3 * fit.measures["collinear_ratio_noise"]:
-            caption += " On these images the units are hardly more collinear than those of white noise."
         cost = "Squared error and penalty, on each batch before the units learn from it."
         return {
             "units": Overview("Contour units", caption, units, flows=True),

@@ -14,7 +14,7 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import GrayImages, Overview, WhiteNoise, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, WhiteNoise, follow, later
 from compfeat_core.gray.models.patch_model import PatchFit
 from compfeat_core.gray.models.wavelets import BandModel, WaveletSettings, usable_scales
 from compfeat_core.gray.settings import StepSettings
@@ -65,6 +65,7 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
     )
     settings, result = ScaleMixtureSettings, ScaleMixtureFit
+    effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05)
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved on a coefficient, against a Gaussian",
         "gain_bits_noise": "Bits saved, for white noise",
@@ -85,7 +86,7 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         fit = _fit_bands(_with_pairs(fit, sample, job), sample, settings.gray_steps, job)
 
         fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        noise = sample_windows(WhiteNoise(settings.seed), fit.side, observe, fewer, job)
+        noise = sample_windows(WhiteNoise(images, settings.seed), fit.side, observe, fewer, job)
         control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
         measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
         return fit.finish({name: measures[name] for name in self.measure_labels})

@@ -8,7 +8,7 @@ import numpy as np
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import GrayImages, Overview, beside_random
+from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random
 from compfeat_core.gray.models.rotations import FilterFit, FilterModel, Learner
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import LogCosh
@@ -34,6 +34,9 @@ class Ica(FilterModel[WhitenedSettings, FilterFit]):
         "[@bell1997]."
     )
     settings, result = WhitenedSettings, FilterFit
+    effect = Effect(
+        "the filters answer sparsely", "log_cosh", -0.02, ("energy_correlation", "spread", "orientation_selectivity")
+    )
     measure_labels: ClassVar = LABELS | {f"{name}_random": f"{text}, random filters" for name, text in LABELS.items()}
 
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> FilterFit:

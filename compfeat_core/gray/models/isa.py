@@ -10,7 +10,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import GrayImages, Overview
+from compfeat_core.gray.model import Effect, GrayImages, Overview
 from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
@@ -34,20 +34,20 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
 
     name = "isa"
     title = "Independent subspaces"
-    blurb = "Filters that are active together share orientation and frequency and, on coarse gratings, pool over phase."
+    blurb = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
     leaves = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
     method = (
         "Independent subspaces of {group_size} filters were learned from whitened patches of "
         "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."
     )
     settings, result = SubspaceSettings, PooledFit
+    effect = Effect(
+        "the filters of a group are active together", "energy_within", 0.05, ("energy_between", "phase_modulation_wide")
+    )
     measure_labels: ClassVar = POOL_LABELS | {
-        "phase_modulation": "Median swing of a group's energy with phase, for gratings up to 0.3 cycles a pixel",
-        "phase_modulation_ica": "Swing with phase, for plain ICA pooled at random",
-        "phase_modulation_random": "Swing with phase, for random filters",
-        "phase_modulation_wide": "Median swing with phase, for gratings up to 0.5 cycles a pixel",
-        "phase_modulation_wide_ica": "Swing up to 0.5 cycles, for plain ICA pooled at random",
-        "phase_modulation_wide_random": "Swing up to 0.5 cycles, for random filters",
+        "phase_modulation_wide": "Median swing of a group's energy with the phase of its best grating",
+        "phase_modulation_wide_ica": "Swing with phase, for plain ICA pooled at random",
+        "phase_modulation_wide_random": "Swing with phase, for random filters",
     }
 
     def learn(self, images: GrayImages, settings: SubspaceSettings, job: Job) -> PooledFit:
@@ -59,11 +59,10 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
         learner = Learner(data, partial(PooledFit, self.name, pools=groups.pools), settings.seed, job)
         rotation, ica = learner.learn_pooled(groups, settings.gray_steps)
         measures = learner.pool_measures(groups, rotation, ica)
-        for name, among in ("phase_modulation", tuning.FREQUENCIES), ("phase_modulation_wide", tuning.WIDE_FREQUENCIES):
-            for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
-                job.check()
-                modulation = tuning.best_gratings(data.filters(rows)[groups.pools], among)[2]
-                measures[name + suffix] = float(np.median(modulation))
+        for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
+            job.check()
+            modulation = tuning.best_gratings(data.filters(rows)[groups.pools])[2]
+            measures[f"phase_modulation_wide{suffix}"] = float(np.median(modulation))
         return learner.fit.finish(measures)
 
     def units(self, fit: PooledFit) -> list[str]:
@@ -76,7 +75,7 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
 
         caption = (
             "Each strip is one group. Look for stripes of one angle and width within a strip, shifted from tile to "
-            "tile: summed, their energies answer such stripes wherever they lie."
+            "tile."
         )
         return {
             "basis": Overview("Groups of basis functions", caption, lambda: strips(fit.basis), flows=True),
@@ -88,16 +87,12 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
         pool = fit.pools[unit]
         group = fit.filters[pool]
         frequency, orientation, modulation = (float(best[0]) for best in tuning.best_gratings(group[None]))
-        passband = (np.abs(tuning.grating_responses(group, PLOTTED_FREQUENCIES, orientation)) ** 2).sum(axis=0)
-        peak = float(PLOTTED_FREQUENCIES[passband.argmax()])
-        swing = abs(np.sum(tuning.grating_responses(group, peak, orientation) ** 2)) / passband.max()
-        pair = tuning.gabor_pair(group, min(peak, 0.42), orientation)
+        pair = tuning.gabor_pair(group, min(frequency, 0.42), orientation)
         weights = [*fit.basis[pool], *group, *pair]
         labels = ["basis"] * len(pool) + ["filter"] * len(pool) + ["even Gabor", "odd Gabor"]
         caption = (
-            f"It answers most to stripes at {orientation:.0f}° and {peak:.2f} cycles a pixel. Look for a flat phase "
-            f"curve, as a complex cell has. At {frequency:.2f} cycles its energy swings by {modulation:.2f} of its mean"
-            f"{f', and at {peak:.2f} by {swing:.2f}' * bool(peak > frequency + 0.015)}; one filter's swings by 1."
+            f"It answers most to stripes at {orientation:.0f}° and {frequency:.2f} cycles a pixel. A complex cell has "
+            f"a flat phase curve. This group's energy swings by {modulation:.2f} of its mean; one filter's swings by 1."
         )
         tiles = Tiles("The group", tuple(map(pictures.signed_shades, weights)), tuple(labels), columns=len(pool))
         return caption, (*_tuning_plots(group, pair, frequency, orientation), tiles)

@@ -10,7 +10,7 @@ from compfeat_core.gray.inputs.complex_cells import turned_offsets
 from compfeat_core.gray.inputs.modules import MARGIN, MODULES, Modules
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow, later
 from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import Network, learn_network, random_network
@@ -92,6 +92,7 @@ class Predictive(PatchModel[PredictiveSettings, PredictiveFit]):
         "[@rao1999]."
     )
     settings, result = PredictiveSettings, PredictiveFit
+    effect = Effect("a long bar is predicted better than a short one", "suppression", 0.2)
     trial = Trial("Lengthen a bar", BarFocus)
     measure_labels: ClassVar = {
         "suppression": "Share by which the middle module's error for the longest bar is under its peak",
@@ -109,7 +110,9 @@ class Predictive(PatchModel[PredictiveSettings, PredictiveFit]):
     def learn(self, images: GrayImages, settings: PredictiveSettings, job: Job) -> PredictiveFit:
         fit, untrained, held_out = self._trained("Learning to predict", images, settings, job)
         fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        noise = self._trained("The control: white noise", WhiteNoise(settings.seed), fewer, job.with_partials_to())[0]
+        noise = self._trained(
+            "The control: white noise", WhiteNoise(images, settings.seed), fewer, job.with_partials_to()
+        )[0]
         job.report("Measuring on held-out patches")
         errors = [_bar_errors(fit), _bar_errors(fit, feedback=False), _bar_errors(untrained), _bar_errors(noise)]
         curves, measures = np.linalg.norm(errors, axis=2), {}

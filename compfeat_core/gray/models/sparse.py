@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whitened_patches
-from compfeat_core.gray.model import GrayImages, Overview, beside_random, follow
+from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random, follow
 from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
@@ -58,6 +58,7 @@ class SparseCoding(PatchModel[SparseSettings, SparseFit]):
         "[@olshausen1996]."
     )
     settings, result = SparseSettings, SparseFit
+    effect = Effect("a few atoms describe a patch", "cost", -0.1, ("active", "error_ratio"), relative=True)
     measure_labels: ClassVar = (
         LABELS
         | {f"{name}_random": f"{text} (random atoms)" for name, text in LABELS.items()}

@@ -12,7 +12,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import GrayImages, Overview, Settings
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Settings
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Torus
@@ -65,6 +65,9 @@ class Topographic(MapModel[WhitenedSettings, TopographicFit]):
         " [@hyvarinen2001]."
     )
     settings, result = WhitenedSettings, TopographicFit
+    effect = Effect(
+        "neighbours on the map are active together", "energy_within", 0.05, ("energy_between", "orientation_step")
+    )
     measure_labels: ClassVar = POOL_LABELS | {
         "energy_within": "Energy correlation of neighbours",
         "energy_between": "Energy correlation of other pairs",

@@ -10,7 +10,7 @@ from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
-from compfeat_core.gray.model import GrayImages, Overview, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, follow, later
 from compfeat_core.gray.models.patch_model import PatchModel
 from compfeat_core.gray.models.rotations import FilterFit, Learner
 from compfeat_core.gray.settings import StepSettings, WindowSettings
@@ -58,6 +58,7 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
         "components were learned [@karklin2003]."
     )
     settings, result = VarianceSettings, VarianceFit
+    effect = Effect("some filters' scales predict others'", "gain_bits", 0.02)
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved in predicting half the coefficients from the rest, against one shared scale",
         "gain_bits_random": "Bits saved when each unit's weights are shuffled",

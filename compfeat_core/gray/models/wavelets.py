@@ -11,7 +11,7 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import GrayImages, Overview, Settings, WhiteNoise, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Settings, WhiteNoise, later
 from compfeat_core.gray.models.patch_model import Fit, PatchFit, PatchModel
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import GrayStage
@@ -63,6 +63,7 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
     apart = "It learns nothing, and its bands are overcomplete."
     method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     settings, result = WaveletSettings, WaveletFit
+    effect = Effect("responses are sparse, and strong ones cluster", "bowtie_ratio", 0.5)
     blurb = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
     measure_labels: ClassVar = {
         "kurtosis": "Median excess kurtosis of a band",
@@ -76,7 +77,7 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
         basis = pyramid.band_filters(scales)
         job.on_partial(WaveletFit(self.name, basis=basis))
         measures, marginals, bowties = {}, [], []
-        for suffix, source in ("", images), ("_noise", WhiteNoise(settings.seed)):
+        for suffix, source in ("", images), ("_noise", WhiteNoise(images, settings.seed)):
             sample = sample_windows(
                 source, basis.shape[-1], partial(pyramid.in_tiles, coefficients, scales), settings, job
             )

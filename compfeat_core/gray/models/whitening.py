@@ -10,7 +10,7 @@ from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
 from compfeat_core.gray.measures import dependence, spectrum
-from compfeat_core.gray.model import GrayImages, Overview, Trial, WhiteNoise, later
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, later
 from compfeat_core.gray.models.rotations import FilterFit, FilterModel
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.stage import GrayStage
@@ -49,6 +49,7 @@ class Whitening(FilterModel[GrayPatchSettings, WhiteningFit]):
         "their principal components."
     )
     settings, result = GrayPatchSettings, WhiteningFit
+    effect = Effect("power falls with frequency", "slope", -0.75)
     trial = Trial("Whiten an image", WhiteningFocus, ("image",))
     measure_labels: ClassVar = {
         "slope": "Slope of log power against log frequency (−2 if all scales are alike)",
@@ -62,7 +63,7 @@ class Whitening(FilterModel[GrayPatchSettings, WhiteningFit]):
     }
 
     def learn(self, images: GrayImages, settings: GrayPatchSettings, job: Job) -> WhiteningFit:
-        side, noise = settings.gray_patch_size, WhiteNoise(settings.seed)
+        side, noise = settings.gray_patch_size, WhiteNoise(images, settings.seed)
         dimensions = kept_dimensions(side, settings.gray_dimensions)
         fit, measures = self._components(sample_patches(images, side, settings, job), dimensions, job)
         job.on_partial(fit)

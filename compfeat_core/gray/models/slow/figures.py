@@ -31,7 +31,7 @@ def overviews(fit: SlowFit) -> dict[str, Overview]:
     source = "the film's next frame" if fit.filmed else "a window drifting over the stills"
     stimuli = (
         f"What drives each unit most, the slowest first. They learned only to change little under {source}. "
-        "Look for stripes, which nothing asked for."
+        "Look for stripes" + (", which nothing asked for." if fit.filmed else ": a drift makes them, even in noise.")
     )
     return {
         "stimuli": pictures.unit_overview("Best stimuli", stimuli, fit.basis),
@@ -43,11 +43,14 @@ def _verdict(fit: SlowFit) -> str:
     if not fit.finished:
         return "These are measured once the fit is finished."
     (change, random_change), steady = np.median(fit.changes, axis=1), (fit.modulations < COMPLEX).sum(axis=1)
+    own, noise = fit.measures["modulation"], fit.measures.get("modulation_noise", 0)
     verdict = "Like complex cells, most" if 2 * steady[0] > len(fit.basis) else "Complex cells do not appear here: few"
+    if 2 * steady[0] > len(fit.basis) and noise < max(2 * own, COMPLEX):
+        verdict = "The window's motion alone, in white noise too, makes most"
     return (
         f"On held-out patches the units change {change / (random_change + TINY):.0%} as much as random ones. "
         f"{verdict} of them ignore a grating's phase: {steady[0]} of {len(fit.basis)} swing by less than {COMPLEX} "
-        f"of their mean, and {steady[1]} random ones do."
+        f"of their mean, and {steady[1]} random ones do. The median is {own:.2f}, and {noise:.2f} in white noise."
     )
 
 

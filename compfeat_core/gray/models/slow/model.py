@@ -9,7 +9,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import GrayImages, Overview, Trial, beside_random
+from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, beside_random
 from compfeat_core.gray.models.patch_model import PatchModel
 from compfeat_core.gray.models.slow import figures, solver
 from compfeat_core.gray.models.slow.fit import SlowFit
@@ -60,11 +60,12 @@ class SlowSettings(WindowSettings):
 class Slow(PatchModel[SlowSettings, SlowFit]):
     name = "slow"
     title = "Slow features"
-    blurb = "The functions of a patch that change least from one moment to the next behave like complex cells."
+    blurb = "The functions of a patch that change least as it moves ignore phase, as complex cells do, even in noise."
     leaves = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
     apart = "Its units are quadratic, and do not rebuild a patch."
     method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
     settings, result = SlowSettings, SlowFit
+    effect = Effect("the units change slowly", "change", -0.15, ("modulation",))
     trial = Trial("Drift a grating", figures.DriftFocus, ("unit",))
     measure_labels: ClassVar = LABELS | {
         "change_random": "Change, for random quadratic functions",
@@ -104,6 +105,10 @@ class Slow(PatchModel[SlowSettings, SlowFit]):
             job.on_partial(fit)
         random = Quadratics.of_terms(np.random.default_rng(settings.seed).standard_normal((units, terms)), scales)
         return _measured(fit, random.excitable(length), data.held_out / scales, job)
+
+    def on_noise(self, noise: WhiteNoise, settings: SlowSettings, job: Job) -> dict[str, float]:
+        """With fewer patches the control would overfit, and be too easy to beat."""
+        return self.learn(noise, settings, job).measures
 
     def units(self, fit: SlowFit) -> list[str]:
         return [f"Unit {unit + 1}" for unit in range(len(fit.basis))]

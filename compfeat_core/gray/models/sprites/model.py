@@ -11,7 +11,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.films import STRETCH, no_film
 from compfeat_core.gray.inputs.sampling import HELD_OUT
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import GrayImages, GrayModel, Overview, Trial, follow
+from compfeat_core.gray.model import Effect, GrayImages, GrayModel, Overview, Trial, WhiteNoise, follow
 from compfeat_core.gray.models.sprites import figures, solver
 from compfeat_core.gray.models.sprites.fit import SpriteFit, reduced_frame
 from compfeat_core.gray.models.sprites.layers import depth_votes, rebuilt
@@ -51,6 +51,7 @@ class Sprites(GrayModel[SpriteSettings, SpriteFit]):
     )
     sample, pairs = "sample:sprites", False
     settings, result = SpriteSettings, SpriteFit
+    effect = Effect("things move over a background", "explained", 0.1)
     trial = Trial("Drag a sprite", figures.SpriteFocus, ("unit", "image"))
     measure_labels: ClassVar = {
         "explained": "Share of the background's squared error that the sprites take away",
@@ -91,6 +92,12 @@ class Sprites(GrayModel[SpriteSettings, SpriteFit]):
         fit = replace(fit, sprites=tuple(replace(sprite, corners=path) for sprite, path in paths))
         held_out = frames_of(measured, "Measuring on held-out frames")
         return job.call(lambda: _measured(fit, frames, held_out, measured))
+
+    def on_noise(self, noise: WhiteNoise, settings: SpriteSettings, job: Job) -> dict[str, float]:
+        try:
+            return super().on_noise(noise, settings, job)
+        except CompfeatError:  # it found no background or no sprite
+            return {"explained": 0.0}
 
     def _reduction(self, images: GrayImages, settings: SpriteSettings) -> int:
         if len(images) < MIN_FRAMES or np.ptp(images.shapes, axis=0).any():
