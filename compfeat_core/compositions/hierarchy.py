@@ -97,7 +97,7 @@ class Level:
     probability: np.ndarray
     """(n,)"""
     chance: np.ndarray
-    """(n,) the product of the two parts' probabilities, or what the model predicts if that is more."""
+    """(n,) the product of the two parts' probabilities; or, if more, that in shuffled images or under the model."""
     score: np.ndarray
     """(n,) bits: probability · log2(probability / chance)."""
     positions: np.ndarray
@@ -184,6 +184,8 @@ class Hierarchy:
     """How many of the levels were built from the parts that are kept now. Re-sparsening outdates the rest."""
     stopped: str = ""
     """Why the search ended below the order asked for, as a sentence; empty if it did not."""
+    controlled: bool = False
+    """Whether compositions had to be commoner than in shuffled images too."""
 
     def __post_init__(self) -> None:
         for level in self.levels:  # so that it can draw itself; being no field, this is not saved twice
@@ -250,6 +252,8 @@ class Hierarchy:
             return "The lower levels keep no two parts that add up to this order."
         if not len(level) and level.explained:
             return f"None of the {level.candidates:,} candidates clearly beats the model of the levels below."
+        if not len(level) and self.controlled:
+            return f"None of the {level.candidates:,} candidates clearly beats both its parts and shuffled images."
         if not len(level):
             return f"None of the {level.candidates:,} candidates occurs more often than its parts would by chance."
         return f"None of the {level.families:,} suspicious compositions is expected {self.settings.min_count:g} times."

@@ -71,6 +71,11 @@ class Layer(ABC):
         """This layer on each view of its images."""
         return [self]
 
+    @property
+    def repeats(self) -> int:
+        """How many times one spot can be counted: in each cut, at each alignment."""
+        return sum(not each.view.octave for each in self.views) * len(self.counted_phases)
+
     def posteriors(self, image: int) -> np.ndarray:
         """The activations, with no slack."""
         return self.activations(image)

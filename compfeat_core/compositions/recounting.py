@@ -34,6 +34,8 @@ class Recount:
     states: int
     predicted: np.ndarray | None = None
     """(units, m) the counts that the model of the levels below predicts; 0 for the levels that no model judged."""
+    shuffled: np.ndarray | None = None
+    """(units, m) the counts in the same images with their pixels shuffled."""
 
     @property
     def probability(self) -> np.ndarray:
@@ -46,20 +48,23 @@ class Recount:
 
     @property
     def chance(self) -> np.ndarray:
-        if self.predicted is None:
-            return self.parts_chance
-        return np.maximum(self.parts_chance, probability_of(self.predicted.sum(axis=0), self.positions.sum(axis=0)))
+        chance, positions = self.parts_chance, self.positions.sum(axis=0)
+        for counts in self.predicted, self.shuffled:
+            if counts is not None:
+                rival = probability_of(counts.sum(axis=0), positions)
+                chance[self.states :] = np.maximum(chance, rival)[self.states :]
+        return chance
 
     @property
     def score(self) -> np.ndarray:
         return score_of(self.probability, self.chance)
 
 
-def rescore(hierarchy: Hierarchy, layer: Layer, job: Job) -> Hierarchy:
+def rescore(hierarchy: Hierarchy, layer: Layer, job: Job, control: Layer | None = None) -> Hierarchy:
     """The same compositions, ranks and kept flags, with their numbers counted on this layer's images."""
     if not np.array_equal(layer.alphabet.pictures, hierarchy.alphabet.pictures):
         raise CompfeatError("These compositions are made of other patches than those given for the images.")
-    counted = recount(hierarchy.levels, layer, job, "Counting on the other images")
+    counted = recount(hierarchy.levels, layer, job, "Counting on the other images", control=control)
     columns = [counted.probability, counted.chance, counted.score, counted.positions[0]]
     levels = [
         replace(level, probability=probability, chance=chance, score=score, positions=positions)
@@ -67,7 +72,7 @@ def rescore(hierarchy: Hierarchy, layer: Layer, job: Job) -> Hierarchy:
             hierarchy.levels, *(by_level(hierarchy.levels, column) for column in columns), strict=True
         )
     ]
-    return replace(hierarchy, levels=tuple(levels))
+    return replace(hierarchy, levels=tuple(levels), controlled=control is not None)
 
 
 def recount(
@@ -79,13 +84,15 @@ def recount(
     units: list[np.ndarray] | None = None,
     *,
     with_chance: bool = True,
+    control: Layer | None = None,
 ) -> Recount:
     """Count every composition, or only the wanted (m,) bool and their parts; the rest then read 0.
 
     `units` are arrays of spans to count apart. By default the whole corpus is one. A model's predictions take a
-    pass for each level, which is spared if `with_chance` is off.
+    pass for each level, which is spared if `with_chance` is off. `control` is the layer of the shuffled images.
     """
     warm_up(job, statistical=False)
+    shuffled = None if control is None else recount(levels, control, job, task, wanted, units, with_chance=False).counts
     states, longest = layer.states, levels[-1].order
     made_of = np.concatenate([level.parts.reshape(-1, 2, 4) for level in levels])
     numbers = np.concatenate([np.arange(states).repeat(2).reshape(-1, 2), flat_numbers(levels, made_of)])
@@ -117,7 +124,7 @@ def recount(
             if level.terms and len(ranks):
                 predicted[:, start + ranks] = predicted_counts(levels[: place + 1], ranks, layer, job, units)
         predicted = pooled(predicted, family)
-    return Recount(pooled(counts, family), pooled(positions, family), numbers, states, predicted)
+    return Recount(pooled(counts, family), pooled(positions, family), numbers, states, predicted, shuffled)
 
 
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -1,6 +1,6 @@
 """Growing compositions level by level (Harrison 2005, sections 3.5.5 and 3.6)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import fields, replace
 from functools import cache, partial
@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from compfeat_core.compositions import climbing
+from compfeat_core.compositions.controls import against_control
 from compfeat_core.compositions.engine.candidates import Candidates, count_pairs, list_candidates, offered_parts
 from compfeat_core.compositions.engine.cluster import counter_for
 from compfeat_core.compositions.engine.counting import Counter, Counts
@@ -27,23 +28,30 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.job import Job
 
 
-def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | None = None) -> Hierarchy:
+def search(
+    layer: Layer,
+    settings: SearchSettings,
+    job: Job,
+    start: Hierarchy | None = None,
+    control: Callable[[], Layer] | None = None,
+) -> Hierarchy:
     """Hands over a partial hierarchy after each level from 2.
 
     `start`, made from the same layer, is reused as far as it holds under these settings; that changes no result.
+    `control` makes the layer of the shuffled images, which compositions must then beat too.
     """
     settings = SearchSettings(**{entry.name: getattr(settings, entry.name) for entry in fields(SearchSettings)})
     known = {level.order: level for level in start.levels} if start else {}
-    if start and _way_of_counting(start.settings) != _way_of_counting(settings):
+    if start and (_way_of_counting(start.settings), start.controlled) != (_way_of_counting(settings), bool(control)):
         known = {1: known[1]}
-    orders = _orders(settings)
+    orders, shuffled = _orders(settings), cache(control) if control else None
     warm_up(job, statistical=needs_firing(settings))
     with ExitStack() as stack:
         counter = cache(lambda: stack.enter_context(counter_for(all_grids(layer), job)))
         levels = [known[1] if known else _count_states(counter())]
 
         def result(stopped: str = "") -> Hierarchy:
-            return Hierarchy(layer.alphabet, settings, tuple(levels), len(levels), stopped)
+            return Hierarchy(layer.alphabet, settings, tuple(levels), len(levels), stopped, bool(control))
 
         for place, order in enumerate(orders):
             if not any(len(_offered(levels, later, settings, layer)) for later in orders[place:]):
@@ -54,6 +62,8 @@ def search(layer: Layer, settings: SearchSettings, job: Job, start: Hierarchy | 
                 known = {}  # the higher levels name their parts by rank in this one
             try:
                 level = known[order] if reused else _count_level(levels, offered, order, counter(), settings)
+                if not reused and shuffled:
+                    level = against_control(levels, level, shuffled(), job)
                 if not reused and settings.chance == "model" and order > 2:
                     level = against_model(levels, level, layer, job)
                 if _lacks_firing(level, settings):

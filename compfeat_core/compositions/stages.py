@@ -25,7 +25,9 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings,
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.concordance.occurrences import Sorting
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.stages import IMAGES, SPLIT
+from compfeat_core.images.surrogates import surrogate_corpus
 from compfeat_core.images.views import View
 from compfeat_core.job import Job
 from compfeat_core.options import Options
@@ -98,12 +100,20 @@ class Levels(HierarchyStage[SearchSettings]):
 
     def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:
         layer = PatchLayer(SPLIT.training(run), MIXTURE.of(run))
+        control = partial(_shuffled_layer, run, layer.corpus, job) if _needs_control(run) else None
         if run.learned:
-            return rescore(self.of(run.learned), layer, job)
-        hierarchy = search(layer, settings, job, self.of(run) if run.can_go_on(self.name) else None)
+            return rescore(self.of(run.learned), layer, job, control() if control else None)
+        hierarchy = search(layer, settings, job, self.of(run) if run.can_go_on(self.name) else None, control)
         if hierarchy.stopped:
             job.on_warning(hierarchy.stopped)
         return hierarchy
+
+    def completed(self, run: Run) -> Hierarchy:
+        """One that was made without the control that it needs has every level to count again."""
+        return replace(self.of(run), current=1) if self._lacks_control(run) else self.of(run)
+
+    def _lacks_control(self, run: Run) -> bool:
+        return run.coherent(self.name) and _needs_control(run) and not self.of(run).controlled
 
     def implied(self, before: Settings, changes: Data) -> Data:
         search = changes.get("search", before.search)
@@ -113,7 +123,7 @@ class Levels(HierarchyStage[SearchSettings]):
         warm_up(job) if job else begin_warm_up()
 
     def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
-        if run.learned or not run.can_go_on(self.name):
+        if run.learned or not run.can_go_on(self.name) or self._lacks_control(run):
             return None
         made = self.made_with(run)
         moved = made.only(SparsenSettings) != run.settings.only(SparsenSettings)
@@ -162,8 +172,9 @@ class Levels(HierarchyStage[SearchSettings]):
         )
         if run.learned:
             return f"We scored on these images the {kept} that were learned from {run.learned.name} [@harrison2005]."
+        chance = "chance and than in shuffled images" if self.of(run).controlled else "chance"
         return (
-            "Adjacent parts were joined wherever they occurred together more often than chance, and pruned of near "
+            f"Adjacent parts were joined wherever they occurred together more often than {chance}, and pruned of near "
             f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; chance: {made.chance}; "
             f"sparsening: {made.sparsen})."
         )
@@ -173,6 +184,17 @@ class Levels(HierarchyStage[SearchSettings]):
 
     def sections(self, run: Run, job: Job) -> Iterator[Section]:
         return level_sections(run)
+
+
+def _needs_control(run: Run) -> bool:
+    """Whether the first layer departs from the thesis's in a way that makes its cells depend on each other."""
+    images, mixture = IMAGES.made_with(run), MIXTURE.of(run)
+    pooled = images.cuts > 1 or images.scales > 1 or "polarity" in mixture.symmetry
+    return pooled or mixture.slack > 0 or images.threshold == "local"
+
+
+def _shuffled_layer(run: Run, corpus: Corpus, job: Job) -> PatchLayer:
+    return PatchLayer(surrogate_corpus(corpus, IMAGES.made_with(run), job), MIXTURE.of(run))
 
 
 def _comparison(request: Request) -> Sheet:
@@ -189,16 +211,16 @@ class HeldOutScores(Stage[Options, Validation]):
     """It is shown with the levels that it tests."""
 
     name, title, help = "validation", "Held-out scores", "Each composition's score on images that were held out."
-    method = "Each composition was scored again on the held-out images."
+    method = "Each composition was scored again on the held-out images, and set against those images shuffled."
+    version = 2
     settings, result, needs, command, step = Options, Validation, (LEVELS,), RUN, None
 
     def make(self, run: Run, settings: Options, job: Job) -> Validation:
         if not SPLIT.of(run).held_out.any():
             raise CompfeatError("No images are held out: set a held-out share, such as 0.2.")
         held_out = SPLIT.of(run).without_copies(IMAGES.of(run))
-        if MIXTURE.of(run).slack:
-            job.on_warning("With slack, neighbouring patches can share pixels, so some compositions hold up in noise.")
-        tests = validate(LEVELS.of(run), PatchLayer(held_out, MIXTURE.of(run)), job)
+        layer, control = PatchLayer(held_out, MIXTURE.of(run)), _shuffled_layer(run, held_out, job)
+        tests = validate(LEVELS.of(run), layer, job, control)
         if tests.units < FEW_UNITS:
             remedy = "hold out more, or add images" if 2 * len(held_out) < len(IMAGES.of(run)) else "add images"
             job.on_warning(f"The held-out images are too few for most compositions to be shown to hold up: {remedy}.")

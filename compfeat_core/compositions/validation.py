@@ -17,6 +17,8 @@ ENOUGH_UNITS = 32
 MIN_BAND_ROWS = 32
 """Bands of one image are nearly independent only if they are far taller than what is counted in them."""
 FEW_UNITS = 8
+UNSEEN_COUNT = 2
+"""Added to each count in the shuffled images, where a rare composition can be absent by luck."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +33,18 @@ class Validation:
     """The groups of images, or bands of large ones, that were taken as independent."""
 
 
-def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job) -> Validation:
-    """Tests every suspicious composition, so the result stands however the levels are sparsened later."""
+def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job, control: Layer | None = None) -> Validation:
+    """Tests every suspicious composition, so the result stands however the levels are sparsened later.
+
+    `control` is the layer of the same images shuffled: what holds up must be commoner than there too.
+    """
     levels = hierarchy.levels
     units = independent_units(held_out_layer.grid_shapes, levels[-1].order)
-    counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units)
+    counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units, control=control)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
     tested = np.concatenate([np.full(len(level), level.families * (len(levels) - 1)) for level in levels])
     fitted = min((level.terms.fitted for level in levels if level.terms), default=1)
-    holds_up = job.call(lambda: _p_values(counted, fitted)) * tested < SIGNIFICANCE
+    holds_up = job.call(lambda: _p_values(counted, fitted, held_out_layer.repeats)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
 
@@ -54,9 +59,9 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
 
 
-def _p_values(counted: Recount, fitted: int) -> np.ndarray:
-    """(m,) of P(ab) against P(a) · P(b), or if it is larger, against a model that was fitted to so many cells."""
-    if len(counted.counts) < 2:
+def _p_values(counted: Recount, fitted: int, repeats: int) -> np.ndarray:
+    """(m,) of P(ab) against P(a) · P(b), shuffled images, or a model fitted to so many cells: the largest."""
+    if (units := len(counted.counts)) < 2:
         return np.ones(len(counted.parts))
     probability, (a, b) = counted.probability, counted.parts.T
     positions = np.maximum(counted.positions.sum(axis=0), 1)
@@ -67,24 +72,40 @@ def _p_values(counted: Recount, fitted: int) -> np.ndarray:
 
     pull = pull_of(counted.counts)
     excess = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
-    by_parts = _quasi_poisson(probability, counted.parts_chance, positions, excess, 1)
+    p = _quasi_poisson(
+        probability, counted.parts_chance, positions, _dispersion(probability, positions, excess, 1), units
+    )
+    if counted.shuffled is not None:
+        # If the images are noise they vary as their shuffled copies do, and both counts err.
+        chance, spread = (
+            probability_of(counted.shuffled.sum(axis=0) + UNSEEN_COUNT, positions),
+            pull_of(counted.shuffled),
+        )
+        dispersion = _dispersion(chance, positions, spread, repeats) * (1 + chance / np.maximum(probability, chance))
+        p = np.maximum(p, _quasi_poisson(probability, chance, positions, dispersion, units))
     if counted.predicted is None:
-        return by_parts
+        return p
     chance, excess = probability_of(counted.predicted.sum(axis=0), positions), pull - pull_of(counted.predicted)
-    by_model = _quasi_poisson(probability, chance, positions, excess, 1 + positions / fitted)  # the fit errs too
-    return np.where(chance > 0, np.maximum(by_parts, by_model), by_parts)
+    dispersion = _dispersion(probability, positions, excess, 1 + positions / fitted)  # the fit errs too
+    by_model = _quasi_poisson(probability, chance, positions, dispersion, units)
+    return np.where(chance > 0, np.maximum(p, by_model), p)
+
+
+def _dispersion(
+    probability: np.ndarray, positions: np.ndarray, pull: np.ndarray, least: np.ndarray | float
+) -> np.ndarray:
+    """(m,) a count's variance over its mean, from the units' `pull` (units, m)."""
+    variance = (pull**2).sum(axis=0) * len(pull) / (len(pull) - 1)
+    # Units can agree by luck when events are rare, so never claim less dispersion than Poisson counts have.
+    return np.maximum(variance * positions / np.maximum(probability, TINY), least)
 
 
 def _quasi_poisson(
-    probability: np.ndarray, chance: np.ndarray, positions: np.ndarray, pull: np.ndarray, least: np.ndarray | float
+    probability: np.ndarray, chance: np.ndarray, positions: np.ndarray, dispersion: np.ndarray, units: int
 ) -> np.ndarray:
-    """(m,) p-values of a one-sided test, its dispersion taken from the units' `pull` (units, m) on the excess."""
+    """(m,) p-values of a one-sided test."""
     from scipy.special import stdtr
 
-    units = len(pull)
-    variance = (pull**2).sum(axis=0) * units / (units - 1)
-    # Units can agree by luck when events are rare, so never claim less dispersion than Poisson counts have.
-    dispersion = np.maximum(variance * positions / np.maximum(probability, TINY), least)
     # Not the excess over its own error: that error grows with the count, and would hide the strongest effects.
     t = np.sign(probability - chance) * np.sqrt(deviance_of(probability, chance, positions) / dispersion)
     return stdtr(units - 1, -t)

@@ -18,9 +18,9 @@ from compfeat_core.images.decoders import document_of
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.pages import Page, Reduced, halvings, quantized, reduce_page
 from compfeat_core.images.places import Place, content_hash
-from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Shape
+from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Raster, Shape
 from compfeat_core.images.reasons import plain_reasons
-from compfeat_core.images.reduction import fitted, resized
+from compfeat_core.images.reduction import Gray, decoding_reduction, fitted, reduced_gray, resized
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
 
@@ -63,6 +63,23 @@ def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.nda
     logarithm = np.log(light + LOG_FLOOR * light.mean())
     stretched = (logarithm - logarithm.min()) / (np.ptp(logarithm) or 1)
     return 1 - stretched if inverted else stretched
+
+
+def read_shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings, random: np.random.Generator) -> Gray:
+    """The values that `read_gray` would give if the source's pixels lay in random order."""
+    box, shape, text = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist()), settings.stroke_width
+
+    def make(document: Document) -> Gray:
+        page = Page(document, int(corpus.pages[image]), int(corpus.corrections[image]))
+        part = page.part(box, 1 if text else decoding_reduction(box, shape))
+        stored = part.stretched(page.unstretched(part.shape))
+        tones = np.concatenate(
+            [strip.gray(settings.invert or page.has(Correction.INVERTED)) for strip in stored.strips()]
+        )
+        tones = random.permutation(tones.ravel()).reshape(tones.shape)
+        return reduced_gray(Raster(tones[..., None], 1).stretched(part.shape), shape, invert=False, text=text > 0)
+
+    return _read(_unchanged_source(corpus, image), settings, None, make)
 
 
 def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = MAX_ORIGINAL_SIDE) -> np.ndarray:

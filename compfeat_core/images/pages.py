@@ -64,6 +64,12 @@ class Page:
         (height, width), aspect = self._stored, self.document.aspect(self.number)
         return (round(height * aspect), width) if aspect > 1 else (height, round(width / aspect))
 
+    def unstretched(self, shape: Shape) -> Shape:
+        """How many stored rows and columns a part of that shape shows."""
+        down, across = (stored / square for stored, square in zip(self._stored, self._square, strict=True))
+        down, across = (down, across) if self.shape == self._square else (across, down)
+        return max(round(shape[0] * down), 1), max(round(shape[1] * across), 1)
+
     def part(self, box: Box, reduction: int = 1, colour: bool = False) -> Raster:
         """The decoder may shrink it up to `reduction` times."""
         reduction = 1 if self.has(Correction.STRETCHED) else reduction

@@ -42,7 +42,9 @@ def decode_run(data: Data) -> Run:
     )
     for name in results:
         named(name).check(run)
-        results[name] = replace(results[name], value=named(name).completed(run))
+        value = named(name).completed(run)
+        complete = results[name].complete and not named(name).is_partly_stale(value)
+        results[name] = replace(results[name], value=value, complete=complete)
     return run
 
 

@@ -28,9 +28,10 @@ def working(findings: Findings, ref: Ref) -> Iterator[str]:
     times = " × ".join(figure(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
     yield f"**Compare it with chance** (equation 10). Its parts are a = {findings.name(a)} and b = {findings.name(b)}:"
     by_parts = math.prod(hierarchy.level(part.order).probability[part.rank] for part in (a, b))
-    yield f"> P(a) × P(b) = {times} = {figure(by_parts if level.terms else chance)}"
-    if level.terms and chance > by_parts * (1 + ROUNDING):
-        yield f"The model of the levels below expects it more often than that: {figure(chance)}."
+    yield f"> P(a) × P(b) = {times} = {figure(by_parts)}"
+    if chance > by_parts * (1 + ROUNDING):
+        rivals = ["the model of the levels below"] * bool(level.terms) + ["shuffling the pixels"] * hierarchy.controlled
+        yield f"{' or '.join(rivals).capitalize()} makes it more often than that: {figure(chance)}."
     if not probability > chance > 0:  # as in a hierarchy that was applied to other images
         yield "On these images it is not suspicious."
         return

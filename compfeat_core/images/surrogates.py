@@ -1,0 +1,47 @@
+"""Surrogate data: each image with its source's pixels shuffled, and then reduced and cut as the image was.
+
+Whatever depends on what in a surrogate was brought about by the settings, and not by the picture.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus, pack, sharded
+from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.originals import read_shuffled_gray
+from compfeat_core.images.pages import Reduced, quantized
+from compfeat_core.images.raster import Raster
+from compfeat_core.images.reduction import Gray, decoding_reduction, reduced_gray
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.job import Job
+
+
+def surrogate_corpus(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:
+    """A corpus of the same sizes and views, for one that was loaded with `settings`. It is the same every time."""
+    resampled = (corpus.boxes[:, 2:] != corpus.shapes).any(axis=1) | (corpus.corrections & Correction.STRETCHED > 0)
+    pointwise = corpus.scales == 1 and settings.threshold in ("median", "otsu")
+
+    def packed(image: int) -> np.ndarray:
+        if pointwise and not resampled[image]:  # shuffling and cutting commute, so the source need not be read
+            shape = corpus.shapes[image]
+            order = np.random.default_rng(image).permutation(shape.prod()).reshape(shape)
+            views = [corpus.pixels(image, view).take(order) for view in corpus.views]
+        else:
+            views = quantized(Reduced(surrogate_gray(corpus, image, settings), (0, 0, 0, 0), 0, 0), settings)[0]
+        job.report("Shuffling the images, as a control")
+        return np.concatenate([pack(view, corpus.gray_levels) for view in views])
+
+    return replace(corpus, shards=sharded(job.map(packed, range(len(corpus)))))
+
+
+def surrogate_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
+    """One image's surrogate before it is cut. If its source is gone, uniform noise of that size stands in."""
+    random = np.random.default_rng(image)
+    try:
+        return read_shuffled_gray(corpus, image, settings, random)
+    except CompfeatError:
+        box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
+        noise = random.random((*corpus.boxes[image, 2:] // decoding_reduction(box, shape), 1), np.float32)
+        return reduced_gray(Raster(noise, 1), shape, invert=False, text=settings.stroke_width > 0)
