@@ -33,7 +33,8 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
     ]
     recorded = json.loads(FILE.with_suffix(".json").read_text("utf-8"))
     assert experiment.runs[2].is_older("vocabulary")
-    recorded[2]["status"]["vocabulary"] = "stale"
+    for run, then in zip(experiment.runs, recorded, strict=True):
+        then["status"] |= {name: "stale" for name in run.results if run.is_older(name)}
     assert_holds(found, recorded)
 
 

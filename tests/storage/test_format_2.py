@@ -14,7 +14,7 @@ from compfeat_core.pipeline import Request
 from tests.making import JOB, assert_holds, content, members_of
 
 FILE = Path(__file__).parent / "fixtures" / "format-2.compfeat"
-CORRECTED = {"differences", "map"}
+CORRECTED = {"differences", "map", "validation", "gray-slow", "gray-compositions"}
 """The stages whose methods have been corrected since."""
 
 
@@ -35,6 +35,7 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
         older = [name for name in run.results if run.is_older(name)]
         assert CORRECTED & run.results.keys() <= set(older)
         then["status"] |= dict.fromkeys(older, "stale")
+    expected[3]["status"]["levels"] = "partial"  # it has several cuts, and was counted without their control
     assert_holds(found, expected)
 
 
