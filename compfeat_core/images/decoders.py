@@ -1,6 +1,5 @@
 """Which decoder a file needs. Rarer decoders are imported on use."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,6 +12,7 @@ from PIL.Image import DecompressionBombError
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.archives import is_tar
 from compfeat_core.images.arrays.given import JPEG
+from compfeat_core.images.arrays.hdf5_signature import is_hdf5
 from compfeat_core.images.formats import jpeg
 from compfeat_core.images.formats.common import Animation, CommonDocument
 from compfeat_core.images.formats.document import Decoded, Document
@@ -45,7 +45,6 @@ SUFFIXES = {
 }
 CONTAINER_SUFFIXES = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
 COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)\.(bz2|xz)$")
-HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
 CONTAINER_SIGNATURES = {
     FILM: re.compile(rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|OggS|FLV|\0\0\x01\xba|YUV4MPEG2", re.DOTALL),
@@ -71,15 +70,6 @@ def container_kind(name: str, head: bytes = b"") -> str:
     name = COMPRESSED_NAME.sub("", name.lower())
     named = ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
     return ARRAY if head.startswith(b"\x1f\x8b") and named != ARCHIVE else named
-
-
-def is_hdf5(file: BinaryIO) -> bool:
-    """Whether it has the signature, at its start or after a user block of 512, 1,024, 2,048… bytes."""
-    start, size = 0, file.seek(0, io.SEEK_END)
-    while file.seek(start) < size and file.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
-        start = 2 * start or 512
-    file.seek(0)
-    return start < size
 
 
 class Container(CompfeatError):

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.arrays.axes import checked_axes, guessed_axes
+from compfeat_core.images.arrays.hdf5_signature import is_hdf5
 from compfeat_core.images.arrays.matlab import matlab_arrays
 from compfeat_core.images.arrays.numpy_files import npz_arrays, single_array
 from compfeat_core.images.arrays.stack import Stack
 from compfeat_core.images.arrays.stored import Contents, Stored
 from compfeat_core.images.arrays.variables import image_variables, label_counts, labels_among, unread_notices
-from compfeat_core.images.decoders import is_hdf5
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
 from compfeat_core.images.raster import Raster, Shape
