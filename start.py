@@ -102,7 +102,7 @@ def make_environment() -> None:
 
 
 def install_qt_libraries(required: bool, window: bool) -> None:
-    libraries = runpy.run_path(str(ROOT / "app" / "compfeat_app" / "system_libraries.py"))
+    libraries = runpy.run_path(str(ROOT / "app" / "compfeat_app" / "shell" / "system_libraries.py"))
     # `setup` may be run without a display, for a window that will have one.
     platforms = (libraries["qt_platforms"]() or ([] if required else ["xcb"])) if window else []
     missing = libraries["missing"](platforms)

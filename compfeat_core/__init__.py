@@ -10,7 +10,9 @@ The names in `__all__`, and `FeatureTransformer`, are the public API. The module
 
 from typing import Any
 
-from compfeat_core.api import (
+from compfeat_core.api.export import export, figure, figure_names, methods, references, with_plate
+from compfeat_core.api.features import feature_matrix
+from compfeat_core.api.functions import (
     apply,
     clean,
     compare,
@@ -26,12 +28,10 @@ from compfeat_core.api import (
     surprise,
     sweep,
 )
+from compfeat_core.api.read import curate, occurrences, transcribe
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.features.describing import feature_matrix
-from compfeat_core.job import Job, Progress
-from compfeat_core.letters import curate, occurrences, transcribe
 from compfeat_core.pipeline import Run
-from compfeat_core.publishing import export, figure, figure_names, methods, references, with_plate
+from compfeat_core.runtime.job import Job, Progress
 from compfeat_core.storage.experiments import Experiment
 
 __all__ = [
@@ -73,7 +73,7 @@ def __getattr__(name: str) -> Any:
     if name != "FeatureTransformer":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        from compfeat_core.features.transformer import FeatureTransformer
+        from compfeat_core.api.transformer import FeatureTransformer
     except ModuleNotFoundError as error:
         raise ImportError('FeatureTransformer needs scikit-learn: pip install "compfeat[sklearn]".') from error
     return FeatureTransformer

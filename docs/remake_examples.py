@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor, ImageOps
 
-from compfeat_app.examples import COVERS, EXAMPLES
-from compfeat_core.figures import catalogue
-from compfeat_core.pipeline import FigureSettings, Request
-from compfeat_core.sheets import UNUSED_TINT
+from compfeat_app.panels.examples import COVERS, EXAMPLES
+from compfeat_core.figures.sheets import UNUSED_TINT
+from compfeat_core.presentation import FigureSettings, Request, catalogue
 
 DOCS = Path(__file__).parent
 SIZE, GAP, MAX_ZOOM = np.array([470, 282]), 10, 7

@@ -11,8 +11,8 @@ if sys.platform == "linux" and not os.environ.get("DISPLAY"):
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from compfeat_app import launch
 from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.shell import launch
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.pipeline import named
 

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from compfeat_core.api import learn
+from compfeat_core.api.functions import learn
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.figures.writing import write_sheet
 from compfeat_core.io.outputs import Guard
 from compfeat_core.patches.representatives import THESIS_PATCHES
-from compfeat_core.pipeline import Layout, Run
-from compfeat_core.sheets import Sheet, Tiles
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Layout
 
 DOCS = Path(__file__).parent
 LONG = range(4, 9)

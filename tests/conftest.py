@@ -48,6 +48,6 @@ def saved(learned, tmp_path_factory):
 @pytest.fixture
 def planted_learning(monkeypatch):
     """A vocabulary of the small book is built at once, in place of being learned."""
-    from tests.concordance.book import planted_vocabulary
+    from tests.occurrences.book import planted_vocabulary
 
-    monkeypatch.setattr("compfeat_core.vocabulary.stage.learn_vocabulary", planted_vocabulary)
+    monkeypatch.setattr("compfeat_core.tasks.read.stage.learn_vocabulary", planted_vocabulary)

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
 MARKUP = "&lt;b&gt;" if os.name == "nt" else "<b>"  # Windows forbids < and > in a file's name

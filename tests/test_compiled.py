@@ -9,10 +9,10 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from compfeat_core import compiled, fingerprints
+from compfeat_core.runtime import jit, source_digest
 
 INNER = """
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 from tiny.constants import STEP
 
 @kernel(inline="always")
@@ -20,7 +20,7 @@ def step(x):
     return x + STEP
 """
 OUTER = """
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 from tiny.inner import step
 
 @kernel()
@@ -32,8 +32,8 @@ def twice(x):
 def forget():
     for name in [name for name in sys.modules if name.split(".")[0] == "tiny"]:
         del sys.modules[name]
-    fingerprints.module_fingerprint.cache_clear()
-    fingerprints._imports.cache_clear()
+    source_digest.module_fingerprint.cache_clear()
+    source_digest._imports.cache_clear()
 
 
 @pytest.fixture
@@ -96,6 +96,6 @@ def test_old_code_is_not_loaded_after_new_code_could_not_be_saved(package, monke
 
 
 def test_without_a_writable_folder_it_compiles_each_time(package, monkeypatch):
-    monkeypatch.setattr(compiled, "try_folder", refuse)
+    monkeypatch.setattr(jit, "try_folder", refuse)
     monkeypatch.delattr(tempfile, "TemporaryFile")  # it would hang on Windows
     assert started() == started() == (2, "compiled")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from compfeat_app.examples import COVERS, EXAMPLES
+from compfeat_app.panels.examples import COVERS, EXAMPLES
 from compfeat_core.images.runs import new_run
 
 PAGE = (Path(__file__).parents[1] / "docs" / "examples.md").read_text("utf-8")

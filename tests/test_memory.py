@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from compfeat_core import memory
 from compfeat_core.compositions.engine.memory import require
+from compfeat_core.runtime import memory
 
 
 @pytest.fixture

@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from compfeat_app import cli, jobs, launch
+from compfeat_app import cli
+from compfeat_app.session import jobs
+from compfeat_app.shell import launch
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import check_writable, replacing
 from compfeat_core.images.runs import new_run
-from compfeat_core.pipeline.command import command_line, windows_word
+from compfeat_core.io.files import check_writable, replacing
+from compfeat_core.presentation.command_line import command_line, windows_word
 from tests.making import words_of
 
 

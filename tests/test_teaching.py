@@ -8,8 +8,8 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_app.cli import main
+from compfeat_core.help.pages import glossary, pages, with_terms_linked
 from compfeat_core.pipeline import stages
-from compfeat_core.teaching.pages import glossary, pages, with_terms_linked
 from tests.making import JOB
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import Images, applied_run
-from compfeat_core.patches.stages import MIXTURE
+from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Run
 
 APPLIED = (MIXTURE.name, LEVELS.name)

@@ -7,8 +7,8 @@ import numpy as np
 from compfeat_core.compositions.comparison import Comparison, compare
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.job import Job
 
 SCALE_TOLERANCE = 1.25
 

@@ -11,7 +11,7 @@ from compfeat_core.compositions.engine.precompiling import warm_up
 from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Level, glyph
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.recounting import by_level, recount
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 STATUSES = ("kept", "pruned", "not suspicious", "not tried", "explained")
 KEPT, PRUNED, NOT_SUSPICIOUS, NOT_TRIED, EXPLAINED = range(5)

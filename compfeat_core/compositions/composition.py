@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from compfeat_core.figures.notebook import grids_png
-from compfeat_core.sheets import Tiles
-from compfeat_core.wording import brief
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.presentation.notebook import grids_png
+from compfeat_core.text import brief
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from compfeat_core.compositions.hierarchy import Level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.ranking import reranked
 from compfeat_core.compositions.recounting import recount
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 STANDARD_ERRORS = 4
 """By which a pair must beat the control. All else grows from pairs, so noise then keeps nothing."""

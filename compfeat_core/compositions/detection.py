@@ -15,7 +15,7 @@ from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, Phase
 from compfeat_core.images.views import PLAIN, View
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 CLEAR_STRENGTH = 0.5
 """An image contributes to a composition when it holds a detection at least this strong."""

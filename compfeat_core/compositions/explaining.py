@@ -15,8 +15,8 @@ from compfeat_core.compositions.hierarchy import Explained, Level, Terms
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.predicting import CELLS_PER_BATCH, Band, ChanceModel, predicted_counts
 from compfeat_core.compositions.ranking import reranked
-from compfeat_core.job import Job
-from compfeat_core.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks, serial_blas
 
 STANDARD_ERRORS = 3
 """A good model leaves half of all candidates a little above it by luck, so to beat it is to lie this far above."""

@@ -20,7 +20,7 @@ from compfeat_core.compositions.families import side_by_side
 from compfeat_core.compositions.grids import all_grids
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 SAMPLE_ACTIVATIONS = 32_000_000
 """Positions times states. A larger corpus is sampled evenly, so this never needs a cluster."""

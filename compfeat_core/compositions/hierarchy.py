@@ -10,8 +10,8 @@ import numpy as np
 from compfeat_core.compositions.composition import Composition, grid_of
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.notebook import grids_png
-from compfeat_core.sheets import Tiles
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.presentation.notebook import grids_png
 
 NOISE_COUNT = 5
 """A composition expected fewer times than this in the corpus is probably noise."""

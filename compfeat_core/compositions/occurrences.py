@@ -7,11 +7,11 @@ import numpy as np
 from compfeat_core.compositions.detection import detections
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.concordance.occurrences import Occurrences, joined, of_one
 from compfeat_core.images.boxes import to_source
-from compfeat_core.job import Job
-from compfeat_core.pipeline import FigureSettings, Request
-from compfeat_core.wording import listed
+from compfeat_core.occurrences.occurrences import Occurrences, joined, of_one
+from compfeat_core.presentation import FigureSettings, Request
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import listed
 
 USES = ("select", "min_strength", "all_alignments")
 

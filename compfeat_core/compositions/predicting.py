@@ -18,8 +18,8 @@ from compfeat_core.compositions.engine.counting import Counts
 from compfeat_core.compositions.engine.parts import parts_for
 from compfeat_core.compositions.hierarchy import Alphabet, Level, Terms
 from compfeat_core.compositions.layer import Layer, Phase
-from compfeat_core.job import Job
-from compfeat_core.threads import blocks
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 CELLS_PER_BATCH = 4096
 

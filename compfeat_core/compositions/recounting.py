@@ -18,7 +18,7 @@ from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.predicting import predicted_counts
 from compfeat_core.compositions.ranking import box_positions, flat_numbers
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 
 @dataclass(frozen=True, eq=False)

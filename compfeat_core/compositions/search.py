@@ -25,7 +25,7 @@ from compfeat_core.compositions.ranking import Prospects, first_level, ranked_le
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
 from compfeat_core.compositions.sparsening import needs_firing, sparsened
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 
 def search(

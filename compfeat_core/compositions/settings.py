@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from compfeat_core.options import Options, setting
+from compfeat_core.pipeline.options import Options, setting
 
 
 def _by_pixels(settings: Any) -> bool:

@@ -9,7 +9,7 @@ from compfeat_core.compositions.equations import TINY, deviance_of, probability_
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.recounting import Recount, by_level, recount
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 SIGNIFICANCE = 0.01
 MAX_UNITS = 100

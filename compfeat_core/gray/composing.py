@@ -15,9 +15,9 @@ from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import GrayFit, GrayImages, WhiteNoise
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.threads import blocks, serial_blas
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks, serial_blas
 
 MAX_STATES = 12
 ALIKE = 0.65

@@ -7,25 +7,21 @@ import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.stages import HierarchyStage
+from compfeat_core.compositions.presenter import HierarchyPresenter
+from compfeat_core.compositions.stage import HierarchyStage
 from compfeat_core.gray.composing import ComposingSettings, compose_units, unit_layer
 from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.stages import IMAGES
 from compfeat_core.images.views import View
-from compfeat_core.job import Job
-from compfeat_core.pipeline import Data, Kind, Run, Stage, named
+from compfeat_core.pipeline import Data, Run, Stage, named
+from compfeat_core.presentation import FigureSpec
+from compfeat_core.runtime.job import Job
 
 
-class UnitCompositions(HierarchyStage[ComposingSettings]):
-    name, title, guidance = "gray-compositions", "Compositions of units", GrayStage.guidance
-    help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
-    leaves = "It counts coincidences, and gives no density. The table sets side by side the models that do."
-    method = (
-        "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
-        "[@harrison2005], up to order {gray_order}."
-    )
-    settings, family, state_noun, figure_prefix = ComposingSettings, GRAY, "Unit", "gray-"
+class UnitCompositionsStage(HierarchyStage[ComposingSettings]):
+    name, title = "gray-compositions", "Compositions of units"
+    settings = ComposingSettings
+    state_noun = "Unit"
     version = 2
 
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
@@ -42,18 +38,31 @@ class UnitCompositions(HierarchyStage[ComposingSettings]):
         return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
 
     def shades(self, run: Run, image: int, view: View) -> np.ndarray:
-        return read_gray(IMAGES.of(run), image, IMAGES.made_with(run))
+        return read_gray(run.corpus, image, run.image_settings)
+
+
+UNIT_COMPOSITIONS = UnitCompositionsStage()
+
+
+class UnitCompositionsPresenter(HierarchyPresenter):
+    stage = UNIT_COMPOSITIONS
+    guidance = GrayStage.guidance
+    help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
+    leaves = "It counts coincidences, and gives no density. The table sets side by side the models that do."
+    method = (
+        "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
+        "[@harrison2005], up to order {gray_order}."
+    )
+    family = GRAY
+    figure_prefix = "gray-"
 
     def offered(self, run: Run) -> Data:
-        return self.inputs(run.settings_of(self.name))[0].offered(run) | super().offered(run)
+        return self.stage.inputs(run.settings_of(self.name))[0].offered(run) | super().offered(run)
 
     def lines(self, run: Run) -> Iterator[str]:
         yield "\nCompositions of gray-level units"
         yield from super().lines(run)
 
-    def figures(self, run: Run) -> Iterator[Kind]:
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
         for kind in super().figures(run):
             yield replace(kind, name=self.figure_prefix + kind.name, title=f"{kind.title} (gray units)")
-
-
-UNIT_COMPOSITIONS = UnitCompositions()

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.model import Fit, GrayFit, GrayImages, GrayModel, Overview, Settings, WhiteNoise
-from compfeat_core.job import Job
-from compfeat_core.sheets import Sheet
-from compfeat_core.threads import serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 NOTHING = "Nothing here is shown to be due to the images"
 

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Animation, Pane, Sheet
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
-from compfeat_core.options import Options
-from compfeat_core.sheets import Animation, Pane, Sheet
-from compfeat_core.threads import serial_blas
+from compfeat_core.pipeline.options import Options
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 PARTIAL_SECONDS = 0.3
 TONE_IMAGES, TONES = 16, 4096

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from compfeat_core.options import Options, Seeded, setting
+from compfeat_core.pipeline.options import Options, Seeded, setting
 
 
 @dataclass(frozen=True, kw_only=True)

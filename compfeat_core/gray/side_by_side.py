@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Cells, Row, Sheet, Table
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
 from compfeat_core.gray.measures import coding, dependence, tuning
@@ -16,11 +17,11 @@ from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.solvers.orthogonal import random_rotation
 from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Data, Kind, Run, Stage, named, stages
-from compfeat_core.sheets import Cells, Row, Sheet, Table
-from compfeat_core.threads import serial_blas
+from compfeat_core.pipeline import Data, Run, Stage, named, stages
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import FigureSpec, Presenter
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 COMPARABLE = ("whitening", "ica", "sparse", "isa", "tica")
 CONTROLS = {
@@ -61,11 +62,9 @@ class SideBySide:
 
 
 class SideBySideStage(Stage[SideBySideSettings, SideBySide]):
-    name, title, family = "gray-table", "Side by side", GRAY
-    help = "The models that learn from the same patches, measured in the same ways on the same held-out ones."
-    guidance = "Tick the models to set side by side, and press Run. Those that are fitted already are used as they are."
-    method = "Gray-level models were measured on the same held-out patches."
-    settings, result, version = SideBySideSettings, SideBySide, 2
+    name, title = "gray-table", "Side by side"
+    settings, result = SideBySideSettings, SideBySide
+    version = 2
 
     def inputs(self, settings: SideBySideSettings) -> tuple[Stage, ...]:
         return tuple(named(f"gray-{model}") for model in settings.side_by_side)
@@ -92,28 +91,6 @@ class SideBySideStage(Stage[SideBySideSettings, SideBySide]):
         rows["noise"] = job.call(lambda: _row(control, noise, dimensions))
         whole = job.call(lambda: coding.bits_saved(data.learning, data.held_out, np.arange(dimensions)[None]))
         return SideBySide(rows | {"one_scale": {"gain_bits_pooled": whole / dimensions}}, len(patches.held_out))
-
-    def summary(self, run: Run) -> Data:
-        return {"table": self.of(run).rows, "not_compared": {each.member: each.model.apart for each in _others()}}
-
-    def lines(self, run: Run) -> Iterator[str]:
-        measured, others = _panes(self.of(run))
-        yield f"\n{self.title}, on {self.of(run).patches:,} held-out patches"
-        widths = [max(map(len, column)) for column in zip(("", *HEADINGS), *measured.rows, strict=True)]
-        for name, *cells in ("", *HEADINGS), *measured.rows:
-            yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        yield f"\n{textwrap.fill(CAPTION, 110)}\n\n{others.headings[0]}:"
-        yield from (f"  {title}: {reason}" for title, reason in others.rows)
-
-    def figures(self, run: Run) -> Iterator[Kind]:
-        result = self.of(run)
-        rows: list[Row] = [
-            (name, *(row.get(measure, np.nan) for measure in HEADINGS)) for name, row in result.rows.items()
-        ]
-        title, table = f"The models on {result.patches:,} held-out patches", Table(("model", *HEADINGS), rows)
-        yield Kind(
-            self.name, "Gray models side by side", lambda _: Sheet(title, CAPTION, _panes(result), 1, table=table)
-        )
 
 
 def _row(fit: PatchFit, patches: SampledWindows, dimensions: int) -> dict[str, float]:
@@ -150,3 +127,33 @@ def _panes(result: SideBySide) -> tuple[Cells, Cells]:
 
 
 SIDE_BY_SIDE = SideBySideStage()
+
+
+class SideBySidePresenter(Presenter):
+    stage = SIDE_BY_SIDE
+    family = GRAY
+    help = "The models that learn from the same patches, measured in the same ways on the same held-out ones."
+    guidance = "Tick the models to set side by side, and press Run. Those that are fitted already are used as they are."
+    method = "Gray-level models were measured on the same held-out patches."
+
+    def summary(self, run: Run) -> Data:
+        return {"table": run.gray_table.rows, "not_compared": {each.member: each.model.apart for each in _others()}}
+
+    def lines(self, run: Run) -> Iterator[str]:
+        measured, others = _panes(run.gray_table)
+        yield f"\n{self.title}, on {run.gray_table.patches:,} held-out patches"
+        widths = [max(map(len, column)) for column in zip(("", *HEADINGS), *measured.rows, strict=True)]
+        for name, *cells in ("", *HEADINGS), *measured.rows:
+            yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        yield f"\n{textwrap.fill(CAPTION, 110)}\n\n{others.headings[0]}:"
+        yield from (f"  {title}: {reason}" for title, reason in others.rows)
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        result = run.gray_table
+        rows: list[Row] = [
+            (name, *(row.get(measure, np.nan) for measure in HEADINGS)) for name, row in result.rows.items()
+        ]
+        title, table = f"The models on {result.patches:,} held-out patches", Table(("model", *HEADINGS), rows)
+        yield FigureSpec(
+            self.name, "Gray models side by side", lambda _: Sheet(title, CAPTION, _panes(result), 1, table=table)
+        )

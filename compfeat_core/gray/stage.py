@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray import controls
 from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview, Trial
 from compfeat_core.images.figures import chosen_image
-from compfeat_core.images.stages import IMAGES
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Aim, Command, Data, Family, Focus, Kind, Request, Run, S, Stage, Step
-from compfeat_core.sheets import Sheet
+from compfeat_core.images.stage import IMAGES
+from compfeat_core.pipeline import Data, Run, S, Stage
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Command, Family, FigureSpec, Focus, Request, Step
+from compfeat_core.runtime.job import Job
+from compfeat_core.stages import Aim
 
 GRAY = Family(
     Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images.", Aim.MODEL),
@@ -30,7 +32,7 @@ class UnitFocus(Focus):
 
 
 def gray_images(run: Run) -> GrayImages:
-    return GrayImages(IMAGES.of(run), IMAGES.made_with(run))
+    return GrayImages(run.corpus, run.image_settings)
 
 
 class GrayStage(Stage[S, Fit]):
@@ -62,7 +64,7 @@ class GrayStage(Stage[S, Fit]):
             yield f"{value:>10.4g}  {self.model.describe_measure(measure)}"
         yield controls.verdict(self.model, self.of(run))
 
-    def figures(self, run: Run) -> Iterator[Kind]:
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
         model, fit, images = self.model, self.of(run), gray_images(run)
 
         def chosen(request: Request, setting: str) -> int:
@@ -87,10 +89,10 @@ class GrayStage(Stage[S, Fit]):
 
         for slug, overview in controls.judged_overviews(model, fit).items():
             uses = ("columns",) * overview.flows + ("unit",) * overview.follows
-            yield Kind(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
-        yield Kind(f"{model.name}-unit", f"{model.title}: one unit", judged(unit), ("unit", "image"))
+            yield FigureSpec(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
+        yield FigureSpec(f"{model.name}-unit", f"{model.title}: one unit", judged(unit), ("unit", "image"))
         if model.pairs:
-            yield Kind(f"{model.name}-pair", f"{model.title}: two units", judged(pair), ("unit", "second_unit"))
+            yield FigureSpec(f"{model.name}-pair", f"{model.title}: two units", judged(pair), ("unit", "second_unit"))
         if trial := model.trial:
             uses = (*trial.uses, *trial.settings.declared())
-            yield Kind(f"{model.name}-try", f"{model.title}: {trial.title}", judged(partial(tried, trial)), uses)
+            yield FigureSpec(f"{model.name}-try", f"{model.title}: {trial.title}", judged(partial(tried, trial)), uses)

@@ -18,7 +18,7 @@ from compfeat_core.images.limits import (
     check_claimed_count,
     check_expansion,
 )
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 COMPRESSORS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.colours import coloured
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_original
 from compfeat_core.images.settings import ImageSettings

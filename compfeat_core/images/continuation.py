@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from compfeat_core.images.anchors import find_pages, page_keys
-from compfeat_core.images.stages import IMAGES
+from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.storage.hand_work import hand_work_of

@@ -9,11 +9,11 @@ from itertools import groupby, islice
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Paths
-from compfeat_core.given import Given
 from compfeat_core.images.decoders import ARRAY, container_kind, named_as_image
 from compfeat_core.images.places import Place
 from compfeat_core.images.views import PLAIN, View, planes_of, views_for
+from compfeat_core.io.files import Paths
+from compfeat_core.pipeline.image_array import Given
 
 IMAGES_PER_SHARD = 256
 NO_GROUP = "images"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import translate
 
 from compfeat_core.io.tables import normalize_name
-from compfeat_core.wording import listed
+from compfeat_core.text import listed
 
 
 class Exclusions:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.sheets import Picture, Sheet, Table
 from compfeat_core.images.corrections.kinds import described
 from compfeat_core.images.originals import preview, read_original
 from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus, Request, Run
-from compfeat_core.sheets import Picture, Sheet, Table
+from compfeat_core.pipeline import Run
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus, Request
 
 ENLARGEMENT = 36
 

@@ -15,7 +15,7 @@ from compfeat_core.images.places import Place
 from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sources import as_text
 from compfeat_core.io.tables import normalize_name, read_table
-from compfeat_core.wording import listed
+from compfeat_core.text import listed
 
 LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"(?<![a-z])x(?![a-z])", "y"))
 """How the name of a file of images turns into that of its labels."""

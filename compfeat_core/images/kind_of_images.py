@@ -5,7 +5,7 @@ import numpy as np
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 IMAGES_TRIED = 9
 CENTRE = 0.15  # the margin that is ignored: a scanner's border is no ink

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.given import Given
 from compfeat_core.images.books import agreed_excess, book_excess, books_of, learned_excess
 from compfeat_core.images.corpus import Corpus, Skipped, numbered, sharded
 from compfeat_core.images.corrections.kinds import correction_notices
@@ -18,9 +17,10 @@ from compfeat_core.images.reader import Reader
 from compfeat_core.images.sequences import cuts_between
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text, find_sources, given_sources, labelled, unused
-from compfeat_core.job import Job
-from compfeat_core.threads import serial_blas
-from compfeat_core.wording import listed
+from compfeat_core.pipeline.image_array import Given
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.text import listed
 
 
 class AllSkipped(CompfeatError):

@@ -12,7 +12,7 @@ from scipy import fft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 SIDE, MAX_SHIFT = 64, 12
 """Of the thumbnails that are compared, in their pixels."""

@@ -19,7 +19,7 @@ from compfeat_core.images.sequences import glimpse_of
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.small_images import longest_small_side, packed_together
 from compfeat_core.images.sources import Source
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 BYTES_PER_BATCH = 500_000
 

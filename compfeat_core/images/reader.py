@@ -24,8 +24,8 @@ from compfeat_core.images.reasons import plain_reasons
 from compfeat_core.images.sequences import chosen_frames, series_of
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import Source, members_of
-from compfeat_core.job import Job
-from compfeat_core.wording import listed
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import listed
 
 TASK = "Loading images"
 # Small files go to a thread in batches, since handing one over costs about as much as decoding it.

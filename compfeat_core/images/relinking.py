@@ -8,7 +8,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.decoders import named_as_image
 from compfeat_core.images.places import content_hash
 from compfeat_core.images.sources import find_sources
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 MAX_NAMES_LISTED = 5
 

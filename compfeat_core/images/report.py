@@ -6,14 +6,15 @@ from functools import partial
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Picture, Sheet
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.figures import busiest_square
 from compfeat_core.images.originals import read_original
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
-from compfeat_core.pipeline import Note, Run
-from compfeat_core.sheets import Picture, Sheet
-from compfeat_core.wording import counted
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Note
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import counted
 
 MAX_NAMES = 200
 SAMPLE_IMAGES = 2

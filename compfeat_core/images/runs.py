@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import SAMPLE_PREFIX, Location
 from compfeat_core.images.arrays.given import given_images, is_image
 from compfeat_core.images.relinking import check_sources, relink
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
-from compfeat_core.job import Job
+from compfeat_core.io.files import SAMPLE_PREFIX, Location
 from compfeat_core.pipeline import Run, Settings
-from compfeat_core.pipeline.summary import stale
+from compfeat_core.presentation.summary import stale
+from compfeat_core.runtime.job import Job
 
 Images = Location | Iterable[Location] | Any
 """Paths; or an array, a Pillow image, or several of those."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import MAX_IMAGES
-from compfeat_core.options import Options, setting
+from compfeat_core.pipeline.options import Options, setting
 
 
 def can_cut(settings: Any) -> bool:

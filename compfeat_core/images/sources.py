@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 from natsort import natsort_keygen, ns
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import SAMPLE_PREFIX, file_of
-from compfeat_core.given import Given
 from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus
 from compfeat_core.images.decoders import ARCHIVE, container_kind, opened
 from compfeat_core.images.limits import check_count
 from compfeat_core.images.places import Place, archive_at
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
+from compfeat_core.io.files import SAMPLE_PREFIX, file_of
+from compfeat_core.pipeline.image_array import Given
+from compfeat_core.runtime.job import Job
 
 SYSTEM_NAMES = {
     "thumbs.db",

@@ -6,8 +6,8 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.options import Seeded, setting
-from compfeat_core.wording import counted, listed
+from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.text import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)

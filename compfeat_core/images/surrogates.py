@@ -15,7 +15,7 @@ from compfeat_core.images.pages import Reduced, quantized
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.reduction import Gray, decoding_reduction, reduced_gray
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 
 def surrogate_corpus(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:

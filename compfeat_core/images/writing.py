@@ -10,8 +10,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.sources import as_text
 from compfeat_core.io.outputs import Guard, marked_png
-from compfeat_core.job import Job
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.job import Job
 
 FORBIDDEN_IN_NAMES = re.compile(r'[\x00-\x1f<>:"\\|?*]')
 MARK = "Compfeat binarized image"

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import EXPORT_MARK, Location, check_writable, file_of, replacing
+from compfeat_core.io.files import EXPORT_MARK, Location, check_writable, file_of, replacing
 from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.pipeline.plates import Plate
+from compfeat_core.presentation.plates import Plate
 from compfeat_core.storage.archive import DOCUMENT, Refusal
 from compfeat_core.storage.hand_work import lacking, with_hand_work_at
 

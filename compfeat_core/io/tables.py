@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Location
+from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import Guard, Output
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 DELIMITERS = ",;\t"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]

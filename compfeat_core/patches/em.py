@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.mixture import Likelihood, Mixture, Parameters
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.patches.settings import MixtureSettings
 from compfeat_core.patches.symmetry import evened, posed_codes
+from compfeat_core.runtime.job import Job
 
 TOLERANCE = 1e-10
 MAX_ITERATIONS = 2000  # on pure noise EM crawls for ever

@@ -6,8 +6,8 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
+from compfeat_core.runtime.job import Job
 
 PIXELS_PER_BATCH = 1 << 21
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.settings import PatchSettings
 from compfeat_core.patches.symmetry import evened, posed_codes
+from compfeat_core.runtime.job import Job
 
 THESIS_PATCHES = (0, 7, 63, 73, 219, 292, 438, 448, 504, 511)
 

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from compfeat_core.images.settings import Symmetric
-from compfeat_core.options import Options, setting
+from compfeat_core.pipeline.options import Options, setting
 
 MAX_SLACK = 3
 

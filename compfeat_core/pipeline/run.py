@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any, Literal
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Paths
-from compfeat_core.given import Given
-from compfeat_core.job import Job
-from compfeat_core.options import Options
+from compfeat_core.io.files import Paths
 from compfeat_core.pipeline import registry
+from compfeat_core.pipeline.image_array import Given
+from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.settings import Settings
+from compfeat_core.runtime.job import Job
 
 Status = Literal["missing", "stale", "partial", "done"]
 

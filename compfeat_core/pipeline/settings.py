@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
 
-from compfeat_core.options import Group, Option, Options, checked, setting
 from compfeat_core.pipeline import registry
+from compfeat_core.pipeline.options import Group, Option, Options, checked, setting
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
-from compfeat_core.options import Options
 from compfeat_core.pipeline import registry
-from compfeat_core.pipeline.exhibits import Kind, Note, Request, Section
+from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.run import Run
 from compfeat_core.pipeline.settings import Settings
+from compfeat_core.presentation.figure_specs import FigureSpec, Note, Request, Section
+from compfeat_core.runtime.job import Job
 
 S = TypeVar("S", bound=Options)
 R = TypeVar("R")
@@ -223,7 +223,7 @@ class Stage(ABC, Generic[S, R]):
     def warnings(self, run: Run) -> Iterable[str]:
         return ()
 
-    def figures(self, run: Run) -> Iterable[Kind]:
+    def figures(self, run: Run) -> Iterable[FigureSpec]:
         return ()
 
     def tidied(self, run: Run, focus: Any) -> Data:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.files import Location, Stamp
-from compfeat_core.job import Job
-from compfeat_core.pipeline import FigureSettings, Run, shown_stages
-from compfeat_core.pipeline.plates import Plate
+from compfeat_core.io.files import Location, Stamp
+from compfeat_core.pipeline import Run, shown_stages
+from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.job import Job
 from compfeat_core.storage import archive, format_1
 
 SUFFIX = ".compfeat"

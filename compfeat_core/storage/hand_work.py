@@ -8,12 +8,12 @@ from operator import or_
 from pathlib import Path
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
 from compfeat_core.pipeline import Run, Settings, named
-from compfeat_core.pipeline.plates import Plate
+from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.job import Job
 from compfeat_core.storage.archive import Refusal, reading
 from compfeat_core.storage.experiments import Experiment, load
-from compfeat_core.wording import counted, listed
+from compfeat_core.text import counted, listed
 
 Items = Counter[tuple[str, Hashable]]
 """Each is a noun for its kind, and whatever tells it from the others of that kind."""

@@ -3,10 +3,11 @@
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from compfeat_core.files import Paths
-from compfeat_core.given import Given
-from compfeat_core.pipeline import Data, FigureSettings, FlatSettings, Result, Run, Settings, named, require, stages
-from compfeat_core.pipeline.plates import Panel, Placing, Plate
+from compfeat_core.io.files import Paths
+from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, require, stages
+from compfeat_core.pipeline.image_array import Given
+from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation.plates import Panel, Placing, Plate
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
 

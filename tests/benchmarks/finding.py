@@ -12,15 +12,15 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import compfeat_core as compfeat
-from compfeat_core.finding import index as indexing
-from compfeat_core.finding.hits import Hit
-from compfeat_core.finding.places import COLUMNS
-from compfeat_core.finding.search import search
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.originals import read_gray
 from compfeat_core.io.tables import read_table
 from compfeat_core.storage.experiments import is_experiment
-from tests.finding.planted import overlap
+from compfeat_core.tasks.find import index as indexing
+from compfeat_core.tasks.find.hits import Hit
+from compfeat_core.tasks.find.places import COLUMNS
+from compfeat_core.tasks.find.search import search
+from tests.find.planted import overlap
 from tests.making import JOB
 
 RANKS, MIN_OVERLAP, MARKED, DIRECTIONS = 100, 0.25, 10, 12

@@ -22,8 +22,8 @@ from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
-from compfeat_core.threads import serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 from tests.gray import collinearity
 from tests.gray.pictures import MODELS
 

@@ -13,8 +13,8 @@ import tifffile
 from PIL import Image
 
 import compfeat_core as compfeat
-from compfeat_core.analysis import contrasts
-from compfeat_core.analysis.differences_stage import kept_rates
+from compfeat_core.tasks.compare import contrasts
+from compfeat_core.tasks.compare.stage import kept_rates
 
 LEVELS, SHIFT = (0.01, 0.05), 3
 JOB = compfeat.Job(threads=1)

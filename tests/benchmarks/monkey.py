@@ -21,9 +21,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QSlider, QTabBar, QWidget
 
 import compfeat_core as compfeat
-from compfeat_app import jobs, launch
 from compfeat_app.dialogs import questions
-from compfeat_core.files import file_of
+from compfeat_app.session import jobs
+from compfeat_app.shell import launch
+from compfeat_core.io.files import file_of
 from compfeat_core.pipeline import stages
 from tests.pipeline.test_every_stage import SMALL
 

@@ -19,7 +19,7 @@ from compfeat_core.compositions.engine.meetings import plan_counts
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.ranking import Prospects
 from compfeat_core.images.runs import new_run
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.benchmarks.commands import best_of
 
 SAMPLED_CANDIDATES = 12

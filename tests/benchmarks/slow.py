@@ -13,8 +13,8 @@ from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.models.slow import solver
 from compfeat_core.gray.models.slow.model import SOFTENING
 from compfeat_core.images.runs import new_run
-from compfeat_core.job import Job
-from compfeat_core.threads import serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 WINDOWS, SIDE, DIMENSIONS, UNITS = 180, 16, 40, 40
 

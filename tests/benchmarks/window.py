@@ -12,7 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from compfeat_app import launch
+from compfeat_app.shell import launch
 
 BEGAN = time.perf_counter()
 TICK_MS = 2
@@ -161,7 +161,7 @@ def scroll(bench, *areas):
 def folder_to_figure(bench, folder, **settings):
     import psutil
 
-    from compfeat_app.panels.thumbnails import Thumbnails
+    from compfeat_app.panels.images.thumbnails import Thumbnails
 
     began, peak = time.perf_counter(), [0]
     process = psutil.Process()

@@ -8,10 +8,10 @@ from compfeat_core.compositions.layer import DenseLayer, PatchLayer
 from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches.em import fit_mixture
 from compfeat_core.patches.representatives import find_patches
 from compfeat_core.patches.settings import MixtureSettings, PatchSettings
+from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
 LYING, UPRIGHT = {7, 63, 448, 504}, {73, 219, 292, 438}

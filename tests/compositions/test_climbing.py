@@ -3,7 +3,7 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_core.compositions.families import members
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, assert_identical, dense_layer, searched
 

@@ -7,16 +7,16 @@ import psutil
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.cluster import connection
 from compfeat_core.compositions.engine import pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.features import rates
-from compfeat_core.features.settings import SOURCE_STAGES
-from compfeat_core.job import Job
+from compfeat_core.runtime import cluster as connection
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.features import rates
+from compfeat_core.tasks.features.settings import SOURCE_STAGES
 from tests.compositions.making import JOB, assert_identical, blobs, dense_layer, patch_layer, searched
 from tests.making import content, folder_of
-from tests.vocabulary.planted import written
+from tests.read.planted import written
 
 distributed = pytest.importorskip("distributed")
 

@@ -66,7 +66,7 @@ def test_compositions_applied_to_noise_score_nothing():
 
 def test_a_result_that_was_saved_without_its_control_is_counted_again(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("compfeat_core.compositions.stages._needs_control", lambda run: False)
+        patch.setattr("compfeat_core.compositions.stage._needs_control", lambda run: False)
         compfeat.save(compfeat.learn(UNIFORM, cuts=3, levels=2, patches="thesis"), tmp_path / "old.compfeat")
     (old,) = compfeat.load(tmp_path / "old.compfeat").runs
     assert old.hierarchy.level(2).kept.any() and old.status("levels") != "done"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from compfeat_core.compositions.engine import pieces
 from compfeat_core.compositions.recounting import rescore
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, assert_identical, blobs, dense_layer, patch_layer, same_model, searched
 

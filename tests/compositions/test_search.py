@@ -7,7 +7,7 @@ from compfeat_core.compositions.engine import memory
 from compfeat_core.compositions.search import resparsen
 from compfeat_core.compositions.settings import SparsenSettings
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.compositions.making import JOB, assert_identical, coin_flips, dense_layer, patch_layer, searched
 
 

@@ -9,10 +9,9 @@ import compfeat_core
 from compfeat_core.compositions.figures.overlay import boundary
 from compfeat_core.compositions.figures.sortable_table import Listing
 from compfeat_core.compositions.findings import Findings
-from compfeat_core.figures import catalogue
 from compfeat_core.figures.paper import artists
-from compfeat_core.pipeline import FigureSettings, Request
-from compfeat_core.wording import brief
+from compfeat_core.presentation import FigureSettings, Request, catalogue
+from compfeat_core.text import brief
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
-from compfeat_core.features import likeness
-from compfeat_core.features.likeness import likeness_of
+from compfeat_core.tasks.features import likeness
+from compfeat_core.tasks.features.likeness import likeness_of
 from tests.making import JOB
 
 RANDOM = np.random.default_rng(0)

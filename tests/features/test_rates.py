@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from compfeat_core.features import activations
-from compfeat_core.features.rates import banded_rates, composition_rates
+from compfeat_core.tasks.features import activations
+from compfeat_core.tasks.features.rates import banded_rates, composition_rates
 from tests.compositions import brute_force
 from tests.compositions.making import JOB
 from tests.invariance.making import EVERY, family_by_pictures, layer_of, learned, saved, scene, window_activations

@@ -6,7 +6,7 @@ import numpy as np
 import pypdfium2
 from PIL import Image
 
-from compfeat_core.sheets import ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.figures.sheets import ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.making import ODD_NAME
 
 SIGNED = ColourScale("signed value", -1000, 1000, "diverging")

@@ -8,16 +8,16 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from compfeat_core.api import learn
+from compfeat_core.api.functions import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.paper.style import house_style
-from compfeat_core.figures.report.contents import Note, content, notes, sections
-from compfeat_core.figures.report.document import write_report
-from compfeat_core.figures.report.pages import Pages
+from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.io.outputs import Guard
-from compfeat_core.job import Job
-from compfeat_core.pipeline.command import command_line
-from compfeat_core.sheets import Sheet, Tiles
+from compfeat_core.presentation.command_line import command_line
+from compfeat_core.presentation.report.contents import Note, content, notes, sections
+from compfeat_core.presentation.report.document import write_report
+from compfeat_core.presentation.report.pages import Pages
+from compfeat_core.runtime.job import Job
 from tests.figures.specimens import glyph, page_texts, rendered, saved
 from tests.making import ODD_NAME
 

@@ -6,7 +6,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.composing import ComposingSettings, choose_states, compose_units
 from compfeat_core.gray.measures.spectrum import scrambled
 from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 TOLERANCE = 22.5
 """Degrees between a unit's stripes and the line through the cells."""

@@ -10,7 +10,7 @@ from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, dead_leaves, leaf_images, small
 
 JOB = Job(threads=1)

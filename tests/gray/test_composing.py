@@ -6,7 +6,7 @@ import pytest
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray import composing
 from compfeat_core.gray.models.rotations import PooledFit
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.gray import collinearity
 from tests.gray.pictures import ArrayImages, dead_leaves
 from tests.gray.test_tuning import gabors

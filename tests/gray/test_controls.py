@@ -7,8 +7,9 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_core.gray.controls import NOTHING, has_finding, judged_overviews, with_control
-from compfeat_core.job import Job
-from compfeat_core.pipeline import Request, named
+from compfeat_core.pipeline import named
+from compfeat_core.presentation import Request
+from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, SMALL, ArrayImages, images_for, small
 
 JOB = Job(threads=1)

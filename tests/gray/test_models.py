@@ -10,11 +10,11 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.figures.sheets import Picture, Plot, Tiles
 from compfeat_core.gray.inputs.sampling import cut_patches
 from compfeat_core.gray.models.patch_model import filtered
-from compfeat_core.job import Job
-from compfeat_core.sheets import Picture, Plot, Tiles
-from compfeat_core.threads import serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, leaf_images, small
 from tests.making import content
 

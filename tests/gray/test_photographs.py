@@ -8,7 +8,7 @@ from compfeat_core.gray.model import GrayImages
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, settings_of
 
 JOB = Job(threads=1)

@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso as PeerLasso
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import Components, magnitudes
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
 

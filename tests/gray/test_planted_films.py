@@ -11,8 +11,8 @@ from compfeat_core.gray.models.sprites.figures import SpriteFocus
 from compfeat_core.gray.models.sprites.layers import cut_out
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, Lasting, Torus
-from compfeat_core.job import Job
-from compfeat_core.threads import serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, planted_film, settings_of
 
 JOB = Job(threads=1)

@@ -11,7 +11,7 @@ from compfeat_core.gray.models.rotations import FilterFit, Learner
 from compfeat_core.gray.models.tica import torus_shape
 from compfeat_core.gray.solvers import orthogonal, unit_order
 from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, Groups, LogCosh, Torus
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
 CONTRASTS = [LogCosh(40), Groups(40, 4), Torus(5, 8)]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.gray.pictures import ArrayImages, leaf_images, small
 
 JOB = Job(threads=1)

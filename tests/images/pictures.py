@@ -10,7 +10,7 @@ from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 PROSE = " ".join((FOLDER / "prose.txt").read_text(encoding="utf-8").split())
 

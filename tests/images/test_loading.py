@@ -12,7 +12,7 @@ import tifffile
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images import limits
 from compfeat_core.images.loading import load_corpus
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.images.pictures import by_median, load, picture, save, settings_of
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems do not allow such files")

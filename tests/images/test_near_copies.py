@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont
 
 import compfeat_core as compfeat
 from compfeat_core.images import near_copies
-from tests.analysis.making import pictures
+from tests.compare.making import pictures
 from tests.images.pictures import photographs
 from tests.making import JOB
 

@@ -15,7 +15,7 @@ from compfeat_core.images.originals import preview, read_gray, read_log_gray, re
 from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 from tests.images.pictures import by_median, load, picture, save, settings_of
 
 JOB = Job(threads=1)

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.finding.places import as_places, located
 from compfeat_core.io.outputs import Guard
 from compfeat_core.io.tables import read_table, write_table
+from compfeat_core.tasks.find.places import as_places, located
 from tests.images.pictures import load, picture, save
 
 

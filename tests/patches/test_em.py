@@ -5,11 +5,11 @@ import pytest
 
 from compfeat_core.errors import Cancelled
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.em import fit_mixture
 from compfeat_core.patches.representatives import THESIS_PATCHES, find_patches
 from compfeat_core.patches.settings import MixtureSettings, PatchSettings
+from compfeat_core.runtime.job import Job
 
 PLANTED = {
     "binary": (PatchFormat(3, 2), [0, 7, 292, 511], [0.6, 0.4]),

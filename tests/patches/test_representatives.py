@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.job import Job
 from compfeat_core.patches import histograms
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.representatives import THESIS_PATCHES, find_patches
 from compfeat_core.patches.settings import PatchSettings
+from compfeat_core.runtime.job import Job
 from tests.making import blobs
 
 FORMATS = [PatchFormat(3, 2), PatchFormat(4, 2), PatchFormat(3, 3)]

@@ -11,12 +11,12 @@ import pytest
 
 import compfeat_app
 import compfeat_core as compfeat
-from compfeat_core.figures import catalogue
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.images.runs import new_run
-from compfeat_core.pipeline import FigureSettings, Layout, Request, Settings, stages
-from compfeat_core.pipeline.command import settings_read
-from compfeat_core.pipeline.summary import text
+from compfeat_core.pipeline import Settings, stages
+from compfeat_core.presentation import FigureSettings, Layout, Request, catalogue
+from compfeat_core.presentation.command_line import settings_read
+from compfeat_core.presentation.summary import text
 from tests.making import JOB, content
 
 PHOTOGRAPHS = [f"sample:natural/{name}" for name in ("camera.png", "china.jpg", "city4.jpg")]

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 import compfeat_core as compfeat
 from compfeat_app import cli
-from compfeat_app.terminal import commands
-from compfeat_core.finding.stage import FINDING
+from compfeat_app.cli import commands
 from compfeat_core.images.runs import new_run
-from compfeat_core.options import Options, Seeded, setting
 from compfeat_core.pipeline import Settings, stages
-from compfeat_core.pipeline.command import command_line, settings_read
+from compfeat_core.pipeline.options import Options, Seeded, setting
+from compfeat_core.presentation.command_line import command_line, settings_read
+from compfeat_core.tasks.find.stage import FINDING
 from tests.making import JOB, content, words_of
 
 

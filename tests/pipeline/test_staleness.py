@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import compfeat_core as compfeat
 from compfeat_core.compositions.comparing import compare_runs
 from compfeat_core.compositions.findings import Findings
-from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.split import SplitSettings, split_corpus

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.figures import catalogue
-from compfeat_core.pipeline import Request
+from compfeat_core.presentation import Request, catalogue
 from tests.making import JOB, assert_holds, content, members_of
 
 FILE = Path(__file__).parent / "fixtures" / "format-1.compfeat"

@@ -7,7 +7,7 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_app import cli
-from compfeat_core.compositions.stages import LEVELS
+from compfeat_core.compositions.stage import LEVELS
 from tests.making import JOB, content, members_of, repack
 from tests.storage.test_storage import DOCUMENT, edited
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import compfeat_core as compfeat
 from compfeat_core.images.runs import new_run
-from compfeat_core.pipeline import FigureSettings
+from compfeat_core.presentation import FigureSettings
 from compfeat_core.storage import archive
 from tests.making import JOB, content, members_of, npy, repack
 

@@ -8,9 +8,9 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from compfeat_app.dialogs import questions
-from compfeat_app.preferences import Profile
-from compfeat_app.window import Window
-from compfeat_core.files import file_of
+from compfeat_app.session.preferences import Profile
+from compfeat_app.shell.window import Window
+from compfeat_core.io.files import file_of
 from tests.window.driver import Driver
 
 

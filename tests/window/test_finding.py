@@ -2,8 +2,8 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
-from compfeat_app.panels.finding import FindingPanel
-from tests.finding.planted import all_found, write_pages
+from compfeat_app.panels.find.panel import FindingPanel
+from tests.find.planted import all_found, write_pages
 from tests.window.driver import LEFT, PLAIN
 
 

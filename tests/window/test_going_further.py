@@ -4,9 +4,9 @@ from PIL import Image
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.vocabulary import VocabularyPanel
+from compfeat_app.panels.read.panel import VocabularyPanel
+from compfeat_core.figures.sheets import Picture
 from compfeat_core.images.samples import FOLDER
-from compfeat_core.sheets import Picture
 
 
 def test_held_out_scores_and_statistical_sparsening(searched):

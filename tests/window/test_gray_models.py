@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSlider
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.family import FamilyPanel
-from compfeat_app.panels.gray_model import ModelView, TrialView
+from compfeat_app.panels.gray.panel import ModelView, TrialView
 from compfeat_core.gray.controls import NOTHING
 from tests.gray.pictures import MODELS, SMALL
 from tests.invariance.making import saved

@@ -2,11 +2,11 @@
 
 import csv
 
-from compfeat_app.panels.analysis.groups import GroupsPanel
-from compfeat_app.panels.analysis.headers import SweepHeader
+from compfeat_app.panels.compare.headers import SweepHeader
+from compfeat_app.panels.compare.panel import GroupsPanel
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.widgets.plot_pane import PlotPane
-from tests.analysis.making import three_folders
+from tests.compare.making import three_folders
 from tests.window.test_workbench import export, page_text
 
 

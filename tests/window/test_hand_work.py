@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_app import documents
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.vocabulary import VocabularyPanel
+from compfeat_app.panels.read.panel import VocabularyPanel
+from compfeat_app.session import documents
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.vocabulary import stage
-from compfeat_core.vocabulary.stage import VOCABULARY
-from tests.concordance.book import COARSE, NAMES, book, planted_vocabulary
+from compfeat_core.tasks.read import stage
+from compfeat_core.tasks.read.stage import VOCABULARY
 from tests.making import content
+from tests.occurrences.book import COARSE, NAMES, book, planted_vocabulary
 from tests.window.test_letters import type_names
 
 

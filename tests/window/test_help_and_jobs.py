@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.view import View
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.patches.stages import MIXTURE
+from compfeat_core.patches.stage import MIXTURE
 from tests.window.driver import PLAIN
 
 LARGER = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier

@@ -1,5 +1,5 @@
 from compfeat_app.panels.compositions.inspector import Inspector
-from compfeat_core.pipeline.command import command_line
+from compfeat_core.presentation.command_line import command_line
 
 
 def test_ticking_symmetries_makes_families_that_open(loaded):

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QApplication
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.panels.concordance import Concordance
-from compfeat_app.panels.vocabulary import VocabularyPanel
+from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_core.images.samples import FOLDER
-from tests.concordance.book import PAGES, book
+from tests.occurrences.book import PAGES, book
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 

@@ -11,10 +11,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.em import EmPanel
-from compfeat_app.panels.images import ImagesPanel
-from compfeat_app.panels.patches import PatchesPanel
-from compfeat_core.compositions import stages
+from compfeat_app.panels.images.panel import ImagesPanel
+from compfeat_app.panels.patches.em import EmPanel
+from compfeat_app.panels.patches.panel import PatchesPanel
+from compfeat_core.compositions import stage
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES
 from tests.making import MARKUP
@@ -23,7 +23,7 @@ from tests.making import MARKUP
 @pytest.fixture
 def held_at_level_3(monkeypatch):
     """The real search, held still once level 3 is out until it is cancelled."""
-    search = stages.search
+    search = stage.search
 
     def held(layer, settings, job, start):
         def pause(hierarchy):
@@ -34,7 +34,7 @@ def held_at_level_3(monkeypatch):
 
         return search(layer, settings, job.with_partials_to(pause), start)
 
-    monkeypatch.setattr(stages, "search", held)
+    monkeypatch.setattr(stage, "search", held)
 
 
 def run_to_level_3(user):

@@ -10,9 +10,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPushButton
 
 import compfeat_core
-from compfeat_app import documents
 from compfeat_app.dialogs import export, questions
-from compfeat_core.job import checkpoint
+from compfeat_app.session import documents
+from compfeat_core.runtime.job import checkpoint
 from tests.window.test_documents import save
 
 CONTROL = Qt.KeyboardModifier.ControlModifier

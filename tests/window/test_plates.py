@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 import compfeat_core as compfeat
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.widgets.pane_button import PaneButton
-from tests.concordance.book import book
+from tests.occurrences.book import book
 
 
 def offer(user, choice):

@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from compfeat_app.history import History
-from compfeat_app.timing import TimeLeft
-from compfeat_core.job import Progress
+from compfeat_app.session.history import History
+from compfeat_app.session.time_left import TimeLeft
 from compfeat_core.pipeline import Settings
+from compfeat_core.runtime.job import Progress
 
 
 def left_after(seconds, done):

@@ -14,10 +14,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QPushButton
 
 import compfeat_core
-from compfeat_app import theme
-from compfeat_app.panels.compare import ComparePanel
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.steps import STEPS
+from compfeat_app.panels.compositions.two_runs import ComparePanel
+from compfeat_app.session.steps import STEPS
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import Splitter
 from compfeat_core.compositions.hierarchy import Ref
 from tests.making import ODD_NAME, words_of
@@ -114,7 +114,7 @@ def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeyp
     user.step("compare")
     compare = user.find(ComparePanel)
     with monkeypatch.context() as slow:
-        slow.setattr("compfeat_app.panels.compare.compare_runs", endless)
+        slow.setattr("compfeat_app.panels.compositions.two_runs.compare_runs", endless)
         user.choose_from(compare.menu, "The typeset sample")
         user.until(compare.cancel.isVisible)
         user.press("Cancel", compare)

@@ -7,15 +7,15 @@ from typing import Any
 
 from PySide6.QtGui import QImage, QImageReader
 
-from compfeat_app.jobs import Task
-from compfeat_app.state import State
+from compfeat_app.session.jobs import Task
+from compfeat_app.session.state import State
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures import plates
+from compfeat_core.figures.sheets import Drawing, Sheet
 from compfeat_core.figures.writing import png_bytes
-from compfeat_core.job import POLL_SECONDS, Job
-from compfeat_core.pipeline import Layout, Run
-from compfeat_core.pipeline.plates import Panel, Plate
-from compfeat_core.sheets import Drawing, Sheet
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Layout, plate_figures
+from compfeat_core.presentation.plates import Panel, Plate
+from compfeat_core.runtime.job import POLL_SECONDS, Job
 
 DRAWING = threading.Lock()  # Matplotlib is not safe to use from two threads at once
 
@@ -28,24 +28,24 @@ class Sheets:
 
     def whole(self, panel: Panel, job: Job) -> Sheet:
         if (sheet := self._made.get(key := self._key(panel))) is None:
-            sheet = self._made[key] = plates.whole_sheet(panel, self._runs, job)
+            sheet = self._made[key] = plate_figures.whole_sheet(panel, self._runs, job)
         return sheet
 
     def work(self, plate: Plate, use: Callable[[Drawing, Layout], Any]) -> Callable[[Job], Any]:
         def work(job: Job) -> Any:
-            drawing = plates.drawing(plate, lambda panel: self.whole(panel, job))
+            drawing = plate_figures.drawing(plate, lambda panel: self.whole(panel, job))
             self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
             while not DRAWING.acquire(timeout=POLL_SECONDS):
                 job.check()
             try:
-                return use(drawing, plates.layout_of(plate, self._runs))
+                return use(drawing, plate_figures.layout_of(plate, self._runs))
             finally:
                 DRAWING.release()
 
         return work
 
     def _key(self, panel: Panel) -> Hashable:
-        uses = plates.kind_of(panel, self._runs).uses
+        uses = plate_figures.kind_of(panel, self._runs).uses
         return panel.figure, panel.run, panel.other, *(getattr(panel.settings, name) for name in uses)
 
 

@@ -13,24 +13,23 @@ from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.drawing import Sheets, Writing, as_image
 from compfeat_app.dialogs.plate_editor import PlateEditor
-from compfeat_app.jobs import Task
 from compfeat_app.panels.controls import zoom_tools
-from compfeat_app.plates import offer_plates, panel_in_view
-from compfeat_app.preferences import Profile
-from compfeat_app.state import State
+from compfeat_app.session.jobs import Task
+from compfeat_app.session.plates import offer_plates, panel_in_view
+from compfeat_app.session.preferences import Profile
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, boxed, button, column, label, row, scrolled
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
-from compfeat_core.figures import catalogue
-from compfeat_core.figures.plates import pane_titles
 from compfeat_core.figures.preview import preview_pixels
+from compfeat_core.figures.sheets import Drawing, Picture
 from compfeat_core.figures.writing import PICTURES, VECTORS, csv_text, formats, write_sheet
 from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.job import Job
-from compfeat_core.pipeline import FigureSettings, Layout
-from compfeat_core.pipeline.plates import Plate, plate_name
-from compfeat_core.pipeline.summary import stale
-from compfeat_core.sheets import Drawing, Picture
+from compfeat_core.presentation import FigureSettings, Layout, catalogue
+from compfeat_core.presentation.plate_figures import pane_titles
+from compfeat_core.presentation.plates import Plate, plate_name
+from compfeat_core.presentation.summary import stale
+from compfeat_core.runtime.job import Job
 
 FORMATS = {".pdf": "vector", ".svg": "vector", ".png": "exact pixels", ".csv": "the numbers"}
 FORMATS |= {".gif": "moving", ".mp4": "moving"}

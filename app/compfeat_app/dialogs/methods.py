@@ -4,7 +4,7 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from compfeat_app.widgets.basics import button, column, label, row
-from compfeat_core import publishing
+from compfeat_core.api import export
 from compfeat_core.pipeline import Run
 
 
@@ -13,8 +13,8 @@ class MethodsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Methods and references")
         self.paragraph, self.references = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
-        self.paragraph.setPlainText(publishing.methods(run))
-        self.references.setPlainText(publishing.references(run))
+        self.paragraph.setPlainText(export.methods(run))
+        self.references.setPlainText(export.references(run))
         self.references.setPlaceholderText("The paragraph cites nothing.")
         self.references.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         parts = [

@@ -9,14 +9,14 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from compfeat_app.panels.controls import tool
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, button, column, row
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.plates import kind_of
-from compfeat_core.pipeline import FigureSettings
-from compfeat_core.pipeline.plates import Panel, Placing, Plate, letter
+from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation.plate_figures import kind_of
+from compfeat_core.presentation.plates import Panel, Placing, Plate, letter
 
 SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
 LINES_IN_SIGHT = 6

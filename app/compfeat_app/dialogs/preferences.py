@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from compfeat_app.preferences import Preferences, Profile
+from compfeat_app.session.preferences import Preferences, Profile
 from compfeat_app.widgets.basics import button, column, row
 from compfeat_app.widgets.form import Form
 

@@ -4,31 +4,31 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app.panels.analysis.groups import GroupsPanel
-from compfeat_app.panels.analysis.headers import GroupsHeader, SweepHeader
+from compfeat_app.panels.compare.headers import GroupsHeader, SweepHeader
+from compfeat_app.panels.compare.panel import GroupsPanel
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.em import EmPanel
-from compfeat_app.panels.features import FeaturesPanel
+from compfeat_app.panels.features.panel import FeaturesPanel
 from compfeat_app.panels.figure_view import FigureTabs
-from compfeat_app.panels.finding import FindingPanel
-from compfeat_app.panels.gray_model import ModelView
-from compfeat_app.panels.images import ImagesPanel
-from compfeat_app.panels.patches import PatchesPanel
+from compfeat_app.panels.find.panel import FindingPanel
+from compfeat_app.panels.gray.panel import ModelView
+from compfeat_app.panels.images.panel import ImagesPanel
+from compfeat_app.panels.patches.em import EmPanel
+from compfeat_app.panels.patches.panel import PatchesPanel
+from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_app.panels.view import Guided
-from compfeat_app.panels.vocabulary import VocabularyPanel
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import boxed, column
-from compfeat_core.analysis.differences import Differences
-from compfeat_core.analysis.stability import Stability
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.features.likeness import Likeness
-from compfeat_core.finding.hits import Hits
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
-from compfeat_core.vocabulary.entries import Vocabulary
+from compfeat_core.tasks.compare.differences import Differences
+from compfeat_core.tasks.features.likeness import Likeness
+from compfeat_core.tasks.find.hits import Hits
+from compfeat_core.tasks.read.entries import Vocabulary
+from compfeat_core.tasks.sweep.stability import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Corpus: ImagesPanel,

@@ -9,18 +9,18 @@ from PySide6.QtCore import QRectF, QTimer, Signal
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, Window
-from compfeat_core.concordance.occurrences import Occurrences
-from compfeat_core.concordance.writing import write_boxes, write_crops
 from compfeat_core.images.boxes import from_source
-from compfeat_core.job import Job
+from compfeat_core.occurrences.figures import MAX_TILE_HEIGHT, Window
+from compfeat_core.occurrences.occurrences import Occurrences
+from compfeat_core.occurrences.writing import write_boxes, write_crops
 from compfeat_core.pipeline import named
-from compfeat_core.wording import counted
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import counted
 
 KEPT, BATCH = 3000, 120
 IMAGES_PER_BATCH = 4

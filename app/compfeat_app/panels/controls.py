@@ -7,12 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QToolButton
 
 from compfeat_app.panels.view import View
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, label, row, tip
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.fields import SwitchField, field_for
 from compfeat_app.widgets.sheet_view import SheetView
-from compfeat_core.pipeline import FigureSettings
+from compfeat_core.presentation import FigureSettings
 
 
 def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) -> QToolButton:

@@ -6,12 +6,13 @@ from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QStackedWidget
 
-from compfeat_app import steps, theme
 from compfeat_app.panels.catalogue import panel_for
 from compfeat_app.panels.controls import tool
 from compfeat_app.panels.step_list import STATUS_WORDS
 from compfeat_app.panels.view import View
-from compfeat_app.state import State
+from compfeat_app.session import steps
+from compfeat_app.session.state import State
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row, sized, tip
 from compfeat_app.widgets.painting import fill_rounded
 from compfeat_core.pipeline import Stage

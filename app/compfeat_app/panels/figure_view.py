@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.sheet_view import SheetView, prepared
-from compfeat_core.figures import catalogue
-from compfeat_core.pipeline import FigureSettings, Request, named
-from compfeat_core.sheets import Sheet
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.pipeline import named
+from compfeat_core.presentation import FigureSettings, Request, catalogue
 
 LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
 MAX_LINES_UNDER_FIGURES = 8  # more would crowd them out, and are a table for the terminal

@@ -8,12 +8,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from compfeat_app.jobs import Task
-from compfeat_app.state import State
+from compfeat_app.session.jobs import Task
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import boxed, button, column, label, row
 from compfeat_core.images.runs import new_run
-from compfeat_core.job import Job, Progress
 from compfeat_core.pipeline import named
+from compfeat_core.runtime.job import Job, Progress
 
 
 class View(QWidget):

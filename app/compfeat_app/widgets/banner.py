@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app import theme
-from compfeat_app.state import Notice
+from compfeat_app.session.state import Notice
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import button, label, row
 from compfeat_app.widgets.painting import fill_rounded
 

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.painting import fill_rounded
 
 Part = QWidget | QLayout | None

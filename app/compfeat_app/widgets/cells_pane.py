@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
-from compfeat_core.sheets import Cells
+from compfeat_core.figures.sheets import Cells
 
 
 class CellsPane(QLabel):

@@ -6,12 +6,12 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import image_of
-from compfeat_core.colours import colour_table
-from compfeat_core.sheets import ColourScale
-from compfeat_core.wording import figure
+from compfeat_core.figures.colours import colour_table
+from compfeat_core.figures.sheets import ColourScale
+from compfeat_core.text import figure
 
 SWATCH, BAR, GAP, SPACE = 10, 80, 14, 5
 CENTRED = Qt.AlignmentFlag.AlignVCenter

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
-from compfeat_app import theme
-from compfeat_core.colours import as_rgb
+from compfeat_app.widgets import theme
+from compfeat_core.figures.colours import as_rgb
 
 DIMMED_OPACITY = 0.45
 

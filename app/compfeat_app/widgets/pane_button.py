@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QToolButton, QWidget
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import label
 from compfeat_app.widgets.painting import fill_rounded
 

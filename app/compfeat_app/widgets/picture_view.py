@@ -9,14 +9,14 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.painting import image_of
 from compfeat_app.widgets.pane_button import pane_title
-from compfeat_core.colours import as_rgb
-from compfeat_core.sheets import PALETTE, Picture, Point
+from compfeat_core.figures.colours import as_rgb
+from compfeat_core.figures.sheets import PALETTE, Picture, Point
 
 MAX_LINES = 4000  # more would be too fine to see and slow to draw, so the wash is deepened instead
 GRID_FROM_ZOOM = 5

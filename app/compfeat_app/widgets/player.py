@@ -5,7 +5,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from compfeat_app.widgets.basics import button, label, row
-from compfeat_core.sheets import Animation
+from compfeat_core.figures.sheets import Animation
 
 
 class Player(QWidget):

@@ -10,12 +10,12 @@ from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column, sized, theme_changed
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.pane_button import pane_title
-from compfeat_core.colours import coloured
-from compfeat_core.sheets import PALETTE, Plot, Series
+from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.sheets import PALETTE, Plot, Series
 
 MANY_POINTS = 600
 TICK_ROOM = {"left": 28, "bottom": 44}

@@ -16,8 +16,8 @@ from compfeat_app.widgets.player import Player
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.colours import as_rgb
-from compfeat_core.sheets import Cells, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.figures.colours import as_rgb
+from compfeat_core.figures.sheets import Cells, Pane, Picture, Plot, Sheet, Tiles
 
 PANE_WIDTH, MIN_PANE_WIDTH, PANE_HEIGHT = 290, 200, 215
 PATIENCE_MS = 400

@@ -7,12 +7,12 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 
-from compfeat_app import theme
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import adds_to_selection, flowing, sized, theme_changed, tip
 from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
 from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
 from compfeat_core.compositions.figures.level_sheets import FAILURE_MARK, NOISE_MARK
-from compfeat_core.sheets import PALETTE
+from compfeat_core.figures.sheets import PALETTE
 
 FACES_CACHED, WIDTHS_CACHED = 1000, 8
 FRAME_SECONDS, FRAME_GAP_MS = 0.015, 3

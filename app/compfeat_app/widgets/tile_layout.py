@@ -10,7 +10,7 @@ from PySide6.QtGui import QFontMetrics
 
 from compfeat_app.widgets.painting import crisp
 from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
-from compfeat_core.sheets import Tiles
+from compfeat_core.figures.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8
 MAX_SCALE, MAX_LABEL_WIDTH = 10, 130

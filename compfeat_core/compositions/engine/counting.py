@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, span_positions
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 CACHE_LINE = 64
 

@@ -3,7 +3,7 @@
 from compfeat_core.compositions.engine.pieces import band_rows
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.settings import SearchSettings
-from compfeat_core.memory import available_bytes
+from compfeat_core.runtime.memory import available_bytes
 
 SHARE = 0.6
 """Of the free memory: the estimate is rough, and the result has yet to be shown and saved."""

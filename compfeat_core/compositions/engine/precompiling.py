@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.job import POLL_SECONDS, Job
+from compfeat_core.runtime.job import POLL_SECONDS, Job
 
 Call = tuple[Any, ...]
 """A kernel, then arguments that hold next to nothing but have the types of real ones."""

@@ -8,8 +8,8 @@ from compfeat_core.compositions.comparison import KEPT, NOT_TRIED, PRUNED, STATU
 from compfeat_core.compositions.figures.level_sheets import NOISE_MARK
 from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.errors import CompfeatError
-from compfeat_core.sheets import Pane, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.wording import brief
+from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.text import brief
 
 SIDES = "AB"
 GLYPHS_ACROSS = 5

@@ -2,7 +2,7 @@
 
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.wording import counted, figure
+from compfeat_core.text import counted, figure
 
 
 def facts(findings: Findings, ref: Ref) -> list[tuple[str, str]]:

@@ -2,8 +2,8 @@
 
 from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.hierarchy import Hierarchy, glyph
-from compfeat_core.sheets import Row, Sheet, Table, Tiles
-from compfeat_core.wording import brief
+from compfeat_core.figures.sheets import Row, Sheet, Table, Tiles
+from compfeat_core.text import brief
 
 CAPTION = (
     "These occur clearly more often than their parts would by chance, but not than the model of the levels below "

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.colours import coloured, rgb
 from compfeat_core.compositions.detection import Match, Survey, survey
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.job import Job
-from compfeat_core.sheets import Sheet, Table, Tiles
-from compfeat_core.wording import counted
+from compfeat_core.figures.colours import coloured, rgb
+from compfeat_core.figures.sheets import Sheet, Table, Tiles
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import counted
 
 MARGIN_CELLS = 3
 TINT = 0.45

@@ -11,10 +11,10 @@ from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.occurrences import USES, selected_occurrences
-from compfeat_core.concordance.figures import concordance_kinds
+from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import chosen_image
-from compfeat_core.pipeline import Kind, Request
-from compfeat_core.sheets import Sheet
+from compfeat_core.occurrences.figures import concordance_kinds
+from compfeat_core.presentation import FigureSpec, Request
 
 LABELS = ("label_rank", "label_score", "label_count")
 GRID = ("columns", "top", "hide_plain", *LABELS)
@@ -22,7 +22,7 @@ RANGE = ("from_level", "to_level", "columns", "top_per_level")
 OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignments", "state")
 
 
-def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
+def hierarchy_kinds(findings: Findings) -> Iterator[FigureSpec]:
     orders, stable = findings.hierarchy.orders, ("min_stability",) * bool(findings.stability)
 
     def selected(request: Request) -> list[Ref]:
@@ -54,17 +54,17 @@ def hierarchy_kinds(findings: Findings) -> Iterator[Kind]:
     def gallery(request: Request) -> Sheet:
         return gallery_sheet(findings, selected(request)[-1], request.job)
 
-    yield Kind("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *stable, *LABELS))
-    yield Kind("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
-    yield Kind("tree", "Tree of parts", tree, ("select", *LABELS))
-    yield Kind("overlay", "Overlay on an image", overlay, OVERLAY)
-    yield Kind("gallery", "Strongest matches", gallery, ("select", "columns"))
+    yield FigureSpec("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *stable, *LABELS))
+    yield FigureSpec("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
+    yield FigureSpec("tree", "Tree of parts", tree, ("select", *LABELS))
+    yield FigureSpec("overlay", "Overlay on an image", overlay, OVERLAY)
+    yield FigureSpec("gallery", "Strongest matches", gallery, ("select", "columns"))
     yield from concordance_kinds("", "the selection", partial(selected_occurrences, findings), USES)
     if any(each.explained for each in findings.hierarchy.levels):
-        yield Kind("explained", "Explained away", explained, ("columns", "top_per_level"))
+        yield FigureSpec("explained", "Explained away", explained, ("columns", "top_per_level"))
     if findings.hierarchy.alphabet.symmetry:
-        yield Kind("members", "Members of families", members, ("select", "columns"))
+        yield FigureSpec("members", "Members of families", members, ("select", "columns"))
     for order in orders:
-        yield Kind(f"level-{order}", f"Level {order}, kept", level(order, True), GRID + stable)
+        yield FigureSpec(f"level-{order}", f"Level {order}, kept", level(order, True), GRID + stable)
     for order in orders[1:]:
-        yield Kind(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID + stable)
+        yield FigureSpec(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID + stable)

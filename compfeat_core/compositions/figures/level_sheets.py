@@ -7,9 +7,9 @@ from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.job import checkpoint
-from compfeat_core.sheets import LazyRows, Row, Sheet, Table, Tiles
-from compfeat_core.wording import brief, counted
+from compfeat_core.figures.sheets import LazyRows, Row, Sheet, Table, Tiles
+from compfeat_core.runtime.job import checkpoint
+from compfeat_core.text import brief, counted
 
 NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
 

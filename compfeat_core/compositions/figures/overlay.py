@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from compfeat_core.colours import coloured, rgb
 from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
 from compfeat_core.compositions.figures.level_sheets import tiles
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.originals import read_original
-from compfeat_core.sheets import (
+from compfeat_core.figures.colours import coloured, rgb
+from compfeat_core.figures.sheets import (
     PALETTE,
     UNUSED_TINT,
     ColourScale,
@@ -26,7 +25,8 @@ from compfeat_core.sheets import (
     Tiles,
     coarsening,
 )
-from compfeat_core.wording import counted
+from compfeat_core.images.originals import read_original
+from compfeat_core.text import counted
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
 """Those that stand out on both black and white come first."""

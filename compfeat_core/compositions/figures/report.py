@@ -8,8 +8,9 @@ from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Note, Run, Section
-from compfeat_core.sheets import Sheet
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Note, Section
 
 THESIS_SUSPICIOUS = {2: 89, 3: 258}
 THESIS_KEPT = {2: 16, 3: 28, 4: 26, 5: 26, 6: 65, 7: 81, 8: 158}

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from compfeat_core.images.figures import ImageFocus
-from compfeat_core.options import setting
-from compfeat_core.pipeline import GridLimit
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import GridLimit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.wording import figure
+from compfeat_core.text import figure
 
 COMPARISONS = {
     "<=": operator.le,

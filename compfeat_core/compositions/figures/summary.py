@@ -7,7 +7,7 @@ import numpy as np
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.pipeline import Data
-from compfeat_core.wording import figure
+from compfeat_core.text import figure
 
 
 def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Data:

@@ -9,7 +9,7 @@ from compfeat_core.compositions.equations import ROUNDING, cell_places, pixel_di
 from compfeat_core.compositions.figures.descriptions import fate
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.wording import figure
+from compfeat_core.text import figure
 
 
 def working(findings: Findings, ref: Ref) -> Iterator[str]:

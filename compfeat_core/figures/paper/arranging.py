@@ -14,9 +14,9 @@ from compfeat_core.figures.paper.page import Block, Scale, abreast, left_out, st
 from compfeat_core.figures.paper.picture_pane import picture_block
 from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
-from compfeat_core.job import checkpoint
-from compfeat_core.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles
-from compfeat_core.wording import listed
+from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.runtime.job import checkpoint
+from compfeat_core.text import listed
 
 MIN_PLOT_WIDTH, MIN_PICTURE_WIDTH, GUTTER = 14, 8, 1.2
 """In font sizes. A row that would make its panes narrower holds fewer of them."""

@@ -16,7 +16,7 @@ from matplotlib.transforms import Affine2D
 from PIL import Image
 
 from compfeat_core.figures.paper.lettering import advance, font_for, outline
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 FRAME_GRAY = 140
 FRAME_WIDTH = 0.25

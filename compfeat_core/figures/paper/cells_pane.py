@@ -6,7 +6,7 @@ import numpy as np
 
 from compfeat_core.figures.paper.lettering import text_width
 from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
-from compfeat_core.sheets import Cells
+from compfeat_core.figures.sheets import Cells
 
 
 def cells_block(pane: Cells, width: float, scale: Scale) -> Block:

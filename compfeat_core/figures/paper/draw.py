@@ -18,8 +18,8 @@ from compfeat_core.figures.paper.plate import plate_block
 from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
 from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.paper.tiles_pane import grid_block
-from compfeat_core.pipeline import Layout
-from compfeat_core.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.presentation import Layout
 
 MARGIN, SLIDE_MARGIN = 1.5, 24
 """Points around the figure. The first is for frames and the overhang of letters."""

@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from compfeat_core.colours import as_rgb
+from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import PixelBoxes, Placed
 from compfeat_core.figures.paper.axis import dress
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.lettering import text_width
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stacked
-from compfeat_core.sheets import GROUP_COLOURS, Intervals
+from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
 MARKERS = "osD^vP"

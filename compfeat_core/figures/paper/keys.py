@@ -12,11 +12,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.legend import Legend
 
-from compfeat_core.colours import MATPLOTLIB_NAMES
+from compfeat_core.figures.colours import MATPLOTLIB_NAMES
 from compfeat_core.figures.paper.axis import dress
 from compfeat_core.figures.paper.lettering import literal, printable, text_width
 from compfeat_core.figures.paper.page import Block, Page, Words
-from compfeat_core.sheets import UNUSED_TINT, ColourScale
+from compfeat_core.figures.sheets import UNUSED_TINT, ColourScale
 
 HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP = 1.5, 0.4, 1.0, 0.2
 """In font sizes."""

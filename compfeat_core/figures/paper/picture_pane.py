@@ -8,12 +8,12 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from PIL import Image
 
-from compfeat_core.colours import as_rgb
+from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import FRAME_GRAY, FRAME_WIDTH, CrispImage
 from compfeat_core.figures.paper.keys import Keys, Painted, colouring
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, Words, paragraph
 from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
-from compfeat_core.sheets import Picture, coarsening
+from compfeat_core.figures.sheets import Picture, coarsening
 
 MAX_HEIGHT = 170 * POINTS_PER_MM
 """Unless the pane is wider than this: a page scan and its caption then fit on a sheet of paper."""

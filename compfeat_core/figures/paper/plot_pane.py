@@ -12,7 +12,7 @@ from matplotlib.transforms import blended_transform_factory
 from compfeat_core.figures.paper.axis import dress
 from compfeat_core.figures.paper.keys import Keys, Painted, colouring
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words
-from compfeat_core.sheets import PALETTE, ColourScale, Plot, Series
+from compfeat_core.figures.sheets import PALETTE, ColourScale, Plot, Series
 
 NEUTRAL = "#8C8C8C"
 LINE_WIDTH = 1.1

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.colours import as_rgb
+from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import Label, Labels, PixelBoxes, Placed
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.lettering import ASCENT, LEADING, text_width, wrapped
 from compfeat_core.figures.paper.page import FAINT_INK, INK, Block, Page, Scale, Words, left_out, paragraph, stacked
-from compfeat_core.job import checkpoint
-from compfeat_core.sheets import Tiles
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.runtime.job import checkpoint
 
 DIMMED_OPACITY = 0.35
 MAX_LABEL_WIDTH = 11

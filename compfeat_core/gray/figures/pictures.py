@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from compfeat_core.figures.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
 from compfeat_core.gray.model import Overview
-from compfeat_core.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 
 SMOOTHED_BATCHES = 41
 

@@ -6,10 +6,10 @@ are two fits: the `best`, and the best with a `finite` variance. `moment` (2, 2)
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Series
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
-from compfeat_core.sheets import Series
 
 FINITE_BETA = 2.5
 LIMIT = f"The most likely β gives too wide a variance, or none, so that curve is from a fit with β ≥ {FINITE_BETA}."

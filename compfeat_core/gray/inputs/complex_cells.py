@@ -8,7 +8,7 @@ import numpy as np
 from compfeat_core.gray.inputs.sampling import SampledWindows, cut_patches, sample_windows
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 ORIENTATIONS = np.array([0, 45, 90, 135])
 """Of the stripes, in degrees anticlockwise from level."""

@@ -11,7 +11,7 @@ from compfeat_core.gray.inputs.sampling import HELD_OUT, MIN_WINDOWS, SampledWin
 from compfeat_core.gray.inputs.whitening import Whitened, whiten
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 STRETCH = 30
 """So many frames, a second or so, are learned from or held out together."""

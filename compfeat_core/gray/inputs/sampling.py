@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 HELD_OUT = 5
 """One part in this many is held out."""

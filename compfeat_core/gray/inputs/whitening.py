@@ -8,8 +8,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.job import Job
-from compfeat_core.threads import blocks
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 MAX_SHARE = 5 / 8
 """Of a patch's dimensions. The finest hold noise and the corners of the pixel grid's spectrum."""

@@ -6,20 +6,20 @@ from typing import ClassVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.figures.ellipses import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow
-from compfeat_core.gray.models.cell_model import CellFit, CellModel, CellSettings
+from compfeat_core.gray.models.cell_model import CellFit, CellPresenter, CellSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import Pane, Plot, Series, Sheet, Tiles
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
+from compfeat_core.runtime.job import Job
 
 FREQUENCIES, BAND_NAMES = (0.1, 0.21, 0.42), ("coarse", "middle", "fine")
 MAX_CONTROL_WINDOWS, ASCENT_STEPS, WIDEST = 20_000, 60, 16
@@ -48,17 +48,11 @@ class BandFit(CellFit):
         return ((seen - self.mean) / self.spread) @ self.filters.T
 
 
-class Bands(CellModel[CellSettings, BandFit]):
-    name = "bands"
+class BandsStage(GrayStage[CellSettings, BandFit]):
+    name = "gray-bands"
     title = "Frequency bands"
-    blurb = (
-        "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
-    )
-    leaves = "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
-    method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
     settings, result = CellSettings, BandFit
     effect = Effect("units pool across frequencies", "band_pooling", 0.06)
-    trial = Trial("Blur an edge", BandFocus, ("unit",))
     measure_labels: ClassVar = {
         "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
         "band_pooling_noise": "Pooling, for white noise",
@@ -96,7 +90,7 @@ class Bands(CellModel[CellSettings, BandFit]):
             upright = rotation * np.where(flat.max(axis=1) < -flat.min(axis=1), -1, 1)[:, None]
             rows = upright[np.argsort(-np.linalg.norm(flat, axis=1))]
             basis, filters = data.basis(rows), data.filters(rows).reshape(units, -1)
-            return BandFit(self.name, basis=basis, frequencies=FREQUENCIES, filters=filters, mean=mean, spread=spread)
+            return BandFit(self.model, basis=basis, frequencies=FREQUENCIES, filters=filters, mean=mean, spread=spread)
 
         start = orthogonal.random_rotation(units, np.random.default_rng(settings.seed))
         descent = islice(orthogonal.descend(start, data.learning, contrast, job), settings.gray_steps + 1)
@@ -109,6 +103,17 @@ class Bands(CellModel[CellSettings, BandFit]):
             "log_cosh": contrast.objective(rotation.astype(np.float32) @ data.held_out.T),
             "log_cosh_random": contrast.objective(start.astype(np.float32) @ data.held_out.T),
         }
+
+
+BANDS = BandsStage()
+
+
+class BandsPresenter(CellPresenter[BandFit]):
+    stage = BANDS
+    help = "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
+    leaves = "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
+    method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
+    trial = Trial("Blur an edge", BandFocus, ("unit",))
 
     def respond(self, fit: BandFit, seen: np.ndarray) -> np.ndarray:
         return fit.coefficients(seen)
@@ -208,6 +213,3 @@ def _nearest_edge(fit: BandFit, unit: int, stimulus: np.ndarray) -> tuple[float,
 
 def _median_likeness(fit: BandFit, patches: np.ndarray) -> float:
     return float(np.median([_nearest_edge(fit, unit, patch)[0] for unit, patch in enumerate(patches)]))
-
-
-BANDS = GrayStage(Bands())

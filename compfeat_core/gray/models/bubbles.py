@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.complex_cells import turned_offsets
@@ -14,14 +15,13 @@ from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, later
 from compfeat_core.gray.models.rotations import Learner
-from compfeat_core.gray.models.tica import MapModel, TopographicFit, torus_shape
+from compfeat_core.gray.models.tica import TopographicFit, TopographyPresenter, torus_shape
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Lasting, Torus
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
+from compfeat_core.runtime.job import Job
 
 CLEAR_GAIN, MAX_STEPS, WINDOWS_TRIED, SWEEP_FRAMES = 0.03, 30, 200, 32
 
@@ -49,20 +49,12 @@ class BubbleFit(TopographicFit):
         return np.sqrt(energies[:, self.pools].mean(axis=2)).reshape(-1, *self.grid)
 
 
-class Bubbles(MapModel[BubbleSettings, BubbleFit]):
-    name = "bubbles"
+class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
+    name = "gray-bubbles"
     title = "Bubbles"
-    blurb = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
-    leaves = "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
-    apart = "It learns from the frames of a film."
-    method = (
-        "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "
-        "pooled over neighbouring units and {bubble_frames} frames [@hyvarinen2003]."
-    )
     sample = "sample:video"
     settings, result = BubbleSettings, BubbleFit
     effect = Effect("neighbours stay active together from frame to frame", "gain", CLEAR_GAIN)
-    trial = Trial("Sweep a bar", SweepFocus)
     measure_labels: ClassVar = {
         "later_within": "Correlation of a unit's magnitude with a neighbour's, a frame later",
         "later_between": "Correlation with that of any other unit, a frame later",
@@ -86,7 +78,7 @@ class Bubbles(MapModel[BubbleSettings, BubbleFit]):
         shuffled = _at_another_time(held_out[:, 0], np.concatenate(split.learning + split.held_out), images, rng)
         *tracks, elsewhen = films.watch(images, side, [learning, held_out, shuffled], job)
         data, lasting = films.whitened_tracks(films.usable(*tracks), torus.terms, job), Lasting(torus, frames)
-        result = partial(BubbleFit, self.name, pools=torus.pools, grid=np.array(torus.shape))
+        result = partial(BubbleFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
         learner = Learner(data, result, settings.seed, job)
         still, ica = learner.learn_pooled(torus, steps := min(settings.gray_steps, MAX_STEPS))
         rotation = learner.learn("Pooling over time", still, lasting, steps)
@@ -110,6 +102,21 @@ class Bubbles(MapModel[BubbleSettings, BubbleFit]):
         clip = job.call(lambda: _lively_clip(images, max(split.held_out, key=len), learner.fit, rng))
         fit = replace(learner.fit, clip=clip, lasting=curves.T)
         return fit.finish({name: measures[name] for name in self.measure_labels})
+
+
+BUBBLES = BubblesStage()
+
+
+class BubblesPresenter(TopographyPresenter[BubbleFit]):
+    stage = BUBBLES
+    help = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
+    leaves = "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
+    apart = "It learns from the frames of a film."
+    method = (
+        "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "
+        "pooled over neighbouring units and {bubble_frames} frames [@hyvarinen2003]."
+    )
+    trial = Trial("Sweep a bar", SweepFocus)
 
     def overviews(self, fit: BubbleFit) -> dict[str, Overview]:
         found = super().overviews(fit)
@@ -197,6 +204,3 @@ def _verdict(fit: BubbleFit) -> str:
         f"A frame later, neighbours' magnitudes correlate {gain:z.3f} more than other pairs' do, and {shuffled:z.3f} "
         f"more when the frames are shuffled. {verdict} A map that was pooled within single frames gives {still:z.3f}."
     )
-
-
-BUBBLES = GrayStage(Bubbles())

@@ -6,10 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
-from compfeat_core.gray.model import Settings
-from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
+from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
 from compfeat_core.gray.settings import StepSettings, WindowSettings
-from compfeat_core.options import setting
+from compfeat_core.pipeline.options import setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +50,7 @@ class CellFit(PatchFit):
 Fit = TypeVar("Fit", bound=CellFit)
 
 
-class CellModel(PatchModel[Settings, Fit]):
+class CellPresenter(WindowPresenter[Fit]):
     apart = "It models the responses of complex cells, and not pixels."
 
     def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -6,19 +6,19 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.figures.ellipses import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow
-from compfeat_core.gray.models.cell_model import CellFit, CellModel, CellSettings
+from compfeat_core.gray.models.cell_model import CellFit, CellPresenter, CellSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import Pane, Plot, Series, Sheet, Tiles
-from compfeat_core.threads import blocks
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 FREQUENCY, OVERCOMPLETENESS, PENALTY = 0.21, 2, 1.0
 BAR_STRENGTH = 3.0
@@ -46,17 +46,11 @@ class ContourFit(CellFit):
         return Lasso(self.weights, PENALTY, nonnegative=True)
 
 
-class Contours(CellModel[CellSettings, ContourFit]):
-    name = "contours"
+class ContoursStage(GrayStage[CellSettings, ContourFit]):
+    name = "gray-contours"
     title = "Contours"
-    blurb = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
-    leaves = "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
-    method = (
-        "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
-    )
     settings, result = CellSettings, ContourFit
     effect = Effect("units join cells that lie in a line", "collinear_ratio", 0.8)
-    trial = Trial("Break a contour", ContourFocus, ("unit",))
     measure_labels: ClassVar = {
         "collinear_ratio": "Weight on the strongest cell's collinear neighbours, over that on those side by side",
         "collinear_ratio_noise": "Collinear ratio, for white noise",
@@ -70,7 +64,6 @@ class Contours(CellModel[CellSettings, ContourFit]):
         "cost": "Mean cost of a patch",
         "cost_random": "Mean cost, when each unit's weights are shuffled",
     }
-    probe_size, response_title = 8000, "Its coefficient"
 
     def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> ContourFit:
         fit, held_out = self._coded("Learning contours", images, settings, job)
@@ -95,12 +88,27 @@ class Contours(CellModel[CellSettings, ContourFit]):
 
         def as_fit(lasso: Lasso) -> ContourFit:
             basis = lasso.atoms.reshape(-1, *cells.shape)
-            return ContourFit(self.name, basis=basis, frequencies=cells.frequencies, scale=scale)
+            return ContourFit(self.model, basis=basis, frequencies=cells.frequencies, scale=scale)
 
         # The power leaves a few large weights: atoms that start alike would stay alike.
         start = Lasso(unit_rows(rng.random((OVERCOMPLETENESS * data.shape[1], data.shape[1])) ** 4), PENALTY, True)
         fit = follow(task, learn_atoms(start, data, steps, rng, job, positive=True), as_fit, job, steps)[1]
         return fit, sample.held_out[:MAX_MEASURED_PATCHES] / scale
+
+
+CONTOURS = ContoursStage()
+
+
+class ContoursPresenter(CellPresenter[ContourFit]):
+    stage = CONTOURS
+    help = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
+    leaves = "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
+    method = (
+        "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
+    )
+    trial = Trial("Break a contour", ContourFocus, ("unit",))
+    probe_size = 8000
+    response_title = "Its coefficient"
 
     def respond(self, fit: ContourFit, seen: np.ndarray) -> np.ndarray:
         return fit.lasso.encode(seen / fit.scale, TOLERANCE)
@@ -224,6 +232,3 @@ def _length_plot(fit: ContourFit, unit: int) -> Plot:
     together, alone = fit.lasso.encode(seen)[:, unit], _alone(fit, unit, seen)
     series = Series("among the others", lengths, together), Series("alone", lengths, alone, "dashed", None)
     return Plot("A bar through its strongest cell", "length in pixels", "coefficient", series)
-
-
-CONTOURS = GrayStage(Contours())

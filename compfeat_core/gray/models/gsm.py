@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Sheet
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.figures.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
 from compfeat_core.gray.inputs import pyramid
@@ -16,14 +17,13 @@ from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import Effect, GrayImages, Overview, WhiteNoise, follow, later
 from compfeat_core.gray.models.patch_model import PatchFit
-from compfeat_core.gray.models.wavelets import BandModel, WaveletSettings, usable_scales
+from compfeat_core.gray.models.wavelets import BandPresenter, WaveletSettings, usable_scales
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Sheet
-from compfeat_core.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks, serial_blas
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
@@ -55,15 +55,9 @@ class ScaleMixtureFit(PatchFit):
     """(bands, 2, 2)."""
 
 
-class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
-    name = "gsm"
+class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
+    name = "gray-gsm"
     title = "Gaussian scale mixture"
-    blurb = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
-    leaves = "Its filters were chosen by us. ICA learns them from the images."
-    apart = "It models neighbourhoods of wavelet coefficients, which overlap."
-    method = (
-        "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
-    )
     settings, result = ScaleMixtureSettings, ScaleMixtureFit
     effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05)
     measure_labels: ClassVar = {
@@ -79,7 +73,7 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
 
     def learn(self, images: GrayImages, settings: ScaleMixtureSettings, job: Job) -> ScaleMixtureFit:
         scales = usable_scales(images, settings)
-        fit = ScaleMixtureFit(self.name, basis=pyramid.band_filters(scales))
+        fit = ScaleMixtureFit(self.model, basis=pyramid.band_filters(scales))
         job.on_partial(fit)
         observe = partial(pyramid.in_tiles, _observe, scales)
         sample = sample_windows(images, fit.side, observe, settings, job)
@@ -90,6 +84,19 @@ class ScaleMixture(BandModel[ScaleMixtureSettings, ScaleMixtureFit]):
         control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
         measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
         return fit.finish({name: measures[name] for name in self.measure_labels})
+
+
+GSM = ScaleMixtureStage()
+
+
+class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
+    stage = GSM
+    help = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
+    leaves = "Its filters were chosen by us. ICA learns them from the images."
+    apart = "It models neighbourhoods of wavelet coefficients, which overlap."
+    method = (
+        "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
+    )
 
     def overviews(self, fit: ScaleMixtureFit) -> dict[str, Overview]:
         caption = (
@@ -253,6 +260,3 @@ def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
             name, fit.bowties[band], "parent", "child", spreads(best, finite, moment, *fit.slopes[band : band + 1])
         ),
     )
-
-
-GSM = GrayStage(ScaleMixture())

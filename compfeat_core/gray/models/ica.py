@@ -9,11 +9,11 @@ from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random
-from compfeat_core.gray.models.rotations import FilterFit, FilterModel, Learner
+from compfeat_core.gray.models.rotations import FilterFit, FilterPresenter, Learner
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import LogCosh
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 LABELS = {
     "log_cosh": "Mean log cosh (lower is sparser)",
@@ -24,15 +24,9 @@ LABELS = {
 }
 
 
-class Ica(FilterModel[WhitenedSettings, FilterFit]):
-    name = "ica"
+class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
+    name = "gray-ica"
     title = "Independent components"
-    blurb = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
-    leaves = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
-    method = (
-        "Independent components were learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
-        "[@bell1997]."
-    )
     settings, result = WhitenedSettings, FilterFit
     effect = Effect(
         "the filters answer sparsely", "log_cosh", -0.02, ("energy_correlation", "spread", "orientation_selectivity")
@@ -42,10 +36,23 @@ class Ica(FilterModel[WhitenedSettings, FilterFit]):
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> FilterFit:
         dimensions = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)
         data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
-        learner = Learner(data, partial(FilterFit, self.name), settings.seed, job)
+        learner = Learner(data, partial(FilterFit, self.model), settings.seed, job)
         rotation = learner.learn("ICA", learner.start, LogCosh(dimensions), settings.gray_steps)
         learned, control = _measures(learner, rotation), _measures(learner, learner.start)
         return learner.fit.finish(beside_random(learned, control))
+
+
+ICA = IcaStage()
+
+
+class IcaPresenter(FilterPresenter[FilterFit]):
+    stage = ICA
+    help = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
+    leaves = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
+    method = (
+        "Independent components were learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
+        "[@bell1997]."
+    )
 
     def units(self, fit: FilterFit) -> list[str]:
         return [f"Unit {unit + 1}" for unit in range(len(fit.filters))]
@@ -69,6 +76,3 @@ def _measures(learner: Learner, rotation: np.ndarray) -> dict[str, float]:
         "spread": float(np.median(liked.spread)),
         "orientation_selectivity": float(np.median(liked.selectivity)),
     }
-
-
-ICA = GrayStage(Ica())

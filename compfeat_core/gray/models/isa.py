@@ -7,19 +7,19 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.model import Effect, GrayImages, Overview
 from compfeat_core.gray.models.patch_model import filtered
-from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
+from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Groups
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
-from compfeat_core.threads import serial_blas
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
@@ -29,17 +29,9 @@ class SubspaceSettings(WhitenedSettings):
     group_size: int = setting(4, "Group size", "Filters in each independent subspace.", low=2, high=16)
 
 
-class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
-    """A unit is a group."""
-
-    name = "isa"
+class SubspacesStage(GrayStage[SubspaceSettings, PooledFit]):
+    name = "gray-isa"
     title = "Independent subspaces"
-    blurb = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
-    leaves = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
-    method = (
-        "Independent subspaces of {group_size} filters were learned from whitened patches of "
-        "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."
-    )
     settings, result = SubspaceSettings, PooledFit
     effect = Effect(
         "the filters of a group are active together", "energy_within", 0.05, ("energy_between", "phase_modulation_wide")
@@ -56,7 +48,7 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
             raise CompfeatError(f"Two groups of {size} filters need {2 * size} dimensions, and there are {dimensions}.")
         groups = Groups(dimensions - dimensions % size, size)
         data = whitened_patches(images, settings.gray_patch_size, groups.pools.size, settings, job)
-        learner = Learner(data, partial(PooledFit, self.name, pools=groups.pools), settings.seed, job)
+        learner = Learner(data, partial(PooledFit, self.model, pools=groups.pools), settings.seed, job)
         rotation, ica = learner.learn_pooled(groups, settings.gray_steps)
         measures = learner.pool_measures(groups, rotation, ica)
         for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
@@ -64,6 +56,21 @@ class Subspaces(FilterModel[SubspaceSettings, PooledFit]):
             modulation = tuning.best_gratings(data.filters(rows)[groups.pools])[2]
             measures[f"phase_modulation_wide{suffix}"] = float(np.median(modulation))
         return learner.fit.finish(measures)
+
+
+ISA = SubspacesStage()
+
+
+class SubspacesPresenter(FilterPresenter[PooledFit]):
+    stage = ISA
+    """A unit is a group."""
+
+    help = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
+    leaves = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
+    method = (
+        "Independent subspaces of {group_size} filters were learned from whitened patches of "
+        "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."
+    )
 
     def units(self, fit: PooledFit) -> list[str]:
         return [f"Group {group + 1}" for group in range(len(fit.pools))]
@@ -143,6 +150,3 @@ def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orienta
         plot(1, "Orientation", "degrees", orientations),
         plot(2, "Frequency", "cycles a pixel", PLOTTED_FREQUENCIES),
     ]
-
-
-ISA = GrayStage(Subspaces())

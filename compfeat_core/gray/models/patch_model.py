@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import sampling
-from compfeat_core.gray.model import GrayFit, GrayImages, GrayModel, Settings
-from compfeat_core.job import Job
-from compfeat_core.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
-from compfeat_core.threads import blocks, serial_blas
+from compfeat_core.gray.model import GrayFit, GrayImages, GrayPresenter
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks, serial_blas
 
 MIDDLE_SIDE = 1500
 """So much of a very large image is shown with a unit's response."""
@@ -51,7 +51,7 @@ _probes: WeakKeyDictionary[GrayFit, Probe] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
-class PatchModel(GrayModel[Settings, Fit]):
+class WindowPresenter(GrayPresenter[Fit]):
     probe_size: ClassVar[int] = 30_000
     response_title: ClassVar[str] = "Its response"
 

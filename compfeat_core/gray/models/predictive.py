@@ -5,21 +5,21 @@ from typing import ClassVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.inputs.complex_cells import turned_offsets
 from compfeat_core.gray.inputs.modules import MARGIN, MODULES, Modules
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow, later
-from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
+from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import Network, learn_network, random_network
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import Pane, Plot, Series, Sheet, Tiles
-from compfeat_core.threads import blocks
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 INPUT_POWER = 100
 """The mean square to which inputs are scaled, against a noise variance of 1."""
@@ -81,19 +81,11 @@ class PredictiveFit(PatchFit):
         return self.gain * fields[:, self.modules.pixels] @ self.network.settled(feedback=feedback)[1][:, units:-units]
 
 
-class Predictive(PatchModel[PredictiveSettings, PredictiveFit]):
-    name = "predictive"
+class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
+    name = "gray-predictive"
     title = "Predictive coding"
-    blurb = "A higher level learns that edges go on. So a bar that stops short is a surprise, and a long one is not."
-    leaves = "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
-    apart = "It learns from wider patches, and describes only their strongest components."
-    method = (
-        "Two levels of predictive coding were learned over three modules of {module_side}×{module_side} pixels "
-        "[@rao1999]."
-    )
     settings, result = PredictiveSettings, PredictiveFit
     effect = Effect("a long bar is predicted better than a short one", "suppression", 0.2)
-    trial = Trial("Lengthen a bar", BarFocus)
     measure_labels: ClassVar = {
         "suppression": "Share by which the middle module's error for the longest bar is under its peak",
         "suppression_without_feedback": "Suppression, without feedback",
@@ -105,7 +97,6 @@ class Predictive(PatchModel[PredictiveSettings, PredictiveFit]):
         "unexplained": "A patch's energy once the network has settled, as a share of that before",
         "unexplained_untrained": "Share of the energy that is left, untrained",
     }
-    response_title = "Its error"
 
     def learn(self, images: GrayImages, settings: PredictiveSettings, job: Job) -> PredictiveFit:
         fit, untrained, held_out = self._trained("Learning to predict", images, settings, job)
@@ -134,11 +125,27 @@ class Predictive(PatchModel[PredictiveSettings, PredictiveFit]):
 
         def as_fit(network: Network) -> PredictiveFit:
             basis = network.lower[MODULES // 2].reshape(-1, side, side)
-            return PredictiveFit(self.name, basis=basis, lower=network.lower, upper=network.upper, gain=gain)
+            return PredictiveFit(self.model, basis=basis, lower=network.lower, upper=network.upper, gain=gain)
 
         start = random_network(MODULES, side**2 // 8, side**2, np.random.default_rng(settings.seed))
         steps = learn_network(start, gain**2 * learning, settings.gray_steps)
         return follow(task, steps, lambda network: as_fit(network.on_axes()), job)[1], as_fit(start), held_out
+
+
+PREDICTIVE = PredictiveStage()
+
+
+class PredictivePresenter(WindowPresenter[PredictiveFit]):
+    stage = PREDICTIVE
+    help = "A higher level learns that edges go on. So a bar that stops short is a surprise, and a long one is not."
+    leaves = "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
+    apart = "It learns from wider patches, and describes only their strongest components."
+    method = (
+        "Two levels of predictive coding were learned over three modules of {module_side}×{module_side} pixels "
+        "[@rao1999]."
+    )
+    trial = Trial("Lengthen a bar", BarFocus)
+    response_title = "Its error"
 
     def observe(self, fit: PredictiveFit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return fit.errors(fit.modules.observe(gray, rows, columns))
@@ -242,6 +249,3 @@ def _verdict(fit: PredictiveFit) -> str:
         f"Look for the blue curve to fall once the bar outgrows the module: by {own:.0%}, and by {cut:.0%} without "
         f"feedback. {effect} The paper's units are local. Ours are not: the model fixes only the space they span."
     )
-
-
-PREDICTIVE = GrayStage(Predictive())

@@ -7,15 +7,15 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Pane, Picture
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import Whitened
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import Settings, follow
-from compfeat_core.gray.models.patch_model import PatchFit, PatchModel, filtered
+from compfeat_core.gray.model import follow
+from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter, filtered
 from compfeat_core.gray.solvers import orthogonal, unit_order
 from compfeat_core.gray.solvers.contrasts import Contrast, LogCosh, PooledEnergy
-from compfeat_core.job import Job
-from compfeat_core.sheets import Pane, Picture
+from compfeat_core.runtime.job import Job
 
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
@@ -110,7 +110,7 @@ class Learner(Generic[Fit]):
         return measures
 
 
-class FilterModel(PatchModel[Settings, Fit]):
+class FilterPresenter(WindowPresenter[Fit]):
     """A model of linear filters, by default one to a unit."""
 
     def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:

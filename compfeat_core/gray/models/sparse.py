@@ -7,17 +7,17 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Pane
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whitened_patches
 from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random, follow
-from compfeat_core.gray.models.patch_model import PatchFit, PatchModel
+from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.sheets import Pane
-from compfeat_core.threads import blocks
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 MAX_MEASURED_PATCHES = 2048
 LABELS = {
@@ -48,15 +48,9 @@ class SparseFit(PatchFit):
     """() bool."""
 
 
-class SparseCoding(PatchModel[SparseSettings, SparseFit]):
-    name = "sparse"
+class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
+    name = "gray-sparse"
     title = "Sparse coding"
-    blurb = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
-    leaves = "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
-    method = (
-        "An overcomplete sparse code was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
-        "[@olshausen1996]."
-    )
     settings, result = SparseSettings, SparseFit
     effect = Effect("a few atoms describe a patch", "cost", -0.1, ("active", "error_ratio"), relative=True)
     measure_labels: ClassVar = (
@@ -64,7 +58,6 @@ class SparseCoding(PatchModel[SparseSettings, SparseFit]):
         | {f"{name}_random": f"{text} (random atoms)" for name, text in LABELS.items()}
         | {"cost_gap": "The most by which the cost is above its least, as a share"}
     )
-    probe_size, response_title = 8000, "Its coefficient"
 
     def learn(self, images: GrayImages, settings: SparseSettings, job: Job) -> SparseFit:
         dimensions = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)
@@ -77,7 +70,7 @@ class SparseCoding(PatchModel[SparseSettings, SparseFit]):
         )
 
         def as_fit(lasso: Lasso) -> SparseFit:
-            return result(self.name, atoms=lasso.atoms, basis=data.basis(lasso.atoms))
+            return result(self.model, atoms=lasso.atoms, basis=data.basis(lasso.atoms))
 
         batches = learn_atoms(start, data.learning, settings.gray_steps, rng, job)
         lasso, fit = follow("Learning atoms", batches, as_fit, job, settings.gray_steps)
@@ -86,6 +79,21 @@ class SparseCoding(PatchModel[SparseSettings, SparseFit]):
             raise CompfeatError("No atom is active on any held-out patch: lower the sparseness penalty.")
         gap = learned.pop("cost_gap")
         return fit.finish(beside_random(learned, control) | {"cost_gap": gap})
+
+
+SPARSE = SparseCodingStage()
+
+
+class SparseCodingPresenter(WindowPresenter[SparseFit]):
+    stage = SPARSE
+    help = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
+    leaves = "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
+    method = (
+        "An overcomplete sparse code was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
+        "[@olshausen1996]."
+    )
+    probe_size = 8000
+    response_title = "Its coefficient"
 
     def units(self, fit: SparseFit) -> list[str]:
         return [f"Atom {atom + 1}" for atom in range(len(fit.atoms))]
@@ -134,6 +142,3 @@ def _measures(lasso: Lasso, data: Whitened, job: Job) -> dict[str, float]:
         "error_ratio": refitted / pca,
         "error_ratio_shrunken": shrunken / pca,
     }
-
-
-SPARSE = GrayStage(SparseCoding())

@@ -7,18 +7,18 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.sheets import ColourScale, Pane, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Settings
-from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterModel, Learner, PooledFit
+from compfeat_core.gray.model import Effect, GrayImages, Overview
+from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Torus
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.sheets import ColourScale, Pane, Tiles
+from compfeat_core.runtime.job import Job
 
 MIN_TORUS_SIDE = 4
 """On a narrower torus, every unit along one axis would be a neighbour."""
@@ -33,7 +33,7 @@ class TopographicFit(PooledFit):
 Fit = TypeVar("Fit", bound=TopographicFit)
 
 
-class MapModel(FilterModel[Settings, Fit]):
+class TopographyPresenter(FilterPresenter[Fit]):
     """A model whose filters lie on a torus."""
 
     def units(self, fit: Fit) -> list[str]:
@@ -55,15 +55,9 @@ class MapModel(FilterModel[Settings, Fit]):
         return caption, (*panes, Tiles("Among its neighbours", shades, items=tuple(pool.tolist()), columns=3))
 
 
-class Topographic(MapModel[WhitenedSettings, TopographicFit]):
-    name = "tica"
+class TopographicStage(GrayStage[WhitenedSettings, TopographicFit]):
+    name = "gray-tica"
     title = "Topographic ICA"
-    blurb = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
-    leaves = "It sees one moment at a time. What stays the same as things move can teach invariance too."
-    method = (
-        "A topographic map of filters was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels"
-        " [@hyvarinen2001]."
-    )
     settings, result = WhitenedSettings, TopographicFit
     effect = Effect(
         "neighbours on the map are active together", "energy_within", 0.05, ("energy_between", "orientation_step")
@@ -80,7 +74,7 @@ class Topographic(MapModel[WhitenedSettings, TopographicFit]):
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> TopographicFit:
         torus = Torus(*torus_shape(kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)))
         data = whitened_patches(images, settings.gray_patch_size, torus.terms, settings, job)
-        result = partial(TopographicFit, self.name, pools=torus.pools, grid=np.array(torus.shape))
+        result = partial(TopographicFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
         learner = Learner(data, result, settings.seed, job)
         rotation, ica = learner.learn_pooled(torus, settings.gray_steps)
         measures = learner.pool_measures(torus, rotation, ica)
@@ -89,6 +83,19 @@ class Topographic(MapModel[WhitenedSettings, TopographicFit]):
             steps = np.abs((angles[:, None] - angles + 90) % 180 - 90)
             measures[f"orientation_step{suffix}"] = dependence.mean_over_pairs(steps, torus.together)
         return learner.fit.finish(measures)
+
+
+TICA = TopographicStage()
+
+
+class TopographicPresenter(TopographyPresenter[TopographicFit]):
+    stage = TICA
+    help = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
+    leaves = "It sees one moment at a time. What stays the same as things move can teach invariance too."
+    method = (
+        "A topographic map of filters was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels"
+        " [@hyvarinen2001]."
+    )
 
 
 def _maps(fit: TopographicFit) -> tuple[Tiles, ...]:
@@ -115,6 +122,3 @@ def torus_shape(dimensions: int) -> tuple[int, int]:
     if not shapes:
         raise CompfeatError(f"A topographic map needs {MIN_TORUS_SIDE**2} dimensions, and there are {dimensions}.")
     return max(shapes, key=lambda shape: shape[0] * shape[1])
-
-
-TICA = GrayStage(Topographic())

@@ -6,20 +6,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from compfeat_core.colours import coloured
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.model import Effect, GrayImages, Overview, follow, later
-from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.patch_model import WindowPresenter
 from compfeat_core.gray.models.rotations import FilterFit, Learner
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import Components, magnitudes
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.sheets import ColourScale, Pane, Plot, Series, Tiles
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
 
 FIELD_SIDE = 24
 WEIGHT_SCALE = ColourScale("weight, relative to the unit's largest", -1, 1, "diverging")
@@ -47,16 +47,9 @@ class VarianceFit(FilterFit):
     """(filters,)."""
 
 
-class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
-    name = "variance"
+class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
+    name = "gray-variance"
     title = "Variance components"
-    blurb = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
-    leaves = "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
-    apart = "Its patches are larger, and its density cannot be normalized."
-    method = (
-        "On ICA of patches of {variance_patch_size}×{variance_patch_size} pixels, {variance_units} variance "
-        "components were learned [@karklin2003]."
-    )
     settings, result = VarianceSettings, VarianceFit
     effect = Effect("some filters' scales predict others'", "gain_bits", 0.02)
     measure_labels: ClassVar = {
@@ -64,7 +57,6 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
         "gain_bits_random": "Bits saved when each unit's weights are shuffled",
         "active": "Mean number of active higher units",
     }
-    probe_size, response_title = 8000, "Its most probable value"
 
     def learn(self, images: GrayImages, settings: VarianceSettings, job: Job) -> VarianceFit:
         side, units = settings.variance_patch_size, settings.variance_units
@@ -74,7 +66,7 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
                 f"Patches of {side}×{side} have {dimensions} filters, too few for {units} higher units."
             )
         data = whitened_patches(images, side, dimensions, settings, job)
-        learner = Learner(data, partial(VarianceFit, self.name), settings.seed, job)
+        learner = Learner(data, partial(VarianceFit, self.model), settings.seed, job)
         rotation = learner.starting_ica(settings.gray_steps)
         liked = learner.preferences(rotation)
         wave = liked.frequency * np.exp(1j * np.radians(liked.orientation))
@@ -97,6 +89,22 @@ class VarianceComponents(PatchModel[VarianceSettings, VarianceFit]):
             "active": float(np.count_nonzero(job.call(lambda: model.infer(held_out[:1000])), axis=1).mean()),
         }
         return fit.finish(measures)
+
+
+VARIANCE = VarianceComponentsStage()
+
+
+class VarianceComponentsPresenter(WindowPresenter[VarianceFit]):
+    stage = VARIANCE
+    help = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
+    leaves = "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
+    apart = "Its patches are larger, and its density cannot be normalized."
+    method = (
+        "On ICA of patches of {variance_patch_size}×{variance_patch_size} pixels, {variance_units} variance "
+        "components were learned [@karklin2003]."
+    )
+    probe_size = 8000
+    response_title = "Its most probable value"
 
     def units(self, fit: VarianceFit) -> list[str]:
         return [f"Higher unit {unit + 1}" for unit in range(len(fit.weights))]
@@ -169,6 +177,3 @@ def _fields(weights: np.ndarray, points: np.ndarray) -> np.ndarray:
     distances = (steps[None, :, None] - points[:, 0]) ** 2 + (steps[::-1, None, None] - points[:, 1]) ** 2
     nearness = np.exp(-distances / (2 * 0.045**2))
     return np.tensordot(weights, nearness / (nearness.sum(axis=2, keepdims=True) + 0.2), (1, 2))
-
-
-VARIANCE = GrayStage(VarianceComponents())

@@ -6,18 +6,18 @@ from typing import ClassVar
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Pane, Picture, Plot, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Settings, WhiteNoise, later
-from compfeat_core.gray.models.patch_model import Fit, PatchFit, PatchModel
+from compfeat_core.gray.model import Effect, GrayImages, Overview, WhiteNoise, later
+from compfeat_core.gray.models.patch_model import Fit, PatchFit, WindowPresenter
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.sheets import Pane, Picture, Plot, Tiles
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +27,7 @@ class WaveletSettings(WindowSettings):
     )
 
 
-class BandModel(PatchModel[Settings, Fit]):
+class BandPresenter(WindowPresenter[Fit]):
     """A model whose units are the pyramid's bands, with their filters as its basis."""
 
     def units(self, fit: Fit) -> list[str]:
@@ -56,15 +56,11 @@ class WaveletFit(PatchFit):
     """(2, bands with a parent, bins, bins)."""
 
 
-class Wavelets(BandModel[WaveletSettings, WaveletFit]):
-    name = "wavelets"
+class WaveletsStage(GrayStage[WaveletSettings, WaveletFit]):
+    name = "gray-wavelets"
     title = "Wavelet statistics"
-    leaves = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
-    apart = "It learns nothing, and its bands are overcomplete."
-    method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     settings, result = WaveletSettings, WaveletFit
     effect = Effect("responses are sparse, and strong ones cluster", "bowtie_ratio", 0.5)
-    blurb = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
     measure_labels: ClassVar = {
         "kurtosis": "Median excess kurtosis of a band",
         "kurtosis_noise": "Excess kurtosis, for white noise",
@@ -75,7 +71,7 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
     def learn(self, images: GrayImages, settings: WaveletSettings, job: Job) -> WaveletFit:
         scales = usable_scales(images, settings)
         basis = pyramid.band_filters(scales)
-        job.on_partial(WaveletFit(self.name, basis=basis))
+        job.on_partial(WaveletFit(self.model, basis=basis))
         measures, marginals, bowties = {}, [], []
         for suffix, source in ("", images), ("_noise", WhiteNoise(images, settings.seed)):
             sample = sample_windows(
@@ -88,8 +84,19 @@ class Wavelets(BandModel[WaveletSettings, WaveletFit]):
             measures[f"bowtie_ratio{suffix}"] = float(np.median(list(ratios)))
             marginals.append(list(job.map(dependence.marginal, values.T)))
             bowties.append(list(job.map(lambda pair: dependence.bowtie(*pair), pairs)))
-        fit = WaveletFit(self.name, basis=basis, marginals=np.array(marginals), bowties=np.array(bowties))
+        fit = WaveletFit(self.model, basis=basis, marginals=np.array(marginals), bowties=np.array(bowties))
         return fit.finish({name: measures[name] for name in self.measure_labels})
+
+
+WAVELETS = WaveletsStage()
+
+
+class WaveletsPresenter(BandPresenter[WaveletFit]):
+    stage = WAVELETS
+    leaves = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
+    apart = "It learns nothing, and its bands are overcomplete."
+    method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
+    help = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
 
     def overviews(self, fit: WaveletFit) -> dict[str, Overview]:
         caption = "Against white noise, the images give many tiny and a few huge coefficients, and large ones cluster."
@@ -140,6 +147,3 @@ def coefficients(scales: int, gray: np.ndarray, rows: np.ndarray, columns: np.nd
     half = pyramid.window_side(scales) // 2
     bands = pyramid.bands(gray, range(scales * PER_SCALE))
     return np.column_stack([band[rows + half, columns + half] for band in bands])
-
-
-WAVELETS = GrayStage(Wavelets())

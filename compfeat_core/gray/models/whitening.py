@@ -6,18 +6,18 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
 from compfeat_core.gray.measures import dependence, spectrum
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, later
-from compfeat_core.gray.models.rotations import FilterFit, FilterModel
+from compfeat_core.gray.models.rotations import FilterFit, FilterPresenter
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
+from compfeat_core.runtime.job import Job
 
 SPECTRUM_SIDES = (16, 32, 64)
 MAX_SPECTRUM_WINDOWS, MAX_CONTROL_PATCHES = 5000, 20_000
@@ -39,18 +39,11 @@ class WhiteningFit(FilterFit):
     """(2, side, side) the mean power of held-out windows: of the images, and of white noise."""
 
 
-class Whitening(FilterModel[GrayPatchSettings, WhiteningFit]):
-    name = "whitening"
+class WhiteningStage(GrayStage[GrayPatchSettings, WhiteningFit]):
+    name = "gray-whitening"
     title = "Whitening"
-    blurb = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
-    leaves = "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
-    method = (
-        "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
-        "their principal components."
-    )
     settings, result = GrayPatchSettings, WhiteningFit
     effect = Effect("power falls with frequency", "slope", -0.75)
-    trial = Trial("Whiten an image", WhiteningFocus, ("image",))
     measure_labels: ClassVar = {
         "slope": "Slope of log power against log frequency (−2 if all scales are alike)",
         "slope_noise": "Slope, for white noise",
@@ -77,12 +70,26 @@ class Whitening(FilterModel[GrayPatchSettings, WhiteningFit]):
     def _components(self, patches: SampledWindows, dimensions: int, job: Job) -> tuple[WhiteningFit, dict[str, float]]:
         data, pixels = whiten(patches, dimensions, job), patches.held_out
         kept = np.square(data.held_out).mean(axis=0) @ _variances(data.colouring)
-        return WhiteningFit(self.name, filters=data.whitening.copy(), basis=data.colouring.copy()), {
+        return WhiteningFit(self.model, filters=data.whitening.copy(), basis=data.colouring.copy()), {
             "variance_kept": float(kept / np.square(pixels).mean(axis=0).sum()),
             "kurtosis": float(np.median(dependence.excess_kurtosis(data.held_out))),
             "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(data.held_out))),
             "correlation_pixels": dependence.mean_over_pairs(np.abs(dependence.correlations(pixels))),
         }
+
+
+WHITENING = WhiteningStage()
+
+
+class WhiteningPresenter(FilterPresenter[WhiteningFit]):
+    stage = WHITENING
+    help = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
+    leaves = "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
+    method = (
+        "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
+        "their principal components."
+    )
+    trial = Trial("Whiten an image", WhiteningFocus, ("image",))
 
     def units(self, fit: WhiteningFit) -> list[str]:
         return [f"Component {unit + 1}" for unit in range(len(fit.filters))]
@@ -174,6 +181,3 @@ def _spectrum_plot(fit: WhiteningFit) -> Plot:
 def _contrasted(gray: np.ndarray) -> np.ndarray:
     """Three standard deviations either way fill the grays."""
     return (0.5 + (gray - gray.mean()) / (6 * gray.std() + dependence.TINY)).clip(0, 1)
-
-
-WHITENING = GrayStage(Whitening())

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from compfeat_core.job import Job
-from compfeat_core.threads import blocks
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 BLOCK = 256
 BATCH = 4 * BLOCK

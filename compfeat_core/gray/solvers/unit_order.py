@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 SWEEPS = 200
 HOTTEST, COLDEST = 1.0, 0.02

@@ -18,7 +18,7 @@ from compfeat_core.images.arrays.variables import image_variables, label_counts,
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.wording import listed
+from compfeat_core.text import listed
 
 FLATTENED = {"p": "p is row by row, and f column by column. ", "f": "f is column by column, and p row by row. "}
 

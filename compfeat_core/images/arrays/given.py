@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.given import Given
 from compfeat_core.images.formats.common import raster_of
 from compfeat_core.images.reasons import plain_reasons
+from compfeat_core.pipeline.image_array import Given
 
 JPEG = "jpeg"
 

@@ -12,7 +12,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.arrays.stored import Contiguous, Sliced, Stored, Variables, check_claim, read_exactly
 from compfeat_core.images.limits import check_expansion
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 HEADER_BYTES = 128
 NUMBER_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}

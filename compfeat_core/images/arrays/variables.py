@@ -13,7 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.arrays.stored import PICKLED, Contents, Stored, Variables
 from compfeat_core.images.limits import MAX_IMAGES, MIN_SIDE
 from compfeat_core.images.settings import as_labels
-from compfeat_core.wording import listed
+from compfeat_core.text import listed
 
 LABEL_NAME = re.compile(r"label|target|class|categor|group|gnd|(?<![a-z])(y|y?lbls?|y(train|test))(?![a-z])", re.I)
 NO_PICTURE_NAME = re.compile(LABEL_NAME.pattern + "|mask|seg|colou?rmap|^map$", re.I)

@@ -5,7 +5,7 @@ from enum import IntFlag
 
 import numpy as np
 
-from compfeat_core.wording import listed
+from compfeat_core.text import listed
 
 
 class Correction(IntFlag):

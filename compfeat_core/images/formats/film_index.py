@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from compfeat_core.job import checkpoint
+from compfeat_core.runtime.job import checkpoint
 
 MAX_MISSING_SECONDS = 0.5
 MIN_LEAP_SECONDS = 1

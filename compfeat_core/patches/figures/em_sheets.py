@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from compfeat_core.figures.sheets import PALETTE, Picture, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.patches.mixture import Mixture
-from compfeat_core.sheets import PALETTE, Picture, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.wording import figure
+from compfeat_core.text import figure
 
 SAMPLE_PATCHES = (24, 32)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Plot, Series, Sheet, Table, Tiles
 from compfeat_core.patches.mixture import entropy
 from compfeat_core.patches.representatives import Patches
-from compfeat_core.sheets import Plot, Series, Sheet, Table, Tiles
-from compfeat_core.wording import counted, percent
+from compfeat_core.text import counted, percent
 
 
 def histogram_plot(patches: Patches) -> Plot:

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.cutting import first_view
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.reduction import Gray
-from compfeat_core.job import Job
 from compfeat_core.patches.figures.patch_sheets import representatives_sheet
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import find_patches
 from compfeat_core.patches.settings import PatchSettings
-from compfeat_core.pipeline import Note, Run
-from compfeat_core.sheets import Sheet
-from compfeat_core.wording import counted
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Note
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import counted
 
 VARIANT_IMAGES = 100
 """The thesis counted its patches in its first so many images."""

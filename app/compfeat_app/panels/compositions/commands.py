@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.dialogs import questions
-from compfeat_app.runner import Runner
-from compfeat_app.state import State
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import State
 from compfeat_core.compositions.applying import apply_run
 
 

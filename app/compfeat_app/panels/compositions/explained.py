@@ -1,7 +1,7 @@
 """What the model of the levels below explained away."""
 
 from compfeat_app.panels.compositions.base import HierarchyView
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column
 from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_core.compositions.figures.explained import explained_sheet

@@ -7,16 +7,16 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap
 
-from compfeat_app import theme
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.compositions.map_layout import MapLayout
 from compfeat_app.panels.controls import zoom_tools
-from compfeat_app.state import State
+from compfeat_app.session.state import State
+from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.painting import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.sheets import PALETTE
+from compfeat_core.figures.sheets import PALETTE
 
 MAX_GLYPHS = 1500  # any more in view are specks, and are drawn as such
 MAX_USES = 100  # lines to any more would hide the map

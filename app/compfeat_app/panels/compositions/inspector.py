@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtWidgets import QLabel, QTabWidget
 
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column, halves, row, scrolled
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.pane_button import PaneButton
@@ -19,10 +19,10 @@ from compfeat_core.compositions.figures.gallery import footprint, match_tiles, s
 from compfeat_core.compositions.figures.level_sheets import member_tiles
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.job import Job
-from compfeat_core.sheets import Tiles
-from compfeat_core.teaching.pages import TERM_SCHEME, glossary
-from compfeat_core.wording import figure
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.help.pages import TERM_SCHEME, glossary
+from compfeat_core.runtime.job import Job
+from compfeat_core.text import figure
 
 FACTS_WIDTH_IN_LINES = 15
 SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys

@@ -4,14 +4,14 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, column, row
 from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.compositions.figures.overlay import overlay
 from compfeat_core.compositions.figures.settings import Selection
-from compfeat_core.sheets import Picture
+from compfeat_core.figures.sheets import Picture
 
 CLOSE_ZOOM = 4
 

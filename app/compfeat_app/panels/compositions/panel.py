@@ -10,7 +10,7 @@ from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
 from compfeat_app.panels.compositions.inspector import Inspector
 from compfeat_app.panels.compositions.on_image import OnImage
 from compfeat_app.panels.compositions.table import CompositionTable
-from compfeat_app.state import State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
 from compfeat_core.compositions.contexts import Active, ContextTree
+from compfeat_core.runtime.jit import kernel
 
 MIN_ACTIVATION = 0.02
 """A context that is less active than this counts as absent, which leaves a handful at each patch."""

@@ -6,7 +6,7 @@ loops vectorize.
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 
 TILE = 6144
 """Operands this long stay in the second-level cache; shorter tiles lose more in adding up their lanes."""

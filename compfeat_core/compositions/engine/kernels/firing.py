@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 
 SITES = 128
 """The firings drawn for each composition. The kernels work on all of them at once, as lanes of a vector."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 
 SCALE = 2.0**48
 """Maps hold activations times this. Activations never exceed 1, so float32's upper range would otherwise go unused."""

@@ -5,7 +5,6 @@ Positions go by words of 64, with a bit for each.
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
 from compfeat_core.compositions.engine.kernels.lanes import (
     LANES,
     add_to,
@@ -20,6 +19,7 @@ from compfeat_core.compositions.engine.kernels.lanes import (
     transpose,
 )
 from compfeat_core.compositions.engine.kernels.maps import SCALE
+from compfeat_core.runtime.jit import kernel
 
 BATCH = 6
 """Meetings whose sums stay in registers together, even in those of AVX2."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.compiled import kernel
+from compfeat_core.runtime.jit import kernel
 
 BLOCK = 256
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.model import Overview
 from compfeat_core.gray.models.slow.fit import SlowFit
-from compfeat_core.options import setting
-from compfeat_core.pipeline import Focus
-from compfeat_core.sheets import Animation, Pane, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import Focus
 
 COMPLEX = 0.3
 """Under this modulation, a unit is said to ignore phase."""

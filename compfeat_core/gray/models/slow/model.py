@@ -6,19 +6,19 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Pane, Sheet
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, beside_random
-from compfeat_core.gray.models.patch_model import PatchModel
+from compfeat_core.gray.models.patch_model import WindowPresenter
 from compfeat_core.gray.models.slow import figures, solver
 from compfeat_core.gray.models.slow.fit import SlowFit
 from compfeat_core.gray.models.slow.solver import Quadratics
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import setting
-from compfeat_core.sheets import Pane, Sheet
+from compfeat_core.pipeline.options import setting
+from compfeat_core.runtime.job import Job
 
 ROUNDS = 4
 SOFTENING = 0.3
@@ -57,16 +57,11 @@ class SlowSettings(WindowSettings):
     )
 
 
-class Slow(PatchModel[SlowSettings, SlowFit]):
-    name = "slow"
+class SlowStage(GrayStage[SlowSettings, SlowFit]):
+    name = "gray-slow"
     title = "Slow features"
-    blurb = "The functions of a patch that change least as it moves ignore phase, as complex cells do, even in noise."
-    leaves = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
-    apart = "Its units are quadratic, and do not rebuild a patch."
-    method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
     settings, result = SlowSettings, SlowFit
     effect = Effect("the units change slowly", "change", -0.15, ("modulation",))
-    trial = Trial("Drift a grating", figures.DriftFocus, ("unit",))
     measure_labels: ClassVar = LABELS | {
         "change_random": "Change, for random quadratic functions",
         "modulation_random": "Swing, for random quadratic functions",
@@ -93,7 +88,7 @@ class Slow(PatchModel[SlowSettings, SlowFit]):
             history.append(changes.mean())
             functions = Quadratics.of_terms(weights, scales).excitable(length)
             fit = SlowFit(
-                self.name,
+                self.model,
                 basis=np.tensordot(functions.peaks(length)[0], axes, 1).astype(np.float32),
                 axes=axes,
                 quadratic=functions.quadratic.astype(np.float32),
@@ -109,6 +104,18 @@ class Slow(PatchModel[SlowSettings, SlowFit]):
     def on_noise(self, noise: WhiteNoise, settings: SlowSettings, job: Job) -> dict[str, float]:
         """With fewer patches the control would overfit, and be too easy to beat."""
         return self.learn(noise, settings, job).measures
+
+
+SLOW = SlowStage()
+
+
+class SlowPresenter(WindowPresenter[SlowFit]):
+    stage = SLOW
+    help = "The functions of a patch that change least as it moves ignore phase, as complex cells do, even in noise."
+    leaves = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
+    apart = "Its units are quadratic, and do not rebuild a patch."
+    method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
+    trial = Trial("Drift a grating", figures.DriftFocus, ("unit",))
 
     def units(self, fit: SlowFit) -> list[str]:
         return [f"Unit {unit + 1}" for unit in range(len(fit.basis))]
@@ -147,6 +154,3 @@ def _measured(fit: SlowFit, random: Quadratics, held_out: np.ndarray, job: Job) 
     found = np.array(list(job.map(measure, (fit.functions, random))))
     medians = (dict(zip(LABELS, each, strict=True)) for each in np.median(found, axis=2).tolist())
     return replace(fit, changes=found[:, 0], modulations=found[:, 1]).finish(beside_random(*medians))
-
-
-SLOW = GrayStage(Slow())

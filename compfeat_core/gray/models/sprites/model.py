@@ -8,17 +8,17 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.inputs.films import STRETCH, no_film
 from compfeat_core.gray.inputs.sampling import HELD_OUT
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, GrayModel, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.model import Effect, GrayImages, GrayPresenter, Overview, Trial, WhiteNoise, follow
 from compfeat_core.gray.models.sprites import figures, solver
 from compfeat_core.gray.models.sprites.fit import SpriteFit, reduced_frame
 from compfeat_core.gray.models.sprites.layers import depth_votes, rebuilt
 from compfeat_core.gray.stage import GrayStage
-from compfeat_core.job import Job
-from compfeat_core.options import Seeded, setting
-from compfeat_core.sheets import Sheet
+from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.runtime.job import Job
 
 MIN_FRAMES, MIN_SIDE, MAX_LEARNED, MAX_MEASURED, MAX_SHOWN = 10, 12, 48, 60, 24
 COMPONENTS = 10
@@ -39,20 +39,12 @@ class SpriteSettings(Seeded):
     )
 
 
-class Sprites(GrayModel[SpriteSettings, SpriteFit]):
-    name = "sprites"
+class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
+    name = "gray-sprites"
     title = "Sprites"
-    blurb = "A thing in front hides what is behind it. No sum can do that, but layers with masks can."
-    leaves = "Its layers are rigid, and each is one whole. Things are made of parts: compositions look for those."
-    apart = "It models whole frames of a film."
-    method = (
-        "A background and up to {sprites} masked sprites were learned from the frames, one at a time, by robust EM "
-        "over all shifts [@williams2004]."
-    )
-    sample, pairs = "sample:sprites", False
+    sample = "sample:sprites"
     settings, result = SpriteSettings, SpriteFit
     effect = Effect("things move over a background", "explained", 0.1)
-    trial = Trial("Drag a sprite", figures.SpriteFocus, ("unit", "image"))
     measure_labels: ClassVar = {
         "explained": "Share of the background's squared error that the sprites take away",
         "explained_shuffled": "Share taken away, with the sprites where other frames have them",
@@ -78,7 +70,7 @@ class Sprites(GrayModel[SpriteSettings, SpriteFit]):
         self._check(images, frames)
 
         def as_fit(scene: solver.Scene) -> SpriteFit:
-            return SpriteFit(self.name, reduction=reduction, background=scene.background, sprites=scene.sprites)
+            return SpriteFit(self.model, reduction=reduction, background=scene.background, sprites=scene.sprites)
 
         steps = solver.learn_scene(frames, settings.sprites, np.random.default_rng(settings.seed), job)
         scene, fit = follow("Finding layers", steps, as_fit, job)
@@ -116,6 +108,22 @@ class Sprites(GrayModel[SpriteSettings, SpriteFit]):
         contrast = np.abs(frames - np.median(frames)).mean()
         if not images.corpus.sequences() and np.median(changes) > SHARED_BACKGROUND * contrast:
             raise no_film(self.title, self.sample)
+
+
+SPRITES = SpritesStage()
+
+
+class SpritesPresenter(GrayPresenter[SpriteFit]):
+    stage = SPRITES
+    help = "A thing in front hides what is behind it. No sum can do that, but layers with masks can."
+    leaves = "Its layers are rigid, and each is one whole. Things are made of parts: compositions look for those."
+    apart = "It models whole frames of a film."
+    method = (
+        "A background and up to {sprites} masked sprites were learned from the frames, one at a time, by robust EM "
+        "over all shifts [@williams2004]."
+    )
+    pairs = False
+    trial = Trial("Drag a sprite", figures.SpriteFocus, ("unit", "image"))
 
     def units(self, fit: SpriteFit) -> list[str]:
         return [f"Sprite {place + 1}" for place in range(len(fit.sprites))]
@@ -164,6 +172,3 @@ def _measured(fit: SpriteFit, learned: np.ndarray, frames: np.ndarray, numbers: 
             "in_order": float(np.triu(votes).sum()),
         }
     )
-
-
-SPRITES = GrayStage(Sprites())

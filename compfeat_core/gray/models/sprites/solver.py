@@ -11,7 +11,7 @@ from itertools import permutations
 import numpy as np
 
 from compfeat_core.gray.models.sprites.layers import Sprite, cut_out, depth_votes, likeness, rebuilt
-from compfeat_core.job import Job
+from compfeat_core.runtime.job import Job
 
 GRAYS = np.linspace(0, 1, 13, dtype=np.float32)[:, None, None]
 """Likelihoods are interpolated between these, which makes that of every shift a sum of correlations."""

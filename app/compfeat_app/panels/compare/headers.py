@@ -1,0 +1,102 @@
+"""What is chosen before Run: the groups to compare, and the settings to vary."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton
+
+from compfeat_app.dialogs import questions
+from compfeat_app.panels.view import View
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, literal, row
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import UNLABELLED
+from compfeat_core.images.runs import new_run
+from compfeat_core.images.stage import IMAGES
+from compfeat_core.tasks.sweep.variations import combinations, suggestion, variable, variation
+from compfeat_core.text import counted
+
+MAX_NAMED = 20
+
+
+class GroupsHeader(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.groups = ElidedLabel()
+        self.add = button("Add a folder as a group…", self._add, "Compare one more folder with these images.")
+        self.setLayout(row(self.add, self.groups, spacing=10, stretch=self.groups))
+
+    def refresh(self) -> None:
+        state = self.state
+        corpus = state.run.corpus if state.has_images else None
+        self.add.setEnabled(not state.running and bool(state.run.paths))
+        if self.is_new("groups", corpus):
+            sizes = Counter(corpus.groups if corpus else ())
+            loose = sizes.pop(UNLABELLED, 0)
+            named = ", ".join(f"{name} ({images:,})" for name, images in list(sizes.items())[:MAX_NAMED])
+            named += f"; {loose:,} unlabelled" * bool(loose)
+            self.groups.setText(f"{counted(len(sizes), 'group')}: {named}" if sizes else "")
+
+    def _add(self) -> None:
+        """A run that has learned something is left as it is, and a new one takes its settings."""
+        state, run = self.state, self.state.run
+        if folder := questions.folder(self, "Add a folder of images as a group"):
+            wider = replace(new_run([*run.paths, folder]), settings=run.settings, learned=run.learned)
+            if run.results.keys() <= {IMAGES.name}:
+                state.update_run(state.active, name=wider.name, paths=wider.paths, results={})
+            else:
+                state.add_run(wider)
+            state.requested.emit("reload")
+
+
+class SweepHeader(View):
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self._names: list[str] = []
+        self.setting, self.values = ComboBox("The setting to vary."), QLineEdit()
+        self.add = button("Add", self._add, "Try each of these values, in every combination with the others varied.")
+        self.remove, self.menu, self.varied = QPushButton("Remove"), QMenu(self), ElidedLabel(bold=True)
+        self.remove.setMenu(self.menu)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.setting.activated.connect(self._suggest)
+        self.values.returnPressed.connect(self._add)
+        self.values.setAccessibleName("Values, with commas between them")
+        layout = row(label("Vary"), self.setting, label("over"), self.values, self.add, self.varied, self.remove)
+        layout.setStretchFactor(self.values, 2)
+        layout.setStretchFactor(self.varied, 3)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        settings = self.state.run.settings
+        if not self._names:
+            self._names = variable(settings)
+            self.setting.offer([settings.declared()[name].label for name in self._names], self._names.index("radius"))
+            self._suggest()
+        self.varied.setText("; ".join(settings.vary) or "Nothing is varied.")
+        self.remove.setEnabled(bool(settings.vary))
+
+    def _suggest(self) -> None:
+        self.values.setText(suggestion(self._names[self.setting.currentIndex()], self.state.run.settings))
+
+    def _add(self) -> None:
+        settings, name = self.state.run.settings, self._names[self.setting.currentIndex()]
+        vary = (
+            *(each for each in settings.vary if not each.startswith(f"{name}=")),
+            variation(name, self.values.text()),
+        )
+        try:
+            combinations(vary, settings)
+        except CompfeatError as error:
+            self.state.fail(str(error))
+        else:
+            self.state.change_settings(vary=vary)
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for text in (vary := self.state.run.settings.vary):
+            rest = tuple(each for each in vary if each != text)
+            self.menu.addAction(literal(text), partial(self._keep, rest))
+
+    def _keep(self, vary: tuple[str, ...]) -> None:
+        self.state.change_settings(vary=vary)

@@ -1,0 +1,120 @@
+"""What tells the groups apart, and where a composition fires in each."""
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QRectF
+from PySide6.QtWidgets import QTabWidget
+
+from compfeat_app.panels.compare.table import DifferenceTable
+from compfeat_app.panels.compositions.on_image import OnImage
+from compfeat_app.panels.controls import FocusControls
+from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.panels.view import View
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.detection import Match
+from compfeat_core.compositions.figures.gallery import footprint
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.stage import LEVELS
+from compfeat_core.figures.sheets import GROUP_COLOURS
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.compare.differences import Differences
+from compfeat_core.tasks.compare.figures import KEY, group_matches, shown_rows
+
+CHOICES = ("All compositions", "Those that differ")
+
+
+class GroupsPanel(View):
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self._following = False
+        self.verdict, self.warnings = label(wrap=True, bold=True), label(wrap=True)
+        self.which, self.key = ComboBox("Which compositions to list.", shrinks=True), Key()
+        self.table, self.matches, self.on_image = DifferenceTable(), TileGrid(), OnImage(state, LEVELS.name)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(matches := scrolled(self.matches), "Matches")
+        PaneButton(matches, "group-matches")
+        self.tabs.addTab(self.on_image, "On the image")
+        self.tabs.addTab(FigureView(state, stage, "control"), "Control")
+        self.which.setMinimumContentsLength(24)
+        self.which.activated.connect(self._follow)
+        self.table.selectionModel().currentRowChanged.connect(self._row_chosen)
+        self.matches.picked.connect(self._go_to)
+        above, below = (
+            row(self.which, FocusControls(state, ["hide_plain"]), None),
+            label(KEY, size=0.88, muted=True, wrap=True),
+        )
+        left = boxed(column(above, self.table, self.key, below, spacing=4, stretch=self.table))
+        content = Splitter(stage, {left: 3, self.tabs: 2})
+        self.setLayout(column(self.verdict, self.warnings, content, stretch=content))
+
+    @property
+    def figure_name(self) -> str:
+        return "differences"
+
+    @property
+    def _findings(self) -> Findings:
+        return self.on_image.findings
+
+    def refresh(self) -> None:
+        found: Differences = self.state.run.value(self.stage)
+        findings, hide_plain = self._findings, self.state.figures.hide_plain
+        if self.is_new("words", found):
+            self.verdict.setText(found.verdict)
+            self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
+            self.warnings.setVisible(bool(found.warnings))
+            self.which.offer([*CHOICES, *(f"Commonest in {name}" for name in found.groups)], 0)
+            self.key.show_key(
+                [(GROUP_COLOURS[at % len(GROUP_COLOURS)], name) for at, name in enumerate(found.groups)], None
+            )
+        if self.is_new("rows", found, chosen := self.which.currentIndex(), hide_plain):
+            rows = shown_rows(found, findings, hide_plain)
+            rows = rows[found.differs[rows]] if chosen else rows
+            rows = rows[found.commonest[rows] == chosen - len(CHOICES)] if chosen >= len(CHOICES) else rows
+            self.table.show_rows(found, findings, rows)
+        ref = self._in_view(found)
+        listed = np.flatnonzero(self.table.listing.rows == (found.row_of(ref) if ref else None))
+        self._following = True
+        self.table.selectRow(int(listed[0])) if len(listed) else self.table.clearSelection()
+        self._following = False
+        if self.is_new("matches", found, ref):
+            self.stop("matches")
+            self._say("Looking through the groups…" if ref else "No composition is listed.")
+            if ref:
+                self.fetch(
+                    "matches", lambda job: _sections(found, findings, ref, job), self.matches.show_sections, self._say
+                )
+
+    def _in_view(self, found: Differences) -> Ref | None:
+        """The latest selected; or, until the user chooses, the first listed."""
+        refs = [ref for name in self.state.figures.select if (ref := self._findings.find(name))]
+        return next(iter(refs[-1:] or map(found.ref, self.table.listing.rows[:1])), None)
+
+    def _say(self, note: str) -> None:
+        self.matches.show_sections([Section(note=note)])
+
+    def _row_chosen(self, index: QModelIndex) -> None:
+        if index.isValid() and not self._following:
+            self.on_image.pick(self.table.listing.found.ref(self.table.listing.rows[index.row()]))
+
+    def _go_to(self, item: tuple[Ref, Match], _: bool) -> None:
+        (ref, match), findings = item, self._findings
+        self.on_image.pick(ref)
+        self.tabs.setCurrentWidget(self.on_image)
+        height, width = (side << match.view.octave for side in footprint(findings, ref, match).shape)
+        self.on_image.go_to(match.image, QRectF(match.column, match.row, width, height))
+
+
+def _sections(found: Differences, findings: Findings, ref: Ref, job: Job) -> list[Section]:
+    sections = [
+        Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
+        for matches, tiles in group_matches(found, findings, ref, job)
+    ]
+    return [
+        Section(note=f"The strongest matches of {findings.name(ref)}. Click one to see it in its image."),
+        *sections,
+    ]

@@ -1,0 +1,207 @@
+"""Two runs side by side."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QMenu, QPushButton
+
+from compfeat_app.dialogs import questions
+from compfeat_app.panels.controls import FocusControls
+from compfeat_app.panels.view import View
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    ElidedLabel,
+    Splitter,
+    boxed,
+    button,
+    column,
+    label,
+    literal,
+    row,
+    scrolled,
+)
+from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.plot_pane import PlotPane
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.comparing import compare_runs
+from compfeat_core.compositions.comparison import ComparedLevel, Comparison
+from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_label, side_rows, side_title
+from compfeat_core.figures.sheets import Plot
+from compfeat_core.images.samples import SAMPLES
+from compfeat_core.io.files import SAMPLE_PREFIX
+from compfeat_core.runtime.job import Job, Progress
+
+PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one frame
+FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset": "print"}
+
+
+class ComparePanel(View):
+    def __init__(self, state: State, runner: Runner) -> None:
+        super().__init__(state)
+        self._runner = runner
+        self.comparison: Comparison | None = None
+        self._starts: dict[int, int] = {}
+        """For each order in view, where its rows start among the plot's items."""
+        self._stand_ins = np.zeros(0, int)
+        self.choose, self.menu = QPushButton("Compare with"), QMenu(self)
+        self.choose.setMenu(self.menu)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self.level = ComboBox("Show every level, or one.")
+        self.level.activated.connect(self._draw)
+        self.plain = FocusControls(state, ["hide_plain"])
+        self.cancel = button("Cancel", self._cancel, "Stop scoring. Both runs stay as they are.")
+        self.again = button("Score again", self._again, "Score each run's compositions on the other's images.")
+        self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid() for _ in "AB"]
+        self.plot, self.warnings = PlotPane(), label(wrap=True, bold=True)
+        self.message = label(size=1.1, muted=True, wrap=True)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for grid in self.grids:
+            grid.picked.connect(self._pick)
+        PaneButton(self.plot, pane=1)
+        self.plot.picked.connect(self._pick_point)
+        sides = {
+            boxed(column(name, scrolled(grid), spacing=3)): 3 for name, grid in zip(self.names, self.grids, strict=True)
+        }
+        for side in sides:
+            PaneButton(side)
+        right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
+        self.content = Splitter("compare", sides | {right: 4})
+        bar = row(self.choose, self.level, self.plain, self.cancel, self.again, None)
+        self.setLayout(layout := column(bar, self.warnings, self.content, self.message))
+        for widget in (self.content, self.message):
+            layout.setStretchFactor(widget, 1)
+
+    @property
+    def figure_name(self) -> str:
+        return "comparison"
+
+    def refresh(self) -> None:
+        state, first, second = self.state, self.state.run, self.state.other
+        if second is None:
+            self._say("Choose something to compare this run with: a sample, a folder, or another run.")
+        elif state.running:
+            self._say(f"Computing {state.runs[state.running[0]].name}…")
+        elif lacking := [run.name for run in (first, second) if not run.coherent("levels")]:
+            self._say(f"Press Run: there are no compositions yet for {' or '.join(lacking)}.")
+        elif self.is_new("comparison", first.hierarchy, second.hierarchy, first.name, second.name):
+            self._show_content("Scoring each run's compositions on the other's images…")
+            self.cancel.show()
+            for name, side, run in zip(self.names, "AB", (first, second), strict=True):
+                name.setText(f"{side}: {run.name}")
+            self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content, self._tell)
+        elif self.content.isVisible():
+            self._draw()
+
+    def _tell(self, report: Progress) -> None:
+        self.message.setText(f"{report.task}: {report.done / report.total:.0%}" if report.total else f"{report.task}…")
+
+    def _cancel(self) -> None:
+        self.stop("comparison")
+        self._show_content("The scoring was cancelled.")
+        self.again.show()
+
+    def _again(self) -> None:
+        self.forget("comparison")
+        self.refresh()
+
+    def _say(self, message: str) -> None:
+        self.forget("comparison")
+        self._show_content(message)
+
+    def _show_content(self, message: str = "") -> None:
+        self.forget("sides")
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+        for passing in (self.warnings, self.cancel, self.again):
+            passing.hide()
+        for widget in (self.content, self.level, self.plain):
+            widget.setVisible(not message)
+
+    def _show(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self._show_content("" if comparison.levels else "The two runs have no level in common.")
+        self.warnings.setText(" ".join(f"⚠ {warning}" for warning in comparison.warnings))
+        self.warnings.setVisible(bool(comparison.warnings))
+        self.level.offer(["All levels", *(f"Level {level.order}" for level in comparison.levels)], 0)
+        self._draw()
+
+    def _draw(self) -> None:
+        chosen, hide_plain = self.level.currentIndex(), self.state.figures.hide_plain
+        if not self.comparison or not self.comparison.levels:
+            return
+        levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
+
+        def work(_: Job) -> tuple[list[list[Section]], Plot, np.ndarray]:
+            sides = [[_section(level, side, hide_plain) for level in levels] for side in (0, 1)]
+            return sides, *score_plot(levels, hide_plain)
+
+        def show(made: tuple[list[list[Section]], Plot, np.ndarray]) -> None:
+            sides, plot, self._stand_ins = made
+            starts = np.cumsum([0, *map(len, levels)]).tolist()
+            self._starts = {level.order: start for level, start in zip(levels, starts, strict=False)}
+            self.plot.select([])
+            QTimer.singleShot(PLOT_DELAY_MS, self, lambda: self.plot.show_pane(plot))
+            for grid, sections in zip(self.grids, sides, strict=True):
+                grid.show_sections(sections)
+
+        if self.is_new("sides", levels, hide_plain):
+            self.fetch("sides", work, show, self._show_content)
+
+    def _pick_point(self, point: int, adding: bool) -> None:
+        order = max(order for order, start in self._starts.items() if start <= point)
+        self._pick((order, point - self._starts[order]), adding)
+
+    def _pick(self, place: tuple[int, int], _: bool) -> None:
+        assert self.comparison is not None
+        for grid in self.grids:
+            grid.select([place])
+        order, at = place
+        self.plot.select([int(self._stand_ins[self._starts[order] + at])])
+        rank = next(level for level in self.comparison.levels if level.order == order).ranks[at, 0]
+        if rank >= 0:
+            self.state.focus(select=(f"{order}:{rank + 1}",))
+
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        for index, run in enumerate(self.state.runs):
+            if index != self.state.active:
+                self.menu.addAction(literal(run.name), partial(self.state.compare_with, index))
+        self.menu.addSeparator()
+        for name in SAMPLES:
+            self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [SAMPLE_PREFIX + name]))
+        self.menu.addSeparator()
+        for kind, contents in FOLDER_KINDS.items():
+            self.menu.addAction(f"A folder of {contents}…", partial(self._add_folder, kind))
+
+    def _add_folder(self, kind: str) -> None:
+        if folder := questions.folder(self, "Compare with a folder of images"):
+            self._runner.add_to_compare([folder], kind=kind)
+
+
+def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
+    """What one run keeps. An item is an order and a row of that level."""
+    rows, pixels = side_rows(level, side, hide_plain), level.alphabets[side].pictures.shape[1]
+    height, width = ((level.cells[rows, :, :2].max(axis=(0, 1), initial=0).astype(int) + 1) * pixels).tolist()
+
+    def index(item: Hashable) -> int | None:
+        found = np.flatnonzero(rows == item[1]) if isinstance(item, tuple) and item[0] == level.order else rows[:0]
+        return int(found[0]) if len(found) else None
+
+    return Section(
+        title=side_title(level, side),
+        count=len(rows),
+        shape=(height, width),
+        side=44,
+        picture=lambda at: level.glyph(rows[at]),
+        label=lambda at: side_label(level, rows[at], side),
+        label_lines=3 + bool(level.probable_noise[rows, side].any()),
+        label_width=9,
+        dimmed=lambda at: bool(level.probable_noise[rows[at], side]),
+        item=lambda at: (level.order, int(rows[at])),
+        index=index,
+    )

@@ -1,0 +1,118 @@
+"""A gray-level model. Nothing here knows one from another: each brings its own pictures."""
+
+import html
+from typing import cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QTabWidget
+
+from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.panels.view import View
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import ComboBox, Part, Splitter, boxed, column, label, row, scrolled
+from compfeat_app.widgets.sheet_view import SheetView, prepared
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.gray.controls import judged_overviews, verdict
+from compfeat_core.gray.model import GrayFit, GrayModel
+from compfeat_core.gray.stage import GrayStage
+from compfeat_core.pipeline import named
+from compfeat_core.text import figure
+
+
+class TrialView(FigureView):
+    """Each picture is finished before the next is begun: a drag would otherwise cancel every one."""
+
+    def refresh(self) -> None:
+        if not self.state.jobs.busy((id(self), "sheet")):
+            super().refresh()
+
+    def _show(self, sheet: Sheet) -> None:
+        super()._show(sheet)
+        self._follow()
+
+
+class ModelView(View):
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self._model = model = cast(GrayStage, named(stage)).model
+        self.overviews: dict[str, SheetView] = {}
+        self.left, self.right = QTabWidget(), QTabWidget()
+        self.measures = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+        self.measures.setContentsMargins(10, 10, 10, 10)
+        self.first = ComboBox("The selected unit. Clicking a tile selects it too.", shrinks=True)
+        self.second = ComboBox("The unit that it is paired with. Ctrl-click a tile to choose it.", shrinks=True)
+        self.first.activated.connect(lambda unit: self._pick(unit, False))
+        self.second.activated.connect(lambda unit: self._pick(unit, True))
+        self.unit = FigureView(state, self.stage, f"{model.name}-unit", embedded=True)
+        self.right.addTab(self.unit, "The selected unit")
+        if model.trial:
+            self.right.addTab(TrialView(state, self.stage, f"{model.name}-try", embedded=True), model.trial.title)
+        self.pair = FigureView(state, self.stage, f"{model.name}-pair", embedded=True) if model.pairs else None
+        if self.pair:
+            self.right.addTab(self.pair, "The pair")
+        self.right.addTab(scrolled(self.measures), "Measures")
+        self.right.currentChanged.connect(self._follow)
+        boxes: list[Part] = [self.first, self.second]
+        paired = [label("Paired with"), self.second] if model.pairs else []
+        choosers = row(label("Selected"), self.first, *paired, stretch=boxes)
+        details = boxed(column(choosers, self.right, stretch=self.right))
+        self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
+
+    @property
+    def figure_name(self) -> str:
+        if isinstance(tried := self.right.currentWidget(), TrialView):
+            return tried.figure_name
+        return next((f"{self._model.name}-{slug}" for slug, view in self.overviews.items() if view.isVisible()), "")
+
+    def refresh(self) -> None:
+        model, fit, focus = self._model, self.state.run.value(self.stage), self.state.figures
+        units = model.units(fit)
+        if max(focus.unit, focus.second_unit) > max(len(units), 2):
+            self.state.focus(unit=1, second_unit=2)
+            return
+        self.first.offer(units, focus.unit - 1)
+        self.second.offer(units, focus.second_unit - 1)
+        for view in self.overviews.values():
+            view.select(self._chosen())
+        overviews, unit = judged_overviews(model, fit), min(focus.unit, len(units)) - 1
+        followed = [unit for each in overviews.values() if each.follows]
+        # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
+        if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
+            self.fetch(
+                "sheets",
+                lambda _: {slug: prepared(each.sheet(unit)) for slug, each in overviews.items()},
+                self._show,
+                self.state.fail,
+            )
+            self.measures.setText(_measures(model, fit))
+
+    def _chosen(self) -> list[int]:
+        focus = self.state.figures
+        return [*([focus.second_unit - 1] if self.right.currentWidget() is self.pair else []), focus.unit - 1]
+
+    def _show(self, sheets: dict[str, Sheet]) -> None:
+        for slug, sheet in sheets.items():
+            if slug not in self.overviews:
+                view = self.overviews[slug] = SheetView()
+                view.picked.connect(self._pick)
+                self.left.addTab(view, slug.replace("-", " ").capitalize())
+            self.overviews[slug].show_sheet(sheet)
+        for index, slug in enumerate(self.overviews):
+            self.left.setTabVisible(index, slug in sheets)
+        self._follow()
+
+    def _pick(self, unit: int, second: bool) -> None:
+        if second and self.pair:
+            self.right.setCurrentWidget(self.pair)
+        self.state.focus(**{"second_unit" if second and self.pair else "unit": unit + 1})
+
+
+def _measures(model: GrayModel, fit: GrayFit) -> str:
+    rows = "".join(
+        f"<tr><td align=right><b>{figure(value)}</b></td><td>{html.escape(model.describe_measure(name))}</td></tr>"
+        for name, value in fit.measures.items()
+    )
+    if not rows:
+        return "Measures are taken once the fit is finished."
+    said = html.escape(verdict(model, fit))
+    return f"<p>{said}</p>On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"

@@ -1,0 +1,103 @@
+"""The corpus as thumbnails. Only those in view are ever made."""
+
+from bisect import bisect_left
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QTimer
+
+from compfeat_app.panels.images.tools import GroupFilter
+from compfeat_app.panels.view import View
+from compfeat_app.session.jobs import Task
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import column, scrolled
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.corrections.kinds import described
+from compfeat_core.images.figures import thumbnail
+from compfeat_core.runtime.job import Job
+
+HEIGHT, WIDTH = 64, 84
+KEPT, BATCH = 1500, 8
+MAX_SECTIONS = 100
+CORRECTED = "* "
+
+
+class Thumbnails(View):
+    def __init__(self, state: State, groups: GroupFilter) -> None:
+        super().__init__(state, "images")
+        self._groups = groups
+        groups.chosen.connect(self._follow)
+        self.grid = TileGrid()
+        self.grid.picked.connect(lambda image, _: state.focus(image=image + 1))
+        self._made: dict[int, np.ndarray] = {}
+        self._wanted: dict[int, None] = {}
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._make_some)
+        self.setLayout(column(scrolled(self.grid)))
+
+    def refresh(self) -> None:
+        corpus, left_out = self.state.run.corpus, set(self.state.run.settings.exclude)
+        if self.is_new("pictures", corpus):
+            self.state.jobs.drop(id(self))
+            self._made, self._wanted = {}, {}
+        images = self._groups.images()
+        if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
+            titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
+            groups = {name: [] for name in corpus.group_names} if titled else {"": images.tolist()}
+            for image in images.tolist() if titled else ():
+                groups.setdefault(corpus.groups[image] or "Unlabelled", []).append(image)
+            self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items() if group[1]])
+        self.grid.select([self.state.image])
+
+    def _section(self, corpus: Corpus, title: str, images: list[int], left_out: set[str]) -> Section:
+        def name(place: int) -> str:
+            return CORRECTED * bool(corpus.corrections[images[place]]) + corpus.names[images[place]].replace("\n", " ")
+
+        def tooltip(place: int) -> str:
+            image = images[place]
+            group = f"Group: {corpus.groups[image] or 'none'}" * (len(corpus.group_names) > 1)
+            return "\n".join(filter(None, (corpus.names[image], group, described(int(corpus.corrections[image])))))
+
+        def place_of(image: Any) -> int | None:
+            place = bisect_left(images, image)
+            return place if images[place : place + 1] == [image] else None
+
+        return Section(
+            title=title,
+            count=len(images),
+            shape=(HEIGHT, WIDTH),
+            side=WIDTH,
+            picture=lambda place: self._picture(images[place]),
+            label=name,
+            label_lines=1,
+            tooltip=tooltip,
+            dimmed=lambda place: corpus.names[images[place]] in left_out,
+            item=images.__getitem__,
+            index=place_of,
+        )
+
+    def _picture(self, image: int) -> np.ndarray | None:
+        if image not in self._made:
+            self._wanted[image] = None
+            self._soon.start()
+        return self._made.get(image)
+
+    def _make_some(self) -> None:
+        # Whatever is still in view asks again when the grid repaints, so what scrolled past is forgotten.
+        images, self._wanted = list(self._wanted)[:BATCH], {}
+        if not images or not self.ready or self.state.jobs.busy(id(self)):
+            return
+        ratio = self.devicePixelRatioF()
+        make = partial(thumbnail, self.state.run, (round(HEIGHT * ratio), round(WIDTH * ratio)))
+
+        def work(job: Job) -> dict[int, np.ndarray]:
+            return dict(zip(images, job.map(make, images), strict=True))
+
+        self.state.jobs.start(id(self), Task(work=work, done=self._arrived))
+
+    def _arrived(self, made: dict[int, np.ndarray]) -> None:
+        self._made = made if len(self._made) > KEPT else self._made | made
+        self.grid.update()

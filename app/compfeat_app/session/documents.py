@@ -1,0 +1,231 @@
+"""Opening and saving experiments, and never discarding work without asking."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QWidget
+
+from compfeat_app.dialogs import questions
+from compfeat_app.session import steps
+from compfeat_app.session.jobs import Task
+from compfeat_app.session.preferences import Profile
+from compfeat_app.session.recovery import Recovery, user_input
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import Notice, State
+from compfeat_app.widgets.typed_text import finish_typing
+from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.io.files import FileChanged, Stamp, free_name, stamp_of
+from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected
+from compfeat_core.pipeline import Run, stages
+from compfeat_core.runtime.job import Job
+from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
+from compfeat_core.storage.hand_work import hand_work_in
+
+OPEN, SAVE, CHECK = "open", "save", "check"
+RETRY_MS, PATIENCE_MS, STOPPING_MS = 50, 3000, 60_000
+FILTER = f"Compfeat experiments (*{SUFFIX})"
+
+
+class Documents(QObject):
+    def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
+        super().__init__(state)
+        self._window, self._state, self._runner, self._profile = window, state, runner, profile
+        self.recovery = Recovery(state, profile.folder / "recovery")
+        self.path: Path | None = None
+        self._saved: Experiment | None = None
+        self._stamp: Stamp = ()
+        """That of the file when it was last opened or saved here."""
+        state.changed.connect(self._keep_spare)
+
+    @property
+    def modified(self) -> bool:
+        return _content(self._state.experiment) != _content(self._saved)
+
+    @property
+    def at_risk(self) -> bool:
+        """Images that were only loaded are no work to lose."""
+        if (experiment := self._state.experiment) is None or not self.modified:
+            return False
+        computed = any(result.inputs for run in experiment.runs for result in run.results.values())
+        return bool(computed or self.path or hand_work_in(experiment.runs, experiment.plates))
+
+    def bring(self, paths: Sequence[str]) -> None:
+        """Whatever was dropped or named: an experiment replaces the open one, and images become a new run."""
+        experiments = [path for path in paths if is_experiment(path)]
+        if experiments and len(paths) > 1:
+            self._state.fail("A saved experiment cannot be opened together with other files.")
+        elif experiments:
+            self.open(Path(experiments[0]).absolute())
+        elif paths:
+            self._runner.add_images(paths)
+
+    def new(self) -> None:
+        self.after_confirming(lambda: self._replace(None, None))
+
+    def choose(self) -> None:
+        if paths := questions.files(self._window, "Open an experiment", FILTER, several=False):
+            self.open(Path(paths[0]))
+
+    def open(self, path: Path, *, recovered: bool = False) -> None:
+        def work(job: Job) -> tuple[Stamp, Experiment]:
+            return stamp_of(path), load(path, job=replace(job, on_warning=lambda _: None))
+
+        def opened(found: tuple[Stamp, Experiment]) -> None:
+            self.after_confirming(lambda: show(*found))
+
+        def show(stamp: Stamp, experiment: Experiment) -> None:
+            self._replace(experiment, None if recovered else path)
+            self._stamp = stamp
+            if recovered:
+                self.recovery.adopt(path)
+            for notice in experiment.notices():  # now, since replacing the experiment clears the banner
+                self._state.noticed.emit(Notice(notice))
+            self.check_sources()
+
+        self._state.said.emit(f"Opening {path.name}…")
+        task = Task(work=work, done=opened, ended=lambda: self._state.said.emit(""))
+        self._state.jobs.start(OPEN, task)
+
+    def save(self, then: Callable[[], None] | None = None) -> None:
+        if self.path is None:
+            self.save_as(then)
+        else:
+            self._write(self.path, then, self._stamp)
+
+    def save_as(self, then: Callable[[], None] | None = None) -> None:
+        suggestion = self.path or Path(questions.file_name(self._state.run.name) + SUFFIX)
+        if path := questions.target(self._window, "Save the experiment", suggestion, FILTER):
+            self._write(path, then, self._stamp if path == self.path else None)
+
+    def after_confirming(self, proceed: Callable[[], None], waited_ms: int = 0) -> None:
+        jobs = self._state.jobs
+        if jobs.writing and not jobs.busy(SAVE) and waited_ms >= PATIENCE_MS:
+            self._state.said.emit("")
+            if not questions.confirm(self._window, "A figure is still being written. Stop that, and go on?"):
+                return
+            for lane in jobs.writing:
+                jobs.cancel(lane)
+            waited_ms = -STOPPING_MS
+        if jobs.writing:
+            self._state.said.emit("Waiting until a file is written…")
+            QTimer.singleShot(RETRY_MS, self, lambda: self.after_confirming(proceed, waited_ms + RETRY_MS))
+            return
+        if waited_ms:
+            self._state.said.emit("")
+        answer = questions.save_or_discard(self._window) if self.at_risk else "discard"
+        if answer == "save":
+            self.save(proceed)
+        elif answer == "discard":
+            proceed()
+
+    def offer_recovery(self) -> None:
+        """For when the welcome view, which lists unsaved work, is not shown."""
+        for orphan in self.recovery.orphans()[:1]:
+            action = ("Recover", partial(self.open, orphan, recovered=True))
+            self._state.noticed.emit(
+                Notice("Compfeat once stopped with unsaved work.", actions=(action,), lasting=True)
+            )
+
+    def check_sources(self) -> None:
+        runs = self._state.runs
+
+        def done(notices: list[str]) -> None:
+            if any(notices):
+                text = " ".join([*filter(None, notices), "Everything that needs only the binary pictures still works."])
+                self._state.noticed.emit(Notice(text, actions=(("Relink…", self.relink),)))
+
+        self._state.jobs.start(CHECK, Task(work=lambda job: [source_notice(run, job) for run in runs], done=done))
+
+    def relink(self) -> None:
+        state, runs = self._state, self._state.runs
+        if not (folder := questions.folder(self._window, "Where are the images now?")):
+            return
+
+        def done(found: tuple[Run, ...]) -> None:
+            if self._runner.busy or [run.results for run in state.runs] != [run.results for run in runs]:
+                state.fail("The experiment changed while its images were being sought: relink them again.")
+                return
+            for index, run in enumerate(found):
+                state.update_run(index, paths=run.paths, results=run.results)
+            self._runner.started.emit()
+            state.said.emit("Relinked the images.")
+            self.check_sources()
+
+        state.said.emit("Looking for the images…")
+        state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
+
+    def _write(
+        self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None, *, force: bool = False
+    ) -> None:
+        if self._state.experiment is None:
+            return
+        if self._state.jobs.busy(SAVE):
+            QTimer.singleShot(
+                RETRY_MS, self, lambda: self.save(then) if path == self.path else self._write(path, then, force=force)
+            )
+            return
+        self._state.tidy_focus(steps.stage_of(self._state))
+        experiment = self._state.experiment
+
+        # The stamp watches over the open file.
+        guard = Guard(experiment.runs, force=force or path == self.path, plates=experiment.plates)
+
+        def work(job: Job) -> Stamp | FileChanged | Protected:
+            try:
+                guard.check(path, EXPERIMENT)
+                save(experiment, path, job=job, unless_changed=unless_changed)
+            except (FileChanged, Protected) as conflict:
+                return conflict
+            return stamp_of(path)
+
+        def done(outcome: Stamp | FileChanged | Protected) -> None:
+            if isinstance(outcome, Protected):
+                self._state.said.emit("")
+                self._state.offer_to_replace(outcome, lambda: self._write(path, then, force=True))
+                return
+            if isinstance(outcome, FileChanged):
+                keep = ("Keep both", lambda: self._write(free_name(path), then, ()))
+                actions = (keep, ("Replace it", lambda: self._write(path, then, force=True)))
+                self._state.said.emit("")
+                self._state.noticed.emit(Notice(f"{outcome} Your work is not saved yet.", actions=actions))
+                return
+            self.path, self._saved, self._stamp = path, experiment, outcome
+            self._profile.note_recent(path)
+            self.recovery.discard()
+            self._state.changed.emit()
+            self._state.said.emit(f"Saved {path.name}.")
+            if then:
+                finish_typing(self._window)
+                if user_input(self._state.experiment) == user_input(experiment):
+                    then()
+                else:  # edited while it was being written
+                    self.save(then)
+
+        self._state.said.emit(f"Saving {path.name}…")
+        self._state.jobs.start(SAVE, Task(work=work, done=done, writes=True))
+
+    def _replace(self, experiment: Experiment | None, path: Path | None) -> None:
+        self._runner.abandon()
+        self._runner.started.emit()
+        self._state.jobs.drop(CHECK)
+        self.recovery.discard()
+        self.path, self._saved = path, experiment if path else None
+        if path:
+            self._profile.note_recent(path)
+        self._state.open(experiment)
+        self._state.show_stage(steps.furthest(experiment.run) if experiment else stages()[0])
+
+    def _keep_spare(self) -> None:
+        if self._state.experiment is None:  # its last run was removed: what comes next must not replace its file
+            self.path, self._saved = None, None
+            self.recovery.discard()
+        elif self.modified and any(run.results or run.statements for run in self._state.runs):
+            self.recovery.keep()
+
+
+def _content(experiment: Experiment | None) -> object:
+    """What counts as work: the selection does not."""
+    return user_input(experiment), experiment and [run.results for run in experiment.runs]

@@ -1,0 +1,81 @@
+"""What belongs to the user rather than to an experiment: preferences, recent files and the window's layout."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSettings
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.pipeline.options import Options, setting
+
+RECENT_FILES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preferences(Options):
+    theme: str = setting(
+        "system", "Theme", "Follow the system, or stay light or dark.", choices=("system", "light", "dark")
+    )
+    text_size: int = setting(100, "Text size (%)", "Larger text suits a projector.", low=100, high=200)
+    threads: int = setting(
+        0, "Threads", "How many threads compute. Results do not depend on it.", high=1024, zero="one per core"
+    )
+    scheduler: str = setting(
+        "", "Dask scheduler", "The address of a cluster to count on, such as tcp://10.0.0.1:8786. Empty to count here."
+    )
+
+
+class Profile:
+    """All of it lives in one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._store = QSettings(str(folder / "compfeat.ini"), QSettings.Format.IniFormat)
+
+    @property
+    def preferences(self) -> Preferences:
+        saved = {
+            name: self._store.value(f"preferences/{name}", default) for name, default in asdict(Preferences()).items()
+        }
+        try:
+            return Preferences(**saved)  # type: ignore[arg-type]
+        except CompfeatError:  # edited by hand
+            return Preferences()
+
+    def prefer(self, **changes: Any) -> None:
+        for name, value in asdict(self.preferences.changed(**changes)).items():
+            self._store.setValue(f"preferences/{name}", value)
+
+    @property
+    def recent(self) -> list[Path]:
+        saved: Any = self._store.value("recent", [], list)
+        return [Path(path) for path in saved]
+
+    def note_recent(self, path: Path) -> None:
+        paths = [path, *(each for each in self.recent if each != path)]
+        self._store.setValue("recent", [str(each) for each in paths[:RECENT_FILES]])
+
+    @property
+    def export_format(self) -> str:
+        """The suffix that was last chosen for a figure."""
+        return str(self._store.value("export_format", ".pdf"))
+
+    @export_format.setter
+    def export_format(self, suffix: str) -> None:
+        self._store.setValue("export_format", suffix)
+
+    def layout(self, name: str) -> Any:
+        return self._store.value(f"layout/{name}")
+
+    def layouts(self) -> list[str]:
+        return [key.removeprefix("layout/") for key in self._store.allKeys() if key.startswith("layout/")]
+
+    def forget_layouts(self) -> None:
+        self._store.remove("layout")
+
+    def keep_layout(self, name: str, value: Any) -> None:
+        self._store.setValue(f"layout/{name}", value)
+
+    def flush(self) -> None:
+        self._store.sync()

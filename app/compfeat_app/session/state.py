@@ -1,0 +1,273 @@
+"""The open experiment and the selection. Every change goes through here, and every view hears of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from compfeat_app.session.history import Edit, History, Snapshot, Value
+from compfeat_app.session.jobs import Jobs, Task
+from compfeat_core.errors import CompfeatError
+from compfeat_core.io.outputs import Guard, Protected
+from compfeat_core.pipeline import Run, Settings, Stage, named, shown_stages, stages
+from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation.command_line import with_labels_for_flags
+from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.job import Job
+from compfeat_core.storage.experiments import Experiment
+from compfeat_core.text import listed
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    error: bool = False
+    actions: tuple[tuple[str, Callable[[], None]], ...] = ()
+    lasting: bool = False
+    """Whether it outlives the start of another run."""
+
+
+class State(QObject):
+    changed = Signal()
+    settings_changed = Signal()
+    closing = Signal()
+    """The experiment is about to be replaced."""
+    noticed = Signal(Notice)
+    withdrawn = Signal(str)
+    """The text of a notice that no longer holds."""
+    said = Signal(str)
+    """A passing word for the status bar."""
+    run_asked = Signal(object)
+    """A view asks for a new run to be added, and computed as far as the step in view."""
+    help_asked = Signal(str)
+    """For a page or a term; if empty, for the page of the step in view."""
+    pane_chosen = Signal(str, int, object)
+    """A pane's button was pressed: its figure, its number there, and the place on the screen for a menu."""
+    requested = Signal(str)
+    """A view asks for one of the window's commands, by name."""
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.jobs = Jobs(self)
+        self.jobs.failed.connect(self.fail)
+        self.jobs.warned.connect(lambda text: self.noticed.emit(Notice(with_labels_for_flags(text))))
+        self.experiment: Experiment | None = None
+        self.history = History()
+        self.step = stages()[0].name
+        self.members: dict[str, str] = {}
+        """For a step of several stages, the one in view."""
+        self.compared = -1
+        self.running: tuple[int, str] | None = None
+        """The index of the run that is being computed, and the stage."""
+        self.derived: dict[str, Any] = {}
+        """By stage, whatever its views work out once and share."""
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return self.experiment.runs if self.experiment else ()
+
+    @property
+    def active(self) -> int:
+        return self.experiment.active if self.experiment else -1
+
+    @property
+    def run(self) -> Run:
+        assert self.experiment is not None
+        return self.experiment.run
+
+    @property
+    def other_index(self) -> int | None:
+        """The run that the one in view is compared with: the one chosen, or else another on the same images."""
+        others = [index for index in range(len(self.runs)) if index != self.active]
+        twins = [index for index in others if self.runs[index].paths == self.run.paths]
+        return self.compared if self.compared in others else max(twins or others, default=None)
+
+    @property
+    def other(self) -> Run | None:
+        return None if self.other_index is None else self.runs[self.other_index]
+
+    @property
+    def figures(self) -> FigureSettings:
+        return self.experiment.figures if self.experiment else FigureSettings()
+
+    @property
+    def plates(self) -> tuple[Plate, ...]:
+        return self.experiment.plates if self.experiment else ()
+
+    @property
+    def has_images(self) -> bool:
+        return self.experiment is not None and self.run.coherent(stages()[0].name)
+
+    @property
+    def image(self) -> int:
+        return min(self.figures.image, len(self.run.corpus)) - 1
+
+    def fail(self, text: str) -> None:
+        self.said.emit("")  # whatever was said to be under way is not
+        self.noticed.emit(Notice(text, error=True))
+
+    def write(self, path: Path, work: Callable[[Guard, Job], object], *, force: bool = False) -> None:
+        """Make a file that the user asked for, beside whatever else is running."""
+
+        def done(outcome: object) -> None:
+            self.said.emit("" if isinstance(outcome, Protected) else f"Wrote {path}")
+            if isinstance(outcome, Protected):
+                self.offer_to_replace(outcome, lambda: self.write(path, work, force=True))
+
+        task = Task(
+            work=self.guard_work(work, force=force),
+            done=done,
+            progress=lambda report: self.said.emit(f"{report.task}…"),
+            title=f"Writing {path.name}",
+            writes=True,
+        )
+        self.jobs.start(id(task), task)
+
+    def guard_work(self, work: Callable[[Guard, Job], object], *, force: bool) -> Callable[[Job], object]:
+        """Work that writes under the guard of every open run, and gives the refusal, if there is one."""
+        guard = Guard(self.runs, force=force)
+
+        def attempt(job: Job) -> object:
+            try:
+                return work(guard, job)
+            except Protected as refusal:
+                return refusal
+
+        return attempt
+
+    def offer_to_replace(self, refusal: Protected, write_anyway: Callable[[], None]) -> None:
+        """A file dialog asks only whether the name is taken; this says what would be lost."""
+        actions = (("Replace it", write_anyway),)
+        self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
+
+    def open(self, experiment: Experiment | None) -> None:
+        self.closing.emit()
+        self.history, self.compared, self.derived = History(), -1, {}
+        self._set(experiment)
+
+    def show(self, step: str) -> None:
+        self.step = step
+        self.changed.emit()
+
+    def show_stage(self, stage: Stage) -> None:
+        assert stage.step is not None
+        self.members[stage.step.key] = stage.name
+        self.show(stage.step.key)
+
+    def compare_with(self, index: int) -> None:
+        self.compared = index
+        self.changed.emit()
+
+    def add_run(self, run: Run, *, activate: bool = True) -> int:
+        names, number, name = {each.name for each in self.runs}, 1, run.name
+        while name in names:
+            number += 1
+            name = f"{run.name} ({number})"
+        runs = (*self.runs, replace(run, name=name))
+        self._set(replace(self.experiment, runs=runs) if self.experiment else Experiment(runs))
+        if activate:
+            self.activate(len(runs) - 1)
+        return len(runs) - 1
+
+    def activate(self, index: int) -> None:
+        if self.experiment and index != self.active:
+            paired = index == self.compared or self.runs[index].paths == self.run.paths
+            self.compared = self.active if paired else -1
+            self._set(replace(self.experiment, active=index, figures=self.figures.unpointed()))
+
+    def remove_run(self, index: int) -> None:
+        self.history.forget(index)
+        self.compared = -1
+        self._set(self.experiment.without_run(index) if self.experiment and len(self.runs) > 1 else None)
+
+    def set_plate(self, index: int, plate: Plate) -> None:
+        """One past the last is a new one. A plate with no panels is dropped."""
+        assert self.experiment is not None
+        plates = (*self.plates[:index], *[plate] * bool(plate.panels), *self.plates[index + 1 :])
+        self._set(replace(self.experiment, plates=plates))
+
+    def update_run(self, index: int, **fields: Any) -> None:
+        assert self.experiment is not None
+        runs = tuple(replace(run, **fields) if at == index else run for at, run in enumerate(self.runs))
+        self._set(replace(self.experiment, runs=runs))
+
+    def change_settings(self, **changes: Any) -> None:
+        if not self.experiment:  # a field's last words, after its experiment was closed
+            return
+        before = self.run.settings
+        try:
+            after = before.changed(**changes)
+        except CompfeatError as error:
+            self.fail(str(error))
+            after = before
+        if after != before:
+            dragged = all(before.declared()[name].slider for name in changes)
+            title = "Change of " + listed([before.declared()[name].label for name in changes])
+            self.history.record(self.active, title, before, after, dragged=dragged)
+        self._use_settings(self.active, after)
+
+    def edit_run(self, title: str, edited: Run) -> None:
+        """Take the results and statements of the run in view as the user edited them, in a way that can be undone."""
+        self.history.record(self.active, title, Snapshot.of(self.run, edited), after := Snapshot.of(edited, self.run))
+        self._restore(self.active, after)
+
+    def settle(self, index: int, before: Run, planned: list[str]) -> None:
+        """After computing. A result that is edited by hand comes back if it was left unfinished, or else by Undo."""
+        after = self.runs[index]
+        earlier = Snapshot.of(before, after)
+        edited = [name for name, each in before.results.items() if named(name).statement and each.complete]
+        touched = [name for name in edited if name in earlier.results or before.coherent(name) != after.coherent(name)]
+        if any(name in planned and not (after.coherent(name) and after.results[name].complete) for name in touched):
+            self.update_run(index, results=after.results | earlier.results)
+        elif touched:
+            title = "Learning Again" if earlier.results.keys() & touched else "Reading the Images Again"
+            self.history.record(index, title, earlier, Snapshot.of(after, before))
+
+    def can_restore(self, edits: list[Edit]) -> bool:
+        """Whether the last can be undone or redone now. What a computation hands over would take a result's place."""
+        busy = self.running[0] if self.running else None
+        return bool(edits) and not (isinstance(edits[-1].before, Snapshot) and edits[-1].run == busy)
+
+    def undo(self) -> None:
+        self._restore(*self.history.undo())
+
+    def redo(self) -> None:
+        self._restore(*self.history.redo())
+
+    def focus(self, **changes: Any) -> None:
+        """Change the selection, or how figures are drawn."""
+        if self.experiment:
+            try:
+                self._set(replace(self.experiment, figures=self.figures.changed(**changes)))
+            except CompfeatError as error:
+                self.fail(str(error))
+
+    def tidy_focus(self, in_view: Stage) -> None:
+        """Forget what no longer exists. The views pass over it, but figures would refuse it."""
+        changes: dict[str, Any] = {}
+        for stage in sorted(shown_stages(self.run), key=lambda stage: stage is not in_view):
+            changes = stage.tidied(self.run, self.figures) | changes
+        if self.figures.changed(**changes) != self.figures:
+            self.focus(**changes)
+
+    def turn_image(self, by: int) -> None:
+        if self.has_images:
+            self.focus(image=(self.image + by) % len(self.run.corpus) + 1)
+
+    def _restore(self, index: int, value: Value) -> None:
+        if isinstance(value, Snapshot):
+            self.activate(index)
+            self.update_run(index, results=self.run.results | value.results, statements=value.statements)
+        else:
+            self._use_settings(index, value)
+
+    def _use_settings(self, index: int, settings: Settings) -> None:
+        self.activate(index)
+        self.update_run(index, settings=settings)
+        self.settings_changed.emit()
+
+    def _set(self, experiment: Experiment | None) -> None:
+        self.experiment = experiment
+        self.changed.emit()

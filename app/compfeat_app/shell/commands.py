@@ -1,0 +1,169 @@
+"""What the menus do, beyond files and running."""
+
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QPoint, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QWidget
+
+from compfeat_app.dialogs import questions
+from compfeat_app.dialogs.export import ExportDialog
+from compfeat_app.dialogs.methods import MethodsDialog
+from compfeat_app.dialogs.preferences import PreferencesDialog
+from compfeat_app.panels.view import View
+from compfeat_app.session import steps
+from compfeat_app.session.plates import offer_plates, panel_in_view
+from compfeat_app.session.preferences import Preferences, Profile
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import State
+from compfeat_app.widgets import theme
+from compfeat_core.api import export as publishing
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.writing import PICTURES
+from compfeat_core.presentation.command_line import command_line
+from compfeat_core.presentation.plates import plate_name
+from compfeat_core.storage.hand_work import hand_work_of
+from compfeat_core.text import counted
+
+ABOUT = (
+    "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
+    "<p>It implements the compositional feature detectors of Harrison (2005), <i>Discovering Compositional "
+    "Structure</i>, chapter 3, and the gray-level models of Williams (2018), <i>Beyond ICA</i>.</p>"
+    "<p>The samples' credits are in CREDITS.tsv, beside the samples.</p>"
+)
+
+
+class Commands(QObject):
+    text_resized = Signal()
+
+    def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
+        super().__init__(state)
+        self._window, self._state, self._runner, self._profile = window, state, runner, profile
+        self.dialog: QDialog | None = None
+        self.pane_menu = QMenu(window)
+        state.pane_chosen.connect(self._offer_pane)
+        state.closing.connect(self.pane_menu.close)
+
+    def open_folder(self) -> None:
+        if folder := questions.folder(self._window, "Open a folder of images"):
+            self._runner.add_images([folder])
+
+    def open_files(self) -> None:
+        if files := questions.files(self._window, "Open images"):
+            self._runner.add_images(files)
+
+    def duplicate_run(self) -> None:
+        self._state.add_run(replace(self._state.run))
+
+    def rename_run(self) -> None:
+        if name := questions.text(self._window, "Rename the run", "Name", self._state.run.name):
+            self._state.update_run(self._state.active, name=name)
+
+    def remove_run(self) -> None:
+        run = self._state.run
+        by_hand = ", with what you made by hand" * bool(hand_work_of(run))
+        question = f"Remove {run.name} and its results{by_hand}?"
+        if (len(run.results) < 2 and not by_hand) or questions.confirm(self._window, question):
+            self._runner.abandon()
+            self._state.remove_run(self._state.active)
+
+    def copy_command(self) -> None:
+        try:
+            line = command_line(self._state.run, steps.stage_of(self._state))
+        except CompfeatError as error:
+            self._state.fail(str(error))
+        else:
+            QGuiApplication.clipboard().setText(line)
+            self._state.said.emit(f"Copied: {line}")
+
+    def export(self) -> None:
+        state, stage = self._state, steps.stage_of(self._state)
+        state.tidy_focus(stage)
+        in_view = [view.figure_name for view in self._window.findChildren(View) if view.isVisible() and view.ready]
+        own = [kind.name for kind in stage.figures(state.run)] if state.run.coherent(stage.name) else []
+        self._export(next(filter(None, [*in_view, *own]), ""))
+
+    def plates(self) -> None:
+        self._export(plate_name(len(self._state.plates) - 1))
+
+    def methods(self) -> None:
+        self._open(MethodsDialog(self._window, self._state.run))
+
+    def write_report(self) -> None:
+        state, run, experiment = self._state, self._state.run, self._state.experiment
+        path = questions.target(
+            self._window, "Write the report", Path(questions.file_name(run.name) + " report.pdf"), "PDF (*.pdf)"
+        )
+        if path is None:
+            return
+        state.write(path, lambda guard, job: publishing.export(experiment, "report", path, job=job, force=guard.force))
+
+    def export_all(self) -> None:
+        """In the format that was last chosen for a picture."""
+        state, last = self._state, self._profile.export_format
+        experiment, other, format = state.experiment, state.other, (last if last in PICTURES else ".pdf")[1:]
+        if not (experiment and (name := questions.folder(self._window, f"Export every figure as {format.upper()}"))):
+            return
+        folder, names = Path(name), publishing.figure_names(experiment, against=other)
+        there = sum((folder / f"{each}.{format}").exists() for each in names)
+        if not there or questions.confirm(self._window, f"Replace {counted(there, 'file')} in {folder.name}?"):
+            export = partial(publishing.export, experiment, "all", folder, against=other, format=format)
+            state.write(folder, lambda guard, job: export(job=job, force=guard.force))
+
+    def preferences(self) -> None:
+        self._open(PreferencesDialog(self._window, self._profile, self.prefer))
+
+    def prefer(self, **changes: Any) -> None:
+        """Save the changes, if any, and put all the preferences into effect."""
+        self._profile.prefer(**changes)
+        preferences, jobs = self._profile.preferences, self._state.jobs
+        jobs.threads, jobs.scheduler = preferences.threads, preferences.scheduler.strip()
+        if not changes or "theme" in changes:
+            theme.apply(preferences.theme)
+        if theme.size_text(preferences.text_size):
+            self.text_resized.emit()
+
+    def resize_text(self, steps: int) -> None:
+        option = Preferences.declared()["text_size"]
+        self.prefer(text_size=min(max(self._profile.preferences.text_size + 20 * steps, option.low), option.high))
+
+    def about(self) -> None:
+        self._open(
+            QMessageBox(
+                QMessageBox.Icon.NoIcon,
+                "About Compfeat",
+                ABOUT.format(version=version("compfeat")),
+                parent=self._window,
+            )
+        )
+
+    def _export(self, figure: str, pane: int = 0) -> None:
+        self._open(ExportDialog(self._window, self._state, self._profile, figure, pane))
+
+    def _offer_pane(self, figure: str, pane: int, place: QPoint) -> None:
+        state = self._state
+        state.tidy_focus(steps.stage_of(state))
+        try:
+            panel = panel_in_view(state, figure, pane)
+        except CompfeatError as error:
+            state.fail(str(error))
+            return
+        self.pane_menu.clear()
+        self.pane_menu.addAction("Export This Pane…", partial(self._export, figure, pane))
+        offer_plates(self.pane_menu, state, panel, state.said.emit)
+        self.pane_menu.popup(place)
+
+    def _open(self, dialog: QDialog) -> None:
+        """A dialog is freed when it closes. Work that it began must not count on it afterwards."""
+
+        def free() -> None:
+            self.dialog = None if self.dialog is dialog else self.dialog
+            dialog.deleteLater()
+
+        self.dialog = dialog
+        dialog.finished.connect(free)
+        dialog.open()

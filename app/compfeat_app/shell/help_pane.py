@@ -1,0 +1,92 @@
+"""Help beside the work. It follows the step in view and the selection, until the user turns to another page."""
+
+from functools import partial
+
+from PySide6.QtCore import QEvent, QSize, Qt, QUrl
+from PySide6.QtGui import QCursor, QTextCursor
+from PySide6.QtWidgets import QTextBrowser, QToolTip
+
+from compfeat_app.panels.view import View
+from compfeat_app.session import steps
+from compfeat_app.session.state import State
+from compfeat_app.widgets import theme
+from compfeat_app.widgets.basics import ComboBox, button, column, row, theme_changed, tip
+from compfeat_core.help import pages
+from compfeat_core.runtime.job import Job
+
+KEYS = "keys"
+WIDTH_IN_LINES, MIN_WIDTH_IN_LINES = 24, 14
+
+
+class HelpPane(View):
+    def __init__(self, state: State, keys: str) -> None:
+        """`keys` is the page that lists them."""
+        super().__init__(state)
+        self._keys, self._turned_to, self._page = keys, "", ""
+        self._topics = {topic: pages.title_of(page) for topic, page in (pages.pages() | {KEYS: keys}).items()}
+        self.contents = ComboBox("All the pages.", shrinks=True)
+        self.contents.addItems(list(self._topics.values()))
+        self.contents.activated.connect(lambda index: self.turn_to(list(self._topics)[index]))
+        self.back = button("Back", partial(self.turn_to, ""), "To the page of the step in view.")
+        self.text = QTextBrowser(openLinks=False)
+        self.text.document().setDocumentMargin(10)
+        self.text.document().setIndentWidth(self.fontMetrics().height())
+        self.text.anchorClicked.connect(lambda link: self.turn_to(link.path()))
+        self.text.highlighted.connect(self._define)
+        self.setLayout(column(row(self.contents, self.back, stretch=self.contents), self.text, margin=4))
+        self.setMinimumWidth(MIN_WIDTH_IN_LINES * self.fontMetrics().height())
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH_IN_LINES, 2 * WIDTH_IN_LINES) * self.fontMetrics().height()
+
+    @property
+    def ready(self) -> bool:
+        return True
+
+    def turn_to(self, topic: str) -> None:
+        """A page or a term; if empty, the page of the step in view."""
+        self._turned_to = topic
+        self._follow()
+
+    def refresh(self) -> None:
+        state = self.state
+        run = state.run if state.experiment else None
+        own = steps.topic(state) if run else pages.START
+        if self.is_new("step", own) and self._page:
+            self._turned_to = ""
+        topic, focus = self._turned_to or own, state.figures
+        self.back.setVisible(topic != own)
+        self.contents.setCurrentIndex(list(self._topics).index(topic if topic in self._topics else pages.GLOSSARY))
+
+        def page(_: Job) -> str:
+            return self._keys if topic == KEYS else pages.with_terms_linked(pages.explanation(topic, run, focus))
+
+        if self.is_new("page", topic, run and run.results, focus):
+            self.fetch("page", page, self._show, self._show)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if theme_changed(event) and self._page:
+            self._set_text()
+
+    def _show(self, page: str) -> None:
+        before, self._page = self._page, page
+        if page != before:
+            self._set_text()
+
+    def _set_text(self) -> None:
+        self.text.setMarkdown(self._page)
+        cursor, unit = QTextCursor(self.text.document()), self.fontMetrics().height()
+        for _ in range(self.text.document().blockCount()):
+            layout = cursor.blockFormat()
+            if layout.hasProperty(layout.Property.BlockQuoteLevel):  # an equation
+                layout.setBackground(theme.colour("chosen"))
+                layout.setLeftMargin(0)
+                layout.setRightMargin(0)
+                layout.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+            if layout.headingLevel() > 1:
+                layout.setTopMargin(unit * 0.8)
+            cursor.setBlockFormat(layout)
+            cursor.movePosition(QTextCursor.MoveOperation.NextBlock)
+
+    def _define(self, link: QUrl) -> None:
+        QToolTip.showText(QCursor.pos(), tip(pages.glossary().get(link.path().lower(), "")), self.text)

@@ -1,0 +1,51 @@
+"""The runs, the steps, the Run button, the jobs, and the settings of the step in view."""
+
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from compfeat_app.panels.step_list import StepList
+from compfeat_app.panels.view import View
+from compfeat_app.session import steps
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import State
+from compfeat_app.shell.job_list import JobList
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, column, label, row, scrolled, tip
+from compfeat_app.widgets.form import Form
+from compfeat_core.pipeline import Settings
+
+WIDTH_IN_LINES = 17.5
+
+
+class Sidebar(View):
+    def __init__(self, state: State, runner: Runner, run_menu: QMenu) -> None:
+        super().__init__(state)
+        self._runner = runner
+        self.runs = ComboBox("The run in view. An experiment can hold several.", shrinks=True)
+        self.runs.activated.connect(state.activate)
+        more = QToolButton()
+        more.setText("Runs  ")
+        more.setToolTip("Add, copy, rename or remove a run")
+        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        more.setMenu(run_menu)
+        self.listing, self.jobs = StepList(state), JobList(state, runner)
+        self.steps = self.listing.steps
+        self.run = PrimaryButton("Run")
+        self.run.clicked.connect(runner.run)
+        self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
+        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
+        self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
+        runs, settings = row(self.runs, more, spacing=4, stretch=self.runs), scrolled(self.form, paper=False)
+        parts = runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
+        self.setLayout(column(*parts, margin=8, spacing=8, stretch=settings))
+        self.setFixedWidth(max(int(WIDTH_IN_LINES * self.fontMetrics().height()), 264))
+
+    def refresh(self) -> None:
+        state, stage = self.state, steps.stage_of(self.state)
+        self.runs.offer([run.name for run in state.runs], state.active)
+        wanted = bool(self._runner.wanted())
+        self.run.setEnabled(wanted)
+        self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
+        comparing = state.step == steps.COMPARE.key
+        offered = {} if comparing else stage.offered(state.run)
+        fixed = "This run applies another's hierarchy as it is." if stage.applied and not comparing else ""
+        self.heading.setText("Settings" if offered else fixed)
+        self.form.show_values(state.run.settings, offered)

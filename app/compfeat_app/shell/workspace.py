@@ -1,0 +1,67 @@
+"""The step in view, under its title and its sentence."""
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from compfeat_app.panels.catalogue import panel_for
+from compfeat_app.panels.compositions.two_runs import ComparePanel
+from compfeat_app.panels.family import FamilyPanel
+from compfeat_app.panels.view import Guided, View
+from compfeat_app.session import steps
+from compfeat_app.session.runner import Runner
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import ElidedLabel, button, column, label, row
+from compfeat_core.pipeline import goal
+
+WARNINGS = {
+    "stale": "⚠ Some of these results are from earlier settings. Press Run to update them.",
+    "older": "⚠ These results were made by an older version of the method. Press Run to make them anew.",
+}
+
+
+class Workspace(View):
+    def __init__(self, state: State, runner: Runner) -> None:
+        super().__init__(state)
+        self._runner = runner
+        self._pages: dict[str, QWidget] = {}
+        self._stack = QStackedWidget()
+        self.title, self.sentence = label(size=1.35, bold=True), ElidedLabel()
+        self.export = button("Export…", lambda: state.requested.emit("export"), "Export a figure (Ctrl+E).")
+        self.plates = button(
+            "Plates…", lambda: state.requested.emit("plates"), "Arrange and export the collected panes."
+        )
+        self.help = button("Help", lambda: state.requested.emit("help"), "What you see, and what to try (F1).")
+        header = row(
+            self.title, self.sentence, row(self.help, self.plates, self.export), spacing=12, stretch=self.sentence
+        )
+        self.setLayout(layout := column(header, self._stack, stretch=self._stack))
+        layout.setContentsMargins(2, 8, 8, 2)
+
+    def refresh(self) -> None:
+        state, key, stage = self.state, self.state.step, steps.stage_of(self.state)
+        status = steps.status(state, key) if state.run.coherent(stage.name) else ""
+        compared = (state.run, state.other) if key == steps.COMPARE.key else ()
+        if any(run and run.status(stage.name) == "stale" for run in compared):
+            status = "stale"
+        previews = status == "stale" and not state.run.needs(stage.name)  # the images show the new settings at once
+        self.title.setText(steps.STEPS[key].title)
+        self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
+        self.export.setEnabled(state.has_images)
+        self.plates.setVisible(state.has_images and bool(state.plates))
+        self._stack.setCurrentWidget(self._page(key))
+
+    def build_ahead(self) -> None:
+        """Make the busiest page now, rather than while the first search needs every core."""
+        if (step := goal().step) and isinstance(page := self._page(step.key), Guided):
+            page.build()
+
+    def _page(self, step: str) -> QWidget:
+        if step not in self._pages:  # made on first use, so that the window opens at once
+            self._pages[step] = self._make(step)
+            self._stack.addWidget(self._pages[step])
+        return self._pages[step]
+
+    def _make(self, step: str) -> QWidget:
+        if step == steps.COMPARE.key:
+            return ComparePanel(self.state, self._runner)
+        first = steps.stages_of(step)[0]
+        return FamilyPanel(self.state, step) if first.family else panel_for(self.state, first)

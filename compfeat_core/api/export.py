@@ -1,0 +1,159 @@
+"""The part of the public API that makes figures, plates and the report. Matplotlib is imported on use."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
+from compfeat_core.api.panel_names import Naming
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Drawing, Sheet
+from compfeat_core.figures.writing import SUFFIXES, formats, output_of, write_sheet
+from compfeat_core.io.files import Location
+from compfeat_core.io.outputs import TEXT, Guard, check_suffix
+from compfeat_core.pipeline import Run, Stage
+from compfeat_core.presentation import Layout, catalogue, plate_figures
+from compfeat_core.presentation import methods as methods_text
+from compfeat_core.presentation.plates import Plate, plate_name
+from compfeat_core.presentation.summary import warn_if_stale
+from compfeat_core.runtime.job import Job, cancellable
+from compfeat_core.storage.experiments import Experiment
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def figure_names(run: Run | Experiment, *, against: Run | None = None) -> dict[str, str]:
+    """The figures that a run can yield, with their titles; and an experiment's plates."""
+    names = {name: kind.title for name, kind in catalogue.kinds(as_run(run), as_other(against)).items()}
+    for index, plate in enumerate(run.plates if isinstance(run, Experiment) else ()):
+        names[plate_name(index)] = f"Plate {index + 1}: {', '.join(panel.figure for panel in plate.panels)}"
+    return names
+
+
+def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None = None, **settings: Any) -> "Figure":
+    """A Matplotlib figure; a lettered plate, if `name` is a list. `settings` are the flags of `compfeat export`.
+
+    With `ax`, the panes are drawn into those Axes, and their figure is returned.
+    """
+    from compfeat_core.figures.paper.draw import sheet_figure
+
+    job, axes = as_job(job), settings.pop("ax", None)
+    naming = Naming(as_experiment(run), as_other(against), job)
+    with cancellable(job):
+        made = _made(naming.plate(name, settings), naming.runs, settings, job)
+        return sheet_figure(*made) if axes is None else _draw_into(axes, *made)
+
+
+def export(
+    run: Any, name: Any, path: Location, *, against: Run | None = None, job: Job | None = None, **settings: Any
+) -> None:
+    """Write a figure or a plate as PNG, SVG or PDF, or a figure's numbers as CSV.
+
+    `name` may be "all", for a folder, "report", "methods" or "references".
+    Only `force=True` replaces anything but an unedited earlier output of the same kind.
+    """
+    experiment, target, job = as_experiment(run), as_path(path), as_job(job)
+    force, format = settings.pop("force", False), settings.pop("format", None)
+    naming = Naming(experiment, as_other(against), job)
+    plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
+    guard = Guard(naming.runs, force=force)
+
+    if special != "all" and format and target.suffix.lower() != f".{format}":
+        raise CompfeatError(f"The format is {format}, so the name must end in .{format}: {target.name} does not.")
+    with cancellable(job):
+        if special == "all":
+            if (suffix := f".{format or 'pdf'}") not in SUFFIXES:
+                raise CompfeatError(
+                    f"The format must be one of {', '.join(each[1:] for each in SUFFIXES)}, not {format}."
+                )
+            other = plate.panels[0].other
+            names = figure_names(experiment, against=None if other is None else naming.runs[other])
+            _export_all({each: target / f"{each}{suffix}" for each in names}, naming, settings, guard, job)
+        elif special in TEXTS:
+            check_suffix(target, [TEXTS[special][0]])
+            guard.write(target, TEXT, TEXTS[special][1](experiment.run).encode("utf-8", "replace") + b"\n")
+        elif special == "report":
+            from compfeat_core.presentation.report.document import write_report
+
+            warn_if_stale(experiment.run, job)
+            write_report(experiment.run, target, job, guard)
+        else:
+            guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
+            drawing, layout = _made(plate, naming.runs, settings, job)
+            write_sheet(drawing, target, layout, guard, plate.panels[0].figure)
+
+
+def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings: Any) -> Experiment:
+    """An experiment that holds one more plate, and any run that this needs."""
+    naming = Naming(experiment := as_experiment(run), as_other(against), Job())
+    plate = naming.plate(panels, settings)
+    own = (
+        each if plate_figures.kind_of(each, naming.runs).paired else replace(each, other=None) for each in plate.panels
+    )
+    return replace(experiment, plates=(*experiment.plates, replace(plate, panels=tuple(own))), runs=tuple(naming.runs))
+
+
+def methods(run: Run) -> str:
+    """A paragraph on how the run's results were made, from the settings that made them."""
+    return methods_text.paragraph(as_run(run))
+
+
+def references(run: Run) -> str:
+    """The works that `methods` cites, as BibTeX."""
+    return "\n\n".join(work.bibtex for work in methods_text.cited(as_run(run)))
+
+
+TEXTS = {"methods": (".txt", methods), "references": (".bib", references)}
+
+
+def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> tuple[Drawing, Layout]:
+    for index in dict.fromkeys(panel.run for panel in plate.panels):
+        names = {panel.figure for panel in plate.panels if panel.run == index}
+        warn_if_stale(runs[index], job, partial(_draws, runs[index], names))
+    drawing = plate_figures.drawing(plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
+    return drawing, plate_figures.layout_of(plate, runs, settings)
+
+
+def _draws(run: Run, names: set[str], stage: Stage) -> bool:
+    return any(kind.name in names for kind in stage.figures(run))
+
+
+def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> None:
+    """One that cannot be made is passed over, with a warning."""
+    for name, file in files.items():
+        guard.check_replaceable(file, output_of(file, name))
+    for done, (name, file) in enumerate(files.items()):
+        job.report("Writing figures", done, len(files))
+        try:
+            drawing, layout = _made(naming.plate(name, settings), naming.runs, settings, job)
+            if file.suffix not in formats(drawing):
+                raise CompfeatError(f"It cannot be a {file.suffix} file.")
+        except CompfeatError as error:
+            job.on_warning(f"Passed over {name}. {error}")
+            continue
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
+        write_sheet(drawing, file, layout, guard, name)
+
+
+def _draw_into(given: Any, drawing: Drawing, layout: Layout) -> "Figure":
+    from matplotlib.axes import Axes
+
+    from compfeat_core.figures.paper.draw import draw_into
+
+    axes = list(np.array(given, object).flat)
+    if not all(isinstance(each, Axes) for each in axes):
+        raise CompfeatError("`ax` must be Matplotlib's Axes, or a list of them.")
+    panes = [pane for sheet in ([drawing] if isinstance(drawing, Sheet) else drawing.sheets) for pane in sheet.panes]
+    if len(axes) != len(panes):
+        titles = "; ".join(plate_figures.pane_titles(Sheet("", "", tuple(panes))))
+        raise CompfeatError(f"Give one Axes for each pane, or choose a pane as FIGURE.1. They are {titles}.")
+    for each, pane in zip(axes, panes, strict=True):
+        draw_into(each, pane, layout)
+    return axes[0].get_figure(root=True)

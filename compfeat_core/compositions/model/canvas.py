@@ -1,0 +1,73 @@
+"""Images laid out for the kernels."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.compositions.model.neighbours import REACH
+from compfeat_core.patches.codes import PatchFormat
+
+MARGIN = -(-REACH // 3)
+"""Patches around each image, so that no neighbour is off the canvas."""
+SITES_PER_BATCH = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    """Images one below the other, each starting on the patch grid. A site is a patch's row and column here."""
+
+    format: PatchFormat
+    pixels: np.ndarray
+    """(rows · side, columns · side) uint8; `gray_levels` outside the images."""
+    codes: np.ndarray
+    """(rows, columns) uint32; `format.count` where there is no whole patch."""
+
+    @classmethod
+    def of(cls, images: Sequence[np.ndarray], format: PatchFormat) -> "Canvas":
+        side = format.side
+        grids = -(-np.array([image.shape for image in images]) // side)
+        tops = (grids[:, 0] + MARGIN).cumsum() - grids[:, 0]
+        rows, columns = tops[-1] + grids[-1, 0] + MARGIN, grids[:, 1].max() + 2 * MARGIN
+        pixels = np.full((rows * side, columns * side), format.gray_levels, np.uint8)
+        codes = np.full((rows, columns), format.count, np.uint32)
+        for top, image in zip(tops, images, strict=True):
+            place = pixels[top * side :, MARGIN * side :][: image.shape[0], : image.shape[1]]
+            place[:] = image
+            grid = format.grid(place)
+            codes[top:, MARGIN:][: grid.shape[0], : grid.shape[1]] = grid
+        return cls(format, pixels, codes)
+
+    @property
+    def inside(self) -> np.ndarray:
+        """(rows, columns) whether a site holds any pixel of an image."""
+        return self.pixels[:: self.format.side, :: self.format.side] < self.format.gray_levels
+
+    def batches(self) -> Iterator[np.ndarray]:
+        """Every site, in raster order, as arrays (n, 2)."""
+        inside = self.inside.ravel()
+        step = SITES_PER_BATCH
+        for start in range(0, len(inside), step):
+            yield self.sites(start + np.flatnonzero(inside[start : start + step]))
+
+    def sites(self, flat: np.ndarray) -> np.ndarray:
+        """(n, 2) for indices (n,) into the flattened codes."""
+        return np.column_stack(np.divmod(flat, self.codes.shape[1]))
+
+    def steps(self, offsets: np.ndarray) -> np.ndarray:
+        """(...) distances along the flattened pixels, for rows and columns (..., 2)."""
+        return offsets[..., 0].astype(np.int64) * self.pixels.shape[1] + offsets[..., 1]
+
+    def places(self, sites: np.ndarray) -> np.ndarray:
+        """(n, area): where the pixels of sites (n, 2) are among the flattened pixels."""
+        side = self.format.side
+        return self.steps(sites * side)[:, None] + self.steps(np.indices((side, side)).reshape(2, -1).T)
+
+    def values(self, sites: np.ndarray) -> np.ndarray:
+        """(n, area) uint8."""
+        return self.pixels.ravel()[self.places(sites)]
+
+    def first_image(self, array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """The part of an array shaped like `pixels` that lies over the first image."""
+        start = MARGIN * self.format.side
+        return array[start : start + shape[0], start : start + shape[1]].copy()

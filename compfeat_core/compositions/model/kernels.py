@@ -1,0 +1,169 @@
+"""The model's inner loops. `model` describes the logits, and `canvas` the pixels, codes and sites.
+
+`ideal` is always (area, states + 1): each state's value at each pixel, with `gray_levels` for the background.
+"""
+
+import numpy as np
+
+from compfeat_core.compositions.contexts import Active, ContextTree
+from compfeat_core.compositions.engine.kernels.contexts import add_contexts, find_contexts
+from compfeat_core.compositions.model.neighbours import TABLES
+from compfeat_core.runtime.jit import kernel
+
+MAX_LOGIT = 30.0
+"""Keeps every value of every pixel possible."""
+
+
+@kernel(inline="always")
+def _pixel_entries(
+    pixels: np.ndarray, place: int, pixel: int, steps: np.ndarray, addends: np.ndarray
+) -> tuple[np.uint64, np.uint64]:
+    low = high = np.uint64(0)
+    for neighbour in range(steps.shape[1]):
+        value = pixels[np.uint64(place + steps[pixel, neighbour])]
+        low += addends[pixel, neighbour, value, 0]
+        high += addends[pixel, neighbour, value, 1]
+    return low, high
+
+
+@kernel()
+def find_entries(pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, addends: np.ndarray) -> np.ndarray:
+    """(sites, area, TABLES) uint16: the entries that the neighbours of each pixel pick; (sites, 0, TABLES) if none.
+
+    `places` (sites, area) and `steps` (area, neighbours) count along the flat `pixels`. `addends` is viewed as uint64.
+    """
+    words = np.empty((len(places), len(steps), 2), np.uint64)
+    for site in range(len(places)):
+        for pixel in range(len(steps)):
+            low, high = _pixel_entries(pixels, places[site, pixel], pixel, steps, addends)
+            words[site, pixel, 0], words[site, pixel, 1] = low, high
+    return words.view(np.uint16)
+
+
+@kernel(inline="always")
+def add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, weights: np.ndarray) -> None:
+    area, _, width = weights.shape
+    first = len(logits) - (area - pixel) * width
+    for logit in range(width if area else 0):
+        total = np.float32(0)
+        for table in range(TABLES):
+            total += weights[pixel, entries[site, pixel, table], logit]
+        logits[first + logit] += total
+
+
+@kernel()
+def add_terms(
+    logits: np.ndarray, active: Active, context_weights: np.ndarray, entries: np.ndarray, table_weights: np.ndarray
+) -> None:
+    """Add to `logits` (sites, logits) in place."""
+    for site in range(len(logits)):
+        own = logits[site]
+        add_contexts(own, active, site, context_weights)
+        for pixel in range(entries.shape[1]):
+            add_tables(own, entries, site, pixel, table_weights)
+
+
+@kernel(inline="always")
+def state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
+    top, total = logits[0], 0.0
+    for state in range(len(chances)):
+        top = max(top, logits[state])
+    for state in range(len(chances)):
+        chances[state] = np.exp(logits[state] - top)
+        total += chances[state]
+    for state in range(len(chances)):
+        chances[state] *= 1 / total
+
+
+@kernel(inline="always")
+def value_chances(logits: np.ndarray, pixel: int, chances: np.ndarray) -> None:
+    """Fill one pixel of `chances` (area, gray levels + 1, gray levels): P(value | the state's value)."""
+    area, kinds, gray_levels = chances.shape
+    logit = len(logits) - (area - pixel) * kinds * (gray_levels - 1)
+    for kind in range(kinds):
+        total = chances[pixel, kind, 0] = 1.0
+        for value in range(1, gray_levels):
+            chances[pixel, kind, value] = np.exp(np.float32(min(max(logits[logit], -MAX_LOGIT), MAX_LOGIT)))
+            total += chances[pixel, kind, value]
+            logit += 1
+        for value in range(gray_levels):
+            chances[pixel, kind, value] *= 1 / total
+
+
+@kernel(inline="always")
+def observe(belief: np.ndarray, pixel: int, value: int, ideal: np.ndarray, chances: np.ndarray) -> float:
+    """Bayes' rule on the states for one more pixel. Returns the chance that its value had."""
+    total = 0.0
+    for state in range(len(belief)):
+        belief[state] *= chances[pixel, ideal[pixel, state], value]
+        total += belief[state]
+    for state in range(len(belief)):
+        belief[state] *= 1 / total
+    return total
+
+
+@kernel(error_model="numpy")
+def pixel_chances(logits: np.ndarray, values: np.ndarray, ideal: np.ndarray, gray_levels: int) -> np.ndarray:
+    """(sites, area): the chance of each of `values` (sites, area), given those before it; 1 outside the image."""
+    result = np.ones(values.shape)
+    belief = np.empty(ideal.shape[1])
+    chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
+    for site in range(len(logits)):
+        own = logits[site]
+        state_chances(own, belief)
+        for pixel in range(len(ideal)):
+            if values[site, pixel] < gray_levels:
+                value_chances(own, pixel, chances)
+                result[site, pixel] = observe(belief, pixel, values[site, pixel], ideal, chances)
+    return result
+
+
+@kernel(inline="always")
+def _pick(chances: np.ndarray, uniform: float) -> int:
+    for choice in range(len(chances) - 1):
+        uniform -= chances[choice]
+        if uniform < 0:
+            return choice
+    return len(chances) - 1
+
+
+@kernel(error_model="numpy")
+def draw(
+    pixels: np.ndarray,
+    codes: np.ndarray,
+    sites: np.ndarray,
+    uniforms: np.ndarray,
+    places: np.ndarray,
+    base: np.ndarray,
+    ideal: np.ndarray,
+    posterior: np.ndarray,
+    tree: ContextTree,
+    active: Active,
+    context_weights: np.ndarray,
+    steps: np.ndarray,
+    addends: np.ndarray,
+    table_weights: np.ndarray,
+) -> None:
+    """Draw `sites`, which are in raster order, onto a canvas, from `uniforms` (sites, 1 + area)."""
+    gray_levels = addends.shape[2] - 1
+    prior = np.empty(ideal.shape[1])
+    chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
+    words = np.empty((1, len(ideal), 2), np.uint64)
+    entries = words.view(np.uint16)
+    for site in range(len(sites)):
+        logits = base.copy()
+        find_contexts(codes, posterior, tree, sites[site : site + 1], active)
+        add_contexts(logits, active, 0, context_weights)
+        state_chances(logits, prior)
+        state, code = _pick(prior, uniforms[site, 0]), 0
+        for pixel in range(len(ideal)):
+            place = places[site, pixel]
+            if pixels[place] < gray_levels:
+                if len(steps):
+                    words[0, pixel, 0], words[0, pixel, 1] = _pixel_entries(pixels, place, pixel, steps, addends)
+                add_tables(logits, entries, 0, pixel, table_weights)
+                value_chances(logits, pixel, chances)
+                pixels[place] = _pick(chances[pixel, ideal[pixel, state]], uniforms[site, 1 + pixel])
+                code = code * gray_levels + pixels[place]
+        if pixels[place] < gray_levels:  # the last pixel is inside, so the patch is whole
+            codes[sites[site, 0], sites[site, 1]] = code

@@ -1,0 +1,91 @@
+"""The model of one order, in the form that the kernels take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compfeat_core.compositions.contexts import Active, ContextTree, context_tree
+from compfeat_core.compositions.engine.kernels.contexts import find_contexts
+from compfeat_core.compositions.model import kernels
+from compfeat_core.compositions.model.canvas import Canvas
+from compfeat_core.compositions.model.model import UpdatedModel
+from compfeat_core.compositions.model.neighbours import Tables, no_tables
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What predicts the patches at some sites."""
+
+    active: Active
+    entries: np.ndarray
+    """(sites, area, tables) uint16."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    gray_levels: int
+    base: np.ndarray
+    """(logits,) float32."""
+    ideal: np.ndarray
+    """(area, states + 1) uint8: each state's value at each pixel, with `gray_levels` for the background."""
+    posterior: np.ndarray
+    tree: ContextTree
+    context_weights: np.ndarray
+    tables: Tables
+
+    @classmethod
+    def of(cls, model: UpdatedModel, order: int | None = None) -> "Predictor":
+        levels, format, logits = model.levels_up_to(order), model.format, model.mixture_logits
+        background = np.full(format.area, format.gray_levels, np.uint8)
+        return cls(
+            gray_levels=format.gray_levels,
+            base=sum((level.bias for level in levels), logits),
+            ideal=np.vstack([format.digits(model.representatives), background]).T.copy(),
+            posterior=model.posterior,
+            tree=context_tree(cells for level in levels for cells in level.cells),
+            context_weights=np.vstack([np.zeros((0, len(logits)), np.float32), *(level.weights for level in levels)]),
+            tables=model.neighbours if levels and model.neighbours else no_tables(format),
+        )
+
+    def features(self, canvas: Canvas, sites: np.ndarray) -> Features:
+        active = Active.with_room(len(sites), len(self.context_weights))
+        find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
+        return Features(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
+
+    def logits(self, features: Features) -> np.ndarray:
+        """(sites, logits) float32."""
+        logits = np.tile(self.base, (len(features.entries), 1))
+        kernels.add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
+        return logits
+
+    def bits(self, logits: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """(sites, area): what each of `values` (sites, area) costs; 0 outside the image."""
+        return np.abs(np.log2(kernels.pixel_chances(logits, values, self.ideal, self.gray_levels)))
+
+    def bits_at(self, canvas: Canvas, sites: np.ndarray) -> np.ndarray:
+        """(sites, area)"""
+        return self.bits(self.logits(self.features(canvas, sites)), canvas.values(sites))
+
+    def draw(self, canvas: Canvas, sites: np.ndarray, uniforms: np.ndarray) -> None:
+        kernels.draw(
+            canvas.pixels.ravel(),
+            canvas.codes,
+            sites,
+            uniforms,
+            canvas.places(sites),
+            self.base,
+            self.ideal,
+            self.posterior,
+            self.tree,
+            Active.with_room(1, len(self.context_weights)),
+            self.context_weights,
+            canvas.steps(self.tables.offsets),
+            self.tables.addends.view(np.uint64),
+            self.tables.weights,
+        )
+
+
+def table_entries(tables: Tables, canvas: Canvas, places: np.ndarray) -> np.ndarray:
+    """(n, area, TABLES) uint16 for the pixels at `places` (n, area)."""
+    steps, addends = canvas.steps(tables.offsets), tables.addends.view(np.uint64)
+    return kernels.find_entries(canvas.pixels.ravel(), places, steps, addends)

@@ -1,0 +1,98 @@
+"""How the results of this folder are shown: their JSON, text, figures and methods."""
+
+from collections.abc import Iterator
+
+from compfeat_core.compositions.comparing import compare_runs
+from compfeat_core.compositions.figures.comparison_sheets import comparison_sheet
+from compfeat_core.compositions.figures.kinds import RANGE, hierarchy_kinds
+from compfeat_core.compositions.figures.report import level_sections, levels_note
+from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
+from compfeat_core.compositions.figures.working import working
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.stage import LEVELS, VALIDATION
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.images.stage import SPLIT
+from compfeat_core.occurrences.occurrences import Sorting
+from compfeat_core.pipeline import Data, Run
+from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Request, Section, Step
+from compfeat_core.runtime.job import Job
+from compfeat_core.stages import Aim
+
+
+class HierarchyPresenter(Presenter):
+    figure_settings = (Labelling, Selection, Sorting)
+
+    def summary(self, run: Run) -> Data:
+        return hierarchy_summary(self.stage.of(run), self.stage.validation(run))
+
+    def lines(self, run: Run) -> Iterator[str]:
+        return table_lines(self.summary(run))
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        return hierarchy_kinds(Findings(run, self.name))
+
+    def worked(self, run: Run, focus: FigureSettings) -> Iterator[str]:
+        findings = Findings(run, self.name)
+        if focus.select or findings.best:
+            yield from working(findings, findings.selected(focus.select[-1:])[0])
+
+    def tidied(self, run: Run, focus: FigureSettings) -> Data:
+        named = [name for name in focus.select if Findings(run, self.name).find(name)]
+        return {"select": named, "state": min(focus.state, len(self.stage.of(run).alphabet.labels))}
+
+
+class LevelsPresenter(HierarchyPresenter):
+    stage = LEVELS
+    help = "Parts that occur together more often than chance, grown level by level."
+    guidance = "Press Run to grow compositions. Each level appears here as it is finished."
+    command = "run"
+    step = Step("compositions", stage.title, help, Aim.COMPOSE)
+
+    def offered(self, run: Run) -> Data:
+        own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
+        invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
+        first = dict.fromkeys(("search", "chance", "levels"))
+        return own and first | own | {"radius": radius} | invariances | SPLIT.offered(run)
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        yield from super().figures(run)
+        yield FigureSpec("comparison", "Comparison", _comparison, (*RANGE, "hide_plain"), paired=True)
+
+    def described(self, run: Run) -> str:
+        levels, made = run.hierarchy.levels, run.settings
+        kept = (
+            f"{sum(int(level.kept.sum()) for level in levels[1:]):,} compositions of up to {levels[-1].order} patches"
+        )
+        if run.learned:
+            return f"We scored on these images the {kept} that were learned from {run.learned.name} [@harrison2005]."
+        chance = "chance and than in shuffled images" if run.hierarchy.controlled else "chance"
+        return (
+            f"Adjacent parts were joined wherever they occurred together more often than {chance}, and pruned of near "
+            f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; chance: {made.chance}; "
+            f"sparsening: {made.sparsen})."
+        )
+
+    def notes(self, run: Run) -> Iterator[Note]:
+        yield levels_note(run.hierarchy)
+
+    def sections(self, run: Run, job: Job) -> Iterator[Section]:
+        return level_sections(run)
+
+
+class ValidationPresenter(Presenter):
+    stage = VALIDATION
+    help = "Each composition's score on images that were held out."
+    method = "Each composition was scored again on the held-out images, and set against those images shuffled."
+    command = "run"
+    step = None
+
+    def summary(self, run: Run) -> Data:
+        return {}
+
+
+def _comparison(request: Request) -> Sheet:
+    run, other, chosen = request.run, request.other, request.settings.only(Labelling)
+    assert other is not None
+    comparison, names = compare_runs(run, other, request.job), (run.name, other.name)
+    return comparison_sheet(comparison, names, chosen, request.settings.columns)

@@ -1,0 +1,106 @@
+"""The first two stages: loading the images, and holding some out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, numbered
+from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.relinking import check_sources, differences
+from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings, can_cut
+from compfeat_core.images.sources import groups_by_path
+from compfeat_core.images.split import Split, SplitSettings, copies_notice, split_corpus
+from compfeat_core.pipeline import Data, Run, Settings, Stage, require, require_array
+from compfeat_core.runtime.job import Job
+
+
+class ImagesStage(Stage[ImageSettings, Corpus]):
+    name, title = "images", "Images"
+    settings, result = ImageSettings, Corpus
+    presets = IMAGE_PRESETS
+
+    def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
+        corpus = load_corpus(run.paths, settings, job, run.given)
+        for notice in corpus.notices:
+            job.on_warning(notice)
+        if self.name in run.results:
+            deliberate = {*settings.exclude, *self.made_with(run).exclude}
+            if notice := differences(run.corpus, corpus, deliberate, run.name):
+                job.on_warning(notice)
+        return corpus
+
+    def implied(self, before: Settings, changes: Data) -> Data:
+        implied: Data = {"stroke_width": 0} if "max_side" in changes else {}
+        implied |= {"labels": ()} if "groups" in changes else {}
+        preset = {"threshold": "median"} | self.presets.get(changes["kind"], {}) if "kind" in changes else {}
+        if not can_cut(before.with_values(preset | changes)):
+            if changes.get("cuts", 1) > 1:
+                raise CompfeatError("Several cuts need the median or local threshold, and two gray levels.")
+            implied["cuts"] = 1
+        return implied
+
+    def reads(self, settings: ImageSettings) -> Data:
+        """Of the symmetries, only polarity bears on how an image is cut."""
+        read = settings.as_dict()
+        return read | {"symmetry": "polarity"} if "polarity" in read.pop("symmetry") else read
+
+    def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
+        """The files may have changed, and so may a table of groups."""
+        grouping = numbered(result.groups).tobytes() if len(set(result.groups)) > 1 else b""
+        grouping += (result.group_numbers < 0).tobytes() * (UNLABELLED in result.groups)
+        grouping += numbered(["", *result.unit_names]).tobytes() * any(result.unit_names)
+        return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards), grouping]
+
+    def loss(self, run: Run, job: Job) -> str:
+        notice = replace(check_sources(run.corpus, job), changed=()).notice(run.name, len(run.corpus))
+        return notice and f"{notice} The experiment holds their only copies, which reading the images again would lose."
+
+    def check(self, run: Run) -> None:
+        corpus, count = run.corpus, len(run.corpus)
+        require("sources", count == len(corpus.paths) == len(corpus.hashes) and corpus.gray_levels in (2, 3))
+        require("views", 0 < corpus.scales * corpus.cuts < 100 and corpus.cuts % 2 == 1)
+        require_array("pages", corpus.pages, (count,), "iu", 0)
+        require_array("image sizes", corpus.shapes, (count, 2), "iu", 1, 2**30)
+        require_array("image boxes", corpus.boxes, (count, 4), "iu", 0)
+        require("groups", count == len(corpus.groups) == len(corpus.members) == len(corpus.unit_names))
+        require_array("corrections", corpus.corrections, (count,), "iu", 0)
+        require_array("origins", corpus.origins, (count,), "iu", 0)
+        require_array("frames", corpus.previous, (count,), "i", -1, np.arange(count) - 1)
+        for shard, starts in zip(corpus.shards, corpus.byte_starts, strict=True):
+            require("pixels", shard.dtype == "uint8" and shard.shape == (starts[-1],))
+
+    def completed(self, run: Run) -> Corpus:
+        corpus = run.corpus
+        ungrouped = run.paths and set(corpus.groups) == {NO_GROUP}
+        return replace(corpus, groups=groups_by_path(corpus, run.paths)) if ungrouped else corpus
+
+
+IMAGES = ImagesStage()
+
+
+class SplitStage(Stage[SplitSettings, Split]):
+    name, title = "split", "Held-out images"
+    settings, result, needs = SplitSettings, Split, (IMAGES,)
+
+    def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
+        split = split_corpus(run.corpus, settings)
+        if settings.holdout and (notice := copies_notice(run.corpus)):
+            job.on_warning(notice)
+        return split
+
+    def reads(self, settings: SplitSettings) -> Data:
+        return {"holdout": settings.holdout} | ({"seed": settings.seed} if settings.holdout else {})
+
+    def training(self, run: Run) -> Corpus:
+        return run.split.training(run.corpus)
+
+    def testing(self, run: Run) -> Corpus | None:
+        return run.split.testing(run.corpus)
+
+    def check(self, run: Run) -> None:
+        if run.coherent(self.name):
+            require_array("held-out images", run.split.held_out, (len(run.corpus),), "b")
+
+
+SPLIT = SplitStage()

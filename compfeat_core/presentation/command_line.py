@@ -1,0 +1,79 @@
+"""The command line that reproduces a run."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.pipeline.options import NO_CHOICE
+from compfeat_core.pipeline.run import Run
+from compfeat_core.pipeline.settings import Settings
+from compfeat_core.pipeline.stage import Stage, goal, stages
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def with_labels_for_flags(text: str) -> str:
+    """A sentence for the window, where a setting goes by its label."""
+    labels = {flag(name): f"“{option.label}”" for name, option in Settings.declared().items()}
+    return re.sub(r"(?<= )--[a-z-]+(?= )", lambda found: labels.get(found[0], found[0]), text)
+
+
+def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
+    """The names of the settings that some stages, and all that they need, depend on."""
+    names: list[str] = []
+    for stage in wanted:
+        own = settings.only(stage.settings)
+        names += [*settings_read(stage.inputs(own), settings), *stage.reads(own)]
+    return list(dict.fromkeys(names))
+
+
+def made_with(stage: Stage, settings: Settings) -> list[Stage]:
+    """All that a command makes when it is asked for `stage`."""
+    together = [each for each in stages() if each.command == stage.command and not each.family]
+    return [each for each in together if each.is_automatic(settings) and each is not stage] + [stage]
+
+
+def command_line(run: Run, stage: Stage | None = None) -> str:
+    """The command that makes `stage` under the run's present settings, with only the flags that it needs."""
+    if run.learned:
+        raise CompfeatError(
+            f"This run applies what {run.learned.name} learned: save that run, then use `compfeat apply FILE PATH`."
+        )
+    if run.given:
+        raise CompfeatError("This run's images were given in Python: save it, and give that file as the PATH.")
+    stage = stage or goal()
+    names = settings_read(made_with(stage, run.settings), run.settings)
+    given: dict[str, Any] = {"kind": run.settings.kind}
+    # One flag can imply another (--max-side, --search), so add them until nothing differs.
+    while differing := _differing(run.settings, Settings().changed(**given), names):
+        given[differing] = getattr(run.settings, differing)
+    words = [stage.command.name, *([stage.member] if stage.family else []), *run.paths]
+    words += [word for name, value in given.items() for word in _words(name, value)]
+    if stage.switch and not stage.is_automatic(run.settings):
+        words.append(flag(stage.name))
+    return "compfeat " + " ".join(map(windows_word if os.name == "nt" else shlex.quote, words))
+
+
+def windows_word(word: str) -> str:
+    """Quoted for cmd and PowerShell. `subprocess.list2cmdline` minds only spaces, and leaves & or ( to the shell."""
+    if re.fullmatch(r"[\w=:./\\-]+", word):
+        return word
+    # Backslashes before a quote are doubled, and so is a quote within.
+    return '"' + re.sub(r'\\+(?="|\Z)', r"\g<0>\g<0>", word).replace('"', '""') + '"'
+
+
+def _differing(wanted: Settings, implied: Settings, names: list[str]) -> str | None:
+    return next((name for name in names if getattr(implied, name) != getattr(wanted, name)), None)
+
+
+def _words(name: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    if isinstance(value, tuple):
+        return [f"{flag(name)}={item}" for item in value or [NO_CHOICE]]
+    return [flag(name), str(value)]

@@ -1,0 +1,72 @@
+"""What a plate shows, given the runs that its panels name."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Drawing, Lettered, Pane, Sheet, Tiles
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import FigureSettings, FigureSpec, Layout, Request, catalogue
+from compfeat_core.presentation.figure_settings import ANY_HEIGHT
+from compfeat_core.presentation.plates import Panel, Plate, letter
+from compfeat_core.runtime.job import Job
+
+
+def kind_of(panel: Panel, runs: Sequence[Run]) -> FigureSpec:
+    return catalogue.kind(panel.figure, runs[panel.run], None if panel.other is None else runs[panel.other])
+
+
+def whole_sheet(panel: Panel, runs: Sequence[Run], job: Job) -> Sheet:
+    other = None if panel.other is None else runs[panel.other]
+    return kind_of(panel, runs).make(Request(runs[panel.run], panel.settings, other, job))
+
+
+def drawing(plate: Plate, sheet_of: Callable[[Panel], Sheet]) -> Drawing:
+    """`sheet_of` gives a panel's `whole_sheet`."""
+    if len(plate.panels) == 1:
+        return _placed(plate.panels[0], sheet_of(plate.panels[0]))
+    sheets = []
+    for index, panel in enumerate(plate.panels):
+        try:
+            sheet = _placed(panel, sheet_of(panel))
+        except CompfeatError as error:
+            raise CompfeatError(f"Panel ({letter(index)}) cannot be drawn. {error}") from error
+        panes = (_in_columns(pane, panel.settings.columns) for pane in sheet.panes)
+        sheets.append(replace(sheet, panes=tuple(panes)))
+    return Lettered(tuple(sheets), tuple(panel.placing.span for panel in plate.panels), _caption(sheets))
+
+
+def layout_of(plate: Plate, runs: Sequence[Run], given: Collection[str] = ()) -> Layout:
+    """A lone figure is as tall as it takes to draw a number of glyphs that was asked for, or is among `given`."""
+    layout, (panel, *others) = plate.settings.only(Layout), plate.panels
+    if others:
+        return layout.changed(columns=0)
+    asked = {*panel.settings.altered, *given}.intersection(kind_of(panel, runs).uses)
+    counted = any(FigureSettings.declared()[name].quota for name in asked)
+    return layout.changed(columns=panel.settings.columns, height=layout.height or ANY_HEIGHT * counted)
+
+
+def pane_titles(sheet: Sheet) -> list[str]:
+    return [f"{number}: {pane.title or type(pane).__name__}" for number, pane in enumerate(sheet.panes, 1)]
+
+
+def _placed(panel: Panel, sheet: Sheet) -> Sheet:
+    sheet, number = replace(sheet, title=panel.placing.title or sheet.title), panel.placing.pane
+    if number > len(sheet.panes):
+        raise CompfeatError(f"{panel.figure} has no pane {number}; it has {'; '.join(pane_titles(sheet))}.")
+    return sheet.pane(number - 1) if number else sheet
+
+
+def _in_columns(pane: Pane, columns: int) -> Pane:
+    return replace(pane, columns=pane.columns or columns) if isinstance(pane, Tiles) else pane
+
+
+def _caption(sheets: list[Sheet]) -> str:
+    """Neighbours that say the same say it once."""
+    parts = []
+    for caption, group in groupby(range(len(sheets)), lambda index: sheets[index].caption):
+        first, *rest = map(letter, group)
+        letters = f"{first}{', ' if len(rest) == 1 else '–'}{rest[-1]}" if rest else first
+        parts += [f"({letters})\xa0{caption}"] * bool(caption)
+    return " ".join(parts)

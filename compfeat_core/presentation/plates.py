@@ -1,0 +1,55 @@
+"""A plate names figures of some runs. It holds no picture, and so follows their results."""
+
+from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
+from typing import Any
+
+from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.presentation.figure_settings import FigureSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placing(Options):
+    pane: int = setting(0, "Pane", "Just one of the figure's panes, from 1.", high=10_000, zero="all")
+    span: float = setting(0.0, "Span", "Its share of the plate's width.", high=1, zero="as fits")
+    title: str = setting("", "Heading", "Beside its letter, in place of the figure's own title.")
+
+
+@dataclass(frozen=True)
+class Panel:
+    figure: str
+    run: int
+    """An index among the experiment's runs."""
+    other: int | None = None
+    """That of the run that it is compared with."""
+    settings: FigureSettings = field(default_factory=FigureSettings)
+    placing: Placing = field(default_factory=Placing)
+    unknown: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What a later release wrote, kept to be saved again."""
+
+
+@dataclass(frozen=True)
+class Plate:
+    """With one panel, it is a plain figure."""
+
+    panels: tuple[Panel, ...]
+    settings: FigureSettings = field(default_factory=FigureSettings)
+    """Of these, only the layout counts."""
+    unknown: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def without_run(self, index: int) -> "Plate":
+        def moved(run: Any) -> Any:
+            return run and run - (run > index)
+
+        kept = (panel for panel in self.panels if index not in (panel.run, panel.other))
+        return replace(self, panels=tuple(replace(each, run=moved(each.run), other=moved(each.other)) for each in kept))
+
+
+def plate_name(index: int) -> str:
+    return f"plate-{index + 1}"
+
+
+def letter(index: int) -> str:
+    """a to z, and then aa."""
+    rounds, place = divmod(index, len(ascii_lowercase))
+    return ascii_lowercase[place] * (rounds + 1)

@@ -1,0 +1,41 @@
+"""A run as plain data, and as text."""
+
+from collections.abc import Callable
+
+from compfeat_core.pipeline.run import Run
+from compfeat_core.pipeline.stage import Data, Stage, named, shown_stages, stages
+from compfeat_core.runtime.job import Job
+
+
+def summary(run: Run) -> Data:
+    """Whatever the run has computed, in the shape that docs/command-line.md gives."""
+    data: Data = {}
+    for stage in stages():
+        part = stage.summary(run) if run.coherent(stage.name) else stage.empty_summary()
+        if stage.family and run.coherent(stage.name):
+            part = {stage.family.step.key: {stage.member: part}}
+        for key, value in part.items():
+            data[key] = data[key] | value if key in data else value
+    marks = {"stale": stale(run), "older_method": [name for name in stale(run) if run.is_older(name)]}
+    return data | {mark: names for mark, names in marks.items() if names}
+
+
+def stale(run: Run) -> list[str]:
+    """The stages whose results are shown although computing would give others."""
+    inherited = [name for name, result in run.learned.results.items() if not result.complete] if run.learned else []
+    return [
+        stage.name
+        for stage in shown_stages(run)
+        if run.status(stage.name) == "stale" or stage.is_partly_stale(stage.of(run)) or stage.name in inherited
+    ]
+
+
+def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: True) -> None:
+    if titles := [named(name).title for name in stale(run) if only(named(name))]:
+        job.on_warning(
+            f"These results of {run.name} are stale, not those of its present settings: {', '.join(titles)}."
+        )
+
+
+def text(run: Run) -> str:
+    return "\n".join(line for stage in shown_stages(run) for line in stage.lines(run)) or f"{run.name}: nothing is run"

@@ -1,0 +1,181 @@
+"""What tells groups apart: as a figure, as a table and as text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from compfeat_core.compositions.detection import Match, survey
+from compfeat_core.compositions.figures.gallery import match_tiles
+from compfeat_core.compositions.figures.summary import labelled_cells
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.compare.differences import Differences
+from compfeat_core.text import brief, counted
+
+MAX_ROWS, MAX_LINES = 12, 110
+"""What fits a page: so many compositions, and so many intervals in all."""
+MATCHES_PER_GROUP = 10
+ROWS_PRINTED = 15
+HEADINGS = ("effect", "p", "control")
+RATE = "rate per position"
+KEY = (
+    "Marks are mean rates over images, with 95% intervals. Effect is the share of the variance among images that lies "
+    "between the groups (η² of root rates), and control is the same for the two halves. The p of a permutation test "
+    "is corrected for all the compositions."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifferenceRows(Options):
+    top_differences: int = setting(
+        0, "Rows", "Draw so many of the most telling compositions; a CSV has all.", high=1000, zero="as fit", quota=True
+    )
+
+
+def shown_rows(found: Differences, findings: Findings, hide_plain: bool) -> np.ndarray:
+    shown = np.ones(len(found), bool)
+    for order in findings.hierarchy.orders if hide_plain else ():
+        own = found.refs[:, 0] == order
+        shown[own] = ~findings.hierarchy.plain(order)[found.refs[own, 1]]
+    return np.flatnonzero(shown)
+
+
+def row_numbers(found: Differences, row: int) -> tuple[str, ...]:
+    """Under HEADINGS."""
+    control, p = f"{found.control.effect[row]:.2f}" if found.control else "–", found.between.p[row]
+    return f"{found.between.effect[row]:.2f}", "<0.001" if p < 0.001 else f"{p:.2g}", control
+
+
+def estimates(found: Differences) -> np.ndarray:
+    """(m, groups, 3) each interval's low end, the rate, and the high end."""
+    return np.stack([found.between.low, found.between.rates, found.between.high], axis=2)
+
+
+def estimate_text(found: Differences, row: int, group: int) -> str:
+    low, rate, high = (brief(each[row, group]) for each in (found.between.low, found.between.rates, found.between.high))
+    return f"{found.groups[group]}: {rate} ({low} to {high})"
+
+
+def axis_limits(values: np.ndarray) -> tuple[float, float]:
+    """For a log axis under `estimates`. Rates that are all but 0 would squeeze the rest, and so lie off its end."""
+    if not values.size:
+        return 0.1, 1
+    return float(max(values[..., 0].min(), values[..., 2].min() / 10)) / 1.3, float(values[..., 2].max()) * 1.3
+
+
+def differences_sheet(found: Differences, findings: Findings, top: int, hide_plain: bool) -> Sheet:
+    every = shown_rows(found, findings, hide_plain)
+    if not len(every):
+        raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
+    most = min(len(found.groups), len(GROUP_COLOURS))
+    rows = _telling(found, findings, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
+    leads = np.isin(range(len(found.groups)), found.commonest[rows])
+    drawn = np.sort(np.lexsort([-found.images, ~leads])[:most])
+    values, sizes = estimates(found)[rows][:, drawn], ((found.groups[at], int(found.images[at])) for at in drawn)
+    pane = Intervals(
+        title="",
+        x_label=RATE,
+        limits=axis_limits(values),
+        groups=tuple(f"{name} ({counted(images, 'image')})" for name, images in sizes),
+        values=values,
+        tiles=tuple(findings.hierarchy.glyph(found.ref(row)) for row in rows),
+        labels=tuple(findings.name(found.ref(row)) for row in rows),
+        sections=tuple(
+            f"Commonest in {found.groups[found.commonest[row]]}" if found.differs[row] else "Not shown to differ"
+            for row in rows
+        ),
+        headings=HEADINGS,
+        cells=tuple(row_numbers(found, row) for row in rows),
+    )
+    which = "The most telling for each group are drawn."
+    if most < len(found.groups):
+        which = f"Of the {len(found.groups):,} groups, {most} are drawn: those that lead these rows, and the largest."
+    caption = " ".join([found.verdict, which, KEY, *found.warnings])
+    return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, findings, every))
+
+
+def _telling(found: Differences, findings: Findings, rows: np.ndarray, count: int) -> list[int]:
+    """The groups take turns to give their most telling row. Plain ones all tell the same, so one will do."""
+    section = np.where(found.differs[rows], found.commonest[rows], len(found.groups))
+    plain = ~np.isin(rows, shown_rows(found, findings, hide_plain=True))
+    turn = np.full(len(rows), len(rows) + 1)
+    for group in range(len(found.groups)):
+        own = section == group
+        again = own & plain & ((own & plain).cumsum() > 1)
+        turn[own & ~again], turn[again] = np.arange(np.count_nonzero(own & ~again)), len(rows)
+    chosen = np.argsort(turn, kind="stable")[:count]
+    return rows[chosen[np.lexsort([chosen, section[chosen]])]].tolist()
+
+
+def _table(found: Differences, findings: Findings, rows: np.ndarray) -> Table:
+    between, hierarchy = found.between, findings.hierarchy
+    cells = [str(labelled_cells(hierarchy.cells(found.ref(row)), hierarchy)) for row in range(len(found))]
+    columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "cells": np.array(cells)}
+    for group, name in enumerate(found.groups):
+        for prefix, values in (("rate", between.rates), ("low", between.low), ("high", between.high)):
+            columns[f"{prefix}_{name}"] = values[:, group]
+    columns |= {"commonest_in": np.array(found.groups)[found.commonest], "effect": between.effect, "p": between.p}
+    columns |= {"differs": found.differs}
+    if found.control:
+        columns |= {"control_effect": found.control.effect, "control_p": found.control.p}
+    return Table.from_columns({name: values[rows] for name, values in columns.items()})
+
+
+def control_sheet(found: Differences) -> Sheet:
+    places, effect = np.arange(1, len(found) + 1), found.between.effect
+    series = [
+        Series("between the groups: differs", places[found.differs], effect[found.differs], "line", 3),
+        Series("not shown to differ", places[~found.differs], effect[~found.differs], "line", 0),
+    ]
+    if found.control:
+        series.append(Series(f"halves of {found.halved}", places, np.sort(found.control.effect)[::-1], "dashed", None))
+    plot = Plot("", "compositions, from the largest effect down", "effect (η²)", tuple(series))
+    caption = (
+        f"{found.verdict} The halves have fewer images, so chance gives them larger effects than it gives the groups."
+    )
+    return Sheet("The groups' effects beside those of chance", caption, (plot,))
+
+
+def group_matches(
+    found: Differences, findings: Findings, ref: Ref, job: Job, *, named: bool = False
+) -> Iterator[tuple[list[Match], Tiles]]:
+    """For each group, a composition's strongest matches, under its rate there."""
+    numbers, row = findings.run.corpus.group_numbers, found.row_of(ref)
+    for group, name in enumerate(found.groups):
+        images = np.flatnonzero(numbers == group).tolist()
+        seen = survey(findings.layer.subset(images), findings.hierarchy.cells(ref), job, MATCHES_PER_GROUP)
+        matches = [match._replace(image=images[match.image]) for match in seen.matches]
+        rate = name if row is None else estimate_text(found, row, group)
+        title = f"{rate}; fires in {seen.images:,} of {counted(len(images), 'image')}"
+        yield matches, replace(match_tiles(findings, ref, matches, named=named), title=title)
+
+
+def matches_sheet(found: Differences, findings: Findings, ref: Ref, job: Job) -> Sheet:
+    made, names = list(group_matches(found, findings, ref, job)), findings.run.corpus.names
+    rows = tuple(
+        (group, names[match.image], match.row, match.column, match.strength)
+        for group, (matches, _) in zip(found.groups, made, strict=True)
+        for match in matches
+    )
+    return Sheet(
+        f"The strongest matches of {findings.name(ref)} in each group",
+        "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are tinted.",
+        tuple(tiles for _, tiles in made),
+        table=Table(("group", "image", "row", "column", "strength"), rows),
+    )
+
+
+def text_lines(found: Differences, findings: Findings) -> Iterator[str]:
+    yield f"\n{found.verdict}"
+    rows = _telling(found, findings, np.flatnonzero(found.differs), ROWS_PRINTED)
+    table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
+    for row in sorted(rows):
+        table.append((Findings.name(found.ref(row)), *map(brief, found.between.rates[row]), *row_numbers(found, row)))
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        yield "  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True))

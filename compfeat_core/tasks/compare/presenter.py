@@ -1,0 +1,71 @@
+"""How the results of this folder are shown: their JSON, text, figures and methods."""
+
+from collections.abc import Iterator
+
+from compfeat_core.compositions.figures.summary import labelled_cells
+from compfeat_core.compositions.findings import Findings
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.pipeline import Data, Run
+from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
+from compfeat_core.stages import Aim
+from compfeat_core.tasks.compare import figures as sheets
+from compfeat_core.tasks.compare.stage import DIFFERENCES
+
+
+class DifferencesPresenter(Presenter):
+    stage = DIFFERENCES
+    help = "Which compositions are commoner in one group of images than in another, beyond chance."
+    method = (
+        "The rates of compositions were compared between groups by a permutation test on their square roots, with a "
+        "step-down correction [@westfall1993], at a family-wise level of {significance:g}."
+    )
+    guidance = (
+        "Each folder is a group; so is each subfolder, if you opened just one. With two or more, press Run to learn "
+        "compositions from all the images, and to test which of them tell the groups apart."
+    )
+    figure_settings = (sheets.DifferenceRows,)
+    command = "compare"
+    step = Step("groups", stage.title, help, Aim.COMPARE)
+
+    def summary(self, run: Run) -> Data:
+        found, hierarchy = run.differences, run.hierarchy
+        between, control = found.between, found.control
+        columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "rates": between.rates}
+        columns |= {"low": between.low, "high": between.high, "effect": between.effect, "p": between.p}
+        columns |= {"differs": found.differs}
+        columns |= {"control_effect": control.effect, "control_p": control.p} if control else {}
+        rows = [
+            {"cells": labelled_cells(hierarchy.cells(found.ref(row)), hierarchy)}
+            | {name: values[row].tolist() for name, values in columns.items()}
+            for row in range(len(found))
+        ]
+        sizes = zip(found.groups, found.images.tolist(), between.units.tolist(), strict=True)
+        return {
+            "groups": [{"name": name, "images": images, "units": units} for name, images, units in sizes],
+            "differences": rows,
+            "control": control
+            and {"group": found.halved, "units": control.units.tolist(), "differences": found.control_differs},
+            "group_warnings": found.warnings,
+        }
+
+    def lines(self, run: Run) -> Iterator[str]:
+        return sheets.text_lines(run.differences, Findings(run))
+
+    def warnings(self, run: Run) -> list[str]:
+        return run.differences.warnings
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        found, findings = run.differences, Findings(run)
+
+        def differences(request: Request) -> Sheet:
+            return sheets.differences_sheet(
+                found, findings, request.settings.top_differences, request.settings.hide_plain
+            )
+
+        def matches(request: Request) -> Sheet:
+            names = request.settings.select or tuple(findings.name(found.ref(row)) for row in range(len(found))[:1])
+            return sheets.matches_sheet(found, findings, findings.selected(names)[-1], request.job)
+
+        yield FigureSpec("differences", "What tells the groups apart", differences, ("top_differences", "hide_plain"))
+        yield FigureSpec("control", "The groups beside a control", lambda _: sheets.control_sheet(found))
+        yield FigureSpec("group-matches", "Strongest matches in each group", matches, ("select", "columns"))

@@ -1,0 +1,90 @@
+"""The feature matrix of any images, from what a run has learned."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.gray.model import GrayImages
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.runs import new_run, with_labels
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.images.stage import IMAGES, SPLIT
+from compfeat_core.images.views import View
+from compfeat_core.pipeline import Run
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.features.activations import activation_counter
+from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest, described
+from compfeat_core.tasks.features.entries import entry_rates
+from compfeat_core.tasks.features.rates import banded_rates
+from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
+from compfeat_core.tasks.features.units import unit_responses
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMatrix:
+    features: np.ndarray
+    """(images, columns) float32, none below 0."""
+    columns: tuple[str, ...]
+    images: tuple[str, ...]
+    groups: tuple[str, ...]
+
+
+def alike(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
+    """A run, not yet computed, that reduces and cuts other images as this one did its own."""
+    made = run.settings.with_values(run.image_settings.as_dict() | ImageSettings.about_sources())
+    return replace(new_run(images), settings=made.with_values(with_labels(choosing)))
+
+
+def loaded(other: Run, run: Run, job: Job) -> Corpus:
+    """The images of `other`, each read in the light of `run` and of none of the rest."""
+    corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.given, run.corpus)
+    for warning in (*corpus.notices, *(f"Skipped {each.name}: {each.reason}" for each in corpus.skipped)):
+        job.on_warning(warning)
+    return corpus
+
+
+def matrix_of(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
+    """The columns go by view, then by band, then by what is counted."""
+    views = [""]
+    if settings.features_from == "vocabulary":
+        values = entry_rates(run, corpus, settings.bands, job)
+        names = [f"entry {entry}" for entry in range(values.shape[-1])]
+    elif settings.features_from not in ("compositions", "arrangements"):
+        fit = run.value(SOURCE_STAGES[settings.features_from])
+        values = unit_responses(fit, GrayImages(corpus, run.image_settings), settings.bands, job)
+        names = [f"{fit.model} unit {unit + 1}" for unit in range(values.shape[-1])]
+    else:
+        layer = PatchLayer(corpus, run.mixture)
+        pools = _pools(layer) if settings.separate_views else {"": corpus.views}
+        counted, views = _counted(run, settings, job), list(pools)
+        counter = arrangement_counter if settings.features_from == "arrangements" else activation_counter
+        values = banded_rates(layer, list(counted.values()), counter, list(pools.values()), settings.bands, job)
+        names = list(counted)
+    bands = [f" band={band + 1}" for band in range(settings.bands)] if settings.bands > 1 else [""]
+    columns = tuple(name + view + band for view, band, name in product(views, bands, names))
+    return FeatureMatrix(values.reshape(len(corpus), -1), columns, corpus.names, corpus.groups)
+
+
+def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndarray]:
+    """Cells, by name."""
+    if settings.features_from == "arrangements":
+        layer = PatchLayer(SPLIT.training(run), run.mixture)
+        return {described(cells, layer): cells for cells in commonest(layer, settings.arrangements, job)}
+    kept = [(level, rank) for level in run.hierarchy.levels for rank in level.kept_ranks.tolist()]
+    return {f"composition {level.order}:{rank + 1}": level.cells[rank] for level, rank in kept}
+
+
+def _pools(layer: PatchLayer) -> dict[str, list[View]]:
+    """By name. A negative's upper cut is its positive's lower one, so polarity pools the two."""
+    corpus, pools = layer.corpus, dict[str, list[View]]()
+    for view in corpus.views:
+        cut = f"+-{abs(view.cut)}" if "polarity" in layer.alphabet.symmetry else f"{view.cut:+}"
+        name = f" scale=1/{1 << view.octave}" * (corpus.scales > 1) + f" cut={cut if view.cut else 0}" * (
+            corpus.cuts > 1
+        )
+        pools.setdefault(name, []).append(view)
+    return pools

@@ -1,0 +1,98 @@
+"""How often compositions occur in each image, at every alignment of the grid."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from itertools import groupby
+
+import numpy as np
+
+from compfeat_core.compositions.families import members_of_each
+from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.views import View
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.parallel_map import spread
+from compfeat_core.tasks.features.activations import activation_counter
+
+TASK = "Counting in each image"
+PIXELS_PER_PORTION = 2_000_000
+"""For a cluster: enough to be worth planning the counts again."""
+Count = Callable[[PatchLayer, int, np.ndarray], np.ndarray]
+"""For one view's layer, an image, and the rows of windows (bands + 1,) at which bands start: sums (bands, members)."""
+Counter = Callable[[PatchLayer, list[np.ndarray], Job], Count]
+"""Prepares to count some members, each given as its cells."""
+
+
+def composition_rates(layer: PatchLayer, compositions: Sequence[np.ndarray], job: Job) -> np.ndarray:
+    """(images, compositions) float32: each one's mean activation over the positions where it fits in the image.
+
+    A composition is its cells (order, 3). Its family's members count alike, and so do the image's views. Where it
+    fits nowhere, its rate is 0.
+    """
+    return banded_rates(layer, compositions, activation_counter, [layer.corpus.views], 1, job)[:, 0, 0]
+
+
+def banded_rates(
+    layer: PatchLayer,
+    compositions: Sequence[np.ndarray],
+    counter: Counter,
+    pools: Sequence[Sequence[View]],
+    bands: int,
+    job: Job,
+) -> np.ndarray:
+    """(images, pools of views, bands, compositions). An occurrence belongs to the band that holds its top row."""
+    rates = np.zeros((len(layer), len(pools), bands, len(compositions)), np.float32)
+    if not len(compositions):
+        return rates
+    if job.scheduler:
+        work = partial(_portion_rates, layer.subset([]), compositions, counter, pools, bands)
+        shares = layer.image_shapes.prod(axis=1).cumsum() // PIXELS_PER_PORTION
+        portions = np.split(np.arange(len(layer)), np.flatnonzero(np.diff(shares)) + 1)
+        for counted, images in zip(spread(work, layer.portion, map(list, portions), job), portions, strict=True):
+            rates[images] = counted
+            job.report(TASK, int(images[-1]) + 1, len(layer))
+        return rates
+    orders = (np.array(list(run)) for _, run in groupby(compositions, len))
+    families = [family for cells in orders for family in members_of_each(cells, layer.alphabet)]
+    every = [cells for family in families for cells in family]
+    down, across = np.array([cells[:, :2].max(axis=0) for cells in every]).T * layer.alphabet.stride
+    count, views = counter(layer, every, job), dict(zip(layer.corpus.views, layer.views, strict=True))
+    owners = np.arange(len(families)).repeat([len(family) for family in families])
+
+    @lru_cache(maxsize=32)
+    def layout(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """The bands' edges, and (bands, compositions) one over the number of positions, or 0 if there is none."""
+        rows, columns = (max(side - layer.extent + 1, 0) for side in (height, width))
+        edges = np.arange(bands + 1) * rows // bands
+        fitting = (np.minimum(edges[1:, None], rows - down) - edges[:-1, None]).clip(0) * (columns - across).clip(0)
+        positions = by_family(fitting)
+        return edges, (positions > 0) / positions.clip(1)
+
+    def by_family(values: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(owners, band) for band in values])
+
+    def of_image(image: int) -> None:
+        for rate, pool in zip(rates[image], pools, strict=True):
+            fitting_views = np.zeros(rate.shape, np.float32)
+            for view in (views[each] for each in pool):
+                height, width = view.image_shapes[image].tolist()
+                if min(height, width) >= layer.extent:
+                    edges, weights = layout(height, width)
+                    rate += by_family(count(view, image, edges)) * weights
+                    fitting_views += weights > 0
+            rate /= np.maximum(fitting_views, 1)
+
+    for done, _ in enumerate(job.map(of_image, range(len(layer))), 1):
+        job.report(TASK, done, len(layer))
+    return rates
+
+
+def _portion_rates(
+    model: PatchLayer,
+    compositions: Sequence[np.ndarray],
+    counter: Counter,
+    pools: Sequence[Sequence[View]],
+    bands: int,
+    portion: Corpus,
+) -> np.ndarray:
+    return banded_rates(model.with_portion(portion), compositions, counter, pools, bands, Job(threads=1))

@@ -1,0 +1,44 @@
+from dataclasses import dataclass
+from typing import Any
+
+from compfeat_core.pipeline.options import Options, setting
+
+SOURCE_STAGES = {
+    "compositions": "levels",
+    "arrangements": "mixture",
+    "vocabulary": "vocabulary",
+    "ica": "gray-ica",
+    "isa": "gray-isa",
+    "tica": "gray-tica",
+}
+"""The stage that each kind of feature is learned by."""
+
+
+def of_patches(settings: Any) -> bool:
+    return settings.features_from in ("compositions", "arrangements")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSettings(Options):
+    features_from: str = setting(
+        "compositions",
+        "Features from",
+        "What to count in each image: the kept compositions; the commonest arrangements of up to four patches, "
+        "which tell photographs apart best; a vocabulary's entries; or a gray-level model's units.",
+        choices=tuple(SOURCE_STAGES),
+    )
+    arrangements: int = setting(
+        300,
+        "Of each order",
+        "How many of the commonest arrangements of each order to count.",
+        low=1,
+        high=5000,
+        when=lambda settings: settings.features_from == "arrangements",
+    )
+    bands: int = setting(1, "Bands", "Count apart in so many horizontal bands of each image.", low=1, high=32)
+    separate_views: bool = setting(
+        False,
+        "Scales and cuts apart",
+        "Give each scale and cut its own columns. That tells more; their mean changes less with size and light.",
+        when=of_patches,
+    )

@@ -1,0 +1,133 @@
+"""The stage that finds the places like each example. Only the hits are saved: the index is quick to make again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.boxes import from_source, to_source
+from compfeat_core.images.corpus import Corpus, pack, sharded
+from compfeat_core.images.cutting import first_view
+from compfeat_core.images.originals import read_gray
+from compfeat_core.images.reduction import Gray
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.patches.stage import MIXTURE
+from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.find.hits import FindingSettings, Hits
+from compfeat_core.tasks.find.index import Index, build_index, cell_for
+from compfeat_core.tasks.find.places import located
+from compfeat_core.tasks.find.search import NOTHING, Place, search
+
+SCORE_DIGITS = 4
+
+
+class FindStage(Stage[FindingSettings, Hits]):
+    name, title = "hits", "Find by example"
+    settings, result, needs = FindingSettings, Hits, (MIXTURE,)
+
+    def make(self, run: Run, settings: FindingSettings, job: Job) -> Hits:
+        corpus, (searched, index) = run.corpus, _indexed(run, job)
+        right, wrong = (_present(corpus, marks, job) for marks in (settings.right_hit, settings.wrong_hit))
+
+        def hits_of(query: int) -> list[tuple[Any, ...]]:
+            if not (example := _present(corpus, settings.example[query : query + 1], job)):
+                return []
+            known = [*example, *right]
+            shown = [[(i, from_source(corpus, i, box)) for i, box in each] for each in (example, right, wrong)]
+            blank = _is_blank(searched, *shown[0][0])
+            found = NOTHING if blank else search(index, shown[0][0], shown[1], shown[2], settings.max_hits, job)
+            boxes = to_source(corpus, found.images, found.boxes)
+            others = zip(found.images, boxes, found.scores.clip(max=1), strict=True)
+            rows = [(query, image, box, 1, True) for image, box in known]
+            rows += [(query, image, box, score, False) for image, box, score in others if box[2:].all()]
+            return rows[: settings.max_hits]
+
+        rows: list[tuple[Any, ...]] = []
+        for done, each in enumerate(job.map(hits_of, range(len(settings.example))), 1):
+            rows += each
+            job.report("Searching", done, len(settings.example))
+        queries, images, boxes, scores, known = ([row[column] for row in rows] for column in range(5))
+        return Hits(
+            np.array(queries, np.int64),
+            np.array(images, np.int64),
+            np.array(boxes, np.int64).reshape(-1, 4),
+            np.array(scores, np.float64).round(SCORE_DIGITS),
+            np.array(known, bool),
+        )
+
+    def implied(self, before: Settings, changes: Data) -> Data:
+        """Marks belong to their example."""
+        implied: Data = dict.fromkeys(("right_hit", "wrong_hit"), ()) if "example" in changes else {}
+        after = before.with_values(implied | changes)
+        if (
+            changes.keys() & {"right_hit", "wrong_hit"}
+            and (after.right_hit or after.wrong_hit)
+            and len(after.example) != 1
+        ):
+            raise CompfeatError(f"Hits can be marked right or wrong for one example, not for {len(after.example):,}.")
+        return implied
+
+    def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
+        if run.status(self.name) != "stale" or not run.can_go_on(self.name) or len(run.settings.example) > 1:
+            return None
+        return lambda job: run.compute(self.name, job=job)
+
+    def check(self, run: Run) -> None:
+        hits, images = run.hits, len(run.corpus) if run.coherent(self.name) else np.inf
+        require_array("queries", hits.queries, (-1,), "iu", 0, len(self.made_with(run).example) - 1)
+        require_array("hits' images", hits.images, (len(hits),), "iu", 0, images - 1)
+        require_array("hits' boxes", hits.boxes, (len(hits), 4), "iu")
+        require_array("hits' scores", hits.scores, (len(hits),), "f")
+        require_array("marks", hits.known, (len(hits),), "b")
+
+
+FINDING = FindStage()
+
+
+@cached(LRUCache(1), key=lambda run, job: run.results[MIXTURE.name].identity, lock=Lock())
+def _indexed(run: Run, job: Job) -> tuple[Corpus, Index]:
+    """The images as they are searched, and their index."""
+    corpus = _detailed(run.corpus, run.image_settings, job)
+    return corpus, build_index(corpus, run.mixture, cell_for(run.corpus), job)
+
+
+def _detailed(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:
+    """Cut at its median, a photograph has no detail in shade or in light, so it is cut again by the local threshold."""
+    if settings.threshold != "median":
+        return corpus
+    local, packed = settings.changed(threshold="local"), []
+
+    def cut(image: int) -> np.ndarray:
+        return pack(first_view(Gray(read_gray(corpus, image, settings), False), local), corpus.gray_levels)
+
+    try:
+        for each in job.map(cut, range(len(corpus))):
+            packed.append(each)
+            job.report("Reading the photographs", len(packed), len(corpus))
+    except CompfeatError as error:
+        job.on_warning(f"{error} The binarized images are searched instead, which show less.")
+        return corpus
+    return replace(corpus, shards=sharded(packed), scales=1, cuts=1)
+
+
+def _is_blank(corpus: Corpus, image: int, box: np.ndarray) -> bool:
+    top, left, height, width = box.tolist()
+    return bool(
+        corpus.pixels(image, rows=slice(top, top + height))[:, left : left + width].min() == corpus.gray_levels - 1
+    )
+
+
+def _present(corpus: Corpus, places: Sequence[str], job: Job) -> list[Place]:
+    """In the source's pixels. An image may have been left out since a box was drawn on it."""
+    present = []
+    for place in places:
+        try:
+            present.append(located(corpus, place))
+        except CompfeatError as error:
+            job.on_warning(f"A box is passed over. {error}")
+    return present

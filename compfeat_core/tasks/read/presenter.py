@@ -1,0 +1,87 @@
+"""How the results of this folder are shown: their JSON, text, figures and methods."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.images.figures import ImageFocus, chosen_image
+from compfeat_core.occurrences.figures import concordance_kinds
+from compfeat_core.occurrences.occurrences import Occurrences, Sorting
+from compfeat_core.pipeline import Data, Run
+from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
+from compfeat_core.stages import Aim
+from compfeat_core.tasks.read.curating.alphabet import Alphabet
+from compfeat_core.tasks.read.curating.specimen import specimen_sheet
+from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
+from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.text import counted
+
+ENTRIES_PRINTED = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntryFocus(ImageFocus):
+    entry: int = setting(
+        -1, "Entry", "The id of a vocabulary entry; −1 for the first ranked.", low=-1, high=1_000_000, pointer=True
+    )
+
+
+class VocabularyPresenter(Presenter):
+    stage = VOCABULARY
+    help = "Strokes become letters, and letters words, free of the patch grid."
+    method = (
+        "Runs of ink were clustered into letters by k-means and then hierarchically [@ward1963], and neighbours that "
+        "occurred together more often than chance were joined into words, up to {max_entries:,} entries in all."
+    )
+    guidance = (
+        "Press Run to learn a vocabulary from the ink of these images. "
+        "It is meant for pages of text, such as the typeset sample."
+    )
+    figure_settings = (EntryFocus, Sorting)
+    step = Step(stage.name, "Letters", help, Aim.READ)
+
+    def offered(self, run: Run) -> Data:
+        return {} if self.stage._given(run) else super().offered(run)
+
+    def summary(self, run: Run) -> Data:
+        return run.vocabulary.summary() | {"entries": Alphabet(run.vocabulary).summary()}
+
+    def lines(self, run: Run) -> Iterator[str]:
+        vocabulary, entries = run.vocabulary, self.summary(run)["entries"]
+        sample = vocabulary.sample.described()
+        yield f"\n{counted(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
+        for number in vocabulary.ranked()[:ENTRIES_PRINTED]:
+            yield f"\nEntry {number}, {counted(entries[number]['count'], 'time')}"
+            yield from entries[number]["pixels"]
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        vocabulary = run.vocabulary
+
+        def entry(request: Request) -> int:
+            number = request.settings.entry
+            return vocabulary.ranked()[0] if number < 0 else Alphabet(vocabulary).checked(number)
+
+        def entries(request: Request) -> Sheet:
+            return entries_sheet(vocabulary, request.settings.top or len(Alphabet(vocabulary)))
+
+        def found(request: Request) -> tuple[str, Occurrences]:
+            alphabet, number = self.stage.alphabet(run), entry(request)
+            variants = alphabet.variants_of(number)
+            subject = alphabet.title(number) + " and its variants" * (len(variants) > 1)
+            return subject, alphabet.occurrences(run.corpus, request.job, variants)
+
+        def page(request: Request) -> Sheet:
+            return page_sheet(vocabulary, run.corpus, chosen_image(request), entry(request))
+
+        yield FigureSpec("vocabulary", "Vocabulary", entries, ("columns", "top"))
+        yield FigureSpec("growth", "Growth of the vocabulary", lambda _: growth_sheet(vocabulary))
+        yield FigureSpec(
+            "entry", "An entry's parts", lambda request: tree_sheet(vocabulary, entry(request)), ("entry",)
+        )
+        yield FigureSpec("page", "A page, parsed and redrawn", page, ("entry", "image"))
+        if vocabulary.parsed:
+            yield from concordance_kinds("entry-", "an entry", found, ("entry",))
+            yield FigureSpec(
+                "specimen", "Type specimen", lambda r: specimen_sheet(self.stage.alphabet(run), r), ("columns", "top")
+            )

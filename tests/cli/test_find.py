@@ -1,0 +1,46 @@
+import csv
+
+import pytest
+
+from compfeat_core import find
+from tests.find.planted import all_found, write_pages
+
+
+@pytest.fixture
+def asked(tmp_path):
+    """Pages, their copies of one word, and queries as a German spreadsheet saves them. The second is blank."""
+    copies = write_pages(tmp_path / "pages")
+    image, left, top, width, height = copies[0]
+    text = f"Image;Left;Top;Width;Height\r\n{image};{left},0;{top};{width};{height}\r\npages/1.png;480;0;15;8\r\n"
+    (tmp_path / "queries.csv").write_text(text, "utf-8-sig")
+    return tmp_path / "pages", copies, tmp_path / "queries.csv"
+
+
+def test_pages_a_saved_experiment_and_python_give_the_same_hits(compfeat, asked, tmp_path):
+    pages, copies, queries = asked
+    hits, saved, again = (tmp_path / name for name in ("hits.csv", "saved.compfeat", "again.csv"))
+    ended = compfeat("find", pages, "--queries", queries, "--out", hits)
+    assert ended.status == 0 and "Nothing is like example 2" in ended.err
+    expected = find(pages, queries)
+    assert all_found(expected, copies) and [hit.query for hit in expected].count(1) >= 100
+    rows = list(csv.reader(hits.read_text("utf-8-sig").splitlines()))
+    assert rows == [[*expected[0]._fields], *([*map(str, hit)] for hit in expected)]
+
+    data = compfeat("find", pages, "--queries", queries, "--out", saved, "--json").data
+    assert data["hits"] == [hit._asdict() for hit in expected]
+    assert data["images"][0]["width"] == 500  # taken for pages, and so not reduced
+    pages.rename(tmp_path / "moved")
+    assert compfeat("find", saved, "--queries", queries).out.splitlines() == hits.read_text("utf-8-sig").splitlines()
+    assert compfeat("export", saved, "hits", "--out", again).status == 0
+    assert again.read_bytes() == hits.read_bytes()
+    assert "input" in compfeat("export", saved, "hits", "--out", queries).refusal
+    assert compfeat("export", saved, "hits", "--top", 6, "--dpi", 50, "--out", tmp_path / "hits.png").status == 0
+
+
+def test_neither_the_queries_nor_an_image_is_replaced(compfeat, asked):
+    pages, _, queries = asked
+    for out in (queries, pages / "0.png"):
+        before = out.read_bytes()
+        assert out.name in compfeat("find", pages, "--queries", queries, "--out", out).refusal
+        assert out.read_bytes() == before
+    assert "--queries" in compfeat("find", pages).refusal
