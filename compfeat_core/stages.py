@@ -1,32 +1,211 @@
-"""The one list of stages, each after those that it needs. docs/adding-a-stage.md says how to write one."""
+"""What Compfeat is made of: its stages, the typed names of their results and settings, its presets and its aims.
 
-STAGES = (
-    "compfeat_core.images.presenter:ImagesPresenter",
-    "compfeat_core.images.presenter:SplitPresenter",
-    "compfeat_core.patches.presenter:PatchPresenter",
-    "compfeat_core.patches.presenter:MixturePresenter",
-    "compfeat_core.compositions.presenter:LevelsPresenter",
-    "compfeat_core.compositions.presenter:ValidationPresenter",
-    "compfeat_core.compositions.model.presenter:ModelPresenter",
-    "compfeat_core.tasks.read.presenter:VocabularyPresenter",
-    "compfeat_core.tasks.find.presenter:FindPresenter",
-    "compfeat_core.gray.models.whitening:WhiteningPresenter",
-    "compfeat_core.gray.models.wavelets:WaveletsPresenter",
-    "compfeat_core.gray.models.gsm:ScaleMixturePresenter",
-    "compfeat_core.gray.models.ica:IcaPresenter",
-    "compfeat_core.gray.models.sparse:SparseCodingPresenter",
-    "compfeat_core.gray.models.isa:SubspacesPresenter",
-    "compfeat_core.gray.models.tica:TopographicPresenter",
-    "compfeat_core.gray.models.variance:VarianceComponentsPresenter",
-    "compfeat_core.gray.models.slow.model:SlowPresenter",
-    "compfeat_core.gray.models.bubbles:BubblesPresenter",
-    "compfeat_core.gray.models.predictive:PredictivePresenter",
-    "compfeat_core.gray.models.contours:ContoursPresenter",
-    "compfeat_core.gray.models.bands:BandsPresenter",
-    "compfeat_core.gray.models.sprites.model:SpritesPresenter",
-    "compfeat_core.gray.composing_stage:UnitCompositionsPresenter",
-    "compfeat_core.gray.side_by_side:SideBySidePresenter",
-    "compfeat_core.tasks.compare.presenter:DifferencesPresenter",
-    "compfeat_core.tasks.sweep.presenter:StabilityPresenter",
-    "compfeat_core.tasks.features.presenter:MapPresenter",
+General code learns of the topics here and nowhere else. docs/development.md says how to add one.
+"""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+R = TypeVar("R")
+
+PRESENTERS = (
+    "images.presenter:ImagesPresenter",
+    "images.presenter:SplitPresenter",
+    "patches.presenter:PatchPresenter",
+    "patches.presenter:MixturePresenter",
+    "compositions.presenter:LevelsPresenter",
+    "compositions.presenter:ValidationPresenter",
+    "compositions.model.presenter:ModelPresenter",
+    "tasks.read.presenter:VocabularyPresenter",
+    "tasks.find.presenter:FindPresenter",
+    "gray.models.whitening:WhiteningPresenter",
+    "gray.models.wavelets:WaveletsPresenter",
+    "gray.models.gsm:ScaleMixturePresenter",
+    "gray.models.ica:IcaPresenter",
+    "gray.models.sparse:SparseCodingPresenter",
+    "gray.models.isa:SubspacesPresenter",
+    "gray.models.tica:TopographicPresenter",
+    "gray.models.variance:VarianceComponentsPresenter",
+    "gray.models.slow.model:SlowPresenter",
+    "gray.models.bubbles:BubblesPresenter",
+    "gray.models.predictive:PredictivePresenter",
+    "gray.models.contours:ContoursPresenter",
+    "gray.models.bands:BandsPresenter",
+    "gray.models.sprites.model:SpritesPresenter",
+    "gray.composing_stage:UnitCompositionsPresenter",
+    "gray.side_by_side:SideBySidePresenter",
+    "tasks.compare.presenter:DifferencesPresenter",
+    "tasks.sweep.presenter:StabilityPresenter",
+    "tasks.features.presenter:MapPresenter",
 )
+"""Each names its stage, which comes after those that it needs."""
+
+PRESETS = ("natural", "handwriting", "typeset", "thesis", "recognition")
+"""The values of the setting `kind`, the default first. Each stage says in `presets` what they mean to it."""
+PRESET_HELP = (
+    "A preset for photographs, handwriting or print; the thesis's own settings; or the most telling features of "
+    "photographs."
+)
+
+
+class Aim(StrEnum):
+    """What a user may want to do. The sidebar and `compfeat --help` group their entries under these, in this order."""
+
+    BEGIN = ""
+    COMPOSE = "Grow compositions"
+    COMPARE = "Tell images apart"
+    READ = "Read and search pages"
+    MODEL = "Model gray levels"
+    OTHER = "Do more"
+
+
+class StageResult(Generic[R]):
+    """An attribute of a run: the last result of one stage, even if stale, or a CompfeatError if there is none."""
+
+    def __init__(self, stage: str) -> None:
+        self.stage = stage
+
+    def __get__(self, run: Any, owner: type) -> R:
+        return cast(R, self if run is None else run.value(self.stage))
+
+
+class Results:
+    """The attributes by which a `Run` gives its results."""
+
+    corpus: "StageResult[Corpus]" = StageResult("images")
+    split: "StageResult[Split]" = StageResult("split")
+    patches: "StageResult[Patches]" = StageResult("patches")
+    mixture: "StageResult[Mixture]" = StageResult("mixture")
+    hierarchy: "StageResult[Hierarchy]" = StageResult("levels")
+    model: "StageResult[UpdatedModel]" = StageResult("model")
+    vocabulary: "StageResult[Vocabulary]" = StageResult("vocabulary")
+    hits: "StageResult[Hits]" = StageResult("hits")
+    gray_table: "StageResult[SideBySide]" = StageResult("gray-table")
+    differences: "StageResult[Differences]" = StageResult("differences")
+    stability: "StageResult[Stability]" = StageResult("stability")
+    map: "StageResult[Likeness]" = StageResult("map")
+
+    def gray(self: Any, model: str) -> Any:
+        """The fit of a gray-level model, such as "ica". Each model has its own subclass of `GrayFit`."""
+        return self.value(f"gray-{model}")
+
+    @property
+    def validation(self: Any) -> "Validation | None":
+        """None unless these very compositions were scored on held-out images."""
+        return self.value("validation") if self.coherent("validation") else None
+
+    @property
+    def image_settings(self: Any) -> "ImageSettings":
+        """The settings that the corpus was read with."""
+        return self.result("images").settings
+
+    @property
+    def training(self) -> "Corpus":
+        """The images that are learned from."""
+        return self.split.training(self.corpus)
+
+    @property
+    def testing(self) -> "Corpus | None":
+        """The images that are held out, if any."""
+        return self.split.testing(self.corpus)
+
+    def _repr_png_(self: Any) -> bytes | None:
+        from compfeat_core.presentation.notebook import run_png
+
+        return run_png(self)
+
+
+if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports this module
+    from compfeat_core.compositions.figures.settings import Labelling, Selection
+    from compfeat_core.compositions.hierarchy import Hierarchy
+    from compfeat_core.compositions.model.model import UpdatedModel
+    from compfeat_core.compositions.model.presenter import NoiseFocus
+    from compfeat_core.compositions.model.settings import UpdatingSettings
+    from compfeat_core.compositions.settings import SearchSettings
+    from compfeat_core.compositions.validation import Validation
+    from compfeat_core.figures.layout import Layout
+    from compfeat_core.gray.composing import ComposingSettings
+    from compfeat_core.gray.models.bands import BandFocus
+    from compfeat_core.gray.models.bubbles import BubbleSettings, SweepFocus
+    from compfeat_core.gray.models.cell_model import CellSettings
+    from compfeat_core.gray.models.contours import ContourFocus
+    from compfeat_core.gray.models.gsm import ScaleMixtureSettings
+    from compfeat_core.gray.models.isa import SubspaceSettings
+    from compfeat_core.gray.models.predictive import BarFocus, PredictiveSettings
+    from compfeat_core.gray.models.slow.figures import DriftFocus
+    from compfeat_core.gray.models.slow.model import SlowSettings
+    from compfeat_core.gray.models.sparse import SparseSettings
+    from compfeat_core.gray.models.sprites.figures import SpriteFocus
+    from compfeat_core.gray.models.sprites.model import SpriteSettings
+    from compfeat_core.gray.models.variance import VarianceSettings
+    from compfeat_core.gray.models.whitening import WhiteningFocus
+    from compfeat_core.gray.presenter import UnitFocus
+    from compfeat_core.gray.side_by_side import SideBySide, SideBySideSettings
+    from compfeat_core.images.corpus import Corpus
+    from compfeat_core.images.settings import ImageSettings
+    from compfeat_core.images.split import Split, SplitSettings
+    from compfeat_core.occurrences.occurrences import Sorting
+    from compfeat_core.patches.mixture import Mixture
+    from compfeat_core.patches.representatives import Patches
+    from compfeat_core.patches.settings import MixtureSettings, PatchSettings
+    from compfeat_core.pipeline.settings import Preset
+    from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings
+    from compfeat_core.tasks.compare.figures import DifferenceRows
+    from compfeat_core.tasks.features.likeness import Likeness
+    from compfeat_core.tasks.features.settings import FeatureSettings
+    from compfeat_core.tasks.find.figures import QueryFocus
+    from compfeat_core.tasks.find.hits import FindingSettings, Hits
+    from compfeat_core.tasks.read.entries import Vocabulary
+    from compfeat_core.tasks.read.presenter import EntryFocus
+    from compfeat_core.tasks.read.settings import VocabularySettings
+    from compfeat_core.tasks.sweep.stability import Stability, SweepSettings
+
+    class SettingTypes(
+        Preset,
+        ImageSettings,
+        SplitSettings,
+        PatchSettings,
+        MixtureSettings,
+        UpdatingSettings,
+        VocabularySettings,
+        FindingSettings,
+        ScaleMixtureSettings,
+        SparseSettings,
+        SubspaceSettings,
+        VarianceSettings,
+        SlowSettings,
+        BubbleSettings,
+        PredictiveSettings,
+        CellSettings,
+        SpriteSettings,
+        ComposingSettings,
+        SideBySideSettings,
+        SearchSettings,
+        DifferenceSettings,
+        SweepSettings,
+        FeatureSettings,
+    ):
+        """Gives mypy the type of each attribute of `run.settings`."""
+
+    class FigureSettingTypes(
+        Layout,
+        Labelling,
+        Selection,
+        Sorting,
+        NoiseFocus,
+        EntryFocus,
+        QueryFocus,
+        UnitFocus,
+        WhiteningFocus,
+        DriftFocus,
+        SweepFocus,
+        BarFocus,
+        ContourFocus,
+        BandFocus,
+        SpriteFocus,
+        DifferenceRows,
+    ):
+        """The same for `FigureSettings`."""
+
+else:
+    SettingTypes = FigureSettingTypes = object

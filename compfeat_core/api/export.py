@@ -10,12 +10,13 @@ import numpy as np
 from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
 from compfeat_core.api.panel_names import Naming
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
 from compfeat_core.figures.writing import SUFFIXES, formats, output_of, write_sheet
 from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
-from compfeat_core.presentation import Layout, catalogue, plate_figures
+from compfeat_core.presentation import catalogue, plate_figures, presenter_of
 from compfeat_core.presentation import methods as methods_text
 from compfeat_core.presentation.plates import Plate, plate_name
 from compfeat_core.presentation.summary import warn_if_stale
@@ -119,7 +120,7 @@ def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> 
 
 
 def _draws(run: Run, names: set[str], stage: Stage) -> bool:
-    return any(kind.name in names for kind in stage.figures(run))
+    return any(kind.name in names for kind in presenter_of(stage).figures(run))
 
 
 def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> None:

@@ -49,7 +49,7 @@ class Findings:
     stage: str = "levels"
 
     def __post_init__(self) -> None:
-        self.maker.shown(self.run)
+        self.run.require_coherent(self.stage)
 
     @property
     def maker(self) -> LayeredStage:

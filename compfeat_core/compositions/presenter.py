@@ -15,16 +15,18 @@ from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.stage import SPLIT
 from compfeat_core.occurrences.occurrences import Sorting
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Request, Section, Step
+from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Request, Section, Step, presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 
 
 class HierarchyPresenter(Presenter):
+    """What the presenters of a hierarchy share, whatever its first layer."""
+
     figure_settings = (Labelling, Selection, Sorting)
 
     def summary(self, run: Run) -> Data:
-        return hierarchy_summary(self.stage.of(run), self.stage.validation(run))
+        return hierarchy_summary(run.value(self.name), Findings(run, self.name).validation)
 
     def lines(self, run: Run) -> Iterator[str]:
         return table_lines(self.summary(run))
@@ -39,7 +41,7 @@ class HierarchyPresenter(Presenter):
 
     def tidied(self, run: Run, focus: FigureSettings) -> Data:
         named = [name for name in focus.select if Findings(run, self.name).find(name)]
-        return {"select": named, "state": min(focus.state, len(self.stage.of(run).alphabet.labels))}
+        return {"select": named, "state": min(focus.state, len(run.value(self.name).alphabet.labels))}
 
 
 class LevelsPresenter(HierarchyPresenter):
@@ -53,7 +55,7 @@ class LevelsPresenter(HierarchyPresenter):
         own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
         invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
         first = dict.fromkeys(("search", "chance", "levels"))
-        return own and first | own | {"radius": radius} | invariances | SPLIT.offered(run)
+        return own and first | own | {"radius": radius} | invariances | presenter_of(SPLIT).offered(run)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         yield from super().figures(run)

@@ -18,7 +18,6 @@ from compfeat_core.compositions.settings import SearchSettings, SparsenSettings,
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.stage import SPLIT
 from compfeat_core.images.surrogates import surrogate_corpus
 from compfeat_core.images.views import View
 from compfeat_core.patches.stage import MIXTURE
@@ -39,7 +38,7 @@ class HierarchyStage(LayeredStage[S]):
         return [repr([len(level) for level in result.levels]).encode()]
 
     def check(self, run: Run) -> None:
-        check_hierarchy(self.of(run))
+        check_hierarchy(run.value(self.name))
 
     def is_partly_stale(self, result: Hierarchy) -> bool:
         return result.current < len(result.levels)
@@ -47,6 +46,7 @@ class HierarchyStage(LayeredStage[S]):
 
 class LevelsStage(HierarchyStage[SearchSettings]):
     name, title = "levels", "Compositions"
+    default = True
     settings = SearchSettings
     needs = (MIXTURE,)
     applied = True
@@ -55,7 +55,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
     presets: ClassVar = {"recognition": {"levels": 3}}
 
     def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:
-        layer = PatchLayer(SPLIT.training(run), run.mixture)
+        layer = PatchLayer(run.training, run.mixture)
         control = partial(_shuffled_layer, run, layer.corpus, job) if _needs_control(run) else None
         if run.learned:
             return rescore(run.learned.hierarchy, layer, job, control() if control else None)
@@ -89,7 +89,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
     def resparsened(self, run: Run, job: Job) -> Run:
         """Every level sparsened by the present settings, with no recount. Those whose parts changed await `compute`."""
         searched = run.changed(levels=self.made_with(run).levels)
-        layer = PatchLayer(SPLIT.training(run), run.mixture)
+        layer = PatchLayer(run.training, run.mixture)
         hierarchy = resparsen(run.hierarchy, searched.settings_of(self.name), layer, job)
         whole = not self.is_partly_stale(hierarchy) and hierarchy.orders[-1] == searched.settings.levels
         return replace(searched.with_result(self.name, hierarchy, complete=whole), settings=run.settings)
@@ -101,7 +101,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
         return run.corpus.shades(image, view)
 
     def validation(self, run: Run) -> Validation | None:
-        return VALIDATION.of(run) if run.coherent(VALIDATION.name) else None
+        return run.validation
 
     def check(self, run: Run) -> None:
         super().check(run)
@@ -141,11 +141,11 @@ class ValidationStage(Stage[Options, Validation]):
             job.on_warning(f"The held-out images are too few for most compositions to be shown to hold up: {remedy}.")
         return tests
 
-    def is_automatic(self, settings: Settings) -> bool:
+    def is_default(self, settings: Settings) -> bool:
         return bool(settings.holdout)
 
     def check(self, run: Run) -> None:
-        if tests := LEVELS.validation(run):
+        if tests := run.validation:
             for level, scores, holds_up in zip(run.hierarchy.levels, tests.scores, tests.holds_up, strict=True):
                 require_array("held-out scores", scores, (len(level),), "f")
                 require_array("held-out scores", holds_up, (len(level),), "b")

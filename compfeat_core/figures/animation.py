@@ -7,9 +7,9 @@ from typing import BinaryIO
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.io.files import EXPORT_MARK
-from compfeat_core.presentation import Layout
 from compfeat_core.runtime.job import checkpoint
 
 FILM_SUFFIXES = (".gif", ".mp4")

@@ -5,9 +5,9 @@ import io
 import numpy as np
 from PIL import Image
 
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing
 from compfeat_core.figures.writing import png_bytes
-from compfeat_core.presentation import Layout
 
 MM_PER_INCH = 25.4
 

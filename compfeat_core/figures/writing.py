@@ -9,11 +9,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Plot, Sheet, Table, Tiles
 from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import FIGURE, Guard, Output
 from compfeat_core.io.tables import csv_lines, table_output, write_table
-from compfeat_core.presentation import Layout
 
 VECTORS = (".pdf", ".svg")
 PICTURES = (*VECTORS, ".png")

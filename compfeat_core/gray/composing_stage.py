@@ -10,18 +10,19 @@ from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.presenter import HierarchyPresenter
 from compfeat_core.compositions.stage import HierarchyStage
 from compfeat_core.gray.composing import ComposingSettings, compose_units, unit_layer
-from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
+from compfeat_core.gray.presenter import GRAY, GrayPresenter
+from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.views import View
 from compfeat_core.pipeline import Data, Run, Stage, named
-from compfeat_core.presentation import FigureSpec
+from compfeat_core.presentation import FigureSpec, presenter_of
 from compfeat_core.runtime.job import Job
 
 
 class UnitCompositionsStage(HierarchyStage[ComposingSettings]):
     name, title = "gray-compositions", "Compositions of units"
     settings = ComposingSettings
-    state_noun = "Unit"
+    state_noun, figure_prefix = "Unit", "gray-"
     version = 2
 
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
@@ -46,18 +47,17 @@ UNIT_COMPOSITIONS = UnitCompositionsStage()
 
 class UnitCompositionsPresenter(HierarchyPresenter):
     stage = UNIT_COMPOSITIONS
-    guidance = GrayStage.guidance
+    guidance = GrayPresenter.guidance
     help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
     leaves = "It counts coincidences, and gives no density. The table sets side by side the models that do."
     method = (
         "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
         "[@harrison2005], up to order {gray_order}."
     )
-    family = GRAY
-    figure_prefix = "gray-"
+    step = GRAY
 
     def offered(self, run: Run) -> Data:
-        return self.stage.inputs(run.settings_of(self.name))[0].offered(run) | super().offered(run)
+        return presenter_of(run.needs(self.name)[0]).offered(run) | super().offered(run)
 
     def lines(self, run: Run) -> Iterator[str]:
         yield "\nCompositions of gray-level units"
@@ -65,4 +65,4 @@ class UnitCompositionsPresenter(HierarchyPresenter):
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         for kind in super().figures(run):
-            yield replace(kind, name=self.figure_prefix + kind.name, title=f"{kind.title} (gray units)")
+            yield replace(kind, name=self.stage.figure_prefix + kind.name, title=f"{kind.title} (gray units)")

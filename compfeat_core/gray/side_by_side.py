@@ -14,12 +14,13 @@ from compfeat_core.gray.measures import coding, dependence, tuning
 from compfeat_core.gray.model import WhiteNoise
 from compfeat_core.gray.models.patch_model import PatchFit
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
+from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.solvers.orthogonal import random_rotation
-from compfeat_core.gray.stage import GRAY, GrayStage, gray_images
-from compfeat_core.pipeline import Data, Run, Stage, named, stages
+from compfeat_core.gray.stage import gray_images
+from compfeat_core.pipeline import Data, Run, Stage, named
 from compfeat_core.pipeline.options import setting
-from compfeat_core.presentation import FigureSpec, Presenter
+from compfeat_core.presentation import FigureSpec, Presenter, presenters
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 
@@ -111,8 +112,8 @@ def _row(fit: PatchFit, patches: SampledWindows, dimensions: int) -> dict[str, f
     }
 
 
-def _others() -> list[GrayStage]:
-    return [each for each in stages() if isinstance(each, GrayStage) and each.member not in COMPARABLE]
+def _others() -> list[GrayPresenter]:
+    return [each for each in presenters() if isinstance(each, GrayPresenter) and each.member not in COMPARABLE]
 
 
 def _panes(result: SideBySide) -> tuple[Cells, Cells]:
@@ -122,7 +123,7 @@ def _panes(result: SideBySide) -> tuple[Cells, Cells]:
 
     return (
         Cells("", ("Model", *HEADINGS.values()), tuple(cells(*each) for each in result.rows.items())),
-        Cells("", ("Not compared", "Why"), tuple((each.title, each.model.apart) for each in _others())),
+        Cells("", ("Not compared", "Why"), tuple((each.title, each.apart) for each in _others())),
     )
 
 
@@ -131,13 +132,13 @@ SIDE_BY_SIDE = SideBySideStage()
 
 class SideBySidePresenter(Presenter):
     stage = SIDE_BY_SIDE
-    family = GRAY
+    step = GRAY
     help = "The models that learn from the same patches, measured in the same ways on the same held-out ones."
     guidance = "Tick the models to set side by side, and press Run. Those that are fitted already are used as they are."
     method = "Gray-level models were measured on the same held-out patches."
 
     def summary(self, run: Run) -> Data:
-        return {"table": run.gray_table.rows, "not_compared": {each.member: each.model.apart for each in _others()}}
+        return {"table": run.gray_table.rows, "not_compared": {each.member: each.apart for each in _others()}}
 
     def lines(self, run: Run) -> Iterator[str]:
         measured, others = _panes(run.gray_table)

@@ -1,98 +1,66 @@
-"""Any gray-level model as a stage."""
+"""A gray-level model as a stage."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from abc import abstractmethod
+from dataclasses import replace
+from typing import ClassVar
 
-from compfeat_core.figures.sheets import Sheet
-from compfeat_core.gray import controls
-from compfeat_core.gray.model import Fit, GrayImages, GrayModel, Overview, Trial
-from compfeat_core.images.figures import chosen_image
+from compfeat_core.gray.model import Effect, Fit, GrayImages, WhiteNoise
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.pipeline import Data, Run, S, Stage
-from compfeat_core.pipeline.options import setting
-from compfeat_core.presentation import Command, Family, FigureSpec, Focus, Request, Step
+from compfeat_core.pipeline import Run, S, Stage
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
+from compfeat_core.runtime.threads import serial_blas
 
-GRAY = Family(
-    Step("gray", "Gray models", "What still depends on what, among the independent parts of gray images.", Aim.MODEL),
-    Command("gray", "fit a gray-level model"),
-    opening=("whitening", "wavelets", "gsm", "ica", "sparse", "variance"),
-)
-
-
-@dataclass(frozen=True, kw_only=True)
-class UnitFocus(Focus):
-    unit: int = setting(1, "Unit", "The number of a gray-level model's unit.", low=1, high=1_000_000, pointer=True)
-    second_unit: int = setting(
-        2, "Second unit", "The unit that it is paired with.", low=1, high=1_000_000, pointer=True
-    )
+CONTROL_LIMITS = {"gray_patches": 20_000, "gray_steps": 20}
+"""Noise has nothing to learn, so a short fit measures as a long one does."""
 
 
 def gray_images(run: Run) -> GrayImages:
+    """The run's images before they were binarized."""
     return GrayImages(run.corpus, run.image_settings)
 
 
 class GrayStage(Stage[S, Fit]):
-    guidance = "Press Run to fit this model to the gray pixels of the images."
-    family, needs = GRAY, (IMAGES,)
+    """A stage named gray-MODEL, which learns from gray pixels alone."""
 
-    def __init__(self, model: GrayModel[S, Fit], version: int = 2) -> None:
-        self.model, self.name, self.title, self.help = model, f"gray-{model.name}", model.title, model.blurb
-        self.settings, self.result, self.version = model.settings, model.result, version
-        self.leaves, self.sample, self.method = model.leaves, model.sample, model.method
-        if model.sample:
-            self.guidance = "This model needs a film. Press Run if these images are the frames of one."
-        self.figure_settings = (UnitFocus, model.trial.settings) if model.trial else (UnitFocus,)
+    needs, version = (IMAGES,), 2
+    measure_labels: ClassVar[dict[str, str]]
+    """What it measures on held-out patches: the keys of `GrayFit.measures`, in plain words."""
+    effect: ClassVar[Effect]
+
+    @property
+    def model(self) -> str:
+        """The model's own name, such as "ica"."""
+        return self.name.removeprefix("gray-")
 
     def make(self, run: Run, settings: S, job: Job) -> Fit:
         images = gray_images(run)
-        return controls.with_control(self.model, self.model.fit(images, settings, job), images, settings, job)
+        return self.with_control(self.fit(images, settings, job), images, settings, job)
 
-    def attributes(self) -> dict[str, Callable[[Run], Any]]:
-        return super().attributes() | {"gray_images": gray_images}
+    @serial_blas()
+    def fit(self, images: GrayImages, settings: S, job: Job) -> Fit:
+        """What `learn` gives, the same on any number of threads."""
+        return self.learn(images, settings, job)
 
-    def summary(self, run: Run) -> Data:
-        model, fit = self.model, self.of(run)
-        return fit.summary() | {"finding": controls.has_finding(model, fit), "verdict": controls.verdict(model, fit)}
+    @abstractmethod
+    def learn(self, images: GrayImages, settings: S, job: Job) -> Fit:
+        """Learn from the images, handing over partial fits a few times a second."""
 
-    def lines(self, run: Run) -> Iterator[str]:
-        yield f"\n{self.title}"
-        for measure, value in self.of(run).measures.items():
-            yield f"{value:>10.4g}  {self.model.describe_measure(measure)}"
-        yield controls.verdict(self.model, self.of(run))
+    @serial_blas()
+    def with_control(self, fit: Fit, images: GrayImages, settings: S, job: Job) -> Fit:
+        """The fit with its effect's measures for white noise too, as NAME_noise, unless the model took them itself."""
+        if f"{self.effect.measure}_noise" in fit.measures:
+            return fit
+        job.report("The control: white noise")
+        noise = self.on_noise(WhiteNoise(images, settings.as_dict()["seed"]), settings, job.with_partials_to())
+        measures = {}
+        for name, value in fit.measures.items():
+            measures[name] = value
+            if name in (self.effect.measure, *self.effect.others):
+                measures[f"{name}_noise"] = noise[name]
+        return replace(fit, measures=measures)
 
-    def figures(self, run: Run) -> Iterator[FigureSpec]:
-        model, fit, images = self.model, self.of(run), gray_images(run)
-
-        def chosen(request: Request, setting: str) -> int:
-            return request.index(setting, len(model.units(fit)), "unit")
-
-        def whole(overview: Overview, request: Request) -> Sheet:
-            return overview.sheet(chosen(request, "unit") if overview.follows else 0)
-
-        def unit(request: Request) -> Sheet:
-            return model.unit_sheet(fit, chosen(request, "unit"), images, chosen_image(request), request.job)
-
-        def pair(request: Request) -> Sheet:
-            return model.pair_sheet(fit, chosen(request, "unit"), chosen(request, "second_unit"), images, request.job)
-
-        def tried(trial: Trial, request: Request) -> Sheet:
-            unit = chosen(request, "unit") if "unit" in trial.uses else 0
-            image = chosen_image(request) if "image" in trial.uses else 0
-            return model.trial_sheet(fit, request.settings.only(trial.settings), unit, images, image, request.job)
-
-        def judged(make: Callable[[Request], Sheet]) -> Callable[[Request], Sheet]:
-            return lambda request: controls.judged_sheet(model, fit, make(request))
-
-        for slug, overview in controls.judged_overviews(model, fit).items():
-            uses = ("columns",) * overview.flows + ("unit",) * overview.follows
-            yield FigureSpec(f"{model.name}-{slug}", f"{model.title}: {overview.title}", partial(whole, overview), uses)
-        yield FigureSpec(f"{model.name}-unit", f"{model.title}: one unit", judged(unit), ("unit", "image"))
-        if model.pairs:
-            yield FigureSpec(f"{model.name}-pair", f"{model.title}: two units", judged(pair), ("unit", "second_unit"))
-        if trial := model.trial:
-            uses = (*trial.uses, *trial.settings.declared())
-            yield FigureSpec(f"{model.name}-try", f"{model.title}: {trial.title}", judged(partial(tried, trial)), uses)
+    def on_noise(self, noise: WhiteNoise, settings: S, job: Job) -> dict[str, float]:
+        """The measures of a short fit to `noise`."""
+        given = settings.as_dict()
+        fewer = {name: min(given[name], limit) for name, limit in CONTROL_LIMITS.items() if name in given}
+        return self.learn(noise, settings.changed(**fewer), job).measures

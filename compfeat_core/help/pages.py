@@ -1,13 +1,12 @@
-"""A stage's page is NAME.md, beside its module. The others are in this folder."""
+"""A stage's page is NAME.md, beside its presenter. The others are in this folder."""
 
 import re
 from functools import cache
 from importlib.resources import files
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Run, stages
-from compfeat_core.presentation import FigureSettings
-from compfeat_core.stages import STAGES
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import FigureSettings, presenters
 
 START, GLOSSARY = "start", "glossary"
 TERM_SCHEME = "term:"
@@ -18,11 +17,11 @@ def pages() -> dict[str, str]:
     """By topic. Each begins with its title."""
     own = {file.name[:-3]: file.read_text("utf-8") for file in files(__package__).iterdir() if file.name[-3:] == ".md"}
     found = {START: own[START]}
-    for stage, place in zip(stages(), STAGES, strict=True):
-        file = files(place.rpartition(".")[0]) / f"{stage.name}.md"
-        if stage.step:
-            title = stage.title if stage.family else stage.step.title
-            found[stage.name] = f"# {title}\n\n{file.read_text('utf-8') if file.is_file() else stage.help}"
+    for each in presenters():
+        file = files(type(each).__module__.rpartition(".")[0]) / f"{each.name}.md"
+        if each.step:
+            title = each.title if each.family else each.step.title
+            found[each.name] = f"# {title}\n\n{file.read_text('utf-8') if file.is_file() else each.help}"
     return found | dict(sorted(own.items()))
 
 
@@ -44,8 +43,8 @@ def explanation(topic: str, run: Run | None = None, focus: FigureSettings | None
             return f"# {topic[0].upper()}{topic[1:]}\n\n{glossary()[topic.lower()]}\n"
         raise CompfeatError(f"There is no page or term called {topic}: the pages are {', '.join(pages())}.")
     title, _, body = pages()[topic].partition("\n\n")
-    stage = next((each for each in stages() if each.name == topic), None)
-    worked = stage.worked(run, focus or FigureSettings()) if stage and run and run.coherent(topic) else ()
+    shown = next((each for each in presenters() if each.name == topic), None)
+    worked = shown.worked(run, focus or FigureSettings()) if shown and run and run.coherent(topic) else ()
     return "\n\n".join([title, *worked, body])
 
 

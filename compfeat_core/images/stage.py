@@ -17,6 +17,7 @@ from compfeat_core.runtime.job import Job
 
 class ImagesStage(Stage[ImageSettings, Corpus]):
     name, title = "images", "Images"
+    default = True
     settings, result = ImageSettings, Corpus
     presets = IMAGE_PRESETS
 
@@ -81,6 +82,7 @@ IMAGES = ImagesStage()
 
 class SplitStage(Stage[SplitSettings, Split]):
     name, title = "split", "Held-out images"
+    default = True
     settings, result, needs = SplitSettings, Split, (IMAGES,)
 
     def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:

@@ -15,6 +15,7 @@ from compfeat_core.runtime.job import Job
 
 class PatchStage(Stage[PatchSettings, Patches]):
     name, title = "patches", "Patches"
+    default = True
     settings, result, needs = PatchSettings, Patches, (SPLIT,)
     applied = True
     presets: ClassVar = {
@@ -24,7 +25,7 @@ class PatchStage(Stage[PatchSettings, Patches]):
     }
 
     def make(self, run: Run, settings: PatchSettings, job: Job) -> Patches:
-        corpus = SPLIT.training(run)
+        corpus = run.training
         if run.learned is None:
             return find_patches(corpus, settings, job)
         given = run.learned.mixture
@@ -47,12 +48,13 @@ PATCHES = PatchStage()
 
 class MixtureStage(Stage[MixtureSettings, Mixture]):
     name, title = "mixture", "EM"
+    default = True
     settings, result, needs = MixtureSettings, Mixture, (PATCHES,)
     applied = True
     presets: ClassVar = {"thesis": {"em": "online"}}
 
     def make(self, run: Run, settings: MixtureSettings, job: Job) -> Mixture:
-        return run.learned.mixture if run.learned else fit_mixture(SPLIT.training(run), run.patches, settings, job)
+        return run.learned.mixture if run.learned else fit_mixture(run.training, run.patches, settings, job)
 
     def fingerprint(self, result: Mixture) -> list[bytes]:
         """It may have been learned elsewhere."""

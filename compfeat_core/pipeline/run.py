@@ -1,9 +1,7 @@
 """A run: some images, settings, and the result of each stage so far."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any, Literal
 
 from compfeat_core.errors import CompfeatError
@@ -11,8 +9,10 @@ from compfeat_core.io.files import Paths
 from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.image_array import Given
 from compfeat_core.pipeline.options import Options
+from compfeat_core.pipeline.registry import named
 from compfeat_core.pipeline.settings import Settings
 from compfeat_core.runtime.job import Job
+from compfeat_core.stages import Results
 
 Status = Literal["missing", "stale", "partial", "done"]
 
@@ -31,7 +31,7 @@ class Result:
 
     def identified(self, stage: str) -> "Result":
         """Named by all that made it. Defaults are left out, so that adding a setting renames nothing."""
-        maker, altered = registry.find(stage), self.settings.altered
+        maker, altered = named(stage), self.settings.altered
         read = sorted((name, altered[name]) for name in maker.reads(self.settings) if name in altered)
         digest = hashlib.sha256(repr([stage, self.version, self.inputs, read, self.complete]).encode())
         for part in maker.fingerprint(self.value):
@@ -40,10 +40,10 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Run(Results):
     """Immutable: `changed` and `compute` return a new run, which shares the results that still hold.
 
-    Each stage lends it attributes, such as `run.corpus`.
+    Its results are typed attributes, such as `run.corpus`: `stages.Results` lists them.
     """
 
     name: str
@@ -60,14 +60,6 @@ class Run:
     """By stage, the user's edits in their order. No computation changes them."""
     withdrawn: frozenset[tuple[str, Any]] = field(default=frozenset(), repr=False)
     """The hand work that `changed` was told to replace, so that saving without it is no loss. It is not saved."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in _attributes():
-            raise AttributeError(f"A run has no attribute {name}.")
-        return _attributes()[name](self)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *_attributes()]
 
     def changed(self, **settings: Any) -> "Run":
         """The same run under other settings. Results that they affect become stale."""
@@ -86,10 +78,10 @@ class Run:
         names = [name for each in stages for name in (each if isinstance(each, list | tuple | set) else [each])]
         run, job, plan = self, job or Job(), self.plan(*names)
         for name in plan:
-            registry.find(name).warm_up(None)
+            named(name).warm_up(None)
         for place, name in enumerate(plan):
             for later in plan[place:]:
-                registry.find(later).precheck(run)
+                named(later).precheck(run)
             run = run._make(name, job)
             job.on_partial(run)
         return run
@@ -104,7 +96,7 @@ class Run:
 
     def loss(self, *stages: str, job: Job) -> str:
         """A sentence on what computing would lose for good, once the run is saved over its file; empty if nothing."""
-        remade = [registry.find(name) for name in self.plan(*stages) if name in self.results]
+        remade = [named(name) for name in self.plan(*stages) if name in self.results]
         return " ".join(filter(None, (stage.loss(self, job) for stage in remade)))
 
     def redoing(self, name: str) -> "Run":
@@ -113,14 +105,14 @@ class Run:
 
     def settings_of(self, name: str) -> Any:
         """The present values of a stage's own settings."""
-        return self.settings.only(registry.find(name).settings)
+        return self.settings.only(named(name).settings)
 
     def needs(self, name: str, settings: Options | None = None) -> list[str]:
-        return [need.name for need in registry.find(name).inputs(settings or self.settings_of(name))]
+        return [need.name for need in named(name).inputs(settings or self.settings_of(name))]
 
     def status(self, name: str) -> Status:
         """Derived, never tracked: a result is stale when its settings, inputs or method are not the present ones."""
-        stage, result = registry.find(name), self.results.get(name)
+        stage, result = named(name), self.results.get(name)
         if result is None:
             return "missing"
         if not self.can_go_on(name) or stage.reads(result.settings) != stage.reads(self.settings_of(name)):
@@ -139,7 +131,7 @@ class Run:
 
     def is_older(self, name: str) -> bool:
         """Whether an earlier version of its stage's method made the result."""
-        return name in self.results and self.results[name].version < registry.find(name).version
+        return name in self.results and self.results[name].version < named(name).version
 
     def coherent(self, name: str) -> bool:
         """Whether the result is there with the very results that it was made from, stale or not.
@@ -151,10 +143,23 @@ class Run:
         needs = self.needs(name, result.settings)
         return all(self.coherent(need) for need in needs) and result.inputs == self._identities(needs)
 
-    def value(self, name: str) -> Any:
+    def require_coherent(self, name: str) -> None:
+        """Raise a CompfeatError unless the stage's result may be shown with the run's others."""
+        self.result(name)
+        if not self.coherent(name):
+            raise CompfeatError(
+                f"“{named(name).title}” of {self.name} is older than the steps before it: run it again."
+            )
+
+    def result(self, name: str) -> Result:
+        """A stage's last result with the record of what made it, or a CompfeatError if there is none."""
         if name not in self.results:
-            raise CompfeatError(f"The step “{registry.find(name).title}” has not been run on {self.name}.")
-        return self.results[name].value
+            raise CompfeatError(f"The step “{named(name).title}” has not been run on {self.name}.")
+        return self.results[name]
+
+    def value(self, name: str) -> Any:
+        """A stage's last result, for general code. Code that knows the stage reads its typed attribute."""
+        return self.result(name).value
 
     def settings_that_made(self, name: str) -> Settings:
         """The run's settings, with those of a coherent result and of its inputs as they were then."""
@@ -165,7 +170,7 @@ class Run:
 
     def with_result(self, name: str, value: Any, *, complete: bool = True) -> "Run":
         """This run with `value` as what the stage makes of the present settings and inputs."""
-        version, inputs = registry.find(name).version, self._identities(self.needs(name))
+        version, inputs = named(name).version, self._identities(self.needs(name))
         result = Result(value, version, self.settings_of(name), inputs, complete).identified(name)
         unknown = {stage: record for stage, record in self.unknown.items() if stage != name or not complete}
         return replace(self, results={**self.results, name: result}, unknown=unknown)
@@ -174,15 +179,7 @@ class Run:
         return tuple(self.results[name].identity for name in names)
 
     def _make(self, name: str, job: Job) -> "Run":
-        stage = registry.find(name)
+        stage = named(name)
         job.report(stage.title)
         inner = job.with_partials_to(lambda value: job.on_partial(self.with_result(name, value, complete=False)))
         return self.with_result(name, stage.make(self, self.settings_of(name), inner))
-
-
-@cache
-def _attributes() -> dict[str, Callable[[Run], Any]]:
-    lent = {name: get for stage in registry.by_name().values() for name, get in stage.attributes().items()}
-    if taken := lent.keys() & {*vars(Run), *Run.__annotations__}:
-        raise TypeError(f"A stage cannot lend the attribute {min(taken)}: a Run has one.")
-    return lent

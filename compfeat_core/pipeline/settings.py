@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.options import Group, Option, Options, checked, setting
+from compfeat_core.stages import PRESET_HELP, PRESETS, SettingTypes
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ class FlatSettings:
                     raise TypeError(f"{group.__name__} declares the setting {name}, but that name is taken.")
         return options
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self.declared():
-            raise AttributeError(f"There is no setting called {name}.")
-        return self.altered.get(name, self.declared()[name].default)
+    if not TYPE_CHECKING:  # mypy has the settings' types from `stages`, and would take any name if it saw this
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in self.declared():
+                raise AttributeError(f"There is no setting called {name}.")
+            return self.altered.get(name, self.declared()[name].default)
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.declared()]
@@ -70,17 +73,11 @@ class FlatSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Preset(Options):
-    kind: str = setting(
-        "natural",
-        "Kind of images",
-        "A preset for photographs, handwriting or print; the thesis's own settings; or the most telling features of "
-        "photographs.",
-        choices=("natural", "handwriting", "typeset", "thesis", "recognition"),
-    )
+    kind: str = setting(PRESETS[0], "Kind of images", PRESET_HELP, choices=PRESETS)
 
 
-class Settings(FlatSettings):
-    """Those of a run. Make them with `Settings().changed(kind="typeset", ...)`, which works as the flags do."""
+class Settings(FlatSettings, SettingTypes):
+    """Those of a run. Make them with `Settings().changed(name=value, ...)`, which works as the flags do."""
 
     @classmethod
     def option_groups(cls) -> list[type[Options]]:

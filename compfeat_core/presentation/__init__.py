@@ -1,0 +1,20 @@
+"""What presents a run: its JSON, text, figures, plates, methods and report. Nothing here names a stage."""
+
+from compfeat_core.presentation.figure_settings import FigureSettings, Focus, GridLimit
+from compfeat_core.presentation.figure_specs import FigureSpec, Note, Request, Section
+from compfeat_core.presentation.presenter import Presenter, Step, presenter_of, presenters, shown_presenters
+
+__all__ = [
+    "FigureSettings",
+    "FigureSpec",
+    "Focus",
+    "GridLimit",
+    "Note",
+    "Presenter",
+    "Request",
+    "Section",
+    "Step",
+    "presenter_of",
+    "presenters",
+    "shown_presenters",
+]

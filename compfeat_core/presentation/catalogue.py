@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.pipeline import Run, shown_stages
-from compfeat_core.presentation import FigureSpec, Request
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import FigureSpec, Request, shown_presenters
 
 
 def kinds(run: Run, other: Run | None = None) -> dict[str, FigureSpec]:
     """The figures that the run's results allow."""
     return {
         kind.name: replace(kind, title=f"{kind.title} with {other.name}") if other and kind.paired else kind
-        for stage in shown_stages(run)
-        for kind in stage.figures(run)
-        if not kind.paired or (other and other.coherent(stage.name))
+        for shown in shown_presenters(run)
+        for kind in shown.figures(run)
+        if not kind.paired or (other and other.coherent(shown.name))
     }
 
 

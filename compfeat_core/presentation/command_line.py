@@ -10,7 +10,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline.options import NO_CHOICE
 from compfeat_core.pipeline.run import Run
 from compfeat_core.pipeline.settings import Settings
-from compfeat_core.pipeline.stage import Stage, goal, stages
+from compfeat_core.pipeline.stage import Stage, goal
+from compfeat_core.presentation.presenter import presenter_of, presenters
 
 
 def flag(name: str) -> str:
@@ -34,8 +35,8 @@ def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
 
 def made_with(stage: Stage, settings: Settings) -> list[Stage]:
     """All that a command makes when it is asked for `stage`."""
-    together = [each for each in stages() if each.command == stage.command and not each.family]
-    return [each for each in together if each.is_automatic(settings) and each is not stage] + [stage]
+    together = [each.stage for each in presenters() if each.command == presenter_of(stage).command]
+    return [each for each in together if each.is_default(settings) and each is not stage] + [stage]
 
 
 def command_line(run: Run, stage: Stage | None = None) -> str:
@@ -52,10 +53,11 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
     # One flag can imply another (--max-side, --search), so add them until nothing differs.
     while differing := _differing(run.settings, Settings().changed(**given), names):
         given[differing] = getattr(run.settings, differing)
-    words = [stage.command.name, *([stage.member] if stage.family else []), *run.paths]
+    shown = presenter_of(stage)
+    words = [shown.command, *[shown.member] * bool(shown.family), *run.paths]
     words += [word for name, value in given.items() for word in _words(name, value)]
-    if stage.switch and not stage.is_automatic(run.settings):
-        words.append(flag(stage.name))
+    if shown.switch and not stage.is_default(run.settings):
+        words.append(shown.switch)
     return "compfeat " + " ".join(map(windows_word if os.name == "nt" else shlex.quote, words))
 
 

@@ -3,34 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from compfeat_core.figures.layout import Layout
 from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.options import Options, setting
 from compfeat_core.pipeline.settings import FlatSettings
-
-PAGE_WIDTH, PAGE_HEIGHT, ANY_HEIGHT = 210, 247.0, 1_000_000
-"""In millimetres."""
-SLIDE = {"width": 338.67, "height": 190.5, "font_size": 14}
-"""13⅓ by 7½ inches, the usual size of a 16:9 slide."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Layout(Options):
-    width: float = setting(170.0, "Width (mm)", "85 fills one column of a paper, and 170 two.", low=30, high=1000)
-    height: float = setting(
-        0.0, "Most height (mm)", "A figure says what it left out to fit.", high=ANY_HEIGHT, zero="a page"
-    )
-    slide: bool = setting(False, "16:9 slide", "A slide's width and height, and by default 14 pt type.")
-    font_size: float = setting(8.0, "Font size (pt)", "The size of the figure's text on paper.", low=4, high=36)
-    dpi: int = setting(300, "Resolution (dpi)", "Pixels per inch of a PNG.", low=50, high=1200)
-    columns: int = setting(0, "Columns", "Glyphs in a row of a grid.", high=100, zero="as fit")
-    caption: str = setting("", "Caption", "Text under the figure, in place of its own sentence.")
-    titles: bool = setting(True, "Title and caption", "Leave these out when the paper sets its own.")
-
-    def settled(self) -> Self:
-        """With the sizes that a slide or a page stands for. A poster's page is as much taller as it is wider."""
-        if self.slide:
-            return self.changed(**SLIDE | {"font_size": self.altered.get("font_size", SLIDE["font_size"])})
-        return self.changed(height=self.height or PAGE_HEIGHT * max(1, self.width / PAGE_WIDTH))
+from compfeat_core.stages import FigureSettingTypes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +21,16 @@ class Focus(Options):
     """Settings that choose what to look at, which every view shares. Numbers count from 1, as users see them."""
 
 
-class FigureSettings(FlatSettings):
+class FigureSettings(FlatSettings, FigureSettingTypes):
     """Everything that a figure depends on besides its run."""
 
     @classmethod
     def option_groups(cls) -> list[type[Options]]:
-        return [Layout, GridLimit, *(group for stage in registry.by_name().values() for group in stage.figure_settings)]
+        return [
+            Layout,
+            GridLimit,
+            *(group for each in registry.presenters().values() for group in each.figure_settings),
+        ]
 
     @classmethod
     def focus_names(cls) -> set[str]:

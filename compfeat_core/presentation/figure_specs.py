@@ -1,4 +1,4 @@
-"""What a stage offers to show: kinds of figure, and the parts of a report. Offering one makes nothing yet."""
+"""What a stage offers to show: figures by name, and the parts of a report. Offering one makes nothing yet."""
 
 import math
 from collections.abc import Callable

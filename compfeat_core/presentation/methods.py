@@ -11,6 +11,7 @@ from compfeat_core.pipeline.run import Run
 from compfeat_core.pipeline.settings import Settings
 from compfeat_core.pipeline.stage import Data, shown_stages
 from compfeat_core.presentation.bibliography import WORKS, Work
+from compfeat_core.presentation.presenter import shown_presenters
 from compfeat_core.text import listed
 
 CITATION = re.compile(r"\[(@[\w@; ]+)\]")
@@ -52,9 +53,9 @@ def _works(keys: str) -> list[Work]:
 
 
 def _sentences(run: Run) -> list[str]:
-    if not (stages := shown_stages(run)):
+    if not (shown := shown_presenters(run)):
         raise CompfeatError(f"Nothing has been run on {run.name}, so there are no methods to describe.")
-    made = (stage.described(replace(run, settings=run.settings_that_made(stage.name))) for stage in stages)
+    made = (each.described(replace(run, settings=run.settings_that_made(each.name))) for each in shown)
     return list(filter(None, made))
 
 

@@ -1,10 +1,11 @@
 """Results as pictures in Jupyter."""
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.figures.writing import png_bytes
-from compfeat_core.pipeline import Run, goal, shown_stages
-from compfeat_core.presentation import Layout, Request
+from compfeat_core.pipeline import Run, goal
+from compfeat_core.presentation import Request, shown_presenters
 
 LAYOUT = Layout(width=180, dpi=120, font_size=9)
 
@@ -15,8 +16,8 @@ def grids_png(*grids: Tiles) -> bytes:
 
 def run_png(run: Run) -> bytes | None:
     """The first figure of its main stage, or else of the last. With None, a notebook shows the run as text."""
-    for stage in sorted(shown_stages(run), key=lambda stage: stage is goal())[::-1]:
-        if kind := next((kind for kind in stage.figures(run) if not kind.paired), None):
+    for shown in sorted(shown_presenters(run), key=lambda each: each.stage is goal())[::-1]:
+        if kind := next((kind for kind in shown.figures(run) if not kind.paired), None):
             try:
                 return png_bytes(kind.make(Request(run)), LAYOUT)
             except CompfeatError:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.layout import ANY_HEIGHT, Layout
 from compfeat_core.figures.sheets import Drawing, Lettered, Pane, Sheet, Tiles
 from compfeat_core.pipeline import Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Layout, Request, catalogue
-from compfeat_core.presentation.figure_settings import ANY_HEIGHT
+from compfeat_core.presentation import FigureSettings, FigureSpec, Request, catalogue
 from compfeat_core.presentation.plates import Panel, Plate, letter
 from compfeat_core.runtime.job import Job
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 
+from compfeat_core.pipeline import named
 from compfeat_core.pipeline.run import Run
-from compfeat_core.pipeline.stage import Data, Stage, named, shown_stages, stages
+from compfeat_core.pipeline.stage import Data, Stage, shown_stages
+from compfeat_core.presentation.presenter import presenters, shown_presenters
 from compfeat_core.runtime.job import Job
 
 
 def summary(run: Run) -> Data:
     """Whatever the run has computed, in the shape that docs/command-line.md gives."""
     data: Data = {}
-    for stage in stages():
-        part = stage.summary(run) if run.coherent(stage.name) else stage.empty_summary()
-        if stage.family and run.coherent(stage.name):
-            part = {stage.family.step.key: {stage.member: part}}
+    for each in presenters():
+        part = each.summary(run) if run.coherent(each.name) else each.empty_summary()
+        if each.family and run.coherent(each.name):
+            part = {each.family: {each.member: part}}
         for key, value in part.items():
             data[key] = data[key] | value if key in data else value
     marks = {"stale": stale(run), "older_method": [name for name in stale(run) if run.is_older(name)]}
@@ -26,7 +28,7 @@ def stale(run: Run) -> list[str]:
     return [
         stage.name
         for stage in shown_stages(run)
-        if run.status(stage.name) == "stale" or stage.is_partly_stale(stage.of(run)) or stage.name in inherited
+        if run.status(stage.name) == "stale" or stage.is_partly_stale(run.value(stage.name)) or stage.name in inherited
     ]
 
 
@@ -38,4 +40,6 @@ def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: 
 
 
 def text(run: Run) -> str:
-    return "\n".join(line for stage in shown_stages(run) for line in stage.lines(run)) or f"{run.name}: nothing is run"
+    return (
+        "\n".join(line for each in shown_presenters(run) for line in each.lines(run)) or f"{run.name}: nothing is run"
+    )

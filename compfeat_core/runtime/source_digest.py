@@ -11,7 +11,7 @@ from pathlib import Path
 @cache
 def core_fingerprint() -> str:
     """Of the whole core. The version's number does not change with every edit, and this does."""
-    return _digest(Path(__file__).parent.rglob("*.py"))
+    return _digest(Path(__file__).parents[1].rglob("*.py"))
 
 
 @cache

@@ -15,10 +15,10 @@ from matplotlib.font_manager import FontEntry, fontManager
 from scipy import ndimage
 
 from compfeat_core.figures.colours import as_rgb, rgb
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.paper.lettering import font_for, text_width, wrapped
 from compfeat_core.figures.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
-from compfeat_core.presentation import Layout
 from tests.figures.specimens import decoded, everything, faults, glyph, page_texts, rendered, saved, trimmed
 from tests.making import ODD_NAME
 

@@ -6,11 +6,12 @@ from scipy.ndimage import gaussian_filter
 
 import compfeat_core as compfeat
 from compfeat_core.figures import sheets
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper import artists
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.models.wavelets import coefficients
-from compfeat_core.presentation import Layout, Request, catalogue
+from compfeat_core.presentation import Request, catalogue
 
 
 def test_an_overlay_of_a_large_image_is_coarser_but_misses_no_mark_and_counts_all(learned, monkeypatch):

@@ -10,10 +10,10 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.t2CharStringPen import T2CharStringPen
 from matplotlib.font_manager import fontManager
 
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper import pdf
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.sheets import Plot, Series, Sheet, Tiles
-from compfeat_core.presentation.figure_settings import Layout
 from tests.figures.specimens import glyph, page_texts, rendered, saved
 
 SQUARE = "\ue7ab"

@@ -11,10 +11,11 @@ import pytest
 
 import compfeat_app
 import compfeat_core as compfeat
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import Settings, stages
-from compfeat_core.presentation import FigureSettings, Layout, Request, catalogue
+from compfeat_core.presentation import FigureSettings, Request, catalogue
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.presentation.summary import text
 from tests.making import JOB, content

@@ -10,10 +10,11 @@ from PySide6.QtGui import QImage, QImageReader
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import State
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
 from compfeat_core.figures.writing import png_bytes
 from compfeat_core.pipeline import Run
-from compfeat_core.presentation import Layout, plate_figures
+from compfeat_core.presentation import plate_figures
 from compfeat_core.presentation.plates import Panel, Plate
 from compfeat_core.runtime.job import POLL_SECONDS, Job
 

@@ -21,11 +21,12 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, boxed, button, column, label, row, scrolled
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.preview import preview_pixels
 from compfeat_core.figures.sheets import Drawing, Picture
 from compfeat_core.figures.writing import PICTURES, VECTORS, csv_text, formats, write_sheet
 from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.presentation import FigureSettings, Layout, catalogue
+from compfeat_core.presentation import FigureSettings, catalogue
 from compfeat_core.presentation.plate_figures import pane_titles
 from compfeat_core.presentation.plates import Plate, plate_name
 from compfeat_core.presentation.summary import stale

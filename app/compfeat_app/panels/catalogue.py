@@ -24,6 +24,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
+from compfeat_core.presentation import presenter_of
 from compfeat_core.tasks.compare.differences import Differences
 from compfeat_core.tasks.features.likeness import Likeness
 from compfeat_core.tasks.find.hits import Hits
@@ -47,5 +48,5 @@ HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, St
 
 def panel_for(state: State, stage: Stage) -> QWidget:
     panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
-    guided = Guided(state, stage.name, lambda: panel(state, stage.name), stage.guidance)
+    guided = Guided(state, stage.name, lambda: panel(state, stage.name), presenter_of(stage).guidance)
     return boxed(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided

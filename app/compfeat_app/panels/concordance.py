@@ -18,7 +18,7 @@ from compfeat_core.images.boxes import from_source
 from compfeat_core.occurrences.figures import MAX_TILE_HEIGHT, Window
 from compfeat_core.occurrences.occurrences import Occurrences
 from compfeat_core.occurrences.writing import write_boxes, write_crops
-from compfeat_core.pipeline import named
+from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import counted
 
@@ -58,7 +58,7 @@ class Concordance(View):
 
     def listed_figure(self) -> str:
         """The name of the figure that has the same list, if there is one."""
-        names = (kind.name for kind in named(self.stage).figures(self.state.run))
+        names = (kind.name for kind in presenter_of(self.stage).figures(self.state.run))
         return next((name for name in names if name.endswith("concordance")), "")
 
     def search(self, find: Callable[[Job], Occurrences], subject: Hashable, *inputs: object) -> None:

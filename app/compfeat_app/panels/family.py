@@ -16,6 +16,7 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row, sized, tip
 from compfeat_app.widgets.painting import fill_rounded
 from compfeat_core.pipeline import Stage
+from compfeat_core.presentation import presenter_of
 
 
 class Stop(QAbstractButton):
@@ -25,7 +26,7 @@ class Stop(QAbstractButton):
         super().__init__()
         self.status, self._number = "", number
         self.setText(stage.title)
-        self.setToolTip(tip(f"{stage.title}\n{stage.help}"))
+        self.setToolTip(tip(f"{stage.title}\n{presenter_of(stage).help}"))
         self.setCheckable(True)
         self.setAutoExclusive(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -86,9 +87,9 @@ class FamilyPanel(View):
         self.next.setVisible(bool(following))
         self.next.setText(literal(f"Next: {following[0].title}") if following else "")
         self.pages.setCurrentIndex(place)
-        self.blurb.setText(stage.help)
-        self.leaves.setText(stage.leaves)
-        self.leaves.setVisible(bool(stage.leaves))
+        self.blurb.setText(presenter_of(stage).help)
+        self.leaves.setText(presenter_of(stage).leaves)
+        self.leaves.setVisible(bool(presenter_of(stage).leaves))
 
     def _status(self, stage: Stage) -> str:
         return "running" if self.state.running == (self.state.active, stage.name) else self.state.run.status(stage.name)
@@ -99,7 +100,11 @@ class FamilyPanel(View):
     def _choose(self, place: int, *_: object) -> None:
         if (stage := self._members[place]) is not (before := self._members[self._place]):
             self.state.show_stage(stage)
-            own = {name: option for group in before.figure_settings for name, option in group.declared().items()}
+            own = {
+                name: option
+                for group in presenter_of(before).figure_settings
+                for name, option in group.declared().items()
+            }
             pointers = {name: option.default for name, option in own.items() if option.pointer}
             self.state.focus(**pointers | {"image": self.state.figures.image})  # its parts are not the next one's
 

@@ -9,8 +9,7 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.pipeline import named
-from compfeat_core.presentation import FigureSettings, Request, catalogue
+from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
 
 LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
 MAX_LINES_UNDER_FIGURES = 8  # more would crowd them out, and are a table for the terminal
@@ -74,7 +73,7 @@ class FigureTabs(View):
         self.setLayout(column(self.tabs, self.numbers, stretch=self.tabs))
 
     def refresh(self) -> None:
-        run, stage = self.state.run, named(self.stage)
+        run, stage = self.state.run, presenter_of(self.stage)
         kinds = {kind.name: kind.title for kind in stage.figures(run) if not kind.paired}
         self.tabs.setVisible(bool(kinds))
         self.numbers.setText(text := "\n".join(stage.lines(run)).strip())

@@ -11,8 +11,8 @@ from compfeat_app.session.history import Edit, History, Snapshot, Value
 from compfeat_app.session.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.pipeline import Run, Settings, Stage, named, shown_stages, stages
-from compfeat_core.presentation import FigureSettings
+from compfeat_core.pipeline import Run, Settings, Stage, named, stages
+from compfeat_core.presentation import FigureSettings, presenter_of, shown_presenters
 from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.job import Job
@@ -152,9 +152,10 @@ class State(QObject):
         self.changed.emit()
 
     def show_stage(self, stage: Stage) -> None:
-        assert stage.step is not None
-        self.members[stage.step.key] = stage.name
-        self.show(stage.step.key)
+        step = presenter_of(stage).step
+        assert step is not None
+        self.members[step.key] = stage.name
+        self.show(step.key)
 
     def compare_with(self, index: int) -> None:
         self.compared = index
@@ -247,8 +248,8 @@ class State(QObject):
     def tidy_focus(self, in_view: Stage) -> None:
         """Forget what no longer exists. The views pass over it, but figures would refuse it."""
         changes: dict[str, Any] = {}
-        for stage in sorted(shown_stages(self.run), key=lambda stage: stage is not in_view):
-            changes = stage.tidied(self.run, self.figures) | changes
+        for each in sorted(shown_presenters(self.run), key=lambda each: each.stage is not in_view):
+            changes = each.tidied(self.run, self.figures) | changes
         if self.figures.changed(**changes) != self.figures:
             self.focus(**changes)
 

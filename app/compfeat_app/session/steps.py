@@ -1,21 +1,21 @@
 """The steps in the sidebar: the stage that each shows, and what Run computes there."""
 
 from compfeat_app.session.state import State
-from compfeat_core.pipeline import Run, Stage, goal, named, shown_stages, stages
+from compfeat_core.pipeline import Run, Stage, goal, named, stages
 from compfeat_core.pipeline.registry import defaults
-from compfeat_core.presentation import Step
+from compfeat_core.presentation import Step, presenter_of, presenters, shown_presenters
 from compfeat_core.stages import Aim
 
 COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: what their settings change.", Aim.COMPARE)
 """The one step that computes nothing of its own."""
-_EVERY = (*(each.step for each in stages() if each.step), COMPARE)
+_EVERY = (*(each.step for each in presenters() if each.step), COMPARE)
 STEPS = {step.key: step for aim in Aim for step in _EVERY if step.aim == aim}
 
 
 def stages_of(step: str) -> list[Stage]:
     """In the order in which the user is led through them."""
-    own = [each for each in stages() if each.step == STEPS[step]] or [goal()]
-    opening = [named(f"{step}-{member}") for member in own[0].family.opening] if own[0].family else []
+    own = [each.stage for each in presenters() if each.step == STEPS[step]] or [goal()]
+    opening = [named(f"{step}-{member}") for member in STEPS[step].opening]
     return list(dict.fromkeys(opening + own))
 
 
@@ -23,7 +23,7 @@ def stage_of(state: State, step: str = "") -> Stage:
     """By default, that of the step in view."""
     step = step or state.step
     first = stages_of(step)[0]
-    return named(state.members.get(step, first.name)) if first.family else first
+    return named(state.members.get(step, first.name)) if presenter_of(first).family else first
 
 
 def topic(state: State) -> str:
@@ -34,7 +34,7 @@ def topic(state: State) -> str:
 def targets(state: State) -> tuple[str, ...]:
     """The stages that Run brings up to date in the step in view."""
     shown = stage_of(state)
-    return tuple(dict.fromkeys([*(defaults(state.run.settings) if shown.command.default else ()), shown.name]))
+    return tuple(dict.fromkeys([*(defaults(state.run.settings) if shown.default else ()), shown.name]))
 
 
 def status(state: State, step: str) -> str:
@@ -48,12 +48,12 @@ def status(state: State, step: str) -> str:
     own = run.status(shown.name)
     if run.is_older(shown.name):
         return "older"
-    if own == "partial" and shown.is_partly_stale(shown.of(run)):
+    if own == "partial" and shown.is_partly_stale(run.value(shown.name)):
         return "stale"
     return "partial" if own == "done" and any(run.status(name) != "done" for name in following) else own
 
 
 def furthest(run: Run) -> Stage:
     """The one to show when an experiment is opened."""
-    shown = [each for each in shown_stages(run) if each.step] or stages()[:1]
+    shown = [each.stage for each in shown_presenters(run) if each.step] or stages()[:1]
     return goal() if goal() in shown else shown[-1]

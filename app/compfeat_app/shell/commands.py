@@ -24,6 +24,7 @@ from compfeat_app.widgets import theme
 from compfeat_core.api import export as publishing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import PICTURES
+from compfeat_core.presentation import presenter_of
 from compfeat_core.presentation.command_line import command_line
 from compfeat_core.presentation.plates import plate_name
 from compfeat_core.storage.hand_work import hand_work_of
@@ -84,7 +85,7 @@ class Commands(QObject):
         state, stage = self._state, steps.stage_of(self._state)
         state.tidy_focus(stage)
         in_view = [view.figure_name for view in self._window.findChildren(View) if view.isVisible() and view.ready]
-        own = [kind.name for kind in stage.figures(state.run)] if state.run.coherent(stage.name) else []
+        own = [kind.name for kind in presenter_of(stage).figures(state.run)] if state.run.coherent(stage.name) else []
         self._export(next(filter(None, [*in_view, *own]), ""))
 
     def plates(self) -> None:

@@ -11,6 +11,7 @@ from compfeat_app.shell.job_list import JobList
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, column, label, row, scrolled, tip
 from compfeat_app.widgets.form import Form
 from compfeat_core.pipeline import Settings
+from compfeat_core.presentation import presenter_of
 
 WIDTH_IN_LINES = 17.5
 
@@ -45,7 +46,7 @@ class Sidebar(View):
         self.run.setEnabled(wanted)
         self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
         comparing = state.step == steps.COMPARE.key
-        offered = {} if comparing else stage.offered(state.run)
-        fixed = "This run applies another's hierarchy as it is." if stage.applied and not comparing else ""
+        offered = {} if comparing else presenter_of(stage).offered(state.run)
+        fixed = "This run applies what another run learned, unchanged." if stage.applied and not comparing else ""
         self.heading.setText("Settings" if offered else fixed)
         self.form.show_values(state.run.settings, offered)

@@ -11,6 +11,7 @@ from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, label, row
 from compfeat_core.pipeline import goal
+from compfeat_core.presentation import presenter_of
 
 WARNINGS = {
     "stale": "⚠ Some of these results are from earlier settings. Press Run to update them.",
@@ -51,7 +52,7 @@ class Workspace(View):
 
     def build_ahead(self) -> None:
         """Make the busiest page now, rather than while the first search needs every core."""
-        if (step := goal().step) and isinstance(page := self._page(step.key), Guided):
+        if (step := presenter_of(goal()).step) and isinstance(page := self._page(step.key), Guided):
             page.build()
 
     def _page(self, step: str) -> QWidget:
@@ -64,4 +65,4 @@ class Workspace(View):
         if step == steps.COMPARE.key:
             return ComparePanel(self.state, self._runner)
         first = steps.stages_of(step)[0]
-        return FamilyPanel(self.state, step) if first.family else panel_for(self.state, first)
+        return FamilyPanel(self.state, step) if presenter_of(first).family else panel_for(self.state, first)

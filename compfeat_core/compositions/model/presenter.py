@@ -33,7 +33,7 @@ class ModelPresenter(Presenter):
     )
     figure_settings = (NoiseFocus,)
     command = "run"
-    switch = "fit the updated model, as --holdout does"
+    switch = "--model"
     step = Step(stage.name, stage.title, help, Aim.COMPOSE)
 
     def offered(self, run: Run) -> Data:

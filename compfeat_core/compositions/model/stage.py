@@ -4,7 +4,6 @@ from compfeat_core.compositions.model.fitting import fit_updated_model
 from compfeat_core.compositions.model.model import UpdatedModel
 from compfeat_core.compositions.model.settings import UpdatingSettings
 from compfeat_core.compositions.stage import LEVELS
-from compfeat_core.images.stage import SPLIT
 from compfeat_core.pipeline import Run, Settings, Stage
 from compfeat_core.runtime.job import Job
 
@@ -14,10 +13,10 @@ class ModelStage(Stage[UpdatingSettings, UpdatedModel]):
     settings, result, needs = UpdatingSettings, UpdatedModel, (LEVELS,)
 
     def make(self, run: Run, settings: UpdatingSettings, job: Job) -> UpdatedModel:
-        corpora = SPLIT.training(run), SPLIT.testing(run)
+        corpora = run.training, run.testing
         return fit_updated_model(*corpora, run.mixture, run.hierarchy, settings, job)
 
-    def is_automatic(self, settings: Settings) -> bool:
+    def is_default(self, settings: Settings) -> bool:
         return bool(settings.holdout)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.arranging import Maker, pane_block, panes_block
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.lettering import literal, printable
@@ -19,7 +20,6 @@ from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
 from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.paper.tiles_pane import grid_block
 from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles
-from compfeat_core.presentation import Layout
 
 MARGIN, SLIDE_MARGIN = 1.5, 24
 """Points around the figure. The first is for frames and the overhang of letters."""

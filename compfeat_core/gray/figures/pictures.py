@@ -7,7 +7,7 @@ import numpy as np
 from compfeat_core.figures.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
-from compfeat_core.gray.model import Overview
+from compfeat_core.gray.presenter import Overview
 
 SMOOTHED_BATCHES = 41
 

@@ -13,9 +13,10 @@ from compfeat_core.gray.inputs.complex_cells import turned_offsets
 from compfeat_core.gray.inputs.sampling import HELD_OUT
 from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, later
+from compfeat_core.gray.model import Effect, GrayImages, later
 from compfeat_core.gray.models.rotations import Learner
 from compfeat_core.gray.models.tica import TopographicFit, TopographyPresenter, torus_shape
+from compfeat_core.gray.presenter import Overview, Trial
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Lasting, Torus
 from compfeat_core.gray.stage import GrayStage

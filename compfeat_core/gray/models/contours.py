@@ -11,8 +11,9 @@ from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.figures.ellipses import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow
 from compfeat_core.gray.models.cell_model import CellFit, CellPresenter, CellSettings
+from compfeat_core.gray.presenter import Overview, Trial
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline.options import setting

@@ -15,9 +15,10 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, Overview, WhiteNoise, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow, later
 from compfeat_core.gray.models.patch_model import PatchFit
 from compfeat_core.gray.models.wavelets import BandPresenter, WaveletSettings, usable_scales
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student

@@ -8,8 +8,9 @@ import numpy as np
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random
+from compfeat_core.gray.model import Effect, GrayImages, beside_random
 from compfeat_core.gray.models.rotations import FilterFit, FilterPresenter, Learner
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import LogCosh
 from compfeat_core.gray.stage import GrayStage

@@ -11,9 +11,10 @@ from compfeat_core.figures.sheets import Pane, Picture, Plot, Series, Sheet, Til
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import Effect, GrayImages, Overview
+from compfeat_core.gray.model import Effect, GrayImages
 from compfeat_core.gray.models.patch_model import filtered
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Groups
 from compfeat_core.gray.stage import GrayStage

@@ -12,7 +12,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import sampling
-from compfeat_core.gray.model import GrayFit, GrayImages, GrayPresenter
+from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.presenter import GrayPresenter
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks, serial_blas
 

@@ -11,8 +11,9 @@ from compfeat_core.gray.inputs.complex_cells import turned_offsets
 from compfeat_core.gray.inputs.modules import MARGIN, MODULES, Modules
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow, later
 from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
+from compfeat_core.gray.presenter import Overview, Trial
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import Network, learn_network, random_network
 from compfeat_core.gray.stage import GrayStage

@@ -10,8 +10,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whitened_patches
-from compfeat_core.gray.model import Effect, GrayImages, Overview, beside_random, follow
+from compfeat_core.gray.model import Effect, GrayImages, beside_random, follow
 from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import GrayStage

@@ -13,8 +13,9 @@ from compfeat_core.figures.sheets import ColourScale, Pane, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import Effect, GrayImages, Overview
+from compfeat_core.gray.model import Effect, GrayImages
 from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import Torus
 from compfeat_core.gray.stage import GrayStage

@@ -11,9 +11,10 @@ from compfeat_core.figures.colours import coloured
 from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
-from compfeat_core.gray.model import Effect, GrayImages, Overview, follow, later
+from compfeat_core.gray.model import Effect, GrayImages, follow, later
 from compfeat_core.gray.models.patch_model import WindowPresenter
 from compfeat_core.gray.models.rotations import FilterFit, Learner
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import Components, magnitudes

@@ -12,8 +12,9 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, Overview, WhiteNoise, later
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, later
 from compfeat_core.gray.models.patch_model import Fit, PatchFit, WindowPresenter
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline.options import setting

@@ -11,8 +11,9 @@ from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
 from compfeat_core.gray.measures import dependence, spectrum
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, later
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, later
 from compfeat_core.gray.models.rotations import FilterFit, FilterPresenter
+from compfeat_core.gray.presenter import Overview, Trial
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline.options import setting

@@ -6,7 +6,7 @@ from dataclasses import replace
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Run, shown_stages
-from compfeat_core.presentation import Note, Section, methods
+from compfeat_core.presentation import Note, Section, methods, shown_presenters
 from compfeat_core.presentation.command_line import command_line, flag
 from compfeat_core.runtime.job import Job
 
@@ -28,13 +28,13 @@ def notes(run: Run) -> Iterator[Note]:
     yield Note(f"Compfeat report: {run.name}", tuple(remarks), "\n".join(dict.fromkeys(commands)))
     yield Note("Methods", (methods.paragraph(run), *(work.written for work in methods.cited(run))))
     yield _settings(run)
-    for each in shown_stages(run):
+    for each in shown_presenters(run):
         yield from each.notes(run)
 
 
 def sections(run: Run, job: Job) -> list[Section]:
     return sorted(
-        (each for stage in shown_stages(run) for each in stage.sections(run, job)), key=lambda each: each.place
+        (each for shown in shown_presenters(run) for each in shown.sections(run, job)), key=lambda each: each.place
     )
 
 

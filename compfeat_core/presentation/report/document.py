@@ -24,7 +24,7 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None,
         raise CompfeatError(f"Cannot write {Path(path).name}: a report's name must end in .pdf.")
     guard = guard or Guard([run])
     guard.check(path, FIGURE)
-    stages()[0].of(run)
+    run.require_coherent(stages()[0].name)
 
     # The style is borrowed for one step at a time, so that other threads can draw in between.
     styled = house_style()

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from matplotlib.figure import Figure
 
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.cells_pane import table_rows
 from compfeat_core.figures.paper.draw import whole_block
 from compfeat_core.figures.paper.lettering import FAMILY, MONOSPACE, wrapped
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, paragraph
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of
 from compfeat_core.figures.sheets import Sheet, Tiles
-from compfeat_core.presentation import Layout, Note
+from compfeat_core.presentation import Note
 
 A4_WIDTH, A4_HEIGHT = 210 * POINTS_PER_MM, 297 * POINTS_PER_MM
 MARGIN = 20 * POINTS_PER_MM

@@ -12,7 +12,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loading import load_corpus
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.stage import IMAGES, SPLIT
+from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.views import View
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
@@ -72,7 +72,7 @@ def matrix_of(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> 
 def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndarray]:
     """Cells, by name."""
     if settings.features_from == "arrangements":
-        layer = PatchLayer(SPLIT.training(run), run.mixture)
+        layer = PatchLayer(run.training, run.mixture)
         return {described(cells, layer): cells for cells in commonest(layer, settings.arrangements, job)}
     kept = [(level, rank) for level in run.hierarchy.levels for rank in level.kept_ranks.tolist()]
     return {f"composition {level.order}:{rank + 1}": level.cells[rank] for level, rank in kept}

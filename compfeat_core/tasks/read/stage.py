@@ -22,6 +22,7 @@ from compfeat_core.tasks.read.settings import VocabularySettings
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     name, title = "vocabulary", "Vocabulary"
+    kind = "typeset"
     settings, result, needs = VocabularySettings, Vocabulary, (IMAGES,)
     version = 2
     statement = Statement
@@ -51,7 +52,8 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         return run.learned.vocabulary if run.learned and self.name in run.learned.results else None
 
     def alphabet(self, run: Run) -> Alphabet:
-        return Alphabet.on(self.shown(run), run.corpus, run.statements.get(self.name, ()))
+        run.require_coherent(self.name)
+        return Alphabet.on(run.vocabulary, run.corpus, run.statements.get(self.name, ()))
 
     def with_alphabet(self, run: Run, alphabet: Alphabet) -> Run:
         """The run with its alphabet as it was edited."""

@@ -12,10 +12,9 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, Part, Splitter, boxed, column, label, row, scrolled
 from compfeat_app.widgets.sheet_view import SheetView, prepared
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.gray.controls import judged_overviews, verdict
-from compfeat_core.gray.model import GrayFit, GrayModel
-from compfeat_core.gray.stage import GrayStage
-from compfeat_core.pipeline import named
+from compfeat_core.gray.model import GrayFit
+from compfeat_core.gray.presenter import GrayPresenter
+from compfeat_core.presentation import presenter_of
 from compfeat_core.text import figure
 
 
@@ -34,7 +33,7 @@ class TrialView(FigureView):
 class ModelView(View):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self._model = model = cast(GrayStage, named(stage)).model
+        self._model = model = cast(GrayPresenter, presenter_of(stage))
         self.overviews: dict[str, SheetView] = {}
         self.left, self.right = QTabWidget(), QTabWidget()
         self.measures = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
@@ -43,11 +42,11 @@ class ModelView(View):
         self.second = ComboBox("The unit that it is paired with. Ctrl-click a tile to choose it.", shrinks=True)
         self.first.activated.connect(lambda unit: self._pick(unit, False))
         self.second.activated.connect(lambda unit: self._pick(unit, True))
-        self.unit = FigureView(state, self.stage, f"{model.name}-unit", embedded=True)
+        self.unit = FigureView(state, self.stage, f"{model.member}-unit", embedded=True)
         self.right.addTab(self.unit, "The selected unit")
         if model.trial:
-            self.right.addTab(TrialView(state, self.stage, f"{model.name}-try", embedded=True), model.trial.title)
-        self.pair = FigureView(state, self.stage, f"{model.name}-pair", embedded=True) if model.pairs else None
+            self.right.addTab(TrialView(state, self.stage, f"{model.member}-try", embedded=True), model.trial.title)
+        self.pair = FigureView(state, self.stage, f"{model.member}-pair", embedded=True) if model.pairs else None
         if self.pair:
             self.right.addTab(self.pair, "The pair")
         self.right.addTab(scrolled(self.measures), "Measures")
@@ -62,7 +61,7 @@ class ModelView(View):
     def figure_name(self) -> str:
         if isinstance(tried := self.right.currentWidget(), TrialView):
             return tried.figure_name
-        return next((f"{self._model.name}-{slug}" for slug, view in self.overviews.items() if view.isVisible()), "")
+        return next((f"{self._model.member}-{slug}" for slug, view in self.overviews.items() if view.isVisible()), "")
 
     def refresh(self) -> None:
         model, fit, focus = self._model, self.state.run.value(self.stage), self.state.figures
@@ -74,7 +73,7 @@ class ModelView(View):
         self.second.offer(units, focus.second_unit - 1)
         for view in self.overviews.values():
             view.select(self._chosen())
-        overviews, unit = judged_overviews(model, fit), min(focus.unit, len(units)) - 1
+        overviews, unit = model.judged_overviews(fit), min(focus.unit, len(units)) - 1
         followed = [unit for each in overviews.values() if each.follows]
         # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
         if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
@@ -107,12 +106,12 @@ class ModelView(View):
         self.state.focus(**{"second_unit" if second and self.pair else "unit": unit + 1})
 
 
-def _measures(model: GrayModel, fit: GrayFit) -> str:
+def _measures(model: GrayPresenter, fit: GrayFit) -> str:
     rows = "".join(
         f"<tr><td align=right><b>{figure(value)}</b></td><td>{html.escape(model.describe_measure(name))}</td></tr>"
         for name, value in fit.measures.items()
     )
     if not rows:
         return "Measures are taken once the fit is finished."
-    said = html.escape(verdict(model, fit))
+    said = html.escape(model.verdict(fit))
     return f"<p>{said}</p>On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"

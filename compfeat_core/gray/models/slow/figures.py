@@ -8,8 +8,8 @@ from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Series,
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Overview
 from compfeat_core.gray.models.slow.fit import SlowFit
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 

@@ -10,11 +10,12 @@ from compfeat_core.figures.sheets import Pane, Sheet
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, Overview, Trial, WhiteNoise, beside_random
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, beside_random
 from compfeat_core.gray.models.patch_model import WindowPresenter
 from compfeat_core.gray.models.slow import figures, solver
 from compfeat_core.gray.models.slow.fit import SlowFit
 from compfeat_core.gray.models.slow.solver import Quadratics
+from compfeat_core.gray.presenter import Overview, Trial
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline.options import setting

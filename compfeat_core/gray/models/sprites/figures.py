@@ -8,9 +8,9 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Point, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.model import Overview
 from compfeat_core.gray.models.sprites.fit import SpriteFit
 from compfeat_core.gray.models.sprites.layers import rebuilt
+from compfeat_core.gray.presenter import Overview
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 

@@ -12,10 +12,11 @@ from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.inputs.films import STRETCH, no_film
 from compfeat_core.gray.inputs.sampling import HELD_OUT
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, GrayPresenter, Overview, Trial, WhiteNoise, follow
+from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow
 from compfeat_core.gray.models.sprites import figures, solver
 from compfeat_core.gray.models.sprites.fit import SpriteFit, reduced_frame
 from compfeat_core.gray.models.sprites.layers import depth_votes, rebuilt
+from compfeat_core.gray.presenter import GrayPresenter, Overview, Trial
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.pipeline.options import Seeded, setting
 from compfeat_core.runtime.job import Job
