@@ -10,24 +10,13 @@ The names in `__all__`, and `FeatureTransformer`, are the public API. The module
 
 from typing import Any
 
+from compfeat_core.api.compositions import clean, detect, sample, surprise
+from compfeat_core.api.explain import explain
 from compfeat_core.api.export import export, figure, figure_names, methods, references, with_plate
 from compfeat_core.api.features import feature_matrix
-from compfeat_core.api.functions import (
-    apply,
-    clean,
-    compare,
-    detect,
-    explain,
-    find,
-    learn,
-    load,
-    relink,
-    sample,
-    save,
-    summary,
-    surprise,
-    sweep,
-)
+from compfeat_core.api.find import find
+from compfeat_core.api.images import binarize, load, relink, save, summary
+from compfeat_core.api.learn import apply, compare, learn, sweep
 from compfeat_core.api.read import curate, occurrences, transcribe
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.pipeline import Run
@@ -42,6 +31,7 @@ __all__ = [
     "Progress",
     "Run",
     "apply",
+    "binarize",
     "clean",
     "compare",
     "curate",

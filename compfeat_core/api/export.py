@@ -1,27 +1,28 @@
-"""The part of the public API that makes figures, plates and the report. Matplotlib is imported on use."""
+"""The verb and the functions that make figures, plates and the report. Matplotlib is imported on use."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
 from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
 from compfeat_core.api.panel_names import Naming
+from compfeat_core.api.verbs import Argument, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
 from compfeat_core.figures.writing import SUFFIXES, formats, output_of, write_sheet
-from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
-from compfeat_core.presentation import catalogue, plate_figures, presenter_of
+from compfeat_core.presentation import FigureSettings, catalogue, plate_figures, presenter_of
 from compfeat_core.presentation import methods as methods_text
 from compfeat_core.presentation.plates import Plate, plate_name
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
-from compfeat_core.storage.experiments import Experiment
+from compfeat_core.stages import Aim
+from compfeat_core.storage.experiments import Experiment, load
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,16 +50,56 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
         return sheet_figure(*made) if axes is None else _draw_into(axes, *made)
 
 
+FIGURES = Argument(
+    "a name from `list`, as NAME[.PANE][,SETTING=VALUE][@RUN], where RUN is a number or another experiment; several "
+    "make a lettered plate. Or one of: list, all, report, methods, references",
+    "FIGURE",
+    many=True,
+)
+OUT = Argument(
+    "a .png, .svg, .pdf or .csv file; .gif or .mp4 for a figure that moves; a folder for `all`", "FILE", "--out"
+)
+AGAINST = Argument("to compare with: another run's number, or another experiment", "RUN")
+FORMAT = Argument("of the files that `all` writes (default: pdf)", "pdf|svg|png|csv")
+
+
+@verb(
+    "export",
+    Aim.BEGIN,
+    "write a figure or a plate of a saved experiment",
+    text=lambda call: call.result or "",
+    view=FigureSettings,
+    settings=FigureSettings.declared,
+)
 def export(
-    run: Any, name: Any, path: Location, *, against: Run | None = None, job: Job | None = None, **settings: Any
-) -> None:
+    run: Saved,
+    name: Annotated[Any, FIGURES],
+    path: Annotated[OptionalPath, OUT] = None,
+    *,
+    against: Annotated[Any, AGAINST] = None,
+    format: Annotated[str | None, FORMAT] = None,
+    force: Force = False,
+    job: Job | None = None,
+    **settings: Any,
+) -> str | None:
     """Write a figure or a plate as PNG, SVG or PDF, or a figure's numbers as CSV.
 
-    `name` may be "all", for a folder, "report", "methods" or "references".
-    Only `force=True` replaces anything but an unedited earlier output of the same kind.
+    `name` may be "all", for a folder, or "report"; or "list", "methods" or "references", which give their text if
+    there is no `path`. Only `force` replaces anything but an unedited earlier output of the same kind.
     """
-    experiment, target, job = as_experiment(run), as_path(path), as_job(job)
-    force, format = settings.pop("force", False), settings.pop("format", None)
+    experiment, job = as_experiment(run), as_job(job)
+    name = name[0] if isinstance(name, list) and len(name) == 1 and isinstance(name[0], str) else name
+    if isinstance(against, str):
+        against = replace(experiment, active=int(against) - 1).run if against.isdecimal() else load(against).run
+    if name == "list":
+        other = against or (experiment.runs[experiment.active - 1] if len(experiment.runs) == 2 else None)
+        titles = figure_names(experiment, against=other) | {"report": "The PDF report"}
+        return "\n".join(f"{each:<21} {title}" for each, title in titles.items())
+    if path is None and isinstance(name, str) and name in TEXTS:
+        return TEXTS[name][1](experiment.run)
+    if path is None:
+        raise CompfeatError(f"Say where to write, with --out: {OUT.help}.")
+    target = as_path(path)
     naming = Naming(experiment, as_other(against), job)
     plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
     guard = Guard(naming.runs, force=force)
@@ -86,6 +127,7 @@ def export(
             guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
             drawing, layout = _made(plate, naming.runs, settings, job)
             write_sheet(drawing, target, layout, guard, plate.panels[0].figure)
+    return None
 
 
 def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings: Any) -> Experiment:

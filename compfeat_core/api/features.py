@@ -1,33 +1,59 @@
-"""The public way to a feature matrix."""
+"""The verb that gives a feature matrix."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run
+from compfeat_core.api.verbs import PATH_HELP, Argument, Call, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.settings import ARRAY_SETTINGS, CHOOSING_SETTINGS
-from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import Guard
-from compfeat_core.pipeline import Run
+from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
-from compfeat_core.storage.experiments import Experiment
+from compfeat_core.stages import Aim
 from compfeat_core.tasks.features.matrix import FeatureMatrix, alike, loaded, matrix_of
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.tasks.features.writing import output_of, write_matrix
+from compfeat_core.text import counted
 
 CHOOSING = (*CHOOSING_SETTINGS, *ARRAY_SETTINGS)
 """The settings that say which images to take, and not what to make of them."""
 
 
+def _text(call: Call) -> str:
+    size = f"{counted(len(call.result.columns), 'feature')} of {counted(len(call.result.images), 'image')}"
+    return f"Wrote {size} to {call.arguments['out']}."
+
+
+def _json(call: Call) -> Data:
+    rows = zip(call.result.images, call.result.groups, strict=True)
+    return {"images": [{"name": name, "group": group} for name, group in rows], "columns": call.result.columns}
+
+
+@verb(
+    "features",
+    Aim.COMPARE,
+    "write a row of features for each image",
+    text=_text,
+    json=_json,
+    settings=lambda: [*FeatureSettings.declared(), *CHOOSING],
+    cluster=True,
+)
 def feature_matrix(
-    run: Run | Experiment, images: Any = None, *, out: Location | None = None, job: Job | None = None, **settings: Any
+    run: Saved,
+    images: Annotated[Any, Argument(f"{PATH_HELP} (default: the experiment's own images)", "PATH", many=True)] = None,
+    *,
+    out: Annotated[OptionalPath, Argument("a .npz, .csv or .mat file", "FILE", required=True)] = None,
+    force: Force = False,
+    job: Job | None = None,
+    **settings: Any,
 ) -> FeatureMatrix:
     """A row for each of `images`, or of the run's own, from what the run has learned; also written to `out`, if given.
 
     `settings` are those of the features, such as `bands=3`, and those that choose the images, such as `exclude`.
     """
     runs = as_experiment(run).runs
-    run, job, force = as_run(run), as_job(job).with_partials_to(), settings.pop("force", False)
+    run, job = as_run(run), as_job(job).with_partials_to()
     choosing = {name: settings.pop(name) for name in CHOOSING if name in settings}
     if choosing and images is None:
         raise CompfeatError(f"The setting {min(choosing)} applies to other images, and none are given.")

@@ -66,7 +66,7 @@ class LevelsPresenter(HierarchyPresenter):
         kept = (
             f"{sum(int(level.kept.sum()) for level in levels[1:]):,} compositions of up to {levels[-1].order} patches"
         )
-        if run.learned:
+        if run.learned and self.stage.is_applied(run):
             return f"We scored on these images the {kept} that were learned from {run.learned.name} [@harrison2005]."
         chance = "chance and than in shuffled images" if run.hierarchy.controlled else "chance"
         return (

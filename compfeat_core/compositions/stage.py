@@ -49,7 +49,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
     default = True
     settings = SearchSettings
     needs = (MIXTURE,)
-    applied = True
+    applies = True
     resumes = True
     state_noun = "Patch"
     presets: ClassVar = {"recognition": {"levels": 3}}
@@ -57,7 +57,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
     def make(self, run: Run, settings: SearchSettings, job: Job) -> Hierarchy:
         layer = PatchLayer(run.training, run.mixture)
         control = partial(_shuffled_layer, run, layer.corpus, job) if _needs_control(run) else None
-        if run.learned:
+        if run.learned and self.is_applied(run):
             return rescore(run.learned.hierarchy, layer, job, control() if control else None)
         hierarchy = search(layer, settings, job, run.hierarchy if run.can_go_on(self.name) else None, control)
         if hierarchy.stopped:
@@ -79,7 +79,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
         warm_up(job) if job else begin_warm_up()
 
     def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
-        if run.learned or not run.can_go_on(self.name) or self._lacks_control(run):
+        if self.is_applied(run) or not run.can_go_on(self.name) or self._lacks_control(run):
             return None
         made = self.made_with(run)
         moved = made.only(SparsenSettings) != run.settings.only(SparsenSettings)

@@ -69,7 +69,7 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
     """A model's pictures. Every method that takes a fit also takes a partial one."""
 
     stage: GrayStage
-    step = GRAY
+    step, command_help = GRAY, "fit a gray-level model"
     guidance = "Press Run to fit this model to the gray pixels of the images."
     apart: ClassVar[str] = "It learns from other windows of the images."
     """Why it cannot be set side by side with the others."""

@@ -14,7 +14,7 @@ from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
 from compfeat_core.io.files import SAMPLE_PREFIX, Location
-from compfeat_core.pipeline import Run, Settings
+from compfeat_core.pipeline import Data, Run, Settings, named, stages
 from compfeat_core.presentation.summary import stale
 from compfeat_core.runtime.job import Job
 
@@ -38,13 +38,23 @@ def new_run(paths: Images, **settings: Any) -> Run:
     return Run(_name(places), places, Settings().changed(**defaults | settings))
 
 
-def applied_run(run: Run, stages: tuple[str, ...], paths: Images, **settings: Any) -> Run:
-    """A run on other images, not yet computed, that holds the coherent results of `stages` as `learned`."""
+def with_assumed_kind(run: Run, wanted: Iterable[str], chosen: Data) -> Run:
+    """A new run under the preset that its stages assume, unless it is a sample or `chosen`, its settings, names one."""
+    kind = next(filter(None, (named(name).kind for name in wanted)), "")
+    if not kind or "kind" in chosen or any(map(is_sample, run.paths[:1])):
+        return run
+    return replace(run, settings=Settings().changed(kind=kind, **chosen))
+
+
+def applied_run(run: Run, paths: Images, **settings: Any) -> Run:
+    """A run on other images, not yet computed, that holds as `learned` all of `run` that can be applied."""
+    if not (carried := [stage.name for stage in stages() if stage.can_apply(run)]):
+        raise CompfeatError(f"{run.name} has nothing finished and up to date to apply: run it first.")
     images, made = new_run(paths), run.settings
-    for name in stages:
+    for name in carried:
         made = replace(run, settings=made).settings_that_made(name)
-    results = {name: replace(run.results[name], complete=name not in stale(run)) for name in stages}
-    statements = {name: run.statements[name] for name in stages if name in run.statements}
+    results = {name: replace(run.results[name], complete=name not in stale(run)) for name in carried}
+    statements = {name: run.statements[name] for name in carried if name in run.statements}
     learned = Run(run.name, (), made, results, statements=statements)
     chosen = made.changed(**ImageSettings.about_sources() | {"holdout": 0} | with_labels(settings))
     return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned, given=images.given)

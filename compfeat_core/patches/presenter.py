@@ -47,7 +47,7 @@ class PatchPresenter(Presenter):
         source = (
             "taken from the thesis" if run.settings.patches == "thesis" else "chosen among the suspiciously frequent"
         )
-        source = f"taken from {run.learned.name}" if run.learned else source
+        source = f"taken from {run.learned.name}" if run.learned and self.stage.is_applied(run) else source
         return f"The first layer had {count} representative patches of {side}×{side} pixels, {source} [@harrison2005]."
 
     def sections(self, run: Run, job: Job) -> Iterator[Section]:

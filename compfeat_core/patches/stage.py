@@ -17,7 +17,6 @@ class PatchStage(Stage[PatchSettings, Patches]):
     name, title = "patches", "Patches"
     default = True
     settings, result, needs = PatchSettings, Patches, (SPLIT,)
-    applied = True
     presets: ClassVar = {
         "handwriting": {"patches": "thesis"},
         "typeset": {"patches": "thesis"},
@@ -26,12 +25,15 @@ class PatchStage(Stage[PatchSettings, Patches]):
 
     def make(self, run: Run, settings: PatchSettings, job: Job) -> Patches:
         corpus = run.training
-        if run.learned is None:
+        if not (run.learned and self.is_applied(run)):
             return find_patches(corpus, settings, job)
         given = run.learned.mixture
         if PatchFormat(given.format.side, corpus.gray_levels) != given.format:
             raise CompfeatError(f"The applied hierarchy needs images with {given.format.gray_levels} gray levels.")
         return find_patches(corpus, PatchSettings(patch_size=given.format.side), job, given.representatives)
+
+    def is_applied(self, run: Run) -> bool:
+        return MIXTURE.is_applied(run)
 
     def implied(self, before: Settings, changes: Data) -> Data:
         after = before.with_values({"patches": "learn"} | changes)
@@ -50,11 +52,13 @@ class MixtureStage(Stage[MixtureSettings, Mixture]):
     name, title = "mixture", "EM"
     default = True
     settings, result, needs = MixtureSettings, Mixture, (PATCHES,)
-    applied = True
+    applies = True
     presets: ClassVar = {"thesis": {"em": "online"}}
 
     def make(self, run: Run, settings: MixtureSettings, job: Job) -> Mixture:
-        return run.learned.mixture if run.learned else fit_mixture(run.training, run.patches, settings, job)
+        if run.learned and self.is_applied(run):
+            return run.learned.mixture
+        return fit_mixture(run.training, run.patches, settings, job)
 
     def fingerprint(self, result: Mixture) -> list[bytes]:
         """It may have been learned elsewhere."""

@@ -89,10 +89,16 @@ class Run(Results):
     def plan(self, *stages: str) -> list[str]:
         """The stages that `compute` would run, in order."""
         names: list[str] = []
-        for name in stages or registry.defaults(self.settings):
+        for name in stages or self.default_stages():
             if self.status(name) != "done":
                 names += [earlier for need in self.needs(name) for earlier in self.plan(need)] + [name]
         return list(dict.fromkeys(names))
+
+    def default_stages(self) -> list[str]:
+        """Those that are computed when none is named: what it takes from another run, or else the usual ones."""
+        usual = list(registry.defaults(self.settings))
+        taken = list(self.learned.results) if self.learned else []
+        return list(dict.fromkeys(usual + taken)) if not taken or registry.defaults(Settings())[-1] in taken else taken
 
     def loss(self, *stages: str, job: Job) -> str:
         """A sentence on what computing would lose for good, once the run is saved over its file; empty if nothing."""

@@ -31,8 +31,8 @@ class Stage(ABC, Generic[S, R]):
     """The preset that it assumes for new images if none is named; empty for the first of `stages.PRESETS`."""
     default = False
     """Whether it is computed when no stage is named."""
-    applied = False
-    """Whether a run that applies what another learned takes this result from there."""
+    applies = False
+    """Whether `apply` takes its result to other images, where `make` finds it in `run.learned`."""
     resumes = False
     """Whether `make` goes on from a partial result, which is then worth keeping."""
     statement: Any = None
@@ -65,9 +65,13 @@ class Stage(ABC, Generic[S, R]):
         """Whether it is computed under these settings when no stage is named."""
         return self.default
 
+    def can_apply(self, run: Run) -> bool:
+        """Whether the run has a result of this stage that can be taken to other images."""
+        return self.applies and run.coherent(self.name)
+
     def is_applied(self, run: Run) -> bool:
         """Whether the run takes what this stage learns from another run."""
-        return self.applied and run.learned is not None
+        return run.learned is not None and self.name in run.learned.results
 
     def fingerprint(self, result: R) -> Iterable[bytes | memoryview]:
         """Whatever tells two results apart although their settings and inputs are the same."""

@@ -48,6 +48,8 @@ class Presenter:
     """If most images do not suit it: a sample that does, such as "sample:video", which its empty panel offers."""
     method = ""
     """Its sentence in a paper's methods. It may hold {settings}, and cite the bibliography as [@key]."""
+    command_help = ""
+    """Its line in `compfeat --help`, where `help` will not do."""
     switch = ""
     """If it shares a command with stages that are made by default: the flag that makes that command compute it."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import Location, Stamp
+from compfeat_core.io.files import Location, Stamp, stamp_of
 from compfeat_core.pipeline import Run, shown_stages
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Plate
@@ -30,6 +30,8 @@ class Experiment:
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """Parts of the document that a later release wrote, kept to be saved again."""
     plates: tuple[Plate, ...] = ()
+    origin: tuple[str, Stamp] | None = field(default=None, repr=False)
+    """The real path of the file that it was loaded from, and that file's stamp then."""
 
     def __post_init__(self) -> None:
         runs = tuple(self.runs) if isinstance(self.runs, Iterable) else (self.runs,)
@@ -42,6 +44,10 @@ class Experiment:
     @property
     def run(self) -> Run:
         return self.runs[self.active]
+
+    def stamp_when_loaded(self, path: Location) -> Stamp:
+        """Empty unless it was loaded from that file."""
+        return self.origin[1] if self.origin and self.origin[0] == os.path.realpath(path) else ()
 
     def with_run(self, run: Run) -> "Experiment":
         """This experiment with `run` in place of the one in view."""
@@ -99,6 +105,7 @@ def load(path: Location, *, job: Job | None = None) -> Experiment:
     from compfeat_core.storage.records import decode_plate, decode_run, decode_settings
 
     path, job = Path(path), job or Job()
+    origin = os.path.realpath(path), stamp_of(path)
     with archive.reading(path, job) as document:
         if document["format"] == 1:
             runs = [format_1.reidentified(decode_run(format_1.upgraded_run(run, path))) for run in document["runs"]]
@@ -112,4 +119,4 @@ def load(path: Location, *, job: Job | None = None) -> Experiment:
         experiment = Experiment(tuple(runs), range(len(runs)).index(document["active"]), figures, unknown, plates)
     for notice in experiment.notices():
         job.on_warning(notice)
-    return experiment
+    return replace(experiment, origin=origin)

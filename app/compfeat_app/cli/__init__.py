@@ -67,18 +67,23 @@ def _interrupt() -> None:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    from compfeat_app.cli.commands import all_commands
-    from compfeat_app.cli.parser import window_paths
+    from compfeat_app.cli.commands import carry_out
+    from compfeat_app.cli.parser import main_parser
     from compfeat_app.cli.progress import on_interrupt
+    from compfeat_core.api import all_verbs
+    from compfeat_core.errors import CompfeatError
+    from compfeat_core.images.runs import is_sample
 
-    known = all_commands()
-    if not arguments or (arguments[0] not in known.names and not arguments[0].startswith("-")):
-        paths = window_paths(arguments)
-        from compfeat_app.shell.launch import open_window
+    if arguments and arguments[0] in all_verbs():
+        with on_interrupt(_interrupt):
+            carry_out(all_verbs()[arguments[0]], arguments[1:])
+        print(end="", flush=True)
+        return 0
+    if arguments and arguments[0].startswith("-"):
+        main_parser(all_verbs().values()).parse_args(arguments)
+    for path in arguments:
+        if not is_sample(path) and not os.path.exists(path):  # noqa: PTH110 (never raises)
+            raise CompfeatError(f"There is no command, file or folder called {path} (see `compfeat --help`).")
+    from compfeat_app.shell.launch import open_window
 
-        return open_window(paths)
-    options = known.parse(arguments)
-    with on_interrupt(_interrupt):
-        options.do(options)
-    print(end="", flush=True)
-    return 0
+    return open_window(arguments)

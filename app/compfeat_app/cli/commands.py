@@ -1,97 +1,78 @@
-"""The commands that serve every stage: one that makes each, `show` and `export`."""
+"""Carrying out a command: its words become a call of its verb's function, whose outcome is printed."""
 
+import json
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
-from compfeat_app.cli import (
-    explain_command,
-    export_command,
-    feature_commands,
-    find_command,
-    image_commands,
-    letter_commands,
-)
-from compfeat_app.cli.destination import Destination
-from compfeat_app.cli.experiments import learn, opened, starting_point
-from compfeat_app.cli.parser import Commands
-from compfeat_app.cli.printing import print_run
+from compfeat_app.cli.parser import ARGUMENT, SETTING, verb_parser, with_prefix
 from compfeat_app.cli.progress import terminal_job, warn
-from compfeat_core.images.runs import source_notice
-from compfeat_core.pipeline import Run, Stage, shown_stages, stages
-from compfeat_core.presentation import Command
+from compfeat_core.api.saving import NotSaved
+from compfeat_core.api.verbs import Call, Verb
+from compfeat_core.pipeline import Run, Settings
+from compfeat_core.presentation import shown_presenters
 from compfeat_core.presentation.command_line import flag
 from compfeat_core.runtime.job import Job
+from compfeat_core.storage.experiments import load
 
 
-def all_commands() -> Commands:
-    commands = Commands()
-    for command in dict.fromkeys(stage.command for stage in stages() if not stage.command.own_grammar):
-        own = [stage for stage in stages() if stage.command == command]
-        parser = commands.add(command.name, command.help, partial(make, command, own))
-        if members := [stage.member for stage in own if stage.family]:
-            parser.add_argument("member", choices=members, metavar="MODEL", help=", ".join(members))
-        parser.add_learning(own)
-        if command.applies:
-            parser.add_argument("--using", metavar="FILE.compfeat", help="take what this experiment learned")
-        for stage in own:
-            if stage.switch:
-                parser.add_argument(flag(stage.name), action="append_const", const=stage, dest="on", help=stage.switch)
+def carry_out(verb: Verb, words: list[str]) -> None:
+    """Parse the words after the command's name, call its function, and print the outcome."""
+    options = verb_parser(verb).parse_intermixed_args(words)  # paths may stand before, between or after the flags
+    call = _prepare(verb, options)
+    leading = [call.arguments.pop(next(iter(verb.parameters))), *call.stages] if call.stages else []
 
-    parser = commands.add("show", "print a saved experiment", show)
-    parser.add_saved()
-    parser.add_json()
+    def follow(run: Run) -> None:
+        for each in shown_presenters(run):
+            result = run.results[each.name]
+            if result.complete and not (call.latest and result is call.latest.results.get(each.name)):
+                for warning in each.warnings(run):
+                    warn(warning)
+        call.latest = run
 
-    export_command.declare(commands)
-    image_commands.declare(commands)
-    feature_commands.declare(commands)
-    letter_commands.declare(commands)
-    find_command.declare(commands)
-    explain_command.declare(commands)
-    return commands
+    try:
+        with terminal_job(getattr(options, "threads", 0), getattr(options, "scheduler", ""), follow) as job:
+            call.result = verb.function(
+                *leading, **call.arguments, **({"job": job} if "job" in verb.parameters else {})
+            )
+    except NotSaved:
+        with suppress(OSError):  # a full disk must not lose the numbers too
+            _print(call, options)
+        raise
+    _print(call, options)
 
 
-def make(command: Command, own: list[Stage], options: Namespace) -> None:
-    out = Destination.of(options.out, options.force)
-    experiment = starting_point(options, command.kind)
-    run = experiment.run
-    switched = [
-        *(getattr(options, "on", None) or ()),
-        *(each for each in own if each.switch and each.name in run.results),
-    ]
+def _prepare(verb: Verb, options: Namespace) -> Call:
+    given, settings = with_prefix(options, ARGUMENT), with_prefix(options, SETTING)
+    if verb.view is Settings and settings:
+        read = verb.settings_read(Settings().changed(**settings)) + verb.settings_read(Settings())
+        if idle := [flag(name) for name in settings if name not in read]:
+            warn(f"{', '.join(idle)}: no effect on this command.")
+    call = Call(verb, given | settings, Job(on_warning=warn), _stages(verb, options))
+    for name, argument in verb.arguments.items():
+        if argument.opens and name in given:
+            experiment = load(given[name], job=call.job)
+            active = (getattr(options, "run", None) or experiment.active + 1) - 1
+            call.arguments[name], path = replace(experiment, active=active), given[name]
+            call.latest = call.arguments[name].run
+        elif argument.in_place:
+            call.arguments.setdefault(name, path)
+    return call
+
+
+def _stages(verb: Verb, options: Namespace) -> tuple[str, ...]:
+    """For a function that takes `*stages`: the member that was named, the switches, or the command's own stage."""
+    if "stages" not in verb.parameters:
+        return ()
     if "member" in options:
-        wanted = [stage for stage in own if stage.member == options.member]
-    else:
-        wanted = [stage for stage in own if stage in switched or stage.is_automatic(run.settings)]
-    if command.default:
-        with terminal_job(options.threads) as job:
-            run = _afresh(run, [stage for stage in own if stage.name in run.results], job)
-    learn(experiment.with_run(run), wanted, options, out)
+        return (f"{verb.name}-{options.member}",)
+    if any(each.stage.default for each in verb.presenters):
+        return tuple(getattr(options, "switched", None) or ())
+    return tuple(each.name for each in verb.presenters)
 
 
-def _afresh(run: Run, made: list[Stage], job: Job) -> Run:
-    """Without what those stages made. The images stay, to be compared with the new ones or to stand in for them."""
-    for stage in made:
-        if stage.needs:
-            run = replace(run, results={name: result for name, result in run.results.items() if name != stage.name})
-        elif run.status(stage.name) == "done" and stage.loss(run, job):
-            warn(f"{source_notice(run, job)} The binarized images in the experiment are used instead.")
-        else:
-            run = run.redoing(stage.name)
-    return run
-
-
-def show(options: Namespace) -> None:
-    experiment = opened(options)
-    run = experiment.run
-    if len(experiment.runs) > 1:
-        names = "; ".join(f"{number}: {each.name}" for number, each in enumerate(experiment.runs, 1))
-        warn(f"This is run {experiment.active + 1}; choose another with --run ({names}).")
-    with terminal_job() as job:
-        for warning in [
-            *(each for stage in shown_stages(run) for each in stage.warnings(run)),
-            source_notice(run, job),
-        ]:
-            if warning:
-                warn(warning)
-    print_run(run, as_json=options.json)
+def _print(call: Call, options: Namespace) -> None:
+    if call.verb.json and options.json:
+        print(json.dumps(call.verb.json(call), allow_nan=False))
+    elif text := call.verb.text(call):
+        print(text, end="" if text.endswith("\n") else "\n")

@@ -16,7 +16,8 @@ from compfeat_app.session.recovery import Recovery, user_input
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import Notice, State
 from compfeat_app.widgets.typed_text import finish_typing
-from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.api.images import relink_experiment
+from compfeat_core.images.runs import source_notice
 from compfeat_core.io.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected
 from compfeat_core.pipeline import Run, stages
@@ -155,7 +156,9 @@ class Documents(QObject):
             self.check_sources()
 
         state.said.emit("Looking for the images…")
-        state.jobs.start(CHECK, Task(work=lambda job: relinked(runs, folder, job), done=done))
+        state.jobs.start(
+            CHECK, Task(work=lambda job: relink_experiment(Experiment(runs), folder, job=job).runs, done=done)
+        )
 
     def _write(
         self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None, *, force: bool = False

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+import compfeat_core as compfeat
 from compfeat_app.session import steps
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import Notice, State
 from compfeat_app.session.time_left import TimeLeft
-from compfeat_core.images.runs import new_run
+from compfeat_core.images.runs import new_run, with_assumed_kind
 from compfeat_core.pipeline import Run, goal, named, shown_stages, stages
 from compfeat_core.runtime.job import Job, Progress
 
@@ -63,6 +64,11 @@ class Runner(QObject):
         self._state.add_run(run)
         self.run()
 
+    def add_applied(self, run: Run) -> None:
+        """Show a run that applies what another learned, and compute all of that."""
+        self.started.emit()
+        self.compute(self._state.add_run(run), tuple(run.default_stages()))
+
     def add_to_compare(self, paths: Sequence[str], **settings: Any) -> None:
         self._state.compare_with(self._state.add_run(new_run(paths, **settings), activate=False))
         self.run()
@@ -81,6 +87,7 @@ class Runner(QObject):
 
     def run(self) -> None:
         self.started.emit()
+        self._assume_kind()
         for wanted in self.wanted():
             self.compute(*wanted)
         if steps.stage_of(self._state) is stages()[0]:
@@ -115,6 +122,13 @@ class Runner(QObject):
         self._state.jobs.drop(QUICK)
         self._next()
 
+    def _assume_kind(self) -> None:
+        """Images that were only loaded get the preset that the step assumes, as they do from the command line."""
+        if self._state.experiment and len((run := self._state.run).results) <= 1 and not run.learned:
+            kind = with_assumed_kind(run, steps.targets(self._state), run.settings.altered).settings.kind
+            if kind != run.settings.kind:
+                self._state.change_settings(kind=kind, **run.settings.altered)
+
     def _title(self, index: int, stages: tuple[str, ...]) -> str:
         runs = self._state.runs
         return named(stages[-1]).title + f" of {runs[index].name}" * (len(runs) > 1)
@@ -140,7 +154,7 @@ class Runner(QObject):
 
         def work(job: Job) -> str:
             if not (loss := "" if may_lose else run.loss(*stages, job=job)):
-                run.compute(*stages, job=job)
+                compfeat.learn(run, *stages, job=job)
             return loss
 
         def arrived(latest: Run) -> None:

@@ -34,7 +34,14 @@ def topic(state: State) -> str:
 def targets(state: State) -> tuple[str, ...]:
     """The stages that Run brings up to date in the step in view."""
     shown = stage_of(state)
-    return tuple(dict.fromkeys([*(defaults(state.run.settings) if shown.default else ()), shown.name]))
+    return tuple(
+        dict.fromkeys(
+            [
+                *(state.run.default_stages() if shown.default and goal().name in state.run.default_stages() else ()),
+                shown.name,
+            ]
+        )
+    )
 
 
 def status(state: State, step: str) -> str:

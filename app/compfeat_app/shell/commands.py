@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QMenu, QMessageBox, QWidget
 
+import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import ExportDialog
 from compfeat_app.dialogs.methods import MethodsDialog
@@ -24,6 +25,8 @@ from compfeat_app.widgets import theme
 from compfeat_core.api import export as publishing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.writing import PICTURES
+from compfeat_core.images.runs import applied_run
+from compfeat_core.pipeline import stages
 from compfeat_core.presentation import presenter_of
 from compfeat_core.presentation.command_line import command_line
 from compfeat_core.presentation.plates import plate_name
@@ -56,6 +59,17 @@ class Commands(QObject):
     def open_files(self) -> None:
         if files := questions.files(self._window, "Open images"):
             self._runner.add_images(files)
+
+    def apply(self) -> None:
+        if folder := questions.folder(self._window, "Apply what was learned to a folder of images"):
+            self._runner.add_applied(applied_run(self._state.run, [folder]))
+
+    def binarize(self) -> None:
+        run = replace(self._state.run, settings=self._state.run.settings_that_made(stages()[0].name))
+        if folder := questions.folder(self._window, "Write the binarized images into a folder"):
+            self._state.write(
+                Path(folder), lambda guard, job: compfeat.binarize(run, out=folder, force=guard.force, job=job)
+            )
 
     def duplicate_run(self) -> None:
         self._state.add_run(replace(self._state.run))
@@ -101,7 +115,7 @@ class Commands(QObject):
         )
         if path is None:
             return
-        state.write(path, lambda guard, job: publishing.export(experiment, "report", path, job=job, force=guard.force))
+        state.write(path, lambda guard, job: compfeat.export(experiment, "report", path, job=job, force=guard.force))
 
     def export_all(self) -> None:
         """In the format that was last chosen for a picture."""
@@ -109,7 +123,7 @@ class Commands(QObject):
         experiment, other, format = state.experiment, state.other, (last if last in PICTURES else ".pdf")[1:]
         if not (experiment and (name := questions.folder(self._window, f"Export every figure as {format.upper()}"))):
             return
-        folder, names = Path(name), publishing.figure_names(experiment, against=other)
+        folder, names = Path(name), compfeat.figure_names(experiment, against=other)
         there = sum((folder / f"{each}.{format}").exists() for each in names)
         if not there or questions.confirm(self._window, f"Replace {counted(there, 'file')} in {folder.name}?"):
             export = partial(publishing.export, experiment, "all", folder, against=other, format=format)

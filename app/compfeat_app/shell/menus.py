@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from compfeat_app.panels.compositions.commands import add_level, apply_hierarchy
+from compfeat_app.panels.compositions.commands import add_level
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.history import Edit
 from compfeat_app.session.preferences import Profile
@@ -21,7 +21,7 @@ from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.help.pages import GLOSSARY, START
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.io.files import SAMPLE_PREFIX
-from compfeat_core.pipeline import goal
+from compfeat_core.pipeline import goal, stages
 
 Key = QKeySequence.StandardKey
 OTHER_KEYS = {
@@ -69,6 +69,9 @@ def declare(
     def idle_and(condition: Callable[[], bool]) -> Callable[[], bool]:
         return lambda: condition() and not runner.busy
 
+    def can_apply() -> bool:
+        return opened() and any(stage.can_apply(state.run) for stage in stages())
+
     def can_grow() -> bool:
         return learned() and not runner.busy and not state.run.learned
 
@@ -86,7 +89,6 @@ def declare(
         Command("open_files", "Add &Image Files…", commands.open_files),
         ("Add a Sa&mple", samples),
     ]
-    apply = partial(apply_hierarchy, window, state, runner)
     themes: Entries = [
         Command(f"theme_{choice}", text, partial(commands.prefer, theme=choice))
         for choice, text in (("system", "Follow the &System"), ("light", "&Light"), ("dark", "&Dark"))
@@ -106,6 +108,7 @@ def declare(
             Command("export", "&Export a Figure…", commands.export, "Ctrl+E", loaded),
             Command("plates", "Pla&tes…", commands.plates, when=lambda: loaded() and state.plates),
             Command("export_all", "Export Every Fi&gure…", commands.export_all, when=loaded),
+            Command("binarize", "Write the &Binarized Images…", commands.binarize, when=loaded),
             Command("report", "Write a &PDF Report…", commands.write_report, when=loaded),
             Command("methods", "Met&hods and References…", commands.methods, when=loaded),
             None,
@@ -127,7 +130,7 @@ def declare(
             None,
             *adding,
             Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),
-            Command("apply", "&Apply Its Hierarchy to a Folder…", apply, when=learned),
+            Command("apply", "&Apply What It Learned to a Folder…", commands.apply, when=can_apply),
             Command("rename", "Re&name This Run…", commands.rename_run, when=opened),
             Command("remove", "Remo&ve This Run", commands.remove_run, when=idle_and(opened)),
         ],

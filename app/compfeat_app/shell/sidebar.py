@@ -47,6 +47,10 @@ class Sidebar(View):
         self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
         comparing = state.step == steps.COMPARE.key
         offered = {} if comparing else presenter_of(stage).offered(state.run)
-        fixed = "This run applies what another run learned, unchanged." if stage.applied and not comparing else ""
+        fixed = (
+            "This run applies what another run learned, unchanged."
+            if stage.is_applied(state.run) and not comparing
+            else ""
+        )
         self.heading.setText("Settings" if offered else fixed)
         self.form.show_values(state.run.settings, offered)

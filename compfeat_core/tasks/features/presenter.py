@@ -20,6 +20,7 @@ class MapPresenter(Presenter):
         "of images, in the Images step."
     )
     figure_settings = (ImageFocus,)
+    command_help = "map the images by their features, and test whether their groups can be told apart"
     step = Step("features", stage.title, help, Aim.COMPARE)
 
     def summary(self, run: Run) -> Data:

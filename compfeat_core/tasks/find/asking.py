@@ -1,12 +1,9 @@
 """A search from the command line or from Python, where nobody is there to say what kind the images are."""
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.kind_of_images import look_like_pages
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.find.places import located
-from compfeat_core.tasks.find.stage import FINDING
 
 
 def as_their_kind(run: Run, settings: dict[str, object], job: Job) -> Run:
@@ -17,13 +14,3 @@ def as_their_kind(run: Run, settings: dict[str, object], job: Job) -> Run:
     if look_like_pages(run.corpus, run.image_settings, job):
         return run.changed(kind="handwriting", **settings)
     return run
-
-
-def searched(run: Run, job: Job) -> Run:
-    """The run with its hits. A box that is on none of its images is refused."""
-    if not run.settings.example:
-        raise CompfeatError("There is nothing to look for: give at least one box as a query.")
-    run = run.compute(IMAGES.name, job=job)
-    for place in (*run.settings.example, *run.settings.right_hit, *run.settings.wrong_hit):
-        located(run.corpus, place)
-    return run.compute(FINDING.name, job=job)

@@ -39,10 +39,8 @@ class VocabularyPresenter(Presenter):
         "It is meant for pages of text, such as the typeset sample."
     )
     figure_settings = (EntryFocus, Sorting)
+    command_help = "learn the letters and words of some pages"
     step = Step(stage.name, "Letters", help, Aim.READ)
-
-    def offered(self, run: Run) -> Data:
-        return {} if self.stage._given(run) else super().offered(run)
 
     def summary(self, run: Run) -> Data:
         return run.vocabulary.summary() | {"entries": Alphabet(run.vocabulary).summary()}

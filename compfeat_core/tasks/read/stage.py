@@ -1,12 +1,9 @@
 """The vocabulary as a stage."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
-from compfeat_core.images.runs import Images, applied_run
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
@@ -22,7 +19,7 @@ from compfeat_core.tasks.read.settings import VocabularySettings
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     name, title = "vocabulary", "Vocabulary"
-    kind = "typeset"
+    kind, applies = "typeset", True
     settings, result, needs = VocabularySettings, Vocabulary, (IMAGES,)
     version = 2
     statement = Statement
@@ -42,14 +39,8 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     def can_apply(self, run: Run) -> bool:
         return run.coherent(self.name) and run.vocabulary.parsed and not run.is_older(self.name)
 
-    def applied_to(self, run: Run, paths: Images, **settings: Any) -> Run:
-        """A run, not yet computed, that reads other pages with the same entries and names."""
-        if not self.can_apply(run):
-            raise CompfeatError(f"The vocabulary of {run.name} is unfinished or out of date: run it again first.")
-        return applied_run(run, (self.name,), paths, **settings)
-
     def _given(self, run: Run) -> Vocabulary | None:
-        return run.learned.vocabulary if run.learned and self.name in run.learned.results else None
+        return run.learned.vocabulary if run.learned and self.is_applied(run) else None
 
     def alphabet(self, run: Run) -> Alphabet:
         run.require_coherent(self.name)

@@ -4,7 +4,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QTabBar
 
-from compfeat_app.dialogs import questions
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, column, label, row, scrolled
@@ -36,7 +35,7 @@ class Listing(LettersView):
         self.kinds.currentChanged.connect(self._turned)
         self.grid.picked.connect(self._pick)
         shared.moved.connect(self._reveal)
-        self.apply = button("Read other pages…", self._apply, APPLYING)
+        self.apply = button("Read other pages…", lambda: state.requested.emit("apply"), APPLYING)
         below = row(self.progress, self.apply, stretch=self.progress)
         self.setLayout(column(self.kinds, self._area, below, spacing=2, stretch=self._area))
 
@@ -65,10 +64,6 @@ class Listing(LettersView):
         self.shared.pictures = pictures
         self.shared.pictures_made += 1
         self.shared.pictured.emit()
-
-    def _apply(self) -> None:
-        if folder := questions.folder(self, "Read a folder of pages with these letters"):
-            self.state.run_asked.emit(VOCABULARY.applied_to(self.state.run, [folder]))
 
     def _list(self, alphabet: Alphabet, kind: str) -> None:
         if kind != LETTER:

@@ -8,12 +8,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
+import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, column, label, row, sized
-from compfeat_core.tasks.read.curating.text import UNNAMED, spelled, write_text
+from compfeat_core.storage.experiments import Experiment
+from compfeat_core.tasks.read.curating.text import UNNAMED, spelled
 from compfeat_core.tasks.read.figures import NO_NAME
 
 HINT = f"{NO_NAME} is a letter without a name. Click any character to select its letter."
@@ -66,9 +68,7 @@ class PageText(LettersView):
             self.choose(self.alphabet.variants_of(int(self.alphabet.owners[self._pieces[bit]])))
 
     def _save(self, suffix: str, kind: str) -> None:
-        run, alphabet = self.state.run, self.alphabet
+        run, runs = self.state.run, Experiment(self.state.runs, self.state.active)
         suggestion = Path(questions.file_name(run.name) + suffix)
         if path := questions.target(self, "Write the text", suggestion, f"{kind} (*{suffix})"):
-            self.state.write(
-                path, lambda guard, job: write_text(run, alphabet, range(len(run.corpus)), path, guard, job)
-            )
+            self.state.write(path, lambda guard, job: compfeat.transcribe(runs, out=path, force=guard.force, job=job))

@@ -1,0 +1,88 @@
+"""The verb that finds places by example."""
+
+import os
+from typing import Annotated, Any
+
+from compfeat_core.api.arguments import as_job, as_path
+from compfeat_core.api.images import images_json
+from compfeat_core.api.learn import start
+from compfeat_core.api.saving import Destination, compute_and_save
+from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, PathsOrSaved, verb
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.figures.writing import csv_text, write_sheet
+from compfeat_core.images.stage import IMAGES
+from compfeat_core.io.outputs import Guard, check_suffix
+from compfeat_core.io.tables import table_output
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import presenter_of
+from compfeat_core.runtime.job import Job
+from compfeat_core.stages import Aim
+from compfeat_core.storage.experiments import SUFFIX, is_experiment
+from compfeat_core.tasks.find.asking import as_their_kind
+from compfeat_core.tasks.find.figures import hits_table
+from compfeat_core.tasks.find.hits import Hit
+from compfeat_core.tasks.find.places import as_places, located
+from compfeat_core.tasks.find.stage import FINDING
+
+QUERIES = Argument("boxes, in the columns image, left, top, width, height", "QUERIES.csv", flag="--queries")
+OUT = Argument(f"by default the hits are printed; a {SUFFIX} saves the experiment", "HITS.csv")
+
+
+def _table(run: Run) -> Sheet:
+    return Sheet("", "", (), table=hits_table(run, run.hits))
+
+
+def _text(call: Call) -> str:
+    lines = (
+        presenter_of(FINDING).lines(call.run) if "out" in call.arguments else csv_text(_table(call.run)).splitlines()
+    )
+    return "\n".join(lines)
+
+
+@verb(
+    "find",
+    Aim.READ,
+    "list the places that look like some boxes, best first",
+    text=_text,
+    json=lambda call: images_json(call) | presenter_of(FINDING).summary(call.run),
+)
+def find(
+    images: PathsOrSaved,
+    queries: Annotated[Any, QUERIES] = (),
+    *,
+    right: Any = (),
+    wrong: Any = (),
+    out: Annotated[OptionalPath, OUT] = None,
+    force: Force = False,
+    job: Job | None = None,
+    **settings: Any,
+) -> list[Hit]:
+    """The places like each query, best first, in a run's images or in any that `learn` takes.
+
+    `queries`, `right` and `wrong` are each a CSV file, or a list of (image, left, top, width, height) or of hits.
+    `out` is a CSV for the hits, or a .compfeat for the experiment.
+    """
+    job, boxes = as_job(job), {"example": queries, "right_hit": right, "wrong_hit": wrong}
+    for name, given in boxes.items():
+        if places := as_places(given):
+            settings[name] = (*places, *settings.get(name, ()))
+    experiment = start(images, [FINDING.name], settings, job)
+    if not (run := experiment.run).settings.example:
+        raise CompfeatError("There is nothing to look for: list boxes in a CSV file, and name it with --queries.")
+    files = [each for each in boxes.values() if isinstance(each, str | os.PathLike)]
+    guard, target = Guard(experiment.runs, force=force, inputs=files), None if out is None else as_path(out, "out")
+    table = target if target and not is_experiment(target) else None
+    if table:
+        check_suffix(table, [".csv", SUFFIX])
+        guard.check(table, table_output(FINDING.name, Hit._fields))
+    destination = Destination.of(None if table else target, force, experiment)
+    if destination:
+        destination.check_nothing_is_lost(experiment, [FINDING.name], job)
+    run = (run if run.results else as_their_kind(run, settings, job)).compute(IMAGES.name, job=job)
+    for place in (*run.settings.example, *run.settings.right_hit, *run.settings.wrong_hit):
+        located(run.corpus, place)  # refuses a box that is on none of the images
+    run = compute_and_save(experiment.with_run(run), [FINDING.name], destination, job)
+    if table:
+        write_sheet(_table(run), table, None, guard, FINDING.name)
+    return list(run.hits.rows(run.corpus))
