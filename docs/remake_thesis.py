@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from compfeat_core.api.functions import learn
+from compfeat_core.api.learn import learn
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout

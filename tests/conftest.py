@@ -35,7 +35,7 @@ def shared():
 def learned(tmp_path_factory):
     """Three levels on six small images, two of them held out."""
     folder = blob_folder(tmp_path_factory.mktemp("learned") / "images")
-    return compfeat.learn(folder, levels=3, holdout=0.3, max_patches=6, job=JOB)
+    return compfeat.learn(folder, "validation", levels=3, holdout=0.3, max_patches=6, job=JOB)
 
 
 @pytest.fixture(scope="session")

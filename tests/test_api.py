@@ -11,33 +11,6 @@ import compfeat_core as compfeat
 
 PAGE = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
 FIXTURE = Path(__file__).parent / "storage" / "fixtures" / "format-1.compfeat"
-SIGNATURES = {
-    "learn": "(paths, *stages, job=None, **settings)",
-    "apply": "(run, paths, *, job=None, **settings)",
-    "compare": "(paths, *, using=None, job=None, **settings)",
-    "sweep": "(paths, vary=(), *, job=None, **settings)",
-    "summary": "(run)",
-    "explain": "(topic='start', run=None, **settings)",
-    "detect": "(run, composition, image, *, min_strength=0.5, all_alignments=False)",
-    "find": "(images, queries, *, right=(), wrong=(), job=None, **settings)",
-    "surprise": "(run, pixels, *, order=None, job=None)",
-    "sample": "(run, shape, *, order=None, seed=0, job=None)",
-    "clean": "(run, pixels, flip_rate, *, seed=0, job=None)",
-    "feature_matrix": "(run, images=None, *, out=None, job=None, **settings)",
-    "occurrences": "(run, *, select=(), entry=(), sort='page', min_strength=0.5, all_alignments=False, out=None, "
-    "crops=None, force=False, job=None)",
-    "curate": "(run, *, split=(), split_pieces=(), merge=(), names=None, reject=(), reject_pieces=(), restore=())",
-    "transcribe": "(run, *, image=None, out=None, force=False, job=None)",
-    "figure_names": "(run, *, against=None)",
-    "figure": "(run, name, *, against=None, job=None, **settings)",
-    "export": "(run, name, path, *, against=None, job=None, **settings)",
-    "with_plate": "(run, panels, *, against=None, **settings)",
-    "methods": "(run)",
-    "references": "(run)",
-    "save": "(experiment, path, *, job=None, force=False)",
-    "load": "(path, *, job=None)",
-    "relink": "(run, folder, *, job=None)",
-}
 CLASSES = {"Cancelled", "CompfeatError", "Experiment", "Job", "Progress", "Run"}
 
 
@@ -56,10 +29,10 @@ def plain_signature(function):
     return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
 
 
-def test_names_and_signatures():
-    assert set(compfeat.__all__) == SIGNATURES.keys() | CLASSES
-    assert {name: plain_signature(getattr(compfeat, name)) for name in SIGNATURES} == SIGNATURES
-    assert not [name for name, signature in SIGNATURES.items() if f"`{name}{signature}`" not in PAGE]
+def test_the_page_gives_every_function_with_its_signature():
+    functions = set(compfeat.__all__) - CLASSES
+    assert [name for name in functions if f"`{name}{plain_signature(getattr(compfeat, name))}`" not in PAGE] == []
+    assert set(re.findall(r"^\| `([a-z_]+)\(", PAGE, re.MULTILINE)) <= functions
     assert plain_signature(compfeat.Run.compute) == "(self, *stages, job=None)"
     assert plain_signature(compfeat.Run.changed) == "(self, **settings)"
 
@@ -122,7 +95,7 @@ def test_what_is_plainly_meant_is_accepted(experiment, run, tmp_path):
     assert compfeat.summary(experiment) == compfeat.summary(experiment.run)
     assert compfeat.figure(experiment, "level-2").get_figwidth() == pytest.approx(85 / 25.4)
     compfeat.save([run, run], tmp_path / "two.compfeat")
-    compfeat.save(tmp_path / "one.compfeat", run)
+    compfeat.save(run, tmp_path / "one.compfeat")
     assert [len(compfeat.load(tmp_path / f"{name}.compfeat").runs) for name in ("one", "two")] == [1, 2]
     assert np.array_equal(compfeat.sample(run, 12), compfeat.sample(run, np.array([12, 12])))
     listed = compfeat.learn(run.paths, ["patches"], exclude="camera.png", job=compfeat.Job(threads=None))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.api.functions import learn
+from compfeat_core.api.learn import learn
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.mixture import Likelihood, Parameters, entropy
 from compfeat_core.patches.representatives import THESIS_PATCHES

@@ -9,11 +9,11 @@ import pytest
 import compfeat_core as compfeat
 from compfeat_app.cli import main
 from compfeat_core.help.pages import glossary, pages, with_terms_linked
-from compfeat_core.pipeline import stages
+from compfeat_core.presentation import presenters
 from tests.making import JOB
 
 
-@pytest.mark.parametrize("stage", [each.name for each in stages() if each.step])
+@pytest.mark.parametrize("stage", [each.name for each in presenters() if each.step])
 def test_every_step_has_a_page(stage):
     headings = re.findall(r"(?m)^## (What you see|What to try|The equation)", compfeat.explain(stage))
     assert headings == ["What you see", "What to try", "The equation"]

@@ -1,9 +1,11 @@
-"""The verbs: one function for each thing that Compfeat does, which the window, the command line and Python all call."""
+"""The verbs: one function for each thing that Compfeat does, which the window, the command line and Python all call.
+
+A module's verbs are declared when `compfeat_core/__init__.py` imports it.
+"""
 
 from dataclasses import replace
 from functools import cache
 
-from compfeat_core.api import explain, export, features, find, images, learn, read  # noqa: F401 (each declares verbs)
 from compfeat_core.api.verbs import DECLARED, Verb
 from compfeat_core.presentation import presenters
 

@@ -6,8 +6,8 @@ import pytest
 
 from compfeat_app import cli
 from compfeat_app.cli import progress
-from compfeat_app.cli.commands import all_commands
 from compfeat_core import learn, load, summary
+from compfeat_core.api import all_verbs
 from tests.making import blob_folder, folder_of
 
 
@@ -162,7 +162,7 @@ def test_a_full_disk_loses_neither_the_old_file_nor_the_numbers(compfeat, images
     assert load(saved).run.hierarchy.orders == [1, 2, 3]
 
 
-@pytest.mark.parametrize("command", all_commands().names)
+@pytest.mark.parametrize("command", all_verbs())
 def test_each_command_has_help(command, capsys):
     with pytest.raises(SystemExit) as ended:
         cli.main([command, "--help"])

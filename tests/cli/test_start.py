@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from compfeat_app.cli.commands import all_commands
 from compfeat_app.shell import launch, system_libraries
+from compfeat_core.api import all_verbs
 from compfeat_core.errors import CompfeatError
 
 PROJECT = Path(__file__).parents[2]
@@ -155,5 +155,5 @@ def test_the_window_needs_the_libraries_of_one_display_that_is_there(monkeypatch
 
 def test_it_knows_which_commands_need_no_window(checkout):
     needs_qt = checkout.script().needs_qt
-    assert not [name for name in (*all_commands().names, "--help") if needs_qt([name, "sample:natural"])]
+    assert not [name for name in (*all_verbs(), "--help") if needs_qt([name, "sample:natural"])]
     assert all(map(needs_qt, ([], ["sample:natural"], [str(PROJECT)], ["test", "-x"], ["setup"])))

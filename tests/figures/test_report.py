@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from compfeat_core.api.functions import learn
+from compfeat_core.api.learn import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.sheets import Sheet, Tiles

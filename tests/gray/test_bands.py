@@ -10,6 +10,7 @@ from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import Student
+from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, dead_leaves, leaf_images, small
 
@@ -68,7 +69,7 @@ def test_the_mixture_gains_on_shapes_and_not_on_noise():
 
 def test_the_response_over_the_scale_is_in_standard_deviations():
     images, model = leaf_images(), MODELS["gsm"]
-    *_, normalized = model.response_panes(model.fit(images, small("gsm"), JOB), 0, images.gray(0), JOB)
+    *_, normalized = presenter_of(model).response_panes(model.fit(images, small("gsm"), JOB), 0, images.gray(0), JOB)
     assert normalized.pixels.std() == pytest.approx(1, abs=0.25)
 
 

@@ -13,6 +13,7 @@ from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.sheets import Picture, Plot, Tiles
 from compfeat_core.gray.inputs.sampling import cut_patches
 from compfeat_core.gray.models.patch_model import filtered
+from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, leaf_images, small
@@ -20,7 +21,9 @@ from tests.making import content
 
 JOB = Job(threads=1)
 every_model = pytest.mark.parametrize("name", MODELS)
-every_model_of_stills = pytest.mark.parametrize("name", [name for name in MODELS if not MODELS[name].sample])
+every_model_of_stills = pytest.mark.parametrize(
+    "name", [name for name in MODELS if not presenter_of(MODELS[name]).sample]
+)
 
 
 @cache
@@ -46,21 +49,25 @@ def assert_drawable(sheet):
 
 
 def assert_all_drawable(model, fit, images):
-    units, overviews = model.units(fit), model.overviews(fit).values()
+    units, overviews = presenter_of(model).units(fit), presenter_of(model).overviews(fit).values()
     sheets = [overview.sheet() for overview in overviews]
     for overview, sheet in zip(overviews, sheets, strict=True):
         assert overview.flows == any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes)
     tiles = next(pane for pane in sheets[0].panes if isinstance(pane, Tiles))
     assert tiles.items == tuple(range(len(units)))
     if units:
-        sheets.append(model.unit_sheet(fit, len(units) - 1, images, len(images) - 1, JOB))
-        sheets += [model.pair_sheet(fit, 0, other, images, JOB) for other in (0, len(units) - 1) if model.pairs]
-    if model.trial and fit.finished:
+        sheets.append(presenter_of(model).unit_sheet(fit, len(units) - 1, images, len(images) - 1, JOB))
+        sheets += [
+            presenter_of(model).pair_sheet(fit, 0, other, images, JOB)
+            for other in (0, len(units) - 1)
+            if presenter_of(model).pairs
+        ]
+    if presenter_of(model).trial and fit.finished:
         for end in "low", "high":
-            tried = model.trial.settings(
-                **{key: getattr(each, end) for key, each in model.trial.settings.declared().items()}
+            tried = presenter_of(model).trial.settings(
+                **{key: getattr(each, end) for key, each in presenter_of(model).trial.settings.declared().items()}
             )
-            sheets.append(model.trial_sheet(fit, tried, 0, images, 0, JOB))
+            sheets.append(presenter_of(model).trial_sheet(fit, tried, 0, images, 0, JOB))
     sheets += [sheet.at(sheet.animation.frames - 1) for sheet in sheets if sheet.animation]
     for sheet in sheets:
         assert_drawable(sheet)
@@ -83,7 +90,7 @@ def test_partial_and_finished_fits_can_be_drawn(name):
 def test_the_summary_is_json_and_every_measure_has_a_label(name):
     summary = json.loads(json.dumps(fits(name)[-1].summary(), allow_nan=False))
     assert set(summary["measures"]) == set(MODELS[name].measure_labels)
-    assert all(MODELS[name].describe_measure(measure) != measure for measure in summary["measures"])
+    assert all(presenter_of(MODELS[name]).describe_measure(measure) != measure for measure in summary["measures"])
     assert ("pools" in summary) == (name in ("isa", "tica", "bubbles"))
     if name in ("ica", "isa", "tica"):
         filters = np.array(summary["filters"])
@@ -97,7 +104,7 @@ def test_listing_the_overviews_makes_no_pane(name, monkeypatch):
     first, *_, last = fits(name)
     for pane in Plot, Picture, Tiles:
         monkeypatch.setattr(pane, "__init__", lambda *_, **__: pytest.fail("a pane was made"))
-    assert MODELS[name].overviews(first) and MODELS[name].overviews(last)
+    assert presenter_of(MODELS[name]).overviews(first) and presenter_of(MODELS[name]).overviews(last)
 
 
 @every_model
@@ -160,7 +167,7 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     assert_all_drawable(model, fit, images)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].sample])
+@pytest.mark.parametrize("name", [name for name in MODELS if presenter_of(MODELS[name]).sample])
 @pytest.mark.parametrize(
     ("images", "cause"),
     [
@@ -192,7 +199,7 @@ def test_impossible_settings_get_a_sentence(name, changes, cause):
 @pytest.mark.parametrize(("unit", "image", "cause"), [(40, 0, "no unit 41"), (-1, 0, "no unit"), (0, 4, "no image 5")])
 def test_a_missing_unit_or_image_gets_a_sentence(unit, image, cause):
     with pytest.raises(CompfeatError, match=cause):
-        MODELS["ica"].unit_sheet(fits("ica")[-1], unit, leaf_images(), image, JOB)
+        presenter_of(MODELS["ica"]).unit_sheet(fits("ica")[-1], unit, leaf_images(), image, JOB)
 
 
 def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
@@ -203,10 +210,10 @@ def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
 @pytest.mark.parametrize("name", ["ica", "sparse"])
 def test_a_unit_finds_its_own_basis_function_in_another_corpus(name):
     model, fit = MODELS[name], fits(name)[-1]
-    model.unit_sheet(fit, 5, leaf_images(), 0, JOB)
+    presenter_of(model).unit_sheet(fit, 5, leaf_images(), 0, JOB)
     gray = np.zeros((40, 50))
     gray[11:19, 27:35] = 20 * fit.basis[5]
-    *_, response, strongest = model.unit_sheet(fit, 5, ArrayImages([0 * gray, gray]), 1, JOB).panes
+    *_, response, strongest = presenter_of(model).unit_sheet(fit, 5, ArrayImages([0 * gray, gray]), 1, JOB).panes
     assert response.pixels[15, 31] == pytest.approx(20, rel=0.1)
     assert strongest.labels[0].endswith("image 2")
     assert float(strongest.labels[0].split()[0]) == pytest.approx(

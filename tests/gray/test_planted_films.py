@@ -11,6 +11,7 @@ from compfeat_core.gray.models.sprites.figures import SpriteFocus
 from compfeat_core.gray.models.sprites.layers import cut_out
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, Lasting, Torus
+from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, planted_film, settings_of
@@ -77,8 +78,8 @@ def test_a_drag_takes_the_sprite_under_the_pointer_along():
     fit = model.fit(images, settings_of("sprites"), JOB)
     apart = int(np.abs(fit.sprites[0].corners - fit.sprites[1].corners).max(axis=1).argmax())
     top, left = (fit.sprites[1].corners[apart] + 12).tolist()
-    before = model.trial_sheet(fit, SpriteFocus(), 0, images, apart, JOB).panes[0]
+    before = presenter_of(model).trial_sheet(fit, SpriteFocus(), 0, images, apart, JOB).panes[0]
     changes = before.dragged((left, top), (left + 4, top))
     assert changes == {"unit": 2, "sprite_right": 5, "sprite_down": 0}
-    after = model.trial_sheet(fit, SpriteFocus(sprite_right=5), 1, images, apart, JOB).panes[0]
+    after = presenter_of(model).trial_sheet(fit, SpriteFocus(sprite_right=5), 1, images, apart, JOB).panes[0]
     assert after.pixels[top, left + 4] == before.pixels[top, left] != after.pixels[top, left]

@@ -17,11 +17,11 @@ def block(language):
     return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
-def test_one_module_and_one_line_add_a_stage_and_its_file_survives_a_release_without_it(tmp_path):
+def test_one_module_and_two_lines_add_a_stage_and_its_file_survives_a_release_without_it(tmp_path):
     core = shutil.copytree(Path(compfeat.__file__).parent, tmp_path / "compfeat_core")
     (core / "whiteness.py").write_text(block("python"), "utf-8")
-    listed = (core / "stages.py").read_text("utf-8")
-    (core / "stages.py").write_text(listed.replace("\n)", f"\n{block('text')})"), "utf-8")
+    listed = (core / "stages.py").read_text("utf-8").replace("    corpus: ", f"{block('py')}    corpus: ")
+    (core / "stages.py").write_text(listed.replace("\n)", f"\n{block('text')})", 1), "utf-8")
 
     def in_the_copy(test):
         paths = os.pathsep.join([str(tmp_path), *filter(None, sys.path)])

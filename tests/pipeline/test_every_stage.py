@@ -1,5 +1,7 @@
 """The checks that every stage must pass. A stage that is added to the list is checked with no more ado."""
 
+import ast
+import inspect
 import json
 import re
 from dataclasses import replace
@@ -11,11 +13,12 @@ import pytest
 
 import compfeat_app
 import compfeat_core as compfeat
+from compfeat_core import stages as catalogue_of_stages
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import Settings, stages
-from compfeat_core.presentation import FigureSettings, Request, catalogue
+from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.presentation.summary import text
 from tests.making import JOB, content
@@ -51,7 +54,9 @@ every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage
 
 @cache
 def made(stage):
-    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
+    return new_run("sample:sprites" if presenter_of(stage).sample else PHOTOGRAPHS, **SMALL).compute(
+        stage.name, job=JOB
+    )
 
 
 def without(run, stage):
@@ -122,7 +127,7 @@ def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finishe
 @every_stage
 def test_it_draws_all_its_figures_and_each_fits_a_page(stage):
     run, settings = made(stage), FigureSettings()
-    for kind in stage.figures(run):
+    for kind in presenter_of(stage).figures(run):
         assert set(kind.uses) <= FigureSettings.declared().keys()
         sheet = catalogue.sheet(kind.name, Request(run, settings, run, JOB))
         assert sheet.title and sheet.panes, kind.name
@@ -134,35 +139,36 @@ def test_it_draws_all_its_figures_and_each_fits_a_page(stage):
 @every_stage
 def test_its_methods_are_written_out_and_their_works_are_cited(stage):
     paragraph, references = compfeat.methods(made(stage)), compfeat.references(made(stage))
-    assert stage.described(made(stage)).partition(" [@")[0] in paragraph and not re.search(r"[@{}]", paragraph)
+    assert presenter_of(stage).described(made(stage)).partition(" [@")[0] in paragraph and not re.search(
+        r"[@{}]", paragraph
+    )
     years = re.findall(r"(?<=[a-z.] )(\d{4})(?=[);])", paragraph.partition("We used Compfeat")[0])
     assert set(years) == set(re.findall(r"year = {(\d+)}", references))
 
 
 def test_no_two_figures_have_one_name():
-    names = [kind.name for stage in stages() for kind in stage.figures(made(stage))]
+    names = [kind.name for stage in stages() for kind in presenter_of(stage).figures(made(stage))]
     assert len(names) == len({*names} - {"list", "report", "all", "methods", "references"})
 
 
 def test_the_general_code_names_no_stage():
     core, app = Path(compfeat.__file__).parent, Path(compfeat_app.__file__).parent
-    folders = [
-        core / "pipeline",
-        core / "figures",
-        core / "storage",
-        app / "terminal",
-        app / "dialogs",
-        app / "widgets",
-    ]
-    files = [*(path for folder in folders for path in folder.rglob("*.py")), *app.glob("*.py")]
-    files += [app / "panels" / f"{name}.py" for name in ("workspace", "sidebar", "family", "figure_view", "view")]
-    names = "|".join(stage.name for stage in stages())
+    folders = [core / name for name in ("pipeline", "presentation", "figures", "storage", "io", "runtime", "help")]
+    folders += [app / name for name in ("cli", "session", "shell", "dialogs", "widgets")]
+    files = [path for folder in folders for path in folder.rglob("*.py")]
+    files += [app / "panels" / f"{name}.py" for name in ("family", "figure_view", "view", "step_list")]
+    names = "|".join([*(stage.name for stage in stages()), *catalogue_of_stages.PRESETS])
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
-    # History, the JSON key "images", and the flag of `curate --split`.
-    assert naming - {"examples.py"} == {
-        "format_1.py",
-        "format_2.py",
-        "image_commands.py",
-        "feature_commands.py",
-        "letter_commands.py",
-    }
+    assert naming == {"format_1.py"}  # which is history
+
+
+@pytest.mark.parametrize(("view", "typed"), [(Settings, "SettingTypes"), (FigureSettings, "FigureSettingTypes")])
+def test_mypy_knows_the_type_of_every_setting(view, typed):
+    classes = [node for node in ast.walk(ast.parse(inspect.getsource(catalogue_of_stages))) if hasattr(node, "bases")]
+    listed = {base.id for node in classes if node.name == typed for base in node.bases}
+    known = {name for group in view.option_groups() if group.__name__ in listed for name in group.declared()}
+    assert known == view.declared().keys()
+
+
+def test_no_setting_shares_its_name_with_a_figure_setting():
+    assert not Settings.declared().keys() & FigureSettings.declared().keys()

@@ -14,6 +14,10 @@ def drag(view, left, top, width, height):
     QTest.mouseRelease(view, LEFT, PLAIN, end)
 
 
+def hits(state):
+    return list(state.run.hits.rows(state.run.corpus))
+
+
 def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_path):
     copies, state = write_pages(tmp_path / "pages"), user.state
     user.window.runner.add_images([str(tmp_path / "pages")], kind="handwriting")
@@ -24,7 +28,7 @@ def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_pa
     assert "Drag a box" in user.texts() and not panel.right.isEnabled()
     drag(panel.page, *copies[0][1:])
     user.settle()
-    first = state.run.hits
+    first = hits(state)
     assert all_found(first, copies)
 
     rank = next(rank for rank, hit in enumerate(first) if hit.image == "1.png")
@@ -32,24 +36,24 @@ def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_pa
     assert state.image == 1 and panel.page.mark.getRect() == first[rank][2:6]
     user.press("Right")
     user.settle()
-    assert state.run.hits[1][1:] == (*first[rank][1:6], 1)
+    assert hits(state)[1][1:] == (*first[rank][1:6], 1)
 
     user.tile(panel.grid, 6)
-    wrong = state.run.hits[6]
+    wrong = hits(state)[6]
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
     QTest.keyClick(panel.grid, Qt.Key.Key_W)
     user.settle()
     assert "1 right, 1 wrong" in user.texts() and list(panel.grid.selected) == [6]
-    assert state.run.hits == compfeat.find(tmp_path / "pages", first[:1], right=[first[rank]], wrong=[wrong])
+    assert hits(state) == compfeat.find(tmp_path / "pages", first[:1], right=[first[rank]], wrong=[wrong])
 
     user.shortcut(Qt.Key.Key_Z)
     user.settle()
-    assert state.run.hits[6] == wrong
+    assert hits(state)[6] == wrong
     user.press("Clear marks")
     user.settle()
-    assert state.run.hits == first
+    assert hits(state) == first
 
     state.change_settings(exclude=("0.png",))  # the example's own page
     user.run()
-    assert not state.run.hits and panel.isVisible()
+    assert not hits(state) and panel.isVisible()

@@ -10,6 +10,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.gray.panel import ModelView, TrialView
 from compfeat_core.gray.controls import NOTHING
+from compfeat_core.presentation import presenter_of
 from tests.gray.pictures import MODELS, SMALL
 from tests.invariance.making import saved
 from tests.making import content
@@ -30,7 +31,7 @@ def fitted(user, title, paths=()):
 @pytest.mark.parametrize("name", MODELS)
 def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
     model = MODELS[name]
-    fitted(loaded, model.title, ["sample:sprites"] if model.sample else ())
+    fitted(loaded, model.title, ["sample:sprites"] if presenter_of(model).sample else ())
     view = loaded.find(ModelView)
     before = view.unit.view.sheet
     overview = next(iter(view.overviews.values()))
@@ -38,11 +39,11 @@ def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
     loaded.tile(grid, 1)
     assert view.first.currentIndex() == 1
     assert view.unit.view.sheet.title != before.title
-    if model.pairs:
+    if presenter_of(model).pairs:
         loaded.tile(grid, 0, Qt.KeyboardModifier.ControlModifier)
         assert view.pair.isVisible() and view.pair.view.sheet.panes
-    if model.trial:
-        loaded.tab(model.trial.title)
+    if presenter_of(model).trial:
+        loaded.tab(presenter_of(model).trial.title)
         trial = loaded.find(TrialView)
         before = trial.view.sheet
         QTest.keyClick(slider := trial.findChildren(QSlider)[0], Qt.Key.Key_Home)

@@ -109,7 +109,7 @@ class Commands(QObject):
         self._open(MethodsDialog(self._window, self._state.run))
 
     def write_report(self) -> None:
-        state, run, experiment = self._state, self._state.run, self._state.experiment
+        state, run, experiment = self._state, self._state.run, self._state.experiment or self._state.run
         path = questions.target(
             self._window, "Write the report", Path(questions.file_name(run.name) + " report.pdf"), "PDF (*.pdf)"
         )
