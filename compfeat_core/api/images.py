@@ -12,7 +12,6 @@ from compfeat_core.images.runs import relinked, source_notice
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.writing import write_binarized
 from compfeat_core.io.files import Location
-from compfeat_core.io.outputs import EXPERIMENT, Guard
 from compfeat_core.pipeline import Data, Run, Settings
 from compfeat_core.presentation import presenter_of, shown_presenters
 from compfeat_core.presentation import summary as summaries
@@ -21,6 +20,7 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.storage import experiments
 from compfeat_core.storage.experiments import Experiment
+from compfeat_core.storage.hand_work import check_destination
 from compfeat_core.text import counted
 
 
@@ -29,7 +29,7 @@ def save(
 ) -> None:
     """Write runs atomically. Only `force` replaces a file that is not an experiment, or hand work that they lack."""
     whole, target = as_experiment(experiment), as_path(path)
-    Guard(whole.runs, force=force, plates=whole.plates).check(target, EXPERIMENT)
+    check_destination(whole, target, force=force)
     experiments.save(whole, target, job=as_job(job))
 
 

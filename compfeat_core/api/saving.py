@@ -9,12 +9,12 @@ from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.continuation import continued
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.files import FileChanged, Location, Stamp, free_name, stamp_of
-from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected, has_content
+from compfeat_core.io.outputs import Protected, has_content
 from compfeat_core.pipeline import Run, goal, shown_stages
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.experiments import Experiment, save
-from compfeat_core.storage.hand_work import lacking, with_hand_work_at
+from compfeat_core.storage.hand_work import check_destination, lacking, with_hand_work_at
 
 
 class NotSaved(CompfeatError):
@@ -39,7 +39,7 @@ class Destination:
 
     def check(self, experiment: Experiment) -> None:
         """Refuse now what saving would, rather than after a long computation."""
-        Guard(experiment.runs, force=self.stamp is None, plates=experiment.plates).check(self.path, EXPERIMENT)
+        check_destination(experiment, self.path, force=self.stamp is None)
 
     def take_over(self, experiment: Experiment, job: Job) -> Experiment:
         """The experiment with the hand work that the file holds for the same pages, and then `check`ed."""

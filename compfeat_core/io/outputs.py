@@ -13,9 +13,6 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.io.files import EXPORT_MARK, Location, check_writable, file_of, replacing
 from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.presentation.plates import Plate
-from compfeat_core.storage.archive import DOCUMENT, Refusal
-from compfeat_core.storage.hand_work import lacking, with_hand_work_at
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""
@@ -44,21 +41,16 @@ class Output:
     """What is said of a file that is not."""
     has_receipt: bool = True
     """Not for files that come by the thousand, or that only Compfeat edits."""
+    at_risk: Callable[[Path], str] = lambda _: ""
+    """Why a file of this kind must stay all the same; empty if it need not."""
 
 
 class Guard:
     """Decides what the outputs of some runs may replace. `inputs` are files that the runs themselves do not name."""
 
-    def __init__(
-        self,
-        runs: Iterable[Run] = (),
-        *,
-        force: bool = False,
-        inputs: Iterable[Location] = (),
-        plates: Iterable[Plate] = (),
-    ) -> None:
+    def __init__(self, runs: Iterable[Run] = (), *, force: bool = False, inputs: Iterable[Location] = ()) -> None:
         self.runs = tuple(each for run in runs for each in (run, run.learned) if each)
-        self.force, self._named, self._plates = force, tuple(inputs), tuple(plates)
+        self.force, self._named = force, tuple(inputs)
 
     def check(self, path: Location, output: Output) -> None:
         """Raise what writing would, so that it can come before a long computation."""
@@ -105,17 +97,8 @@ class Guard:
             return f"has been changed since Compfeat {'read' if receipt.kind == INPUT else 'wrote'} it"
         with suppress(OSError):
             if output.recognizes(path):
-                return self._work_at_risk(path) if output is EXPERIMENT else ""
+                return output.at_risk(path)
         return output.objection + ", and lies among the source images" * self._lies_among_sources(path)
-
-    def _work_at_risk(self, path: Path) -> str:
-        """Why the experiment at `path` must not give way to one of these runs; empty if it may."""
-        try:
-            earlier = with_hand_work_at(path)
-        except Refusal:
-            return "cannot be opened by this Compfeat, and may hold hand work"
-        lost = lacking(self.runs, self._plates, earlier) if earlier else ""
-        return lost and f"holds hand work that would be lost ({lost})"
 
     @cached_property
     def _inputs(self) -> dict[tuple[int, int] | None, str]:
@@ -193,6 +176,5 @@ def _is_figure(path: Path) -> bool:
     return EXPORT_MARK.encode() in content
 
 
-EXPERIMENT = Output("experiment", lambda path: DOCUMENT in zip_members(path), "is not an experiment", has_receipt=False)
 FIGURE = Output("figure", _is_figure, "is not a figure that Compfeat wrote")
 TEXT = Output("text", lambda _: False, "may hold corrections")

@@ -1,1 +1,1 @@
-"""Working on a Dask cluster, which is imported on use."""
+"""How work is run: jobs and threads, Numba, memory, a Dask cluster, and writing a file whole."""

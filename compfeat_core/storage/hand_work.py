@@ -8,10 +8,12 @@ from operator import or_
 from pathlib import Path
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.io.files import Location
+from compfeat_core.io.outputs import Guard, Output, zip_members
 from compfeat_core.pipeline import Run, Settings, named
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.job import Job
-from compfeat_core.storage.archive import Refusal, reading
+from compfeat_core.storage.archive import DOCUMENT, Refusal, reading
 from compfeat_core.storage.experiments import Experiment, load
 from compfeat_core.text import counted, listed
 
@@ -54,3 +56,18 @@ def with_hand_work_at(path: Path) -> Experiment | None:
         raise
     except CompfeatError:
         return None
+
+
+def check_destination(experiment: Experiment, path: Location, *, force: bool) -> None:
+    """Raise Protected if saving there would replace something other than an experiment, or hand work that it lacks."""
+
+    def at_risk(file: Path) -> str:
+        try:
+            earlier = with_hand_work_at(file)
+        except Refusal:
+            return "cannot be opened by this Compfeat, and may hold hand work"
+        lost = lacking(experiment.runs, experiment.plates, earlier) if earlier else ""
+        return lost and f"holds hand work that would be lost ({lost})"
+
+    output = Output("experiment", lambda file: DOCUMENT in zip_members(file), "is not an experiment", False, at_risk)
+    Guard(experiment.runs, force=force).check(path, output)

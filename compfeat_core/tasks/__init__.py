@@ -1,0 +1,1 @@
+"""What people do with what is learned. Each folder is one task."""

@@ -1,0 +1,1 @@
+"""The open experiment: its state, undo, files and background work. Nothing here lays out a widget."""

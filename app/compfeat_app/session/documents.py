@@ -19,11 +19,11 @@ from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.api.images import relink_experiment
 from compfeat_core.images.runs import source_notice
 from compfeat_core.io.files import FileChanged, Stamp, free_name, stamp_of
-from compfeat_core.io.outputs import EXPERIMENT, Guard, Protected
+from compfeat_core.io.outputs import Protected
 from compfeat_core.pipeline import Run, stages
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
-from compfeat_core.storage.hand_work import hand_work_in
+from compfeat_core.storage.hand_work import check_destination, hand_work_in
 
 OPEN, SAVE, CHECK = "open", "save", "check"
 RETRY_MS, PATIENCE_MS, STOPPING_MS = 50, 3000, 60_000
@@ -173,12 +173,11 @@ class Documents(QObject):
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
 
-        # The stamp watches over the open file.
-        guard = Guard(experiment.runs, force=force or path == self.path, plates=experiment.plates)
+        forced = force or path == self.path  # the stamp watches over the open file
 
         def work(job: Job) -> Stamp | FileChanged | Protected:
             try:
-                guard.check(path, EXPERIMENT)
+                check_destination(experiment, path, force=forced)
                 save(experiment, path, job=job, unless_changed=unless_changed)
             except (FileChanged, Protected) as conflict:
                 return conflict

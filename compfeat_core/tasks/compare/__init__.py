@@ -1,1 +1,1 @@
-"""Findings that hold: how groups of images differ, and how stable compositions are."""
+"""Which compositions tell groups of images apart."""

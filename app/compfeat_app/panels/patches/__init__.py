@@ -1,0 +1,1 @@
+"""The panels of the patches and of EM."""
