@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from string import ascii_lowercase
 from typing import Any, Literal
 
 import numpy as np
@@ -224,3 +225,9 @@ class Lettered:
 
 
 Drawing = Sheet | Lettered
+
+
+def letter(index: int) -> str:
+    """The letter of a plate's panel: a to z, and then aa."""
+    rounds, place = divmod(index, len(ascii_lowercase))
+    return ascii_lowercase[place] * (rounds + 1)

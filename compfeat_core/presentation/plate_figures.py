@@ -6,10 +6,10 @@ from itertools import groupby
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import ANY_HEIGHT, Layout
-from compfeat_core.figures.sheets import Drawing, Lettered, Pane, Sheet, Tiles
+from compfeat_core.figures.sheets import Drawing, Lettered, Pane, Sheet, Tiles, letter
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Request, catalogue
-from compfeat_core.presentation.plates import Panel, Plate, letter
+from compfeat_core.presentation.plates import Panel, Plate
 from compfeat_core.runtime.job import Job
 
 

@@ -1,7 +1,6 @@
 """A plate names figures of some runs. It holds no picture, and so follows their results."""
 
 from dataclasses import dataclass, field, replace
-from string import ascii_lowercase
 from typing import Any
 
 from compfeat_core.pipeline.options import Options, setting
@@ -47,9 +46,3 @@ class Plate:
 
 def plate_name(index: int) -> str:
     return f"plate-{index + 1}"
-
-
-def letter(index: int) -> str:
-    """a to z, and then aa."""
-    rounds, place = divmod(index, len(ascii_lowercase))
-    return ascii_lowercase[place] * (rounds + 1)

@@ -14,9 +14,10 @@ from compfeat_app.widgets.basics import ComboBox, button, column, row
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import letter
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plate_figures import kind_of
-from compfeat_core.presentation.plates import Panel, Placing, Plate, letter
+from compfeat_core.presentation.plates import Panel, Placing, Plate
 
 SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
 LINES_IN_SIGHT = 6

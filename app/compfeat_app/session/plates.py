@@ -7,8 +7,9 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from compfeat_app.session.state import State
+from compfeat_core.figures.sheets import letter
 from compfeat_core.presentation import FigureSettings, catalogue
-from compfeat_core.presentation.plates import Panel, Placing, Plate, letter
+from compfeat_core.presentation.plates import Panel, Placing, Plate
 
 
 def panel_in_view(state: State, figure: str, pane: int) -> Panel:

@@ -12,8 +12,7 @@ from compfeat_core.figures.paper.arranging import evenly, flows, panes_block
 from compfeat_core.figures.paper.lettering import text_width
 from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
 from compfeat_core.figures.paper.tiles_pane import cell_size
-from compfeat_core.figures.sheets import Cells, Intervals, Lettered, Sheet, Tiles
-from compfeat_core.presentation.plates import letter
+from compfeat_core.figures.sheets import Cells, Intervals, Lettered, Sheet, Tiles, letter
 
 MIN_PANEL_WIDTH, GUTTER, ROW_GAP = 18, 1.8, 1.4
 """In font sizes."""
