@@ -111,7 +111,7 @@ def _trials(
                 loaded[key] = trial.compute(IMAGES.name, job=inner).results[IMAGES.name]
             trial = replace(trial, results=latest.results | {IMAGES.name: loaded[key]})
             if draw:
-                training = ~SPLIT.of(trial.compute(SPLIT.name, job=inner)).held_out
+                training = ~trial.compute(SPLIT.name, job=inner).split.held_out
                 drawn = _resampled(trial.corpus, training, np.random.default_rng([trial.settings.seed, draw]))
                 trial = trial.changed(holdout=0).with_result(IMAGES.name, drawn)
         latest = trial.compute(LEVELS.name, job=inner)
