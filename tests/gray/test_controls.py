@@ -8,7 +8,7 @@ import pytest
 import compfeat_core as compfeat
 from compfeat_core.gray.controls import NOTHING, has_finding, judged_overviews, with_control
 from compfeat_core.pipeline import named
-from compfeat_core.presentation import Request
+from compfeat_core.presentation import Request, presenter_of
 from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, SMALL, ArrayImages, images_for, small
 
@@ -25,7 +25,7 @@ def controlled(name, images, **changes):
 @pytest.mark.parametrize("name", MODELS)
 def test_white_noise_gives_no_finding(name):
     model = MODELS[name]
-    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(model.sample)), **QUICK)
+    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(presenter_of(model).sample)), **QUICK)
     assert f"{model.effect.measure}_noise" in fit.measures and not has_finding(model, fit)
     assert all(each.caption.startswith(NOTHING) for each in judged_overviews(model, fit).values())
 
