@@ -16,8 +16,8 @@ from compfeat_app.session import jobs
 from compfeat_app.shell import launch
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import new_run
-from compfeat_core.io.files import check_writable, replacing
 from compfeat_core.presentation.command_line import command_line, windows_word
+from compfeat_core.runtime.files import check_writable, replacing
 from tests.making import words_of
 
 

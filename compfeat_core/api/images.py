@@ -11,11 +11,11 @@ from compfeat_core.api.verbs import Argument, Call, Force, PathsOrSaved, SaveAga
 from compfeat_core.images.runs import relinked, source_notice
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.writing import write_binarized
-from compfeat_core.io.files import Location
 from compfeat_core.pipeline import Data, Run, Settings
 from compfeat_core.presentation import presenter_of, shown_presenters
 from compfeat_core.presentation import summary as summaries
 from compfeat_core.presentation.command_line import settings_read
+from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.storage import experiments

@@ -150,5 +150,5 @@ def _afresh(run: Run, stages: list[str], job: Job) -> Run:
         elif run.status(stage.name) == "done" and stage.loss(run, job):
             job.on_warning(f"{source_notice(run, job)} The binarized images in the experiment are used instead.")
         else:
-            run = run.redoing(stage.name)
+            run = run.mark_for_redo(stage.name)
     return run

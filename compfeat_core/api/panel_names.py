@@ -50,7 +50,9 @@ class Naming:
         )
         run, against = self._index(source or parts[0]), own.pop("against", self._against)
         placing = Placing().changed(**{key: own.pop(key) for key in Placing.declared() if key in own})
-        saved = self._experiment.figures if run == self._experiment.active else self._experiment.figures.unpointed()
+        saved = (
+            self._experiment.figures if run == self._experiment.active else self._experiment.figures.without_selection()
+        )
         if against is None and len(self._experiment.runs) == 2 and run < 2:
             against = self.runs[1 - run]
         other = None if against is None else self._index(against)

@@ -8,9 +8,9 @@ from compfeat_core.api.arguments import as_path
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.continuation import continued
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.io.files import FileChanged, Location, Stamp, free_name, stamp_of
 from compfeat_core.io.outputs import Protected, has_content
 from compfeat_core.pipeline import Run, goal, shown_stages
+from compfeat_core.runtime.files import FileChanged, Location, Stamp, free_name, stamp_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.experiments import Experiment, save

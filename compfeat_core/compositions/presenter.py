@@ -34,12 +34,12 @@ class HierarchyPresenter(Presenter):
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         return hierarchy_kinds(Findings(run, self.name))
 
-    def worked(self, run: Run, focus: FigureSettings) -> Iterator[str]:
+    def worked_example(self, run: Run, focus: FigureSettings) -> Iterator[str]:
         findings = Findings(run, self.name)
         if focus.select or findings.best:
             yield from working(findings, findings.selected(focus.select[-1:])[0])
 
-    def tidied(self, run: Run, focus: FigureSettings) -> Data:
+    def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
         named = [name for name in focus.select if Findings(run, self.name).find(name)]
         return {"select": named, "state": min(focus.state, len(run.value(self.name).alphabet.labels))}
 
@@ -51,17 +51,17 @@ class LevelsPresenter(HierarchyPresenter):
     command = "run"
     step = Step("compositions", stage.title, help, Aim.COMPOSE)
 
-    def offered(self, run: Run) -> Data:
-        own, radius = super().offered(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
+    def form_settings(self, run: Run) -> Data:
+        own, radius = super().form_settings(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
         invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
         first = dict.fromkeys(("search", "chance", "levels"))
-        return own and first | own | {"radius": radius} | invariances | presenter_of(SPLIT).offered(run)
+        return own and first | own | {"radius": radius} | invariances | presenter_of(SPLIT).form_settings(run)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         yield from super().figures(run)
         yield FigureSpec("comparison", "Comparison", _comparison, (*RANGE, "hide_plain"), paired=True)
 
-    def described(self, run: Run) -> str:
+    def methods_text(self, run: Run) -> str:
         levels, made = run.hierarchy.levels, run.settings
         kept = (
             f"{sum(int(level.kept.sum()) for level in levels[1:]):,} compositions of up to {levels[-1].order} patches"

@@ -59,19 +59,19 @@ class LevelsStage(HierarchyStage[SearchSettings]):
         control = partial(_shuffled_layer, run, layer.corpus, job) if _needs_control(run) else None
         if run.learned and self.is_applied(run):
             return rescore(run.learned.hierarchy, layer, job, control() if control else None)
-        hierarchy = search(layer, settings, job, run.hierarchy if run.can_go_on(self.name) else None, control)
+        hierarchy = search(layer, settings, job, run.hierarchy if run.can_resume(self.name) else None, control)
         if hierarchy.stopped:
             job.on_warning(hierarchy.stopped)
         return hierarchy
 
-    def completed(self, run: Run) -> Hierarchy:
+    def fill_in_loaded(self, run: Run) -> Hierarchy:
         """One that was made without the control that it needs has every level to count again."""
         return replace(run.hierarchy, current=1) if self._lacks_control(run) else run.hierarchy
 
     def _lacks_control(self, run: Run) -> bool:
         return run.coherent(self.name) and _needs_control(run) and not run.hierarchy.controlled
 
-    def implied(self, before: Settings, changes: Data) -> Data:
+    def implied_settings(self, before: Settings, changes: Data) -> Data:
         search = changes.get("search", before.search)
         return {} if search == before.search else {"levels": DEFAULT_ORDER[search]}
 
@@ -79,7 +79,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
         warm_up(job) if job else begin_warm_up()
 
     def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
-        if self.is_applied(run) or not run.can_go_on(self.name) or self._lacks_control(run):
+        if self.is_applied(run) or not run.can_resume(self.name) or self._lacks_control(run):
             return None
         made = self.made_with(run)
         moved = made.only(SparsenSettings) != run.settings.only(SparsenSettings)

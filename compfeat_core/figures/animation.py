@@ -9,7 +9,7 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.io.files import EXPORT_MARK
+from compfeat_core.runtime.files import EXPORT_MARK
 from compfeat_core.runtime.job import checkpoint
 
 FILM_SUFFIXES = (".gif", ".mp4")

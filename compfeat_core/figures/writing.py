@@ -11,9 +11,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Plot, Sheet, Table, Tiles
-from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import FIGURE, Guard, Output
 from compfeat_core.io.tables import csv_lines, table_output, write_table
+from compfeat_core.runtime.files import Location
 
 VECTORS = (".pdf", ".svg")
 PICTURES = (*VECTORS, ".png")

@@ -28,7 +28,7 @@ class UnitCompositionsStage(HierarchyStage[ComposingSettings]):
     def inputs(self, settings: ComposingSettings) -> tuple[Stage]:
         return (named(f"gray-{settings.gray_layer}"),)
 
-    def reads(self, settings: ComposingSettings) -> Data:
+    def effective_settings(self, settings: ComposingSettings) -> Data:
         """Doubling is for patches, and leaves this search as it is."""
         return {name: value for name, value in settings.as_dict().items() if name != "search" or value == "local"}
 
@@ -49,15 +49,15 @@ class UnitCompositionsPresenter(HierarchyPresenter):
     stage = UNIT_COMPOSITIONS
     guidance = GrayPresenter.guidance
     help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
-    leaves = "It counts coincidences, and gives no density. The table sets side by side the models that do."
+    limitation = "It counts coincidences, and gives no density. The table sets side by side the models that do."
     method = (
         "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
         "[@harrison2005], up to order {gray_order}."
     )
     step = GRAY
 
-    def offered(self, run: Run) -> Data:
-        return presenter_of(run.needs(self.name)[0]).offered(run) | super().offered(run)
+    def form_settings(self, run: Run) -> Data:
+        return presenter_of(run.needs(self.name)[0]).form_settings(run) | super().form_settings(run)
 
     def lines(self, run: Run) -> Iterator[str]:
         yield "\nCompositions of gray-level units"

@@ -44,7 +44,7 @@ def explanation(topic: str, run: Run | None = None, focus: FigureSettings | None
         raise CompfeatError(f"There is no page or term called {topic}: the pages are {', '.join(pages())}.")
     title, _, body = pages()[topic].partition("\n\n")
     shown = next((each for each in presenters() if each.name == topic), None)
-    worked = shown.worked(run, focus or FigureSettings()) if shown and run and run.coherent(topic) else ()
+    worked = shown.worked_example(run, focus or FigureSettings()) if shown and run and run.coherent(topic) else ()
     return "\n\n".join([title, *worked, body])
 
 

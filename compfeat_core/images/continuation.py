@@ -27,7 +27,7 @@ def continued(experiment: Experiment, earlier: Experiment, *, with_settings: boo
     if with_settings:
         run = _with_settings(run, earlier.runs[index])
     if len(experiment.runs) == 1 and not experiment.plates:
-        return replace(earlier, active=index, figures=earlier.figures.unpointed()).with_run(run)
+        return replace(earlier, active=index, figures=earlier.figures.without_selection()).with_run(run)
     alike = len(experiment.runs) == len(earlier.runs) and earlier.plates[: len(experiment.plates)] == experiment.plates
     return replace(experiment, plates=earlier.plates if alike else experiment.plates).with_run(run)
 

@@ -12,8 +12,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.decoders import ARRAY, container_kind, named_as_image
 from compfeat_core.images.places import Place
 from compfeat_core.images.views import PLAIN, View, planes_of, views_for
-from compfeat_core.io.files import Paths
 from compfeat_core.pipeline.image_array import Given
+from compfeat_core.runtime.files import Paths
 
 IMAGES_PER_SHARD = 256
 NO_GROUP = "images"

@@ -11,8 +11,8 @@ from cachetools import LRUCache, cached
 
 from compfeat_core.images.archives import Archive, open_archive
 from compfeat_core.images.arrays.given import JPEG
-from compfeat_core.io.files import file_of
 from compfeat_core.pipeline.image_array import Given
+from compfeat_core.runtime.files import file_of
 
 BUFFER_BYTES = 1 << 16
 MAX_KEPT_ARCHIVES = 4

@@ -25,14 +25,14 @@ class ImagesPresenter(Presenter):
     command = "run"
     step = Step(stage.name, stage.title, help, Aim.BEGIN)
 
-    def offered(self, run: Run) -> Data:
+    def form_settings(self, run: Run) -> Data:
         """Those for films and arrays only where there may be some."""
         kinds = run.corpus.containers if self.name in run.results else {ARRAY, FILM}
         idle = [
             *ARRAY_SETTINGS * (ARRAY not in kinds),
             *FRAME_SETTINGS * (FILM not in kinds and not run.settings.sequences),
         ]
-        offered = super().offered(run).items()
+        offered = super().form_settings(run).items()
         return {"kind": run.settings.kind} | {
             name: value
             for name, value in offered
@@ -80,10 +80,10 @@ class ImagesPresenter(Presenter):
                 "views", title, lambda request: figures.views_sheet(run, figures.chosen_image(request)), ("image",)
             )
 
-    def tidied(self, run: Run, focus: FigureSettings) -> Data:
+    def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
         return {"image": min(focus.image, len(run.corpus))}
 
-    def described(self, run: Run) -> str:
+    def methods_text(self, run: Run) -> str:
         return report.described(run.corpus, self.stage.made_with(run))
 
     def notes(self, run: Run) -> Iterator[Note]:
@@ -107,6 +107,6 @@ class SplitPresenter(Presenter):
         count = int(run.split.held_out.sum())
         return [f"Held out: {counted(count, 'image')}"] if count else []
 
-    def described(self, run: Run) -> str:
+    def methods_text(self, run: Run) -> str:
         count = int(run.split.held_out.sum())
         return f"We held {counted(count, 'image')} out of learning." if count else ""

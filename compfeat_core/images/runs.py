@@ -13,9 +13,9 @@ from compfeat_core.images.relinking import check_sources, relink
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.sources import as_text
-from compfeat_core.io.files import SAMPLE_PREFIX, Location
 from compfeat_core.pipeline import Data, Run, Settings, named, stages
 from compfeat_core.presentation.summary import stale
+from compfeat_core.runtime.files import SAMPLE_PREFIX, Location
 from compfeat_core.runtime.job import Job
 
 Images = Location | Iterable[Location] | Any

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from compfeat_core.io.files import SAMPLE_FOLDER
+from compfeat_core.runtime.files import SAMPLE_FOLDER
 
 FOLDER = SAMPLE_FOLDER
 

@@ -19,8 +19,8 @@ from compfeat_core.images.limits import check_count
 from compfeat_core.images.places import Place, archive_at
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.io.files import SAMPLE_PREFIX, file_of
 from compfeat_core.pipeline.image_array import Given
+from compfeat_core.runtime.files import SAMPLE_PREFIX, file_of
 from compfeat_core.runtime.job import Job
 
 SYSTEM_NAMES = {

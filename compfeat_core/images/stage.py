@@ -31,7 +31,7 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
                 job.on_warning(notice)
         return corpus
 
-    def implied(self, before: Settings, changes: Data) -> Data:
+    def implied_settings(self, before: Settings, changes: Data) -> Data:
         implied: Data = {"stroke_width": 0} if "max_side" in changes else {}
         implied |= {"labels": ()} if "groups" in changes else {}
         preset = {"threshold": "median"} | self.presets.get(changes["kind"], {}) if "kind" in changes else {}
@@ -41,7 +41,7 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
             implied["cuts"] = 1
         return implied
 
-    def reads(self, settings: ImageSettings) -> Data:
+    def effective_settings(self, settings: ImageSettings) -> Data:
         """Of the symmetries, only polarity bears on how an image is cut."""
         read = settings.as_dict()
         return read | {"symmetry": "polarity"} if "polarity" in read.pop("symmetry") else read
@@ -71,7 +71,7 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
         for shard, starts in zip(corpus.shards, corpus.byte_starts, strict=True):
             require("pixels", shard.dtype == "uint8" and shard.shape == (starts[-1],))
 
-    def completed(self, run: Run) -> Corpus:
+    def fill_in_loaded(self, run: Run) -> Corpus:
         corpus = run.corpus
         ungrouped = run.paths and set(corpus.groups) == {NO_GROUP}
         return replace(corpus, groups=groups_by_path(corpus, run.paths)) if ungrouped else corpus
@@ -91,7 +91,7 @@ class SplitStage(Stage[SplitSettings, Split]):
             job.on_warning(notice)
         return split
 
-    def reads(self, settings: SplitSettings) -> Data:
+    def effective_settings(self, settings: SplitSettings) -> Data:
         return {"holdout": settings.holdout} | ({"seed": settings.seed} if settings.holdout else {})
 
     def training(self, run: Run) -> Corpus:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import EXPORT_MARK, Location, check_writable, file_of, replacing
 from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
+from compfeat_core.runtime.files import EXPORT_MARK, Location, check_writable, file_of, replacing
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""

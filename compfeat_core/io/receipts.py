@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from compfeat_core.io.files import Location
+from compfeat_core.runtime.files import Location
 
 INPUT = "input"
 """In place of a kind of output, for a file that was read into an experiment."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import Guard, Output
+from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import checkpoint
 
 DELIMITERS = ",;\t"

@@ -42,7 +42,7 @@ class PatchPresenter(Presenter):
             "representatives", "Representative patches", lambda _: sheets.representatives_sheet(found), grid[:1]
         )
 
-    def described(self, run: Run) -> str:
+    def methods_text(self, run: Run) -> str:
         count, side = len(run.patches.representatives), run.patches.format.side
         source = (
             "taken from the thesis" if run.settings.patches == "thesis" else "chosen among the suspiciously frequent"

@@ -35,7 +35,7 @@ class PatchStage(Stage[PatchSettings, Patches]):
     def is_applied(self, run: Run) -> bool:
         return MIXTURE.is_applied(run)
 
-    def implied(self, before: Settings, changes: Data) -> Data:
+    def implied_settings(self, before: Settings, changes: Data) -> Data:
         after = before.with_values({"patches": "learn"} | changes)
         format = PatchFormat(after.patch_size, after.gray_levels)
         check_format(format, after.only(PatchSettings))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import Paths
 from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.image_array import Given
 from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.registry import named
 from compfeat_core.pipeline.settings import Settings
+from compfeat_core.runtime.files import Paths
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Results
 
@@ -29,10 +29,10 @@ class Result:
     complete: bool
     identity: str = ""
 
-    def identified(self, stage: str) -> "Result":
+    def with_identity(self, stage: str) -> "Result":
         """Named by all that made it. Defaults are left out, so that adding a setting renames nothing."""
         maker, altered = named(stage), self.settings.altered
-        read = sorted((name, altered[name]) for name in maker.reads(self.settings) if name in altered)
+        read = sorted((name, altered[name]) for name in maker.effective_settings(self.settings) if name in altered)
         digest = hashlib.sha256(repr([stage, self.version, self.inputs, read, self.complete]).encode())
         for part in maker.fingerprint(self.value):
             digest.update(part)
@@ -105,7 +105,7 @@ class Run(Results):
         remade = [named(name) for name in self.plan(*stages) if name in self.results]
         return " ".join(filter(None, (stage.loss(self, job) for stage in remade)))
 
-    def redoing(self, name: str) -> "Run":
+    def mark_for_redo(self, name: str) -> "Run":
         """This run with a result to be made again, although its settings have not changed."""
         return replace(self, results=self.results | {name: replace(self.results[name], complete=False)})
 
@@ -121,11 +121,13 @@ class Run(Results):
         stage, result = named(name), self.results.get(name)
         if result is None:
             return "missing"
-        if not self.can_go_on(name) or stage.reads(result.settings) != stage.reads(self.settings_of(name)):
+        if not self.can_resume(name) or stage.effective_settings(result.settings) != stage.effective_settings(
+            self.settings_of(name)
+        ):
             return "stale"
         return "done" if result.complete else "partial"
 
-    def can_go_on(self, name: str) -> bool:
+    def can_resume(self, name: str) -> bool:
         """Whether the result is of the present method and inputs, whatever has become of its own settings."""
         needs = self.needs(name)
         return (
@@ -177,7 +179,7 @@ class Run(Results):
     def with_result(self, name: str, value: Any, *, complete: bool = True) -> "Run":
         """This run with `value` as what the stage makes of the present settings and inputs."""
         version, inputs = named(name).version, self._identities(self.needs(name))
-        result = Result(value, version, self.settings_of(name), inputs, complete).identified(name)
+        result = Result(value, version, self.settings_of(name), inputs, complete).with_identity(name)
         unknown = {stage: record for stage, record in self.unknown.items() if stage != name or not complete}
         return replace(self, results={**self.results, name: result}, unknown=unknown)
 

@@ -92,5 +92,5 @@ class Settings(FlatSettings, SettingTypes):
                 implied |= {name: declared[name].default for preset in stage.presets.values() for name in preset}
                 implied |= stage.presets.get(changes["kind"], {})
         for stage in stages:
-            implied |= stage.implied(self, changes)
+            implied |= stage.implied_settings(self, changes)
         return self.with_values(implied | changes)

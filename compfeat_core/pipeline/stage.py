@@ -53,11 +53,11 @@ class Stage(ABC, Generic[S, R]):
         """The stages that it needs under these settings."""
         return self.needs
 
-    def reads(self, settings: S) -> Data:
+    def effective_settings(self, settings: S) -> Data:
         """The settings that have an effect."""
         return settings.as_dict()
 
-    def implied(self, before: Settings, changes: Data) -> Data:
+    def implied_settings(self, before: Settings, changes: Data) -> Data:
         """What follows for its settings from changes to any. Refuses those that cannot go together."""
         return {}
 
@@ -99,15 +99,15 @@ class Stage(ABC, Generic[S, R]):
         """Raise ValueError if the arrays of a loaded result do not fit together."""
         return
 
-    def completed(self, run: Run) -> R:
+    def fill_in_loaded(self, run: Run) -> R:
         """A loaded result, with any field that it was saved without and that follows from the run."""
         return run.value(self.name)
 
-    def upgraded(self, version: int, value: Data) -> Data:
+    def migrate(self, version: int, value: Data) -> Data:
         """A saved result of an earlier version, with the fields of today's class."""
         return value
 
-    def upgraded_statements(self, run: Run, rest: Data) -> tuple[Any, ...]:
+    def migrate_statements(self, run: Run, rest: Data) -> tuple[Any, ...]:
         """Those that a result implies which was saved without any. `rest` holds the fields that it has lost since."""
         return ()
 

@@ -29,7 +29,7 @@ def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
     names: list[str] = []
     for stage in wanted:
         own = settings.only(stage.settings)
-        names += [*settings_read(stage.inputs(own), settings), *stage.reads(own)]
+        names += [*settings_read(stage.inputs(own), settings), *stage.effective_settings(own)]
     return list(dict.fromkeys(names))
 
 

@@ -40,6 +40,6 @@ class FigureSettings(FlatSettings, FigureSettingTypes):
         """What the user has arranged, as against what they were looking at."""
         return {name: value for name, value in self.altered.items() if name not in self.focus_names()}
 
-    def unpointed(self) -> Self:
+    def without_selection(self) -> Self:
         """For another run, in which the same numbers would mean other things."""
         return self.changed(**{name: option.default for name, option in self.declared().items() if option.pointer})

@@ -35,7 +35,7 @@ def settings_used(run: Run) -> Data:
     used: Data = {}
     for stage in shown_stages(run):
         made = stage.made_with(run)
-        used |= {name: getattr(made, name) for name in stage.reads(made)}
+        used |= {name: getattr(made, name) for name in stage.effective_settings(made)}
     return used
 
 
@@ -55,7 +55,7 @@ def _works(keys: str) -> list[Work]:
 def _sentences(run: Run) -> list[str]:
     if not (shown := shown_presenters(run)):
         raise CompfeatError(f"Nothing has been run on {run.name}, so there are no methods to describe.")
-    made = (each.described(replace(run, settings=run.settings_that_made(each.name))) for each in shown)
+    made = (each.methods_text(replace(run, settings=run.settings_that_made(each.name))) for each in shown)
     return list(filter(None, made))
 
 

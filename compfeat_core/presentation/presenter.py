@@ -33,13 +33,13 @@ class Step:
 class Presenter:
     """Shows one stage. Only `stage` and `help` have no default.
 
-    Except for `offered`, a method is called only when the run holds a coherent result of the stage.
+    Except for `form_settings`, a method is called only when the run holds a coherent result of the stage.
     """
 
     stage: Stage[Any, Any]
     help: str
     """One sentence on what the stage finds."""
-    leaves = ""
+    limitation = ""
     """In a family: one sentence on what it fails to explain, and what the next member adds."""
     figure_settings: tuple[type[Options], ...] = ()
     guidance = "Press Run to compute this step."
@@ -81,7 +81,7 @@ class Presenter:
         """The command that computes it. If no verb of that name is declared, one is made that calls `learn`."""
         return self.family or self.name
 
-    def offered(self, run: Run) -> Data:
+    def form_settings(self, run: Run) -> Data:
         """The settings that the sidebar shows, with their values."""
         return {} if self.stage.is_applied(run) else run.settings_of(self.name).as_dict()
 
@@ -106,15 +106,15 @@ class Presenter:
         """The figures that it can make. None is drawn yet."""
         return ()
 
-    def tidied(self, run: Run, focus: FigureSettings) -> Data:
+    def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
         """Changes to the figure settings that forget whatever they point at and the result lacks."""
         return {}
 
-    def worked(self, run: Run, focus: FigureSettings) -> Iterable[str]:
+    def worked_example(self, run: Run, focus: FigureSettings) -> Iterable[str]:
         """Markdown paragraphs for the top of its help: its equations, on whatever the figure settings select."""
         return ()
 
-    def described(self, run: Run) -> str:
+    def methods_text(self, run: Run) -> str:
         """Its part of the methods paragraph. The run's settings are those that made the result."""
         return self.method.format_map(run.settings.as_dict()) or f"{self.title}: {self.help}"
 

@@ -8,7 +8,7 @@ from typing import Any
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 
-from compfeat_core.io.files import try_folder
+from compfeat_core.runtime.files import try_folder
 from compfeat_core.runtime.source_digest import module_fingerprint
 
 

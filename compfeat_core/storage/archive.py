@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.io.files import Stamp, replacing
+from compfeat_core.runtime.files import Stamp, replacing
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.memory import total_bytes
 from compfeat_core.storage.relative_paths import absolute, relative

@@ -10,8 +10,8 @@ from typing import Any
 import cattrs
 import numpy as np
 
-from compfeat_core.io.files import Paths
 from compfeat_core.pipeline.options import Option, Options
+from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Files
 
 

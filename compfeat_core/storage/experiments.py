@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import Location, Stamp, stamp_of
 from compfeat_core.pipeline import Run, shown_stages
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.files import Location, Stamp, stamp_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage import archive, format_1
 
@@ -60,7 +60,7 @@ class Experiment:
             self,
             runs=self.runs[:index] + self.runs[index + 1 :],
             active=max(self.active - (index <= self.active), 0),
-            figures=self.figures.unpointed() if index == self.active else self.figures,
+            figures=self.figures.without_selection() if index == self.active else self.figures,
             plates=tuple(plate for plate in plates if plate.panels),
         )
 

@@ -24,7 +24,7 @@ def reidentified(run: Run) -> Run:
     results: dict[str, Result] = dict(run.results)
     for stage in stages():
         if old := results.get(stage.name):
-            new = replace(old, inputs=tuple(renamed.get(each, each) for each in old.inputs)).identified(stage.name)
+            new = replace(old, inputs=tuple(renamed.get(each, each) for each in old.inputs)).with_identity(stage.name)
             results[stage.name], renamed[old.identity] = new, new.identity
     return replace(run, results=results)
 

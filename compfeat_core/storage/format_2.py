@@ -12,7 +12,7 @@ def upgraded_run(data: Data) -> Run:
     """A run of the document, with the statements that its curation implies."""
     dropped = _drop_fields(data)
     run = decode_run(data)
-    statements = named(CURATED).upgraded_statements(run, dropped) if CURATED in run.results else ()
+    statements = named(CURATED).migrate_statements(run, dropped) if CURATED in run.results else ()
     return replace(run, statements={CURATED: statements}) if statements else run
 
 

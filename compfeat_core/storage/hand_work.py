@@ -8,10 +8,10 @@ from operator import or_
 from pathlib import Path
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.files import Location
 from compfeat_core.io.outputs import Guard, Output, zip_members
 from compfeat_core.pipeline import Run, Settings, named
 from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.archive import DOCUMENT, Refusal, reading
 from compfeat_core.storage.experiments import Experiment, load

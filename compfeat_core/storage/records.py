@@ -3,11 +3,11 @@
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from compfeat_core.io.files import Paths
 from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, require, stages
 from compfeat_core.pipeline.image_array import Given
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Panel, Placing, Plate
+from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
 
@@ -43,7 +43,7 @@ def decode_run(data: Data) -> Run:
     )
     for name in results:
         named(name).check(run)
-        value = named(name).completed(run)
+        value = named(name).fill_in_loaded(run)
         complete = results[name].complete and not named(name).is_partly_stale(value)
         results[name] = replace(results[name], value=value, complete=complete)
     return run
@@ -97,7 +97,7 @@ def _decode_record(name: str, record: Any) -> Result:
     maker, version = named(name), decode(int, record["version"])
     if version > maker.version or record.keys() - {entry.name for entry in fields(Result)}:
         raise Unknown
-    value = record["value"] if version == maker.version else maker.upgraded(version, record["value"])
+    value = record["value"] if version == maker.version else maker.migrate(version, record["value"])
     parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, record["settings"])}
     others = {"inputs": tuple[str, ...], "complete": bool, "identity": str}
     return Result(version=version, **parts, **{key: decode(kind, record[key]) for key, kind in others.items()})

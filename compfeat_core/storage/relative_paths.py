@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePath
 
-from compfeat_core.io.files import SAMPLE_PREFIX, Location
+from compfeat_core.runtime.files import SAMPLE_PREFIX, Location
 
 
 def relative(paths: Iterable[str], experiment: Location) -> list[str]:

@@ -24,8 +24,8 @@ import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.session import jobs
 from compfeat_app.shell import launch
-from compfeat_core.io.files import file_of
 from compfeat_core.pipeline import stages
+from compfeat_core.runtime.files import file_of
 from tests.pipeline.test_every_stage import SMALL
 
 ROUND = 100

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import compfeat_core as compfeat
-from compfeat_core.io.files import file_of
+from compfeat_core.runtime.files import file_of
 from compfeat_core.tasks.find import aligning
 from tests.find.planted import all_found, overlap, page_of, scribble, write_pages
 

@@ -11,7 +11,7 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_app.cli import main
 from compfeat_core.images.originals import read_original
-from compfeat_core.io.files import EXPORT_MARK
+from compfeat_core.runtime.files import EXPORT_MARK
 from tests.images.films import shots, write_film
 from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, save
 

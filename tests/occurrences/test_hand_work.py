@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("planted_learning")
 
 
 def again(run, **settings):
-    return run.changed(**settings).redoing("images").compute("vocabulary")
+    return run.changed(**settings).mark_for_redo("images").compute("vocabulary")
 
 
 def curation(run):

@@ -139,7 +139,7 @@ def test_it_draws_all_its_figures_and_each_fits_a_page(stage):
 @every_stage
 def test_its_methods_are_written_out_and_their_works_are_cited(stage):
     paragraph, references = compfeat.methods(made(stage)), compfeat.references(made(stage))
-    assert presenter_of(stage).described(made(stage)).partition(" [@")[0] in paragraph and not re.search(
+    assert presenter_of(stage).methods_text(made(stage)).partition(" [@")[0] in paragraph and not re.search(
         r"[@{}]", paragraph
     )
     years = re.findall(r"(?<=[a-z.] )(\d{4})(?=[);])", paragraph.partition("We used Compfeat")[0])

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from compfeat_app.dialogs import questions
 from compfeat_app.session.preferences import Profile
 from compfeat_app.shell.window import Window
-from compfeat_core.io.files import file_of
+from compfeat_core.runtime.files import file_of
 from tests.window.driver import Driver
 
 

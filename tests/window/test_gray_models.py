@@ -58,7 +58,7 @@ def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
     loaded.step("gray")
     panel, titles = loaded.find(FamilyPanel), []
     while panel.next.isVisible():
-        assert panel.blurb.text() and panel.leaves.text()
+        assert panel.blurb.text() and panel.limitation.text()
         titles.append(panel.next.text().removeprefix("Next: "))
         loaded.click(panel.next)
     assert titles[:3] == ["Wavelet statistics", "Gaussian scale mixture", "Independent components"]

@@ -65,12 +65,12 @@ class FamilyPanel(View):
         self.list.activated.connect(self._choose)
         self.previous = tool(Qt.ArrowType.LeftArrow, "The one before", partial(self._turn, -1))
         self.next = button("", partial(self._turn, 1))
-        self.blurb, self.leaves, self.pages = label(wrap=True), label(wrap=True, muted=True), QStackedWidget()
+        self.blurb, self.limitation, self.pages = label(wrap=True), label(wrap=True, muted=True), QStackedWidget()
         for place, (stop, stage) in enumerate(zip(self.stops, members, strict=True)):
             stop.clicked.connect(partial(self._choose, place))
             self.pages.addWidget(panel_for(state, stage))
         way = row(self.previous, row(*self.stops, spacing=0), self.list, None, self.next)
-        self.setLayout(column(way, column(self.blurb, self.leaves, spacing=1), self.pages, stretch=self.pages))
+        self.setLayout(column(way, column(self.blurb, self.limitation, spacing=1), self.pages, stretch=self.pages))
 
     @property
     def _place(self) -> int:
@@ -88,8 +88,8 @@ class FamilyPanel(View):
         self.next.setText(literal(f"Next: {following[0].title}") if following else "")
         self.pages.setCurrentIndex(place)
         self.blurb.setText(presenter_of(stage).help)
-        self.leaves.setText(presenter_of(stage).leaves)
-        self.leaves.setVisible(bool(presenter_of(stage).leaves))
+        self.limitation.setText(presenter_of(stage).limitation)
+        self.limitation.setVisible(bool(presenter_of(stage).limitation))
 
     def _status(self, stage: Stage) -> str:
         return "running" if self.state.running == (self.state.active, stage.name) else self.state.run.status(stage.name)

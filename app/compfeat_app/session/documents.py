@@ -18,9 +18,9 @@ from compfeat_app.session.state import Notice, State
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.api.images import relink_experiment
 from compfeat_core.images.runs import source_notice
-from compfeat_core.io.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.io.outputs import Protected
 from compfeat_core.pipeline import Run, stages
+from compfeat_core.runtime.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
 from compfeat_core.storage.hand_work import check_destination, hand_work_in

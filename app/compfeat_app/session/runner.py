@@ -150,7 +150,7 @@ class Runner(QObject):
     def _begin(self, index: int, stages: tuple[str, ...], *, again: bool = False, may_lose: bool = False) -> None:
         state, clock, self._current = self._state, TimeLeft(), (index, stages)
         before = state.runs[index]
-        run = before.redoing(stages[0]) if again else before
+        run = before.mark_for_redo(stages[0]) if again else before
 
         def work(job: Job) -> str:
             if not (loss := "" if may_lose else run.loss(*stages, job=job)):

@@ -176,7 +176,7 @@ class State(QObject):
         if self.experiment and index != self.active:
             paired = index == self.compared or self.runs[index].paths == self.run.paths
             self.compared = self.active if paired else -1
-            self._set(replace(self.experiment, active=index, figures=self.figures.unpointed()))
+            self._set(replace(self.experiment, active=index, figures=self.figures.without_selection()))
 
     def remove_run(self, index: int) -> None:
         self.history.forget(index)
@@ -249,7 +249,7 @@ class State(QObject):
         """Forget what no longer exists. The views pass over it, but figures would refuse it."""
         changes: dict[str, Any] = {}
         for each in sorted(shown_presenters(self.run), key=lambda each: each.stage is not in_view):
-            changes = each.tidied(self.run, self.figures) | changes
+            changes = each.repair_focus(self.run, self.figures) | changes
         if self.figures.changed(**changes) != self.figures:
             self.focus(**changes)
 

@@ -20,8 +20,8 @@ from compfeat_app.widgets.basics import literal
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.help.pages import GLOSSARY, START
 from compfeat_core.images.samples import SAMPLES
-from compfeat_core.io.files import SAMPLE_PREFIX
 from compfeat_core.pipeline import goal, stages
+from compfeat_core.runtime.files import SAMPLE_PREFIX
 
 Key = QKeySequence.StandardKey
 OTHER_KEYS = {

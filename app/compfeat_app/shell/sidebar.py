@@ -46,7 +46,7 @@ class Sidebar(View):
         self.run.setEnabled(wanted)
         self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
         comparing = state.step == steps.COMPARE.key
-        offered = {} if comparing else presenter_of(stage).offered(state.run)
+        offered = {} if comparing else presenter_of(stage).form_settings(state.run)
         fixed = (
             "This run applies what another run learned, unchanged."
             if stage.is_applied(state.run) and not comparing

@@ -20,8 +20,8 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import boxed, button, column, label, row, scrolled, sized
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.samples import SAMPLES
-from compfeat_core.io.files import SAMPLE_PREFIX
 from compfeat_core.pipeline import named
+from compfeat_core.runtime.files import SAMPLE_PREFIX
 
 CARD_LINES, COVER_LINES, PADDING = 17, 10, 10
 ROOM_FOR_HELP_IN_LINES = 108

@@ -36,8 +36,8 @@ class ModelPresenter(Presenter):
     switch = "--model"
     step = Step(stage.name, stage.title, help, Aim.COMPOSE)
 
-    def offered(self, run: Run) -> Data:
-        return {"holdout": run.settings.holdout} | super().offered(run)
+    def form_settings(self, run: Run) -> Data:
+        return {"holdout": run.settings.holdout} | super().form_settings(run)
 
     def summary(self, run: Run) -> Data:
         model = run.model

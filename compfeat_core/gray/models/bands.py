@@ -112,7 +112,9 @@ BANDS = BandsStage()
 class BandsPresenter(CellPresenter[BandFit]):
     stage = BANDS
     help = "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
-    leaves = "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
+    limitation = (
+        "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
+    )
     method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
     trial = Trial("Blur an edge", BandFocus, ("unit",))
 

@@ -111,7 +111,9 @@ BUBBLES = BubblesStage()
 class BubblesPresenter(TopographyPresenter[BubbleFit]):
     stage = BUBBLES
     help = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
-    leaves = "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
+    limitation = (
+        "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
+    )
     apart = "It learns from the frames of a film."
     method = (
         "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "

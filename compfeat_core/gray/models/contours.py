@@ -103,7 +103,9 @@ CONTOURS = ContoursStage()
 class ContoursPresenter(CellPresenter[ContourFit]):
     stage = CONTOURS
     help = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
-    leaves = "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
+    limitation = (
+        "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
+    )
     method = (
         "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
     )

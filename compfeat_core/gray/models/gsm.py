@@ -93,7 +93,7 @@ GSM = ScaleMixtureStage()
 class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
     stage = GSM
     help = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
-    leaves = "Its filters were chosen by us. ICA learns them from the images."
+    limitation = "Its filters were chosen by us. ICA learns them from the images."
     apart = "It models neighbourhoods of wavelet coefficients, which overlap."
     method = (
         "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."

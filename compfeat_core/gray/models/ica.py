@@ -49,7 +49,7 @@ ICA = IcaStage()
 class IcaPresenter(FilterPresenter[FilterFit]):
     stage = ICA
     help = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
-    leaves = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
+    limitation = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
     method = (
         "Independent components were learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
         "[@bell1997]."

@@ -67,7 +67,7 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
     """A unit is a group."""
 
     help = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
-    leaves = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
+    limitation = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
     method = (
         "Independent subspaces of {group_size} filters were learned from whitened patches of "
         "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."

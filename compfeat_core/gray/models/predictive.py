@@ -139,7 +139,9 @@ PREDICTIVE = PredictiveStage()
 class PredictivePresenter(WindowPresenter[PredictiveFit]):
     stage = PREDICTIVE
     help = "A higher level learns that edges go on. So a bar that stops short is a surprise, and a long one is not."
-    leaves = "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
+    limitation = (
+        "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
+    )
     apart = "It learns from wider patches, and describes only their strongest components."
     method = (
         "Two levels of predictive coding were learned over three modules of {module_side}×{module_side} pixels "

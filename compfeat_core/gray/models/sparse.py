@@ -88,7 +88,9 @@ SPARSE = SparseCodingStage()
 class SparseCodingPresenter(WindowPresenter[SparseFit]):
     stage = SPARSE
     help = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
-    leaves = "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
+    limitation = (
+        "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
+    )
     method = (
         "An overcomplete sparse code was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
         "[@olshausen1996]."

@@ -92,7 +92,7 @@ TICA = TopographicStage()
 class TopographicPresenter(TopographyPresenter[TopographicFit]):
     stage = TICA
     help = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
-    leaves = "It sees one moment at a time. What stays the same as things move can teach invariance too."
+    limitation = "It sees one moment at a time. What stays the same as things move can teach invariance too."
     method = (
         "A topographic map of filters was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels"
         " [@hyvarinen2001]."

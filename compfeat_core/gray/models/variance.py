@@ -98,7 +98,9 @@ VARIANCE = VarianceComponentsStage()
 class VarianceComponentsPresenter(WindowPresenter[VarianceFit]):
     stage = VARIANCE
     help = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
-    leaves = "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
+    limitation = (
+        "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
+    )
     apart = "Its patches are larger, and its density cannot be normalized."
     method = (
         "On ICA of patches of {variance_patch_size}×{variance_patch_size} pixels, {variance_units} variance "

@@ -94,7 +94,7 @@ WAVELETS = WaveletsStage()
 
 class WaveletsPresenter(BandPresenter[WaveletFit]):
     stage = WAVELETS
-    leaves = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
+    limitation = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
     apart = "It learns nothing, and its bands are overcomplete."
     method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     help = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."

@@ -85,7 +85,9 @@ WHITENING = WhiteningStage()
 class WhiteningPresenter(FilterPresenter[WhiteningFit]):
     stage = WHITENING
     help = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
-    leaves = "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
+    limitation = (
+        "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
+    )
     method = (
         "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
         "their principal components."

@@ -14,7 +14,7 @@ from compfeat_core.images.corrections.kinds import Correction
 from compfeat_core.images.formats.document import Document
 from compfeat_core.images.formats.pdf_scans import Scan, scan_on
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.io.files import EXPORT_MARK
+from compfeat_core.runtime.files import EXPORT_MARK
 
 POINTS_PER_INCH = 72
 NUMBER_OR_REFERENCE = rb"\s*\+?(\d*\.?\d+)(\s+\d+\s+R)?"

@@ -13,7 +13,7 @@ from compfeat_core.images.formats.common import header_of, orientation_of, raste
 from compfeat_core.images.formats.document import Document, aspect_of
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.io.files import EXPORT_MARK
+from compfeat_core.runtime.files import EXPORT_MARK
 
 HEADER = struct.Struct(">16xII")
 FRAMES, RESOLUTION = struct.Struct(">I"), struct.Struct(">IIB")

@@ -43,5 +43,5 @@ class FindPresenter(Presenter):
                 "hits", "The places like an example", lambda r: hits_sheet(hits, r), ("query", "columns", "top")
             )
 
-    def tidied(self, run: Run, focus: FigureSettings) -> Data:
+    def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
         return {"query": min(focus.query, len(self.stage.made_with(run).example) or 1)}

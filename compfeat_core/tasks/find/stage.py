@@ -60,7 +60,7 @@ class FindStage(Stage[FindingSettings, Hits]):
             np.array(known, bool),
         )
 
-    def implied(self, before: Settings, changes: Data) -> Data:
+    def implied_settings(self, before: Settings, changes: Data) -> Data:
         """Marks belong to their example."""
         implied: Data = dict.fromkeys(("right_hit", "wrong_hit"), ()) if "example" in changes else {}
         after = before.with_values(implied | changes)
@@ -73,7 +73,7 @@ class FindStage(Stage[FindingSettings, Hits]):
         return implied
 
     def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
-        if run.status(self.name) != "stale" or not run.can_go_on(self.name) or len(run.settings.example) > 1:
+        if run.status(self.name) != "stale" or not run.can_resume(self.name) or len(run.settings.example) > 1:
             return None
         return lambda job: run.compute(self.name, job=job)
 

@@ -33,7 +33,7 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
             vocabulary = learn_vocabulary(corpus, settings, job, source)
         return replay(Alphabet(vocabulary, statements), corpus, job).vocabulary if statements else vocabulary
 
-    def upgraded_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
+    def migrate_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
         return statements_of(run.vocabulary, self._given(run), run.corpus, run.coherent(self.name), **rest)
 
     def can_apply(self, run: Run) -> bool:

@@ -33,7 +33,7 @@ from compfeat_core.compositions.comparison import ComparedLevel, Comparison
 from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_label, side_rows, side_title
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.images.samples import SAMPLES
-from compfeat_core.io.files import SAMPLE_PREFIX
+from compfeat_core.runtime.files import SAMPLE_PREFIX
 from compfeat_core.runtime.job import Job, Progress
 
 PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one frame

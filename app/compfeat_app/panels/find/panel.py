@@ -79,7 +79,7 @@ class FindingPanel(View):
 
     def _status(self, hits: Hits, rows: np.ndarray, stale: bool) -> str:
         run = self.state.run
-        if stale and (len(run.settings.example) > 1 or not run.can_go_on(self.stage)):
+        if stale and (len(run.settings.example) > 1 or not run.can_resume(self.stage)):
             return "The settings have changed: press Run to search again."
         if stale or (len(rows) and self._listed is None):
             return "Searching…"

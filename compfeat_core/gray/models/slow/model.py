@@ -113,7 +113,7 @@ SLOW = SlowStage()
 class SlowPresenter(WindowPresenter[SlowFit]):
     stage = SLOW
     help = "The functions of a patch that change least as it moves ignore phase, as complex cells do, even in noise."
-    leaves = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
+    limitation = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
     apart = "Its units are quadratic, and do not rebuild a patch."
     method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
     trial = Trial("Drift a grating", figures.DriftFocus, ("unit",))

@@ -117,7 +117,7 @@ SPRITES = SpritesStage()
 class SpritesPresenter(GrayPresenter[SpriteFit]):
     stage = SPRITES
     help = "A thing in front hides what is behind it. No sum can do that, but layers with masks can."
-    leaves = "Its layers are rigid, and each is one whole. Things are made of parts: compositions look for those."
+    limitation = "Its layers are rigid, and each is one whole. Things are made of parts: compositions look for those."
     apart = "It models whole frames of a film."
     method = (
         "A background and up to {sprites} masked sprites were learned from the frames, one at a time, by robust EM "
