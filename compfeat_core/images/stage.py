@@ -86,7 +86,7 @@ class SplitStage(Stage[SplitSettings, Split]):
     settings, result, needs = SplitSettings, Split, (IMAGES,)
 
     def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
-        split = split_corpus(run.corpus, settings)
+        split = split_corpus(run.corpus, settings, job)
         if settings.holdout and (notice := copies_notice(run.corpus)):
             job.on_warning(notice)
         return split

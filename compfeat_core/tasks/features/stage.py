@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.images.groups import unlabelled_notice
-from compfeat_core.images.split import copies_notice
+from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.pipeline import Run, Stage, named, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.likeness import Likeness, likeness_of
@@ -25,7 +25,7 @@ class MapStage(Stage[FeatureSettings, Likeness]):
 
     def make(self, run: Run, settings: FeatureSettings, job: Job) -> Likeness:
         corpus = run.corpus
-        features, units = matrix_of(run, corpus, settings, job).features, job.call(lambda: corpus.units)
+        features, units = matrix_of(run, corpus, settings, job).features, independent_units(corpus, job)
         notices = tuple(filter(None, [copies_notice(corpus), unlabelled_notice(corpus)]))
         return replace(likeness_of(features, corpus.group_numbers, units, job), notices=notices)
 
