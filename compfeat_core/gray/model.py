@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -55,9 +56,14 @@ class WhiteNoise(GrayImages):
 
     def __init__(self, images: GrayImages, seed: int) -> None:
         super().__init__(images.corpus, images.image_settings)
-        random, self._seed = np.random.default_rng(seed), seed
-        sampled = random.permutation(len(images))[:TONE_IMAGES].tolist()
-        self._tones = np.concatenate([random.choice(images.gray(image).ravel(), TONES) for image in sampled])
+        self._images, self._seed = images, seed
+
+    @cached_property
+    def _tones(self) -> np.ndarray:
+        """With the extremes, so that the noise of nearly blank pages is not blank."""
+        random = np.random.default_rng(self._seed)
+        grays = map(self._images.gray, random.permutation(len(self))[:TONE_IMAGES].tolist())
+        return np.concatenate([[gray.min(), gray.max(), *random.choice(gray.ravel(), TONES)] for gray in grays])
 
     def gray(self, image: int) -> np.ndarray:
         return np.random.default_rng([self._seed, 1, image]).choice(self._tones, self.shapes[image])
