@@ -23,6 +23,7 @@ HOPELESS = 10
 """Shuffling stops at MIN_SHUFFLES if every p is then so many times the level."""
 MAX_BLOCK = 1 << 21
 """The labels or sums that a thread holds at once."""
+COLUMNS_PER_BLOCK = 64
 MAX_DENSE_GROUPS = 12
 """Up to so many, a dense product sums the groups sooner than a sparse one."""
 
@@ -72,15 +73,23 @@ def contrast(
     units = np.bincount(labels)
     groups = map(whole.take, np.split(np.argsort(labels, kind="stable"), units.cumsum()[:-1]))
     mean, low, high = np.stack([_estimate(rates, positions.sum()) for rates, positions in groups], axis=-1)
-    # Roots even out the spread of skewed rates. Ranks would lose small groups, in which some rate always separates.
-    roots = np.sqrt(tested.rates, dtype=float)
-    roots[tested.rates < MIN_OCCURRENCES / max(np.median(tested.positions), 1)] = 0
-    varies = np.ptp(roots, axis=0) > 0
-    roots -= roots.mean(axis=0)
-    roots *= varies / np.where(varies, np.linalg.norm(roots, axis=0), 1)
-    roots = roots.astype(np.float32)
+    roots, least = np.empty(tested.rates.shape, np.float32), MIN_OCCURRENCES / max(np.median(tested.positions), 1)
+    for first in range(0, roots.shape[1], COLUMNS_PER_BLOCK):
+        block = slice(first, first + COLUMNS_PER_BLOCK)
+        roots[:, block] = _roots(tested.rates[:, block], least)
     effect = _effects(labels[None], roots, units)[0].astype(float).clip(0, 1)
     return Contrast(units, mean, low, high, effect, _corrected_p(roots, effect, labels, level, random, job))
+
+
+def _roots(rates: np.ndarray, least: float) -> np.ndarray:
+    """(units, m) with a mean of 0 and a length of 1 in each column that varies.
+
+    Roots even out the spread of skewed rates. Ranks would lose small groups, in which some rate always separates.
+    """
+    roots = np.sqrt(np.where(rates < least, 0, rates), dtype=float)
+    varies = np.ptp(roots, axis=0) > 0
+    roots = (roots - roots.mean(axis=0)) * varies
+    return roots / np.where(varies, np.linalg.norm(roots, axis=0), 1)
 
 
 def _estimate(rates: np.ndarray, positions: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.groups import unlabelled_notice
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.split import copies_notice
+from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.job import Job
 from compfeat_core.options import Seeded, setting
 from compfeat_core.wording import counted, listed, percent
@@ -119,22 +119,23 @@ def find_differences(
     groups, images = corpus.group_numbers[labelled], corpus.subset(labelled)
     # A unit that lies in several groups counts once in each. That makes them more alike, and so errs on the safe side.
     pairs, units = np.unique(
-        np.column_stack([groups, job.call(lambda: corpus.units)[labelled]]), axis=0, return_inverse=True
+        np.column_stack([groups, independent_units(corpus, job)[labelled]]), axis=0, return_inverse=True
     )
     labels, units, each = pairs[:, 0], units.ravel(), count(images)
     whole, notices = _by_unit(each, units), [copies_notice(corpus), unlabelled_notice(corpus)]
 
     chosen, shapes = equal_samples(labels, units, images.shapes, random)
-    sample, large = each.take(chosen), (shapes != images.shapes[chosen]).any(axis=1)
+    each, large = each.take(chosen), (shapes != images.shapes[chosen]).any(axis=1)
     if large.any():
         crops = cropped(images.subset(chosen[large]), shapes[large], loading, random, job)
-        sample.rates[large], sample.positions[large] = count(crops)
+        each.rates[large], each.positions[large] = count(crops)
     if (share := shapes.prod(axis=1).sum() / images.shapes.prod(axis=1).sum()) < NOTABLE_SHARE:
         notices.append(
             f"The groups' units differ in size, so the test takes equal samples of them: {percent(share)} of the "
             "pixels. The rates and their intervals are of all."
         )
-    tested = _by_unit(sample, units[chosen])
+    tested = _by_unit(each, units[chosen]) if share < 1 else whole
+    del each
 
     between, control = contrast(whole, tested, labels, level, random, job), None
     rows = np.argsort(-between.effect, kind="stable")

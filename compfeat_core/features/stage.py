@@ -12,7 +12,7 @@ from compfeat_core.features.matrix import matrix_of
 from compfeat_core.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.images.groups import unlabelled_notice
-from compfeat_core.images.split import copies_notice
+from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.images.stages import IMAGES
 from compfeat_core.job import Job
 from compfeat_core.pipeline import Aim, Command, Data, Kind, Run, Stage, Step, named, require, require_array
@@ -38,7 +38,7 @@ class FeatureMap(Stage[FeatureSettings, Likeness]):
 
     def make(self, run: Run, settings: FeatureSettings, job: Job) -> Likeness:
         corpus = IMAGES.of(run)
-        features, units = matrix_of(run, corpus, settings, job).features, job.call(lambda: corpus.units)
+        features, units = matrix_of(run, corpus, settings, job).features, independent_units(corpus, job)
         notices = tuple(filter(None, [copies_notice(corpus), unlabelled_notice(corpus)]))
         return replace(likeness_of(features, corpus.group_numbers, units, job), notices=notices)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.job import Job, cancellable
 from compfeat_core.options import Seeded, setting
 from compfeat_core.wording import counted, listed
 
@@ -43,17 +44,24 @@ class Split:
         return corpus.subset(fresh)
 
 
-def split_corpus(corpus: Corpus, settings: SplitSettings) -> Split:
+def split_corpus(corpus: Corpus, settings: SplitSettings, job: Job) -> Split:
     """Whole units are held out: the pages of one PDF, the frames of one shot and near copies cannot test each other."""
     if not settings.holdout:
         return Split(np.zeros(len(corpus), bool))
-    units = int(corpus.units.max()) + 1
+    units = int(independent_units(corpus, job).max()) + 1
     if units < 2:
         raise CompfeatError(
             "Holding images out needs at least two source files or shots that differ, and there is one."
         )
     count = min(max(round(settings.holdout * units), 1), units - 1)
     return Split(np.isin(corpus.units, np.random.default_rng(settings.seed).permutation(units)[:count]))
+
+
+def independent_units(corpus: Corpus, job: Job) -> np.ndarray:
+    """`corpus.units`, found so that the job tells of it and can be cancelled."""
+    job.report("Looking for near copies", 0)
+    with cancellable(job):
+        return job.call(lambda: corpus.units)
 
 
 def copies_notice(corpus: Corpus) -> str:

@@ -176,7 +176,7 @@ class HeldOut(Stage[SplitSettings, Split]):
     settings, result, needs, command, step = SplitSettings, Split, (IMAGES,), RUN, None
 
     def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
-        split = split_corpus(IMAGES.of(run), settings)
+        split = split_corpus(IMAGES.of(run), settings, job)
         if settings.holdout and (notice := copies_notice(IMAGES.of(run))):
             job.on_warning(notice)
         return split

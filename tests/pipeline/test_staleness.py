@@ -113,9 +113,9 @@ def test_a_comparison_warns_only_when_the_scale_differs(learned, tmp_path):
     st.lists(st.integers(0, 9), min_size=2, max_size=20).filter(lambda files: len(set(files)) > 1), st.floats(0.01, 0.9)
 )
 def test_whole_files_are_held_out_and_both_sides_get_some(files, share):
-    corpus = Corpus.from_arrays([np.eye(4, 4 + width) for width in range(len(files))])
+    corpus = Corpus.from_arrays(list(np.random.default_rng(0).integers(2, size=(len(files), 32, 32))))
     corpus = Corpus(**vars(corpus) | {"paths": tuple(f"/{file}.pdf" for file in files), "origins": np.zeros(0)})
-    held_out = split_corpus(corpus, SplitSettings(holdout=share)).held_out
+    held_out = split_corpus(corpus, SplitSettings(holdout=share), JOB).held_out
     sides = [{file for file, out in zip(files, held_out, strict=True) if out == side} for side in (True, False)]
     assert all(sides) and not sides[0] & sides[1]
     assert abs(len(sides[0]) - share * len(set(files))) < 1
