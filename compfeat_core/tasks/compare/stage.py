@@ -17,8 +17,8 @@ from compfeat_core.tasks.compare.contrasts import Sample
 from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings, find_differences
 
 TASK = "Counting in each image"
-IMAGES_PER_COUNT = 1000
-"""Counts are held for every suspicious composition, of which few are kept."""
+MAX_COUNTS = 10_000_000
+"""Held at once: an image has one for every suspicious composition, though few are kept."""
 
 
 def kept_refs(run: Run) -> np.ndarray:
@@ -32,8 +32,9 @@ def kept_rates(run: Run, job: Job, corpus: Corpus) -> Sample:
     whole, levels = LEVELS.layer(run).with_portion(corpus), run.hierarchy.levels
     kept = np.concatenate([level.kept & (level.order > 1) for level in levels])
     rates = np.zeros((len(corpus), kept.sum()), np.float32)
-    for first in range(0, len(corpus), IMAGES_PER_COUNT):
-        images = list(range(len(corpus))[first : first + IMAGES_PER_COUNT])
+    step = max(MAX_COUNTS // len(kept), 1)
+    for first in range(0, len(corpus), step):
+        images = list(range(len(corpus))[first : first + step])
         layer, quiet = whole.subset(images), replace(job, on_progress=lambda _: None)
         spans = [np.array([[image, 0, rows]]) for image, (rows, _) in enumerate(layer.grid_shapes)]
         job.report(TASK, first, len(corpus))
