@@ -5,12 +5,12 @@ from collections.abc import Sequence
 MAX_NAMES_LISTED = 3
 
 
-def figure(value: float) -> str:
+def format_number(value: float) -> str:
     """Three significant digits, or a whole number with separators."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}".replace("e-0", "e-")
 
 
-def brief(value: float) -> str:
+def format_short(value: float) -> str:
     """For labels under glyphs, whose width sets the pitch of a grid."""
     if abs(value) >= 1e5:
         return f"{value / 1e6:.3g}M" if abs(value) >= 999_500 else f"{value / 1e3:.0f}k"
@@ -25,15 +25,15 @@ def brief(value: float) -> str:
     )
 
 
-def percent(share: float) -> str:
+def format_percent(share: float) -> str:
     return f"{100 * share:.3g}%"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
+def format_count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(names: Sequence[str]) -> str:
+def format_names(names: Sequence[str]) -> str:
     """ "a", "a and b", or "a, b, c and 7 more"."""
     shown = list(names[:MAX_NAMES_LISTED])
     if len(names) > len(shown):

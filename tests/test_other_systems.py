@@ -17,7 +17,7 @@ from compfeat_app.shell import launch
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import new_run
 from compfeat_core.presentation.command_line import command_line, windows_word
-from compfeat_core.runtime.files import check_writable, replacing
+from compfeat_core.runtime.files import atomic_write, check_writable
 from tests.making import words_of
 
 
@@ -94,7 +94,7 @@ def test_a_file_that_another_program_reads_for_a_moment_is_still_replaced(tmp_pa
     monkeypatch.setattr(Path, "replace", replace_unless_open)
     with path.open() as reader:
         monkeypatch.setattr(time, "sleep", lambda _: reader.close())
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.write(b"new")
     assert path.read_text() == "new"
 

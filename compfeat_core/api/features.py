@@ -14,14 +14,14 @@ from compfeat_core.stages import Aim
 from compfeat_core.tasks.features.matrix import FeatureMatrix, alike, loaded, matrix_of
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.tasks.features.writing import output_of, write_matrix
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 CHOOSING = (*CHOOSING_SETTINGS, *ARRAY_SETTINGS)
 """The settings that say which images to take, and not what to make of them."""
 
 
 def _text(call: Call) -> str:
-    size = f"{counted(len(call.result.columns), 'feature')} of {counted(len(call.result.images), 'image')}"
+    size = f"{format_count(len(call.result.columns), 'feature')} of {format_count(len(call.result.images), 'image')}"
     return f"Wrote {size} to {call.arguments['out']}."
 
 

@@ -8,9 +8,9 @@ from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run
 from compfeat_core.api.learn import learn, run_json, run_text
 from compfeat_core.api.saving import Destination
 from compfeat_core.api.verbs import Argument, Call, Force, PathsOrSaved, SaveAgain, Saved, verb
-from compfeat_core.images.runs import relinked, source_notice
+from compfeat_core.images.export import write_binarized
+from compfeat_core.images.runs import relink_runs, source_notice
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.images.writing import write_binarized
 from compfeat_core.pipeline import Data, Run, Settings
 from compfeat_core.presentation import presenter_of, shown_presenters
 from compfeat_core.presentation import summary as summaries
@@ -21,7 +21,7 @@ from compfeat_core.stages import Aim
 from compfeat_core.storage import experiments
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.storage.hand_work import check_destination
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 
 def save(
@@ -76,7 +76,7 @@ def _binarized_json(call: Call) -> Data:
     "binarize",
     Aim.BEGIN,
     "write each image as the method sees it, as PNG",
-    text=lambda call: f"Wrote {counted(len(call.result), 'image')} to {call.arguments['out']}.",
+    text=lambda call: f"Wrote {format_count(len(call.result), 'image')} to {call.arguments['out']}.",
     json=_binarized_json,
     settings=lambda: ["kind", *settings_read([IMAGES], Settings())],
 )
@@ -110,7 +110,7 @@ def relink_experiment(
 ) -> Experiment:
     """The experiment with the moved images of all its runs found again, by their content, under `folder`."""
     whole, job = as_experiment(experiment), as_job(job)
-    whole = replace(whole, runs=relinked(whole.runs, as_path(folder, "folder"), job))
+    whole = replace(whole, runs=relink_runs(whole.runs, as_path(folder, "folder"), job))
     if destination := Destination.of(out, force, whole):
         destination.check(whole)
         destination.save(whole, job)

@@ -26,7 +26,7 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.read.curating import editing, text
 from compfeat_core.tasks.read.stage import VOCABULARY
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 Numbers = int | Iterable[int] | Iterable[list[int]]
 ENTRY = Option(0, "An entry's id", "", high=2**31)
@@ -57,7 +57,7 @@ def _counts(call: Call) -> dict[str, dict[str, int]]:
 
 
 def _counts_text(call: Call) -> str:
-    lines = [counted(len(call.result["image"]), "occurrence")]
+    lines = [format_count(len(call.result["image"]), "occurrence")]
     for key, counts in _counts(call).items():
         if len(counts) > 1 and any(counts.values()):
             lines += [f"\nBy {key}:", *(f"{count:>9,}  {name}" for name, count in counts.items() if count)]
@@ -124,7 +124,7 @@ def occurrences(
 def _curated_text(call: Call) -> str:
     before, alphabet = VOCABULARY.alphabet(call.arguments["run"].run), VOCABULARY.alphabet(call.run)
     new = [
-        f"Entry {entry} is new: {counted(int(alphabet.counts[entry]), 'occurrence')}, "
+        f"Entry {entry} is new: {format_count(int(alphabet.counts[entry]), 'occurrence')}, "
         f"from entry {alphabet.origins[entry]}."
         for entry in range(len(before), len(alphabet))
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from compfeat_core.api.arguments import as_path
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.images.continuation import continued
+from compfeat_core.images.continuation import continue_experiment
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Protected, has_content
 from compfeat_core.pipeline import Run, goal, shown_stages
@@ -14,7 +14,7 @@ from compfeat_core.runtime.files import FileChanged, Location, Stamp, free_name,
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.experiments import Experiment, save
-from compfeat_core.storage.hand_work import check_destination, lacking, with_hand_work_at
+from compfeat_core.storage.hand_work import check_destination, describe_lost_hand_work, load_if_hand_work
 
 
 class NotSaved(CompfeatError):
@@ -45,11 +45,11 @@ class Destination:
         """The experiment with the hand work that the file holds for the same pages, and then `check`ed."""
         earlier = None
         with suppress(Refusal):  # the guard says why
-            earlier = with_hand_work_at(self.path)
-        if earlier and lacking(experiment.runs, experiment.plates, earlier):
+            earlier = load_if_hand_work(self.path)
+        if earlier and describe_lost_hand_work(experiment.runs, experiment.plates, earlier):
             loaded = experiment.with_run(experiment.run.compute(IMAGES.name, job=job))
-            experiment = continued(loaded, earlier, with_settings=self.stamp is not None)
-            if kept := lacking(loaded.runs, loaded.plates, experiment):
+            experiment = continue_experiment(loaded, earlier, with_settings=self.stamp is not None)
+            if kept := describe_lost_hand_work(loaded.runs, loaded.plates, experiment):
                 job.on_warning(f"The hand work in {self.path} is kept: {kept}.")
         self.check(experiment)
         return experiment

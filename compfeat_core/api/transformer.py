@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.loading import AllSkipped
+from compfeat_core.images.loader.load import AllSkipped
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.runtime.job import Job
@@ -76,12 +76,12 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def _rows(self, images: list[Any], corpus: Corpus) -> np.ndarray:
         """In the order given, whatever order they were loaded in."""
-        if corpus.given:
+        if corpus.arrays:
             keys, wanted = corpus.names, [f"image {number}" for number in range(1, len(images) + 1)]
         else:
             keys, wanted = corpus.paths, [new_run(image).paths[0] for image in images]
         row_of = {key: row for row, key in enumerate(keys)}
-        if row_of.keys() - set(wanted) or (corpus.pages.any() and not corpus.given):
+        if row_of.keys() - set(wanted) or (corpus.pages.any() and not corpus.arrays):
             raise CompfeatError("Each item must be one image, and not a folder, a stack or a file of several.")
         rows = np.array([row_of.get(key, -1) for key in wanted])
         features = self._matrix(corpus).features[rows]

@@ -7,7 +7,7 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.presentation.notebook import grids_png
-from compfeat_core.text import brief
+from compfeat_core.text import format_short
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Composition:
     """(h, w) from black 0 to white 1, and NaN where it has no cell."""
 
     def _repr_png_(self) -> bytes:
-        title = f"{self.name}: {brief(self.score)} bits, expected {brief(self.expected_count)} times"
+        title = f"{self.name}: {format_short(self.score)} bits, expected {format_short(self.expected_count)} times"
         return grids_png(Tiles(title, (self.pixels.repeat(4, 0).repeat(4, 1),)))
 
 

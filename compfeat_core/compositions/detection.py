@@ -14,7 +14,7 @@ import numpy as np
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, Phase
-from compfeat_core.images.views import PLAIN, View
+from compfeat_core.images.views import PLAIN, BinaryView
 from compfeat_core.runtime.job import Job
 
 CLEAR_STRENGTH = 0.5
@@ -49,7 +49,7 @@ class Match(NamedTuple):
     row: int
     column: int
     strength: float
-    view: View = PLAIN
+    view: BinaryView = PLAIN
     member: int = 0
     """Its place in `families.members`."""
 
@@ -65,7 +65,7 @@ class Survey:
 class _Strengths(NamedTuple):
     """One member on one grid of one view."""
 
-    view: View
+    view: BinaryView
     phase: Phase
     member: int
     strength: np.ndarray
@@ -221,7 +221,7 @@ def _best_of_cuts(layer: Layer, image: int, family: Sequence[np.ndarray], all_ph
         for phase in _phases(layer, all_phases):
             found = zip(*(_family_maps(cut, image, family, phase) for cut in cuts), strict=True)
             for member, strengths in enumerate(found):
-                yield _Strengths(View(octave), phase, member, reduce(np.maximum, strengths))
+                yield _Strengths(BinaryView(octave), phase, member, reduce(np.maximum, strengths))
 
 
 def _phases(layer: Layer, all_phases: bool) -> list[Phase]:

@@ -12,7 +12,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Run, S, Stage, named, shown_stages
 
 
@@ -27,7 +27,7 @@ class LayeredStage(Stage[S, Hierarchy]):
         """Over every image, the held-out ones too."""
 
     @abstractmethod
-    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
         """(height, width) what the first layer saw."""
 
     def validation(self, run: Run) -> Validation | None:

@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.hierarchy import Alphabet
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.views import PLAIN, View
+from compfeat_core.images.views import PLAIN, BinaryView
 from compfeat_core.patches.mixture import Mixture
 
 Phase = tuple[int, int]
@@ -21,7 +21,7 @@ Phase = tuple[int, int]
 class Layer(ABC):
     """Cell (r, c) of an image covers the `extent` × `extent` pixels from phase + (r, c) · `alphabet.stride`."""
 
-    view: View = PLAIN
+    view: BinaryView = PLAIN
     """Which view of the images it reads. Its shapes and places are in that view's pixels."""
 
     @property
@@ -107,7 +107,7 @@ class PatchLayer(Layer):
 
     corpus: Corpus
     mixture: Mixture
-    view: View = PLAIN
+    view: BinaryView = PLAIN
 
     @cached_property
     def alphabet(self) -> Alphabet:

@@ -11,7 +11,7 @@ from compfeat_core.images.boxes import to_source
 from compfeat_core.occurrences.occurrences import Occurrences, joined, of_one
 from compfeat_core.presentation import FigureSettings, Request
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import listed
+from compfeat_core.text import format_names
 
 USES = ("select", "min_strength", "all_alignments")
 
@@ -38,4 +38,6 @@ def occurrences_of(findings: Findings, refs: Sequence[Ref], focus: FigureSetting
 
 def selected_occurrences(findings: Findings, request: Request) -> tuple[str, Occurrences]:
     refs = list(dict.fromkeys(findings.selected(request.settings.select)))
-    return listed([findings.name(ref) for ref in refs]), occurrences_of(findings, refs, request.settings, request.job)
+    return format_names([findings.name(ref) for ref in refs]), occurrences_of(
+        findings, refs, request.settings, request.job
+    )

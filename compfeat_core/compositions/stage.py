@@ -19,7 +19,7 @@ from compfeat_core.compositions.validation import FEW_UNITS, Validation, validat
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.surrogates import surrogate_corpus
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Data, Run, S, Settings, Stage, require, require_array
 from compfeat_core.pipeline.options import Options
@@ -97,7 +97,7 @@ class LevelsStage(HierarchyStage[SearchSettings]):
     def layer(self, run: Run) -> Layer:
         return PatchLayer(run.corpus, run.mixture)
 
-    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
         return run.corpus.shades(image, view)
 
     def validation(self, run: Run) -> Validation | None:

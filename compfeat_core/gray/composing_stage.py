@@ -13,7 +13,7 @@ from compfeat_core.gray.composing import ComposingSettings, compose_units, unit_
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Data, Run, Stage, named
 from compfeat_core.presentation import FigureSpec, presenter_of
 from compfeat_core.runtime.job import Job
@@ -38,7 +38,7 @@ class UnitCompositionsStage(HierarchyStage[ComposingSettings]):
     def layer(self, run: Run) -> Layer:
         return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
 
-    def shades(self, run: Run, image: int, view: View) -> np.ndarray:
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
         return read_gray(run.corpus, image, run.image_settings)
 
 

@@ -9,7 +9,7 @@ from compfeat_core.storage.experiments import Experiment
 from compfeat_core.storage.hand_work import hand_work_of
 
 
-def continued(experiment: Experiment, earlier: Experiment, *, with_settings: bool = True) -> Experiment:
+def continue_experiment(experiment: Experiment, earlier: Experiment, *, with_settings: bool = True) -> Experiment:
     """`experiment`, whose run in view has its images, with the hand work of a run of `earlier` that shares a page.
 
     A single run takes that run's place among the others and their plates. With no such run, nothing changes.

@@ -9,10 +9,10 @@ from itertools import groupby, islice
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.decoders import ARRAY, container_kind, named_as_image
-from compfeat_core.images.places import Place
-from compfeat_core.images.views import PLAIN, View, planes_of, views_for
-from compfeat_core.pipeline.image_array import Given
+from compfeat_core.images.readers.dispatch import ARRAY, container_kind, named_as_image
+from compfeat_core.images.readers.location import ImageLocation
+from compfeat_core.images.views import PLAIN, BinaryView, planes_of, views_for
+from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.runtime.files import Paths
 
 IMAGES_PER_SHARD = 256
@@ -63,14 +63,14 @@ class Corpus:
     unit_names: tuple[str, ...] = ()
     """Each image's unit, where the table of groups names it; otherwise empty."""
     members: tuple[str, ...] = ()
-    """Each image's name within its archive, or its index in `given`; otherwise empty."""
+    """Each image's name within its archive, or its index in `arrays`; otherwise empty."""
     corrections: np.ndarray = field(default_factory=_nothing)
     """(n,) the flags of `Correction`. Boxes are in the pixels of the source so corrected."""
     origins: np.ndarray = field(default_factory=_nothing)
     """(n,) equal for the pages of one document, and for the frames of one shot."""
     previous: np.ndarray = field(default_factory=_nothing)
     """(n,) the index of the frame just before, in the same shot and of the same size; or −1."""
-    given: tuple[Given, ...] = ()
+    arrays: tuple[ImageArray, ...] = field(default=(), metadata={"stored_as": "given"})
     """The images themselves, if they came as arrays."""
 
     def __post_init__(self) -> None:
@@ -79,7 +79,7 @@ class Corpus:
             "unit_names": lambda: ("",) * len(self),
             "members": lambda: ("",) * len(self),
             "corrections": lambda: np.zeros(len(self), np.int64),
-            "origins": lambda: numbered(path or image for image, path in enumerate(self.paths)),
+            "origins": lambda: number_keys(path or image for image, path in enumerate(self.paths)),
             "previous": lambda: np.full(len(self), -1),
         }
         for name, make in usual.items():
@@ -90,19 +90,19 @@ class Corpus:
         return len(self.names)
 
     @cached_property
-    def views(self) -> list[View]:
+    def views(self) -> list[BinaryView]:
         return views_for(self.scales, self.cuts)
 
-    def pixels(self, image: int, view: View = PLAIN, rows: slice = slice(None)) -> np.ndarray:
+    def pixels(self, image: int, view: BinaryView = PLAIN, rows: slice = slice(None)) -> np.ndarray:
         """(height, width) uint8. A negative index counts from the end, as in `names`."""
         planes = np.unpackbits(self.planes(image, view)[:, rows], axis=2, count=view.sides(self.shapes[image, 1]))
         return planes[0] if self.gray_levels == 2 else planes[0] + planes[1]
 
-    def planes(self, image: int, view: View = PLAIN) -> np.ndarray:
+    def planes(self, image: int, view: BinaryView = PLAIN) -> np.ndarray:
         """(gray levels − 1, height, bytes) packed bits."""
         return planes_of(self.packed(image), self.shapes[image].tolist(), self.gray_levels - 1, self.views, view)
 
-    def shades(self, image: int, view: View = PLAIN) -> np.ndarray:
+    def shades(self, image: int, view: BinaryView = PLAIN) -> np.ndarray:
         """(height, width) float32, from black 0 to white 1."""
         return self.pixels(image, view).astype(np.float32) / (self.gray_levels - 1)
 
@@ -113,9 +113,9 @@ class Corpus:
         starts = self.byte_starts[shard]
         return self.shards[shard][starts[place] : starts[place + 1]]
 
-    def place(self, image: int) -> Place:
+    def place(self, image: int) -> ImageLocation:
         path, member = self.paths[image], self.members[image]
-        return Place(path, member, self.given[int(member)] if member and not path else None)
+        return ImageLocation(path, member, self.arrays[int(member)] if member and not path else None)
 
     @cached_property
     def group_names(self) -> tuple[str, ...]:
@@ -134,7 +134,7 @@ class Corpus:
     @cached_property
     def containers(self) -> set[str]:
         """Which of FILM and ARRAY it was read from, as far as names tell."""
-        if self.given:
+        if self.arrays:
             return {ARRAY}
         files = [member or path for path, member in zip(self.paths, self.members, strict=True)]
         only_pictures = all(map(named_as_image, {name.rpartition(".")[2] for name in files}))  # quick to tell
@@ -143,7 +143,7 @@ class Corpus:
     @cached_property
     def stated_units(self) -> np.ndarray:
         """(n,) from 0: the units that are known without a look at the pixels, by their names or their origins."""
-        return numbered(name or origin for name, origin in zip(self.unit_names, self.origins.tolist(), strict=True))
+        return number_keys(name or origin for name, origin in zip(self.unit_names, self.origins.tolist(), strict=True))
 
     @cached_property
     def units(self) -> np.ndarray:
@@ -151,7 +151,7 @@ class Corpus:
 
         It takes a millisecond or two for each image, so only what needs independent images asks for it.
         """
-        from compfeat_core.images.near_copies import joined_copies, merged  # imports SciPy
+        from compfeat_core.images.near_copies import join_near_copies, merge_units  # imports SciPy
 
         named, units = np.array([bool(name) for name in self.unit_names]), self.stated_units
         first: dict[tuple[int, bytes], int] = {}
@@ -161,8 +161,8 @@ class Corpus:
                 for image, width in enumerate(self.shapes[:, 1].tolist())
             ]
         )
-        units = merged(units, np.array([units, units[twins]])[:, ~(named & named[twins])])
-        return numbered(joined_copies(self.shades, units, named).tolist())
+        units = merge_units(units, np.array([units, units[twins]])[:, ~(named & named[twins])])
+        return number_keys(join_near_copies(self.shades, units, named).tolist())
 
     def sequences(self) -> list[np.ndarray]:
         """The indices of each run of two or more consecutive frames of one shot."""
@@ -202,7 +202,7 @@ class Corpus:
             pages=self.pages[chosen],
             shapes=self.shapes[chosen],
             boxes=self.boxes[chosen],
-            shards=sharded(self.packed(i) for i in chosen),
+            shards=make_shards(self.packed(i) for i in chosen),
         )
 
     @classmethod
@@ -217,12 +217,12 @@ class Corpus:
             shapes=shapes,
             boxes=np.hstack([np.zeros_like(shapes), shapes]),
             gray_levels=gray_levels,
-            shards=sharded(pack(image, gray_levels) for image in images),
+            shards=make_shards(pack(image, gray_levels) for image in images),
             groups=tuple(groups),
         )
 
 
-def numbered(keys: Iterable[Hashable]) -> np.ndarray:
+def number_keys(keys: Iterable[Hashable]) -> np.ndarray:
     """A number for each key, from 0 in the order in which they first come."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
@@ -233,6 +233,6 @@ def pack(pixels: np.ndarray, gray_levels: int) -> np.ndarray:
     return np.concatenate([np.packbits(pixels > level, axis=1).ravel() for level in range(gray_levels - 1)])
 
 
-def sharded(packed: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
+def make_shards(packed: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
     images = iter(packed)
     return tuple(np.concatenate(batch) for batch in iter(lambda: list(islice(images, IMAGES_PER_SHARD)), []))

@@ -8,7 +8,7 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import coloured
 from compfeat_core.figures.sheets import Picture, Sheet, Table
-from compfeat_core.images.corrections.kinds import described
+from compfeat_core.images.corrections.flags import describe_corrections
 from compfeat_core.images.originals import preview, read_original
 from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
 from compfeat_core.pipeline import Run
@@ -37,7 +37,7 @@ def image_sheet(run: Run, image: int) -> Sheet:
     )
     rows = tuple((name, *shape) for name, shape in zip(corpus.names, corpus.shapes.tolist(), strict=True))
     caption = f"The method sees it at {shades.shape[1]}×{shades.shape[0]} pixels."
-    caption = f"{caption} {described(int(corpus.corrections[image]))}".rstrip()
+    caption = f"{caption} {describe_corrections(int(corpus.corrections[image]))}".rstrip()
     return Sheet(corpus.names[image], caption, panes, columns=3, table=Table(("name", "height", "width"), rows))
 
 
@@ -76,7 +76,7 @@ class Preview:
     corrections: str = ""
 
 
-def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
+def make_preview(run: Run, image: int, settings: ImageSettings) -> Preview:
     """One image under `settings`, which need not be those that the corpus was loaded with."""
     corpus, original, trouble = run.corpus, None, ""
     shades, levels, note = corpus.shades(image), corpus.gray_levels, ""
@@ -98,7 +98,7 @@ def previewed(run: Run, image: int, settings: ImageSettings) -> Preview:
         f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
         (top + min(ENLARGEMENT, height) // 2, left + min(ENLARGEMENT, width) // 2),
         trouble,
-        described(corrections),
+        describe_corrections(corrections),
     )
 
 

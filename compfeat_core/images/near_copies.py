@@ -30,7 +30,7 @@ CELLS, LOW_FREQUENCIES = 6, 9
 BATCH, MAX_CACHED = 128, 20_000
 
 
-def joined_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+def join_near_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     """Units (n,) from 0, merged wherever two images are near copies, unless both are `fixed` (n,).
 
     `shades` gives an image (height, width) float32, from 0 to 1. The time grows as n log n.
@@ -62,11 +62,11 @@ def joined_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fixed:
             for (one, own), (other, others) in zip(*map(batches, pairs), strict=True)
         ]
         links = units[pairs[:, np.concatenate([np.zeros(0, bool), *verdicts])]]
-        seeking, units = np.isin(units, links) & ~fixed, merged(units, links)
+        seeking, units = np.isin(units, links) & ~fixed, merge_units(units, links)
     return units
 
 
-def merged(units: np.ndarray, links: np.ndarray) -> np.ndarray:
+def merge_units(units: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Units (n,) from 0, after the two units of each of the links (2, k) are made one."""
     graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(units.max() + 1,) * 2)
     return connected_components(graph, directed=False)[1][units].astype(np.int64)

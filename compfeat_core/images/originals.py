@@ -11,18 +11,18 @@ from cachetools import LRUCache, cached
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.books import agreed_excess, book_excess, books_of
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.corrections.kinds import Correction
-from compfeat_core.images.decoders import document_of
-from compfeat_core.images.formats.document import Document
-from compfeat_core.images.pages import Page, Reduced, halvings, quantized, reduce_page
-from compfeat_core.images.places import Place, content_hash
-from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Raster, Shape
-from compfeat_core.images.reasons import plain_reasons
-from compfeat_core.images.reduction import Gray, decoding_reduction, fitted, reduced_gray, resized
+from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.loader.page import ReducedPage, SourcePage, binarize_page, count_halvings, reduce_page
+from compfeat_core.images.loader.sources import printable_name
+from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Gray, Raster, Shape
+from compfeat_core.images.readers.dispatch import document_of
+from compfeat_core.images.readers.document import Document
+from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.location import ImageLocation, content_hash
+from compfeat_core.images.scale.books import book_oversize, choose_oversize, group_into_books
+from compfeat_core.images.scale.resize import decoding_reduction, fit_shape, reduce_to_gray, resize_strips
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.sources import as_text
 
 T = TypeVar("T")
 
@@ -70,14 +70,14 @@ def read_shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings, rand
     box, shape, text = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist()), settings.stroke_width
 
     def make(document: Document) -> Gray:
-        page = Page(document, int(corpus.pages[image]), int(corpus.corrections[image]))
+        page = SourcePage(document, int(corpus.pages[image]), int(corpus.corrections[image]))
         part = page.part(box, 1 if text else decoding_reduction(box, shape))
         stored = part.stretched(page.unstretched(part.shape))
         tones = np.concatenate(
             [strip.gray(settings.invert or page.has(Correction.INVERTED)) for strip in stored.strips()]
         )
         tones = random.permutation(tones.ravel()).reshape(tones.shape)
-        return reduced_gray(Raster(tones[..., None], 1).stretched(part.shape), shape, invert=False, text=text > 0)
+        return reduce_to_gray(Raster(tones[..., None], 1).stretched(part.shape), shape, invert=False, text=text > 0)
 
     return _read(_unchanged_source(corpus, image), settings, None, make)
 
@@ -92,23 +92,25 @@ def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:
     """The height and width of the whole upright source."""
     page, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
     key = ("shape", page, corrections)
-    return _read(_unchanged_source(corpus, image), settings, key, lambda file: Page(file, page, corrections).shape)
+    return _read(
+        _unchanged_source(corpus, image), settings, key, lambda file: SourcePage(file, page, corrections).shape
+    )
 
 
 def preview(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, np.ndarray, int]:
     """The original (H, W, 3), the quantized pixels (height, width) and the corrections under other `settings`."""
     reduced = _reduced(corpus, image, settings)
     if settings.stroke_width:  # a page of text is loaded at the scale of its book
-        excess = agreed_excess(reduced.excess, _book_excess(corpus, image, settings))
-        if halvings(excess) != halvings(reduced.excess):
+        excess = choose_oversize(reduced.excess, _book_excess(corpus, image, settings))
+        if count_halvings(excess) != count_halvings(reduced.excess):
             reduced = _reduced(corpus, image, settings, excess)
     page = int(corpus.pages[image])
     original = _original(corpus.place(image), page, reduced.corrections, reduced.box, MAX_ORIGINAL_SIDE, settings)
-    views, corrections = quantized(reduced, settings.changed(cuts=1))
+    views, corrections = binarize_page(reduced, settings.changed(cuts=1))
     return original, views[0], corrections
 
 
-def _reduced(corpus: Corpus, image: int, settings: ImageSettings, excess: float | None = None) -> Reduced:
+def _reduced(corpus: Corpus, image: int, settings: ImageSettings, excess: float | None = None) -> ReducedPage:
     page = int(corpus.pages[image])
     key = ("reduced", page, excess, *(getattr(settings, name) for name in REDUCING_SETTINGS))
     return _read(corpus.place(image), settings, key, lambda file: reduce_page(file, page, settings, excess))
@@ -120,7 +122,7 @@ def _book_excess(corpus: Corpus, image: int, settings: ImageSettings) -> float:
             return _reduced(corpus, other, settings).excess
         return 0
 
-    return book_excess(next(book for book in books_of(corpus) if image in book), measured)
+    return book_oversize(next(book for book in group_into_books(corpus) if image in book), measured)
 
 
 def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) -> tuple[np.ndarray, bool]:
@@ -131,7 +133,7 @@ def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) ->
         shape = tuple(np.minimum(np.multiply(shape, zoom), np.maximum(box[2:], shape)).tolist())
 
     def make(document: Document) -> tuple[np.ndarray, bool]:
-        page = Page(document, number, corrections)
+        page = SourcePage(document, number, corrections)
         gray, deep = page.gray(box, shape, settings)
         light = 1 - gray.values if settings.invert or page.has(Correction.INVERTED) else gray.values
         return gray.values, not gray.two_valued and _is_linear(document, deep, light)
@@ -145,21 +147,23 @@ def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
 
 
 def _original(
-    place: Place, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
+    place: ImageLocation, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
 ) -> np.ndarray:
     key = ("original", page, corrections, box, max_side)
-    return _read(place, settings, key, lambda file: _colours(Page(file, page, corrections), box, max_side))
+    return _read(place, settings, key, lambda file: _colours(SourcePage(file, page, corrections), box, max_side))
 
 
-def _colours(page: Page, box: Box, max_side: int) -> np.ndarray:
-    shape: Shape = fitted(box[2:], max_side)
+def _colours(page: SourcePage, box: Box, max_side: int) -> np.ndarray:
+    shape: Shape = fit_shape(box[2:], max_side)
     raster = page.part(box, max(1, box[2] // shape[0]), colour=True)
     resample = Image.Resampling.HAMMING
     if raster.full == 255 and not raster.deep and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)):
         plain = raster.samples[..., 0] if raster.model == "gray" else raster.samples
         return np.asarray(Image.fromarray(plain).resize(shape[::-1], resample).convert("RGB"))
     channels = 3 if raster.model in ("rgb", "cmyk") else 1
-    planes = [resized((strip.colours()[..., i] for strip in raster.strips()), shape, resample) for i in range(channels)]
+    planes = [
+        resize_strips((strip.colours()[..., i] for strip in raster.strips()), shape, resample) for i in range(channels)
+    ]
     colours = np.stack(planes, axis=2)
     if _is_linear(page.document, raster.deep, colours):  # shown as it is, it would be nearly black
         white = float(np.quantile(colours, DISPLAY_WHITE_QUANTILE)) or 1
@@ -167,20 +171,22 @@ def _colours(page: Page, box: Box, max_side: int) -> np.ndarray:
     return np.rint(colours * 255).astype(np.uint8).repeat(3 // channels, axis=2)
 
 
-def _unchanged_source(corpus: Corpus, image: int) -> Place:
+def _unchanged_source(corpus: Corpus, image: int) -> ImageLocation:
     place, name = corpus.place(image), corpus.names[image]
     if place.given:
         return place
     if not place.path:
         raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
     with _naming(place):
-        unchanged = _remembered(Place(place.path).version(), lambda: content_hash(place.path)) == corpus.hashes[image]
+        unchanged = (
+            _remembered(ImageLocation(place.path).version(), lambda: content_hash(place.path)) == corpus.hashes[image]
+        )
     if not unchanged:
         raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
     return place
 
 
-def _read(place: Place, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
+def _read(place: ImageLocation, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
     """With no key it is not cached: it is large, and wanted once."""
 
     def open_and_make() -> T:
@@ -216,7 +222,7 @@ def _remembered(key: Hashable, make: Callable[[], T]) -> T:
 
 
 @contextmanager
-def _naming(place: Place) -> Iterator[None]:
+def _naming(place: ImageLocation) -> Iterator[None]:
     """Make a whole sentence of a reason."""
     try:
         with plain_reasons():
@@ -224,6 +230,6 @@ def _naming(place: Place) -> Iterator[None]:
     except CompfeatError as error:
         if isinstance(error.__cause__, FileNotFoundError):
             raise CompfeatError(
-                f"The image {as_text(place.path)} is gone: relink the images if they have moved."
+                f"The image {printable_name(place.path)} is gone: relink the images if they have moved."
             ) from None
-        raise CompfeatError(f"{as_text(place.path) or 'The array'} cannot be used ({error}).") from None
+        raise CompfeatError(f"{printable_name(place.path) or 'The array'} cannot be used ({error}).") from None

@@ -6,15 +6,15 @@ from functools import partial
 
 from compfeat_core.images import figures, report
 from compfeat_core.images.corpus import UNLABELLED
-from compfeat_core.images.corrections.kinds import Correction
-from compfeat_core.images.decoders import ARRAY, FILM
+from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.readers.dispatch import ARRAY, FILM
 from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS
 from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Section, Step
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
-from compfeat_core.text import counted, listed
+from compfeat_core.text import format_count, format_names
 
 
 class ImagesPresenter(Presenter):
@@ -56,14 +56,14 @@ class ImagesPresenter(Presenter):
 
     def lines(self, run: Run) -> list[str]:
         corpus = run.corpus
-        lines = [f"{run.name}: {counted(len(corpus), 'image')}, {len(corpus.skipped):,} skipped"]
+        lines = [f"{run.name}: {format_count(len(corpus), 'image')}, {len(corpus.skipped):,} skipped"]
         sizes = Counter(corpus.groups)
         if 1 < len(corpus.group_names) < len(corpus):
-            lines.append(f"Groups: {listed([f'{name} ({size:,})' for name, size in sizes.items() if name])}")
+            lines.append(f"Groups: {format_names([f'{name} ({size:,})' for name, size in sizes.items() if name])}")
         if sizes[UNLABELLED]:
-            lines.append(f"Unlabelled: {counted(sizes[UNLABELLED], 'image')}")
+            lines.append(f"Unlabelled: {format_count(sizes[UNLABELLED], 'image')}")
         if shots := corpus.sequences():
-            lines.append(f"Frames: {sum(map(len, shots)):,}, in {counted(len(shots), 'shot')}")
+            lines.append(f"Frames: {sum(map(len, shots)):,}, in {format_count(len(shots), 'shot')}")
         return lines
 
     def warnings(self, run: Run) -> list[str]:
@@ -105,8 +105,8 @@ class SplitPresenter(Presenter):
 
     def lines(self, run: Run) -> list[str]:
         count = int(run.split.held_out.sum())
-        return [f"Held out: {counted(count, 'image')}"] if count else []
+        return [f"Held out: {format_count(count, 'image')}"] if count else []
 
     def methods_text(self, run: Run) -> str:
         count = int(run.split.held_out.sum())
-        return f"We held {counted(count, 'image')} out of learning." if count else ""
+        return f"We held {format_count(count, 'image')} out of learning." if count else ""

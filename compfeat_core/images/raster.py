@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 
 LUMA = (299, 587, 114)
 """ITU-R BT.601, in thousandths: whole numbers, so that a gray picture stored as colour keeps its exact values."""
+FILTER = Image.Resampling.LANCZOS
+"""By which images are reduced."""
 PIXELS_PER_STRIP = 500_000
 FAR_BELOW = 1000
 LINEAR_MEDIAN = 0.2
@@ -20,6 +23,13 @@ Box = tuple[int, int, int, int]
 """Top, left, height and width."""
 Shape = tuple[int, int]
 Model = Literal["gray", "negative", "rgb", "cmyk"]
+
+
+class Gray(NamedTuple):
+    values: np.ndarray
+    """(height, width) float32, from black 0 to white 1."""
+    two_valued: bool
+    """Whether the source had only two values, which are then 0 and 1."""
 
 
 @dataclass(frozen=True, eq=False)

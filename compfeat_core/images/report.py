@@ -14,7 +14,7 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import Note
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 MAX_NAMES = 200
 SAMPLE_IMAGES = 2
@@ -32,14 +32,14 @@ def described(corpus: Corpus, settings: ImageSettings) -> str:
     size = f", of at most {settings.max_side:,} pixels a side" * bool(settings.max_side)
     size += f", reduced until strokes were at most {settings.stroke_width:g} pixels wide" * bool(settings.stroke_width)
     cut = f"binarized {THRESHOLDS[settings.threshold]}" if corpus.gray_levels == 2 else "cut at their terciles"
-    return f"We took {counted(len(corpus), 'image')}{size}. For all but gray-level models, images were {cut}."
+    return f"We took {format_count(len(corpus), 'image')}{size}. For all but gray-level models, images were {cut}."
 
 
 def notes(corpus: Corpus, held_out: Corpus | None) -> Iterator[Note]:
     used = [", ".join(_listed(corpus.names))]
     if held_out is not None:
         used.append(f"Held out from learning: {', '.join(_listed(held_out.names))}")
-    yield Note(f"{counted(len(corpus), 'image')} used", tuple(used))
+    yield Note(f"{format_count(len(corpus), 'image')} used", tuple(used))
     if corpus.notices:
         yield Note("Corrected, assumed or passed over", _listed(corpus.notices))
     if corpus.skipped:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.arrays.given import given_images, is_image
-from compfeat_core.images.relinking import check_sources, relink
+from compfeat_core.images.loader.sources import printable_name
+from compfeat_core.images.moved_files import check_sources, relink
+from compfeat_core.images.readers.arrays.in_memory import is_image, to_image_arrays
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.sources import as_text
 from compfeat_core.pipeline import Data, Run, Settings, named, stages
 from compfeat_core.presentation.summary import stale
 from compfeat_core.runtime.files import SAMPLE_PREFIX, Location
@@ -30,8 +30,8 @@ def new_run(paths: Images, **settings: Any) -> Run:
     if any(map(is_image, items)):
         if not all(map(is_image, items)):
             raise CompfeatError("Give either paths, or arrays and Pillow images, but not both.")
-        given = given_images(paths if is_image(paths) else items)
-        return Run("arrays", (), Settings().changed(**settings), given=given)
+        given = to_image_arrays(paths if is_image(paths) else items)
+        return Run("arrays", (), Settings().changed(**settings), arrays=given)
     places = _places(items)
     sample = SAMPLES.get(places[0].removeprefix(SAMPLE_PREFIX)) if is_sample(places[0]) else None
     defaults = {"kind": sample.kind} if sample else {}
@@ -57,7 +57,7 @@ def applied_run(run: Run, paths: Images, **settings: Any) -> Run:
     statements = {name: run.statements[name] for name in carried if name in run.statements}
     learned = Run(run.name, (), made, results, statements=statements)
     chosen = made.changed(**ImageSettings.about_sources() | {"holdout": 0} | with_labels(settings))
-    return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned, given=images.given)
+    return Run(f"{run.name} on {images.name}", images.paths, chosen, learned=learned, arrays=images.arrays)
 
 
 def with_labels(settings: dict[str, Any]) -> dict[str, Any]:
@@ -73,16 +73,16 @@ def source_notice(run: Run, job: Job) -> str:
     return check_sources(run.corpus, job).notice(run.name, len(run.corpus)) if "images" in run.results else ""
 
 
-def relinked(runs: Iterable[Run], folder: Location, job: Job) -> tuple[Run, ...]:
+def relink_runs(runs: Iterable[Run], folder: Location, job: Job) -> tuple[Run, ...]:
     """The same runs, with their missing sources found again under `folder` by their content."""
     before = tuple(runs)
-    after = tuple(_relinked(run, Path(folder).absolute(), job) if "images" in run.results else run for run in before)
+    after = tuple(_relink_run(run, Path(folder).absolute(), job) if "images" in run.results else run for run in before)
     if after == before:
         raise CompfeatError(f"No missing image was found in {folder}.")
     return after
 
 
-def _relinked(run: Run, folder: Path, job: Job) -> Run:
+def _relink_run(run: Run, folder: Path, job: Job) -> Run:
     run = _with_groups_found(run, folder)
     corpus = relink(run.corpus, folder, job)
     if corpus.paths == run.corpus.paths:
@@ -138,5 +138,5 @@ def _places(paths: list[Any]) -> tuple[str, ...]:
 
 def _name(places: tuple[str, ...]) -> str:
     first = f"{places[0].removeprefix(SAMPLE_PREFIX)} sample" if is_sample(places[0]) else Path(places[0]).name
-    first = as_text(first)
+    first = printable_name(first)
     return first if len(places) == 1 else f"{first} and {len(places) - 1} more"

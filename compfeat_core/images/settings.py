@@ -27,7 +27,7 @@ def as_labels(values: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Symmetric(Options):
+class SymmetrySettings(Options):
     symmetry: tuple[str, ...] = setting(
         (),
         "Symmetry",
@@ -38,7 +38,7 @@ class Symmetric(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageSettings(Symmetric):
+class ImageSettings(SymmetrySettings):
     max_side: int = setting(
         384,
         "Longest side",

@@ -8,7 +8,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline.options import Seeded, setting
 from compfeat_core.runtime.job import Job, cancellable
-from compfeat_core.text import counted, listed
+from compfeat_core.text import format_count, format_names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +71,9 @@ def copies_notice(corpus: Corpus) -> str:
     copies = [image for image in np.unique(stated, return_index=True)[1].tolist() if image != firsts[image]]
     if not copies:
         return ""
-    pairs = listed([f"{corpus.names[image]} = {corpus.names[firsts[image]]}" for image in copies])
+    pairs = format_names([f"{corpus.names[image]} = {corpus.names[firsts[image]]}" for image in copies])
     return (
         f"Duplicates and near copies count as one, so the {len(corpus):,} images are "
-        f"{counted(int(units.max()) + 1, 'independent unit')}: {pairs}. "
+        f"{format_count(int(units.max()) + 1, 'independent unit')}: {pairs}. "
         "A column “unit” in a groups file names the units instead."
     )

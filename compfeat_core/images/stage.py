@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, numbered
-from compfeat_core.images.loading import load_corpus
-from compfeat_core.images.relinking import check_sources, differences
+from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, number_keys
+from compfeat_core.images.loader.load import load_corpus
+from compfeat_core.images.loader.sources import groups_by_path
+from compfeat_core.images.moved_files import check_sources, differences
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings, can_cut
-from compfeat_core.images.sources import groups_by_path
 from compfeat_core.images.split import Split, SplitSettings, copies_notice, split_corpus
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require, require_array
 from compfeat_core.runtime.job import Job
@@ -22,7 +22,7 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
     presets = IMAGE_PRESETS
 
     def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
-        corpus = load_corpus(run.paths, settings, job, run.given)
+        corpus = load_corpus(run.paths, settings, job, run.arrays)
         for notice in corpus.notices:
             job.on_warning(notice)
         if self.name in run.results:
@@ -48,9 +48,9 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
 
     def fingerprint(self, result: Corpus) -> list[bytes | memoryview]:
         """The files may have changed, and so may a table of groups."""
-        grouping = numbered(result.groups).tobytes() if len(set(result.groups)) > 1 else b""
+        grouping = number_keys(result.groups).tobytes() if len(set(result.groups)) > 1 else b""
         grouping += (result.group_numbers < 0).tobytes() * (UNLABELLED in result.groups)
-        grouping += numbered(["", *result.unit_names]).tobytes() * any(result.unit_names)
+        grouping += number_keys(["", *result.unit_names]).tobytes() * any(result.unit_names)
         return ["".join(result.hashes).encode(), *(shard.data for shard in result.shards), grouping]
 
     def loss(self, run: Run, job: Job) -> str:

@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus, pack, sharded
-from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.loader.page import ReducedPage, binarize_page
 from compfeat_core.images.originals import read_shuffled_gray
-from compfeat_core.images.pages import Reduced, quantized
-from compfeat_core.images.raster import Raster
-from compfeat_core.images.reduction import Gray, decoding_reduction, reduced_gray
+from compfeat_core.images.raster import Gray, Raster
+from compfeat_core.images.scale.resize import decoding_reduction, reduce_to_gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 
@@ -29,11 +29,11 @@ def surrogate_corpus(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpu
             order = np.random.default_rng(image).permutation(shape.prod()).reshape(shape)
             views = [corpus.pixels(image, view).take(order) for view in corpus.views]
         else:
-            views = quantized(Reduced(surrogate_gray(corpus, image, settings), (0, 0, 0, 0), 0, 0), settings)[0]
+            views = binarize_page(ReducedPage(surrogate_gray(corpus, image, settings), (0, 0, 0, 0), 0, 0), settings)[0]
         job.report("Shuffling the images, as a control")
         return np.concatenate([pack(view, corpus.gray_levels) for view in views])
 
-    return replace(corpus, shards=sharded(job.map(packed, range(len(corpus)))))
+    return replace(corpus, shards=make_shards(job.map(packed, range(len(corpus)))))
 
 
 def surrogate_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
@@ -44,4 +44,4 @@ def surrogate_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
     except CompfeatError:
         box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
         noise = random.random((*corpus.boxes[image, 2:] // decoding_reduction(box, shape), 1), np.float32)
-        return reduced_gray(Raster(noise, 1), shape, invert=False, text=settings.stroke_width > 0)
+        return reduce_to_gray(Raster(noise, 1), shape, invert=False, text=settings.stroke_width > 0)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class View(NamedTuple):
+class BinaryView(NamedTuple):
     octave: int = 0
     """How many times the image was halved."""
     cut: int = 0
@@ -21,16 +21,18 @@ class View(NamedTuple):
         return sides[..., 0] * ((sides[..., 1] + 7) // 8)
 
 
-PLAIN = View()
+PLAIN = BinaryView()
 
 
-def views_for(scales: int, cuts: int) -> list[View]:
+def views_for(scales: int, cuts: int) -> list[BinaryView]:
     """In the order in which they are stored. The first is the image itself."""
     steps = sorted(range(-(cuts // 2), cuts // 2 + 1), key=abs)
-    return [View(octave, cut) for octave in range(scales) for cut in steps]
+    return [BinaryView(octave, cut) for octave in range(scales) for cut in steps]
 
 
-def planes_of(packed: np.ndarray, shape: list[int], planes: int, views: list[View], view: View) -> np.ndarray:
+def planes_of(
+    packed: np.ndarray, shape: list[int], planes: int, views: list[BinaryView], view: BinaryView
+) -> np.ndarray:
     """(planes, height, bytes): one view's part of an image's bytes."""
     start = stop = height = 0
     for octave, _ in views[: views.index(view) + 1]:  # in plain integers, since counting comes here for every image

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.runtime.files import EXPORT_MARK, Location, check_writable, file_of, replacing
+from compfeat_core.runtime.files import EXPORT_MARK, Location, atomic_write, check_writable, file_of
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""
@@ -66,7 +66,7 @@ class Guard:
     def open(self, path: Location, output: Output) -> Iterator[BinaryIO]:
         """A file to write, which takes the place of `path` once it is whole."""
         self.check_replaceable(path, output)
-        with replacing(path, durable=output.has_receipt) as file:
+        with atomic_write(path, durable=output.has_receipt) as file:
             yield file
             self.check_replaceable(path, output)  # it may have been edited meanwhile
         if output.has_receipt:

@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
-from compfeat_core.text import counted, listed
+from compfeat_core.text import format_count, format_names
 
 FIT_DECIMALS = 4
 
@@ -78,8 +78,8 @@ class Occurrences:
 
     def described(self, corpus: Corpus) -> str:
         groups = [f"{count:,} in {group or 'unlabelled images'}" for group, count in self.per_group(corpus).items()]
-        images = f"{np.count_nonzero(self.per_image(corpus)):,} of {counted(len(corpus), 'image')}"
-        return f"{counted(len(self), 'occurrence')}, on {images}{f': {listed(groups)}' * (len(groups) > 1)}."
+        images = f"{np.count_nonzero(self.per_image(corpus)):,} of {format_count(len(corpus), 'image')}"
+        return f"{format_count(len(self), 'occurrence')}, on {images}{f': {format_names(groups)}' * (len(groups) > 1)}."
 
 
 _ARRAYS = ("images", "boxes", "entries", "names", "fits", "pieces")

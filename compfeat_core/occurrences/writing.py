@@ -7,7 +7,7 @@ from PIL import Image, PngImagePlugin
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import source_crops
-from compfeat_core.images.sources import as_text
+from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.io.outputs import Guard, marked_png
 from compfeat_core.io.tables import write_table
 from compfeat_core.occurrences.figures import table_of
@@ -56,4 +56,6 @@ def write_crops(run: Run, found: Occurrences, folder: Path, guard: Guard, job: J
         for count in job.map(write, np.unique(found.images).tolist()):
             job.report("Writing crops", done := done + count, len(found))
     except OSError as error:
-        raise CompfeatError(f"The crops cannot be written to {as_text(str(folder))}: {error.strerror}.") from None
+        raise CompfeatError(
+            f"The crops cannot be written to {printable_name(str(folder))}: {error.strerror}."
+        ) from None

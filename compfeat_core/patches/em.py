@@ -10,7 +10,7 @@ from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.mixture import Likelihood, Mixture, Parameters
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.patches.settings import MixtureSettings
-from compfeat_core.patches.symmetry import evened, posed_codes
+from compfeat_core.patches.symmetry import average_over_poses, posed_codes
 from compfeat_core.runtime.job import Job
 
 TOLERANCE = 1e-10
@@ -50,7 +50,7 @@ class _Histogram:
 
     def __init__(self, patches: Patches, counts: np.ndarray) -> None:
         posed = posed_codes(patches.format, patches.symmetry)
-        counts = evened(counts, posed)
+        counts = average_over_poses(counts, posed)
         self.posed_states = np.searchsorted(patches.representatives, posed[:, patches.representatives])
         self.polarity = "polarity" in patches.symmetry
         codes = np.flatnonzero(counts)
@@ -67,13 +67,16 @@ class _Histogram:
         alpha = (weights[:, :-1] * self.likelihood.changes).sum() / (p[:-1].sum() * self.likelihood.format.area)
         tones = weights[:, -1] @ self.likelihood.tones
         # The histogram is symmetric, but EM could still grow a rounding error into a lopsided model.
-        p[:-1], tones = evened(p, self.posed_states), tones + tones[::-1] if self.polarity else tones
+        p[:-1], tones = average_over_poses(p, self.posed_states), tones + tones[::-1] if self.polarity else tones
         background = np.maximum(tones / tones.sum(), MARGIN) if tones.any() else old.background
         return Parameters(p, np.clip(alpha, MARGIN, 1 - MARGIN), background / background.sum())
 
 
 def _start(patches: Patches, counts: np.ndarray) -> Parameters:
-    shares = evened(counts, posed_codes(patches.format, patches.symmetry))[patches.representatives] / counts.sum()
+    shares = (
+        average_over_poses(counts, posed_codes(patches.format, patches.symmetry))[patches.representatives]
+        / counts.sum()
+    )
     p = np.maximum(np.append(shares, 1 - shares.sum()), MIN_START)
     levels = patches.format.gray_levels
     return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))

@@ -9,7 +9,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.histograms import code_histogram
 from compfeat_core.patches.settings import PatchSettings
-from compfeat_core.patches.symmetry import evened, posed_codes
+from compfeat_core.patches.symmetry import average_over_poses, posed_codes
 from compfeat_core.runtime.job import Job
 
 THESIS_PATCHES = (0, 7, 63, 73, 219, 292, 438, 448, 504, 511)
@@ -46,7 +46,7 @@ def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.nd
     if settings.patches == "thesis":
         return Patches(format, counts, np.array(THESIS_PATCHES), settings.symmetry)
     posed = posed_codes(format, settings.symmetry)
-    even = evened(counts, posed)
+    even = average_over_poses(counts, posed)
     peaks = _local_maxima(even, format)
     chosen = peaks[even[peaks] >= settings.min_occurrences][: settings.max_patches]
     whole = np.isin(posed[:, chosen], chosen).all(axis=0)  # the limit may have cut a family

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 
-from compfeat_core.images.settings import Symmetric
+from compfeat_core.images.settings import SymmetrySettings
 from compfeat_core.pipeline.options import Options, setting
 
 MAX_SLACK = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class PatchSettings(Symmetric):
+class PatchSettings(SymmetrySettings):
     patches: str = setting(
         "learn",
         "Representatives",

@@ -46,6 +46,6 @@ def posed_codes(format: PatchFormat, symmetry: tuple[str, ...]) -> np.ndarray:
     return np.array([pose.codes(format, np.arange(format.count)) for pose in poses_of(symmetry)])
 
 
-def evened(counts: np.ndarray, posed: np.ndarray) -> np.ndarray:
+def average_over_poses(counts: np.ndarray, posed: np.ndarray) -> np.ndarray:
     """Each count becomes the mean over its poses (poses, n). Sorting first gives a family exactly one value."""
     return np.sort(counts[posed], axis=0).mean(axis=0)

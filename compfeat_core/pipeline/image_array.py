@@ -6,7 +6,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class ImageArray:
     array: np.ndarray
     axes: str
     """A letter for each axis; empty if they are left to the settings; "jpeg" for the bytes of such a file."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import registry
-from compfeat_core.pipeline.image_array import Given
+from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.registry import named
 from compfeat_core.pipeline.settings import Settings
@@ -54,7 +54,7 @@ class Run(Results):
     """What another run learned, to be applied unchanged to these images. What was stale there is not `complete`."""
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """Results that only a later release can read, by stage, kept to be saved again."""
-    given: tuple[Given, ...] = field(default=(), repr=False)
+    arrays: tuple[ImageArray, ...] = field(default=(), repr=False)
     """Its images, if they came as arrays and not by `paths`."""
     statements: dict[str, tuple[Any, ...]] = field(default_factory=dict, repr=False)
     """By stage, the user's edits in their order. No computation changes them."""

@@ -45,7 +45,7 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
         raise CompfeatError(
             f"This run applies what {run.learned.name} learned: save that run, then use `compfeat apply FILE PATH`."
         )
-    if run.given:
+    if run.arrays:
         raise CompfeatError("This run's images were given in Python: save it, and give that file as the PATH.")
     stage = stage or goal()
     names = settings_read(made_with(stage, run.settings), run.settings)

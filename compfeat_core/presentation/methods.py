@@ -12,7 +12,7 @@ from compfeat_core.pipeline.settings import Settings
 from compfeat_core.pipeline.stage import Data, shown_stages
 from compfeat_core.presentation.bibliography import WORKS, Work
 from compfeat_core.presentation.presenter import shown_presenters
-from compfeat_core.text import listed
+from compfeat_core.text import format_names
 
 CITATION = re.compile(r"\[(@[\w@; ]+)\]")
 """As in Pandoc: [@otsu1979; @ward1963]."""
@@ -44,7 +44,7 @@ def worded(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):
-        return listed(value) if value else "none"
+        return format_names(value) if value else "none"
     return Path(value).name if option.file else option.zero if option.zero and not value else str(value)
 
 

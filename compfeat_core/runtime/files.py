@@ -50,7 +50,7 @@ def free_name(path: Path, remark: str = "") -> Path:
 
 
 @contextmanager
-def replacing(path: Location, *, unless_changed: Stamp | None = None, durable: bool = True) -> Iterator[BinaryIO]:
+def atomic_write(path: Location, *, unless_changed: Stamp | None = None, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete and on the disk. Until then `path` is untouched.
 
     Waiting for the disk is slow, so thousands of files that are easily made again need not be `durable`.

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.runtime.files import Stamp, replacing
+from compfeat_core.runtime.files import Stamp, atomic_write
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.memory import total_bytes
 from compfeat_core.storage.relative_paths import absolute, relative
@@ -49,7 +49,7 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
             return {"array": arrays.setdefault(id(value), (f"arrays/{len(arrays)}.npy", value))[0]}
         return str(value) if isinstance(value, Fraction) else value.item()
 
-    with replacing(path, unless_changed=unless_changed) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path, unless_changed=unless_changed) as file, zipfile.ZipFile(file, "w") as archive:
 
         def add(name: str, *parts: bytes | memoryview, compress: bool) -> None:
             member = zipfile.ZipInfo(name)  # with no date, so that one experiment is always the same bytes
@@ -74,7 +74,7 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
         add(CHECKSUMS, json.dumps(checksums).encode(), compress=True)
 
 
-class _Reader:
+class _ArchiveReader:
     def __init__(self, archive: zipfile.ZipFile, path: Path, job: Job) -> None:
         self._archive, self._path, self._job = archive, path, job
         self._arrays: dict[str, np.ndarray] = {}
@@ -126,7 +126,7 @@ class Refusal(CompfeatError):
 
 
 @contextmanager
-def reading(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[str, Any]]:
+def read_archive(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[str, Any]]:
     """The document, as `write` was given it. Whatever goes wrong while the caller decodes it is reported as damage."""
     try:
         file = path.open("rb")
@@ -139,7 +139,7 @@ def reading(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[str, 
                 raise Refusal(
                     f"{path.name} would unpack to {unpacked / 1e9:,.1f} GB, an absurd size, so it is refused."
                 )
-            yield _Reader(archive, path, job).document(arrays)
+            yield _ArchiveReader(archive, path, job).document(arrays)
     except (Refusal, Cancelled):
         raise
     except MemoryError:

@@ -3,12 +3,14 @@
 Types come from our own annotations, never from the file, so a file can name nothing to construct or call.
 """
 
+from dataclasses import fields, is_dataclass
 from enum import StrEnum
 from functools import partial
 from typing import Any
 
 import cattrs
 import numpy as np
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
 from compfeat_core.pipeline.options import Option, Options
 from compfeat_core.runtime.files import Paths
@@ -64,6 +66,12 @@ def _expect(kind: type, data: Any, _: Any = None) -> Any:
     return data
 
 
+def _stored_names(kind: Any) -> dict[str, Any]:
+    """A field that was renamed keeps its first name in files, which its metadata gives as "stored_as"."""
+    renamed = [each for each in fields(kind) if "stored_as" in each.metadata] if is_dataclass(kind) else []
+    return {each.name: cattrs.override(rename=each.metadata["stored_as"]) for each in renamed}
+
+
 _converter = cattrs.Converter(forbid_extra_keys=True, detailed_validation=False)
 for _scalar in (bool, int, float, str):  # left alone, cattrs would turn anything into one
     _converter.register_structure_hook(_scalar, partial(_expect, _scalar))
@@ -75,3 +83,10 @@ _converter.register_unstructure_hook(Options, lambda options: with_files_marked(
 _converter.register_structure_hook(Options, _options)
 _converter.register_unstructure_hook_func(lambda kind: kind == Paths, Files)
 _converter.register_structure_hook_func(lambda kind: kind == Paths, lambda data, _: _expect(Files, data).paths)
+_converter.register_unstructure_hook_factory(
+    lambda kind: bool(_stored_names(kind)),
+    lambda kind: make_dict_unstructure_fn(kind, _converter, **_stored_names(kind)),
+)
+_converter.register_structure_hook_factory(
+    lambda kind: bool(_stored_names(kind)), lambda kind: make_dict_structure_fn(kind, _converter, **_stored_names(kind))
+)

@@ -106,11 +106,11 @@ def load(path: Location, *, job: Job | None = None) -> Experiment:
 
     path, job = Path(path), job or Job()
     origin = os.path.realpath(path), stamp_of(path)
-    with archive.reading(path, job) as document:
+    with archive.read_archive(path, job) as document:
         if document["format"] == 1:
-            runs = [format_1.reidentified(decode_run(format_1.upgraded_run(run, path))) for run in document["runs"]]
+            runs = [format_1.renew_identities(decode_run(format_1.upgrade_run(run, path))) for run in document["runs"]]
         elif document["format"] == 2:
-            runs = [format_2.upgraded_run(run) for run in document["runs"]]
+            runs = [format_2.upgrade_run(run) for run in document["runs"]]
         else:
             runs = [decode_run(run) for run in document["runs"]]
         unknown = {key: value for key, value in document.items() if key not in KEYS}

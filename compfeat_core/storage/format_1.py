@@ -8,7 +8,7 @@ from compfeat_core.storage.archive import Files
 from compfeat_core.storage.relative_paths import absolute
 
 
-def upgraded_run(data: Data, path: Path) -> Data:
+def upgrade_run(data: Data, path: Path) -> Data:
     """A run of the document of `path`, as format 2 has it."""
     records = {name: _record(name, record, path) for name, record in data["results"].items()}
     if learned := data["learned"]:
@@ -18,7 +18,7 @@ def upgraded_run(data: Data, path: Path) -> Data:
     return data | {"paths": Files(absolute(data["paths"], path)), "results": records, "learned": learned}
 
 
-def reidentified(run: Run) -> Run:
+def renew_identities(run: Run) -> Run:
     """With the identities that its results would get today, so that reading the same images again outdates nothing."""
     renamed: dict[str, str] = {}
     results: dict[str, Result] = dict(run.results)

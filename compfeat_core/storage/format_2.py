@@ -8,7 +8,7 @@ from compfeat_core.storage.records import decode_run
 CURATED, DROPPED = "vocabulary", ("pages", "waiting")
 
 
-def upgraded_run(data: Data) -> Run:
+def upgrade_run(data: Data) -> Run:
     """A run of the document, with the statements that its curation implies."""
     dropped = _drop_fields(data)
     run = decode_run(data)

@@ -13,9 +13,9 @@ from compfeat_core.pipeline import Run, Settings, named
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import Job
-from compfeat_core.storage.archive import DOCUMENT, Refusal, reading
+from compfeat_core.storage.archive import DOCUMENT, Refusal, read_archive
 from compfeat_core.storage.experiments import Experiment, load
-from compfeat_core.text import counted, listed
+from compfeat_core.text import format_count, format_names
 
 Items = Counter[tuple[str, Hashable]]
 """Each is a noun for its kind, and whatever tells it from the others of that kind."""
@@ -34,19 +34,19 @@ def hand_work_in(runs: Iterable[Run], plates: Iterable[Plate]) -> Items:
     return reduce(or_, map(hand_work_of, runs), Counter(panels))
 
 
-def lacking(runs: Sequence[Run], plates: Iterable[Plate], earlier: Experiment) -> str:
+def describe_lost_hand_work(runs: Sequence[Run], plates: Iterable[Plate], earlier: Experiment) -> str:
     """Words for the hand work of `earlier` that these neither have nor withdrew; empty if there is none."""
     withdrawn = {item for run in runs for item in run.withdrawn}
     lost = hand_work_in(earlier.runs, earlier.plates) - hand_work_in(runs, plates)
     kinds = Counter(item[0] for item in lost.elements() if item not in withdrawn)
-    return listed([counted(count, noun) for noun, count in kinds.items()]) if kinds else ""
+    return format_names([format_count(count, noun) for noun, count in kinds.items()]) if kinds else ""
 
 
-def with_hand_work_at(path: Path) -> Experiment | None:
+def load_if_hand_work(path: Path) -> Experiment | None:
     """The experiment in that file, if it is sound and may hold hand work. One that may not be opened raises Refusal."""
     names = [name for name, option in Settings.declared().items() if option.hand_work]
     try:
-        with reading(path, Job(), arrays=False) as document:  # most hold none, and may be large
+        with read_archive(path, Job(), arrays=False) as document:  # most hold none, and may be large
             runs = document["runs"]
             in_runs = any(
                 run.get("statements", True) or run["learned"] or any(map(run["settings"].get, names)) for run in runs
@@ -63,10 +63,10 @@ def check_destination(experiment: Experiment, path: Location, *, force: bool) ->
 
     def at_risk(file: Path) -> str:
         try:
-            earlier = with_hand_work_at(file)
+            earlier = load_if_hand_work(file)
         except Refusal:
             return "cannot be opened by this Compfeat, and may hold hand work"
-        lost = lacking(experiment.runs, experiment.plates, earlier) if earlier else ""
+        lost = describe_lost_hand_work(experiment.runs, experiment.plates, earlier) if earlier else ""
         return lost and f"holds hand work that would be lost ({lost})"
 
     output = Output("experiment", lambda file: DOCUMENT in zip_members(file), "is not an experiment", False, at_risk)

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, require, stages
-from compfeat_core.pipeline.image_array import Given
+from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Panel, Placing, Plate
 from compfeat_core.runtime.files import Paths
@@ -24,7 +24,7 @@ def encode_run(run: Run) -> Data:
         "results": records | run.unknown,
         "statements": statements,
         "learned": run.learned and encode_run(run.learned),
-    } | ({"given": encode(run.given, tuple[Given, ...])} if run.given else {})
+    } | ({"given": encode(run.arrays, tuple[ImageArray, ...])} if run.arrays else {})
 
 
 def decode_run(data: Data) -> Run:
@@ -36,7 +36,7 @@ def decode_run(data: Data) -> Run:
             unknown[name] = record
     learned = None if data["learned"] is None else decode_run(data["learned"])
     settings = decode_settings(Settings, data["settings"])
-    given = decode(tuple[Given, ...], data.get("given", []))
+    given = decode(tuple[ImageArray, ...], data.get("given", []))
     run = Run(decode(str, data["name"]), decode(Paths, data["paths"]), settings, results, learned, unknown, given)
     run = replace(
         run, statements={name: _decode_statements(name, own) for name, own in data.get("statements", {}).items()}

@@ -20,7 +20,7 @@ from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, LYING, UPRIGHT, kept_cells, patch_layer, searched, straight_runs

@@ -11,7 +11,7 @@ from compfeat_core.compositions.figures.sortable_table import Listing
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.figures.paper import artists
 from compfeat_core.presentation import FigureSettings, Request, catalogue
-from compfeat_core.text import brief
+from compfeat_core.text import format_short
 
 
 @pytest.fixture(scope="module")
@@ -68,4 +68,4 @@ def test_a_filter_that_is_not_understood_is_refused(run):
     [(0, "0"), (0.000935, "9.3e-4"), (0.0045, "0.0045"), (0.415, "0.415"), (75963, "75,963"), (999_900, "1M")],
 )
 def test_brief_numbers(value, text):
-    assert brief(value) == text
+    assert format_short(value) == text

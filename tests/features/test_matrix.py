@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter
 from scipy.signal import correlate2d
 
 import compfeat_core as compfeat
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from tests.invariance.making import EVERY, copies, learned, saved, scene
 
 
@@ -53,7 +53,7 @@ def test_arrangements_are_counted_as_their_names_say(grains, slack):
     assert len(matrix.columns) == 2 * 2 * (11 + 3 * 40)
     for name, rate in list(zip(matrix.columns, matrix.features[0], strict=True))[::3]:
         drawn, scale, band = name.removeprefix("patches ").rsplit(" ", 2)
-        windows = run.mixture.format.windows(corpus.pixels(0, View(scale == "scale=1/2")))
+        windows = run.mixture.format.windows(corpus.pixels(0, BinaryView(scale == "scale=1/2")))
         changes = np.bitwise_count(windows[..., None] ^ codes)
         first, second = np.moveaxis(np.sort(changes)[..., :2], 2, 0)
         labels = np.where((first <= 2) & (first < second), codes[changes.argmin(axis=2)].astype(str), "x")

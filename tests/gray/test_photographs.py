@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from compfeat_core.gray.model import GrayImages
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings

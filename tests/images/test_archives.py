@@ -10,7 +10,7 @@ import tifffile
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images import limits
-from compfeat_core.images.relinking import relink
+from compfeat_core.images.moved_files import relink
 from compfeat_core.runtime.job import Job
 from tests.images.pictures import all_pixels, lines_up, load, picture, save, settings_of, told
 

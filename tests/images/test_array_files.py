@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images import small_images
-from compfeat_core.images.arrays import stack, stored
-from compfeat_core.images.arrays.document import array_document
+from compfeat_core.images.loader import small_images
 from compfeat_core.images.originals import read_log_gray
+from compfeat_core.images.readers.arrays import lazy_array, stack
+from compfeat_core.images.readers.arrays.document import array_document
 from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, picture, save, settings_of, told
 
 COLOUR = photographs(7)
@@ -229,10 +229,10 @@ def test_pieces_of_any_size_make_the_same_images(order, fortran, block, read):
     array, axes = images.transpose(order), "".join("nnhw"[axis] for axis in order)
     file = io.BytesIO(array.tobytes("F" if fortran else "C"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stored, "MAX_READ_BYTES", read + 1)
+        patch.setattr(lazy_array, "MAX_READ_BYTES", read + 1)
         for name in ("MAX_BLOCK_BYTES", "SMALL_BLOCK_BYTES"):
             patch.setattr(stack, name, block)
-        pieces = stack.Stack(stored.Contiguous(lambda: file, 0, array.shape, "u2", fortran, False), axes, False)
+        pieces = stack.Stack(lazy_array.StreamArray(lambda: file, 0, array.shape, "u2", fortran, False), axes, False)
         found = [pieces.raster(index).samples[..., 0] for index in range(10)]
     assert np.array_equal(
         found, (images if order.index(0) < order.index(1) else images.swapaxes(0, 1)).reshape(10, 4, 6)

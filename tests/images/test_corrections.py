@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from scipy import ndimage
 
-from compfeat_core.images.corrections.kinds import Correction
+from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.originals import preview, read_gray, read_original
 from tests.images.pictures import (
     all_pixels,

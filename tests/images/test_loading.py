@@ -11,7 +11,7 @@ import tifffile
 
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images import limits
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.runtime.job import Job
 from tests.images.pictures import by_median, load, picture, save, settings_of
 
@@ -130,7 +130,7 @@ def test_threads_change_nothing_progress_is_true_and_cancelling_stops(tmp_path):
 
 def test_photographs_load_without_the_heavy_libraries():
     script = (
-        "import sys; from compfeat_core.images.loading import *; "
+        "import sys; from compfeat_core.images.loader.load import *; "
         "load_corpus(['sample:natural'], ImageSettings(), Job()); "
         "print({'scipy', 'skimage', 'numba', 'tifffile', 'pypdfium2', 'pi_heif', 'av', 'h5py'} & set(sys.modules))"
     )

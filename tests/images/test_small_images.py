@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from compfeat_core.images import small_images
+from compfeat_core.images.loader import small_images
 from tests.images.pictures import all_pixels, load, photographs
 
 

@@ -11,10 +11,10 @@ from PIL import Image
 from compfeat_core import learn
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.export import write_binarized
+from compfeat_core.images.moved_files import SourceReport, check_sources, relink
 from compfeat_core.images.originals import preview, read_gray, read_log_gray, read_original
-from compfeat_core.images.relinking import SourceReport, check_sources, relink
 from compfeat_core.images.runs import new_run
-from compfeat_core.images.writing import write_binarized
 from compfeat_core.runtime.job import Job
 from tests.images.pictures import by_median, load, picture, save, settings_of
 

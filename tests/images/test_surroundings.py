@@ -27,7 +27,7 @@ def test_a_negative_index_counts_from_the_end():
 
 def test_pillow_keeps_its_size_guard():
     script = (
-        "from PIL import Image; guard = Image.MAX_IMAGE_PIXELS; from compfeat_core.images.loading import *; "
+        "from PIL import Image; guard = Image.MAX_IMAGE_PIXELS; from compfeat_core.images.loader.load import *; "
         "load_corpus(['sample:natural/china.jpg'], ImageSettings(), Job()); assert Image.MAX_IMAGE_PIXELS == guard"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

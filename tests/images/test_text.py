@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from compfeat_core.images.binarize.scans import paper_of_scan
 from compfeat_core.images.originals import preview
-from compfeat_core.images.scans import paper_of_scan
 from tests.images.pictures import ink_overlap, load, save, settings_of, text_page
 
 

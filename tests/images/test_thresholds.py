@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from compfeat_core.images import raster, scans
+from compfeat_core.images import raster
+from compfeat_core.images.binarize import scans
+from compfeat_core.images.binarize.thresholds import quantize
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.reduction import Gray
-from compfeat_core.images.thresholds import quantize
+from compfeat_core.images.raster import Gray
 from tests.images.pictures import by_median, load, picture, save, settings_of
 
 grays = arrays(np.uint8, st.tuples(st.integers(3, 7), st.integers(3, 7)), elements=st.integers(0, 6))

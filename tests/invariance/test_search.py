@@ -6,7 +6,7 @@ from compfeat_core.compositions.detection import coverage, detections, firing_at
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.recounting import rescore
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.patches.symmetry import posed_codes
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, assert_identical
@@ -120,7 +120,7 @@ def test_a_doubled_pattern_is_found_in_the_second_octave(tmp_path):
     assert (found.corners.tolist(), found.sizes.tolist()) == ([[24, 24]], [[6, 18]])
     assert not len(detections(one, 0, cells, 0.8))
     assert np.argwhere(coverage(two, 0, cells, 0.8)[0])[[0, -1]].tolist() == [[24, 24], [29, 41]]
-    assert (0, 24, 24, View(1)) in [(*match[:3], match.view) for match in survey(two, cells, JOB).matches]
+    assert (0, 24, 24, BinaryView(1)) in [(*match[:3], match.view) for match in survey(two, cells, JOB).matches]
 
 
 def test_slack_finds_a_part_that_is_out_of_place(tmp_path):

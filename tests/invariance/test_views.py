@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.images.cutting import views_of
-from compfeat_core.images.reduction import Gray
+from compfeat_core.images.binarize.thresholds import binarize_views
+from compfeat_core.images.raster import Gray
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from tests.invariance.making import EVERY, learned, scene
 
 
 def views(image, two_valued=False, **settings):
-    return views_of(Gray((image / 255).astype(np.float32), two_valued), ImageSettings(**settings))
+    return binarize_views(Gray((image / 255).astype(np.float32), two_valued), ImageSettings(**settings))
 
 
 def test_the_local_threshold_ignores_uneven_light_and_the_median_does_not():
@@ -53,7 +53,7 @@ def test_a_corpus_keeps_every_view_through_subsets_and_files(scenes, tmp_path):
     part = compfeat.load(tmp_path / "views.compfeat").run.corpus.subset([4, 0])
     expected = views(scene((61, 83)), scales=3, cuts=3)
     assert [each.shape for each in expected[::3]] == [(61, 83), (30, 41), (15, 20)]
-    assert part.views[:4] == [View(0, 0), View(0, -1), View(0, 1), View(1, 0)]
+    assert part.views[:4] == [BinaryView(0, 0), BinaryView(0, -1), BinaryView(0, 1), BinaryView(1, 0)]
     for view, pixels in zip(part.views, expected, strict=True):
         np.testing.assert_array_equal(part.pixels(1, view), pixels)
     np.testing.assert_array_equal(part.pixels(1), learned(scenes, levels=2).corpus.pixels(0))

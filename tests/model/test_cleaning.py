@@ -5,7 +5,7 @@ from scipy.ndimage import median_filter
 from compfeat_core.compositions.model.cleaning import clean, flipped, median_filtered
 from compfeat_core.compositions.model.figures import cleaning_sheet
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from tests.model.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 

@@ -11,7 +11,7 @@ from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.runtime.job import Job

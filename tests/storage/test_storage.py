@@ -188,7 +188,7 @@ def test_our_own_file_never_expands_absurdly(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_COMPRESSED_TOTAL", 1 << 20)
     monkeypatch.setattr(archive, "FREE_BYTES", 2 << 20)
     archive.write(tmp_path / "zeros", {"arrays": [np.zeros(500_000, np.uint8) for _ in range(20)]}, JOB)
-    with archive.reading(tmp_path / "zeros", JOB) as document:
+    with archive.read_archive(tmp_path / "zeros", JOB) as document:
         assert len(document["arrays"][-1]) == 500_000
 
 

@@ -20,7 +20,7 @@ from compfeat_core.occurrences.occurrences import Occurrences
 from compfeat_core.occurrences.writing import write_boxes, write_crops
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 KEPT, BATCH = 3000, 120
 IMAGES_PER_BATCH = 4
@@ -169,5 +169,5 @@ class Concordance(View):
         run, found = self.state.run, self.found
         if not found or not (folder := questions.folder(self, "Write the crops into a folder")):
             return
-        if len(found) < MANY_FILES or questions.confirm(self, f"Write {counted(len(found), 'file')}?"):
+        if len(found) < MANY_FILES or questions.confirm(self, f"Write {format_count(len(found), 'file')}?"):
             self.state.write(Path(folder), lambda guard, job: write_crops(run, found, Path(folder), guard, job))

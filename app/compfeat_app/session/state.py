@@ -17,7 +17,7 @@ from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment
-from compfeat_core.text import listed
+from compfeat_core.text import format_names
 
 
 @dataclass(frozen=True)
@@ -205,7 +205,7 @@ class State(QObject):
             after = before
         if after != before:
             dragged = all(before.declared()[name].slider for name in changes)
-            title = "Change of " + listed([before.declared()[name].label for name in changes])
+            title = "Change of " + format_names([before.declared()[name].label for name in changes])
             self.history.record(self.active, title, before, after, dragged=dragged)
         self._use_settings(self.active, after)
 

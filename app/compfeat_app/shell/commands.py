@@ -31,7 +31,7 @@ from compfeat_core.presentation import presenter_of
 from compfeat_core.presentation.command_line import command_line
 from compfeat_core.presentation.plates import plate_name
 from compfeat_core.storage.hand_work import hand_work_of
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 ABOUT = (
     "<h3>Compfeat {version}</h3><p>A laboratory for the structure of images.</p>"
@@ -125,7 +125,7 @@ class Commands(QObject):
             return
         folder, names = Path(name), compfeat.figure_names(experiment, against=other)
         there = sum((folder / f"{each}.{format}").exists() for each in names)
-        if not there or questions.confirm(self._window, f"Replace {counted(there, 'file')} in {folder.name}?"):
+        if not there or questions.confirm(self._window, f"Replace {format_count(there, 'file')} in {folder.name}?"):
             export = partial(publishing.export, experiment, "all", folder, against=other, format=format)
             state.write(folder, lambda guard, job: export(job=job, force=guard.force))
 

@@ -11,7 +11,7 @@ from compfeat_app.widgets.basics import flowing, sized
 from compfeat_app.widgets.painting import image_of
 from compfeat_core.figures.colours import colour_table
 from compfeat_core.figures.sheets import ColourScale
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 SWATCH, BAR, GAP, SPACE = 10, 80, 14, 5
 CENTRED = Qt.AlignmentFlag.AlignVCenter
@@ -50,11 +50,11 @@ class Key(QWidget):
                 painter.drawText(box.adjusted(SWATCH + SPACE, 0, 0, 0), CENTRED, text)
             if self.scale:
                 painter.drawText(next(boxes), CENTRED, self.scale.label)
-                box, low = next(boxes), figure(self.scale.low)
+                box, low = next(boxes), format_number(self.scale.low)
                 bar = QRect(box.left() + self._width(low) + SPACE, box.center().y() - SWATCH // 2 + 1, BAR, SWATCH)
                 painter.drawText(box, CENTRED, low)
                 painter.drawImage(bar, image_of(colour_table(self.scale.colours)[None]))
-                painter.drawText(box, CENTRED | Qt.AlignmentFlag.AlignRight, figure(self.scale.high))
+                painter.drawText(box, CENTRED | Qt.AlignmentFlag.AlignRight, format_number(self.scale.high))
 
     def _width(self, text: str) -> int:
         return self.fontMetrics().horizontalAdvance(text) + 1
@@ -62,7 +62,7 @@ class Key(QWidget):
     def _boxes(self, room: int) -> Iterator[QRect]:
         widths = [SWATCH + SPACE + self._width(text) for _, text in self.legend]
         if self.scale:
-            ends = self._width(figure(self.scale.low)) + self._width(figure(self.scale.high))
+            ends = self._width(format_number(self.scale.low)) + self._width(format_number(self.scale.high))
             widths += [self._width(self.scale.label), ends + BAR + 2 * SPACE]
         x, y, height = 0, 0, self.sizeHint().height()
         for width in widths:

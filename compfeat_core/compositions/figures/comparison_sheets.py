@@ -9,7 +9,7 @@ from compfeat_core.compositions.figures.level_sheets import NOISE_MARK
 from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.text import brief
+from compfeat_core.text import format_short
 
 SIDES = "AB"
 GLYPHS_ACROSS = 5
@@ -38,7 +38,7 @@ def side_title(level: ComparedLevel, side: int) -> str:
 
 
 def side_label(level: ComparedLevel, row: int, side: int) -> str:
-    scores = ("–" if np.isnan(score) else brief(score) for score in level.scores[row])
+    scores = ("–" if np.isnan(score) else format_short(score) for score in level.scores[row])
     fate = STATUSES[level.status[row, 1 - side]]
     lines = [*map(" ".join, zip(SIDES, scores, strict=True)), SHORT_STATUSES.get(fate, fate)]
     return "\n".join(lines + [NOISE_MARK] * bool(level.probable_noise[row, side]))
@@ -79,7 +79,7 @@ def score_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> tuple[Plo
             _, firsts, spot = np.unique(spots[rows], return_index=True, return_inverse=True)
             stand_ins[rows], rows = rows[firsts][spot], rows[firsts]
         series.append(Series(label, shown[rows, 0], shown[rows, 1], "points", colour, items=rows))
-    title = f"Scores on both corpora; the edges hold all below {brief(floor)}"
+    title = f"Scores on both corpora; the edges hold all below {format_short(floor)}"
     return Plot(title, "score on A (bits)", "score on B (bits)", tuple(series), log_x=True, log_y=True), stand_ins
 
 

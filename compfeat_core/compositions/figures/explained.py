@@ -3,7 +3,7 @@
 from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.hierarchy import Hierarchy, glyph
 from compfeat_core.figures.sheets import Row, Sheet, Table, Tiles
-from compfeat_core.text import brief
+from compfeat_core.text import format_short
 
 CAPTION = (
     "These occur clearly more often than their parts would by chance, but not than the model of the levels below "
@@ -21,7 +21,7 @@ def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
                 f"Level {level.order}: {explained.count:,} of {explained.count + level.families:,} explained away, "
                 f"and {explained.score_share:.0%} of the score"
             )
-            labels = tuple(f"{brief(p / parts)}×\n{brief(p / model)}×" for p, parts, model in numbers)
+            labels = tuple(f"{format_short(p / parts)}×\n{format_short(p / model)}×" for p, parts, model in numbers)
             panes.append(Tiles(title, tuple(glyph(each, hierarchy.alphabet) for each in cells), labels))
             rows += [
                 (level.order, *three, str(labelled_cells(each, hierarchy)))

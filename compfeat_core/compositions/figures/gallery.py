@@ -12,7 +12,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.figures.colours import coloured, rgb
 from compfeat_core.figures.sheets import Sheet, Table, Tiles
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 MARGIN_CELLS = 3
 TINT = 0.45
@@ -57,7 +57,7 @@ def gallery_sheet(findings: Findings, ref: Ref, job: Job) -> Sheet:
     rows = tuple((names[match.image], match.row, match.column, match.strength) for match in found.matches)
     caption = (
         "The composition's cells are tinted; below each match are its strength and its image. "
-        f"It fires in {found.images:,} of {counted(len(names), 'image')}."
+        f"It fires in {found.images:,} of {format_count(len(names), 'image')}."
     )
     tiles = match_tiles(findings, ref, found.matches, named=True)
     table = Table(("image", "row", "column", "strength"), rows)

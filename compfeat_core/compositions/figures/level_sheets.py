@@ -9,16 +9,16 @@ from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import LazyRows, Row, Sheet, Table, Tiles
 from compfeat_core.runtime.job import checkpoint
-from compfeat_core.text import brief, counted
+from compfeat_core.text import format_count, format_short
 
 NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
 
 
 def level_title(findings: Findings, order: int) -> str:
     level = findings.hierarchy.level(order)
-    families = "" if level.family is None else counted(level.families, "family", "families")
+    families = "" if level.family is None else format_count(level.families, "family", "families")
     if order == 1:
-        return f"Level 1: {counted(len(level), 'state')}{families and f' in {families}'}"
+        return f"Level 1: {format_count(len(level), 'state')}{families and f' in {families}'}"
     suspicious = families.replace(" ", " suspicious ") or f"{len(level):,} suspicious"
     title = f"Level {order}: {level.kept.sum():,} kept of {suspicious}"
     return f"{title} (stale)" if findings.is_stale(order) else title
@@ -35,12 +35,14 @@ def label(findings: Findings, ref: Ref, labelling: Labelling, *, with_order: boo
         if ref.order == 1 and not with_order:
             lines[0] += f" ({findings.hierarchy.alphabet.labels[ref.rank]})"
     if labelling.label_score:
-        lines.append(brief(level.score[ref.rank]) if ref.order > 1 else f"p {brief(level.probability[ref.rank])}")
+        lines.append(
+            format_short(level.score[ref.rank]) if ref.order > 1 else f"p {format_short(level.probability[ref.rank])}"
+        )
     if labelling.label_count:
-        lines.append(f"×{brief(count)}")
+        lines.append(f"×{format_short(count)}")
     held_out = findings.held_out(ref)
     if held_out and labelling.label_score:
-        lines.append(f"h {brief(held_out[0])}")
+        lines.append(f"h {format_short(held_out[0])}")
     if findings.stability and labelling.label_score:
         lines.append(f"in {findings.stability[ref.order][ref.rank]:.0%}")
     if level.probable_noise[ref.rank]:
@@ -105,7 +107,7 @@ def selection_sheet(findings: Findings, refs: Sequence[Ref], labelling: Labellin
 
 def member_tiles(findings: Findings, ref: Ref) -> Tiles:
     family = findings.hierarchy.members(ref)
-    title = f"{findings.name(ref)}: {counted(len(family), 'member')}"
+    title = f"{findings.name(ref)}: {format_count(len(family), 'member')}"
     return Tiles(title, tuple(findings.hierarchy.glyph(member) for member in family))
 
 

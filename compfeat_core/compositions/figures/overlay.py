@@ -26,7 +26,7 @@ from compfeat_core.figures.sheets import (
     coarsening,
 )
 from compfeat_core.images.originals import read_original
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
 """Those that stand out on both black and white come first."""
@@ -54,7 +54,7 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
         cells = findings.hierarchy.cells(ref)
         covered, count = coverage(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
         strengths.append(_pooled(covered, step))
-        legend += ((colour, f"{findings.name(ref)}, {counted(count, 'detection')}"),)
+        legend += ((colour, f"{findings.name(ref)}, {format_count(count, 'detection')}"),)
     strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
     wash = np.zeros((*strongest.shape, 4), np.uint8)
     for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):

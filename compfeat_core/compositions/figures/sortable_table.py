@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
 from compfeat_core.errors import CompfeatError
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 COMPARISONS = {
     "<=": operator.le,
@@ -61,7 +61,7 @@ class Listing:
         return int(self.columns["order"].searchsorted(ref.order)) + ref.rank if ref.order > 1 else -1
 
     def text(self, row: int, heading: str) -> str:
-        return self.findings.fate(self.ref(row)) if heading == "status" else figure(self.columns[heading][row])
+        return self.findings.fate(self.ref(row)) if heading == "status" else format_number(self.columns[heading][row])
 
     def rows(self, group: str, query: str, by: str, descending: bool) -> np.ndarray:
         """The rows of one of GROUPS that meet a query such as "order = 4, count >= 5", sorted by a column."""

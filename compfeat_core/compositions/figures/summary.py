@@ -7,7 +7,7 @@ import numpy as np
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.pipeline import Data
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 
 def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Data:
@@ -54,7 +54,7 @@ def table_lines(data: Data) -> Iterator[str]:
         kept = level["kept"]
         noise = sum(each["expected_count"] < NOISE_COUNT for each in kept)
         cells = [f"{n:,}" for n in (level["order"], level["candidates"], level["suspicious"], len(kept), noise)]
-        cells += [figure(kept[0]["score"]) if kept else "-"]
+        cells += [format_number(kept[0]["score"]) if kept else "-"]
         cells += [f"{sum(each.get('holds_up', 0) for each in kept):,}"] * tested
         cells += [f"{level['explained_away']:,}" if "explained_away" in level else "-"]
         line = "  ".join(cell.rjust(len(heading)) for cell, heading in zip(cells, headings, strict=False))

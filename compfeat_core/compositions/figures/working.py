@@ -9,7 +9,7 @@ from compfeat_core.compositions.equations import ROUNDING, cell_places, pixel_di
 from compfeat_core.compositions.figures.descriptions import fate
 from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 
 def working(findings: Findings, ref: Ref) -> Iterator[str]:
@@ -17,28 +17,28 @@ def working(findings: Findings, ref: Ref) -> Iterator[str]:
     hierarchy, name = findings.hierarchy, findings.name(ref)
     level = hierarchy.level(ref.order)
     probability, chance = level.probability[ref.rank], level.chance[ref.rank]
-    count, positions = figure(level.expected_count[ref.rank]), f"{level.positions[ref.rank]:,}"
+    count, positions = format_number(level.expected_count[ref.rank]), f"{level.positions[ref.rank]:,}"
     counting = f"**Count it** (equation 7). It fits at {positions} positions, and its expected count is {count}:"
     if ref.order == 1:
-        yield from (f"## State {name}", counting, f"> P = {count} / {positions} = {figure(probability)}")
+        yield from (f"## State {name}", counting, f"> P = {count} / {positions} = {format_number(probability)}")
         return
     yield f"## Why {name} is {'kept' if level.kept[ref.rank] else 'dropped'}"
-    yield from (counting, f"> P(ab) = {count} / {positions} = {figure(probability)}")
+    yield from (counting, f"> P(ab) = {count} / {positions} = {format_number(probability)}")
     a, b = hierarchy.parts(ref)
-    times = " × ".join(figure(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
+    times = " × ".join(format_number(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
     yield f"**Compare it with chance** (equation 10). Its parts are a = {findings.name(a)} and b = {findings.name(b)}:"
     by_parts = math.prod(hierarchy.level(part.order).probability[part.rank] for part in (a, b))
-    yield f"> P(a) × P(b) = {times} = {figure(by_parts)}"
+    yield f"> P(a) × P(b) = {times} = {format_number(by_parts)}"
     if chance > by_parts * (1 + ROUNDING):
         rivals = ["the model of the levels below"] * bool(level.terms) + ["shuffling the pixels"] * hierarchy.controlled
-        yield f"{' or '.join(rivals).capitalize()} makes it more often than that: {figure(chance)}."
+        yield f"{' or '.join(rivals).capitalize()} makes it more often than that: {format_number(chance)}."
     if not probability > chance > 0:  # as in a hierarchy that was applied to other images
         yield "On these images it is not suspicious."
         return
-    ratio = figure(probability / chance)
+    ratio = format_number(probability / chance)
     yield f"It occurs {ratio} times as often as that, so it is suspicious."
     yield f"**Score it** (section 3.5.2), which ranks it among the {level.families:,} suspicious ones of its order:"
-    yield f"> r = {figure(probability)} × log₂ {ratio} = {figure(level.score[ref.rank])} bits"
+    yield f"> r = {format_number(probability)} × log₂ {ratio} = {format_number(level.score[ref.rank])} bits"
     yield from _sparsening(findings, ref)
 
 
@@ -63,11 +63,11 @@ def _sparsening(findings: Findings, ref: Ref) -> Iterator[str]:
     other, kept = findings.name(hierarchy.head(Ref(ref.order, nearest))), level.kept[ref.rank]
     yield (
         f"**Sparsen** (equation 11). {'The nearest that ranks better is' if kept else 'It ranks below'} {other}. "
-        f"Counted in patches, their pixels differ by {figure(differing)}, and they fail to overlap in {unmatched} of "
-        f"{ref.order} cells:"
+        f"Counted in patches, their pixels differ by {format_number(differing)}, and they fail to overlap in "
+        f"{unmatched} of {ref.order} cells:"
     )
     penalty = f"{'2 × ' * twice}{settings.penalty} × {unmatched}"
-    yield f"> ({figure(differing)} + {penalty}) / {ref.order} = {figure(distance)}"
+    yield f"> ({format_number(differing)} + {penalty}) / {ref.order} = {format_number(distance)}"
     yield (
         f"That is not below the radius, {radius}, so nothing better can stand in for it."
         if kept

@@ -16,7 +16,7 @@ from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
 from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles
 from compfeat_core.runtime.job import checkpoint
-from compfeat_core.text import listed
+from compfeat_core.text import format_names
 
 MIN_PLOT_WIDTH, MIN_PICTURE_WIDTH, GUTTER = 14, 8, 1.2
 """In font sizes. A row that would make its panes narrower holds fewer of them."""
@@ -49,7 +49,7 @@ def panes_block(sheet: Sheet, width: float, height: float, scale: Scale, make: M
 
     def block(count: int, **sizes: Any) -> Block:
         dropped = [pane.title or "a pane with no title" for row, _ in rows[count:] for pane in row]
-        missing = left_out(dropped and listed([f"“{title}”" for title in dropped]), width, scale.em)
+        missing = left_out(dropped and format_names([f"“{title}”" for title in dropped]), width, scale.em)
         shown = _rows_block(rows[:count], replace(scale, **sizes), sheet.one_scale, make)
         return stacked([shown, missing], 0.6 * scale.em)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
+from compfeat_core.images.binarize.min_max_filters import maximum_filter
 from compfeat_core.images.corrections.text_pages import is_page
-from compfeat_core.images.extremes import greatest
 
 MAX_GHOST = 0.6
 """As a share of the ink's darkness. Nothing darker is taken for show-through."""
@@ -27,7 +27,7 @@ def without_show_through(gray: np.ndarray, darkness: np.ndarray, paper: np.ndarr
     if not is_page(gray):
         return None
     dark = darkness > MAX_GHOST
-    beside_ink = greatest(dark, 5)
+    beside_ink = maximum_filter(dark, 5)
     ghost = ~paper & ~beside_ink
     if np.count_nonzero(ghost) < max(MIN_INK, MIN_GHOST_SHARE * np.count_nonzero(~paper)):
         return None

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from compfeat_core.images.corrections.kinds import Correction
-from compfeat_core.images.extremes import greatest, least
+from compfeat_core.images.binarize.min_max_filters import maximum_filter, minimum_filter
+from compfeat_core.images.binarize.scans import darkness_and_depth
+from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.scans import darkness_and_depth
 
 GLANCE_SIDE = 900
 MIN_SIDE = 48
@@ -67,7 +67,7 @@ def _turn(gray: np.ndarray) -> Correction | None:
     """None if the ink stands in no lines."""
     ink = darkness_and_depth(gray, 31)[0] > 0.5
     for axis in (0, 1):  # rules and frames are no lines of text
-        ink &= ~greatest(least(ink, 61, axis), 61, axis)
+        ink &= ~maximum_filter(minimum_filter(ink, 61, axis), 61, axis)
     rows, columns = (np.flatnonzero(ink.sum(axis) > 2) for axis in (1, 0))
     if min(len(rows), len(columns)) < MIN_SIDE:
         return None

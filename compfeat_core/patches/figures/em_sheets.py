@@ -4,7 +4,7 @@ import numpy as np
 
 from compfeat_core.figures.sheets import PALETTE, Picture, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.patches.mixture import Mixture
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 SAMPLE_PATCHES = (24, 32)
 
@@ -52,7 +52,7 @@ def entropies(mixture: Mixture) -> str:
 
 def em_sheet(mixture: Mixture, seed: int) -> Sheet:
     names, history = state_names(mixture), mixture.history
-    labels = tuple(f"{name}\n{figure(p)}" for name, p in zip(names, history.p[-1], strict=True))
+    labels = tuple(f"{name}\n{format_number(p)}" for name, p in zip(names, history.p[-1], strict=True))
     keyed = len(names) <= 2 * len(PALETTE) + 1  # each colour twice: whole and dashed
     curves = [
         Series(name * keyed, mixture.steps, p, "dashed" if state // len(PALETTE) % 2 else "line", state % len(PALETTE))

@@ -5,7 +5,7 @@ import numpy as np
 from compfeat_core.figures.sheets import Plot, Series, Sheet, Table, Tiles
 from compfeat_core.patches.mixture import entropy
 from compfeat_core.patches.representatives import Patches
-from compfeat_core.text import counted, percent
+from compfeat_core.text import format_count, format_percent
 
 
 def histogram_plot(patches: Patches) -> Plot:
@@ -30,12 +30,12 @@ def histogram_plot(patches: Patches) -> Plot:
 
 def suspicious_tiles(patches: Patches, top: int = 0) -> Tiles:
     codes = patches.suspicious
-    title = counted(len(codes), "suspicious patch", "suspicious patches")
+    title = format_count(len(codes), "suspicious patch", "suspicious patches")
     return _tiles(patches, codes[: top or None], title + (f" (the first {top:,})" if 0 < top < len(codes) else ""))
 
 
 def representative_tiles(patches: Patches) -> Tiles:
-    return _tiles(patches, patches.representatives, counted(len(patches.representatives), "representative"))
+    return _tiles(patches, patches.representatives, format_count(len(patches.representatives), "representative"))
 
 
 def patches_sheet(patches: Patches, top: int = 0) -> Sheet:
@@ -63,7 +63,9 @@ def representatives_sheet(patches: Patches) -> Sheet:
 
 
 def _tiles(patches: Patches, codes: np.ndarray, title: str) -> Tiles:
-    labels = tuple(f"{code}\n{percent(share)}" for code, share in zip(codes, patches.frequencies[codes], strict=True))
+    labels = tuple(
+        f"{code}\n{format_percent(share)}" for code, share in zip(codes, patches.frequencies[codes], strict=True)
+    )
     return Tiles(title, tuple(patches.format.pictures(codes)), labels, tuple(codes.tolist()))
 
 

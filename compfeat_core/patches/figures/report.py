@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.figures.sheets import Sheet
+from compfeat_core.images.binarize.thresholds import binarize
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.cutting import first_view
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.reduction import Gray
+from compfeat_core.images.raster import Gray
 from compfeat_core.patches.figures.patch_sheets import representatives_sheet
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import find_patches
@@ -16,7 +16,7 @@ from compfeat_core.patches.settings import PatchSettings
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import Note
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 VARIANT_IMAGES = 100
 """The thesis counted its patches in its first so many images."""
@@ -45,7 +45,7 @@ def variant_sheet(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:
 
         def cut(image: int) -> np.ndarray:
             values = read_gray(corpus, image, settings)
-            return first_view(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
+            return binarize(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
 
         images = []
         for pixels in job.map(cut, range(len(corpus))):
@@ -54,4 +54,6 @@ def variant_sheet(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:
         corpus = Corpus.from_arrays(images, gray_levels)
     settings_for_patches = PatchSettings(patch_size=side, min_occurrences=run.settings.min_occurrences, max_patches=128)
     sheet = representatives_sheet(find_patches(corpus, settings_for_patches, job))
-    return replace(sheet, caption=f"Codes and frequencies in the first {counted(len(corpus), 'image')}; 128 at most.")
+    return replace(
+        sheet, caption=f"Codes and frequencies in the first {format_count(len(corpus), 'image')}; 128 at most."
+    )

@@ -30,7 +30,7 @@ def confounds(corpus: Corpus, settings: ImageSettings, job: Job) -> Iterator[str
         return " and ".join(f"{form.format(values[at])} in {names[at]}" for at in (values.argmin(), values.argmax()))
 
     if settings.stroke_width:
-        from compfeat_core.images.strokes import text_size
+        from compfeat_core.images.scale.text_size import text_size
 
         widths = typical(lambda image: text_size(corpus.pixels(image) == 0)[0], MAX_PAGES_MEASURED)
         scales = [(widths, "a typical stroke is {} wide", "{:.2g} pixels")]

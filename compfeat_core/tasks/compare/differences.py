@@ -8,14 +8,14 @@ import numpy as np
 
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.groups import unlabelled_notice
+from compfeat_core.images.loader.groups import unlabelled_notice
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.pipeline.options import Seeded, setting
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.contrasts import Contrast, Sample, contrast
 from compfeat_core.tasks.compare.equal_samples import cropped, equal_samples
-from compfeat_core.text import counted, listed, percent
+from compfeat_core.text import format_count, format_names, format_percent
 
 FEW_UNITS = 10
 NOTABLE_SHARE = 0.9
@@ -80,8 +80,8 @@ class Differences:
     def verdict(self) -> str:
         found = int(self.differs.sum())
         text = (
-            f"{found:,} of {counted(len(self), 'composition')} {'differs' if found == 1 else 'differ'} between the "
-            f"groups, at a {percent(self.significance)} risk that any is false."
+            f"{found:,} of {format_count(len(self), 'composition')} {'differs' if found == 1 else 'differ'} "
+            f"between the groups, at a {format_percent(self.significance)} risk that any is false."
         )
         if self.control is None:
             return f"{text} No group is large enough to halve as a control."
@@ -93,7 +93,7 @@ class Differences:
     def warnings(self) -> list[str]:
         units, warnings = self.between.units, []
         few = [f"{self.groups[group]} has {units[group]}" for group in np.flatnonzero(units < FEW_UNITS)]
-        sizes = f"Counting independent images, {listed(few)}." if few else ""
+        sizes = f"Counting independent images, {format_names(few)}." if few else ""
         if (units < np.minimum(self.images, FEW_UNITS)).any():
             sizes += " The pages of one file count as one, as do the frames of one shot and near copies of one picture."
         if self.between.least_p > self.significance:
@@ -131,8 +131,8 @@ def find_differences(
         each.rates[large], each.positions[large] = count(crops)
     if (share := shapes.prod(axis=1).sum() / images.shapes.prod(axis=1).sum()) < NOTABLE_SHARE:
         notices.append(
-            f"The groups' units differ in size, so the test takes equal samples of them: {percent(share)} of the "
-            "pixels. The rates and their intervals are of all."
+            f"The groups' units differ in size, so the test takes equal samples of them: {format_percent(share)} "
+            "of the pixels. The rates and their intervals are of all."
         )
     tested = _by_unit(each, units[chosen]) if share < 1 else whole
     del each

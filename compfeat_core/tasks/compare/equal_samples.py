@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus, pack, sharded
+from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.loader.page import ReducedPage, binarize_page
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.pages import Reduced, quantized
-from compfeat_core.images.reduction import Gray
+from compfeat_core.images.raster import Gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 
@@ -61,11 +61,11 @@ def cropped(
             values = corpus.shades(image)
         (top, left), (height, width) = corners[image], shapes[image]
         gray = Gray(values[top : top + height, left : left + width].copy(), bool(np.isin(values, (0, 1)).all()))
-        views, _ = quantized(Reduced(gray, (0, 0, height, width), 0, 0), settings)
+        views, _ = binarize_page(ReducedPage(gray, (0, 0, height, width), 0, 0), settings)
         return np.concatenate([pack(view, corpus.gray_levels) for view in views])
 
     crops = []
     for done, packed in enumerate(job.map(crop, range(len(corpus))), 1):
         crops.append(packed)
         job.report("Cropping to equal sizes", done, len(corpus))
-    return replace(corpus, shapes=shapes, shards=sharded(crops))
+    return replace(corpus, shapes=shapes, shards=make_shards(crops))

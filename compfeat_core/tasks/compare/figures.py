@@ -15,7 +15,7 @@ from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series,
 from compfeat_core.pipeline.options import Options, setting
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.differences import Differences
-from compfeat_core.text import brief, counted
+from compfeat_core.text import format_count, format_short
 
 MAX_ROWS, MAX_LINES = 12, 110
 """What fits a page: so many compositions, and so many intervals in all."""
@@ -57,7 +57,9 @@ def estimates(found: Differences) -> np.ndarray:
 
 
 def estimate_text(found: Differences, row: int, group: int) -> str:
-    low, rate, high = (brief(each[row, group]) for each in (found.between.low, found.between.rates, found.between.high))
+    low, rate, high = (
+        format_short(each[row, group]) for each in (found.between.low, found.between.rates, found.between.high)
+    )
     return f"{found.groups[group]}: {rate} ({low} to {high})"
 
 
@@ -81,7 +83,7 @@ def differences_sheet(found: Differences, findings: Findings, top: int, hide_pla
         title="",
         x_label=RATE,
         limits=axis_limits(values),
-        groups=tuple(f"{name} ({counted(images, 'image')})" for name, images in sizes),
+        groups=tuple(f"{name} ({format_count(images, 'image')})" for name, images in sizes),
         values=values,
         tiles=tuple(findings.hierarchy.glyph(found.ref(row)) for row in rows),
         labels=tuple(findings.name(found.ref(row)) for row in rows),
@@ -151,7 +153,7 @@ def group_matches(
         seen = survey(findings.layer.subset(images), findings.hierarchy.cells(ref), job, MATCHES_PER_GROUP)
         matches = [match._replace(image=images[match.image]) for match in seen.matches]
         rate = name if row is None else estimate_text(found, row, group)
-        title = f"{rate}; fires in {seen.images:,} of {counted(len(images), 'image')}"
+        title = f"{rate}; fires in {seen.images:,} of {format_count(len(images), 'image')}"
         yield matches, replace(match_tiles(findings, ref, matches, named=named), title=title)
 
 
@@ -175,7 +177,9 @@ def text_lines(found: Differences, findings: Findings) -> Iterator[str]:
     rows = _telling(found, findings, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
-        table.append((Findings.name(found.ref(row)), *map(brief, found.between.rates[row]), *row_numbers(found, row)))
+        table.append(
+            (Findings.name(found.ref(row)), *map(format_short, found.between.rates[row]), *row_numbers(found, row))
+        )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         yield "  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True))

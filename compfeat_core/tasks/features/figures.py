@@ -8,7 +8,7 @@ from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.pipeline import Run
 from compfeat_core.tasks.features.likeness import FOLDS, MIN_UNITS, Likeness
-from compfeat_core.text import counted, listed
+from compfeat_core.text import format_count, format_names
 
 THUMBNAIL = (112, 112)
 UNLABELLED_COLOUR = "#B8B8B8"
@@ -27,7 +27,7 @@ def verdict(likeness: Likeness, corpus: Corpus) -> str:
             "The images are of one group. Give several folders, or subfolders, to test how well groups are told apart."
         )
     small = [corpus.group_names[group] for group in likeness.untested]
-    left_out = f" Too small to test, with under {MIN_UNITS} independent images: {listed(small)}." if small else ""
+    left_out = f" Too small to test, with under {MIN_UNITS} independent images: {format_names(small)}." if small else ""
     if likeness.accuracy is None:
         return f"There are not two groups large enough to test how well they are told apart.{left_out}"
     interval = judgement = ""
@@ -57,7 +57,7 @@ def map_sheet(likeness: Likeness, corpus: Corpus) -> Sheet:
         f"{name} principal component, {share:.0%}"
         for name, share in zip(("first", "second"), likeness.variance, strict=True)
     ]
-    caption = f"Each point is an image, placed by its {counted(likeness.columns, 'feature')}. "
+    caption = f"Each point is an image, placed by its {format_count(likeness.columns, 'feature')}. "
     caption += f"Of the {len(corpus):,} images, {len(groups):,} are shown. " * (len(groups) < len(corpus))
     caption += " ".join([verdict(likeness, corpus), *likeness.notices])
     places = zip(likeness.images.tolist(), likeness.places.tolist(), strict=True)

@@ -9,11 +9,11 @@ import numpy as np
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.loading import load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.activations import activation_counter
@@ -41,7 +41,7 @@ def alike(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
 
 def loaded(other: Run, run: Run, job: Job) -> Corpus:
     """The images of `other`, each read in the light of `run` and of none of the rest."""
-    corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.given, run.corpus)
+    corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.arrays, run.corpus)
     for warning in (*corpus.notices, *(f"Skipped {each.name}: {each.reason}" for each in corpus.skipped)):
         job.on_warning(warning)
     return corpus
@@ -78,9 +78,9 @@ def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndar
     return {f"composition {level.order}:{rank + 1}": level.cells[rank] for level, rank in kept}
 
 
-def _pools(layer: PatchLayer) -> dict[str, list[View]]:
+def _pools(layer: PatchLayer) -> dict[str, list[BinaryView]]:
     """By name. A negative's upper cut is its positive's lower one, so polarity pools the two."""
-    corpus, pools = layer.corpus, dict[str, list[View]]()
+    corpus, pools = layer.corpus, dict[str, list[BinaryView]]()
     for view in corpus.views:
         cut = f"+-{abs(view.cut)}" if "polarity" in layer.alphabet.symmetry else f"{view.cut:+}"
         name = f" scale=1/{1 << view.octave}" * (corpus.scales > 1) + f" cut={cut if view.cut else 0}" * (

@@ -8,7 +8,7 @@ from compfeat_core.presentation import FigureSpec, Presenter, Step
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.features.figures import map_sheet, neighbours_sheet, tested_groups, verdict
 from compfeat_core.tasks.features.stage import MAP
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 
 class MapPresenter(Presenter):
@@ -45,7 +45,7 @@ class MapPresenter(Presenter):
         return {self.name: {"columns": found.columns, **tested, "images": images}}
 
     def lines(self, run: Run) -> Iterator[str]:
-        yield f"\n{counted(run.map.columns, 'feature')} for each image. {verdict(run.map, run.corpus)}"
+        yield f"\n{format_count(run.map.columns, 'feature')} for each image. {verdict(run.map, run.corpus)}"
 
     def warnings(self, run: Run) -> list[str]:
         return list(run.map.notices)

@@ -9,9 +9,9 @@ import numpy as np
 from compfeat_core.compositions.families import members_of_each
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.views import View
+from compfeat_core.images.views import BinaryView
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.parallel_map import spread
+from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.features.activations import activation_counter
 
 TASK = "Counting in each image"
@@ -36,7 +36,7 @@ def banded_rates(
     layer: PatchLayer,
     compositions: Sequence[np.ndarray],
     counter: Counter,
-    pools: Sequence[Sequence[View]],
+    pools: Sequence[Sequence[BinaryView]],
     bands: int,
     job: Job,
 ) -> np.ndarray:
@@ -48,7 +48,7 @@ def banded_rates(
         work = partial(_portion_rates, layer.subset([]), compositions, counter, pools, bands)
         shares = layer.image_shapes.prod(axis=1).cumsum() // PIXELS_PER_PORTION
         portions = np.split(np.arange(len(layer)), np.flatnonzero(np.diff(shares)) + 1)
-        for counted, images in zip(spread(work, layer.portion, map(list, portions), job), portions, strict=True):
+        for counted, images in zip(parallel_map(work, layer.portion, map(list, portions), job), portions, strict=True):
             rates[images] = counted
             job.report(TASK, int(images[-1]) + 1, len(layer))
         return rates
@@ -91,7 +91,7 @@ def _portion_rates(
     model: PatchLayer,
     compositions: Sequence[np.ndarray],
     counter: Counter,
-    pools: Sequence[Sequence[View]],
+    pools: Sequence[Sequence[BinaryView]],
     bands: int,
     portion: Corpus,
 ) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from compfeat_core.images.groups import unlabelled_notice
+from compfeat_core.images.loader.groups import unlabelled_notice
 from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.pipeline import Run, Stage, named, require, require_array
 from compfeat_core.runtime.job import Job

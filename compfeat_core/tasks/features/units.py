@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.runtime.job import Job, checkpoint
-from compfeat_core.runtime.parallel_map import spread
+from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.runtime.threads import serial_blas
 
 STEP = 2
@@ -22,7 +22,7 @@ def unit_responses(fit: FilterFit, images: GrayImages, bands: int, job: Job) -> 
     pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(fit.filters))[:, None]
     responses = np.zeros((len(images), bands, len(pools)), np.float32)
     work = partial(_responses, fit.filters.astype(np.float32), pools, bands)
-    for image, measured in enumerate(spread(work, images.gray, range(len(images)), job)):
+    for image, measured in enumerate(parallel_map(work, images.gray, range(len(images)), job)):
         responses[image] = measured
         job.report("Measuring the units' responses", image + 1, len(images))
     return responses

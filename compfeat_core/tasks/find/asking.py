@@ -1,6 +1,6 @@
 """A search from the command line or from Python, where nobody is there to say what kind the images are."""
 
-from compfeat_core.images.kind_of_images import look_like_pages
+from compfeat_core.images.preset_advice import look_like_pages
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.runtime.job import Job

@@ -9,7 +9,7 @@ from compfeat_core.presentation import FigureSettings, FigureSpec, Presenter, St
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.find.figures import QueryFocus, hits_sheet
 from compfeat_core.tasks.find.stage import FINDING
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 
 class FindPresenter(Presenter):
@@ -28,7 +28,8 @@ class FindPresenter(Presenter):
 
     def lines(self, run: Run) -> list[str]:
         return [
-            f"Found {counted(len(run.hits), 'place')} like {counted(len(self.stage.made_with(run).example), 'example')}"
+            f"Found {format_count(len(run.hits), 'place')} "
+            f"like {format_count(len(self.stage.made_with(run).example), 'example')}"
         ]
 
     def warnings(self, run: Run) -> list[str]:

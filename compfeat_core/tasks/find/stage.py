@@ -9,11 +9,11 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.binarize.thresholds import binarize
 from compfeat_core.images.boxes import from_source, to_source
-from compfeat_core.images.corpus import Corpus, pack, sharded
-from compfeat_core.images.cutting import first_view
+from compfeat_core.images.corpus import Corpus, make_shards, pack
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.reduction import Gray
+from compfeat_core.images.raster import Gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
@@ -103,7 +103,7 @@ def _detailed(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:
     local, packed = settings.changed(threshold="local"), []
 
     def cut(image: int) -> np.ndarray:
-        return pack(first_view(Gray(read_gray(corpus, image, settings), False), local), corpus.gray_levels)
+        return pack(binarize(Gray(read_gray(corpus, image, settings), False), local), corpus.gray_levels)
 
     try:
         for each in job.map(cut, range(len(corpus))):
@@ -112,7 +112,7 @@ def _detailed(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:
     except CompfeatError as error:
         job.on_warning(f"{error} The binarized images are searched instead, which show less.")
         return corpus
-    return replace(corpus, shards=sharded(packed), scales=1, cuts=1)
+    return replace(corpus, shards=make_shards(packed), scales=1, cuts=1)
 
 
 def _is_blank(corpus: Corpus, image: int, box: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.tasks.read.curation import Curation
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 PRIMITIVE_SIDE = 3
 STROKE, LETTER, WORD = "stroke", "letter", "word"
@@ -67,7 +67,7 @@ class SampledBands:
     def described(self) -> str:
         if self.ink == self.corpus_ink:
             return f"all {self.ink:,} ink pixels"
-        images = counted(len(np.unique(self.boxes[:, 0])), "image")
+        images = format_count(len(np.unique(self.boxes[:, 0])), "image")
         return f"{self.ink:,} of {self.corpus_ink:,} ink pixels, from {images}, drawn with seed {self.seed}"
 
 

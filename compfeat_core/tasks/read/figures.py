@@ -11,7 +11,7 @@ from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.tasks.read.curating.alphabet import Alphabet
 from compfeat_core.tasks.read.entries import LETTER, STROKE, WORD, Vocabulary, stamp
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 Pictures = dict[int, np.ndarray]
 """To show in place of some entries' drawings."""
@@ -116,7 +116,7 @@ def marked_page(alphabet: Alphabet, corpus: Corpus, image: int, entries: Sequenc
     elsewhere = int(alphabet.counts[list(entries)].sum()) - here
     words = f"{here:,} on this page" if here else "none on this page"
     words += f", {elsewhere:,} on other pages" * (elsewhere > 0 and len(corpus) > 1)
-    title = f"Entry {entries[0]}" if len(entries) == 1 else counted(len(entries), "entry", "entries")
+    title = f"Entry {entries[0]}" if len(entries) == 1 else format_count(len(entries), "entry", "entries")
     return Picture(f"{title} on the page", pixels, legend=((MARK_COLOUR, words),))
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.binarize.scans import darkness_and_depth
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_finer_gray
-from compfeat_core.images.scans import darkness_and_depth
 from compfeat_core.images.settings import ImageSettings
 
 AROUND = np.ones((3, 3), bool)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.images.binarize.otsu import otsu_threshold
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.otsu import otsu_threshold
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.parallel_map import spread
+from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.read.clusters import nearest, steadied
 from compfeat_core.tasks.read.entries import LETTER, Entry, Typecase, Vocabulary
 from compfeat_core.tasks.read.ink import Scan
@@ -43,7 +43,9 @@ class Parser:
             return _Page(image, corpus.shapes[image], corpus.boxes[image], source_of(image))
 
         job.report("Parsing the pages", 0, len(corpus))
-        for marks, parse in spread(partial(_parsed, self._typecase, self._letters), page, range(len(corpus)), job):
+        for marks, parse in parallel_map(
+            partial(_parsed, self._typecase, self._letters), page, range(len(corpus)), job
+        ):
             self._marks.append(marks)
             parses.append(parse)
             job.report("Parsing the pages", len(parses), len(corpus))

@@ -15,7 +15,7 @@ from compfeat_core.tasks.read.curating.alphabet import Alphabet
 from compfeat_core.tasks.read.curating.specimen import specimen_sheet
 from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from compfeat_core.tasks.read.stage import VOCABULARY
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 ENTRIES_PRINTED = 8
 
@@ -48,9 +48,9 @@ class VocabularyPresenter(Presenter):
     def lines(self, run: Run) -> Iterator[str]:
         vocabulary, entries = run.vocabulary, self.summary(run)["entries"]
         sample = vocabulary.sample.described()
-        yield f"\n{counted(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
+        yield f"\n{format_count(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
         for number in vocabulary.ranked()[:ENTRIES_PRINTED]:
-            yield f"\nEntry {number}, {counted(entries[number]['count'], 'time')}"
+            yield f"\nEntry {number}, {format_count(entries[number]['count'], 'time')}"
             yield from entries[number]["pixels"]
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:

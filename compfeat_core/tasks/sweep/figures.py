@@ -12,7 +12,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.figures.sheets import Pane, Plot, Row, Series, Sheet, Table
 from compfeat_core.pipeline import Settings
 from compfeat_core.tasks.sweep.stability import SIZES, Stability, Trial
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 KEPT = "compositions kept"
 MAX_RUNS_PRINTED = 30
@@ -23,8 +23,8 @@ def description(stability: Stability) -> str:
     trials = stability.trials
     ways = [f"{name} = {', '.join(_values(trials, name))}" for name in trials[0].settings]
     if draws := trials[-1].resample:
-        ways.append(f"{counted(draws, 'resample')} of the images")
-    return f"{counted(len(trials), 'run')}: {'; '.join(ways)}."
+        ways.append(f"{format_count(draws, 'resample')} of the images")
+    return f"{format_count(len(trials), 'run')}: {'; '.join(ways)}."
 
 
 def warnings(stability: Stability) -> list[str]:

@@ -15,7 +15,7 @@ from compfeat_core.images.corpus import UNLABELLED
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.tasks.sweep.variations import combinations, suggestion, variable, variation
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 MAX_NAMED = 20
 
@@ -36,7 +36,7 @@ class GroupsHeader(View):
             loose = sizes.pop(UNLABELLED, 0)
             named = ", ".join(f"{name} ({images:,})" for name, images in list(sizes.items())[:MAX_NAMED])
             named += f"; {loose:,} unlabelled" * bool(loose)
-            self.groups.setText(f"{counted(len(sizes), 'group')}: {named}" if sizes else "")
+            self.groups.setText(f"{format_count(len(sizes), 'group')}: {named}" if sizes else "")
 
     def _add(self) -> None:
         """A run that has learned something is left as it is, and a new one takes its settings."""

@@ -22,7 +22,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.help.pages import TERM_SCHEME, glossary
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 FACTS_WIDTH_IN_LINES = 15
 SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys
@@ -114,7 +114,9 @@ class Inspector(HierarchyView):
         self.wholes.show_sections([refs_section(findings, "Used in", wholes, note)])
 
         def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
-            return refs_section(findings, title, refs, note, lambda at: f"at {figure(level.distance[losers[at].rank])}")
+            return refs_section(
+                findings, title, refs, note, lambda at: f"at {format_number(level.distance[losers[at].rank])}"
+            )
 
         pruned, rival = hierarchy.pruned_by(ref), findings.rival(ref)
         sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []

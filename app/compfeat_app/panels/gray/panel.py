@@ -15,7 +15,7 @@ from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.gray.presenter import GrayPresenter
 from compfeat_core.presentation import presenter_of
-from compfeat_core.text import figure
+from compfeat_core.text import format_number
 
 
 class TrialView(FigureView):
@@ -108,7 +108,8 @@ class ModelView(View):
 
 def _measures(model: GrayPresenter, fit: GrayFit) -> str:
     rows = "".join(
-        f"<tr><td align=right><b>{figure(value)}</b></td><td>{html.escape(model.describe_measure(name))}</td></tr>"
+        f"<tr><td align=right><b>{format_number(value)}</b></td>"
+        f"<td>{html.escape(model.describe_measure(name))}</td></tr>"
         for name, value in fit.measures.items()
     )
     if not rows:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import Notice, State
-from compfeat_core.images.kind_of_images import look_like_pages
+from compfeat_core.images.preset_advice import look_like_pages
 from compfeat_core.pipeline import Run
 
 QUESTION = "The images of {name} look like pages of text, but they are being read as photographs. Which are they?"

@@ -11,10 +11,10 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
-from compfeat_core.images.figures import Preview, previewed
+from compfeat_core.images.figures import Preview, make_preview
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.presentation.command_line import with_labels_for_flags
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 MAGNIFICATION = 10
 
@@ -57,11 +57,11 @@ class ImagesPanel(View):
         run, image = self.state.run, self.state.image
         corpus, settings = run.corpus, run.settings.only(ImageSettings)
         if self.is_new("lists", corpus):
-            self.lists.setTabText(0, counted(len(corpus), "image"))
+            self.lists.setTabText(0, format_count(len(corpus), "image"))
             self.lists.setTabText(1, f"{len(corpus.skipped):,} skipped")
             self.lists.setTabVisible(1, bool(corpus.skipped))
             self.skipped.setPlainText("\n".join(f"{each.name}: {each.reason}" for each in corpus.skipped))
-            self.lists.setTabText(2, counted(len(corpus.notices), "notice"))
+            self.lists.setTabText(2, format_count(len(corpus.notices), "notice"))
             self.lists.setTabVisible(2, bool(corpus.notices))
             self.notices.setPlainText("\n\n".join(map(with_labels_for_flags, corpus.notices)))
         self.leave_out.setText("Put back" if corpus.names[image] in settings.exclude else "Leave out")
@@ -70,7 +70,9 @@ class ImagesPanel(View):
             pane.view.update()
         if self.is_new("preview", corpus, image, settings):
             self.player.waiting = True
-            self.fetch("preview", lambda _: previewed(run, image, settings), self._show, self.binary.view.show_message)
+            self.fetch(
+                "preview", lambda _: make_preview(run, image, settings), self._show, self.binary.view.show_message
+            )
 
     def _show(self, preview: Preview) -> None:
         self.player.waiting = False

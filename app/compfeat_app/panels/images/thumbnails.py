@@ -15,7 +15,7 @@ from compfeat_app.widgets.basics import column, scrolled
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.corrections.kinds import described
+from compfeat_core.images.corrections.flags import describe_corrections
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.runtime.job import Job
 
@@ -59,7 +59,9 @@ class Thumbnails(View):
         def tooltip(place: int) -> str:
             image = images[place]
             group = f"Group: {corpus.groups[image] or 'none'}" * (len(corpus.group_names) > 1)
-            return "\n".join(filter(None, (corpus.names[image], group, described(int(corpus.corrections[image])))))
+            return "\n".join(
+                filter(None, (corpus.names[image], group, describe_corrections(int(corpus.corrections[image]))))
+            )
 
         def place_of(image: Any) -> int | None:
             place = bisect_left(images, image)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QHideEvent
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, button, row
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 FRAME_MS = 40
 
@@ -44,7 +44,7 @@ class GroupFilter(View):
         if self.is_new("groups", corpus):
             sizes = Counter(corpus.groups)
             texts = [
-                f"All {counted(len(corpus.group_names), 'group')}",
+                f"All {format_count(len(corpus.group_names), 'group')}",
                 *(f"{name} ({sizes[name]:,})" for name in corpus.group_names),
             ]
             self.box.offer(texts, texts.index(shown) if (shown := self.box.currentText()) in texts else 0)

@@ -16,7 +16,7 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation import Statement, Verdict
 from compfeat_core.tasks.read.entries import LETTER, Entry, Vocabulary
 from compfeat_core.tasks.read.marks import FULL_FIT, marks_on
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 UNFINISHED = "The pages are parsed when learning has finished: run it to the end first."
 CLICK_SLACK = 3
@@ -127,7 +127,7 @@ class Alphabet:
         named = [group for group in letters if self.names[group[0]]]
         pieces, read = (sum(int(self.counts[group].sum()) for group in groups) for groups in (letters, named))
         share = np.floor(1000 * read / max(pieces, 1)) / 1000
-        return f"Named: {len(named):,} of {counted(len(letters), 'letter')}, which read {share:.1%} of the text."
+        return f"Named: {len(named):,} of {format_count(len(letters), 'letter')}, which read {share:.1%} of the text."
 
     def summary(self) -> list[dict[str, Any]]:
         """The JSON's entries."""

@@ -12,7 +12,7 @@ from compfeat_core.tasks.read.curating.draft import Draft
 from compfeat_core.tasks.read.curating.matching import Match, match_statements
 from compfeat_core.tasks.read.curation import Act, Curation, Verdict
 from compfeat_core.tasks.read.entries import Vocabulary
-from compfeat_core.text import counted
+from compfeat_core.text import format_count
 
 WHOLE = 0.9
 """A statement on a letter holds for a whole entry if it gave this share of the entry's pieces."""
@@ -36,7 +36,7 @@ def replay(alphabet: Alphabet, corpus: Corpus, job: Job) -> Alphabet:
             draft.judge(statement.act, entries, statement.text)
     replayed = draft.finish()
     if idle:
-        edits = counted(len(alphabet.statements), "edit")
+        edits = format_count(len(alphabet.statements), "edit")
         job.on_warning(
             f"The ink of {idle:,} of your {edits} is not found on the pages as they are read now. "
             f"They are kept, and hold again when it is. {replayed.progress()}"

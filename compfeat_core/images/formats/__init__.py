@@ -1,1 +1,0 @@
-"""One module to each decoding library. Each offers its files as a `Document`."""

@@ -1,0 +1,168 @@
+"""Files, folders, samples and arrays become a corpus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus, Skipped, make_shards, number_keys
+from compfeat_core.images.corrections.flags import correction_notices
+from compfeat_core.images.loader.frames import find_scene_cuts
+from compfeat_core.images.loader.groups import groups_in_order, with_groups_file
+from compfeat_core.images.loader.packer import LeftOut, LoadedImage
+from compfeat_core.images.loader.page import count_halvings, may_show_through
+from compfeat_core.images.loader.sources import array_sources, fill_groups, find_sources, printable_name, unique_name
+from compfeat_core.images.loader.traversal import Traversal
+from compfeat_core.images.scale.books import book_oversize, choose_oversize, group_into_books, learned_oversize
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.text import format_names
+
+
+class AllSkipped(CompfeatError):
+    """There are images, but none can be used."""
+
+
+@serial_blas()
+def load_corpus(
+    paths: Sequence[str],
+    settings: ImageSettings,
+    job: Job,
+    given: tuple[ImageArray, ...] = (),
+    learned: Corpus | None = None,
+) -> Corpus:
+    """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`.
+
+    With `learned`, no image bears on another: a page of text takes its scale from that corpus, not from its book.
+    """
+    found = array_sources(given, settings) if given else find_sources(paths, job)
+    reader = Traversal(settings, job)
+    images: list[LoadedImage] = []
+    skipped: list[Skipped] = []
+    all_names: list[str] = []
+
+    def packed_images() -> Iterator[np.ndarray]:
+        for outcome in reader.outcomes(found):
+            if isinstance(outcome, Skipped | LeftOut):
+                all_names.append(outcome.name)
+                if isinstance(outcome, Skipped):
+                    skipped.append(outcome)
+            else:
+                all_names.append(outcome[0].entry.name)
+                images.append(outcome[0])
+                yield outcome[1]
+
+    shards = make_shards(packed_images())  # as they arrive, so that the pixels are never held twice
+    if not images:
+        raise (AllSkipped if skipped else CompfeatError)(_why_empty(paths, skipped, bool(found and settings.exclude)))
+    corpus = _corpus(images, shards, settings)
+    if settings.stroke_width:
+        corpus = _with_books_evened(corpus, images, reader, learned)
+    corpus = replace(corpus, skipped=tuple(skipped), arrays=given, notices=tuple(reader.notices()))
+    if settings.labels:
+        names = [image.entry.name for image in images]
+        corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
+    elif settings.groups:
+        corpus = with_groups_file(corpus, settings.groups, all_names)
+    if may_show_through(settings) and learned is None:
+        corpus = _without_empty_leaves(corpus, np.array([image.ink_depth for image in images]))
+    return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
+
+
+def _with_books_evened(corpus: Corpus, images: list[LoadedImage], reader: Traversal, learned: Corpus | None) -> Corpus:
+    """Load again the pages whose own scale is not their book's."""
+    strays: dict[int, LoadedImage] = {}
+    for book in group_into_books(corpus):
+        voted = book_oversize(book, lambda number: images[number].excess)
+        for number in book:
+            common = voted if learned is None else learned_oversize(learned, max(images[number].box[2:]))
+            agreed = choose_oversize(images[number].excess, common)
+            if count_halvings(agreed) != count_halvings(images[number].excess):
+                strays[number] = images[number]._replace(excess=agreed)
+    if not strays:
+        return corpus
+    evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
+    for done, (number, loaded) in enumerate(
+        zip(strays, reader.job.map(reader.packer.again, strays.values()), strict=True)
+    ):
+        if loaded is not None:
+            evened[number], packed[number] = loaded
+        reader.job.report("Bringing pages to one scale", done + 1, len(strays))
+    return _corpus(evened, make_shards(packed), reader.settings)
+
+
+def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
+    """A leaf is empty if all that is on it is much fainter than its book's ink, and does not slant as that does."""
+    from compfeat_core.images.corrections.show_through import empty_leaves
+
+    empty = np.zeros(len(corpus), bool)
+    for book in group_into_books(corpus):
+        empty[empty_leaves(book, ink_depths[book], lambda page: corpus.pixels(page) == 0)] = True
+    if not empty.any():
+        return corpus
+    names = [corpus.names[image] for image in np.flatnonzero(empty)]
+    reason = "blank: it holds only what shows through from the back"
+    notice = f"Skipped as blank, with only show-through: {format_names(names)}. --as-is turns corrections off."
+    skipped = (*corpus.skipped, *(Skipped(name, reason) for name in names))
+    return replace(corpus.subset(~empty), skipped=skipped, notices=(*corpus.notices, notice))
+
+
+def _corpus(images: list[LoadedImage], shards: tuple[np.ndarray, ...], settings: ImageSettings) -> Corpus:
+    names: set[str] = set()
+    entries = [image.entry for image in images]
+    origins, previous = _origins(images)
+    return Corpus(
+        names=tuple(unique_name(entry.name, names) for entry in entries),
+        paths=tuple(entry.source.place.path for entry in entries),
+        hashes=tuple(entry.source.hash for entry in entries),
+        pages=np.array([entry.page for entry in entries], np.int64),
+        shapes=np.array([image.shape for image in images], np.int64),
+        boxes=np.array([image.box for image in images], np.int64),
+        gray_levels=settings.gray_levels,
+        shards=shards,
+        scales=settings.scales,
+        cuts=settings.cuts,
+        groups=fill_groups([entry.label or entry.source.group for entry in entries], entries[0].source.root_name),
+        members=tuple(entry.source.place.member for entry in entries),
+        corrections=np.array([image.corrections for image in images], np.int64),
+        origins=origins,
+        previous=previous,
+    )
+
+
+def _origins(images: list[LoadedImage]) -> tuple[np.ndarray, np.ndarray]:
+    """`Corpus.origins` and `Corpus.previous`."""
+    keys: list[Hashable] = [
+        number if image.entry.independent else image.entry.source.place[:2] for number, image in enumerate(images)
+    ]
+    previous = np.full(len(images), -1)
+    films: dict[str, list[int]] = defaultdict(list)
+    for number, image in enumerate(images):
+        if image.entry.series:
+            films[image.entry.series].append(number)
+    for frames in films.values():
+        cuts = find_scene_cuts([images[frame].glimpse for frame in frames])
+        keys[frames[0]] = frames[0]
+        for before, frame, cut in zip(frames, frames[1:], cuts, strict=False):
+            keys[frame] = frame if cut else keys[before]
+            first, second = images[before], images[frame]
+            if not cut and second.entry.turn == first.entry.turn + 1 and second.shape == first.shape:
+                previous[frame] = before
+    return number_keys(keys), previous
+
+
+def _why_empty(paths: Sequence[str], skipped: list[Skipped], some_left_out: bool) -> str:
+    place = (
+        printable_name(str(paths[0])) if len(paths) == 1 else f"the {len(paths)} paths given" if paths else "the arrays"
+    )
+    if not skipped:
+        return f"Every image in {place} is left out." if some_left_out else f"There are no images in {place}."
+    reason, _ = Counter(entry.reason for entry in skipped).most_common(1)[0]
+    name = next(entry.name for entry in skipped if entry.reason == reason)
+    if len(skipped) == 1:
+        return f"There is no usable image: {name} was skipped ({reason})."
+    return f"There is no usable image in {place}: all {len(skipped):,} were skipped, such as {name} ({reason})."

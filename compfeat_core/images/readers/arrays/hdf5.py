@@ -1,0 +1,135 @@
+"""HDF5 through h5py, which is also what a MAT-file of version 7.3 is."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.limits import check_claimed_count, check_expansion
+from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, SlicedArray, Variables
+from compfeat_core.images.readers.arrays.matlab import text_rows
+
+try:
+    import h5py
+except ImportError:  # it has no wheel for the newest Python
+    raise CompfeatError("HDF5 needs the package h5py, which is not installed: save it as .npy or -v7 .mat") from None
+
+CHUNK_CACHE_BYTES = 64_000_000
+MAX_ALIASES = 16
+"""How often one group is entered. Links can make the number of paths exponential in the size of a file."""
+OUTSIDE = "it lies in another file, which is read only if it is given as a path"
+
+
+def open_hdf5(file: BinaryIO) -> h5py.File:
+    """For reading. Opened in this way, it can reach no other file."""
+    return h5py.File(file, "r", rdcc_nbytes=CHUNK_CACHE_BYTES)
+
+
+def hdf5_contents(hdf5: h5py.File, file: BinaryIO, matlab: bool) -> Contents:
+    """Every dataset under each of its names, those through soft links last. Aliases share their arrays."""
+    walk = _Walk(hdf5, matlab)
+    variables: Variables = {}
+    for name, array, _ in sorted(walk.arrays(hdf5["/"], "", False), key=lambda found: found[2]):
+        variables.setdefault(name, []).append(array)
+    counted: set[LazyArray] = set()
+    size, unpacked = file.seek(0, io.SEEK_END), 0
+    # Smallest first, so that a vast dataset that is nearly empty does not take its neighbours with it.
+    for name in sorted(variables, key=lambda name: sum(array.nbytes for array in variables[name])):
+        total = unpacked + sum(array.nbytes for array in set(variables[name]) - counted)
+        try:
+            check_expansion(total, size)
+        except CompfeatError as error:
+            walk.unread[name] = str(error)
+            del variables[name]
+        else:
+            unpacked = total
+            counted.update(variables[name])
+    return Contents(variables, matlab, walk.unread)
+
+
+class _Walk:
+    def __init__(self, hdf5: h5py.File, matlab: bool) -> None:
+        self._hdf5, self._matlab = hdf5, matlab
+        self._entered: Counter[Any] = Counter()
+        self._inside: set[Any] = set()
+        self._datasets: dict[Any, LazyArray] = {}
+        self.unread: dict[str, str] = {}
+
+    def arrays(self, item: Any, name: str, soft: bool) -> Iterator[tuple[str, LazyArray, bool]]:
+        """Each with its name, and whether a soft link led to it. Cells keep their variable's name."""
+        if isinstance(item, h5py.Group) or (isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype)):
+            self._entered[item.id] += 1
+            if item.id not in self._inside and self._entered[item.id] <= MAX_ALIASES:
+                self._inside.add(item.id)
+                for member, member_name, soft_link in self._members(item, name):
+                    yield from self.arrays(member, member_name, soft or soft_link)
+                self._inside.remove(item.id)
+        elif isinstance(item, h5py.Dataset) and item.shape and item.size and not item.attrs.get("MATLAB_empty"):
+            if reason := _why_unreadable(item):
+                self.unread[name] = reason
+            elif array := self._datasets.get(item.id) or self._array(item):
+                self._datasets[item.id] = array
+                yield name, array, soft
+
+    def _members(self, item: Any, name: str) -> Iterator[tuple[Any, str, bool]]:
+        if isinstance(item, h5py.Dataset):
+            check_claimed_count(item.size or 0)
+            yield from ((self._hdf5[cell], name, False) for cell in (item[()].ravel() if item.shape else ()) if cell)
+            return
+        for key in sorted(item.id):
+            if self._matlab and key.startswith(b"#"):  # Matlab's store of cells
+                continue
+            path = ("." if self._matlab else "/").join(filter(None, (name, _text(key))))
+            link, member = item.id.links.get_info(key).type, None
+            if link != h5py.h5l.TYPE_EXTERNAL:
+                with suppress(KeyError, RuntimeError):  # a soft link may dangle, or go round in a circle
+                    member = item[key]
+            if member is not None and member.id.fileno == self._hdf5.id.fileno:
+                yield member, path, link == h5py.h5l.TYPE_SOFT
+            else:
+                self.unread[path] = OUTSIDE if link == h5py.h5l.TYPE_EXTERNAL else "it leads to nothing in this file"
+
+    def _array(self, dataset: h5py.Dataset) -> LazyArray | None:
+        if h5py.check_string_dtype(dataset.dtype):
+            return SlicedArray(_Text(dataset))
+        if dataset.attrs.get("MATLAB_class") in (b"char", "char") and dataset.ndim == 2:
+            check_claimed_count(dataset.size // 100)
+            return text_rows(dataset[()].T)
+        return None if dataset.dtype.hasobject else SlicedArray(dataset, reverse=self._matlab)
+
+
+def _why_unreadable(dataset: h5py.Dataset) -> str:
+    if dataset.external or dataset.is_virtual:
+        return OUTSIDE
+    if not dataset.id.get_storage_size():
+        return f"it claims the shape {dataset.shape}, but was never written"
+    layout = dataset.id.get_create_plist()
+    for code, *_ in map(layout.get_filter, range(layout.get_nfilters())):
+        if not h5py.h5z.filter_avail(code):
+            with suppress(ImportError):
+                import_module("hdf5plugin")  # registers Zstandard, Blosc, LZ4 and others
+        if not h5py.h5z.filter_avail(code):
+            return f"it is compressed by HDF5 filter {code}, which is not installed: save it with gzip"
+    return ""
+
+
+def _text(name: bytes) -> str:
+    try:
+        return name.decode()
+    except UnicodeDecodeError:  # Latin-1 keeps any two names apart
+        return name.decode("latin-1")
+
+
+class _Text:
+    dtype = np.dtype("U1")
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset, self.shape = dataset, dataset.shape
+
+    def __getitem__(self, piece: Any) -> np.ndarray:
+        return self._dataset.asstr("utf-8", "replace")[piece].astype(str)

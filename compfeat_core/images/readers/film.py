@@ -1,0 +1,216 @@
+"""The frames of a film, through PyAV."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, dropwhile, islice
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.limits import check_size
+from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape
+from compfeat_core.images.readers.document import Document
+from compfeat_core.images.readers.film_index import index_film, mark_of, packets_of
+
+OPTIONS = {  # no playlists, which would have other files and addresses read
+    "format_whitelist": "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,yuv4mpegpipe,mxf,dv,ivf,nut",
+    "protocol_whitelist": "none",
+}
+ORIENTATIONS = {  # the turn of a display matrix, and the EXIF orientation that means the same
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
+}
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+"""A title need not be UTF-8. From version 19, PyAV allows that unasked, and refuses the keyword."""
+MAX_DECODING_THREADS = 4
+TRIAL_FRAMES = 24
+MAX_UNSQUARE = 1.01
+LINEAR_TRANSFER, UNSTATED_TRANSFER = 8, 2
+INTERLACED_FIELD_ORDERS = range(2, 6)
+
+
+class FilmDocument(Document):
+    """The frames that decoding from the start gives.
+
+    Where each packet holds one frame at a stated time, every frame's number is known from the index. Otherwise frames
+    are counted from the start, and the numbers of key frames are noted on the way.
+    """
+
+    streamed = moving = True
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._container: Any = None
+        self._numbers: dict[int, int] = {}
+        """The number of each packet's frame, where that is known."""
+        self._keys: list[int] = []
+        """The key packets among those, in order."""
+        self._counted, self._threads = True, "AUTO"
+        self._rewind()
+        self._index = index_film(self._container, self._stream)
+        if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
+            self._threads = "SLICE"
+        self._number_frames()
+        self._key_at = {mark: key for key, mark in self._index.keys.items()}
+        if not self._index.whole:
+            self.notices = (f"is damaged or cut short: only {self.pages:,} frames are there",)
+        self._rewind()
+        first, codec = self._frame(0), self._stream.codec_context
+        self._orientation = _orientation(first)
+        self._size = first.width, first.height
+        self._interlaced = getattr(codec, "field_order", 0) in INTERLACED_FIELD_ORDERS
+        wide = float(self._stream.sample_aspect_ratio or 1)
+        self._aspect = 1 if max(wide, 1 / wide) < MAX_UNSQUARE else wide if self._orientation > 4 else 1 / wide
+        self.linear = codec.color_trc == LINEAR_TRANSFER
+        if codec.color_trc == UNSTATED_TRANSFER and not first.format.name.startswith(("yuv", "nv", "p0")):
+            raster = self.decode(0)  # luma and chroma are never linear, but a scientific camera's gray may be
+            self.linear = raster.deep and bool(np.median(raster.gray()) < LINEAR_MEDIAN)
+
+    def shape(self, page: int) -> Shape:
+        return self._size if self._orientation > 4 else self._size[::-1]
+
+    def aspect(self, page: int) -> float:
+        return self._aspect
+
+    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+        frame = self._frame(page)
+        deep = frame.format.components[0].bits > 8
+        if frame.format.is_rgb or frame.format.has_palette or (colour and len(frame.format.components) > 2):
+            layout = "rgb48le" if deep else "rgb24"
+        else:
+            layout = "gray16le" if deep else "gray"
+        samples = self._reformatter.reformat(frame, *self._size, format=layout).to_ndarray().copy()
+        if frame.interlaced_frame or self._interlaced:
+            _deinterlace(samples)
+        return Raster.of(samples).upright(self._orientation)
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _rewind(self) -> None:
+        if self._container:
+            self._container.close()
+        self._file.seek(0)
+        try:
+            self._container = av.open(self._file, "r", container_options=OPTIONS, **ANY_TAGS)
+        except av.FFmpegError:
+            raise CompfeatError("damaged or cut short, or not a film in a format that can be read") from None
+        films = [each for each in self._container.streams.video if not each.disposition & each.disposition.attached_pic]
+        if not films or films[0].codec_context is None:
+            raise CompfeatError("it holds no film that can be decoded")
+        self._stream, codec = films[0], films[0].codec_context
+        if codec.width:
+            check_size(codec.height, codec.width)
+        codec.thread_type, codec.thread_count = self._threads, MAX_DECODING_THREADS
+        self._reformatter = av.video.reformatter.VideoReformatter()
+        self._fed = self._passed = -1
+        """The last packet that was taken from the file, and the last frame before the one at hand."""
+        self._packets = self._serial_packets(0, packets_of(self._container, self._stream))
+        self._frames, self._number, self._last = self._decoded(self._packets), -1, None
+
+    def _number_frames(self) -> None:
+        """Trust the index if it foretells the first frames. Those before the first may lack what they refer to."""
+        index = self._index
+        self._rewind()
+        trial = [frame.pts for frame in islice(self._frames, TRIAL_FRAMES)]
+        shown = index.shown[index.shown.index(trial[0]) :] if index.timed and trial and trial[0] in index.shown else []
+        if index.seamless and shown and shown[:TRIAL_FRAMES] == trial:
+            self._numbers = {packet: number for number, packet in enumerate(shown)}
+            self._keys = [packet for packet in shown if packet in index.keys]
+            self._counted, self.pages = False, len(shown)
+        elif index.seamless and len(trial) == TRIAL_FRAMES and set(index.shown[: TRIAL_FRAMES // 2]) <= set(trial):
+            self.pages = len(index.shown)
+        else:
+            self.pages = len(trial) + sum(1 for _ in self._frames)
+
+    def _serial_packets(self, first: int, packets: Iterator[Any]) -> Iterator[Any]:
+        """With their serial numbers in place of their times, which the decoder hands on to the frames."""
+        for self._fed, packet in enumerate(packets, first):
+            packet.pts = self._fed
+            yield packet
+
+    def _decoded(self, packets: Iterator[Any]) -> Iterator[Any]:
+        for packet in chain(packets, [None]):
+            with suppress(av.FFmpegError):
+                yield from self._stream.codec_context.decode(packet)
+
+    def _frame(self, page: int) -> Any:
+        key = bisect_right(self._keys, page, key=self._numbers.__getitem__) - 1
+        if page <= self._passed or (key > 0 and self._keys[key] > self._fed + 1):
+            self._jump(key, page)
+        self._advance(page)
+        if self._last is None:
+            raise CompfeatError("damaged or cut short: nothing can be decoded from this frame on")
+        if self._number > page:
+            raise CompfeatError("this frame cannot be decoded")
+        return self._last
+
+    def _advance(self, page: int) -> None:
+        """To the first frame from `page` on."""
+        while self._number < page:
+            self._passed, self._last = self._number, next(self._frames, None)
+            if self._last is None:
+                self._number = self.pages
+                return
+            packet = self._last.pts
+            self._number = self._numbers.get(packet, self._number + self._counted)
+            # After a broken join, a frame may depend on what came before its key frame.
+            if self._counted and self._index.seamless and packet in self._index.keys and packet not in self._numbers:
+                self._numbers[packet] = self._number
+                self._keys.append(packet)
+
+    def _jump(self, key: int, page: int) -> None:
+        for earlier in range(key, max(key - 2, 0), -1):  # some key frames show nothing until later ones are decoded
+            self._start_at(self._keys[earlier])
+            self._advance(0)
+            self._passed = self._number - 1
+            if self._number <= page:
+                return
+        self._rewind()
+
+    def _start_at(self, key: int) -> None:
+        """Make the packet `key` the next to be decoded."""
+        if self._index.timed and not self._index.joins:
+            self._seek(key)
+        if self._fed >= key:
+            self._rewind()
+        self._stream.codec_context.flush_buffers()
+        frames = self._decoded(packet for packet in self._packets if packet.pts >= key)
+        self._frames = dropwhile(lambda frame: frame.pts not in self._numbers, frames)
+        self._number, self._last = -1, None
+
+    def _seek(self, key: int) -> None:
+        """Go to a known key frame, which is usually `key` or one shortly before it."""
+        self._fed = key
+        for earlier in (key, self._keys[max(self._keys.index(key) - 2, 0)]):  # some containers land late
+            with suppress(av.FFmpegError):
+                self._container.seek(self._index.keys[earlier][0], stream=self._stream)
+                packets = packets_of(self._container, self._stream)
+                first = next((packet for packet in packets if packet.is_keyframe), None)
+                if first and (found := self._key_at.get(mark_of(first), key + 1)) <= key:
+                    self._fed, self._packets = found - 1, self._serial_packets(found, chain([first], packets))
+                    return
+
+
+def _deinterlace(samples: np.ndarray) -> None:
+    """A vertical median on the lower field, in place: it removes the comb, and keeps edges that stand still."""
+    above, below = samples[:-2:2], samples[2::2]
+    samples[1:-1:2] = samples[1:-1:2].clip(np.minimum(above, below), np.maximum(above, below))
+    if len(samples) % 2 == 0:
+        samples[-1] = samples[-2]
+
+
+def _orientation(frame: Any) -> int:
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 1
+    turn = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].astype(float)
+    return ORIENTATIONS.get(tuple(np.rint(turn / (np.abs(turn).max() or 1)).astype(int).tolist()), 1)

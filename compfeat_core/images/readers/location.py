@@ -1,0 +1,95 @@
+"""Where an image's bytes are: in a file, in a member of an archive, or in memory."""
+
+import hashlib
+import io
+import threading
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from cachetools import LRUCache, cached
+
+from compfeat_core.images.readers.archives import Archive, open_archive
+from compfeat_core.images.readers.arrays.in_memory import JPEG
+from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.runtime.files import file_of
+
+BUFFER_BYTES = 1 << 16
+MAX_KEPT_ARCHIVES = 4
+
+
+class ImageLocation(NamedTuple):
+    path: str
+    """As in `Corpus.paths`."""
+    member: str = ""
+    given: ImageArray | None = None
+
+    @property
+    def name(self) -> str:
+        return self.member or self.path
+
+    def version(self) -> Hashable:
+        """Differs once the file has been written to."""
+        if self.given:
+            return self.given.hash
+        status = Path(file_of(self.path)).stat()
+        return self.path, self.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    def open(self, lasting: bool = False, whole: bool = False) -> BinaryIO:
+        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one.
+
+        A `whole` one is read at once, which spares a small file most of its system calls.
+        """
+        if self.given:
+            return io.BytesIO(self.given.array.tobytes() if self.given.axes == JPEG else b"")
+        if self.member:
+            return io.BytesIO(archive_at(self.path).read(self.member))
+        if lasting:
+            return io.BufferedReader(_Reopened(file_of(self.path)), BUFFER_BYTES)
+        if whole:
+            with io.FileIO(file_of(self.path)) as file:
+                return io.BytesIO(file.readall())
+        return Path(file_of(self.path)).open("rb")
+
+
+def content_hash(path: str) -> str:
+    with ImageLocation(path).open() as file:
+        return hash_of(file)
+
+
+def hash_of(file: BinaryIO) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+@cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: ImageLocation(path).version(), lock=threading.Lock())
+def archive_at(path: str) -> Archive:
+    """Shared, since reading its directory for each member would take too long."""
+    return open_archive(ImageLocation(path).open(lasting=True))
+
+
+class _Reopened(io.RawIOBase):
+    """A file that is open only during each read."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._position = Path(path), 0
+        self._size = self._path.stat().st_size
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            raise OSError("the file is cut short")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        with self._path.open("rb", buffering=0) as file:
+            file.seek(self._position)
+            count = file.readinto(buffer) or 0
+        self._position += count
+        return count

@@ -1,0 +1,1 @@
+"""How far an image is reduced, and the filters that reduce it."""
