@@ -26,7 +26,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 # A killed installer can leave half a package that it later takes for whole, so after one we begin afresh.
 UNFINISHED = VENV / "compfeat-unfinished"
 HOME, INSTALLED = VENV / "compfeat-home", VENV / "compfeat-installed"
-WARM_UP = "from compfeat_core.compositions.engine.precompiling import warm_up; warm_up()"
+WARM_UP = "from compfeat_core.compositions.engine.warm_up import warm_up; warm_up()"
 
 
 def main(arguments: "list[str]") -> int:

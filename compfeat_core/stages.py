@@ -83,7 +83,7 @@ class Results:
     gray_table: "StageResult[SideBySide]" = StageResult("gray-table")
     differences: "StageResult[Differences]" = StageResult("differences")
     stability: "StageResult[Stability]" = StageResult("stability")
-    map: "StageResult[Likeness]" = StageResult("map")
+    map: "StageResult[ImageMap]" = StageResult("map")
 
     def gray(self: Any, model: str) -> Any:
         """The fit of a gray-level model, such as "ica". Each model has its own subclass of `GrayFit`."""
@@ -118,8 +118,8 @@ class Results:
 if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports this module
     from compfeat_core.compositions.figures.settings import Labelling, Selection
     from compfeat_core.compositions.hierarchy import Hierarchy
-    from compfeat_core.compositions.model.model import UpdatedModel
     from compfeat_core.compositions.model.presenter import NoiseFocus
+    from compfeat_core.compositions.model.result import UpdatedModel
     from compfeat_core.compositions.model.settings import UpdatingSettings
     from compfeat_core.compositions.settings import SearchSettings
     from compfeat_core.compositions.validation import Validation
@@ -144,21 +144,21 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings
     from compfeat_core.images.split import Split, SplitSettings
-    from compfeat_core.occurrences.occurrences import Sorting
+    from compfeat_core.occurrences.result import Sorting
     from compfeat_core.patches.mixture import Mixture
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings
     from compfeat_core.pipeline.settings import Preset
     from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings
     from compfeat_core.tasks.compare.figures import DifferenceRows
-    from compfeat_core.tasks.features.likeness import Likeness
+    from compfeat_core.tasks.features.image_map import ImageMap
     from compfeat_core.tasks.features.settings import FeatureSettings
     from compfeat_core.tasks.find.figures import QueryFocus
     from compfeat_core.tasks.find.hits import FindingSettings, Hits
     from compfeat_core.tasks.read.entries import Vocabulary
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
-    from compfeat_core.tasks.sweep.stability import Stability, SweepSettings
+    from compfeat_core.tasks.sweep.result import Stability, SweepSettings
 
     class SettingTypes(
         Preset,

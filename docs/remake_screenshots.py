@@ -55,12 +55,12 @@ def tour(window):
     runner.run()
     settle(window)
     panel = window.findChild(CompositionsPanel)
-    findings = panel.levels.findings
-    edges = long_edges(findings.hierarchy, 3)
-    state.focus(select=[findings.name(ref) for ref in edges], all_alignments=True, hide_plain=True)
+    result = panel.levels.result
+    edges = long_edges(result.hierarchy, 3)
+    state.focus(select=[result.name(ref) for ref in edges], all_alignments=True, hide_plain=True)
     shoot(window, "compositions")
     window.commands.prefer(theme="dark")
-    panel.levels.pick(long_edges(findings.hierarchy, 6)[0])
+    panel.levels.pick(long_edges(result.hierarchy, 6)[0])
     panel.tabs.setCurrentWidget(panel.map)
     panel.inspector.tabs.setCurrentIndex(2)
     shoot(window, "hierarchy")

@@ -14,9 +14,9 @@ from compfeat_core.api.arguments import (
     of_type,
 )
 from compfeat_core.compositions.detection import Detections, detections
-from compfeat_core.compositions.findings import Findings
-from compfeat_core.compositions.model import cleaning, inference
-from compfeat_core.compositions.model.model import UpdatedModel
+from compfeat_core.compositions.model import denoise, inference
+from compfeat_core.compositions.model.result import UpdatedModel
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.pipeline import Run
@@ -32,10 +32,10 @@ def detect(
     focus = FigureSettings().changed(
         select=select, image=image, min_strength=min_strength, all_alignments=all_alignments
     )
-    findings = Findings(as_run(run))
-    cells = findings.hierarchy.cells(findings.selected(select)[0])
-    index = chosen_image(Request(findings.run, focus))
-    return detections(findings.layer, index, cells, focus.min_strength, focus.all_alignments)
+    result = SearchResult(as_run(run))
+    cells = result.hierarchy.cells(result.selected(select)[0])
+    index = chosen_image(Request(result.run, focus))
+    return detections(result.layer, index, cells, focus.min_strength, focus.all_alignments)
 
 
 def surprise(run: Run, pixels: np.ndarray, *, order: int | None = None, job: Job | None = None) -> np.ndarray:
@@ -54,7 +54,7 @@ def sample(
 def clean(run: Run, pixels: np.ndarray, flip_rate: float, *, seed: int = 0, job: Job | None = None) -> np.ndarray:
     """(h, w) the updated model's guess at a binary image (h, w) of which a share `flip_rate` was flipped."""
     model = as_run(run).model
-    return cleaning.clean(model, _quantized(model, pixels), FLIP_RATE.checked(flip_rate), as_job(job), as_seed(seed))
+    return denoise.clean(model, _quantized(model, pixels), FLIP_RATE.checked(flip_rate), as_job(job), as_seed(seed))
 
 
 def _quantized(model: UpdatedModel, pixels: np.ndarray) -> np.ndarray:

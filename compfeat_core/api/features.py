@@ -11,9 +11,9 @@ from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
 from compfeat_core.stages import Aim
-from compfeat_core.tasks.features.matrix import FeatureMatrix, alike, loaded, matrix_of
+from compfeat_core.tasks.features.files import output_of, write_matrix
+from compfeat_core.tasks.features.matrix import FeatureMatrix, compute_matrix, load_other_images, run_for_other_images
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
-from compfeat_core.tasks.features.writing import output_of, write_matrix
 from compfeat_core.text import format_count
 
 CHOOSING = (*CHOOSING_SETTINGS, *ARRAY_SETTINGS)
@@ -63,11 +63,11 @@ def feature_matrix(
         if not _has(run, chosen.features_from):
             run = run.compute(source, job=job)
         warn_if_stale(run, job, lambda stage: stage.name == source)
-        others = [] if images is None else [alike(run, images, choosing)]
+        others = [] if images is None else [run_for_other_images(run, images, choosing)]
         guard = Guard([*runs, *others], force=force)
         if target:
             guard.check(target, output_of(target))
-        matrix = matrix_of(run, loaded(others[0], run, job) if others else run.corpus, chosen, job)
+        matrix = compute_matrix(run, load_other_images(others[0], run, job) if others else run.corpus, chosen, job)
         if target:
             write_matrix(matrix, target, guard, job)
     return matrix

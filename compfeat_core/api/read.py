@@ -10,14 +10,14 @@ from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run, 
 from compfeat_core.api.learn import run_json
 from compfeat_core.api.saving import Destination
 from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, SaveAgain, Saved, verb
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.occurrences import selected_occurrences
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
-from compfeat_core.occurrences.writing import BOXES, write_boxes, write_crops
+from compfeat_core.occurrences.files import BOXES, write_boxes, write_crops
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import Option
 from compfeat_core.presentation import FigureSettings, Request
@@ -111,7 +111,7 @@ def occurrences(
     if of_letters:
         found = VOCABULARY.alphabet(run).occurrences(run.corpus, job, entries or None)
     else:
-        _, found = selected_occurrences(Findings(run), Request(run, focus, job=job))
+        _, found = selected_occurrences(SearchResult(run), Request(run, focus, job=job))
     warn_if_stale(run, job, lambda stage: stage is (VOCABULARY if of_letters else LEVELS))
     found = found.sorted(focus.sort)
     if folder:

@@ -17,7 +17,7 @@ from compfeat_core.images.loader.load import AllSkipped
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features.matrix import FeatureMatrix, alike, loaded, matrix_of
+from compfeat_core.tasks.features.matrix import FeatureMatrix, compute_matrix, load_other_images, run_for_other_images
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 
@@ -57,7 +57,9 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         images = _listed(X)
         try:
-            corpus = loaded(alike(self.run_, images, {"sequences": False}), self.run_, self._job())
+            corpus = load_other_images(
+                run_for_other_images(self.run_, images, {"sequences": False}), self.run_, self._job()
+            )
         except AllSkipped as error:
             warnings.warn(f"Zeros stand for {len(images):,} of the images. {error}", stacklevel=3)
             return np.zeros((len(images), len(self.get_feature_names_out())), np.float32)
@@ -92,7 +94,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
         return features
 
     def _matrix(self, corpus: Corpus) -> FeatureMatrix:
-        return matrix_of(self.run_, corpus, self.run_.settings.only(FeatureSettings), self._job())
+        return compute_matrix(self.run_, corpus, self.run_.settings.only(FeatureSettings), self._job())
 
     def _job(self) -> Job:
         return Job(threads=self.threads)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.compositions.counts import by_level, recount
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates, unpacked
-from compfeat_core.compositions.engine.precompiling import warm_up
+from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates, unpack_cells
+from compfeat_core.compositions.engine.warm_up import warm_up
 from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Level, glyph
-from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.recounting import by_level, recount
+from compfeat_core.compositions.layer import Layer, PatchLayer
+from compfeat_core.compositions.result import SearchResult
+from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
 STATUSES = ("kept", "pruned", "not suspicious", "not tried", "explained")
@@ -117,7 +119,7 @@ class _Visit:
         if self.away.settings.search == "local":  # it counted few of its candidates in full, and does not say which
             return np.zeros(len(cells), bool)
         pair_count = count_pairs(levels, other.offered, other.order, np.iinfo(np.int32).max)
-        return _find(cells, unpacked(list_candidates(levels, other.offered, other.order, pair_count).packed)) >= 0
+        return _find(cells, unpack_cells(list_candidates(levels, other.offered, other.order, pair_count).packed)) >= 0
 
 
 def _joined(forward: _Visit, backward: _Visit, order: int) -> ComparedLevel:
@@ -143,7 +145,7 @@ def _joined(forward: _Visit, backward: _Visit, order: int) -> ComparedLevel:
 def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
     """(m,) the place of each of cells (m, order, 3) among others (n, order, 3); −1 if it is not there."""
     rows = np.concatenate([among, cells]).astype(np.int32).reshape(-1, 3 * cells.shape[1])
-    firsts = kernels.listing.first_equal_rows(rows)[len(among) :]
+    firsts = kernels.candidates.first_equal_rows(rows)[len(among) :]
     return np.where(firsts < len(among), firsts, -1)
 
 
@@ -173,3 +175,27 @@ def _warnings(forward: _Visit, backward: _Visit) -> tuple[str, ...]:
     if first.settings != replace(second.settings, levels=first.settings.levels):
         warnings.append("The runs search or sparsen differently, which alone changes what is kept.")
     return tuple(warnings)
+
+
+SCALE_TOLERANCE = 1.25
+
+
+def compare_runs(first: Run, second: Run, job: Job) -> Comparison:
+    one, other = ((SearchResult(run).hierarchy, PatchLayer(run.training, run.mixture)) for run in (first, second))
+    comparison = compare(*one, *other, job)
+    return replace(comparison, warnings=(*comparison.warnings, *_scale_warnings(first, second)))
+
+
+def _scale_warnings(first: Run, second: Run) -> list[str]:
+    runs = (first, second)
+    rules = [(run.image_settings.max_side, run.image_settings.stroke_width) for run in runs]
+    reductions = [float(np.median(run.corpus.boxes[:, 3] / run.corpus.shapes[:, 1])) for run in runs]
+    sides = [float(np.median(run.corpus.shapes.max(axis=1))) for run in runs]
+    by_strokes = rules[0] == rules[1] and rules[0][1] > 0
+    if by_strokes or max(sides) <= SCALE_TOLERANCE * min(sides):
+        return []
+    sizes = [
+        f"{side:,.0f} pixels{f' (reduced {by:.2g}×)' * (by > 1.05)} in {run.name}"
+        for side, by, run in zip(sides, reductions, runs, strict=True)
+    ]
+    return [f"The scales differ: a typical longest side is {sizes[0]} and {sizes[1]}."]

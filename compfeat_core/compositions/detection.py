@@ -42,7 +42,7 @@ class Detections:
         return f"<Detections: {len(self):,}{best}; see .corners, .sizes and .strengths>"
 
 
-class Match(NamedTuple):
+class BestMatch(NamedTuple):
     """`row` and `column` are the top-left pixel of the bounding box."""
 
     image: int
@@ -55,8 +55,8 @@ class Match(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
-    matches: tuple[Match, ...]
+class BestMatches:
+    matches: tuple[BestMatch, ...]
     """The strongest first. No two in one image have overlapping bounding boxes."""
     images: int
     """How many images hold a detection of CLEAR_STRENGTH or more, on the grids that the search counted."""
@@ -150,7 +150,7 @@ def firing_at(
     return sorted(found, key=lambda entry: -entry[1])
 
 
-def survey(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> Survey:
+def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> BestMatches:
     """The strongest matches in the corpus. Among equals, every image gives its first before any gives its second."""
     peaks, family = np.zeros(len(layer)), members(cells, layer.alphabet)
     batches = np.cumsum(layer.grid_shapes.prod(axis=1)) // CELLS_PER_BATCH
@@ -169,10 +169,10 @@ def survey(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> Survey
         for turn, match in enumerate(_best_matches(layer, image, family, count)):
             ranked.append((-round(match.strength / TIE), turn, match))
     chosen = [match for _, _, match in sorted(ranked)[:count]]
-    return Survey(tuple(sorted(chosen, key=lambda match: -match.strength)), int((peaks >= CLEAR_STRENGTH).sum()))
+    return BestMatches(tuple(sorted(chosen, key=lambda match: -match.strength)), int((peaks >= CLEAR_STRENGTH).sum()))
 
 
-def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count: int) -> Iterator[Match]:
+def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count: int) -> Iterator[BestMatch]:
     maps, stride = [each for each in _strength_maps(layer, image, family) if each.strength.size], layer.alphabet.stride
     peaks = [each.strength.max() for each in maps]
     for _ in range(count if maps else 0):
@@ -181,7 +181,7 @@ def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count:
             return
         place = np.array(divmod(int(strength.argmax()), strength.shape[1]))
         corner = (place * stride + phase) << view.octave
-        yield Match(image, int(corner[0]), int(corner[1]), float(max(peaks)), view, member)
+        yield BestMatch(image, int(corner[0]), int(corner[1]), float(max(peaks)), view, member)
         end = corner + (_box(layer, family[member]) << view.octave)
         for number, other in enumerate(maps):  # blank the corners of all the boxes that overlap this one
             scale = 1 << other.view.octave

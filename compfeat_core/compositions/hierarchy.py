@@ -1,17 +1,18 @@
 """What the search finds."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from compfeat_core.compositions.composition import Composition, grid_of
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.presentation.notebook import grids_png
+from compfeat_core.text import format_short
 
 NOISE_COUNT = 5
 """A composition expected fewer times than this in the corpus is probably noise."""
@@ -84,6 +85,21 @@ class Explained:
     """(k, order, 3) those that scored best against their parts."""
     numbers: np.ndarray
     """(k, 3) their probability, their parts' chance and the model's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Composition:
+    name: str
+    score: float
+    expected_count: float
+    cells: np.ndarray = field(repr=False)
+    """(order, 3) row, column and state."""
+    pixels: np.ndarray = field(repr=False)
+    """(h, w) from black 0 to white 1, and NaN where it has no cell."""
+
+    def _repr_png_(self) -> bytes:
+        title = f"{self.name}: {format_short(self.score)} bits, expected {format_short(self.expected_count)} times"
+        return grids_png(Tiles(title, (self.pixels.repeat(4, 0).repeat(4, 1),)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,3 +282,7 @@ def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     blocks = np.full((rows, columns, side, side), np.nan, np.float32)
     blocks[cells[:, 0], cells[:, 1]] = alphabet.pictures[cells[:, 2]]
     return blocks.swapaxes(1, 2).reshape(rows * side, columns * side)
+
+
+def grid_of(title: str, compositions: Sequence[Composition]) -> Tiles:
+    return Tiles(title, tuple(each.pixels for each in compositions), tuple(each.name for each in compositions))

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from compfeat_core.compositions.comparing import compare_runs
-from compfeat_core.compositions.figures.comparison_sheets import comparison_sheet
-from compfeat_core.compositions.figures.kinds import RANGE, hierarchy_kinds
+from compfeat_core.compositions.comparison import compare_runs
+from compfeat_core.compositions.figures.comparison import comparison_sheet
 from compfeat_core.compositions.figures.report import level_sections, levels_note
 from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.specs import RANGE, hierarchy_figures
 from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
-from compfeat_core.compositions.figures.working import working
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.figures.worked_example import worked_example
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS, VALIDATION
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.stage import SPLIT
-from compfeat_core.occurrences.occurrences import Sorting
+from compfeat_core.occurrences.result import Sorting
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Request, Section, Step, presenter_of
 from compfeat_core.runtime.job import Job
@@ -26,21 +26,21 @@ class HierarchyPresenter(Presenter):
     figure_settings = (Labelling, Selection, Sorting)
 
     def summary(self, run: Run) -> Data:
-        return hierarchy_summary(run.value(self.name), Findings(run, self.name).validation)
+        return hierarchy_summary(run.value(self.name), SearchResult(run, self.name).validation)
 
     def lines(self, run: Run) -> Iterator[str]:
         return table_lines(self.summary(run))
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        return hierarchy_kinds(Findings(run, self.name))
+        return hierarchy_figures(SearchResult(run, self.name))
 
     def worked_example(self, run: Run, focus: FigureSettings) -> Iterator[str]:
-        findings = Findings(run, self.name)
-        if focus.select or findings.best:
-            yield from working(findings, findings.selected(focus.select[-1:])[0])
+        result = SearchResult(run, self.name)
+        if focus.select or result.best:
+            yield from worked_example(result, result.selected(focus.select[-1:])[0])
 
     def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
-        named = [name for name in focus.select if Findings(run, self.name).find(name)]
+        named = [name for name in focus.select if SearchResult(run, self.name).find(name)]
         return {"select": named, "state": min(focus.state, len(run.value(self.name).alphabet.labels))}
 
 

@@ -7,23 +7,22 @@ from functools import cache, partial
 
 import numpy as np
 
-from compfeat_core.compositions import climbing
-from compfeat_core.compositions.controls import against_control
+from compfeat_core.compositions import local_search
+from compfeat_core.compositions.chance_model import against_model
 from compfeat_core.compositions.engine.candidates import Candidates, count_pairs, list_candidates, offered_parts
 from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.counting import Counter, Counts
-from compfeat_core.compositions.engine.meetings import plan_counts
+from compfeat_core.compositions.engine.counter import Counter, Counts
 from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
-from compfeat_core.compositions.engine.parts import parts_for
-from compfeat_core.compositions.engine.precompiling import warm_up
-from compfeat_core.compositions.explaining import against_model
-from compfeat_core.compositions.firing import measure_firing
-from compfeat_core.compositions.grids import all_grids
+from compfeat_core.compositions.engine.recipes import parts_for
+from compfeat_core.compositions.engine.sparse_products import plan_counts
+from compfeat_core.compositions.engine.warm_up import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
-from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.ranking import Prospects, first_level, ranked_level
+from compfeat_core.compositions.layer import Layer, all_grids
+from compfeat_core.compositions.overlap import measure_firing
+from compfeat_core.compositions.ranks import CandidateChances, first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
-from compfeat_core.compositions.sparsening import needs_firing, sparsened
+from compfeat_core.compositions.shuffled_control import against_control
+from compfeat_core.compositions.sparsen import needs_firing, sparsen
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
 
@@ -70,7 +69,7 @@ def search(
                     level = replace(level, firing=measure_firing(levels, level, layer, job))
             except MemoryError:
                 return result(too_large(order, settings))
-            levels.append(job.call(partial(sparsened, level, layer.alphabet, settings)))
+            levels.append(job.call(partial(sparsen, level, layer.alphabet, settings)))
             if not reused:
                 job.on_partial(result())
         return result()
@@ -88,7 +87,7 @@ def resparsen(hierarchy: Hierarchy, settings: SparsenSettings, layer: Layer, job
                 levels[place] = replace(level, firing=measure_firing(levels[:place], level, layer, job))
             except MemoryError:
                 raise CompfeatError(f"Level {level.order} is too large to sparsen statistically in memory.") from None
-    levels = list(job.map(lambda level: sparsened(level, hierarchy.alphabet, merged), levels))
+    levels = list(job.map(lambda level: sparsen(level, hierarchy.alphabet, merged), levels))
     holding = [np.array_equal(level.offered, _offered(levels, level.order, merged, layer)) for level in levels]
     return replace(hierarchy, settings=merged, levels=tuple(levels), current=[*holding, False].index(False))
 
@@ -100,7 +99,7 @@ def _way_of_counting(settings: SearchSettings) -> tuple[bool, str]:
 
 def _offered(levels: Sequence[Level], order: int, settings: SearchSettings, layer: Layer) -> np.ndarray:
     if settings.search == "local":
-        return climbing.local_parts(levels, order, layer.alphabet)
+        return local_search.local_parts(levels, order, layer.alphabet)
     return offered_parts(levels, order, settings.search)
 
 
@@ -123,24 +122,24 @@ def _count_level(
 ) -> Level:
     """Raises MemoryError, before it takes the memory, if the level would not fit."""
     job = counter.job
-    job.report(f"Listing the candidates of level {order}")
+    job.report(f"CompositionColumns the candidates of level {order}")
     parts = parts_for(levels, offered)
     limit = affordable_pairs(counter.layer, order, len(parts.refs), job.workers)
     pair_count = job.call(lambda: count_pairs(levels, offered, order, limit))
     if pair_count > limit:
         raise MemoryError
     candidates = job.call(lambda: list_candidates(levels, offered, order, pair_count))
-    if settings.search != "local" or len(candidates) <= climbing.FINALISTS // order:
+    if settings.search != "local" or len(candidates) <= local_search.FINALISTS // order:
         return _ranked(levels, offered, candidates, counter, f"Counting level {order}")
-    rough = _ranked(levels, offered, candidates, climbing.sample_counter(counter), f"Climbing at level {order}")
-    finalists = job.call(lambda: climbing.finalists(candidates, rough, counter.layer.alphabet))
+    rough = _ranked(levels, offered, candidates, local_search.sample_counter(counter), f"Climbing at level {order}")
+    finalists = job.call(lambda: local_search.finalists(candidates, rough, counter.layer.alphabet))
     level = _ranked(levels, offered, finalists, counter, f"Counting level {order}")
     return replace(level, candidates=rough.candidates)
 
 
 def _ranked(levels: Sequence[Level], offered: np.ndarray, candidates: Candidates, counter: Counter, task: str) -> Level:
     job, positions, counts = counter.job, counter.positions(candidates.packed.shape[1]), np.zeros(0)
-    prospects = job.call(lambda: Prospects.of(levels, candidates, positions))
+    prospects = job.call(lambda: CandidateChances.of(levels, candidates, positions))
     if len(candidates):
         counts = counter.total(
             job.call(lambda: plan_counts(levels, candidates, prospects.chance * prospects.positions)), task

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.engine.pieces import grouped, span_positions, spans_of
+from compfeat_core.compositions.counts import Recount, by_level, recount
+from compfeat_core.compositions.engine.pieces import group_spans, span_positions, spans_of
 from compfeat_core.compositions.equations import TINY, deviance_of, probability_of
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.recounting import Recount, by_level, recount
 from compfeat_core.runtime.job import Job
 
 SIGNIFICANCE = 0.01
@@ -56,7 +56,7 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     spans = spans_of(grid_shapes, max(total // ENOUGH_UNITS if few else total, 1), max(MIN_BAND_ROWS, 2 * order))
     if len(spans) <= MAX_UNITS:
         return list(spans[:, None])
-    return grouped(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
+    return group_spans(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
 
 
 def _p_values(counted: Recount, fitted: int, repeats: int) -> np.ndarray:

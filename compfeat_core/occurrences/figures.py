@@ -11,7 +11,7 @@ from compfeat_core.figures.colours import rgb
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Plot, Row, Series, Sheet, Table, Tiles
 from compfeat_core.images.boxes import shown_crops
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.occurrences.occurrences import Occurrences
+from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSpec, Request
 from compfeat_core.runtime.job import Job
@@ -25,14 +25,14 @@ ORDERS = {"page": "page by page", "fit": "the best fit first", "misfit": "the wo
 
 
 @dataclass(frozen=True)
-class Window:
+class CropWindow:
     """What a tile shows of the source around an occurrence of the usual size. A larger one is shrunk to fit."""
 
     height: int
     width: int
 
     @classmethod
-    def around(cls, found: Occurrences) -> "Window":
+    def around(cls, found: Occurrences) -> "CropWindow":
         height, width = np.median(found.boxes[:, 2:], axis=0) if len(found) else (1, 1)
         context = found.context or height
         return cls(math.ceil(max(height, context) + 2 * ABOVE * context), math.ceil(width + 2 * BESIDE * context))
@@ -70,17 +70,17 @@ def table_of(corpus: Corpus, found: Occurrences) -> Table:
     def rows() -> Iterator[Row]:
         return zip(*found.columns(corpus).values(), strict=True)
 
-    return Table(tuple(found.taken(slice(0)).columns(corpus)), LazyRows(rows))
+    return Table(tuple(found.take(slice(0)).columns(corpus)), LazyRows(rows))
 
 
 def concordance_sheet(request: Request, subject: str, found: Occurrences) -> Sheet:
     run, by = request.run, request.settings.sort
     found = found.sorted(by)
-    shown = found.taken(slice(request.settings.top or None))
-    pictures = Window.around(found).tiles(run, shown, request.job)
+    shown = found.take(slice(request.settings.top or None))
+    pictures = CropWindow.around(found).tiles(run, shown, request.job)
     labels = [f"{image + 1}: {fit:.2f}" for image, fit in zip(shown.images.tolist(), shown.fits.tolist(), strict=True)]
     which = "all" if len(shown) == len(found) else f"the first {len(shown):,}"
-    caption = f"{found.described(run.corpus)} Shown are {which}, {ORDERS[by]}, over their images' numbers and fits."
+    caption = f"{found.describe(run.corpus)} Shown are {which}, {ORDERS[by]}, over their images' numbers and fits."
     tiles = Tiles("", tuple(pictures), tuple(labels))
     return Sheet(f"Concordance of {subject}", caption, (tiles,), table=table_of(run.corpus, found))
 
@@ -103,10 +103,10 @@ def counts_sheet(corpus: Corpus, subject: str, found: Occurrences) -> Sheet:
     rows = zip(corpus.names, counts.tolist(), corpus.groups, map(totals.__getitem__, corpus.groups), strict=True)
     table = Table(("image", "count", "group", "group_count"), tuple(rows))
     plot = Plot("", "image", "occurrences", tuple(series))
-    return Sheet(f"Counts of {subject}", found.described(corpus), (plot,), table=table)
+    return Sheet(f"Counts of {subject}", found.describe(corpus), (plot,), table=table)
 
 
-def concordance_kinds(
+def concordance_figures(
     prefix: str, noun: str, find: Callable[[Request], tuple[str, Occurrences]], uses: tuple[str, ...]
 ) -> Iterator[FigureSpec]:
     """`find` gives words for what the figure settings `uses` point at, and its occurrences."""

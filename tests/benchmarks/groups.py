@@ -13,7 +13,7 @@ import tifffile
 from PIL import Image
 
 import compfeat_core as compfeat
-from compfeat_core.tasks.compare import contrasts
+from compfeat_core.tasks.compare import permutation_test
 from compfeat_core.tasks.compare.stage import kept_rates
 
 LEVELS, SHIFT = (0.01, 0.05), 3
@@ -56,7 +56,9 @@ def coverage(folder, random):
     common = rates.mean(axis=0) * positions.mean() >= 0.05
     for size in (12, 100):
         samples = random.integers(len(rates), size=(200, size))
-        _, low, high = np.stack([contrasts._estimate(rates[each], positions[each].sum()) for each in samples], axis=1)
+        _, low, high = np.stack(
+            [permutation_test._estimate(rates[each], positions[each].sum()) for each in samples], axis=1
+        )
         covers = (low <= rates.mean(axis=0)) & (rates.mean(axis=0) <= high)
         print(f"intervals of {size} cover {covers[:, common].mean():.1%}; if rare, {covers[:, ~common].mean():.1%}")
 

@@ -11,8 +11,7 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 import compfeat_core as compfeat
 from compfeat_core.compositions.detection import strength_map
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.tasks.features.activations import activation_counter
-from compfeat_core.tasks.features.rates import banded_rates, composition_rates
+from compfeat_core.tasks.features.rates import activation_counter, banded_rates, composition_rates
 
 LEARNED, CHANGED = 100, 30
 EVERY = ["turn", "mirror", "polarity"]

@@ -15,9 +15,9 @@ import numpy as np
 
 from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
 from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.meetings import plan_counts
+from compfeat_core.compositions.engine.sparse_products import plan_counts
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.compositions.ranking import Prospects
+from compfeat_core.compositions.ranks import CandidateChances
 from compfeat_core.images.runs import new_run
 from compfeat_core.runtime.job import Job
 from tests.benchmarks.commands import best_of
@@ -87,7 +87,7 @@ def counting_rows(folder):
     layer, hierarchy, candidates = experiment(folder)
     levels = hierarchy.levels
     with counter_for(layer, Job()) as counter:
-        prospects = [Prospects.of(levels, each, counter.positions(each.packed.shape[1])) for each in candidates]
+        prospects = [CandidateChances.of(levels, each, counter.positions(each.packed.shape[1])) for each in candidates]
     tallies = [
         plan_counts(levels, listed, known.chance * known.positions)
         for listed, known in zip(candidates, prospects, strict=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from compfeat_core.compositions.comparison import STATUSES, compare
-from compfeat_core.compositions.figures import comparison_sheets
+from compfeat_core.compositions.figures import comparison as comparison_sheets
 from compfeat_core.compositions.hierarchy import glyph
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, blobs, patch_layer, searched

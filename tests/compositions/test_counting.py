@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from compfeat_core.compositions.counts import rescore
 from compfeat_core.compositions.engine import pieces
-from compfeat_core.compositions.recounting import rescore
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
 from tests.compositions import brute_force

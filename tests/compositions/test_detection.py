@@ -6,10 +6,10 @@ import pytest
 from compfeat_core.compositions.detection import (
     coverage,
     detections,
+    find_best_matches,
     firing_at,
     likeliest_states,
     posterior_map,
-    survey,
 )
 from compfeat_core.compositions.hierarchy import Ref, glyph
 from tests.compositions import brute_force
@@ -86,15 +86,15 @@ def test_state_maps_follow_the_posterior(blob_layer):
 def test_a_survey_spreads_equal_matches_over_the_images(blob_layer):
     places = [[(0, 0), (0, 30), (12, 9)], [], [(21, 60)], [(3, 3), (30, 33)]]
     layer = same_model(blob_layer, [planted(blob_layer, each)[0] for each in places] + [np.zeros((2, 2), np.uint8)])
-    assert [match.image for match in survey(layer, CELLS, JOB, count=3).matches] == [0, 2, 3]
-    found = survey(layer, CELLS, JOB, count=6)
+    assert [match.image for match in find_best_matches(layer, CELLS, JOB, count=3).matches] == [0, 2, 3]
+    found = find_best_matches(layer, CELLS, JOB, count=6)
     assert found.images == 3
     assert {match[:3] for match in found.matches} == {(n, *place) for n, each in enumerate(places) for place in each}
 
 
 def test_matches_do_not_overlap(blob_layer):
     layer = same_model(blob_layer, [np.zeros((6, 18), np.uint8)])
-    matches = survey(layer, np.array([[0, 0, 0], [0, 1, 0]]), JOB).matches
+    matches = find_best_matches(layer, np.array([[0, 0, 0], [0, 1, 0]]), JOB).matches
     assert sorted(match[1:3] for match in matches) == [(row, column) for row in (0, 3) for column in (0, 6, 12)]
 
 

@@ -7,8 +7,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import compfeat_core
 from compfeat_core.compositions.figures.overlay import boundary
-from compfeat_core.compositions.figures.sortable_table import Listing
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.figures.table import CompositionColumns
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.paper import artists
 from compfeat_core.presentation import FigureSettings, Request, catalogue
 from compfeat_core.text import format_short
@@ -54,7 +54,7 @@ def test_a_shortened_figure_says_so_and_its_table_is_whole(run):
 
 
 def test_a_filter_that_is_not_understood_is_refused(run):
-    listing = Listing(Findings(run))
+    listing = CompositionColumns(SearchResult(run))
     rows = listing.rows("Kept", "Order == 3 and score > 1e-3", "score", True)
     level = run.hierarchy.level(3)
     assert [listing.ref(row).rank for row in rows] == np.flatnonzero(level.kept & (level.score > 1e-3)).tolist()

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from compfeat_core.compositions.search import resparsen
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
-from compfeat_core.compositions.sparsening import sparsened
+from compfeat_core.compositions.sparsen import sparsen
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, LYING, UPRIGHT, blobs, patch_layer, searched, straight_runs
 
 
 def assert_follows_the_rule(level, alphabet, settings, radius):
-    result = sparsened(level, alphabet, settings)
+    result = sparsen(level, alphabet, settings)
     cells = brute_force.as_tuples(level.cells)
     frequent = np.flatnonzero(level.expected_count >= settings.min_count)
     assert not np.delete(result.kept, frequent).any() and (np.delete(result.rival, frequent) == -1).all()

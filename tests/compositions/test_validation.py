@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.compositions.recounting import rescore
+from compfeat_core.compositions.counts import rescore
 from compfeat_core.compositions.validation import FEW_UNITS, independent_units, validate
 from tests.compositions.making import JOB, blobs, coin_flips, patch_layer, same_model, searched
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.tasks.features import activations
+from compfeat_core.tasks.features import rates as activations
 from compfeat_core.tasks.features.rates import banded_rates, composition_rates
 from tests.compositions import brute_force
 from tests.compositions.making import JOB

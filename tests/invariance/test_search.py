@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.compositions.detection import coverage, detections, firing_at, survey
+from compfeat_core.compositions.counts import rescore
+from compfeat_core.compositions.detection import coverage, detections, find_best_matches, firing_at
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.compositions.recounting import rescore
 from compfeat_core.images.views import BinaryView
 from compfeat_core.patches.symmetry import posed_codes
 from tests.compositions import brute_force
@@ -120,7 +120,9 @@ def test_a_doubled_pattern_is_found_in_the_second_octave(tmp_path):
     assert (found.corners.tolist(), found.sizes.tolist()) == ([[24, 24]], [[6, 18]])
     assert not len(detections(one, 0, cells, 0.8))
     assert np.argwhere(coverage(two, 0, cells, 0.8)[0])[[0, -1]].tolist() == [[24, 24], [29, 41]]
-    assert (0, 24, 24, BinaryView(1)) in [(*match[:3], match.view) for match in survey(two, cells, JOB).matches]
+    assert (0, 24, 24, BinaryView(1)) in [
+        (*match[:3], match.view) for match in find_best_matches(two, cells, JOB).matches
+    ]
 
 
 def test_slack_finds_a_part_that_is_out_of_place(tmp_path):
@@ -136,7 +138,7 @@ def test_matches_do_not_overlap_and_name_what_fires_there(everything):
     layer, hierarchy = layer_of(everything), everything.hierarchy
     ref = Ref(3, int(hierarchy.level(3).kept_ranks[-1]))
     family, taken = members(hierarchy.cells(ref), layer.alphabet), np.zeros((5, 100, 100), int)
-    for match in survey(layer, hierarchy.cells(ref), JOB).matches:
+    for match in find_best_matches(layer, hierarchy.cells(ref), JOB).matches:
         cells, scale = family[match.member], 3 << match.view.octave
         height, width = (cells[:, :2].max(axis=0) + 1) * scale
         taken[match.image, match.row : match.row + height, match.column : match.column + width] += 1

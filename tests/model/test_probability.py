@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from compfeat_core.compositions.engine.kernels.contexts import MIN_ACTIVATION
-from compfeat_core.compositions.model.canvas import Canvas
+from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.compositions.model.inference import bits_per_pixel, sample, surprise
 from compfeat_core.compositions.model.predictor import Predictor
 from compfeat_core.errors import CompfeatError
@@ -22,7 +22,7 @@ def every_image(shape, gray_levels):
 
 
 def probabilities(model, images, order=None):
-    canvas, predictor = Canvas.of(images, model.format), Predictor.of(model, order)
+    canvas, predictor = ImageStack.of(images, model.format), Predictor.of(model, order)
     bits = np.concatenate([predictor.bits_at(canvas, sites) for sites in canvas.batches()])
     return 2 ** -bits.reshape(len(images), -1).sum(axis=1)
 
@@ -117,7 +117,7 @@ def test_drawn_images_have_the_models_distribution():
     model, count = scrambled_model(), 20_000
     images = every_image((4, 4), 2)
     chances = probabilities(model, images)
-    canvas, random = Canvas.of(np.zeros((count, 4, 4), np.uint8), model.format), np.random.default_rng(0)
+    canvas, random = ImageStack.of(np.zeros((count, 4, 4), np.uint8), model.format), np.random.default_rng(0)
     predictor = Predictor.of(model)
     for sites in canvas.batches():
         predictor.draw(canvas, sites, random.random((len(sites), 10)))

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import compfeat_core as compfeat
-from compfeat_core.compositions.comparing import compare_runs
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.comparison import compare_runs
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.runs import new_run
@@ -64,7 +64,7 @@ def test_old_compositions_are_not_shown_under_a_newer_mixture(learned):
     assert "levels" not in compfeat.summary(run)
     assert "hierarchy" not in compfeat.figure_names(run)
     with pytest.raises(compfeat.CompfeatError, match="run it again"):
-        Findings(run)
+        SearchResult(run)
 
 
 def test_resparsening_outdates_the_later_levels_and_computing_mends_them(learned):

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QLabel, QPushButton
 
 import compfeat_core
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.compositions.two_runs import ComparePanel
+from compfeat_app.panels.compositions.two_runs import TwoRunsPanel
 from compfeat_app.session.steps import STEPS
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import Splitter
@@ -74,7 +74,7 @@ def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
     assert f">4:{stroke.rank + 1}</a> ranks better and lies at distance" in panel.inspector.facts.text()
 
     user.step("compare")
-    compare = user.find(ComparePanel)
+    compare = user.find(TwoRunsPanel)
     user.choose_from(compare.menu, "The natural sample")
     user.settle()
     assert [name.text() for name in compare.names] == ["A: handwriting sample", "B: natural sample"]
@@ -95,7 +95,7 @@ def test_a_copy_of_a_run_is_compared_with_it_and_plain_ones_can_be_hidden(search
         state.activate(index)
         assert index == 2 or state.other_index == 1 - index
     user.step("compare")
-    compare = user.find(ComparePanel)
+    compare = user.find(TwoRunsPanel)
     before = compare.grids[0].sections[0].count
     user.tile(compare.grids[0], (3, 4))
     assert list(compare.grids[1].selected) == [(3, 4)]
@@ -112,7 +112,7 @@ def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeyp
 
     user = searched
     user.step("compare")
-    compare = user.find(ComparePanel)
+    compare = user.find(TwoRunsPanel)
     with monkeypatch.context() as slow:
         slow.setattr("compfeat_app.panels.compositions.two_runs.compare_runs", endless)
         user.choose_from(compare.menu, "The typeset sample")

@@ -26,10 +26,10 @@ from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
 from compfeat_core.tasks.compare.differences import Differences
-from compfeat_core.tasks.features.likeness import Likeness
+from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.hits import Hits
 from compfeat_core.tasks.read.entries import Vocabulary
-from compfeat_core.tasks.sweep.stability import Stability
+from compfeat_core.tasks.sweep.result import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Corpus: ImagesPanel,
@@ -40,7 +40,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Hits: FindingPanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
-    Likeness: FeaturesPanel,
+    ImageMap: FeaturesPanel,
 }
 HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, Stability: SweepHeader}
 """Above the panel, and there before its result is."""

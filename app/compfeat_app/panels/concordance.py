@@ -15,9 +15,9 @@ from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.images.boxes import from_source
-from compfeat_core.occurrences.figures import MAX_TILE_HEIGHT, Window
-from compfeat_core.occurrences.occurrences import Occurrences
-from compfeat_core.occurrences.writing import write_boxes, write_crops
+from compfeat_core.occurrences.figures import MAX_TILE_HEIGHT, CropWindow
+from compfeat_core.occurrences.files import write_boxes, write_crops
+from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
@@ -36,7 +36,7 @@ class Concordance(View):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.found: Occurrences | None = None
-        self._window = Window(1, 1)
+        self._window = CropWindow(1, 1)
         self._made: dict[int, np.ndarray] = {}
         self._wanted: dict[int, None] = {}
         self._soon = QTimer(self, singleShot=True, interval=0)
@@ -54,7 +54,7 @@ class Concordance(View):
 
     @property
     def selected(self) -> Occurrences | None:
-        return self.found.taken(np.array(list(self.grid.selected))) if self.found and self.grid.selected else None
+        return self.found.take(np.array(list(self.grid.selected))) if self.found and self.grid.selected else None
 
     def listed_figure(self) -> str:
         """The name of the figure that has the same list, if there is one."""
@@ -88,8 +88,8 @@ class Concordance(View):
         if not self.ready or self._shown["found"][0] is not self.state.run.corpus:
             self.forget("found")
             return
-        corpus, self._window = self.state.run.corpus, Window.around(found)
-        self._begin(found, found.described(corpus))
+        corpus, self._window = self.state.run.corpus, CropWindow.around(found)
+        self._begin(found, found.describe(corpus))
         starts = [0, *(np.flatnonzero(np.diff(found.images)) + 1).tolist(), len(found)]
         if not found or self.state.figures.sort != "page" or len(starts) > MAX_SECTIONS:
             self.grid.show_sections([self._section(found, range(len(found)), "")])
@@ -151,7 +151,7 @@ class Concordance(View):
             return
         images = self.found.images[rows]
         rows = rows[np.isin(images, list(dict.fromkeys(images.tolist()))[:IMAGES_PER_BATCH])]
-        run, window, some = self.state.run, self._window, self.found.taken(rows)
+        run, window, some = self.state.run, self._window, self.found.take(rows)
 
         def arrived(tiles: list[np.ndarray]) -> None:
             self._made = ({} if len(self._made) > KEPT else self._made) | dict(zip(rows.tolist(), tiles, strict=True))

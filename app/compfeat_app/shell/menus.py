@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from compfeat_app.panels.compositions.commands import add_level
+from compfeat_app.panels.compositions.grid import add_level
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.history import Edit
 from compfeat_app.session.preferences import Profile

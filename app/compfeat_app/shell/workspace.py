@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from compfeat_app.panels.catalogue import panel_for
-from compfeat_app.panels.compositions.two_runs import ComparePanel
+from compfeat_app.panels.compositions.two_runs import TwoRunsPanel
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.view import Guided, View
 from compfeat_app.session import steps
@@ -63,6 +63,6 @@ class Workspace(View):
 
     def _make(self, step: str) -> QWidget:
         if step == steps.COMPARE.key:
-            return ComparePanel(self.state, self._runner)
+            return TwoRunsPanel(self.state, self._runner)
         first = steps.stages_of(step)[0]
         return FamilyPanel(self.state, step) if presenter_of(first).family else panel_for(self.state, first)

@@ -11,7 +11,7 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import adds_to_selection, flowing, sized, theme_changed, tip
 from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
 from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
-from compfeat_core.compositions.figures.level_sheets import FAILURE_MARK, NOISE_MARK
+from compfeat_core.compositions.figures.levels import FAILURE_MARK, NOISE_MARK
 from compfeat_core.figures.sheets import PALETTE
 
 FACES_CACHED, WIDTHS_CACHED = 1000, 8

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.parts import refs_of
+from compfeat_core.compositions.engine.recipes import refs_of
 from compfeat_core.compositions.hierarchy import Level
 
 
@@ -26,9 +26,9 @@ class Candidates:
 
     def only(self, cells: np.ndarray) -> "Candidates":
         """Those that have some cells (k, order, 3)."""
-        shifts = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT, 0
+        shifts = kernels.candidates.ROW_SHIFT, kernels.candidates.COLUMN_SHIFT, 0
         wanted = (cells << shifts).sum(axis=2).astype(np.int32)
-        chosen = kernels.listing.first_equal_rows(np.vstack([wanted, self.packed]))[len(wanted) :] < len(wanted)
+        chosen = kernels.candidates.first_equal_rows(np.vstack([wanted, self.packed]))[len(wanted) :] < len(wanted)
         own = chosen[self.made]
         return Candidates(self.packed[chosen], self.pairs[own], (chosen.cumsum() - 1)[self.made[own]])
 
@@ -42,9 +42,9 @@ class Candidates:
         return first
 
 
-def unpacked(packed: np.ndarray) -> np.ndarray:
+def unpack_cells(packed: np.ndarray) -> np.ndarray:
     """(n, order, 3) int32 row, column and state."""
-    rows, columns = kernels.listing.ROW_SHIFT, kernels.listing.COLUMN_SHIFT
+    rows, columns = kernels.candidates.ROW_SHIFT, kernels.candidates.COLUMN_SHIFT
     return np.stack([packed >> rows, (packed & (1 << rows) - 1) >> columns, packed & (1 << columns) - 1], axis=2)
 
 
@@ -66,7 +66,7 @@ def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit:
         at_least = 2 * len(first) * len(second)
         if total + at_least > limit:
             return total + at_least
-        total += kernels.listing.list_pairs(first, second, *no_room)
+        total += kernels.candidates.list_pairs(first, second, *no_room)
     return total
 
 
@@ -77,12 +77,12 @@ def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, pa
     pairs = np.empty((pair_count, 2, 4), np.int32)
     start = 0
     for (first_refs, first), (second_refs, second) in _splits(levels, offered, order):
-        stop = start + kernels.listing.list_pairs(first, second, places[start:], packed[start:])
+        stop = start + kernels.candidates.list_pairs(first, second, places[start:], packed[start:])
         for side, refs in enumerate([first_refs, second_refs]):
             pairs[start:stop, side, :2] = refs[places[start:stop, side, 0]]
         start = stop
     pairs[:, :, 2:] = places[:, :, 1:]
-    firsts = kernels.listing.first_equal_rows(packed)
+    firsts = kernels.candidates.first_equal_rows(packed)
     distinct = firsts == np.arange(pair_count)
     return Candidates(packed[distinct], pairs, (distinct.cumsum() - 1)[firsts])
 

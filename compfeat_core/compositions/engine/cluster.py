@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from compfeat_core.compositions.engine.counting import Counter, Tally, tally_shard
+from compfeat_core.compositions.engine.counter import Counter, Tally, tally_shard
 from compfeat_core.compositions.engine.pieces import shards_of
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.runtime.cluster import Connection

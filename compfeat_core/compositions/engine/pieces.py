@@ -26,7 +26,7 @@ def span_positions(spans: np.ndarray, grid_shapes: np.ndarray) -> np.ndarray:
     return (spans[:, 2] - spans[:, 1]) * grid_shapes[spans[:, 0], 1]
 
 
-def grouped(spans: np.ndarray, grid_shapes: np.ndarray, positions: float) -> list[np.ndarray]:
+def group_spans(spans: np.ndarray, grid_shapes: np.ndarray, positions: float) -> list[np.ndarray]:
     """Runs of spans with about so many positions in each."""
     sizes = span_positions(spans, grid_shapes)
     middles = sizes.cumsum() - sizes / 2
@@ -44,7 +44,7 @@ def shards_of(grid_shapes: np.ndarray) -> list[np.ndarray]:
     """They depend on the images alone, so every way of sharing them out adds the same numbers in the same order."""
     spans = spans_of(grid_shapes, SHARD_POSITIONS, min_rows=32)
     by_width = np.argsort(grid_shapes[spans[:, 0], 1], kind="stable")
-    return grouped(spans[by_width], grid_shapes, SHARD_POSITIONS)
+    return group_spans(spans[by_width], grid_shapes, SHARD_POSITIONS)
 
 
 def fitting_positions(spans: np.ndarray, grid_shapes: np.ndarray, longest: int) -> np.ndarray:

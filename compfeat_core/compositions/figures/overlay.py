@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
-from compfeat_core.compositions.figures.level_sheets import tiles
+from compfeat_core.compositions.figures.levels import tiles
 from compfeat_core.compositions.figures.settings import Labelling, Selection
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import coloured, rgb
 from compfeat_core.figures.sheets import (
@@ -34,27 +34,27 @@ FILL_OPACITY, HEAT_OPACITY = 90, 215
 INK_SHADE = 0.55  # against full black, small coloured marks are lost
 
 
-def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection, step: int = 1) -> Picture:
+def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection, step: int = 1) -> Picture:
     """The marks are drawn on squares of `step` pixels."""
-    corpus = findings.run.corpus
+    corpus = result.run.corpus
     height, width = corpus.shapes[image].tolist()
     if focus.backdrop == "original":
-        pixels = read_original(corpus, image, findings.run.image_settings)
+        pixels = read_original(corpus, image, result.run.image_settings)
     else:
         pixels = coloured(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
     backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
-        return _posterior(backdrop, findings, image, focus.state - 1, step)
+        return _posterior(backdrop, result, image, focus.state - 1, step)
     if focus.overlay == "states":
-        return _states(backdrop, findings, image)
+        return _states(backdrop, result, image)
     if len(refs) > len(OVERLAY_COLOURS):
         raise CompfeatError(f"At most {len(OVERLAY_COLOURS)} compositions can be told apart on one image.")
     strengths, legend = [], tuple[tuple[str, str], ...]()
     for colour, ref in zip(OVERLAY_COLOURS, refs, strict=False):
-        cells = findings.hierarchy.cells(ref)
-        covered, count = coverage(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
+        cells = result.hierarchy.cells(ref)
+        covered, count = coverage(result.layer, image, cells, focus.min_strength, focus.all_alignments)
         strengths.append(_pooled(covered, step))
-        legend += ((colour, f"{findings.name(ref)}, {format_count(count, 'detection')}"),)
+        legend += ((colour, f"{result.name(ref)}, {format_count(count, 'detection')}"),)
     strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
     wash = np.zeros((*strongest.shape, 4), np.uint8)
     for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):
@@ -67,16 +67,16 @@ def overlay(findings: Findings, refs: Sequence[Ref], image: int, focus: Selectio
         outlines = tuple(Outline(colour, step * boundary(strength > 0)) for colour, strength in pairs)
         return replace(backdrop, wash=wash, outlines=outlines, legend=legend)
     if len(refs) == 1:
-        scale = ColourScale(f"strength of {findings.name(refs[0])}", min(focus.min_strength, 0.99), 1)
+        scale = ColourScale(f"strength of {result.name(refs[0])}", min(focus.min_strength, 0.99), 1)
         return replace(backdrop, wash=_heat(strongest, scale, strongest > 0), scale=scale)
     wash[:, :, 3] = strongest.clip(0, 1) * HEAT_OPACITY
     return replace(backdrop, wash=wash, legend=legend)
 
 
-def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
-    picture = overlay(findings, refs, image, focus, coarsening(findings.run.corpus.shapes[image].tolist()))
+def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
+    picture = overlay(result, refs, image, focus, coarsening(result.run.corpus.shapes[image].tolist()))
     if focus.overlay in ("posterior", "states"):
-        alphabet = findings.hierarchy.alphabet
+        alphabet = result.hierarchy.alphabet
         states = [focus.state - 1] if focus.overlay == "posterior" else range(len(alphabet.labels))
         key = Tiles("", tuple(alphabet.pictures[states]), tuple(str(alphabet.labels[state]) for state in states))
         title = "One state's posterior" if focus.overlay == "posterior" else "The most probable state of each patch"
@@ -84,17 +84,17 @@ def overlay_sheet(findings: Findings, refs: Sequence[Ref], image: int, focus: Se
 
     def rows() -> Iterator[Row]:
         for ref in refs:
-            cells = findings.hierarchy.cells(ref)
-            found = detections(findings.layer, image, cells, focus.min_strength, focus.all_alignments)
+            cells = result.hierarchy.cells(ref)
+            found = detections(result.layer, image, cells, focus.min_strength, focus.all_alignments)
             for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
                 yield picture.title, ref.order, ref.rank + 1, row, column, strength
 
-    everywhere = focus.all_alignments or len(findings.layer.counted_phases) > 1
+    everywhere = focus.all_alignments or len(result.layer.counted_phases) > 1
     where = "at every alignment" if everywhere else "on the patch grid"
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
     )
-    glyphs = tiles(findings, "", refs, Labelling(label_score=False), with_order=True)
+    glyphs = tiles(result, "", refs, Labelling(label_score=False), with_order=True)
     table = Table(("image", "order", "rank", "row", "column", "strength"), LazyRows(rows))
     return Sheet("Where the compositions fire", caption, (picture, glyphs), columns=1, table=table)
 
@@ -123,20 +123,20 @@ def _heat(values: np.ndarray, scale: ColourScale, shown: np.ndarray | bool) -> n
     return np.dstack([coloured(values, scale), opacity])
 
 
-def _posterior(backdrop: Picture, findings: Findings, image: int, state: int, step: int) -> Picture:
-    labels = findings.hierarchy.alphabet.labels
+def _posterior(backdrop: Picture, result: SearchResult, image: int, state: int, step: int) -> Picture:
+    labels = result.hierarchy.alphabet.labels
     if state >= len(labels):
         raise CompfeatError(f"There is no state {state + 1}: there are {len(labels)}.")
     scale = ColourScale(f"posterior of {labels[state]}", 0, 1)
     return replace(
-        backdrop, wash=_heat(posterior_map(findings.layer, image, state)[::step, ::step], scale, True), scale=scale
+        backdrop, wash=_heat(posterior_map(result.layer, image, state)[::step, ::step], scale, True), scale=scale
     )
 
 
-def _states(backdrop: Picture, findings: Findings, image: int) -> Picture:
+def _states(backdrop: Picture, result: SearchResult, image: int) -> Picture:
     """Each patch redrawn as its most probable state: that reads better than a dozen colours would."""
-    alphabet = findings.hierarchy.alphabet
-    states, stride, side = likeliest_states(findings.layer, image), alphabet.stride, alphabet.pictures.shape[1]
+    alphabet = result.hierarchy.alphabet
+    states, stride, side = likeliest_states(result.layer, image), alphabet.stride, alphabet.pictures.shape[1]
     pictures = np.concatenate([alphabet.pictures, np.full((1, side, side), np.nan, np.float32)])
     picked = (np.arange(stride) * side + side // 2) // stride
     blocks = coloured(pictures[:, picked][:, :, picked])[states]

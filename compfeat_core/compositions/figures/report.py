@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from compfeat_core.compositions.figures.level_sheets import levels_sheet
+from compfeat_core.compositions.figures.levels import levels_sheet
 from compfeat_core.compositions.figures.settings import Labelling
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Run
@@ -38,10 +38,10 @@ def level_sections(run: Run) -> Iterator[Section]:
 
 
 def _level(run: Run, order: int, kept_only: bool) -> Sheet:
-    findings = Findings(run)
-    orders = findings.hierarchy.orders
+    result = SearchResult(run)
+    orders = result.hierarchy.orders
     if order > orders[-1]:
         raise CompfeatError(f"Level {order} was not reached: the search ended at level {orders[-1]}.")
     if order not in orders:
         raise CompfeatError(f"Doubling passes over level {order}.")
-    return levels_sheet(findings, [order], Labelling(), kept_only=kept_only)
+    return levels_sheet(result, [order], Labelling(), kept_only=kept_only)

@@ -1,13 +1,14 @@
-"""A hierarchy as JSON, and as the table that the command line prints."""
+"""A hierarchy as JSON and as the table that the command line prints; and one composition in words."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.pipeline import Data
-from compfeat_core.text import format_number
+from compfeat_core.text import format_count, format_number
 
 
 def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Data:
@@ -61,3 +62,47 @@ def table_lines(data: Data) -> Iterator[str]:
         yield line + ("  (stale)" if level.get("stale") else "") + (f"  {level['why_empty']}" if not kept else "")
     if "stopped" in data:
         yield data["stopped"]
+
+
+def facts(result: SearchResult, ref: Ref) -> list[tuple[str, str]]:
+    level = result.hierarchy.level(ref.order)
+    probability, chance = level.probability[ref.rank], level.chance[ref.rank]
+    count = level.expected_count[ref.rank]
+    rows = [("Probability", format_number(probability))]
+    if ref.order > 1:
+        rows += [("By the model" if level.terms else "By chance", format_number(chance))]
+        rows += [("Above chance", f"{format_number(probability / chance)}×" if chance else "–")]
+        rows += [("Score", f"{format_number(level.score[ref.rank])} bits")]
+    rows.append(
+        ("Expected count", format_number(count) + (", probably noise" if level.probable_noise[ref.rank] else ""))
+    )
+    if level.family is not None:
+        rows.append(("Family", format_count(len(result.hierarchy.members(ref)), "member")))
+    if held_out := result.held_out(ref):
+        unproven = f"unproven by {format_count(int(result.run.split.held_out.sum()), 'image')}"
+        rows.append(("Held-out score", f"{format_number(held_out[0])}, {'holds up' if held_out[1] else unproven}"))
+    if result.stability:
+        rows.append(("Stability", f"{result.stability[ref.order][ref.rank]:.0%} of runs"))
+    return rows
+
+
+def fate(result: SearchResult, ref: Ref) -> str:
+    """Why it was kept or dropped."""
+    hierarchy, settings = result.hierarchy, result.hierarchy.settings
+    if ref.order == 1:
+        return f"{result.maker.state_noun} {hierarchy.alphabet.labels[ref.rank]} of the first layer."
+    if rival := result.rival(ref):
+        distance = hierarchy.level(ref.order).distance[ref.rank]
+        if settings.sparsen == "statistical":
+            why = f"fires alike: similarity {format_number(1 - distance)}, above {settings.similarity:g}"
+        else:
+            radius = settings.radius_for(hierarchy.alphabet.pictures.shape[1])
+            why = f"lies at distance {format_number(distance)}, within the radius {radius}"
+        return f"Pruned: {result.name(rival)} ranks better and {why}."
+    if result.fate(ref) == "too rare":
+        return f"Dropped: it is expected fewer than {settings.min_count:g} times."
+    if result.fate(ref) != "kept" and settings.search == "doubling":
+        return "Dropped: each of its parts has a better use."
+    if settings.search == "doubling":
+        return "Kept: the best use of one of its parts."
+    return "Kept: no better-ranked composition is its neighbour."

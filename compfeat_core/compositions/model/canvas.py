@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.model.neighbours import REACH
+from compfeat_core.compositions.model.lookup_tables import REACH
 from compfeat_core.patches.codes import PatchFormat
 
 MARGIN = -(-REACH // 3)
@@ -14,7 +14,7 @@ SITES_PER_BATCH = 8192
 
 
 @dataclass(frozen=True, eq=False)
-class Canvas:
+class ImageStack:
     """Images one below the other, each starting on the patch grid. A site is a patch's row and column here."""
 
     format: PatchFormat
@@ -24,7 +24,7 @@ class Canvas:
     """(rows, columns) uint32; `format.count` where there is no whole patch."""
 
     @classmethod
-    def of(cls, images: Sequence[np.ndarray], format: PatchFormat) -> "Canvas":
+    def of(cls, images: Sequence[np.ndarray], format: PatchFormat) -> "ImageStack":
         side = format.side
         grids = -(-np.array([image.shape for image in images]) // side)
         tops = (grids[:, 0] + MARGIN).cumsum() - grids[:, 0]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from compfeat_core.compositions.model.cleaning import check_cleaning, clean, flipped, median_filtered
+from compfeat_core.compositions.model.denoise import check_cleaning, clean, flip_pixels
 from compfeat_core.compositions.model.inference import check_corpus, surprise
-from compfeat_core.compositions.model.model import UpdatedModel
+from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.figures.sheets import ColourScale, Picture, Plot, Series, Sheet
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
@@ -62,12 +62,14 @@ def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) ->
 
 
 def cleaning_sheet(model: UpdatedModel, corpus: Corpus, image: int, flip_rate: float, seed: int, job: Job) -> Sheet:
+    from scipy.ndimage import median_filter
+
     check_corpus(model, corpus)
     check_cleaning(model, flip_rate)
     original = corpus.pixels(image)
-    noisy = flipped(original, flip_rate, seed)
+    noisy = flip_pixels(original, flip_rate, seed)
     cleaned = clean(model, noisy, flip_rate, job, seed)
-    versions = {"Flipped": noisy, "3×3 median": median_filtered(noisy), "Cleaned": cleaned}
+    versions = {"Flipped": noisy, "3×3 median": median_filter(noisy, 3, mode="nearest"), "Cleaned": cleaned}
     panes = [Picture(corpus.names[image], corpus.shades(image))]
     for name, pixels in versions.items():
         panes.append(Picture(f"{name}: {np.mean(pixels != original):.2%} wrong", pixels.astype(np.float32)))

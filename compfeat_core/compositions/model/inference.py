@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from compfeat_core.compositions.model.canvas import Canvas
-from compfeat_core.compositions.model.model import UpdatedModel
+from compfeat_core.compositions.model.canvas import ImageStack
+from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline.options import Seeded
@@ -21,7 +21,7 @@ def surprise(model: UpdatedModel, pixels: np.ndarray, job: Job, order: int | Non
 
     check_pixels(model, pixels)
     predictor = job.call(lambda: Predictor.of(model, order))
-    canvas = job.call(lambda: Canvas.of([pixels], model.format))
+    canvas = job.call(lambda: ImageStack.of([pixels], model.format))
     bits, side = np.zeros(canvas.pixels.shape, np.float32), model.format.side
     done = 0
     for sites, found in job.map(lambda sites: (sites, predictor.bits_at(canvas, sites)), canvas.batches()):
@@ -38,7 +38,7 @@ def bits_per_pixel(model: UpdatedModel, corpus: Corpus, job: Job, order: int | N
     check_corpus(model, corpus)
     predictor = job.call(lambda: Predictor.of(model, order))
 
-    def batches() -> Iterator[tuple[Canvas, np.ndarray]]:
+    def batches() -> Iterator[tuple[ImageStack, np.ndarray]]:
         for images in _groups(corpus):
             canvas = job.call(partial(_canvas, model, corpus, images))
             yield from ((canvas, sites) for sites in canvas.batches())
@@ -60,7 +60,7 @@ def sample(model: UpdatedModel, shape: tuple[int, int], seed: int, job: Job, ord
         raise CompfeatError(f"A sample cannot be {shape[1]}×{shape[0]} pixels.")
     seed = Seeded(seed=seed).seed
     predictor = job.call(lambda: Predictor.of(model, order))
-    canvas = Canvas.of([np.zeros(shape, np.uint8)], model.format)
+    canvas = ImageStack.of([np.zeros(shape, np.uint8)], model.format)
     random, done = np.random.default_rng(seed), 0
     for sites in canvas.batches():
         job.call(partial(predictor.draw, canvas, sites, random.random((len(sites), 1 + model.format.area))))
@@ -91,8 +91,8 @@ def _patches(shape: tuple[int, ...], side: int) -> int:
     return -(-shape[0] // side) * -(-shape[1] // side)
 
 
-def _canvas(model: UpdatedModel, corpus: Corpus, images: range) -> Canvas:
-    return Canvas.of([corpus.pixels(image) for image in images], model.format)
+def _canvas(model: UpdatedModel, corpus: Corpus, images: range) -> ImageStack:
+    return ImageStack.of([corpus.pixels(image) for image in images], model.format)
 
 
 def _groups(corpus: Corpus) -> Iterator[range]:

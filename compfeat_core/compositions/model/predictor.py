@@ -7,13 +7,13 @@ import numpy as np
 from compfeat_core.compositions.contexts import Active, ContextTree, context_tree
 from compfeat_core.compositions.engine.kernels.contexts import find_contexts
 from compfeat_core.compositions.model import kernels
-from compfeat_core.compositions.model.canvas import Canvas
-from compfeat_core.compositions.model.model import UpdatedModel
-from compfeat_core.compositions.model.neighbours import Tables, no_tables
+from compfeat_core.compositions.model.canvas import ImageStack
+from compfeat_core.compositions.model.lookup_tables import LookupTables, no_tables
+from compfeat_core.compositions.model.result import UpdatedModel
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class SiteFeatures:
     """What predicts the patches at some sites."""
 
     active: Active
@@ -31,7 +31,7 @@ class Predictor:
     posterior: np.ndarray
     tree: ContextTree
     context_weights: np.ndarray
-    tables: Tables
+    tables: LookupTables
 
     @classmethod
     def of(cls, model: UpdatedModel, order: int | None = None) -> "Predictor":
@@ -47,12 +47,12 @@ class Predictor:
             tables=model.neighbours if levels and model.neighbours else no_tables(format),
         )
 
-    def features(self, canvas: Canvas, sites: np.ndarray) -> Features:
+    def features(self, canvas: ImageStack, sites: np.ndarray) -> SiteFeatures:
         active = Active.with_room(len(sites), len(self.context_weights))
         find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
-        return Features(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
+        return SiteFeatures(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
 
-    def logits(self, features: Features) -> np.ndarray:
+    def logits(self, features: SiteFeatures) -> np.ndarray:
         """(sites, logits) float32."""
         logits = np.tile(self.base, (len(features.entries), 1))
         kernels.add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
@@ -62,11 +62,11 @@ class Predictor:
         """(sites, area): what each of `values` (sites, area) costs; 0 outside the image."""
         return np.abs(np.log2(kernels.pixel_chances(logits, values, self.ideal, self.gray_levels)))
 
-    def bits_at(self, canvas: Canvas, sites: np.ndarray) -> np.ndarray:
+    def bits_at(self, canvas: ImageStack, sites: np.ndarray) -> np.ndarray:
         """(sites, area)"""
         return self.bits(self.logits(self.features(canvas, sites)), canvas.values(sites))
 
-    def draw(self, canvas: Canvas, sites: np.ndarray, uniforms: np.ndarray) -> None:
+    def draw(self, canvas: ImageStack, sites: np.ndarray, uniforms: np.ndarray) -> None:
         kernels.draw(
             canvas.pixels.ravel(),
             canvas.codes,
@@ -85,7 +85,7 @@ class Predictor:
         )
 
 
-def table_entries(tables: Tables, canvas: Canvas, places: np.ndarray) -> np.ndarray:
+def table_entries(tables: LookupTables, canvas: ImageStack, places: np.ndarray) -> np.ndarray:
     """(n, area, TABLES) uint16 for the pixels at `places` (n, area)."""
     steps, addends = canvas.steps(tables.offsets), tables.addends.view(np.uint64)
     return kernels.find_entries(canvas.pixels.ravel(), places, steps, addends)

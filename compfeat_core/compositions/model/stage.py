@@ -1,7 +1,7 @@
 """The updated model as a stage."""
 
-from compfeat_core.compositions.model.fitting import fit_updated_model
-from compfeat_core.compositions.model.model import UpdatedModel
+from compfeat_core.compositions.model.fit import fit_updated_model
+from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.compositions.model.settings import UpdatingSettings
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.pipeline import Run, Settings, Stage

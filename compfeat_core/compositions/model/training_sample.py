@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.model.canvas import Canvas
+from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.runtime.job import Job
@@ -22,7 +22,7 @@ VALIDATION_SHARE = 1 / 8
 
 @dataclass(frozen=True, eq=False)
 class TrainingSample:
-    canvas: Canvas
+    canvas: ImageStack
     sites: np.ndarray
     """(n, 2) in random order, but with those for validation first."""
     shares: np.ndarray
@@ -33,7 +33,7 @@ class TrainingSample:
 def training_sample(corpus: Corpus, format: PatchFormat, size: int, seed: int, job: Job) -> TrainingSample:
     random = np.random.default_rng(seed)
     tiles = _tiles(corpus, format.side, min(POOL, 8 * size), random, job)
-    return job.call(lambda: _sample(Canvas.of(tiles, format), size, random))
+    return job.call(lambda: _sample(ImageStack.of(tiles, format), size, random))
 
 
 def _tiles(corpus: Corpus, side: int, patches: int, random: np.random.Generator, job: Job) -> list[np.ndarray]:
@@ -56,7 +56,7 @@ def _tiles(corpus: Corpus, side: int, patches: int, random: np.random.Generator,
     return tiles
 
 
-def _sample(canvas: Canvas, size: int, random: np.random.Generator) -> TrainingSample:
+def _sample(canvas: ImageStack, size: int, random: np.random.Generator) -> TrainingSample:
     codes = canvas.codes
     places = np.flatnonzero(canvas.inside)
     quiet = ((codes == np.roll(codes, 1, axis=0)) & (codes == np.roll(codes, 1, axis=1))).ravel()[places]

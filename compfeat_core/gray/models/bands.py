@@ -58,8 +58,8 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
         "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
         "band_pooling_noise": "Pooling, for white noise",
         "edge_likeness": "Median cosine between a unit's best stimulus and a step edge",
-        "edge_likeness_noise": "Likeness to an edge, for white noise",
-        "edge_likeness_cell": "Likeness to an edge, for the unit's strongest cell alone",
+        "edge_likeness_noise": "ImageMap to an edge, for white noise",
+        "edge_likeness_cell": "ImageMap to an edge, for the unit's strongest cell alone",
         "log_cosh": "Mean log cosh (lower is sparser)",
         "log_cosh_random": "Mean log cosh, random filters",
     }

@@ -13,8 +13,8 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.pipeline.options import Seeded, setting
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.compare.contrasts import Contrast, Sample, contrast
-from compfeat_core.tasks.compare.equal_samples import cropped, equal_samples
+from compfeat_core.tasks.compare.equal_samples import crop_images, equal_samples
+from compfeat_core.tasks.compare.permutation_test import RateTest, Sample, compare_rates
 from compfeat_core.text import format_count, format_names, format_percent
 
 FEW_UNITS = 10
@@ -41,8 +41,8 @@ class Differences:
     """(groups,) how many each has."""
     refs: np.ndarray
     """(m, 2) order and rank."""
-    between: Contrast
-    control: Contrast | None
+    between: RateTest
+    control: RateTest | None
     """Between two random halves of the largest group, if it has two units."""
     significance: float
     confounds: tuple[str, ...] = ()
@@ -127,7 +127,7 @@ def find_differences(
     chosen, shapes = equal_samples(labels, units, images.shapes, random)
     each, large = each.take(chosen), (shapes != images.shapes[chosen]).any(axis=1)
     if large.any():
-        crops = cropped(images.subset(chosen[large]), shapes[large], loading, random, job)
+        crops = crop_images(images.subset(chosen[large]), shapes[large], loading, random, job)
         each.rates[large], each.positions[large] = count(crops)
     if (share := shapes.prod(axis=1).sum() / images.shapes.prod(axis=1).sum()) < NOTABLE_SHARE:
         notices.append(
@@ -137,11 +137,11 @@ def find_differences(
     tested = _by_unit(each, units[chosen]) if share < 1 else whole
     del each
 
-    between, control = contrast(whole, tested, labels, level, random, job), None
+    between, control = compare_rates(whole, tested, labels, level, random, job), None
     rows = np.argsort(-between.effect, kind="stable")
     if (largest := labels == between.units.argmax()).sum() > 1:
         halves = random.permutation(largest.sum()) % 2
-        control = contrast(whole.take(largest), tested.take(largest), halves, level, random, job).take(rows)
+        control = compare_rates(whole.take(largest), tested.take(largest), halves, level, random, job).take(rows)
     sizes, told = np.bincount(groups), tuple(filter(None, notices))
     return Differences(corpus.group_names, sizes, refs[rows], between.take(rows), control, level, notices=told)
 

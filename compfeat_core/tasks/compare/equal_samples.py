@@ -48,7 +48,7 @@ def _least_of_rank(sizes: np.ndarray, labels: np.ndarray, order: np.ndarray) -> 
     return np.minimum(least, sizes)
 
 
-def cropped(
+def crop_images(
     corpus: Corpus, shapes: np.ndarray, settings: ImageSettings, random: np.random.Generator, job: Job
 ) -> Corpus:
     """Each image cut to its shape (images, 2) at a random place, and thresholded as an image of that size would be."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from compfeat_core.compositions.detection import Match, survey
+from compfeat_core.compositions.detection import BestMatch, find_best_matches
 from compfeat_core.compositions.figures.gallery import match_tiles
 from compfeat_core.compositions.figures.summary import labelled_cells
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.pipeline.options import Options, setting
@@ -37,11 +37,11 @@ class DifferenceRows(Options):
     )
 
 
-def shown_rows(found: Differences, findings: Findings, hide_plain: bool) -> np.ndarray:
+def shown_rows(found: Differences, result: SearchResult, hide_plain: bool) -> np.ndarray:
     shown = np.ones(len(found), bool)
-    for order in findings.hierarchy.orders if hide_plain else ():
+    for order in result.hierarchy.orders if hide_plain else ():
         own = found.refs[:, 0] == order
-        shown[own] = ~findings.hierarchy.plain(order)[found.refs[own, 1]]
+        shown[own] = ~result.hierarchy.plain(order)[found.refs[own, 1]]
     return np.flatnonzero(shown)
 
 
@@ -70,12 +70,12 @@ def axis_limits(values: np.ndarray) -> tuple[float, float]:
     return float(max(values[..., 0].min(), values[..., 2].min() / 10)) / 1.3, float(values[..., 2].max()) * 1.3
 
 
-def differences_sheet(found: Differences, findings: Findings, top: int, hide_plain: bool) -> Sheet:
-    every = shown_rows(found, findings, hide_plain)
+def differences_sheet(found: Differences, result: SearchResult, top: int, hide_plain: bool) -> Sheet:
+    every = shown_rows(found, result, hide_plain)
     if not len(every):
         raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
     most = min(len(found.groups), len(GROUP_COLOURS))
-    rows = _telling(found, findings, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
+    rows = _telling(found, result, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
     leads = np.isin(range(len(found.groups)), found.commonest[rows])
     drawn = np.sort(np.lexsort([-found.images, ~leads])[:most])
     values, sizes = estimates(found)[rows][:, drawn], ((found.groups[at], int(found.images[at])) for at in drawn)
@@ -85,8 +85,8 @@ def differences_sheet(found: Differences, findings: Findings, top: int, hide_pla
         limits=axis_limits(values),
         groups=tuple(f"{name} ({format_count(images, 'image')})" for name, images in sizes),
         values=values,
-        tiles=tuple(findings.hierarchy.glyph(found.ref(row)) for row in rows),
-        labels=tuple(findings.name(found.ref(row)) for row in rows),
+        tiles=tuple(result.hierarchy.glyph(found.ref(row)) for row in rows),
+        labels=tuple(result.name(found.ref(row)) for row in rows),
         sections=tuple(
             f"Commonest in {found.groups[found.commonest[row]]}" if found.differs[row] else "Not shown to differ"
             for row in rows
@@ -98,13 +98,13 @@ def differences_sheet(found: Differences, findings: Findings, top: int, hide_pla
     if most < len(found.groups):
         which = f"Of the {len(found.groups):,} groups, {most} are drawn: those that lead these rows, and the largest."
     caption = " ".join([found.verdict, which, KEY, *found.warnings])
-    return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, findings, every))
+    return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, result, every))
 
 
-def _telling(found: Differences, findings: Findings, rows: np.ndarray, count: int) -> list[int]:
+def _telling(found: Differences, result: SearchResult, rows: np.ndarray, count: int) -> list[int]:
     """The groups take turns to give their most telling row. Plain ones all tell the same, so one will do."""
     section = np.where(found.differs[rows], found.commonest[rows], len(found.groups))
-    plain = ~np.isin(rows, shown_rows(found, findings, hide_plain=True))
+    plain = ~np.isin(rows, shown_rows(found, result, hide_plain=True))
     turn = np.full(len(rows), len(rows) + 1)
     for group in range(len(found.groups)):
         own = section == group
@@ -114,8 +114,8 @@ def _telling(found: Differences, findings: Findings, rows: np.ndarray, count: in
     return rows[chosen[np.lexsort([chosen, section[chosen]])]].tolist()
 
 
-def _table(found: Differences, findings: Findings, rows: np.ndarray) -> Table:
-    between, hierarchy = found.between, findings.hierarchy
+def _table(found: Differences, result: SearchResult, rows: np.ndarray) -> Table:
+    between, hierarchy = found.between, result.hierarchy
     cells = [str(labelled_cells(hierarchy.cells(found.ref(row)), hierarchy)) for row in range(len(found))]
     columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "cells": np.array(cells)}
     for group, name in enumerate(found.groups):
@@ -144,41 +144,41 @@ def control_sheet(found: Differences) -> Sheet:
 
 
 def group_matches(
-    found: Differences, findings: Findings, ref: Ref, job: Job, *, named: bool = False
-) -> Iterator[tuple[list[Match], Tiles]]:
+    found: Differences, result: SearchResult, ref: Ref, job: Job, *, named: bool = False
+) -> Iterator[tuple[list[BestMatch], Tiles]]:
     """For each group, a composition's strongest matches, under its rate there."""
-    numbers, row = findings.run.corpus.group_numbers, found.row_of(ref)
+    numbers, row = result.run.corpus.group_numbers, found.row_of(ref)
     for group, name in enumerate(found.groups):
         images = np.flatnonzero(numbers == group).tolist()
-        seen = survey(findings.layer.subset(images), findings.hierarchy.cells(ref), job, MATCHES_PER_GROUP)
+        seen = find_best_matches(result.layer.subset(images), result.hierarchy.cells(ref), job, MATCHES_PER_GROUP)
         matches = [match._replace(image=images[match.image]) for match in seen.matches]
         rate = name if row is None else estimate_text(found, row, group)
         title = f"{rate}; fires in {seen.images:,} of {format_count(len(images), 'image')}"
-        yield matches, replace(match_tiles(findings, ref, matches, named=named), title=title)
+        yield matches, replace(match_tiles(result, ref, matches, named=named), title=title)
 
 
-def matches_sheet(found: Differences, findings: Findings, ref: Ref, job: Job) -> Sheet:
-    made, names = list(group_matches(found, findings, ref, job)), findings.run.corpus.names
+def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) -> Sheet:
+    made, names = list(group_matches(found, result, ref, job)), result.run.corpus.names
     rows = tuple(
         (group, names[match.image], match.row, match.column, match.strength)
         for group, (matches, _) in zip(found.groups, made, strict=True)
         for match in matches
     )
     return Sheet(
-        f"The strongest matches of {findings.name(ref)} in each group",
+        f"The strongest matches of {result.name(ref)} in each group",
         "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are tinted.",
         tuple(tiles for _, tiles in made),
         table=Table(("group", "image", "row", "column", "strength"), rows),
     )
 
 
-def text_lines(found: Differences, findings: Findings) -> Iterator[str]:
+def text_lines(found: Differences, result: SearchResult) -> Iterator[str]:
     yield f"\n{found.verdict}"
-    rows = _telling(found, findings, np.flatnonzero(found.differs), ROWS_PRINTED)
+    rows = _telling(found, result, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
         table.append(
-            (Findings.name(found.ref(row)), *map(format_short, found.between.rates[row]), *row_numbers(found, row))
+            (SearchResult.name(found.ref(row)), *map(format_short, found.between.rates[row]), *row_numbers(found, row))
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from compfeat_core.compositions.figures.summary import labelled_cells
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
@@ -49,22 +49,22 @@ class DifferencesPresenter(Presenter):
         }
 
     def lines(self, run: Run) -> Iterator[str]:
-        return sheets.text_lines(run.differences, Findings(run))
+        return sheets.text_lines(run.differences, SearchResult(run))
 
     def warnings(self, run: Run) -> list[str]:
         return run.differences.warnings
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        found, findings = run.differences, Findings(run)
+        found, result = run.differences, SearchResult(run)
 
         def differences(request: Request) -> Sheet:
             return sheets.differences_sheet(
-                found, findings, request.settings.top_differences, request.settings.hide_plain
+                found, result, request.settings.top_differences, request.settings.hide_plain
             )
 
         def matches(request: Request) -> Sheet:
-            names = request.settings.select or tuple(findings.name(found.ref(row)) for row in range(len(found))[:1])
-            return sheets.matches_sheet(found, findings, findings.selected(names)[-1], request.job)
+            names = request.settings.select or tuple(result.name(found.ref(row)) for row in range(len(found))[:1])
+            return sheets.matches_sheet(found, result, result.selected(names)[-1], request.job)
 
         yield FigureSpec("differences", "What tells the groups apart", differences, ("top_differences", "hide_plain"))
         yield FigureSpec("control", "The groups beside a control", lambda _: sheets.control_sheet(found))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from compfeat_core.compositions.recounting import recount
+from compfeat_core.compositions.counts import recount
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
@@ -13,8 +13,8 @@ from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.confounds import confounds
-from compfeat_core.tasks.compare.contrasts import Sample
 from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings, find_differences
+from compfeat_core.tasks.compare.permutation_test import Sample
 
 TASK = "Counting in each image"
 MAX_COUNTS = 10_000_000

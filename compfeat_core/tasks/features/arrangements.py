@@ -46,7 +46,7 @@ def nearest_states(mixture: Mixture) -> np.ndarray:
     return np.where(clear, changes.argmin(axis=1), changes.shape[1]).astype(np.uint8)
 
 
-def commonest(layer: PatchLayer, count: int, job: Job) -> list[np.ndarray]:
+def commonest_arrangements(layer: PatchLayer, count: int, job: Job) -> list[np.ndarray]:
     """The cells of one member of each of the `count` commonest families of each order, in a sample of the images."""
     job.report("Finding the commonest arrangements")
     images = np.unique(np.linspace(0, len(layer) - 1, MAX_SAMPLED_IMAGES).astype(int)).tolist()
@@ -78,7 +78,7 @@ def arrangement_counter(
     return count
 
 
-def described(cells: np.ndarray, layer: PatchLayer) -> str:
+def describe_arrangement(cells: np.ndarray, layer: PatchLayer) -> str:
     """Its codes row by row, as in "patches 219 0/x .": x is a patch with no representative, and a dot is no cell."""
     labels = [*map(str, layer.alphabet.labels), "x"]
     grid = np.full(cells[:, :2].max(axis=0) + 1, ".", object)

@@ -16,12 +16,11 @@ from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features.activations import activation_counter
-from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest, described
+from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
 from compfeat_core.tasks.features.entries import entry_rates
-from compfeat_core.tasks.features.rates import banded_rates
+from compfeat_core.tasks.features.gray_units import unit_responses
+from compfeat_core.tasks.features.rates import activation_counter, banded_rates
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
-from compfeat_core.tasks.features.units import unit_responses
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +32,13 @@ class FeatureMatrix:
     groups: tuple[str, ...]
 
 
-def alike(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
+def run_for_other_images(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
     """A run, not yet computed, that reduces and cuts other images as this one did its own."""
     made = run.settings.with_values(run.image_settings.as_dict() | ImageSettings.about_sources())
     return replace(new_run(images), settings=made.with_values(with_labels(choosing)))
 
 
-def loaded(other: Run, run: Run, job: Job) -> Corpus:
+def load_other_images(other: Run, run: Run, job: Job) -> Corpus:
     """The images of `other`, each read in the light of `run` and of none of the rest."""
     corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.arrays, run.corpus)
     for warning in (*corpus.notices, *(f"Skipped {each.name}: {each.reason}" for each in corpus.skipped)):
@@ -47,7 +46,7 @@ def loaded(other: Run, run: Run, job: Job) -> Corpus:
     return corpus
 
 
-def matrix_of(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
+def compute_matrix(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
     """The columns go by view, then by band, then by what is counted."""
     views = [""]
     if settings.features_from == "vocabulary":
@@ -73,7 +72,10 @@ def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndar
     """Cells, by name."""
     if settings.features_from == "arrangements":
         layer = PatchLayer(run.training, run.mixture)
-        return {described(cells, layer): cells for cells in commonest(layer, settings.arrangements, job)}
+        return {
+            describe_arrangement(cells, layer): cells
+            for cells in commonest_arrangements(layer, settings.arrangements, job)
+        }
     kept = [(level, rank) for level in run.hierarchy.levels for rank in level.kept_ranks.tolist()]
     return {f"composition {level.order}:{rank + 1}": level.cells[rank] for level, rank in kept}
 

@@ -9,25 +9,25 @@ from compfeat_core.images.loader.groups import unlabelled_notice
 from compfeat_core.images.split import copies_notice, independent_units
 from compfeat_core.pipeline import Run, Stage, named, require, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features.likeness import Likeness, likeness_of
-from compfeat_core.tasks.features.matrix import matrix_of
+from compfeat_core.tasks.features.image_map import ImageMap, map_images
+from compfeat_core.tasks.features.matrix import compute_matrix
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 
-class MapStage(Stage[FeatureSettings, Likeness]):
+class MapStage(Stage[FeatureSettings, ImageMap]):
     name, title = "map", "Features"
-    settings, result = FeatureSettings, Likeness
+    settings, result = FeatureSettings, ImageMap
     version = 2
     presets: ClassVar = {"recognition": {"features_from": "arrangements", "bands": 3, "separate_views": True}}
 
     def inputs(self, settings: FeatureSettings) -> tuple[Stage]:
         return (named(SOURCE_STAGES[settings.features_from]),)
 
-    def make(self, run: Run, settings: FeatureSettings, job: Job) -> Likeness:
+    def make(self, run: Run, settings: FeatureSettings, job: Job) -> ImageMap:
         corpus = run.corpus
-        features, units = matrix_of(run, corpus, settings, job).features, independent_units(corpus, job)
+        features, units = compute_matrix(run, corpus, settings, job).features, independent_units(corpus, job)
         notices = tuple(filter(None, [copies_notice(corpus), unlabelled_notice(corpus)]))
-        return replace(likeness_of(features, corpus.group_numbers, units, job), notices=notices)
+        return replace(map_images(features, corpus.group_numbers, units, job), notices=notices)
 
     def check(self, run: Run) -> None:
         found, mapped = run.map, len(run.map.images)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import ImageFocus, chosen_image
-from compfeat_core.occurrences.figures import concordance_kinds
-from compfeat_core.occurrences.occurrences import Occurrences, Sorting
+from compfeat_core.occurrences.figures import concordance_figures
+from compfeat_core.occurrences.result import Occurrences, Sorting
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
@@ -79,7 +79,7 @@ class VocabularyPresenter(Presenter):
         )
         yield FigureSpec("page", "A page, parsed and redrawn", page, ("entry", "image"))
         if vocabulary.parsed:
-            yield from concordance_kinds("entry-", "an entry", found, ("entry",))
+            yield from concordance_figures("entry-", "an entry", found, ("entry",))
             yield FigureSpec(
                 "specimen", "Type specimen", lambda r: specimen_sheet(self.stage.alphabet(run), r), ("columns", "top")
             )

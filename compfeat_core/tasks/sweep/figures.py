@@ -5,13 +5,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from compfeat_core.compositions.figures import level_sheets
+from compfeat_core.compositions.figures import levels
 from compfeat_core.compositions.figures.settings import Labelling
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Pane, Plot, Row, Series, Sheet, Table
 from compfeat_core.pipeline import Settings
-from compfeat_core.tasks.sweep.stability import SIZES, Stability, Trial
+from compfeat_core.tasks.sweep.result import SIZES, Stability, SweepRun
 from compfeat_core.text import format_count
 
 KEPT = "compositions kept"
@@ -48,11 +48,11 @@ def sweep_sheet(stability: Stability) -> Sheet:
     return Sheet("The size of each level over the sweep", " ".join(caption), tuple(plots), table=table)
 
 
-def _values(trials: Sequence[Trial], name: str) -> list[str]:
+def _values(trials: Sequence[SweepRun], name: str) -> list[str]:
     return list(dict.fromkeys(trial.settings[name] for trial in trials))
 
 
-def _kept(trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+def _kept(trials: Sequence[SweepRun]) -> tuple[np.ndarray, np.ndarray]:
     """The orders, and (trials, orders) how many each keeps; 0 if it did not get there."""
     orders = np.unique(np.concatenate([trial.sizes[:, 0] for trial in trials]))
     kept = np.zeros((len(trials), len(orders)), np.int64)
@@ -73,7 +73,7 @@ def _means(label: str, x: np.ndarray, y: np.ndarray, colour: int) -> tuple[Serie
     return Series(label, places, means, "line", colour), Series("", x, y, "points", colour)
 
 
-def _against(name: str, trials: Sequence[Trial], orders: np.ndarray, kept: np.ndarray) -> Plot:
+def _against(name: str, trials: Sequence[SweepRun], orders: np.ndarray, kept: np.ndarray) -> Plot:
     """Along the setting if its values lie on a scale; otherwise a line for each."""
     option, words = Settings.declared()[name], np.array([trial.settings[name] for trial in trials])
     kind, series = type(option.default), list[Series]()
@@ -88,23 +88,21 @@ def _against(name: str, trials: Sequence[Trial], orders: np.ndarray, kept: np.nd
     return Plot(option.label, "level", KEPT, tuple(series), log_y=_is_wide(kept))
 
 
-def stability_sheet(stability: Stability, findings: Findings, labelling: Labelling) -> Sheet:
+def stability_sheet(stability: Stability, result: SearchResult, labelling: Labelling) -> Sheet:
     steps, series, everything = np.arange(len(stability.trials) + 1) / len(stability.trials), [], []
     panes: list[Pane] = []
-    for colour, (level, shares) in enumerate(zip(findings.hierarchy.levels[1:], stability.shares[1:], strict=True)):
-        ranks = findings.ranks(level.order, hide_plain=labelling.hide_plain)
+    for colour, (level, shares) in enumerate(zip(result.hierarchy.levels[1:], stability.shares[1:], strict=True)):
+        ranks = result.ranks(level.order, hide_plain=labelling.hide_plain)
         if len(ranks) and level.order in labelling.orders:
             surviving = (shares[ranks, None] >= steps).mean(axis=0)
             series.append(Series(f"level {level.order}", 100 * steps, 100 * surviving, "line", colour))
             refs = [Ref(level.order, rank) for rank in ranks[np.argsort(-shares[ranks], kind="stable")].tolist()]
             title = f"Level {level.order}: {(shares[ranks] == 1).sum():,} of {len(ranks):,} are kept by every run"
-            panes.append(level_sheets.tiles(findings, title, refs[: labelling.top_per_level or None], labelling))
+            panes.append(levels.tiles(result, title, refs[: labelling.top_per_level or None], labelling))
             everything += refs
     plot = Plot("", "kept by at least this % of the runs", "% of the level's compositions", tuple(series))
-    caption = f"{description(stability)} The most stable come first. {level_sheets.key(findings, labelling)}"
-    return Sheet(
-        "How stable the compositions are", caption, (plot, *panes), table=level_sheets.table(findings, everything)
-    )
+    caption = f"{description(stability)} The most stable come first. {levels.key(result, labelling)}"
+    return Sheet("How stable the compositions are", caption, (plot, *panes), table=levels.table(result, everything))
 
 
 def text_lines(stability: Stability, hierarchy: Hierarchy) -> Iterator[str]:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.compositions.figures.kinds import LABELS, RANGE
 from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.specs import LABELS, RANGE
 from compfeat_core.compositions.figures.summary import labelled_cells
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.sweep import figures as sheets
-from compfeat_core.tasks.sweep.stability import SIZES
+from compfeat_core.tasks.sweep.result import SIZES
 from compfeat_core.tasks.sweep.stage import STABILITY
 
 
@@ -67,7 +67,7 @@ class StabilityPresenter(Presenter):
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         def stable(request: Request) -> Sheet:
-            return sheets.stability_sheet(run.stability, Findings(run), request.settings.only(Labelling))
+            return sheets.stability_sheet(run.stability, SearchResult(run), request.settings.only(Labelling))
 
         yield FigureSpec("sweep", "Level sizes over the sweep", lambda _: sheets.sweep_sheet(run.stability))
         yield FigureSpec("stability", "The most stable compositions", stable, (*RANGE, "hide_plain", *LABELS))

@@ -4,7 +4,7 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.sweep.stability import SIZES, Stability, SweepSettings, sweep
+from compfeat_core.tasks.sweep.result import SIZES, Stability, SweepSettings, sweep
 from compfeat_core.tasks.sweep.variations import combinations
 
 

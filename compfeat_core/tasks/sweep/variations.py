@@ -18,19 +18,19 @@ NO_NAMES = "none"
 SUGGESTIONS: dict[str, list[Any]] = {"radius": ["3/10", "1/3", "7/20"], "min_count": [0, 5, 20]}
 
 
-def variable(settings: Settings) -> list[str]:
+def variable_settings(settings: Settings) -> list[str]:
     """The settings that can change which compositions are kept, those of the earliest stages first."""
     return list(dict.fromkeys(["kind", *settings_read([LEVELS], settings), "holdout", "seed"]))
 
 
-def written(value: Any) -> str:
+def format_value(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return "+".join(value) or NO_NAMES if isinstance(value, tuple | list) else str(value)
 
 
 def variation(name: str, values: Iterable[Any]) -> str:
-    return f"{name}={values if isinstance(values, str) else ','.join(map(written, values))}"
+    return f"{name}={values if isinstance(values, str) else ','.join(map(format_value, values))}"
 
 
 def as_variations(vary: Variations) -> Any:
@@ -50,13 +50,13 @@ def suggestion(name: str, settings: Settings) -> str:
         if isinstance(value, int) and value < 4:
             around = [value, value + 1, value + 2]
         values = SUGGESTIONS.get(name) or [each for each in around if option.low <= each <= option.high]
-    return ",".join(dict.fromkeys(f"{each:g}" if isinstance(each, float) else written(each) for each in values))
+    return ",".join(dict.fromkeys(f"{each:g}" if isinstance(each, float) else format_value(each) for each in values))
 
 
-def parsed(variations: Iterable[str], settings: Settings) -> dict[str, list[Any]]:
-    """Each varied setting's distinct values, in the order of `variable`."""
+def parse_variations(variations: Iterable[str], settings: Settings) -> dict[str, list[Any]]:
+    """Each varied setting's distinct values, in the order of `variable_settings`."""
     axes: dict[str, list[Any]] = {}
-    names = variable(settings)
+    names = variable_settings(settings)
     for text in variations:
         given, _, listed = text.partition("=")
         name, words = given.strip().lstrip("-").replace("-", "_"), [word.strip() for word in listed.split(",")]
@@ -75,7 +75,7 @@ def parsed(variations: Iterable[str], settings: Settings) -> dict[str, list[Any]
 
 def combinations(variations: Iterable[str], settings: Settings) -> list[dict[str, Any]]:
     """Later stages' settings change fastest, so that neighbours share the most work. Refuses any that cannot be run."""
-    axes = parsed(variations, settings)
+    axes = parse_variations(variations, settings)
     every = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     for changes in every:
         settings.changed(**changes)

@@ -14,7 +14,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.tasks.sweep.variations import combinations, suggestion, variable, variation
+from compfeat_core.tasks.sweep.variations import combinations, suggestion, variable_settings, variation
 from compfeat_core.text import format_count
 
 MAX_NAMED = 20
@@ -70,7 +70,7 @@ class SweepHeader(View):
     def refresh(self) -> None:
         settings = self.state.run.settings
         if not self._names:
-            self._names = variable(settings)
+            self._names = variable_settings(settings)
             self.setting.offer([settings.declared()[name].label for name in self._names], self._names.index("radius"))
             self._suggest()
         self.varied.setText("; ".join(settings.vary) or "Nothing is varied.")

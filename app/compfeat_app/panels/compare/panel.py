@@ -15,10 +15,10 @@ from compfeat_app.widgets.key import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.compositions.detection import Match
+from compfeat_core.compositions.detection import BestMatch
 from compfeat_core.compositions.figures.gallery import footprint
-from compfeat_core.compositions.findings import Findings
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.runtime.job import Job
@@ -57,12 +57,12 @@ class GroupsPanel(View):
         return "differences"
 
     @property
-    def _findings(self) -> Findings:
-        return self.on_image.findings
+    def _result(self) -> SearchResult:
+        return self.on_image.result
 
     def refresh(self) -> None:
         found: Differences = self.state.run.value(self.stage)
-        findings, hide_plain = self._findings, self.state.figures.hide_plain
+        result, hide_plain = self._result, self.state.figures.hide_plain
         if self.is_new("words", found):
             self.verdict.setText(found.verdict)
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
@@ -72,10 +72,10 @@ class GroupsPanel(View):
                 [(GROUP_COLOURS[at % len(GROUP_COLOURS)], name) for at, name in enumerate(found.groups)], None
             )
         if self.is_new("rows", found, chosen := self.which.currentIndex(), hide_plain):
-            rows = shown_rows(found, findings, hide_plain)
+            rows = shown_rows(found, result, hide_plain)
             rows = rows[found.differs[rows]] if chosen else rows
             rows = rows[found.commonest[rows] == chosen - len(CHOICES)] if chosen >= len(CHOICES) else rows
-            self.table.show_rows(found, findings, rows)
+            self.table.show_rows(found, result, rows)
         ref = self._in_view(found)
         listed = np.flatnonzero(self.table.listing.rows == (found.row_of(ref) if ref else None))
         self._following = True
@@ -86,12 +86,12 @@ class GroupsPanel(View):
             self._say("Looking through the groups…" if ref else "No composition is listed.")
             if ref:
                 self.fetch(
-                    "matches", lambda job: _sections(found, findings, ref, job), self.matches.show_sections, self._say
+                    "matches", lambda job: _sections(found, result, ref, job), self.matches.show_sections, self._say
                 )
 
     def _in_view(self, found: Differences) -> Ref | None:
         """The latest selected; or, until the user chooses, the first listed."""
-        refs = [ref for name in self.state.figures.select if (ref := self._findings.find(name))]
+        refs = [ref for name in self.state.figures.select if (ref := self._result.find(name))]
         return next(iter(refs[-1:] or map(found.ref, self.table.listing.rows[:1])), None)
 
     def _say(self, note: str) -> None:
@@ -101,20 +101,20 @@ class GroupsPanel(View):
         if index.isValid() and not self._following:
             self.on_image.pick(self.table.listing.found.ref(self.table.listing.rows[index.row()]))
 
-    def _go_to(self, item: tuple[Ref, Match], _: bool) -> None:
-        (ref, match), findings = item, self._findings
+    def _go_to(self, item: tuple[Ref, BestMatch], _: bool) -> None:
+        (ref, match), result = item, self._result
         self.on_image.pick(ref)
         self.tabs.setCurrentWidget(self.on_image)
-        height, width = (side << match.view.octave for side in footprint(findings, ref, match).shape)
+        height, width = (side << match.view.octave for side in footprint(result, ref, match).shape)
         self.on_image.go_to(match.image, QRectF(match.column, match.row, width, height))
 
 
-def _sections(found: Differences, findings: Findings, ref: Ref, job: Job) -> list[Section]:
+def _sections(found: Differences, result: SearchResult, ref: Ref, job: Job) -> list[Section]:
     sections = [
         Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
-        for matches, tiles in group_matches(found, findings, ref, job)
+        for matches, tiles in group_matches(found, result, ref, job)
     ]
     return [
-        Section(note=f"The strongest matches of {findings.name(ref)}. Click one to see it in its image."),
+        Section(note=f"The strongest matches of {result.name(ref)}. Click one to see it in its image."),
         *sections,
     ]

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegat
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import sized, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.tasks.compare.differences import Differences
 from compfeat_core.tasks.compare.figures import HEADINGS, RATE, axis_limits, estimate_text, estimates, row_numbers
@@ -27,12 +27,12 @@ class DifferenceModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.found: Differences
-        self.findings: Findings
+        self.result: SearchResult
         self.rows, self.values, self.limits = np.zeros(0, int), np.zeros((0, 0, 3)), (0.1, 1.0)
 
-    def show_rows(self, found: Differences, findings: Findings, rows: np.ndarray) -> None:
+    def show_rows(self, found: Differences, result: SearchResult, rows: np.ndarray) -> None:
         self.beginResetModel()
-        self.found, self.findings, self.rows, self.values = found, findings, rows, estimates(found)[rows]
+        self.found, self.result, self.rows, self.values = found, result, rows, estimates(found)[rows]
         self.limits = axis_limits(self.values)
         self.endResetModel()
 
@@ -54,7 +54,7 @@ class DifferenceModel(QAbstractTableModel):
         match role:
             case Qt.ItemDataRole.DisplayRole:
                 leader = found.groups[found.commonest[row]] if found.differs[row] else "–"
-                return ("", Findings.name(found.ref(row)), "", leader, *row_numbers(found, row))[index.column()]
+                return ("", SearchResult.name(found.ref(row)), "", leader, *row_numbers(found, row))[index.column()]
             case Qt.ItemDataRole.ToolTipRole:
                 return tip("\n".join(estimate_text(found, row, group) for group in range(len(found.groups))))
             case Qt.ItemDataRole.ForegroundRole if not found.differs[row]:
@@ -64,7 +64,7 @@ class DifferenceModel(QAbstractTableModel):
         return None
 
     def glyph(self, index: Index) -> np.ndarray:
-        return self.findings.hierarchy.glyph(self.found.ref(self.rows[index.row()]))
+        return self.result.hierarchy.glyph(self.found.ref(self.rows[index.row()]))
 
     def along(self, values: np.ndarray, box: QRect) -> np.ndarray:
         low, high = self.limits
@@ -148,8 +148,8 @@ class DifferenceTable(QTableView):
         for section, letters in LETTERS.items():
             header.resizeSection(section, self.fontMetrics().horizontalAdvance("0" * letters))
 
-    def show_rows(self, found: Differences, findings: Findings, rows: np.ndarray) -> None:
-        self.listing.show_rows(found, findings, rows)
+    def show_rows(self, found: Differences, result: SearchResult, rows: np.ndarray) -> None:
+        self.listing.show_rows(found, result, rows)
         height = min(max(PITCH * (len(found.groups) + 2), ROW_HEIGHT), MAX_ROW_HEIGHT)
         self.verticalHeader().setDefaultSectionSize(height)
         self.horizontalHeader().viewport().update()

@@ -1,4 +1,4 @@
-"""What the views of a hierarchy share: its findings, the selection, and sections of glyphs."""
+"""What the views of a hierarchy share: its result, the selection, and sections of glyphs."""
 
 from collections.abc import Callable, Hashable, Sequence
 
@@ -6,12 +6,12 @@ import numpy as np
 
 from compfeat_app.panels.view import View
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.compositions.figures.descriptions import facts
-from compfeat_core.compositions.figures.level_sheets import label, level_title
+from compfeat_core.compositions.figures.levels import label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
 from compfeat_core.compositions.figures.settings import Labelling
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.figures.summary import facts
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 
 GLYPH_SIDE, RELATIVE_SIDE = 54, 40
 MAX_SELECTED = len(OVERLAY_COLOURS)
@@ -20,19 +20,19 @@ ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False
 
 class HierarchyView(View):
     @property
-    def findings(self) -> Findings:
+    def result(self) -> SearchResult:
         """One object for as long as the results last, so that views can tell when there is nothing new."""
         run, known = self.state.run, self.state.derived.get(self.stage)
         if known is None or known.run.results is not run.results:
-            known = self.state.derived[self.stage] = Findings(run, self.stage)
+            known = self.state.derived[self.stage] = SearchResult(run, self.stage)
         return known
 
     @property
     def selection(self) -> list[Ref]:
         """The latest last; the best one until the user chooses."""
-        findings = self.findings
-        refs = [ref for name in self.state.figures.select if (ref := findings.find(name))]
-        return refs or ([findings.best] if findings.best else [])
+        result = self.result
+        refs = [ref for name in self.state.figures.select if (ref := result.find(name))]
+        return refs or ([result.best] if result.best else [])
 
     @property
     def highlights(self) -> dict[Hashable, str]:
@@ -40,21 +40,21 @@ class HierarchyView(View):
         return dict(zip(self.selection, OVERLAY_COLOURS, strict=False))
 
     def figure_called(self, name: str) -> str:
-        return self.findings.maker.figure_prefix + name
+        return self.result.maker.figure_prefix + name
 
     def pick(self, ref: Ref, adding: bool = False) -> None:
-        if not (self.ready and self.findings.find(Findings.name(ref))):
+        if not (self.ready and self.result.find(SearchResult.name(ref))):
             return
         state, before = self.state, self.selection if adding else []
         refs = [each for each in before if each != ref] if ref in before else [*before, ref]
         if len(refs) > MAX_SELECTED:
             state.said.emit(f"{MAX_SELECTED} compositions can be told apart at once; the earliest made way.")
         overlay = state.figures.overlay if state.figures.overlay in ("outlines", "heat") else "outlines"
-        state.focus(select=tuple(map(Findings.name, refs[-MAX_SELECTED:])), overlay=overlay)
+        state.focus(select=tuple(map(SearchResult.name, refs[-MAX_SELECTED:])), overlay=overlay)
 
 
-def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
-    hierarchy, level = findings.hierarchy, findings.hierarchy.level(order)
+def level_section(result: SearchResult, order: int, ranks: np.ndarray) -> Section:
+    hierarchy, level = result.hierarchy, result.hierarchy.level(order)
     side = hierarchy.alphabet.pictures.shape[1]
     height, width = ((level.cells[ranks, :, :2].max(axis=(0, 1), initial=0).astype(int) + 1) * side).tolist()
 
@@ -62,8 +62,8 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         return Ref(order, int(ranks[index]))
 
     def text(index: int) -> str:
-        fate = "" if level.kept[ranks[index]] else f"\n{findings.fate(ref(index))}"
-        return label(findings, ref(index), ALL_LABELS) + fate
+        fate = "" if level.kept[ranks[index]] else f"\n{result.fate(ref(index))}"
+        return label(result, ref(index), ALL_LABELS) + fate
 
     def index(item: Hashable) -> int | None:
         if isinstance(item, Ref) and item.order == order and item.rank in ranks:
@@ -71,10 +71,10 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         return None
 
     note = "" if len(ranks) else hierarchy.why_empty(order) if not level.kept.any() else "All of them are hidden."
-    marked = findings.validation is not None or bool(level.probable_noise[ranks].any())
+    marked = result.validation is not None or bool(level.probable_noise[ranks].any())
     return Section(
-        title=level_title(findings, order),
-        note="Its parts have changed: Run counts it again." if findings.is_stale(order) else note,
+        title=level_title(result, order),
+        note="Its parts have changed: Run counts it again." if result.is_stale(order) else note,
         count=len(ranks),
         shape=(height, width),
         side=GLYPH_SIDE if order > 2 else GLYPH_SIDE * (order + 1) // 4,
@@ -82,28 +82,28 @@ def level_section(findings: Findings, order: int, ranks: np.ndarray) -> Section:
         label=text,
         label_lines=3
         + marked
-        + bool(findings.stability)
+        + bool(result.stability)
         + (not level.kept[ranks].all())
-        + (findings.validation is not None and order > 1),
-        label_width=9 if findings.validation or order == 1 else 7,
-        tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(findings, ref(at))),
-        dimmed=lambda at: findings.is_doubtful(ref(at)),
+        + (result.validation is not None and order > 1),
+        label_width=9 if result.validation or order == 1 else 7,
+        tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(result, ref(at))),
+        dimmed=lambda at: result.is_doubtful(ref(at)),
         item=ref,
         index=index,
     )
 
 
 def refs_section(
-    findings: Findings, title: str, refs: Sequence[Ref], note: str = "", detail: Callable[[int], str] | None = None
+    result: SearchResult, title: str, refs: Sequence[Ref], note: str = "", detail: Callable[[int], str] | None = None
 ) -> Section:
     """`detail` gives one more line for each label."""
-    hierarchy, side = findings.hierarchy, findings.hierarchy.alphabet.pictures.shape[1]
+    hierarchy, side = result.hierarchy, result.hierarchy.alphabet.pictures.shape[1]
     by_order = {order: [ref.rank for ref in refs if ref.order == order] for order in {ref.order for ref in refs}}
     corners = [hierarchy.level(order).cells[ranks, :, :2].max(axis=(0, 1)) for order, ranks in by_order.items()]
     height, width = ((np.max(corners or [(0, 0)], axis=0).astype(int) + 1) * side).tolist()
 
     def text(index: int) -> str:
-        name, *marks = label(findings, refs[index], NAME_ONLY, with_order=True).split("\n")
+        name, *marks = label(result, refs[index], NAME_ONLY, with_order=True).split("\n")
         return "\n".join([name, *([detail(index)] if detail else []), *marks])
 
     return Section(
@@ -116,7 +116,7 @@ def refs_section(
         label=text,
         label_lines=2 + bool(detail),
         label_width=8,
-        dimmed=lambda index: findings.is_doubtful(refs[index]),
+        dimmed=lambda index: result.is_doubtful(refs[index]),
         item=lambda index: refs[index],
         index=lambda item: refs.index(item) if item in refs else None,
     )

@@ -2,6 +2,7 @@
 
 from compfeat_app.panels.compositions.base import HierarchyView, level_section
 from compfeat_app.panels.controls import FocusControls
+from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scrolled
 from compfeat_app.widgets.pane_button import PaneButton
@@ -34,31 +35,31 @@ class LevelGrid(HierarchyView):
         )
 
     def refresh(self) -> None:
-        findings, state = self.findings, self.state
-        orders, chosen = findings.hierarchy.orders, self.level.currentText()
+        result, state = self.result, self.state
+        orders, chosen = result.hierarchy.orders, self.level.currentText()
         choices = ["All levels", *(f"Level {order}" for order in orders)]
         self.level.offer(choices, choices.index(chosen) if chosen in choices else 0)
         self.more.setEnabled(not state.running and not state.run.learned and state.run.status(self.stage) == "done")
         shown = [orders[self.level.currentIndex() - 1]] if self.level.currentIndex() else orders
         kept_only, hide_plain = self.which.currentIndex() == 0, state.figures.hide_plain
         least = state.figures.min_stability
-        self.stable.setVisible(bool(findings.stability))
+        self.stable.setVisible(bool(result.stability))
         if self.is_new(
-            "sections", findings.hierarchy, findings.validation, findings.sweep, shown, kept_only, hide_plain, least
+            "sections", result.hierarchy, result.validation, result.sweep, shown, kept_only, hide_plain, least
         ):
             sections = [
                 level_section(
-                    findings,
+                    result,
                     order,
-                    findings.ranks(order, kept_only=kept_only, hide_plain=hide_plain, min_stability=least),
+                    result.ranks(order, kept_only=kept_only, hide_plain=hide_plain, min_stability=least),
                 )
                 for order in shown
             ]
-            self.grid.show_sections([*sections, Section(note=findings.hierarchy.stopped)])
-            held_out = ", h held-out score" if findings.validation else ""
-            swept = ", the share of the sweep's runs that keep it" if findings.stability else ""
+            self.grid.show_sections([*sections, Section(note=result.hierarchy.stopped)])
+            held_out = ", h held-out score" if result.validation else ""
+            swept = ", the share of the sweep's runs that keep it" if result.stability else ""
             self.key.setText(f"# rank, score in bits, × expected count{held_out}{swept}. Blue cells are unused.")
-        if self.is_new("list", findings.run.corpus, self.level.currentIndex(), kept_only):
+        if self.is_new("list", result.run.corpus, self.level.currentIndex(), kept_only):
             self._area.verticalScrollBar().setValue(0)
             self.grid.select([])
         self.grid.select(self.highlights, reveal=bool(state.figures.select))
@@ -68,14 +69,20 @@ class LevelGrid(HierarchyView):
 
     @property
     def figure_name(self) -> str:
-        prefix, order = self.findings.maker.figure_prefix, self.level.currentText().removeprefix("Level ")
+        prefix, order = self.result.maker.figure_prefix, self.level.currentText().removeprefix("Level ")
         if not self.level.currentIndex():
             return f"{prefix}hierarchy"
         return f"{prefix}{'suspicious' if self.which.currentIndex() and order != '1' else 'level'}-{order}"
 
     def _add_level(self) -> None:
-        self._awaited = self.findings.hierarchy.orders[-1] + 1
+        self._awaited = self.result.hierarchy.orders[-1] + 1
         self.state.requested.emit("add_level")
 
     def _pick(self, ref: Ref, adding: bool) -> None:
         self.pick(ref, adding or self.several.isChecked())
+
+
+def add_level(state: State, runner: Runner) -> None:
+    last = state.run.hierarchy.orders[-1]
+    state.change_settings(levels=2 * last if state.run.settings.search == "doubling" else last + 1)
+    runner.run()

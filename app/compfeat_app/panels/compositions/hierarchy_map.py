@@ -8,7 +8,6 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPaintEvent, QPen, QPixmap
 
 from compfeat_app.panels.compositions.base import HierarchyView
-from compfeat_app.panels.compositions.map_layout import MapLayout
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
@@ -16,7 +15,67 @@ from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.painting import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import PALETTE
+
+ASPECT, MIN_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
+
+
+class MapLayout:
+    def __init__(self, result: SearchResult, dropped: list[Ref]) -> None:
+        """`dropped` are shown too, at the ends of their rows."""
+        self.result, hierarchy, rows = result, result.hierarchy, {}
+        self._side = hierarchy.alphabet.pictures.shape[1]
+        for level in reversed(hierarchy.levels):
+            extra = np.array([ref.rank for ref in dropped if ref.order == level.order], int)
+            ranks = np.concatenate([level.kept_ranks, extra])
+            cells = level.cells[ranks, :, :2].max(axis=1).astype(int) + 1
+            rows[level.order] = ranks, cells * self._side * self.enlargement(level.order) + GAP
+        area = sum(sizes.prod(axis=1).sum() for _, sizes in rows.values())
+        self.width, self.height = GUTTER + max(float(ASPECT * area) ** 0.5, MIN_WIDTH), 0.0
+        self.bands: dict[int, QRectF] = {}
+        refs, boxes = [], []
+        for order, (ranks, sizes) in rows.items():
+            placed, height = _flowed(sizes, self.width - GUTTER)
+            refs.append(np.column_stack([np.full(len(ranks), order), ranks]))
+            boxes.append(placed + np.tile([GUTTER, self.height], 2))
+            self.bands[order] = QRectF(0, self.height, self.width, height)
+            self.height += height + GAP
+        self._refs, self.boxes = np.concatenate(refs), np.concatenate(boxes)
+        """Each glyph's order and rank; and its left, top, right and bottom."""
+        self._indices = {(order, rank): index for index, (order, rank) in enumerate(self._refs.tolist())}
+
+    def enlargement(self, order: int) -> int:
+        """The low levels are few and small, so they are drawn larger."""
+        return max(int(14 / (self._side * order**0.5)), 1)
+
+    def ref(self, index: int) -> Ref:
+        return Ref(*self._refs[index].tolist())
+
+    def place(self, ref: Ref) -> QRectF | None:
+        if ref not in self._indices:
+            return None
+        left, top, right, bottom = self.boxes[self._indices[ref]].tolist()
+        return QRectF(left, top, right - left, bottom - top)
+
+    def meeting(self, area: QRectF) -> np.ndarray:
+        """The indices of the glyphs that touch an area."""
+        left, top, right, bottom = self.boxes.T
+        inside = (left <= area.right()) & (top <= area.bottom()) & (right > area.left()) & (bottom > area.top())
+        return np.flatnonzero(inside)
+
+
+def _flowed(sizes: np.ndarray, room: float) -> tuple[np.ndarray, float]:
+    """Boxes (n, 4) for heights and widths (n, 2) set in lines, and the height of them all."""
+    edges, corners = np.concatenate([[0], sizes[:, 1].cumsum()]), np.zeros(sizes.shape)
+    start, y = 0, 0.0
+    while start < len(sizes):
+        line = slice(start, max(int(edges.searchsorted(edges[start] + room, "right")) - 1, start + 1))
+        tallest = int(sizes[line, 0].max())
+        corners[line, 0], corners[line, 1] = edges[line] - edges[start], y + (tallest - sizes[line, 0]) / 2
+        start, y = line.stop, y + tallest
+    return np.hstack([corners, corners + sizes[:, ::-1]]), y or LABEL_HEIGHT
+
 
 MAX_GLYPHS = 1500  # any more in view are specks, and are drawn as such
 MAX_USES = 100  # lines to any more would hide the map
@@ -112,9 +171,9 @@ class HierarchyCanvas(Canvas):
 
     def _paint_node(self, painter: QPainter, plan: MapLayout, ref: Ref, box: QRectF) -> None:
         if ref not in self._images:
-            self._images[ref] = image_of(plan.findings.hierarchy.glyph(ref))
+            self._images[ref] = image_of(plan.result.hierarchy.glyph(ref))
         scale = crisp(self.scale * plan.enlargement(ref.order), self.devicePixelRatioF())
-        draw_glyph(painter, self._images[ref], box.center(), scale, dimmed=plan.findings.is_doubtful(ref))
+        draw_glyph(painter, self._images[ref], box.center(), scale, dimmed=plan.result.is_doubtful(ref))
 
     def _paint_lines(self, painter: QPainter, plan: MapLayout) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -141,17 +200,17 @@ class HierarchyMap(HierarchyView):
         self.setLayout(column(tools, self.canvas, margin=4, spacing=4, stretch=self.canvas))
 
     def refresh(self) -> None:
-        findings, refs = self.findings, self.selection
-        hierarchy = findings.hierarchy
+        result, refs = self.result, self.selection
+        hierarchy = result.hierarchy
         down, pending = [], list(refs)
         while pending:
             whole = pending.pop()
             down += [(whole, part, True) for part in hierarchy.parts(whole)]
             pending += hierarchy.parts(whole)
         shown = dict.fromkeys([*refs, *(part for _, part, _ in down)])
-        dropped = [ref for ref in shown if findings.fate(ref) != "kept"]
-        if self.is_new("layout", hierarchy, findings.validation, dropped):
-            self.fetch("layout", lambda _: MapLayout(findings, dropped), self.canvas.show_layout, self.state.fail)
+        dropped = [ref for ref in shown if result.fate(ref) != "kept"]
+        if self.is_new("layout", hierarchy, result.validation, dropped):
+            self.fetch("layout", lambda _: MapLayout(result, dropped), self.canvas.show_layout, self.state.fail)
         up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)[:MAX_USES]]
         self.canvas.select(self.highlights, [*up, *dict.fromkeys(down)])
 

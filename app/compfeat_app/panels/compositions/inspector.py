@@ -13,12 +13,12 @@ from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.compositions.detection import CLEAR_STRENGTH, Survey, firing_at
-from compfeat_core.compositions.figures import descriptions
+from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, firing_at
+from compfeat_core.compositions.figures import summary
 from compfeat_core.compositions.figures.gallery import footprint, match_tiles, surveyed
-from compfeat_core.compositions.figures.level_sheets import member_tiles
-from compfeat_core.compositions.findings import Findings
+from compfeat_core.compositions.figures.levels import member_tiles
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.help.pages import TERM_SCHEME, glossary
 from compfeat_core.runtime.job import Job
@@ -35,7 +35,7 @@ class Inspector(HierarchyView):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self._survey: Survey | None = None
+        self._survey: BestMatches | None = None
         self._spot: tuple[int, int, int] | None = None
         self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.facts.linkActivated.connect(self._follow_link)
@@ -56,23 +56,23 @@ class Inspector(HierarchyView):
         self.setLayout(column(row(facts, self.tabs)))
 
     def refresh(self) -> None:
-        findings, ref = self.findings, next(reversed(self.selection), None)
+        result, ref = self.result, next(reversed(self.selection), None)
         self.tabs.setEnabled(ref is not None)
-        self.tabs.setTabVisible(self._members_tab, bool(findings.hierarchy.alphabet.symmetry))
+        self.tabs.setTabVisible(self._members_tab, bool(result.hierarchy.alphabet.symmetry))
         if ref is None:
             self.facts.setText("No composition is kept. Select a state of level 1 to see where it fires.")
             self._clear()
-            self._refresh_spot(findings)
+            self._refresh_spot(result)
             return
-        if self.is_new("matches", findings.run.results[self.stage].inputs, findings.hierarchy.cells(ref).tobytes()):
+        if self.is_new("matches", result.run.results[self.stage].inputs, result.hierarchy.cells(ref).tobytes()):
             self._survey = None
             self.matches.select([])
             self.matches.show_sections([Section(note="Looking through the corpus…")])
-            self.fetch("matches", lambda job: _matches(findings, ref, job), self._show_matches, self._fail_matches)
-        if self.is_new("family", findings.hierarchy, ref):
-            self._show_family(findings, ref)
-        self._show_facts(findings, ref)
-        self._refresh_spot(findings)
+            self.fetch("matches", lambda job: _matches(result, ref, job), self._show_matches, self._fail_matches)
+        if self.is_new("family", result.hierarchy, ref):
+            self._show_family(result, ref)
+        self._show_facts(result, ref)
+        self._refresh_spot(result)
 
     def show_spot(self, row: int, column: int) -> None:
         self._spot = (self.state.image, row, column)
@@ -86,16 +86,16 @@ class Inspector(HierarchyView):
         for grid in (self.wholes, self.neighbours, self.matches, self.members):
             grid.show_sections([])
 
-    def _show_facts(self, findings: Findings, ref: Ref) -> None:
-        images = f"{self._survey.images:,} of {len(findings.run.corpus):,}" if self._survey else "…"
-        rows = [*descriptions.facts(findings, ref), ("Fires in images", images)]
+    def _show_facts(self, result: SearchResult, ref: Ref) -> None:
+        images = f"{self._survey.images:,} of {len(result.run.corpus):,}" if self._survey else "…"
+        rows = [*summary.facts(result, ref), ("Fires in images", images)]
         table = "".join(_table_row(name, value) for name, value in rows)
-        fate = html.escape(descriptions.fate(findings, ref))
-        if rival := findings.rival(ref):
-            name = findings.name(rival)
+        fate = html.escape(summary.fate(result, ref))
+        if rival := result.rival(ref):
+            name = result.name(rival)
             fate = fate.replace(name, f'<a href="{name}">{name}</a>', 1)
         why = f'<a href="{TERM_SCHEME}">Why?</a>' * (ref.order > 1)
-        title = f"{'Composition' if ref.order > 1 else 'State'} {findings.name(ref)}"
+        title = f"{'Composition' if ref.order > 1 else 'State'} {result.name(ref)}"
         self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
 
     def _follow_link(self, link: str) -> None:
@@ -104,26 +104,26 @@ class Inspector(HierarchyView):
         else:
             self.state.focus(select=(link,))
 
-    def _show_family(self, findings: Findings, ref: Ref) -> None:
-        hierarchy, level = findings.hierarchy, findings.hierarchy.level(ref.order)
-        self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), findings.name(part)))
+    def _show_family(self, result: SearchResult, ref: Ref) -> None:
+        hierarchy, level = result.hierarchy, result.hierarchy.level(ref.order)
+        self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), result.name(part)))
         note = "Its poses under the symmetry. They are counted, ranked and found as one."
-        self.members.show_sections([Section.of(member_tiles(findings, ref), side=40, note=note)])
+        self.members.show_sections([Section.of(member_tiles(result, ref), side=40, note=note)])
         wholes = hierarchy.used_in(ref)
         note = "" if wholes else "Nothing that is kept."
-        self.wholes.show_sections([refs_section(findings, "Used in", wholes, note)])
+        self.wholes.show_sections([refs_section(result, "Used in", wholes, note)])
 
         def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
             return refs_section(
-                findings, title, refs, note, lambda at: f"at {format_number(level.distance[losers[at].rank])}"
+                result, title, refs, note, lambda at: f"at {format_number(level.distance[losers[at].rank])}"
             )
 
-        pruned, rival = hierarchy.pruned_by(ref), findings.rival(ref)
+        pruned, rival = hierarchy.pruned_by(ref), result.rival(ref)
         sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []
         note = "Similar, but ranked lower. Click one to see why it was dropped." if pruned else "No neighbour."
         self.neighbours.show_sections([*sections, at_distances("It pruned", pruned, pruned, note)])
 
-    def _show_matches(self, made: tuple[Survey, Tiles]) -> None:
+    def _show_matches(self, made: tuple[BestMatches, Tiles]) -> None:
         self._survey, tiles = made
         self.matches.show_sections([Section.of(tiles, side=60, note=CLICK_A_MATCH if tiles.tiles else NO_MATCH)])
         self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
@@ -136,17 +136,17 @@ class Inspector(HierarchyView):
         if self._survey:
             match = self._survey.matches[index]
             height, width = (
-                side << match.view.octave for side in footprint(self.findings, self.selection[-1], match).shape
+                side << match.view.octave for side in footprint(self.result, self.selection[-1], match).shape
             )
             self.matches.select([index])
             self.match_chosen.emit(match.image, QRectF(match.column, match.row, width, height))
 
-    def _refresh_spot(self, findings: Findings) -> None:
-        if self.is_new("corpus", findings.run.corpus):
+    def _refresh_spot(self, result: SearchResult) -> None:
+        if self.is_new("corpus", result.run.corpus):
             self._spot = None
         focus, spot = self.state.figures, self._spot if self._spot and self._spot[0] == self.state.image else None
         self.spot.select(self.highlights, reveal=False)
-        if not self.is_new("spot", findings.hierarchy, spot, focus.min_strength, focus.all_alignments):
+        if not self.is_new("spot", result.hierarchy, spot, focus.min_strength, focus.all_alignments):
             return
         if spot is None:
             self.stop("spot")
@@ -154,10 +154,10 @@ class Inspector(HierarchyView):
             return
 
         def work(_: Job) -> list[Section]:
-            found = firing_at(findings.layer, findings.hierarchy, *spot, focus.min_strength, focus.all_alignments)
+            found = firing_at(result.layer, result.hierarchy, *spot, focus.min_strength, focus.all_alignments)
             note = "" if found else "Nothing fires here above the threshold."
             title, refs = f"At row {spot[1]}, column {spot[2]}", [ref for ref, _ in found]
-            return [refs_section(findings, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
+            return [refs_section(result, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
 
         self.fetch("spot", work, self.spot.show_sections, self.state.fail)
 
@@ -168,8 +168,8 @@ def _table_row(name: str, value: str) -> str:
     return f"<tr><td>{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
 
 
-def _matches(findings: Findings, ref: Ref, job: Job) -> tuple[Survey, Tiles]:
+def _matches(result: SearchResult, ref: Ref, job: Job) -> tuple[BestMatches, Tiles]:
     time.sleep(SURVEY_DELAY_SECONDS)
     job.check()
-    found = surveyed(findings, ref, job)
-    return found, match_tiles(findings, ref, found.matches)
+    found = surveyed(result, ref, job)
+    return found, match_tiles(result, ref, found.matches)

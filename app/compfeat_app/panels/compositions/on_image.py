@@ -38,19 +38,19 @@ class OnImage(HierarchyView):
         self.setLayout(column(above, self.view, below, margin=4, spacing=4, stretch=self.view))
 
     def refresh(self) -> None:
-        findings, refs, image = self.findings, self.selection, self.state.image
+        result, refs, image = self.result, self.selection, self.state.image
         # A new level leaves the overlay as it is, so ask by the cells and not by the hierarchy.
-        cells = [findings.hierarchy.cells(ref).tobytes() for ref in refs]
-        if self.is_new("marked", findings.run.corpus, cells):
+        cells = [result.hierarchy.cells(ref).tobytes() for ref in refs]
+        if self.is_new("marked", result.run.corpus, cells):
             self._place = None
-        labels = findings.hierarchy.alphabet.labels
+        labels = result.hierarchy.alphabet.labels
         focus = self.state.figures.only(Selection).changed(state=min(self.state.figures.state, len(labels)))
         self.detection_controls.setVisible(focus.overlay in ("outlines", "heat"))
         self.states.setVisible(focus.overlay == "posterior")
         self.states.offer([f"State {each}" for each in labels], focus.state - 1)
-        inputs = findings.run.results[self.stage].inputs
-        if self.is_new("overlay", findings.run.corpus, inputs, refs, cells, image, focus):
-            self.fetch("overlay", lambda _: overlay(findings, refs, image, focus), self._show, self._fail)
+        inputs = result.run.results[self.stage].inputs
+        if self.is_new("overlay", result.run.corpus, inputs, refs, cells, image, focus):
+            self.fetch("overlay", lambda _: overlay(result, refs, image, focus), self._show, self._fail)
 
     def go_to(self, image: int, place: QRectF) -> None:
         self._place, self._go_there = (image, place), True

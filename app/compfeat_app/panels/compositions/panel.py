@@ -3,15 +3,53 @@
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from compfeat_app.panels.compositions.concordance import SelectionConcordance
-from compfeat_app.panels.compositions.explained import ExplainedAway
+from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.compositions.grid import LevelGrid
 from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
 from compfeat_app.panels.compositions.inspector import Inspector
 from compfeat_app.panels.compositions.on_image import OnImage
 from compfeat_app.panels.compositions.table import CompositionTable
+from compfeat_app.panels.concordance import Concordance
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column
+from compfeat_app.widgets.sheet_view import SheetView
+from compfeat_core.compositions.figures.levels import explained_sheet
+from compfeat_core.compositions.occurrences import USES, occurrences_of
+
+GUIDANCE = (
+    "Set Chance to “model”, and press Run. From level 3 on, a composition must then beat a model of the levels below, "
+    "and those that fail are shown here."
+)
+
+
+class ExplainedAway(HierarchyView):
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.view = SheetView()
+        self.setLayout(column(self.view))
+
+    @property
+    def figure_name(self) -> str:
+        return self.figure_called("explained") if self.view.sheet else ""
+
+    def refresh(self) -> None:
+        hierarchy, top = self.result.hierarchy, self.state.figures.top_per_level
+        if not any(level.explained for level in hierarchy.levels):
+            self.forget("sheet")
+            self.view.show_message(GUIDANCE)
+        elif self.is_new("sheet", hierarchy, top):
+            self.fetch("sheet", lambda _: explained_sheet(hierarchy, top), self.view.show_sheet, self.view.show_message)
+
+
+class SelectionConcordance(Concordance, HierarchyView):
+    def refresh(self) -> None:
+        result, refs, focus = self.result, self.selection, self.state.figures
+        if not refs:
+            self.show_message("No composition is kept. Select a state of level 1 to see where it occurs.")
+            return
+        cells = tuple(result.hierarchy.cells(ref).tobytes() for ref in refs)
+        inputs = result.run.results[self.stage].inputs, refs, *(getattr(focus, name) for name in USES)
+        self.search(lambda job: occurrences_of(result, refs, focus, job), cells, *inputs)
 
 
 class CompositionsPanel(QWidget):

@@ -10,20 +10,20 @@ from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, column, label, row, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
-from compfeat_core.compositions.figures.sortable_table import Listing
+from compfeat_core.compositions.figures.table import CompositionColumns
 from compfeat_core.errors import CompfeatError
 
 NO_PARENT = QModelIndex()
 FILTER_HELP = "Comparisons that must all hold, such as: order = 4, count >= 5, score > 0.001"
 
 
-class ListingModel(QAbstractTableModel):
+class CompositionModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
-        self.listing: Listing | None = None
+        self.listing: CompositionColumns | None = None
         self.rows = np.zeros(0, int)
 
-    def show_rows(self, listing: Listing, rows: np.ndarray) -> None:
+    def show_rows(self, listing: CompositionColumns, rows: np.ndarray) -> None:
         self.beginResetModel()
         self.listing, self.rows = listing, rows
         self.endResetModel()
@@ -48,11 +48,11 @@ class ListingModel(QAbstractTableModel):
 class CompositionTable(HierarchyView):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self._listing: Listing
-        self.model, self.table = ListingModel(), QTableView()
+        self._listing: CompositionColumns
+        self.model, self.table = CompositionModel(), QTableView()
         self._glyphs = GlyphDelegate(self._glyph)
         self.which, self.count = ComboBox("Which compositions to list."), label(muted=True)
-        self.which.addItems(list(Listing.GROUPS))
+        self.which.addItems(list(CompositionColumns.GROUPS))
         self.filter = QLineEdit(placeholderText="Filter: order = 4, count >= 5", clearButtonEnabled=True)
         self.filter.setToolTip(tip(FILTER_HELP))
         self.table.setModel(self.model)
@@ -76,9 +76,9 @@ class CompositionTable(HierarchyView):
         self.setLayout(column(row(self.which, self.filter, self.count), self.table, margin=4, spacing=4))
 
     def refresh(self) -> None:
-        findings, header = self.findings, self.table.horizontalHeader()
-        if self.is_new("listing", findings.hierarchy, findings.validation, findings.sweep):
-            self._listing = Listing(findings)
+        result, header = self.result, self.table.horizontalHeader()
+        if self.is_new("listing", result.hierarchy, result.validation, result.sweep):
+            self._listing = CompositionColumns(result)
         listing, headings = self._listing, self._listing.headings
         by = headings[min(max(header.sortIndicatorSection(), 1), len(headings)) - 1]
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
@@ -99,7 +99,7 @@ class CompositionTable(HierarchyView):
         self._following = False
 
     def _glyph(self, index: Index) -> np.ndarray:
-        return self._listing.findings.hierarchy.glyph(self._listing.ref(self.model.rows[index.row()]))
+        return self._listing.result.hierarchy.glyph(self._listing.ref(self.model.rows[index.row()]))
 
     def _row_chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:

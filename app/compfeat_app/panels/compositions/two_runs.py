@@ -28,9 +28,8 @@ from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.compositions.comparing import compare_runs
-from compfeat_core.compositions.comparison import ComparedLevel, Comparison
-from compfeat_core.compositions.figures.comparison_sheets import KEY, score_plot, side_label, side_rows, side_title
+from compfeat_core.compositions.comparison import ComparedLevel, Comparison, compare_runs
+from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_label, side_rows, side_title
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.runtime.files import SAMPLE_PREFIX
@@ -40,7 +39,7 @@ PLOT_DELAY_MS = 30  # the grids and the plot together would be too much for one 
 FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset": "print"}
 
 
-class ComparePanel(View):
+class TwoRunsPanel(View):
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner

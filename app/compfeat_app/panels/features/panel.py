@@ -13,7 +13,7 @@ from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, tip
 from compfeat_core.api.features import feature_matrix
 from compfeat_core.io.outputs import Guard
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features.writing import FORMATS
+from compfeat_core.tasks.features.files import FORMATS
 
 
 class FeaturesPanel(View):

@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.occurrences.occurrences import Occurrences, joined, of_one
+from compfeat_core.occurrences.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation import Statement, Verdict
 from compfeat_core.tasks.read.entries import LETTER, Entry, Vocabulary
@@ -194,7 +194,7 @@ class Alphabet:
         chosen = np.isin(np.arange(len(self)), [self.checked(entry) for entry in entries])
         letters = self.located(np.flatnonzero((chosen | chosen[self.roots])[self.owners]))
         others = [self._placed(corpus, entry, job) for entry in dict.fromkeys(entries) if self.kinds[entry] != LETTER]
-        return joined([letters, *others]).sorted("page")
+        return concatenate_occurrences([letters, *others]).sorted("page")
 
     def _placed(self, corpus: Corpus, entry: int, job: Job) -> Occurrences:
         """A stroke or a word. Its fit is the share of its ink that lies on ink."""
@@ -206,5 +206,5 @@ class Alphabet:
             points = (corners[:, None] + np.argwhere(ink)).clip(0, corpus.shapes[image] - 1)
             fits = (corpus.pixels(image)[points[..., 0], points[..., 1]] == 0).mean(axis=1) if len(corners) else []
             boxes = to_source(corpus, image, np.hstack([corners, np.broadcast_to(ink.shape, corners.shape)]))
-            pages.append(of_one(entry, "", np.full(len(corners), image), boxes, np.array(fits, float)))
-        return joined(pages)
+            pages.append(make_occurrences(entry, "", np.full(len(corners), image), boxes, np.array(fits, float)))
+        return concatenate_occurrences(pages)

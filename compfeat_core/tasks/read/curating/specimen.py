@@ -7,7 +7,7 @@ from PIL import Image
 
 from compfeat_core.figures.sheets import Sheet, Table, Tiles
 from compfeat_core.images.boxes import shown_crops
-from compfeat_core.occurrences.occurrences import Occurrences
+from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import Job
@@ -28,7 +28,7 @@ def impressions(alphabet: Alphabet, run: Run, job: Job) -> dict[int, np.ndarray]
     ranked = np.lexsort((-every.fits, every.images))
     entries, firsts = np.unique(alphabet.owners[ranked], return_index=True)
     scale, pictures = MAX_USUAL_HEIGHT / max(every.context, MAX_USUAL_HEIGHT), {}
-    for entry, crop in zip(entries.tolist(), _crops(run, every.taken(ranked[firsts]), job), strict=True):
+    for entry, crop in zip(entries.tolist(), _crops(run, every.take(ranked[firsts]), job), strict=True):
         size = max(round(crop.shape[1] * scale), 1), max(round(crop.shape[0] * scale), 1)
         gray = Image.fromarray(crop).convert("L").resize(size, Image.Resampling.LANCZOS)
         pictures[entry] = np.asarray(gray, np.float32) / 255

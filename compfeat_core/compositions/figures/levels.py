@@ -1,0 +1,185 @@
+"""Grids of compositions, and their numbers."""
+
+from collections.abc import Sequence
+
+from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.summary import labelled_cells
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref, glyph
+from compfeat_core.compositions.result import SearchResult
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import LazyRows, Row, Sheet, Table, Tiles
+from compfeat_core.runtime.job import checkpoint
+from compfeat_core.text import format_count, format_short
+
+NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
+
+
+def level_title(result: SearchResult, order: int) -> str:
+    level = result.hierarchy.level(order)
+    families = "" if level.family is None else format_count(level.families, "family", "families")
+    if order == 1:
+        return f"Level 1: {format_count(len(level), 'state')}{families and f' in {families}'}"
+    suspicious = families.replace(" ", " suspicious ") or f"{len(level):,} suspicious"
+    title = f"Level {order}: {level.kept.sum():,} kept of {suspicious}"
+    return f"{title} (stale)" if result.is_stale(order) else title
+
+
+def label(result: SearchResult, ref: Ref, labelling: Labelling, *, with_order: bool = False) -> str:
+    """A few short lines. The marks of probable noise and of failing on held-out images cannot be turned off."""
+    checkpoint()
+    level = result.hierarchy.level(ref.order)
+    count = level.expected_count[ref.rank]
+    lines = []
+    if labelling.label_rank:
+        lines.append(result.name(ref) if with_order else f"#{ref.rank + 1}")
+        if ref.order == 1 and not with_order:
+            lines[0] += f" ({result.hierarchy.alphabet.labels[ref.rank]})"
+    if labelling.label_score:
+        lines.append(
+            format_short(level.score[ref.rank]) if ref.order > 1 else f"p {format_short(level.probability[ref.rank])}"
+        )
+    if labelling.label_count:
+        lines.append(f"×{format_short(count)}")
+    held_out = result.held_out(ref)
+    if held_out and labelling.label_score:
+        lines.append(f"h {format_short(held_out[0])}")
+    if result.stability and labelling.label_score:
+        lines.append(f"in {result.stability[ref.order][ref.rank]:.0%}")
+    if level.probable_noise[ref.rank]:
+        lines.append(NOISE_MARK)
+    elif held_out and not held_out[1]:
+        lines.append(FAILURE_MARK)
+    return "\n".join(lines)
+
+
+def key(result: SearchResult, labelling: Labelling) -> str:
+    """What the labels mean."""
+    shown = {
+        "rank among the suspicious": labelling.label_rank,
+        "score in bits": labelling.label_score,
+        "× expected count": labelling.label_count,
+        "h, the score on held-out images": labelling.label_score and result.validation,
+        "the share of a sweep's runs that keep it": labelling.label_score and result.stability,
+    }
+    meanings = "; ".join(meaning for meaning in shown if shown[meaning])
+    text = f"Labels: {meanings}. " if meanings else ""
+    text += f"Tinted cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
+    if symmetry := result.hierarchy.alphabet.symmetry:
+        text += f" Each glyph stands for its family under these symmetries: {', '.join(symmetry)}."
+    if result.validation:
+        text += f" “{FAILURE_MARK}”: not significant on the held-out images, which may just be too few."
+    return text
+
+
+def tiles(
+    result: SearchResult, title: str, refs: Sequence[Ref], labelling: Labelling, with_order: bool = False
+) -> Tiles:
+    return Tiles(
+        title,
+        tuple(result.hierarchy.glyph(ref) for ref in refs),
+        tuple(label(result, ref, labelling, with_order=with_order) for ref in refs),
+        dimmed=tuple(result.is_doubtful(ref) for ref in refs),
+    )
+
+
+def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelling, *, kept_only: bool = True) -> Sheet:
+    if not orders:
+        raise CompfeatError(f"No level is in the range asked for: the last is {result.hierarchy.orders[-1]}.")
+    panes, everything = [], []
+    for order in orders:
+        ranks = result.ranks(
+            order, kept_only=kept_only, hide_plain=labelling.hide_plain, min_stability=labelling.min_stability
+        )
+        refs = [Ref(order, rank) for rank in ranks.tolist()]
+        title, top = level_title(result, order), labelling.top * (order > 1)  # the states have no ranking
+        if not result.hierarchy.level(order).kept.any():
+            title += f". {result.hierarchy.why_empty(order)}"
+        elif 0 < top < len(refs):
+            title += f"; the best {top:,}"
+        panes.append(tiles(result, title, refs[: top or None], labelling))
+        everything += refs
+    title = f"{'Kept' if kept_only else 'Suspicious'} compositions of {result.run.name}"
+    return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
+
+
+def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: Labelling) -> Sheet:
+    pane = tiles(result, "", refs, labelling, with_order=True)
+    return Sheet(f"Compositions of {result.run.name}", key(result, labelling), (pane,), table=table(result, refs))
+
+
+def member_tiles(result: SearchResult, ref: Ref) -> Tiles:
+    family = result.hierarchy.members(ref)
+    title = f"{result.name(ref)}: {format_count(len(family), 'member')}"
+    return Tiles(title, tuple(result.hierarchy.glyph(member) for member in family))
+
+
+def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
+    hierarchy = result.hierarchy
+    caption = f"A family is counted as one, under these symmetries: {', '.join(hierarchy.alphabet.symmetry)}."
+    rows = tuple(
+        (ref.order, ref.rank + 1, str(labelled_cells(hierarchy.cells(member), hierarchy)))
+        for ref in refs
+        for member in hierarchy.members(ref)
+    )
+    panes = tuple(member_tiles(result, ref) for ref in refs)
+    return Sheet("Members of families", caption, panes, table=Table(("order", "rank", "cells"), rows))
+
+
+def tree_sheet(result: SearchResult, ref: Ref, labelling: Labelling) -> Sheet:
+    """A row for each depth of its parts, down to single patches."""
+    panes: list[Tiles] = []
+    row, everything = [ref], []
+    while row:
+        title = ("The composition", "Its parts", "Their parts")[min(len(panes), 2)]
+        panes.append(tiles(result, title, row, labelling, with_order=True))
+        everything += row
+        row = [part for whole in row for part in result.hierarchy.parts(whole)]
+    title = f"How composition {result.name(ref)} is built"
+    return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
+
+
+def table(result: SearchResult, refs: Sequence[Ref]) -> Table:
+    columns = ["order", "rank", "status", "score", "probability", "chance", "expected_count", "probable_noise"]
+    columns += ["parts", "pruned_by", "cells", *(["held_out_score", "holds_up"] if result.validation else [])]
+    columns += ["stability"] * bool(result.stability)
+    hierarchy = result.hierarchy
+
+    def row(ref: Ref) -> Row:
+        level, rank = hierarchy.level(ref.order), ref.rank
+        count = float(level.expected_count[rank])
+        numbers = [float(values[rank]) for values in (level.score, level.probability, level.chance)]
+        # Spreadsheets would read "4:7" as a time of day.
+        parts = " and ".join(f"level {part.order} rank {part.rank + 1}" for part in hierarchy.parts(ref))
+        rival = int(level.rival[rank]) + 1 or ""
+        cells = str(labelled_cells(level.cells[rank], hierarchy))
+        held_out = (result.held_out(ref) or ("", "")) if result.validation else ()
+        stable = [float(result.stability[ref.order][rank])] if result.stability else []
+        place = (ref.order, rank + 1, result.fate(ref))
+        return (*place, *numbers, count, bool(level.probable_noise[rank]), parts, rival, cells, *held_out, *stable)
+
+    return Table(tuple(columns), LazyRows(lambda: map(row, refs)))
+
+
+CAPTION = (
+    "These occur clearly more often than their parts would by chance, but not than the model of the levels below "
+    "predicts. Labels: times the parts' chance, then times the model's. Those that scored best come first."
+)
+COLUMNS = ("order", "probability", "parts_chance", "model_chance", "cells")
+
+
+def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
+    panes, rows = [], list[Row]()
+    for level in hierarchy.levels:
+        if explained := level.explained:
+            cells, numbers = explained.cells[: top or None], explained.numbers[: top or None].tolist()
+            title = (
+                f"Level {level.order}: {explained.count:,} of {explained.count + level.families:,} explained away, "
+                f"and {explained.score_share:.0%} of the score"
+            )
+            labels = tuple(f"{format_short(p / parts)}×\n{format_short(p / model)}×" for p, parts, model in numbers)
+            panes.append(Tiles(title, tuple(glyph(each, hierarchy.alphabet) for each in cells), labels))
+            rows += [
+                (level.order, *three, str(labelled_cells(each, hierarchy)))
+                for each, three in zip(explained.cells, explained.numbers.tolist(), strict=True)
+            ]
+    return Sheet("Explained away", CAPTION, tuple(panes), table=Table(COLUMNS, rows))

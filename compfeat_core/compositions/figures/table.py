@@ -1,0 +1,79 @@
+"""Every composition of a hierarchy as columns, to sort and filter."""
+
+import operator
+import re
+from typing import ClassVar
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref
+from compfeat_core.compositions.result import SearchResult
+from compfeat_core.errors import CompfeatError
+from compfeat_core.text import format_number
+
+COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+    "=": operator.eq,
+}
+CONDITION = re.compile(
+    r"\s*([a-z-]+)\s*(<=|>=|!=|<|>|=)=?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:,|and\b)?\s*"
+)
+
+
+class CompositionColumns:
+    GROUPS: ClassVar = ("All suspicious", "Kept", "Dropped", "Not noise")
+
+    def __init__(self, result: SearchResult) -> None:
+        self.result, levels = result, result.hierarchy.levels[1:]
+
+        def joined(arrays: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:
+            return np.concatenate(arrays) if arrays else np.zeros(0, int)
+
+        self.columns = {
+            "order": joined([np.full(len(level), level.order) for level in levels]),
+            "rank": joined([np.arange(1, len(level) + 1) for level in levels]),
+            "status": joined([~level.kept for level in levels]),
+            "score": joined([level.score for level in levels]),
+            "probability": joined([level.probability for level in levels]),
+            "chance": joined([level.chance for level in levels]),
+            "count": joined([level.expected_count for level in levels]),
+        }
+        if result.validation:
+            self.columns["held-out"] = joined(result.validation.scores[1:])
+        if result.stability:
+            self.columns["stability"] = joined([result.stability[level.order] for level in levels])
+        listed = joined([level.listed for level in levels]).astype(bool)
+        self.columns = {heading: values[listed] for heading, values in self.columns.items()}
+        self.headings = list(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns["order"])
+
+    def ref(self, row: int) -> Ref:
+        return Ref(int(self.columns["order"][row]), int(self.columns["rank"][row]) - 1)
+
+    def row_of(self, ref: Ref) -> int:
+        """−1 for a state."""
+        return int(self.columns["order"].searchsorted(ref.order)) + ref.rank if ref.order > 1 else -1
+
+    def text(self, row: int, heading: str) -> str:
+        return self.result.fate(self.ref(row)) if heading == "status" else format_number(self.columns[heading][row])
+
+    def rows(self, group: str, query: str, by: str, descending: bool) -> np.ndarray:
+        """The rows of one of GROUPS that meet a query such as "order = 4, count >= 5", sorted by a column."""
+        dropped = self.columns["status"].astype(bool)
+        groups = (np.ones(len(self), bool), ~dropped, dropped, self.columns["count"] >= NOISE_COUNT)
+        chosen, query = groups[self.GROUPS.index(group)], query.lower().strip()
+        if CONDITION.sub("", query):
+            raise CompfeatError("Write it like: count >= 5")
+        for name, comparison, number in CONDITION.findall(query):
+            if name not in self.columns:
+                raise CompfeatError(f"There is no column “{name[:20]}”")
+            chosen = chosen & COMPARISONS[comparison](self.columns[name], float(number))
+        rows = np.flatnonzero(chosen)
+        values = self.columns[by][rows].astype(float)
+        return rows[np.argsort(-values if descending else values, kind="stable")]

@@ -1,0 +1,81 @@
+"""Local search (Harrison 2005, section 3.8): grow only the best parts, and count in full only near the peaks.
+
+A sample of the corpus scores the candidates roughly. One with no better neighbour there is a peak.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.compositions.engine.candidates import Candidates
+from compfeat_core.compositions.engine.counter import Counter
+from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, group_spans, sampled_spans
+from compfeat_core.compositions.engine.recipes import refs_of
+from compfeat_core.compositions.hierarchy import Alphabet, Level
+from compfeat_core.compositions.settings import SearchSettings
+from compfeat_core.compositions.sparsen import sparsen
+
+SMALL_PARTS = 3
+"""A composition grows by a part of one of so many smallest orders, or by joining halves."""
+BEAM, MIN_BEAM = 256, 10
+"""A level offers its best BEAM / order parts, but at least MIN_BEAM."""
+SAMPLE_POSITIONS = 160_000
+MAX_CLIMBERS, PEAKS, FINALISTS = 4000, 400, 3000
+"""Of order n, PEAKS / n peaks and FINALISTS / n compositions are counted in full, so that levels cost alike."""
+
+
+def local_parts(levels: Sequence[Level], order: int, alphabet: Alphabet) -> np.ndarray:
+    """As `offered_parts`, but only the best, and only of a few orders."""
+    keeping = {level.order for level in levels if level.kept.any()}
+    lows = sorted(low for low in keeping if order - low in keeping and 2 * low <= order)
+    used = {each for low in (*lows[:SMALL_PARTS], *lows[-1:]) for each in (low, order - low)}
+    offered = [np.empty((0, 2), np.int32)]
+    for level in (level for level in levels if level.order in used):
+        heads, most = level.kept_ranks, max(BEAM // order, MIN_BEAM) if level.order > 1 else len(level)
+        best = _first_families(level, heads[_fairly(level, heads, alphabet)], most)
+        offered.append(refs_of(level, np.flatnonzero(best)))
+    return np.concatenate(offered)
+
+
+def sample_counter(counter: Counter) -> Counter:
+    shapes = counter.layer.grid_shapes
+    spans = sampled_spans(shapes, SAMPLE_POSITIONS)
+    by_width = spans[np.argsort(shapes[spans[:, 0], 1], kind="stable")]
+    return Counter(
+        counter.layer, group_spans(by_width, shapes, min(SHARD_POSITIONS, SAMPLE_POSITIONS / 4)), counter.job
+    )
+
+
+def finalists(candidates: Candidates, rough: Level, alphabet: Alphabet) -> Candidates:
+    """The best peaks of the level as a sample ranks it, and the best of those that climb to each."""
+    heads = np.flatnonzero(rough.listed)
+    climbers = _first_families(rough, heads[_fairly(rough, heads, alphabet)], MAX_CLIMBERS)
+    # The others count as too rare, which spares comparing them.
+    rough = sparsen(replace(rough, positions=rough.positions * climbers), alphabet, SearchSettings(min_count=1e-9))
+    peaks = rough.kept_ranks[_fairly(rough, rough.kept_ranks, alphabet)][: PEAKS // rough.order]
+    summit = np.where(rough.kept, np.arange(len(rough)), rough.rival)
+    near = np.flatnonzero(np.isin(summit, peaks))
+    chosen = _first_families(
+        rough, near[np.argsort(_places_among_like(summit[near]), kind="stable")], FINALISTS // rough.order
+    )
+    return candidates.only(rough.cells[chosen])
+
+
+def _fairly(level: Level, ranks: np.ndarray, alphabet: Alphabet) -> np.ndarray:
+    """An order for ranks that takes two that are not plain for each that is. Plain ones score best, and teach least."""
+    plain = alphabet.plain(level.cells[ranks])
+    return np.argsort(_places_among_like(plain) * (1 + plain), kind="stable")
+
+
+def _places_among_like(kinds: np.ndarray) -> np.ndarray:
+    """(n,) how many of each one's kind come before it."""
+    order, places = np.argsort(kinds, kind="stable"), np.empty(len(kinds), int)
+    places[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
+    return places
+
+
+def _first_families(level: Level, heads: np.ndarray, most: int) -> np.ndarray:
+    """(n,) bool: about `most` of the first `heads`, with their members. A family counts as the root of its size."""
+    sizes = np.sqrt(np.bincount(level.heads, minlength=len(level))[heads])
+    return np.isin(level.heads, heads[sizes.cumsum() - sizes < most])

@@ -1,0 +1,137 @@
+"""How alike two compositions fire: the share of the worse one's firings at which the better one fires as well.
+
+The measure is lopsided on purpose. A rare variant of a common edge correlates weakly with it, yet seldom fires
+without it; and since overlapping is enough, it does not matter that the posteriors of one cell exclude each other.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from compfeat_core.compositions.engine import kernels
+from compfeat_core.compositions.engine.counter import Counter, Counts, build_pieces
+from compfeat_core.compositions.engine.memory import require
+from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
+from compfeat_core.compositions.engine.recipes import parts_for
+from compfeat_core.compositions.families import group_by_family
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
+from compfeat_core.compositions.layer import Layer, all_grids
+from compfeat_core.runtime.job import Job
+
+SAMPLE_ACTIVATIONS = 32_000_000
+"""Positions times states. A larger corpus is sampled evenly, so this never needs a cluster."""
+RELATIVE_STRENGTH = 0.5
+"""To fire as well is to share a cell with it, in a detection that is at least this strong, relatively."""
+LEADING_SHARE = 0.3
+"""A composition leads if none that may prune it overlaps more than this share of its firings."""
+FAR_BETTER = 10
+"""The ratio of scores at which one that does not lead may still prune."""
+COST_PER_NAT = 16
+PAIRS_PER_BATCH = 100_000
+BYTES_PER_COMPOSITION = 8000
+
+
+@dataclass(frozen=True, eq=False)
+class FiringSites:
+    costs: np.ndarray
+    """(positions, states) uint8 negative log activations, the pieces laid end to end."""
+    sites: np.ndarray
+    """(n, SITES, 2) int32: corners, drawn in proportion to each composition's activation, and their pieces' widths."""
+    fires: np.ndarray
+    """(n,) whether it has any activation in the sample."""
+
+
+def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Firing:
+    """`levels` are those below it. Under a symmetry, the links are between places in `group_by_family(level)`."""
+    if not len(level):
+        return Firing(np.empty((0, 2), np.int32), np.empty(0, np.float32))
+    require(BYTES_PER_COMPOSITION * len(level))
+    level, _ = group_by_family(level)
+    return _links(_sample(levels, level, all_grids(layer), job), level, job)
+
+
+def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> FiringSites:
+    shards = shards_of(layer.grid_shapes)
+    affordable = max(SAMPLE_ACTIVATIONS // (layer.states * SHARD_POSITIONS), 1)
+    shards = [shards[int(place)] for place in np.linspace(0, len(shards) - 1, min(len(shards), affordable))]
+    parts = parts_for(levels, level.parts[:, :, :2])
+    pairs = parts.operands(level.parts)
+    task = f"Measuring how level {level.order} fires"
+    tally = Counts(parts.recipes, level.order - 1, 0, pairs)
+    sums = kernels.maps.SCALE**2 * np.array(list(Counter(layer, shards, job).each(tally, task)))
+
+    # Sites lie at equal steps of the running sum. Knowing each shard's sum lets the shards be searched apart.
+    fires = sums.any(axis=0)
+    gaps = np.where(fires, sums.sum(axis=0) / kernels.overlap.SITES, 1)
+    ahead = (gaps / 2 - (sums.cumsum(axis=0) - sums)) % gaps
+    ahead[ahead >= sums] = np.inf
+
+    def draw(shard: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
+        drawn = []
+        for piece, maps in build_pieces(layer, shards[shard], parts.recipes, 2 * (level.order - 1)):
+            job.check()
+            found = kernels.overlap.draw_sites(maps, piece.width, piece.start, piece.stop, pairs, gaps, ahead[shard])
+            drawn.append((_costs(maps[: layer.states] / np.float32(kernels.maps.SCALE)), found, piece.width))
+        return drawn
+
+    costs, found, start = [], [], 0
+    for done, drawn in enumerate(job.map(draw, range(len(shards))), 1):
+        for piece_costs, piece_sites, width in drawn:
+            found.append(np.insert(piece_sites + np.array([0, start], np.int32), 2, width, axis=1))
+            costs.append(piece_costs)
+            start += len(piece_costs)
+        job.report(f"Sampling where level {level.order} fires", done, len(shards))
+    return job.call(lambda: FiringSites(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level))))
+
+
+def _costs(activations: np.ndarray) -> np.ndarray:
+    """(positions, states) uint8, for activations (states, positions)."""
+    faintest = np.float32(math.exp(-255 / COST_PER_NAT))
+    return np.rint(-COST_PER_NAT * np.log(activations.clip(faintest, 1))).T.astype(np.uint8, order="C")
+
+
+def _by_composition(found: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `sites` and `fires` of a sample, from rows of rank, corner and width. Rounding can lose or double a site."""
+    found = found[np.argsort(found[:, 0], kind="stable")]
+    sizes = np.bincount(found[:, 0], minlength=count)[:, None]
+    rows = sizes.cumsum()[:, None] - sizes + np.arange(kernels.overlap.SITES) * sizes // kernels.overlap.SITES
+    spare = found[:1, 1:] if len(found) else np.zeros((1, 2), np.int32)
+    return np.concatenate([found[:, 1:], spare])[rows], sizes[:, 0] > 0
+
+
+def _links(sample: FiringSites, level: Level, job: Job) -> Firing:
+    cells = level.cells.astype(np.int32, order="C")
+    slack = round(-COST_PER_NAT * math.log(RELATIVE_STRENGTH))
+    step = max(PAIRS_PER_BATCH // len(level), 1)
+
+    def shares_from(first: int) -> np.ndarray:
+        return kernels.overlap.covered_shares(sample.costs, sample.sites[first : first + step], cells, first, slack)
+
+    counts, leads = level.expected_count, np.zeros(len(level), bool)
+    links, similarities = [], []
+    batches = job.map(shares_from, range(0, len(level) if sample.fires.any() else 0, step))
+    for rank, row in enumerate(chain.from_iterable(batches)):
+        shares = row[:rank] * sample.fires[rank]
+        # If every dropped variant of an edge could prune, the edge would go too. If none could, noise would stay.
+        if counts[rank] >= NOISE_COUNT:
+            shares *= leads[:rank] | (level.score[:rank] > FAR_BETTER * level.score[rank])
+        leads[rank] = shares.max(initial=0) <= LEADING_SHARE
+        for other, share in _closest(shares, counts[:rank], counts[rank]):
+            links.append((rank, other))
+            similarities.append(share)
+        if rank % step == 0:
+            job.report(f"Comparing how level {level.order} fires", rank**2, len(level) ** 2)
+    return Firing(np.array(links, np.int32).reshape(-1, 2), np.array(similarities, np.float32))
+
+
+def _closest(shares: np.ndarray, counts: np.ndarray, own_count: float) -> Iterator[tuple[int, float]]:
+    """The rank with the greatest share, for each least count that the composition itself would survive."""
+    while shares.any():
+        other = int(shares.argmax())
+        yield other, float(shares[other])
+        if counts[other] >= own_count:
+            return
+        shares = shares * (counts > counts[other])

@@ -1,0 +1,150 @@
+"""A hierarchy with all that is needed to inspect it, whatever its first layer."""
+
+import re
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.validation import Validation
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.views import BinaryView
+from compfeat_core.pipeline import Run, S, Stage, named, shown_stages
+
+
+class LayeredStage(Stage[S, Hierarchy]):
+    """A stage that composes some first layer."""
+
+    state_noun: str
+    figure_prefix = ""
+
+    @abstractmethod
+    def layer(self, run: Run) -> Layer:
+        """Over every image, the held-out ones too."""
+
+    @abstractmethod
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
+        """(height, width) what the first layer saw."""
+
+    def validation(self, run: Run) -> Validation | None:
+        """None unless these very compositions were scored on held-out images."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class StabilityShares:
+    """The result of a later stage that learned how stable a hierarchy is."""
+
+    shares: tuple[np.ndarray, ...]
+    """For each level, (n,) by rank: the share of other runs that keep it."""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    run: Run
+    stage: str = "levels"
+
+    def __post_init__(self) -> None:
+        self.run.require_coherent(self.stage)
+
+    @property
+    def maker(self) -> LayeredStage:
+        return cast(LayeredStage, named(self.stage))
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self.run.value(self.stage)
+
+    @cached_property
+    def validation(self) -> Validation | None:
+        return self.maker.validation(self.run)
+
+    @cached_property
+    def sweep(self) -> StabilityShares | None:
+        """None unless these very compositions were swept."""
+        later = (self.run.value(stage.name) for stage in shown_stages(self.run) if self.maker in stage.needs)
+        return next((result for result in later if isinstance(result, StabilityShares)), None)
+
+    @cached_property
+    def stability(self) -> dict[int, np.ndarray] | None:
+        """By order, (n,) the share of the sweep's runs that keep each composition."""
+        return dict(zip(self.hierarchy.orders, self.sweep.shares, strict=True)) if self.sweep else None
+
+    @cached_property
+    def layer(self) -> Layer:
+        return self.maker.layer(self.run)
+
+    def is_stale(self, order: int) -> bool:
+        return self.hierarchy.orders.index(order) >= self.hierarchy.current
+
+    def ranks(
+        self, order: int, *, kept_only: bool = True, hide_plain: bool = False, min_stability: float = 0
+    ) -> np.ndarray:
+        level = self.hierarchy.level(order)
+        shown = level.kept if kept_only else level.listed
+        if self.stability:
+            shown = shown & (self.stability[order] >= min_stability)
+        return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
+
+    @cached_property
+    def best(self) -> Ref | None:
+        """The kept composition with the highest score that is not plain; failing that, any."""
+        for hide_plain in (True, False):
+            leaders = [
+                (level.score[ranks[0]], Ref(level.order, int(ranks[0])))
+                for level in self.hierarchy.levels[1:]
+                if len(ranks := self.ranks(level.order, hide_plain=hide_plain))
+            ]
+            if leaders:
+                return max(leaders)[1]
+        return None
+
+    def held_out(self, ref: Ref) -> tuple[float, bool] | None:
+        """Its score on the held-out images, and whether it holds up; None if it was not tested."""
+        if self.validation is None or ref.order == 1:
+            return None
+        index = self.hierarchy.orders.index(ref.order)
+        score = float(self.validation.scores[index][ref.rank])
+        return None if np.isnan(score) else (score, bool(self.validation.holds_up[index][ref.rank]))
+
+    def is_doubtful(self, ref: Ref) -> bool:
+        level, held_out = self.hierarchy.level(ref.order), self.held_out(ref)
+        return bool(level.probable_noise[ref.rank] or (held_out and not held_out[1]))
+
+    def rival(self, ref: Ref) -> Ref | None:
+        """The better-ranked neighbour that pruned it."""
+        rank = int(self.hierarchy.level(ref.order).rival[ref.rank])
+        return Ref(ref.order, rank) if rank >= 0 else None
+
+    def fate(self, ref: Ref) -> str:
+        level = self.hierarchy.level(ref.order)
+        if level.kept[ref.rank]:
+            return "kept"
+        if level.rival[ref.rank] >= 0:
+            return "pruned"
+        rare = level.expected_count[ref.rank] < self.hierarchy.settings.min_count
+        return "too rare" if rare else "not chosen"
+
+    @staticmethod
+    def name(ref: Ref) -> str:
+        return f"{ref.order}:{ref.rank + 1}"
+
+    def find(self, name: str) -> Ref | None:
+        """The composition called `name`, as in "4:7"."""
+        match = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name)
+        if match and (order := int(match[1])) in self.hierarchy.orders:
+            level, rank = self.hierarchy.level(order), int(match[2]) - 1
+            return Ref(order, rank) if 0 <= rank < len(level) and level.listed[rank] else None
+        return None
+
+    def selected(self, names: tuple[str, ...]) -> list[Ref]:
+        """The compositions named, or the best one."""
+        refs = [self.find(name) for name in names] or [self.best]
+        if None in refs:
+            missing = f"called {names[refs.index(None)]}; name one as ORDER:RANK" if names else "to show"
+            raise CompfeatError(f"There is no composition {missing}.")
+        return [ref for ref in refs if ref]
