@@ -1,4 +1,4 @@
-"""The example of docs/adding-a-stage.md, added to a copy of the source, and used through every door."""
+"""The example of docs/development.md, added to a copy of the source, and used through every door."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import compfeat_core as compfeat
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs" / "adding-a-stage.md").read_text("utf-8")
+PAGE = (ROOT / "docs" / "development.md").read_text("utf-8")
 
 
 def block(language):
