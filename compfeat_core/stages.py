@@ -52,10 +52,13 @@ class Aim(StrEnum):
     """What a user may want to do. The sidebar and `compfeat --help` group their entries under these, in this order."""
 
     BEGIN = ""
-    COMPOSE = "Grow compositions"
-    COMPARE = "Tell images apart"
-    READ = "Read and search pages"
-    MODEL = "Model gray levels"
+    DISCOVER = "Discover parts"
+    CLASSIFY = "Classify"
+    READ = "Read a book"
+    FIND = "Find"
+    RESTORE = "Restore"
+    THESIS = "Study the thesis"
+    LECTURE = "Study the lecture"
     OTHER = "Do more"
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from compfeat_core.api.learn import learn
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Sheet, Tiles
-from compfeat_core.figures.writing import write_sheet
 from compfeat_core.io.outputs import Guard
 from compfeat_core.patches.representatives import THESIS_PATCHES
 from compfeat_core.pipeline import Run

@@ -11,9 +11,9 @@ from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path
 from compfeat_core.api.panel_names import Naming
 from compfeat_core.api.verbs import Argument, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import SUFFIXES, formats, output_of, write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
-from compfeat_core.figures.writing import SUFFIXES, formats, output_of, write_sheet
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
 from compfeat_core.presentation import FigureSettings, catalogue, plate_figures, presenter_of
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 def figure_names(run: Run | Experiment, *, against: Run | None = None) -> dict[str, str]:
     """The figures that a run can yield, with their titles; and an experiment's plates."""
-    names = {name: kind.title for name, kind in catalogue.kinds(as_run(run), as_other(against)).items()}
+    names = {name: kind.title for name, kind in catalogue.figure_specs(as_run(run), as_other(against)).items()}
     for index, plate in enumerate(run.plates if isinstance(run, Experiment) else ()):
         names[plate_name(index)] = f"Plate {index + 1}: {', '.join(panel.figure for panel in plate.panels)}"
     return names
@@ -135,7 +135,7 @@ def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings:
     naming = Naming(experiment := as_experiment(run), as_other(against), Job())
     plate = naming.plate(panels, settings)
     own = (
-        each if plate_figures.kind_of(each, naming.runs).paired else replace(each, other=None) for each in plate.panels
+        each if plate_figures.spec_of(each, naming.runs).paired else replace(each, other=None) for each in plate.panels
     )
     return replace(experiment, plates=(*experiment.plates, replace(plate, panels=tuple(own))), runs=tuple(naming.runs))
 
@@ -147,7 +147,7 @@ def methods(run: Run) -> str:
 
 def references(run: Run) -> str:
     """The works that `methods` cites, as BibTeX."""
-    return "\n\n".join(work.bibtex for work in methods_text.cited(as_run(run)))
+    return "\n\n".join(work.bibtex for work in methods_text.cited_works(as_run(run)))
 
 
 TEXTS = {"methods": (".txt", methods), "references": (".bib", references)}
@@ -157,7 +157,7 @@ def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> 
     for index in dict.fromkeys(panel.run for panel in plate.panels):
         names = {panel.figure for panel in plate.panels if panel.run == index}
         warn_if_stale(runs[index], job, partial(_draws, runs[index], names))
-    drawing = plate_figures.drawing(plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
+    drawing = plate_figures.plate_drawing(plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
     return drawing, plate_figures.layout_of(plate, runs, settings)
 
 

@@ -32,7 +32,7 @@ def _json(call: Call) -> Data:
 
 @verb(
     "features",
-    Aim.COMPARE,
+    Aim.CLASSIFY,
     "write a row of features for each image",
     text=_text,
     json=_json,

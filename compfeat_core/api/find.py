@@ -9,8 +9,8 @@ from compfeat_core.api.learn import start
 from compfeat_core.api.saving import Destination, compute_and_save
 from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, PathsOrSaved, verb
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import csv_text, write_sheet
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.figures.writing import csv_text, write_sheet
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
@@ -42,7 +42,7 @@ def _text(call: Call) -> str:
 
 @verb(
     "find",
-    Aim.READ,
+    Aim.FIND,
     "list the places that look like some boxes, best first",
     text=_text,
     json=lambda call: images_json(call) | presenter_of(FINDING).summary(call.run),

@@ -44,7 +44,7 @@ def run_json(call: Call) -> Data:
 PRINTS_RUN: Data = {"text": run_text, "json": run_json, "cluster": True}
 
 
-@verb("run", Aim.COMPOSE, "learn patches and compositions, and print a table of levels", **PRINTS_RUN)
+@verb("run", Aim.THESIS, "learn patches and compositions, and print a table of levels", **PRINTS_RUN)
 def learn(
     paths: PathsOrSaved, *stages: str, out: SaveAs = None, force: Force = False, job: Job | None = None, **settings: Any
 ) -> Run:
@@ -83,7 +83,7 @@ def apply(
     return learn(_with_applied(as_experiment(run), paths, settings), out=out, force=force, job=job)
 
 
-@verb("compare", Aim.COMPARE, "test which compositions tell groups of images apart", **PRINTS_RUN)
+@verb("compare", Aim.CLASSIFY, "test which compositions tell groups of images apart", **PRINTS_RUN)
 def compare(
     paths: PathsOrSaved,
     *,
@@ -107,7 +107,7 @@ def compare(
 
 
 @verb(
-    "sweep", Aim.COMPOSE, "learn under several settings, or from resampled images, and see what is stable", **PRINTS_RUN
+    "sweep", Aim.THESIS, "learn under several settings, or from resampled images, and see what is stable", **PRINTS_RUN
 )
 def sweep(
     paths: PathsOrSaved,

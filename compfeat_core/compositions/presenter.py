@@ -15,7 +15,16 @@ from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.stage import SPLIT
 from compfeat_core.occurrences.result import Sorting
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Request, Section, Step, presenter_of
+from compfeat_core.presentation import (
+    FigureSettings,
+    FigureSpec,
+    Note,
+    Presenter,
+    ReportSection,
+    Request,
+    Step,
+    presenter_of,
+)
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 
@@ -49,7 +58,7 @@ class LevelsPresenter(HierarchyPresenter):
     help = "Parts that occur together more often than chance, grown level by level."
     guidance = "Press Run to grow compositions. Each level appears here as it is finished."
     command = "run"
-    step = Step("compositions", stage.title, help, Aim.COMPOSE)
+    step = Step("compositions", stage.title, help, Aim.THESIS)
 
     def form_settings(self, run: Run) -> Data:
         own, radius = super().form_settings(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
@@ -78,7 +87,7 @@ class LevelsPresenter(HierarchyPresenter):
     def notes(self, run: Run) -> Iterator[Note]:
         yield levels_note(run.hierarchy)
 
-    def sections(self, run: Run, job: Job) -> Iterator[Section]:
+    def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
         return level_sections(run)
 
 

@@ -22,7 +22,7 @@ def colour_table(colours: str) -> np.ndarray:
     return colormaps[MATPLOTLIB_NAMES[colours]](np.linspace(0, 1, 256), bytes=True)[:, :3]
 
 
-def coloured(values: np.ndarray, scale: ColourScale | None = None) -> np.ndarray:
+def apply_colours(values: np.ndarray, scale: ColourScale | None = None) -> np.ndarray:
     """(..., 3) uint8 for values (...): grays from 0 to 1, or the colours of `scale`. NaN is tinted as unused."""
     share = np.asarray(values, np.float32)
     if scale is not None:
@@ -36,4 +36,4 @@ def coloured(values: np.ndarray, scale: ColourScale | None = None) -> np.ndarray
 
 def as_rgb(pixels: np.ndarray, scale: ColourScale | None = None) -> np.ndarray:
     """(h, w, 3) uint8 for the pixels of a Picture or of one tile."""
-    return pixels if pixels.ndim == 3 else coloured(pixels, scale)
+    return pixels if pixels.ndim == 3 else apply_colours(pixels, scale)

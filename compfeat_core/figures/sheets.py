@@ -24,7 +24,7 @@ MAX_DRAWN_PIXELS = 4_000_000
 """About a page at 300 dots per inch. A larger picture would cost memory, and show no more."""
 
 
-def coarsening(shape: tuple[int, ...]) -> int:
+def reduction_factor(shape: tuple[int, ...]) -> int:
     """The least whole factor that brings a picture (height, width, ...) within MAX_DRAWN_PIXELS."""
     return math.ceil(math.sqrt(shape[0] * shape[1] / MAX_DRAWN_PIXELS)) or 1
 
@@ -118,7 +118,7 @@ class Tiles:
     """A fixed number where the arrangement has a meaning; 0 to flow."""
     dimmed: tuple[bool, ...] = ()
     scale: ColourScale | None = None
-    """The key to tiles that were coloured by a value; `colours.coloured` gives such colours."""
+    """The key to tiles that were coloured by a value; `colours.apply_colours` gives such colours."""
 
 
 @dataclass(frozen=True, eq=False)

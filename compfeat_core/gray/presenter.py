@@ -21,7 +21,7 @@ GRAY = Step(
     "gray",
     "Gray models",
     "What still depends on what, among the independent parts of gray images.",
-    Aim.MODEL,
+    Aim.LECTURE,
     opening=("whitening", "wavelets", "gsm", "ica", "sparse", "variance"),
 )
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_original
 from compfeat_core.images.settings import ImageSettings
@@ -39,7 +39,7 @@ def shown_crops(corpus: Corpus, image: int, settings: ImageSettings, boxes: np.n
         return source_crops(corpus, image, settings, boxes)
     except CompfeatError:
         height, width = corpus.boxes[image, 2:].tolist()
-        page = Image.fromarray(coloured(corpus.shades(image))).resize((width, height), Image.Resampling.NEAREST)
+        page = Image.fromarray(apply_colours(corpus.shades(image))).resize((width, height), Image.Resampling.NEAREST)
         return _crops(np.asarray(page), corpus.boxes[image], boxes)
 
 

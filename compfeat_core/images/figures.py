@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import Picture, Sheet, Table
 from compfeat_core.images.corrections.flags import describe_corrections
 from compfeat_core.images.originals import preview, read_original
@@ -94,7 +94,7 @@ def make_preview(run: Run, image: int, settings: ImageSettings) -> Preview:
     (height, width), (top, left) = shades.shape, _busiest_corner(shades)
     return Preview(
         None if original is None else Picture("Original", original, size=(height, width)),
-        Picture("Binarized" if levels == 2 else "Three gray levels", coloured(shades)),
+        Picture("Binarized" if levels == 2 else "Three gray levels", apply_colours(shades)),
         f"The method sees {width:,}×{height:,} pixels, {(shades == 1).mean():.0%} of them white.{note}",
         (top + min(ENLARGEMENT, height) // 2, left + min(ENLARGEMENT, width) // 2),
         trouble,
@@ -107,7 +107,7 @@ def thumbnail(run: Run, box: tuple[int, int], image: int) -> np.ndarray:
     try:
         pixels = read_original(run.corpus, image, run.image_settings, 2 * max(box))
     except CompfeatError:
-        pixels = coloured(run.corpus.shades(image))
+        pixels = apply_colours(run.corpus.shades(image))
     picture = Image.fromarray(pixels)
     picture.thumbnail(box[::-1])
     if (times := min(box[0] // picture.height, box[1] // picture.width)) > 1:

@@ -11,7 +11,7 @@ from compfeat_core.images.readers.dispatch import ARRAY, FILM
 from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS
 from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, Section, Step
+from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, ReportSection, Step
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.text import format_count, format_names
@@ -89,8 +89,8 @@ class ImagesPresenter(Presenter):
     def notes(self, run: Run) -> Iterator[Note]:
         return report.notes(run.corpus, run.split.testing(run.corpus) if run.coherent(SPLIT.name) else None)
 
-    def sections(self, run: Run, job: Job) -> Iterator[Section]:
-        yield Section.of_thesis(1, "sample images, with enlargements", partial(report.samples_sheet, run, job))
+    def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
+        yield ReportSection.of_thesis(1, "sample images, with enlargements", partial(report.samples_sheet, run, job))
 
 
 class SplitPresenter(Presenter):

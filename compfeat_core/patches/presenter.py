@@ -9,7 +9,7 @@ from compfeat_core.patches.figures.em_sheets import em_sheet
 from compfeat_core.patches.figures.report import parameters_note, variant_sheet
 from compfeat_core.patches.stage import MIXTURE, PATCHES
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Note, Presenter, Request, Section, Step
+from compfeat_core.presentation import FigureSpec, Note, Presenter, ReportSection, Request, Step
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 
@@ -21,7 +21,7 @@ class PatchPresenter(Presenter):
     help = "Which small patches occur more often than chance, and the few that represent them."
     guidance = "Press Run to count every small patch of the images."
     command = "run"
-    step = Step(stage.name, stage.title, help, Aim.COMPOSE)
+    step = Step(stage.name, stage.title, help, Aim.THESIS)
 
     def summary(self, run: Run) -> Data:
         patches = run.patches
@@ -50,15 +50,17 @@ class PatchPresenter(Presenter):
         source = f"taken from {run.learned.name}" if run.learned and self.stage.is_applied(run) else source
         return f"The first layer had {count} representative patches of {side}×{side} pixels, {source} [@harrison2005]."
 
-    def sections(self, run: Run, job: Job) -> Iterator[Section]:
+    def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
         def own(name: str) -> Sheet:
             return next(kind for kind in self.figures(run) if kind.name == name).make(Request(run))
 
-        yield Section.of_thesis(2, "the frequency of each patch", partial(own, "histogram"), "an entropy of 4.65 bits")
-        yield Section.of_thesis(3, "suspicious patches", partial(own, "suspicious-patches"), 44)
-        yield Section.of_thesis(4, "representative patches", partial(own, "representatives"), 10)
-        yield Section.of_thesis(5, "representative 4×4 patches", partial(variant_sheet, run, 4, 2, job), 48)
-        yield Section.of_thesis(6, "representative ternary patches", partial(variant_sheet, run, 3, 3, job), 40)
+        yield ReportSection.of_thesis(
+            2, "the frequency of each patch", partial(own, "histogram"), "an entropy of 4.65 bits"
+        )
+        yield ReportSection.of_thesis(3, "suspicious patches", partial(own, "suspicious-patches"), 44)
+        yield ReportSection.of_thesis(4, "representative patches", partial(own, "representatives"), 10)
+        yield ReportSection.of_thesis(5, "representative 4×4 patches", partial(variant_sheet, run, 4, 2, job), 48)
+        yield ReportSection.of_thesis(6, "representative ternary patches", partial(variant_sheet, run, 3, 3, job), 40)
 
 
 class MixturePresenter(Presenter):
@@ -67,7 +69,7 @@ class MixturePresenter(Presenter):
     guidance = "Press Run to fit the mixture. You can then replay the fit, update by update."
     method = "A mixture of noisy representatives and a background was fitted by {em} EM [@dempster1977]."
     command = "run"
-    step = Step("em", stage.title, help, Aim.COMPOSE)
+    step = Step("em", stage.title, help, Aim.THESIS)
 
     def summary(self, run: Run) -> Data:
         mixture = run.mixture
@@ -88,5 +90,5 @@ class MixturePresenter(Presenter):
     def notes(self, run: Run) -> Iterator[Note]:
         yield parameters_note(run.mixture)
 
-    def sections(self, run: Run, job: Job) -> Iterator[Section]:
-        yield Section("How the mixture was fitted", partial(em_sheet, run.mixture, run.settings.seed))
+    def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
+        yield ReportSection("How the mixture was fitted", partial(em_sheet, run.mixture, run.settings.seed))

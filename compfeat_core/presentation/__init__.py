@@ -1,7 +1,7 @@
 """What presents a run: its JSON, text, figures, plates, methods and report. Nothing here names a stage."""
 
 from compfeat_core.presentation.figure_settings import FigureSettings, Focus, GridLimit
-from compfeat_core.presentation.figure_specs import FigureSpec, Note, Request, Section
+from compfeat_core.presentation.figure_specs import FigureSpec, Note, ReportSection, Request
 from compfeat_core.presentation.presenter import Presenter, Step, presenter_of, presenters, shown_presenters
 
 __all__ = [
@@ -11,8 +11,8 @@ __all__ = [
     "GridLimit",
     "Note",
     "Presenter",
+    "ReportSection",
     "Request",
-    "Section",
     "Step",
     "presenter_of",
     "presenters",

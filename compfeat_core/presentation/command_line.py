@@ -33,7 +33,7 @@ def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def made_with(stage: Stage, settings: Settings) -> list[Stage]:
+def stages_made_with(stage: Stage, settings: Settings) -> list[Stage]:
     """All that a command makes when it is asked for `stage`."""
     together = [each.stage for each in presenters() if each.command == presenter_of(stage).command]
     return [each for each in together if each.is_default(settings) and each is not stage] + [stage]
@@ -48,7 +48,7 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
     if run.arrays:
         raise CompfeatError("This run's images were given in Python: save it, and give that file as the PATH.")
     stage = stage or goal()
-    names = settings_read(made_with(stage, run.settings), run.settings)
+    names = settings_read(stages_made_with(stage, run.settings), run.settings)
     given: dict[str, Any] = {"kind": run.settings.kind}
     # One flag can imply another (--max-side, --search), so add them until nothing differs.
     while differing := _differing(run.settings, Settings().changed(**given), names):

@@ -49,7 +49,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """In a report: a figure. If making it raises a CompfeatError, the reason stands in its place."""
 
     heading: str
@@ -59,6 +59,6 @@ class Section:
     """Those with a place come first, in its order."""
 
     @classmethod
-    def of_thesis(cls, number: int, title: str, make: Callable[[], Sheet], theirs: object = "") -> "Section":
+    def of_thesis(cls, number: int, title: str, make: Callable[[], Sheet], theirs: object = "") -> "ReportSection":
         """The counterpart of a figure of Harrison (2005), chapter 3, and what the thesis has there."""
         return cls(f"Thesis figure 3.{number}: {title}", make, f"The thesis has {theirs}." if theirs else "", number)

@@ -25,7 +25,7 @@ def paragraph(run: Run) -> str:
     return CITATION.sub(named, " ".join([*_sentences(run), _closing(run)]))
 
 
-def cited(run: Run) -> list[Work]:
+def cited_works(run: Run) -> list[Work]:
     found = {work for keys in CITATION.findall(" ".join(_sentences(run))) for work in _works(keys)}
     return sorted(found, key=lambda work: work.key)
 
@@ -39,7 +39,7 @@ def settings_used(run: Run) -> Data:
     return used
 
 
-def worded(name: str, value: Any) -> str:
+def format_setting(name: str, value: Any) -> str:
     option = Settings.declared()[name]
     if isinstance(value, bool):
         return "on" if value else "off"
@@ -63,7 +63,7 @@ def _closing(run: Run) -> str:
     """Whatever the sentences leave unsaid, this gives exactly."""
     preset = Settings().changed(kind=run.settings.kind)
     altered = [
-        f"{Settings.declared()[name].label.lower()}: {worded(name, value)}"
+        f"{Settings.declared()[name].label.lower()}: {format_setting(name, value)}"
         for name, value in settings_used(run).items()
         if value != getattr(preset, name)
     ]

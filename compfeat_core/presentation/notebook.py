@@ -1,9 +1,9 @@
 """Results as pictures in Jupyter."""
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import png_bytes
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Sheet, Tiles
-from compfeat_core.figures.writing import png_bytes
 from compfeat_core.pipeline import Run, goal
 from compfeat_core.presentation import Request, shown_presenters
 

@@ -13,16 +13,16 @@ from compfeat_core.presentation.plates import Panel, Plate
 from compfeat_core.runtime.job import Job
 
 
-def kind_of(panel: Panel, runs: Sequence[Run]) -> FigureSpec:
-    return catalogue.kind(panel.figure, runs[panel.run], None if panel.other is None else runs[panel.other])
+def spec_of(panel: Panel, runs: Sequence[Run]) -> FigureSpec:
+    return catalogue.figure_spec(panel.figure, runs[panel.run], None if panel.other is None else runs[panel.other])
 
 
 def whole_sheet(panel: Panel, runs: Sequence[Run], job: Job) -> Sheet:
     other = None if panel.other is None else runs[panel.other]
-    return kind_of(panel, runs).make(Request(runs[panel.run], panel.settings, other, job))
+    return spec_of(panel, runs).make(Request(runs[panel.run], panel.settings, other, job))
 
 
-def drawing(plate: Plate, sheet_of: Callable[[Panel], Sheet]) -> Drawing:
+def plate_drawing(plate: Plate, sheet_of: Callable[[Panel], Sheet]) -> Drawing:
     """`sheet_of` gives a panel's `whole_sheet`."""
     if len(plate.panels) == 1:
         return _placed(plate.panels[0], sheet_of(plate.panels[0]))
@@ -42,7 +42,7 @@ def layout_of(plate: Plate, runs: Sequence[Run], given: Collection[str] = ()) ->
     layout, (panel, *others) = plate.settings.only(Layout), plate.panels
     if others:
         return layout.changed(columns=0)
-    asked = {*panel.settings.altered, *given}.intersection(kind_of(panel, runs).uses)
+    asked = {*panel.settings.altered, *given}.intersection(spec_of(panel, runs).uses)
     counted = any(FigureSettings.declared()[name].quota for name in asked)
     return layout.changed(columns=panel.settings.columns, height=layout.height or ANY_HEIGHT * counted)
 

@@ -10,7 +10,7 @@ import numpy as np
 from compfeat_core.pipeline import Data, Run, Stage, named, registry
 from compfeat_core.pipeline.options import Options
 from compfeat_core.presentation.figure_settings import FigureSettings
-from compfeat_core.presentation.figure_specs import FigureSpec, Note, Request, Section
+from compfeat_core.presentation.figure_specs import FigureSpec, Note, ReportSection, Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 
@@ -85,6 +85,13 @@ class Presenter:
         """The settings that the sidebar shows, with their values."""
         return {} if self.stage.is_applied(run) else run.settings_of(self.name).as_dict()
 
+    def finding(self, run: Run) -> str:
+        """What was found, with its control, in a plain sentence or two. The GUI thread calls it, so it is quick.
+
+        It opens the stage's panel and its text, and stands under the stage's name in the JSON's `findings`.
+        """
+        return ""
+
     def summary(self, run: Run) -> Data:
         """Its keys of the JSON. By default, the result's numbers and strings."""
         return self._scalars(run) if self.family else {self.name: self._scalars(run)}
@@ -122,10 +129,10 @@ class Presenter:
         """Its text in the PDF report."""
         return ()
 
-    def sections(self, run: Run, job: Job) -> Iterable[Section]:
+    def sections(self, run: Run, job: Job) -> Iterable[ReportSection]:
         """Its figures in the PDF report. By default, all of them."""
         specs = (spec for spec in self.figures(run) if not spec.paired)
-        return [Section(spec.title, partial(spec.make, Request(run, job=job))) for spec in specs]
+        return [ReportSection(spec.title, partial(spec.make, Request(run, job=job))) for spec in specs]
 
     def _scalars(self, run: Run) -> Data:
         result = run.value(self.name)

@@ -18,8 +18,17 @@ def summary(run: Run) -> Data:
             part = {each.family: {each.member: part}}
         for key, value in part.items():
             data[key] = data[key] | value if key in data else value
-    marks = {"stale": stale(run), "older_method": [name for name in stale(run) if run.is_older(name)]}
+    marks = {
+        "findings": findings(run),
+        "stale": stale(run),
+        "older_method": [name for name in stale(run) if run.is_older(name)],
+    }
     return data | {mark: names for mark, names in marks.items() if names}
+
+
+def findings(run: Run) -> dict[str, str]:
+    """By the name of each stage that has a result, its sentence on what was found."""
+    return {each.name: sentence for each in shown_presenters(run) if (sentence := each.finding(run))}
 
 
 def stale(run: Run) -> list[str]:
@@ -40,6 +49,8 @@ def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: 
 
 
 def text(run: Run) -> str:
-    return (
-        "\n".join(line for each in shown_presenters(run) for line in each.lines(run)) or f"{run.name}: nothing is run"
-    )
+    """What a command prints: the findings of the results that no other builds on, and then every stage's lines."""
+    inputs = {name for stage in shown_stages(run) for name in run.needs(stage.name, stage.made_with(run))}
+    opening = [f"{sentence}\n" for name, sentence in findings(run).items() if name not in inputs]
+    lines = [line for each in shown_presenters(run) for line in each.lines(run)]
+    return "\n".join(opening + lines) or f"{run.name}: nothing is run"

@@ -7,9 +7,9 @@ from PIL import Image, ImageSequence
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.animation import write_film
+from compfeat_core.figures.files import write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Animation, Picture, Sheet
-from compfeat_core.figures.writing import write_sheet
 
 SHADES = (0.0, 0.4, 0.8)
 LAYOUT = Layout(width=41, dpi=60, titles=False)

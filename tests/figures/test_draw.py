@@ -17,7 +17,7 @@ from scipy import ndimage
 from compfeat_core.figures.colours import as_rgb, rgb
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
-from compfeat_core.figures.paper.lettering import font_for, text_width, wrapped
+from compfeat_core.figures.paper.fonts import font_for, text_width, wrap_text
 from compfeat_core.figures.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.figures.specimens import decoded, everything, faults, glyph, page_texts, rendered, saved, trimmed
 from tests.making import ODD_NAME
@@ -219,7 +219,7 @@ def test_a_users_own_ways_of_saving_lose_nothing():
 
 @given(st.text("abW. \n", min_size=1, max_size=80), st.floats(10, 200))
 def test_wrapping_fits_and_loses_no_letter(text, width):
-    lines = wrapped(text, width, 8)
+    lines = wrap_text(text, width, 8)
     assert "".join("".join(lines).split()) == "".join(text.split())
     assert all(text_width(line.rstrip(), 8) <= width + 1e-3 for line in lines)
 

@@ -7,9 +7,9 @@ from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import as_rgb
+from compfeat_core.figures.files import csv_text, png_bytes, write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Picture, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.figures.writing import csv_text, png_bytes, write_sheet
 from compfeat_core.io.outputs import Guard
 from tests.figures.specimens import decoded, glyph, trimmed
 from tests.making import ODD_NAME

@@ -11,9 +11,9 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_core import CompfeatError, Experiment
+from compfeat_core.figures.files import write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Animation, Picture, Sheet
-from compfeat_core.figures.writing import write_sheet
 from compfeat_core.io.outputs import FIGURE, TEXT, Guard
 from compfeat_core.io.tables import write_table
 from compfeat_core.tasks.find.places import as_places

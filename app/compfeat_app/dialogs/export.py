@@ -11,20 +11,19 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
 
 from compfeat_app.dialogs import questions
-from compfeat_app.dialogs.drawing import Sheets, Writing, as_image
+from compfeat_app.dialogs.export_tasks import Sheets, Writing, as_image
 from compfeat_app.dialogs.plate_editor import PlateEditor
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.plates import offer_plates, panel_in_view
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, PrimaryButton, boxed, button, column, label, row, scrolled
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
+from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, preview_pixels, write_sheet
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.preview import preview_pixels
 from compfeat_core.figures.sheets import Drawing, Picture
-from compfeat_core.figures.writing import PICTURES, VECTORS, csv_text, formats, write_sheet
 from compfeat_core.io.outputs import Guard, Protected
 from compfeat_core.presentation import FigureSettings, catalogue
 from compfeat_core.presentation.plate_figures import pane_titles
@@ -50,7 +49,7 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
         self._state, self._profile, self._pane, self._runs = state, profile, pane, state.runs
-        self._kinds, self._sheets = catalogue.kinds(state.run, state.other), Sheets(state.runs)
+        self._kinds, self._sheets = catalogue.figure_specs(state.run, state.other), Sheets(state.runs)
         self._names: list[str] = []
         self._formats: tuple[str, ...] = ()
         self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
@@ -94,8 +93,8 @@ class ExportDialog(QDialog):
 
     def _lay_out(self) -> None:
         sizes = row(*(button(text, partial(self._edit, **size), tip) for text, (tip, size) in SIZES.items()), spacing=3)
-        settings = scrolled(boxed(column(self.editor, self._page_heading, sizes, self.form, None)), paper=False)
-        left = boxed(column(label("Figure", bold=True), self.figure, self.panes, settings, stretch=settings))
+        settings = scroll_area(as_widget(column(self.editor, self._page_heading, sizes, self.form, None)), paper=False)
+        left = as_widget(column(label("Figure", bold=True), self.figure, self.panes, settings, stretch=settings))
         left.setFixedWidth(21 * self.fontMetrics().height())
         self.figure.setMaxVisibleItems(24)
         self.save.setMinimumWidth(110)

@@ -17,7 +17,7 @@ from compfeat_app.panels.patches.panel import PatchesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_app.panels.view import Guided
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import boxed, column
+from compfeat_app.widgets.basics import as_widget, column
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.images.corpus import Corpus
@@ -49,4 +49,6 @@ HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, St
 def panel_for(state: State, stage: Stage) -> QWidget:
     panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
     guided = Guided(state, stage.name, lambda: panel(state, stage.name), presenter_of(stage).guidance)
-    return boxed(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided
+    return (
+        as_widget(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided
+    )

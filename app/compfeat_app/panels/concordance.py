@@ -10,7 +10,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scrolled
+from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -43,7 +43,7 @@ class Concordance(View):
         self._soon.timeout.connect(self._cut_some)
         self.grid, self.summary = TileGrid(), ElidedLabel()
         self.grid.picked.connect(self._pick)
-        self._area = scrolled(self.grid)
+        self._area = scroll_area(self.grid)
         PaneButton(self._area, self.listed_figure)
         self._exports = (
             button("Boxes…", self._save_boxes, "Write these occurrences as CSV, in the pixels of the source images."),

@@ -13,8 +13,8 @@ from compfeat_app.panels.view import View
 from compfeat_app.session import steps
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row, sized, tip
-from compfeat_app.widgets.painting import fill_rounded
+from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row, scale_font, tip
+from compfeat_app.widgets.pixels import fill_rounded
 from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
 
@@ -50,7 +50,7 @@ class Stop(QAbstractButton):
             painter.setPen(QPen(theme.colour("base") if self.isChecked() else colour, 1.3))
             painter.setBrush(colour if filled else theme.colour("base"))
             painter.drawEllipse(QPointF(self.width(), self.height()) / 2, radius, radius)
-            painter.setFont(sized(self.font(), 0.85))
+            painter.setFont(scale_font(self.font(), 0.85))
             painter.setPen(theme.colour("base" if filled else "text"))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, str(self._number))
 

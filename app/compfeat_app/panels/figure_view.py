@@ -7,7 +7,7 @@ from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column, label, row
-from compfeat_app.widgets.sheet_view import SheetView, prepared
+from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
 
@@ -24,7 +24,7 @@ class FigureView(View):
     def __init__(self, state: State, stage: str, name: str, *, embedded: bool = False) -> None:
         super().__init__(state, stage)
         self._name, self._embedded = name, embedded
-        self._uses, self.view = catalogue.kinds(state.run)[name].uses, SheetView()
+        self._uses, self.view = catalogue.figure_specs(state.run)[name].uses, SheetView()
         self.view.dragged.connect(lambda changes: state.focus(**changes))
         pointers = {name for name, option in FigureSettings.declared().items() if option.pointer and embedded}
         chosen = [name for name in self._uses if name in FigureSettings.focus_names() - pointers - {"image"}]
@@ -49,7 +49,7 @@ class FigureView(View):
             self.view.await_sheet()
             self.fetch(
                 "sheet",
-                lambda job: prepared(catalogue.sheet(name, Request(run, settings, job=job))),
+                lambda job: with_rgb_pictures(catalogue.sheet(name, Request(run, settings, job=job))),
                 self._show,
                 self.view.show_message,
             )

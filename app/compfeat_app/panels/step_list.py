@@ -10,8 +10,8 @@ from compfeat_app.panels.view import View
 from compfeat_app.session import steps
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, sized, tip
-from compfeat_app.widgets.painting import fill_rounded
+from compfeat_app.widgets.basics import column, scale_font, tip
+from compfeat_app.widgets.pixels import fill_rounded
 from compfeat_core.stages import Aim
 
 STATUS_WORDS = {
@@ -62,9 +62,9 @@ class Line(QAbstractButton):
                 fill_rounded(painter, self.rect(), theme.colour("chosen" if self._is_chosen() else "canvas"))
             painter.setPen(QPen(theme.colour(colour), 1.4))
             self._mark(painter, QPointF((self._indent + 0.7) * unit, area.center().y()), 0.28 * unit)
-            painter.setFont(sized(self.font(), 0.9))
+            painter.setFont(scale_font(self.font(), 0.9))
             painter.drawText(area.adjusted(0, 0, -8, 0), MIDDLE | Qt.AlignmentFlag.AlignRight, word)
-            painter.setFont(sized(self.font(), 1.05, bold=self.isChecked()))
+            painter.setFont(scale_font(self.font(), 1.05, bold=self.isChecked()))
             painter.setPen(theme.colour("text"))
             painter.drawText(area.adjusted((self._indent + 1.4) * unit, 0, 0, 0), MIDDLE, self.text())
 
@@ -93,7 +93,7 @@ class StepList(View):
         super().__init__(state)
         self.steps: dict[str, Line] = {}
         self.headings: dict[Aim, Heading] = {}
-        self._open = Aim.COMPOSE
+        self._open = Aim.THESIS
         self._latest: dict[Aim, str] = {}
         """The step that was last in view, in each group."""
         self.setLayout(layout := column(spacing=0))

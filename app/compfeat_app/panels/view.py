@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import boxed, button, column, label, row
+from compfeat_app.widgets.basics import as_widget, button, column, label, row
 from compfeat_core.images.runs import new_run
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job, Progress
@@ -89,7 +89,7 @@ class Guided(View):
         self._stack = QStackedLayout(self)
         self._sample = presenter_of(stage).sample
         self.offer = button("Try it on the sample", lambda: state.run_asked.emit(new_run(self._sample)), self._sample)
-        self._stack.addWidget(boxed(column(None, self.message, row(None, self.offer, None), None)))
+        self._stack.addWidget(as_widget(column(None, self.message, row(None, self.offer, None), None)))
 
     def build(self) -> None:
         if self.content is None:

@@ -14,7 +14,7 @@ from compfeat_core.presentation.plates import Panel, Placing, Plate
 
 def panel_in_view(state: State, figure: str, pane: int) -> Panel:
     """It keeps what is selected now, whatever is selected later."""
-    kind = catalogue.kind(figure, state.run, state.other)
+    kind = catalogue.figure_spec(figure, state.run, state.other)
     settings = FigureSettings().changed(**{name: getattr(state.figures, name) for name in kind.uses})
     return Panel(figure, state.active, state.other_index if kind.paired else None, settings, Placing(pane=pane))
 

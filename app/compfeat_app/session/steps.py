@@ -6,7 +6,7 @@ from compfeat_core.pipeline.registry import defaults
 from compfeat_core.presentation import Step, presenter_of, presenters, shown_presenters
 from compfeat_core.stages import Aim
 
-COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: what their settings change.", Aim.COMPARE)
+COMPARE = Step("compare", "Compare runs", "What two runs keep, side by side: what their settings change.", Aim.THESIS)
 """The one step that computes nothing of its own."""
 _EVERY = (*(each.step for each in presenters() if each.step), COMPARE)
 STEPS = {step.key: step for aim in Aim for step in _EVERY if step.aim == aim}

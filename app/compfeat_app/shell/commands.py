@@ -24,7 +24,7 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
 from compfeat_core.api import export as publishing
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.writing import PICTURES
+from compfeat_core.figures.files import PICTURES
 from compfeat_core.images.runs import applied_run
 from compfeat_core.pipeline import stages
 from compfeat_core.presentation import presenter_of

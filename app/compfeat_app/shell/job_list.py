@@ -5,7 +5,7 @@ from functools import partial
 from compfeat_app.panels.view import View
 from compfeat_app.session.runner import Listed, Runner
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, boxed, button, column, row
+from compfeat_app.widgets.basics import ElidedLabel, as_widget, button, column, row
 
 
 class JobList(View):
@@ -23,7 +23,7 @@ class JobList(View):
         for place in range(len(self._titles), len(self._listed)):
             self._titles.append(title := ElidedLabel())
             cancel = button("Cancel", partial(self._cancel, place), "Stop this one, and keep what it has finished.")
-            self._rows.addWidget(boxed(row(title, cancel, stretch=title)))
+            self._rows.addWidget(as_widget(row(title, cancel, stretch=title)))
         for place, title in enumerate(self._titles):
             if line := title.parentWidget():
                 line.setVisible(place < len(self._listed))

@@ -8,7 +8,7 @@ from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.job_list import JobList
-from compfeat_app.widgets.basics import ComboBox, PrimaryButton, column, label, row, scrolled, tip
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, column, label, row, scroll_area, tip
 from compfeat_app.widgets.form import Form
 from compfeat_core.pipeline import Settings
 from compfeat_core.presentation import presenter_of
@@ -34,7 +34,7 @@ class Sidebar(View):
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
         self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
         self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
-        runs, settings = row(self.runs, more, spacing=4, stretch=self.runs), scrolled(self.form, paper=False)
+        runs, settings = row(self.runs, more, spacing=4, stretch=self.runs), scroll_area(self.form, paper=False)
         parts = runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
         self.setLayout(column(*parts, margin=8, spacing=8, stretch=settings))
         self.setFixedWidth(max(int(WIDTH_IN_LINES * self.fontMetrics().height()), 264))

@@ -17,7 +17,7 @@ from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import boxed, button, column, label, row, scrolled, sized
+from compfeat_app.widgets.basics import as_widget, button, column, label, row, scale_font, scroll_area
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.pipeline import named
@@ -35,7 +35,7 @@ class Card(QAbstractButton):
         self.setText(example.title)
         self._description, self._cover = example.description, QImage(str(cover))
         self._line = line = self.fontMetrics().height()
-        self._bold = sized(self.font(), 1, bold=True)
+        self._bold = scale_font(self.font(), 1, bold=True)
         width = max(CARD_LINES * line, QFontMetrics(self._bold).horizontalAdvance(example.title) + 2 * PADDING)
         self.setFixedSize(width, (COVER_LINES + 4) * line + 3 * PADDING)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -97,7 +97,7 @@ class Welcome(QWidget):
             self._earlier,
             spacing=10,
         )  # fmt: skip
-        area = scrolled(boxed(column(None, row(None, content, None), None, margin=12)), paper=False)
+        area = scroll_area(as_widget(column(None, row(None, content, None), None, margin=12)), paper=False)
         self.setLayout(column(area))
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

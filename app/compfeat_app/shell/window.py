@@ -17,7 +17,7 @@ from compfeat_app.shell.welcome import Welcome
 from compfeat_app.shell.workspace import Workspace
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.banner import Banner
-from compfeat_app.widgets.basics import Splitter, boxed, column, label, row
+from compfeat_app.widgets.basics import Splitter, as_widget, column, label, row
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.runtime.job import Progress
 
@@ -105,12 +105,12 @@ class Window(QMainWindow):
         self.workspace = Workspace(state, self.runner)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(boxed(row(self.sidebar, self.workspace, spacing=4)))
+        self._pages.addWidget(as_widget(row(self.sidebar, self.workspace, spacing=4)))
         pages: QWidget = self._pages
         if self.profile.preferences.text_size > 100:  # they may no longer fit the screen
             pages = QScrollArea(widgetResizable=True)
             pages.setWidget(self._pages)
-        self.setCentralWidget(boxed(column(self.banner, pages, spacing=0, stretch=pages)))
+        self.setCentralWidget(as_widget(column(self.banner, pages, spacing=0, stretch=pages)))
         self.help_pane = HelpPane(state, self.menus.keys_page())
         self.help.setWidget(self.help_pane)
 

@@ -34,7 +34,8 @@ class Workspace(View):
         header = row(
             self.title, self.sentence, row(self.help, self.plates, self.export), spacing=12, stretch=self.sentence
         )
-        self.setLayout(layout := column(header, self._stack, stretch=self._stack))
+        self.finding = label(size=1.08, wrap=True)
+        self.setLayout(layout := column(header, self.finding, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 
     def refresh(self) -> None:
@@ -46,6 +47,8 @@ class Workspace(View):
         previews = status == "stale" and not state.run.needs(stage.name)  # the images show the new settings at once
         self.title.setText(steps.STEPS[key].title)
         self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
+        self.finding.setText(presenter_of(stage).finding(state.run) if status and not compared else "")
+        self.finding.setVisible(bool(self.finding.text()))
         self.export.setEnabled(state.has_images)
         self.plates.setVisible(state.has_images and bool(state.plates))
         self._stack.setCurrentWidget(self._page(key))

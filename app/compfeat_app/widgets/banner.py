@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from compfeat_app.session.state import Notice
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import button, label, row
-from compfeat_app.widgets.painting import fill_rounded
+from compfeat_app.widgets.pixels import fill_rounded
 
 MAX_ACTIONS = 2
 

@@ -25,13 +25,13 @@ from PySide6.QtWidgets import (
 )
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.painting import fill_rounded
+from compfeat_app.widgets.pixels import fill_rounded
 
 Part = QWidget | QLayout | None
 """None is stretchable space."""
 
 
-def sized(font: QFont, ratio: float = 1, *, bold: bool = False) -> QFont:
+def scale_font(font: QFont, ratio: float = 1, *, bold: bool = False) -> QFont:
     font = QFont(font)
     font.setPointSizeF(font.pointSizeF() * ratio)
     font.setBold(bold)
@@ -40,7 +40,7 @@ def sized(font: QFont, ratio: float = 1, *, bold: bool = False) -> QFont:
 
 def label(text: str = "", *, size: float = 1, bold: bool = False, muted: bool = False, wrap: bool = False) -> QLabel:
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    widget.setFont(sized(widget.font(), size, bold=bold))
+    widget.setFont(scale_font(widget.font(), size, bold=bold))
     if muted:
         widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     if wrap:
@@ -62,7 +62,7 @@ def adds_to_selection(event: QMouseEvent) -> bool:
     return bool(event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier))
 
 
-def flowing(horizontal: QSizePolicy.Policy = QSizePolicy.Policy.Expanding) -> QSizePolicy:
+def height_for_width(horizontal: QSizePolicy.Policy = QSizePolicy.Policy.Expanding) -> QSizePolicy:
     """The size policy of a widget whose height follows from its width."""
     policy = QSizePolicy(horizontal, QSizePolicy.Policy.Preferred)
     policy.setHeightForWidth(True)
@@ -92,17 +92,17 @@ def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Part = None
     return _filled(QVBoxLayout(), parts, margin, spacing, [stretch])
 
 
-def boxed(layout: QLayout) -> QWidget:
+def as_widget(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
 def halves(left: QWidget, right: QWidget) -> QWidget:
-    return boxed(row(left, right, spacing=1, stretch=[left, right]))
+    return as_widget(row(left, right, spacing=1, stretch=[left, right]))
 
 
-def scrolled(content: QWidget, *, paper: bool = True) -> QScrollArea:
+def scroll_area(content: QWidget, *, paper: bool = True) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -147,7 +147,7 @@ class ElidedLabel(QLabel):
 
     def __init__(self, *, bold: bool = False) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setFont(sized(self.font(), bold=bold))
+        self.setFont(scale_font(self.font(), bold=bold))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def setText(self, text: str) -> None:
@@ -196,7 +196,7 @@ class PrimaryButton(QPushButton):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.setFont(sized(self.font(), 1.08, bold=True))
+        self.setFont(scale_font(self.font(), 1.08, bold=True))
         self.setMinimumHeight(32)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 

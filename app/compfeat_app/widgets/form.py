@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 
-from compfeat_app.widgets.basics import boxed, column, label, tip
+from compfeat_app.widgets.basics import as_widget, column, label, tip
 from compfeat_app.widgets.fields import Field, SwitchField, field_for
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.pipeline.options import Option
@@ -30,7 +30,7 @@ class Form(QWidget):
         self.advanced.setCheckable(True)
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(self._unfold)
-        self._fold = boxed(self._folded)
+        self._fold = as_widget(self._folded)
         self.setLayout(column(self._plain, self.advanced, self._fold, None, spacing=5))
         self._fold.hide()
 

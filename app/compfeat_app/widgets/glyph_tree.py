@@ -7,7 +7,7 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
-from compfeat_app.widgets.painting import crisp, draw_glyph, image_of
+from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of
 
 GLYPH_WIDTH, ROW_HEIGHT, MAX_SCALE = 56, 34, 4
 DEPTH_UNFOLDED = 3

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QToolButton, QWidget
 
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import label
-from compfeat_app.widgets.painting import fill_rounded
+from compfeat_app.widgets.pixels import fill_rounded
 
 SIDE = 20
 ARROW_FROM_TRAY = (((10, 12), (10, 4)), ((7, 7), (10, 4), (13, 7)), ((5, 11), (5, 15), (15, 15), (15, 11)))

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QWidget
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column
 from compfeat_app.widgets.canvas import Canvas
-from compfeat_app.widgets.key import Key
-from compfeat_app.widgets.painting import image_of
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import pane_title
+from compfeat_app.widgets.pixels import image_of
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.sheets import PALETTE, Picture, Point
 

@@ -11,10 +11,10 @@ from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, sized, theme_changed
-from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.basics import column, scale_font, theme_changed
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import pane_title
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import PALETTE, Plot, Series
 
 MANY_POINTS = 600
@@ -86,7 +86,7 @@ class PlotPane(QWidget):
         self._dress(plot)
         if plot.backdrop is not None and plot.extent:
             left, right, bottom, top = plot.extent
-            image = pg.ImageItem(coloured(plot.backdrop, plot.scale), axisOrder="row-major", levels=(0, 255))
+            image = pg.ImageItem(apply_colours(plot.backdrop, plot.scale), axisOrder="row-major", levels=(0, 255))
             image.setRect(QRectF(left, bottom, right - left, top - bottom))
             item.addItem(image)
         for series in plot.series:
@@ -121,7 +121,7 @@ class PlotPane(QWidget):
             along = [series.x if side == "bottom" else series.y for series in plot.series]
             axis.whole_numbers = log or (bool(along) and all(np.asarray(each).dtype.kind == "i" for each in along))
             axis.setLogMode(log)
-            axis.setStyle(tickFont=sized(self.font(), 0.85), maxTickLevel=1, maxTextLevel=1)
+            axis.setStyle(tickFont=scale_font(self.font(), 0.85), maxTickLevel=1, maxTextLevel=1)
             axis.setPen(theme.colour("disabled"))
             axis.setTextPen(theme.colour("muted"))
             axis.setLabel(html.escape(text), color=theme.colour("muted").name())
@@ -138,7 +138,7 @@ class PlotPane(QWidget):
             return pg.PlotCurveItem(x, y, pen=pg.mkPen(colour, width=2, style=style), antialias=True, connect="finite")
         brush: Any = pg.mkBrush(colour)
         if series.values is not None:
-            brush = [pg.mkBrush(*each) for each in coloured(series.values, plot.scale).tolist()]
+            brush = [pg.mkBrush(*each) for each in apply_colours(series.values, plot.scale).tolist()]
         crowded = sum(len(each.x) for each in plot.series) > MANY_POINTS
         points = pg.ScatterPlotItem(x, y, size=5 if crowded else 7, brush=brush, pen=None)
         if (items := series.items) is not None:

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
 
-from compfeat_app.widgets.basics import boxed, column, label, scrolled
+from compfeat_app.widgets.basics import as_widget, column, label, scroll_area
 from compfeat_app.widgets.cells_pane import CellsPane
-from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.player import Player
@@ -23,7 +23,7 @@ PANE_WIDTH, MIN_PANE_WIDTH, PANE_HEIGHT = 290, 200, 215
 PATIENCE_MS = 400
 
 
-def prepared(sheet: Sheet) -> Sheet:
+def with_rgb_pictures(sheet: Sheet) -> Sheet:
     """The sheet with its pictures coloured already: work for the thread that made it."""
     panes = (replace(p, pixels=as_rgb(p.pixels, p.scale)) if isinstance(p, Picture) else p for p in sheet.panes)
     return replace(sheet, panes=tuple(panes))
@@ -71,7 +71,9 @@ class SheetView(QWidget):
         content = column(self.caption, self._grid, margin=8, stretch=self._grid)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
-        self._stack.addWidget(boxed(column(page := scrolled(boxed(content)), self.player, spacing=0, stretch=page)))
+        self._stack.addWidget(
+            as_widget(column(page := scroll_area(as_widget(content)), self.player, spacing=0, stretch=page))
+        )
         self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.caption.setText("Working on the next picture…"))
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPai
 from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import adds_to_selection, flowing, sized, theme_changed, tip
-from compfeat_app.widgets.painting import draw_glyph, draw_highlight, image_of
+from compfeat_app.widgets.basics import adds_to_selection, height_for_width, scale_font, theme_changed, tip
+from compfeat_app.widgets.pixels import draw_glyph, draw_highlight, image_of
 from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
 from compfeat_core.compositions.figures.levels import FAILURE_MARK, NOISE_MARK
 from compfeat_core.figures.sheets import PALETTE
@@ -34,8 +34,8 @@ class TileGrid(QWidget):
         self._deadline = 0.0
         self._again = QTimer(self, singleShot=True, interval=FRAME_GAP_MS)
         self._again.timeout.connect(self.update)
-        self._fonts = (sized(self.font(), bold=True), self.font(), sized(self.font(), 0.85))
-        self.setSizePolicy(flowing())
+        self._fonts = (scale_font(self.font(), bold=True), self.font(), scale_font(self.font(), 0.85))
+        self.setSizePolicy(height_for_width())
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_sections(self, sections: Sequence[Section]) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QFontMetrics
 
-from compfeat_app.widgets.painting import crisp
 from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
+from compfeat_app.widgets.pixels import crisp
 from compfeat_core.figures.sheets import Tiles
 
 MARGIN, PADDING, TIGHT_PADDING, SECTION_GAP = 8, 6, 3, 8

@@ -9,7 +9,7 @@ from compfeat_core.compositions.families import members
 from compfeat_core.compositions.figures.overlay import INK_SHADE, OVERLAY_COLOURS
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
-from compfeat_core.figures.colours import coloured, rgb
+from compfeat_core.figures.colours import apply_colours, rgb
 from compfeat_core.figures.sheets import Sheet, Table, Tiles
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
@@ -44,7 +44,7 @@ def match_tiles(result: SearchResult, ref: Ref, matches: Sequence[BestMatch], *,
         inside = whole[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
         shades = np.full(mask.shape, np.nan, np.float32)
         shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-        tile = coloured(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
+        tile = apply_colours(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
         tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
         tiles.append(tile)
         size = f" at 1/{1 << match.view.octave}" if match.view.octave else ""

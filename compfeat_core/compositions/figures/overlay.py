@@ -11,7 +11,7 @@ from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured, rgb
+from compfeat_core.figures.colours import apply_colours, rgb
 from compfeat_core.figures.sheets import (
     PALETTE,
     UNUSED_TINT,
@@ -23,7 +23,7 @@ from compfeat_core.figures.sheets import (
     Sheet,
     Table,
     Tiles,
-    coarsening,
+    reduction_factor,
 )
 from compfeat_core.images.originals import read_original
 from compfeat_core.text import format_count
@@ -41,7 +41,7 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
     if focus.backdrop == "original":
         pixels = read_original(corpus, image, result.run.image_settings)
     else:
-        pixels = coloured(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
+        pixels = apply_colours(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
     backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
         return _posterior(backdrop, result, image, focus.state - 1, step)
@@ -74,7 +74,7 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
 
 
 def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
-    picture = overlay(result, refs, image, focus, coarsening(result.run.corpus.shapes[image].tolist()))
+    picture = overlay(result, refs, image, focus, reduction_factor(result.run.corpus.shapes[image].tolist()))
     if focus.overlay in ("posterior", "states"):
         alphabet = result.hierarchy.alphabet
         states = [focus.state - 1] if focus.overlay == "posterior" else range(len(alphabet.labels))
@@ -120,7 +120,7 @@ def _pooled(values: np.ndarray, step: int) -> np.ndarray:
 
 def _heat(values: np.ndarray, scale: ColourScale, shown: np.ndarray | bool) -> np.ndarray:
     opacity = np.broadcast_to(shown * np.uint8(HEAT_OPACITY), values.shape)
-    return np.dstack([coloured(values, scale), opacity])
+    return np.dstack([apply_colours(values, scale), opacity])
 
 
 def _posterior(backdrop: Picture, result: SearchResult, image: int, state: int, step: int) -> Picture:
@@ -139,7 +139,7 @@ def _states(backdrop: Picture, result: SearchResult, image: int) -> Picture:
     states, stride, side = likeliest_states(result.layer, image), alphabet.stride, alphabet.pictures.shape[1]
     pictures = np.concatenate([alphabet.pictures, np.full((1, side, side), np.nan, np.float32)])
     picked = (np.arange(stride) * side + side // 2) // stride
-    blocks = coloured(pictures[:, picked][:, :, picked])[states]
+    blocks = apply_colours(pictures[:, picked][:, :, picked])[states]
     redrawn = blocks.swapaxes(1, 2).reshape(states.shape[0] * stride, states.shape[1] * stride, 3)
     wash = np.zeros((*backdrop.shape, 4), np.uint8)
     wash[: redrawn.shape[0], : redrawn.shape[1]] = np.dstack([redrawn, np.full(redrawn.shape[:2], 255, np.uint8)])

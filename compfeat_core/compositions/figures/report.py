@@ -10,7 +10,7 @@ from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Run
-from compfeat_core.presentation import Note, Section
+from compfeat_core.presentation import Note, ReportSection
 
 THESIS_SUSPICIOUS = {2: 89, 3: 258}
 THESIS_KEPT = {2: 16, 3: 28, 4: 26, 5: 26, 6: 65, 7: 81, 8: 158}
@@ -26,15 +26,17 @@ def levels_note(hierarchy: Hierarchy) -> Note:
     return Note("Levels", (hierarchy.stopped,) if hierarchy.stopped else (), rows=tuple(rows))
 
 
-def level_sections(run: Run) -> Iterator[Section]:
+def level_sections(run: Run) -> Iterator[ReportSection]:
     drawn = sorted([(order, False) for order in THESIS_SUSPICIOUS] + [(order, True) for order in THESIS_KEPT])
     for number, (order, kept) in enumerate(drawn, FIRST_FIGURE):
         title = f"{'kept' if kept else 'suspicious'} compositions of {order} patches"
         theirs = (THESIS_KEPT if kept else THESIS_SUSPICIOUS)[order]
-        yield Section.of_thesis(number, title, partial(_level, run, order, kept), theirs)
+        yield ReportSection.of_thesis(number, title, partial(_level, run, order, kept), theirs)
     for order in run.hierarchy.orders:
         if order > max(THESIS_KEPT):
-            yield Section(f"Kept compositions of {order} patches", partial(_level, run, order, True), place=number)
+            yield ReportSection(
+                f"Kept compositions of {order} patches", partial(_level, run, order, True), place=number
+            )
 
 
 def _level(run: Run, order: int, kept_only: bool) -> Sheet:

@@ -34,7 +34,7 @@ class ModelPresenter(Presenter):
     figure_settings = (NoiseFocus,)
     command = "run"
     switch = "--model"
-    step = Step(stage.name, stage.title, help, Aim.COMPOSE)
+    step = Step(stage.name, stage.title, help, Aim.THESIS)
 
     def form_settings(self, run: Run) -> Data:
         return {"holdout": run.settings.holdout} | super().form_settings(run)

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from compfeat_core.figures.paper.lettering import advance, font_for, outline
+from compfeat_core.figures.paper.fonts import advance, font_for, outline
 from compfeat_core.runtime.job import checkpoint
 
 FRAME_GRAY = 140

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from compfeat_core.figures.paper.lettering import text_width
+from compfeat_core.figures.paper.fonts import text_width
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def dress(axis: Any, em: float | None = None, *, whole: bool = False) -> None:
+def set_ticks(axis: Any, em: float | None = None, *, whole: bool = False) -> None:
     """Only integers are marked if `whole`. With no `em`, the type stays as it is."""
     if axis.get_scale() == "log":
         axis.set(major_locator=_Decades(), minor_locator=NullLocator(), major_formatter=FuncFormatter(_number))

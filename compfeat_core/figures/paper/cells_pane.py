@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.figures.paper.lettering import text_width
-from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
+from compfeat_core.figures.paper.fonts import text_width
+from compfeat_core.figures.paper.page import Block, Scale, join_blocks, paragraph, stack_blocks
 from compfeat_core.figures.sheets import Cells
 
 
 def cells_block(pane: Cells, width: float, scale: Scale) -> Block:
     rows = table_rows([pane.headings, *pane.rows], width, scale.em, headed=True)
-    return stacked([paragraph(pane.title, width, scale.em), *rows], 0.3 * scale.em)
+    return stack_blocks([paragraph(pane.title, width, scale.em), *rows], 0.3 * scale.em)
 
 
 def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:
@@ -26,6 +26,6 @@ def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed
     widths = np.minimum(needs, shares.max(initial=0))
     lefts = np.cumsum([0, *widths + gap]).tolist()
     return [
-        abreast([paragraph(cell, widths[at], em, bold=headed and not number) for at, cell in enumerate(row)], lefts)
+        join_blocks([paragraph(cell, widths[at], em, bold=headed and not number) for at, cell in enumerate(row)], lefts)
         for number, row in enumerate(rows)
     ]

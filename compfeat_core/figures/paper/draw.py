@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.paper.arranging import Maker, pane_block, panes_block
+from compfeat_core.figures.paper.fonts import literal, printable
 from compfeat_core.figures.paper.keys import Keys, Painted
-from compfeat_core.figures.paper.lettering import literal, printable
-from compfeat_core.figures.paper.page import POINTS_PER_MM, Block, Page, Scale, paragraph, stacked
+from compfeat_core.figures.paper.page import POINTS_PER_MM, Block, Page, Scale, paragraph, stack_blocks
+from compfeat_core.figures.paper.pane_rows import Maker, pane_block, panes_block
 from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
 from compfeat_core.figures.paper.picture_pane import paint_picture, picture_keys
 from compfeat_core.figures.paper.plate import plate_block
@@ -55,7 +55,7 @@ def whole_block(drawing: Drawing, layout: Layout, width: float, height: float, s
         body = panes_block(drawing, width, room, scale)
     else:
         body = plate_block(drawing, width, room, scale)
-    return stacked([stacked([title, body], 0.4 * em), caption], 1.1 * em)
+    return stack_blocks([stack_blocks([title, body], 0.4 * em), caption], 1.1 * em)
 
 
 def draw_into(axes: Axes, pane: Pane, layout: Layout) -> None:

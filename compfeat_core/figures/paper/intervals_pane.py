@@ -6,10 +6,10 @@ from matplotlib.lines import Line2D
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import PixelBoxes, Placed
-from compfeat_core.figures.paper.axis import dress
+from compfeat_core.figures.paper.axis import set_ticks
+from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.keys import Keys, Painted
-from compfeat_core.figures.paper.lettering import text_width
-from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stacked
+from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stack_blocks
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
@@ -48,7 +48,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
         axes = page.axes(left + start, top, length, body)
         axes.set(xscale="log", xlim=pane.limits, ylim=(body, 0), yticks=[], facecolor="none")
         axes.spines[["left", "top", "right"]].set_visible(False)
-        dress(axes.xaxis, em)
+        set_ticks(axes.xaxis, em)
         x_label.put(axes.set_xlabel, labelpad=0.25 * em)
         for tick in axes.get_xticks():
             axes.vlines([tick] * len(tops), tops, bottoms, zorder=0, **RULE)  # type: ignore[arg-type]
@@ -67,7 +67,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
         page.add(PixelBoxes(boxes))
 
     missing = left_out(len(pane.tiles) - len(tiles), width, em)
-    return stacked([paragraph(pane.title, width, em), Block(height + keys.height(width, em), draw), missing])
+    return stack_blocks([paragraph(pane.title, width, em), Block(height + keys.height(width, em), draw), missing])
 
 
 def _paint_group(axes: Axes, pane: Intervals, group: int, middles: np.ndarray, em: float) -> Line2D:

@@ -13,8 +13,8 @@ from matplotlib.colors import Normalize
 from matplotlib.legend import Legend
 
 from compfeat_core.figures.colours import MATPLOTLIB_NAMES
-from compfeat_core.figures.paper.axis import dress
-from compfeat_core.figures.paper.lettering import literal, printable, text_width
+from compfeat_core.figures.paper.axis import set_ticks
+from compfeat_core.figures.paper.fonts import literal, printable, text_width
 from compfeat_core.figures.paper.page import Block, Page, Words
 from compfeat_core.figures.sheets import UNUSED_TINT, ColourScale
 
@@ -23,7 +23,7 @@ HANDLE, HANDLE_GAP, COLUMN_GAP, ROW_GAP = 1.5, 0.4, 1.0, 0.2
 ABOVE_LEGEND, ABOVE_BAR, BAR_THICKNESS, MAX_BAR_LENGTH = 0.4, 0.6, 0.7, 18
 
 
-def colouring(scale: ColourScale) -> dict[str, Any]:
+def colour_map(scale: ColourScale) -> dict[str, Any]:
     """The `cmap` and `norm` of a scale."""
     high = scale.high if scale.high != scale.low else scale.low + 1
     colours = colormaps[MATPLOTLIB_NAMES[scale.colours]].with_extremes(bad=UNUSED_TINT)
@@ -35,7 +35,7 @@ class Painted:
     """What the keys of a pane stand for."""
 
     handles: Sequence[Artist] = ()
-    coloured: ScalarMappable | None = None
+    mappable: ScalarMappable | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Keys:
         if self.labels:
             _legend(axes, painted.handles, [printable(label) for label in self.labels])
         if self.scale:
-            bar = axes.figure.colorbar(painted.coloured or ScalarMappable(**colouring(self.scale)), ax=axes)
+            bar = axes.figure.colorbar(painted.mappable or ScalarMappable(**colour_map(self.scale)), ax=axes)
             bar.set_label(printable(self.scale.label), **literal(self.scale.label))
 
     def height(self, width: float, em: float) -> float:
@@ -77,7 +77,7 @@ class Keys:
                 labelspacing=ROW_GAP,
             )
             legend.set_in_layout(False)
-        self._bar(width, em, painted.coloured).draw(page, left, top + self._legend_height(width, em))
+        self._bar(width, em, painted.mappable).draw(page, left, top + self._legend_height(width, em))
 
     def _entries(self, width: float, em: float) -> tuple[list[Words], int]:
         """Each label, and the most columns that fit."""
@@ -93,7 +93,7 @@ class Keys:
         heights = sorted((entry.height + ROW_GAP * em / 2 for entry in entries), reverse=True)
         return ABOVE_LEGEND * em + sum(heights[: math.ceil(len(heights) / columns)])
 
-    def _bar(self, width: float, em: float, coloured: ScalarMappable | None) -> Block:
+    def _bar(self, width: float, em: float, mappable: ScalarMappable | None) -> Block:
         if (scale := self.scale) is None:
             return Block()
         label = Words.of(scale.label, width, em)
@@ -102,9 +102,9 @@ class Keys:
 
         def draw(page: Page, left: float, top: float) -> None:
             axes = page.axes(left + (width - length) / 2, top + ABOVE_BAR * em, length, BAR_THICKNESS * em)
-            bar: Any = axes.figure.colorbar(coloured or ScalarMappable(**colouring(scale)), axes, location="bottom")
+            bar: Any = axes.figure.colorbar(mappable or ScalarMappable(**colour_map(scale)), axes, location="bottom")
             bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)  # with edges, no seam can open
-            dress(axes.xaxis, em)
+            set_ticks(axes.xaxis, em)
             label.put(bar.set_label, labelpad=0.2 * em)
 
         return Block((ABOVE_BAR + BAR_THICKNESS + 2) * em + label.height, draw)

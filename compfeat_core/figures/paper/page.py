@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import Affine2D, Transform
 
-from compfeat_core.figures.paper.lettering import ASCENT, FAMILY, LEADING, font_for, literal, text_width, wrapped
+from compfeat_core.figures.paper.fonts import ASCENT, FAMILY, LEADING, font_for, literal, text_width, wrap_text
 from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
 from compfeat_core.figures.paper.style import PaperFigure, SteadyLayout
 
@@ -126,7 +126,7 @@ class Block:
     """How much of it is a title. Blocks in a row are level under their titles."""
 
 
-def stacked(blocks: Sequence[Block], gap: float = 0) -> Block:
+def stack_blocks(blocks: Sequence[Block], gap: float = 0) -> Block:
     blocks = [block for block in blocks if block.height]
     tops = list(itertools.accumulate((block.height + gap for block in blocks), initial=0.0))
 
@@ -137,7 +137,7 @@ def stacked(blocks: Sequence[Block], gap: float = 0) -> Block:
     return Block(tops[-1] - gap, draw, blocks[0].head) if blocks else Block()
 
 
-def abreast(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
+def join_blocks(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
     head = max(block.head for block in blocks)
 
     def draw(page: Page, left: float, top: float) -> None:
@@ -150,7 +150,7 @@ def abreast(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
 def paragraph(
     text: str, width: float, size: float, *, bold: bool = False, colour: str = INK, family: str = FAMILY
 ) -> Block:
-    lines = wrapped(text, width, size, bold, family)
+    lines = wrap_text(text, width, size, bold, family)
 
     def draw(page: Page, left: float, top: float) -> None:
         for number, line in enumerate(lines):
@@ -174,7 +174,7 @@ class Words:
 
     @classmethod
     def of(cls, text: str, width: float, size: float) -> "Words":
-        return cls(wrapped(text, width, size), size)
+        return cls(wrap_text(text, width, size), size)
 
     @property
     def width(self) -> float:

@@ -8,7 +8,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import Bbox
 
-from compfeat_core.figures.paper.lettering import FAMILY, embeddable
+from compfeat_core.figures.paper.fonts import FAMILY, embeddable
 
 POINTS_PER_INCH = 72
 MAX_PAGE_POINTS = 14_400

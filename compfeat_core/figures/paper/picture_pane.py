@@ -10,10 +10,10 @@ from PIL import Image
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import FRAME_GRAY, FRAME_WIDTH, CrispImage
-from compfeat_core.figures.paper.keys import Keys, Painted, colouring
+from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, Words, paragraph
 from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
-from compfeat_core.figures.sheets import Picture, coarsening
+from compfeat_core.figures.sheets import Picture, reduction_factor
 
 MAX_HEIGHT = 170 * POINTS_PER_MM
 """Unless the pane is wider than this: a page scan and its caption then fit on a sheet of paper."""
@@ -55,9 +55,9 @@ def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Pain
         return cast(CrispImage, axes.add_image(image))
 
     dots = columns * cell * dpi / POINTS_PER_INCH
-    pixels, coloured = _reduced(picture.pixels, dots), None
+    pixels, mappable = _reduced(picture.pixels, dots), None
     if picture.scale and pixels.ndim == 2:
-        coloured = show(pixels, **colouring(picture.scale))
+        mappable = show(pixels, **colour_map(picture.scale))
     else:
         show(as_rgb(pixels))
     if picture.wash is not None:
@@ -73,12 +73,12 @@ def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Pain
     # The frame lies behind the picture, and so covers none of it.
     half = max(1, round(FRAME_WIDTH * dpi / POINTS_PER_INCH)) * POINTS_PER_INCH / dpi
     axes.spines[:].set(visible=True, color=str(FRAME_GRAY / 255), linewidth=2 * half, zorder=-1)
-    return Painted([Patch(fc=colour, ec=FAINT_INK, lw=FRAME_WIDTH) for colour, _ in picture.legend], coloured)
+    return Painted([Patch(fc=colour, ec=FAINT_INK, lw=FRAME_WIDTH) for colour, _ in picture.legend], mappable)
 
 
 def _reduced(pixels: np.ndarray, dots_across: float) -> np.ndarray:
     """A very large picture, averaged down as far as the page's resolution allows."""
-    step = min(coarsening(pixels.shape), round(pixels.shape[1] / dots_across))
+    step = min(reduction_factor(pixels.shape), round(pixels.shape[1] / dots_across))
     if step < 2:
         return pixels
     return np.asarray(

@@ -8,9 +8,9 @@ from itertools import accumulate, groupby
 
 import numpy as np
 
-from compfeat_core.figures.paper.arranging import evenly, flows, panes_block
-from compfeat_core.figures.paper.lettering import text_width
-from compfeat_core.figures.paper.page import Block, Scale, abreast, paragraph, stacked
+from compfeat_core.figures.paper.fonts import text_width
+from compfeat_core.figures.paper.page import Block, Scale, join_blocks, paragraph, stack_blocks
+from compfeat_core.figures.paper.pane_rows import evenly, flows, panes_block
 from compfeat_core.figures.paper.tiles_pane import cell_size
 from compfeat_core.figures.sheets import Cells, Intervals, Lettered, Sheet, Tiles, letter
 
@@ -30,12 +30,12 @@ def plate_block(plate: Lettered, width: float, height: float, scale: Scale) -> B
         sheet, own = plate.sheets[index], replace(scale, cell=cells.get(index, 0))
         heading = _heading(f"({letter(index)})", sheet.title, widths[index], scale.em)
         body = panes_block(sheet, widths[index], most - heading.height, own)
-        return replace(stacked([heading, body]), head=0)
+        return replace(stack_blocks([heading, body]), head=0)
 
     def block(most: float) -> Block:
         lefts = [list(accumulate((widths[index] + gutter for index in row), initial=0.0)) for row in rows]
-        blocks = [abreast([panel(index, most) for index in row], at) for row, at in zip(rows, lefts, strict=True)]
-        return stacked(blocks, ROW_GAP * scale.em)
+        blocks = [join_blocks([panel(index, most) for index in row], at) for row, at in zip(rows, lefts, strict=True)]
+        return stack_blocks(blocks, ROW_GAP * scale.em)
 
     if (whole := block(height)).height <= height:
         return whole
@@ -46,7 +46,7 @@ def plate_block(plate: Lettered, width: float, height: float, scale: Scale) -> B
 def _heading(mark: str, title: str, width: float, em: float) -> Block:
     indent = text_width(mark, em, bold=True) + 0.5 * em
     words = [paragraph(mark, indent, em, bold=True), paragraph(title, max(width - indent, em), em, bold=True)]
-    return stacked([abreast(words, [0, indent]), Block(0.2 * em)])
+    return stack_blocks([join_blocks(words, [0, indent]), Block(0.2 * em)])
 
 
 def _rows(plate: Lettered, most: int) -> Iterator[dict[int, float]]:

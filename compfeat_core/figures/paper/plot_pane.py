@@ -9,8 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.transforms import blended_transform_factory
 
-from compfeat_core.figures.paper.axis import dress
-from compfeat_core.figures.paper.keys import Keys, Painted, colouring
+from compfeat_core.figures.paper.axis import set_ticks
+from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words
 from compfeat_core.figures.sheets import PALETTE, ColourScale, Plot, Series
 
@@ -54,14 +54,14 @@ def plot_keys(plot: Plot) -> Keys:
 def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
     """Its data, scales and ticks."""
     axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
-    colours = colouring(plot.scale or ColourScale("", 0, 1, "gray"))
-    coloured: ScalarMappable | None = None
+    colours = colour_map(plot.scale or ColourScale("", 0, 1, "gray"))
+    mappable: ScalarMappable | None = None
     ys = np.concatenate([[], *(_drawable(series.y, plot.log_y) for series in plot.series)])
     floor = float(ys[ys > 0].min(initial=np.inf)) / 1.5 if plot.log_y else 0
     bars, handles = _bars(plot, floor), dict[Series, Artist]()
     for series in plot.series:
         handles[series] = artist = _paint_series(axes, plot, series, bars.get(series), floor, colours)
-        coloured = artist if isinstance(artist, ScalarMappable) and artist.get_array() is not None else coloured
+        mappable = artist if isinstance(artist, ScalarMappable) and artist.get_array() is not None else mappable
     axes.autoscale_view()
     if plot.extent:
         for limit, ends, log in (
@@ -72,11 +72,11 @@ def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
                 limit(ends)
     if plot.backdrop is not None:
         extent = (*axes.get_xlim(), *axes.get_ylim())
-        coloured = axes.imshow(plot.backdrop, origin="lower", extent=extent, interpolation="none", **colours)
+        mappable = axes.imshow(plot.backdrop, origin="lower", extent=extent, interpolation="none", **colours)
     axes.set_aspect("equal" if plot.square else "auto")
-    dress(axes.xaxis, em, whole=_all_whole([series.x for series in plot.series]))
-    dress(axes.yaxis, em, whole=_all_whole([series.y for series in plot.series]))
-    return Painted([handles[series] for series in _in_legend(plot)], coloured)
+    set_ticks(axes.xaxis, em, whole=_all_whole([series.x for series in plot.series]))
+    set_ticks(axes.yaxis, em, whole=_all_whole([series.y for series in plot.series]))
+    return Painted([handles[series] for series in _in_legend(plot)], mappable)
 
 
 def _paint_series(

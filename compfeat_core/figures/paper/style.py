@@ -18,7 +18,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
 from compfeat_core.figures.paper import pdf
-from compfeat_core.figures.paper.lettering import FAMILY
+from compfeat_core.figures.paper.fonts import FAMILY
 from compfeat_core.runtime.files import EXPORT_MARK
 
 TRUE_FONTS = {"pdf.fonttype": 42, "ps.fonttype": 42}

@@ -7,9 +7,19 @@ import numpy as np
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import Label, Labels, PixelBoxes, Placed
+from compfeat_core.figures.paper.fonts import ASCENT, LEADING, text_width, wrap_text
 from compfeat_core.figures.paper.keys import Keys, Painted
-from compfeat_core.figures.paper.lettering import ASCENT, LEADING, text_width, wrapped
-from compfeat_core.figures.paper.page import FAINT_INK, INK, Block, Page, Scale, Words, left_out, paragraph, stacked
+from compfeat_core.figures.paper.page import (
+    FAINT_INK,
+    INK,
+    Block,
+    Page,
+    Scale,
+    Words,
+    left_out,
+    paragraph,
+    stack_blocks,
+)
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.runtime.job import checkpoint
 
@@ -104,7 +114,7 @@ def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
         page.add(Labels([label for label in labels if label.text], size))
 
     missing = left_out(len(tiles.tiles) - sum(map(len, rows)), width, scale.em)
-    return stacked([Block(tops[-1] - gap + 0.2 * scale.em, draw), missing])
+    return stack_blocks([Block(tops[-1] - gap + 0.2 * scale.em, draw), missing])
 
 
 def widest_word(tiles: Tiles) -> float:
@@ -128,7 +138,7 @@ def _label_lines(scale: Scale, tiles: Tiles, width: float, columns: int, cell: f
             size = max(MIN_LABEL_SIZE, size * room / needed)
     else:
         room = min(width, max(MAX_LABEL_WIDTH * size, max(tile.shape[1] for tile in tiles.tiles) * cell))
-    return size, [wrapped(label, room, size) for label in tiles.labels or [""] * len(tiles.tiles)]
+    return size, [wrap_text(label, room, size) for label in tiles.labels or [""] * len(tiles.tiles)]
 
 
 def _slots(needs: Sequence[float], gap: float, columns: int) -> list[float]:

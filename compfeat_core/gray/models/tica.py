@@ -8,7 +8,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
@@ -105,7 +105,7 @@ def _maps(fit: TopographicFit) -> tuple[Tiles, ...]:
 
     def painted(title: str, values: np.ndarray, scale: ColourScale) -> Tiles:
         shades = np.stack([pictures.signed_shades(tile) for tile in basis])[..., None]
-        tiles = (coloured(values, scale)[:, None, None] + 150 * (shades - 0.5)).clip(0, 255).astype(np.uint8)
+        tiles = (apply_colours(values, scale)[:, None, None] + 150 * (shades - 0.5)).clip(0, 255).astype(np.uint8)
         return Tiles(title, tuple(tiles), items=tuple(range(len(basis))), columns=columns, scale=scale)
 
     return (

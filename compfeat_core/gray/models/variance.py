@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
@@ -165,7 +165,7 @@ def _unit_tiles(fit: VarianceFit) -> Tiles:
     by_place = _fields(weights, fit.places / (fit.side - 1))
     by_wave = _fields(np.hstack([weights, weights]), 0.5 + np.vstack([waves, -waves]) / (2.2 * np.abs(waves).max()))
     fields = np.concatenate([by_place, np.zeros((len(weights), FIELD_SIDE, 1)), by_wave], axis=2)
-    pixels = coloured(fields / np.abs(fields).max(axis=(1, 2), keepdims=True), WEIGHT_SCALE)
+    pixels = apply_colours(fields / np.abs(fields).max(axis=(1, 2), keepdims=True), WEIGHT_SCALE)
     pixels[:, :, FIELD_SIDE] = 190
     return Tiles("", tuple(pixels), items=tuple(range(len(pixels))), scale=WEIGHT_SCALE)
 

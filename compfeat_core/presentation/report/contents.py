@@ -6,7 +6,7 @@ from dataclasses import replace
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Run, shown_stages
-from compfeat_core.presentation import Note, Section, methods, shown_presenters
+from compfeat_core.presentation import Note, ReportSection, methods, shown_presenters
 from compfeat_core.presentation.command_line import command_line, flag
 from compfeat_core.runtime.job import Job
 
@@ -26,19 +26,19 @@ def notes(run: Run) -> Iterator[Note]:
     except CompfeatError as error:
         remarks.append(str(error))
     yield Note(f"Compfeat report: {run.name}", tuple(remarks), "\n".join(dict.fromkeys(commands)))
-    yield Note("Methods", (methods.paragraph(run), *(work.written for work in methods.cited(run))))
+    yield Note("Methods", (methods.paragraph(run), *(work.written for work in methods.cited_works(run))))
     yield _settings(run)
     for each in shown_presenters(run):
         yield from each.notes(run)
 
 
-def sections(run: Run, job: Job) -> list[Section]:
+def sections(run: Run, job: Job) -> list[ReportSection]:
     return sorted(
         (each for shown in shown_presenters(run) for each in shown.sections(run, job)), key=lambda each: each.place
     )
 
 
-def content(section: Section) -> Sheet | Note:
+def content(section: ReportSection) -> Sheet | Note:
     """The figure, or the reason why this run cannot have it."""
     try:
         sheet = section.make()
@@ -49,6 +49,6 @@ def content(section: Section) -> Sheet | Note:
 
 def _settings(run: Run) -> Note:
     used = {"kind": run.settings.kind} | methods.settings_used(run)
-    cells = [(flag(name), methods.worded(name, value)) for name, value in used.items()]
+    cells = [(flag(name), methods.format_setting(name, value)) for name, value in used.items()]
     half = (len(cells) + 1) // 2
     return Note("Settings", rows=tuple(sum(cells[row::half], ()) for row in range(half)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.backends.backend_pdf import PdfPages
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.paper.lettering import printable
+from compfeat_core.figures.paper.fonts import printable
 from compfeat_core.figures.paper.style import METADATA, house_style
 from compfeat_core.io.outputs import FIGURE, Guard
 from compfeat_core.pipeline import Run, stages

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.cells_pane import table_rows
 from compfeat_core.figures.paper.draw import whole_block
-from compfeat_core.figures.paper.lettering import FAMILY, MONOSPACE, wrapped
+from compfeat_core.figures.paper.fonts import FAMILY, MONOSPACE, wrap_text
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, paragraph
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of
 from compfeat_core.figures.sheets import Sheet, Tiles
@@ -78,7 +78,7 @@ class Pages:
         self._top += GAP - SCALE.line / 3
 
     def _add_text(self, text: str, bold: bool = False, family: str = FAMILY) -> None:
-        lines = wrapped(text, WIDTH, SCALE.em, bold, family)
+        lines = wrap_text(text, WIDTH, SCALE.em, bold, family)
         self._add_lines([paragraph(line, WIDTH, SCALE.em, bold=bold, family=family) for line in lines])
 
     def _add_lines(self, lines: list[Block]) -> None:

@@ -25,7 +25,7 @@ class DifferencesPresenter(Presenter):
     )
     figure_settings = (sheets.DifferenceRows,)
     command = "compare"
-    step = Step("groups", stage.title, help, Aim.COMPARE)
+    step = Step("groups", stage.title, help, Aim.CLASSIFY)
 
     def summary(self, run: Run) -> Data:
         found, hierarchy = run.differences, run.hierarchy

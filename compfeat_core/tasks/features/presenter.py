@@ -21,7 +21,7 @@ class MapPresenter(Presenter):
     )
     figure_settings = (ImageFocus,)
     command_help = "map the images by their features, and test whether their groups can be told apart"
-    step = Step("features", stage.title, help, Aim.COMPARE)
+    step = Step("features", stage.title, help, Aim.CLASSIFY)
 
     def summary(self, run: Run) -> Data:
         found, corpus = run.map, run.corpus

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.colours import coloured
+from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Outline, Picture, Sheet, Table, Tiles
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.originals import read_original
@@ -104,4 +104,4 @@ def _page(run: Run, image: int) -> np.ndarray:
     try:
         return read_original(run.corpus, image, run.image_settings)
     except CompfeatError:
-        return coloured(run.corpus.shades(image))
+        return apply_colours(run.corpus.shades(image))

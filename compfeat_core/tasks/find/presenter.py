@@ -21,7 +21,7 @@ class FindPresenter(Presenter):
     guidance = "Press Run to index the images. Then drag a box round a word or a shape, to see the places like it."
     figure_settings = (QueryFocus,)
     command = "find"
-    step = Step(stage.name, stage.title, help, Aim.READ)
+    step = Step(stage.name, stage.title, help, Aim.FIND)
 
     def summary(self, run: Run) -> Data:
         return {self.name: [hit._asdict() for hit in run.hits.rows(run.corpus)]}

@@ -29,7 +29,7 @@ class StabilityPresenter(Presenter):
         "then gets the share of those runs that keep it, which the Compositions step shows and can filter by."
     )
     command = "sweep"
-    step = Step(stage.name, stage.title, help, Aim.COMPOSE)
+    step = Step(stage.name, stage.title, help, Aim.THESIS)
 
     def summary(self, run: Run) -> Data:
         found, hierarchy = run.stability, run.hierarchy

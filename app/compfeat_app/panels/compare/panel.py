@@ -10,8 +10,8 @@ from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, boxed, column, label, row, scrolled
-from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, column, label, row, scroll_area
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -36,7 +36,7 @@ class GroupsPanel(View):
         self.which, self.key = ComboBox("Which compositions to list.", shrinks=True), Key()
         self.table, self.matches, self.on_image = DifferenceTable(), TileGrid(), OnImage(state, LEVELS.name)
         self.tabs = QTabWidget()
-        self.tabs.addTab(matches := scrolled(self.matches), "Matches")
+        self.tabs.addTab(matches := scroll_area(self.matches), "Matches")
         PaneButton(matches, "group-matches")
         self.tabs.addTab(self.on_image, "On the image")
         self.tabs.addTab(FigureView(state, stage, "control"), "Control")
@@ -48,7 +48,7 @@ class GroupsPanel(View):
             row(self.which, FocusControls(state, ["hide_plain"]), None),
             label(KEY, size=0.88, muted=True, wrap=True),
         )
-        left = boxed(column(above, self.table, self.key, below, spacing=4, stretch=self.table))
+        left = as_widget(column(above, self.table, self.key, below, spacing=4, stretch=self.table))
         content = Splitter(stage, {left: 3, self.tabs: 2})
         self.setLayout(column(self.verdict, self.warnings, content, stretch=content))
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import sized, tip
+from compfeat_app.widgets.basics import scale_font, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import GROUP_COLOURS
@@ -122,7 +122,7 @@ class _AxisHeader(QHeaderView):
             painter.save()
             painter.setPen(theme.colour("text"))
             painter.drawText(rect, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop, RATE)
-            painter.setFont(sized(self.font(), 0.85))
+            painter.setFont(scale_font(self.font(), 0.85))
             for x, name in self._model.ticks(rect):
                 place = QRectF(x - TICK_ROOM, rect.top(), 2 * TICK_ROOM, rect.height() - 1)
                 painter.drawText(place, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, name)

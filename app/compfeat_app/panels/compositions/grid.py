@@ -4,7 +4,7 @@ from compfeat_app.panels.compositions.base import HierarchyView, level_section
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scrolled
+from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -24,7 +24,7 @@ class LevelGrid(HierarchyView):
         self.more = button("One more level", self._add_level, "Go on from these levels.")
         self.more.setVisible(stage == "levels")
         self.key = label(size=0.88, muted=True, wrap=True)
-        self._area = area = scrolled(self.grid)
+        self._area = area = scroll_area(self.grid)
         PaneButton(area)
         self._awaited = 0
         """The order of a level that was asked for, to scroll to when it comes."""

@@ -13,7 +13,7 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
-from compfeat_app.widgets.painting import crisp, draw_glyph, draw_highlight, image_of
+from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import PALETTE

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import column, halves, row, scrolled
+from compfeat_app.widgets.basics import column, halves, row, scroll_area
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
@@ -44,14 +44,14 @@ class Inspector(HierarchyView):
         for source in (self.tree, self.wholes, self.neighbours, self.spot):
             source.picked.connect(self.pick)
         self.matches.picked.connect(self._choose_match)
-        self.tabs.addTab(matches := scrolled(self.matches), "Matches")
-        self.tabs.addTab(parts := halves(self.tree, scrolled(self.wholes)), "Parts")
-        self.tabs.addTab(scrolled(self.neighbours), "Neighbours")
-        self._members_tab = self.tabs.addTab(scrolled(self.members), "Members")
-        self.tabs.addTab(scrolled(self.spot), "At the spot")
+        self.tabs.addTab(matches := scroll_area(self.matches), "Matches")
+        self.tabs.addTab(parts := halves(self.tree, scroll_area(self.wholes)), "Parts")
+        self.tabs.addTab(scroll_area(self.neighbours), "Neighbours")
+        self._members_tab = self.tabs.addTab(scroll_area(self.members), "Members")
+        self.tabs.addTab(scroll_area(self.spot), "At the spot")
         PaneButton(matches, lambda: self.figure_called("gallery"))
         PaneButton(parts, lambda: self.figure_called("tree"))
-        facts = scrolled(self.facts, paper=False)
+        facts = scroll_area(self.facts, paper=False)
         facts.setFixedWidth(FACTS_WIDTH_IN_LINES * self.fontMetrics().height())
         self.setLayout(column(row(facts, self.tabs)))
 

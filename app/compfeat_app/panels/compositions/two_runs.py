@@ -16,13 +16,13 @@ from compfeat_app.widgets.basics import (
     ComboBox,
     ElidedLabel,
     Splitter,
-    boxed,
+    as_widget,
     button,
     column,
     label,
     literal,
     row,
-    scrolled,
+    scroll_area,
 )
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
@@ -64,11 +64,12 @@ class TwoRunsPanel(View):
         PaneButton(self.plot, pane=1)
         self.plot.picked.connect(self._pick_point)
         sides = {
-            boxed(column(name, scrolled(grid), spacing=3)): 3 for name, grid in zip(self.names, self.grids, strict=True)
+            as_widget(column(name, scroll_area(grid), spacing=3)): 3
+            for name, grid in zip(self.names, self.grids, strict=True)
         }
         for side in sides:
             PaneButton(side)
-        right = boxed(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
+        right = as_widget(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
         self.content = Splitter("compare", sides | {right: 4})
         bar = row(self.choose, self.level, self.plain, self.cancel, self.again, None)
         self.setLayout(layout := column(bar, self.warnings, self.content, self.message))

@@ -9,7 +9,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, column, label, row, tip
+from compfeat_app.widgets.basics import Splitter, as_widget, column, label, row, tip
 from compfeat_core.api.features import feature_matrix
 from compfeat_core.io.outputs import Guard
 from compfeat_core.runtime.job import Job
@@ -25,7 +25,7 @@ class FeaturesPanel(View):
         self.own = self._exporter("Export the matrix", "A row for each image, with named columns.", others=False)
         self.others = self._exporter("Export for other images", "The same columns, for another folder.", others=True)
         bar = row(self.own, self.others, label("Click a point to see its neighbours.", muted=True), None, margin=4)
-        left = boxed(column(bar, self.map, spacing=0, stretch=self.map))
+        left = as_widget(column(bar, self.map, spacing=0, stretch=self.map))
         self.setLayout(column(Splitter("features", {left: 3, self.neighbours: 2})))
 
     @property

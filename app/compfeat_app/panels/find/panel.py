@@ -9,9 +9,9 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row, scrolled
+from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.box_view import BoxView
-from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -43,13 +43,13 @@ class FindingPanel(View):
         self.page.boxed.connect(self._search)
         self.page.turned.connect(state.turn_image)
         self.grid.picked.connect(lambda hit, _: self._choose(hit))
-        stepper, listing = ImageStepper(state), scrolled(self.grid)
+        stepper, listing = ImageStepper(state), scroll_area(self.grid)
         PaneButton(listing)
         bar = row(stepper, *zoom_tools(self.page), spacing=4, stretch=stepper)
         left = column(bar, self.page, self.key, label(DRAGGING, muted=True, wrap=True), margin=4, stretch=self.page)
         marks = row(self.right, self.wrong, self.clear, None, self.query)
         right = column(marks, self.status, listing, margin=4, stretch=listing)
-        self.setLayout(column(Splitter("finding", {boxed(left): 4, boxed(right): 3})))
+        self.setLayout(column(Splitter("finding", {as_widget(left): 4, as_widget(right): 3})))
 
     @property
     def figure_name(self) -> str:

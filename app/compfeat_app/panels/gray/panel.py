@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Part, Splitter, boxed, column, label, row, scrolled
-from compfeat_app.widgets.sheet_view import SheetView, prepared
+from compfeat_app.widgets.basics import ComboBox, Part, Splitter, as_widget, column, label, row, scroll_area
+from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.model import GrayFit
 from compfeat_core.gray.presenter import GrayPresenter
@@ -49,12 +49,12 @@ class ModelView(View):
         self.pair = FigureView(state, self.stage, f"{model.member}-pair", embedded=True) if model.pairs else None
         if self.pair:
             self.right.addTab(self.pair, "The pair")
-        self.right.addTab(scrolled(self.measures), "Measures")
+        self.right.addTab(scroll_area(self.measures), "Measures")
         self.right.currentChanged.connect(self._follow)
         boxes: list[Part] = [self.first, self.second]
         paired = [label("Paired with"), self.second] if model.pairs else []
         choosers = row(label("Selected"), self.first, *paired, stretch=boxes)
-        details = boxed(column(choosers, self.right, stretch=self.right))
+        details = as_widget(column(choosers, self.right, stretch=self.right))
         self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 
     @property
@@ -79,7 +79,7 @@ class ModelView(View):
         if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
             self.fetch(
                 "sheets",
-                lambda _: {slug: prepared(each.sheet(unit)) for slug, each in overviews.items()},
+                lambda _: {slug: with_rgb_pictures(each.sheet(unit)) for slug, each in overviews.items()},
                 self._show,
                 self.state.fail,
             )

@@ -8,7 +8,7 @@ from compfeat_app.panels.images.thumbnails import Thumbnails
 from compfeat_app.panels.images.tools import GroupFilter, Player
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row
+from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_core.images.figures import Preview, make_preview
@@ -51,7 +51,7 @@ class ImagesPanel(View):
         above = column(tools, pair, self.corrected, self.note)
         above.setStretchFactor(pair, 1)
         below = Splitter("images-lists", {self.lists: 3, self.magnifier: 1})
-        self.setLayout(column(Splitter("images", {boxed(above): 2, below: 1}, vertical=True)))
+        self.setLayout(column(Splitter("images", {as_widget(above): 2, below: 1}, vertical=True)))
 
     def refresh(self) -> None:
         run, image = self.state.run, self.state.image

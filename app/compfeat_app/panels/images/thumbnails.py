@@ -11,7 +11,7 @@ from compfeat_app.panels.images.tools import GroupFilter
 from compfeat_app.panels.view import View
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import column, scrolled
+from compfeat_app.widgets.basics import column, scroll_area
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.images.corpus import Corpus
@@ -36,7 +36,7 @@ class Thumbnails(View):
         self._wanted: dict[int, None] = {}
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._make_some)
-        self.setLayout(column(scrolled(self.grid)))
+        self.setLayout(column(scroll_area(self.grid)))
 
     def refresh(self) -> None:
         corpus, left_out = self.state.run.corpus, set(self.state.run.settings.exclude)

@@ -8,7 +8,7 @@ from compfeat_app.panels.controls import tool
 from compfeat_app.panels.patches.state_curves import StateCurves
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, button, column, label, row, scrolled
+from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.plot_pane import PlotPane
@@ -37,10 +37,10 @@ class EmPanel(View):
         self.plots, self.states, self.sample = [PlotPane() for _ in range(3)], StateCurves(), PicturePane()
         for number, pane in (*enumerate(self.plots, 1), (5, self.sample)):
             PaneButton(pane, "em", number)
-        PaneButton(states := scrolled(self.states), "em", 4)
+        PaneButton(states := scroll_area(self.states), "em", 4)
         heading = label("Each state's probability, and its path (from 0 to its peak)", bold=True, wrap=True)
-        curves = boxed(row(*self.plots, spacing=8))
-        below = Splitter("em-states", {boxed(column(heading, states, spacing=3)): 2, self.sample: 1})
+        curves = as_widget(row(*self.plots, spacing=8))
+        below = Splitter("em-states", {as_widget(column(heading, states, spacing=3)): 2, self.sample: 1})
         both = Splitter("em", {curves: 1, below: 1}, vertical=True)
         transport = row(self.play, self.back, self.forward, self.scrubber, self.position)
         self.setLayout(column(transport, both, self.entropies, stretch=both))

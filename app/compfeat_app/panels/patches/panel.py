@@ -2,7 +2,7 @@
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, column, scrolled
+from compfeat_app.widgets.basics import Splitter, column, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
@@ -23,7 +23,7 @@ class PatchesPanel(View):
         self.histogram.picked.connect(self._pick)
         self.grid.picked.connect(self._pick)
         PaneButton(self.histogram, "histogram")
-        PaneButton(area := scrolled(self.grid), "patches")
+        PaneButton(area := scroll_area(self.grid), "patches")
         self.setLayout(column(Splitter("patches", {self.histogram: 4, area: 5}, vertical=True)))
 
     def refresh(self) -> None:

@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QTransfor
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import flowing, sized
-from compfeat_app.widgets.painting import crisp, draw_glyph, image_of
+from compfeat_app.widgets.basics import height_for_width, scale_font
+from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of
 from compfeat_core.figures.sheets import PALETTE
 from compfeat_core.patches.figures.em_sheets import state_names, state_pictures
 from compfeat_core.patches.mixture import Mixture
@@ -21,7 +21,7 @@ class StateCurves(QWidget):
         self._mixture: Mixture | None = None
         self._states: list[tuple[str, QImage]] = []
         self._record = 0
-        self.setSizePolicy(flowing())
+        self.setSizePolicy(height_for_width())
 
     def show_record(self, mixture: Mixture, record: int) -> None:
         if mixture is not self._mixture:
@@ -49,10 +49,10 @@ class StateCurves(QWidget):
         scale = crisp(GLYPH / image.width(), self.devicePixelRatioF())
         draw_glyph(painter, image, QPointF(cell.left() + GLYPH / 2, cell.center().y()), scale)
         text = cell.adjusted(GLYPH + MARGIN, 3, 0, -3)
-        painter.setFont(sized(self.font(), bold=True))
+        painter.setFont(scale_font(self.font(), bold=True))
         painter.setPen(theme.colour("text"))
         painter.drawText(text, Qt.AlignmentFlag.AlignTop, f"{history[self._record]:.4f}")
-        painter.setFont(sized(self.font(), 0.85))
+        painter.setFont(scale_font(self.font(), 0.85))
         painter.setPen(theme.colour("muted"))
         painter.drawText(text, Qt.AlignmentFlag.AlignBottom, name)
         box, shown = cell.adjusted(GLYPH + TEXT_WIDTH, 2, 0, -2), slice(self._record + 1)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QTabBar
 
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import button, column, label, row, scrolled
+from compfeat_app.widgets.basics import button, column, label, row, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -30,7 +30,7 @@ class Listing(LettersView):
         for kind in KINDS:
             self.kinds.addTab(f"{kind.title()}s")
         self.kinds.setExpanding(False)
-        self._area = scrolled(self.grid)
+        self._area = scroll_area(self.grid)
         PaneButton(self._area, "vocabulary")
         self.kinds.currentChanged.connect(self._turned)
         self.grid.picked.connect(self._pick)

@@ -7,8 +7,8 @@ from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.panels.read.listing import section_of
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, column, row, scrolled
-from compfeat_app.widgets.key import Key
+from compfeat_app.widgets.basics import Splitter, as_widget, column, row, scroll_area
+from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_core.figures.sheets import Picture
@@ -29,11 +29,11 @@ class EntryOccurrences(LettersView):
         self.concordance.chosen.connect(self._go_to)
         self.page.turned.connect(state.turn_image)
         self.page.clicked.connect(self._clicked)
-        self._strip = scrolled(self.variants)
+        self._strip = scroll_area(self.variants)
         self._strip.setFixedHeight(VARIANTS_HEIGHT_IN_LINES * self.fontMetrics().height())
         stepper = ImageStepper(state)
         tools = row(stepper, *zoom_tools(self.page), margin=2, spacing=4, stretch=stepper)
-        page = boxed(column(tools, self.page, self.key, spacing=2, stretch=self.page))
+        page = as_widget(column(tools, self.page, self.key, spacing=2, stretch=self.page))
         below = Splitter("vocabulary-occurrences", {self.concordance: 1, page: 1}, vertical=True)
         self.setLayout(column(self._strip, below, spacing=2, stretch=below))
 

@@ -12,7 +12,7 @@ from compfeat_app.panels.read.listing import Listing
 from compfeat_app.panels.read.occurrences import EntryOccurrences
 from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, boxed, column, halves, scrolled
+from compfeat_app.widgets.basics import Splitter, as_widget, column, halves, scroll_area
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
@@ -35,12 +35,12 @@ class VocabularyPanel(LettersView):
         self.tabs = QTabWidget()
         self.tabs.addTab(self.occurrences, "Occurrences")
         self.tabs.addTab(self.text, "Text")
-        self.tabs.addTab(halves(self.tree, scrolled(self.wholes)), "Parts")
+        self.tabs.addTab(halves(self.tree, scroll_area(self.wholes)), "Parts")
         self.tabs.addTab(FigureView(state, stage, "page", embedded=True), "Redrawn")
         self.tabs.addTab(FigureView(state, stage, "growth"), "Growth")
         self.tabs.currentChanged.connect(self._follow)
         self.tabs.currentChanged.connect(self.bar.refresh)
-        left = boxed(column(self.bar, self.listing, stretch=self.listing))
+        left = as_widget(column(self.bar, self.listing, stretch=self.listing))
         self.setLayout(column(Splitter("vocabulary", {left: 4, self.tabs: 5})))
 
     @property

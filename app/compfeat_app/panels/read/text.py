@@ -13,7 +13,7 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import button, column, label, row, sized
+from compfeat_app.widgets.basics import button, column, label, row, scale_font
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.tasks.read.curating.text import UNNAMED, spelled
 from compfeat_core.tasks.read.figures import NO_NAME
@@ -36,7 +36,7 @@ class PageText(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
         self.view = ClickedText(readOnly=True, placeholderText="No letters have been found on this page.")
-        self.view.setFont(sized(self.view.font(), 1.2))
+        self.view.setFont(scale_font(self.view.font(), 1.2))
         self.view.clicked.connect(self._clicked)
         self._ends: list[int] = []
         self._pieces: list[int] = []

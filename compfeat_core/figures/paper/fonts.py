@@ -93,7 +93,7 @@ def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY)
     return size * max(sum(advance(character, bold, family) for character in line) for line in lines)
 
 
-def wrapped(text: str, width: float, size: float, bold: bool = False, family: str = FAMILY) -> list[str]:
+def wrap_text(text: str, width: float, size: float, bold: bool = False, family: str = FAMILY) -> list[str]:
     """Lines no wider than `width`, broken at spaces, and inside a word only if it is wider than a line."""
 
     def broken(paragraph: str) -> Iterator[str]:

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import flowing, sized
-from compfeat_app.widgets.painting import image_of
+from compfeat_app.widgets.basics import height_for_width, scale_font
+from compfeat_app.widgets.pixels import image_of
 from compfeat_core.figures.colours import colour_table
 from compfeat_core.figures.sheets import ColourScale
 from compfeat_core.text import format_number
@@ -22,8 +22,8 @@ class Key(QWidget):
         super().__init__()
         self.legend: Sequence[tuple[str, str]] = ()
         self.scale: ColourScale | None = None
-        self.setFont(sized(self.font(), 0.92))
-        self.setSizePolicy(flowing(QSizePolicy.Policy.Ignored))
+        self.setFont(scale_font(self.font(), 0.92))
+        self.setSizePolicy(height_for_width(QSizePolicy.Policy.Ignored))
         self.hide()
 
     def show_key(self, legend: Sequence[tuple[str, str]] = (), scale: ColourScale | None = None) -> None:

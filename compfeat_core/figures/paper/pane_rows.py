@@ -10,7 +10,7 @@ from typing import Any
 
 from compfeat_core.figures.paper.cells_pane import cells_block
 from compfeat_core.figures.paper.intervals_pane import intervals_block
-from compfeat_core.figures.paper.page import Block, Scale, abreast, left_out, stacked
+from compfeat_core.figures.paper.page import Block, Scale, join_blocks, left_out, stack_blocks
 from compfeat_core.figures.paper.picture_pane import picture_block
 from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
@@ -51,7 +51,7 @@ def panes_block(sheet: Sheet, width: float, height: float, scale: Scale, make: M
         dropped = [pane.title or "a pane with no title" for row, _ in rows[count:] for pane in row]
         missing = left_out(dropped and format_names([f"“{title}”" for title in dropped]), width, scale.em)
         shown = _rows_block(rows[:count], replace(scale, **sizes), sheet.one_scale, make)
-        return stacked([shown, missing], 0.6 * scale.em)
+        return stack_blocks([shown, missing], 0.6 * scale.em)
 
     def first_to_fit(trial: Callable[..., Block], squeezes: Sequence[float]) -> Block | None:
         return next((made for squeeze in squeezes if (made := trial(squeeze=squeeze)).height <= height), None)
@@ -83,19 +83,19 @@ def _rows_block(rows: Rows, scale: Scale, one_scale: bool, make: Maker) -> Block
     if grids and not scale.cell and (one_scale or any(map(flows, grids))):
         scale = replace(scale, cell=min(cell_size(pane, width, scale) for pane, width in grids.items()))
     blocks = [
-        abreast(
+        join_blocks(
             [make(pane, width, scale) for pane in row], [at * (width + GUTTER * scale.em) for at in range(len(row))]
         )
         for row, width in rows
     ]
-    return stacked(blocks, 1.1 * scale.em)
+    return stack_blocks(blocks, 1.1 * scale.em)
 
 
 def _rows(sheet: Sheet, width: float, em: float) -> Rows:
     rows = []
-    for flowing, group in groupby(sheet.panes, flows):
+    for fluid, group in groupby(sheet.panes, flows):
         panes = list(group)
-        usual = 1 if flowing else _places(panes, sheet.columns, width / em)
+        usual = 1 if fluid else _places(panes, sheet.columns, width / em)
         for places, run in groupby(panes, partial(_places_beside, usual, width / em)):
             alike, each = list(run), (width + GUTTER * em) / places - GUTTER * em
             rows += [(alike[start : start + places], each) for start in range(0, len(alike), places)]

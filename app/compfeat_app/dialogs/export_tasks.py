@@ -10,9 +10,9 @@ from PySide6.QtGui import QImage, QImageReader
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import State
 from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import png_bytes
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
-from compfeat_core.figures.writing import png_bytes
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import plate_figures
 from compfeat_core.presentation.plates import Panel, Plate
@@ -34,7 +34,7 @@ class Sheets:
 
     def work(self, plate: Plate, use: Callable[[Drawing, Layout], Any]) -> Callable[[Job], Any]:
         def work(job: Job) -> Any:
-            drawing = plate_figures.drawing(plate, lambda panel: self.whole(panel, job))
+            drawing = plate_figures.plate_drawing(plate, lambda panel: self.whole(panel, job))
             self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
             while not DRAWING.acquire(timeout=POLL_SECONDS):
                 job.check()
@@ -46,7 +46,7 @@ class Sheets:
         return work
 
     def _key(self, panel: Panel) -> Hashable:
-        uses = plate_figures.kind_of(panel, self._runs).uses
+        uses = plate_figures.spec_of(panel, self._runs).uses
         return panel.figure, panel.run, panel.other, *(getattr(panel.settings, name) for name in uses)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
@@ -18,6 +19,7 @@ from compfeat_core.runtime.files import Location
 VECTORS = (".pdf", ".svg")
 PICTURES = (*VECTORS, ".png")
 SUFFIXES = (*PICTURES, ".csv")
+MM_PER_INCH = 25.4
 MAX_PNG_SIDE = 65_535
 MAX_PNG_PIXELS = 170_000_000
 """Drawing takes four bytes a pixel, and Pillow refuses to open a file that is much larger."""
@@ -77,6 +79,12 @@ def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = 
     whole = Bbox.from_bounds(0, 0, (width + 1e-6) / dpi, (height + 1e-6) / dpi)
     figure.savefig(file, format="png", dpi=dpi, bbox_inches=whole)
     return file.getvalue()
+
+
+def preview_pixels(drawing: Drawing, layout: Layout, across: int, vector: bool) -> np.ndarray:
+    """(h, across, 3) uint8, arranged exactly as the exported figure is."""
+    png = png_bytes(drawing, layout, across * MM_PER_INCH / layout.settled().width, vector)
+    return np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
 
 
 def csv_text(sheet: Drawing) -> str:
