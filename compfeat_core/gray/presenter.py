@@ -79,7 +79,7 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
 
     def __init__(self) -> None:
         self.figure_settings = (UnitFocus, self.trial.settings) if self.trial else (UnitFocus,)
-        if self.sample:
+        if self.stage.sample:
             self.guidance = "This model needs a film. Press Run if these images are the frames of one."
 
     def fit(self, run: Run) -> Fit:

@@ -29,6 +29,8 @@ class Stage(ABC, Generic[S, R]):
     """Its settings under each `kind` of images."""
     kind = ""
     """The preset that it assumes for new images if none is named; empty for the first of `stages.PRESETS`."""
+    sample = ""
+    """If most images do not suit it: a sample that does, such as "sample:video", which its empty panel offers."""
     default = False
     """Whether it is computed when no stage is named."""
     applies = False

@@ -44,8 +44,6 @@ class Presenter:
     figure_settings: tuple[type[Options], ...] = ()
     guidance = "Press Run to compute this step."
     """For its panel while that is empty."""
-    sample = ""
-    """If most images do not suit it: a sample that does, such as "sample:video", which its empty panel offers."""
     method = ""
     """Its sentence in a paper's methods. It may hold {settings}, and cite the bibliography as [@key]."""
     command_help = ""
@@ -68,7 +66,7 @@ class Presenter:
 
     @property
     def family(self) -> str:
-        """The name of the family that it belongs to, such as "gray" for "gray-ica"; otherwise empty."""
+        """The name of the family that it belongs to, the KEY of KEY-MEMBER; otherwise empty."""
         return self.step.key if self.step and self.name.startswith(f"{self.step.key}-") else ""
 
     @property

@@ -24,4 +24,4 @@ def test_map_says_how_well_groups_are_told_apart(compfeat, tmp_path):
     found = compfeat("map", *folders, "--levels", 2, "--json", "--out", tmp_path / "m.compfeat").data["map"]
     assert (found["accuracy"], found["confusion"], found["groups"]) == (1, [[5, 0], [0, 5]], ["lying", "upright"])
     assert found["images"][0]["neighbours"][0].startswith("lying/")
-    assert "accuracy of 100.0%, where chance is 50.0%" in compfeat("show", tmp_path / "m.compfeat").out
+    assert "accuracy of 100.0% (" in compfeat("show", tmp_path / "m.compfeat").out

@@ -29,13 +29,13 @@ for line in json.loads(sys.argv[1]):
 STUCK = """
 import os, signal, threading
 from compfeat_app import cli
-from compfeat_core.compositions import stages
+from compfeat_core.compositions import stage
 
 def compile_for_ever():
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
 
-stages.search = lambda layer, settings, job, start: job.call(compile_for_ever)
+stage.search = lambda layer, settings, job, *_: job.call(compile_for_ever)
 cli.main()
 """
 

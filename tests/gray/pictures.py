@@ -11,7 +11,6 @@ from compfeat_core.gray.stage import GrayStage
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline import stages
-from compfeat_core.presentation import presenter_of
 
 MODELS = {stage.model: stage for stage in stages() if isinstance(stage, GrayStage)}
 SMALL = {
@@ -92,4 +91,4 @@ def planted_film(seed, shape=(64, 80), frames=40, noise=0.01):
 
 @cache
 def images_for(name):
-    return ArrayImages(planted_film(0, frames=20)[0], film=True) if presenter_of(MODELS[name]).sample else leaf_images()
+    return ArrayImages(planted_film(0, frames=20)[0], film=True) if MODELS[name].sample else leaf_images()

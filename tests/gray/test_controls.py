@@ -25,7 +25,7 @@ def controlled(name, images, **changes):
 @pytest.mark.parametrize("name", MODELS)
 def test_white_noise_gives_no_finding(name):
     model = MODELS[name]
-    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(presenter_of(model).sample)), **QUICK)
+    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(model.sample)), **QUICK)
     assert f"{model.effect.measure}_noise" in fit.measures and not has_finding(model.effect, fit)
     assert all(each.caption.startswith(NOTHING) for each in presenter_of(model).judged_overviews(fit).values())
 

@@ -21,9 +21,7 @@ from tests.making import content
 
 JOB = Job(threads=1)
 every_model = pytest.mark.parametrize("name", MODELS)
-every_model_of_stills = pytest.mark.parametrize(
-    "name", [name for name in MODELS if not presenter_of(MODELS[name]).sample]
-)
+every_model_of_stills = pytest.mark.parametrize("name", [name for name in MODELS if not MODELS[name].sample])
 
 
 @cache
@@ -167,7 +165,7 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     assert_all_drawable(model, fit, images)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if presenter_of(MODELS[name]).sample])
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].sample])
 @pytest.mark.parametrize(
     ("images", "cause"),
     [

@@ -54,9 +54,7 @@ every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage
 
 @cache
 def made(stage):
-    return new_run("sample:sprites" if presenter_of(stage).sample else PHOTOGRAPHS, **SMALL).compute(
-        stage.name, job=JOB
-    )
+    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
 
 
 def without(run, stage):
@@ -159,7 +157,7 @@ def test_the_general_code_names_no_stage():
     files += [app / "panels" / f"{name}.py" for name in ("family", "figure_view", "view", "step_list")]
     names = "|".join([*(stage.name for stage in stages()), *catalogue_of_stages.PRESETS])
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
-    assert naming == {"format_1.py"}  # which is history
+    assert naming == {"format_1.py", "format_2.py"}  # which are history
 
 
 @pytest.mark.parametrize(("view", "typed"), [(Settings, "SettingTypes"), (FigureSettings, "FigureSettingTypes")])

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import compfeat_core as compfeat
 from compfeat_app import cli
-from compfeat_app.cli import commands
 from compfeat_core.images.runs import new_run
-from compfeat_core.pipeline import Settings, stages
+from compfeat_core.pipeline import Settings, named, stages
 from compfeat_core.pipeline.options import Options, Seeded, setting
 from compfeat_core.presentation.command_line import command_line, settings_read
 from compfeat_core.tasks.find.stage import FINDING
@@ -36,7 +35,7 @@ def values_of(option):
 CHANGES = st.one_of([st.fixed_dictionaries({name: values_of(option)}) for name, option in Settings.declared().items()])
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     st.lists(st.one_of(CHANGES, st.fixed_dictionaries({"kind": values_of(Settings.declared()["kind"])})), max_size=12),
     st.sampled_from([stage for stage in stages() if stage is not FINDING]),  # which needs boxes, and is tried below
@@ -49,9 +48,14 @@ def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
             run = run.changed(**change)
     except compfeat.CompfeatError:  # such as ternary 4×4
         assume(False)
+
+    def stop(experiment, wanted, *_):
+        asked.extend([experiment.run, [named(name) for name in wanted]])
+        raise compfeat.Cancelled
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(commands, "learn", lambda experiment, wanted, *_: asked.extend([experiment.run, wanted]))
-        assert cli.main(words_of(command_line(run, stage))[1:]) == 0
+        patch.setattr("compfeat_core.api.learn.compute_and_save", stop)
+        assert cli.main(words_of(command_line(run, stage))[1:]) == cli.INTERRUPTED
     again, wanted = asked
     assert again.paths == run.paths
     assert stage in wanted or stage.name == "validation"

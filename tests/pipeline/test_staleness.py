@@ -33,8 +33,12 @@ CHANGES = [
 def test_a_change_outdates_its_stage_and_all_after_it(learned, change, first):
     stale = CHAIN[CHAIN.index(first) :] if first else []
     changed = learned.changed(**change)
-    assert [name for name in CHAIN if changed.status(name) == "stale"] == changed.plan() == stale
-    assert changed.changed(**{name: getattr(learned.settings, name) for name in change}).plan() == []
+    assert [name for name in CHAIN if changed.status(name) == "stale"] == changed.plan("validation") == stale
+    assert changed.changed(**{name: getattr(learned.settings, name) for name in change}).plan("validation") == []
+
+
+def quick_stages(run):
+    return [name for name in run.default_stages() if name != "model"]  # which is slow, and tested with every stage
 
 
 @settings(max_examples=12)
@@ -42,8 +46,8 @@ def test_a_change_outdates_its_stage_and_all_after_it(learned, change, first):
 def test_bringing_a_run_up_to_date_equals_starting_afresh(learned, changes):
     run = learned
     for change in changes:
-        run = run.changed(**change).compute(job=JOB)
-    fresh = compfeat.Run(run.name, run.paths, run.settings).compute(job=JOB)
+        run = run.changed(**change).compute(*quick_stages(run.changed(**change)), job=JOB)
+    fresh = compfeat.Run(run.name, run.paths, run.settings).compute(*quick_stages(run), job=JOB)
     assert compfeat.summary(run) == compfeat.summary(fresh)
 
 
@@ -88,7 +92,7 @@ def test_a_cancelled_run_keeps_its_finished_levels_and_goes_on_from_them(learned
     with pytest.raises(compfeat.Cancelled):
         compfeat.Run(learned.name, learned.paths, learned.settings).compute(job=job)
     assert (partials[-1].status("levels"), partials[-1].hierarchy.orders) == ("partial", [1, 2])
-    assert content(partials[-1].compute(job=JOB)) == content(learned)
+    assert content(partials[-1].compute("validation", job=JOB)) == content(learned)
 
 
 def test_a_hierarchy_applied_to_its_own_images_scores_the_same(learned):

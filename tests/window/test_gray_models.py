@@ -31,7 +31,7 @@ def fitted(user, title, paths=()):
 @pytest.mark.parametrize("name", MODELS)
 def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
     model = MODELS[name]
-    fitted(loaded, model.title, ["sample:sprites"] if presenter_of(model).sample else ())
+    fitted(loaded, model.title, ["sample:sprites"] if model.sample else ())
     view = loaded.find(ModelView)
     before = view.unit.view.sheet
     overview = next(iter(view.overviews.values()))

@@ -12,7 +12,7 @@ from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, button, column, label, row
 from compfeat_core.images.runs import new_run
-from compfeat_core.presentation import presenter_of
+from compfeat_core.pipeline import named
 from compfeat_core.runtime.job import Job, Progress
 
 
@@ -87,7 +87,7 @@ class Guided(View):
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.message.setContentsMargins(120, 0, 120, 40)
         self._stack = QStackedLayout(self)
-        self._sample = presenter_of(stage).sample
+        self._sample = named(stage).sample
         self.offer = button("Try it on the sample", lambda: state.run_asked.emit(new_run(self._sample)), self._sample)
         self._stack.addWidget(as_widget(column(None, self.message, row(None, self.offer, None), None)))
 
