@@ -126,6 +126,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.compositions.model.settings import UpdatingSettings
     from compfeat_core.compositions.settings import SearchSettings
     from compfeat_core.compositions.validation import Validation
+    from compfeat_core.concordance.result import Sorting
     from compfeat_core.figures.layout import Layout
     from compfeat_core.gray.composing import ComposingSettings
     from compfeat_core.gray.models.bands import BandFocus
@@ -147,7 +148,6 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings
     from compfeat_core.images.split import Split, SplitSettings
-    from compfeat_core.occurrences.result import Sorting
     from compfeat_core.patches.mixture import Mixture
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings

@@ -13,11 +13,11 @@ from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, SaveAga
 from compfeat_core.compositions.occurrences import selected_occurrences
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
+from compfeat_core.concordance.files import BOXES, write_boxes, write_crops
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
-from compfeat_core.occurrences.files import BOXES, write_boxes, write_crops
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import Option
 from compfeat_core.presentation import FigureSettings, Request

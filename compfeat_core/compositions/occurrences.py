@@ -7,8 +7,8 @@ import numpy as np
 from compfeat_core.compositions.detection import detections
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
+from compfeat_core.concordance.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.images.boxes import to_source
-from compfeat_core.occurrences.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.presentation import FigureSettings, Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_names

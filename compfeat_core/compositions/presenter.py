@@ -11,9 +11,9 @@ from compfeat_core.compositions.figures.summary import hierarchy_summary, table_
 from compfeat_core.compositions.figures.worked_example import worked_example
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS, VALIDATION
+from compfeat_core.concordance.result import Sorting
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.stage import SPLIT
-from compfeat_core.occurrences.result import Sorting
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import (
     FigureSettings,

@@ -14,10 +14,10 @@ from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scroll
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, CropWindow
+from compfeat_core.concordance.files import write_boxes, write_crops
+from compfeat_core.concordance.result import Occurrences
 from compfeat_core.images.boxes import from_source
-from compfeat_core.occurrences.figures import MAX_TILE_HEIGHT, CropWindow
-from compfeat_core.occurrences.files import write_boxes, write_crops
-from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count

@@ -16,9 +16,9 @@ from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.occurrences import USES, selected_occurrences
 from compfeat_core.compositions.result import SearchResult
+from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import chosen_image
-from compfeat_core.occurrences.figures import concordance_figures
 from compfeat_core.presentation import FigureSpec, Request
 
 LABELS = ("label_rank", "label_score", "label_count")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from compfeat_core.concordance.figures import concordance_figures
+from compfeat_core.concordance.result import Occurrences, Sorting
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import ImageFocus, chosen_image
-from compfeat_core.occurrences.figures import concordance_figures
-from compfeat_core.occurrences.result import Occurrences, Sorting
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from compfeat_core.concordance.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.occurrences.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation import Statement, Verdict
 from compfeat_core.tasks.read.entries import LETTER, Entry, Vocabulary

@@ -5,9 +5,9 @@ import unicodedata
 import numpy as np
 from PIL import Image
 
+from compfeat_core.concordance.result import Occurrences
 from compfeat_core.figures.sheets import Sheet, Table, Tiles
 from compfeat_core.images.boxes import shown_crops
-from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import Job

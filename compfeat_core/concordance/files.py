@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from compfeat_core.concordance.figures import table_of
+from compfeat_core.concordance.result import Occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import source_crops
 from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.io.outputs import Guard, marked_png
 from compfeat_core.io.tables import write_table
-from compfeat_core.occurrences.figures import table_of
-from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job, cancellable
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from compfeat_core.concordance.result import Occurrences
 from compfeat_core.figures.colours import rgb
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Plot, Row, Series, Sheet, Table, Tiles
 from compfeat_core.images.boxes import shown_crops
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.occurrences.result import Occurrences
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSpec, Request
 from compfeat_core.runtime.job import Job
