@@ -158,9 +158,9 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.features.settings import FeatureSettings
     from compfeat_core.tasks.find.figures import QueryFocus
     from compfeat_core.tasks.find.hits import FindingSettings, Hits
-    from compfeat_core.tasks.read.entries import Vocabulary
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
+    from compfeat_core.tasks.read.vocabulary import Vocabulary
     from compfeat_core.tasks.sweep.result import Stability, SweepSettings
 
     class SettingTypes(

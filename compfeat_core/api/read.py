@@ -24,8 +24,9 @@ from compfeat_core.presentation import FigureSettings, Request
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
-from compfeat_core.tasks.read.curating import editing, text
+from compfeat_core.tasks.read.curation import edits
 from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.text import export
 from compfeat_core.text import format_count
 
 Numbers = int | Iterable[int] | Iterable[list[int]]
@@ -158,11 +159,11 @@ def curate(
     experiment, run, job = as_experiment(run), as_run(run), as_job(job)
     alphabet, corpus = VOCABULARY.alphabet(run), run.corpus
     for entries in _groups(split, ENTRY):
-        alphabet = editing.split(alphabet, corpus, entries)
+        alphabet = edits.split(alphabet, corpus, entries)
     for pieces in _groups(split_pieces, PIECE):
-        alphabet = editing.split_off(alphabet, corpus, pieces)
+        alphabet = edits.split_off(alphabet, corpus, pieces)
     for entries in _groups(merge, ENTRY):
-        alphabet = editing.merged(alphabet, corpus, entries)
+        alphabet = edits.merge_letters(alphabet, corpus, entries)
     try:
         names = dict(names or {})
     except (TypeError, ValueError):
@@ -170,13 +171,13 @@ def curate(
     given = {ENTRY.checked(entry): of_type(str, name, "names[…]") for entry, name in names.items()}
     spread = [([v for v in alphabet.variants_of(entry) if v == entry or v not in given], entry) for entry in given]
     for group, entry in spread:  # a variant's own name wins
-        alphabet = editing.named(alphabet, corpus, group, given[entry])
+        alphabet = edits.name_letters(alphabet, corpus, group, given[entry])
     for entries in _groups(reject, ENTRY):
-        alphabet = editing.rejected(alphabet, corpus, entries)
+        alphabet = edits.reject_letters(alphabet, corpus, entries)
     for pieces in _groups(reject_pieces, PIECE):
-        alphabet = editing.rejected_pieces(alphabet, corpus, pieces)
+        alphabet = edits.reject_pieces(alphabet, corpus, pieces)
     for entries in _groups(restore, ENTRY):
-        alphabet = editing.rejected(alphabet, corpus, entries, out=False)
+        alphabet = edits.reject_letters(alphabet, corpus, entries, out=False)
     job.on_partial(run := VOCABULARY.with_alphabet(run, alphabet))
     if destination := Destination.of(out, force, experiment):
         destination.check(experiment.with_run(run))
@@ -205,11 +206,11 @@ def transcribe(
         images = [chosen_image(Request(run, FigureSettings().changed(image=image)))]
     warn_if_stale(run, job, lambda stage: stage is VOCABULARY)
     if out is not None:
-        check_suffix(path := as_path(out, "out"), text.SUFFIXES)
-        text.write_text(run, alphabet, images, path, Guard(runs, force=force), job)
-    read = text.plain_text(alphabet, images, job)
-    if text.UNNAMED in read:
-        job.on_warning(f"A letter without a name reads as {text.UNNAMED}. {alphabet.progress()}")
+        check_suffix(path := as_path(out, "out"), export.SUFFIXES)
+        export.write_text(run, alphabet, images, path, Guard(runs, force=force), job)
+    read = export.plain_text(alphabet, images, job)
+    if export.UNNAMED in read:
+        job.on_warning(f"A letter without a name reads as {export.UNNAMED}. {alphabet.progress()}")
     return read
 
 

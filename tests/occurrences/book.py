@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import compfeat_core as compfeat
-from compfeat_core.tasks.read.entries import LETTER, STROKE, WORD, Entry, Part, SampledBands, Vocabulary, stamp
+from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD, Entry, EntryPart, SampledBands, Vocabulary, stamp
 
 SKETCHES = {
     "o": "#####/#...#/#...#/#...#/#####",
@@ -57,14 +57,18 @@ def vocabulary_of(pages=PAGES, ids=IDS):
                 (entry, *(ZOOM * np.array([top, left, *INKS[letter].shape])), 999 - 7 * (len(marks) % 9), line)
             )
         starts.append(len(marks))
-    marks, starts, stroke = np.array(marks, np.int64).reshape(-1, 7), np.array(starts), (Part(0, 0, 0), Part(0, 0, 2))
+    marks, starts, stroke = (
+        np.array(marks, np.int64).reshape(-1, 7),
+        np.array(starts),
+        (EntryPart(0, 0, 0), EntryPart(0, 0, 2)),
+    )
     entries = [Entry(np.ones((2, 2), bool), 50, (), kind=STROKE)]
     for entry in range(1, 6):
         letter, count = next((k for k, v in ids.items() if v == entry), "o"), int((marks[:, 0] == entry).sum())
         entries.append(Entry(INKS[letter], count, stroke, count, count, LETTER))
     entries[O_VARIANT] = replace(entries[O_VARIANT], variant_of=ids["o"])
     word = np.hstack([INKS["t"], np.pad(INKS["o"], ((2, 0), (2, 0)))])
-    entries.append(Entry(word, 1, (Part(ids["t"], 0, 0), Part(ids["o"], 2, 12)), 1, 1, WORD))
+    entries.append(Entry(word, 1, (EntryPart(ids["t"], 0, 0), EntryPart(ids["o"], 2, 12)), 1, 1, WORD))
     placements = np.column_stack([marks[:, 0], marks[:, 1:3] // ZOOM])
     placements[6 if pages is PAGES else [], 0] = TO
     sample = SampledBands(np.array([[0, 0, 0, *SHAPE]]), 100, 100, 0)

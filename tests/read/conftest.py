@@ -1,8 +1,8 @@
 import pytest
 
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.learning import learn_vocabulary
 from compfeat_core.tasks.read.settings import VocabularySettings
+from compfeat_core.tasks.read.stage import learn_vocabulary
 from tests.read.planted import corpus_of, written
 
 

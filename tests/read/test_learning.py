@@ -6,8 +6,8 @@ import pytest
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.learning import learn_vocabulary
 from compfeat_core.tasks.read.settings import VocabularySettings
+from compfeat_core.tasks.read.stage import learn_vocabulary
 from tests.read.planted import LETTERS, WORD, assert_well_made, corpus_of, nearest, written
 
 
@@ -49,7 +49,7 @@ def test_pages_are_redrawn_without_their_noise(script_run):
     vocabulary, _ = script_run
     for page in range(4):
         clean, _ = written(page, noise=0)
-        assert (vocabulary.redrawn(page, clean.shape) != clean).sum() < 0.02 * clean.sum()
+        assert (vocabulary.redraw(page, clean.shape) != clean).sum() < 0.02 * clean.sum()
 
 
 def test_counts_agree_with_the_parses(script_run):
@@ -72,7 +72,9 @@ def test_each_round_hands_over_the_vocabulary_so_far(script_run):
 def test_the_summary_is_json_with_ink_as_hashes(script_run):
     vocabulary, _ = script_run
     summary = json.loads(json.dumps(vocabulary.summary()))
-    assert summary["entries"][0]["pixels"] == ["#"]
+    assert summary["entries"][0]["pixels"] == [
+        "".join(".#"[x] for x in row) for row in vocabulary.entries[0].ink.tolist()
+    ]
     assert [entry["id"] for entry in summary["entries"]] == list(range(len(vocabulary.entries)))
     assert summary["sample"]["ink"] == vocabulary.sample.ink
 

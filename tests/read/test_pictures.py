@@ -1,8 +1,8 @@
 import numpy as np
 
 from compfeat_core.figures.colours import rgb
-from compfeat_core.tasks.read.entries import stamp
 from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
+from compfeat_core.tasks.read.vocabulary import stamp
 from tests.read.planted import LETTERS, WORD, nearest
 
 

@@ -6,12 +6,12 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.entries import LETTER, STROKE, WORD
-from compfeat_core.tasks.read.ink import Scan, type_size
-from compfeat_core.tasks.read.learning import learn_vocabulary, parse_pages
+from compfeat_core.tasks.read.letters.sample import lattice_of
 from compfeat_core.tasks.read.marks import marks_on
-from compfeat_core.tasks.read.sampling import choices_on
+from compfeat_core.tasks.read.page.ink import Scan, type_size
 from compfeat_core.tasks.read.settings import VocabularySettings
+from compfeat_core.tasks.read.stage import learn_vocabulary, parse_pages
+from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD
 from tests.read.planted import LETTERS, corpus_of, nearest, written
 
 JOB = Job(threads=1)
@@ -27,12 +27,12 @@ def text_of(vocabulary, corpus, image):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_cheapest_reading_agrees_with_brute_force(seed):
-    choices = choices_on(Scan.of(corpus_of(written(seed, gap=1, noise=0, shape=(30, 80))[0]), 0, 10, None))
-    costs, count = np.random.default_rng(seed).random(len(choices.runs)) * 3, len(choices.pieces)
-    prices = dict(zip(map(tuple, choices.runs.tolist()), costs + choices.tolls, strict=True))
+    lattice = lattice_of(Scan.of(corpus_of(written(seed, gap=1, noise=0, shape=(30, 80))[0]), 0, 10, None))
+    costs, count = np.random.default_rng(seed).random(len(lattice.runs)) * 3, len(lattice.pieces)
+    prices = dict(zip(map(tuple, lattice.runs.tolist()), costs + lattice.penalties, strict=True))
     ways = (np.flatnonzero([1, *cuts, 1]).tolist() for cuts in product((0, 1), repeat=count - 1))
     least = min(sum(prices.get(run, np.inf) for run in pairwise(way)) for way in ways)
-    assert (costs + choices.tolls)[choices.cheapest(costs)].sum() == pytest.approx(least)
+    assert (costs + lattice.penalties)[lattice.cheapest(costs)].sum() == pytest.approx(least)
 
 
 @pytest.mark.parametrize("gap", [2, 0])

@@ -1,7 +1,7 @@
 import runpy
 
 import compfeat_core as compfeat
-from compfeat_core.tasks.read.entries import LETTER
+from compfeat_core.tasks.read.vocabulary import LETTER
 from tests.read.planted import assert_well_made
 
 

@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
@@ -62,8 +63,9 @@ def test_every_kind_of_edit_reaches_the_spare_copy(user, panel, tmp_path):
         return files and content(compfeat.load(files[0]).run.statements), files and compfeat.load(files[0])
 
     user.until(lambda: spare()[1])
-    edit(user, names=NAMES)
-    user.until(lambda: spare()[0] == content(user.state.run.statements))
+    panel.bar.name.typing.pause.setInterval(10)
+    QTest.keyClicks(panel.bar.name, "o")  # with no Enter
+    user.until(lambda: spare()[0] and spare()[0] == content(user.state.run.statements))
     user.state.set_plate(0, compfeat.with_plate(user.state.run, ["vocabulary"]).plates[0])
     user.until(lambda: spare()[1].plates)
     user.state.change_settings(exclude=["first/1.png"])

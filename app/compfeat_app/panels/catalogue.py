@@ -28,7 +28,7 @@ from compfeat_core.presentation import presenter_of
 from compfeat_core.tasks.compare.differences import Differences
 from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.hits import Hits
-from compfeat_core.tasks.read.entries import Vocabulary
+from compfeat_core.tasks.read.vocabulary import Vocabulary
 from compfeat_core.tasks.sweep.result import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {

@@ -5,7 +5,7 @@ import numpy as np
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.learning import parse_pages
+from compfeat_core.tasks.read.stage import parse_pages
 
 
 def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:

@@ -9,8 +9,8 @@ from compfeat_core.figures.colours import as_rgb, rgb
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Pane, Picture, Plot, Row, Series, Sheet, Table, Tiles
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.tasks.read.curating.alphabet import Alphabet
-from compfeat_core.tasks.read.entries import LETTER, STROKE, WORD, Vocabulary, stamp
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD, Vocabulary, stamp
 from compfeat_core.text import format_count
 
 Pictures = dict[int, np.ndarray]
@@ -25,8 +25,8 @@ COLUMNS = ("id", "count", "alone", "height", "width", "parts", "kind", "name", "
 
 
 def entries_sheet(vocabulary: Vocabulary, limit: int = 200) -> Sheet:
-    """`limit` holds for each kind."""
-    alphabet = Alphabet(vocabulary)
+    """A figure of the letters, words and strokes: up to `limit` of each."""
+    alphabet = CuratedAlphabet(vocabulary)
     letters = [entry for group in alphabet.letters for entry in group if not alphabet.rejected[entry]]
     panes = tuple(
         entry_tiles(title if len(ids) <= limit else f"{title}: {limit:,} of {len(ids):,}", alphabet, ids[:limit])
@@ -40,12 +40,12 @@ def entries_sheet(vocabulary: Vocabulary, limit: int = 200) -> Sheet:
     caption = (
         "The common entries come first, and a letter's variants stand together. Under each are its id, any name, and "
         f"how often it occurs {'on the pages' if vocabulary.parsed else 'in the sample so far'}. "
-        f"Learned from {vocabulary.sample.described()}."
+        f"Learned from {vocabulary.sample.describe()}."
     )
     return Sheet("Vocabulary", caption, panes, columns=1, table=Table(COLUMNS, LazyRows(lambda: _rows(alphabet))))
 
 
-def _rows(alphabet: Alphabet) -> Iterator[Row]:
+def _rows(alphabet: CuratedAlphabet) -> Iterator[Row]:
     for each, entry in zip(alphabet.summary(), alphabet.entries, strict=True):
         parts = " and ".join(str(part.entry) for part in entry.parts)
         cells: dict[str, Any] = each | {"parts": parts, "pixels": "/".join(each["pixels"]), "height": len(entry.ink)}
@@ -54,6 +54,7 @@ def _rows(alphabet: Alphabet) -> Iterator[Row]:
 
 
 def growth_sheet(vocabulary: Vocabulary) -> Sheet:
+    """A figure of the rounds of learning."""
     rounds = vocabulary.rounds
     sizes = np.array([one.ink_per_occurrence for one in rounds])
     curve = Series("", np.arange(1, len(rounds) + 1), sizes)
@@ -68,24 +69,26 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
 
 
 def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
+    """A figure of an entry's parts, and of theirs."""
     panes: list[Pane] = []
-    alphabet, row, shown = Alphabet(vocabulary), [entry], {entry}
+    alphabet, row, shown = CuratedAlphabet(vocabulary), [entry], {entry}
     while row:
         panes.append(entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", alphabet, row))
         parts = dict.fromkeys(part.entry for whole in row for part in alphabet.entries[whole].parts)
         row = [part for part in parts if part not in shown]
         shown.update(row)
-    caption = "Each row holds the parts of the row above that were not shown before, down to the primitives."
+    caption = "Each row holds the parts of the row above that were not shown before, down to the strokes."
     return Sheet(f"The parts of entry {entry}", caption, tuple(panes), columns=1)
 
 
 def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | None = None) -> Sheet:
+    """A figure of a page, with any `entry` in colour, beside the page as its parse redraws it."""
     shades = corpus.shades(image)
     name = corpus.names[image]
     if not vocabulary.parsed:
         return Sheet(name, "The pages are parsed when learning has finished.", (Picture("Page", shades),))
     parse = vocabulary.occurrences(image)
-    redrawn = vocabulary.redrawn(image, (shades.shape[0], shades.shape[1]))
+    redrawn = vocabulary.redraw(image, (shades.shape[0], shades.shape[1]))
     caption = (
         f"{len(parse):,} occurrences of {len(np.unique(parse[:, 0])):,} entries redraw the page, "
         f"with {np.mean(redrawn != (shades == 0)):.2%} of its pixels wrong."
@@ -93,13 +96,14 @@ def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | 
     page = (
         Picture("Page", shades)
         if entry is None
-        else marked_page(Alphabet.on(vocabulary, corpus), corpus, image, [entry])
+        else mark_page(CuratedAlphabet.on(vocabulary, corpus), corpus, image, [entry])
     )
     copy = Picture("Redrawn from the vocabulary", (~redrawn).astype(np.float32))
     return Sheet(name, caption, (page, copy), columns=2)
 
 
-def marked_page(alphabet: Alphabet, corpus: Corpus, image: int, entries: Sequence[int]) -> Picture:
+def mark_page(alphabet: CuratedAlphabet, corpus: Corpus, image: int, entries: Sequence[int]) -> Picture:
+    """A page with the ink of `entries` in colour."""
     shades = corpus.shades(image)
     marked, here = np.zeros(shades.shape, bool), 0
     pieces = alphabet.pieces_on(image)
@@ -120,13 +124,16 @@ def marked_page(alphabet: Alphabet, corpus: Corpus, image: int, entries: Sequenc
     return Picture(f"{title} on the page", pixels, legend=((MARK_COLOUR, words),))
 
 
-def entry_tiles(title: str, alphabet: Alphabet, ids: Sequence[int], pictures: Pictures | None = None) -> Tiles:
+def entry_tiles(title: str, alphabet: CuratedAlphabet, ids: Sequence[int], pictures: Pictures | None = None) -> Tiles:
+    """A tile for each of `ids`, over its id, name and count."""
     tiles = tuple(_picture(alphabet, entry, pictures or {}) for entry in ids)
     labels = tuple(f"#{entry} {alphabet.names[entry]}".rstrip() + f"\n{alphabet.counts[entry]:,}" for entry in ids)
     return Tiles(title, tiles, labels, tuple(ids))
 
 
-def letter_tiles(title: str, alphabet: Alphabet, letters: Sequence[tuple[int, ...]], pictures: Pictures) -> Tiles:
+def letter_tiles(
+    title: str, alphabet: CuratedAlphabet, letters: Sequence[tuple[int, ...]], pictures: Pictures
+) -> Tiles:
     """One for each letter, with its commonest variants side by side."""
     tiles, labels = [], []
     for group in letters:
@@ -138,7 +145,7 @@ def letter_tiles(title: str, alphabet: Alphabet, letters: Sequence[tuple[int, ..
     return Tiles(title, tuple(tiles), tuple(labels), tuple(group[0] for group in letters))
 
 
-def _picture(alphabet: Alphabet, entry: int, pictures: Pictures) -> np.ndarray:
+def _picture(alphabet: CuratedAlphabet, entry: int, pictures: Pictures) -> np.ndarray:
     return pictures[entry] if entry in pictures else _tile(alphabet.entries[entry].ink)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.tasks.read.entries import WORD, Vocabulary
+from compfeat_core.tasks.read.vocabulary import WORD, Vocabulary
 
 FULL_FIT = 1000
 
@@ -25,7 +25,7 @@ class Marks:
 
 
 def marks_on(vocabulary: Vocabulary, corpus: Corpus, image: int) -> Marks:
-    """Letters inside words count. There are none while learning goes on."""
+    """The letters of one page, those inside words too. There are none while learning goes on."""
     image = range(len(corpus))[image]
     if vocabulary.marks is None or vocabulary.mark_starts is None:
         rows = _from_parse(vocabulary, corpus, image)

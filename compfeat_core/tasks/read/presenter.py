@@ -11,9 +11,9 @@ from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
 from compfeat_core.stages import Aim
-from compfeat_core.tasks.read.curating.alphabet import Alphabet
-from compfeat_core.tasks.read.curating.specimen import specimen_sheet
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
+from compfeat_core.tasks.read.specimen import specimen_sheet
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.text import format_count
 
@@ -43,11 +43,11 @@ class VocabularyPresenter(Presenter):
     step = Step(stage.name, "Letters", help, Aim.READ)
 
     def summary(self, run: Run) -> Data:
-        return run.vocabulary.summary() | {"entries": Alphabet(run.vocabulary).summary()}
+        return run.vocabulary.summary() | {"entries": CuratedAlphabet(run.vocabulary).summary()}
 
     def lines(self, run: Run) -> Iterator[str]:
         vocabulary, entries = run.vocabulary, self.summary(run)["entries"]
-        sample = vocabulary.sample.described()
+        sample = vocabulary.sample.describe()
         yield f"\n{format_count(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
         for number in vocabulary.ranked()[:ENTRIES_PRINTED]:
             yield f"\nEntry {number}, {format_count(entries[number]['count'], 'time')}"
@@ -58,10 +58,10 @@ class VocabularyPresenter(Presenter):
 
         def entry(request: Request) -> int:
             number = request.settings.entry
-            return vocabulary.ranked()[0] if number < 0 else Alphabet(vocabulary).checked(number)
+            return vocabulary.ranked()[0] if number < 0 else CuratedAlphabet(vocabulary).checked(number)
 
         def entries(request: Request) -> Sheet:
-            return entries_sheet(vocabulary, request.settings.top or len(Alphabet(vocabulary)))
+            return entries_sheet(vocabulary, request.settings.top or len(CuratedAlphabet(vocabulary)))
 
         def found(request: Request) -> tuple[str, Occurrences]:
             alphabet, number = self.stage.alphabet(run), entry(request)

@@ -1,20 +1,53 @@
-"""The vocabulary as a stage."""
+"""The vocabulary as a stage. The learner is imported on use, since it brings in SciPy."""
 
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.curating.alphabet import Alphabet
-from compfeat_core.tasks.read.curating.dividing import LOOK_LENGTH
-from compfeat_core.tasks.read.curating.migration import statements_of
-from compfeat_core.tasks.read.curating.replay import reapplied, replay
-from compfeat_core.tasks.read.curation import Statement
-from compfeat_core.tasks.read.entries import Vocabulary
-from compfeat_core.tasks.read.learning import learn_vocabulary, parse_pages
+from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.curation.migration import statements_of
+from compfeat_core.tasks.read.curation.replay import replay, transfer_curation
 from compfeat_core.tasks.read.settings import VocabularySettings
+from compfeat_core.tasks.read.statements import Statement
+from compfeat_core.tasks.read.vocabulary import Vocabulary
+
+
+def learn_vocabulary(
+    corpus: Corpus, settings: VocabularySettings, job: Job, source: ImageSettings | None = None
+) -> Vocabulary:
+    """Learn from a sample of the pages, then parse them all. Each round hands over the vocabulary so far.
+
+    With `source`, the settings that loaded the corpus, the originals are read in gray wherever they still are.
+    """
+    _check(corpus)
+    job.report("Measuring the type")
+    learner = job.call(lambda: import_module("compfeat_core.tasks.read.letters.learner"))
+    with serial_blas():
+        return learner.learn(corpus, source, settings, job)
+
+
+def parse_pages(vocabulary: Vocabulary, corpus: Corpus, source: ImageSettings | None, job: Job) -> Vocabulary:
+    """The same entries under the same ids, placed and counted on other pages, whose type may be of another size."""
+    _check(corpus)
+    if vocabulary.typecase is None:
+        raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
+    job.report("Measuring the type")
+    parsing = job.call(lambda: import_module("compfeat_core.tasks.read.letters.parser"))
+    with serial_blas():
+        return parsing.parse_again(vocabulary, corpus, source, job)
+
+
+def _check(corpus: Corpus) -> None:
+    if corpus.gray_levels != 2:
+        raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
 
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
@@ -28,10 +61,10 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
         corpus, source, statements = run.corpus, run.image_settings, run.statements.get(self.name, ())
         if learned := self._given(run):
-            vocabulary = reapplied(parse_pages(learned, corpus, source, job), corpus, learned.curation)
+            vocabulary = transfer_curation(parse_pages(learned, corpus, source, job), corpus, learned.curation)
         else:
             vocabulary = learn_vocabulary(corpus, settings, job, source)
-        return replay(Alphabet(vocabulary, statements), corpus, job).vocabulary if statements else vocabulary
+        return replay(CuratedAlphabet(vocabulary, statements), corpus, job).vocabulary if statements else vocabulary
 
     def migrate_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
         return statements_of(run.vocabulary, self._given(run), run.corpus, run.coherent(self.name), **rest)
@@ -42,18 +75,18 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     def _given(self, run: Run) -> Vocabulary | None:
         return run.learned.vocabulary if run.learned and self.is_applied(run) else None
 
-    def alphabet(self, run: Run) -> Alphabet:
+    def alphabet(self, run: Run) -> CuratedAlphabet:
         run.require_coherent(self.name)
-        return Alphabet.on(run.vocabulary, run.corpus, run.statements.get(self.name, ()))
+        return CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.name, ()))
 
-    def with_alphabet(self, run: Run, alphabet: Alphabet) -> Run:
+    def with_alphabet(self, run: Run, alphabet: CuratedAlphabet) -> Run:
         """The run with its alphabet as it was edited."""
         results = run.results | {self.name: replace(run.results[self.name], value=alphabet.vocabulary)}
         statements = {self.name: alphabet.statements} if alphabet.statements else {}
         return replace(run, results=results, statements=run.statements | statements)
 
     def check(self, run: Run) -> None:
-        vocabulary, alphabet = run.vocabulary, Alphabet(run.vocabulary)
+        vocabulary, alphabet = run.vocabulary, CuratedAlphabet(run.vocabulary)
         curation, ids = vocabulary.curation, set(map(str, range(len(alphabet))))
         require("split entries", all(0 <= parent < len(vocabulary.entries) for parent in curation.parents))
         require("curated entries", ids >= curation.verdicts.keys() | curation.shapes.keys())
@@ -65,7 +98,7 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
             require_array("places of a statement", places.boxes[:, 0], (-1,), "i", 0, len(places.pages) - 1)
         for shape in curation.shapes.values():
             require_array("shapes", shape.ink, (-1, -1), "b")
-            require_array("shapes", shape.look, (LOOK_LENGTH,), "f")
+            require_array("shapes", shape.look, (-1,), "f")
 
 
 VOCABULARY = VocabularyStage()

@@ -6,9 +6,9 @@ from PySide6.QtCore import QObject, Signal
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_core.tasks.read.curating.alphabet import Alphabet
-from compfeat_core.tasks.read.entries import Vocabulary
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import Pictures
+from compfeat_core.tasks.read.vocabulary import Vocabulary
 
 
 class Shared(QObject):
@@ -19,7 +19,7 @@ class Shared(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.known: tuple[Vocabulary, Alphabet] | None = None
+        self.known: tuple[Vocabulary, CuratedAlphabet] | None = None
         self.entries: tuple[int, ...] = ()
         self.pictures: Pictures = {}
         self.pictures_made = 0
@@ -32,13 +32,16 @@ class LettersView(View):
         shared.pictured.connect(self._follow)
 
     @property
-    def alphabet(self) -> Alphabet:
+    def alphabet(self) -> CuratedAlphabet:
         """One object for as long as the result lasts."""
         run, shared = self.state.run, self.shared
         if shared.known is None or shared.known[0] is not run.vocabulary:
             if shared.known and shared.known[0].entries is not run.vocabulary.entries:
                 shared.entries, shared.pictures = (), {}
-            shared.known = run.vocabulary, Alphabet.on(run.vocabulary, run.corpus, run.statements.get(self.stage, ()))
+            shared.known = (
+                run.vocabulary,
+                CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.stage, ())),
+            )
         return shared.known[1]
 
     @property

@@ -5,14 +5,14 @@ from PySide6.QtCore import QPointF, QRectF
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.read.base import LettersView, Shared
-from compfeat_app.panels.read.listing import section_of
+from compfeat_app.panels.read.entry_list import section_of
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, as_widget, column, row, scroll_area
 from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_core.figures.sheets import Picture
-from compfeat_core.tasks.read.figures import entry_tiles, marked_page
+from compfeat_core.tasks.read.figures import entry_tiles, mark_page
 
 LEARNING = "This appears when learning has finished."
 VARIANTS_HEIGHT_IN_LINES = 7
@@ -51,7 +51,7 @@ class EntryOccurrences(LettersView):
             return
         self.concordance.search(lambda job: alphabet.occurrences(corpus, job, chosen), chosen, alphabet)
         if self.is_new("page", alphabet, chosen, image):
-            self.fetch("page", lambda _: marked_page(alphabet, corpus, image, chosen), self._show, self.state.fail)
+            self.fetch("page", lambda _: mark_page(alphabet, corpus, image, chosen), self._show, self.state.fail)
         if self.is_new("place", corpus, chosen):
             self._place = None
 

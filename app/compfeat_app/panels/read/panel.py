@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.read.base import LettersView, Shared
-from compfeat_app.panels.read.curating import CuratingBar
-from compfeat_app.panels.read.listing import Listing
+from compfeat_app.panels.read.entry_list import EntryList
+from compfeat_app.panels.read.name_bar import NameBar
 from compfeat_app.panels.read.occurrences import EntryOccurrences
 from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
@@ -16,7 +16,7 @@ from compfeat_app.widgets.basics import Splitter, as_widget, column, halves, scr
 from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.tasks.read.curating.alphabet import Alphabet
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entry_tiles
 
 SIDE = 60
@@ -25,8 +25,8 @@ SIDE = 60
 class VocabularyPanel(LettersView):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage, shared := Shared())
-        self.listing, self.occurrences = Listing(state, stage, shared), EntryOccurrences(state, stage, shared)
-        self.bar = CuratingBar(state, stage, shared, self.occurrences.concordance)
+        self.listing, self.occurrences = EntryList(state, stage, shared), EntryOccurrences(state, stage, shared)
+        self.bar = NameBar(state, stage, shared, self.occurrences.concordance)
         self.text, self.tree, self.wholes = PageText(state, stage, shared), GlyphTree(), TileGrid()
         for source in (self.tree, self.wholes):
             source.picked.connect(lambda entry, _: self.choose([entry]))
@@ -58,9 +58,9 @@ class VocabularyPanel(LettersView):
             self.wholes.show_sections([Section.of(tiles, side=SIDE, note="" if wholes else "No larger entry.")])
 
 
-def _parts(alphabet: Alphabet, entry: int) -> list[int]:
+def _parts(alphabet: CuratedAlphabet, entry: int) -> list[int]:
     return [part.entry for part in alphabet.entries[entry].parts]
 
 
-def _described(alphabet: Alphabet, entry: int) -> tuple[np.ndarray, str]:
+def _described(alphabet: CuratedAlphabet, entry: int) -> tuple[np.ndarray, str]:
     return entry_tiles("", alphabet, [entry]).tiles[0], f"{alphabet.title(entry)}, ×{alphabet.counts[entry]:,}"

@@ -15,8 +15,8 @@ from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, column, label, row, scale_font
 from compfeat_core.storage.experiments import Experiment
-from compfeat_core.tasks.read.curating.text import UNNAMED, spelled
 from compfeat_core.tasks.read.figures import NO_NAME
+from compfeat_core.tasks.read.text.export import UNNAMED, spell_page
 
 HINT = f"{NO_NAME} is a letter without a name. Click any character to select its letter."
 
@@ -55,7 +55,9 @@ class PageText(LettersView):
             if self.is_new("page", image):
                 self.view.verticalScrollBar().setValue(0)
             self._ends = []
-            self.fetch("text", lambda _: list(spelled(alphabet, image)) if parsed else [], self._show, self.state.fail)
+            self.fetch(
+                "text", lambda _: list(spell_page(alphabet, image)) if parsed else [], self._show, self.state.fail
+            )
 
     def _show(self, bits: list[tuple[str, int]]) -> None:
         self._ends = list(accumulate(len(text.encode("utf-16-le")) // 2 for text, _ in bits))

@@ -1,0 +1,99 @@
+"""Letters, words and strokes, each in a list of its own."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QTabBar
+
+from compfeat_app.panels.read.base import LettersView, Shared
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import button, column, label, row, scroll_area
+from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.figures import Pictures, entry_tiles, letter_tiles
+from compfeat_core.tasks.read.specimen import impressions
+from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD
+
+KINDS = (LETTER, WORD, STROKE)
+TILE_HEIGHT = 44
+APPLYING = "Find these letters, with their names, in another folder of pages. That makes a new run."
+
+
+class EntryList(LettersView):
+    def __init__(self, state: State, stage: str, shared: Shared) -> None:
+        super().__init__(state, stage, shared)
+        self.kinds, self.grid, self.progress = QTabBar(), TileGrid(), label(muted=True, wrap=True)
+        self._groups: list[tuple[int, ...]] = []
+        for kind in KINDS:
+            self.kinds.addTab(f"{kind.title()}s")
+        self.kinds.setExpanding(False)
+        self._area = scroll_area(self.grid)
+        PaneButton(self._area, "vocabulary")
+        self.kinds.currentChanged.connect(self._turned)
+        self.grid.picked.connect(self._pick)
+        shared.moved.connect(self._reveal)
+        self.apply = button("Read other pages…", lambda: state.requested.emit("apply"), APPLYING)
+        below = row(self.progress, self.apply, stretch=self.progress)
+        self.setLayout(column(self.kinds, self._area, below, spacing=2, stretch=self._area))
+
+    def refresh(self) -> None:
+        alphabet, kind = self.alphabet, KINDS[self.kinds.currentIndex()]
+        if self.is_new("entries", alphabet, kind, self.shared.pictures_made):
+            self._list(alphabet, kind)
+            learning = f"So far, from {alphabet.vocabulary.sample.describe()}."
+            self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
+        learned = alphabet.vocabulary
+        if self.is_new(
+            "pictures", self.state.run.corpus, learned.entries, learned.parsed, learned.curation.moves.tobytes()
+        ):
+            self.stop("pictures")
+            if alphabet.vocabulary.parsed:
+                self.fetch("pictures", partial(impressions, alphabet, self.state.run), self._pictured, self.state.fail)
+        self.apply.setEnabled(VOCABULARY.can_apply(self.state.run))
+        self.grid.select(self._selected(), reveal=False)  # only the user's own choice may scroll the list
+
+    def step(self, by: int) -> None:
+        if self._groups:
+            here = next((at for at, group in enumerate(self._groups) if group[0] in self._selected()), -by)
+            self.choose(self._groups[min(max(here + by, 0), len(self._groups) - 1)])
+
+    def _pictured(self, pictures: Pictures) -> None:
+        self.shared.pictures = pictures
+        self.shared.pictures_made += 1
+        self.shared.pictured.emit()
+
+    def _list(self, alphabet: CuratedAlphabet, kind: str) -> None:
+        if kind != LETTER:
+            self._groups = [(entry,) for entry in alphabet.of_kind(kind)]
+            self.grid.show_sections([section_of(entry_tiles("", alphabet, alphabet.of_kind(kind)))])
+            return
+        used = [group for group in alphabet.letters if alphabet.counts[group[0]]]
+        kept, out = ([group for group in used if alphabet.rejected[group[0]] == wanted] for wanted in (False, True))
+        self._groups = kept + out
+        rejected = [section_of(letter_tiles("Rejected", alphabet, out, self.shared.pictures))] if out else []
+        self.grid.show_sections([section_of(letter_tiles("", alphabet, kept, self.shared.pictures)), *rejected])
+
+    def _selected(self) -> list[int]:
+        chosen = set(self.chosen)
+        return [group[0] for group in self._groups if not chosen.isdisjoint(group)]
+
+    def _pick(self, entry: int, adding: bool) -> None:
+        self.choose(self.alphabet.variants_of(entry), adding=adding)
+
+    def _turned(self) -> None:
+        self._area.verticalScrollBar().setValue(0)
+        self._follow()
+
+    def _reveal(self) -> None:
+        self.kinds.setCurrentIndex(KINDS.index(self.alphabet.kinds[self.chosen[-1]]))
+        self.grid.select([])
+        self.grid.select([self.alphabet.variants_of(self.chosen[-1])[0]])
+        self._follow()
+
+
+def section_of(tiles: Tiles) -> Section:
+    """At one scale, which suits the usual height, whatever the widest or tallest tile is."""
+    return Section.flowing(tiles, TILE_HEIGHT, note="" if tiles.tiles else "There are none.")

@@ -1,0 +1,159 @@
+"""The name field, and the buttons that merge, split and reject."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QLineEdit
+
+from compfeat_app.panels.concordance import Concordance
+from compfeat_app.panels.read.base import LettersView, Shared
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import button, label, row, tip
+from compfeat_app.widgets.typed_text import Typing
+from compfeat_core.errors import CompfeatError
+from compfeat_core.tasks.read.curation import edits
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.statements import Act
+from compfeat_core.tasks.read.vocabulary import LETTER
+
+NAMING = "What the selected letters read as. Enter goes on to the next without a name; Up and Down step through all."
+MERGING = "List the selected letters as one. Ctrl-click to select several."
+SPLITTING = (
+    "Make a new letter of the selected occurrences. With none selected, set the selected variants apart, "
+    "or cut a letter that has no variants in two by shape."
+)
+REJECTING = "Leave the selected occurrences, or else the selected letters, out of the text; or take them back."
+TITLES = {
+    Act.NAME: "Naming “{}”",
+    Act.MERGE: "Merge",
+    Act.SET_APART: "Split",
+    Act.SPLIT_PIECES: "Split",
+    Act.REJECT: "Reject",
+    Act.REJECT_PIECES: "Reject",
+    Act.RESTORE: "Restore",
+}
+SAVE_AFTER_MS = 2000
+"""A name that was typed but not entered then counts, and so reaches the recovery copy."""
+STEPS = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
+
+
+class NameField(QLineEdit):
+    stepped = Signal(int)
+
+    def __init__(self, commit: Callable[[], bool]) -> None:
+        super().__init__(maxLength=edits.MAX_NAME_LENGTH, placeholderText="Type, then Enter")
+        self.setToolTip(tip(NAMING))
+        self.setAccessibleName("Name")
+        self.typing = Typing(self, self._keep, commit)
+        self.typing.pause.setInterval(SAVE_AFTER_MS)
+        self.textEdited.connect(self.typing.begin)
+
+    def _keep(self) -> None:
+        self.typing.finish()
+        self.deselect()  # the name may not be finished
+
+    def begin(self) -> None:
+        """Take the keyboard, ready to replace the name."""
+        self.setFocus()
+        self.selectAll()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
+                return False  # they are the window's, and undo whole names
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in STEPS:
+            self.typing.finish()
+            self.stepped.emit(STEPS[Qt.Key(event.key())])
+            return True
+        return super().event(event)
+
+
+class NameBar(LettersView):
+    def __init__(self, state: State, stage: str, shared: Shared, concordance: Concordance) -> None:
+        super().__init__(state, stage, shared)
+        self._concordance = concordance
+        concordance.selection_changed.connect(self._follow)
+        self.name = NameField(self._name)
+        self.name.returnPressed.connect(self._go_on)
+        self.merge, self.split = button("Merge", self._merge, MERGING), button("Split", self._split, SPLITTING)
+        self.reject = button("Reject", self._reject, REJECTING)
+        self.setLayout(row(label("Name"), self.name, self.merge, self.split, self.reject, stretch=self.name))
+
+    @property
+    def _pieces(self) -> list[int]:
+        selected = self._concordance.selected if self._concordance.isVisible() else None
+        return selected.pieces.tolist() if selected else []
+
+    def refresh(self) -> None:
+        alphabet, chosen, running = self.alphabet, list(self.chosen), self.state.running
+        # What a computation hands over would take the place of an edit made meanwhile.
+        idle = alphabet.vocabulary.parsed and not (running and running[0] == self.state.active)
+        self.setEnabled(idle and {alphabet.kinds[entry] for entry in chosen} == {LETTER})
+        names = set(alphabet.names[chosen])
+        if self.is_new("name", alphabet, chosen) and not self.name.typing.pending:
+            self.name.setText(names.pop() if len(names) == 1 else "")
+            self.name.selectAll()
+        count = f" {len(self._pieces):,}" if self._pieces else ""
+        self.merge.setEnabled(len(set(alphabet.roots[chosen])) > 1)
+        self.split.setText(f"Split{count}")
+        self.reject.setText("Restore" if chosen and alphabet.rejected[chosen].all() else f"Reject{count}")
+
+    def _name(self) -> bool:
+        if not (self.ready and self.isEnabled()):
+            return True
+        chosen, name = self.chosen, self.name.text()
+        self.shared.entries = chosen
+        self.state.focus(entry=chosen[0])
+        return self._edit(lambda: edits.name_letters(self.alphabet, self.state.run.corpus, chosen, name))
+
+    def _go_on(self) -> None:
+        if not self.name.typing.finish():
+            return
+        alphabet = self.alphabet
+        here = alphabet.letters.index(alphabet.variants_of(self.chosen[0]))
+        for group in [*alphabet.letters[here + 1 :], *alphabet.letters[:here]]:
+            if alphabet.counts[group[0]] and not (alphabet.names[group[0]] or alphabet.rejected[group[0]]):
+                self.choose(group)
+                return
+        self.state.said.emit("No other letter is without a name.")
+
+    def _merge(self) -> None:
+        chosen = sorted(self.chosen, key=lambda entry: -self.alphabet.counts[entry])
+        self._edit(lambda: edits.merge_letters(self.alphabet, self.state.run.corpus, chosen), chosen)
+
+    def _split(self) -> None:
+        alphabet, corpus, chosen, pieces = self.alphabet, self.state.run.corpus, self.chosen, self._pieces
+
+        def done(new: CuratedAlphabet) -> None:
+            if self.ready and self.isEnabled() and self.alphabet is alphabet:
+                self._edit(lambda: new, range(len(alphabet), len(new)) or chosen[-1:])
+
+        def work(_: object) -> CuratedAlphabet:
+            return edits.split_off(alphabet, corpus, pieces) if pieces else edits.split(alphabet, corpus, chosen)
+
+        self.fetch("split", work, done, self.state.fail)
+
+    def _reject(self) -> None:
+        alphabet, corpus, chosen, pieces = self.alphabet, self.state.run.corpus, self.chosen, self._pieces
+        if alphabet.rejected[list(chosen)].all():
+            self._edit(lambda: edits.reject_letters(alphabet, corpus, chosen, out=False), chosen)
+        elif pieces:
+            self._edit(lambda: edits.reject_pieces(alphabet, corpus, pieces), chosen)
+        elif self._edit(lambda: edits.reject_letters(alphabet, corpus, chosen)):
+            place = alphabet.letters.index(alphabet.variants_of(chosen[0]))
+            later = (group for group in alphabet.letters[place:] if not self.alphabet.rejected[group[0]])
+            self.choose(next(later, chosen))
+
+    def _edit(self, make: Callable[[], CuratedAlphabet], then: Sequence[int] = ()) -> bool:
+        try:
+            edited = make()
+        except CompfeatError as error:
+            self.state.fail(str(error))
+            return False
+        last = edited.statements[-1]
+        self.state.edit_run(TITLES[last.act].format(last.text), VOCABULARY.with_alphabet(self.state.run, edited))
+        if then:
+            self.choose(then)
+        return True

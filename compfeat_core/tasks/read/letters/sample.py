@@ -1,0 +1,69 @@
+"""The pages to learn from, and the size of their type."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.settings import ImageSettings
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.read.letters.segmentation import Lattice
+from compfeat_core.tasks.read.page.ink import Scan, ink_of, type_size
+from compfeat_core.tasks.read.page.pieces import cut_pieces
+from compfeat_core.tasks.read.vocabulary import SampledBands
+
+MAX_MEASURED = 9
+MAX_RUNS, MAX_PIXELS = 400_000, 12_000_000
+"""The sample ends with the page that passes either, so that memory is bounded on texture and on fine scans."""
+
+
+def black_pixels(corpus: Corpus) -> np.ndarray:
+    """(n,) black pixels; none for an image that is all black."""
+    areas = corpus.shapes.prod(axis=1)
+    return np.array([np.count_nonzero(corpus.pixels(image) == 0) for image in range(len(corpus))]) % areas
+
+
+def size_of(corpus: Corpus, inks: np.ndarray, job: Job) -> float:
+    """The x-height in the corpus's pixels, from pages spread through it."""
+    inked = np.flatnonzero(inks)
+    if not len(inked):
+        raise CompfeatError("The images hold no black strokes, so there is no ink to learn from.")
+    images = inked[:: -(-len(inked) // MAX_MEASURED)].tolist()
+    sizes = list(job.map(lambda image: type_size(corpus.pixels(image) == 0), images))
+    return float(np.quantile(sizes, 0.5, weights=np.sqrt(inks[images]), method="inverted_cdf"))
+
+
+def lattice_of(scan: Scan, height: float = np.inf) -> Lattice | None:
+    """The runs of a page, down to the row `height`; None if it has no ink but specks."""
+    ink = ink_of(scan)
+    ink = ink.subset(ink.rows < height * ink.zoom)
+    return Lattice.of(cut_pieces(ink)) if len(ink.rows) else None
+
+
+def draw_sample(
+    corpus: Corpus, source: ImageSettings | None, max_ink: int, seed: int, job: Job
+) -> tuple[SampledBands, list[Lattice], float]:
+    """Pages in a seeded random order until they hold `max_ink`; of a page that holds more by itself, the top."""
+    inks = job.call(lambda: black_pixels(corpus))
+    size = size_of(corpus, inks, job)
+
+    def measured(image: int) -> tuple[int, int, int, Lattice | None]:
+        running = (corpus.pixels(image) == 0).sum(axis=1).cumsum()
+        height = min(len(running), 1 + int(np.searchsorted(running, max_ink)))
+        return image, height, int(running[height - 1]), lattice_of(Scan.of(corpus, image, size, source), height)
+
+    sample, pages = SampledBands(np.zeros((0, 5), np.int64), 0, int(inks.sum()), seed), list[Lattice]()
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(inks)).tolist()
+    for image, height, ink, lattice in job.map(measured, order):
+        job.report("Finding the lines and the pieces of ink", sample.ink, min(max_ink, sample.corpus_ink))
+        if lattice:
+            box = [image, 0, 0, height, corpus.shapes[image, 1]]
+            sample = replace(sample, boxes=np.vstack([sample.boxes, box]), ink=sample.ink + ink)
+            pages.append(lattice)
+        runs, pixels = sum(len(page.runs) for page in pages), sum(len(page.pieces.ink.rows) for page in pages)
+        if sample.ink >= max_ink or runs > MAX_RUNS or pixels > MAX_PIXELS:
+            break
+    if not pages:
+        raise CompfeatError("The black pixels are only scattered specks, so there are no strokes to learn from.")
+    return sample, pages, size

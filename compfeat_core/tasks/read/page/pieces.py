@@ -1,0 +1,151 @@
+"""Ink cut wherever a letter might end. A letter is then a run of pieces, and reading is choosing the runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, sparse
+
+from compfeat_core.tasks.read.page.ink import INKED, Ink
+from compfeat_core.tasks.read.page.lines import find_lines, line_sizes
+
+MAX_RUN = 9
+MAX_WIDTH = 2.4
+MAX_GAP = 0.3
+"""The most pieces in a letter, its greatest width, and the widest break in it."""
+MIN_WIDTH = 0.2
+"""Of a piece that is cut off."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """p pieces in reading order. Necks and gaps are in x-heights, and the rest in the ink's pixels."""
+
+    ink: Ink
+    starts: np.ndarray
+    """(p + 1,) where each one's pixels start in `ink`."""
+    boxes: np.ndarray
+    """(p, 4) top, left, bottom and right."""
+    lines: np.ndarray
+    sizes: np.ndarray
+    """(p,) the x-height of each one's line, in pixels."""
+    sums: np.ndarray
+    """(p + 1, 4) running totals of darkness, and of that times row, column and depth below the line's middle."""
+    necks: np.ndarray
+    """(p + 1,) the thickness of the ink that was cut before each; 0 if none was."""
+    gaps: np.ndarray
+    """(p + 1,) the paper before each; infinite where a line starts."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def runs(self) -> np.ndarray:
+        """(r, 2) the start and stop of every run that might be a letter."""
+        starts = np.arange(len(self))
+        found = [np.column_stack([starts, starts + 1])]
+        for length in range(2, MAX_RUN + 1):
+            starts = starts[self.gaps[starts + length - 1] <= MAX_GAP]
+            starts = starts[
+                self.boxes[starts + length - 1, 3] - self.boxes[starts, 1] <= MAX_WIDTH * self.sizes[starts]
+            ]
+            found.append(np.column_stack([starts, starts + length]))
+        return np.vstack(found)
+
+    def boxes_of(self, runs: np.ndarray) -> np.ndarray:
+        """(r, 4) the top, left, bottom and right of `runs` (r, 2)."""
+        members = self.boxes[np.minimum(runs[:, :1] + np.arange(MAX_RUN), runs[:, 1:] - 1)]
+        return np.hstack([members[..., :2].min(axis=1), members[..., 2:].max(axis=1)])
+
+    def centres_of(self, runs: np.ndarray) -> np.ndarray:
+        """(r, 3) the row, column and depth of each run's centre of ink."""
+        sums = self.sums[runs[:, 1]] - self.sums[runs[:, 0]]
+        return sums[:, 1:] / sums[:, :1]
+
+
+def cut_pieces(ink: Ink) -> Pieces:
+    """Find the lines of some ink, and cut it into pieces."""
+    lines, depths = find_lines(ink)
+    sizes = line_sizes(ink, lines)
+    blobs = np.unique(lines * (ink.blobs.max() + 1) + ink.blobs, return_inverse=True)[1]
+    stacks = _stack(_boxes(ink, blobs), _of_each(blobs, lines))[blobs]
+    owners, necks = _cut(ink, stacks)
+    boxes, lines = _boxes(ink, owners), _of_each(owners, lines)
+    order = np.lexsort((boxes[:, 1] + boxes[:, 3], lines))
+    owners, boxes, lines, necks = np.argsort(order)[owners], boxes[order], lines[order], necks[order]
+    sums = np.column_stack([np.bincount(owners, ink.darkness * each) for each in (1, ink.rows, ink.columns, depths)])
+    reached = np.maximum.accumulate(boxes[:, 3] + lines * ink.shape[1]) - lines * ink.shape[1]
+    gaps = np.where(np.diff(lines), np.inf, (boxes[1:, 1] - reached[:-1]) / sizes[lines[1:]])
+    sums = np.pad(sums.cumsum(axis=0), ((1, 0), (0, 0)))
+    ink, starts = ink.subset(np.argsort(owners, kind="stable")), np.append(0, np.bincount(owners).cumsum())
+    return Pieces(
+        ink, starts, boxes, lines, sizes[lines], sums, np.append(necks, 0), np.pad(gaps, 1, constant_values=np.inf)
+    )
+
+
+def pieces_of_images(images: list[np.ndarray], size: float, middles: np.ndarray | None = None) -> Pieces:
+    """One piece for each image (h, w) of darkness, in type of x-height `size`.
+
+    `middles` (n,) is the row of the line's middle in each; by default, that of the image's centre of ink.
+    """
+    points = [np.nonzero(image) for image in images]
+    counts = np.array([len(rows) for rows, _ in points])
+    (rows, columns), owners = np.hstack(points), np.arange(len(images)).repeat(counts)
+    darkness = np.concatenate([image[image > 0] for image in images]).astype(np.float32)
+    ink = Ink(rows, columns, darkness, owners, (rows.max() + 1, columns.max() + 1), 1, size)
+    sums = np.column_stack([np.bincount(owners, darkness * each) for each in (1, rows, columns)])
+    depths = np.zeros(len(images)) if middles is None else sums[:, 1] - middles * sums[:, 0]
+    sums = np.pad(np.column_stack([sums, depths]).cumsum(axis=0), ((1, 0), (0, 0)))
+    starts, lines, ends = np.append(0, counts.cumsum()), np.arange(len(images)), np.zeros(len(images) + 1)
+    return Pieces(ink, starts, _boxes(ink, owners), lines, np.full(len(images), size), sums, ends, ends + np.inf)
+
+
+def _of_each(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
+    each = np.zeros(owners.max() + 1, values.dtype)
+    each[owners] = values
+    return each
+
+
+def _boxes(ink: Ink, owners: np.ndarray) -> np.ndarray:
+    """Of the inked pixels, or of the gray edge for an owner that has nothing else."""
+    inked = ink.darkness > INKED
+    inked |= np.bincount(owners, inked)[owners] == 0
+    sides = np.full((4, owners.max() + 1), max(ink.shape))
+    for side, values in zip(sides, (ink.rows, ink.columns, -ink.rows - 1, -ink.columns - 1), strict=True):
+        np.minimum.at(side, owners[inked], values[inked])
+    return abs(sides.T)
+
+
+def _stack(boxes: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """A number for each blob, shared with those that lie over or under it, as dots and accents do."""
+    order = np.lexsort((boxes[:, 1], lines))
+    one = np.repeat(np.arange(len(order)), MAX_RUN)
+    one, other = order[one], order[np.minimum(one + np.resize(np.arange(MAX_RUN) + 1, len(one)), len(order) - 1)]
+    sides = boxes[:, 2:] - boxes[:, :2]
+    shared = np.minimum(boxes[one, 2:], boxes[other, 2:]) - np.maximum(boxes[one, :2], boxes[other, :2])
+    down, across = (shared / np.minimum(sides[one], sides[other])).T
+    linked = (lines[one] == lines[other]) & (down < 0.3) & (across > 0.5)
+    links = sparse.coo_array((np.ones(linked.sum()), (one[linked], other[linked])), (len(order),) * 2)
+    return sparse.csgraph.connected_components(links, directed=False)[1]
+
+
+def _cut(ink: Ink, stacks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's piece, and each piece's neck. Stacks are laid side by side, and cut where their ink is thinnest."""
+    boxes, margin = _boxes(ink, stacks), max(1, round(MIN_WIDTH * ink.size))
+    widths = boxes[:, 3] - boxes[:, 1]
+    starts = widths.cumsum() - widths
+    columns = starts[stacks] + (ink.columns - boxes[stacks, 1]).clip(0, widths[stacks] - 1)
+    profile = np.bincount(columns, ink.darkness) / ink.size
+    smooth = ndimage.gaussian_filter1d(profile, ink.size / 20)
+    cuts = (smooth == ndimage.minimum_filter1d(smooth, 2 * (margin // 2) + 3)) & (smooth < np.roll(smooth, 1))
+    # Where whole words are one blob, letters overlap, and may end anywhere, however thick the ink.
+    crowded = widths > MAX_WIDTH * ink.size
+    if overlapping := widths[crowded].sum() > widths.sum() / 2:
+        step = max(2, margin)
+        cuts |= (
+            crowded.repeat(widths) & (np.arange(len(cuts)) % step == 0) & ~ndimage.maximum_filter1d(cuts, 2 * step - 1)
+        )
+    inside = np.arange(len(profile)) - starts.repeat(widths)
+    cuts &= (inside >= margin) & (inside < widths.repeat(widths) - margin) & (profile > 0)
+    necks = np.where(cuts, 1 / ink.size if overlapping else profile, 0)
+    cuts[starts] = True
+    used, owners = np.unique(cuts.cumsum()[columns] - 1, return_inverse=True)
+    return owners, necks[cuts][used]

@@ -1,0 +1,77 @@
+"""What a user said about ink on the pages, and what follows from that for the entries of one vocabulary."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+
+from compfeat_core.images.anchors import SOURCE, Anchors
+
+
+class Act(StrEnum):
+    """Experiments hold these words, so none may change.
+
+    The last two speak of just their pieces. The others speak of letters, and give their pieces as examples.
+    """
+
+    NAME = "name"
+    MERGE = "merge"
+    SET_APART = "set apart"
+    REJECT = "reject"
+    RESTORE = "restore"
+    SPLIT_PIECES = "split pieces"
+    REJECT_PIECES = "reject pieces"
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One edit. It names no entry, so it holds for any vocabulary of the same pages."""
+
+    act: Act
+    places: Anchors
+    text: str = ""
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of all that it says."""
+        parts = f"{self.act} {self.text}".encode(), self.places.pages[:, SOURCE].tobytes(), self.places.boxes.tobytes()
+        return sha256(b"\0".join(parts)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one letter."""
+
+    name: str = ""
+    merged_into: int = -1
+    """An entry that is not itself merged."""
+    apart: bool = False
+    """Whether it was taken out from among its variants."""
+    rejected: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Of an entry whose pieces were divided."""
+
+    ink: np.ndarray
+    """(h, w) bool: its most usual piece."""
+    look: np.ndarray
+    """Their mean descriptor."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curation:
+    """Derived from the statements, and laid over what was learned.
+
+    Keys are ids, as text. The entries that were split off take the ids after the learned ones.
+    """
+
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    parents: tuple[int, ...] = ()
+    """For each entry that was split off, the learned one that it came from."""
+    moves: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    """(m, 2) a row of `Vocabulary.marks`, and the entry that it now belongs to."""
+    shapes: dict[str, Shape] = field(default_factory=dict)
