@@ -27,12 +27,33 @@ from compfeat_core.presentation import (
 )
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
+from compfeat_core.text import format_count, format_number
 
 
 class HierarchyPresenter(Presenter):
     """What the presenters of a hierarchy share, whatever its first layer."""
 
     figure_settings = (Labelling, Selection, Sorting)
+
+    def finding(self, run: Run) -> str:
+        result = SearchResult(run, self.name)
+        hierarchy, validation = result.hierarchy, result.validation
+        levels = hierarchy.levels[1:]
+        found = [level.kept & ~level.probable_noise & ~hierarchy.plain(level.order) for level in levels]
+        if not (count := sum(int(mask.sum()) for mask in found)):
+            return "No composition was found, other than plain or very rare ones."
+        level, best = next(
+            (level, mask.argmax()) for level, mask in zip(levels[::-1], found[::-1], strict=True) if mask.any()
+        )
+        control = "Each is commoner than in shuffled images." if hierarchy.controlled else ""
+        if validation:
+            held = sum(int(holds[mask].sum()) for holds, mask in zip(validation.holds_up[1:], found, strict=False))
+            control = f"On held-out images, {held:,} of them held up."
+        return (
+            f"Found {format_count(count, 'composition')}, not counting plain or very rare ones. The best at level "
+            f"{level.order} occurs {format_number(level.probability[best] / level.chance[best])} times as often as "
+            f"chance would have it. {control or 'Hold some images out to test them.'}"
+        )
 
     def summary(self, run: Run) -> Data:
         return hierarchy_summary(run.value(self.name), SearchResult(run, self.name).validation)

@@ -39,6 +39,12 @@ class ImagesPresenter(Presenter):
             if name != "symmetry" and (name not in idle or name in run.settings.altered)
         }
 
+    def finding(self, run: Run) -> str:
+        corpus = run.corpus
+        groups = f" in {len(corpus.group_names):,} groups" * (1 < len(corpus.group_names) < len(corpus))
+        skipped = f", and skipped {len(corpus.skipped):,}" * bool(corpus.skipped)
+        return f"Read {format_count(len(corpus), 'image')}{groups}{skipped}."
+
     def summary(self, run: Run) -> Data:
         corpus = run.corpus
         images = zip(corpus.names, corpus.shapes.tolist(), corpus.groups, corpus.corrections.tolist(), strict=True)

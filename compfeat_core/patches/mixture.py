@@ -107,6 +107,13 @@ class Mixture:
         return entropy(self.counts / self.counts.sum())
 
     @cached_property
+    def independent_entropy(self) -> float:
+        """What a patch would cost if its pixels were independent, and each gray level as common as it is."""
+        codes = np.flatnonzero(self.counts)
+        tones = np.bincount(self.format.digits(codes).ravel(), self.counts[codes].repeat(self.format.area))
+        return self.format.area * entropy(tones / tones.sum())
+
+    @cached_property
     def model_entropy(self) -> float:
         return entropy(self.likelihood.joint(self.at(-1)).sum(axis=1))
 

@@ -23,6 +23,14 @@ class PatchPresenter(Presenter):
     command = "run"
     step = Step(stage.name, stage.title, help, Aim.THESIS)
 
+    def finding(self, run: Run) -> str:
+        found = run.patches
+        count, side, share = len(found.representatives), found.format.side, found.frequencies[found.representatives]
+        return (
+            f"{count:,} of the {found.format.count:,} possible {side}×{side} patches make up {share.sum():.1%} of all "
+            f"those in the images. Among random pixels they would make up {count / found.format.count:.1%}."
+        )
+
     def summary(self, run: Run) -> Data:
         patches = run.patches
         return {self.name: {"suspicious": len(patches.suspicious), "representatives": patches.representatives.tolist()}}
@@ -70,6 +78,13 @@ class MixturePresenter(Presenter):
     method = "A mixture of noisy representatives and a background was fitted by {em} EM [@dempster1977]."
     command = "run"
     step = Step("em", stage.title, help, Aim.THESIS)
+
+    def finding(self, run: Run) -> str:
+        fit = run.mixture
+        return (
+            f"The mixture describes a patch in {-fit.log_likelihood[-1]:.2f} bits. Independent pixels would need "
+            f"{fit.independent_entropy:.2f}, and the least that is possible is {fit.data_entropy:.2f}."
+        )
 
     def summary(self, run: Run) -> Data:
         mixture = run.mixture

@@ -39,6 +39,14 @@ class ModelPresenter(Presenter):
     def form_settings(self, run: Run) -> Data:
         return {"holdout": run.settings.holdout} | super().form_settings(run)
 
+    def finding(self, run: Run) -> str:
+        bits = run.model.held_out_bits or run.model.training_bits
+        images = "images that it never saw" if run.model.held_out_bits else "the images that it learned from"
+        return (
+            f"The model describes {images} in {bits[-1]:.3f} bits per pixel. "
+            f"Patches alone, each without its surroundings, need {bits[0]:.3f}."
+        )
+
     def summary(self, run: Run) -> Data:
         model = run.model
         tested = {"held_out": {"bits_per_pixel": list(model.held_out_bits)}} if model.held_out_bits else {}

@@ -173,7 +173,7 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) 
 
 
 def text_lines(found: Differences, result: SearchResult) -> Iterator[str]:
-    yield f"\n{found.verdict}"
+    yield ""
     rows = _telling(found, result, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):

@@ -27,6 +27,9 @@ class DifferencesPresenter(Presenter):
     command = "compare"
     step = Step("groups", stage.title, help, Aim.CLASSIFY)
 
+    def finding(self, run: Run) -> str:
+        return run.differences.verdict
+
     def summary(self, run: Run) -> Data:
         found, hierarchy = run.differences, run.hierarchy
         between, control = found.between, found.control

@@ -23,6 +23,9 @@ class MapPresenter(Presenter):
     command_help = "map the images by their features, and test whether their groups can be told apart"
     step = Step("features", stage.title, help, Aim.CLASSIFY)
 
+    def finding(self, run: Run) -> str:
+        return verdict(run.map, run.corpus)
+
     def summary(self, run: Run) -> Data:
         found, corpus = run.map, run.corpus
         rows = zip(found.images.tolist(), found.places.tolist(), found.neighbours.tolist(), strict=True)
@@ -45,7 +48,7 @@ class MapPresenter(Presenter):
         return {self.name: {"columns": found.columns, **tested, "images": images}}
 
     def lines(self, run: Run) -> Iterator[str]:
-        yield f"\n{format_count(run.map.columns, 'feature')} for each image. {verdict(run.map, run.corpus)}"
+        yield f"\n{format_count(run.map.columns, 'feature')} for each image."
 
     def warnings(self, run: Run) -> list[str]:
         return list(run.map.notices)

@@ -15,6 +15,7 @@ from compfeat_core.stages import Aim
 from compfeat_core.tasks.sweep import figures as sheets
 from compfeat_core.tasks.sweep.result import SIZES
 from compfeat_core.tasks.sweep.stage import STABILITY
+from compfeat_core.text import format_count
 
 
 class StabilityPresenter(Presenter):
@@ -30,6 +31,14 @@ class StabilityPresenter(Presenter):
     )
     command = "sweep"
     step = Step(stage.name, stage.title, help, Aim.THESIS)
+
+    def finding(self, run: Run) -> str:
+        pairs = list(zip(run.hierarchy.levels, run.stability.shares, strict=True))[1:]
+        shares = np.concatenate([[], *(own[level.kept] for level, own in pairs)])
+        return (
+            f"Of {format_count(len(shares), 'composition')}, {(shares == 1).sum():,} came back every time and "
+            f"{(shares >= 0.5).sum():,} at least half the time, in {sheets.description(run.stability)}"
+        )
 
     def summary(self, run: Run) -> Data:
         found, hierarchy = run.stability, run.hierarchy

@@ -32,7 +32,7 @@ class GroupsPanel(View):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self._following = False
-        self.verdict, self.warnings = label(wrap=True, bold=True), label(wrap=True)
+        self.warnings = label(wrap=True)
         self.which, self.key = ComboBox("Which compositions to list.", shrinks=True), Key()
         self.table, self.matches, self.on_image = DifferenceTable(), TileGrid(), OnImage(state, LEVELS.name)
         self.tabs = QTabWidget()
@@ -50,7 +50,7 @@ class GroupsPanel(View):
         )
         left = as_widget(column(above, self.table, self.key, below, spacing=4, stretch=self.table))
         content = Splitter(stage, {left: 3, self.tabs: 2})
-        self.setLayout(column(self.verdict, self.warnings, content, stretch=content))
+        self.setLayout(column(self.warnings, content, stretch=content))
 
     @property
     def figure_name(self) -> str:
@@ -64,7 +64,6 @@ class GroupsPanel(View):
         found: Differences = self.state.run.value(self.stage)
         result, hide_plain = self._result, self.state.figures.hide_plain
         if self.is_new("words", found):
-            self.verdict.setText(found.verdict)
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
             self.warnings.setVisible(bool(found.warnings))
             self.which.offer([*CHOICES, *(f"Commonest in {name}" for name in found.groups)], 0)
