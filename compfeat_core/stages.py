@@ -152,8 +152,8 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings
     from compfeat_core.pipeline.settings import Preset
-    from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings
-    from compfeat_core.tasks.compare.figures import DifferenceRows
+    from compfeat_core.tasks.compare.result import Differences
+    from compfeat_core.tasks.compare.settings import DifferenceRows, DifferenceSettings
     from compfeat_core.tasks.features.image_map import ImageMap
     from compfeat_core.tasks.features.settings import FeatureSettings
     from compfeat_core.tasks.find.figures import QueryFocus
@@ -161,7 +161,8 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
     from compfeat_core.tasks.read.vocabulary import Vocabulary
-    from compfeat_core.tasks.sweep.result import Stability, SweepSettings
+    from compfeat_core.tasks.sweep.result import Stability
+    from compfeat_core.tasks.sweep.settings import SweepSettings
 
     class SettingTypes(
         Preset,

@@ -57,7 +57,7 @@ def tour(window):
     panel = window.findChild(CompositionsPanel)
     result = panel.levels.result
     edges = long_edges(result.hierarchy, 3)
-    state.focus(select=[result.name(ref) for ref in edges], all_alignments=True, hide_plain=True)
+    state.focus(select=[ref.name for ref in edges], all_alignments=True, hide_plain=True)
     shoot(window, "compositions")
     window.commands.prefer(theme="dark")
     panel.levels.pick(long_edges(result.hierarchy, 6)[0])

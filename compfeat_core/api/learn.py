@@ -18,8 +18,8 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment, is_experiment, load
 from compfeat_core.tasks.compare.stage import DIFFERENCES
+from compfeat_core.tasks.sweep.settings import Variations, as_variations
 from compfeat_core.tasks.sweep.stage import STABILITY
-from compfeat_core.tasks.sweep.variations import Variations, as_variations
 
 Using = Annotated[Any, Argument("take what this experiment learned", "FILE.compfeat", opens=True)]
 

@@ -58,35 +58,37 @@ def compare(
 ) -> Comparison:
     """Where a composition is not suspicious it is scored with its own run's parts and first layer."""
     warm_up(job, statistical=False)
-    forward = _Visit(first_hierarchy, first_layer, second_hierarchy, second_layer, job)
-    backward = _Visit(second_hierarchy, second_layer, first_hierarchy, first_layer, job)
+    forward = _CrossScores(first_hierarchy, first_layer, second_hierarchy, second_layer, job)
+    backward = _CrossScores(second_hierarchy, second_layer, first_hierarchy, first_layer, job)
     levels = []
     for order in first_hierarchy.orders[1:]:
         if order in second_hierarchy.orders:
             job.report(f"Comparing level {order}")
-            levels.append(_joined(forward, backward, order))
+            levels.append(_compare_level(forward, backward, order))
     return Comparison(tuple(levels), _warnings(forward, backward))
 
 
-class _Fates(NamedTuple):
-    """Each (kept, 2): at home, and in the other run."""
+class _Outcomes(NamedTuple):
+    """Each (kept, 2): in its own run, and in the other run."""
 
     ranks: np.ndarray
     scores: np.ndarray
     status: np.ndarray
 
 
-class _Visit:
+class _CrossScores:
     """One run's kept compositions, as they fare in another run."""
 
-    def __init__(self, home: Hierarchy, home_layer: Layer, away: Hierarchy, away_layer: Layer, job: Job) -> None:
-        self.home, self.away, self.job = home, away, job
-        self.states = _matching_states(home, away)
+    def __init__(self, own: Hierarchy, own_layer: Layer, other_run: Hierarchy, other_layer: Layer, job: Job) -> None:
+        self.own, self.other_run, self.job = own, other_run, job
+        self.states = _matching_states(own, other_run)
         """(states,) each one's number in the other run; −1 if that lacks it."""
-        self.scores = self._scores_on(away_layer if _same_states(home, away) else home_layer.applied_to(away_layer))
+        self.scores = self._scores_on(
+            other_layer if _same_states(own, other_run) else own_layer.applied_to(other_layer)
+        )
 
-    def level(self, order: int) -> _Fates:
-        level, other = self.home.level(order), self.away.level(order)
+    def level(self, order: int) -> _Outcomes:
+        level, other = self.own.level(order), self.other_run.level(order)
         cells = level.cells[level.kept]
         translated = np.concatenate([cells[:, :, :2], self.states[cells[:, :, 2:]]], axis=2)
         ranks = _find(translated, other.cells)
@@ -94,10 +96,10 @@ class _Visit:
         ranks[found] = other.heads[ranks[found]]
         status = np.where(self.job.call(lambda: self._tried(translated, other)), NOT_SUSPICIOUS, NOT_TRIED)
         status[found] = np.where(other.kept[ranks[found]], KEPT, PRUNED)
-        scores = self.scores[self.home.orders.index(order)][level.kept]
+        scores = self.scores[self.own.orders.index(order)][level.kept]
         scores[found] = other.score[ranks[found]]
         status[(status == NOT_SUSPICIOUS) & (scores > 0)] = EXPLAINED
-        return _Fates(
+        return _Outcomes(
             np.column_stack([level.kept_ranks, ranks]),
             np.column_stack([level.score[level.kept], scores]),
             np.column_stack([np.full(len(cells), KEPT), status]),
@@ -108,22 +110,24 @@ class _Visit:
         return not np.isnan(self.scores[0]).any()
 
     def _scores_on(self, layer: Layer | None) -> tuple[np.ndarray, ...]:
-        levels = self.home.levels
+        levels = self.own.levels
         kept = np.concatenate([level.kept for level in levels])
         if layer is None:
             return by_level(levels, np.full(len(kept), np.nan))
         return by_level(levels, recount(levels, layer, self.job, "Counting on the other run's images", kept).score)
 
     def _tried(self, cells: np.ndarray, other: Level) -> np.ndarray:
-        levels = self.away.levels
-        if self.away.settings.search == "local":  # it counted few of its candidates in full, and does not say which
+        levels = self.other_run.levels
+        if (
+            self.other_run.settings.search == "local"
+        ):  # it counted few of its candidates in full, and does not say which
             return np.zeros(len(cells), bool)
         pair_count = count_pairs(levels, other.offered, other.order, np.iinfo(np.int32).max)
         return _find(cells, unpack_cells(list_candidates(levels, other.offered, other.order, pair_count).packed)) >= 0
 
 
-def _joined(forward: _Visit, backward: _Visit, order: int) -> ComparedLevel:
-    first, second = forward.home, backward.home
+def _compare_level(forward: _CrossScores, backward: _CrossScores, order: int) -> ComparedLevel:
+    first, second = forward.own, backward.own
     ours, theirs = forward.level(order), backward.level(order)
     new = theirs.status[:, 1] != KEPT
     ranks, scores, status = (np.concatenate([a, b[new, ::-1]]) for a, b in zip(ours, theirs, strict=True))
@@ -149,18 +153,18 @@ def _find(cells: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.where(firsts < len(among), firsts, -1)
 
 
-def _matching_states(home: Hierarchy, away: Hierarchy) -> np.ndarray:
+def _matching_states(own: Hierarchy, other_run: Hierarchy) -> np.ndarray:
     """By picture, since one label means another patch at another size."""
-    theirs = {picture.tobytes(): state for state, picture in enumerate(away.alphabet.pictures)}
-    return np.array([theirs.get(picture.tobytes(), -1) for picture in home.alphabet.pictures])
+    theirs = {picture.tobytes(): state for state, picture in enumerate(other_run.alphabet.pictures)}
+    return np.array([theirs.get(picture.tobytes(), -1) for picture in own.alphabet.pictures])
 
 
 def _same_states(first: Hierarchy, second: Hierarchy) -> bool:
     return np.array_equal(first.alphabet.pictures, second.alphabet.pictures)
 
 
-def _warnings(forward: _Visit, backward: _Visit) -> tuple[str, ...]:
-    first, second = forward.home, backward.home
+def _warnings(forward: _CrossScores, backward: _CrossScores) -> tuple[str, ...]:
+    first, second = forward.own, backward.own
     sides = [hierarchy.alphabet.pictures.shape[1] for hierarchy in (first, second)]
     warnings = []
     if not (forward.scored and backward.scored):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.compositions.equations import log_activation
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, Phase
@@ -69,11 +70,6 @@ class _Strengths(NamedTuple):
     phase: Phase
     member: int
     strength: np.ndarray
-
-
-def strength_map(layer: Layer, image: int, cells: np.ndarray, phase: Phase = (0, 0)) -> np.ndarray:
-    """(rows, columns) float32 over the corners at which cells (order, 3) fit; empty if they fit nowhere."""
-    return next(_family_maps(layer, image, [cells], phase))
 
 
 def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> Detections:
@@ -137,17 +133,19 @@ def firing_at(
     if not around:
         return []
     logs = np.stack(around)
-    found = []
-    for level in hierarchy.levels:
-        cells, best = level.cells[level.kept_members], np.full(len(level), -np.inf, np.float32)
-        # By composition, by the cell of it that lies on the pixel, and by cell.
-        places = reach + cells[:, None, :, :2] - cells[:, :, None, :2]
-        means = logs[:, cells[:, None, :, 2], places[..., 0], places[..., 1]].mean(axis=3).max(axis=(0, 2))
-        np.maximum.at(best, level.heads[level.kept_members], means)
-        for rank, strength in zip(level.kept_ranks.tolist(), np.exp(best[level.kept]).tolist(), strict=True):
-            if strength > 0 and strength >= threshold:
-                found.append((Ref(level.order, rank), strength))
-    return sorted(found, key=lambda entry: -entry[1])
+
+    def strength(cells: np.ndarray) -> float:
+        """The greatest with any one of its cells on the pixel."""
+        down, across = cells[:, :2].max(axis=0)
+        near = logs[..., reach - down : reach + down + 1, reach - across : reach + across + 1]
+        return float(
+            np.exp(log_activation(near, cells)[:, down - cells[:, 0], across - cells[:, 1]].max() / len(cells))
+        )
+
+    found = [
+        (ref, max(strength(hierarchy.cells(each)) for each in hierarchy.members(ref))) for ref in hierarchy.kept_refs
+    ]
+    return sorted((entry for entry in found if 0 < entry[1] >= threshold), key=lambda entry: -entry[1])
 
 
 def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> BestMatches:
@@ -200,12 +198,9 @@ def _family_maps(layer: Layer, image: int, family: Sequence[np.ndarray], phase: 
     states = np.unique([cells[:, 2] for cells in family])
     logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(MIN_ACTIVATION)))
     for cells in family:
-        rows, columns = np.maximum(logs.shape[1:] - cells[:, :2].max(axis=0), 0)
-        total = np.zeros((rows, columns), np.float32)
-        for (row, column), state in zip(cells[:, :2].tolist(), states.searchsorted(cells[:, 2]).tolist(), strict=True):
-            total += logs[state, row : row + rows, column : column + columns]
-        total /= len(cells)
-        yield np.exp(total, out=total)
+        yield np.exp(
+            log_activation(logs, np.column_stack([cells[:, :2], states.searchsorted(cells[:, 2])])) / len(cells)
+        )
 
 
 def _strength_maps(layer: Layer, image: int, family: Sequence[np.ndarray]) -> Iterator[_Strengths]:
@@ -248,7 +243,7 @@ def _spread(corners: np.ndarray, extent: int) -> np.ndarray:
 def _surroundings(
     layer: Layer, image: int, row: int, column: int, reach: int, all_phases: bool
 ) -> Iterator[np.ndarray]:
-    """For each cell that covers a pixel, log activations (states, 2 · reach + 1, 2 · reach + 1); −∞ off the grid."""
+    """For each cell that covers a pixel, log activations (states, size, size) around it; −∞ off the grid."""
     stride, size = layer.alphabet.stride, 2 * reach + 1
 
     def covering(pixel: int, cells: int) -> range:

@@ -1,4 +1,4 @@
-"""The equations of Harrison (2005, section 3.5). docs/method.md lists them all, with those of the patch model."""
+"""The equations of Harrison (2005, section 3.5). Those of the patches, 1 to 4, are in `patches`."""
 
 import numpy as np
 
@@ -8,6 +8,18 @@ from compfeat_core.compositions.settings import SparsenSettings
 ROUNDING = 1e-6
 """Float32 sums cannot tell a probability from a chance this close to it, relatively."""
 TINY = 1e-300
+
+
+def log_activation(logs: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The logarithm of the product inside equation 7, for cells (order, 3), at each corner where they fit.
+
+    `logs` (..., states, rows, columns) are the states' log activations. The kernels of `engine` restate this for speed.
+    """
+    rows, columns = np.maximum(logs.shape[-2:] - cells[:, :2].max(axis=0), 0)
+    total = np.zeros((*logs.shape[:-3], rows, columns), logs.dtype)
+    for row, column, state in cells.tolist():
+        total += logs[..., state, row : row + rows, column : column + columns]
+    return total
 
 
 def probability_of(counts: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What the search finds."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -23,6 +22,17 @@ class Ref(NamedTuple):
 
     order: int
     rank: int
+
+    @property
+    def name(self) -> str:
+        """What users call it: "4:7" is the seventh of level 4."""
+        return f"{self.order}:{self.rank + 1}"
+
+    @classmethod
+    def parse(cls, name: object) -> "Ref | None":
+        """The one with that name, or None if it is no name."""
+        found = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name) if isinstance(name, str) else None
+        return cls(int(found[1]), int(found[2]) - 1) if found and int(found[2]) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,10 +157,11 @@ class Level:
 
     def _composition(self, rank: int, alphabet: Alphabet) -> Composition:
         numbers, cells = (float(self.score[rank]), float(self.expected_count[rank])), self.cells[rank]
-        return Composition(f"{self.order}:{rank + 1}", *numbers, cells, glyph(cells, alphabet))
+        return Composition(Ref(self.order, rank).name, *numbers, cells, glyph(cells, alphabet))
 
     def _grid(self, alphabet: Alphabet) -> Tiles:
-        return grid_of(repr(self).strip("<>"), [self._composition(rank, alphabet) for rank in self.kept_ranks.tolist()])
+        kept = [self._composition(rank, alphabet) for rank in self.kept_ranks.tolist()]
+        return Tiles(repr(self).strip("<>"), tuple(each.pixels for each in kept), tuple(each.name for each in kept))
 
     @cached_property
     def expected_count(self) -> np.ndarray:
@@ -212,14 +223,22 @@ class Hierarchy:
 
     def composition(self, name: str) -> Composition:
         """The one that is called `name`, as in "4:7"."""
-        found = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name) if isinstance(name, str) else None
-        if not found or not 0 < int(found[2]) <= len(level := self.level(int(found[1]))):
-            raise CompfeatError(f"There is no composition called {name}; name one as ORDER:RANK.")
-        return level._composition(int(found[2]) - 1, self.alphabet)
+        if not (ref := Ref.parse(name)) or ref.rank >= len(level := self.level(ref.order)):
+            raise CompfeatError(f"There is no composition called {name}; name one as LEVEL:RANK.")
+        return level._composition(ref.rank, self.alphabet)
 
     @property
     def orders(self) -> list[int]:
         return [level.order for level in self.levels]
+
+    @property
+    def kept_refs(self) -> list[Ref]:
+        """The kept compositions of every level, from level 1, each level's best first."""
+        return [Ref(level.order, rank) for level in self.levels for rank in level.kept_ranks.tolist()]
+
+    def labelled(self, cells: np.ndarray) -> list[list[int]]:
+        """Row, column and code (or unit number) for cells (order, 3), as JSON and CSV have them."""
+        return [[row, column, int(self.alphabet.labels[state])] for row, column, state in cells.tolist()]
 
     def level(self, order: int) -> Level:
         for level in self.levels:
@@ -265,7 +284,7 @@ class Hierarchy:
         """A sentence, for a level that keeps nothing."""
         level = self.level(order)
         if not level.candidates:
-            return "The lower levels keep no two parts that add up to this order."
+            return "The lower levels keep no two parts that add up to this level."
         if not len(level) and level.explained:
             return f"None of the {level.candidates:,} candidates clearly beats the model of the levels below."
         if not len(level) and self.controlled:
@@ -282,7 +301,3 @@ def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     blocks = np.full((rows, columns, side, side), np.nan, np.float32)
     blocks[cells[:, 0], cells[:, 1]] = alphabet.pictures[cells[:, 2]]
     return blocks.swapaxes(1, 2).reshape(rows * side, columns * side)
-
-
-def grid_of(title: str, compositions: Sequence[Composition]) -> Tiles:
-    return Tiles(title, tuple(each.pixels for each in compositions), tuple(each.name for each in compositions))

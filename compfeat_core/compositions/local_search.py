@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.compositions.engine.candidates import Candidates
-from compfeat_core.compositions.engine.counter import Counter
+from compfeat_core.compositions.engine.counter import ShardCounter
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, group_spans, sampled_spans
 from compfeat_core.compositions.engine.recipes import refs_of
 from compfeat_core.compositions.hierarchy import Alphabet, Level
+from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.compositions.sparsen import sparsen
 
@@ -21,7 +22,7 @@ SMALL_PARTS = 3
 BEAM, MIN_BEAM = 256, 10
 """A level offers its best BEAM / order parts, but at least MIN_BEAM."""
 SAMPLE_POSITIONS = 160_000
-MAX_CLIMBERS, PEAKS, FINALISTS = 4000, 400, 3000
+MAX_COMPARED, PEAKS, FINALISTS = 4000, 400, 3000
 """Of order n, PEAKS / n peaks and FINALISTS / n compositions are counted in full, so that levels cost alike."""
 
 
@@ -33,16 +34,16 @@ def local_parts(levels: Sequence[Level], order: int, alphabet: Alphabet) -> np.n
     offered = [np.empty((0, 2), np.int32)]
     for level in (level for level in levels if level.order in used):
         heads, most = level.kept_ranks, max(BEAM // order, MIN_BEAM) if level.order > 1 else len(level)
-        best = _first_families(level, heads[_fairly(level, heads, alphabet)], most)
+        best = _first_families(level, heads[_plain_ones_later(level, heads, alphabet)], most)
         offered.append(refs_of(level, np.flatnonzero(best)))
     return np.concatenate(offered)
 
 
-def sample_counter(counter: Counter) -> Counter:
+def sample_counter(counter: ShardCounter) -> ShardCounter:
     shapes = counter.layer.grid_shapes
     spans = sampled_spans(shapes, SAMPLE_POSITIONS)
     by_width = spans[np.argsort(shapes[spans[:, 0], 1], kind="stable")]
-    return Counter(
+    return ShardCounter(
         counter.layer, group_spans(by_width, shapes, min(SHARD_POSITIONS, SAMPLE_POSITIONS / 4)), counter.job
     )
 
@@ -50,29 +51,22 @@ def sample_counter(counter: Counter) -> Counter:
 def finalists(candidates: Candidates, rough: Level, alphabet: Alphabet) -> Candidates:
     """The best peaks of the level as a sample ranks it, and the best of those that climb to each."""
     heads = np.flatnonzero(rough.listed)
-    climbers = _first_families(rough, heads[_fairly(rough, heads, alphabet)], MAX_CLIMBERS)
+    compared = _first_families(rough, heads[_plain_ones_later(rough, heads, alphabet)], MAX_COMPARED)
     # The others count as too rare, which spares comparing them.
-    rough = sparsen(replace(rough, positions=rough.positions * climbers), alphabet, SearchSettings(min_count=1e-9))
-    peaks = rough.kept_ranks[_fairly(rough, rough.kept_ranks, alphabet)][: PEAKS // rough.order]
-    summit = np.where(rough.kept, np.arange(len(rough)), rough.rival)
-    near = np.flatnonzero(np.isin(summit, peaks))
+    rough = sparsen(replace(rough, positions=rough.positions * compared), alphabet, SearchSettings(min_count=1e-9))
+    peaks = rough.kept_ranks[_plain_ones_later(rough, rough.kept_ranks, alphabet)][: PEAKS // rough.order]
+    peak_of = np.where(rough.kept, np.arange(len(rough)), rough.rival)
+    near = np.flatnonzero(np.isin(peak_of, peaks))
     chosen = _first_families(
-        rough, near[np.argsort(_places_among_like(summit[near]), kind="stable")], FINALISTS // rough.order
+        rough, near[np.argsort(occurrence_numbers(peak_of[near]), kind="stable")], FINALISTS // rough.order
     )
     return candidates.only(rough.cells[chosen])
 
 
-def _fairly(level: Level, ranks: np.ndarray, alphabet: Alphabet) -> np.ndarray:
+def _plain_ones_later(level: Level, ranks: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     """An order for ranks that takes two that are not plain for each that is. Plain ones score best, and teach least."""
     plain = alphabet.plain(level.cells[ranks])
-    return np.argsort(_places_among_like(plain) * (1 + plain), kind="stable")
-
-
-def _places_among_like(kinds: np.ndarray) -> np.ndarray:
-    """(n,) how many of each one's kind come before it."""
-    order, places = np.argsort(kinds, kind="stable"), np.empty(len(kinds), int)
-    places[order] = np.arange(len(kinds)) - np.searchsorted(kinds[order], kinds[order])
-    return places
+    return np.argsort(occurrence_numbers(plain) * (1 + plain), kind="stable")
 
 
 def _first_families(level: Level, heads: np.ndarray, most: int) -> np.ndarray:

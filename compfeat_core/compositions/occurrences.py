@@ -25,7 +25,7 @@ def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSetti
         for ref in refs:
             found = detections(layer, image, result.hierarchy.cells(ref), focus.min_strength, focus.all_alignments)
             boxes = to_source(corpus, image, np.hstack([found.corners, found.sizes]))
-            parts.append(make_occurrences(result.name(ref), "", np.full(len(found), image), boxes, found.strengths))
+            parts.append(make_occurrences(ref.name, "", np.full(len(found), image), boxes, found.strengths))
         together = concatenate_occurrences(parts)
         return together.take(np.lexsort((together.boxes[:, 1], together.boxes[:, 0])))
 
@@ -38,4 +38,4 @@ def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSetti
 
 def selected_occurrences(result: SearchResult, request: Request) -> tuple[str, Occurrences]:
     refs = list(dict.fromkeys(result.selected(request.settings.select)))
-    return format_names([result.name(ref) for ref in refs]), occurrences_of(result, refs, request.settings, request.job)
+    return format_names([ref.name for ref in refs]), occurrences_of(result, refs, request.settings, request.job)

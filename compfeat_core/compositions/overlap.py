@@ -12,7 +12,7 @@ from itertools import chain
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import Counter, Counts, build_pieces
+from compfeat_core.compositions.engine.counter import Counts, ShardCounter, build_pieces
 from compfeat_core.compositions.engine.memory import require
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
 from compfeat_core.compositions.engine.recipes import parts_for
@@ -61,7 +61,7 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Fi
     pairs = parts.operands(level.parts)
     task = f"Measuring how level {level.order} fires"
     tally = Counts(parts.recipes, level.order - 1, 0, pairs)
-    sums = kernels.maps.SCALE**2 * np.array(list(Counter(layer, shards, job).each(tally, task)))
+    sums = kernels.maps.SCALE**2 * np.array(list(ShardCounter(layer, shards, job).each(tally, task)))
 
     # Sites lie at equal steps of the running sum. Knowing each shard's sum lets the shards be searched apart.
     fires = sums.any(axis=0)

@@ -95,3 +95,10 @@ def rerank(level: Level, chance: np.ndarray, chosen: np.ndarray) -> Level:
 def initial_marks(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`Level.kept`, `rival` and `distance` before any sparsening."""
     return np.ones(count, bool), np.full(count, -1, np.int32), np.zeros(count)
+
+
+def occurrence_numbers(keys: np.ndarray) -> np.ndarray:
+    """(n,) how many equal keys come before each of keys (n,)."""
+    order, numbers = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    numbers[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return numbers

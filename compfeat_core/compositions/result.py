@@ -1,6 +1,5 @@
 """A hierarchy with all that is needed to inspect it, whatever its first layer."""
 
-import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -129,22 +128,16 @@ class SearchResult:
         rare = level.expected_count[ref.rank] < self.hierarchy.settings.min_count
         return "too rare" if rare else "not chosen"
 
-    @staticmethod
-    def name(ref: Ref) -> str:
-        return f"{ref.order}:{ref.rank + 1}"
-
     def find(self, name: str) -> Ref | None:
-        """The composition called `name`, as in "4:7"."""
-        match = re.fullmatch(r"([0-9]{1,3}):([0-9]{1,9})", name)
-        if match and (order := int(match[1])) in self.hierarchy.orders:
-            level, rank = self.hierarchy.level(order), int(match[2]) - 1
-            return Ref(order, rank) if 0 <= rank < len(level) and level.listed[rank] else None
-        return None
+        """The composition called `name`, as in "4:7"; None if no level lists it."""
+        if not (ref := Ref.parse(name)) or ref.order not in self.hierarchy.orders:
+            return None
+        return ref if self.hierarchy.level(ref.order).listed[ref.rank : ref.rank + 1].any() else None
 
     def selected(self, names: tuple[str, ...]) -> list[Ref]:
         """The compositions named, or the best one."""
         refs = [self.find(name) for name in names] or [self.best]
         if None in refs:
-            missing = f"called {names[refs.index(None)]}; name one as ORDER:RANK" if names else "to show"
+            missing = f"called {names[refs.index(None)]}; name one as LEVEL:RANK" if names else "to show"
             raise CompfeatError(f"There is no composition {missing}.")
         return [ref for ref in refs if ref]

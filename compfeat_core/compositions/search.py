@@ -11,7 +11,7 @@ from compfeat_core.compositions import local_search
 from compfeat_core.compositions.chance_model import against_model
 from compfeat_core.compositions.engine.candidates import Candidates, count_pairs, list_candidates, offered_parts
 from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.counter import Counter, Counts
+from compfeat_core.compositions.engine.counter import Counts, ShardCounter
 from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
 from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.engine.sparse_products import plan_counts
@@ -111,14 +111,14 @@ def _lacks_firing(level: Level, settings: SearchSettings) -> bool:
     return needs_firing(settings) and level.order > 1 and level.firing is None
 
 
-def _count_states(counter: Counter) -> Level:
+def _count_states(counter: ShardCounter) -> Level:
     nothing = np.empty((0, 2, 3), np.int32)
     counts = counter.total(Counts(nothing, 0, counter.layer.states, nothing), "Counting level 1")
     return first_level(counts, counter.positions(1)[1, 1], counter.layer.alphabet)
 
 
 def _count_level(
-    levels: Sequence[Level], offered: np.ndarray, order: int, counter: Counter, settings: SearchSettings
+    levels: Sequence[Level], offered: np.ndarray, order: int, counter: ShardCounter, settings: SearchSettings
 ) -> Level:
     """Raises MemoryError, before it takes the memory, if the level would not fit."""
     job = counter.job
@@ -131,13 +131,15 @@ def _count_level(
     candidates = job.call(lambda: list_candidates(levels, offered, order, pair_count))
     if settings.search != "local" or len(candidates) <= local_search.FINALISTS // order:
         return _ranked(levels, offered, candidates, counter, f"Counting level {order}")
-    rough = _ranked(levels, offered, candidates, local_search.sample_counter(counter), f"Climbing at level {order}")
+    rough = _ranked(levels, offered, candidates, local_search.sample_counter(counter), f"Sampling level {order}")
     finalists = job.call(lambda: local_search.finalists(candidates, rough, counter.layer.alphabet))
     level = _ranked(levels, offered, finalists, counter, f"Counting level {order}")
     return replace(level, candidates=rough.candidates)
 
 
-def _ranked(levels: Sequence[Level], offered: np.ndarray, candidates: Candidates, counter: Counter, task: str) -> Level:
+def _ranked(
+    levels: Sequence[Level], offered: np.ndarray, candidates: Candidates, counter: ShardCounter, task: str
+) -> Level:
     job, positions, counts = counter.job, counter.positions(candidates.packed.shape[1]), np.zeros(0)
     prospects = job.call(lambda: CandidateChances.of(levels, candidates, positions))
     if len(candidates):

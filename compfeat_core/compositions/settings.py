@@ -1,11 +1,10 @@
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from compfeat_core.pipeline.options import Options, setting
 
 
-def _by_pixels(settings: Any) -> bool:
+def _by_pixels(settings: "SearchSettings") -> bool:
     return settings.search != "doubling" and settings.sparsen != "statistical"
 
 
@@ -64,7 +63,7 @@ class Strategy(Options):
     search: str = setting(
         "levels",
         "Search",
-        "Try every pair of kept parts at each level; double the order at each level, to reach long structures; "
+        "Try every pair of kept parts at each level; double the size at each step, to reach long structures; "
         "or grow only the best compositions, so that deep levels cost no more than shallow ones.",
         choices=("levels", "doubling", "local"),
     )
@@ -79,4 +78,6 @@ class Strategy(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(Strategy, SparsenSettings):
-    levels: int = setting(8, "Highest order", "The most patches in a composition.", low=2, high=64)
+    levels: int = setting(
+        8, "Highest level", "The most patches in a composition: level 4 has those of four.", low=2, high=64
+    )

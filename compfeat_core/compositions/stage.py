@@ -167,7 +167,7 @@ def check_hierarchy(hierarchy: Hierarchy) -> None:
 
 def _check_level(level: Level, states: int, lower: dict[int, int]) -> None:
     """`lower` gives the size of each lower level, by order."""
-    count, order, name = len(level), level.order, f"compositions of order {level.order}"
+    count, order, name = len(level), level.order, f"compositions of level {level.order}"
     require_array(name, level.cells, (count, order, 3), "iu", 0, np.array([order - 1, order - 1, states - 1]))
     for numbers in (level.probability, level.chance, level.score, level.distance):
         require_array(name, numbers, (count,), "f")

@@ -33,12 +33,14 @@ class CropWindow:
 
     @classmethod
     def around(cls, found: Occurrences) -> "CropWindow":
+        """The window that suits the median box."""
         height, width = np.median(found.boxes[:, 2:], axis=0) if len(found) else (1, 1)
         context = found.context or height
         return cls(math.ceil(max(height, context) + 2 * ABOVE * context), math.ceil(width + 2 * BESIDE * context))
 
     @property
     def tile_shape(self) -> tuple[int, int]:
+        """The height and width of a tile, in its own pixels."""
         scale = min(1, MAX_TILE_HEIGHT / self.height)
         return round(self.height * scale), max(round(self.width * scale), 1)
 
@@ -67,6 +69,8 @@ class CropWindow:
 
 
 def table_of(corpus: Corpus, found: Occurrences) -> Table:
+    """A row for each occurrence, made only when it is read."""
+
     def rows() -> Iterator[Row]:
         return zip(*found.columns(corpus).values(), strict=True)
 
@@ -74,6 +78,7 @@ def table_of(corpus: Corpus, found: Occurrences) -> Table:
 
 
 def concordance_sheet(request: Request, subject: str, found: Occurrences) -> Sheet:
+    """The occurrences of a subject, each cut from its source with its surroundings."""
     run, by = request.run, request.settings.sort
     found = found.sorted(by)
     shown = found.take(slice(request.settings.top or None))
@@ -86,6 +91,7 @@ def concordance_sheet(request: Request, subject: str, found: Occurrences) -> She
 
 
 def counts_sheet(corpus: Corpus, subject: str, found: Occurrences) -> Sheet:
+    """Bars of how often a subject occurs in each image, coloured by group."""
     counts, totals, groups = found.per_image(corpus), found.per_group(corpus), np.array(corpus.groups, object)
     numbers = np.arange(1, len(corpus) + 1)
     series = [Series("", numbers, counts, "bars")]

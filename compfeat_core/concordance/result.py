@@ -16,6 +16,8 @@ FIT_DECIMALS = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Sorting(Focus):
+    """The sequence in which occurrences are shown."""
+
     sort: str = setting(
         "page",
         "Sort by",
@@ -26,7 +28,7 @@ class Sorting(Focus):
 
 @dataclass(frozen=True, eq=False)
 class Occurrences:
-    """Each array has a row for each of n occurrences."""
+    """Where something occurs. Each array has a row for each of n occurrences."""
 
     images: np.ndarray
     boxes: np.ndarray
@@ -45,14 +47,15 @@ class Occurrences:
         return len(self.images)
 
     def take(self, rows: np.ndarray | slice) -> "Occurrences":
+        """Those of some rows."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
 
     def sorted(self, by: str) -> "Occurrences":
-        """Equals keep their order."""
+        """The same, sorted by "page", "fit" or "misfit". Equals keep their order."""
         return self.take(np.argsort({"page": self.images, "fit": -self.fits, "misfit": self.fits}[by], kind="stable"))
 
     def columns(self, corpus: Corpus) -> dict[str, np.ndarray]:
-        """As the CSV has them."""
+        """The columns (n,) of the CSV, by name."""
         top, left, height, width = self.boxes.T
         return {
             "image": np.array(corpus.names, object)[self.images],
@@ -68,15 +71,18 @@ class Occurrences:
         }
 
     def per_image(self, corpus: Corpus) -> np.ndarray:
+        """(images,) how many each image has."""
         return np.bincount(self.images, minlength=len(corpus))
 
     def per_group(self, corpus: Corpus) -> dict[str, int]:
+        """How many each group has, by its name."""
         counts = dict.fromkeys(corpus.group_names, 0)
         for group, count in zip(corpus.groups, self.per_image(corpus).tolist(), strict=True):
             counts[group] = counts.get(group, 0) + count
         return counts
 
     def describe(self, corpus: Corpus) -> str:
+        """A sentence on how many there are, and in how many images."""
         groups = [f"{count:,} in {group or 'unlabelled images'}" for group, count in self.per_group(corpus).items()]
         images = f"{np.count_nonzero(self.per_image(corpus)):,} of {format_count(len(corpus), 'image')}"
         return f"{format_count(len(self), 'occurrence')}, on {images}{f': {format_names(groups)}' * (len(groups) > 1)}."
@@ -88,11 +94,12 @@ _ARRAYS = ("images", "boxes", "entries", "names", "fits", "pieces")
 def make_occurrences(
     entry: int | str, name: str, images: np.ndarray, boxes: np.ndarray, fits: np.ndarray
 ) -> Occurrences:
-    """For what has no pieces to curate."""
+    """The occurrences of one entry that has no pieces, from images (n,), boxes (n, 4) and fits (n,)."""
     count = len(images)
     return Occurrences(images, boxes, np.full(count, entry), np.full(count, name, object), fits, np.full(count, -1))
 
 
 def concatenate_occurrences(parts: Sequence[Occurrences]) -> Occurrences:
+    """One list from several, end to end."""
     arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
     return replace(parts[0], **arrays)

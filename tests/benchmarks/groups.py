@@ -52,7 +52,7 @@ def trial(files, design, random):
 
 def coverage(folder, random):
     run = compfeat.learn(folder, job=JOB)
-    rates, positions = kept_rates(run, JOB, run.corpus)
+    rates, positions = kept_rates(run, run.corpus, JOB)
     common = rates.mean(axis=0) * positions.mean() >= 0.05
     for size in (12, 100):
         samples = random.integers(len(rates), size=(200, size))

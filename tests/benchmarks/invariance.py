@@ -9,12 +9,16 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 import compfeat_core as compfeat
-from compfeat_core.compositions.detection import strength_map
+from compfeat_core.compositions.equations import log_activation
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.tasks.features.rates import activation_counter, banded_rates, composition_rates
+from compfeat_core.compositions.rates import activation_counter, banded_rates, composition_rates
 
 LEARNED, CHANGED = 100, 30
 EVERY = ["turn", "mirror", "polarity"]
+
+
+def activation(layer, image, cells):
+    return np.exp(log_activation(np.log(layer.activations(image).clip(1e-30)), cells))
 
 
 def shaded(gray):
@@ -64,7 +68,7 @@ def rates(run, layer, one_grid):
     kept = [cells for level in run.hierarchy.levels for cells in level.cells[level.kept]]
     if not one_grid:
         return composition_rates(layer, kept, compfeat.Job())
-    return [[(strength_map(layer, n, cells) ** len(cells)).mean() for cells in kept] for n in range(len(layer))]
+    return [[activation(layer, n, cells).mean() for cells in kept] for n in range(len(layer))]
 
 
 def moved(run, paths, change, one_grid=False):
@@ -95,7 +99,10 @@ def surviving(run, paths, change):
     """Of the detections of the compositions of order 4 that are not plain, the share that stay where they were."""
     level, layers = run.hierarchy.level(4), (layer_of(run, paths), layer_of(run, paths, change))
     before, after = (
-        np.concatenate([strength_map(layer, n, cells).ravel() for n in range(len(layer)) for cells in shapes]) > 0.5
+        np.concatenate(
+            [activation(layer, n, cells).ravel() ** (1 / len(cells)) for n in range(len(layer)) for cells in shapes]
+        )
+        > 0.5
         for layer in layers
         for shapes in [level.cells[level.kept & ~run.hierarchy.plain(4)]]
     )

@@ -1,7 +1,5 @@
 import csv
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,13 +47,13 @@ def test_planted_edges_tell_the_groups_apart_and_halves_of_one_group_do_not(run)
     assert not data["group_warnings"]
 
 
-def test_a_rate_is_the_mean_of_the_images_own(run):
+def test_a_rate_is_the_mean_of_the_images_own_at_every_pixel(run):
     states = [run.patches.representatives.tolist().index(219)]
     rates = []
     for image in range(12):
-        windows = np.lib.stride_tricks.sliding_window_view(run.corpus.pixels(image), (3, 3))[::3, ::3]
+        windows = np.lib.stride_tricks.sliding_window_view(run.corpus.pixels(image), (3, 3))
         posterior = run.mixture.posterior[windows.reshape(*windows.shape[:2], 9) @ 2 ** np.arange(9)[::-1], states]
-        rates.append((posterior[:-1] * posterior[1:]).mean())
+        rates.append((posterior[:-3] * posterior[3:]).mean())
     assert row_with(compfeat.summary(run), UPRIGHT_EDGE)["rates"][0] == pytest.approx(np.mean(rates), rel=1e-3)
 
 
@@ -120,11 +118,14 @@ def test_the_figure_fits_a_page_and_the_table_has_every_row(run, tmp_path):
     ("settings", "tells_apart"),
     [({"symmetry": ["turn"]}, False), ({"scales": 2, "slack": 1}, True), ({"threshold": "local", "cuts": 3}, True)],
 )
-def test_rates_follow_the_invariances(folders, settings, tells_apart):
-    data = compfeat.summary(compfeat.compare(folders[:2], job=JOB, patches="thesis", levels=2, **settings))
+def test_rates_follow_the_invariances_and_are_the_features(folders, settings, tells_apart):
+    run = compfeat.compare(folders[:2], job=JOB, patches="thesis", levels=2, **settings)
+    data = compfeat.summary(run)
     assert any(row["differs"] for row in data["differences"]) == tells_apart
-    for kept in data["levels"][0]["kept"]:
-        assert np.mean(row_with(data, kept["cells"])["rates"]) == pytest.approx(kept["probability"], rel=1e-3)
+    features = compfeat.feature_matrix(run, job=JOB)
+    for row in data["differences"]:
+        column = features.features[:, features.columns.index(f"composition {row['order']}:{row['rank']}")]
+        assert row["rates"] == pytest.approx(column.reshape(2, 12).mean(axis=1), rel=1e-4)
 
 
 def test_nothing_kept_is_no_error(run):
@@ -132,15 +133,14 @@ def test_nothing_kept_is_no_error(run):
     assert compfeat.summary(empty)["differences"] == []
 
 
-@pytest.mark.skipif("COMPFEAT_DATA" not in os.environ, reason="COMPFEAT_DATA does not name the reference corpora")
-def test_coasts_have_lying_edges_and_tall_buildings_upright_ones():
-    classes = Path(os.environ["COMPFEAT_DATA"]) / "data" / "scene-classes"
+def test_coasts_have_lying_edges_and_tall_buildings_upright_ones(shared):
+    classes = shared / "data" / "scene-classes"
     data = compfeat.summary(compfeat.compare([classes / name for name in ("Coast", "Forest", "TallBuilding")], **SMALL))
     assert sum(row["differs"] for row in data["differences"]) >= 20
-    known = {
+    known = {  # counted on one grid alone, where a forest has few upright edges and so a rough rate
         (219, 1, 0): [0.00005, 0.00023, 0.0036],
         (448, 0, 1): [0.0025, 0.00028, 0.0010],
     }
     for (code, down, across), rates in known.items():
         row = row_with(data, [[down * step, across * step, code] for step in range(3)])
-        assert row["differs"] and row["rates"] == pytest.approx(rates, rel=0.25, abs=3e-5)
+        assert row["differs"] and row["rates"] == pytest.approx(rates, rel=0.25, abs=7e-5)

@@ -11,7 +11,8 @@ from scipy.stats import f_oneway
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.tasks.compare import permutation_test
-from compfeat_core.tasks.compare.differences import DifferenceSettings, find_differences
+from compfeat_core.tasks.compare.differences import find_differences
+from compfeat_core.tasks.compare.settings import DifferenceSettings
 from tests.compositions.making import coin_flips
 from tests.making import JOB
 

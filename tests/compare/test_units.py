@@ -10,7 +10,7 @@ from compfeat_app.cli import main
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.presentation import Request, catalogue
 from compfeat_core.tasks.compare.equal_samples import equal_samples
-from compfeat_core.tasks.sweep.result import _resampled
+from compfeat_core.tasks.sweep.stage import _resampled
 from tests.compare.making import pictures
 from tests.making import JOB, folder_of
 

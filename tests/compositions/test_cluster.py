@@ -7,12 +7,12 @@ import psutil
 import pytest
 
 import compfeat_core as compfeat
+from compfeat_core.compositions import rates
 from compfeat_core.compositions.engine import pieces
 from compfeat_core.compositions.validation import validate
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.runtime import cluster as connection
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features import rates
 from compfeat_core.tasks.features.settings import SOURCE_STAGES
 from tests.compositions.making import JOB, assert_identical, blobs, dense_layer, patch_layer, searched
 from tests.making import content, folder_of

@@ -8,7 +8,7 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_core.images.surrogates import surrogate_corpus
-from tests.benchmarks.false_findings import NOISES, result
+from tests.benchmarks.false_findings import NOISES, findings
 from tests.compositions.making import JOB
 from tests.invariance.making import saved, scene
 
@@ -26,8 +26,8 @@ DEPENDENT = {
 @pytest.mark.parametrize("name", DEPENDENT)
 def test_noise_keeps_nothing_and_blobs_hold_up(name):
     noise, settings = DEPENDENT[name]
-    assert result(noise, **settings) == (0, 0)
-    assert result([scene((60, 60), seed) for seed in range(40)], **settings | {"levels": 2})[1] >= 2
+    assert findings(noise, **settings) == (0, 0)
+    assert findings([scene((60, 60), seed) for seed in range(40)], **settings | {"levels": 2})[1] >= 2
 
 
 def test_a_motif_planted_in_noise_is_found_under_slack():
@@ -41,7 +41,7 @@ def test_a_motif_planted_in_noise_is_found_under_slack():
 def test_unsquare_pixels_prove_nothing(tmp_path):
     for number, noise in enumerate(TWO_TONES):
         Image.fromarray(noise).save(tmp_path / f"{number}.tif", dpi=(200, 100))
-    kept, holding = result(tmp_path)
+    kept, holding = findings(tmp_path)
     assert kept and not holding
 
 

@@ -1,4 +1,4 @@
-"""Against an independent implementation's results, and the result that the reference corpora must show."""
+"""Against an independent implementation's results, and the findings that the reference corpora must show."""
 
 import json
 from functools import cache

@@ -1,4 +1,4 @@
-"""From folders to result, with no script."""
+"""From folders to findings, with no script."""
 
 import csv
 

@@ -25,7 +25,7 @@ from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
-from compfeat_core.tasks.compare.differences import Differences
+from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.hits import Hits
 from compfeat_core.tasks.read.vocabulary import Vocabulary

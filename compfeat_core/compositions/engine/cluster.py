@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from compfeat_core.compositions.engine.counter import Counter, Tally, tally_shard
+from compfeat_core.compositions.engine.counter import ShardCounter, Tally, tally_shard
 from compfeat_core.compositions.engine.pieces import shards_of
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.runtime.cluster import Connection
@@ -14,14 +14,14 @@ from compfeat_core.runtime.job import Job
 
 
 @contextmanager
-def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[Counter]:
+def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[ShardCounter]:
     """A counter on the job's cluster, or here if it names no scheduler."""
     shards = shards_of(layer.grid_shapes) if shards is None else shards
-    with closing((ClusterCounter if job.scheduler else Counter)(layer, shards, job)) as counter:
+    with closing((ClusterCounter if job.scheduler else ShardCounter)(layer, shards, job)) as counter:
         yield counter
 
 
-class ClusterCounter(Counter):
+class ClusterCounter(ShardCounter):
     def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
         super().__init__(layer, shards, job)
         self.connection = Connection(job)

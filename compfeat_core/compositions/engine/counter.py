@@ -91,7 +91,7 @@ def scratch(name: str, size: int) -> np.ndarray:
     return getattr(_scratch, name)[:size]
 
 
-class Counter:
+class ShardCounter:
     """Runs tallies over the shards of one layer, on the job's threads."""
 
     def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:

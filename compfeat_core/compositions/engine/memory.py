@@ -22,7 +22,7 @@ def affordable_pairs(layer: Layer, order: int, maps: int, threads: int) -> int:
 
 def too_large(order: int, settings: SearchSettings) -> str:
     if settings.search == "doubling":
-        remedy = "lower the highest order (--levels) or use fewer threads (--threads)"
+        remedy = "lower the highest level (--levels) or use fewer threads (--threads)"
     elif settings.sparsen == "statistical":
         remedy = "lower the similarity (--similarity) or raise the least count (--min-count) to keep fewer parts"
     else:

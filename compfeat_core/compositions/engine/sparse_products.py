@@ -1,8 +1,8 @@
-"""Counting a level's candidates only where their larger part, the anchor, is active.
+"""Sparse dot products: counting a level's candidates only where their larger part, the anchor, is active.
 
-The smaller parts go in teams, whose maps are interleaved. A meeting is an anchor and a team at one offset, and counts a
-candidate for each member. Leaving out the sites where a is under some floor lowers ab's count by at most that floor
-times b's count, so each anchor's floor is set to lose a negligible share of what chance would give.
+The smaller parts are the members of blocks of sixteen, whose maps are interleaved. One product, of an anchor and a
+block at one offset, counts a candidate for each member. Leaving out the sites where a is under some floor lowers ab's
+count by at most that floor times b's count, so each anchor's floor loses a negligible share of what chance would give.
 """
 
 from collections.abc import Sequence
@@ -24,19 +24,19 @@ SHIFTS = 256  # more than twice the highest order
 
 @dataclass(frozen=True, eq=False)
 class ProductPlan:
-    """Those of the anchors of one order."""
+    """The dot products of the anchors of one order."""
 
-    teams: np.ndarray
-    """(teams, LANES) maps."""
+    blocks: np.ndarray
+    """(blocks, LANES) maps."""
     anchors: np.ndarray
-    """(a, 8) the range of its meetings, in whole batches; that of its factors; the top, left, bottom and right cells
+    """(a, 8) the range of its products, in whole batches; that of its factors; the top, left, bottom and right cells
     that it and they cover."""
     floors: np.ndarray
     """(a,) float32: the scaled activation that is negligible."""
     factors: np.ndarray
     """(f, 3) a map, a row and a column. An anchor has no map of its own: it is the product of these."""
     places: np.ndarray
-    """(n, 3) each meeting's team, and its row and column from the anchor."""
+    """(n, 3) each product's block, and its row and column from the anchor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class CandidateCounts(Tally):
 
     groups: list[ProductPlan]
     slots: np.ndarray
-    """(candidates,) where each one's sum is among those of the meetings' lanes."""
+    """(candidates,) where each one's sum is among those of the products' lanes."""
 
     def empty(self) -> np.ndarray:
         return np.zeros(sum(len(group.places) for group in self.groups) * kernels.sparse_products.LANES)
@@ -54,10 +54,10 @@ class CandidateCounts(Tally):
         changes = kernels.sparse_products.find_changes(maps, len(maps) - len(self.recipes), 2 * self.reach + 1)
         counted = piece.width, piece.start, piece.stop
         for group in self.groups:
-            table = scratch("table", group.teams.size * piece.length)
+            table = scratch("table", group.blocks.size * piece.length)
             shifts = group.places[:, 1] * piece.width + group.places[:, 2]
             kernels.sparse_products.interleave(
-                maps, group.teams, piece.start + shifts.min(), piece.stop + shifts.max(), table
+                maps, group.blocks, piece.start + shifts.min(), piece.stop + shifts.max(), table
             )
             plan = group.anchors, group.floors, group.factors, group.places
             kernels.sparse_products.add_sparse_products(maps, table, changes, *counted, *plan, sums)
@@ -89,7 +89,7 @@ def plan_counts(levels: Sequence[Level], candidates: Candidates, by_chance: np.n
     parts = parts_for(levels, np.vstack(needed))
     groups, slots, taken = [], np.empty(len(pairs), np.int64), 0
     for each, side, rows in zip(chosen, sides, made_of, strict=True):
-        group, places = _meetings(side, rows, parts, by_chance[each])
+        group, places = _plan_products(side, rows, parts, by_chance[each])
         slots[each], taken = taken + places, taken + len(group.places) * kernels.sparse_products.LANES
         groups.append(group)
     return CandidateCounts(parts.recipes, order - 1, groups, slots)
@@ -109,28 +109,28 @@ class _Sides:
         self.shift = pairs[:, 0, 2:] - pairs[:, 1, 2:]
 
 
-def _meetings(
+def _plan_products(
     sides: _Sides, factors: list[np.ndarray], parts: MapRecipes, by_chance: np.ndarray
 ) -> tuple[ProductPlan, np.ndarray]:
     """And (n,) each pair's place among the lanes."""
     lanes, batch, count = kernels.sparse_products.LANES, kernels.sparse_products.BATCH, len(sides.anchor_ranks)
     shapes = sides.members.cells[sides.member_ranks, :, :2]
-    # MapRecipes of one shape touch an anchor at the same offsets, so they sit together.
-    seats = np.lexsort(shapes.reshape(len(shapes), -1).T).argsort()
-    teams = np.zeros(len(seats) + -len(seats) % lanes, np.int64)
-    teams[seats] = parts.numbers(sides.member_refs)
-    seat = seats[sides.member]
+    # MapRecipes of one shape touch an anchor at the same offsets, so they share blocks.
+    lane_numbers = np.lexsort(shapes.reshape(len(shapes), -1).T).argsort()
+    blocks = np.zeros(len(lane_numbers) + -len(lane_numbers) % lanes, np.int64)
+    blocks[lane_numbers] = parts.numbers(sides.member_refs)
+    lane_number = lane_numbers[sides.member]
 
-    bounds = count, len(teams), SHIFTS, SHIFTS
-    keys = np.ravel_multi_index((sides.anchor, seat // lanes, *(sides.shift.T + SHIFTS // 2)), bounds)
-    keys, meeting = np.unique(keys, return_inverse=True)
-    owners, team, rows, columns = np.unravel_index(keys, bounds)
+    bounds = count, len(blocks), SHIFTS, SHIFTS
+    keys = np.ravel_multi_index((sides.anchor, lane_number // lanes, *(sides.shift.T + SHIFTS // 2)), bounds)
+    keys, product = np.unique(keys, return_inverse=True)
+    owners, block, rows, columns = np.unravel_index(keys, bounds)
     sizes = np.bincount(owners)
     padding = -sizes % batch
     stops = (sizes + padding).cumsum()
     numbers = np.arange(len(keys)) + (padding.cumsum() - padding)[owners]
     places = np.zeros((stops[-1], 3), np.int64)
-    places[numbers] = np.column_stack([team, rows - SHIFTS // 2, columns - SHIFTS // 2])
+    places[numbers] = np.column_stack([block, rows - SHIFTS // 2, columns - SHIFTS // 2])
 
     by_anchor, firsts = np.argsort(sides.anchor), np.bincount(sides.anchor).cumsum() - np.bincount(sides.anchor)
     low = np.minimum(np.minimum.reduceat(sides.shift[by_anchor], firsts), 0)
@@ -143,5 +143,5 @@ def _meetings(
     lengths, rows = np.array([len(each) for each in factors]), np.vstack(factors)
     ranges = stops - sizes - padding, stops, lengths.cumsum() - lengths, lengths.cumsum()
     operands = np.column_stack([parts.numbers(rows), rows[:, 2:]])
-    group = ProductPlan(teams.reshape(-1, lanes), np.column_stack([*ranges, low, high]), floors, operands, places)
-    return group, numbers[meeting] * lanes + seat % lanes
+    group = ProductPlan(blocks.reshape(-1, lanes), np.column_stack([*ranges, low, high]), floors, operands, places)
+    return group, numbers[product] * lanes + lane_number % lanes

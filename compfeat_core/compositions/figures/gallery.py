@@ -61,4 +61,4 @@ def gallery_sheet(result: SearchResult, ref: Ref, job: Job) -> Sheet:
     )
     tiles = match_tiles(result, ref, found.matches, named=True)
     table = Table(("image", "row", "column", "strength"), rows)
-    return Sheet(f"The strongest matches of {result.name(ref)}", caption, (tiles,), table=table)
+    return Sheet(f"The strongest matches of {ref.name}", caption, (tiles,), table=table)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from compfeat_core.compositions.figures.settings import Labelling
-from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref, glyph
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
@@ -31,7 +30,7 @@ def label(result: SearchResult, ref: Ref, labelling: Labelling, *, with_order: b
     count = level.expected_count[ref.rank]
     lines = []
     if labelling.label_rank:
-        lines.append(result.name(ref) if with_order else f"#{ref.rank + 1}")
+        lines.append(ref.name if with_order else f"#{ref.rank + 1}")
         if ref.order == 1 and not with_order:
             lines[0] += f" ({result.hierarchy.alphabet.labels[ref.rank]})"
     if labelling.label_score:
@@ -109,7 +108,7 @@ def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: Labell
 
 def member_tiles(result: SearchResult, ref: Ref) -> Tiles:
     family = result.hierarchy.members(ref)
-    title = f"{result.name(ref)}: {format_count(len(family), 'member')}"
+    title = f"{ref.name}: {format_count(len(family), 'member')}"
     return Tiles(title, tuple(result.hierarchy.glyph(member) for member in family))
 
 
@@ -117,7 +116,7 @@ def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
     hierarchy = result.hierarchy
     caption = f"A family is counted as one, under these symmetries: {', '.join(hierarchy.alphabet.symmetry)}."
     rows = tuple(
-        (ref.order, ref.rank + 1, str(labelled_cells(hierarchy.cells(member), hierarchy)))
+        (ref.order, ref.rank + 1, str(hierarchy.labelled(hierarchy.cells(member))))
         for ref in refs
         for member in hierarchy.members(ref)
     )
@@ -134,7 +133,7 @@ def tree_sheet(result: SearchResult, ref: Ref, labelling: Labelling) -> Sheet:
         panes.append(tiles(result, title, row, labelling, with_order=True))
         everything += row
         row = [part for whole in row for part in result.hierarchy.parts(whole)]
-    title = f"How composition {result.name(ref)} is built"
+    title = f"How composition {ref.name} is built"
     return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
 
 
@@ -151,7 +150,7 @@ def table(result: SearchResult, refs: Sequence[Ref]) -> Table:
         # Spreadsheets would read "4:7" as a time of day.
         parts = " and ".join(f"level {part.order} rank {part.rank + 1}" for part in hierarchy.parts(ref))
         rival = int(level.rival[rank]) + 1 or ""
-        cells = str(labelled_cells(level.cells[rank], hierarchy))
+        cells = str(hierarchy.labelled(level.cells[rank]))
         held_out = (result.held_out(ref) or ("", "")) if result.validation else ()
         stable = [float(result.stability[ref.order][rank])] if result.stability else []
         place = (ref.order, rank + 1, result.fate(ref))
@@ -179,7 +178,7 @@ def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
             labels = tuple(f"{format_short(p / parts)}×\n{format_short(p / model)}×" for p, parts, model in numbers)
             panes.append(Tiles(title, tuple(glyph(each, hierarchy.alphabet) for each in cells), labels))
             rows += [
-                (level.order, *three, str(labelled_cells(each, hierarchy)))
+                (level.order, *three, str(hierarchy.labelled(each)))
                 for each, three in zip(explained.cells, explained.numbers.tolist(), strict=True)
             ]
     return Sheet("Explained away", CAPTION, tuple(panes), table=Table(COLUMNS, rows))

@@ -54,7 +54,7 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
         cells = result.hierarchy.cells(ref)
         covered, count = coverage(result.layer, image, cells, focus.min_strength, focus.all_alignments)
         strengths.append(_pooled(covered, step))
-        legend += ((colour, f"{result.name(ref)}, {format_count(count, 'detection')}"),)
+        legend += ((colour, f"{ref.name}, {format_count(count, 'detection')}"),)
     strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
     wash = np.zeros((*strongest.shape, 4), np.uint8)
     for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):
@@ -67,7 +67,7 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
         outlines = tuple(Outline(colour, step * boundary(strength > 0)) for colour, strength in pairs)
         return replace(backdrop, wash=wash, outlines=outlines, legend=legend)
     if len(refs) == 1:
-        scale = ColourScale(f"strength of {result.name(refs[0])}", min(focus.min_strength, 0.99), 1)
+        scale = ColourScale(f"strength of {refs[0].name}", min(focus.min_strength, 0.99), 1)
         return replace(backdrop, wash=_heat(strongest, scale, strongest > 0), scale=scale)
     wash[:, :, 3] = strongest.clip(0, 1) * HEAT_OPACITY
     return replace(backdrop, wash=wash, legend=legend)

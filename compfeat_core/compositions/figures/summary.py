@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.validation import Validation
@@ -17,7 +15,7 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
         kept, counts = [], level.expected_count
         for rank in level.kept_ranks.tolist():
             entry = {
-                "cells": labelled_cells(level.cells[rank], hierarchy),
+                "cells": hierarchy.labelled(level.cells[rank]),
                 "probability": float(level.probability[rank]),
                 "score": float(level.score[rank]),
                 "expected_count": float(counts[rank]),
@@ -25,7 +23,7 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
             }
             if level.family is not None:
                 family = level.cells[level.family == rank]
-                entry["members"] = [labelled_cells(cells, hierarchy) for cells in family]
+                entry["members"] = [hierarchy.labelled(cells) for cells in family]
             if validation:
                 entry["held_out_score"] = float(validation.scores[index][rank])
                 entry["holds_up"] = bool(validation.holds_up[index][rank])
@@ -41,14 +39,9 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
     return {"levels": levels} | ({"stopped": hierarchy.stopped} if hierarchy.stopped else {})
 
 
-def labelled_cells(cells: np.ndarray, hierarchy: Hierarchy) -> list[list[int]]:
-    """Row, column and code (or unit number) for cells (order, 3)."""
-    return [[row, column, int(hierarchy.alphabet.labels[state])] for row, column, state in cells.tolist()]
-
-
 def table_lines(data: Data) -> Iterator[str]:
     tested = any("holds_up" in each for level in data["levels"] for each in level["kept"])
-    headings = ["order", "candidates", "suspicious", "kept", "probable noise", "best score", *["hold up"] * tested]
+    headings = ["level", "candidates", "suspicious", "kept", "probable noise", "best score", *["hold up"] * tested]
     headings += ["explained away"] * any("explained_away" in level for level in data["levels"])
     yield "\n" + "  ".join(headings)
     for level in data["levels"]:
@@ -98,7 +91,7 @@ def fate(result: SearchResult, ref: Ref) -> str:
         else:
             radius = settings.radius_for(hierarchy.alphabet.pictures.shape[1])
             why = f"lies at distance {format_number(distance)}, within the radius {radius}"
-        return f"Pruned: {result.name(rival)} ranks better and {why}."
+        return f"Pruned: {rival.name} ranks better and {why}."
     if result.fate(ref) == "too rare":
         return f"Dropped: it is expected fewer than {settings.min_count:g} times."
     if result.fate(ref) != "kept" and settings.search == "doubling":

@@ -14,7 +14,7 @@ from compfeat_core.text import format_number
 
 def worked_example(result: SearchResult, ref: Ref) -> Iterator[str]:
     """Paragraphs."""
-    hierarchy, name = result.hierarchy, result.name(ref)
+    hierarchy, name = result.hierarchy, ref.name
     level = hierarchy.level(ref.order)
     probability, chance = level.probability[ref.rank], level.chance[ref.rank]
     count, positions = format_number(level.expected_count[ref.rank]), f"{level.positions[ref.rank]:,}"
@@ -26,7 +26,7 @@ def worked_example(result: SearchResult, ref: Ref) -> Iterator[str]:
     yield from (counting, f"> P(ab) = {count} / {positions} = {format_number(probability)}")
     a, b = hierarchy.parts(ref)
     times = " × ".join(format_number(hierarchy.level(part.order).probability[part.rank]) for part in (a, b))
-    yield f"**Compare it with chance** (equation 10). Its parts are a = {result.name(a)} and b = {result.name(b)}:"
+    yield f"**Compare it with chance** (equation 10). Its parts are a = {a.name} and b = {b.name}:"
     by_parts = math.prod(hierarchy.level(part.order).probability[part.rank] for part in (a, b))
     yield f"> P(a) × P(b) = {times} = {format_number(by_parts)}"
     if chance > by_parts * (1 + ROUNDING):
@@ -37,7 +37,7 @@ def worked_example(result: SearchResult, ref: Ref) -> Iterator[str]:
         return
     ratio = format_number(probability / chance)
     yield f"It occurs {ratio} times as often as that, so it is suspicious."
-    yield f"**Score it** (section 3.5.2), which ranks it among the {level.families:,} suspicious ones of its order:"
+    yield f"**Score it** (section 3.5.2), which ranks it among the {level.families:,} suspicious ones of its level:"
     yield f"> r = {format_number(probability)} × log₂ {ratio} = {format_number(level.score[ref.rank])} bits"
     yield from _sparsening(result, ref)
 
@@ -60,7 +60,7 @@ def _sparsening(result: SearchResult, ref: Ref) -> Iterator[str]:
     unmatched = ref.order - len(np.intersect1d(*cell_places(level.cells[[ref.rank, nearest]])))
     twice, radius = settings.sparsen != "printed", settings.radius_for(hierarchy.alphabet.pictures.shape[1])
     differing = round(distance * ref.order - (1 + twice) * settings.penalty * unmatched, 9) + 0.0
-    other, kept = result.name(hierarchy.head(Ref(ref.order, nearest))), level.kept[ref.rank]
+    other, kept = hierarchy.head(Ref(ref.order, nearest)).name, level.kept[ref.rank]
     yield (
         f"**Sparsen** (equation 11). {'The nearest that ranks better is' if kept else 'It ranks below'} {other}. "
         f"Counted in patches, their pixels differ by {format_number(differing)}, and they fail to overlap in "

@@ -55,7 +55,7 @@ class ModelPresenter(Presenter):
     def lines(self, run: Run) -> Iterator[str]:
         model = run.model
         pairs = zip(model.orders, model.held_out_bits or model.training_bits, strict=True)
-        yield f"\n{'Held-out' if model.held_out_bits else 'Training'} bits per pixel, by order"
+        yield f"\n{'Held-out' if model.held_out_bits else 'Training'} bits per pixel, by level"
         yield "  ".join(f"{order}: {value:.4f}" for order, value in pairs)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:

@@ -16,7 +16,8 @@ MAX_IMAGES_MEASURED, MAX_PAGES_MEASURED = 30, 3
 MIN_SHARE = 1e-3
 
 
-def confounds(corpus: Corpus, settings: ImageSettings, job: Job) -> Iterator[str]:
+def find_confounds(corpus: Corpus, settings: ImageSettings, job: Job) -> Iterator[str]:
+    """A sentence for each way in which the groups differ before anything is counted."""
     numbers, names = corpus.group_numbers, corpus.group_names
 
     def typical(measure: Callable[[int], float], most: int = MAX_IMAGES_MEASURED) -> np.ndarray:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus, make_shards, pack
 from compfeat_core.images.loader.page import ReducedPage, binarize_page
@@ -30,8 +31,7 @@ def equal_samples(
     sizes = np.bincount(units)
     wanted = _least_of_rank(sizes, labels, np.lexsort([random.random(len(sizes)), sizes]))
     shuffled = np.lexsort([random.random(len(units)), units])
-    turns = np.arange(len(units)) - np.searchsorted(units[shuffled], units[shuffled])
-    images = np.sort(shuffled[turns < wanted[units[shuffled]]])
+    images = np.sort(shuffled[occurrence_numbers(units[shuffled]) < wanted[units[shuffled]]])
     areas, units = shapes[images].prod(axis=1), units[images]
     shares = _least_of_rank(areas, labels[units], np.lexsort([random.random(len(areas)), areas, wanted[units]])) / areas
     scales = np.sqrt(np.where(shares < 1 - AREA_TOLERANCE, shares, 1))

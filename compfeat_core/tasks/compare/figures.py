@@ -1,20 +1,18 @@
 """What tells groups apart: as a figure, as a table and as text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.compositions.detection import BestMatch, find_best_matches
 from compfeat_core.compositions.figures.gallery import match_tiles
-from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.pipeline.options import Options, setting
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.compare.differences import Differences
+from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.text import format_count, format_short
 
 MAX_ROWS, MAX_LINES = 12, 110
@@ -30,14 +28,8 @@ KEY = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class DifferenceRows(Options):
-    top_differences: int = setting(
-        0, "Rows", "Draw so many of the most telling compositions; a CSV has all.", high=1000, zero="as fit", quota=True
-    )
-
-
 def shown_rows(found: Differences, result: SearchResult, hide_plain: bool) -> np.ndarray:
+    """The numbers (k,) of the rows to show, with or without the plain compositions."""
     shown = np.ones(len(found), bool)
     for order in result.hierarchy.orders if hide_plain else ():
         own = found.refs[:, 0] == order
@@ -46,7 +38,7 @@ def shown_rows(found: Differences, result: SearchResult, hide_plain: bool) -> np
 
 
 def row_numbers(found: Differences, row: int) -> tuple[str, ...]:
-    """Under HEADINGS."""
+    """A row's effect, p and control effect, as text."""
     control, p = f"{found.control.effect[row]:.2f}" if found.control else "–", found.between.p[row]
     return f"{found.between.effect[row]:.2f}", "<0.001" if p < 0.001 else f"{p:.2g}", control
 
@@ -57,6 +49,7 @@ def estimates(found: Differences) -> np.ndarray:
 
 
 def estimate_text(found: Differences, row: int, group: int) -> str:
+    """One group's rate of a composition, and its interval."""
     low, rate, high = (
         format_short(each[row, group]) for each in (found.between.low, found.between.rates, found.between.high)
     )
@@ -71,6 +64,7 @@ def axis_limits(values: np.ndarray) -> tuple[float, float]:
 
 
 def differences_sheet(found: Differences, result: SearchResult, top: int, hide_plain: bool) -> Sheet:
+    """The `top` most telling compositions, each with its rate in each group; 0 is as many as fit."""
     every = shown_rows(found, result, hide_plain)
     if not len(every):
         raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
@@ -86,7 +80,7 @@ def differences_sheet(found: Differences, result: SearchResult, top: int, hide_p
         groups=tuple(f"{name} ({format_count(images, 'image')})" for name, images in sizes),
         values=values,
         tiles=tuple(result.hierarchy.glyph(found.ref(row)) for row in rows),
-        labels=tuple(result.name(found.ref(row)) for row in rows),
+        labels=tuple(found.ref(row).name for row in rows),
         sections=tuple(
             f"Commonest in {found.groups[found.commonest[row]]}" if found.differs[row] else "Not shown to differ"
             for row in rows
@@ -116,19 +110,17 @@ def _telling(found: Differences, result: SearchResult, rows: np.ndarray, count: 
 
 def _table(found: Differences, result: SearchResult, rows: np.ndarray) -> Table:
     between, hierarchy = found.between, result.hierarchy
-    cells = [str(labelled_cells(hierarchy.cells(found.ref(row)), hierarchy)) for row in range(len(found))]
+    cells = [str(hierarchy.labelled(hierarchy.cells(found.ref(row)))) for row in range(len(found))]
     columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "cells": np.array(cells)}
     for group, name in enumerate(found.groups):
         for prefix, values in (("rate", between.rates), ("low", between.low), ("high", between.high)):
             columns[f"{prefix}_{name}"] = values[:, group]
-    columns |= {"commonest_in": np.array(found.groups)[found.commonest], "effect": between.effect, "p": between.p}
-    columns |= {"differs": found.differs}
-    if found.control:
-        columns |= {"control_effect": found.control.effect, "control_p": found.control.p}
+    columns |= {"commonest_in": np.array(found.groups)[found.commonest], **found.test_columns}
     return Table.from_columns({name: values[rows] for name, values in columns.items()})
 
 
 def control_sheet(found: Differences) -> Sheet:
+    """The sorted effects between the groups, beside those between two halves of one group."""
     places, effect = np.arange(1, len(found) + 1), found.between.effect
     series = [
         Series("between the groups: differs", places[found.differs], effect[found.differs], "line", 3),
@@ -158,6 +150,7 @@ def group_matches(
 
 
 def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) -> Sheet:
+    """A composition's strongest matches in each group."""
     made, names = list(group_matches(found, result, ref, job)), result.run.corpus.names
     rows = tuple(
         (group, names[match.image], match.row, match.column, match.strength)
@@ -165,7 +158,7 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) 
         for match in matches
     )
     return Sheet(
-        f"The strongest matches of {result.name(ref)} in each group",
+        f"The strongest matches of {ref.name} in each group",
         "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are tinted.",
         tuple(tiles for _, tiles in made),
         table=Table(("group", "image", "row", "column", "strength"), rows),
@@ -173,13 +166,12 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) 
 
 
 def text_lines(found: Differences, result: SearchResult) -> Iterator[str]:
+    """The most telling rows, for the terminal."""
     yield ""
     rows = _telling(found, result, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
-        table.append(
-            (SearchResult.name(found.ref(row)), *map(format_short, found.between.rates[row]), *row_numbers(found, row))
-        )
+        table.append((found.ref(row).name, *map(format_short, found.between.rates[row]), *row_numbers(found, row)))
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         yield "  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True))

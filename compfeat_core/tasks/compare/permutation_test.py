@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 
 MIN_SHUFFLES = 2000
 SHUFFLES_IN_TAIL, FEW_IN_TAIL, MANY_UNITS = 20, 4, 2000
@@ -29,7 +30,7 @@ MAX_DENSE_GROUPS = 12
 
 
 class Sample(NamedTuple):
-    """Of n images or units."""
+    """The rates of n images or units."""
 
     rates: np.ndarray
     """(n, m)"""
@@ -42,7 +43,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RateTest:
-    """Of m rates, in some groups."""
+    """The estimates and the test of m rates in some groups."""
 
     units: np.ndarray
     """(groups,) how many independent units each has."""
@@ -57,6 +58,7 @@ class RateTest:
     """(m,) corrected for all m."""
 
     def take(self, rows: np.ndarray) -> "RateTest":
+        """The same for some of the rates."""
         return RateTest(self.units, *(each[rows] for each in (self.rates, self.low, self.high, self.effect, self.p)))
 
     @property
@@ -74,8 +76,7 @@ def compare_rates(
     groups = map(whole.take, np.split(np.argsort(labels, kind="stable"), units.cumsum()[:-1]))
     mean, low, high = np.stack([_estimate(rates, positions.sum()) for rates, positions in groups], axis=-1)
     roots, least = np.empty(tested.rates.shape, np.float32), MIN_OCCURRENCES / max(np.median(tested.positions), 1)
-    for first in range(0, roots.shape[1], COLUMNS_PER_BLOCK):
-        block = slice(first, first + COLUMNS_PER_BLOCK)
+    for block in blocks(tested.rates.shape[1], COLUMNS_PER_BLOCK):
         roots[:, block] = _roots(tested.rates[:, block], least)
     effect = _effects(labels[None], roots, units)[0].astype(float).clip(0, 1)
     return RateTest(units, mean, low, high, effect, _corrected_p(roots, effect, labels, level, random, job))
@@ -129,14 +130,14 @@ def _corrected_p(
 
     if every:
         listed = np.array(list(_every_labelling(np.zeros_like(labels), units.tolist())))
-        blocks = (listed[first : first + rows] for first in range(0, len(listed), rows))
+        batches = (listed[block] for block in blocks(len(listed), rows))
     else:
         sizes = (min(rows, wanted - first) for first in range(1, wanted, rows))
         own = random.spawn(1)[0]  # or what is drawn after an early stop would depend on the threads
-        blocks = (own.permuted(np.tile(labels, (size, 1)), axis=1) for size in sizes)
+        batches = (own.permuted(np.tile(labels, (size, 1)), axis=1) for size in sizes)
     done = int(not every)  # the true labelling counts as one
     times = np.full(len(effect), done)
-    for more, shuffles in job.map(reached, blocks):
+    for more, shuffles in job.map(reached, batches):
         times, done = times + more, done + shuffles
         job.report("Shuffling the groups", done, wanted)
         if not every and done >= MIN_SHUFFLES and (times[-1:] > HOPELESS * level * done).all():

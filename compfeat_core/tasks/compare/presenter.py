@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.compare import figures as sheets
+from compfeat_core.tasks.compare.settings import DifferenceRows
 from compfeat_core.tasks.compare.stage import DIFFERENCES
 
 
@@ -23,7 +23,7 @@ class DifferencesPresenter(Presenter):
         "Each folder is a group; so is each subfolder, if you opened just one. With two or more, press Run to learn "
         "compositions from all the images, and to test which of them tell the groups apart."
     )
-    figure_settings = (sheets.DifferenceRows,)
+    figure_settings = (DifferenceRows,)
     command = "compare"
     step = Step("groups", stage.title, help, Aim.CLASSIFY)
 
@@ -34,11 +34,9 @@ class DifferencesPresenter(Presenter):
         found, hierarchy = run.differences, run.hierarchy
         between, control = found.between, found.control
         columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "rates": between.rates}
-        columns |= {"low": between.low, "high": between.high, "effect": between.effect, "p": between.p}
-        columns |= {"differs": found.differs}
-        columns |= {"control_effect": control.effect, "control_p": control.p} if control else {}
+        columns |= {"low": between.low, "high": between.high, **found.test_columns}
         rows = [
-            {"cells": labelled_cells(hierarchy.cells(found.ref(row)), hierarchy)}
+            {"cells": hierarchy.labelled(hierarchy.cells(found.ref(row)))}
             | {name: values[row].tolist() for name, values in columns.items()}
             for row in range(len(found))
         ]
@@ -66,7 +64,7 @@ class DifferencesPresenter(Presenter):
             )
 
         def matches(request: Request) -> Sheet:
-            names = request.settings.select or tuple(result.name(found.ref(row)) for row in range(len(found))[:1])
+            names = request.settings.select or tuple(found.ref(row).name for row in range(len(found))[:1])
             return sheets.matches_sheet(found, result, result.selected(names)[-1], request.job)
 
         yield FigureSpec("differences", "What tells the groups apart", differences, ("top_differences", "hide_plain"))

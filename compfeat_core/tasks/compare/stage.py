@@ -1,54 +1,29 @@
-"""The comparison of groups as a stage."""
+"""The comparison of groups: count one set of compositions in every image, and test the rates."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from compfeat_core.compositions.counts import recount
+from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.rates import composition_rates
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.compare.confounds import confounds
-from compfeat_core.tasks.compare.differences import Differences, DifferenceSettings, find_differences
+from compfeat_core.tasks.compare.confounds import find_confounds
+from compfeat_core.tasks.compare.differences import find_differences
 from compfeat_core.tasks.compare.permutation_test import Sample
-
-TASK = "Counting in each image"
-MAX_COUNTS = 10_000_000
-"""Held at once: an image has one for every suspicious composition, though few are kept."""
-
-
-def kept_refs(run: Run) -> np.ndarray:
-    """(m, 2) the order and rank of each kept composition."""
-    levels = run.hierarchy.levels[1:]
-    return np.array([(level.order, rank) for level in levels for rank in level.kept_ranks], int).reshape(-1, 2)
-
-
-def kept_rates(run: Run, job: Job, corpus: Corpus) -> Sample:
-    """The rates (images, m) of the run's kept compositions in a corpus, and the positions (images,)."""
-    whole, levels = LEVELS.layer(run).with_portion(corpus), run.hierarchy.levels
-    kept = np.concatenate([level.kept & (level.order > 1) for level in levels])
-    rates = np.zeros((len(corpus), kept.sum()), np.float32)
-    step = max(MAX_COUNTS // len(kept), 1)
-    for first in range(0, len(corpus), step):
-        images = list(range(len(corpus))[first : first + step])
-        layer, quiet = whole.subset(images), replace(job, on_progress=lambda _: None)
-        spans = [np.array([[image, 0, rows]]) for image, (rows, _) in enumerate(layer.grid_shapes)]
-        job.report(TASK, first, len(corpus))
-        counted = recount(
-            levels, layer, quiet if len(images) < len(corpus) else job, TASK, kept, spans, with_chance=False
-        )
-        rates[images] = counted.counts[:, kept] / np.maximum(counted.positions[:, kept], 1)
-    return Sample(rates, whole.grid_shapes.prod(axis=1))
+from compfeat_core.tasks.compare.result import Differences
+from compfeat_core.tasks.compare.settings import DifferenceSettings
 
 
 class DifferencesStage(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
     settings, result, needs = DifferenceSettings, Differences, (LEVELS,)
-    version = 2
+    version = 3
 
     def precheck(self, run: Run) -> None:
         if run.status(IMAGES.name) == "done" and len(names := run.corpus.group_names) < 2:
@@ -60,8 +35,9 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
 
     def make(self, run: Run, settings: DifferenceSettings, job: Job) -> Differences:
         corpus, loading = run.corpus, run.image_settings
-        found = find_differences(corpus, kept_refs(run), partial(kept_rates, run, job), settings, loading, job)
-        return replace(found, confounds=tuple(confounds(corpus, loading, job)))
+        refs = np.array([ref for ref in run.hierarchy.kept_refs if ref.order > 1], int).reshape(-1, 2)
+        found = find_differences(corpus, refs, partial(kept_rates, run, job=job), settings, loading, job)
+        return replace(found, confounds=tuple(find_confounds(corpus, loading, job)))
 
     def check(self, run: Run) -> None:
         found = run.differences
@@ -75,9 +51,16 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
             for numbers in (contrast.effect, contrast.p):
                 require_array("groups' tests", numbers, (len(found),), "f", 0, 1)
         if run.coherent(self.name):
-            kept = {(level.order, rank) for level in run.hierarchy.levels[1:] for rank in level.kept_ranks.tolist()}
+            kept = {ref for ref in run.hierarchy.kept_refs if ref.order > 1}
             require("compared compositions", set(map(tuple, found.refs.tolist())) == kept)
             require("groups", found.images.sum() == (run.corpus.group_numbers >= 0).sum())
 
 
 DIFFERENCES = DifferencesStage()
+
+
+def kept_rates(run: Run, corpus: Corpus, job: Job) -> Sample:
+    """The rates (images, m) in a corpus of the run's kept compositions above level 1, and its cells (images,)."""
+    layer, hierarchy = PatchLayer(corpus, run.mixture), run.hierarchy
+    cells = [hierarchy.cells(ref) for ref in hierarchy.kept_refs if ref.order > 1]
+    return Sample(composition_rates(layer, cells, job), layer.grid_shapes.prod(axis=1))

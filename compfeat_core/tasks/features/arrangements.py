@@ -63,7 +63,7 @@ def commonest_arrangements(layer: PatchLayer, count: int, job: Job) -> list[np.n
 def arrangement_counter(
     layer: PatchLayer, arrangements: list[np.ndarray], job: Job
 ) -> Callable[[PatchLayer, int, np.ndarray], np.ndarray]:
-    """A `rates.Counter`."""
+    """A `rates.MakeCount` that counts the positions at which each arrangement occurs."""
     kernels = job.call(lambda: import_module("compfeat_core.tasks.features.kernels"))
     cells = np.array([np.resize(each, (len(SHAPES), 3)) for each in arrangements], np.int32)
     mixture, nearest, stride = layer.mixture, nearest_states(layer.mixture), layer.alphabet.stride

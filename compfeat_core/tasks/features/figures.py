@@ -42,7 +42,7 @@ def verdict(image_map: ImageMap, corpus: Corpus) -> str:
 
 
 def map_sheet(image_map: ImageMap, corpus: Corpus) -> Sheet:
-    """A point's item is its image."""
+    """The images at their first two principal components. A point's item is its image."""
     groups = np.array(corpus.groups, object)[image_map.images]
     named = 1 < len(corpus.group_names) <= len(GROUP_COLOURS)
     series = []
@@ -68,7 +68,7 @@ def map_sheet(image_map: ImageMap, corpus: Corpus) -> Sheet:
 
 
 def neighbours_sheet(image_map: ImageMap, run: Run, image: int) -> Sheet:
-    """A tile's item is its image."""
+    """An image and its nearest neighbours. A tile's item is its image."""
     corpus, rows = run.corpus, np.flatnonzero(image_map.images == image)
     if not len(rows):
         raise CompfeatError(f"{corpus.names[image]} is not among the {len(image_map.images):,} images on the map.")

@@ -1,9 +1,10 @@
-"""What a feature matrix shows: a map of the images, each one's neighbours, and how well it tells groups apart."""
+"""The map of a feature matrix: principal components, nearest neighbours, and a cross-validated ridge classifier."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.runtime.job import Job
 
 MAX_MAPPED = 2000
@@ -22,7 +23,7 @@ RIDGES = np.logspace(-2, 1, 7)
 
 @dataclass(frozen=True, eq=False)
 class ImageMap:
-    """Of m images: all, or a sample of MAX_MAPPED."""
+    """The places and neighbours of m images (all, or a sample of MAX_MAPPED), and the test of their groups."""
 
     columns: int
     images: np.ndarray
@@ -53,15 +54,17 @@ class ImageMap:
 
     @property
     def chance(self) -> float | None:
+        """The accuracy of guessing; None if there was no test."""
         return 1 / len(self.confusion) if self.confusion.size else None
 
     @property
     def beats_chance(self) -> bool | None:
+        """Whether the accuracy's whole interval lies above chance; None if it has none."""
         return self.interval[0] > 1 / len(self.confusion) if self.interval else None
 
 
 def map_images(values: np.ndarray, groups: np.ndarray, units: np.ndarray, job: Job) -> ImageMap:
-    """For values (images, columns), and numbers (images,) from 0 of each one's unit and group; −1 for no group."""
+    """The map of values (images, columns). `groups` and `units` (images,) number from 0; −1 is no group."""
     from scipy.linalg import eigh
 
     images, all_groups = _sample(groups, units), int(groups.max()) + 1
@@ -96,18 +99,11 @@ def _sample(groups: np.ndarray, units: np.ndarray) -> np.ndarray:
     Every unit gives one before any gives a second, and unlabelled images give way to those that can be tested.
     """
     shuffled = np.random.default_rng(0).permutation(len(groups))
-    shuffled = shuffled[np.argsort(_turns((units * (groups.max() + 2) + groups)[shuffled]), kind="stable")]
+    shuffled = shuffled[np.argsort(occurrence_numbers((units * (groups.max() + 2) + groups)[shuffled]), kind="stable")]
     own = groups[shuffled]
-    turns = _turns(own)
+    turns = occurrence_numbers(own)
     shares = (turns - 1) / np.bincount(own + 1)[own + 1] + (own < 0) * (turns >= MAX_MAPPED // 4)
     return np.sort(shuffled[np.lexsort([own, shares])[:MAX_MAPPED]])
-
-
-def _turns(keys: np.ndarray) -> np.ndarray:
-    """(n,) how many equal keys come before each."""
-    order, turns = np.argsort(keys, kind="stable"), np.zeros(len(keys), np.int64)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return turns
 
 
 def _gram(values: np.ndarray, images: np.ndarray, job: Job) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.rates import activation_counter, banded_rates
 from compfeat_core.gray.model import GrayImages
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
@@ -14,17 +15,18 @@ from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.views import BinaryView
-from compfeat_core.pipeline import Run
+from compfeat_core.pipeline import Data, Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
 from compfeat_core.tasks.features.entries import entry_rates
 from compfeat_core.tasks.features.gray_units import unit_responses
-from compfeat_core.tasks.features.rates import activation_counter, banded_rates
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
+    """A row of features for each image, with the names of the columns, the images and their groups."""
+
     features: np.ndarray
     """(images, columns) float32, none below 0."""
     columns: tuple[str, ...]
@@ -32,14 +34,14 @@ class FeatureMatrix:
     groups: tuple[str, ...]
 
 
-def run_for_other_images(run: Run, images: Any, choosing: dict[str, Any]) -> Run:
+def run_for_other_images(run: Run, images: Any, choosing: Data) -> Run:
     """A run, not yet computed, that reduces and cuts other images as this one did its own."""
     made = run.settings.with_values(run.image_settings.as_dict() | ImageSettings.about_sources())
     return replace(new_run(images), settings=made.with_values(with_labels(choosing)))
 
 
 def load_other_images(other: Run, run: Run, job: Job) -> Corpus:
-    """The images of `other`, each read in the light of `run` and of none of the rest."""
+    """The images of `other`, each read as `run` read its own, and independently of the rest."""
     corpus = load_corpus(other.paths, other.settings_of(IMAGES.name), job, other.arrays, run.corpus)
     for warning in (*corpus.notices, *(f"Skipped {each.name}: {each.reason}" for each in corpus.skipped)):
         job.on_warning(warning)
@@ -47,7 +49,7 @@ def load_other_images(other: Run, run: Run, job: Job) -> Corpus:
 
 
 def compute_matrix(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
-    """The columns go by view, then by band, then by what is counted."""
+    """Describe a corpus by what `run` has learned. Columns go by view, then band, then what is counted."""
     views = [""]
     if settings.features_from == "vocabulary":
         values = entry_rates(run, corpus, settings.bands, job)
@@ -76,8 +78,7 @@ def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndar
             describe_arrangement(cells, layer): cells
             for cells in commonest_arrangements(layer, settings.arrangements, job)
         }
-    kept = [(level, rank) for level in run.hierarchy.levels for rank in level.kept_ranks.tolist()]
-    return {f"composition {level.order}:{rank + 1}": level.cells[rank] for level, rank in kept}
+    return {f"composition {ref.name}": run.hierarchy.cells(ref) for ref in run.hierarchy.kept_refs}
 
 
 def _pools(layer: PatchLayer) -> dict[str, list[BinaryView]]:

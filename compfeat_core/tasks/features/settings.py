@@ -1,5 +1,6 @@
+"""What is counted in each image to give its features."""
+
 from dataclasses import dataclass
-from typing import Any
 
 from compfeat_core.pipeline.options import Options, setting
 
@@ -14,7 +15,7 @@ SOURCE_STAGES = {
 """The stage that each kind of feature is learned by."""
 
 
-def of_patches(settings: Any) -> bool:
+def _of_patches(settings: "FeatureSettings") -> bool:
     return settings.features_from in ("compositions", "arrangements")
 
 
@@ -29,8 +30,8 @@ class FeatureSettings(Options):
     )
     arrangements: int = setting(
         300,
-        "Of each order",
-        "How many of the commonest arrangements of each order to count.",
+        "Of each size",
+        "How many of the commonest arrangements of each size, from one patch to four, to count.",
         low=1,
         high=5000,
         when=lambda settings: settings.features_from == "arrangements",
@@ -40,5 +41,5 @@ class FeatureSettings(Options):
         False,
         "Scales and cuts apart",
         "Give each scale and cut its own columns. That tells more; their mean changes less with size and light.",
-        when=of_patches,
+        when=_of_patches,
     )

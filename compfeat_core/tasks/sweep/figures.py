@@ -19,7 +19,8 @@ MAX_RUNS_PRINTED = 30
 MAX_LINEAR_RATIO = 50
 
 
-def description(stability: Stability) -> str:
+def describe_sweep(stability: Stability) -> str:
+    """A sentence on how many runs there were, and what was varied."""
     trials = stability.trials
     ways = [f"{name} = {', '.join(_values(trials, name))}" for name in trials[0].settings]
     if draws := trials[-1].resample:
@@ -28,6 +29,7 @@ def description(stability: Stability) -> str:
 
 
 def warnings(stability: Stability) -> list[str]:
+    """Sentences on the settings that changed nothing, and the runs that stopped early."""
     stops = dict.fromkeys(trial.stopped for trial in stability.trials if trial.stopped)
     return [
         *(f"Varying {name} changed nothing, so the shares say nothing about it." for name in stability.idle),
@@ -36,6 +38,7 @@ def warnings(stability: Stability) -> list[str]:
 
 
 def sweep_sheet(stability: Stability) -> Sheet:
+    """The number kept at each level, against each varied setting."""
     trials = stability.trials
     orders, kept = _kept(trials)
     plots = [_against(name, trials, orders, kept) for name in trials[0].settings]
@@ -43,7 +46,7 @@ def sweep_sheet(stability: Stability) -> Sheet:
     rows: tuple[Row, ...] = tuple(
         (*trial.settings.values(), trial.resample, *sizes) for trial in trials for sizes in trial.sizes.tolist()
     )
-    caption = [description(stability), "Points are runs, and lines join their means.", *warnings(stability)]
+    caption = [describe_sweep(stability), "Points are runs, and lines join their means.", *warnings(stability)]
     table = Table((*trials[0].settings, "resample", *SIZES), rows)
     return Sheet("The size of each level over the sweep", " ".join(caption), tuple(plots), table=table)
 
@@ -89,6 +92,7 @@ def _against(name: str, trials: Sequence[SweepRun], orders: np.ndarray, kept: np
 
 
 def stability_sheet(stability: Stability, result: SearchResult, labelling: Labelling) -> Sheet:
+    """How many compositions survive each share of the runs, and the most stable of each level."""
     steps, series, everything = np.arange(len(stability.trials) + 1) / len(stability.trials), [], []
     panes: list[Pane] = []
     for colour, (level, shares) in enumerate(zip(result.hierarchy.levels[1:], stability.shares[1:], strict=True)):
@@ -101,21 +105,22 @@ def stability_sheet(stability: Stability, result: SearchResult, labelling: Label
             panes.append(levels.tiles(result, title, refs[: labelling.top_per_level or None], labelling))
             everything += refs
     plot = Plot("", "kept by at least this % of the runs", "% of the level's compositions", tuple(series))
-    caption = f"{description(stability)} The most stable come first. {levels.key(result, labelling)}"
+    caption = f"{describe_sweep(stability)} The most stable come first. {levels.key(result, labelling)}"
     return Sheet("How stable the compositions are", caption, (plot, *panes), table=levels.table(result, everything))
 
 
 def text_lines(stability: Stability, hierarchy: Hierarchy) -> Iterator[str]:
+    """The level sizes of each run, and how many compositions are stable, for the terminal."""
     trials = stability.trials
     orders, kept = _kept(trials)
-    yield f"\nStability over {description(stability)}"
+    yield f"\nStability over {describe_sweep(stability)}"
     yield f"Kept at levels {', '.join(map(str, orders))}:"
     for trial, sizes in zip(trials[:MAX_RUNS_PRINTED], kept.tolist(), strict=False):
         words = [*map("=".join, trial.settings.items()), *[f"resample {trial.resample}"] * bool(trial.resample)]
         yield "".join(f"{size:>8,}" for size in sizes) + "  " + ", ".join(words)
     if len(trials) > MAX_RUNS_PRINTED:
         yield f"and {len(trials) - MAX_RUNS_PRINTED:,} more"
-    yield "\norder  kept here  by half the runs  by every run"
+    yield "\nlevel  kept here  by half the runs  by every run"
     for level, shares in zip(hierarchy.levels[1:], stability.shares[1:], strict=True):
         own = shares[level.kept]
         yield f"{level.order:>5}{len(own):>11,}{(own >= 0.5).sum():>18,}{(own == 1).sum():>14,}"

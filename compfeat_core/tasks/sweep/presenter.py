@@ -6,7 +6,6 @@ import numpy as np
 
 from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.compositions.figures.specs import LABELS, RANGE
-from compfeat_core.compositions.figures.summary import labelled_cells
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
@@ -37,7 +36,7 @@ class StabilityPresenter(Presenter):
         shares = np.concatenate([[], *(own[level.kept] for level, own in pairs)])
         return (
             f"Of {format_count(len(shares), 'composition')}, {(shares == 1).sum():,} came back every time and "
-            f"{(shares >= 0.5).sum():,} at least half the time, in {sheets.description(run.stability)}"
+            f"{(shares >= 0.5).sum():,} at least half the time, in {sheets.describe_sweep(run.stability)}"
         )
 
     def summary(self, run: Run) -> Data:
@@ -45,7 +44,7 @@ class StabilityPresenter(Presenter):
         rows = [
             (
                 level.order,
-                labelled_cells(level.cells[rank], hierarchy),
+                hierarchy.labelled(level.cells[rank]),
                 float(shares[rank]),
                 rank + 1,
                 bool(level.kept[rank]),

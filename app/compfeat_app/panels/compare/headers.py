@@ -14,7 +14,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.tasks.sweep.variations import combinations, suggestion, variable_settings, variation
+from compfeat_core.tasks.sweep.settings import combinations, suggestion, variable_settings, variation
 from compfeat_core.text import format_count
 
 MAX_NAMED = 20

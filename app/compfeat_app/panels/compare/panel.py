@@ -22,8 +22,8 @@ from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.compare.differences import Differences
 from compfeat_core.tasks.compare.figures import KEY, group_matches, shown_rows
+from compfeat_core.tasks.compare.result import Differences
 
 CHOICES = ("All compositions", "Those that differ")
 
@@ -114,6 +114,6 @@ def _sections(found: Differences, result: SearchResult, ref: Ref, job: Job) -> l
         for matches, tiles in group_matches(found, result, ref, job)
     ]
     return [
-        Section(note=f"The strongest matches of {result.name(ref)}. Click one to see it in its image."),
+        Section(note=f"The strongest matches of {ref.name}. Click one to see it in its image."),
         *sections,
     ]

@@ -43,14 +43,14 @@ class HierarchyView(View):
         return self.result.maker.figure_prefix + name
 
     def pick(self, ref: Ref, adding: bool = False) -> None:
-        if not (self.ready and self.result.find(SearchResult.name(ref))):
+        if not (self.ready and self.result.find(ref.name)):
             return
         state, before = self.state, self.selection if adding else []
         refs = [each for each in before if each != ref] if ref in before else [*before, ref]
         if len(refs) > MAX_SELECTED:
             state.said.emit(f"{MAX_SELECTED} compositions can be told apart at once; the earliest made way.")
         overlay = state.figures.overlay if state.figures.overlay in ("outlines", "heat") else "outlines"
-        state.focus(select=tuple(map(SearchResult.name, refs[-MAX_SELECTED:])), overlay=overlay)
+        state.focus(select=tuple(ref.name for ref in refs[-MAX_SELECTED:]), overlay=overlay)
 
 
 def level_section(result: SearchResult, order: int, ranks: np.ndarray) -> Section:

@@ -92,10 +92,10 @@ class Inspector(HierarchyView):
         table = "".join(_table_row(name, value) for name, value in rows)
         fate = html.escape(summary.fate(result, ref))
         if rival := result.rival(ref):
-            name = result.name(rival)
+            name = rival.name
             fate = fate.replace(name, f'<a href="{name}">{name}</a>', 1)
         why = f'<a href="{TERM_SCHEME}">Why?</a>' * (ref.order > 1)
-        title = f"{'Composition' if ref.order > 1 else 'State'} {result.name(ref)}"
+        title = f"{'Composition' if ref.order > 1 else 'State'} {ref.name}"
         self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
 
     def _follow_link(self, link: str) -> None:
@@ -106,7 +106,7 @@ class Inspector(HierarchyView):
 
     def _show_family(self, result: SearchResult, ref: Ref) -> None:
         hierarchy, level = result.hierarchy, result.hierarchy.level(ref.order)
-        self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), result.name(part)))
+        self.tree.show_tree(ref, hierarchy.parts, lambda part: (hierarchy.glyph(part), part.name))
         note = "Its poses under the symmetry. They are counted, ranked and found as one."
         self.members.show_sections([Section.of(member_tiles(result, ref), side=40, note=note)])
         wholes = hierarchy.used_in(ref)

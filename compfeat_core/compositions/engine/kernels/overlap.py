@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from compfeat_core.compositions.engine.kernels.products import REORDERED, address
 from compfeat_core.runtime.jit import kernel
 
 SITES = 128
@@ -9,7 +10,7 @@ SITES = 128
 CHUNK = 256
 
 
-@kernel(fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath=REORDERED)
 def draw_sites(
     maps: np.ndarray, width: int, start: int, stop: int, pairs: np.ndarray, gaps: np.ndarray, ahead: np.ndarray
 ) -> np.ndarray:
@@ -21,8 +22,7 @@ def draw_sites(
     sites = np.empty((len(pairs) * SITES, 2), np.int32)
     found = 0
     for pair in range(len(pairs)):
-        a = np.uint64(pairs[pair, 0, 0] * length + pairs[pair, 0, 1] * width + pairs[pair, 0, 2])
-        b = np.uint64(pairs[pair, 1, 0] * length + pairs[pair, 1, 1] * width + pairs[pair, 1, 2])
+        a, b = address(pairs[pair, 0], length, width, 0), address(pairs[pair, 1], length, width, 0)
         for chunk in range(start, stop if ahead[pair] < np.inf else start, CHUNK):
             first, last = np.uint64(chunk), np.uint64(min(chunk + CHUNK, stop))
             total = np.float32(0)

@@ -14,7 +14,7 @@ REORDERED = {"reassoc", "contract", "nsz"}
 
 
 @kernel()
-def _address(operand: np.ndarray, length: int, width: int, start: int) -> np.uint64:
+def address(operand: np.ndarray, length: int, width: int, start: int) -> np.uint64:
     return np.uint64(operand[0] * length + operand[1] * width + operand[2] + start)
 
 
@@ -31,7 +31,7 @@ def add_products(maps: np.ndarray, width: int, start: int, stop: int, pairs: np.
     flat, length, step = maps.ravel(), maps.shape[1], _tile_size(stop - start)
     for tile in range(start, stop, step):
         for pair in range(len(pairs)):
-            a, b = _address(pairs[pair, 0], length, width, tile), _address(pairs[pair, 1], length, width, tile)
+            a, b = address(pairs[pair, 0], length, width, tile), address(pairs[pair, 1], length, width, tile)
             total = np.float32(0)
             for i in range(np.uint64(min(step, stop - tile))):
                 total += flat[a + i] * flat[b + i]

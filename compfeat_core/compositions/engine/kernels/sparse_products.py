@@ -22,19 +22,19 @@ from compfeat_core.compositions.engine.kernels.simd import (
 from compfeat_core.runtime.jit import kernel
 
 BATCH = 6
-"""ProductPlan whose sums stay in registers together, even in those of AVX2."""
+"""Products whose sums stay in registers together, even in those of AVX2."""
 RUN = 256
 """Sites that are summed in float32 before that sum joins the one in float64."""
 
 
 @kernel()
-def interleave(maps: np.ndarray, teams: np.ndarray, first: int, stop: int, table: np.ndarray) -> None:
-    """Fill some positions of `table`, which is flat (teams, positions, LANES), with the maps (teams, LANES)."""
+def interleave(maps: np.ndarray, blocks: np.ndarray, first: int, stop: int, table: np.ndarray) -> None:
+    """Fill some positions of `table`, which is flat (blocks, positions, LANES), with the maps (blocks, LANES)."""
     flat, length = maps.ravel(), maps.shape[1]
-    for team in range(len(teams)):
-        starts = teams[team] * length
+    for block in range(len(blocks)):
+        starts = blocks[block] * length
         for at in range(first // LANES * LANES, stop, LANES):
-            transpose(flat, at, starts, table, (team * length + at) * LANES)
+            transpose(flat, at, starts, table, (block * length + at) * LANES)
 
 
 @kernel()
@@ -94,17 +94,17 @@ def add_sparse_products(
     anchors: np.ndarray,
     floors: np.ndarray,
     factors: np.ndarray,
-    meetings: np.ndarray,
+    products: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add to flat `sums` (n, LANES) the products of each of `meetings` (n, 3) with its anchor. See `ProductPlan`."""
+    """Add to flat `sums` (n, LANES) each of the dot `products` (n, 3). See `ProductPlan`."""
     flat, length = maps.ravel(), maps.shape[1]
     sites, weights = np.empty(RUN + 64, np.int64), np.empty(RUN + 64, np.float32)
-    values, shifts = np.empty(64, np.float32), np.empty(len(meetings), np.int64)
+    values, shifts = np.empty(64, np.float32), np.empty(len(products), np.int64)
     for anchor in range(len(anchors)):
         first, last, low, high, top, left, bottom, right = anchors[anchor]
-        for meeting in range(first, last):
-            shifts[meeting] = (meetings[meeting, 0] * length + meetings[meeting, 1] * width + meetings[meeting, 2]) * 16
+        for product in range(first, last):
+            shifts[product] = (products[product, 0] * length + products[product, 1] * width + products[product, 2]) * 16
         places = np.empty(high - low, np.int64)
         for factor in range(low, high):
             places[factor - low] = factors[factor, 0] * length + factors[factor, 1] * width + factors[factor, 2]
@@ -126,14 +126,14 @@ def add_sparse_products(
                 found += 1
                 bits &= bits - 1
             if found >= RUN:
-                _meet(table, sites, weights, found, shifts, first, last, sums)
+                _add_batches(table, sites, weights, found, shifts, first, last, sums)
                 found = 0
         if found:
-            _meet(table, sites, weights, found, shifts, first, last, sums)
+            _add_batches(table, sites, weights, found, shifts, first, last, sums)
 
 
 @kernel()
-def _meet(
+def _add_batches(
     table: np.ndarray,
     sites: np.ndarray,
     weights: np.ndarray,

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.tasks.features import rates as activations
-from compfeat_core.tasks.features.rates import banded_rates, composition_rates
+from compfeat_core.compositions.rates import activation_counter, banded_rates, composition_rates
 from tests.compositions import brute_force
 from tests.compositions.making import JOB
 from tests.invariance.making import EVERY, family_by_pictures, layer_of, learned, saved, scene, window_activations
@@ -25,7 +24,7 @@ def some(run):
 
 @pytest.mark.parametrize("settings", [{}, {"symmetry": EVERY, "scales": 3, "cuts": 3, "slack": 1}])
 def test_a_rate_is_the_mean_activation_at_every_pixel(folder, settings, monkeypatch):
-    monkeypatch.setattr(activations, "PIECE_POSITIONS", 500)
+    monkeypatch.setattr("compfeat_core.compositions.rates.PIECE_POSITIONS", 500)
     run = learned(folder, levels=4, **settings)
     rates = composition_rates(layer_of(run), some(run), JOB)
     for image in range(len(SHAPES)):
@@ -39,7 +38,7 @@ def test_a_rate_is_the_mean_activation_at_every_pixel(folder, settings, monkeypa
 
 def test_an_occurrence_belongs_to_the_band_of_its_top_row(folder):
     run = learned(folder)
-    rates = banded_rates(layer_of(run), some(run), activations.activation_counter, [run.corpus.views], 3, JOB)
+    rates = banded_rates(layer_of(run), some(run), activation_counter, [run.corpus.views], 3, JOB)
     grid = window_activations(run, 0, run.corpus.views[0])
     for cells, found in zip(some(run), rates[0, 0].T, strict=True):
         bands = np.split(brute_force.activation(grid, spread(cells.tolist())), [19, 39])

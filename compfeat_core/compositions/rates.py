@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import CACHE_LINE
+from compfeat_core.compositions.engine.counter import scratch
 from compfeat_core.compositions.engine.warm_up import warm_up
 from compfeat_core.compositions.families import members_of_each
 from compfeat_core.compositions.layer import PatchLayer
@@ -16,12 +16,16 @@ from compfeat_core.images.views import BinaryView
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.parallel import parallel_map
 
+PIECE_POSITIONS = 4000
+Pools = Sequence[Sequence[BinaryView]]
+"""Sets of views; those of one set are averaged."""
+Cells = tuple[tuple[int, ...], ...]
 TASK = "Counting in each image"
 PIXELS_PER_PORTION = 2_000_000
 """For a cluster: enough to be worth planning the counts again."""
 Count = Callable[[PatchLayer, int, np.ndarray], np.ndarray]
 """For one view's layer, an image, and the rows of windows (bands + 1,) at which bands start: sums (bands, members)."""
-Counter = Callable[[PatchLayer, list[np.ndarray], Job], Count]
+MakeCount = Callable[[PatchLayer, list[np.ndarray], Job], Count]
 """Prepares to count some members, each given as its cells."""
 
 
@@ -35,12 +39,7 @@ def composition_rates(layer: PatchLayer, compositions: Sequence[np.ndarray], job
 
 
 def banded_rates(
-    layer: PatchLayer,
-    compositions: Sequence[np.ndarray],
-    counter: Counter,
-    pools: Sequence[Sequence[BinaryView]],
-    bands: int,
-    job: Job,
+    layer: PatchLayer, compositions: Sequence[np.ndarray], counter: MakeCount, pools: Pools, bands: int, job: Job
 ) -> np.ndarray:
     """(images, pools of views, bands, compositions). An occurrence belongs to the band that holds its top row."""
     rates = np.zeros((len(layer), len(pools), bands, len(compositions)), np.float32)
@@ -89,25 +88,10 @@ def banded_rates(
     return rates
 
 
-def _portion_rates(
-    model: PatchLayer,
-    compositions: Sequence[np.ndarray],
-    counter: Counter,
-    pools: Sequence[Sequence[BinaryView]],
-    bands: int,
-    portion: Corpus,
-) -> np.ndarray:
-    return banded_rates(model.with_portion(portion), compositions, counter, pools, bands, Job(threads=1))
-
-
-PIECE_POSITIONS = 4000
-Cells = tuple[tuple[int, ...], ...]
-
-
 def activation_counter(
     layer: PatchLayer, compositions: list[np.ndarray], job: Job
 ) -> Callable[[PatchLayer, int, np.ndarray], np.ndarray]:
-    """A `rates.Counter`."""
+    """A `MakeCount` that sums activations at every pixel, with the kernels of the search."""
     warm_up(job, statistical=False)
     states, stride = layer.states, layer.alphabet.stride
     recipes, pairs = _plan(compositions, states, stride)
@@ -118,7 +102,8 @@ def activation_counter(
         # A composition is connected, so wherever it does not fit, one of its cells lands on the zeros after a row.
         width = -(-(columns + stride) // 16) * 16
         step = min(max(PIECE_POSITIONS // width, 2 * down, 1), rows)
-        maps = _aligned(states + 1 + len(recipes), (step + down) * width + across)
+        shape = states + 1 + len(recipes), (((step + down) * width + across) // 16 + 1 | 1) * 16  # as `Piece.length`
+        maps = scratch("maps", shape[0] * shape[1]).reshape(shape)
         sums = np.zeros((len(edges) - 1, len(pairs)))
         for top in range(0, rows, step):
             job.check()
@@ -157,8 +142,7 @@ def _plan(compositions: list[np.ndarray], states: int, stride: int) -> tuple[np.
     return np.array(recipes, np.int32).reshape(-1, 2, 3), np.array(pairs, np.int32)
 
 
-def _aligned(count: int, positions: int) -> np.ndarray:
-    """(count, at least positions) float32, each row an odd number of cache lines, as in `Piece.length`."""
-    length = (positions // 16 + 1 | 1) * 16
-    memory = np.empty(count * length + CACHE_LINE, np.float32)
-    return memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][: count * length].reshape(count, length)
+def _portion_rates(
+    model: PatchLayer, cells: Sequence[np.ndarray], counter: MakeCount, pools: Pools, bands: int, portion: Corpus
+) -> np.ndarray:
+    return banded_rates(model.with_portion(portion), cells, counter, pools, bands, Job(threads=1))

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Settings
-from compfeat_core.pipeline.options import Option
+from compfeat_core.pipeline.options import Option, Seeded, setting
 from compfeat_core.presentation.command_line import settings_read
 
 Variations = Mapping[str, Any] | Iterable[str]
-MAX_COMBINATIONS = 1000
+USUAL_RESAMPLES, MAX_COMBINATIONS = 10, 1000
 SWITCHES = {"on": True, "true": True, "off": False, "false": False}
 NO_NAMES = "none"
 SUGGESTIONS: dict[str, list[Any]] = {"radius": ["3/10", "1/3", "7/20"], "min_count": [0, 5, 20]}
@@ -24,17 +25,19 @@ def variable_settings(settings: Settings) -> list[str]:
 
 
 def format_value(value: Any) -> str:
+    """A setting's value as it is written after SETTING=."""
     if isinstance(value, bool):
         return "on" if value else "off"
     return "+".join(value) or NO_NAMES if isinstance(value, tuple | list) else str(value)
 
 
 def variation(name: str, values: Iterable[Any]) -> str:
+    """The text SETTING=A,B,C for a name and some values."""
     return f"{name}={values if isinstance(values, str) else ','.join(map(format_value, values))}"
 
 
 def as_variations(vary: Variations) -> Any:
-    """As the setting has them. That refuses anything else."""
+    """A mapping from names to values, or one text, as a list of texts. The setting refuses anything else."""
     if isinstance(vary, Mapping):
         return [variation(name, each if isinstance(each, Iterable) else [each]) for name, each in vary.items()]
     return [vary] if isinstance(vary, str) else vary
@@ -86,3 +89,27 @@ def _value(option: Option, word: str) -> Any:
     if isinstance(option.default, tuple):
         return option.checked([] if word == NO_NAMES else word.split("+"))
     return option.checked(SWITCHES.get(word.lower(), word) if isinstance(option.default, bool) else word)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepSettings(Seeded):
+    vary: tuple[str, ...] = setting(
+        (),
+        "Vary",
+        "A setting and the values to try, as SETTING=A,B,C: radius=1/4,1/3,1/2, say. Every combination is run.",
+        when=lambda _: False,
+    )
+    resamples: int = setting(
+        0,
+        "Resamples",
+        "Learn from so many random draws of the images, with replacement, under each combination of settings. "
+        f"Automatic is {USUAL_RESAMPLES} if nothing is varied, and otherwise none.",
+        high=1000,
+        zero="automatic",
+    )
+
+    @property
+    def draws(self) -> range:
+        """Numbers from 1; or just 0, for the images as they are."""
+        count = self.resamples or (0 if self.vary else USUAL_RESAMPLES)
+        return range(1, count + 1) if count else range(1)

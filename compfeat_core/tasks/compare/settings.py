@@ -1,0 +1,25 @@
+"""The settings of the comparison of groups, and of its figure."""
+
+from dataclasses import dataclass
+
+from compfeat_core.pipeline.options import Options, Seeded, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifferenceSettings(Seeded):
+    significance: float = setting(
+        0.01,
+        "Significance",
+        "The risk of reporting any difference at all between groups that have none.",
+        low=0.001,
+        high=0.2,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DifferenceRows(Options):
+    """How many rows the figure of the differences has."""
+
+    top_differences: int = setting(
+        0, "Rows", "Draw so many of the most telling compositions; a CSV has all.", high=1000, zero="as fit", quota=True
+    )
