@@ -11,25 +11,20 @@ def format_number(value: float) -> str:
 
 
 def format_short(value: float) -> str:
-    """For labels under glyphs, whose width sets the pitch of a grid."""
+    """A number in few characters, such as "1.2M", for labels whose width sets the pitch of a grid."""
     if abs(value) >= 1e5:
         return f"{value / 1e6:.3g}M" if abs(value) >= 999_500 else f"{value / 1e3:.0f}k"
-    if abs(value) >= 10:
-        return f"{value:,.0f}"
-    return (
-        f"{value:.1e}".replace("e-0", "e-")
-        if 0 < abs(value) < 1e-3
-        else f"{value:.3g}"
-        if abs(value) >= 0.01
-        else f"{value:.2g}"
-    )
+    style = ",.0f" if abs(value) >= 10 else ".3g" if abs(value) >= 0.01 else ".1e" if 0 < abs(value) < 1e-3 else ".2g"
+    return format(value, style).replace("e-0", "e-")
 
 
 def format_percent(share: float) -> str:
+    """ "12.3%" for 0.1234."""
     return f"{100 * share:.3g}%"
 
 
 def format_count(number: int, noun: str, plural: str = "") -> str:
+    """ "1 image" or "1,200 images". `plural` is for a noun that does not just take an s."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 

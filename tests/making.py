@@ -53,7 +53,7 @@ def content(value):
     if isinstance(value, np.ndarray):
         return str(value.dtype), value.shape, value.tobytes()
     if is_dataclass(value):
-        return {entry.name: content(getattr(value, entry.name)) for entry in fields(value)}
+        return {entry.name: content(getattr(value, entry.name)) for entry in fields(value) if entry.name != "origin"}
     if isinstance(value, dict):
         return {key: content(item) for key, item in value.items()}
     return [content(item) for item in value] if isinstance(value, tuple | list) else value

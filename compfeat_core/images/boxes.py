@@ -15,7 +15,7 @@ ROUNDING = 1e-6
 def to_source(corpus: Corpus, image: int | np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """(..., 4) int64: the least boxes of the source that hold `boxes` (..., 4), clipped to what the image shows."""
     shown = corpus.boxes[image]
-    found = _scaled(np.asarray(boxes), shown[..., 2:] / corpus.shapes[image], shown[..., 2:])
+    found = _scale(np.asarray(boxes), shown[..., 2:] / corpus.shapes[image], shown[..., 2:])
     found[..., :2] += shown[..., :2]
     return found
 
@@ -24,7 +24,7 @@ def from_source(corpus: Corpus, image: int | np.ndarray, boxes: np.ndarray) -> n
     """(..., 4) int64: the least boxes of the image that hold the source's `boxes` (..., 4). One outside it is empty."""
     shown, moved = corpus.boxes[image], np.array(boxes, np.float64)
     moved[..., :2] -= shown[..., :2]
-    return _scaled(moved, corpus.shapes[image] / shown[..., 2:], corpus.shapes[image])
+    return _scale(moved, corpus.shapes[image] / shown[..., 2:], corpus.shapes[image])
 
 
 def source_crops(corpus: Corpus, image: int, settings: ImageSettings, boxes: np.ndarray) -> list[np.ndarray]:
@@ -43,7 +43,7 @@ def shown_crops(corpus: Corpus, image: int, settings: ImageSettings, boxes: np.n
         return _crops(np.asarray(page), corpus.boxes[image], boxes)
 
 
-def _scaled(boxes: np.ndarray, scale: np.ndarray, limit: np.ndarray) -> np.ndarray:
+def _scale(boxes: np.ndarray, scale: np.ndarray, limit: np.ndarray) -> np.ndarray:
     start = np.floor(boxes[..., :2] * scale + ROUNDING).clip(0, limit)
     end = np.ceil((boxes[..., :2].astype(np.float64) + boxes[..., 2:]) * scale - ROUNDING).clip(start, limit)
     return np.concatenate([start, end - start], axis=-1).astype(np.int64)

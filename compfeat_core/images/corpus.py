@@ -9,7 +9,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.readers.dispatch import ARRAY, container_kind, named_as_image
+from compfeat_core.images.readers.file_kinds import ARRAY, FILM, container_kind, named_as_image
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.views import PLAIN, BinaryView, planes_of, views_for
 from compfeat_core.pipeline.image_array import ImageArray
@@ -18,6 +18,8 @@ from compfeat_core.runtime.files import Paths
 IMAGES_PER_SHARD = 256
 NO_GROUP = "images"
 UNLABELLED = ""
+PER_IMAGE_TUPLES = ("names", "paths", "hashes", "groups", "unit_names", "members")
+PER_IMAGE_ARRAYS = ("pages", "shapes", "boxes", "corrections", "origins")
 
 
 class NoSuchImage(CompfeatError, IndexError):
@@ -72,6 +74,8 @@ class Corpus:
     """(n,) the index of the frame just before, in the same shot and of the same size; or −1."""
     arrays: tuple[ImageArray, ...] = field(default=(), metadata={"stored_as": "given"})
     """The images themselves, if they came as arrays."""
+    misread: bool | None = None
+    """Whether an earlier release may have read the sources wrongly. Its files lack this, so opening decides."""
 
     def __post_init__(self) -> None:
         usual = {
@@ -107,13 +111,15 @@ class Corpus:
         return self.pixels(image, view).astype(np.float32) / (self.gray_levels - 1)
 
     def packed(self, image: int) -> np.ndarray:
+        """The bytes of one image: the output of `pack` for each of its views."""
         if not isinstance(image, int | np.integer) or not -len(self) <= image < len(self):
             raise NoSuchImage(f"There is no image of index {image!r}: they run from 0 to {len(self) - 1:,}.")
         shard, place = divmod(int(image) % len(self), IMAGES_PER_SHARD)
         starts = self.byte_starts[shard]
         return self.shards[shard][starts[place] : starts[place + 1]]
 
-    def place(self, image: int) -> ImageLocation:
+    def location(self, image: int) -> ImageLocation:
+        """Where the image's source is."""
         path, member = self.paths[image], self.members[image]
         return ImageLocation(path, member, self.arrays[int(member)] if member and not path else None)
 
@@ -139,6 +145,11 @@ class Corpus:
         files = [member or path for path, member in zip(self.paths, self.members, strict=True)]
         only_pictures = all(map(named_as_image, {name.rpartition(".")[2] for name in files}))  # quick to tell
         return set() if only_pictures else set(map(container_kind, set(files)))
+
+    @property
+    def has_film(self) -> bool:
+        """Whether any image is a frame, by its file's name or by following another."""
+        return FILM in self.containers or bool((self.previous >= 0).any())
 
     @cached_property
     def stated_units(self) -> np.ndarray:
@@ -188,20 +199,12 @@ class Corpus:
         moved = np.full(len(self) + 1, -1)  # the last is for "none"
         moved[chosen] = np.arange(len(chosen))
         previous = moved[self.previous[chosen]]
+        parts = {name: getattr(self, name)[chosen] for name in PER_IMAGE_ARRAYS}
+        parts |= {name: tuple(getattr(self, name)[i] for i in chosen) for name in PER_IMAGE_TUPLES}
         return replace(
             self,
-            groups=tuple(self.groups[i] for i in chosen),
-            unit_names=tuple(self.unit_names[i] for i in chosen),
-            members=tuple(self.members[i] for i in chosen),
-            corrections=self.corrections[chosen],
-            origins=self.origins[chosen],
+            **parts,
             previous=np.where(previous < np.arange(len(chosen)), previous, -1),
-            names=tuple(self.names[i] for i in chosen),
-            paths=tuple(self.paths[i] for i in chosen),
-            hashes=tuple(self.hashes[i] for i in chosen),
-            pages=self.pages[chosen],
-            shapes=self.shapes[chosen],
-            boxes=self.boxes[chosen],
             shards=make_shards(self.packed(i) for i in chosen),
         )
 
@@ -219,6 +222,7 @@ class Corpus:
             gray_levels=gray_levels,
             shards=make_shards(pack(image, gray_levels) for image in images),
             groups=tuple(groups),
+            misread=False,
         )
 
 
@@ -234,5 +238,6 @@ def pack(pixels: np.ndarray, gray_levels: int) -> np.ndarray:
 
 
 def make_shards(packed: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
+    """Join the bytes of the images, IMAGES_PER_SHARD to an array."""
     images = iter(packed)
     return tuple(np.concatenate(batch) for batch in iter(lambda: list(islice(images, IMAGES_PER_SHARD)), []))

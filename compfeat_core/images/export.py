@@ -51,14 +51,14 @@ def write_binarized(run: Run, folder: str | Path, job: Job, *, force: bool = Fal
 
 def _file_names(corpus: Corpus, folder: Path, guard: Guard) -> list[str]:
     stems = [_stem(name) for name in corpus.names]
-    taken = {_folded(parent.as_posix()) for stem in stems for parent in Path(stem).parents}
+    taken = {_casefold(parent.as_posix()) for stem in stems for parent in Path(stem).parents}
     files = []
     for stem in stems:
         file, number = f"{stem}.png", 1
-        while _folded(file) in taken or guard.is_input(folder / file):
+        while _casefold(file) in taken or guard.is_input(folder / file):
             number += 1
             file = f"{stem} ({number}).png"
-        taken.add(_folded(file))
+        taken.add(_casefold(file))
         files.append(file)
     return files
 
@@ -71,6 +71,6 @@ def _stem(name: str) -> str:
     return "/".join(parts) + (f"-{page}" if page else "")
 
 
-def _folded(file: str) -> str:
+def _casefold(file: str) -> str:
     """Equal for names that some disks do not tell apart."""
     return unicodedata.normalize("NFC", file).casefold()

@@ -1,6 +1,7 @@
 """An image beside what the method sees of it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -14,8 +15,12 @@ from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
 from compfeat_core.pipeline import Run
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus, Request
+from compfeat_core.runtime.job import Job
 
 ENLARGEMENT = 36
+SAMPLE_IMAGES = 2
+SAMPLE_SIDE = 800
+"""The longest side of an original in a report."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,10 +29,12 @@ class ImageFocus(Focus):
 
 
 def chosen_image(request: Request) -> int:
+    """The index of the image that a figure is to show."""
     return request.index("image", len(request.run.corpus))
 
 
 def image_sheet(run: Run, image: int) -> Sheet:
+    """One image: its original, its binarized form, and a detail of that."""
     corpus = run.corpus
     shades = corpus.shades(image)
     panes = (
@@ -42,6 +49,7 @@ def image_sheet(run: Run, image: int) -> Sheet:
 
 
 def views_sheet(run: Run, image: int) -> Sheet:
+    """One image at each of its scales and cuts."""
     corpus = run.corpus
     titles = {view: f"1/{1 << view.octave} size" if view.octave else "Full size" for view in sorted(corpus.views)}
     panes = tuple(
@@ -53,6 +61,7 @@ def views_sheet(run: Run, image: int) -> Sheet:
 
 
 def busiest_square(shades: np.ndarray) -> np.ndarray:
+    """The square of `shades` (height, width) whose tones are most mixed."""
     top, left = _busiest_corner(shades)
     return shades[top : top + ENLARGEMENT, left : left + ENLARGEMENT]
 
@@ -113,3 +122,18 @@ def thumbnail(run: Run, box: tuple[int, int], image: int) -> np.ndarray:
     if (times := min(box[0] // picture.height, box[1] // picture.width)) > 1:
         picture = picture.resize((times * picture.width, times * picture.height), Image.Resampling.NEAREST)
     return np.asarray(picture)
+
+
+def samples_sheet(run: Run, job: Job) -> Sheet:
+    """The first images for a report, each with its binarized form and a detail."""
+    corpus, panes, remarks = run.corpus, [], []
+    for image in range(min(SAMPLE_IMAGES, len(corpus))):
+        shades = corpus.shades(image)
+        try:
+            original = job.call(partial(read_original, corpus, image, run.image_settings, SAMPLE_SIDE))
+            panes.append(Picture(corpus.names[image], original, size=shades.shape))
+        except CompfeatError as error:
+            panes.append(Picture(f"{corpus.names[image]}: its original cannot be shown", np.empty((0, 0))))
+            remarks.append(str(error))
+        panes += [Picture("As the method sees it", shades), Picture("Enlarged", busiest_square(shades))]
+    return Sheet("", " ".join(remarks), tuple(panes), columns=3)

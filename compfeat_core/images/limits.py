@@ -15,6 +15,7 @@ FREE_BYTES = 256_000_000
 
 
 def check_size(height: int, width: int, after: str = "") -> None:
+    """Refuse an image that is too small or too large. `after` follows its size in the message."""
     if min(height, width) >= MIN_SIDE and height * width <= MAX_PIXELS:
         return
     size = f"{width:,}×{height:,} pixels{after}"
@@ -24,6 +25,7 @@ def check_size(height: int, width: int, after: str = "") -> None:
 
 
 def check_expansion(unpacked: int, packed: int) -> None:
+    """Refuse a file of `packed` bytes that claims to unpack to far more."""
     if unpacked > max(FREE_BYTES, MAX_EXPANSION * packed):
         raise CompfeatError(
             f"too large: it claims to unpack from {packed:,} bytes to {unpacked / 1e9:,.1f} GB, "
@@ -32,6 +34,7 @@ def check_expansion(unpacked: int, packed: int) -> None:
 
 
 def check_count(images: int) -> None:
+    """Refuse a corpus of too many images."""
     if images > MAX_IMAGES:
         raise CompfeatError(f"There are more than {MAX_IMAGES:,} images, which is the limit: choose a smaller folder.")
 

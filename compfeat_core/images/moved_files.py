@@ -1,16 +1,14 @@
 """Whether a corpus's files are still where they were, and finding them again by their content."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.sources import find_sources
-from compfeat_core.images.readers.dispatch import named_as_image
+from compfeat_core.images.readers.file_kinds import named_as_image
 from compfeat_core.images.readers.location import content_hash
 from compfeat_core.runtime.job import Job
-
-MAX_NAMES_LISTED = 5
+from compfeat_core.text import format_names
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,10 @@ class SourceReport:
         """Empty if all is well."""
         fates = {"cannot be found": self.missing, "changed after loading": self.changed}
         return " ".join(
-            f"{len(names):,} of the {total:,} images of {run_name} {fate}: {_listed(names)}"
+            f"{len(names):,} of the {total:,} images of {run_name} {fate}: {format_names(names)}."
             for fate, names in fates.items()
             if names
         )
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:MAX_NAMES_LISTED]) + (", …" if len(names) > MAX_NAMES_LISTED else ".")
 
 
 def differences(before: Corpus, after: Corpus, deliberate: set[str], run_name: str) -> str:
@@ -53,12 +47,13 @@ def differences(before: Corpus, after: Corpus, deliberate: set[str], run_name: s
     if added := [name for name, path in new.items() if path not in paths[0]]:
         notice += (
             f" {run_name} now has {len(after):,} images where it had {len(before):,}; "
-            f"{len(added):,} {'is' if len(added) == 1 else 'are'} new: {_listed(added)}"
+            f"{len(added):,} {'is' if len(added) == 1 else 'are'} new: {format_names(added)}."
         )
     return notice.strip()
 
 
 def check_sources(corpus: Corpus, job: Job) -> SourceReport:
+    """Read every file of the corpus, and list the images whose files are missing or changed."""
     current = _current_hashes(corpus, job)
     images = [image for image in zip(corpus.names, corpus.paths, corpus.hashes, strict=True) if image[1]]
     return SourceReport(
@@ -77,7 +72,7 @@ def relink(corpus: Corpus, folder: str | Path, job: Job) -> Corpus:
     }
     wanted = {digest for _, digest in lost}
     old_names = {Path(path).name for path, _ in lost}
-    files = [source.place.path for source in find_sources([str(folder)], job)]
+    files = [source.location.path for source in find_sources([str(folder)], job)]
     # The likeliest first, so that the search can stop before it reads every film in the folder.
     files.sort(key=lambda path: (Path(path).name not in old_names, not named_as_image(path)))
     likeliest = sum(Path(path).name in old_names for path in files)

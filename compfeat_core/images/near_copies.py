@@ -50,7 +50,7 @@ def join_near_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fix
         return units
     count, random = len(units), np.random.default_rng(0)
     described = [(_layouts(pictures), _amplitudes(pictures)) for pictures, _ in batches(np.arange(count))]
-    descriptors = [_normalized(each - each.mean(axis=0)) for each in map(np.concatenate, zip(*described, strict=True))]
+    descriptors = [_normalize(each - each.mean(axis=0)) for each in map(np.concatenate, zip(*described, strict=True))]
     seeking, tried = ~fixed, np.zeros(0, np.int64)
     # An image's partners may all be of one part of a long burst, so a unit that has grown looks again.
     while seeking.any() and units.any():
@@ -84,20 +84,20 @@ def _thumbnail(shades: np.ndarray) -> tuple[np.ndarray, float]:
 def _layouts(pictures: np.ndarray) -> np.ndarray:
     """(n, d) where the tones and the edges lie, coarsely. It survives a zoom."""
     cells = (np.arange(SIDE) + 0.5) / SIDE * CELLS - 0.5 - np.arange(CELLS)[:, None]
-    pool = _normalized(np.exp(-np.square(cells / 0.85, dtype=np.float32)))
+    pool = _normalize(np.exp(-np.square(cells / 0.85, dtype=np.float32)))
     down, across = np.gradient(pictures, axis=(1, 2))
     maps = (pool @ np.stack([pictures, abs(down), abs(across)], axis=1) @ pool.T).reshape(len(pictures), 3, -1)
-    return _normalized(maps - maps.mean(axis=2, keepdims=True)).reshape(len(pictures), -1)
+    return _normalize(maps - maps.mean(axis=2, keepdims=True)).reshape(len(pictures), -1)
 
 
 def _amplitudes(pictures: np.ndarray) -> np.ndarray:
     """(n, d) the low frequencies without their phases. It survives a shift."""
     rows, columns = np.arange(-LOW_FREQUENCIES, LOW_FREQUENCIES + 1), np.arange(LOW_FREQUENCIES + 1)
     evened = abs(_spectra(pictures)[:, rows[:, None], columns]) * np.hypot(rows[:, None], columns, dtype=np.float32)
-    return _normalized(evened.reshape(len(pictures), -1))
+    return _normalize(evened.reshape(len(pictures), -1))
 
 
-def _normalized(vectors: np.ndarray) -> np.ndarray:
+def _normalize(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
@@ -138,7 +138,7 @@ def _are_copies(ones: np.ndarray, others: np.ndarray, needed: np.ndarray) -> np.
         for zoom, degrees in WARPS:
             doubtful = ~copies & (match > WARP_SHARE * MIN_MATCH) & (needed < MAX_WARPED_MATCH)
             if doubtful.any():
-                warped = np.array([_warped(picture, zoom, degrees) for picture in pictures[doubtful]])
+                warped = np.array([_warp(picture, zoom, degrees) for picture in pictures[doubtful]])
                 copies[doubtful] = _matches(_phases(warped), against[doubtful], needed[doubtful])[1]
     return copies
 
@@ -152,11 +152,11 @@ def _matches(ones: np.ndarray, others: np.ndarray, needed: np.ndarray) -> tuple[
     for pair in np.flatnonzero(copies):
         shift = shifts[list(divmod(surfaces[pair].argmax(), len(shifts)))]
         one, other = fft.irfft2(ones[pair])[middle], np.roll(fft.irfft2(others[pair]), shift, (0, 1))[middle]
-        copies[pair] = _normalized(one.ravel()) @ _normalized(other.ravel()) > MIDDLE_SHARE * needed[pair]
+        copies[pair] = _normalize(one.ravel()) @ _normalize(other.ravel()) > MIDDLE_SHARE * needed[pair]
     return match, copies
 
 
-def _warped(picture: np.ndarray, zoom: float, degrees: float) -> np.ndarray:
+def _warp(picture: np.ndarray, zoom: float, degrees: float) -> np.ndarray:
     cos, sin, half = np.cos(np.radians(degrees)) / zoom, np.sin(np.radians(degrees)) / zoom, SIDE / 2
     affine = (cos, sin, half * (1 - cos - sin), -sin, cos, half * (1 + sin - cos))
     image = Image.fromarray(picture)

@@ -4,7 +4,7 @@ import atexit
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -16,11 +16,11 @@ from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.loader.page import ReducedPage, SourcePage, binarize_page, count_halvings, reduce_page
 from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Gray, Raster, Shape
-from compfeat_core.images.readers.dispatch import document_of
+from compfeat_core.images.readers.dispatch import make_document
 from compfeat_core.images.readers.document import Document
 from compfeat_core.images.readers.errors import plain_reasons
 from compfeat_core.images.readers.location import ImageLocation, content_hash
-from compfeat_core.images.scale.books import book_oversize, choose_oversize, group_into_books
+from compfeat_core.images.scale.common_scale import choose_oversize, group_similar_pages, median_oversize
 from compfeat_core.images.scale.resize import decoding_reduction, fit_shape, reduce_to_gray, resize_strips
 from compfeat_core.images.settings import ImageSettings
 
@@ -72,12 +72,12 @@ def read_shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings, rand
     def make(document: Document) -> Gray:
         page = SourcePage(document, int(corpus.pages[image]), int(corpus.corrections[image]))
         part = page.part(box, 1 if text else decoding_reduction(box, shape))
-        stored = part.stretched(page.unstretched(part.shape))
+        stored = part.stretch(page.unstretched(part.shape))
         tones = np.concatenate(
             [strip.gray(settings.invert or page.has(Correction.INVERTED)) for strip in stored.strips()]
         )
         tones = random.permutation(tones.ravel()).reshape(tones.shape)
-        return reduce_to_gray(Raster(tones[..., None], 1).stretched(part.shape), shape, invert=False, text=text > 0)
+        return reduce_to_gray(Raster(tones[..., None], 1).stretch(part.shape), shape, invert=False, text=text > 0)
 
     return _read(_unchanged_source(corpus, image), settings, None, make)
 
@@ -99,30 +99,30 @@ def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:
 
 def preview(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, np.ndarray, int]:
     """The original (H, W, 3), the quantized pixels (height, width) and the corrections under other `settings`."""
-    reduced = _reduced(corpus, image, settings)
+    reduced = _reduced_page(corpus, image, settings)
     if settings.stroke_width:  # a page of text is loaded at the scale of its book
-        excess = choose_oversize(reduced.excess, _book_excess(corpus, image, settings))
-        if count_halvings(excess) != count_halvings(reduced.excess):
-            reduced = _reduced(corpus, image, settings, excess)
+        oversize = choose_oversize(reduced.oversize, _common_oversize(corpus, image, settings))
+        if count_halvings(oversize) != count_halvings(reduced.oversize):
+            reduced = _reduced_page(corpus, image, settings, oversize)
     page = int(corpus.pages[image])
-    original = _original(corpus.place(image), page, reduced.corrections, reduced.box, MAX_ORIGINAL_SIDE, settings)
+    original = _original(corpus.location(image), page, reduced.corrections, reduced.box, MAX_ORIGINAL_SIDE, settings)
     views, corrections = binarize_page(reduced, settings.changed(cuts=1))
     return original, views[0], corrections
 
 
-def _reduced(corpus: Corpus, image: int, settings: ImageSettings, excess: float | None = None) -> ReducedPage:
+def _reduced_page(corpus: Corpus, image: int, settings: ImageSettings, oversize: float | None = None) -> ReducedPage:
     page = int(corpus.pages[image])
-    key = ("reduced", page, excess, *(getattr(settings, name) for name in REDUCING_SETTINGS))
-    return _read(corpus.place(image), settings, key, lambda file: reduce_page(file, page, settings, excess))
+    key = ("reduced", page, oversize, *(getattr(settings, name) for name in REDUCING_SETTINGS))
+    return _read(corpus.location(image), settings, key, lambda file: reduce_page(file, page, settings, oversize))
 
 
-def _book_excess(corpus: Corpus, image: int, settings: ImageSettings) -> float:
-    def measured(other: int) -> float:
+def _common_oversize(corpus: Corpus, image: int, settings: ImageSettings) -> float:
+    def measure(other: int) -> float:
         with suppress(CompfeatError):
-            return _reduced(corpus, other, settings).excess
+            return _reduced_page(corpus, other, settings).oversize
         return 0
 
-    return book_oversize(next(book for book in group_into_books(corpus) if image in book), measured)
+    return median_oversize(next(book for book in group_similar_pages(corpus) if image in book), measure)
 
 
 def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) -> tuple[np.ndarray, bool]:
@@ -147,10 +147,10 @@ def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
 
 
 def _original(
-    place: ImageLocation, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
+    location: ImageLocation, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
 ) -> np.ndarray:
     key = ("original", page, corrections, box, max_side)
-    return _read(place, settings, key, lambda file: _colours(SourcePage(file, page, corrections), box, max_side))
+    return _read(location, settings, key, lambda file: _colours(SourcePage(file, page, corrections), box, max_side))
 
 
 def _colours(page: SourcePage, box: Box, max_side: int) -> np.ndarray:
@@ -172,28 +172,28 @@ def _colours(page: SourcePage, box: Box, max_side: int) -> np.ndarray:
 
 
 def _unchanged_source(corpus: Corpus, image: int) -> ImageLocation:
-    place, name = corpus.place(image), corpus.names[image]
-    if place.given:
-        return place
-    if not place.path:
+    location, name = corpus.location(image), corpus.names[image]
+    if location.array:
+        return location
+    if not location.path:
         raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
-    with _naming(place):
+    with _errors_about(location):
         unchanged = (
-            _remembered(ImageLocation(place.path).version(), lambda: content_hash(place.path)) == corpus.hashes[image]
+            _cached(ImageLocation(location.path).version(), lambda: content_hash(location.path)) == corpus.hashes[image]
         )
     if not unchanged:
         raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
-    return place
+    return location
 
 
-def _read(place: ImageLocation, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
+def _read(location: ImageLocation, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
     """With no key it is not cached: it is large, and wanted once."""
 
     def open_and_make() -> T:
         with _kept_lock:
             kept = _kept.get(opening)
         if kept is None:
-            document = document_of(place.open(lasting=True), place, settings)
+            document = make_document(location.open(lasting=True), location, settings)
             if not document.streamed:
                 with closing(document):
                     return make(document)
@@ -202,12 +202,12 @@ def _read(place: ImageLocation, settings: ImageSettings, key: Hashable, make: Ca
         with kept[0]:
             return make(kept[1])
 
-    with _naming(place):
-        opening = (place.version(), settings.pdf_dpi, settings.variable, settings.axes, settings.sequences)
-        return open_and_make() if key is None else _remembered((opening, key), open_and_make)
+    with _errors_about(location):
+        opening = (location.version(), settings.pdf_dpi, settings.variable, settings.axes, settings.sequences)
+        return open_and_make() if key is None else _cached((opening, key), open_and_make)
 
 
-def _charge(value: Any) -> int:
+def _cache_size(value: object) -> int:
     """The bytes of what is cached, whose array is shared from now on."""
     while isinstance(value, tuple):
         value = value[0]
@@ -216,13 +216,13 @@ def _charge(value: Any) -> int:
     return ENTRY_BYTES + getattr(value, "nbytes", 0)
 
 
-@cached(LRUCache(MAX_CACHE_BYTES, _charge), key=lambda key, make: key, lock=threading.Lock())
-def _remembered(key: Hashable, make: Callable[[], T]) -> T:
+@cached(LRUCache(MAX_CACHE_BYTES, _cache_size), key=lambda key, make: key, lock=threading.Lock())
+def _cached(key: Hashable, make: Callable[[], T]) -> T:
     return make()
 
 
 @contextmanager
-def _naming(place: ImageLocation) -> Iterator[None]:
+def _errors_about(location: ImageLocation) -> Iterator[None]:
     """Make a whole sentence of a reason."""
     try:
         with plain_reasons():
@@ -230,6 +230,6 @@ def _naming(place: ImageLocation) -> Iterator[None]:
     except CompfeatError as error:
         if isinstance(error.__cause__, FileNotFoundError):
             raise CompfeatError(
-                f"The image {printable_name(place.path)} is gone: relink the images if they have moved."
+                f"The image {printable_name(location.path)} is gone: relink the images if they have moved."
             ) from None
-        raise CompfeatError(f"{printable_name(place.path) or 'The array'} cannot be used ({error}).") from None
+        raise CompfeatError(f"{printable_name(location.path) or 'The array'} cannot be used ({error}).") from None

@@ -1,20 +1,29 @@
 """How the results of this folder are shown: their JSON, text, figures and methods."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from compfeat_core.images import figures, report
-from compfeat_core.images.corpus import UNLABELLED
+from compfeat_core.images import figures
+from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.corrections.flags import Correction
-from compfeat_core.images.readers.dispatch import ARRAY, FILM
-from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS
+from compfeat_core.images.loader.frames import CAPPED
+from compfeat_core.images.readers.file_kinds import ARRAY, FILM
+from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS, ImageSettings
 from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, ReportSection, Step
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
-from compfeat_core.text import format_count, format_names
+from compfeat_core.text import format_count, format_names, format_percent
+
+MAX_NAMES = 200
+THRESHOLDS = {
+    "median": "at their median",
+    "otsu": "by Otsu's method [@otsu1979]",
+    "sauvola": "by an adaptive threshold [@sauvola2000]",
+    "local": "against each pixel's surroundings",
+}
 
 
 class ImagesPresenter(Presenter):
@@ -90,13 +99,32 @@ class ImagesPresenter(Presenter):
         return {"image": min(focus.image, len(run.corpus))}
 
     def methods_text(self, run: Run) -> str:
-        return report.described(run.corpus, self.stage.made_with(run))
+        corpus, settings = run.corpus, self.stage.made_with(run)
+        steps = (
+            f", less {format_percent(settings.crop)} of each side" * bool(settings.crop),
+            ", inverted" * settings.invert,
+            f", of at most {settings.max_side:,} pixels a side" * bool(settings.max_side),
+            f", reduced until strokes were at most {settings.stroke_width:g} pixels wide" * bool(settings.stroke_width),
+        )
+        cut = f"binarized {THRESHOLDS[settings.threshold]}" if corpus.gray_levels == 2 else "cut at their terciles"
+        return (
+            f"We took {format_count(len(corpus), 'image')}{''.join(steps)}.{_frames_text(corpus, settings)} "
+            f"For all but gray-level models, images were {cut}."
+        )
 
     def notes(self, run: Run) -> Iterator[Note]:
-        return report.notes(run.corpus, run.split.testing(run.corpus) if run.coherent(SPLIT.name) else None)
+        corpus = run.corpus
+        used = [", ".join(_first_items(corpus.names))]
+        if run.coherent(SPLIT.name) and (held_out := run.split.testing(corpus)):
+            used.append(f"Held out from learning: {', '.join(_first_items(held_out.names))}")
+        yield Note(f"{format_count(len(corpus), 'image')} used", tuple(used))
+        if corpus.notices:
+            yield Note("Corrected, assumed or passed over", _first_items(corpus.notices))
+        if reasons := [f"{each.name}: {each.reason}" for each in corpus.skipped]:
+            yield Note(f"{len(reasons):,} skipped", _first_items(reasons))
 
     def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
-        yield ReportSection.of_thesis(1, "sample images, with enlargements", partial(report.samples_sheet, run, job))
+        yield ReportSection.of_thesis(1, "sample images, with enlargements", partial(figures.samples_sheet, run, job))
 
 
 class SplitPresenter(Presenter):
@@ -116,3 +144,19 @@ class SplitPresenter(Presenter):
     def methods_text(self, run: Run) -> str:
         count = int(run.split.held_out.sum())
         return f"We held {format_count(count, 'image')} out of learning." if count else ""
+
+
+def _first_items(items: Sequence[str]) -> tuple[str, ...]:
+    return (*items[:MAX_NAMES], *([f"and {len(items) - MAX_NAMES:,} more"] if len(items) > MAX_NAMES else []))
+
+
+def _frames_text(corpus: Corpus, settings: ImageSettings) -> str:
+    """A sentence, after a space, on which frames were taken; empty if all were, or there is no film."""
+    capped = any(CAPPED in notice for notice in corpus.notices)
+    whole = (settings.first_frame, settings.last_frame, settings.frame_step) == (1, 0, 1) and not capped
+    if whole or not (capped or settings.sequences or corpus.has_film):
+        return ""
+    step = "every frame" if settings.frame_step == 1 else f"one frame in {settings.frame_step:,}"
+    last = f" to frame {settings.last_frame:,}" * bool(settings.last_frame)
+    limit = f", and stopped after {format_count(settings.max_frames, 'frame')}" * capped
+    return f" Of each film we took {step} from frame {settings.first_frame:,}{last}{limit}."

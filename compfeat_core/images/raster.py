@@ -72,26 +72,28 @@ class Raster:
             return self
         down = -1 if orientation in (3, 4, 7, 8) else 1
         across = -1 if orientation in (2, 3, 6, 7) else 1
-        return self.rearranged(
+        return self.rearrange(
             lambda samples: (samples.swapaxes(0, 1) if orientation > 4 else samples)[::down, ::across]
         )
 
-    def stretched(self, shape: Shape) -> "Raster":
+    def stretch(self, shape: Shape) -> "Raster":
         """Enlarged by repeating rows or columns, which makes no new tones."""
         rows, columns = (
             (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip(shape, self.shape, strict=True)
         )
-        return self if shape == self.shape else self.rearranged(lambda samples: samples[rows][:, columns])
+        return self if shape == self.shape else self.rearrange(lambda samples: samples[rows][:, columns])
 
-    def rearranged(self, move: Callable[[np.ndarray], np.ndarray]) -> "Raster":
+    def rearrange(self, move: Callable[[np.ndarray], np.ndarray]) -> "Raster":
+        """The raster with `move` applied to its array of samples."""
         unscaled = None if self.unscaled is None else move(self.unscaled)
         return Raster(move(self.samples), self.full, self.model, self.premultiplied, unscaled)
 
     def cut(self, box: Box) -> "Raster":
+        """The part within `box`, without a copy."""
         top, left, height, width = box
         if (height, width) == self.shape:
             return self
-        return self.rearranged(lambda samples: samples[top : top + height, left : left + width])
+        return self.rearrange(lambda samples: samples[top : top + height, left : left + width])
 
     def strips(self, multiple: int = 1) -> Iterator["Raster"]:
         """From top to bottom, so that a huge image is never held as floats. Heights are multiples of `multiple`."""

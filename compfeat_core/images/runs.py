@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.loader.sources import printable_name
@@ -26,16 +26,17 @@ NO_IMAGES = "Images are given by the paths of files or folders, as sample:NAME, 
 def new_run(paths: Images, **settings: Any) -> Run:
     """A run with nothing computed yet. A path is a file, a folder or "sample:NAME", which brings its own kind."""
     settings = with_labels(settings)
-    items = [paths] if isinstance(paths, str | os.PathLike) or is_image(paths) else _listed(paths)
+    several = isinstance(paths, Iterable) and not isinstance(paths, str) and not is_image(paths)
+    items: list[Any] = list(cast(Iterable[Any], paths)) if several else [paths]
     if any(map(is_image, items)):
         if not all(map(is_image, items)):
             raise CompfeatError("Give either paths, or arrays and Pillow images, but not both.")
-        given = to_image_arrays(paths if is_image(paths) else items)
-        return Run("arrays", (), Settings().changed(**settings), arrays=given)
-    places = _places(items)
-    sample = SAMPLES.get(places[0].removeprefix(SAMPLE_PREFIX)) if is_sample(places[0]) else None
+        arrays = to_image_arrays(paths if is_image(paths) else items)
+        return Run("arrays", (), Settings().changed(**settings), arrays=arrays)
+    roots = _absolute_paths(items)
+    sample = SAMPLES.get(roots[0].removeprefix(SAMPLE_PREFIX)) if is_sample(roots[0]) else None
     defaults = {"kind": sample.kind} if sample else {}
-    return Run(_name(places), places, Settings().changed(**defaults | settings))
+    return Run(_name(roots), roots, Settings().changed(**defaults | settings))
 
 
 def with_assumed_kind(run: Run, wanted: Iterable[str], chosen: Data) -> Run:
@@ -118,25 +119,20 @@ def _with_groups_found(run: Run, folder: Path) -> Run:
 
 
 def is_sample(path: str) -> bool:
+    """Whether the path is such as "sample:natural"."""
     return path.startswith(SAMPLE_PREFIX)
 
 
-def _listed(items: Any) -> list[Any]:
-    if not isinstance(items, Iterable):
-        raise CompfeatError(NO_IMAGES)
-    return list(items)
-
-
-def _places(paths: list[Any]) -> tuple[str, ...]:
+def _absolute_paths(paths: list[Any]) -> tuple[str, ...]:
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise CompfeatError(NO_IMAGES)
-    given = [str(os.fspath(path)) for path in paths]
-    if not given or not all(given):
+    texts = [str(os.fspath(path)) for path in paths]
+    if not texts or not all(texts):
         raise CompfeatError("Name at least one image, folder or sample.")
-    return tuple(path if is_sample(path) else os.path.abspath(path) for path in given)  # noqa: PTH100 (keeps links)
+    return tuple(path if is_sample(path) else os.path.abspath(path) for path in texts)  # noqa: PTH100 (keeps links)
 
 
-def _name(places: tuple[str, ...]) -> str:
-    first = f"{places[0].removeprefix(SAMPLE_PREFIX)} sample" if is_sample(places[0]) else Path(places[0]).name
+def _name(roots: tuple[str, ...]) -> str:
+    first = f"{roots[0].removeprefix(SAMPLE_PREFIX)} sample" if is_sample(roots[0]) else Path(roots[0]).name
     first = printable_name(first)
-    return first if len(places) == 1 else f"{first} and {len(places) - 1} more"
+    return first if len(roots) == 1 else f"{first} and {len(roots) - 1} more"

@@ -11,6 +11,7 @@ from compfeat_core.pipeline.options import Options, setting
 
 
 def can_cut(settings: Any) -> bool:
+    """Whether the threshold of these settings allows several cuts."""
     return settings.threshold in ("median", "local") and settings.gray_levels == 2
 
 

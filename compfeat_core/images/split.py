@@ -29,9 +29,11 @@ class Split:
     """(images,) bool."""
 
     def training(self, corpus: Corpus) -> Corpus:
+        """The images to learn from."""
         return corpus.subset(np.flatnonzero(~self.held_out))
 
     def testing(self, corpus: Corpus) -> Corpus | None:
+        """The held-out images, or None if there are none."""
         return corpus.subset(np.flatnonzero(self.held_out)) if self.held_out.any() else None
 
     def without_copies(self, corpus: Corpus) -> Corpus:

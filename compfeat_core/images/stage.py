@@ -1,17 +1,22 @@
 """The first two stages: loading the images, and holding some out."""
 
 from dataclasses import replace
+from itertools import compress
+from pathlib import Path
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, number_keys
+from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.loader.sources import groups_by_path
 from compfeat_core.images.moved_files import check_sources, differences
+from compfeat_core.images.readers.file_kinds import ARRAY, FILM, container_kind, suffix_of
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings, can_cut
 from compfeat_core.images.split import Split, SplitSettings, copies_notice, split_corpus
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require, require_array
+from compfeat_core.runtime.files import SAMPLE_PREFIX
 from compfeat_core.runtime.job import Job
 
 
@@ -73,8 +78,34 @@ class ImagesStage(Stage[ImageSettings, Corpus]):
 
     def fill_in_loaded(self, run: Run) -> Corpus:
         corpus = run.corpus
+        if corpus.misread is None:
+            corpus = replace(corpus, misread=_may_be_misread(corpus, self.made_with(run)))
         ungrouped = run.paths and set(corpus.groups) == {NO_GROUP}
         return replace(corpus, groups=groups_by_path(corpus, run.paths)) if ungrouped else corpus
+
+    def is_older(self, result: Corpus) -> bool:
+        return bool(result.misread)
+
+
+def _may_be_misread(corpus: Corpus, settings: ImageSettings) -> bool:
+    """Whether a corpus of format 1 or 2 has sources of a kind that those releases sometimes read wrongly.
+
+    Those are films other than the samples, MAT-files, scanned or scaled PDF pages, and tables of groups with accents
+    or apostrophes: in the groups, or in the names if some found no partner.
+    """
+    own = np.array([bool(path) and not path.startswith(SAMPLE_PREFIX) for path in corpus.paths])
+    files = {member or path for path, member in compress(zip(corpus.paths, corpus.members, strict=True), own)}
+    if any(container_kind(file) == FILM or suffix_of(file) == "mat" for file in files):
+        return True
+    if (corpus.previous[own] >= 0).any() and not settings.sequences:  # a film whose name does not tell
+        return True
+    if (corpus.corrections & (Correction.OWN_PIXELS | Correction.USER_UNIT)).any():
+        return True
+    if not settings.groups or container_kind(settings.groups) == ARRAY:
+        return False
+    unmatched = [notice for notice in corpus.notices if Path(settings.groups).name in notice]
+    text = "".join([*corpus.groups, *unmatched, *(corpus.names if unmatched else ())])
+    return not text.isascii() or "'" in text
 
 
 IMAGES = ImagesStage()

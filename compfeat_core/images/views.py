@@ -1,8 +1,9 @@
 """An image may be held as several black-and-white views: each octave of its pyramid, at each of its cuts."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class BinaryView(NamedTuple):
@@ -11,7 +12,7 @@ class BinaryView(NamedTuple):
     cut: int = 0
     """Steps from the threshold: above 0, only the lighter parts stay white."""
 
-    def sides(self, sides: Any) -> np.ndarray:
+    def sides(self, sides: ArrayLike) -> np.ndarray:
         """Its height or width, or an array of them, for those of the image."""
         return np.maximum(np.right_shift(sides, self.octave), 1)
 

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Output
@@ -63,14 +62,16 @@ def table_output(name: str, columns: Sequence[str] | None = None) -> Output:
     return Output(f"table of {name}", recognizes, "holds something other than this table")
 
 
-def write_table(path: Location, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]], guard: Guard) -> None:
+def write_table(
+    path: Location, name: str, columns: Sequence[str], rows: Iterable[Iterable[object]], guard: Guard
+) -> None:
     """Write a table of the kind `name`, as UTF-8 with the byte-order mark that Excel needs."""
     with guard.open(path, table_output(name, columns)) as file:
         file.write(codecs.BOM_UTF8)
         file.writelines(line.encode("utf-8", "replace") for line in csv_lines(columns, rows))
 
 
-def csv_lines(columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> Iterator[str]:
+def csv_lines(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """The header and each row as CSV, with its line end. NaN is an empty cell, and no text is a formula."""
     writer = csv.writer(line := io.StringIO())
     for row in chain([columns], rows):
@@ -91,7 +92,7 @@ def _read_cell(cell: str) -> str:
     return normalize_name(cell.removeprefix("'") if FORMULA.match(cell) else cell)
 
 
-def _write_cell(value: Any) -> Any:
+def _write_cell(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if FORMULA.match(value) else value
     return "" if value != value else value

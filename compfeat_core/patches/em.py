@@ -23,6 +23,7 @@ PARTIAL_SECONDS = 0.1
 
 
 def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job: Job) -> Mixture:
+    """Fit the probability of each representative, the noise α and the background to the corpus's patches."""
     counts = code_histogram(corpus, patches.format, job, overlapping=settings.alignments == "all")
     data = _Histogram(patches, counts)
     start = _start(patches, counts)

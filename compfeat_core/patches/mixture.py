@@ -73,6 +73,7 @@ class Mixture:
     """A state's activation in a cell is its greatest posterior within so many pixels."""
 
     def at(self, record: int) -> Parameters:
+        """The parameters at one record of the history; −1 for the fitted ones."""
         return Parameters(self.history.p[record], self.history.alpha[record], self.history.background[record])
 
     @property
@@ -122,6 +123,7 @@ class Mixture:
         return self.divergence_at(-1)
 
     def divergence_at(self, record: int) -> float:
+        """The Kullback–Leibler divergence of the model at that record from the data, in bits per patch."""
         return max(-float(self.log_likelihood[record]) - self.data_entropy, 0.0)
 
     def sample(self, rows: int, columns: int, seed: int = 0, record: int = -1) -> np.ndarray:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.patches.figures import patch_sheets as sheets
-from compfeat_core.patches.figures.em_sheets import em_sheet
-from compfeat_core.patches.figures.report import parameters_note, variant_sheet
+from compfeat_core.patches import figures as sheets
+from compfeat_core.patches.figures import em_sheet, parameters_note, variant_sheet
 from compfeat_core.patches.stage import MIXTURE, PATCHES
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Note, Presenter, ReportSection, Request, Step

@@ -35,14 +35,14 @@ class Patches:
         return _suspicious(self.counts)
 
 
-def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.ndarray | None = None) -> Patches:
-    """Count the corpus's patches and choose the representatives, unless their codes are `given`."""
+def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, codes_to_use: np.ndarray | None = None) -> Patches:
+    """Count the corpus's patches and choose the representatives, unless `codes_to_use` gives them."""
     format = PatchFormat(settings.patch_size, corpus.gray_levels)
     check_format(format, settings)
-    counted = corpus.subset(np.arange(len(corpus))[: settings.patch_images or None])
-    counts = code_histogram(counted, format, job, overlapping=True)
-    if given is not None:
-        return Patches(format, counts, given)
+    sample = corpus.subset(np.arange(len(corpus))[: settings.patch_images or None])
+    counts = code_histogram(sample, format, job, overlapping=True)
+    if codes_to_use is not None:
+        return Patches(format, counts, codes_to_use)
     if settings.patches == "thesis":
         return Patches(format, counts, np.array(THESIS_PATCHES), settings.symmetry)
     posed = posed_codes(format, settings.symmetry)
@@ -60,6 +60,7 @@ def find_patches(corpus: Corpus, settings: PatchSettings, job: Job, given: np.nd
 
 
 def check_format(format: PatchFormat, settings: PatchSettings) -> None:
+    """Refuse the thesis's ten patches in any format but theirs."""
     if settings.patches == "thesis" and format != PatchFormat(3, 2):
         raise CompfeatError("The thesis's ten patches are binary and 3×3: learn the patches to use another kind.")
 

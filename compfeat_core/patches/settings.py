@@ -1,3 +1,5 @@
+"""How the representative patches are chosen, and how their mixture is fitted."""
+
 from dataclasses import dataclass
 
 from compfeat_core.images.settings import SymmetrySettings

@@ -27,10 +27,10 @@ class PatchStage(Stage[PatchSettings, Patches]):
         corpus = run.training
         if not (run.learned and self.is_applied(run)):
             return find_patches(corpus, settings, job)
-        given = run.learned.mixture
-        if PatchFormat(given.format.side, corpus.gray_levels) != given.format:
-            raise CompfeatError(f"The applied hierarchy needs images with {given.format.gray_levels} gray levels.")
-        return find_patches(corpus, PatchSettings(patch_size=given.format.side), job, given.representatives)
+        learned = run.learned.mixture
+        if PatchFormat(learned.format.side, corpus.gray_levels) != learned.format:
+            raise CompfeatError(f"The applied hierarchy needs images with {learned.format.gray_levels} gray levels.")
+        return find_patches(corpus, PatchSettings(patch_size=learned.format.side), job, learned.representatives)
 
     def is_applied(self, run: Run) -> bool:
         return MIXTURE.is_applied(run)

@@ -30,6 +30,7 @@ class Pose(NamedTuple):
         return rows, columns
 
     def codes(self, format: PatchFormat, codes: np.ndarray) -> np.ndarray:
+        """(n,) the codes that patches of `codes` (n,) have in this pose."""
         digits = format.digits(codes).reshape(-1, format.side, format.side)
         return self.pictures(digits, format.gray_levels - 1).reshape(-1, format.area) @ format.place_values
 

@@ -139,7 +139,8 @@ class Run(Results):
 
     def is_older(self, name: str) -> bool:
         """Whether an earlier version of its stage's method made the result."""
-        return name in self.results and self.results[name].version < named(name).version
+        result, stage = self.results.get(name), named(name)
+        return result is not None and (result.version < stage.version or stage.is_older(result.value))
 
     def coherent(self, name: str) -> bool:
         """Whether the result is there with the very results that it was made from, stale or not.

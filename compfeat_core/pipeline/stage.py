@@ -113,6 +113,10 @@ class Stage(ABC, Generic[S, R]):
         """Those that a result implies which was saved without any. `rest` holds the fields that it has lost since."""
         return ()
 
+    def is_older(self, result: R) -> bool:
+        """Whether a fault, since corrected, may have touched this result. For faults too rare to raise `version`."""
+        return False
+
     def is_partly_stale(self, result: R) -> bool:
         """Whether some of a result is out of date although the rest follows the settings."""
         return False

@@ -34,6 +34,7 @@ class Connection:
         self._fetcher = ThreadPoolExecutor(1, thread_name_prefix="compfeat")
 
     def close(self) -> None:
+        """Leave the cluster, even if it no longer answers."""
         from distributed.utils import silence_logging_cmgr
 
         self._fetcher.shutdown(wait=False)
@@ -79,6 +80,7 @@ class Connection:
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
+        """Raise Dask's failures as a CompfeatError that says what to do."""
         from distributed import KilledWorker
 
         try:

@@ -36,6 +36,7 @@ def file_of(path: str) -> str:
 
 
 def stamp_of(path: Location) -> Stamp:
+    """The file's Stamp: its inode, size and time."""
     try:
         status = Path(path).stat()
     except OSError:

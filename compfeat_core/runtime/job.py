@@ -73,6 +73,7 @@ class Job:
         return min(self.threads, MAX_THREADS_PER_CORE * (cores or 1)) or cores or 1
 
     def check(self) -> None:
+        """Raise Cancelled if the job was cancelled."""
         if self.cancelled:
             raise Cancelled
 
@@ -142,5 +143,6 @@ def cancellable(job: Job) -> Iterator[None]:
 
 
 def checkpoint() -> None:
+    """Raise Cancelled if the job of the surrounding `cancellable` was cancelled."""
     if job := _surrounding.get():
         job.check()

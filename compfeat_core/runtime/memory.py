@@ -13,12 +13,14 @@ FILES = {
 
 
 def total_bytes() -> int:
+    """The memory of the machine, or the limit of this process if that is lower."""
     import psutil
 
     return min([psutil.virtual_memory().total, *(limit for limit, _ in _limits())])
 
 
 def available_bytes() -> int:
+    """The memory that this process can still take."""
     import psutil
 
     return min([psutil.virtual_memory().available, *(max(limit - used, 0) for limit, used in _limits())])

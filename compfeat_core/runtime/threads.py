@@ -32,4 +32,5 @@ def serial_blas() -> Iterator[None]:
 
 
 def blocks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that cover `count` items."""
     return [slice(first, min(first + size, count)) for first in range(0, count, size)]

@@ -88,9 +88,9 @@ class _ArchiveReader:
             )
         self._checksums = json.loads(self._read(CHECKSUMS))
         self._verify(DOCUMENT, content)
-        return json.loads(content, object_hook=self._resolved if arrays else None)
+        return json.loads(content, object_hook=self._resolve if arrays else None)
 
-    def _resolved(self, data: dict[str, Any]) -> Any:
+    def _resolve(self, data: dict[str, Any]) -> Any:
         if data.keys() == {"$files"}:
             return Files(absolute(data["$files"], self._path))
         named = data.keys() == {"array"} and isinstance(data["array"], str) and data["array"].startswith("arrays/")

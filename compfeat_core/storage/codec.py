@@ -22,6 +22,7 @@ class Unknown(Exception):
 
 
 def encode(value: Any, kind: Any = None) -> Any:
+    """A tree of JSON values, arrays and `Files` for `value`, whose type is `kind` if that is given."""
     return _converter.unstructure(value, kind)
 
 
@@ -36,21 +37,23 @@ def decode(kind: Any, data: Any) -> Any:
 def unknown_among(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
     """The settings, and the values of a setting, that this release does not have."""
 
-    def is_known(option: Option, value: Any) -> bool:
-        if type(value) is not type(option.default) or isinstance(value, bool):
+    def is_known(option: Option, value: object) -> bool:
+        if type(value) is not type(option.default) or isinstance(value, bool | tuple):
             return True  # if it is of the wrong type, that is damage
-        return (
-            value in option.choices if option.choices else isinstance(value, str) or option.low <= value <= option.high
-        )
+        if option.choices:
+            return value in option.choices
+        return not isinstance(value, int | float) or option.low <= value <= option.high
 
     return {name: value for name, value in values.items() if not (name in declared and is_known(declared[name], value))}
 
 
 def with_files_marked(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
+    """The settings, with those that name a file wrapped in `Files`."""
     return {name: Files((value,)) if value and declared[name].file else value for name, value in values.items()}
 
 
 def with_files_plain(values: dict[str, Any]) -> dict[str, Any]:
+    """The inverse of `with_files_marked`."""
     return {name: value.paths[0] if isinstance(value, Files) else value for name, value in values.items()}
 
 

@@ -78,6 +78,7 @@ class Experiment:
 
 
 def is_experiment(path: Location) -> bool:
+    """Whether the path is named as an experiment, and is no folder."""
     return os.fspath(path).lower().endswith(SUFFIX) and not os.path.isdir(path)  # noqa: PTH112 (never raises)
 
 

@@ -15,6 +15,7 @@ Flat = TypeVar("Flat", bound=FlatSettings)
 
 
 def encode_run(run: Run) -> Data:
+    """The run as a part of the document."""
     records = {name: {key: encode(part) for key, part in vars(each).items()} for name, each in run.results.items()}
     statements = {name: [encode(each) for each in own] for name, own in run.statements.items()}
     return {
@@ -28,6 +29,7 @@ def encode_run(run: Run) -> Data:
 
 
 def decode_run(data: Data) -> Run:
+    """The run that `encode_run` wrote. Each result is checked, and migrated if it is of an earlier version."""
     results, unknown = {}, {}
     for name, record in data["results"].items():
         try:
@@ -50,16 +52,19 @@ def decode_run(data: Data) -> Run:
 
 
 def encode_settings(settings: FlatSettings) -> Data:
+    """Every value by its name, with those that a later release wrote."""
     return with_files_marked(settings.as_dict(), settings.declared()) | settings.unknown
 
 
 def decode_settings(view: type[Flat], data: Data) -> Flat:
+    """Settings of the class `view`. What this release does not know is kept in their `unknown`."""
     unknown = unknown_among(data, view.declared())
     known = with_files_plain({name: value for name, value in data.items() if name not in unknown})
     return view(unknown=unknown).with_values(known)
 
 
 def encode_plate(plate: Plate) -> Data:
+    """The plate as a part of the document."""
     panels = [
         {"figure": each.figure, "run": each.run, "other": each.other, "settings": encode_settings(each.settings)}
         | each.placing.as_dict()
@@ -70,6 +75,8 @@ def encode_plate(plate: Plate) -> Data:
 
 
 def decode_plate(data: Data, runs: int) -> Plate:
+    """The plate that `encode_plate` wrote, in an experiment of so many `runs`."""
+
     def panel(rest: Data) -> Panel:
         figure, run, other = decode(str, rest.pop("figure")), rest.pop("run"), rest.pop("other")
         settings = decode_settings(FigureSettings, rest.pop("settings"))

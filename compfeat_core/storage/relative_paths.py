@@ -9,6 +9,7 @@ from compfeat_core.runtime.files import SAMPLE_PREFIX, Location
 
 
 def relative(paths: Iterable[str], experiment: Location) -> list[str]:
+    """Absolute paths as they are saved in the file `experiment`. Samples stay as they are."""
     home = _real(experiment).parent
 
     @cache
@@ -30,6 +31,7 @@ def relative(paths: Iterable[str], experiment: Location) -> list[str]:
 
 
 def absolute(paths: Iterable[str], experiment: Location) -> tuple[str, ...]:
+    """The inverse of `relative`."""
     home = _real(experiment).parent
     return tuple(os.path.normpath(os.path.join(home, path)) if _is_file(path) else path for path in paths)  # noqa: PTH118
 

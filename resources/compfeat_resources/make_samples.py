@@ -16,6 +16,7 @@ FRAME, FRAMES = (192, 128), 60
 
 
 def lines_of(text: str, font: ImageFont.FreeTypeFont, width: int) -> Iterator[str]:
+    """The text wrapped to `width` pixels."""
     for paragraph in text.splitlines():
         line = ""
         for word in paragraph.split():
@@ -40,6 +41,7 @@ def pages_of(text: str, font_file: str, em: int, leading: int) -> Iterator[Image
 
 
 def save_pages(sample: str, pages: list[Image.Image]) -> None:
+    """Replace a sample's pages and its cover."""
     for old in (FOLDER / sample).glob("*.png"):
         old.unlink()
     for number, page in enumerate(pages, 1):
@@ -58,6 +60,7 @@ def cut_out(file: str, box: tuple[int, int, int, int], size: tuple[int, int]) ->
 
 
 def moving_cut_outs() -> Iterator[Image.Image]:
+    """The frames of the sample `sprites`."""
     with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
         background = ImageOps.fit(photograph.convert("RGB"), FRAME)
     cup, cat = cut_out("coffee.png", (70, 10, 490, 395), (56, 52)), cut_out("chelsea.png", (85, 0, 395, 300), (56, 56))
@@ -72,6 +75,7 @@ def moving_cut_outs() -> Iterator[Image.Image]:
 
 
 def save_film(sample: str, frames: list[Image.Image]) -> None:
+    """Replace a sample's film and its cover."""
     (FOLDER / sample).mkdir(exist_ok=True)
     with av.open(str(FOLDER / sample / "cut-outs.mp4"), "w") as film:
         stream = film.add_stream("h264", 12, options={"crf": "10"})
@@ -82,6 +86,7 @@ def save_film(sample: str, frames: list[Image.Image]) -> None:
 
 
 def main() -> None:
+    """Remake all that is not a photograph or a real film."""
     text = (FOLDER / "prose.txt").read_text(encoding="utf-8")
     save_pages("typeset", list(pages_of(text, "LiberationSerif-Regular.ttf", em=25, leading=33)))
     save_pages("handwriting", list(pages_of(text, "dkgIt.ttf", em=36, leading=52))[:4])

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.loader import small_images
+from compfeat_core.images.loader import packer
 from compfeat_core.images.originals import read_log_gray
 from compfeat_core.images.readers.arrays import lazy_array, stack
 from compfeat_core.images.readers.arrays.document import array_document
@@ -308,7 +308,7 @@ def test_tiny_images_together_are_as_they_are_alone(tmp_path, monkeypatch, inver
     odds = random.dirichlet([0.2] * 4, 100)  # some are blank, two-valued, or mostly of one tone
     images = np.array([random.choice([0, 9, 80, 255], (6, 11, channels), p=each) for each in odds], dtype)
     together = load(npy(tmp_path, images), invert=invert)
-    monkeypatch.setattr(small_images, "MAX_SIDE", 0)
+    monkeypatch.setattr(packer, "MAX_SMALL_SIDE", 0)
     alone = load(tmp_path, invert=invert)
     assert (all_pixels(together), together.skipped) == (all_pixels(alone), alone.skipped)
     assert np.array_equal(together.boxes, alone.boxes)

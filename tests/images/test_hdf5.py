@@ -1,7 +1,5 @@
 """A sound HDF5 file gives its images, or says which it cannot give and why."""
 
-from importlib.util import find_spec
-
 import imagecodecs
 import numpy as np
 import pytest
@@ -68,14 +66,20 @@ def test_an_empty_dataset_beside_the_images_is_left(tmp_path, count, begun):
     assert (all_pixels(corpus), "spare" in told(corpus)) == (cut(GRAY), True)
 
 
-@pytest.mark.skipif(not find_spec("hdf5plugin"), reason="it has no wheel here")
-def test_zstandard_is_read_and_an_unknown_filter_is_named(tmp_path):
-    for code in (32015, 65000):
-        with h5py.File(tmp_path / f"{code}.h5", "w") as file:
-            options = {"chunks": GRAY.shape, "compression": code, "allow_unknown_filter": True}
-            images = file.create_dataset("images", GRAY.shape, "u1", **options)
-            images.id.write_direct_chunk((0, 0, 0), imagecodecs.zstd_encode(GRAY.tobytes()))
-    corpus = load(tmp_path)
-    assert all_pixels(corpus) == cut(GRAY)
-    assert lines_up(corpus, settings_of())
-    assert "filter 65000, which is not installed" in corpus.skipped[0].reason
+@pytest.mark.parametrize(("code", "codec"), [(32015, "zstd"), (32001, "blosc"), (32004, "lz4h5"), (307, "bz2")])
+def test_filters_that_h5py_lacks_are_decoded_and_an_unknown_one_is_named(tmp_path, code, codec):
+    stack = np.pad(GRAY * np.uint16(200), ((0, 2), (0, 12), (0, 0))).astype(">u2")
+    stack[3:6, :20] = 0  # a chunk that is never written
+    for each in (code, 65000):
+        with h5py.File(tmp_path / f"{each}.h5", "w") as file:
+            options = {"chunks": (3, 20, 64), "shuffle": True, "compression": each, "allow_unknown_filter": True}
+            images = file.create_dataset("images", GRAY.shape, ">u2", **options)
+            for first, top in {(first, top) for first in (0, 3, 6) for top in (0, 20, 40)} - {(3, 0)}:
+                shuffled = np.frombuffer(stack[first : first + 3, top : top + 20].tobytes(), "u1").reshape(-1, 2).T
+                images.id.write_direct_chunk(
+                    (first, top, 0), getattr(imagecodecs, f"{codec}_encode")(shuffled.tobytes())
+                )
+    corpus = load(tmp_path, as_is=True)
+    assert all_pixels(corpus) == cut(stack[:7, :48])
+    assert lines_up(corpus, settings_of(as_is=True))
+    assert "filter 65000, which cannot be read" in corpus.skipped[0].reason

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from compfeat_core.images.loader import small_images
+from compfeat_core.images.loader import packer
 from tests.images.pictures import all_pixels, load, photographs
 
 
@@ -33,7 +33,7 @@ def test_thumbnails_together_are_as_they_are_alone(tmp_path, monkeypatch, settin
         Image.fromarray(pixels).save(tmp_path / name)
     (tmp_path / "ended early.png").write_bytes((tmp_path / "gray.png").read_bytes()[:-8])
     together = load(tmp_path, **settings)
-    monkeypatch.setattr(small_images, "MAX_SIDE", 0)
+    monkeypatch.setattr(packer, "MAX_SMALL_SIDE", 0)
     alone = load(tmp_path, **settings)
 
     assert (all_pixels(together), together.skipped) == (all_pixels(alone), alone.skipped)

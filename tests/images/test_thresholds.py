@@ -7,7 +7,7 @@ from PIL import Image
 
 from compfeat_core.images import raster
 from compfeat_core.images.binarize import scans
-from compfeat_core.images.binarize.thresholds import quantize
+from compfeat_core.images.binarize.thresholds import binarize as quantize
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.raster import Gray
 from tests.images.pictures import by_median, load, picture, save, settings_of

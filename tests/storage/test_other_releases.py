@@ -66,7 +66,7 @@ def test_what_the_user_changes_replaces_what_was_unknown(saved):
 def test_a_result_of_an_older_method_shows_marked_until_it_is_run_again(learned, saved, tmp_path, monkeypatch, capsys):
     expected, upgrades = compfeat.summary(learned), []
     monkeypatch.setattr(type(LEVELS), "version", LEVELS.version + 1)
-    monkeypatch.setattr(type(LEVELS), "upgraded", lambda _, version, value: upgrades.append(version) or value)
+    monkeypatch.setattr(type(LEVELS), "migrate", lambda _, version, value: upgrades.append(version) or value)
     run = compfeat.load(saved).run
     assert upgrades == [LEVELS.version - 1]
     assert compfeat.summary(run)["older_method"] == ["levels"]

@@ -4,10 +4,12 @@ import numpy as np
 
 
 def minimum_filter(values: np.ndarray, size: int, *axes: int) -> np.ndarray:
+    """The least value of `values` (height, width) within `size` pixels along `axes`, by default both."""
     return _running(np.minimum, values, size, axes or (0, 1))
 
 
 def maximum_filter(values: np.ndarray, size: int, *axes: int) -> np.ndarray:
+    """The greatest value of `values` (height, width) within `size` pixels along `axes`, by default both."""
     return _running(np.maximum, values, size, axes or (0, 1))
 
 

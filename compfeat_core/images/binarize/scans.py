@@ -40,6 +40,7 @@ def paper_of_scan(gray: np.ndarray, faintest_ink: float = 0) -> np.ndarray:
 
 
 def paper_of_darkness(darkness: np.ndarray, depth: float, faintest_ink: float = 0) -> np.ndarray:
+    """As `paper_of_scan`, from what `darkness_and_depth` gives."""
     unruled = darkness - np.maximum(_ruling(darkness, 0), _ruling(darkness, 1))
     page = 1 - np.clip(unruled, 0, 1)
     paper = page > sauvola_threshold(page)
@@ -70,6 +71,7 @@ def _grain(darkness: np.ndarray) -> float:
 
 
 def sauvola_threshold(gray: np.ndarray) -> np.ndarray:
+    """(height, width): Sauvola's threshold at each pixel of `gray`, whose values are from 0 to 1."""
     mean = ndimage.uniform_filter(gray, WINDOW, mode="mirror")
     variance = ndimage.uniform_filter(gray * gray, WINDOW, mode="mirror") - mean * mean
     return mean * (1 + SAUVOLA_K * (np.sqrt(np.maximum(variance, 0)) / SAUVOLA_R - 1))

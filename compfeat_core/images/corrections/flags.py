@@ -48,6 +48,7 @@ def describe_corrections(corrections: int) -> str:
 
 
 def correction_notices(names: Sequence[str], corrections: np.ndarray) -> list[str]:
+    """A notice for each kind of correction, naming its images. `corrections` (n,) are their flags."""
     advice = {kind: (words, "--as-is turns corrections off") for kind, words in WORDS.items()}
     notices = []
     for kind, (words, remedy) in (advice | {Correction.SIDEWAYS: (SIDEWAYS, "Save such pages upright")}).items():

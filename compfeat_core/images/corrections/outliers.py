@@ -65,10 +65,10 @@ def outliers_of(raster: Raster) -> np.ndarray | None:
     low, high = float(rest.min()) / 16, float(rest.max()) / 16
     if np.maximum(outlying - high, low - outlying).min() < MIN_GAP * (high - low):
         return None
-    return far if (raster.deep and len(np.unique(outlying)) <= 2) or _scattered(far.any(axis=2)) else None
+    return far if (raster.deep and len(np.unique(outlying)) <= 2) or _is_scattered(far.any(axis=2)) else None
 
 
-def _scattered(far: np.ndarray) -> bool:
+def _is_scattered(far: np.ndarray) -> bool:
     """Strokes of ink are rare and far from the paper too, but their pixels have neighbours."""
     pairs = np.count_nonzero(far[1:] & far[:-1]) + np.count_nonzero(far[:, 1:] & far[:, :-1])
     return bool(2 * pairs < np.count_nonzero(far) <= 2 * MAX_HOT * far.size)

@@ -19,7 +19,7 @@ MAX_BLURRED_GHOST, MIN_ALIKE = 0.25, 0.1
 MIN_INK = 500
 MAX_PLACES = 15_000
 REACH = 8
-VOTERS = 3
+SAMPLED_PAGES = 3
 
 
 def without_show_through(gray: np.ndarray, darkness: np.ndarray, paper: np.ndarray) -> np.ndarray | None:
@@ -50,7 +50,9 @@ def empty_leaves(book: list[int], depths: np.ndarray, ink_of: Callable[[int], np
     faint, printed = np.flatnonzero(shares < MAX_GHOST).tolist(), np.flatnonzero(shares >= MAX_GHOST)
     if not faint or (depths[printed] > 0).mean() < 0.5:
         return []
-    usual = np.sum([_slants(ink_of(book[page])) for page in printed[:: -(-len(printed) // VOTERS)].tolist()], axis=0)
+    usual = np.sum(
+        [_slants(ink_of(book[page])) for page in printed[:: -(-len(printed) // SAMPLED_PAGES)].tolist()], axis=0
+    )
 
     def is_empty(page: int) -> bool:
         ink = ink_of(book[page])

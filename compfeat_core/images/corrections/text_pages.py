@@ -28,7 +28,7 @@ MIN_ASCENT = 1.5
 def text_corrections(raster: Raster, invert: bool) -> Correction:
     """One who asks to `invert` has settled the polarity."""
     step = _glance_step(raster.shape)
-    gray = raster.rearranged(lambda samples: samples[::step, ::step]).gray(invert)
+    gray = raster.rearrange(lambda samples: samples[::step, ::step]).gray(invert)
     if is_page(gray):
         return _turn(gray) or Correction.NONE
     # Lights at night are marks on an even ground too, but they stand in no lines.

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.loader.sources import printable_name
-from compfeat_core.images.readers.dispatch import ARRAY, container_kind
 from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.file_kinds import ARRAY, container_kind
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.io.tables import normalize_name, read_table
 from compfeat_core.text import format_names
@@ -21,16 +21,16 @@ LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"
 """How the name of a file of images turns into that of its labels."""
 
 
-def labels_beside(place: ImageLocation, count: int) -> tuple[str, ...]:
+def labels_beside(location: ImageLocation, count: int) -> tuple[str, ...]:
     """From a neighbouring array file, such as MNIST's train-labels beside its train-images. Empty if there is none."""
     from compfeat_core.images.readers.arrays.document import labels_in
 
-    path = Path(Path(place.name).name.replace("idx3", "idx1"))
+    path = Path(Path(location.name).name.replace("idx3", "idx1"))
     names = [re.sub(old, new, path.name, flags=re.IGNORECASE) for old, new in LABEL_FILES]
     names += [name.replace("y", "Y", 1) for name in names[-1:]] + ["labels" + path.suffix]
     for name in dict.fromkeys(name for name in names if name != path.name):
-        member = str(PurePosixPath(place.member).with_name(name)) if place.member else ""
-        beside = ImageLocation(place.path if member else str(Path(place.path).with_name(name)), member)
+        member = str(PurePosixPath(location.member).with_name(name)) if location.member else ""
+        beside = ImageLocation(location.path if member else str(Path(location.path).with_name(name)), member)
         with suppress(CompfeatError), plain_reasons(), beside.open() as file:
             if labels := labels_in(file, count):
                 return labels
@@ -57,8 +57,8 @@ def with_groups_file(corpus: Corpus, file: str, all_names: Sequence[str]) -> Cor
     columns, idle = {}, []
     for column in ("group", "unit"):
         rows = [(row["image"], row[column]) for row in table if row.get(column)]
-        columns[column], strays = _by_image(file, rows, names, corpus.paths, all_names)
-        idle += strays
+        columns[column], unmatched = _by_image(file, rows, names, corpus.paths, all_names)
+        idle += unmatched
     groups, units = columns.values()
     if not any(groups) and not any(units):
         raise CompfeatError(f"{title} names none of the images, which have names such as {names[0]}.")
@@ -95,17 +95,17 @@ def _by_image(
     absent = {key for name in set(all_names) - set(names) for key in _keys(name, "")}
     chosen: dict[int, tuple[int, str]] = {}
     idle = []
-    for given, value in rows:
-        written = given.replace("\\", "/").removeprefix("./")
+    for cell, value in rows:
+        written = cell.replace("\\", "/").removeprefix("./")
         from_table = normalize_name(os.path.normpath(Path(file).parent / written).replace(os.sep, "/"))
-        tried = (given, written, from_table, written.casefold(), written.rpartition("/")[2])
+        tried = (cell, written, from_table, written.casefold(), written.rpartition("/")[2])
         known = next((key for key in tried if key in images or key in absent), None)
         if known is None or known not in images:
-            idle += [given] * (known is None)
+            idle += [cell] * (known is None)
             continue
         looseness, matches = min(images[known].items())
         if len({names[image].rpartition("#")[0] or names[image] for image in matches}) > 1:
-            raise CompfeatError(f"{given} in {title} could be {format_names([names[image] for image in matches])}.")
+            raise CompfeatError(f"{cell} in {title} could be {format_names([names[image] for image in matches])}.")
         for image in matches:
             earlier = chosen.setdefault(image, (looseness, value))
             if earlier[0] == looseness and earlier[1] != value:

@@ -15,7 +15,12 @@ from compfeat_core.images.loader.packer import LeftOut, LoadedImage
 from compfeat_core.images.loader.page import count_halvings, may_show_through
 from compfeat_core.images.loader.sources import array_sources, fill_groups, find_sources, printable_name, unique_name
 from compfeat_core.images.loader.traversal import Traversal
-from compfeat_core.images.scale.books import book_oversize, choose_oversize, group_into_books, learned_oversize
+from compfeat_core.images.scale.common_scale import (
+    choose_oversize,
+    group_similar_pages,
+    learned_oversize,
+    median_oversize,
+)
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.runtime.job import Job
@@ -32,21 +37,21 @@ def load_corpus(
     paths: Sequence[str],
     settings: ImageSettings,
     job: Job,
-    given: tuple[ImageArray, ...] = (),
+    arrays: tuple[ImageArray, ...] = (),
     learned: Corpus | None = None,
 ) -> Corpus:
-    """Every usable image at or under `paths`, or else in `given`. The others are listed in `skipped`.
+    """Every usable image at or under `paths`, or else in `arrays`. The others are listed in `skipped`.
 
     With `learned`, no image bears on another: a page of text takes its scale from that corpus, not from its book.
     """
-    found = array_sources(given, settings) if given else find_sources(paths, job)
-    reader = Traversal(settings, job)
+    found = array_sources(arrays, settings) if arrays else find_sources(paths, job)
+    traversal = Traversal(settings, job)
     images: list[LoadedImage] = []
     skipped: list[Skipped] = []
     all_names: list[str] = []
 
     def packed_images() -> Iterator[np.ndarray]:
-        for outcome in reader.outcomes(found):
+        for outcome in traversal.read(found):
             if isinstance(outcome, Skipped | LeftOut):
                 all_names.append(outcome.name)
                 if isinstance(outcome, Skipped):
@@ -61,8 +66,8 @@ def load_corpus(
         raise (AllSkipped if skipped else CompfeatError)(_why_empty(paths, skipped, bool(found and settings.exclude)))
     corpus = _corpus(images, shards, settings)
     if settings.stroke_width:
-        corpus = _with_books_evened(corpus, images, reader, learned)
-    corpus = replace(corpus, skipped=tuple(skipped), arrays=given, notices=tuple(reader.notices()))
+        corpus = _with_common_scales(corpus, images, traversal, learned)
+    corpus = replace(corpus, skipped=tuple(skipped), arrays=arrays, notices=tuple(traversal.notices()))
     if settings.labels:
         names = [image.entry.name for image in images]
         corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
@@ -73,26 +78,28 @@ def load_corpus(
     return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
 
 
-def _with_books_evened(corpus: Corpus, images: list[LoadedImage], reader: Traversal, learned: Corpus | None) -> Corpus:
+def _with_common_scales(
+    corpus: Corpus, images: list[LoadedImage], traversal: Traversal, learned: Corpus | None
+) -> Corpus:
     """Load again the pages whose own scale is not their book's."""
-    strays: dict[int, LoadedImage] = {}
-    for book in group_into_books(corpus):
-        voted = book_oversize(book, lambda number: images[number].excess)
+    rescaled: dict[int, LoadedImage] = {}
+    for book in group_similar_pages(corpus):
+        voted = median_oversize(book, lambda number: images[number].oversize)
         for number in book:
             common = voted if learned is None else learned_oversize(learned, max(images[number].box[2:]))
-            agreed = choose_oversize(images[number].excess, common)
-            if count_halvings(agreed) != count_halvings(images[number].excess):
-                strays[number] = images[number]._replace(excess=agreed)
-    if not strays:
+            agreed = choose_oversize(images[number].oversize, common)
+            if count_halvings(agreed) != count_halvings(images[number].oversize):
+                rescaled[number] = images[number]._replace(oversize=agreed)
+    if not rescaled:
         return corpus
     evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
     for done, (number, loaded) in enumerate(
-        zip(strays, reader.job.map(reader.packer.again, strays.values()), strict=True)
+        zip(rescaled, traversal.job.map(traversal.packer.reload, rescaled.values()), strict=True)
     ):
         if loaded is not None:
             evened[number], packed[number] = loaded
-        reader.job.report("Bringing pages to one scale", done + 1, len(strays))
-    return _corpus(evened, make_shards(packed), reader.settings)
+        traversal.job.report("Bringing pages to one scale", done + 1, len(rescaled))
+    return _corpus(evened, make_shards(packed), traversal.settings)
 
 
 def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
@@ -100,7 +107,7 @@ def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
     from compfeat_core.images.corrections.show_through import empty_leaves
 
     empty = np.zeros(len(corpus), bool)
-    for book in group_into_books(corpus):
+    for book in group_similar_pages(corpus):
         empty[empty_leaves(book, ink_depths[book], lambda page: corpus.pixels(page) == 0)] = True
     if not empty.any():
         return corpus
@@ -117,7 +124,7 @@ def _corpus(images: list[LoadedImage], shards: tuple[np.ndarray, ...], settings:
     origins, previous = _origins(images)
     return Corpus(
         names=tuple(unique_name(entry.name, names) for entry in entries),
-        paths=tuple(entry.source.place.path for entry in entries),
+        paths=tuple(entry.source.location.path for entry in entries),
         hashes=tuple(entry.source.hash for entry in entries),
         pages=np.array([entry.page for entry in entries], np.int64),
         shapes=np.array([image.shape for image in images], np.int64),
@@ -127,17 +134,18 @@ def _corpus(images: list[LoadedImage], shards: tuple[np.ndarray, ...], settings:
         scales=settings.scales,
         cuts=settings.cuts,
         groups=fill_groups([entry.label or entry.source.group for entry in entries], entries[0].source.root_name),
-        members=tuple(entry.source.place.member for entry in entries),
+        members=tuple(entry.source.location.member for entry in entries),
         corrections=np.array([image.corrections for image in images], np.int64),
         origins=origins,
         previous=previous,
+        misread=False,
     )
 
 
 def _origins(images: list[LoadedImage]) -> tuple[np.ndarray, np.ndarray]:
     """`Corpus.origins` and `Corpus.previous`."""
     keys: list[Hashable] = [
-        number if image.entry.independent else image.entry.source.place[:2] for number, image in enumerate(images)
+        number if image.entry.independent else image.entry.source.location[:2] for number, image in enumerate(images)
     ]
     previous = np.full(len(images), -1)
     films: dict[str, list[int]] = defaultdict(list)
@@ -145,7 +153,7 @@ def _origins(images: list[LoadedImage]) -> tuple[np.ndarray, np.ndarray]:
         if image.entry.series:
             films[image.entry.series].append(number)
     for frames in films.values():
-        cuts = find_scene_cuts([images[frame].glimpse for frame in frames])
+        cuts = find_scene_cuts([images[frame].thumbnail for frame in frames])
         keys[frames[0]] = frames[0]
         for before, frame, cut in zip(frames, frames[1:], cuts, strict=False):
             keys[frame] = frame if cut else keys[before]
@@ -156,13 +164,13 @@ def _origins(images: list[LoadedImage]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _why_empty(paths: Sequence[str], skipped: list[Skipped], some_left_out: bool) -> str:
-    place = (
+    where = (
         printable_name(str(paths[0])) if len(paths) == 1 else f"the {len(paths)} paths given" if paths else "the arrays"
     )
     if not skipped:
-        return f"Every image in {place} is left out." if some_left_out else f"There are no images in {place}."
+        return f"Every image in {where} is left out." if some_left_out else f"There are no images in {where}."
     reason, _ = Counter(entry.reason for entry in skipped).most_common(1)[0]
     name = next(entry.name for entry in skipped if entry.reason == reason)
     if len(skipped) == 1:
         return f"There is no usable image: {name} was skipped ({reason})."
-    return f"There is no usable image in {place}: all {len(skipped):,} were skipped, such as {name} ({reason})."
+    return f"There is no usable image in {where}: all {len(skipped):,} were skipped, such as {name} ({reason})."

@@ -35,7 +35,7 @@ class SourcePage:
     """One page of a document, as `corrections` show it. Boxes are in these pixels."""
 
     def __init__(self, document: Document, number: int, corrections: int = 0) -> None:
-        self.document = document.restated(number, Correction(corrections)) if corrections else document
+        self.document = document.with_corrections(number, Correction(corrections)) if corrections else document
         self.number, self.corrections = number, corrections
         self._stored = self.document.shape(number)
         self._decoded: tuple[int, bool, Raster] | None = None
@@ -46,9 +46,12 @@ class SourcePage:
         if settings.as_is:
             return cls(document, number)
         unsquare = document.aspect(number) != 1
-        return cls(document, number, int(document.misstated(number)) | (Correction.STRETCHED if unsquare else 0))
+        return cls(
+            document, number, int(document.stated_corrections(number)) | (Correction.STRETCHED if unsquare else 0)
+        )
 
     def has(self, corrections: Correction) -> bool:
+        """Whether any of these corrections applies."""
         return bool(self.corrections and self.corrections & corrections)
 
     @property
@@ -77,8 +80,8 @@ class SourcePage:
         raster = self._decoded[2]
         if not self.corrections:
             return part_of(raster, self._stored, box)
-        raster = raster.stretched(self._square) if self.has(Correction.STRETCHED) else raster
-        part = part_of(self._turned(raster), self.shape, box)
+        raster = raster.stretch(self._square) if self.has(Correction.STRETCHED) else raster
+        part = part_of(self._turn(raster), self.shape, box)
         return without_outliers(part) if self.has(Correction.OUTLIERS) else part
 
     def gray(self, box: Box, shape: Shape, settings: ImageSettings) -> tuple[Gray, bool]:
@@ -86,13 +89,13 @@ class SourcePage:
         text = settings.stroke_width > 0
         factor = halving_factor(box[2:], shape) if text else 1
         # Small type is drawn differently from large, so only this makes a PDF look the same at every resolution.
-        if factor > 1 and (redrawn := self.document.redrawn(self.number, factor)):
-            part = self._turned(redrawn).cut((box[0] // factor, box[1] // factor, *shape))
+        if factor > 1 and (redrawn := self.document.redraw(self.number, factor)):
+            part = self._turn(redrawn).cut((box[0] // factor, box[1] // factor, *shape))
         else:
             part = self.part(box, 1 if text else decoding_reduction(box, shape))
         return reduce_to_gray(part, shape, settings.invert or self.has(Correction.INVERTED), text), part.deep
 
-    def _turned(self, raster: Raster) -> Raster:
+    def _turn(self, raster: Raster) -> Raster:
         return raster.upright(8 if self.has(Correction.TURNED_LEFT) else 6 if self.has(Correction.TURNED_RIGHT) else 1)
 
 
@@ -100,27 +103,28 @@ class ReducedPage(NamedTuple):
     gray: Gray
     box: Box
     """The part of the upright page that `gray` shows."""
-    excess: float
+    oversize: float
     """How many times too wide the page's own strokes were; 0 if they were not measured."""
     corrections: int
 
 
-def count_halvings(excess: float) -> int:
-    return math.ceil(math.log2(max(excess, 1)))
+def count_halvings(oversize: float) -> int:
+    """How often to halve a page that is `oversize` times too large."""
+    return math.ceil(math.log2(max(oversize, 1)))
 
 
 def reduce_page(
-    document: Document, number: int, settings: ImageSettings, excess: float | None = None, picture: Box | None = None
+    document: Document, number: int, settings: ImageSettings, oversize: float | None = None, picture: Box | None = None
 ) -> ReducedPage:
-    """`excess`, if given, is used in place of the page's own, and `picture` in place of a search for borders."""
+    """`oversize`, if given, is used in place of the page's own, and `picture` in place of a search for borders."""
     page = SourcePage.as_stated(document, number, settings)
     height, width = page.shape
     check_size(height, width)
     with _one_huge_page if height * width > HUGE_PIXELS else nullcontext():
-        box = _cropped(page, settings)
+        box = _crop_box(page, settings)
         if not settings.as_is:
             box = _correct(page, box, settings, picture)
-        reduced = _reduce(page, box, settings, excess)
+        reduced = _reduce(page, box, settings, oversize)
     if not document.mended:
         return reduced
     if settings.as_is:
@@ -135,7 +139,7 @@ def picture_of_film(document: Document, numbers: list[int], settings: ImageSetti
     corners = []
     for number in numbers:
         page = SourcePage.as_stated(document, number, settings)
-        box = _cropped(page, settings)
+        box = _crop_box(page, settings)
         if np.ptp(page.part(box).samples):  # films begin and end in black
             top, left, height, width = inner = _inside_bars(page, box, page.part(box))
             if inner == box and not _may_have_bars(page.part(box)):
@@ -151,7 +155,7 @@ def _is_text(settings: ImageSettings) -> bool:
     return settings.stroke_width > 0 or settings.threshold == "sauvola"
 
 
-def _cropped(page: SourcePage, settings: ImageSettings) -> Box:
+def _crop_box(page: SourcePage, settings: ImageSettings) -> Box:
     box = inside_margins(page.shape, settings.crop)
     check_size(*box[2:], after=" once cropped")
     return box
@@ -175,7 +179,7 @@ def _correct(page: SourcePage, box: Box, settings: ImageSettings, picture: Box |
         from compfeat_core.images.corrections.text_pages import text_corrections  # imports SciPy
 
         page.corrections |= text_corrections(part(), settings.invert)
-        return _cropped(page, settings)
+        return _crop_box(page, settings)
     return box
 
 
@@ -188,21 +192,21 @@ def _inside_bars(page: SourcePage, box: Box, glance: Raster) -> Box:
     return (box[0] + inner[0], box[1] + inner[1], inner[2], inner[3]) if inner else box
 
 
-def _reduce(page: SourcePage, box: Box, settings: ImageSettings, excess: float | None) -> ReducedPage:
+def _reduce(page: SourcePage, box: Box, settings: ImageSettings, oversize: float | None) -> ReducedPage:
     size = box[2:]
     if settings.stroke_width:
-        if excess is None:
+        if oversize is None:
             from compfeat_core.images.scale.text_size import measure_oversize  # imports SciPy
 
-            excess = measure_oversize(
+            oversize = measure_oversize(
                 page.part(box), settings.stroke_width, settings.invert or page.has(Correction.INVERTED)
             )
-        factor = 2 ** count_halvings(excess)
+        factor = 2 ** count_halvings(oversize)
         size = box[2] // factor, box[3] // factor
         box = (*box[:2], size[0] * factor, size[1] * factor)
     shape = fit_shape(size, settings.max_side)
     check_size(*shape, after=" once reduced")
-    return ReducedPage(page.gray(box, shape, settings)[0], box, excess or 0, int(page.corrections))
+    return ReducedPage(page.gray(box, shape, settings)[0], box, oversize or 0, int(page.corrections))
 
 
 def may_show_through(settings: ImageSettings) -> bool:

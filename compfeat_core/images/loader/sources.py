@@ -2,26 +2,31 @@
 
 import heapq
 import os
+import re
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fnmatch import translate
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from natsort import natsort_keygen, ns
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus
 from compfeat_core.images.limits import check_count
-from compfeat_core.images.readers.dispatch import ARCHIVE, container_kind, open_document
+from compfeat_core.images.readers.dispatch import open_document
+from compfeat_core.images.readers.file_kinds import ARCHIVE, container_kind
 from compfeat_core.images.readers.location import ImageLocation, archive_at
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.io.tables import normalize_name
 from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.runtime.files import SAMPLE_PREFIX, file_of
 from compfeat_core.runtime.job import Job
+from compfeat_core.text import format_names
 
 SYSTEM_NAMES = {
     "thumbs.db",
@@ -38,9 +43,9 @@ SORTED_AT_ONCE = 5000
 _natural = natsort_keygen(alg=ns.IGNORECASE)
 
 
-class Source(NamedTuple):
+class SourceFile(NamedTuple):
     name: str
-    place: ImageLocation
+    location: ImageLocation
     size: int = 0
     """In bytes."""
     chosen: bool = False
@@ -58,26 +63,27 @@ class Source(NamedTuple):
     first: int = 0
     """The number of its first image, if it was given in Python."""
 
-    def name_of(self, place: int, several: bool) -> str:
-        return f"image {self.first + place}" if self.first else f"{self.name}#{place + 1}" if several else self.name
+    def name_of(self, index: int, several: bool) -> str:
+        """The name of the file's image of that index, where it has `several` or just one."""
+        return f"image {self.first + index}" if self.first else f"{self.name}#{index + 1}" if several else self.name
 
 
-def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
+def find_sources(paths: Sequence[str], job: Job) -> list[SourceFile]:
     """Every visible file at or under `paths`, once each, in natural order. Not all of them need be images."""
     roots = list(dict.fromkeys(_root(os.fspath(path)) for path in paths))
     if not roots:
         raise CompfeatError("No file or folder was given.")
     common = _common_folder(roots)
     visited: set[str] = set()
-    found: dict[str, Source] = {}
+    found: dict[str, SourceFile] = {}
     names: set[str] = set()
     groups = path_groups(roots)
     for number, root in enumerate(roots):
-        place = file_of(root)
-        chosen = not Path(place).is_dir()
-        files = [(place, Path(place).stat().st_size, "")] if chosen else _walk(place, visited, job)
+        start = file_of(root)
+        chosen = not Path(start).is_dir()
+        files = [(start, Path(start).stat().st_size, "")] if chosen else _walk(start, visited, job)
         for file, size, problem in files:
-            path = root + file[len(place) :].replace(os.sep, "/") if root.startswith(SAMPLE_PREFIX) else file
+            path = root + file[len(start) :].replace(os.sep, "/") if root.startswith(SAMPLE_PREFIX) else file
             if path in found:
                 found[path] = found[path]._replace(chosen=chosen or found[path].chosen)
                 continue
@@ -86,7 +92,7 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
             inside = "" if alone and chosen else name + "/"
             folder = inside if container_kind(name) == ARCHIVE else name
             group = first_folder(folder) if alone else groups[number]
-            found[path] = Source(
+            found[path] = SourceFile(
                 name, ImageLocation(path), size, chosen, problem, group, groups[number], number, inside=inside
             )
             check_count(len(found))
@@ -95,12 +101,12 @@ def find_sources(paths: Sequence[str], job: Job) -> list[Source]:
     return list(found.values())
 
 
-def members_of(archive: Source, job: Job) -> list[Source]:
+def members_of(archive: SourceFile, job: Job) -> list[SourceFile]:
     """The visible files in an archive, as if it were a folder."""
-    if archive.place.member:
+    if archive.location.member:
         raise CompfeatError("an archive within an archive is not opened: unpack the outer one")
     members = []
-    for key, (name, size) in job.call(partial(archive_at, archive.place.path)).files.items():
+    for key, (name, size) in job.call(partial(archive_at, archive.location.path)).files.items():
         job.check()
         parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         if parts and all(map(_is_visible, parts)):
@@ -109,9 +115,9 @@ def members_of(archive: Source, job: Job) -> list[Source]:
     # A folder that was zipped is the archive's only entry, and no group.
     wrapped = len({parts[0] for _, parts, _, _ in members}) == 1
     return [
-        Source(
+        SourceFile(
             archive.inside + "/".join(parts),
-            ImageLocation(archive.place.path, name),
+            ImageLocation(archive.location.path, name),
             size,
             group=archive.group if archive.inside else first_folder("/".join(parts[wrapped:])),
             root_name=archive.root_name,
@@ -121,12 +127,16 @@ def members_of(archive: Source, job: Job) -> list[Source]:
     ]
 
 
-def array_sources(given: Sequence[ImageArray], settings: ImageSettings) -> list[Source]:
+def array_sources(arrays: Sequence[ImageArray], settings: ImageSettings) -> list[SourceFile]:
+    """A source for each array that was handed over in Python."""
     sources, first = [], 1
-    for number, each in enumerate(given):
-        place, name = ImageLocation("", str(number), each), "The array" if len(given) == 1 else f"Array {number + 1}"
-        sources.append(Source(name, place, chosen=True, group=NO_GROUP, hash=each.hash, first=first))
-        with suppress(CompfeatError), open_document(place, settings) as document:
+    for number, each in enumerate(arrays):
+        location, name = (
+            ImageLocation("", str(number), each),
+            "The array" if len(arrays) == 1 else f"Array {number + 1}",
+        )
+        sources.append(SourceFile(name, location, chosen=True, group=NO_GROUP, hash=each.hash, first=first))
+        with suppress(CompfeatError), open_document(location, settings) as document:
             first += document.pages
     return sources
 
@@ -158,6 +168,7 @@ def groups_by_path(corpus: Corpus, roots: Sequence[str]) -> tuple[str, ...]:
 
 
 def first_folder(name: str) -> str:
+    """The first folder of an image's name, or UNLABELLED if it has none."""
     return name.partition("/")[0] if "/" in name else UNLABELLED
 
 
@@ -170,7 +181,7 @@ def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name.lower() not in SYSTEM_NAMES
 
 
-def _order(name: str) -> tuple[Any, str]:
+def _order(name: str) -> tuple[object, str]:
     return _natural(name.rsplit(".", 1)[0]), name
 
 
@@ -253,3 +264,39 @@ def _walk(folder: str, visited: set[str], job: Job) -> Iterator[tuple[str, int, 
             yield from _walk(entry.path, visited, job)
         elif stat.S_ISREG(status.st_mode):
             yield entry.path, status.st_size, ""
+
+
+class Exclusions:
+    def __init__(self, entries: Sequence[str]) -> None:
+        self._entries = dict.fromkeys(map(normalize_name, entries))
+        self._patterns = {entry: re.compile(translate(entry)) for entry in self._entries if set(entry) & set("*?[")}
+        self._used: set[str] = set()
+
+    def note_files(self, files: Iterable[str]) -> None:
+        """The name of a file, or of one of its pages, is no pattern, whatever its characters."""
+        if self._patterns:
+            names = set(map(normalize_name, files))
+            self._patterns = {
+                entry: pattern
+                for entry, pattern in self._patterns.items()
+                if entry not in names and not (entry.rpartition("#")[0] in names and entry.rpartition("#")[2].isdigit())
+            }
+
+    def __contains__(self, name: str) -> bool:
+        """A pattern is also tried on the name without its folders."""
+        if not self._entries:
+            return False
+        name = normalize_name(name)
+        tried = name, name.rpartition("/")[2]
+        matching = [entry for entry, pattern in self._patterns.items() if any(map(pattern.match, tried))]
+        matching += [name] * (name in self._entries)
+        self._used.update(matching)
+        return bool(matching)
+
+    def notices(self) -> list[str]:
+        """Once every name has been tried."""
+        idle = [
+            entry for entry in self._entries if entry not in self._used and entry.rpartition("#")[0] not in self._used
+        ]
+        idle = idle if len(idle) <= 10 else [format_names(idle)]
+        return [f"Nothing was left out for {entry}, which matches no image." for entry in idle]

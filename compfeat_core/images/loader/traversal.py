@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 from itertools import groupby
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,13 +17,15 @@ from compfeat_core.images.loader.frames import choose_frames, series_of
 from compfeat_core.images.loader.groups import labels_beside
 from compfeat_core.images.loader.packer import BYTES_PER_BATCH, ImageEntry, LeftOut, OpenPage, Outcome, Packer
 from compfeat_core.images.loader.page import picture_of_film
-from compfeat_core.images.loader.sources import Source, members_of
-from compfeat_core.images.readers.dispatch import ARCHIVE, Container, named_as_image, open_document, open_picture
+from compfeat_core.images.loader.sources import SourceFile, members_of
+from compfeat_core.images.readers.dispatch import Container, open_document, open_picture
 from compfeat_core.images.readers.document import Document
 from compfeat_core.images.readers.errors import plain_reasons
-from compfeat_core.images.readers.location import content_hash, hash_of
+from compfeat_core.images.readers.file_kinds import ARCHIVE, named_as_image
+from compfeat_core.images.readers.location import content_hash
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import blocks
 from compfeat_core.text import format_names
 
 TASK = "Loading images"
@@ -38,10 +39,10 @@ MIN_SHARED_PIXELS = 20_000
 """Smaller images are mostly Python's work, which threads would only fight over."""
 
 
-class _Later(NamedTuple):
+class _UnreadFile(NamedTuple):
     """A file of several pages, or a container, which is yet to be gone through."""
 
-    source: Source
+    source: SourceFile
     pages: int = 0
     """0 if they are to be read in order."""
     container: str = ""
@@ -70,43 +71,47 @@ class Traversal:
             )
         return notices
 
-    def outcomes(self, sources: Sequence[Source]) -> Iterator[Outcome]:
+    def read(self, sources: Sequence[SourceFile]) -> Iterator[Outcome]:
         """In order. The total that is reported grows as files turn out to have several pages."""
-        self.packer.excluded.meet(source.name for source in sources)
+        self.packer.excluded.note_files(source.name for source in sources)
         entries = self._entries(sources)
         self._advance(0, len(entries))
-        batches = self.job.map(self._files, _batches(entries))
-        files = (file for batch in self._counted(batches) for file in batch)
+        batches = self.job.map(self._read_files, _batches(entries))
+        files = (file for batch in self._with_progress(batches) for file in batch)
         for _, of_one_path in groupby(files, lambda file: file[0].root):
             containers, pictures = [], False
             for source, found in of_one_path:
-                if isinstance(found, _Later) and found.container and not (source.chosen or self.settings.all_files):
+                if (
+                    isinstance(found, _UnreadFile)
+                    and found.container
+                    and not (source.chosen or self.settings.all_files)
+                ):
                     containers.append(found)
                 elif found is not None:
-                    for outcome in self._within(found) if isinstance(found, _Later) else [found]:
+                    for outcome in self._read_inside(found) if isinstance(found, _UnreadFile) else [found]:
                         pictures = pictures or not isinstance(outcome, Skipped | LeftOut)
                         yield outcome
             if pictures:
                 self._passed_over += [found.source.name for found in containers]
             else:
                 for found in containers:
-                    yield from self._within(found)
+                    yield from self._read_inside(found)
 
-    def _entries(self, sources: Sequence[Source]) -> list[ImageEntry]:
+    def _entries(self, sources: Sequence[SourceFile]) -> list[ImageEntry]:
         entries = [ImageEntry(source.name, source) for source in sources]
         if not self.settings.sequences:
             return entries
         stills: dict[str, list[int]] = defaultdict(list)
-        for place, source in enumerate(sources):
-            stills[series_of(source.name) if named_as_image(source.name) else ""].append(place)
+        for index, source in enumerate(sources):
+            stills[series_of(source.name) if named_as_image(source.name) else ""].append(index)
         unwanted: set[int] = set()
-        for series, places in stills.items():
-            if series and len(places) > 1:
-                taken = [places[frame] for frame in self._frames(series, len(places))]
-                unwanted |= set(places) - set(taken)
-                for turn, place in enumerate(taken):
-                    entries[place] = entries[place]._replace(series=series, turn=turn)
-        return [entry for place, entry in enumerate(entries) if place not in unwanted]
+        for series, indices in stills.items():
+            if series and len(indices) > 1:
+                taken = [indices[frame] for frame in self._frames(series, len(indices))]
+                unwanted |= set(indices) - set(taken)
+                for turn, index in enumerate(taken):
+                    entries[index] = entries[index]._replace(series=series, turn=turn)
+        return [entry for index, entry in enumerate(entries) if index not in unwanted]
 
     def _frames(self, name: str, count: int) -> range:
         frames, notice = choose_frames(count, self.settings)
@@ -118,131 +123,125 @@ class Traversal:
         check_count(self._total)
         self.job.report(TASK, self._done, self._total)
 
-    def _counted(self, batches: Iterable[list]) -> Iterator[list]:
+    def _with_progress(self, batches: Iterable[list]) -> Iterator[list]:
         for batch in batches:
             yield batch
             self._advance(len(batch))
 
-    def _files(self, batch: list[ImageEntry]) -> list[tuple[Source, Outcome | _Later | None]]:
-        found = [self._file(entry) for entry in batch]
-        finished = iter(self.packer.outcomes(None, [each for each in found if isinstance(each, OpenPage)]))
+    def _read_files(self, batch: list[ImageEntry]) -> list[tuple[SourceFile, Outcome | _UnreadFile | None]]:
+        found = [self._read_file(entry) for entry in batch]
+        finished = iter(self.packer.pack_batch(None, [each for each in found if isinstance(each, OpenPage)]))
         return [
             (entry.source, next(finished) if isinstance(each, OpenPage) else each)
             for entry, each in zip(batch, found, strict=True)
         ]
 
-    def _file(self, entry: ImageEntry) -> Outcome | OpenPage | _Later | None:
+    def _read_file(self, entry: ImageEntry) -> Outcome | OpenPage | _UnreadFile | None:
         """None for a file that neither is an image nor claims to be one."""
         self.job.check()
         source = entry.source
-        is_image = source.chosen or named_as_image(source.place.name)
+        is_image = source.chosen or named_as_image(source.location.name)
         if source.name in self.packer.excluded:
             return LeftOut(source.name) if is_image else None
         if source.problem:
             return Skipped(source.name, source.problem)
-        if source.place.given:
-            return _Later(source)
+        if source.location.array:
+            return _UnreadFile(source)
         try:
-            with open_picture(source.place, self.settings, source.chosen, source.size) as (file, document):
+            with open_picture(source.location, self.settings, source.chosen, source.size) as (file, document):
                 is_image = True
                 if document.exported and not source.chosen:
                     return Skipped(source.name, "it is a figure that Compfeat exported")
-                source = _hashed(source, file)
+                source = source._replace(hash=source.hash or content_hash(source.location.path, file))
                 if document.pages > 1:
-                    return _Later(source, 0 if document.streamed or self.settings.sequences else document.pages)
+                    return _UnreadFile(source, 0 if document.streamed or self.settings.sequences else document.pages)
                 self._animated += [source.name] * document.animated
-                return self.packer.page_of(document, entry._replace(source=source))
+                return self.packer.read_single_page(document, entry._replace(source=source))
         except Container as container:
-            return _Later(source, container=container.kind)
+            return _UnreadFile(source, container=container.kind)
         except CompfeatError as error:
             return Skipped(source.name, str(error)) if is_image else None
 
-    def _within(self, later: _Later) -> Iterator[Outcome]:
+    def _read_inside(self, later: _UnreadFile) -> Iterator[Outcome]:
         from compfeat_core.images.readers.arrays.variables import NoImages
 
         source = later.source
         if later.pages:
-            yield from self._shared_out(source, later.pages)
+            yield from self._read_in_parallel(source, later.pages)
             return
         try:
             if later.container == ARCHIVE:
                 with plain_reasons():
-                    members = members_of(self._hashed(source), self.job)
+                    members = members_of(self._with_hash(source), self.job)
             else:
-                with open_document(source.place, self.settings) as document:
-                    yield from self._streamed(self._hashed(source), document)
+                with open_document(source.location, self.settings) as document:
+                    yield from self._read_in_order(self._with_hash(source), document)
                 return
         except CompfeatError as error:
             if source.chosen or not isinstance(error, NoImages):
                 yield Skipped(source.name, str(error))
             return
-        yield from self.outcomes(members)
+        yield from self.read(members)
 
-    def _hashed(self, source: Source) -> Source:
-        return source if source.hash else self.job.call(partial(_hashed, source))
+    def _with_hash(self, source: SourceFile) -> SourceFile:
+        return source._replace(hash=source.hash or self.job.call(partial(content_hash, source.location.path)))
 
-    def _shared_out(self, source: Source, pages: int) -> Iterator[Outcome]:
+    def _read_in_parallel(self, source: SourceFile, pages: int) -> Iterator[Outcome]:
         def load(run: range) -> list[Outcome]:
             entries = [ImageEntry(f"{source.name}#{page + 1}", source, page) for page in run]
             try:
-                with open_document(source.place, self.settings) as document:
-                    return [self.packer.outcome(document, entry) for entry in entries]
+                with open_document(source.location, self.settings) as document:
+                    return [self.packer.try_pack(document, entry) for entry in entries]
             except CompfeatError as error:
                 return [Skipped(entry.name, str(error)) for entry in entries]
 
         # Each batch opens the file anew, which takes longer the more pages it has.
         step = max(PAGES_PER_BATCH, pages // MAX_BATCHES_OF_PAGES)
         self._advance(0, pages - 1)
-        runs = (range(pages)[first : first + step] for first in range(0, pages, step))
         self._done -= 1
-        for batch in self._counted(self.job.map(load, runs)):
+        runs = (range(pages)[block] for block in blocks(pages, step))
+        for batch in self._with_progress(self.job.map(load, runs)):
             yield from batch
 
-    def _streamed(self, source: Source, document: Document) -> Iterator[Outcome]:
+    def _read_in_order(self, source: SourceFile, document: Document) -> Iterator[Outcome]:
         self._notices += [f"{source.name} {notice}." for notice in document.notices]
         moving = document.moving or (self.settings.sequences and document.pages > 1)
-        places = self._frames(source.name, document.pages) if moving else range(document.pages)
-        if not places:
+        indices = self._frames(source.name, document.pages) if moving else range(document.pages)
+        if not indices:
             raise CompfeatError(f"none of its {document.pages:,} frames is in the range asked for")
         labels = document.labels
-        if document.independent and not labels and document.pages > 1 and source.place.path:
-            labels = labels_beside(source.place, document.pages)
-        probes = [document.page_at(places[len(places) * part // 6]) for part in (0, 1, 3, 5)]
+        if document.independent and not labels and document.pages > 1 and source.location.path:
+            labels = labels_beside(source.location, document.pages)
+        probes = [document.page_at(indices[len(indices) * part // 6]) for part in (0, 1, 3, 5)]
         picture = None
         with suppress(CompfeatError):
             picture = picture_of_film(document, probes, self.settings) if moving else None
         entries = (
             ImageEntry(
-                source.name_of(place, document.pages > 1 or document.moving),
+                source.name_of(index, document.pages > 1 or document.moving),
                 source,
-                document.page_at(place),
-                labels[place] if labels else "",
+                document.page_at(index),
+                labels[index] if labels else "",
                 source.name * moving,
                 turn,
                 document.independent,
             )
-            for turn, place in enumerate(places)
+            for turn, index in enumerate(indices)
         )
 
-        load = partial(self.packer.outcomes, picture)
-        self._advance(0, len(places) - 1)
+        load = partial(self.packer.pack_batch, picture)
+        self._advance(0, len(indices) - 1)
         self._done -= 1
         done: Iterator[list[Outcome]]
-        batches = self.packer.decoded(document, entries)
+        batches = self.packer.decode_batches(document, entries)
         if not document.streamed:
             batches = ([OpenPage(entry, document)] for entry in entries)
-        if not document.streamed or len(places) == 1 or np.prod(document.shape(probes[0])) < MIN_SHARED_PIXELS:
+        if not document.streamed or len(indices) == 1 or np.prod(document.shape(probes[0])) < MIN_SHARED_PIXELS:
             done = map(load, batches)
         else:
             done = replace(self.job, threads=min(self.job.workers, MAX_STREAM_THREADS)).map(load, batches)
-        for batch in self._counted(done):
+        for batch in self._with_progress(done):
             yield from batch
-
-
-def _hashed(source: Source, file: BinaryIO | None = None) -> Source:
-    if source.hash:
-        return source
-    return source._replace(hash=hash_of(file) if isinstance(file, BytesIO) else content_hash(source.place.path))
 
 
 def _batches(entries: Iterable[ImageEntry]) -> Iterator[list[ImageEntry]]:

@@ -8,7 +8,7 @@ import weakref
 import zipfile
 from abc import ABC, abstractmethod
 from tempfile import SpooledTemporaryFile
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO, cast
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import (
@@ -18,6 +18,7 @@ from compfeat_core.images.limits import (
     check_claimed_count,
     check_expansion,
 )
+from compfeat_core.images.readers.file_kinds import is_tar
 from compfeat_core.runtime.job import checkpoint
 
 COMPRESSORS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
@@ -39,7 +40,7 @@ class Archive(ABC):
             return content.read(size)
 
     @abstractmethod
-    def _open(self, key: str) -> Any: ...
+    def _open(self, key: str) -> IO[bytes]: ...
 
 
 def open_archive(file: BinaryIO) -> Archive:
@@ -47,14 +48,6 @@ def open_archive(file: BinaryIO) -> Archive:
     head, size = file.read(512), file.seek(0, io.SEEK_END)
     file.seek(0)
     return _Tar(file, size) if is_tar(head) or head.startswith(COMPRESSORS) else _Zip(file, size)
-
-
-def is_tar(head: bytes) -> bool:
-    """Whether these first bytes of a file are the header of a tar, by its checksum."""
-    try:
-        return bool(tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace"))
-    except tarfile.HeaderError:
-        return False
 
 
 class _Zip(Archive):
@@ -66,7 +59,7 @@ class _Zip(Archive):
         check_claimed_count(len(members))
         self.files = {each.filename: (_shown_name(each), each.file_size) for each in members if not each.is_dir()}
 
-    def _open(self, key: str) -> Any:
+    def _open(self, key: str) -> IO[bytes]:
         member = self._zip.getinfo(key)
         if member.flag_bits & 1:
             raise CompfeatError("it is locked with a password")
@@ -107,5 +100,5 @@ class _Tar(Archive):
             while spool.tell() < self._tar.offset and spool.write(stream.read(1 << 20)):
                 checkpoint()
 
-    def _open(self, key: str) -> Any:
-        return self._tar.extractfile(self._members[key])
+    def _open(self, key: str) -> IO[bytes]:
+        return cast(IO[bytes], self._tar.extractfile(self._members[key]))

@@ -1,6 +1,5 @@
-"""Which decoder a file needs. Rarer decoders are imported on use."""
+"""Opens a file with the reader that it needs. The rarer readers are imported on use."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
@@ -12,64 +11,33 @@ from PIL.Image import DecompressionBombError
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers import jpeg
-from compfeat_core.images.readers.archives import is_tar
-from compfeat_core.images.readers.arrays.hdf5_signature import is_hdf5
 from compfeat_core.images.readers.arrays.in_memory import JPEG
 from compfeat_core.images.readers.document import DecodedPage, Document
 from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.file_kinds import (
+    ARCHIVE,
+    ARRAY,
+    CAMERA_RAW_SUFFIXES,
+    FILM,
+    UNSUPPORTED_SUFFIXES,
+    VAN_HATEREN_SUFFIXES,
+    container_kind,
+    is_hdf5,
+    is_tar,
+    named_as_image,
+    suffix_of,
+)
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.readers.pillow import AnimationDocument, PillowDocument
 from compfeat_core.images.readers.png import PngDocument
 from compfeat_core.images.settings import ImageSettings
 
-VAN_HATEREN_SUFFIXES = {"iml", "imc"}
-IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
-    *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "tif", "tiff", "btf", "gif", "bmp", "dib", "webp", "pdf"),
-    *("pbm", "pgm", "ppm", "pnm", "pfm", "jp2", "j2k", "j2c", "jpc", "jpf", "jpx", "avif", "heic", "heif", "hif"),
-}
-CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2"}
-"""Most of these look like TIFF, but only their thumbnails would be read."""
-UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pam", "pcx", "psd", "svg", "tga", "xcf"}
 UNSUPPORTED = ".{} files cannot be read: save it as PNG or TIFF"
 PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
 SMALL_FILE_BYTES = 500_000
-
-FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
-SUFFIXES = {
-    FILM: "mp4 m4v mov avi mkv webm mpg mpeg mts m2ts ts wmv flv ogv 3gp y4m h264 hevc mxf dv",
-    ARRAY: "mat npy npz h5 hdf5 he5 hdf nxs idx",
-    ARCHIVE: "zip tar tgz tbz2 txz",
-}
-CONTAINER_SUFFIXES = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
-COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)\.(bz2|xz)$")
-IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
-CONTAINER_SIGNATURES = {
-    FILM: re.compile(rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|OggS|FLV|\0\0\x01\xba|YUV4MPEG2", re.DOTALL),
-    ARCHIVE: re.compile(rb"PK(\x03\x04|\x05\x06)"),
-    ARRAY: re.compile(rb"\x93NUMPY|\x89HDF|MATLAB|\0\0[\x08\x09\x0b-\x0e][\x01-\x05]"),
-}
-
-
-def suffix_of(path: str) -> str:
-    return path.rpartition(".")[2].lower()
-
-
-def named_as_image(path: str) -> bool:
-    suffix = suffix_of(path)
-    return suffix in IMAGE_SUFFIXES or suffix in UNSUPPORTED_SUFFIXES
-
-
-def container_kind(name: str, head: bytes = b"") -> str:
-    """FILM, ARCHIVE or ARRAY, by a file's first bytes if they are given and tell, or else by its name; or empty."""
-    for kind, signature in CONTAINER_SIGNATURES.items():
-        if signature.match(head) and not (kind == ARCHIVE and suffix_of(name) == "npz"):
-            return kind
-    name = COMPRESSED_NAME.sub("", name.lower())
-    named = ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
-    return ARRAY if head.startswith(b"\x1f\x8b") and named != ARCHIVE else named
 
 
 class Container(CompfeatError):
@@ -82,30 +50,33 @@ class Container(CompfeatError):
 
 @contextmanager
 def open_picture(
-    place: ImageLocation, settings: ImageSettings, chosen: bool, size: int
+    location: ImageLocation, settings: ImageSettings, chosen: bool, size: int
 ) -> Iterator[tuple[BinaryIO, Document]]:
     """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
-    with plain_reasons(), place.open(whole=0 < size <= SMALL_FILE_BYTES) as file:
-        document = _picture_or_container(file, place.name, settings, chosen)
+    with plain_reasons(), location.open(whole=0 < size <= SMALL_FILE_BYTES) as file:
+        document = _picture_or_container(file, location.name, settings, chosen)
         with closing(document):
             yield file, document
 
 
 @contextmanager
-def open_document(place: ImageLocation, settings: ImageSettings) -> Iterator[Document]:
+def open_document(location: ImageLocation, settings: ImageSettings) -> Iterator[Document]:
     """Whatever goes wrong while it is open is raised as a CompfeatError that holds a short reason."""
-    with plain_reasons(), place.open() as file, closing(document_of(file, place, settings)) as document:
+    with plain_reasons(), location.open() as file, closing(make_document(file, location, settings)) as document:
         yield document
 
 
-def document_of(file: BinaryIO, place: ImageLocation, settings: ImageSettings) -> Document:
-    if place.given and place.given.axes != JPEG:
+def make_document(file: BinaryIO, location: ImageLocation, settings: ImageSettings) -> Document:
+    """The pictures, film or arrays in an open file, as a Document that the caller must close."""
+    if location.array and location.array.axes != JPEG:
         from compfeat_core.images.readers.arrays.document import ArrayDocument
         from compfeat_core.images.readers.arrays.lazy_array import Contents, SlicedArray
 
-        return ArrayDocument(Contents({"": [SlicedArray(place.given.array)]}), "", place.given.axes or settings.axes)
+        return ArrayDocument(
+            Contents({"": [SlicedArray(location.array.array)]}), "", location.array.axes or settings.axes
+        )
     try:
-        return _picture_or_container(file, place.name, settings, chosen=True)
+        return _picture_or_container(file, location.name, settings, chosen=True)
     except Container as container:
         kind = container.kind
     if kind == FILM:
@@ -150,7 +121,7 @@ def _picture(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
     if head.startswith(PNG_SIGNATURE):
         return PngDocument(file)
     if head.startswith(jpeg.START) and (frame := jpeg.frame_of(file)) and (frame[0] == jpeg.LOSSLESS or frame[1] > 8):
-        return jpeg.RareJpeg(file, *frame)
+        return jpeg.RareJpegDocument(file, *frame)
     if head.startswith(TIFF_SIGNATURES):
         from compfeat_core.images.readers.tiff import TiffDocument
 

@@ -43,23 +43,23 @@ class Document(ABC):
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
         """The page, upright. A decoder that gains by it may shrink it up to `reduction` times, or drop its colour."""
 
-    def page_at(self, place: int) -> int:
-        """The page that comes at `place` in the order of reading. Experiments hold pages, and names show places."""
-        return place
+    def page_at(self, index: int) -> int:
+        """The page that comes at `index` in the order of reading. Experiments hold pages, and names show indices."""
+        return index
 
     def aspect(self, page: int) -> float:
         """The height of an upright pixel over its width."""
         return 1
 
-    def misstated(self, page: int) -> Correction:
+    def stated_corrections(self, page: int) -> Correction:
         """How the page differs from what `shape` and `decode` make of it."""
         return Correction.NONE
 
-    def restated(self, page: int, corrections: Correction) -> "Document":
+    def with_corrections(self, page: int, corrections: Correction) -> "Document":
         """A view of the same file in which the page is as `corrections` say."""
         return self
 
-    def redrawn(self, page: int, factor: int) -> Raster | None:
+    def redraw(self, page: int, factor: int) -> Raster | None:
         """The page at 1/`factor` of its resolution, if it is a drawing rather than pixels."""
         return None
 

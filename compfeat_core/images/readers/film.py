@@ -48,7 +48,8 @@ class FilmDocument(Document):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._container: Any = None
+        self._container: Any = None  # `_rewind` opens it, and starts the decoder
+        self._last: av.VideoFrame | None = None
         self._numbers: dict[int, int] = {}
         """The number of each packet's frame, where that is known."""
         self._keys: list[int] = []
@@ -114,7 +115,7 @@ class FilmDocument(Document):
         self._fed = self._passed = -1
         """The last packet that was taken from the file, and the last frame before the one at hand."""
         self._packets = self._serial_packets(0, packets_of(self._container, self._stream))
-        self._frames, self._number, self._last = self._decoded(self._packets), -1, None
+        self._frames, self._number, self._last = self._decode(self._packets), -1, None
 
     def _number_frames(self) -> None:
         """Trust the index if it foretells the first frames. Those before the first may lack what they refer to."""
@@ -131,18 +132,18 @@ class FilmDocument(Document):
         else:
             self.pages = len(trial) + sum(1 for _ in self._frames)
 
-    def _serial_packets(self, first: int, packets: Iterator[Any]) -> Iterator[Any]:
+    def _serial_packets(self, first: int, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
         """With their serial numbers in place of their times, which the decoder hands on to the frames."""
         for self._fed, packet in enumerate(packets, first):
             packet.pts = self._fed
             yield packet
 
-    def _decoded(self, packets: Iterator[Any]) -> Iterator[Any]:
+    def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
         for packet in chain(packets, [None]):
             with suppress(av.FFmpegError):
                 yield from self._stream.codec_context.decode(packet)
 
-    def _frame(self, page: int) -> Any:
+    def _frame(self, page: int) -> av.VideoFrame:
         key = bisect_right(self._keys, page, key=self._numbers.__getitem__) - 1
         if page <= self._passed or (key > 0 and self._keys[key] > self._fed + 1):
             self._jump(key, page)
@@ -183,7 +184,7 @@ class FilmDocument(Document):
         if self._fed >= key:
             self._rewind()
         self._stream.codec_context.flush_buffers()
-        frames = self._decoded(packet for packet in self._packets if packet.pts >= key)
+        frames = self._decode(packet for packet in self._packets if self._fed >= key)
         self._frames = dropwhile(lambda frame: frame.pts not in self._numbers, frames)
         self._number, self._last = -1, None
 
@@ -208,7 +209,7 @@ def _deinterlace(samples: np.ndarray) -> None:
         samples[-1] = samples[-2]
 
 
-def _orientation(frame: Any) -> int:
+def _orientation(frame: av.VideoFrame) -> int:
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return 1

@@ -21,7 +21,7 @@ MAX_LOST_SHARE = 0.03
 FILLER = bytes(range(1, 255)) * 16
 
 
-class RareJpeg(Document):
+class RareJpegDocument(Document):
     """It is always decoded at full size: asked for less, Pillow overruns its buffer on a lossless file."""
 
     def __init__(self, file: BinaryIO, marker: int, bits: int, shape: Shape) -> None:
@@ -35,7 +35,7 @@ class RareJpeg(Document):
         data = self._file.read()
         if END not in data[data.rfind(b"\xff\xda") :]:
             self.mended = True
-            if mended_jpeg(self._file) is None:
+            if repair_jpeg(self._file) is None:
                 raise CompfeatError("damaged: the file is cut short")
         try:
             samples = imagecodecs.jpeg8_decode(data + END)
@@ -58,7 +58,7 @@ def frame_of(file: BinaryIO) -> tuple[int, int, Shape] | None:
     return None
 
 
-def mended_jpeg(file: BinaryIO) -> BinaryIO | None:
+def repair_jpeg(file: BinaryIO) -> BinaryIO | None:
     """The file with an end, if next to nothing is lost: whatever follows the cut then hardly changes the picture."""
     file.seek(0)
     data = file.read().removesuffix(b"\xff")

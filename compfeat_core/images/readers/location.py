@@ -4,6 +4,7 @@ import hashlib
 import io
 import threading
 from collections.abc import Hashable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -22,7 +23,7 @@ class ImageLocation(NamedTuple):
     path: str
     """As in `Corpus.paths`."""
     member: str = ""
-    given: ImageArray | None = None
+    array: ImageArray | None = None
 
     @property
     def name(self) -> str:
@@ -30,8 +31,8 @@ class ImageLocation(NamedTuple):
 
     def version(self) -> Hashable:
         """Differs once the file has been written to."""
-        if self.given:
-            return self.given.hash
+        if self.array:
+            return self.array.hash
         status = Path(file_of(self.path)).stat()
         return self.path, self.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
@@ -40,8 +41,8 @@ class ImageLocation(NamedTuple):
 
         A `whole` one is read at once, which spares a small file most of its system calls.
         """
-        if self.given:
-            return io.BytesIO(self.given.array.tobytes() if self.given.axes == JPEG else b"")
+        if self.array:
+            return io.BytesIO(self.array.array.tobytes() if self.array.axes == JPEG else b"")
         if self.member:
             return io.BytesIO(archive_at(self.path).read(self.member))
         if lasting:
@@ -52,13 +53,10 @@ class ImageLocation(NamedTuple):
         return Path(file_of(self.path)).open("rb")
 
 
-def content_hash(path: str) -> str:
-    with ImageLocation(path).open() as file:
-        return hash_of(file)
-
-
-def hash_of(file: BinaryIO) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+def content_hash(path: str, file: BinaryIO | None = None) -> str:
+    """The SHA-256 of a file, in hexadecimal. If `file` holds it in memory already, it is not read again."""
+    with nullcontext(file) if isinstance(file, io.BytesIO) else ImageLocation(path).open() as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: ImageLocation(path).version(), lock=threading.Lock())

@@ -1,19 +1,22 @@
-"""PDF pages, drawn by PDFium."""
+"""PDF pages, drawn by PDFium. A page that is only a scan is drawn at the scan's own pixels."""
 
+import ctypes
 import io
 import re
 import threading
 from contextlib import closing, suppress
 from copy import copy
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+import numpy as np
 import pypdfium2
+from pypdfium2 import PdfMatrix, raw
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.limits import MAX_PIXELS
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.images.readers.document import Document
-from compfeat_core.images.readers.pdf_scans import PdfScan, scan_on
+from compfeat_core.images.readers.document import MAX_UNSQUARE, Document
 from compfeat_core.runtime.files import EXPORT_MARK
 
 POINTS_PER_INCH = 72
@@ -21,6 +24,22 @@ NUMBER_OR_REFERENCE = rb"\s*\+?(\d*\.?\d+)(\s+\d+\s+R)?"
 
 # PDFium is not thread-safe, even across documents. Everything is closed under the lock, not left to the collector.
 _lock = threading.RLock()
+MIN_COVER = 0.25
+"""The share of the page that a scan covers at least."""
+WHOLE_PAGE = 0.9
+MIN_HIDING_DPI = 100
+"""A picture of the whole page that is this fine is a scan, also over the text that was recognized in it."""
+MIN_SIDE = 16
+INSET = 0.01
+"""Pixels. PDFium rounds a picture's edges outward, and would resample it for the least excess."""
+FINE = 1 << 24
+"""The side of a device on which whole coordinates are exact enough."""
+
+
+class PdfScan(NamedTuple):
+    shape: Shape
+    matrix: tuple[float, ...]
+    """From the points of the page as it is displayed to the scan's pixels."""
 
 
 class PdfDocument(Document):
@@ -31,7 +50,7 @@ class PdfDocument(Document):
             try:
                 self._pdf = pypdfium2.PdfDocument(file)
             except pypdfium2.PdfiumError as error:
-                if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
+                if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                     raise CompfeatError("the PDF is locked with a password") from None
                 raise
             self.pages = len(self._pdf)
@@ -42,17 +61,17 @@ class PdfDocument(Document):
         return self._scan.shape if self._scan else self._shape_at(page, self._dpi)
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        return self._drawn(page, self.shape(page))
+        return self._draw(page, self.shape(page))
 
-    def redrawn(self, page: int, factor: int) -> Raster | None:
-        return None if self._scan else self._drawn(page, self._shape_at(page, self._dpi / factor))
+    def redraw(self, page: int, factor: int) -> Raster | None:
+        return None if self._scan else self._draw(page, self._shape_at(page, self._dpi / factor))
 
-    def misstated(self, page: int) -> Correction:
+    def stated_corrections(self, page: int) -> Correction:
         if self._scan_on(page):
             return Correction.OWN_PIXELS
         return Correction.NONE if self._user_unit(page) == 1 else Correction.USER_UNIT
 
-    def restated(self, page: int, corrections: Correction) -> Document:
+    def with_corrections(self, page: int, corrections: Correction) -> Document:
         view = copy(self)
         if Correction.OWN_PIXELS in corrections:
             view._scan = self._scan_on(page)
@@ -62,7 +81,7 @@ class PdfDocument(Document):
 
     def _scan_on(self, page: int) -> PdfScan | None:
         with _lock, closing(self._pdf[page]) as sheet:
-            return scan_on(sheet)
+            return _find_scan(sheet)
 
     def _user_unit(self, page: int) -> float:
         """PDFium neither applies it nor tells it, but writes it plainly in a copy of the page."""
@@ -83,9 +102,8 @@ class PdfDocument(Document):
         width, height = (round(points * dpi / POINTS_PER_INCH) for points in size)
         return height, width
 
-    def _drawn(self, page: int, shape: Shape) -> Raster:
+    def _draw(self, page: int, shape: Shape) -> Raster:
         height, width = shape
-        raw = pypdfium2.raw
         with (
             _lock,
             closing(self._pdf[page]) as sheet,
@@ -102,3 +120,63 @@ class PdfDocument(Document):
     def close(self) -> None:
         with _lock:
             self._pdf.close()
+
+
+def _find_scan(page: pypdfium2.PdfPage) -> PdfScan | None:
+    """None unless the page is only a scan. A scanner's strips or layers count as one, at the finest resolution."""
+    size = np.array(page.get_size())
+    corners: list[np.ndarray] = []
+    densities, drawn_under = [], False
+    for item in page.get_objects():
+        if item.type == raw.FPDF_PAGEOBJ_IMAGE:
+            origin, across, down = (_display_point(page, item, *corner) * size for corner in ((0, 0), (1, 0), (0, 1)))
+            sides = np.array([across - origin, down - origin])
+            steps = np.abs(sides).max(axis=0)
+            if np.abs(sides).min(axis=0).max() > steps.min() / 1000 or not steps.min():  # askew
+                return None
+            pixels = item.get_px_size()
+            densities.append(np.array(pixels if abs(sides[0, 0]) > abs(sides[0, 1]) else pixels[::-1]) / steps)
+            corners += [origin, origin + sides.sum(axis=0)]
+        elif _is_drawn(item):
+            if corners:
+                return None
+            drawn_under = True
+    if not corners:
+        return None
+    density = max(densities, key=np.prod)
+    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+    # What overhangs the page is cut, by whole pixels.
+    low += np.floor(np.maximum(-low * density, 0)) / density
+    high -= np.floor(np.maximum((high - size) * density, 0)) / density
+    cover = np.prod((high - low).clip(0) / size)
+    if cover < MIN_COVER or (drawn_under and (cover < WHOLE_PAGE or density.min() * POINTS_PER_INCH < MIN_HIDING_DPI)):
+        return None
+    if density.max() > MAX_UNSQUARE * density.min():  # a fax
+        density[:] = density.max()
+    width, height = (round(side) for side in (high - low) * density)
+    if min(height, width) < MIN_SIDE or height * width > MAX_PIXELS:
+        return None
+    scale = (np.array([width, height]) - 2 * INSET) / (high - low)
+    return PdfScan((height, width), (scale[0], 0, 0, scale[1], *(INSET - low * scale)))
+
+
+def _is_drawn(item: pypdfium2.PdfObject) -> bool:
+    if item.type == raw.FPDF_PAGEOBJ_TEXT:
+        return raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    if item.type == raw.FPDF_PAGEOBJ_PATH:  # some writers first paint the paper white
+        colour = [ctypes.c_uint() for _ in range(4)]
+        fill, stroke = ctypes.c_int(), ctypes.c_int()
+        raw.FPDFPageObj_GetFillColor(item, *colour)
+        raw.FPDFPath_GetDrawMode(item, fill, stroke)
+        return bool(stroke.value or (fill.value and any(part.value != 255 for part in colour[:3])))
+    return item.type != raw.FPDF_PAGEOBJ_FORM
+
+
+def _display_point(page: pypdfium2.PdfPage, item: pypdfium2.PdfObject, x: float, y: float) -> np.ndarray:
+    """A point of a picture's unit square, as shares of the displayed page's width and height."""
+    matrix = PdfMatrix()
+    while item is not None:
+        matrix, item = matrix.multiply(item.get_matrix()), item.container
+    across, down = ctypes.c_int(), ctypes.c_int()
+    raw.FPDF_PageToDevice(page, 0, 0, FINE, FINE, 0, *matrix.on_point(x, y), across, down)
+    return np.array([across.value, down.value]) / FINE

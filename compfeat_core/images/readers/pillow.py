@@ -1,17 +1,18 @@
 """JPEG, GIF, BMP, PNM, WebP, JPEG 2000 and AVIF, through Pillow. Of an animation, the first frame."""
 
+import re
 import struct
 from contextlib import suppress
 from importlib import import_module
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
+import imagecodecs
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageFile, UnidentifiedImageError
 
 from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
 from compfeat_core.images.readers.document import Document, aspect_of
-from compfeat_core.images.readers.high_bit_depth import deep_raster
-from compfeat_core.images.readers.jpeg import mended_jpeg
+from compfeat_core.images.readers.jpeg import repair_jpeg
 
 PLUGINS = {
     "JPEG": "Jpeg",
@@ -25,13 +26,18 @@ PLUGINS = {
     "PNG": "Png",
 }
 ORIENTATION_TAG = 274
+HEADER_BYTES = 1 << 16
+# Neither Pillow nor imagecodecs says how deep a file is, so that is read from these places.
+JPEG_2000_DEPTH = re.compile(rb"\xff\x4f\xff\x51.{38}(.)", re.DOTALL)
+AVIF_FLAGS = re.compile(rb"av1C..(.)", re.DOTALL)
+AVIF_HIGH_DEPTH, AVIF_TWELVE_BITS = 0x40, 0x20
 
 
 class PillowDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         image = header_of(file)
-        self._unread: Image.Image | None = image
+        self._unread: ImageFile.ImageFile | None = image
         self._orientation = orientation_of(image)
         self._shape = image.size if self._orientation > 4 else image.size[::-1]
         self._dpi = image.info.get("dpi", (0, 0))
@@ -45,19 +51,19 @@ class PillowDocument(Document):
         return aspect_of(float(self._dpi[0]), float(self._dpi[1]), self._orientation)
 
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        def decoded(image: Image.Image) -> Raster:
+        def convert(image: ImageFile.ImageFile) -> Raster:
             image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
-            return (deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
+            return (_deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
 
         image, self._unread = self._unread or header_of(self._file), None
         try:
-            return decoded(image)
+            return convert(image)
         except OSError:
-            whole = mended_jpeg(self._file) if image.format == "JPEG" else None
+            whole = repair_jpeg(self._file) if image.format == "JPEG" else None
             if whole is None:
                 raise
         self.mended = True
-        return decoded(header_of(whole))
+        return convert(header_of(whole))
 
 
 class AnimationDocument(Document):
@@ -79,7 +85,7 @@ class AnimationDocument(Document):
         return raster_of(self._image).upright(orientation_of(self._image))
 
 
-def header_of(file: BinaryIO) -> Image.Image:
+def header_of(file: BinaryIO) -> ImageFile.ImageFile:
     """As `Image.open`, without its size guard, which is below our limit and can only be lifted for everyone."""
     file.seek(0)
     prefix = file.read(16)
@@ -95,6 +101,7 @@ def header_of(file: BinaryIO) -> Image.Image:
 
 
 def orientation_of(image: Image.Image) -> int:
+    """The EXIF orientation, from 1 to 8."""
     with suppress(Exception):  # damaged metadata does not spoil the pixels
         orientation = image.getexif().get(ORIENTATION_TAG, 1)
         return int(orientation) if orientation in range(1, 9) else 1
@@ -119,3 +126,43 @@ def raster_of(image: Image.Image) -> Raster:
     for top in range(0, height, rows):
         samples[top : top + rows] = strip(top) if top else first
     return Raster.of(samples, model="cmyk" if mode == "CMYK" else None)
+
+
+def _deep_raster(image: ImageFile.ImageFile, file: BinaryIO) -> Raster | None:
+    """The samples of a file that Pillow would cut to 8 bits or rescale; None for any other."""
+    if image.format == "PPM":
+        return _pnm(image, file)
+    if image.format == "JPEG2000" and image.mode != "CMYK":
+        bits = (_header_byte(file, JPEG_2000_DEPTH) & 0x7F) + 1
+        if bits > 8:
+            return Raster.of(imagecodecs.jpeg2k_decode(file.read(), planar=False), 2**bits - 1)
+    if image.format == "AVIF":
+        flags = _header_byte(file, AVIF_FLAGS)
+        if flags & AVIF_HIGH_DEPTH:
+            bits = 12 if flags & AVIF_TWELVE_BITS else 10
+            return Raster.of(imagecodecs.avif_decode(file.read(), index=0), 2**bits - 1)
+    return None
+
+
+def _header_byte(file: BinaryIO, pattern: re.Pattern[bytes]) -> int:
+    file.seek(0)
+    found = pattern.search(file.read(HEADER_BYTES))
+    file.seek(0)
+    return found[1][0] if found else 0
+
+
+def _pnm(image: ImageFile.ImageFile, file: BinaryIO) -> Raster | None:
+    decoder, _, offset, arguments = image.tile[0]
+    if decoder == "raw" or image.mode == "1":
+        return None
+    full = cast(tuple[int, ...], arguments)[-1]
+    dtype = np.dtype(">u2" if full > 255 else "u1")
+    shape = image.height, image.width, len(image.getbands())
+    file.seek(offset)
+    data = file.read()
+    samples = (
+        np.frombuffer(data, dtype, np.prod(shape))
+        if decoder == "ppm"
+        else np.array(re.sub(rb"#.*", b"", data).split(), dtype)
+    )
+    return Raster.of(samples[: np.prod(shape)].reshape(shape), full)

@@ -1,13 +1,13 @@
 """TIFF of any depth and layout, through tifffile; libtiff takes the codings that only it knows."""
 
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, RESUNIT
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, RESUNIT, TiffPage
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_claimed_count, check_expansion
@@ -46,15 +46,15 @@ class TiffDocument(Document):
         check_claimed_count(sum(counts))
         self._starts = np.cumsum([0, *counts])
         self._further = self._starts - np.arange(len(self._starts)) + len(counts)
-        self._held: tuple[Any, np.ndarray] | None = None
+        self._held: tuple[TiffPage, np.ndarray] | None = None
         self.streamed = sum(counts) > len(counts)
         # Where the chain of pages breaks off, one more page stands for what is lost, so that the loss is listed.
         self.pages = sum(counts) + (not whole and self._run_on == 1)
 
-    def page_at(self, place: int) -> int:
-        entry = int(np.searchsorted(self._starts, place, "right")) - 1
-        depth = place - int(self._starts[entry])
-        return place if entry == len(self._entries) else int(self._further[entry]) + depth - 1 if depth else entry
+    def page_at(self, index: int) -> int:
+        entry = int(np.searchsorted(self._starts, index, "right")) - 1
+        depth = index - int(self._starts[entry])
+        return index if entry == len(self._entries) else int(self._further[entry]) + depth - 1 if depth else entry
 
     def shape(self, page: int) -> Shape:
         entry, _ = self._slice(page)
@@ -83,9 +83,9 @@ class TiffDocument(Document):
         if _needs_libtiff(entry):
             self._file.seek(0)
             return _through_libtiff(self._file.read(), entry).upright(_orientation(entry))
-        return _raster(entry, _sliced(entry, self._samples(entry, run), depth)).upright(_orientation(entry))
+        return _raster(entry, _take_slice(entry, self._samples(entry, run), depth)).upright(_orientation(entry))
 
-    def _slice(self, page: int) -> tuple[Any, int]:
+    def _slice(self, page: int) -> tuple[TiffPage, int]:
         if page < len(self._entries):
             return self._entries[page], 0
         if page >= self._starts[-1]:
@@ -93,7 +93,7 @@ class TiffDocument(Document):
         entry = int(np.searchsorted(self._further, page, "right")) - 1
         return self._entries[entry], page - int(self._further[entry]) + 1
 
-    def _samples(self, entry: Any, run: int) -> np.ndarray:
+    def _samples(self, entry: TiffPage, run: int) -> np.ndarray:
         """(planes, depth, height, width, interleaved)."""
         if run:
             self._tiff.filehandle.seek(entry.dataoffsets[0] + run * entry.nbytes)
@@ -109,7 +109,7 @@ class TiffDocument(Document):
         self._tiff.close()
 
 
-def _run_on_slices(tiff: Any) -> int:
+def _run_on_slices(tiff: tifffile.TiffFile) -> int:
     """ImageJ and others describe only the first image of a large stack, and let the rest follow its pixels."""
     with suppress(Exception):  # a description that makes no sense leaves the one image
         first = tiff.pages.first
@@ -120,17 +120,17 @@ def _run_on_slices(tiff: Any) -> int:
     return 1
 
 
-def _gray_slices(entry: Any) -> int:
+def _gray_slices(entry: TiffPage) -> int:
     """Further samples of a gray image that are not alpha are images too."""
     gray = entry.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
     return entry.samplesperpixel if gray and not any(entry.extrasamples) else 1
 
 
-def _slices(entry: Any) -> int:
+def _slices(entry: TiffPage) -> int:
     return max(entry.imagedepth * _gray_slices(entry), 1)
 
 
-def _sliced(entry: Any, samples: np.ndarray, index: int) -> np.ndarray:
+def _take_slice(entry: TiffPage, samples: np.ndarray, index: int) -> np.ndarray:
     """(height, width, channels) of one slice."""
     planes, depths, height, width, interleaved = entry.shaped
     if _gray_slices(entry) > 1:
@@ -139,9 +139,9 @@ def _sliced(entry: Any, samples: np.ndarray, index: int) -> np.ndarray:
     return np.moveaxis(samples[:, index], 0, 2).reshape(height, width, planes * interleaved)
 
 
-def _entries(tiff: Any) -> tuple[list[Any], bool]:
+def _entries(tiff: tifffile.TiffFile) -> tuple[list[TiffPage], bool]:
     """The directories that can be read, and whether those are all."""
-    entries: list[Any] = []
+    entries: list[TiffPage] = []
     try:
         entries.extend(tiff.pages)
     except tifffile.TiffFileError:
@@ -150,17 +150,17 @@ def _entries(tiff: Any) -> tuple[list[Any], bool]:
     return entries, bool(entries) and not any(tiff.filehandle.read(tiff.tiff.offsetsize))
 
 
-def _orientation(entry: Any) -> int:
+def _orientation(entry: TiffPage) -> int:
     return entry.tags.valueof(ORIENTATION_TAG, 1)
 
 
-def _needs_libtiff(entry: Any) -> bool:
+def _needs_libtiff(entry: TiffPage) -> bool:
     if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression != COMPRESSION.JPEG:
         return entry.compression != COMPRESSION.NONE or entry.is_subsampled
     return entry.compression in LIBTIFF_CODINGS
 
 
-def _through_libtiff(data: bytes, entry: Any) -> Raster:
+def _through_libtiff(data: bytes, entry: TiffPage) -> Raster:
     """As it is stored. The libtiff in imagecodecs keeps its complaints off the terminal, unlike Pillow's."""
     colours = imagecodecs.tiff_decode(data, index=entry.index, asrgb=True)
     raster = Raster.of(colours[..., 0].copy() if entry.samplesperpixel == 1 else colours[..., :3])
@@ -168,7 +168,7 @@ def _through_libtiff(data: bytes, entry: Any) -> Raster:
     return raster.upright(orientation - 4 if orientation > 4 else orientation)  # undoes libtiff's flips
 
 
-def _raster(entry: Any, samples: np.ndarray) -> Raster:
+def _raster(entry: TiffPage, samples: np.ndarray) -> Raster:
     height, width, _ = samples.shape
     if entry.photometric == PHOTOMETRIC.YCBCR and entry.compression == COMPRESSION.JPEG:  # which decodes to RGB
         return Raster.of(samples)

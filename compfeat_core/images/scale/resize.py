@@ -14,11 +14,13 @@ DECODING_HEADROOM = 2
 
 
 def inside_margins(shape: Shape, crop: float) -> Box:
+    """The box that is left when the share `crop` is cut from each side."""
     top, left = (round(side * crop) for side in shape)
     return top, left, shape[0] - 2 * top, shape[1] - 2 * left
 
 
 def fit_shape(shape: Shape, max_side: int) -> Shape:
+    """The shape, reduced in proportion to at most `max_side` pixels a side; 0 is no limit."""
     if not max_side or max(shape) <= max_side:
         return shape
     height, width = (max(1, round(side * max_side / max(shape))) for side in shape)
@@ -26,6 +28,7 @@ def fit_shape(shape: Shape, max_side: int) -> Shape:
 
 
 def decoding_reduction(box: Box, shape: Shape) -> int:
+    """How many times a decoder may shrink a page whose `box` is wanted at `shape`."""
     return max(1, min(box[2] // shape[0], box[3] // shape[1]) // DECODING_HEADROOM)
 
 
@@ -80,11 +83,11 @@ def lighter_of_two(raster: Raster, invert: bool) -> float | None:
 
 def resize_strips(strips: Iterable[np.ndarray], shape: Shape, resample: Image.Resampling) -> np.ndarray:
     """float32 strips (rows, width) of one image, from 0 to 1, joined and filtered to `shape`."""
-    narrow = [_filtered(strip, (len(strip), shape[1]), resample) for strip in strips]
-    return _filtered(narrow[0] if len(narrow) == 1 else np.concatenate(narrow), shape, resample)
+    narrow = [_resize(strip, (len(strip), shape[1]), resample) for strip in strips]
+    return _resize(narrow[0] if len(narrow) == 1 else np.concatenate(narrow), shape, resample)
 
 
-def _filtered(values: np.ndarray, shape: Shape, resample: Image.Resampling) -> np.ndarray:
+def _resize(values: np.ndarray, shape: Shape, resample: Image.Resampling) -> np.ndarray:
     if values.shape == shape:
         return values
     return np.clip(np.asarray(Image.fromarray(values).resize(shape[::-1], resample)), 0, 1)

@@ -31,15 +31,15 @@ def measure_oversize(raster: Raster, stroke_width: float, invert: bool) -> float
     factor = 1
     while height * width > MAX_MEASURED_PIXELS * factor**2 and min(height, width) >= 2 * factor:
         factor *= 2
-    stroke, letters = _measured(raster, factor, invert)
+    stroke, letters = _measure(raster, factor, invert)
     if factor > 1 and 0 < letters < TRUSTED_HEIGHT:
         factor //= 2
-        stroke, letters = _measured(raster, factor, invert)
-    excess = factor * min(stroke / stroke_width, letters / LEGIBLE_HEIGHT)
-    return min(excess, 1) if two_valued and letters * factor <= BILEVEL_HEIGHT else excess
+        stroke, letters = _measure(raster, factor, invert)
+    oversize = factor * min(stroke / stroke_width, letters / LEGIBLE_HEIGHT)
+    return min(oversize, 1) if two_valued and letters * factor <= BILEVEL_HEIGHT else oversize
 
 
-def _measured(raster: Raster, factor: int, invert: bool) -> tuple[float, float]:
+def _measure(raster: Raster, factor: int, invert: bool) -> tuple[float, float]:
     height, width = raster.shape[0] // factor, raster.shape[1] // factor
     gray = reduce_to_gray(raster.cut((0, 0, height * factor, width * factor)), (height, width), invert, text=True)
     return text_size(darkness_and_depth(gray.values, MAX_STROKE_WIDTH)[0] > 0.5)

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTabWidget
 
 from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.images.thumbnails import Thumbnails
-from compfeat_app.panels.images.tools import GroupFilter, Player
+from compfeat_app.panels.images.tools import FilmPlayer, GroupFilter
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row
@@ -27,7 +27,7 @@ class ImagesPanel(View):
         for number, pane in enumerate((self.original, self.binary), 1):
             PaneButton(pane, "image", number)
         self.magnifier.view.setEnabled(False)
-        self.groups, self.player = GroupFilter(state), Player(state)
+        self.groups, self.player = GroupFilter(state), FilmPlayer(state)
         views = (self.original.view, self.binary.view)
         for view in views:
             view.link(views)

@@ -53,32 +53,32 @@ class Thumbnails(View):
         self.grid.select([self.state.image])
 
     def _section(self, corpus: Corpus, title: str, images: list[int], left_out: set[str]) -> Section:
-        def name(place: int) -> str:
-            return CORRECTED * bool(corpus.corrections[images[place]]) + corpus.names[images[place]].replace("\n", " ")
+        def name(index: int) -> str:
+            return CORRECTED * bool(corpus.corrections[images[index]]) + corpus.names[images[index]].replace("\n", " ")
 
-        def tooltip(place: int) -> str:
-            image = images[place]
+        def tooltip(index: int) -> str:
+            image = images[index]
             group = f"Group: {corpus.groups[image] or 'none'}" * (len(corpus.group_names) > 1)
             return "\n".join(
                 filter(None, (corpus.names[image], group, describe_corrections(int(corpus.corrections[image]))))
             )
 
-        def place_of(image: Any) -> int | None:
-            place = bisect_left(images, image)
-            return place if images[place : place + 1] == [image] else None
+        def index_of(image: Any) -> int | None:
+            index = bisect_left(images, image)
+            return index if images[index : index + 1] == [image] else None
 
         return Section(
             title=title,
             count=len(images),
             shape=(HEIGHT, WIDTH),
             side=WIDTH,
-            picture=lambda place: self._picture(images[place]),
+            picture=lambda index: self._picture(images[index]),
             label=name,
             label_lines=1,
             tooltip=tooltip,
-            dimmed=lambda place: corpus.names[images[place]] in left_out,
+            dimmed=lambda index: corpus.names[images[index]] in left_out,
             item=images.__getitem__,
-            index=place_of,
+            index=index_of,
         )
 
     def _picture(self, image: int) -> np.ndarray | None:

@@ -27,11 +27,11 @@ class GroupFilter(View):
     def images(self) -> np.ndarray:
         """The indices of those to show."""
         self.refresh()
-        corpus, place = self.state.run.corpus, self.box.currentIndex()
-        if self.is_new("images", corpus, place):
+        corpus, index = self.state.run.corpus, self.box.currentIndex()
+        if self.is_new("images", corpus, index):
             self._images = np.arange(len(corpus))
-            if place:
-                wanted = corpus.group_names[place - 1]
+            if index:
+                wanted = corpus.group_names[index - 1]
                 self._images = np.flatnonzero([group == wanted for group in corpus.groups])
         return self._images
 
@@ -49,18 +49,18 @@ class GroupFilter(View):
             ]
             self.box.offer(texts, texts.index(shown) if (shown := self.box.currentText()) in texts else 0)
             self.box.setVisible(len(sizes) > 1)
-        place = self.box.currentIndex()
-        if place and corpus.groups[self.state.image] != corpus.group_names[place - 1]:  # chosen elsewhere
+        index = self.box.currentIndex()
+        if index and corpus.groups[self.state.image] != corpus.group_names[index - 1]:  # chosen elsewhere
             self.box.setCurrentIndex(int(corpus.group_numbers[self.state.image]) + 1)
 
-    def _choose(self, place: int) -> None:
+    def _choose(self, index: int) -> None:
         corpus = self.state.run.corpus
-        if place and corpus.groups[self.state.image] != corpus.group_names[place - 1]:
-            self.state.focus(image=corpus.groups.index(corpus.group_names[place - 1]) + 1)
+        if index and corpus.groups[self.state.image] != corpus.group_names[index - 1]:
+            self.state.focus(image=corpus.groups.index(corpus.group_names[index - 1]) + 1)
         self.chosen.emit()
 
 
-class Player(View):
+class FilmPlayer(View):
     """Plays the frames of every shot in turn. It waits for each to be shown, so none is dropped."""
 
     def __init__(self, state: State) -> None:

@@ -12,7 +12,7 @@ from compfeat_app.widgets.basics import Splitter, as_widget, button, column, lab
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_core.patches.figures.em_sheets import em_plots, entropies, sample_picture
+from compfeat_core.patches.figures import em_plots, entropies, sample_picture
 from compfeat_core.patches.mixture import Mixture
 
 FIRST_FRAME_MS, MIN_FRAME_MS, RECORDS_PER_SPEEDUP = 260, 45, 25

@@ -8,7 +8,7 @@ from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.sheets import Plot
-from compfeat_core.patches.figures.patch_sheets import histogram_plot, representative_tiles, suspicious_tiles
+from compfeat_core.patches.figures import histogram_plot, representative_tiles, suspicious_tiles
 
 SIDE = 30
 SUSPICIOUS = "More frequent than chance, the commonest first. Labels give the code and the frequency."

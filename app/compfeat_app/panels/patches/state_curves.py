@@ -9,7 +9,7 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import height_for_width, scale_font
 from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of
 from compfeat_core.figures.sheets import PALETTE
-from compfeat_core.patches.figures.em_sheets import state_names, state_pictures
+from compfeat_core.patches.figures import state_names, state_pictures
 from compfeat_core.patches.mixture import Mixture
 
 CELL_WIDTH, CELL_HEIGHT, GLYPH, TEXT_WIDTH, MARGIN = 215, 46, 28, 76, 8

@@ -29,6 +29,7 @@ LAYOUTS = {
 
 
 def parse_axes(axes: str, shape: tuple[int, ...]) -> str:
+    """The letters of the setting `axes`, or a CompfeatError if they do not fit `shape`."""
     letters = "".join(filter(str.isalpha, axes.lower())).translate(str.maketrans("tzyx", "nnhw"))
     if sorted(letters.replace("n", "").replace("c", "", 1)) not in (["h", "w"], ["p"], ["f"]):
         raise CompfeatError(f"the axes {axes} need an h and a w, or a p or an f, and may have one c and any n")

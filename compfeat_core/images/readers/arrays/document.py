@@ -11,14 +11,14 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
 from compfeat_core.images.raster import Raster, Shape
 from compfeat_core.images.readers.arrays.axes import guess_axes, parse_axes
-from compfeat_core.images.readers.arrays.hdf5_signature import is_hdf5
 from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray
 from compfeat_core.images.readers.arrays.matlab import matlab_arrays
 from compfeat_core.images.readers.arrays.numpy_files import npz_arrays, single_array
 from compfeat_core.images.readers.arrays.stack import Stack
 from compfeat_core.images.readers.arrays.variables import image_variables, label_counts, labels_among, unread_notices
 from compfeat_core.images.readers.document import Document
-from compfeat_core.text import format_names
+from compfeat_core.images.readers.file_kinds import is_hdf5
+from compfeat_core.text import format_count, format_names
 
 FLATTENED = {"p": "p is row by row, and f column by column. ", "f": "f is column by column, and p row by row. "}
 
@@ -47,20 +47,20 @@ class ArrayDocument(Document):
         for name, arrays in chosen.items():
             stacks = [stack_of(array, len(arrays) > 1) for array in arrays]
             self._stacks += stacks
-            labels += labels_among(rest, sum(stack.count for stack in stacks), name)[1] if rest else ()
+            labels += labels_among(rest, sum(stack.count for stack in stacks), name) if rest else ()
         self._starts = [0, *accumulate(stack.count for stack in self._stacks)]
         self.pages = self._starts[-1]
         check_claimed_count(self.pages)
         if len(self._stacks) == 1:
             check_size(*self._stacks[0].shape)
-        self.labels = tuple(labels) if len(labels) == self.pages else labels_among(rest, self.pages)[1]
+        self.labels = tuple(labels) if len(labels) == self.pages else labels_among(rest, self.pages)
         if others:
             notices.append(
                 f"was read for {format_names(list(chosen))}, not for {format_names(others)}. --variable chooses"
             )
         if doubts:
             (height, width), count = doubts[0].shape, doubts[0].count
-            images = f"{count:,} {'colour ' * ('c' in doubts[0].axes)}image{'s' * (count > 1)} of {width:,}×{height:,}"
+            images = f"{format_count(count, 'colour ' * ('c' in doubts[0].axes) + 'image')} of {width:,}×{height:,}"
             notices.append(
                 f"has the shape {doubts[0].array.shape}, whose axes were assumed to be {doubts[0].axes}: {images}. "
                 f"{FLATTENED.get(doubts[0].axes.strip('n'), '')}--axes chooses"
@@ -88,6 +88,7 @@ class ArrayDocument(Document):
 
 
 def array_document(file: BinaryIO, variable: str, axes: str) -> ArrayDocument:
+    """Open an array file of any format. `variable` and `axes` are the settings of those names."""
     with ExitStack() as resources:
         document = ArrayDocument(resources.enter_context(contents_of(file)), variable, axes)
         document.resources = resources.pop_all()
@@ -97,7 +98,7 @@ def array_document(file: BinaryIO, variable: str, axes: str) -> ArrayDocument:
 def labels_in(file: BinaryIO, count: int) -> tuple[str, ...]:
     """Empty unless the file labels `count` images."""
     with contents_of(file) as (variables, _, _):
-        return labels_among({"": next(iter(variables.values()))} if len(variables) == 1 else variables, count)[1]
+        return labels_among({"": next(iter(variables.values()))} if len(variables) == 1 else variables, count)
 
 
 @contextmanager

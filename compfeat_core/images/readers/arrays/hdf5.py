@@ -1,17 +1,19 @@
 """HDF5 through h5py, which is also what a MAT-file of version 7.3 is."""
 
 import io
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import Any, BinaryIO
+from functools import lru_cache
+from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_claimed_count, check_expansion
-from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, SlicedArray, Variables
+from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, Piece, SlicedArray, Variables
 from compfeat_core.images.readers.arrays.matlab import text_rows
 
 try:
@@ -23,6 +25,15 @@ CHUNK_CACHE_BYTES = 64_000_000
 MAX_ALIASES = 16
 """How often one group is entered. Links can make the number of paths exponential in the size of a file."""
 OUTSIDE = "it lies in another file, which is read only if it is given as a path"
+DECODERS: dict[int, Callable[[bytes, int, int], bytes]] = {
+    h5py.h5z.FILTER_SHUFFLE: lambda data, _, width: np.frombuffer(data, np.uint8).reshape(width, -1).T.tobytes(),
+    h5py.h5z.FILTER_FLETCHER32: lambda data, *_: data[:-4],
+    307: lambda data, size, _: imagecodecs.bz2_decode(data, out=size),
+    32001: lambda data, size, _: imagecodecs.blosc_decode(data, out=size),
+    32004: lambda data, size, _: imagecodecs.lz4h5_decode(data, out=size),
+    32015: lambda data, size, _: imagecodecs.zstd_decode(data, out=size),
+}
+"""By the filter's registered number. Each takes a chunk, its size in bytes when decoded, and that of one value."""
 
 
 def open_hdf5(file: BinaryIO) -> h5py.File:
@@ -55,12 +66,12 @@ def hdf5_contents(hdf5: h5py.File, file: BinaryIO, matlab: bool) -> Contents:
 class _Walk:
     def __init__(self, hdf5: h5py.File, matlab: bool) -> None:
         self._hdf5, self._matlab = hdf5, matlab
-        self._entered: Counter[Any] = Counter()
-        self._inside: set[Any] = set()
-        self._datasets: dict[Any, LazyArray] = {}
+        self._entered: Counter[h5py.h5g.GroupID] = Counter()
+        self._inside: set[h5py.h5g.GroupID] = set()
+        self._datasets: dict[h5py.h5d.DatasetID, LazyArray] = {}
         self.unread: dict[str, str] = {}
 
-    def arrays(self, item: Any, name: str, soft: bool) -> Iterator[tuple[str, LazyArray, bool]]:
+    def arrays(self, item: h5py.HLObject, name: str, soft: bool) -> Iterator[tuple[str, LazyArray, bool]]:
         """Each with its name, and whether a soft link led to it. Cells keep their variable's name."""
         if isinstance(item, h5py.Group) or (isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype)):
             self._entered[item.id] += 1
@@ -76,7 +87,7 @@ class _Walk:
                 self._datasets[item.id] = array
                 yield name, array, soft
 
-    def _members(self, item: Any, name: str) -> Iterator[tuple[Any, str, bool]]:
+    def _members(self, item: h5py.HLObject, name: str) -> Iterator[tuple[h5py.HLObject, str, bool]]:
         if isinstance(item, h5py.Dataset):
             check_claimed_count(item.size or 0)
             yield from ((self._hdf5[cell], name, False) for cell in (item[()].ravel() if item.shape else ()) if cell)
@@ -95,6 +106,8 @@ class _Walk:
                 self.unread[path] = OUTSIDE if link == h5py.h5l.TYPE_EXTERNAL else "it leads to nothing in this file"
 
     def _array(self, dataset: h5py.Dataset) -> LazyArray | None:
+        if not all(map(h5py.h5z.filter_avail, _filters(dataset))):
+            return _ChunkedArray(dataset)
         if h5py.check_string_dtype(dataset.dtype):
             return SlicedArray(_Text(dataset))
         if dataset.attrs.get("MATLAB_class") in (b"char", "char") and dataset.ndim == 2:
@@ -108,14 +121,46 @@ def _why_unreadable(dataset: h5py.Dataset) -> str:
         return OUTSIDE
     if not dataset.id.get_storage_size():
         return f"it claims the shape {dataset.shape}, but was never written"
+    filters = _filters(dataset)
+    if all(map(h5py.h5z.filter_avail, filters)) or (set(filters) <= DECODERS.keys() and not dataset.dtype.hasobject):
+        return ""
+    return f"it is compressed by HDF5 filter {max(filters)}, which cannot be read: save it with gzip"
+
+
+def _filters(dataset: h5py.Dataset) -> list[int]:
     layout = dataset.id.get_create_plist()
-    for code, *_ in map(layout.get_filter, range(layout.get_nfilters())):
-        if not h5py.h5z.filter_avail(code):
-            with suppress(ImportError):
-                import_module("hdf5plugin")  # registers Zstandard, Blosc, LZ4 and others
-        if not h5py.h5z.filter_avail(code):
-            return f"it is compressed by HDF5 filter {code}, which is not installed: save it with gzip"
-    return ""
+    return [layout.get_filter(index)[0] for index in range(layout.get_nfilters())]
+
+
+class _ChunkedArray(LazyArray):
+    """A dataset with a filter that h5py lacks. Its chunks are decoded here."""
+
+    packed = True
+
+    def __init__(self, dataset: h5py.Dataset) -> None:
+        self._dataset, self.shape, self.dtype = dataset, dataset.shape, dataset.dtype
+        self._chunk = lru_cache(1)(self._decode)
+
+    def read(self, piece: Piece) -> np.ndarray:
+        out, sides = np.empty([part.stop - part.start for part in piece], self.dtype), self._dataset.chunks
+        for parts in self._dataset.iter_chunks(piece):
+            corner = tuple(part.start // side * side for part, side in zip(parts, sides, strict=True))
+            out[_shift(parts, [part.start for part in piece])] = self._chunk(corner)[_shift(parts, corner)]
+        return out
+
+    def _decode(self, corner: tuple[int, ...]) -> np.ndarray:
+        dataset = self._dataset
+        if dataset.id.get_chunk_info_by_coord(corner).byte_offset is None:  # never written
+            return np.full(dataset.chunks, dataset.fillvalue, self.dtype)
+        skipped, data = dataset.id.read_direct_chunk(corner)
+        size = math.prod(dataset.chunks) * self.dtype.itemsize
+        for index, code in reversed(list(enumerate(_filters(dataset)))):
+            data = data if skipped >> index & 1 else DECODERS[code](data, size, self.dtype.itemsize)
+        return np.frombuffer(data, self.dtype).reshape(dataset.chunks)
+
+
+def _shift(piece: Piece, origin: Sequence[int]) -> Piece:
+    return tuple(slice(part.start - start, part.stop - start) for part, start in zip(piece, origin, strict=True))
 
 
 def _text(name: bytes) -> str:
@@ -128,8 +173,8 @@ def _text(name: bytes) -> str:
 class _Text:
     dtype = np.dtype("U1")
 
-    def __init__(self, dataset: Any) -> None:
+    def __init__(self, dataset: h5py.Dataset) -> None:
         self._dataset, self.shape = dataset, dataset.shape
 
-    def __getitem__(self, piece: Any) -> np.ndarray:
+    def __getitem__(self, piece: Piece) -> np.ndarray:
         return self._dataset.asstr("utf-8", "replace")[piece].astype(str)

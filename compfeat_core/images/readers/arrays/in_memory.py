@@ -16,7 +16,7 @@ from compfeat_core.pipeline.image_array import ImageArray
 JPEG = "jpeg"
 
 
-def is_image(value: Any) -> bool:
+def is_image(value: object) -> bool:
     """Whether it is a Pillow image or an array of numbers, of whatever library."""
     return isinstance(value, Image.Image) or (hasattr(value, "__array__") and np.asarray(value).dtype.kind not in "USO")
 
@@ -24,23 +24,23 @@ def is_image(value: Any) -> bool:
 def to_image_arrays(images: Any) -> tuple[ImageArray, ...]:
     """From an array, a Pillow image, or several of either. Neighbours of one shape are kept as one stack."""
     if is_image(images) and not isinstance(images, Image.Image):
-        return (_image_array(_checked(images), ""),)
-    given: list[ImageArray] = []
+        return (_image_array(_as_array(images), ""),)
+    kept: list[ImageArray] = []
     singles = map(_single, [images] if is_image(images) else images)
     for (_, _, axes), alike in groupby(singles, lambda single: (single[0].shape, single[0].dtype, single[1])):
         arrays = [array for array, _ in alike]
-        given += (
+        kept += (
             [_image_array(array, axes) for array in arrays]
             if axes in ("", JPEG)
             else [_image_array(arrays, "n" + axes)]
         )
-    return tuple(given)
+    return tuple(kept)
 
 
-def _single(image: Any) -> tuple[np.ndarray, str]:
+def _single(image: object) -> tuple[np.ndarray, str]:
     if isinstance(image, Image.Image):
         return _from_pillow(image)
-    array = _checked(image)
+    array = _as_array(image)
     return array, "hw" if array.ndim == 2 else "hwc" if array.ndim == 3 and array.shape[2] <= 4 else ""
 
 
@@ -58,7 +58,7 @@ def _from_pillow(image: Any) -> tuple[np.ndarray, str]:
     return raster.samples if raster.unscaled is None else raster.unscaled, "hwc"
 
 
-def _checked(image: Any) -> np.ndarray:
+def _as_array(image: object) -> np.ndarray:
     array = np.asarray(image)
     if array.dtype.kind not in "biuf" or array.ndim < 2 or not array.size:
         raise CompfeatError(

@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from compfeat_core.errors import CompfeatError
 
@@ -25,9 +26,11 @@ class LazyArray(ABC):
     """Whether going back means unpacking it from the start."""
 
     @abstractmethod
-    def read(self, piece: Piece) -> np.ndarray: ...
+    def read(self, piece: Piece) -> np.ndarray:
+        """The values within `piece`."""
 
     def whole(self) -> np.ndarray:
+        """All the values."""
         return self.read(tuple(slice(0, side) for side in self.shape))
 
     @property
@@ -66,13 +69,13 @@ class StreamArray(LazyArray):
 
     def __init__(
         self,
-        stream: Callable[[], BinaryIO],
+        stream: Callable[[], IO[bytes]],
         start: int,
         shape: tuple[int, ...],
-        dtype: Any,
+        dtype: DTypeLike,
         fortran: bool,
         packed: bool,
-        stored_as: Any = None,
+        stored_as: np.dtype | None = None,
     ) -> None:
         self._stream, self._start = stream, start
         self.shape, self.dtype, self.fortran, self.packed = shape, np.dtype(dtype), fortran, packed
@@ -99,7 +102,8 @@ class StreamArray(LazyArray):
             part[...] = np.frombuffer(data, self._stored_as).reshape(-1, *shape[1:])[:, *piece[1:]]
 
 
-def read_exactly(stream: BinaryIO, count: int) -> bytes:
+def read_exactly(stream: IO[bytes], count: int) -> bytes:
+    """The next `count` bytes, or a CompfeatError if the file ends first."""
     data = stream.read(count)
     if len(data) < count:
         raise CompfeatError("damaged: the file is cut short")
@@ -107,5 +111,6 @@ def read_exactly(stream: BinaryIO, count: int) -> bytes:
 
 
 def check_claim(claimed: int, there: int) -> None:
+    """Refuse a header that claims more bytes than are there."""
     if claimed > there:
         raise CompfeatError(f"damaged or cut short: its header claims {claimed:,} bytes, and {there:,} are there")

@@ -5,7 +5,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
 
@@ -37,7 +37,7 @@ Element = tuple[int, int, int, int]
 """Its type, where its data starts, how long that is, and where the next element starts."""
 
 
-def matlab_arrays(file: BinaryIO, spool: Any) -> Variables:
+def matlab_arrays(file: BinaryIO, spool: IO[bytes]) -> Variables:
     """Compressed variables are unpacked, once, into the empty file `spool`, and read from there."""
     size = file.seek(0, io.SEEK_END)
     file.seek(HEADER_BYTES - 2)
@@ -58,7 +58,7 @@ def matlab_arrays(file: BinaryIO, spool: Any) -> Variables:
     return variables
 
 
-def _inflate(file: BinaryIO, length: int, order: str, spool: Any, file_size: int) -> int:
+def _inflate(file: BinaryIO, length: int, order: str, spool: IO[bytes], file_size: int) -> int:
     """Append to `spool` the element that the next `length` bytes unpack to, and return where it starts."""
     start, end, inflater = spool.seek(0, io.SEEK_END), None, zlib.decompressobj()
     for left in range(length, 0, -INFLATED_AT_ONCE):
@@ -77,7 +77,7 @@ def text_rows(codes: np.ndarray) -> LazyArray:
 
 
 class _ElementReader:
-    def __init__(self, stream: Any, order: str) -> None:
+    def __init__(self, stream: IO[bytes], order: str) -> None:
         self._stream, self._order = stream, order
 
     def element(self, position: int) -> Element:

@@ -6,7 +6,7 @@ import struct
 import zipfile
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, BinaryIO
+from typing import IO, BinaryIO, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E
 
 
 def is_idx(head: bytes) -> bool:
+    """Whether these first bytes of a file are those of MNIST's idx format."""
     return len(head) > 8 and head[:2] == b"\0\0" and head[2] in IDX_TYPES and 1 <= head[3] <= 5
 
 
@@ -35,7 +36,7 @@ def single_array(file: BinaryIO) -> Variables:
     file.seek(0)
     packed = file.read(2) == GZIP
     file.seek(0)
-    stream: Any = gzip.GzipFile(fileobj=file, mode="rb") if packed else file
+    stream = cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb")) if packed else file
     array = _array(lambda: stream, packed)
     if array.dtype.hasobject:
         raise CompfeatError(PICKLED)
@@ -47,9 +48,10 @@ def single_array(file: BinaryIO) -> Variables:
 
 
 def npz_arrays(file: BinaryIO) -> Variables:
+    """The arrays of an .npz file, by their names."""
     archive = zipfile.ZipFile(file)
     check_expansion(sum(member.file_size for member in archive.filelist), file.seek(0, io.SEEK_END))
-    stream: Any = lru_cache(1)(archive.open)
+    stream = lru_cache(1)(archive.open)
     variables: Variables = {}
     for member in archive.filelist:
         if member.filename.endswith(".npy"):
@@ -59,7 +61,7 @@ def npz_arrays(file: BinaryIO) -> Variables:
     return variables
 
 
-def _array(stream: Callable[[], BinaryIO], packed: bool) -> LazyArray:
+def _array(stream: Callable[[], IO[bytes]], packed: bool) -> LazyArray:
     file = stream()
     head = file.read(12)
     file.seek(0)

@@ -30,6 +30,7 @@ class Stack:
         self._held, self._block = range(0), np.empty(0)
 
     def raster(self, index: int) -> Raster:
+        """The image of that index."""
         if index not in self._held:
             self._read_block(index)
         samples = self._block[index - self._held.start]
@@ -39,6 +40,7 @@ class Stack:
         return Raster.of(np.array(samples, samples.dtype.newbyteorder("="), order="C"))
 
     def forget(self) -> None:
+        """Free the block that is held."""
         self._held, self._block = range(0), np.empty(0)
 
     def _read_block(self, index: int) -> None:

@@ -45,14 +45,12 @@ def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[st
             raise CompfeatError(PICKLED)
         _check_unread(contents.unread)
         raise NoImages(f"it holds no images, only {_inventory(variables)}")
-    roomy = [name for name, arrays in pictures.items() if sorted(arrays[0].shape)[-2] >= MIN_LONE_SIDE] or list(
-        pictures
-    )
+    roomy = [name for name, arrays in pictures.items() if sorted(arrays[0].shape)[-2] >= MIN_LONE_SIDE]
+    roomy = roomy or list(pictures)
     likely = [name for name in roomy if not NO_PICTURE_NAME.search(name)] or roomy
     names = [max(likely, key=lambda name: sum(array.size for array in pictures[name]))]
-    if all(len(pictures[name]) == 1 and _is_one_picture(pictures[name][0]) for name in likely) and not _labelled(
-        variables, pictures[names[0]][0]
-    ):
+    singles = all(len(pictures[name]) == 1 and _is_one_picture(pictures[name][0]) for name in likely)
+    if singles and label_counts(variables).isdisjoint(pictures[names[0]][0].shape):
         names = likely
     others = [name for name in roomy if name not in names and not LABEL_NAME.search(name)]
     return {name: pictures[name] for name in names}, others
@@ -88,10 +86,6 @@ def _is_one_picture(array: LazyArray) -> bool:
     return math.prod(sorted(array.shape)[:-2]) in (1, 3, 4)
 
 
-def _labelled(variables: Variables, array: LazyArray) -> bool:
-    return not label_counts(variables).isdisjoint(array.shape)
-
-
 def _inventory(variables: Variables) -> str:
     items = [
         f"{name or 'an array'} ({len(arrays):,} cells)"
@@ -103,11 +97,12 @@ def _inventory(variables: Variables) -> str:
 
 
 def label_counts(variables: Variables) -> set[int]:
+    """The lengths of the lists that are named like labels."""
     return {_list_length(arrays) for name, arrays in variables.items() if LABEL_NAME.search(name)} - {0, 1}
 
 
-def labels_among(variables: Variables, count: int, beside: str = "") -> tuple[str, tuple[str, ...]]:
-    """The name and the values of the list that labels `count` images; empty if there is none.
+def labels_among(variables: Variables, count: int, beside: str = "") -> tuple[str, ...]:
+    """The values of the list that labels `count` images; empty if there is none.
 
     Of several, it is the one whose name is most like that of the variable `beside`: y_test for x_test.
     """
@@ -122,10 +117,10 @@ def labels_among(variables: Variables, count: int, beside: str = "") -> tuple[st
             labels = as_labels(values)
             whole = values.dtype.kind != "f" or (values == values.round()).all()
             if named or (whole and 1 < len(set(labels)) <= count // 2):
-                return name, labels
+                return labels
         elif named and len(arrays) == 1 and len(arrays[0].shape) == 2 and (hot := _one_hot(arrays[0], count)):
-            return name, hot
-    return "", ()
+            return hot
+    return ()
 
 
 def _list_length(arrays: list[LazyArray]) -> int:
@@ -144,6 +139,8 @@ def _one_hot(array: LazyArray, count: int) -> tuple[str, ...]:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"train|test|val|[a-z]{2,}|\d+", name.lower())) | set(
-        re.findall("train|test|val", name.lower())
-    )
+    return {
+        word
+        for pattern in (r"train|test|val|[a-z]{2,}|\d+", "train|test|val")
+        for word in re.findall(pattern, name.lower())
+    }

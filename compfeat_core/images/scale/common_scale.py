@@ -1,4 +1,7 @@
-"""The pages of one book get one scale, though their strokes measure a little differently."""
+"""One scale for the pages of a book, though their strokes measure a little differently.
+
+A book is the pages of like size in one folder or file. A page's oversize is how many times larger it is than need be.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -12,40 +15,41 @@ from compfeat_core.images.scale.resize import halving_factor
 
 SIZE_GAP = 1.1
 """Pages are of one book while each is less than this many times as long as the next smaller."""
-VOTERS = 7
+SAMPLED_PAGES = 7
 """How many evenly spaced pages decide a book's scale: few, so that a preview can afford to measure them."""
-STRAY = 2.5
+MAX_RATIO = 2.5
 """A page that measures this many times more or less than its book is at another resolution, and keeps its own."""
 
 
-def group_into_books(corpus: Corpus) -> list[list[int]]:
+def group_similar_pages(corpus: Corpus) -> list[list[int]]:
     """The images of like size in each folder, or in each file of several pages."""
     files = [path and f"{path}/{member}" for path, member in zip(corpus.paths, corpus.members, strict=True)]
     counts = Counter(files)
-    shelves: dict[str, list[int]] = defaultdict(list)
+    folders: dict[str, list[int]] = defaultdict(list)
     for image, path in enumerate(files):
-        shelves[path if counts[path] > 1 else str(PurePath(path).parent)].append(image)
+        folders[path if counts[path] > 1 else str(PurePath(path).parent)].append(image)
     lengths = corpus.boxes[:, 2:].max(axis=1)
     books = []
-    for shelf in shelves.values():
-        by_length = np.array(shelf)[np.argsort(lengths[shelf], kind="stable")]
+    for images in folders.values():
+        by_length = np.array(images)[np.argsort(lengths[images], kind="stable")]
         gaps = np.flatnonzero(lengths[by_length[1:]] >= SIZE_GAP * lengths[by_length[:-1]]) + 1
         books += [sorted(book.tolist()) for book in np.split(by_length, gaps)]
     return books
 
 
-def book_oversize(book: Sequence[int], excess_of: Callable[[int], float]) -> float:
+def median_oversize(book: Sequence[int], oversize_of: Callable[[int], float]) -> float:
     """The median of what some of its pages measure; 0 if none of them holds text."""
-    voters = {book[(2 * place + 1) * len(book) // (2 * VOTERS)] for place in range(VOTERS)}
-    return median_low([excess for image in voters if (excess := excess_of(image))] or [0.0])
+    sample = {book[(2 * part + 1) * len(book) // (2 * SAMPLED_PAGES)] for part in range(SAMPLED_PAGES)}
+    return median_low([oversize for image in sample if (oversize := oversize_of(image))] or [0.0])
 
 
 def learned_oversize(learned: Corpus, length: int) -> float:
-    """An excess that halves a page as most of the `learned` ones about as long were; 0 if there are none."""
+    """An oversize that halves a page as most of the `learned` ones about as long were; 0 if there are none."""
     alike = abs(np.log(learned.boxes[:, 2:].max(axis=1) / length)) < np.log(SIZE_GAP)
     sizes = zip(map(tuple, learned.boxes[alike, 2:].tolist()), learned.shapes[alike].tolist(), strict=True)
     return median_low([halving_factor(*pair) for pair in sizes] or [0]) / 2**0.5
 
 
 def choose_oversize(own: float, book: float) -> float:
-    return book if book and (not own or 1 / STRAY < own / book < STRAY) else own
+    """The oversize of a page's book, unless that is unknown or far from the page's own."""
+    return book if book and (not own or 1 / MAX_RATIO < own / book < MAX_RATIO) else own

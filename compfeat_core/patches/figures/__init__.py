@@ -1,1 +1,0 @@
-"""Patches and their mixture, as sheets."""
