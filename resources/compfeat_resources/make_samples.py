@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import av
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 FOLDER = Path(__file__).parent / "samples"
@@ -85,6 +86,36 @@ def save_film(sample: str, frames: list[Image.Image]) -> None:
     frames[0].save(FOLDER / "covers" / f"{sample}.png", optimize=True)
 
 
+def cluttered_letters(count: int = 320, side: int = 64) -> Iterator[Image.Image]:
+    """Frames that each hold one of five letters, at any place and of varied size and slant, among scraps of others."""
+    random = np.random.default_rng(0)
+    font = ImageFont.truetype(
+        FOLDER / "fonts" / "LiberationSerif-Regular.ttf", 120, layout_engine=ImageFont.Layout.BASIC
+    )
+
+    def letter() -> Image.Image:
+        large, size = Image.new("L", (128, 128)), int(random.integers(28, 38))
+        ImageDraw.Draw(large).text((64, 104), random.choice(list("AGKRS")), 255, font, "ms", stroke_width=2)
+        return large.rotate(random.normal(0, 5), Image.Resampling.BICUBIC).resize((size, size), Image.Resampling.BOX)
+
+    for _ in range(count):
+        frame = Image.new("L", (side, side), 255)
+        scraps = [letter().crop((left, top, left + 9, top + 9)) for left, top in random.integers(5, 18, (8, 2))]
+        for ink in [letter(), *scraps]:
+            frame.paste(0, tuple(random.integers(0, side + 1 - ink.width, 2).tolist()), ink)
+        yield frame.point(lambda value: round(value / GRAY_STEP) * GRAY_STEP)
+
+
+def save_stack(sample: str, frames: list[Image.Image]) -> None:
+    """One TIFF with a page for each frame, and a cover of the first few."""
+    (FOLDER / sample).mkdir(exist_ok=True)
+    frames[0].save(FOLDER / sample / "letters.tif", save_all=True, append_images=frames[1:], compression="tiff_deflate")
+    cover = Image.new("L", COVER, 200)
+    for number, frame in enumerate(frames[:24]):
+        cover.paste(frame, (8 + number % 6 * 80, 8 + number // 6 * 80))
+    cover.save(FOLDER / "covers" / f"{sample}.png", optimize=True)
+
+
 def main() -> None:
     """Remake all that is not a photograph or a real film."""
     text = (FOLDER / "prose.txt").read_text(encoding="utf-8")
@@ -93,6 +124,7 @@ def main() -> None:
     with Image.open(FOLDER / "natural" / "mountain7.jpg") as photograph:
         ImageOps.fit(photograph, COVER).save(FOLDER / "covers" / "natural.png", optimize=True)
     save_film("sprites", list(moving_cut_outs()))
+    save_stack("clutter", list(cluttered_letters()))
     with av.open(str(FOLDER / "video" / "cockatoo.mp4")) as film:
         ImageOps.fit(next(film.decode(video=0)).to_image(), COVER).save(FOLDER / "covers" / "video.png", optimize=True)
 

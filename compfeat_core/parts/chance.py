@@ -1,0 +1,97 @@
+"""Whether a part fires more often on held-out images than on copies with random phases, which keep their spectrum."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+from scipy import fft
+
+from compfeat_core.parts.detection import Detector
+from compfeat_core.parts.edges import FIRES, edge_map, resize
+from compfeat_core.parts.graph import Chance, Hierarchy, Layer
+from compfeat_core.parts.response import limit_scale, response
+from compfeat_core.parts.sample import Subset, cut_tiles
+from compfeat_core.parts.wholes import Window, tile_side
+from compfeat_core.runtime.job import Job
+
+LEVEL = 0.025
+"""The probability that any edge or pair is wrongly called beyond chance; and the same again for the wholes."""
+EXCESS = 1.2
+"""A part must fire this many times as often as in the copies, which are never quite like the images at the borders."""
+BLOCK = 24
+"""Firings in blocks of this many cells to a side count as one observation, since neighbours fire together."""
+MOST_IMAGES, MOST_TILES = 1000, 400
+
+
+def periodic_component(channels: np.ndarray) -> np.ndarray:
+    """Channels (n, height, width) without the smooth field that makes opposite sides differ (Moisan 2011)."""
+    jumps = np.zeros_like(channels)
+    down, across = channels[:, -1] - channels[:, 0], channels[:, :, -1] - channels[:, :, 0]
+    jumps[:, 0] += down
+    jumps[:, -1] -= down
+    jumps[:, :, 0] += across
+    jumps[:, :, -1] -= across
+    rows, columns = fft.fftfreq(channels.shape[1])[:, None], fft.rfftfreq(channels.shape[2])
+    laplacian = 2 * np.cos(2 * np.pi * rows) + 2 * np.cos(2 * np.pi * columns) - 4
+    laplacian[0, 0] = np.inf
+    return channels - fft.irfft2(fft.rfft2(jumps) / laplacian.astype(np.float32), channels.shape[1:])
+
+
+def with_random_phases(channels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Channels (n, height, width) with each frequency's phase turned at random, alike in all of them."""
+    turns = np.exp(1j * np.angle(fft.rfft2(random.standard_normal(channels.shape[1:], np.float32))))
+    turns[0, 0] = 1
+    return fft.irfft2(fft.rfft2(channels) * turns, channels.shape[1:])
+
+
+def compare_with_chance(hierarchy: Hierarchy, held_out: Subset, seed: int, job: Job) -> Chance:
+    """Count every part on the held-out images and on their copies, and test each."""
+    held_out = held_out.first(MOST_IMAGES)
+    count = partial(_count_pairs, hierarchy.layers, hierarchy.scale, seed)
+    results = [beyond_chance(held_out.map(count, "Testing parts against chance", job))]
+    if wholes := hierarchy.wholes:
+        side = tile_side(Window.for_size(wholes.size), len(held_out.images))
+        count = partial(_count_wholes, Detector(wholes), side, -(-MOST_TILES // len(held_out)), seed)
+        results.append(beyond_chance(held_out.map(count, "Testing wholes against chance", job)))
+    return Chance(*map(np.concatenate, zip(*results, strict=True)))
+
+
+def beyond_chance(counts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The two totals and the verdict of each part, from arrays (2, blocks, parts) of counts in images and in copies.
+
+    By chance a block's difference d is as likely negative as positive. Then Σd exceeds t √Σd² with a probability under
+    exp(−t² / 2), however few the blocks are (Hoeffding 1963), and Bonferroni's correction sets t. The differences are
+    of square roots, so that a few busy blocks do not drown the rest.
+    """
+    sums: np.ndarray = np.zeros((4, 1))
+    for real, control in counts:
+        difference = np.sqrt(real) - np.sqrt(EXCESS * control)
+        sums = sums + np.sum([real, control, difference, difference**2], axis=1)
+    real, control, total, squares = sums
+    beyond = (total > np.sqrt(2 * np.log(len(total) / LEVEL) * squares)) & (real > EXCESS * control)
+    return real.astype(int), control.astype(int), beyond
+
+
+def _image_and_copy(channels: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    periodic = periodic_component(channels)
+    return periodic, with_random_phases(periodic, random)
+
+
+def _count_pairs(layers: tuple[Layer, ...], scale: float, seed: int, channels: np.ndarray, number: int) -> np.ndarray:
+    counts = []
+    for each in _image_and_copy(resize(channels, limit_scale(channels, scale)), np.random.default_rng([seed, number])):
+        maps = response(edge_map(each), layers)
+        blocks = cut_tiles(maps.shape[1:], 1.4 * BLOCK, maps[0].size, 0)
+        counts.append(
+            [(maps[:, rows, columns] >= FIRES).reshape(len(maps), -1).sum(1, np.uint16) for rows, columns in blocks]
+        )
+    return np.array(counts, int)
+
+
+def _count_wholes(
+    detector: Detector, side: float, most: int, seed: int, channels: np.ndarray, number: int
+) -> np.ndarray:
+    random = np.random.default_rng([seed, number])
+    tiles = (channels[:, rows, columns] for rows, columns in cut_tiles(channels.shape[1:], side, most, number))
+    fits = np.array([[detector.best_fits(each) for each in _image_and_copy(tile, random)] for tile in tiles])
+    return (fits >= detector.least_fits).swapaxes(0, 1).astype(int)

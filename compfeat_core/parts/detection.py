@@ -1,0 +1,172 @@
+"""Where the wholes and the parts are in images, and what a detection is made of.
+
+A box is a top, left, height and width in source pixels. That of a whole may reach outside the image.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.parts.edges import CELL, DEGREES, FIRES, FULL, channels_of, to_source
+from compfeat_core.parts.graph import Hierarchy, Wholes, spell_layers, spell_whole
+from compfeat_core.parts.response import edges_for_pairs, limit_scale
+from compfeat_core.parts.sample import all_of
+from compfeat_core.parts.templates import PIECES, Level, Matcher, Place, best_of, extents_of, make_pyramid
+from compfeat_core.runtime.job import Job
+
+LEAST_FIT = 0.4
+"""A whole is detected where its fit is at least this share of its usual one."""
+OVERLAP = 0.4
+"""Of two boxes that share this much of the smaller, only the better is kept."""
+PROPOSALS = 2
+"""How many places are refined, for each window's area of the image."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """Matches of parts or wholes, best first."""
+
+    images: np.ndarray
+    """(n,) the number of the image."""
+    ids: np.ndarray
+    """(n,)"""
+    fits: np.ndarray
+    """(n,) for a whole, the log likelihood ratio against the background, in nats; else the response, out of 1."""
+    boxes: np.ndarray
+    """(n, 4)"""
+    places: np.ndarray
+    """(n, 3) the level, row and column of the cell at which it was matched."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, chosen: np.ndarray) -> "Detections":
+        return Detections(*(column[chosen] for column in vars(self).values()))
+
+    def join(self, other: "Detections") -> "Detections":
+        joined = Detections(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return joined.take(np.argsort(-joined.fits, kind="stable"))
+
+
+NOTHING = Detections(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty((0, 4)), np.empty((0, 3), int))
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """A detected whole, as its pieces and their edges, where they were found."""
+
+    boxes: np.ndarray
+    """(pieces, 4) those that have edges."""
+    shifts: np.ndarray
+    """(pieces, 2) the rows and columns by which each moved, in source pixels."""
+    edges: np.ndarray
+    """(n, 3) each edge's row and column in source pixels, and its degrees."""
+    pieces: np.ndarray
+    """(n,) which piece each edge belongs to."""
+    strengths: np.ndarray
+    """(n,) how strongly the image has each edge, out of 1."""
+
+
+class Detector:
+    """Finds wholes in one image at a time. It can be pickled, and shared between threads."""
+
+    def __init__(self, wholes: Wholes, first_id: int = 0) -> None:
+        self.matcher, self.scale, self.first_id = Matcher(wholes.templates), wholes.scale, first_id
+        self.extents, self.least_fits = extents_of(wholes.templates.means), np.maximum(LEAST_FIT * wholes.fits, 1)
+
+    def search(self, channels: np.ndarray) -> tuple[list[Level], list[Place], np.ndarray]:
+        """The pyramid of channels (n, height, width), the likeliest places, and `Matcher.refine` of those."""
+        pyramid = make_pyramid(channels, self.scale, self.matcher.side)
+        windows = channels[0].size * (self.scale / CELL / self.matcher.side) ** 2
+        places = self.matcher.propose(pyramid, 1 + int(PROPOSALS * windows))
+        return pyramid, places, self.matcher.refine(pyramid, places)
+
+    def best_fits(self, channels: np.ndarray) -> np.ndarray:
+        """(wholes,) each one's best fit in the image, whether or not another fits better there."""
+        return self.search(channels)[2].max(axis=(0, 1, 2))
+
+    def __call__(self, channels: np.ndarray, number: int) -> Detections:
+        pyramid, places, fits = self.search(channels)
+        fits = np.where(fits >= self.least_fits, fits, -np.inf)
+        found = [best_of(each[None], [place]) for each, place in zip(fits, places, strict=True) if each.max() > 0]
+        if not found:
+            return NOTHING
+        boxes = [
+            pyramid[level].box(*(self.extents[whole] + (top, left, 0, 0))) for _, whole, (level, top, left) in found
+        ]
+        best, wholes, cells = map(np.array, zip(*found, strict=True))
+        return suppress(Detections(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
+
+
+def suppress(found: Detections) -> Detections:
+    """Those of one image that no better one overlaps, best first."""
+    starts, ends, areas = found.boxes[:, :2], found.boxes[:, :2] + found.boxes[:, 2:], found.boxes[:, 2:].prod(axis=1)
+    waiting, kept = np.argsort(-found.fits, kind="stable"), []
+    while len(waiting):
+        kept.append(best := waiting[0])
+        sides = np.minimum(ends[waiting], ends[best]) - np.maximum(starts[waiting], starts[best])
+        waiting = waiting[sides.clip(0).prod(axis=1) < OVERLAP * np.minimum(areas[waiting], areas[best])]
+    return found.take(np.array(kept, int))
+
+
+def detect_wholes(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[Detections]:
+    """The wholes in each image in turn, from 0.6 of their size up to the image's own."""
+    if not hierarchy.wholes:
+        return (NOTHING for _ in range(len(images)))
+    return all_of(images).map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)
+
+
+def best_matches(hierarchy: Hierarchy, part: int, images: Sequence[np.ndarray], most: int, job: Job) -> Detections:
+    """The `most` best matches in all the images of the edge, pair or whole with this id."""
+    if not 0 <= part < hierarchy.first_whole + (len(hierarchy.wholes.counts) if hierarchy.wholes else 0):
+        raise CompfeatError(f"There is no part {part}.")
+    if part >= hierarchy.first_whole:
+        found = detect_wholes(hierarchy, images, job)
+    else:
+        edges = [edges for layer in spell_layers(hierarchy.layers) for edges in layer][part]
+        match = partial(_match_part, part, edges, hierarchy.scale, most)
+        found = all_of(images).map(match, "Finding a part", job)
+    best = NOTHING
+    for each in found:
+        best = best.join(each.take(each.ids == part))
+        best = best.take(np.arange(len(best))[:most])
+    return best
+
+
+def _match_part(part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int) -> Detections:
+    """The least of a part's edges (n, 3) is its response, so one part needs no other's map."""
+    maps, reach = edges_for_pairs(channels, scale), np.abs(edges[:, :2]).max()
+    padded, (rows, columns) = np.pad(maps, ((reach, reach), (reach, reach), (0, 0))), maps.shape[:2]
+    shifted = np.array([padded[reach + row :, reach + column :, way][:rows, :columns] for row, column, way in edges])
+    strength = shifted.min(axis=0)
+    cells = np.argwhere((strength >= FIRES) & (strength == ndimage.maximum_filter(strength, 3)))
+    cells = cells[np.argsort(FULL - strength[tuple(cells.T)], kind="stable")[: 8 * most]]
+    scale, first, last = limit_scale(channels, scale), edges[:, :2].min(axis=0) - 1, edges[:, :2].max(axis=0) + 1
+    boxes = np.column_stack([to_source(cells + first, scale), np.tile((last - first) * CELL / scale, (len(cells), 1))])
+    places, same = np.pad(cells, ((0, 0), (1, 0))), np.ones(len(cells), int)
+    return suppress(Detections(number * same, part * same, strength[tuple(cells.T)] / FULL, boxes, places))
+
+
+def take_apart(hierarchy: Hierarchy, image: np.ndarray, whole: int, place: Sequence[int]) -> Anatomy:
+    """The pieces and edges of a whole, given its id and its row of `Detections.places` in this image."""
+    if not hierarchy.wholes or not 0 <= (index := whole - hierarchy.first_whole) < len(hierarchy.wholes.counts):
+        raise CompfeatError(f"Part {whole} is not a whole.")
+    matcher, at = Matcher(hierarchy.wholes.templates), Place(*place)
+    pyramid = make_pyramid(channels_of(image), hierarchy.wholes.scale, matcher.side)
+    level, edges = pyramid[at.level], spell_whole(hierarchy.wholes.templates.means[index])
+    used, pieces = np.unique(edges[:, :2] // matcher.piece @ [PIECES, 1], return_inverse=True)
+    shifts, corner = matcher.shifts(pyramid, at, index)[used], np.array([at.top, at.left])
+    corners = corner + np.column_stack(np.divmod(used, PIECES)) * matcher.piece + shifts
+    cells = edges[:, :2] + shifts[pieces]
+    window = level.crop(at.top - 1, at.left - 1, matcher.side + 2, matcher.side + 2)
+    return Anatomy(
+        np.array([level.box(top, left, matcher.piece, matcher.piece) for top, left in corners]),
+        shifts * CELL / level.scale,
+        np.column_stack([to_source(corner + cells, level.scale), DEGREES[edges[:, 2]]]),
+        pieces,
+        window[cells[:, 0] + 1, cells[:, 1] + 1, edges[:, 2]] / FULL,
+    )

@@ -1,0 +1,72 @@
+"""Describing an image by its parts and wholes. A row depends on its image alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import groupby
+
+import numpy as np
+
+from compfeat_core.parts.detection import Detector
+from compfeat_core.parts.edges import FULL
+from compfeat_core.parts.graph import Hierarchy, Layer
+from compfeat_core.parts.response import edges_for_pairs, stacked_response
+from compfeat_core.parts.sample import Batch, all_of
+from compfeat_core.runtime.job import Job
+
+GRID = 4
+STACK = 2**18
+"""Images of one size are described together, up to about this many bytes of edges."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One image's description, in float32. Edges and pairs are indexed by id."""
+
+    by_place: np.ndarray
+    """(edges and pairs, grid, grid) the root of the mean response about each point of a grid over the image."""
+    peaks: np.ndarray
+    """(edges and pairs,) the greatest response anywhere."""
+    means: np.ndarray
+    """(edges and pairs,) the root of the mean response everywhere."""
+    wholes: np.ndarray
+    """(wholes,) each one's best fit as a share of its usual one, and no less than 0."""
+
+
+def describe(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job, grid: int = GRID) -> Iterator[Features]:
+    """The features of each image in turn. A hierarchy without its wholes describes over ten times as fast."""
+    detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
+    usual = np.maximum(hierarchy.wholes.fits, 1) if hierarchy.wholes else np.empty(0)
+    work = partial(_describe, hierarchy.layers, hierarchy.scale, grid, detector, usual.astype(np.float32))
+    return all_of(images).map_batches(work, "Describing images", job)
+
+
+def _describe(
+    layers: tuple[Layer, ...], scale: float, grid: int, detector: Detector | None, usual: np.ndarray, batch: Batch
+) -> list[Features]:
+    alike = groupby((edges_for_pairs(channels, scale) for channels, _ in batch), np.shape)
+    stacks = (np.array(list(edges)) for _, edges in alike)
+    stacks = (some for each in stacks for some in np.array_split(each, min(each.size // STACK + 1, len(each))))
+    pooled = (row for edges in stacks for row in zip(*_pool(edges, layers, grid), strict=True))
+    return [
+        Features(by_place, peaks, means, np.maximum(detector.best_fits(channels) / usual, 0) if detector else usual)
+        for (by_place, peaks, means), (channels, _) in zip(pooled, batch, strict=True)
+    ]
+
+
+def _pool(edges: np.ndarray, layers: tuple[Layer, ...], grid: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`by_place`, `peaks` and `means`, each with the images first, from edges (images, rows, columns, DIRECTIONS)."""
+    from compfeat_core.parts.kernels import pool
+
+    maps, (images, rows, columns) = stacked_response(edges, layers), edges.shape[:3]
+    sums, peaks = np.zeros((len(maps), grid, grid, images), np.float32), np.zeros((len(maps), images), np.uint8)
+    down = _shares(-(-rows // 2), grid) / (2 * FULL)
+    pool(maps.reshape(*maps.shape[:2], -1), down, _shares(columns, grid), sums, peaks)
+    means = reduce(np.add, sums.reshape(len(maps), -1, images).swapaxes(0, 1)) / grid**2  # in one order, always
+    return np.moveaxis(np.sqrt(sums, out=sums), -1, 0), peaks.T / np.float32(FULL), np.sqrt(means).T
+
+
+def _shares(length: int, grid: int) -> np.ndarray:
+    """(grid, length) weights that share each cell between the two nearest points of the grid; a row sums to about 1."""
+    places = ((np.arange(length) + 0.5) / length * grid - 0.5).clip(0, grid - 1)
+    return ((1 - np.abs(places - np.arange(grid)[:, None])).clip(0) * grid / length).astype(np.float32)

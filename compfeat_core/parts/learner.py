@@ -1,0 +1,67 @@
+"""Learning a whole hierarchy from unlabelled images."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.parts.chance import compare_with_chance
+from compfeat_core.parts.graph import Hierarchy
+from compfeat_core.parts.pairs import Firings, learn_layers
+from compfeat_core.parts.response import edges_for_pairs
+from compfeat_core.parts.sample import Subset, cut_tiles, split, take_tiles
+from compfeat_core.parts.size import SMALLEST, find_size
+from compfeat_core.parts.wholes import Window, learn_wholes, sample_tiles
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
+
+LARGEST_SIDE = 400
+"""For the pairs, images are reduced to about this many pixels across, unless the wholes are given as small."""
+TILE_SIDE, MOST_TILES, MOST_CELLS = 36, 2048, 500_000
+"""The pairs' sample, in cells."""
+MEASURED = 16
+"""The usual size of an image is the median of this many."""
+
+
+@serial_blas()
+def learn_parts(images: Sequence[np.ndarray], job: Job, whole_size: float | None = None, seed: int = 0) -> Hierarchy:
+    """Edges, pairs and wholes, each tested against chance.
+
+    `images` are (height, width) or (height, width, 3), in [0, 1], of any sizes. They are read on demand, from several
+    threads, and only a bounded sample is kept. `whole_size` is about the side of a whole in source pixels, and is
+    worked out if not given. `job.on_partial` gets the hierarchy so far after each layer and each round of EM.
+    """
+    if not len(images):
+        raise CompfeatError("There are no images to learn parts from.")
+    if whole_size is not None and not SMALLEST <= whole_size < np.inf:
+        raise CompfeatError(f"The size of a whole must be at least {SMALLEST} pixels, not {whole_size}.")
+    learning, held_out = split(images, seed)
+    side = float(np.median(list(Subset(images, learning.numbers[:MEASURED]).map(_side_of, "Measuring images", job))))
+    scale = min(max(LARGEST_SIDE / side, Window.for_size(whole_size).scale if whole_size else 0), 1)
+    hierarchy = learn_pairs(learning, scale, job)
+    window = Window.for_size(float(whole_size or find_size(learning, side, seed, job)))
+    for wholes in learn_wholes(sample_tiles(learning, window, job), window, seed, job):
+        job.on_partial(hierarchy := replace(hierarchy, wholes=wholes))
+    return replace(hierarchy, chance=compare_with_chance(hierarchy, held_out, seed, job))
+
+
+def learn_pairs(subset: Subset, scale: float, job: Job) -> Hierarchy:
+    """The edges and the layers of pairs alone, of images seen at `scale`."""
+    cut = partial(_tiles_of, scale, -(-2 * MOST_CELLS // (TILE_SIDE**2 * len(subset))))
+    lists = subset.first(MOST_TILES).map(cut, "Reading images for pairs", job)
+    firings = Firings(take_tiles(lists, lambda tile: tile[..., 0].size, MOST_TILES, MOST_CELLS))
+    job.on_partial(hierarchy := Hierarchy(scale, firings.counts()))
+    for layers in learn_layers(firings, job):
+        job.on_partial(hierarchy := replace(hierarchy, layers=layers))
+    return hierarchy
+
+
+def _side_of(channels: np.ndarray, _: int) -> float:
+    return channels[0].size ** 0.5
+
+
+def _tiles_of(scale: float, most: int, channels: np.ndarray, number: int) -> list[np.ndarray]:
+    edges = edges_for_pairs(channels, scale)
+    return [edges[place].copy() for place in cut_tiles(edges.shape[:2], TILE_SIDE, most, number)]

@@ -1,0 +1,63 @@
+"""How strongly each edge and pair responds at each cell of an image."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from compfeat_core.parts.edges import DIRECTIONS, FULL, edge_map, resize
+from compfeat_core.parts.graph import Layer, first_ids
+
+MARGIN = 2
+"""No child lies further than this many cells from its parent's centre, down or across."""
+MOST_PIXELS = 2**20
+"""An image that is larger than this at the pairs' scale is reduced further, since every part has a map of it."""
+
+
+def plain_response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+    """(parts, rows, columns) uint8, by id, from edges (rows, columns, DIRECTIONS).
+
+    A pair responds as the lesser of its two children, each at its offset. Nothing responds outside the image.
+    """
+    rows, columns = edges.shape[:2]
+    maps = [edges.transpose(2, 0, 1)]
+    for layer in layers:
+        below = np.pad(maps[-1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
+        shifted = np.lib.stride_tricks.sliding_window_view(below, (rows, columns), axis=(1, 2))
+        children = shifted[layer.children, MARGIN + layer.offsets[..., 0], MARGIN + layer.offsets[..., 1]]
+        maps.append(children.min(axis=1))
+    return np.concatenate(maps)
+
+
+def response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+    """What `plain_response` gives, faster."""
+    return stacked_response(edges[None], layers)[:, : edges.shape[0], : edges.shape[1], 0]
+
+
+def stacked_response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+    """(parts, rows + MARGIN + 1, columns + MARGIN, images), with blank margins, from edges (images, rows, ...).
+
+    The maps lie end to end in one line, so a shift is an index. The images come last, so small ones fill the vectors.
+    """
+    from compfeat_core.parts.kernels import respond
+
+    images, rows, columns = edges.shape[:3]
+    inside = np.zeros((rows + MARGIN + 1, columns + MARGIN, images), np.uint8)
+    inside[:rows, :columns] = FULL
+    firsts = np.array(first_ids(layers)) + 1  # a spare map at each end takes the shifts that leave the line
+    maps = np.empty((firsts[-1] + 1, *inside.shape), np.uint8)
+    maps[: 1 + DIRECTIONS] = 0
+    maps[1 : 1 + DIRECTIONS, :rows, :columns] = edges.transpose(3, 1, 2, 0)
+    for below, layer in enumerate(layers):
+        sources = (firsts[below] + layer.children) * inside.size + layer.offsets @ inside.strides[:2]
+        respond(maps.ravel(), sources, inside.ravel(), firsts[below + 1] * inside.size)
+    return maps[1:-1]
+
+
+def limit_scale(channels: np.ndarray, scale: float) -> float:
+    """The scale at which the pairs see these channels (n, height, width): `scale`, unless they are very large."""
+    return min(scale, (MOST_PIXELS / channels[0].size) ** 0.5)
+
+
+def edges_for_pairs(channels: np.ndarray, scale: float) -> np.ndarray:
+    """(rows, columns, DIRECTIONS) the edges of channels (n, height, width), as pairs of this scale see them."""
+    return edge_map(resize(channels, limit_scale(channels, scale)))
