@@ -149,7 +149,7 @@ class Run(Results):
         """
         if (result := self.results.get(name)) is None:
             return False
-        needs = self.needs(name, result.settings)
+        needs = self._made_from(name)
         return all(self.coherent(need) for need in needs) and result.inputs == self._identities(needs)
 
     def require_coherent(self, name: str) -> None:
@@ -173,7 +173,7 @@ class Run(Results):
     def settings_that_made(self, name: str) -> Settings:
         """The run's settings, with those of a coherent result and of its inputs as they were then."""
         result, settings = self.results[name], self.settings
-        for need in self.needs(name, result.settings):
+        for need in self._made_from(name):
             settings = replace(self, settings=settings).settings_that_made(need)
         return settings.with_values(result.settings.as_dict())
 
@@ -183,6 +183,10 @@ class Run(Results):
         result = Result(value, version, self.settings_of(name), inputs, complete).with_identity(name)
         unknown = {stage: record for stage, record in self.unknown.items() if stage != name or not complete}
         return replace(self, results={**self.results, name: result}, unknown=unknown)
+
+    def _made_from(self, name: str) -> list[str]:
+        result = self.results[name]
+        return list(named(name).former_needs.get(result.version) or self.needs(name, result.settings))
 
     def _identities(self, names: list[str]) -> tuple[str, ...]:
         return tuple(self.results[name].identity for name in names)

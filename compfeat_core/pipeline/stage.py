@@ -25,6 +25,8 @@ class Stage(ABC, Generic[S, R]):
     needs: tuple["Stage", ...] = ()
     version = 1
     """Raise it when the same settings would give another result. Saved results are then marked as older."""
+    former_needs: ClassVar[Mapping[int, tuple[str, ...]]] = {}
+    """The names of the inputs of earlier versions, where they differ, so that their saved results are still shown."""
     presets: ClassVar[Mapping[str, Data]] = {}
     """Its settings under each `kind` of images."""
     kind = ""

@@ -1,4 +1,4 @@
-"""Word spotting, beside HOG: python -m tests.benchmarks.finding PAGES WORDS.csv SEED [QUERIES]
+"""Word spotting, beside a rigid template: python -m tests.benchmarks.finding PAGES WORDS.csv SEED [QUERIES]
 
 PAGES is a folder or a saved experiment. WORDS.csv has the columns image, left, top, width, height and text.
 """
@@ -7,23 +7,25 @@ import random
 import sys
 import time
 from collections import Counter
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 import compfeat_core as compfeat
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.originals import read_gray
 from compfeat_core.io.tables import read_table
 from compfeat_core.storage.experiments import is_experiment
-from compfeat_core.tasks.find import index as indexing
+from compfeat_core.tasks.find import template
 from compfeat_core.tasks.find.hits import Hit
+from compfeat_core.tasks.find.index import build_index, cell_for
 from compfeat_core.tasks.find.places import COLUMNS
 from compfeat_core.tasks.find.search import search
 from tests.find.planted import overlap
 from tests.making import JOB
 
-RANKS, MIN_OVERLAP, MARKED, DIRECTIONS = 100, 0.25, 10, 12
+RANKS, MIN_OVERLAP, MARKED = 100, 0.25, 10
 
 
 def average_precision(hits, others):
@@ -35,20 +37,8 @@ def average_precision(hits, others):
     return sum(precisions) / wanted if wanted else np.nan
 
 
-def gradient_histograms(gray, cell):
-    """(rows, columns, DIRECTIONS), pooled as the states are."""
-    down, across = np.gradient(gray)
-    rows, columns = (-(-side // cell) for side in gray.shape)
-    direction = np.rint(np.arctan2(down, across) / (2 * np.pi) * DIRECTIONS).astype(int) % DIRECTIONS
-    cells = np.arange(len(gray))[:, None] // cell * columns + np.arange(gray.shape[1]) // cell
-    strength = (np.hypot(down, across) - 0.02).clip(0)  # less the grain of the paper
-    sums = np.bincount((cells * DIRECTIONS + direction).ravel(), strength.ravel(), rows * columns * DIRECTIONS)
-    sums = sums.reshape(rows, columns, DIRECTIONS).astype(np.float32)
-    return np.sqrt(gaussian_filter(sums, (indexing.POOLING, indexing.POOLING, 0)))
-
-
 def main(pages, table, seed, count=100):
-    run = compfeat.load(pages).run if is_experiment(pages) else compfeat.learn(pages, "mixture", kind="handwriting")
+    run = compfeat.load(pages).run if is_experiment(pages) else compfeat.learn(pages, "images", kind="handwriting")
     corpus, rows = run.corpus, read_table(table, (*COLUMNS, "text"))
     words = [((row["image"], *(int(row[key]) for key in COLUMNS[1:])), row["text"]) for row in rows]
     counts = Counter(text for _, text in words)
@@ -78,7 +68,8 @@ def main(pages, table, seed, count=100):
         )
         return index, lists
 
-    index, lists = measure("states", lambda: indexing.build_index(corpus, run.mixture, indexing.cell_for(corpus), JOB))
+    read = partial(read_gray, corpus, settings=run.image_settings)
+    index, lists = measure("deformable", lambda: build_index(read, len(corpus), cell_for(corpus), JOB))
     scores = []
     for hits, (box, others) in zip(lists, queries, strict=True):
         right = [hit for hit in hits[:MARKED] if any(overlap(hit, word) >= MIN_OVERLAP for word in others)]
@@ -87,11 +78,8 @@ def main(pages, table, seed, count=100):
             refined = hits_of(index, box, right, [hit for hit in hits[:MARKED] if hit not in right])
             scores.append([average_precision(each, rest) for each in (hits[MARKED:], refined)])
     print(f"the rest, before and after marking {MARKED}: {np.mean(scores, axis=0).round(3)}, on {len(scores)} queries")
-
-    def hog(image):
-        return gradient_histograms(read_gray(corpus, image, run.image_settings), index.cell)
-
-    measure("HOG", lambda: indexing.whitened_index(corpus, hog, index.cell, JOB))
+    with patch.object(template, "PART", (10**6, 10**6)):
+        measure("rigid, as a control", lambda: index)
 
 
 if __name__ == "__main__":

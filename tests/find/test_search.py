@@ -2,11 +2,14 @@ import itertools
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
+from scipy.ndimage import maximum_filter
 
 import compfeat_core as compfeat
 from compfeat_core.runtime.files import file_of
-from compfeat_core.tasks.find import aligning
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.find.kernels import correlate_pieces
 from tests.find.planted import all_found, overlap, page_of, scribble, write_pages
 
 
@@ -14,7 +17,7 @@ from tests.find.planted import all_found, overlap, page_of, scribble, write_page
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted") / "pages"
     copies = write_pages(folder)
-    return compfeat.learn(folder, "mixture", kind="handwriting"), copies
+    return compfeat.learn(folder, "images", kind="handwriting"), copies
 
 
 def test_copies_come_first_and_their_boxes_stretch_with_them(planted):
@@ -35,7 +38,7 @@ def test_a_piece_of_a_photograph_is_found_in_source_pixels_though_it_was_reduced
     ):
         first, second = np.array(one.convert("L")), np.array(two.convert("L"))
     second[301:401, 77:177] = first[100:200, 200:300]
-    run = compfeat.learn([first, second], "mixture", max_side=256, crop=0.05)
+    run = compfeat.learn([first, second], "images", max_side=256, crop=0.05)
     names = run.corpus.names
     assert overlap(compfeat.find(run, [(names[0], 200, 100, 100, 100)])[1], (names[1], 77, 301, 100, 100)) > 0.8
 
@@ -45,7 +48,7 @@ def test_marks_teach_which_of_two_likenesses_is_meant():
     one, other = scribble(100), scribble(101)
     words = [np.vstack([one[:7], other[7:]]), *[one, other] * 3, *map(scribble, range(17))]
     page, boxes = page_of(words)
-    run = compfeat.learn([page], "mixture", kind="handwriting")
+    run = compfeat.learn([page], "images", kind="handwriting")
     example, *boxes = [(run.corpus.names[0], *box) for box in boxes[:7]]
     for meant, unmeant in ((boxes[::2], boxes[1::2]), (boxes[1::2], boxes[::2])):
         hits = compfeat.find(run, [example], right=meant[:1], wrong=unmeant[:1])
@@ -54,16 +57,31 @@ def test_marks_teach_which_of_two_likenesses_is_meant():
         assert all_found(compfeat.find(run, [example], wrong=unmeant[:1])[1:], meant, 0.5)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_chain_of_strips_is_the_best_by_brute_force(seed):
-    gains = np.random.default_rng(seed).normal(size=(3, 3, 4, 1)).astype(np.float32)
+@pytest.mark.parametrize("scale", [0.55, 0.75, 1.3, 1.9])
+def test_copies_are_found_at_another_size(scale):
+    pages = [page_of([scribble(0 if place == 4 else first + place) for place in range(12)]) for first in (1, 21)]
+    resized = Image.fromarray(pages[1][0]).resize((round(500 * scale), round(520 * scale)), Image.Resampling.LANCZOS)
+    run = compfeat.learn([pages[0][0], np.asarray(resized)], "images", kind="handwriting", stroke_width=0)
+    one, other = run.corpus.names
+    hits = compfeat.find(run, [(one, *pages[0][1][4])])
+    assert overlap(hits[1], (other, *np.multiply(pages[1][1][4], scale))) > 0.7
 
-    def worth(chain):
-        steps = abs(np.diff(chain, axis=0))
-        return sum(gains[at, y, x, 0] for at, (y, x) in enumerate(chain)) - 0.3 * steps.sum() - 99 * (steps.max() > 1)
 
-    best = max(map(worth, itertools.product(np.ndindex(3, 4), repeat=3)))
-    assert worth(aligning._best_chains(gains, 0.3)[0]) == pytest.approx(best)
+def test_the_binarized_pages_are_searched_when_their_sources_are_gone(tmp_path):
+    copies, warnings = write_pages(tmp_path / "pages"), []
+    run = compfeat.learn(tmp_path / "pages", "images", kind="handwriting", crop=0.002)
+    (tmp_path / "pages").rename(tmp_path / "moved")
+    assert all_found(compfeat.find(run, copies[:1], job=Job(on_warning=warnings.append)), copies)
+    assert "binarized" in warnings[0]
+
+
+def test_the_scan_correlates_as_numpy_does():
+    random = np.random.default_rng(0)
+    flat, taps = random.integers(-50, 50, 5100, np.int16), random.integers(-40, 40, (3, 16), np.int16)
+    offsets, found = random.integers(0, 100, (3, 16), np.uint64), np.zeros(5000, np.float32)
+    correlate_pieces(flat, offsets, taps, found)
+    first, middle, last = np.einsum("pt,ptx->px", taps.astype(int), sliding_window_view(flat, 5000)[offsets])
+    assert (found == middle + maximum_filter(first, 3) + maximum_filter(last, 3))[1:-1].all()
 
 
 @pytest.mark.parametrize("box", [(0, 0, 500, 520), (-50, -50, 200, 120), (185, 100, 1, 1), (0, 100, 500, 2)])

@@ -1,117 +1,136 @@
-"""Every image as a map of the mixture's states, pooled in cells and whitened, so that rare structure counts most."""
+"""Every image as maps of graded edges, an octave apart, whitened so that rare structure counts most."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.patches.mixture import Mixture
+from compfeat_core.parts.edges import CELL, edge_map, resize
 from compfeat_core.runtime.job import Job
 
-NOISE = 0.08
-"""The α under which patches are shared among the states. Under the fitted one, every slanted edge is background."""
-POOLING = 0.7
-"""The standard deviation, in cells, of the Gaussian that pools the states."""
-MAX_CHANNELS = 8
+GAIN = 0.25
+"""The contrast at which edges are taken. At full contrast, the grain of paper would count."""
+POOLING = 0.6
+"""The standard deviation, in cells, of the Gaussian that pools the edges."""
 RIDGE = 1.5
 """Whitening spares what has less than this many times the mean power, which is mostly noise."""
-TILE, OVERLAP = 64, 6
+SATURATION = 1.0
+"""The energy around a cell above which it is scaled down, so that heavy strokes count little more than light ones."""
+TILE, OVERLAP = 48, 4
 """Cells. Maps are filtered in tiles, so that one filter serves images of every size."""
-MAX_SAMPLED_IMAGES = 6
-MIN_CELL, MAX_CELL = 2, 4
-MAX_CELLS = 60_000_000
-"""Each takes ten bytes."""
-LEVELS_PER_UNIT = 32
+CONTEXT = 3
+"""Cells around a box that are filtered with it."""
+STRIP_CELLS, HALO = 500_000, 10
+"""A large image is filtered in strips that overlap, to bound the memory."""
+MAX_SAMPLED_IMAGES, MAX_SAMPLED_SIDE = 6, 1400
+MIN_CELL, MAX_CELL, CELLS_PER_STROKE = 2, 3.2, 1.25
+MIN_SIDE = 16
+"""Cells. No coarser map is made of an image that is this small."""
+MAX_CELLS = 40_000_000
+"""Each takes 18 bytes."""
+LEVELS_PER_UNIT, MAX_COARSE = 64, 50
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    cell: int
-    """The side of a cell, in pixels."""
-    fine: list[np.ndarray]
-    """For each image, (rows, channels, columns) int8. Blank paper is 0."""
-    coarse: list[np.ndarray]
+    cell: float
+    """The side of the finest cells, in the images' pixels."""
+    grays: list[np.ndarray]
+    """Each image as uint8, with two pixels to such a cell."""
+    whitening: np.ndarray
+    fine: list[list[np.ndarray]]
+    """For each image and octave, (rows, columns, 8) int8. Blank paper is 0."""
+    coarse: list[list[np.ndarray]]
     """The same, `halved`."""
 
+    def edges(self, image: int, box: np.ndarray, shape: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        """(rows, columns, 8) uint8 edges of a box, resized to `shape` cells, with `margin` more cells on each side."""
+        gray, step = self.grays[image], box[2:] * CELL / self.cell / shape
+        start, size = box[:2] * CELL / self.cell - margin * step, (shape + 2 * margin) * step
+        first = np.floor(start).astype(np.int64)
+        rows, columns = (np.arange(low, low + side + 2).astype(np.int64) for low, side in zip(first, size, strict=True))
+        piece = Image.fromarray(gray.take(rows, 0, mode="clip").take(columns, 1, mode="clip"))
+        (top, left), (height, width) = start - first, (CELL * (shape + 2 * margin)).tolist()
+        resized = piece.resize((width, height), Image.Resampling.BICUBIC, (left, top, left + size[1], top + size[0]))
+        return _edges(np.asarray(resized))
 
-def cell_for(corpus: Corpus) -> int:
-    """About the width of a stroke, unless the index would then be too large."""
+    def cells(self, image: int, box: np.ndarray, shape: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        """As `edges`, but float32 and like the maps."""
+        whole = _whitened(_pooled(self.edges(image, box, shape, margin + CONTEXT)), self.whitening)
+        return whole[CONTEXT:-CONTEXT, CONTEXT:-CONTEXT].astype(np.float32)
+
+
+def cell_for(corpus: Corpus) -> float:
+    """A little under the width of a stroke, unless the index would then be too large."""
     area = edges = 0
-    for image in _sampled(corpus):
+    for image in _spread(len(corpus), MAX_SAMPLED_IMAGES):
         dark = corpus.pixels(image) == 0
         area += int(dark.sum())
         edges += int(np.diff(dark, axis=0).sum() + np.diff(dark, axis=1).sum())
-    stroke = np.clip(round(3 * area / max(edges, 1)), MIN_CELL, MAX_CELL)
-    return int(max(stroke, np.ceil(np.sqrt(corpus.shapes.prod(axis=1).sum() / MAX_CELLS))))
+    stroke = np.clip(round(3 * area / max(edges, 1)) / CELLS_PER_STROKE, MIN_CELL, MAX_CELL)
+    return float(max(stroke, np.sqrt(corpus.shapes.prod(axis=1).sum() / MAX_CELLS)))
 
 
-def build_index(corpus: Corpus, mixture: Mixture, cell: int, job: Job) -> Index:
-    shares = _shares(mixture)
-    return whitened_index(corpus, lambda image: _pooled(corpus.pixels(image), mixture, shares, cell), cell, job)
+def build_index(read: Callable[[int], np.ndarray], count: int, cell: float, job: Job) -> Index:
+    """`read` gives each of `count` images as (height, width) float32."""
 
+    def reduced(image: int) -> np.ndarray:
+        gray = resize(read(image)[None], CELL / cell)[0]
+        return np.rint((gray - gray.min()) * (255 / (np.ptp(gray) or 1))).astype(np.uint8)
 
-def whitened_index(corpus: Corpus, pooled: Callable[[int], np.ndarray], cell: int, job: Job) -> Index:
-    """`pooled` gives an image's features, (rows, columns, features) float32."""
-    sample = dict(zip(_sampled(corpus), job.map(pooled, _sampled(corpus)), strict=True))
-    axes = _principal_axes(list(sample.values()))
-    whitening = _whitening([states @ axes for states in sample.values()])
+    def octaves(gray: np.ndarray) -> list[np.ndarray]:
+        maps = [_map(gray, whitening)]
+        while max(maps[-1].shape[:2]) > MIN_SIDE:
+            gray = np.asarray(Image.fromarray(gray).reduce(2))
+            maps.append(_map(gray, whitening))
+        return maps
 
-    def whitened(image: int) -> np.ndarray:
-        return _filtered((sample[image] if image in sample else pooled(image)) @ axes, whitening)
-
-    fine = []
-    for each in job.map(whitened, range(len(corpus))):
-        fine.append(each)
-        job.report("Indexing", len(fine), len(corpus))
-    return _with_coarse(cell, fine)
-
-
-def coarser(index: Index) -> Index:
-    return _with_coarse(2 * index.cell, index.coarse)
-
-
-def _with_coarse(cell: int, fine: list[np.ndarray]) -> Index:
-    return Index(cell, fine, [np.rint(halved(each)).astype(np.int8) for each in fine])
+    grays, fine = [], []
+    for gray in job.map(reduced, range(count)):
+        grays.append(gray)
+        job.report("Indexing", len(grays), 2 * count)
+    sample = [grays[image] for image in _spread(count, MAX_SAMPLED_IMAGES)]
+    whitening = _whitening(np.mean(list(job.map(_power, sample)), axis=0))
+    for maps in job.map(octaves, grays):
+        fine.append(maps)
+        job.report("Indexing", count + len(fine), 2 * count)
+    coarse = [[np.rint(halved(each)).clip(-MAX_COARSE, MAX_COARSE).astype(np.int8) for each in maps] for maps in fine]
+    return Index(cell, grays, whitening, fine, coarse)
 
 
 def halved(cells: np.ndarray) -> np.ndarray:
-    """(rows, channels, columns) as float32 means of 2×2 cells."""
-    even = np.pad(cells, ((0, len(cells) % 2), (0, 0), (0, cells.shape[2] % 2))).astype(np.float32)
-    rows = even[::2] + even[1::2]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
+    """(8, rows, columns) float32 means of 2×2 cells of a map (rows, columns, 8)."""
+    even = np.pad(cells, ((0, len(cells) % 2), (0, cells.shape[1] % 2), (0, 0)))
+    rows = np.add(even[::2], even[1::2], dtype=np.float32)
+    return np.ascontiguousarray((rows[:, ::2] + rows[:, 1::2]).transpose(2, 0, 1)) / 4
 
 
-def _sampled(corpus: Corpus) -> list[int]:
-    return np.unique(np.linspace(0, len(corpus) - 1, MAX_SAMPLED_IMAGES).astype(int)).tolist()
+def _spread(count: int, most: int) -> list[int]:
+    return np.unique(np.linspace(0, count - 1, most).astype(int)).tolist()
 
 
-def _shares(mixture: Mixture) -> np.ndarray:
-    """(codes, states) as in equation 2, but with equal priors and no background."""
-    odds = (NOISE / (1 - NOISE)) ** mixture.likelihood.changes.astype(np.float32)
-    return odds / odds.sum(axis=1, keepdims=True)
+def _map(gray: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """(rows, columns, 8) int8."""
+    rows, strips = max(STRIP_CELLS * CELL // gray.shape[1], TILE), []
+    for top in range(0, -(-len(gray) // CELL), rows):
+        first = max(top - HALO, 0)
+        strip = _whitened(_pooled(_edges(gray[CELL * first : CELL * (top + rows + HALO)])), whitening)
+        strips.append(strip[top - first :][:rows])
+    return np.concatenate(strips)
 
 
-def _pooled(pixels: np.ndarray, mixture: Mixture, shares: np.ndarray, cell: int) -> np.ndarray:
-    """(rows, columns, states) the root of each state's share of the patches around each cell. White ones count not."""
-    from scipy.ndimage import gaussian_filter
-    from scipy.sparse import coo_array
-
-    format = mixture.format
-    codes = format.windows(np.pad(pixels, ((format.side - 1) // 2, format.side // 2), "edge"))
-    rows, columns = (-(-side // cell) for side in codes.shape)
-    marked = np.flatnonzero(codes != format.count - 1)
-    y, x = np.divmod(marked.astype(np.int32), codes.shape[1])
-    places = (y // cell * columns + x // cell, codes.ravel()[marked])
-    counts = coo_array((np.full(len(marked), cell**-2, np.float32), places), (rows * columns, format.count))
-    return np.sqrt(gaussian_filter((counts @ shares).reshape(rows, columns, -1), (POOLING, POOLING, 0), truncate=2.5))
+def _edges(gray: np.ndarray) -> np.ndarray:
+    return edge_map(gray[None] * np.float32(GAIN / 255))
 
 
-def _principal_axes(maps: list[np.ndarray]) -> np.ndarray:
-    """(states, channels)."""
-    flat = [each.reshape(-1, each.shape[2]) for each in maps]
-    return np.linalg.eigh(np.sum([each.T @ each for each in flat], axis=0))[1][:, -MAX_CHANNELS:]
+def _pooled(edges: np.ndarray) -> np.ndarray:
+    """float32, of the same shape, to the power of ¾."""
+    from compfeat_core.tasks.find.kernels import pool
+
+    return pool(edges.reshape(len(edges), -1), edges.shape[2], np.exp(-0.5 / POOLING**2)).reshape(edges.shape)
 
 
 def _tiles(cells: np.ndarray) -> np.ndarray:
@@ -125,26 +144,32 @@ def _spectra(tiles: np.ndarray) -> np.ndarray:
     """(frequencies, channels, tiles)."""
     from scipy.fft import rfft2
 
-    return np.ascontiguousarray(rfft2(tiles).reshape(-1, tiles.shape[2], TILE * (TILE // 2 + 1)).T)
+    return np.ascontiguousarray(rfft2(tiles).reshape(-1, tiles.shape[-3], TILE * (TILE // 2 + 1)).T)
 
 
-def _whitening(maps: list[np.ndarray]) -> np.ndarray:
-    """(frequencies, channels, channels) the filter that undoes the correlations across cells and channels."""
+def _power(gray: np.ndarray) -> np.ndarray:
+    """(frequencies, channels, channels) the cross-spectrum of the pooled edges in the middle of an image."""
+    top, left = (np.subtract(gray.shape, MAX_SAMPLED_SIDE) // 2).clip(0)
+    tiles = _tiles(_pooled(_edges(gray[top : top + MAX_SAMPLED_SIDE, left : left + MAX_SAMPLED_SIDE])))
     taper = np.outer(np.hanning(TILE), np.hanning(TILE)).astype(np.float32)
-    spectra = [_spectra(_tiles(each) * taper) for each in maps]
-    power = np.sum([each @ each.conj().mT for each in spectra], axis=0)
-    values, vectors = np.linalg.eigh(power / sum(each.shape[2] for each in spectra) / (taper**2).sum())
+    spectra = _spectra(tiles * taper)
+    return spectra @ spectra.conj().mT / spectra.shape[2] / (taper**2).sum()
+
+
+def _whitening(power: np.ndarray) -> np.ndarray:
+    """(frequencies, channels, channels) the filter that undoes the correlations across cells and channels."""
+    values, vectors = np.linalg.eigh(power)
     values = values.clip(0)
     gains = (values + RIDGE * (values.mean() or 1)) ** -0.5
     return ((vectors * gains[:, None]) @ vectors.conj().mT).astype(np.complex64)
 
 
-def _filtered(cells: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """(rows, channels, columns) int8."""
+def _whitened(cells: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """int8, of the same shape."""
     from scipy.fft import irfft2
+
+    from compfeat_core.tasks.find.kernels import join_tiles
 
     tiles = _tiles(cells)
     spectra = (whitening @ _spectra(tiles)).T.reshape(*tiles.shape[:4], -1)
-    inner = irfft2(spectra)[..., OVERLAP:-OVERLAP, OVERLAP:-OVERLAP].transpose(0, 3, 2, 1, 4)
-    whole = inner.reshape(-1, cells.shape[2], inner.shape[3] * inner.shape[4])[: len(cells), :, : cells.shape[1]]
-    return np.rint(whole * LEVELS_PER_UNIT).clip(-127, 127).astype(np.int8)
+    return join_tiles(irfft2(spectra), OVERLAP, cells.shape[0], cells.shape[1], SATURATION, LEVELS_PER_UNIT)

@@ -15,9 +15,7 @@ from compfeat_core.text import format_count
 class FindPresenter(Presenter):
     stage = FINDING
     help = "Drag a box round a word or a shape, and see the places like it."
-    method = (
-        "Places that look like an example were found from the states of their patches, and ranked by their likeness."
-    )
+    method = "Places that look like an example were found by deformable matching of graded edges, at nine sizes."
     guidance = "Press Run to index the images. Then drag a box round a word or a shape, to see the places like it."
     figure_settings = (QueryFocus,)
     command = "find"

@@ -1,37 +1,36 @@
 """The stage that finds the places like each example. Only the hits are saved: the index is quick to make again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from threading import Lock
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from cachetools import LRUCache, cached
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.binarize.thresholds import binarize
 from compfeat_core.images.boxes import from_source, to_source
-from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.raster import Gray
-from compfeat_core.images.settings import ImageSettings
-from compfeat_core.patches.stage import MIXTURE
+from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.hits import FindingSettings, Hits
 from compfeat_core.tasks.find.index import Index, build_index, cell_for
 from compfeat_core.tasks.find.places import located
-from compfeat_core.tasks.find.search import NOTHING, Place, search
+from compfeat_core.tasks.find.search import search
+from compfeat_core.tasks.find.template import Place
 
 SCORE_DIGITS = 4
 
 
 class FindStage(Stage[FindingSettings, Hits]):
     name, title = "hits", "Find by example"
-    settings, result, needs = FindingSettings, Hits, (MIXTURE,)
+    settings, result, needs = FindingSettings, Hits, (IMAGES,)
+    version = 2
+    former_needs: ClassVar = {1: ("mixture",)}
 
     def make(self, run: Run, settings: FindingSettings, job: Job) -> Hits:
-        corpus, (searched, index) = run.corpus, _indexed(run, job)
+        corpus, index = run.corpus, _indexed(run, job)
         right, wrong = (_present(corpus, marks, job) for marks in (settings.right_hit, settings.wrong_hit))
 
         def hits_of(query: int) -> list[tuple[Any, ...]]:
@@ -39,8 +38,7 @@ class FindStage(Stage[FindingSettings, Hits]):
                 return []
             known = [*example, *right]
             shown = [[(i, from_source(corpus, i, box)) for i, box in each] for each in (example, right, wrong)]
-            blank = _is_blank(searched, *shown[0][0])
-            found = NOTHING if blank else search(index, shown[0][0], shown[1], shown[2], settings.max_hits, job)
+            found = search(index, shown[0][0], shown[1], shown[2], settings.max_hits, job)
             boxes = to_source(corpus, found.images, found.boxes)
             others = zip(found.images, boxes, found.scores.clip(max=1), strict=True)
             rows = [(query, image, box, 1, True) for image, box in known]
@@ -89,37 +87,14 @@ class FindStage(Stage[FindingSettings, Hits]):
 FINDING = FindStage()
 
 
-@cached(LRUCache(1), key=lambda run, job: run.results[MIXTURE.name].identity, lock=Lock())
-def _indexed(run: Run, job: Job) -> tuple[Corpus, Index]:
-    """The images as they are searched, and their index."""
-    corpus = _detailed(run.corpus, run.image_settings, job)
-    return corpus, build_index(corpus, run.mixture, cell_for(run.corpus), job)
-
-
-def _detailed(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpus:
-    """Cut at its median, a photograph has no detail in shade or in light, so it is cut again by the local threshold."""
-    if settings.threshold != "median":
-        return corpus
-    local, packed = settings.changed(threshold="local"), []
-
-    def cut(image: int) -> np.ndarray:
-        return pack(binarize(Gray(read_gray(corpus, image, settings), False), local), corpus.gray_levels)
-
+@cached(LRUCache(1), key=lambda run, job: run.results[IMAGES.name].identity, lock=Lock())
+def _indexed(run: Run, job: Job) -> Index:
+    corpus, settings = run.corpus, run.image_settings
     try:
-        for each in job.map(cut, range(len(corpus))):
-            packed.append(each)
-            job.report("Reading the photographs", len(packed), len(corpus))
+        return build_index(lambda image: read_gray(corpus, image, settings), len(corpus), cell_for(corpus), job)
     except CompfeatError as error:
         job.on_warning(f"{error} The binarized images are searched instead, which show less.")
-        return corpus
-    return replace(corpus, shards=make_shards(packed), scales=1, cuts=1)
-
-
-def _is_blank(corpus: Corpus, image: int, box: np.ndarray) -> bool:
-    top, left, height, width = box.tolist()
-    return bool(
-        corpus.pixels(image, rows=slice(top, top + height))[:, left : left + width].min() == corpus.gray_levels - 1
-    )
+        return build_index(corpus.shades, len(corpus), cell_for(corpus), job)
 
 
 def _present(corpus: Corpus, places: Sequence[str], job: Job) -> list[Place]:

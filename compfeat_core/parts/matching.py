@@ -1,0 +1,96 @@
+"""Deformable matching: a map of edges is cut into sub-parts, and each shifts to where it fits best.
+
+The sub-parts form a tree, as in a pictorial structure (Felzenszwalb and Huttenlocher 2005): those of the middle row
+are a chain, and each column hangs from it. Many candidates are matched abreast, along the last axis of an array.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+FAINT = 0.05
+"""The share of the template's energy that is added to a candidate's, so that a speck is like nothing."""
+
+
+class Layout(NamedTuple):
+    owners: np.ndarray
+    """(rows, columns) the sub-part of each cell."""
+    parents: np.ndarray
+    """(parts,) the neighbour nearer the middle, which comes earlier. The first is its own."""
+    stiffness: float
+    """What a step between neighbours costs, as a share of a sub-part's mean energy."""
+    clutter: float
+    """What a sub-part pays for the energy under it, or it would seek out heavy ink. One half gives least squares."""
+
+
+class Match(NamedTuple):
+    scores: np.ndarray
+    """(n,) the correlation with the candidate so bent, less the cost of bending: near 1 for a copy."""
+    shifts: np.ndarray
+    """(parts, 2, n) how far down and across each sub-part lies from the corner of its candidate."""
+
+
+@lru_cache(64)
+def lay_out(shape: tuple[int, int], part: tuple[int, int], stiffness: float, clutter: float) -> Layout:
+    """Cut a template of `shape` cells into sub-parts of about `part` cells."""
+    grid = np.rint(np.divide(shape, part)).clip(1).astype(np.int64)
+    offsets = np.indices(grid.tolist()).reshape(2, -1) - grid[:, None] // 2
+    order = np.argsort(abs(offsets).sum(axis=0), kind="stable")
+    numbers, (down, across) = np.argsort(order), np.sign(offsets[:, order])
+    parents = numbers[order - np.where(down, down * grid[1], across)]
+    rows, columns = (np.arange(side) * count // side for side, count in zip(shape, grid, strict=True))
+    return Layout(numbers[rows[:, None] * grid[1] + columns], parents, stiffness, clutter)
+
+
+def abreast(maps: np.ndarray) -> np.ndarray:
+    """Maps (n, rows, columns, 8) as candidates: (rows, columns, 8, n) float32."""
+    from compfeat_core.parts.matching_kernels import transpose
+
+    return transpose(maps.reshape(len(maps), -1)).reshape(*maps.shape[1:], -1)
+
+
+def match(template: np.ndarray, candidates: np.ndarray, layout: Layout, weights: np.ndarray) -> Match:
+    """Fit a template (rows, columns, 8) to candidates (more rows, more columns, 8, n). All are float32.
+
+    The extra rows and columns are the room to shift. `weights` (rows, columns) say how much each cell counts.
+    """
+    weighted, energies = template * weights[..., None], energies_under(candidates, layout, weights)
+    return best_fit(weighted, candidates, layout, (weighted * template).sum(), energies)
+
+
+def energies_under(candidates: np.ndarray, layout: Layout, weights: np.ndarray) -> np.ndarray:
+    """(parts, down, across, n) the candidates' weighted sum of squares under each sub-part, at each shift."""
+    from compfeat_core.parts.matching_kernels import part_energies
+
+    down, across = np.subtract(candidates.shape[:2], weights.shape) + 1
+    energies = np.zeros((len(layout.parents), down, across, candidates.shape[3]), np.float32)
+    part_energies(np.einsum("yxcn,yxcn->yxn", candidates, candidates), weights, layout.owners, energies)
+    return energies
+
+
+def best_fit(one: np.ndarray, many: np.ndarray, layout: Layout, own: float, energies: np.ndarray) -> Match:
+    """Match one template to many candidates, or many templates to one: the template is the smaller.
+
+    `own` is the energy of a template, and `energies` are `energies_under` the candidates.
+    """
+    from compfeat_core.parts.matching_kernels import best_shifts, part_products, totals
+
+    parts, count = len(layout.parents), many.shape[3]
+    products = np.zeros((*energies.shape[:3], count), np.float32)
+    part_products(one, many, layout.owners, products)
+    cost = layout.stiffness / parts
+    shifts = best_shifts(products - np.float32(layout.clutter) * energies, layout.parents, cost * float(own))
+    product, energy, steps = totals(products, energies, layout.parents, shifts)
+    return Match(correlation(product, own, energy) - cost * steps, shifts)
+
+
+def correlation(products: np.ndarray, own: float | np.ndarray, energies: np.ndarray) -> np.ndarray:
+    """Inner products, normalized by the template's `own` energy and the candidates'. A blank has 0."""
+    return products / np.sqrt(own * (energies + FAINT * own) / (1 + FAINT)).clip(1e-9)
+
+
+def bend(candidate: np.ndarray, layout: Layout, shifts: np.ndarray) -> np.ndarray:
+    """(rows, columns, 8) what lies under the template in one candidate, given that one's `shifts` (parts, 2)."""
+    rows, columns = np.indices(layout.owners.shape)
+    return candidate[rows + shifts[layout.owners, 0], columns + shifts[layout.owners, 1]]

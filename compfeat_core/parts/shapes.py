@@ -1,0 +1,123 @@
+"""How alike whole images of one shape each are, such as characters: enough to classify from one example."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from compfeat_core.errors import CompfeatError
+from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map
+from compfeat_core.parts.matching import abreast, best_fit, energies_under, lay_out
+from compfeat_core.runtime.job import Job
+
+SIDE, RADIUS = 32, 9
+"""Pixels. A shape is centred in a square, with this root mean square radius."""
+ASPECT, EVENING = 0.5, 0.4
+"""How far a shape is made as wide as it is tall, and its ink is spread evenly along each axis, from 0 to 1."""
+NOISE = 0.15
+"""Ink fainter than this share of the darkest has no say in the place and size."""
+GAIN, POOLING, POWER = 0.04, 0.55, 0.5
+PART, SLACK = (2, 2), 2
+"""Cells: the size of a sub-part, and how far it may shift."""
+STIFFNESS, CLUTTER = 0.01, 0.5
+TURN = 0.22
+"""Radians."""
+BATCH = 64
+
+
+class Shapes(NamedTuple):
+    pictures: np.ndarray
+    """(n, SIDE, SIDE) uint8, normalized for place and size, with the ink bright."""
+    maps: np.ndarray
+    """(n, rows, columns, 8) uint8 edges."""
+
+    def take(self, indices: np.ndarray | slice | list[int]) -> "Shapes":
+        return Shapes(self.pictures[indices], self.maps[indices])
+
+
+def describe_shapes(images: Iterable[np.ndarray]) -> Shapes:
+    """Prepare gray images (height, width), of any sizes, each a dark or a light shape on a plain ground."""
+    pictures = np.array([_normalized(image) for image in images], np.uint8).reshape(-1, SIDE, SIDE)
+    return Shapes(pictures, _maps(pictures))
+
+
+def similarities(shapes: Shapes, examples: Shapes, job: Job, *, turn: bool = False) -> np.ndarray:
+    """(shapes, examples) float32: 1 for a copy, and 0 where nothing agrees. An entry depends on its pair alone.
+
+    Each is bent to fit the other. With `turn`, an example is also tried a little turned either way, which is
+    more accurate and takes three times as long.
+    """
+    poses = [examples.maps, *(_maps(_turned(examples.pictures, angle)) for angle in (TURN, -TURN) if turn)]
+    layout = lay_out(shapes.maps.shape[1:3], PART, STIFFNESS, CLUTTER)
+    weights, room = np.ones(layout.owners.shape, np.float32), ((SLACK, SLACK), (SLACK, SLACK), (0, 0), (0, 0))
+    templates = np.array([_unit(each.astype(np.float32)) for pose in poses for each in pose], np.float32)
+    templates = templates.reshape(-1, *shapes.maps.shape[1:])
+    padded = np.pad(templates, ((0, 0), *room[:3]))
+    their_energies = [energies_under(each[..., None], layout, weights) for each in padded]
+
+    def rows(first: int) -> np.ndarray:
+        many = _unit(abreast(shapes.maps[first : first + BATCH]))
+        roomy = np.pad(many, room)
+        energies = energies_under(roomy, layout, weights)
+        found = np.zeros((len(templates), many.shape[3]), np.float32)
+        for number, template in enumerate(templates):
+            there = best_fit(template, roomy, layout, 1, energies).scores
+            back = best_fit(padded[number], many, layout, 1, their_energies[number]).scores
+            found[number] = (there + back) / 2
+        return found.reshape(len(poses), len(examples.maps), many.shape[3]).max(axis=0).T
+
+    none = np.zeros((0, len(examples.maps)), np.float32)
+    return np.concatenate([none, *job.map(rows, range(0, len(shapes.maps), BATCH))])
+
+
+def _normalized(image: np.ndarray) -> np.ndarray:
+    """(SIDE, SIDE) from 0 to 255."""
+    from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
+
+    gray = np.asarray(image, np.float32)
+    if gray.ndim != 2 or not gray.size or not np.isfinite(gray).all():
+        raise CompfeatError("A shape must be a gray image: finite numbers in rows and columns.")
+    ink = abs(gray - np.median(np.concatenate([gray[0], gray[-1], gray[:, 0], gray[:, -1]])))
+    if not ink.any():
+        return np.zeros((SIDE, SIDE))
+    ink /= ink.max()
+    mass = (ink - NOISE).clip(0)
+    profiles = [mass.sum(axis) / mass.sum() for axis in (1, 0)]
+    middles = [each @ np.arange(len(each)) for each in profiles]
+    spreads = np.array([p @ (np.arange(len(p)) - m) ** 2 + 1 / 12 for p, m in zip(profiles, middles, strict=True)])
+    spreads += 0.02 * spreads.sum()  # or a dash would be stretched to a block
+    steps = spreads ** (ASPECT / 2)
+    steps *= np.sqrt((spreads / steps**2).sum()) / RADIUS
+    axes = []
+    for profile, middle, spread, step in zip(profiles, middles, spreads, steps, strict=True):
+        reach = int(SIDE * step) + 1
+        smooth = gaussian_filter1d(np.pad(profile, reach), 1.5 * step)
+        source = np.arange(len(smooth)) - reach
+        even = (smooth.cumsum() - smooth / 2 - 0.5) * np.sqrt(12) * (np.sqrt(spread) + step / 2)
+        target = ((1 - EVENING) * (source - middle) + EVENING * even) / step
+        axes.append(np.interp(np.arange(SIDE) - (SIDE - 1) / 2, target, source))
+    blurred = gaussian_filter(ink, 0.4 * np.sqrt((steps**2 - 1).clip(0)), mode="constant")
+    picture = map_coordinates(blurred, np.meshgrid(*axes, indexing="ij"), order=1, mode="grid-constant")
+    return np.rint(picture * (255 / (picture.max() or 1)))
+
+
+def _turned(pictures: np.ndarray, angle: float) -> np.ndarray:
+    from scipy.ndimage import rotate
+
+    return rotate(pictures, np.degrees(angle), (1, 2), reshape=False, order=1)
+
+
+def _maps(pictures: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import gaussian_filter
+
+    maps = np.zeros((len(pictures), SIDE // CELL, SIDE // CELL, DIRECTIONS), np.uint8)
+    for cells, picture in zip(maps, pictures, strict=True):
+        edges = edge_map(picture[None] * np.float32(GAIN / 255)) / np.float32(FULL)
+        cells[:] = np.rint(FULL * gaussian_filter(edges, (POOLING, POOLING, 0)) ** POWER)
+    return maps
+
+
+def _unit(maps: np.ndarray) -> np.ndarray:
+    """Scale float32 maps (rows, columns, 8, ...), in place, to an energy of 1 each. A blank one stays blank."""
+    maps /= np.sqrt(np.einsum("yxc...,yxc...->...", maps, maps)).clip(1)
+    return maps

@@ -1,0 +1,153 @@
+"""The inner loops of indexing and scanning, with unsigned indices, which Numba turns into vector instructions."""
+
+import numpy as np
+
+from compfeat_core.parts.edges import FULL
+from compfeat_core.runtime.jit import kernel
+
+RUN = 2048
+"""Places that are correlated at once: few enough to stay in the cache."""
+
+
+@kernel(fastmath=True)
+def pool(edges: np.ndarray, channels: int, tap: float) -> np.ndarray:
+    """Filter (rows, columns × channels) uint8 by [tap, 1, tap] both ways, and raise it to the power of ¾."""
+    rows, length = edges.shape
+    pooled, line = np.empty(edges.shape, np.float32), np.empty(length + 2 * channels, np.float32)
+    side, scale, step = np.float32(tap), np.float32(1 / (FULL * (1 + 2 * tap) ** 2)), np.uint64(channels)
+    for row in range(rows):
+        above, own, below = edges[max(row - 1, 0)], edges[row], edges[min(row + 1, rows - 1)]
+        for x in range(np.uint64(length)):
+            line[step + x] = np.float32(own[x]) + side * (np.float32(above[x]) + np.float32(below[x]))
+        for x in range(channels):
+            line[x], line[length + channels + x] = line[channels + x], line[length + x]
+        for x in range(np.uint64(length)):
+            root = np.sqrt(scale * (line[step + x] + side * (line[x] + line[step + step + x])))
+            pooled[row, x] = root * np.sqrt(root)
+    return pooled
+
+
+@kernel(fastmath=True, error_model="numpy")
+def join_tiles(tiles: np.ndarray, overlap: int, rows: int, columns: int, floor: float, unit: float) -> np.ndarray:
+    """(rows, columns, channels) int8 of tiles (down, across, channels, side, side), less their overlap.
+
+    A cell is divided by the root of `floor` plus the mean energy of the 3×3 around it, and counted in 1 / `unit`.
+    """
+    channels, side = tiles.shape[2], tiles.shape[3]
+    joined, step = np.empty((rows, columns, channels), np.int8), side - 2 * overlap
+    energy = np.empty((side, side), np.float32)
+    for top in range(0, rows, step):
+        for left in range(0, columns, step):
+            tile = tiles[top // step, left // step]
+            energy[:] = 0
+            for channel in range(channels):
+                for y in range(side):
+                    for x in range(side):
+                        energy[y, x] += tile[channel, y, x] ** 2
+            for y in range(overlap, overlap + min(step, rows - top)):
+                for x in range(overlap, overlap + min(step, columns - left)):
+                    around = 0.0
+                    for near in range(y - 1, y + 2):
+                        around += energy[near, x - 1] + energy[near, x] + energy[near, x + 1]
+                    gain = unit / np.sqrt(around / 9 + floor)
+                    for channel in range(channels):
+                        level = min(max(np.rint(gain * tile[channel, y, x]), -127), 127)
+                        joined[top + y - overlap, left + x - overlap, channel] = level
+    return joined
+
+
+@kernel()
+def correlate_pieces(flat: np.ndarray, offsets: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (places,) with the correlation of a flat int16 map and a chain of pieces.
+
+    `offsets` and `taps` are (pieces, a multiple of 8), and a piece's sum must fit in int16. A piece may lie one place
+    from where its neighbour puts it.
+    """
+    pieces, one = len(taps), np.uint64(1)
+    fit, fits = np.empty(RUN, np.int16), np.empty((pieces, RUN), np.int32)
+    reach = pieces // 2
+    for first in range(0, len(out) - 2 * reach, RUN - 2 * reach):
+        start, length = np.uint64(first), min(RUN, len(out) - first)
+        for piece in range(pieces):
+            fit[:] = 0
+            for tap in range(0, taps.shape[1], 8):
+                w, o = taps[piece, tap:], offsets[piece, tap:]
+                a, b, c, d, e, f, g, h = w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]
+                p, q, r, s, t, u, v, z = o[0], o[1], o[2], o[3], o[4], o[5], o[6], o[7]
+                for x in range(np.uint64(length)):
+                    at = start + x
+                    fit[x] += (a * flat[p + at] + b * flat[q + at] + c * flat[r + at] + d * flat[s + at]) + (
+                        e * flat[t + at] + f * flat[u + at] + g * flat[v + at] + h * flat[z + at]
+                    )
+            for x in range(np.uint64(length)):
+                fits[piece, x] = fit[x]
+        for end, inward in ((0, 1), (pieces - 1, -1)):
+            for piece in range(end, reach, inward):
+                outer, inner = fits[piece], fits[piece + inward]
+                for x in range(np.uint64(length - 2)):
+                    inner[x + one] += max(outer[x], outer[x + one], outer[x + one + one])
+        for x in range(np.uint64(reach), np.uint64(length - reach)):
+            out[start + x] = fits[reach, x]
+
+
+@kernel()
+def summed_squares(cells: np.ndarray) -> np.ndarray:
+    """(rows + 1, columns + 1) the summed-area table of the energy of a map (channels, rows, columns)."""
+    channels, rows, columns = cells.shape
+    sums, squares = np.zeros((rows + 1, columns + 1)), np.empty(columns, np.int32)
+    for row in range(rows):
+        squares[:] = 0
+        for channel in range(channels):
+            for x in range(columns):
+                squares[x] += cells[channel, row, x] * cells[channel, row, x]
+        total = 0
+        for x in range(columns):
+            total += squares[x]
+            sums[row + 1, x + 1] = sums[row, x + 1] + total
+    return sums
+
+
+@kernel(fastmath=True, error_model="numpy")
+def normalize(fits: np.ndarray, sums: np.ndarray, top: int, left: int, height: int, width: int, faint: float) -> None:
+    """Divide `fits` by the root of `faint` and the energy in a window, whose first corner is at `top` and `left`."""
+    for row in range(len(fits)):
+        fit, upper, lower = fits[row], sums[top + row, left:], sums[top + row + height, left:]
+        for x in range(np.uint64(len(fit))):
+            far = x + np.uint64(width)
+            fit[x] /= np.sqrt(np.float32(lower[far] - lower[x] - upper[far] + upper[x] + faint))
+
+
+@kernel()
+def peaks(values: np.ndarray, down: int, across: int, least: float) -> np.ndarray:
+    """(n, 2) the places above `least` that nothing within `down` rows and `across` columns exceeds."""
+    rows, columns = values.shape
+    found, count = np.empty((values.size, 2), np.int32), 0
+    for row in range(rows):
+        for column in range(columns):
+            value = values[row, column]
+            if value <= least or value < values[row, min(column + 1, columns - 1)]:
+                continue
+            highest = True
+            for y in range(max(row - down, 0), min(row + down + 1, rows)):
+                for x in range(max(column - across, 0), min(column + across + 1, columns)):
+                    highest &= values[y, x] <= value
+                if not highest:
+                    break
+            if highest:
+                found[count, 0], found[count, 1] = row, column
+                count += 1
+    return found[:count].copy()
+
+
+@kernel()
+def suppress_overlaps(images: np.ndarray, boxes: np.ndarray, fixed: int, most: float) -> np.ndarray:
+    """(n,) whether each box is kept: the first `fixed`, and any that shares at `most` with each kept before it."""
+    kept = np.ones(len(images), np.bool_)
+    for one in range(len(images)):
+        top, left, height, width = boxes[one]
+        for other in range(max(one + 1, fixed), len(images) * kept[one]):
+            if images[other] == images[one]:
+                y, x, h, w = boxes[other]
+                both = max(min(top + height, y + h) - max(top, y), 0) * max(min(left + width, x + w) - max(left, x), 0)
+                kept[other] &= both <= most * (height * width + h * w - both)
+    return kept
