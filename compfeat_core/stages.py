@@ -4,7 +4,7 @@ General code learns of the topics here and nowhere else. docs/development.md say
 """
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 R = TypeVar("R")
 
@@ -26,13 +26,13 @@ PRESENTERS = (
     "gray.models.isa:SubspacesPresenter",
     "gray.models.tica:TopographicPresenter",
     "gray.models.variance:VarianceComponentsPresenter",
-    "gray.models.slow.model:SlowPresenter",
+    "gray.models.slow:SlowPresenter",
     "gray.models.bubbles:BubblesPresenter",
     "gray.models.predictive:PredictivePresenter",
     "gray.models.contours:ContoursPresenter",
     "gray.models.bands:BandsPresenter",
-    "gray.models.sprites.model:SpritesPresenter",
-    "gray.composing_stage:UnitCompositionsPresenter",
+    "gray.models.sprites:SpritesPresenter",
+    "gray.compositions:UnitCompositionsPresenter",
     "gray.side_by_side:SideBySidePresenter",
     "tasks.compare.presenter:DifferencesPresenter",
     "tasks.sweep.presenter:StabilityPresenter",
@@ -88,9 +88,41 @@ class Results:
     stability: "StageResult[Stability]" = StageResult("stability")
     map: "StageResult[ImageMap]" = StageResult("map")
 
-    def gray(self: Any, model: str) -> Any:
+    @overload
+    def gray(self, model: Literal["whitening"]) -> "WhiteningFit": ...
+    @overload
+    def gray(self, model: Literal["wavelets"]) -> "WaveletFit": ...
+    @overload
+    def gray(self, model: Literal["gsm"]) -> "ScaleMixtureFit": ...
+    @overload
+    def gray(self, model: Literal["ica"]) -> "FilterFit": ...
+    @overload
+    def gray(self, model: Literal["sparse"]) -> "SparseFit": ...
+    @overload
+    def gray(self, model: Literal["isa"]) -> "PooledFit": ...
+    @overload
+    def gray(self, model: Literal["tica"]) -> "TopographicFit": ...
+    @overload
+    def gray(self, model: Literal["variance"]) -> "VarianceFit": ...
+    @overload
+    def gray(self, model: Literal["slow"]) -> "SlowFit": ...
+    @overload
+    def gray(self, model: Literal["bubbles"]) -> "BubbleFit": ...
+    @overload
+    def gray(self, model: Literal["predictive"]) -> "PredictiveFit": ...
+    @overload
+    def gray(self, model: Literal["contours"]) -> "ContourFit": ...
+    @overload
+    def gray(self, model: Literal["bands"]) -> "BandFit": ...
+    @overload
+    def gray(self, model: Literal["sprites"]) -> "SpriteFit": ...
+    @overload
+    def gray(self, model: Literal["compositions"]) -> "Hierarchy": ...
+    @overload
+    def gray(self, model: str) -> Any: ...
+    def gray(self, model: str) -> Any:
         """The fit of a gray-level model, such as "ica". Each model has its own subclass of `GrayFit`."""
-        return self.value(f"gray-{model}")
+        return cast(Any, self).value(f"gray-{model}")
 
     @property
     def validation(self: Any) -> "Validation | None":
@@ -128,22 +160,23 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.compositions.validation import Validation
     from compfeat_core.concordance.result import Sorting
     from compfeat_core.figures.layout import Layout
-    from compfeat_core.gray.composing import ComposingSettings
-    from compfeat_core.gray.models.bands import BandFocus
-    from compfeat_core.gray.models.bubbles import BubbleSettings, SweepFocus
-    from compfeat_core.gray.models.cell_model import CellSettings
-    from compfeat_core.gray.models.contours import ContourFocus
-    from compfeat_core.gray.models.gsm import ScaleMixtureSettings
+    from compfeat_core.gray.compositions import UnitCompositionSettings
+    from compfeat_core.gray.models.bands import BandFit, BandFocus
+    from compfeat_core.gray.models.bubbles import BubbleFit, BubbleSettings, SweepFocus
+    from compfeat_core.gray.models.cells import CellSettings
+    from compfeat_core.gray.models.contours import ContourFit, ContourFocus
+    from compfeat_core.gray.models.gsm import ScaleMixtureFit, ScaleMixtureSettings
     from compfeat_core.gray.models.isa import SubspaceSettings
-    from compfeat_core.gray.models.predictive import BarFocus, PredictiveSettings
-    from compfeat_core.gray.models.slow.figures import DriftFocus
-    from compfeat_core.gray.models.slow.model import SlowSettings
-    from compfeat_core.gray.models.sparse import SparseSettings
-    from compfeat_core.gray.models.sprites.figures import SpriteFocus
-    from compfeat_core.gray.models.sprites.model import SpriteSettings
-    from compfeat_core.gray.models.variance import VarianceSettings
-    from compfeat_core.gray.models.whitening import WhiteningFocus
+    from compfeat_core.gray.models.predictive import BarFocus, PredictiveFit, PredictiveSettings
+    from compfeat_core.gray.models.slow import DriftFocus, SlowFit, SlowSettings
+    from compfeat_core.gray.models.sparse import SparseFit, SparseSettings
+    from compfeat_core.gray.models.sprites import SpriteFit, SpriteFocus, SpriteSettings
+    from compfeat_core.gray.models.tica import TopographicFit
+    from compfeat_core.gray.models.variance import VarianceFit, VarianceSettings
+    from compfeat_core.gray.models.wavelets import WaveletFit
+    from compfeat_core.gray.models.whitening import WhiteningFit, WhiteningFocus
     from compfeat_core.gray.presenter import UnitFocus
+    from compfeat_core.gray.result import FilterFit, PooledFit
     from compfeat_core.gray.side_by_side import SideBySide, SideBySideSettings
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings
@@ -182,7 +215,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         PredictiveSettings,
         CellSettings,
         SpriteSettings,
-        ComposingSettings,
+        UnitCompositionSettings,
         SideBySideSettings,
         SearchSettings,
         DifferenceSettings,

@@ -2,21 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, Generic
 
 from compfeat_core.figures.sheets import Animation, Pane, Sheet
-from compfeat_core.gray import controls
-from compfeat_core.gray.model import Fit, GrayImages
-from compfeat_core.gray.stage import GrayStage, gray_images
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.result import Fit
+from compfeat_core.gray.stage import CONTROLS, GrayStage, gray_images
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import Options, setting
-from compfeat_core.presentation import FigureSpec, Focus, Presenter, Request, Step
+from compfeat_core.presentation import FigureSettings, FigureSpec, Focus, Presenter, Request, Step
 from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 from compfeat_core.stages import Aim
 
+NOTHING = "Nothing here is shown to be due to the images"
 GRAY = Step(
     "gray",
     "Gray models",
@@ -49,12 +51,13 @@ class Overview:
     """Whether `panes` takes the selected unit."""
 
     def sheet(self, unit: int = 0) -> Sheet:
+        """The sheet, for the selected unit if it follows one."""
         panes = self.panes(unit) if self.follows else self.panes()
         return Sheet(self.title, self.caption, tuple(panes), self.columns, animation=self.animation())
 
 
 @dataclass(frozen=True)
-class Trial:
+class TrialFigure:
     """One thing to try by hand: the figure MODEL-try, made again as its settings are dragged."""
 
     title: str
@@ -65,15 +68,28 @@ class Trial:
     """Which of "unit" and "image" it reads too."""
 
 
+@dataclass(frozen=True)
+class GrayRequest:
+    """What a sheet is asked for. The units and the image count from 0."""
+
+    images: GrayImages
+    job: Job
+    unit: int = 0
+    second_unit: int = 0
+    image: int = 0
+    settings: FigureSettings = field(default_factory=FigureSettings)
+
+
 class GrayPresenter(Presenter, ABC, Generic[Fit]):
     """A model's pictures. Every method that takes a fit also takes a partial one."""
 
     stage: GrayStage
     step, command_help = GRAY, "fit a gray-level model"
     guidance = "Press Run to fit this model to the gray pixels of the images."
-    apart: ClassVar[str] = "It learns from other windows of the images."
-    """Why it cannot be set side by side with the others."""
-    trial: ClassVar[Trial | None] = None
+    apart: ClassVar[str] = ""
+    """Why it has no row in the table of models, if it has none."""
+    unit_noun: ClassVar[str] = "Unit"
+    trial: ClassVar[TrialFigure | None] = None
     pairs: ClassVar[bool] = True
     """Whether it has a `pair_sheet`."""
 
@@ -82,87 +98,88 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         if self.stage.sample:
             self.guidance = "This model needs a film. Press Run if these images are the frames of one."
 
-    def fit(self, run: Run) -> Fit:
-        """The run's fit of this model."""
-        return run.gray(self.member)
-
-    @abstractmethod
-    def units(self, fit: Fit) -> list[str]:
-        """A name for each unit that can be selected: a band, a filter, a group or a higher unit."""
+    def units(self, fit: Any) -> list[str]:
+        """A name for each unit that can be selected. By default, there is one for each basis function."""
+        return [f"{self.unit_noun} {unit + 1}" for unit in range(len(fit.basis))]
 
     @abstractmethod
     def overviews(self, fit: Fit) -> dict[str, Overview]:
         """The overview figures by slug. The first holds Tiles whose items are units."""
 
     @abstractmethod
-    def unit_sheet(self, fit: Fit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
-        """One unit, its response on `image`, and its strongest patches in the corpus."""
+    def unit_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
+        """One unit, its response on an image, and its strongest patches in the corpus."""
 
-    def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
         """How two units' responses depend on each other: marginals, bow-tie and correlations."""
         raise NotImplementedError
 
-    def trial_sheet(self, fit: Fit, tried: Any, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
-        """What comes of `tried`, the settings of its `trial`. It follows a drag, so it takes milliseconds."""
+    def trial_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
+        """What comes of the settings of its `trial`. It follows a drag, so it takes milliseconds."""
         raise NotImplementedError
 
     def describe_measure(self, name: str) -> str:
         """A key of `GrayFit.measures`, in plain words."""
-        return self.stage.measure_labels.get(name) or ("The same, for white noise" if name.endswith("_noise") else name)
+        labels, (stem, _, suffix) = self.stage.measure_labels, name.rpartition("_")
+        control = CONTROLS.get(f"_{suffix}")
+        return labels.get(name) or (f"{labels[stem]}, for {control}" if control and stem in labels else name)
 
     def verdict(self, fit: Fit) -> str:
-        """A sentence on what the control says; empty until the fit is finished."""
-        return controls.verdict(self.stage.effect, fit)
+        """A sentence on what was found, with its control; empty until the fit is finished."""
+        effect = self.stage.effect
+        if f"{effect.measure}_noise" not in fit.measures:
+            return f"{NOTHING}: it was fitted without its control, so fit it again." * fit.finished
+        own, noise = fit.measures[effect.measure], fit.measures[f"{effect.measure}_noise"]
+        figures = f"{effect.measure.replace('_', ' ')} {own:z.3f}, against {noise:z.3f} in white noise"
+        return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING} ({figures})."
 
-    def judged_overviews(self, fit: Fit) -> dict[str, Overview]:
-        """The overviews. The first gives the verdict; with no finding, that stands in place of every caption."""
-        overviews, said = self.overviews(fit), self.verdict(fit)
-        if said and not controls.has_finding(self.stage.effect, fit):
-            return {slug: replace(each, caption=said) for slug, each in overviews.items()}
-        slug, first = next(iter(overviews.items()))
-        return overviews | {slug: replace(first, caption=f"{first.caption} {said}".strip())}
+    def captioned_overviews(self, fit: Fit) -> dict[str, Overview]:
+        """The overviews. With no finding, the verdict stands in place of every caption."""
+        return {
+            slug: replace(each, caption=self._caption(fit, each.caption)) for slug, each in self.overviews(fit).items()
+        }
+
+    def _caption(self, fit: Fit, caption: str) -> str:
+        return self.verdict(fit) if fit.finished and not self.stage.effect.is_found(fit) else caption
+
+    def finding(self, run: Run) -> str:
+        return self.verdict(run.value(self.name))
 
     def summary(self, run: Run) -> Data:
-        fit = self.fit(run)
-        return fit.summary() | {"finding": controls.has_finding(self.stage.effect, fit), "verdict": self.verdict(fit)}
+        fit = run.value(self.name)
+        return fit.summary() | {"finding": self.stage.effect.is_found(fit), "verdict": self.verdict(fit)}
 
     def lines(self, run: Run) -> Iterator[str]:
+        fit = run.value(self.name)
         yield f"\n{self.title}"
-        for measure, value in self.fit(run).measures.items():
-            yield f"{value:>10.4g}  {self.describe_measure(measure)}"
-        yield self.verdict(self.fit(run))
+        yield from (f"{value:>10.4g}  {self.describe_measure(name)}" for name, value in fit.measures.items())
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        fit, images = self.fit(run), gray_images(run)
+        fit = run.value(self.name)
 
-        def chosen(request: Request, setting: str) -> int:
-            return request.index(setting, len(self.units(fit)), "unit")
+        def spec(slug: str, title: str, draw: Callable[[Fit, GrayRequest], Sheet], *uses: str) -> FigureSpec:
+            @serial_blas()
+            def make(request: Request) -> Sheet:
+                unit, second = (
+                    request.index(name, len(self.units(fit)), "unit") if name in uses else 0
+                    for name in UnitFocus.declared()
+                )
+                image = chosen_image(request) if "image" in uses else 0
+                sheet = draw(fit, GrayRequest(gray_images(run), request.job, unit, second, image, request.settings))
+                return replace(sheet, caption=self._caption(fit, sheet.caption))
 
-        def whole(overview: Overview, request: Request) -> Sheet:
-            return overview.sheet(chosen(request, "unit") if overview.follows else 0)
+            return FigureSpec(f"{self.member}-{slug}", f"{self.title}: {title}", make, uses)
 
-        def unit(request: Request) -> Sheet:
-            return self.unit_sheet(fit, chosen(request, "unit"), images, chosen_image(request), request.job)
+        def whole(overview: Overview, first: bool, fit: Fit, request: GrayRequest) -> Sheet:
+            caption = f"{self.verdict(fit) * first} {overview.caption}".strip()
+            return replace(overview, caption=caption).sheet(request.unit)
 
-        def pair(request: Request) -> Sheet:
-            return self.pair_sheet(fit, chosen(request, "unit"), chosen(request, "second_unit"), images, request.job)
-
-        def tried(trial: Trial, request: Request) -> Sheet:
-            unit = chosen(request, "unit") if "unit" in trial.uses else 0
-            image = chosen_image(request) if "image" in trial.uses else 0
-            return self.trial_sheet(fit, request.settings.only(trial.settings), unit, images, image, request.job)
-
-        def judged(make: Callable[[Request], Sheet]) -> Callable[[Request], Sheet]:
-            if controls.has_finding(self.stage.effect, fit) or not fit.finished:
-                return make
-            return lambda request: replace(make(request), caption=self.verdict(fit))
-
-        for slug, overview in self.judged_overviews(fit).items():
-            uses = ("columns",) * overview.flows + ("unit",) * overview.follows
-            yield FigureSpec(f"{self.member}-{slug}", f"{self.title}: {overview.title}", partial(whole, overview), uses)
-        yield FigureSpec(f"{self.member}-unit", f"{self.title}: one unit", judged(unit), ("unit", "image"))
+        for place, (slug, each) in enumerate(self.overviews(fit).items()):
+            yield spec(
+                slug, each.title, partial(whole, each, not place), *["columns"] * each.flows, *["unit"] * each.follows
+            )
+        yield spec("unit", "one unit", self.unit_sheet, "unit", "image")
         if self.pairs:
-            yield FigureSpec(f"{self.member}-pair", f"{self.title}: two units", judged(pair), ("unit", "second_unit"))
+            yield spec("pair", "two units", self.pair_sheet, "unit", "second_unit")
         if trial := self.trial:
-            uses = (*trial.uses, *trial.settings.declared())
-            yield FigureSpec(f"{self.member}-try", f"{self.title}: {trial.title}", judged(partial(tried, trial)), uses)
+            yield spec("try", trial.title, self.trial_sheet, *trial.uses, *trial.settings.declared())

@@ -4,6 +4,14 @@ from dataclasses import dataclass
 
 from compfeat_core.pipeline.options import Options, Seeded, setting
 
+MAX_SHARE = 5 / 8
+"""Of a patch's dimensions. The finest hold noise and the corners of the pixel grid's spectrum."""
+
+
+def kept_dimensions(side: int, wanted: int) -> int:
+    """How many principal components of a patch of this side are kept, if `wanted` were asked for."""
+    return min(wanted, int(MAX_SHARE * side * side))
+
 
 @dataclass(frozen=True, kw_only=True)
 class SampledImageSettings(Seeded):
@@ -15,7 +23,7 @@ class SampledImageSettings(Seeded):
 @dataclass(frozen=True, kw_only=True)
 class WindowSettings(SampledImageSettings):
     gray_patches: int = setting(
-        50_000, "Gray patches", "How many patches to learn from; a fifth as many are held out.", low=500, high=200_000
+        50_000, "Gray patches", "A fifth as many more are held out.", low=500, high=200_000, advanced=True
     )
 
 
@@ -37,6 +45,11 @@ class GrayPatchSettings(WindowSettings):
         high=360,
         advanced=True,
     )
+
+    @property
+    def dimensions(self) -> int:
+        """How many principal components are kept."""
+        return kept_dimensions(self.gray_patch_size, self.gray_dimensions)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,14 +8,13 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Cells, Row, Sheet, Table
+from compfeat_core.gray.inputs.images import WhiteNoise
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import coding, dependence, tuning
-from compfeat_core.gray.model import WhiteNoise
-from compfeat_core.gray.models.patch_model import PatchFit
-from compfeat_core.gray.models.rotations import FilterFit, PooledFit
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
-from compfeat_core.gray.settings import GrayPatchSettings
+from compfeat_core.gray.result import FilterFit, PatchFit, PooledFit
+from compfeat_core.gray.settings import GrayPatchSettings, kept_dimensions
 from compfeat_core.gray.solvers.orthogonal import random_rotation
 from compfeat_core.gray.stage import gray_images
 from compfeat_core.pipeline import Data, Run, Stage, named
@@ -97,7 +96,7 @@ class SideBySideStage(Stage[SideBySideSettings, SideBySide]):
 def _row(fit: PatchFit, patches: SampledWindows, dimensions: int) -> dict[str, float]:
     row = {
         "error_left": coding.error_left(patches.held_out[:MAX_REBUILT], fit.basis.reshape(len(fit.basis), -1), TERMS),
-        "orientation_selectivity": float(np.median(tuning.preferences(fit.basis, fit.basis).selectivity)),
+        "orientation_selectivity": float(np.median(tuning.tuning_properties(fit.basis, fit.basis).selectivity)),
     }
     if not isinstance(fit, FilterFit):
         return row

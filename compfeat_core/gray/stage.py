@@ -1,17 +1,47 @@
-"""A gray-level model as a stage."""
+"""A gray-level model as a stage. Each is also fitted to white noise, and its effect must beat that."""
 
+import time
 from abc import abstractmethod
-from dataclasses import replace
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
 
-from compfeat_core.gray.model import Effect, Fit, GrayImages, WhiteNoise
+import numpy as np
+
+from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
+from compfeat_core.gray.result import Fit, GrayFit
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, S, Stage
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 
-CONTROL_LIMITS = {"gray_patches": 20_000, "gray_steps": 20}
-"""Noise has nothing to learn, so a short fit measures as a long one does."""
+State = TypeVar("State")
+PARTIAL_SECONDS = 0.3
+CONTROLS = {"_random": "random weights", "_ica": "plain ICA pooled at random", "_noise": "white noise"}
+"""By the suffix of a measure's name, what it was measured for."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a model claims of the images, and the measure that must beat white noise for that to be a finding."""
+
+    claim: str
+    measure: str
+    margin: float
+    """By how much; below 0 if less is better. It is well past what two samples of noise differ by."""
+    others: tuple[str, ...] = ()
+    """Further measures to give for white noise."""
+    relative: bool = False
+    """Whether the margin is a share of the measure in white noise."""
+    plotted: tuple[str, ...] = ()
+    """Arrays of the fit to which the first row for white noise is added."""
+
+    def is_found(self, fit: GrayFit) -> bool:
+        """Whether the fit's measure beats that of white noise by the margin."""
+        noise = fit.measures.get(f"{self.measure}_noise")
+        return noise is not None and (fit.measures[self.measure] - noise) / self.margin > (
+            noise if self.relative else 1
+        )
 
 
 def gray_images(run: Run) -> GrayImages:
@@ -24,8 +54,10 @@ class GrayStage(Stage[S, Fit]):
 
     needs, version = (IMAGES,), 2
     measure_labels: ClassVar[dict[str, str]]
-    """What it measures on held-out patches: the keys of `GrayFit.measures`, in plain words."""
+    """The keys of `GrayFit.measures` in plain words, but for those that only add a suffix of CONTROLS."""
     effect: ClassVar[Effect]
+    control_limits: ClassVar = {"gray_patches": 20_000, "gray_steps": 20}
+    """Where noise has nothing to learn, a short fit measures as a long one does."""
 
     @property
     def model(self) -> str:
@@ -33,34 +65,49 @@ class GrayStage(Stage[S, Fit]):
         return self.name.removeprefix("gray-")
 
     def make(self, run: Run, settings: S, job: Job) -> Fit:
-        images = gray_images(run)
-        return self.with_control(self.fit(images, settings, job), images, settings, job)
+        return self.fit(gray_images(run), settings, job)
 
     @serial_blas()
     def fit(self, images: GrayImages, settings: S, job: Job) -> Fit:
-        """What `learn` gives, the same on any number of threads."""
-        return self.learn(images, settings, job)
+        """What `learn` gives, with its effect's measures for white noise too, as NAME_noise."""
+        fit, given = self.learn(images, settings, job), settings.as_dict()
+        job.report("The control: white noise")
+        fewer = {name: min(given[name], limit) for name, limit in self.control_limits.items() if name in given}
+        noise = self.learn_noise(WhiteNoise(images, given["seed"]), settings.changed(**fewer), job.with_partials_to())
+        controlled = self.effect.measure, *self.effect.others
+        measures = fit.measures | {f"{name}_noise": noise.measures[name] for name in controlled}
+        order = [name + suffix for name in self.measure_labels for suffix in ("", *CONTROLS)]
+        fit = replace(fit, measures={name: measures[name] for name in order if name in measures})
+        both = {name: np.concatenate([getattr(fit, name), getattr(noise, name)[:1]]) for name in self.effect.plotted}
+        return replace(fit, **both)
 
     @abstractmethod
     def learn(self, images: GrayImages, settings: S, job: Job) -> Fit:
-        """Learn from the images, handing over partial fits a few times a second."""
+        """Learn from the images and measure on held-out ones, handing over partial fits a few times a second."""
 
-    @serial_blas()
-    def with_control(self, fit: Fit, images: GrayImages, settings: S, job: Job) -> Fit:
-        """The fit with its effect's measures for white noise too, as NAME_noise, unless the model took them itself."""
-        if f"{self.effect.measure}_noise" in fit.measures:
-            return fit
-        job.report("The control: white noise")
-        noise = self.on_noise(WhiteNoise(images, settings.as_dict()["seed"]), settings, job.with_partials_to())
-        measures = {}
-        for name, value in fit.measures.items():
-            measures[name] = value
-            if name in (self.effect.measure, *self.effect.others):
-                measures[f"{name}_noise"] = noise[name]
-        return replace(fit, measures=measures)
+    def learn_noise(self, noise: WhiteNoise, settings: S, job: Job) -> GrayFit:
+        """The fit to the control."""
+        return self.learn(noise, settings, job)
 
-    def on_noise(self, noise: WhiteNoise, settings: S, job: Job) -> dict[str, float]:
-        """The measures of a short fit to `noise`."""
-        given = settings.as_dict()
-        fewer = {name: min(given[name], limit) for name, limit in CONTROL_LIMITS.items() if name in given}
-        return self.learn(noise, settings.changed(**fewer), job).measures
+
+def run_solver(
+    task: str, steps: Iterable[tuple[State, float]], as_fit: Callable[[State], Fit], job: Job, total: int = 0
+) -> tuple[State, Fit]:
+    """A solver's last state, and its fit. Hands over the first partial fit at once, and then a few a second.
+
+    `steps` are its states with their objectives, `total` of them if that is known.
+    """
+    history, due = list[float](), 0.0
+    for state, objective in steps:
+        progress = task if total else f"{task}: step {len(history)}, objective {objective:.4f}"
+        history.append(objective)
+        job.report(progress, min(len(history), total), total)
+        if time.monotonic() >= due:
+            job.on_partial(replace(as_fit(state), history=np.array(history)))
+            due = time.monotonic() + PARTIAL_SECONDS
+    return state, replace(as_fit(state), history=np.array(history))
+
+
+def with_suffix(measures: dict[str, float], suffix: str) -> dict[str, float]:
+    """The measures of a control, under their names with one of CONTROLS added."""
+    return {name + suffix: value for name, value in measures.items()}

@@ -14,12 +14,12 @@ from sklearn.decomposition import FastICA
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from compfeat_core.gray.composing import ComposingSettings, compose_units
+from compfeat_core.gray.compositions import UnitCompositionSettings, compose_units
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whitened_patches
-from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.solvers import orthogonal
-from compfeat_core.gray.solvers.contrasts import Groups, LogCosh, Torus
+from compfeat_core.gray.solvers.contrasts import LogCosh, SubspaceEnergy, TorusEnergy
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
@@ -62,8 +62,8 @@ def race(images, job):
     print(f"{'model':6}{'rival':20}{'objective':>10}{'rival, s':>10}{'ours, s':>9}{'ratio':>7}{'target':>8}")
     races = (
         ("ica", LogCosh(160), fast_ica, 3),
-        ("isa", Groups(160, 4), projected_gradient, 8),
-        ("tica", Torus(10, 16), projected_gradient, 8),
+        ("isa", SubspaceEnergy(160, 4), projected_gradient, 8),
+        ("tica", TorusEnergy(10, 16), projected_gradient, 8),
     )
     met = True
     for name, contrast, rival, target in races:
@@ -73,7 +73,7 @@ def race(images, job):
         with serial_blas():
             goal = orthogonal.evaluate(rotation, data, contrast, job)[0]
             began = clock()
-            reached = any(value <= goal for _, value in orthogonal.descend(start, data, contrast, job))
+            reached = any(value <= goal for _, value in orthogonal.minimize_contrast(start, data, contrast, job))
             ours = clock() - began if reached else np.inf
         print(
             f"{name:6}{rival.__name__:20}{goal:10.5f}{theirs:10.1f}{ours:9.1f}{theirs / ours:7.1f}{target:8}",
@@ -84,7 +84,7 @@ def race(images, job):
 
 
 def compare_with_scrambled(images, job):
-    settings = ComposingSettings()
+    settings = UnitCompositionSettings()
     print(f"{'layer':6}{'measure':22}{'images':>8}{'scrambled':>11}")
     for layer in "isa", "ica":
         fit = MODELS[layer].fit(images, MODELS[layer].settings(), job)

@@ -10,8 +10,8 @@ from sksfa import SFA
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.sampling import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.models.slow import solver
-from compfeat_core.gray.models.slow.model import SOFTENING
+from compfeat_core.gray.models.slow import SOFTENING
+from compfeat_core.gray.solvers import slowness
 from compfeat_core.images.runs import new_run
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
@@ -30,14 +30,14 @@ def main():
     theirs = SFA(UNITS).fit_transform(PolynomialFeatures(2, include_bias=False).fit_transform(signal.astype(float)))
     their_time, began = time.perf_counter() - began, time.perf_counter()
     with serial_blas():
-        *_, (weights, _) = solver.slowest(np.stack([signal[:-1], signal[1:]], axis=1), UNITS, job)
-    ours = (weights.astype(np.float32) @ solver.expanded(signal)).T
+        *_, (weights, _) = slowness.slowest_functions(np.stack([signal[:-1], signal[1:]], axis=1), UNITS, job)
+    ours = (weights.astype(np.float32) @ slowness.quadratic_terms(signal)).T
     our_time = time.perf_counter() - began
 
     spans = (np.linalg.qr(each - each.mean(axis=0))[0] for each in (ours, theirs))
     cosines = np.linalg.svd(next(spans).T @ next(spans), compute_uv=False)
     changes = [np.mean(np.square(np.diff(each, axis=0)).mean(axis=0) / each.var(axis=0)) for each in (ours, theirs)]
-    print(f"{len(signal):,} steps, {solver.term_count(DIMENSIONS)} terms, {UNITS} units")
+    print(f"{len(signal):,} steps, {slowness.term_count(DIMENSIONS)} terms, {UNITS} units")
     print(f"sklearn-sfa {their_time:.1f} s, ours {our_time:.1f} s, ratio {their_time / our_time:.1f}")
     print(f"mean change: ours {changes[0]:.4f}, theirs {changes[1]:.4f}; mean cosine of the spans {cosines.mean():.3f}")
     return our_time < their_time and cosines.mean() > 0.999

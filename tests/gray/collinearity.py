@@ -3,9 +3,10 @@
 import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.gray.composing import ComposingSettings, choose_states, compose_units
-from compfeat_core.gray.measures.spectrum import scrambled
-from compfeat_core.gray.model import GrayFit, GrayImages
+from compfeat_core.gray.compositions import UnitCompositionSettings, choose_states, compose_units
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.measures.spectrum import scramble_phases
+from compfeat_core.gray.result import GrayFit
 from compfeat_core.runtime.job import Job
 
 TOLERANCE = 22.5
@@ -20,7 +21,7 @@ class ScrambledImages(GrayImages):
         self._images, self._seed = images, seed
 
     def gray(self, image: int) -> np.ndarray:
-        return scrambled(self._images.gray(image), np.random.default_rng([self._seed, image]))
+        return scramble_phases(self._images.gray(image), np.random.default_rng([self._seed, image]))
 
 
 def collinear(cells: np.ndarray, orientations: np.ndarray) -> np.ndarray:
@@ -49,7 +50,9 @@ def collinear_measures(hierarchy: Hierarchy, fit: GrayFit) -> dict[str, float]:
     return measures
 
 
-def scrambled_control(fit: GrayFit, images: GrayImages, settings: ComposingSettings, job: Job) -> dict[str, float]:
+def scrambled_control(
+    fit: GrayFit, images: GrayImages, settings: UnitCompositionSettings, job: Job
+) -> dict[str, float]:
     """`collinear_measures` for the same units on phase-scrambled copies, each name ending in `_scrambled`."""
     hierarchy = compose_units(fit, ScrambledImages(images, settings.seed), settings, job.with_partials_to())
     return {f"{name}_scrambled": value for name, value in collinear_measures(hierarchy, fit).items()}

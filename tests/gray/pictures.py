@@ -4,13 +4,15 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from compfeat_core.gray.inputs.images import GrayImages
 from scipy.ndimage import gaussian_filter
 
-from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline import stages
+from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.threads import serial_blas
 
 MODELS = {stage.model: stage for stage in stages() if isinstance(stage, GrayStage)}
 SMALL = {
@@ -33,6 +35,12 @@ def settings_of(name, **values):
     """A model's settings, with those of `values` that it has."""
     group = MODELS[name].settings
     return group(**{key: value for key, value in values.items() if key in group.declared()})
+
+
+def learn(name, images, settings):
+    """A fit without its control, which would take as long again."""
+    with serial_blas():
+        return MODELS[name].learn(images, settings, Job(threads=1))
 
 
 def small(name, **changes):

@@ -9,7 +9,7 @@ from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
-from compfeat_core.gray.solvers.student import Student
+from compfeat_core.gray.solvers.student import StudentT
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, dead_leaves, leaf_images, small
@@ -34,9 +34,9 @@ def test_bands_are_those_of_pyrtools():
 
 def test_each_band_prefers_the_stripes_that_it_is_named_for():
     filters = pyramid.band_filters(3)
-    liked = tuning.preferences(filters, filters)
-    np.testing.assert_allclose((liked.orientation - np.tile(pyramid.ORIENTATIONS, 3) + 90) % 180, 90, atol=2)
-    np.testing.assert_allclose(liked.frequency, np.repeat([1 / 4, 1 / 8, 1 / 16], 4), rtol=0.2)
+    tuned = tuning.tuning_properties(filters, filters)
+    np.testing.assert_allclose((tuned.orientation - np.tile(pyramid.ORIENTATIONS, 3) + 90) % 180, 90, atol=2)
+    np.testing.assert_allclose(tuned.frequency, np.repeat([1 / 4, 1 / 8, 1 / 16], 4), rtol=0.2)
 
 
 def test_a_bands_picture_is_its_filter():
@@ -51,7 +51,7 @@ def test_white_noise_has_no_kurtosis_and_a_bow_tie_only_from_overlap():
     )
     assert dependence.excess_kurtosis(child) == pytest.approx(0, abs=0.1)
     assert dependence.bowtie_ratio(child, parent) == pytest.approx(1.2, abs=0.07)
-    assert dependence.bowtie_ratio(dependence.regressed(child, parent), parent) == pytest.approx(1, abs=0.04)
+    assert dependence.bowtie_ratio(dependence.regress_out(child, parent), parent) == pytest.approx(1, abs=0.04)
 
 
 def test_occluding_shapes_are_sparse_and_dependent_where_noise_is_not():
@@ -79,7 +79,7 @@ def test_statistics_agree_with_scipy():
     np.testing.assert_allclose(dependence.energy_correlations(values), np.corrcoef(values.T**2))
     scatter = np.eye(3) + 0.5
     np.testing.assert_allclose(
-        Student(3, scatter).log_density(values), stats.multivariate_t(None, scatter, 3).logpdf(values)
+        StudentT(3, scatter).log_density(values), stats.multivariate_t(None, scatter, 3).logpdf(values)
     )
     expected = stats.multivariate_normal(None, scatter).logpdf(values)
     np.testing.assert_allclose(student.gaussian_log_density(scatter, values), expected)
@@ -112,7 +112,7 @@ def test_the_drawn_curves_lie_on_a_planted_pairs_histograms():
     pair = student_sample(6, np.array([[9, 0.9], [0.9, 0.25]]), 400_000, np.random.default_rng(0))
     fitted, moment = student_curves.pair_student(pair), student.covariance(pair)
     deviation, _, quartile, _ = student_curves.spreads(fitted, fitted, moment)
-    child, parent = dependence.regressed(*pair.T), dependence.standardized(pair[:, 1])
+    child, parent = dependence.regress_out(*pair.T), dependence.standardize(pair[:, 1])
     for given in 0, -1, 2:
         near = child[abs(parent - given) < 0.1]
         assert np.interp(given, deviation.x, deviation.y) == pytest.approx(near.std(), rel=0.06)

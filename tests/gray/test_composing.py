@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray import composing
-from compfeat_core.gray.models.rotations import PooledFit
+from compfeat_core.gray import compositions
+from compfeat_core.gray.result import PooledFit
 from compfeat_core.runtime.job import Job
 from tests.gray import collinearity
 from tests.gray.pictures import ArrayImages, dead_leaves
 from tests.gray.test_tuning import gabors
 
 JOB = Job(threads=1)
-SETTINGS = composing.ComposingSettings(gray_order=3)
+SETTINGS = compositions.UnitCompositionSettings(gray_order=3)
 
 
 @pytest.fixture(scope="module")
@@ -24,18 +24,18 @@ def fit():
 
 
 def test_shifted_copies_are_one_state_drawn_at_its_orientation(fit):
-    states = composing.choose_states(fit)
+    states = compositions.choose_states(fit)
     np.testing.assert_allclose(states.orientations, [0.5, 45, 90, 135], atol=2)
-    level, rising, upright, _ = states.alphabet().pictures
+    level, upward_weights, upright, _ = states.alphabet().pictures
     assert level[3].max() < 0.2 < 0.7 < level[0].min()
     assert upright[:, 3].max() < 0.2 < 0.7 < upright[:, 0].min()
-    assert rising[7, 0] < 0.2 < 0.7 < rising[0, 0]
+    assert upward_weights[7, 0] < 0.2 < 0.7 < upward_weights[0, 0]
 
 
 def test_a_line_fires_its_state_in_the_cells_that_it_crosses(fit):
     gray = np.zeros((100, 163))
     gray[43:45] = 1
-    layer = composing.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]), JOB)
+    layer = compositions.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]), JOB)
     activations = layer.activations(1)
     assert activations.shape == (4, *layer.grid_shapes[1]) == (4, 12, 20)
     assert activations.min() >= 0 and activations.sum(axis=0).max() <= 1 + 1e-6
@@ -68,10 +68,10 @@ def test_scrambling_keeps_the_spectrum_and_loses_the_picture():
 
 def test_contours_give_collinear_compositions_and_scrambled_copies_few(fit):
     images, partials = ArrayImages([dead_leaves((160, 240), seed, 25) for seed in range(8)]), []
-    hierarchy = composing.compose_units(fit, images, SETTINGS, Job(threads=1, on_partial=partials.append))
+    hierarchy = compositions.compose_units(fit, images, SETTINGS, Job(threads=1, on_partial=partials.append))
     assert [partial.orders[-1] for partial in partials] == [2, 3]
     assert hierarchy.settings.sparsen == "statistical"
-    assert collinearity.collinear(hierarchy.level(3).cells[:1], composing.choose_states(fit).orientations)[0]
+    assert collinearity.collinear(hierarchy.level(3).cells[:1], compositions.choose_states(fit).orientations)[0]
     measures = collinearity.collinear_measures(hierarchy, fit)
     control = collinearity.scrambled_control(fit, images, SETTINGS, JOB)
     for name in "collinear_score", "collinear_pair_score":
@@ -80,6 +80,6 @@ def test_contours_give_collinear_compositions_and_scrambled_copies_few(fit):
 
 def test_other_models_and_tiny_images_get_a_sentence(fit):
     with pytest.raises(CompfeatError, match="ica or isa"):
-        composing.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]), JOB)
+        compositions.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]), JOB)
     with pytest.raises(CompfeatError, match="as large as a cell"):
-        composing.compose_units(fit, ArrayImages([np.eye(5)]), SETTINGS, JOB)
+        compositions.compose_units(fit, ArrayImages([np.eye(5)]), SETTINGS, JOB)

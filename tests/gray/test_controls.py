@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 import compfeat_core as compfeat
-from compfeat_core.gray.controls import NOTHING, has_finding
-from compfeat_core.pipeline import named
+from compfeat_core.gray.presenter import NOTHING
 from compfeat_core.presentation import Request, presenter_of
 from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, SMALL, ArrayImages, images_for, small
@@ -18,27 +17,21 @@ QUICK = {"gray_steps": 3, "gray_patches": 1500, "gray_dimensions": 16}
 
 
 def controlled(name, images, **changes):
-    model, settings = MODELS[name], small(name, **changes)
-    return model.with_control(model.fit(images, settings, JOB), images, settings, JOB)
+    return MODELS[name].fit(images, small(name, **changes), JOB)
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_white_noise_gives_no_finding(name):
     model = MODELS[name]
-    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(model.sample)), **QUICK)
-    assert f"{model.effect.measure}_noise" in fit.measures and not has_finding(model.effect, fit)
-    assert all(each.caption.startswith(NOTHING) for each in presenter_of(model).judged_overviews(fit).values())
-
-
-@pytest.mark.parametrize("name", ["whitening", "wavelets", "gsm", "ica", "isa", "sparse", "slow", "contours"])
-def test_structure_gives_a_finding(name):
-    assert has_finding(MODELS[name].effect, controlled(name, images_for(name), gray_steps=4, gray_dimensions=16))
+    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(presenter_of(model).sample)), **QUICK)
+    assert f"{model.effect.measure}_noise" in fit.measures and not model.effect.is_found(fit)
+    assert all(each.caption.startswith(NOTHING) for each in presenter_of(model).captioned_overviews(fit).values())
 
 
 def test_slow_features_say_so_in_every_figure_and_in_the_summary():
     run = compfeat.learn(NOISE, "gray-slow", **SMALL)
-    stage = named("gray-slow")
-    assert stage.summary(run)["finding"] is False and list(stage.lines(run))[-1].startswith(NOTHING)
+    stage = presenter_of("gray-slow")
+    assert stage.summary(run)["finding"] is False and stage.finding(run).startswith(NOTHING)
     assert all(kind.make(Request(run)).caption.startswith(NOTHING) for kind in stage.figures(run))
 
 
@@ -47,7 +40,7 @@ def test_a_drift_is_not_credited_to_the_images():
     fit = replace(
         fit, modulations=fit.modulations * 0, measures=fit.measures | {"modulation": 0.08, "modulation_noise": 0.1}
     )
-    assert "motion alone" in presenter_of(MODELS["slow"]).judged_overviews(fit)["slowness"].caption
+    assert "motion alone" in presenter_of(MODELS["slow"]).captioned_overviews(fit)["slowness"].caption
 
 
 def test_overlapping_units_compose_nothing_in_noise():

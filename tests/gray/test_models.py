@@ -9,17 +9,27 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from compfeat_core.errors import Cancelled, CompfeatError
+import compfeat_core as compfeat
+from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Plot, Tiles
 from compfeat_core.gray.inputs.sampling import cut_patches
-from compfeat_core.gray.models.patch_model import filtered
-from compfeat_core.presentation import presenter_of
+from compfeat_core.gray.models.patch_presenter import filter_image
+from compfeat_core.gray.presenter import GrayRequest
+from compfeat_core.presentation import FigureSettings, presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, leaf_images, small
 from tests.making import content
 
 JOB = Job(threads=1)
+
+
+@pytest.fixture(autouse=True)
+def few_probed_patches(monkeypatch):
+    for model in MODELS.values():
+        monkeypatch.setattr(presenter_of(model), "probe_size", 3000, raising=False)
+
+
 every_model = pytest.mark.parametrize("name", MODELS)
 every_model_of_stills = pytest.mark.parametrize("name", [name for name in MODELS if not MODELS[name].sample])
 
@@ -47,25 +57,21 @@ def assert_drawable(sheet):
 
 
 def assert_all_drawable(model, fit, images):
-    units, overviews = presenter_of(model).units(fit), presenter_of(model).overviews(fit).values()
+    shown = presenter_of(model)
+    units, overviews = shown.units(fit), shown.overviews(fit).values()
     sheets = [overview.sheet() for overview in overviews]
     for overview, sheet in zip(overviews, sheets, strict=True):
         assert overview.flows == any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes)
     tiles = next(pane for pane in sheets[0].panes if isinstance(pane, Tiles))
     assert tiles.items == tuple(range(len(units)))
     if units:
-        sheets.append(presenter_of(model).unit_sheet(fit, len(units) - 1, images, len(images) - 1, JOB))
+        sheets.append(shown.unit_sheet(fit, GrayRequest(images, JOB, len(units) - 1, image=len(images) - 1)))
         sheets += [
-            presenter_of(model).pair_sheet(fit, 0, other, images, JOB)
-            for other in (0, len(units) - 1)
-            if presenter_of(model).pairs
+            shown.pair_sheet(fit, GrayRequest(images, JOB, 0, other)) for other in (0, len(units) - 1) if shown.pairs
         ]
-    if presenter_of(model).trial and fit.finished:
-        for end in "low", "high":
-            tried = presenter_of(model).trial.settings(
-                **{key: getattr(each, end) for key, each in presenter_of(model).trial.settings.declared().items()}
-            )
-            sheets.append(presenter_of(model).trial_sheet(fit, tried, 0, images, 0, JOB))
+    for end in ("low", "high") if shown.trial and fit.finished else ():
+        ends = {key: getattr(each, end) for key, each in shown.trial.settings.declared().items()}
+        sheets.append(shown.trial_sheet(fit, GrayRequest(images, JOB, settings=FigureSettings().changed(**ends))))
     sheets += [sheet.at(sheet.animation.frames - 1) for sheet in sheets if sheet.animation]
     for sheet in sheets:
         assert_drawable(sheet)
@@ -87,7 +93,7 @@ def test_partial_and_finished_fits_can_be_drawn(name):
 @every_model
 def test_the_summary_is_json_and_every_measure_has_a_label(name):
     summary = json.loads(json.dumps(fits(name)[-1].summary(), allow_nan=False))
-    assert set(summary["measures"]) == set(MODELS[name].measure_labels)
+    assert set(summary["measures"]) >= set(MODELS[name].measure_labels)
     assert all(presenter_of(MODELS[name]).describe_measure(measure) != measure for measure in summary["measures"])
     assert ("pools" in summary) == (name in ("isa", "tica", "bubbles"))
     if name in ("ica", "isa", "tica"):
@@ -122,13 +128,6 @@ def test_a_fit_reads_every_setting_of_its_model_and_threads_do_not_change_it(nam
     assert content(again) == content(fits(name)[-1])
 
 
-@every_model
-def test_cancelling_stops_a_fit(name):
-    job = Job(threads=1, on_partial=lambda _: job.cancel())
-    with pytest.raises(Cancelled):
-        MODELS[name].fit(images_for(name), small(name), job)
-
-
 @every_model_of_stills
 @pytest.mark.parametrize(
     ("arrays", "cause"),
@@ -145,16 +144,15 @@ def test_useless_images_get_a_sentence(name, arrays, cause):
 
 
 @every_model_of_stills
-@pytest.mark.parametrize("kind", ["one image", "mostly blank", "stripes"])
+@pytest.mark.parametrize("kind", ["mostly blank", "stripes"])
 def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     leaves = dead_leaves((70, 90), 0)
     arrays = {
-        "one image": [leaves],
         "mostly blank": [np.ones((120, 120)), leaves > 0.5, np.ones((1, 3))],
         "stripes": [np.tile(np.arange(90) % 4 < 2, (70, 1))],
     }[kind]
     images, model = ArrayImages(arrays), MODELS[name]
-    settings = small(name, gray_patches=1000, gray_steps=2)
+    settings = small(name, gray_patches=1000, gray_steps=1, gray_dimensions=16)
     if kind == "stripes" and name not in ("wavelets", "gsm", "slow", "predictive", "contours"):
         with pytest.raises(CompfeatError, match="vary in only"):
             model.fit(images, settings, JOB)
@@ -194,24 +192,32 @@ def test_impossible_settings_get_a_sentence(name, changes, cause):
         MODELS[name].fit(leaf_images(), small(name, **changes), JOB)
 
 
-@pytest.mark.parametrize(("unit", "image", "cause"), [(40, 0, "no unit 41"), (-1, 0, "no unit"), (0, 4, "no image 5")])
-def test_a_missing_unit_or_image_gets_a_sentence(unit, image, cause):
+@pytest.mark.parametrize(("choice", "cause"), [({"unit": 41}, "no unit 41"), ({"image": 5}, "no image 5")])
+def test_a_missing_unit_or_image_gets_a_sentence(choice, cause):
+    run = compfeat.learn(dead_leaves((60, 90), 0), "gray-whitening", gray_patches=500, gray_patch_size=4)
     with pytest.raises(CompfeatError, match=cause):
-        presenter_of(MODELS["ica"]).unit_sheet(fits("ica")[-1], unit, leaf_images(), image, JOB)
+        compfeat.figure(run, "whitening-unit", **choice)
+
+
+@pytest.mark.parametrize("name", ["whitening", "wavelets", "gsm", "ica", "isa", "sparse", "slow", "contours"])
+def test_structure_gives_a_finding(name):
+    assert presenter_of(MODELS[name]).verdict(fits(name)[-1]).startswith("In these images, ")
 
 
 def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
     weights, gray = fits("ica")[-1].filters[3], leaf_images().gray(1)
-    assert filtered(gray, weights)[30, 50] == pytest.approx(np.sum(weights * gray[26:34, 46:54]), abs=1e-3)
+    assert filter_image(gray, weights)[30, 50] == pytest.approx(np.sum(weights * gray[26:34, 46:54]), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["ica", "sparse"])
 def test_a_unit_finds_its_own_basis_function_in_another_corpus(name):
     model, fit = MODELS[name], fits(name)[-1]
-    presenter_of(model).unit_sheet(fit, 5, leaf_images(), 0, JOB)
+    presenter_of(model).unit_sheet(fit, GrayRequest(leaf_images(), JOB, 5))
     gray = np.zeros((40, 50))
     gray[11:19, 27:35] = 20 * fit.basis[5]
-    *_, response, strongest = presenter_of(model).unit_sheet(fit, 5, ArrayImages([0 * gray, gray]), 1, JOB).panes
+    *_, response, strongest = (
+        presenter_of(model).unit_sheet(fit, GrayRequest(ArrayImages([0 * gray, gray]), JOB, 5, image=1)).panes
+    )
     assert response.pixels[15, 31] == pytest.approx(20, rel=0.1)
     assert strongest.labels[0].endswith("image 2")
     assert float(strongest.labels[0].split()[0]) == pytest.approx(

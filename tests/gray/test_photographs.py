@@ -4,12 +4,12 @@ from functools import cache
 
 import pytest
 
-from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
-from tests.gray.pictures import MODELS, settings_of
+from tests.gray.pictures import MODELS, learn, settings_of
 
 JOB = Job(threads=1)
 
@@ -22,21 +22,23 @@ def scenes(shared):
 
 @pytest.fixture
 def measure(shared):
-    def fit(name, **changes):
+    def fit(name, control=False, **changes):
         settings = settings_of(name, **{"gray_patches": 20_000, "gray_patch_size": 12, "gray_steps": 10} | changes)
-        return MODELS[name].fit(scenes(shared), settings, JOB).measures
+        return (
+            MODELS[name].fit(scenes(shared), settings, JOB) if control else learn(name, scenes(shared), settings)
+        ).measures
 
     return fit
 
 
 def test_wavelets(measure):
-    found = measure("wavelets")
+    found = measure("wavelets", control=True)
     assert found["kurtosis"] > 5 > 0.2 > abs(found["kurtosis_noise"])
     assert found["bowtie_ratio"] > 3 > 1.1 > found["bowtie_ratio_noise"]
 
 
 def test_gsm(measure):
-    found = measure("gsm", gray_patches=10_000, wavelet_scales=2)
+    found = measure("gsm", control=True, gray_patches=10_000, wavelet_scales=2)
     assert found["gain_bits"] > 0.2 > 0.01 > abs(found["gain_bits_noise"])
     assert found["kurtosis_removed"] > 0.8
     assert found["kurtosis_shuffled"] > found["kurtosis"]
@@ -73,7 +75,7 @@ def test_variance(measure):
 
 
 def test_whitening(measure):
-    found = measure("whitening")
+    found = measure("whitening", control=True)
     assert -2.5 < found["slope"] < -1.7 and abs(found["slope_noise"]) < 0.05
     assert found["correlation"] < 0.2 * found["correlation_pixels"] and found["kurtosis"] > 3
 
@@ -85,18 +87,18 @@ def test_slow(measure):
 
 
 def test_predictive(measure):
-    found = measure("predictive", gray_steps=60)
+    found = measure("predictive", control=True, gray_steps=60)
     assert found["suppression"] > max(0.3, 2 * found["suppression_without_feedback"])
     assert max(found["suppression_untrained"], found["suppression_noise"]) < 0.12
 
 
 def test_contours(measure):
-    found = measure("contours", cell_places=4, gray_steps=30)
+    found = measure("contours", control=True, cell_places=4, gray_steps=30)
     assert found["collinear_ratio"] > max(2, 1.3 * found["collinear_ratio_noise"])
 
 
 def test_bands(measure):
-    found = measure("bands", cell_places=4)
+    found = measure("bands", control=True, cell_places=4)
     assert found["band_pooling"] > 1.3 * found["band_pooling_noise"]
 
 

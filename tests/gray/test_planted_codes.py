@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import Lasso as PeerLasso
 
 from compfeat_core.gray.solvers import components
-from compfeat_core.gray.solvers.components import Components, magnitudes
+from compfeat_core.gray.solvers.components import VarianceComponents, magnitudes
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.runtime.job import Job
 
@@ -57,7 +57,7 @@ def test_variance_components_find_planted_columns_and_predict():
     )
     assert best_cosines(weights, model.weights).min() > 0.95
     given = np.arange(100) % 2 == 0
-    shuffled = Components(rng.permuted(model.weights, axis=1), model.bias)
+    shuffled = VarianceComponents(rng.permuted(model.weights, axis=1), model.bias)
     assert components.prediction_gain(model, sizes, held_out, given, JOB) > 0.1
     assert components.prediction_gain(shuffled, sizes, held_out, given, JOB) < 0.01
 
@@ -65,7 +65,7 @@ def test_variance_components_find_planted_columns_and_predict():
 def test_likelihood_alone_mends_a_poor_start():
     rng = np.random.default_rng(0)
     weights = 0.3 * rng.standard_normal((5, 100))
-    start = Components(3 * unit_rows(weights + 0.5 * rng.standard_normal((5, 100))), np.zeros(100, np.float32))
+    start = VarianceComponents(3 * unit_rows(weights + 0.5 * rng.standard_normal((5, 100))), np.zeros(100, np.float32))
     *_, (model, _) = components.learn_components(start, planted_sizes(weights, 8000, rng), 60, rng, JOB)
     assert best_cosines(weights, start.weights).max() < 0.7
     assert best_cosines(weights, model.weights).min() > 0.95
@@ -82,7 +82,7 @@ def test_one_shared_scale_leaves_nothing_to_gain():
 
 def test_inference_finds_the_most_probable_causes():
     rng = np.random.default_rng(2)
-    model = Components((0.4 * rng.standard_normal((6, 50))).astype(np.float32), np.zeros(50, np.float32))
+    model = VarianceComponents((0.4 * rng.standard_normal((6, 50))).astype(np.float32), np.zeros(50, np.float32))
     sizes = planted_sizes(model.weights, 8, rng)
     for size, causes in zip(sizes, model.infer(sizes), strict=True):
 

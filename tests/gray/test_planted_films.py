@@ -6,15 +6,14 @@ from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter
 from scipy.optimize import linear_sum_assignment
 
-from compfeat_core.gray.models.slow import solver
-from compfeat_core.gray.models.sprites.figures import SpriteFocus
-from compfeat_core.gray.models.sprites.layers import cut_out
-from compfeat_core.gray.solvers import orthogonal
-from compfeat_core.gray.solvers.contrasts import Groups, Lasting, Torus
-from compfeat_core.presentation import presenter_of
+from compfeat_core.gray.presenter import GrayRequest
+from compfeat_core.gray.solvers import orthogonal, slowness
+from compfeat_core.gray.solvers.contrasts import SubspaceEnergy, TemporalEnergy, TorusEnergy
+from compfeat_core.gray.solvers.layers import cut_out
+from compfeat_core.presentation import FigureSettings, presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
-from tests.gray.pictures import MODELS, ArrayImages, planted_film, settings_of
+from tests.gray.pictures import MODELS, ArrayImages, learn, planted_film, settings_of
 
 JOB = Job(threads=1)
 three_seeds = pytest.mark.parametrize("seed", range(3))
@@ -27,8 +26,8 @@ def test_slowness_finds_the_slow_sine_behind_fast_ones_and_loses_it_when_time_is
     signal = np.linalg.qr(signal - signal.mean(axis=0))[0] * len(time) ** 0.5
 
     def found(points):
-        *_, (weights, changes) = solver.slowest(np.stack([points[:-1], points[1:]], axis=1), 1, JOB)
-        return abs(np.corrcoef(weights[0] @ solver.expanded(signal), np.sin(time))[0, 1]), changes[0]
+        *_, (weights, changes) = slowness.slowest_functions(np.stack([points[:-1], points[1:]], axis=1), 1, JOB)
+        return abs(np.corrcoef(weights[0] @ slowness.quadratic_terms(signal), np.sin(time))[0, 1]), changes[0]
 
     assert found(signal)[0] > 0.999 and found(signal)[1] < 1e-3
     assert found(rng.permutation(signal))[1] > 1.5
@@ -37,33 +36,35 @@ def test_slowness_finds_the_slow_sine_behind_fast_ones_and_loses_it_when_time_is
 def test_slow_functions_over_many_blocks_and_rounds_are_those_of_the_plain_eigenproblem():
     signal = uniform_filter(np.random.default_rng(0).standard_normal((20_000, 3)), (5, 1))
     signal[10_000:, 0] = np.sort(signal[10_000:, 0])
-    terms = solver.expanded(signal)
+    terms = slowness.quadratic_terms(signal)
     exact = eigh(np.cov(np.diff(terms)), np.cov(terms), eigvals_only=True)
-    *_, (_, changes) = solver.slowest(np.stack([signal[:-1], signal[1:]], axis=1), 4, JOB, rounds=2)
+    *_, (_, changes) = slowness.slowest_functions(np.stack([signal[:-1], signal[1:]], axis=1), 4, JOB, rounds=2)
     assert changes == pytest.approx(exact[:4], rel=2e-3)
 
 
 @three_seeds
 @serial_blas()
 def test_long_dense_bubbles_are_separated_better_than_by_pooling_in_space_or_in_time_alone(seed):
-    rng, torus, frames = np.random.default_rng(seed), Torus(6, 6), 5
+    rng, torus, frames = np.random.default_rng(seed), TorusEnergy(6, 6), 5
     scales = uniform_filter(1.0 * (rng.random((3000, 6, 6)) < 0.1), (15, 3, 3), mode="wrap").reshape(-1, 36)
     sources = (scales + 0.01) * rng.standard_normal(scales.shape)
     left, _, right = np.linalg.svd(sources, full_matrices=False)
     sources = (left @ right * len(left) ** 0.5).astype(np.float32)
-    near = orthogonal.turned(np.eye(36), 0.04 * ((angles := rng.standard_normal((36, 36))) - angles.T))
+    near = orthogonal.cayley_step(np.eye(36), 0.04 * ((angles := rng.standard_normal((36, 36))) - angles.T))
 
     def error(contrast):
-        *_, (rotation, _) = orthogonal.settle(near, sources, contrast, JOB)
+        *_, (rotation, _) = orthogonal.minimize_lbfgs(near, sources, contrast, JOB)
         return 1 - np.abs(rotation)[linear_sum_assignment(-np.abs(rotation))].mean()
 
-    assert error(Lasting(torus, frames)) < 0.7 * min(error(torus), error(Lasting(Groups(36, 1), frames)))
+    assert error(TemporalEnergy(torus, frames)) < 0.7 * min(
+        error(torus), error(TemporalEnergy(SubspaceEnergy(36, 1), frames))
+    )
 
 
 @three_seeds
 def test_sprites_come_out_whole_in_their_order_and_are_followed_through_every_frame(seed):
     film, truth = planted_film(seed)
-    fit = MODELS["sprites"].fit(ArrayImages(film), settings_of("sprites", seed=seed), JOB)
+    fit = learn("sprites", ArrayImages(film), settings_of("sprites", seed=seed))
     for found, (mask, corners) in zip(fit.summary()["sprites"], truth, strict=True):
         ours = cut_out((np.array(list(map(list, found["mask"]))) == "#")[None], -np.array(found["corners"]), (64, 80))
         true = cut_out(mask[None], -corners, (64, 80))
@@ -75,11 +76,12 @@ def test_sprites_come_out_whole_in_their_order_and_are_followed_through_every_fr
 
 def test_a_drag_takes_the_sprite_under_the_pointer_along():
     images, model = ArrayImages(planted_film(0, frames=20)[0]), MODELS["sprites"]
-    fit = model.fit(images, settings_of("sprites"), JOB)
+    fit = learn("sprites", images, settings_of("sprites"))
     apart = int(np.abs(fit.sprites[0].corners - fit.sprites[1].corners).max(axis=1).argmax())
     top, left = (fit.sprites[1].corners[apart] + 12).tolist()
-    before = presenter_of(model).trial_sheet(fit, SpriteFocus(), 0, images, apart, JOB).panes[0]
+    before = presenter_of(model).trial_sheet(fit, GrayRequest(images, JOB, image=apart)).panes[0]
     changes = before.dragged((left, top), (left + 4, top))
     assert changes == {"unit": 2, "sprite_right": 5, "sprite_down": 0}
-    after = presenter_of(model).trial_sheet(fit, SpriteFocus(sprite_right=5), 1, images, apart, JOB).panes[0]
+    moved = GrayRequest(images, JOB, 1, image=apart, settings=FigureSettings().changed(sprite_right=5))
+    after = presenter_of(model).trial_sheet(fit, moved).panes[0]
     assert after.pixels[top, left + 4] == before.pixels[top, left] != after.pixels[top, left]

@@ -7,21 +7,22 @@ import pytest
 
 from compfeat_core.gray.inputs.sampling import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.models.rotations import FilterFit, Learner
+from compfeat_core.gray.models.rotations import RotationLearner
 from compfeat_core.gray.models.tica import torus_shape
+from compfeat_core.gray.result import FilterFit
 from compfeat_core.gray.solvers import orthogonal, unit_order
-from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, Groups, LogCosh, Torus
+from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, LogCosh, SubspaceEnergy, TorusEnergy
 from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
-CONTRASTS = [LogCosh(40), Groups(40, 4), Torus(5, 8)]
+CONTRASTS = [LogCosh(40), SubspaceEnergy(40, 4), TorusEnergy(5, 8)]
 
 
 def mixed(sources, rng):
     """A learner on 6×6 patches that mix the sources, and what a rotation's units take from each source."""
     mixing = orthogonal.random_rotation(36, rng)[: sources.shape[1]] * rng.uniform(0.3, 3, 36)
     patches = (sources @ mixing).astype(np.float32)
-    learner = Learner(
+    learner = RotationLearner(
         whiten(SampledWindows(patches, patches[:100]), len(mixing), JOB), partial(FilterFit, "ica"), 0, JOB
     )
     return learner, lambda rotation: abs(learner.data.filters(rotation).reshape(-1, 36) @ mixing.T)
@@ -46,14 +47,14 @@ def test_subspaces_find_planted_groups(seed):
     rng = np.random.default_rng(seed)
     scales = rng.exponential(size=(20_000, 8)).repeat(4, axis=1)
     learner, gains = mixed(scales * rng.standard_normal(scales.shape), rng)
-    rotation, ica = learner.learn_pooled(Groups(32, 4), 300)
+    rotation, ica = learner.learn_pooled(SubspaceEnergy(32, 4), 300)
     assert amari(gains(rotation), 4) < 0.03
     assert amari(gains(ica), 4) > 0.2
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_map_keeps_planted_neighbours(seed):
-    rng, torus = np.random.default_rng(seed), Torus(6, 6)
+    rng, torus = np.random.default_rng(seed), TorusEnergy(6, 6)
     scales = (rng.exponential(size=(20_000, 36)) ** 2)[:, torus.pools].sum(axis=2)
     learner, gains = mixed(scales * rng.standard_normal(scales.shape), rng)
     rotation, ica = learner.learn_pooled(torus, 300)
@@ -87,11 +88,15 @@ def test_gradient_and_curvature_match_finite_differences(contrast, pair):
     data = np.random.default_rng(0).laplace(size=(3000, 40))
     angles = np.zeros((40, 40))
     angles[pair], angles[pair[::-1]] = 1e-3, -1e-3
-    low, middle, high = (contrast.objective(orthogonal.turned(np.eye(40), k * angles) @ data.T) for k in (-1, 0, 1))
+    low, middle, high = (
+        contrast.objective(orthogonal.cayley_step(np.eye(40), k * angles) @ data.T) for k in (-1, 0, 1)
+    )
     products = orthogonal.evaluate(np.eye(40), data, contrast, JOB)[1]
     assert (products - products.T)[pair] == pytest.approx((high - low) / 2e-3, abs=1e-6)
     curvature = orthogonal.pair_curvature(np.eye(40), data, contrast, JOB)[pair]
-    tolerance = 0.35 if isinstance(contrast, Torus) and pair == (0, 1) else 0.01  # approximate only for neighbours
+    tolerance = (
+        0.35 if isinstance(contrast, TorusEnergy) and pair == (0, 1) else 0.01
+    )  # approximate only for neighbours
     assert curvature == pytest.approx((high - 2 * middle + low) / 1e-6, rel=tolerance, abs=1e-5)
 
 
@@ -99,7 +104,7 @@ def test_settling_never_rises_and_stays_orthogonal():
     rng = np.random.default_rng(0)
     data = rng.laplace(size=(3000, 12)).astype(np.float32)
     rotations, values = zip(
-        *orthogonal.settle(orthogonal.random_rotation(12, rng), data, LogCosh(12), JOB), strict=True
+        *orthogonal.minimize_lbfgs(orthogonal.random_rotation(12, rng), data, LogCosh(12), JOB), strict=True
     )
     assert len(values) > 5
     assert (np.diff(values) < 0).all()
@@ -107,7 +112,7 @@ def test_settling_never_rises_and_stays_orthogonal():
 
 
 def test_arranging_undoes_a_shuffle_of_groups():
-    rng, groups = np.random.default_rng(0), Groups(24, 3)
+    rng, groups = np.random.default_rng(0), SubspaceEnergy(24, 3)
     shuffle = rng.permutation(24)
     order = unit_order.arrange(groups.overlap[np.ix_(shuffle, shuffle)], groups.overlap, rng, JOB)
     assert sorted(map(sorted, shuffle[order].reshape(8, 3).tolist())) == groups.pools.tolist()

@@ -52,12 +52,12 @@ def test_bands_pool_for_sharp_edges_and_not_for_noise_of_a_like_spectrum(seed):
 def test_the_solved_responses_are_where_the_papers_dynamics_settle(seed):
     rng = np.random.default_rng(seed)
     network, inputs = prediction.random_network(3, 2, 5, rng), rng.standard_normal(15)
-    lower, upper, first, second = network.joined, network.upper, np.zeros(6), np.zeros(8)
+    lower, upper, first, second = network.block_diagonal, network.upper, np.zeros(6), np.zeros(8)
     for _ in range(5000):
         error = first - second @ upper
         first = first + 0.1 * ((inputs - first @ lower) @ lower.T - error / 10 - prediction.FIRST_PRIOR * first)
         second = second + 0.1 * (error @ upper.T / 10 - prediction.SECOND_PRIOR * second)
-    np.testing.assert_allclose(inputs @ np.array(network.settled()), [first, error], atol=1e-6)
+    np.testing.assert_allclose(inputs @ np.array(network.steady_state()), [first, error], atol=1e-6)
 
 
 def test_a_bowtie_is_level_although_its_few_largest_pairs_slope_otherwise():

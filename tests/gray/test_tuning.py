@@ -15,11 +15,11 @@ def gabors(orientation, frequency=0.2, row=6, column=9):
 @pytest.mark.parametrize("orientation", [6, 30, 90, 120])
 def test_a_gabor_pairs_preferences_are_read_back(orientation):
     pair = gabors(orientation)
-    liked = tuning.preferences(pair, pair)
-    np.testing.assert_allclose([liked.row, liked.column], [[6, 6], [9, 9]], atol=0.1)
-    np.testing.assert_allclose(liked.orientation, orientation, atol=2)
-    np.testing.assert_allclose(liked.frequency, 0.2, atol=0.015)
-    np.testing.assert_allclose(liked.phase, [0, 90], atol=5)
+    tuned = tuning.tuning_properties(pair, pair)
+    np.testing.assert_allclose([tuned.row, tuned.column], [[6, 6], [9, 9]], atol=0.1)
+    np.testing.assert_allclose(tuned.orientation, orientation, atol=2)
+    np.testing.assert_allclose(tuned.frequency, 0.2, atol=0.015)
+    np.testing.assert_allclose(tuned.phase, [0, 90], atol=5)
     frequency, best, modulation = tuning.best_gratings(pair[None])
     assert (frequency[0], best[0]) == pytest.approx((0.2, orientation), abs=0.011)
     assert modulation[0] < 0.02

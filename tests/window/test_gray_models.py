@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSlider
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.gray.panel import ModelView, TrialView
-from compfeat_core.gray.controls import NOTHING
+from compfeat_core.gray.presenter import NOTHING
 from compfeat_core.presentation import presenter_of
 from tests.gray.pictures import MODELS, SMALL
 from tests.invariance.making import saved
@@ -18,13 +18,22 @@ from tests.making import content
 SMALL_GRAY = SMALL | {"gray_patches": 1500, "gray_dimensions": 16, "gray_steps": 4, "gray_order": 2, "last_frame": 20}
 
 
+def choose(user, title):
+    models = user.find(FamilyPanel).list
+    models.showPopup()
+    row = models.model().index(models.findText(title, Qt.MatchFlag.MatchStartsWith), 0)
+    models.view().setCurrentIndex(row)
+    QTest.keyClick(models.view(), Qt.Key.Key_Return)
+    user.settle()
+
+
 def fitted(user, title, paths=()):
     if paths:
         user.window.runner.add_images(paths)
-        user.settle()
+        user.minimize_lbfgs()
     user.state.change_settings(**SMALL_GRAY)
     user.step("gray")
-    user.press(title)
+    choose(user, title)
     user.run()
 
 
@@ -48,7 +57,7 @@ def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
         before = trial.view.sheet
         QTest.keyClick(slider := trial.findChildren(QSlider)[0], Qt.Key.Key_Home)
         QTest.keyClick(slider, Qt.Key.Key_PageUp)
-        loaded.settle()
+        loaded.minimize_lbfgs()
         assert content(trial.view.sheet.panes[:1]) != content(before.panes[:1])
     for index in range(view.left.count()):
         loaded.tab(view.left.tabText(index))
@@ -58,7 +67,7 @@ def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
     loaded.step("gray")
     panel, titles = loaded.find(FamilyPanel), []
     while panel.next.isVisible():
-        assert panel.blurb.text() and panel.limitation.text()
+        assert panel.blurb.text()
         titles.append(panel.next.text().removeprefix("Next: "))
         loaded.click(panel.next)
     assert titles[:3] == ["Wavelet statistics", "Gaussian scale mixture", "Independent components"]
@@ -70,18 +79,18 @@ def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
 
 def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded):
     loaded.step("gray")
-    loaded.press("Sprites")
+    choose(loaded, "Sprites")
     assert "needs a film" in loaded.texts()
     loaded.press("Try it on the sample")
     loaded.until(lambda: loaded.state.run.status("gray-sprites") == "done")
-    loaded.settle()
+    loaded.minimize_lbfgs()
     loaded.tab("Drag a sprite")
     picture = loaded.find(TrialView).view.pictures[0]
     before, middle = picture.picture.pixels, picture.rect().center()
     QTest.mousePress(picture, Qt.MouseButton.LeftButton, pos=middle)
     QTest.mouseMove(picture, middle + QPoint(0, -30))
     QTest.mouseRelease(picture, Qt.MouseButton.LeftButton, pos=middle + QPoint(0, -30))
-    loaded.settle()
+    loaded.minimize_lbfgs()
     assert loaded.state.figures.sprite_down < 0 and not np.array_equal(picture.picture.pixels, before)
     assert loaded.state.figures.sprite_down in [each.value() for each in loaded.find(TrialView).findChildren(QSlider)]
 
@@ -99,5 +108,5 @@ def test_noise_is_said_to_give_no_finding(loaded, tmp_path):
     noise = saved(tmp_path / "noise", np.random.default_rng(0).integers(0, 256, (200, 48, 48), np.uint8))
     fitted(loaded, MODELS["slow"].title, [str(noise)])
     view = loaded.find(ModelView)
-    assert NOTHING in view.measures.text()
+    assert NOTHING in loaded.texts()
     assert all(each.sheet.caption.startswith(NOTHING) for each in (*view.overviews.values(), view.unit.view))

@@ -19,7 +19,7 @@ from compfeat_app.panels.view import Guided
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, column
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.gray.model import GrayFit
+from compfeat_core.gray.result import GrayFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches

@@ -10,6 +10,7 @@ from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES,
 from compfeat_core.gray.presenter import Overview
 
 SMOOTHED_BATCHES = 41
+Curves = tuple[Series, ...]
 
 
 def signed_shades(weights: np.ndarray) -> np.ndarray:
@@ -17,7 +18,8 @@ def signed_shades(weights: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * weights / (float(np.abs(weights).max()) + TINY)
 
 
-def stretched(gray: np.ndarray) -> np.ndarray:
+def stretch_contrast(gray: np.ndarray) -> np.ndarray:
+    """The grays, of any shape, scaled to run from 0 to 1."""
     return (gray - gray.min()) / (float(np.ptp(gray)) + TINY)
 
 
@@ -53,10 +55,12 @@ def response_picture(title: str, responses: np.ndarray, unit: str = "response") 
 
 
 def unit_overview(title: str, caption: str, weights: np.ndarray, columns: int = 0) -> Overview:
+    """A sheet with a tile for each of `weights` (units, height, width)."""
     return Overview(title, caption, lambda: [unit_tiles("", weights, columns=columns)], flows=not columns)
 
 
 def history_overview(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Overview:
+    """A sheet of the objective (steps,) as it was learned."""
     return Overview("Learning", caption, lambda: [Plot("The objective", step, objective, _history(history, step))])
 
 
@@ -76,29 +80,27 @@ def density_series(label: str, density: np.ndarray, colour: int | None = 0) -> S
 
 
 def marginal_plot(title: str, *series: Series) -> Plot:
+    """Densities on a logarithmic axis, beside the Gaussian's."""
     values = np.linspace(-4.5, 4.5, 91)
     gaussian = Series("Gaussian", values, np.exp(-(values**2) / 2) / np.sqrt(2 * np.pi), "dashed", None)
     return Plot(title, "response (standard deviations)", "density", (*series, gaussian), log_y=True)
 
 
-def bowtie_plot(title: str, histogram: np.ndarray, given: str, child: str, curves: tuple[Series, ...] = ()) -> Plot:
+def bowtie_plot(title: str, histogram: np.ndarray, given: str, child: str, curves: Curves = ()) -> Plot:
+    """The output of `dependence.bowtie`, under any fitted curves."""
     limits = float(BOWTIE_EDGES[0]), float(BOWTIE_EDGES[-1])
     scale = ColourScale("share of the column's peak", 0, 1, "gray")
     return Plot(title, given, child, curves, scale=scale, backdrop=histogram, extent=(*limits, *limits), square=True)
 
 
 def pair_sheet(
-    names: tuple[str, str],
-    responses: np.ndarray,
-    densities: tuple[Series, ...] = (),
-    spreads: tuple[Series, ...] = (),
-    note: str = "",
+    names: list[str], responses: np.ndarray, note: str = "", densities: Curves = (), spreads: Curves = ()
 ) -> Sheet:
     """Marginals and bow-tie of two units' responses (n, 2), with any fitted curves, beside independent controls."""
     first, second = responses.T
     rng = np.random.default_rng(0)
     shuffled, noise = rng.permutation(second), rng.standard_normal((2, len(first)))
-    ratio = dependence.bowtie_ratio(dependence.regressed(second, first), first)
+    ratio = dependence.bowtie_ratio(dependence.regress_out(second, first), first)
     energy = dependence.energy_correlations(np.column_stack([first, second, shuffled]))[0]
     caption = (
         f"Over {len(first):,} patches: correlation {dependence.correlations(responses)[0, 1]:z.2f}, energy correlation "
@@ -108,7 +110,7 @@ def pair_sheet(
     marginals = [density_series(name, dependence.marginal(responses[:, k]), k) for k, name in enumerate(names)]
     panes = (
         marginal_plot("Marginals", *marginals, *densities),
-        bowtie_plot("The second, given the first", dependence.bowtie(second, first), *names, spreads),
+        bowtie_plot("The second, given the first", dependence.bowtie(second, first), names[0], names[1], spreads),
         bowtie_plot("Gaussian noise", dependence.bowtie(noise[1], noise[0]), "one sample", "another"),
     )
     return Sheet(f"{names[0]} and {names[1]}", caption.strip(), panes, columns=3)

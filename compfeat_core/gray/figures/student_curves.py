@@ -9,7 +9,7 @@ import numpy as np
 from compfeat_core.figures.sheets import Series
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.solvers import student
-from compfeat_core.gray.solvers.student import Student
+from compfeat_core.gray.solvers.student import StudentT
 
 FINITE_BETA = 2.5
 LIMIT = f"The most likely β gives too wide a variance, or none, so that curve is from a fit with β ≥ {FINITE_BETA}."
@@ -17,22 +17,24 @@ MAX_PAIR_WINDOWS = 10_000
 BEST_COLOUR, FINITE_COLOUR = 2, 3
 
 
-def pair_student(pair: np.ndarray, min_beta: float = student.BETA_RANGE[0]) -> Student:
+def pair_student(pair: np.ndarray, min_beta: float = student.BETA_RANGE[0]) -> StudentT:
+    """The most likely Student-t with at least this β, for `pair` (n, 2)."""
     *_, (fitted, _) = student.fit_student(pair[:MAX_PAIR_WINDOWS], 50, min_beta)
     return fitted
 
 
-def densities(best: Student, finite: Student, moment: np.ndarray) -> tuple[Series, ...]:
+def densities(best: StudentT, finite: StudentT, moment: np.ndarray) -> tuple[Series, ...]:
+    """The child's marginal density under the best fit, and under the finite one if that differs."""
     values, deviation = dependence.centres(dependence.MARGINAL_EDGES), np.sqrt(moment[0, 0])
 
-    def curve(pair: Student, colour: int) -> Series:
+    def curve(pair: StudentT, colour: int) -> Series:
         density = deviation * np.exp(pair.part([0]).log_density(deviation * values[:, None]))
         return Series(f"Student-t, β = {pair.beta:.2g}", values[density > 1e-6], density[density > 1e-6], colour=colour)
 
     return (curve(best, BEST_COLOUR), curve(finite, FINITE_COLOUR))[: 1 + (best.beta < FINITE_BETA)]
 
 
-def spreads(best: Student, finite: Student, moment: np.ndarray, slope: float | None = None) -> tuple[Series, ...]:
+def spreads(best: StudentT, finite: StudentT, moment: np.ndarray, slope: float | None = None) -> tuple[Series, ...]:
     """Given the parent: the child's quartiles under the best fit, and its standard deviation under the finite one.
 
     `slope` is what the bow-tie had taken out, if not that of least squares.
@@ -42,7 +44,7 @@ def spreads(best: Student, finite: Student, moment: np.ndarray, slope: float | N
     given = np.linspace(dependence.BOWTIE_EDGES[0], dependence.BOWTIE_EDGES[-1], 121)
     parent = given * np.sqrt(moment[1, 1])
 
-    def curves(label: str, pair: Student, widths: np.ndarray, colour: int) -> tuple[Series, Series]:
+    def curves(label: str, pair: StudentT, widths: np.ndarray, colour: int) -> tuple[Series, Series]:
         middle = parent * (_slope(pair.scatter) - (_slope(moment) if slope is None else slope))
         low, high = ((middle + sign * widths * _rest(pair.scatter)) / _rest(moment) for sign in (-1, 1))
         label = f"{label}, β = {pair.beta:.2g}"

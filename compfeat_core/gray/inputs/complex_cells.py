@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.sampling import SampledWindows, cut_patches, sample_windows
-from compfeat_core.gray.model import GrayImages
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.runtime.job import Job
 
@@ -45,11 +45,12 @@ class ComplexCells:
         return row, column
 
     def orientation(self, cell: int) -> int:
+        """Of its stripes, in degrees."""
         return int(ORIENTATIONS[np.unravel_index(cell, self.shape)[1]])
 
     def offsets(self, cell: int) -> tuple[np.ndarray, np.ndarray]:
         """(side, side) each pixel's distance from the cell's centre: along its stripes, and across them."""
-        return turned_offsets((self.side, self.side), self.centre(cell), self.orientation(cell))
+        return rotated_offsets((self.side, self.side), self.centre(cell), self.orientation(cell))
 
     def line(self, cell: int, *, across: bool = False, reach: int = 0) -> np.ndarray:
         """The cells of its band and orientation that lie along its stripes, or across them, itself included.
@@ -76,6 +77,7 @@ class ComplexCells:
         return self.respond(cut_patches(self.side, gray, rows, columns))
 
     def sample(self, images: GrayImages, settings: WindowSettings, job: Job) -> SampledWindows:
+        """The responses (n, cells) to windows of the images."""
         job.call(lambda: self.filters)
         return sample_windows(images, self.side, self.observe, settings, job)
 
@@ -94,7 +96,7 @@ def _filters(cells: ComplexCells) -> np.ndarray:
     return np.ascontiguousarray(filters / np.linalg.norm(filters, axis=2, keepdims=True))
 
 
-def turned_offsets(
+def rotated_offsets(
     shape: tuple[int, int], centre: tuple[float, float], degrees: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's distance from `centre`, along a line at that angle and across it."""

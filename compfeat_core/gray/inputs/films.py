@@ -7,12 +7,13 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs import sampling
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.sampling import HELD_OUT, MIN_WINDOWS, SampledWindows
-from compfeat_core.gray.inputs.whitening import Whitened, whiten
-from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.inputs.whitening import WhitenedPatches, whiten
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.runtime.job import Job
 
+SAMPLE = "sample:video"
 STRETCH = 30
 """So many frames, a second or so, are learned from or held out together."""
 TURN, ZOOM = 0.12, 0.03
@@ -20,6 +21,7 @@ TURN, ZOOM = 0.12, 0.03
 
 
 def no_film(model: str, sample: str) -> CompfeatError:
+    """The error for a model that was given stills, which names a sample to try."""
     return CompfeatError(
         f"{model} need a film, and these images are stills. Try {sample}; "
         "or, if they are frames, turn on “Read as frames” (--sequences)."
@@ -27,14 +29,14 @@ def no_film(model: str, sample: str) -> CompfeatError:
 
 
 @dataclass(frozen=True, eq=False)
-class Stretches:
+class FrameSplit:
     """Runs of frames that no cut divides, each as (frames,) indices of images."""
 
     learning: list[np.ndarray]
     held_out: list[np.ndarray]
 
 
-def split_stretches(images: GrayImages, side: int, frames: int, most: int, rng: np.random.Generator) -> Stretches:
+def split_stretches(images: GrayImages, side: int, frames: int, most: int, rng: np.random.Generator) -> FrameSplit:
     """About `most` frames in all, in stretches of at least `frames` that hold a window."""
     shots = [shot for shot in images.corpus.sequences() if images.shapes[shot[0]].min() >= side]
     if not shots:
@@ -45,7 +47,9 @@ def split_stretches(images: GrayImages, side: int, frames: int, most: int, rng: 
         raise CompfeatError(f"The film is too short: it needs {2 * frames} frames without a cut, to hold some out.")
     runs = [runs[place] for place in np.sort(rng.permutation(len(runs))[: max(most // length, 2)])]
     held = np.arange(len(runs)) % HELD_OUT == rng.integers(min(HELD_OUT, len(runs)))
-    return Stretches(*([run for run, out in zip(runs, held, strict=True) if out == wanted] for wanted in (False, True)))
+    return FrameSplit(
+        *([run for run, out in zip(runs, held, strict=True) if out == wanted] for wanted in (False, True))
+    )
 
 
 def draw_tracks(
@@ -60,7 +64,7 @@ def draw_tracks(
     return tracks
 
 
-def watch(images: GrayImages, side: int, groups: list[np.ndarray], job: Job) -> list[np.ndarray]:
+def read_tracks(images: GrayImages, side: int, groups: list[np.ndarray], job: Job) -> list[np.ndarray]:
     """For each group of sites (..., 3), its patches (..., side²)."""
     sites = np.concatenate([group.reshape(-1, 3) for group in groups])
     # On several threads, frames would be asked for out of order, and each step back decodes a whole run again.
@@ -69,7 +73,7 @@ def watch(images: GrayImages, side: int, groups: list[np.ndarray], job: Job) -> 
     return [part.reshape(*group.shape[:-1], side * side) for part, group in zip(parts, groups, strict=True)]
 
 
-def usable(learning: np.ndarray, held_out: np.ndarray) -> SampledWindows:
+def check_tracks(learning: np.ndarray, held_out: np.ndarray) -> SampledWindows:
     """Patches (n, frames, side²), if there are enough and something happens in them."""
     if learning[..., 0].size < MIN_WINDOWS // 2 or held_out[..., 0].size < MIN_WINDOWS // (2 * HELD_OUT):
         raise CompfeatError("The film is too small to learn from and hold some patches out.")
@@ -85,7 +89,9 @@ def filmed_pairs(images: GrayImages, side: int, settings: WindowSettings, job: J
     rng, count = np.random.default_rng(settings.seed), settings.gray_patches
     split = split_stretches(images, side, 2, settings.gray_images, rng)
     wanted = (split.learning, count), (split.held_out, count // HELD_OUT)
-    return usable(*watch(images, side, [draw_tracks(images, runs, side, 2, n, rng) for runs, n in wanted], job))
+    return check_tracks(
+        *read_tracks(images, side, [draw_tracks(images, runs, side, 2, n, rng) for runs, n in wanted], job)
+    )
 
 
 def drifting_pairs(images: GrayImages, side: int, drift: float, settings: WindowSettings, job: Job) -> SampledWindows:
@@ -108,7 +114,7 @@ def drifting_pairs(images: GrayImages, side: int, drift: float, settings: Window
     return sampling.sample_windows(images, room, observe, settings, job)
 
 
-def whitened_tracks(tracks: SampledWindows, dimensions: int, job: Job) -> Whitened:
+def whitened_tracks(tracks: SampledWindows, dimensions: int, job: Job) -> WhitenedPatches:
     """Its rows are the patches of one track, and then those of the next."""
     flat = (each.reshape(-1, each.shape[-1]) for each in (tracks.learning, tracks.held_out))
     return whiten(SampledWindows(*flat), dimensions, job)

@@ -13,7 +13,7 @@ MODULES, MARGIN, CUTOFF = 3, 4, 0.4
 
 
 @dataclass(frozen=True)
-class Modules:
+class ModuleLayout:
     height: int
     """The side of one module."""
 
@@ -44,14 +44,14 @@ class Modules:
     def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.field(cut_patches(self.side, gray, rows, columns))
 
-    def joined(self, inputs: np.ndarray) -> np.ndarray:
+    def join(self, inputs: np.ndarray) -> np.ndarray:
         """(n, height, width) fields from inputs (n, modules × height²): the mean, where modules overlap."""
         placing = np.eye(self.height * self.width)[self.pixels]
         return (inputs @ placing / placing.sum(axis=0)).reshape(-1, self.height, self.width)
 
 
 @cache
-def _whitening(modules: Modules) -> np.ndarray:
+def _whitening(modules: ModuleLayout) -> np.ndarray:
     """(side², height × width) Olshausen and Field's filter, f·exp(−(f/f₀)⁴), at each pixel of the field."""
     reach, side = 2 * MARGIN + 1, modules.side
     frequencies = np.hypot(np.fft.fftfreq(64)[:, None], np.fft.fftfreq(64))

@@ -16,6 +16,7 @@ MAX_WHOLE_PIXELS, TILE, CONTEXT_WINDOWS = 4_000_000, 1024, 4
 
 
 def band_name(band: int) -> str:
+    """Its scale and orientation, in words."""
     return f"Scale {band // PER_SCALE + 1}, {ORIENTATIONS[band % PER_SCALE]}°"
 
 
@@ -62,6 +63,7 @@ def in_tiles(
 
 
 def periodic_bands(gray: np.ndarray, wanted: Sequence[int]) -> Iterator[np.ndarray]:
+    """Each wanted band (height, width), with the image wrapped around at its edges."""
     spectrum = np.fft.rfft2(gray.astype(np.float32)) * np.complex64(1j)
     for band in wanted:
         scale, orientation = divmod(band, PER_SCALE)

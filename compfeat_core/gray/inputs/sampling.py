@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.runtime.job import Job
 
@@ -38,12 +38,14 @@ def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarr
 
 
 def sample_patches(images: GrayImages, side: int, settings: WindowSettings, job: Job) -> SampledWindows:
+    """Patches (n, side²), each less its mean, to learn from and to hold out."""
     return sample_windows(images, side, partial(cut_patches, side), settings, job)
 
 
 def sample_windows(
     images: GrayImages, side: int, observe: Observer, settings: WindowSettings, job: Job
 ) -> SampledWindows:
+    """What `observe` sees in random windows of this side, to learn from and to hold out."""
     rng = np.random.default_rng(settings.seed)
     learning, held_out = split_regions(whole_regions(images, side, settings.gray_images, rng), side, rng)
     first = draw_sites(learning, side, settings.gray_patches, rng)

@@ -8,7 +8,7 @@ BOWTIE_EDGES = np.linspace(-3, 3, 32)
 """Both in standard deviations. The number of bins is odd, so that one is centred on 0."""
 
 
-def standardized(values: np.ndarray) -> np.ndarray:
+def standardize(values: np.ndarray) -> np.ndarray:
     """Float64 columns with mean 0 and variance 1; a constant column becomes 0."""
     centred = values - values.mean(axis=0, dtype=np.float64)
     return centred / (centred.std(axis=0) + TINY)
@@ -16,12 +16,12 @@ def standardized(values: np.ndarray) -> np.ndarray:
 
 def excess_kurtosis(values: np.ndarray) -> np.ndarray:
     """One for each column; 0 for a Gaussian."""
-    return np.square(np.square(standardized(values))).mean(axis=0) - 3
+    return np.square(np.square(standardize(values))).mean(axis=0) - 3
 
 
 def correlations(values: np.ndarray) -> np.ndarray:
     """(units, units) Pearson's, for values (n, units)."""
-    scores = standardized(values)
+    scores = standardize(values)
     return scores.T @ scores / len(scores)
 
 
@@ -35,6 +35,7 @@ def affinities(responses: np.ndarray) -> np.ndarray:
 
 
 def energy_correlations(responses: np.ndarray) -> np.ndarray:
+    """(units, units) the correlations between squares, for responses (n, units)."""
     return correlations(np.square(responses, dtype=np.float64))
 
 
@@ -43,11 +44,11 @@ def mean_over_pairs(matrix: np.ndarray, pairs: np.ndarray | bool = True) -> floa
     return float(matrix[pairs & ~np.eye(len(matrix), dtype=bool)].mean())
 
 
-def regressed(child: np.ndarray, parent: np.ndarray) -> np.ndarray:
+def regress_out(child: np.ndarray, parent: np.ndarray) -> np.ndarray:
     """What is left of `child` (n,) without its linear dependence on `parent`, in its standard deviations."""
-    child, parent = standardized(child), standardized(parent)
+    child, parent = standardize(child), standardize(parent)
     rest = child - parent * np.mean(child * parent)
-    return standardized(rest) if rest.std() > 1e-6 else np.zeros_like(rest)
+    return standardize(rest) if rest.std() > 1e-6 else np.zeros_like(rest)
 
 
 def bowtie_ratio(child: np.ndarray, parent: np.ndarray) -> float:
@@ -60,12 +61,12 @@ def bowtie_ratio(child: np.ndarray, parent: np.ndarray) -> float:
 
 def marginal(values: np.ndarray) -> np.ndarray:
     """The density of standardized `values` (n,) in the bins of MARGINAL_EDGES."""
-    return np.histogram(standardized(values), MARGINAL_EDGES)[0] / (len(values) * np.diff(MARGINAL_EDGES))
+    return np.histogram(standardize(values), MARGINAL_EDGES)[0] / (len(values) * np.diff(MARGINAL_EDGES))
 
 
 def typical_slope(child: np.ndarray, parent: np.ndarray) -> float:
     """The median of child over parent, where that is not faint. Least squares heeds only the few largest pairs."""
-    clear = np.abs(standardized(parent)) > FAINT
+    clear = np.abs(standardize(parent)) > FAINT
     return float(np.median((child - child.mean())[clear] / (parent - parent.mean())[clear])) if clear.any() else 0.0
 
 
@@ -75,10 +76,11 @@ def bowtie(child: np.ndarray, parent: np.ndarray) -> np.ndarray:
     The `typical_slope` is taken out, which levels it. The unit is the spread that least squares leaves.
     """
     rest = child - typical_slope(child, parent) * parent
-    spread = float(child.std()) * max(1 - np.mean(standardized(child) * standardized(parent)) ** 2, 1e-6) ** 0.5
-    counts = np.histogram2d((rest - rest.mean()) / (spread + TINY), standardized(parent), (BOWTIE_EDGES,) * 2)[0]
+    spread = float(child.std()) * max(1 - np.mean(standardize(child) * standardize(parent)) ** 2, 1e-6) ** 0.5
+    counts = np.histogram2d((rest - rest.mean()) / (spread + TINY), standardize(parent), (BOWTIE_EDGES,) * 2)[0]
     return (counts / np.maximum(counts.max(axis=0), 1)).astype(np.float32)
 
 
 def centres(edges: np.ndarray) -> np.ndarray:
+    """The middle of each bin of a histogram."""
     return (edges[1:] + edges[:-1]) / 2

@@ -16,13 +16,14 @@ def power(windows: np.ndarray) -> np.ndarray:
 
 
 def radii(shape: tuple[int, ...]) -> np.ndarray:
+    """(height, width) the frequency of each entry of a spectrum, in `np.fft`'s order."""
     return np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.fftfreq(shape[1]))
 
 
 Curve = tuple[np.ndarray, np.ndarray]
 
 
-def rings(powers: np.ndarray) -> Curve:
+def radial_average(powers: np.ndarray) -> Curve:
     """The mean frequency and power in each ring of `powers` (height, width), from one cycle up."""
     side, frequencies = min(powers.shape), radii(powers.shape).ravel()
     ring = np.rint(side * frequencies).astype(int)
@@ -31,21 +32,21 @@ def rings(powers: np.ndarray) -> Curve:
 
 
 def power_law(spectrum: Curve) -> tuple[float, Curve]:
-    """The slope of log power against log frequency for the output of `rings`, and the fitted line."""
+    """The slope of log power against log frequency for the output of `radial_average`, and the fitted line."""
     low, high = np.searchsorted(spectrum[0], [LOWEST_FITTED, HIGHEST_FITTED])
     frequencies, powers = np.array(spectrum)[:, max(low, LEAST_CYCLES - 1) : high]
     slope, level = np.polyfit(np.log(frequencies), np.log(powers), 1)
     return float(slope), (frequencies, np.exp(level) * frequencies**slope)
 
 
-def tilted(gray: np.ndarray, slope: float) -> np.ndarray:
+def tilt_spectrum(gray: np.ndarray, slope: float) -> np.ndarray:
     """The image with `slope` added to that of its log power."""
     frequencies = radii(gray.shape)[:, : gray.shape[1] // 2 + 1]
     frequencies[0, 0] = 1
     return np.fft.irfft2(_periodic_spectrum(gray - gray.mean()) * frequencies ** (slope / 2), gray.shape)
 
 
-def scrambled(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def scramble_phases(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """An image with the same power spectrum, and random phases."""
     phases = np.exp(1j * np.angle(np.fft.rfft2(rng.standard_normal(gray.shape))))
     return np.fft.irfft2(np.abs(_periodic_spectrum(gray)) * phases, gray.shape).astype(np.float32)

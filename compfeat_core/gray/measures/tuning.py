@@ -17,7 +17,7 @@ ORIENTATIONS = np.arange(0, 180, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
-class Preferences:
+class TuningProperties:
     """Each (units,)."""
 
     row: np.ndarray
@@ -33,7 +33,7 @@ class Preferences:
     """In degrees at the centre: 0 for a bar and 90 for an edge, of either sign."""
 
 
-def preferences(filters: np.ndarray, basis: np.ndarray) -> Preferences:
+def tuning_properties(filters: np.ndarray, basis: np.ndarray) -> TuningProperties:
     """For filters and their basis functions, each (units, side, side)."""
     energy = filters.astype(np.float64) ** 2
     energy /= energy.sum(axis=(1, 2), keepdims=True) + TINY
@@ -51,7 +51,7 @@ def preferences(filters: np.ndarray, basis: np.ndarray) -> Preferences:
     direction = power @ np.exp(2j * stripes) / (power.sum(axis=1) + TINY)
     peak = power.argmax(axis=1)
     centred = spectra[np.arange(len(filters)), peak] * np.exp(2j * np.pi * (down[peak] * row + right[peak] * column))
-    return Preferences(
+    return TuningProperties(
         row=row,
         column=column,
         spread=np.sqrt(np.maximum(variance, 0)),

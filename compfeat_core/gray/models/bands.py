@@ -1,6 +1,6 @@
 """ICA of complex cells in three frequency bands (Hyvärinen, Gutmann and Hoyer 2005)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar
 
@@ -8,22 +8,22 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.figures.ellipses import ellipses
+from compfeat_core.gray.figures.stimuli import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow
-from compfeat_core.gray.models.cell_model import CellFit, CellPresenter, CellSettings
-from compfeat_core.gray.presenter import Overview, Trial
+from compfeat_core.gray.models.cells import CellFit, CellPresenter, CellSettings
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
 FREQUENCIES, BAND_NAMES = (0.1, 0.21, 0.42), ("coarse", "middle", "fine")
-MAX_CONTROL_WINDOWS, ASCENT_STEPS, WIDEST = 20_000, 60, 16
+ASCENT_STEPS, WIDEST = 60, 16
 EDGE_FADING = 5
 """Pixels: the standard deviation of the window in which a stimulus is compared with a step edge."""
 SMALL_PITCH, LARGE_PITCH = 7, 16
@@ -46,36 +46,23 @@ class BandFit(CellFit):
     """(cells,)."""
 
     def coefficients(self, seen: np.ndarray) -> np.ndarray:
+        """(n, units) for the cells' responses (n, cells)."""
         return ((seen - self.mean) / self.spread) @ self.filters.T
 
 
 class BandsStage(GrayStage[CellSettings, BandFit]):
-    name = "gray-bands"
-    title = "Frequency bands"
+    name, title = "gray-bands", "Frequency bands"
     settings, result = CellSettings, BandFit
-    effect = Effect("units pool across frequencies", "band_pooling", 0.06)
+    effect = Effect("units pool across frequencies", "band_pooling", 0.06, ("edge_likeness",))
+    control_limits: ClassVar = {"gray_patches": 20_000}
     measure_labels: ClassVar = {
         "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
-        "band_pooling_noise": "Pooling, for white noise",
         "edge_likeness": "Median cosine between a unit's best stimulus and a step edge",
-        "edge_likeness_noise": "ImageMap to an edge, for white noise",
         "edge_likeness_cell": "ImageMap to an edge, for the unit's strongest cell alone",
         "log_cosh": "Mean log cosh (lower is sparser)",
-        "log_cosh_random": "Mean log cosh, random filters",
     }
 
     def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> BandFit:
-        fit, measures = self._separated("ICA", images, settings, job)
-        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        control = self._separated(
-            "The control: white noise", WhiteNoise(images, settings.seed), fewer, job.with_partials_to()
-        )
-        measures |= {f"{name}_noise": value for name, value in control[1].items()}
-        return fit.finish({name: measures[name] for name in self.measure_labels})
-
-    def _separated(
-        self, task: str, images: GrayImages, settings: CellSettings, job: Job
-    ) -> tuple[BandFit, dict[str, float]]:
         cells = ComplexCells(settings.cell_places, FREQUENCIES)
         sample = cells.sample(images, settings, job)
         mean, spread = job.call(lambda: (sample.learning.mean(axis=0), sample.learning.std(axis=0)))
@@ -94,36 +81,34 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
             return BandFit(self.model, basis=basis, frequencies=FREQUENCIES, filters=filters, mean=mean, spread=spread)
 
         start = orthogonal.random_rotation(units, np.random.default_rng(settings.seed))
-        descent = islice(orthogonal.descend(start, data.learning, contrast, job), settings.gray_steps + 1)
-        rotation, fit = follow(task, descent, as_fit, job)
+        descent = islice(orthogonal.minimize_contrast(start, data.learning, contrast, job), settings.gray_steps + 1)
+        rotation, fit = run_solver("ICA", descent, as_fit, job)
         job.report("Measuring on held-out patches")
-        return fit, {
+        measures = {
             "band_pooling": float(band_pooling(fit).mean()),
             "edge_likeness": job.call(lambda: _median_likeness(fit, best_stimuli(fit, slice(None)))),
             "edge_likeness_cell": job.call(lambda: _median_likeness(fit, _own_stimuli(fit, slice(None)))),
             "log_cosh": contrast.objective(rotation.astype(np.float32) @ data.held_out.T),
             "log_cosh_random": contrast.objective(start.astype(np.float32) @ data.held_out.T),
         }
-
-
-BANDS = BandsStage()
+        return fit.finish(measures)
 
 
 class BandsPresenter(CellPresenter[BandFit]):
-    stage = BANDS
+    stage = BandsStage()
     help = "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
     limitation = (
         "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
     )
     method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
-    trial = Trial("Blur an edge", BandFocus, ("unit",))
+    trial = TrialFigure("Blur an edge", BandFocus, ("unit",))
 
     def respond(self, fit: BandFit, seen: np.ndarray) -> np.ndarray:
         return fit.coefficients(seen)
 
     def overviews(self, fit: BandFit) -> dict[str, Overview]:
         def units() -> list[Tiles]:
-            maps = 0.5 + 0.5 * ellipses(fit.shown(), SMALL_PITCH)
+            maps = 0.5 + 0.5 * ellipses(fit.relative_basis(), SMALL_PITCH)
             return [Tiles("", tuple(map(pictures.strip, maps)), items=tuple(range(len(maps))))]
 
         caption = (
@@ -143,18 +128,20 @@ class BandsPresenter(CellPresenter[BandFit]):
         best, own = (make(fit, slice(unit, unit + 1))[0] for make in (best_stimuli, _own_stimuli))
         (likeness, edge), (alone, _) = _nearest_edge(fit, unit, best), _nearest_edge(fit, unit, own)
         side = LARGE_PITCH * fit.cells.places
-        shown = tuple(stimuli.enlarged(pictures.signed_shades(each), side) for each in (best, edge, own))
+        shown = tuple(stimuli.enlarge(pictures.signed_shades(each), side) for each in (best, edge, own))
         caption = (
             f"{band_pooling(fit)[unit]:.0%} of its squared weight is in its other bands, at its own orientation. Its "
             f"best stimulus has a cosine of {likeness:.2f} with a step edge, and its strongest cell's has {alone:.2f}."
         )
         return caption, (
-            Tiles("Its weights", tuple(0.5 + 0.5 * ellipses(fit.shown(unit), LARGE_PITCH)), BAND_NAMES, columns=3),
+            Tiles(
+                "Its weights", tuple(0.5 + 0.5 * ellipses(fit.relative_basis(unit), LARGE_PITCH)), BAND_NAMES, columns=3
+            ),
             Tiles("What drives it best", shown, ("the unit", "a step edge", "its strongest cell"), columns=3),
         )
 
-    def trial_sheet(self, fit: BandFit, tried: BandFocus, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
-        cells, widths, at = fit.cells, np.arange(1, WIDEST + 1), tried.edge_width - 1
+    def trial_sheet(self, fit: BandFit, request: GrayRequest) -> Sheet:
+        cells, unit, widths, at = fit.cells, request.unit, np.arange(1, WIDEST + 1), request.settings.edge_width - 1
         edges = stimuli.edges(cells.offsets(fit.peaks[unit])[1], widths)
         seen = cells.respond(edges) / fit.spread
         drives = (seen * fit.weights[unit]).reshape(WIDEST, len(BAND_NAMES), -1).sum(axis=2)
@@ -165,7 +152,7 @@ class BandsPresenter(CellPresenter[BandFit]):
             *(Series(name, widths, drives[:, band], "dashed", band + 1) for band, name in enumerate(BAND_NAMES)),
             Series("", widths[at, None], whole[at, None], "points"),
         )
-        edge = stimuli.enlarged(0.5 + 0.5 * edges[at], maps.shape[-1])
+        edge = stimuli.enlarge(0.5 + 0.5 * edges[at], maps.shape[-1])
         panes = (
             Tiles("", (edge, *maps), ("the edge", *BAND_NAMES), columns=4),
             Plot("What each band gives the unit", "blur in pixels", "share of the most", series),

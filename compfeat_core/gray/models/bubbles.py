@@ -9,17 +9,17 @@ import numpy as np
 from compfeat_core.figures.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray.figures import pictures, stimuli
 from compfeat_core.gray.inputs import films
-from compfeat_core.gray.inputs.complex_cells import turned_offsets
+from compfeat_core.gray.inputs.complex_cells import rotated_offsets
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.sampling import HELD_OUT
-from compfeat_core.gray.inputs.whitening import kept_dimensions
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, later
-from compfeat_core.gray.models.rotations import Learner
+from compfeat_core.gray.models.rotations import RotationLearner
 from compfeat_core.gray.models.tica import TopographicFit, TopographyPresenter, torus_shape
-from compfeat_core.gray.presenter import Overview, Trial
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.result import pending_array
 from compfeat_core.gray.settings import WhitenedSettings
-from compfeat_core.gray.solvers.contrasts import Lasting, Torus
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.contrasts import TemporalEnergy, TorusEnergy
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -39,9 +39,9 @@ class SweepFocus(Focus):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BubbleFit(TopographicFit):
-    clip: np.ndarray = later()
+    clip: np.ndarray = pending_array()
     """(frames, 3 × side, 3 × side) a held-out stretch of the film, around one window."""
-    lasting: np.ndarray = later()
+    lasting: np.ndarray = pending_array()
     """(2, lags) the correlation of magnitudes 0, 1, … frames apart: of neighbours, and of other pairs."""
 
     def activity(self, patches: np.ndarray) -> np.ndarray:
@@ -51,9 +51,7 @@ class BubbleFit(TopographicFit):
 
 
 class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
-    name = "gray-bubbles"
-    title = "Bubbles"
-    sample = "sample:video"
+    name, title = "gray-bubbles", "Bubbles"
     settings, result = BubbleSettings, BubbleFit
     effect = Effect("neighbours stay active together from frame to frame", "gain", CLEAR_GAIN)
     measure_labels: ClassVar = {
@@ -61,26 +59,27 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
         "later_between": "Correlation with that of any other unit, a frame later",
         "gain": "The difference: how much bubbles last",
         "gain_shuffled": "The difference, when the frames are shuffled",
-        "gain_ica": "The difference, for plain ICA laid out at random",
         "gain_still": "The difference, for a map that pools within one frame",
         "objective": "Mean root of energy, pooled over neighbours and frames",
         "objective_still": "Root of pooled energy, for the map that pools within one frame",
-        "objective_random": "Root of pooled energy, for random filters",
     }
 
     def learn(self, images: GrayImages, settings: BubbleSettings, job: Job) -> BubbleFit:
         if not images.corpus.sequences():
-            raise films.no_film(self.title, self.sample)
+            raise films.no_film(self.title, films.SAMPLE)
         side, frames, rng = settings.gray_patch_size, settings.bubble_frames, np.random.default_rng(settings.seed)
-        torus, count = Torus(*torus_shape(kept_dimensions(side, settings.gray_dimensions))), settings.gray_patches
+        torus, count = TorusEnergy(*torus_shape(settings.dimensions)), settings.gray_patches
         split = films.split_stretches(images, side, frames, settings.gray_images, rng)
         learning = films.draw_tracks(images, split.learning, side, frames, count // frames, rng)
         held_out = films.draw_tracks(images, split.held_out, side, frames, count // HELD_OUT // 2, rng)
         shuffled = _at_another_time(held_out[:, 0], np.concatenate(split.learning + split.held_out), images, rng)
-        *tracks, elsewhen = films.watch(images, side, [learning, held_out, shuffled], job)
-        data, lasting = films.whitened_tracks(films.usable(*tracks), torus.terms, job), Lasting(torus, frames)
+        *tracks, elsewhen = films.read_tracks(images, side, [learning, held_out, shuffled], job)
+        data, lasting = (
+            films.whitened_tracks(films.check_tracks(*tracks), torus.terms, job),
+            TemporalEnergy(torus, frames),
+        )
         result = partial(BubbleFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
-        learner = Learner(data, result, settings.seed, job)
+        learner = RotationLearner(data, result, settings.seed, job)
         still, ica = learner.learn_pooled(torus, steps := min(settings.gray_steps, MAX_STEPS))
         rotation = learner.learn("Pooling over time", still, lasting, steps)
 
@@ -100,16 +99,14 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
         measures["gain_shuffled"] = gain(own[:, 0], learner.fit.coefficients(elsewhen))
         for suffix, rows in ("", rotation), ("_still", still), ("_random", learner.start):
             measures[f"objective{suffix}"] = lasting.objective(learner.held_out(rows).T)
-        clip = job.call(lambda: _lively_clip(images, max(split.held_out, key=len), learner.fit, rng))
+        clip = job.call(lambda: _most_active_clip(images, max(split.held_out, key=len), learner.fit, rng))
         fit = replace(learner.fit, clip=clip, lasting=curves.T)
-        return fit.finish({name: measures[name] for name in self.measure_labels})
-
-
-BUBBLES = BubblesStage()
+        return fit.finish(measures)
 
 
 class BubblesPresenter(TopographyPresenter[BubbleFit]):
-    stage = BUBBLES
+    stage = BubblesStage()
+    sample = films.SAMPLE
     help = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
     limitation = (
         "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
@@ -119,7 +116,7 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
         "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "
         "pooled over neighbouring units and {bubble_frames} frames [@hyvarinen2003]."
     )
-    trial = Trial("Sweep a bar", SweepFocus)
+    trial = TrialFigure("Sweep a bar", SweepFocus)
 
     def overviews(self, fit: BubbleFit) -> dict[str, Overview]:
         found = super().overviews(fit)
@@ -130,7 +127,7 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
             middle = slice(fit.side, 2 * fit.side)
             corners = fit.side * np.array([(1, 1), (2, 1), (2, 2), (1, 2)])
             window = Outline(PALETTE[1], np.stack([corners, np.roll(corners, 1, axis=0)], axis=1))
-            shown = [Picture("The film", frame, outlines=(window,)) for frame in pictures.stretched(fit.clip)]
+            shown = [Picture("The film", frame, outlines=(window,)) for frame in pictures.stretch_contrast(fit.clip)]
             return _beside_the_map(fit, shown, fit.clip[:, middle, middle])
 
         def lasting() -> list[Plot]:
@@ -138,20 +135,18 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
             series = Series("neighbours", lags, near), Series("other pairs", lags, far, "dashed", None)
             return [Plot("", "frames apart", "correlation of magnitudes", series)]
 
-        watch = (
+        caption = (
             "The map's activity as a held-out stretch of film passes the window. Look for bright patches that last: "
             "they are streaks in the last picture, which sets each frame's map in one column."
         )
         return {"basis": found.pop("basis")} | {
-            "activity": Overview("Bubbles", watch, lambda: playing().panes(len(fit.clip) // 2), 3, animation=playing),
+            "activity": Overview("Bubbles", caption, lambda: playing().panes(len(fit.clip) // 2), 3, animation=playing),
             "lasting": Overview("How long they last", _verdict(fit), lasting),
             **found,
         }
 
-    def trial_sheet(
-        self, fit: BubbleFit, tried: SweepFocus, unit: int, images: GrayImages, image: int, job: Job
-    ) -> Sheet:
-        along, across = turned_offsets((fit.side, fit.side), ((fit.side - 1) / 2,) * 2, tried.sweep_angle)
+    def trial_sheet(self, fit: BubbleFit, request: GrayRequest) -> Sheet:
+        along, across = rotated_offsets((fit.side, fit.side), ((fit.side - 1) / 2,) * 2, request.settings.sweep_angle)
         shifts = np.linspace(-0.5, 0.5, SWEEP_FRAMES) * fit.side
         bars = np.array([stimuli.bars(along, across - shift, 2 * fit.side) for shift in shifts])
         moving = _beside_the_map(fit, [Picture("The bar", bar) for bar in bars], bars)
@@ -162,9 +157,9 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
         return Sheet("A bar on the map", caption, moving.panes(SWEEP_FRAMES // 2), 3, animation=moving)
 
 
-def magnitude_correlations(first: np.ndarray, second: np.ndarray, torus: Torus) -> tuple[float, float]:
+def magnitude_correlations(first: np.ndarray, second: np.ndarray, torus: TorusEnergy) -> tuple[float, float]:
     """Between responses (..., units) at two moments: the mean for neighbours, and for other pairs."""
-    before, after = (dependence.standardized(np.abs(each).reshape(-1, torus.terms)) for each in (first, second))
+    before, after = (dependence.standardize(np.abs(each).reshape(-1, torus.terms)) for each in (first, second))
     matrix = before.T @ after / len(before)
     return dependence.mean_over_pairs(matrix, torus.together), dependence.mean_over_pairs(matrix, ~torus.together)
 
@@ -178,10 +173,10 @@ def _at_another_time(sites: np.ndarray, frames: np.ndarray, images: GrayImages, 
     return moved
 
 
-def _lively_clip(images: GrayImages, run: np.ndarray, fit: BubbleFit, rng: np.random.Generator) -> np.ndarray:
+def _most_active_clip(images: GrayImages, run: np.ndarray, fit: BubbleFit, rng: np.random.Generator) -> np.ndarray:
     """Around the one of some random windows whose map is the most active."""
     side, sites = fit.side, films.draw_tracks(images, [run], fit.side, len(run), WINDOWS_TRIED, rng)
-    (patches,) = films.watch(images, side, [sites], Job())
+    (patches,) = films.read_tracks(images, side, [sites], Job())
     _, top, left = sites[np.argmax([fit.activity(track).mean() for track in patches]), 0]
     padded = (np.pad(images.gray(int(frame)), side, "edge") for frame in run)
     return np.array([gray[top : top + 3 * side, left : left + 3 * side].copy() for gray in padded], np.float32)

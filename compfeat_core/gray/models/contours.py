@@ -8,14 +8,14 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.figures.ellipses import ellipses
+from compfeat_core.gray.figures.stimuli import ellipses
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow
-from compfeat_core.gray.models.cell_model import CellFit, CellPresenter, CellSettings
-from compfeat_core.gray.presenter import Overview, Trial
+from compfeat_core.gray.models.cells import CellFit, CellPresenter, CellSettings
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -48,40 +48,21 @@ class ContourFit(CellFit):
 
 
 class ContoursStage(GrayStage[CellSettings, ContourFit]):
-    name = "gray-contours"
-    title = "Contours"
+    name, title = "gray-contours", "Contours"
     settings, result = CellSettings, ContourFit
-    effect = Effect("units join cells that lie in a line", "collinear_ratio", 0.8)
+    effect = Effect("units join cells that lie in a line", "collinear_ratio", 0.8, ("length", "completion"))
+    control_limits: ClassVar = {}  # neighbouring cells overlap, so there is something to learn in noise too
     measure_labels: ClassVar = {
         "collinear_ratio": "Weight on the strongest cell's collinear neighbours, over that on those side by side",
-        "collinear_ratio_noise": "Collinear ratio, for white noise",
         "length": "Cells in line with the strongest that have half its weight or more, itself included",
-        "length_noise": "Length, for white noise",
         "completion": "What the units predict for a silent cell in a line of active ones, as a share of theirs",
-        "completion_noise": "Completion, for white noise",
         "completion_side_by_side": "Completion, when the active cells lie side by side",
         "end_stopped": "Share of units whose answer to the longest bar is under half of their best",
         "end_stopped_alone": "Share that are end-stopped, without competition from the others",
         "cost": "Mean cost of a patch",
-        "cost_random": "Mean cost, when each unit's weights are shuffled",
     }
 
     def learn(self, images: GrayImages, settings: CellSettings, job: Job) -> ContourFit:
-        fit, held_out = self._coded("Learning contours", images, settings, job)
-        noise = self._coded(
-            "The control: white noise", WhiteNoise(images, settings.seed), settings, job.with_partials_to()
-        )
-        job.report("Measuring on held-out patches")
-        own, control = _measures(fit, held_out, job), _measures(*noise, job)
-        shuffled = replace(fit.lasso, atoms=np.random.default_rng(settings.seed).permuted(fit.weights, axis=1))
-        measures = own | {f"{name}_noise": value for name, value in control.items()}
-        measures["completion_side_by_side"] = _completion(fit, across=True)
-        measures["end_stopped"], measures["end_stopped_alone"] = _end_stopped(fit, job)
-        measures["cost_random"] = shuffled.cost(held_out, _codes(shuffled, held_out, job)) / len(held_out)
-        return fit.finish({name: measures[name] for name in self.measure_labels})
-
-    def _coded(self, task: str, images: GrayImages, settings: CellSettings, job: Job) -> tuple[ContourFit, np.ndarray]:
-        """The fit, and held-out responses of the cells."""
         cells, rng = ComplexCells(settings.cell_places, (FREQUENCY,)), np.random.default_rng(settings.seed)
         sample = cells.sample(images, settings, job)
         scale = float(np.sqrt(np.mean(np.square(sample.learning), dtype=np.float64)))
@@ -93,15 +74,14 @@ class ContoursStage(GrayStage[CellSettings, ContourFit]):
 
         # The power leaves a few large weights: atoms that start alike would stay alike.
         start = Lasso(unit_rows(rng.random((OVERCOMPLETENESS * data.shape[1], data.shape[1])) ** 4), PENALTY, True)
-        fit = follow(task, learn_atoms(start, data, steps, rng, job, positive=True), as_fit, job, steps)[1]
-        return fit, sample.held_out[:MAX_MEASURED_PATCHES] / scale
-
-
-CONTOURS = ContoursStage()
+        batches = learn_atoms(start, data, steps, rng, job, positive=True)
+        fit = run_solver("Learning contours", batches, as_fit, job, steps)[1]
+        job.report("Measuring on held-out patches")
+        return fit.finish(_measures(fit, sample.held_out[:MAX_MEASURED_PATCHES] / scale, rng, job))
 
 
 class ContoursPresenter(CellPresenter[ContourFit]):
-    stage = CONTOURS
+    stage = ContoursStage()
     help = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
     limitation = (
         "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
@@ -109,7 +89,7 @@ class ContoursPresenter(CellPresenter[ContourFit]):
     method = (
         "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
     )
-    trial = Trial("Break a contour", ContourFocus, ("unit",))
+    trial = TrialFigure("Break a contour", ContourFocus, ("unit",))
     probe_size = 8000
     response_title = "Its coefficient"
 
@@ -118,7 +98,7 @@ class ContoursPresenter(CellPresenter[ContourFit]):
 
     def overviews(self, fit: ContourFit) -> dict[str, Overview]:
         def units() -> list[Tiles]:
-            tiles = ellipses(fit.shown()[:, 0], SMALL_PITCH)
+            tiles = ellipses(fit.relative_basis()[:, 0], SMALL_PITCH)
             return [Tiles("", tuple(tiles), items=tuple(range(len(tiles))))]
 
         caption = (
@@ -136,14 +116,12 @@ class ContoursPresenter(CellPresenter[ContourFit]):
             "Where the blue curve falls, the unit is end-stopped: a longer unit explains the bar better, and takes it "
             "over. Alone, with no rivals, the unit would go on answering."
         )
-        tiles = Tiles("The unit", (ellipses(fit.shown(unit)[0], LARGE_PITCH),), columns=1)
+        tiles = Tiles("The unit", (ellipses(fit.relative_basis(unit)[0], LARGE_PITCH),), columns=1)
         return caption, (tiles, _length_plot(fit, unit))
 
-    def trial_sheet(
-        self, fit: ContourFit, tried: ContourFocus, unit: int, images: GrayImages, image: int, job: Job
-    ) -> Sheet:
-        peak, cells = fit.peaks[unit], fit.cells
-        bar, seen = (each[0] for each in _bars(fit, unit, np.array([tried.contour_length]), tried.contour_gap))
+    def trial_sheet(self, fit: ContourFit, request: GrayRequest) -> Sheet:
+        peak, cells, tried = fit.peaks[request.unit], fit.cells, request.settings
+        bar, seen = (each[0] for each in _bars(fit, request.unit, np.array([tried.contour_length]), tried.contour_gap))
         codes = fit.lasso.encode(seen[None])[0]
         predicted, line = codes @ fit.weights, cells.line(peak)
         maps = ellipses(
@@ -156,9 +134,7 @@ class ContoursPresenter(CellPresenter[ContourFit]):
         )
         limits = (places[0] - 0.5, places[-1] + 0.5, 0, 1.15 * BAR_STRENGTH)
         panes = (
-            Tiles(
-                "", (stimuli.enlarged(bar, maps.shape[-1]), *maps), ("the bar", "its cells", "from above"), columns=3
-            ),
+            Tiles("", (stimuli.enlarge(bar, maps.shape[-1]), *maps), ("the bar", "its cells", "from above"), columns=3),
             Plot("The cells along the bar", "places from the gap", "response", series, extent=limits),
         )
         caption = (
@@ -168,7 +144,7 @@ class ContoursPresenter(CellPresenter[ContourFit]):
         return Sheet("A contour completed from above", caption, panes, columns=1)
 
 
-def _measures(fit: ContourFit, held_out: np.ndarray, job: Job) -> dict[str, float]:
+def _measures(fit: ContourFit, held_out: np.ndarray, rng: np.random.Generator, job: Job) -> dict[str, float]:
     """Each unit counts by its use on the held-out patches."""
     codes, cells = _codes(fit.lasso, held_out, job), fit.cells
     use = codes.sum(axis=0, dtype=np.float64)
@@ -182,10 +158,13 @@ def _measures(fit: ContourFit, held_out: np.ndarray, job: Job) -> dict[str, floa
             [along.sum() - weights[peak], len(along) - 1, across.sum() - weights[peak], len(across) - 1, length]
         )
     collinear, ends, parallel, sides, length = np.average(rows, axis=0, weights=use).tolist()
-    return {
+    shuffled = replace(fit.lasso, atoms=rng.permuted(fit.weights, axis=1))
+    return _end_stopped(fit, job) | {
         "collinear_ratio": collinear * sides / max(parallel * ends, 1e-6),
         "length": length,
         "completion": _completion(fit, across=False),
+        "completion_side_by_side": _completion(fit, across=True),
+        "cost_random": shuffled.cost(held_out, _codes(shuffled, held_out, job)) / len(held_out),
         "cost": fit.lasso.cost(held_out, codes) / len(held_out),
     }
 
@@ -215,14 +194,15 @@ def _alone(fit: ContourFit, unit: int, seen: np.ndarray) -> np.ndarray:
     return np.maximum(seen @ fit.weights[unit] - PENALTY, 0)
 
 
-def _end_stopped(fit: ContourFit, job: Job) -> list[float]:
+def _end_stopped(fit: ContourFit, job: Job) -> dict[str, float]:
     """The share of units: among the others, and alone. Those with one strongest cell are shown the same bars."""
     _, firsts, places = np.unique(fit.peaks, return_index=True, return_inverse=True)
     seen = job.call(lambda: np.array([_bars(fit, unit, np.arange(4, LONGEST + 1, 4))[1] for unit in firsts]))
     flat = seen.reshape(-1, seen.shape[-1])
     codes = _codes(fit.lasso, flat, job).reshape(*seen.shape[:2], -1)
     curves = np.array([(codes[at, :, unit], _alone(fit, unit, seen[at])) for unit, at in enumerate(places)])
-    return (curves[..., -1] < curves.max(axis=-1) / 2).mean(axis=0).tolist()
+    together, alone = (curves[..., -1] < curves.max(axis=-1) / 2).mean(axis=0).tolist()
+    return {"end_stopped": together, "end_stopped_alone": alone}
 
 
 def _codes(lasso: Lasso, data: np.ndarray, job: Job) -> np.ndarray:

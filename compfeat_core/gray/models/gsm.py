@@ -12,23 +12,22 @@ from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Sheet
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.figures.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
 from compfeat_core.gray.inputs import pyramid
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow, later
-from compfeat_core.gray.models.patch_model import PatchFit
 from compfeat_core.gray.models.wavelets import BandPresenter, WaveletSettings, usable_scales
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.presenter import GrayRequest, Overview
+from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
-from compfeat_core.gray.solvers.student import Student
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.student import StudentT
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.threads import blocks
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
-MAX_CONTROL_WINDOWS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,34 +37,31 @@ class ScaleMixtureSettings(StepSettings, WaveletSettings):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ScaleMixtureFit(PatchFit):
-    beta: np.ndarray = later()
+    beta: np.ndarray = pending_array()
     """(bands,) each Student-t's degrees of freedom."""
-    scatter: np.ndarray = later()
+    scatter: np.ndarray = pending_array()
     """(bands, 10, 10)."""
-    marginals: np.ndarray = later()
+    marginals: np.ndarray = pending_array()
     """(bands, bins) of the centre. This and the rest are for drawing it with its parent."""
-    bowties: np.ndarray = later()
+    bowties: np.ndarray = pending_array()
     """(bands, bins, bins)."""
-    slopes: np.ndarray = later()
+    slopes: np.ndarray = pending_array()
     """(bands,) what each bow-tie had taken out. Without them, it was the slope of least squares."""
-    covariance: np.ndarray = later()
+    covariance: np.ndarray = pending_array()
     """(bands, 2, 2)."""
-    finite_beta: np.ndarray = later()
+    finite_beta: np.ndarray = pending_array()
     """(bands,) of the pair's own Student-t of finite variance."""
-    finite_scatter: np.ndarray = later()
+    finite_scatter: np.ndarray = pending_array()
     """(bands, 2, 2)."""
 
 
 class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
-    name = "gray-gsm"
-    title = "Gaussian scale mixture"
+    name, title = "gray-gsm", "Gaussian scale mixture"
     settings, result = ScaleMixtureSettings, ScaleMixtureFit
-    effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05)
+    effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05, ("beta",))
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved on a coefficient, against a Gaussian",
-        "gain_bits_noise": "Bits saved, for white noise",
-        "beta": "Median degrees of freedom, β",
-        "beta_noise": "β, for white noise (200 at most)",
+        "beta": "Median degrees of freedom, β (200 at most)",
         "kurtosis": "Median excess kurtosis of a band",
         "kurtosis_normalized": "Excess kurtosis after dividing by the local scale",
         "kurtosis_removed": "Share of the excess kurtosis that dividing removes",
@@ -79,19 +75,11 @@ class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
         observe = partial(pyramid.in_tiles, _observe, scales)
         sample = sample_windows(images, fit.side, observe, settings, job)
         fit = _fit_bands(_with_pairs(fit, sample, job), sample, settings.gray_steps, job)
-
-        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        noise = sample_windows(WhiteNoise(images, settings.seed), fit.side, observe, fewer, job)
-        control = _measures(_fit_bands(fit, noise, settings.gray_steps, job.with_partials_to()), noise, job)
-        measures = _measures(fit, sample, job) | {f"{name}_noise": control[name] for name in ("gain_bits", "beta")}
-        return fit.finish({name: measures[name] for name in self.measure_labels})
-
-
-GSM = ScaleMixtureStage()
+        return fit.finish(_measures(fit, sample, job))
 
 
 class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
-    stage = GSM
+    stage = ScaleMixtureStage()
     help = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
     limitation = "Its filters were chosen by us. ICA learns them from the images."
     apart = "It models neighbourhoods of wavelet coefficients, which overlap."
@@ -150,19 +138,16 @@ class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
             pictures.response_picture("The response over the scale", band / deviations, "standard deviations"),
         )
 
-    @serial_blas()
-    def pair_sheet(self, fit: ScaleMixtureFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
-        names = self.unit_name(fit, first), self.unit_name(fit, second)
-        responses = self.probe(fit, images, job).responses[:, [first, second]]
-        if first == second:
+    def pair_sheet(self, fit: ScaleMixtureFit, request: GrayRequest) -> Sheet:
+        names, responses = self.pair_responses(fit, request)
+        if request.unit == request.second_unit:
             return pictures.pair_sheet(names, responses)
         pair = responses[:, ::-1]
-        best = job.call(lambda: pair_student(pair))
-        fits = best, job.call(lambda: pair_student(pair, FINITE_BETA)), student.covariance(pair)
+        best, finite = request.job.map(partial(pair_student, pair), (student.BETA_RANGE[0], FINITE_BETA))
+        fits = best, finite, student.covariance(pair)
         note = f"The curves are Student-t fits to this pair. {LIMIT if best.beta < FINITE_BETA else ''}"
-        return pictures.pair_sheet(
-            names, responses, densities(*fits), spreads(*fits, dependence.typical_slope(*pair.T)), note
-        )
+        slope = dependence.typical_slope(*pair.T)
+        return pictures.pair_sheet(names, responses, note, densities(*fits), spreads(*fits, slope))
 
 
 def _neighbourhoods(
@@ -206,7 +191,7 @@ def _fit_bands(fit: ScaleMixtureFit, sample: SampledWindows, steps: int, job: Jo
     gaussian = np.mean(list(job.map(lambda v: student.gaussian_log_density(student.covariance(v), v).mean(), bands)))
     runs = [student.fit_student(values, steps) for values in bands]
 
-    def together() -> Iterator[tuple[list[Student], float]]:
+    def together() -> Iterator[tuple[list[StudentT], float]]:
         states = list(job.map(next, runs))
         while True:
             yield [each for each, _ in states], _bits(np.mean([likelihood for _, likelihood in states]) - gaussian)
@@ -215,10 +200,10 @@ def _fit_bands(fit: ScaleMixtureFit, sample: SampledWindows, steps: int, job: Jo
                 return
             states = [new or old for new, old in zip(following, states, strict=True)]
 
-    def as_fit(students: list[Student]) -> ScaleMixtureFit:
+    def as_fit(students: list[StudentT]) -> ScaleMixtureFit:
         return replace(fit, beta=np.array([t.beta for t in students]), scatter=np.array([t.scatter for t in students]))
 
-    return follow("EM", together(), as_fit, job)[1]
+    return run_solver("EM", together(), as_fit, job)[1]
 
 
 def _bits(nats: float) -> float:
@@ -226,8 +211,8 @@ def _bits(nats: float) -> float:
     return float(nats / (PARENT + 1) / np.log(2))
 
 
-def _student(fit: ScaleMixtureFit, band: int) -> Student:
-    return Student(float(fit.beta[band]), fit.scatter[band])
+def _student(fit: ScaleMixtureFit, band: int) -> StudentT:
+    return StudentT(float(fit.beta[band]), fit.scatter[band])
 
 
 def _measures(fit: ScaleMixtureFit, sample: SampledWindows, job: Job) -> dict[str, float]:
@@ -253,11 +238,8 @@ def _measures(fit: ScaleMixtureFit, sample: SampledWindows, job: Job) -> dict[st
 def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
     name, moment = pyramid.band_name(band), fit.covariance[band]
     best = _student(fit, band).part([CENTRE, PARENT])
-    finite = Student(float(fit.finite_beta[band]), fit.finite_scatter[band])
+    finite = StudentT(float(fit.finite_beta[band]), fit.finite_scatter[band])
     seen = pictures.density_series("the images", fit.marginals[band])
-    return (
-        pictures.marginal_plot(name, seen, *densities(best, finite, moment)),
-        pictures.bowtie_plot(
-            name, fit.bowties[band], "parent", "child", spreads(best, finite, moment, *fit.slopes[band : band + 1])
-        ),
-    )
+    widths = spreads(best, finite, moment, *fit.slopes[band : band + 1])
+    marginal = pictures.marginal_plot(name, seen, *densities(best, finite, moment))
+    return marginal, pictures.bowtie_plot(name, fit.bowties[band], "parent", "child", widths)

@@ -9,18 +9,18 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.whitening import whitened_patches
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import Effect, GrayImages
-from compfeat_core.gray.models.patch_model import filtered
-from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.models.patch_presenter import filter_image
+from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, RotationLearner
+from compfeat_core.gray.presenter import GrayRequest, Overview
+from compfeat_core.gray.result import PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
-from compfeat_core.gray.solvers.contrasts import Groups
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.contrasts import SubspaceEnergy
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline.options import setting
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
@@ -31,25 +31,22 @@ class SubspaceSettings(WhitenedSettings):
 
 
 class SubspacesStage(GrayStage[SubspaceSettings, PooledFit]):
-    name = "gray-isa"
-    title = "Independent subspaces"
+    name, title = "gray-isa", "Independent subspaces"
     settings, result = SubspaceSettings, PooledFit
     effect = Effect(
         "the filters of a group are active together", "energy_within", 0.05, ("energy_between", "phase_modulation_wide")
     )
     measure_labels: ClassVar = POOL_LABELS | {
         "phase_modulation_wide": "Median swing of a group's energy with the phase of its best grating",
-        "phase_modulation_wide_ica": "Swing with phase, for plain ICA pooled at random",
-        "phase_modulation_wide_random": "Swing with phase, for random filters",
     }
 
     def learn(self, images: GrayImages, settings: SubspaceSettings, job: Job) -> PooledFit:
-        dimensions, size = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions), settings.group_size
+        dimensions, size = settings.dimensions, settings.group_size
         if dimensions < 2 * size:
             raise CompfeatError(f"Two groups of {size} filters need {2 * size} dimensions, and there are {dimensions}.")
-        groups = Groups(dimensions - dimensions % size, size)
+        groups = SubspaceEnergy(dimensions - dimensions % size, size)
         data = whitened_patches(images, settings.gray_patch_size, groups.pools.size, settings, job)
-        learner = Learner(data, partial(PooledFit, self.model, pools=groups.pools), settings.seed, job)
+        learner = RotationLearner(data, partial(PooledFit, self.model, pools=groups.pools), settings.seed, job)
         rotation, ica = learner.learn_pooled(groups, settings.gray_steps)
         measures = learner.pool_measures(groups, rotation, ica)
         for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
@@ -59,13 +56,10 @@ class SubspacesStage(GrayStage[SubspaceSettings, PooledFit]):
         return learner.fit.finish(measures)
 
 
-ISA = SubspacesStage()
-
-
 class SubspacesPresenter(FilterPresenter[PooledFit]):
-    stage = ISA
     """A unit is a group."""
 
+    stage = SubspacesStage()
     help = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
     limitation = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
     method = (
@@ -110,16 +104,16 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
 
     def response_panes(self, fit: PooledFit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
         group = fit.filters[fit.pools[unit]]
-        energy = sum(job.map(lambda weights: filtered(gray, weights) ** 2, group))
+        energy = sum(job.map(lambda weights: filter_image(gray, weights) ** 2, group))
         return (pictures.response_picture("The root of its energy", np.sqrt(energy)),)
 
-    @serial_blas()
-    def pair_sheet(self, fit: PooledFit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
+    def pair_sheet(self, fit: PooledFit, request: GrayRequest) -> Sheet:
+        first, second = request.unit, request.second_unit
         member = int(first == second)
-        names = f"{self.unit_name(fit, first)}, filter 1", f"{self.unit_name(fit, second)}, filter {member + 1}"
+        names = [f"Group {first + 1}, filter 1", f"Group {second + 1}, filter {member + 1}"]
         chosen = fit.pools[[first, second], [0, member]]
         note = "" if member else "Pick one group twice to compare two of its own filters."
-        return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, chosen], note=note)
+        return pictures.pair_sheet(names, self.probe(fit, request.images, request.job).responses[:, chosen], note)
 
 
 def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:

@@ -7,31 +7,26 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.inputs.complex_cells import turned_offsets
-from compfeat_core.gray.inputs.modules import MARGIN, MODULES, Modules
+from compfeat_core.gray.inputs.complex_cells import rotated_offsets
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.modules import MARGIN, MODULES, ModuleLayout
 from compfeat_core.gray.inputs.sampling import sample_windows
+from compfeat_core.gray.inputs.whitening import second_moment
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, follow, later
-from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
-from compfeat_core.gray.presenter import Overview, Trial
+from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import StepSettings, WindowSettings
-from compfeat_core.gray.solvers.prediction import Network, learn_network, random_network
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.prediction import PredictiveNetwork, learn_network, random_network
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
 
 INPUT_POWER = 100
 """The mean square to which inputs are scaled, against a noise variance of 1."""
-MAX_CONTROL_WINDOWS, LONGEST, SHOWN_PATTERNS, ZOOM = 20_000, 40, 24, 5
-CURVES = {
-    "": "with feedback",
-    "_without_feedback": "without feedback",
-    "_untrained": "untrained",
-    "_noise": "trained on white noise",
-}
-"""By the suffix of their measures."""
+LONGEST, SHOWN_PATTERNS, ZOOM = 40, 24, 5
+CURVES = "with feedback", "without feedback", "untrained", "trained on white noise"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,37 +56,40 @@ class PredictiveFit(PatchFit):
     """(higher units, modules × units) V."""
     gain: float
     """What whitened pixels are multiplied by."""
-    curves: np.ndarray = later()
+    curves: np.ndarray = pending_array()
     """(4, lengths) the size of the middle module's error for bars of 1, 2, … pixels, in the order of CURVES."""
 
     @property
-    def modules(self) -> Modules:
-        return Modules(self.basis.shape[-1])
+    def modules(self) -> ModuleLayout:
+        return ModuleLayout(self.basis.shape[-1])
 
     @property
     def side(self) -> int:
         return self.modules.side
 
     @property
-    def network(self) -> Network:
-        return Network(self.lower, self.upper)
+    def network(self) -> PredictiveNetwork:
+        return PredictiveNetwork(self.lower, self.upper)
 
     def errors(self, fields: np.ndarray, *, feedback: bool = True) -> np.ndarray:
         """(n, units) the middle module's responses less their prediction, for whitened fields (n, pixels)."""
         units = len(self.basis)
-        return self.gain * fields[:, self.modules.pixels] @ self.network.settled(feedback=feedback)[1][:, units:-units]
+        return (
+            self.gain
+            * fields[:, self.modules.pixels]
+            @ self.network.steady_state(feedback=feedback)[1][:, units:-units]
+        )
 
 
 class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
-    name = "gray-predictive"
-    title = "Predictive coding"
+    name, title = "gray-predictive", "Predictive coding"
     settings, result = PredictiveSettings, PredictiveFit
-    effect = Effect("a long bar is predicted better than a short one", "suppression", 0.2)
+    effect = Effect("a long bar is predicted better than a short one", "suppression", 0.2, plotted=("curves",))
+    control_limits: ClassVar = {"gray_patches": 20_000}
     measure_labels: ClassVar = {
         "suppression": "Share by which the middle module's error for the longest bar is under its peak",
         "suppression_without_feedback": "Suppression, without feedback",
         "suppression_untrained": "Suppression, untrained",
-        "suppression_noise": "Suppression, when trained on white noise",
         "end_stopped": "Error units whose answer to the longest bar is under half of their best",
         "end_stopped_without_feedback": "End-stopped units, without feedback",
         "end_stopped_untrained": "End-stopped units, untrained",
@@ -100,44 +98,35 @@ class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
     }
 
     def learn(self, images: GrayImages, settings: PredictiveSettings, job: Job) -> PredictiveFit:
-        fit, untrained, held_out = self._trained("Learning to predict", images, settings, job)
-        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_WINDOWS))
-        noise = self._trained(
-            "The control: white noise", WhiteNoise(images, settings.seed), fewer, job.with_partials_to()
-        )[0]
-        job.report("Measuring on held-out patches")
-        errors = [_bar_errors(fit), _bar_errors(fit, feedback=False), _bar_errors(untrained), _bar_errors(noise)]
-        curves, measures = np.linalg.norm(errors, axis=2), {}
-        for suffix, curve, sizes in zip(CURVES, curves, np.abs(errors), strict=True):
-            measures[f"suppression{suffix}"] = float(1 - (curve[-1] + TINY) / (curve.max() + TINY))
-            measures[f"end_stopped{suffix}"] = float(np.sum(sizes[-1] < sizes.max(axis=0) / 2))
-        measures["unexplained"] = fit.network.unexplained(held_out)
-        measures["unexplained_untrained"] = untrained.network.unexplained(held_out)
-        return replace(fit, curves=curves).finish({name: measures[name] for name in self.measure_labels})
-
-    def _trained(
-        self, task: str, images: GrayImages, settings: PredictiveSettings, job: Job
-    ) -> tuple[PredictiveFit, PredictiveFit, np.ndarray]:
-        """The fit, its random start, and the second moment of the held-out inputs."""
-        modules, side = Modules(settings.module_side), settings.module_side
+        modules, side = ModuleLayout(settings.module_side), settings.module_side
         sample = sample_windows(images, modules.side, modules.observe, settings, job)
-        learning, held_out = (_moment(part, modules, job) for part in (sample.learning, sample.held_out))
+        inputs = np.ix_(modules.pixels, modules.pixels)
+        learning, held_out = (second_moment(part, job)[inputs] for part in (sample.learning, sample.held_out))
         gain = float(np.sqrt(INPUT_POWER / learning.diagonal().mean()))
 
-        def as_fit(network: Network) -> PredictiveFit:
+        def as_fit(network: PredictiveNetwork) -> PredictiveFit:
             basis = network.lower[MODULES // 2].reshape(-1, side, side)
             return PredictiveFit(self.model, basis=basis, lower=network.lower, upper=network.upper, gain=gain)
 
         start = random_network(MODULES, side**2 // 8, side**2, np.random.default_rng(settings.seed))
         steps = learn_network(start, gain**2 * learning, settings.gray_steps)
-        return follow(task, steps, lambda network: as_fit(network.on_axes()), job)[1], as_fit(start), held_out
+        fit = run_solver("Learning to predict", steps, lambda network: as_fit(network.on_principal_axes()), job)[1]
+        job.report("Measuring on held-out patches")
+        errors = [_bar_errors(fit), _bar_errors(fit, feedback=False), _bar_errors(as_fit(start))]
+        curves = np.linalg.norm(errors, axis=2)
+        measures = {
+            "unexplained": fit.network.unexplained(held_out),
+            "unexplained_untrained": start.unexplained(held_out),
+        }
+        for suffix, curve, sizes in zip(("", "_without_feedback", "_untrained"), curves, np.abs(errors), strict=True):
+            measures[f"suppression{suffix}"] = float(1 - (curve[-1] + TINY) / (curve.max() + TINY))
+            measures[f"end_stopped{suffix}"] = float(np.sum(sizes[-1] < sizes.max(axis=0) / 2))
+        return replace(fit, curves=curves).finish(measures)
 
 
-PREDICTIVE = PredictiveStage()
-
-
-class PredictivePresenter(WindowPresenter[PredictiveFit]):
-    stage = PREDICTIVE
+class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
+    stage = PredictiveStage()
+    unit_noun = "Error unit"
     help = "A higher level learns that edges go on. So a bar that stops short is a surprise, and a long one is not."
     limitation = (
         "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
@@ -147,17 +136,11 @@ class PredictivePresenter(WindowPresenter[PredictiveFit]):
         "Two levels of predictive coding were learned over three modules of {module_side}×{module_side} pixels "
         "[@rao1999]."
     )
-    trial = Trial("Lengthen a bar", BarFocus)
+    trial = TrialFigure("Lengthen a bar", BarFocus)
     response_title = "Its error"
 
     def observe(self, fit: PredictiveFit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return fit.errors(fit.modules.observe(gray, rows, columns))
-
-    def respond(self, fit: PredictiveFit, seen: np.ndarray) -> np.ndarray:
-        return seen
-
-    def units(self, fit: PredictiveFit) -> list[str]:
-        return [f"Error unit {unit + 1}" for unit in range(len(fit.basis))]
 
     def overviews(self, fit: PredictiveFit) -> dict[str, Overview]:
         def first() -> list[Pane]:
@@ -166,7 +149,7 @@ class PredictivePresenter(WindowPresenter[PredictiveFit]):
 
         def second() -> list[Tiles]:
             axes = np.linalg.svd(fit.upper, full_matrices=False)[2][:SHOWN_PATTERNS]
-            return [Tiles("", tuple(map(pictures.signed_shades, fit.modules.joined(axes @ fit.network.joined))))]
+            return [Tiles("", tuple(map(pictures.signed_shades, fit.modules.join(axes @ fit.network.block_diagonal))))]
 
         patterns = (
             "The patterns that the second level predicts best. Look for stripes that run through all three modules."
@@ -188,17 +171,15 @@ class PredictivePresenter(WindowPresenter[PredictiveFit]):
         plot = Plot("A level bar", "length in pixels", "error, over any unit's largest", _series(shares))
         return caption, (pictures.weight_tiles("The unit", fit.basis[unit, None]), plot)
 
-    def trial_sheet(
-        self, fit: PredictiveFit, tried: BarFocus, unit: int, images: GrayImages, image: int, job: Job
-    ) -> Sheet:
+    def trial_sheet(self, fit: PredictiveFit, request: GrayRequest) -> Sheet:
         modules, network, bars = fit.modules, fit.network, _bars(fit)
-        at = min(tried.bar_length, len(bars)) - 1
+        at = min(request.settings.bar_length, len(bars)) - 1
         inputs = modules.field(bars)[:, modules.pixels]
-        seen, missed = (modules.joined(inputs @ each @ network.joined) for each in network.settled())
+        seen, missed = (modules.join(inputs @ each @ network.block_diagonal) for each in network.steady_state())
         top = (modules.side - modules.height) // 2
         bar = 0.5 + 0.5 * bars[at, top : top + modules.height, MARGIN:-MARGIN]
         shades = (bar, *(0.5 + 0.5 * each[at] / (np.abs(each).max() + TINY) for each in (seen - missed, missed)))
-        tiles = tuple(stimuli.enlarged(each, ZOOM * modules.height) for each in shades)
+        tiles = tuple(stimuli.enlarge(each, ZOOM * modules.height) for each in shades)
         curves = np.linalg.norm([_bar_errors(fit, feedback=each) for each in (True, False)], axis=2)
         plot, share = _population_plot(replace(fit, curves=curves), 2), curves[0, at] / (curves[0].max() + TINY)
         mark = Series("", np.array([at + 1]), np.array([share]), "points")
@@ -213,16 +194,10 @@ class PredictivePresenter(WindowPresenter[PredictiveFit]):
         return Sheet("A bar and its prediction", caption, panes, columns=1)
 
 
-def _moment(fields: np.ndarray, modules: Modules, job: Job) -> np.ndarray:
-    """(inputs, inputs) the second moment of all the modules' inputs."""
-    parts = job.map(lambda block: (fields[block].T @ fields[block]).astype(np.float64), blocks(len(fields), 4096))
-    return (sum(parts, np.zeros(1)) / len(fields))[np.ix_(modules.pixels, modules.pixels)]
-
-
 def _bars(fit: PredictiveFit) -> np.ndarray:
     """(lengths, side, side) dark level bars through the middle, from 1 pixel long to the whole window."""
     middle = (fit.side - 1) / 2
-    return -stimuli.bars(*turned_offsets((fit.side, fit.side), (middle, middle), 0), np.arange(1, fit.side + 1))
+    return -stimuli.bars(*rotated_offsets((fit.side, fit.side), (middle, middle), 0), np.arange(1, fit.side + 1))
 
 
 def _bar_errors(fit: PredictiveFit, *, feedback: bool = True) -> np.ndarray:
@@ -232,7 +207,7 @@ def _bar_errors(fit: PredictiveFit, *, feedback: bool = True) -> np.ndarray:
 
 def _series(curves: np.ndarray) -> tuple[Series, ...]:
     lengths = np.arange(1, curves.shape[1] + 1)
-    named = zip(CURVES.values(), curves, (0, 1, None, 2), strict=False)
+    named = zip(CURVES, curves, (0, 1, None, 2), strict=False)
     return tuple(
         Series(name, lengths, curve, "dashed" if colour != 0 else "line", colour) for name, curve, colour in named
     )

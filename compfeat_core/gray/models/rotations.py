@@ -1,20 +1,20 @@
-"""What ICA, independent subspaces and topographic ICA share: learning a rotation of whitened patches in public."""
+"""What ICA, independent subspaces and topographic ICA share: learning a rotation of whitened patches."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Picture
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import Whitened
+from compfeat_core.gray.inputs.whitening import WhitenedPatches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import follow
-from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter, filtered
+from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter, filter_image
+from compfeat_core.gray.result import FilterFit
 from compfeat_core.gray.solvers import orthogonal, unit_order
-from compfeat_core.gray.solvers.contrasts import Contrast, LogCosh, PooledEnergy
+from compfeat_core.gray.solvers.contrasts import ContrastFunction, LogCosh, PooledEnergy
+from compfeat_core.gray.stage import run_solver
 from compfeat_core.runtime.job import Job
 
 STARTING_STEPS = 20
@@ -26,60 +26,37 @@ POOLED_HISTORY = (
 )
 POOL_LABELS = {
     "objective": "Mean root of pooled energy",
-    "objective_ica": "Root of pooled energy, for plain ICA pooled at random",
-    "objective_random": "Root of pooled energy, for random filters",
     "energy_within": "Energy correlation within pools",
     "energy_between": "Energy correlation between pools",
-    "energy_within_ica": "Within pools, for plain ICA pooled at random",
-    "energy_between_ica": "Between pools, for plain ICA pooled at random",
 }
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class FilterFit(PatchFit):
-    filters: np.ndarray
-    """(k, side, side) the weights that find each basis function's coefficient."""
-
-    def coefficients(self, patches: np.ndarray) -> np.ndarray:
-        """(n, k) for patches (n, side²)."""
-        return patches @ self.filters.reshape(-1, patches.shape[1]).T
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"filters": self.filters.reshape(len(self.filters), -1).tolist()}
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PooledFit(FilterFit):
-    pools: np.ndarray
-    """(pools, members) the filters whose energies are summed."""
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"pools": self.pools.tolist()}
 
 
 Fit = TypeVar("Fit", bound=FilterFit)
 
 
-class Learner(Generic[Fit]):
+class RotationLearner(Generic[Fit]):
     """Learns rotations for one fit. `result` makes that from the keywords `filters` and `basis`."""
 
     fit: Fit
     """Of the rotation that was learned last."""
 
-    def __init__(self, data: Whitened, result: Callable[..., Fit], seed: int, job: Job) -> None:
+    def __init__(self, data: WhitenedPatches, result: Callable[..., Fit], seed: int, job: Job) -> None:
         self.data, self.result, self.job = data, result, job
         self.rng = np.random.default_rng(seed)
         self.start = orthogonal.random_rotation(len(data.whitening), self.rng)
 
     def as_fit(self, rotation: np.ndarray) -> Fit:
+        """The fit whose filters are the rows of `rotation` (units, units)."""
         return self.result(filters=self.data.filters(rotation), basis=self.data.basis(rotation))
 
-    def learn(self, task: str, start: np.ndarray, contrast: Contrast, steps: int) -> np.ndarray:
-        descent = islice(orthogonal.descend(start, self.data.learning, contrast, self.job), steps + 1)
-        rotation, self.fit = follow(task, descent, self.as_fit, self.job)
+    def learn(self, task: str, start: np.ndarray, contrast: ContrastFunction, steps: int) -> np.ndarray:
+        """The rotation (units, units) that minimizes the contrast, within so many steps from `start`."""
+        descent = islice(orthogonal.minimize_contrast(start, self.data.learning, contrast, self.job), steps + 1)
+        rotation, self.fit = run_solver(task, descent, self.as_fit, self.job)
         return rotation
 
     def starting_ica(self, steps: int) -> np.ndarray:
+        """The rotation (units, units) of a short ICA, for another model to start from."""
         return self.learn("Starting with ICA", self.start, LogCosh(len(self.start)), min(STARTING_STEPS, steps))
 
     def learn_pooled(self, contrast: PooledEnergy, steps: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,11 +71,13 @@ class Learner(Generic[Fit]):
         self.job.report("Measuring on held-out patches")
         return self.data.held_out @ rotation.T.astype(np.float32)
 
-    def preferences(self, rotation: np.ndarray) -> tuning.Preferences:
+    def tuning_properties(self, rotation: np.ndarray) -> tuning.TuningProperties:
+        """What the rotation's filters prefer."""
         self.job.check()
-        return tuning.preferences(self.data.filters(rotation), self.data.basis(rotation))
+        return tuning.tuning_properties(self.data.filters(rotation), self.data.basis(rotation))
 
     def pool_measures(self, contrast: PooledEnergy, rotation: np.ndarray, ica: np.ndarray) -> dict[str, float]:
+        """Held-out energy correlations and objectives: of the rotation, of `ica` and of the random start."""
         measures = {}
         for suffix, rows in ("", rotation), ("_ica", ica):
             responses = self.held_out(rows)
@@ -110,20 +89,20 @@ class Learner(Generic[Fit]):
         return measures
 
 
-class FilterPresenter(WindowPresenter[Fit]):
+class FilterPresenter(PatchUnitPresenter[Fit]):
     """A model of linear filters, by default one to a unit."""
 
     def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
         return fit.coefficients(seen)
 
     def response_panes(self, fit: Fit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        return (pictures.response_picture(self.response_title, filtered(gray, fit.filters[unit])),)
+        return (pictures.response_picture(self.response_title, filter_image(gray, fit.filters[unit])),)
 
     def unit_panes(self, fit: Fit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         weights = np.stack([fit.basis[unit], fit.filters[unit]])
-        liked = tuning.preferences(weights[1:], weights[:1])
+        tuned = tuning.tuning_properties(weights[1:], weights[:1])
         caption = (
-            f"It prefers stripes at {liked.orientation[0]:.0f}° and {liked.frequency[0]:.2f} cycles a pixel. "
+            f"It prefers stripes at {tuned.orientation[0]:.0f}° and {tuned.frequency[0]:.2f} cycles a pixel. "
             "The basis function is what the unit adds to a patch; the filter finds how much of it is there."
         )
         return caption, (pictures.weight_tiles("The unit", weights, ("basis function", "filter")),)

@@ -1,7 +1,6 @@
 """Sparse coding (Olshausen and Field 1996): an overcomplete basis, of which each patch uses a few atoms."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,24 +8,19 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import Whitened, kept_dimensions, whitened_patches
-from compfeat_core.gray.model import Effect, GrayImages, beside_random, follow
-from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.whitening import WhitenedPatches, whitened_patches
+from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
 from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_suffix
 from compfeat_core.pipeline.options import setting
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks
 
 MAX_MEASURED_PATCHES = 2048
-LABELS = {
-    "cost": "Mean cost of a patch",
-    "active": "Mean number of active atoms",
-    "error_ratio": "Pixel error of the active atoms, refitted, over that of as many best principal components",
-    "error_ratio_shrunken": "The same ratio without refitting",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +29,7 @@ class SparseSettings(WhitenedSettings):
     sparse_penalty: float = setting(
         0.8, "Sparseness penalty", "The cost of a coefficient's magnitude; more leaves fewer active.", low=0.05, high=5
     )
-    nonnegative: bool = setting(False, "Non-negative codes", "Allow only positive sparse coefficients.")
+    nonnegative: bool = setting(False, "Non-negative codes", "Allow only positive sparse coefficients.", advanced=True)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,43 +44,46 @@ class SparseFit(PatchFit):
 
 
 class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
-    name = "gray-sparse"
-    title = "Sparse coding"
+    name, title = "gray-sparse", "Sparse coding"
     settings, result = SparseSettings, SparseFit
     effect = Effect("a few atoms describe a patch", "cost", -0.1, ("active", "error_ratio"), relative=True)
-    measure_labels: ClassVar = (
-        LABELS
-        | {f"{name}_random": f"{text} (random atoms)" for name, text in LABELS.items()}
-        | {"cost_gap": "The most by which the cost is above its least, as a share"}
-    )
+    measure_labels: ClassVar = {
+        "cost": "Mean cost of a patch",
+        "active": "Mean number of active atoms",
+        "error_ratio": "Pixel error of the active atoms, refitted, over that of as many best principal components",
+        "error_ratio_shrunken": "The same ratio without refitting",
+        "cost_gap": "The most by which the cost is above its least, as a share",
+    }
 
     def learn(self, images: GrayImages, settings: SparseSettings, job: Job) -> SparseFit:
-        dimensions = kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)
+        dimensions = settings.dimensions
         data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
         rng = np.random.default_rng(settings.seed)
         atoms = unit_rows(rng.standard_normal((settings.overcompleteness * dimensions, dimensions)))
         start = Lasso(atoms, settings.sparse_penalty, settings.nonnegative)
-        result = partial(
-            SparseFit, whitening=data.whitening, penalty=start.penalty, nonnegative=np.array(start.nonnegative)
-        )
 
         def as_fit(lasso: Lasso) -> SparseFit:
-            return result(self.model, atoms=lasso.atoms, basis=data.basis(lasso.atoms))
+            return SparseFit(
+                self.model,
+                basis=data.basis(lasso.atoms),
+                atoms=lasso.atoms,
+                whitening=data.whitening,
+                penalty=lasso.penalty,
+                nonnegative=np.array(lasso.nonnegative),
+            )
 
         batches = learn_atoms(start, data.learning, settings.gray_steps, rng, job)
-        lasso, fit = follow("Learning atoms", batches, as_fit, job, settings.gray_steps)
+        lasso, fit = run_solver("Learning atoms", batches, as_fit, job, settings.gray_steps)
         learned, control = _measures(lasso, data, job), _measures(start, data, job)
         if not learned["active"]:
             raise CompfeatError("No atom is active on any held-out patch: lower the sparseness penalty.")
-        gap = learned.pop("cost_gap")
-        return fit.finish(beside_random(learned, control) | {"cost_gap": gap})
+        del control["cost_gap"]
+        return fit.finish(learned | with_suffix(control, "_random"))
 
 
-SPARSE = SparseCodingStage()
-
-
-class SparseCodingPresenter(WindowPresenter[SparseFit]):
-    stage = SPARSE
+class SparseCodingPresenter(PatchUnitPresenter[SparseFit]):
+    stage = SparseCodingStage()
+    unit_noun = "Atom"
     help = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
     limitation = (
         "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
@@ -97,9 +94,6 @@ class SparseCodingPresenter(WindowPresenter[SparseFit]):
     )
     probe_size = 8000
     response_title = "Its coefficient"
-
-    def units(self, fit: SparseFit) -> list[str]:
-        return [f"Atom {atom + 1}" for atom in range(len(fit.atoms))]
 
     def overviews(self, fit: SparseFit) -> dict[str, Overview]:
         caption = "Squared error and penalty, on each batch before the atoms learn from it."
@@ -117,7 +111,7 @@ class SparseCodingPresenter(WindowPresenter[SparseFit]):
         return lasso.encode(seen @ fit.whitening.reshape(-1, seen.shape[1]).T, tolerance=1e-2)
 
 
-def _measures(lasso: Lasso, data: Whitened, job: Job) -> dict[str, float]:
+def _measures(lasso: Lasso, data: WhitenedPatches, job: Job) -> dict[str, float]:
     patches = data.held_out[:MAX_MEASURED_PATCHES]
     # The principal axes are orthogonal, so scaling each by its spread turns whitened errors into pixel errors.
     spreads = np.linalg.norm(data.colouring.reshape(patches.shape[1], -1), axis=1).astype(np.float64)

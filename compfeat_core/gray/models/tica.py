@@ -11,14 +11,15 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Tiles
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.whitening import whitened_patches
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.model import Effect, GrayImages
-from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, Learner, PooledFit
+from compfeat_core.gray.models.rotations import POOL_LABELS, POOLED_HISTORY, FilterPresenter, RotationLearner
 from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.result import PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
-from compfeat_core.gray.solvers.contrasts import Torus
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.contrasts import TorusEnergy
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.runtime.job import Job
 
 MIN_TORUS_SIDE = 4
@@ -57,40 +58,31 @@ class TopographyPresenter(FilterPresenter[Fit]):
 
 
 class TopographicStage(GrayStage[WhitenedSettings, TopographicFit]):
-    name = "gray-tica"
-    title = "Topographic ICA"
+    name, title = "gray-tica", "Topographic ICA"
     settings, result = WhitenedSettings, TopographicFit
     effect = Effect(
         "neighbours on the map are active together", "energy_within", 0.05, ("energy_between", "orientation_step")
     )
     measure_labels: ClassVar = POOL_LABELS | {
-        "energy_within": "Energy correlation of neighbours",
-        "energy_between": "Energy correlation of other pairs",
-        "energy_within_ica": "Of neighbours, for plain ICA laid out at random",
-        "energy_between_ica": "Of other pairs, for plain ICA laid out at random",
         "orientation_step": "Mean difference in orientation between neighbours, in degrees",
-        "orientation_step_ica": "Difference in orientation, for plain ICA laid out at random",
     }
 
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> TopographicFit:
-        torus = Torus(*torus_shape(kept_dimensions(settings.gray_patch_size, settings.gray_dimensions)))
+        torus = TorusEnergy(*torus_shape(settings.dimensions))
         data = whitened_patches(images, settings.gray_patch_size, torus.terms, settings, job)
         result = partial(TopographicFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
-        learner = Learner(data, result, settings.seed, job)
+        learner = RotationLearner(data, result, settings.seed, job)
         rotation, ica = learner.learn_pooled(torus, settings.gray_steps)
         measures = learner.pool_measures(torus, rotation, ica)
         for suffix, rows in ("", rotation), ("_ica", ica):
-            angles = learner.preferences(rows).orientation
+            angles = learner.tuning_properties(rows).orientation
             steps = np.abs((angles[:, None] - angles + 90) % 180 - 90)
             measures[f"orientation_step{suffix}"] = dependence.mean_over_pairs(steps, torus.together)
         return learner.fit.finish(measures)
 
 
-TICA = TopographicStage()
-
-
 class TopographicPresenter(TopographyPresenter[TopographicFit]):
-    stage = TICA
+    stage = TopographicStage()
     help = "Laying dependent filters side by side makes a map on which orientation, frequency and position are smooth."
     limitation = "It sees one moment at a time. What stays the same as things move can teach invariance too."
     method = (
@@ -101,7 +93,7 @@ class TopographicPresenter(TopographyPresenter[TopographicFit]):
 
 def _maps(fit: TopographicFit) -> tuple[Tiles, ...]:
     basis, columns = fit.basis, int(fit.grid[1])
-    liked, last = tuning.preferences(fit.filters, basis), basis.shape[-1] - 1
+    tuned, last = tuning.tuning_properties(fit.filters, basis), basis.shape[-1] - 1
 
     def painted(title: str, values: np.ndarray, scale: ColourScale) -> Tiles:
         shades = np.stack([pictures.signed_shades(tile) for tile in basis])[..., None]
@@ -109,11 +101,11 @@ def _maps(fit: TopographicFit) -> tuple[Tiles, ...]:
         return Tiles(title, tuple(tiles), items=tuple(range(len(basis))), columns=columns, scale=scale)
 
     return (
-        painted("Orientation", liked.orientation, ColourScale("degrees", 0, 180, "cyclic")),
-        painted("Frequency", liked.frequency, ColourScale("cycles a pixel", 0, float(liked.frequency.max()))),
-        painted("Position across", liked.column, ColourScale("pixels from the left", 0, last)),
-        painted("Position down", liked.row, ColourScale("pixels from the top", 0, last)),
-        painted("Phase", liked.phase, ColourScale("degrees: bar 0, edge 90", 0, 90)),
+        painted("Orientation", tuned.orientation, ColourScale("degrees", 0, 180, "cyclic")),
+        painted("Frequency", tuned.frequency, ColourScale("cycles a pixel", 0, float(tuned.frequency.max()))),
+        painted("Position across", tuned.column, ColourScale("pixels from the left", 0, last)),
+        painted("Position down", tuned.row, ColourScale("pixels from the top", 0, last)),
+        painted("Phase", tuned.phase, ColourScale("degrees: bar 0, edge 90", 0, 90)),
     )
 
 

@@ -10,15 +10,16 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whitened_patches
-from compfeat_core.gray.model import Effect, GrayImages, follow, later
-from compfeat_core.gray.models.patch_model import WindowPresenter
-from compfeat_core.gray.models.rotations import FilterFit, Learner
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.whitening import whitened_patches
+from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
+from compfeat_core.gray.models.rotations import RotationLearner
 from compfeat_core.gray.presenter import Overview
-from compfeat_core.gray.settings import StepSettings, WindowSettings
+from compfeat_core.gray.result import FilterFit, pending_array
+from compfeat_core.gray.settings import StepSettings, WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import components
-from compfeat_core.gray.solvers.components import Components, magnitudes
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.solvers.components import VarianceComponents, magnitudes
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline.options import setting
 from compfeat_core.runtime.job import Job
 
@@ -38,24 +39,22 @@ class VarianceSettings(StepSettings, WindowSettings):
 class VarianceFit(FilterFit):
     """The filters are ICA's, and the rest follows once that is done."""
 
-    places: np.ndarray = later()
+    places: np.ndarray = pending_array()
     """(filters, 2) each filter's centre, across and up."""
-    waves: np.ndarray = later()
+    waves: np.ndarray = pending_array()
     """(filters, 2) its frequency along its orientation."""
-    weights: np.ndarray = later()
+    weights: np.ndarray = pending_array()
     """(units, filters) the columns of B."""
-    bias: np.ndarray = later()
+    bias: np.ndarray = pending_array()
     """(filters,)."""
 
 
 class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
-    name = "gray-variance"
-    title = "Variance components"
+    name, title = "gray-variance", "Variance components"
     settings, result = VarianceSettings, VarianceFit
     effect = Effect("some filters' scales predict others'", "gain_bits", 0.02)
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved in predicting half the coefficients from the rest, against one shared scale",
-        "gain_bits_random": "Bits saved when each unit's weights are shuffled",
         "active": "Mean number of active higher units",
     }
 
@@ -67,19 +66,19 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
                 f"Patches of {side}×{side} have {dimensions} filters, too few for {units} higher units."
             )
         data = whitened_patches(images, side, dimensions, settings, job)
-        learner = Learner(data, partial(VarianceFit, self.model), settings.seed, job)
+        learner = RotationLearner(data, partial(VarianceFit, self.model), settings.seed, job)
         rotation = learner.starting_ica(settings.gray_steps)
-        liked = learner.preferences(rotation)
-        wave = liked.frequency * np.exp(1j * np.radians(liked.orientation))
-        places, waves = np.column_stack([liked.column, side - 1 - liked.row]), np.column_stack([wave.real, wave.imag])
+        tuned = learner.tuning_properties(rotation)
+        wave = tuned.frequency * np.exp(1j * np.radians(tuned.orientation))
+        places, waves = np.column_stack([tuned.column, side - 1 - tuned.row]), np.column_stack([wave.real, wave.imag])
 
-        def as_fit(model: Components) -> VarianceFit:
+        def as_fit(model: VarianceComponents) -> VarianceFit:
             return replace(learner.fit, places=places, waves=waves, weights=model.weights, bias=model.bias)
 
         sizes = job.call(lambda: magnitudes(data.learning @ rotation.T.astype(np.float32)))
         start = components.starting_components(sizes, units, learner.rng, job)
         batches = components.learn_components(start, sizes, settings.gray_steps, learner.rng, job)
-        model, fit = follow("Learning the higher units", batches, as_fit, job, settings.gray_steps)
+        model, fit = run_solver("Learning the higher units", batches, as_fit, job, settings.gray_steps)
 
         held_out = magnitudes(learner.held_out(rotation))
         given = learner.rng.permutation(dimensions) < dimensions // 2
@@ -92,11 +91,8 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
         return fit.finish(measures)
 
 
-VARIANCE = VarianceComponentsStage()
-
-
-class VarianceComponentsPresenter(WindowPresenter[VarianceFit]):
-    stage = VARIANCE
+class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
+    stage = VarianceComponentsStage()
     help = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
     limitation = (
         "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
@@ -156,7 +152,7 @@ class VarianceComponentsPresenter(WindowPresenter[VarianceFit]):
         )
 
     def respond(self, fit: VarianceFit, seen: np.ndarray) -> np.ndarray:
-        model = Components(fit.weights, fit.bias)
+        model = VarianceComponents(fit.weights, fit.bias)
         return model.infer(magnitudes(fit.coefficients(seen)), iterations=20)
 
 

@@ -9,14 +9,15 @@ import numpy as np
 from compfeat_core.figures.sheets import Pane, Picture, Plot, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import pyramid
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, later
-from compfeat_core.gray.models.patch_model import Fit, PatchFit, WindowPresenter
+from compfeat_core.gray.models.patch_presenter import Fit, PatchUnitPresenter
 from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline.options import setting
 from compfeat_core.runtime.job import Job
 
@@ -28,7 +29,7 @@ class WaveletSettings(WindowSettings):
     )
 
 
-class BandPresenter(WindowPresenter[Fit]):
+class BandPresenter(PatchUnitPresenter[Fit]):
     """A model whose units are the pyramid's bands, with their filters as its basis."""
 
     def units(self, fit: Fit) -> list[str]:
@@ -36,9 +37,6 @@ class BandPresenter(WindowPresenter[Fit]):
 
     def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return pyramid.in_tiles(coefficients, len(fit.basis) // PER_SCALE, gray, rows, columns)
-
-    def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
-        return seen
 
     def response_panes(self, fit: Fit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
         return (pictures.response_picture(self.response_title, job.call(lambda: next(pyramid.bands(gray, [unit])))),)
@@ -51,49 +49,38 @@ class BandPresenter(WindowPresenter[Fit]):
 class WaveletFit(PatchFit):
     """Histograms for the images, and then for white noise. Nothing is learned, so nothing is held out."""
 
-    marginals: np.ndarray = later()
+    marginals: np.ndarray = pending_array()
     """(2, bands, bins)."""
-    bowties: np.ndarray = later()
+    bowties: np.ndarray = pending_array()
     """(2, bands with a parent, bins, bins)."""
 
 
 class WaveletsStage(GrayStage[WaveletSettings, WaveletFit]):
-    name = "gray-wavelets"
-    title = "Wavelet statistics"
+    name, title = "gray-wavelets", "Wavelet statistics"
     settings, result = WaveletSettings, WaveletFit
-    effect = Effect("responses are sparse, and strong ones cluster", "bowtie_ratio", 0.5)
+    effect = Effect("strong responses cluster", "bowtie_ratio", 0.5, ("kurtosis",), plotted=("marginals", "bowties"))
     measure_labels: ClassVar = {
         "kurtosis": "Median excess kurtosis of a band",
-        "kurtosis_noise": "Excess kurtosis, for white noise",
         "bowtie_ratio": "A child's spread under strong parents, over that under weak ones",
-        "bowtie_ratio_noise": "Bow-tie ratio, for white noise",
     }
 
     def learn(self, images: GrayImages, settings: WaveletSettings, job: Job) -> WaveletFit:
         scales = usable_scales(images, settings)
         basis = pyramid.band_filters(scales)
         job.on_partial(WaveletFit(self.model, basis=basis))
-        measures, marginals, bowties = {}, [], []
-        for suffix, source in ("", images), ("_noise", WhiteNoise(images, settings.seed)):
-            sample = sample_windows(
-                source, basis.shape[-1], partial(pyramid.in_tiles, coefficients, scales), settings, job
-            )
-            values = np.concatenate([sample.learning, sample.held_out])
-            pairs = list(zip(values.T[:-PER_SCALE], values.T[PER_SCALE:], strict=True))
-            ratios = job.map(lambda pair: dependence.bowtie_ratio(dependence.regressed(*pair), pair[1]), pairs)
-            measures[f"kurtosis{suffix}"] = float(np.median(dependence.excess_kurtosis(values)))
-            measures[f"bowtie_ratio{suffix}"] = float(np.median(list(ratios)))
-            marginals.append(list(job.map(dependence.marginal, values.T)))
-            bowties.append(list(job.map(lambda pair: dependence.bowtie(*pair), pairs)))
-        fit = WaveletFit(self.model, basis=basis, marginals=np.array(marginals), bowties=np.array(bowties))
-        return fit.finish({name: measures[name] for name in self.measure_labels})
-
-
-WAVELETS = WaveletsStage()
+        sample = sample_windows(images, basis.shape[-1], partial(pyramid.in_tiles, coefficients, scales), settings, job)
+        values = np.concatenate([sample.learning, sample.held_out])
+        pairs = list(zip(values.T[:-PER_SCALE], values.T[PER_SCALE:], strict=True))
+        ratios = list(job.map(lambda pair: dependence.bowtie_ratio(dependence.regress_out(*pair), pair[1]), pairs))
+        marginals = np.array([list(job.map(dependence.marginal, values.T))])
+        bowties = np.array([list(job.map(lambda pair: dependence.bowtie(*pair), pairs))])
+        return WaveletFit(self.model, basis=basis, marginals=marginals, bowties=bowties).finish(
+            {"kurtosis": float(np.median(dependence.excess_kurtosis(values))), "bowtie_ratio": float(np.median(ratios))}
+        )
 
 
 class WaveletsPresenter(BandPresenter[WaveletFit]):
-    stage = WAVELETS
+    stage = WaveletsStage()
     limitation = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
     apart = "It learns nothing, and its bands are overcomplete."
     method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."

@@ -8,20 +8,21 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
-from compfeat_core.gray.inputs.whitening import kept_dimensions, whiten
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.sampling import sample_patches
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import dependence, spectrum
-from compfeat_core.gray.model import Effect, GrayImages, WhiteNoise, later
-from compfeat_core.gray.models.rotations import FilterFit, FilterPresenter
-from compfeat_core.gray.presenter import Overview, Trial
+from compfeat_core.gray.models.rotations import FilterPresenter
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.result import FilterFit, pending_array
 from compfeat_core.gray.settings import GrayPatchSettings
-from compfeat_core.gray.stage import GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
 SPECTRUM_SIDES = (16, 32, 64)
-MAX_SPECTRUM_WINDOWS, MAX_CONTROL_PATCHES = 5000, 20_000
+MAX_SPECTRUM_WINDOWS = 5000
 TRIED_SIDE = 384
 
 
@@ -36,54 +37,40 @@ class WhiteningFocus(Focus):
 class WhiteningFit(FilterFit):
     """The basis holds the principal components, each as long as its standard deviation."""
 
-    powers: np.ndarray = later()
+    powers: np.ndarray = pending_array()
     """(2, side, side) the mean power of held-out windows: of the images, and of white noise."""
 
 
 class WhiteningStage(GrayStage[GrayPatchSettings, WhiteningFit]):
-    name = "gray-whitening"
-    title = "Whitening"
+    name, title = "gray-whitening", "Whitening"
     settings, result = GrayPatchSettings, WhiteningFit
-    effect = Effect("power falls with frequency", "slope", -0.75)
+    effect = Effect("power falls with frequency", "slope", -0.75, ("variance_kept", "kurtosis"), plotted=("powers",))
     measure_labels: ClassVar = {
         "slope": "Slope of log power against log frequency (−2 if all scales are alike)",
-        "slope_noise": "Slope, for white noise",
         "variance_kept": "Share of a patch's variance in the components that are kept",
-        "variance_kept_noise": "Share kept, for white noise",
         "kurtosis": "Median excess kurtosis of a component, which whitening leaves",
-        "kurtosis_noise": "Excess kurtosis, for white noise",
         "correlation": "Mean size of the correlation between components",
         "correlation_pixels": "Mean size of that between pixels",
     }
 
     def learn(self, images: GrayImages, settings: GrayPatchSettings, job: Job) -> WhiteningFit:
-        side, noise = settings.gray_patch_size, WhiteNoise(images, settings.seed)
-        dimensions = kept_dimensions(side, settings.gray_dimensions)
-        fit, measures = self._components(sample_patches(images, side, settings, job), dimensions, job)
-        job.on_partial(fit)
-        fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_CONTROL_PATCHES))
-        control = self._components(sample_patches(noise, side, fewer, job), dimensions, job)[1]
-        powers = np.array([_mean_power(each, _spectrum_side(images), settings, job) for each in (images, noise)])
-        measures["slope"], control["slope"] = (spectrum.power_law(spectrum.rings(each))[0] for each in powers)
-        measures |= {f"{name}_noise": value for name, value in control.items()}
-        return replace(fit, powers=powers).finish({name: measures[name] for name in self.measure_labels})
-
-    def _components(self, patches: SampledWindows, dimensions: int, job: Job) -> tuple[WhiteningFit, dict[str, float]]:
-        data, pixels = whiten(patches, dimensions, job), patches.held_out
-        kept = np.square(data.held_out).mean(axis=0) @ _variances(data.colouring)
-        return WhiteningFit(self.model, filters=data.whitening.copy(), basis=data.colouring.copy()), {
+        patches = sample_patches(images, settings.gray_patch_size, settings, job)
+        data, pixels = whiten(patches, settings.dimensions, job), patches.held_out
+        job.on_partial(fit := WhiteningFit(self.model, filters=data.whitening.copy(), basis=data.colouring.copy()))
+        power, kept = _mean_power(images, settings, job), np.square(data.held_out).mean(axis=0) @ _variances(fit.basis)
+        measures = {
+            "slope": spectrum.power_law(spectrum.radial_average(power))[0],
             "variance_kept": float(kept / np.square(pixels).mean(axis=0).sum()),
             "kurtosis": float(np.median(dependence.excess_kurtosis(data.held_out))),
             "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(data.held_out))),
             "correlation_pixels": dependence.mean_over_pairs(np.abs(dependence.correlations(pixels))),
         }
-
-
-WHITENING = WhiteningStage()
+        return replace(fit, powers=power[None]).finish(measures)
 
 
 class WhiteningPresenter(FilterPresenter[WhiteningFit]):
-    stage = WHITENING
+    stage = WhiteningStage()
+    unit_noun = "Component"
     help = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
     limitation = (
         "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
@@ -92,10 +79,7 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
         "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
         "their principal components."
     )
-    trial = Trial("Whiten an image", WhiteningFocus, ("image",))
-
-    def units(self, fit: WhiteningFit) -> list[str]:
-        return [f"Component {unit + 1}" for unit in range(len(fit.filters))]
+    trial = TrialFigure("Whiten an image", WhiteningFocus, ("image",))
 
     def overviews(self, fit: WhiteningFit) -> dict[str, Overview]:
         def first() -> list[Pane]:
@@ -130,21 +114,23 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
         )
         return caption, (pictures.weight_tiles("The component", fit.basis[unit, None]),)
 
-    def trial_sheet(
-        self, fit: WhiteningFit, tried: WhiteningFocus, unit: int, images: GrayImages, image: int, job: Job
-    ) -> Sheet:
+    def trial_sheet(self, fit: WhiteningFit, request: GrayRequest) -> Sheet:
         if not fit.finished:
             raise CompfeatError("The spectrum is not measured yet: finish the fit.")
-        gray, title = pictures.middle(job.call(lambda: images.gray(image)), images.name(image), TRIED_SIDE)
-        flattened = spectrum.tilted(gray, -tried.flattening * fit.measures["slope"])
+        gray, title = pictures.middle(
+            request.images.gray(request.image), request.images.name(request.image), TRIED_SIDE
+        )
+        flattened = spectrum.tilt_spectrum(gray, -request.settings.flattening * fit.measures["slope"])
         curves = (
-            Series("as it is", *spectrum.rings(spectrum.power(gray)), colour=None),
-            Series("flattened, or scrambled", *spectrum.rings(spectrum.power(flattened))),
+            Series("as it is", *spectrum.radial_average(spectrum.power(gray)), colour=None),
+            Series("flattened, or scrambled", *spectrum.radial_average(spectrum.power(flattened))),
         )
         panes = (
-            Picture("Flattened", _contrasted(flattened)),
-            Picture("With random phases", _contrasted(spectrum.scrambled(flattened, np.random.default_rng(0)))),
-            Picture(title, pictures.stretched(gray)),
+            Picture("Flattened", _clip_contrast(flattened)),
+            Picture(
+                "With random phases", _clip_contrast(spectrum.scramble_phases(flattened, np.random.default_rng(0)))
+            ),
+            Picture(title, pictures.stretch_contrast(gray)),
             Plot("Its power spectrum", "cycles a pixel", "power", curves, log_x=True, log_y=True),
         )
         caption = (
@@ -158,20 +144,17 @@ def _variances(basis: np.ndarray) -> np.ndarray:
     return np.square(basis).sum(axis=(1, 2))
 
 
-def _spectrum_side(images: GrayImages) -> int:
-    """The largest for which a typical image has room to hold some windows out."""
+def _mean_power(images: GrayImages, settings: GrayPatchSettings, job: Job) -> np.ndarray:
+    """In the largest windows for which a typical image has room to hold some out."""
     short, long = np.median(np.sort(images.shapes, axis=1), axis=0)
-    return max([SPECTRUM_SIDES[0]] + [side for side in SPECTRUM_SIDES if 1.5 * side <= short and 3 * side <= long])
-
-
-def _mean_power(images: GrayImages, side: int, settings: GrayPatchSettings, job: Job) -> np.ndarray:
+    side = max([SPECTRUM_SIDES[0]] + [side for side in SPECTRUM_SIDES if 1.5 * side <= short and 3 * side <= long])
     fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_SPECTRUM_WINDOWS))
     windows = sample_patches(images, side, fewer, job).held_out
     return job.call(lambda: spectrum.power(windows.reshape(-1, side, side)).mean(axis=0, dtype=np.float64))
 
 
 def _spectrum_plot(fit: WhiteningFit) -> Plot:
-    own, noise = (spectrum.rings(each / each.mean()) for each in fit.powers)
+    own, noise = (spectrum.radial_average(each / each.mean()) for each in fit.powers)
     slope, line = spectrum.power_law(own)
     series = (
         Series("the images", *own, "points"),
@@ -181,6 +164,6 @@ def _spectrum_plot(fit: WhiteningFit) -> Plot:
     return Plot("The power spectrum", "cycles a pixel", "power, over its mean", series, log_x=True, log_y=True)
 
 
-def _contrasted(gray: np.ndarray) -> np.ndarray:
+def _clip_contrast(gray: np.ndarray) -> np.ndarray:
     """Three standard deviations either way fill the grays."""
     return (0.5 + (gray - gray.mean()) / (6 * gray.std() + dependence.TINY)).clip(0, 1)

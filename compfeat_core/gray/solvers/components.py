@@ -27,14 +27,15 @@ STARTING_STEPS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Components:
+class VarianceComponents:
     weights: np.ndarray
     """(units, coefficients) float32: the columns of B."""
     bias: np.ndarray
     """(coefficients,) float32."""
 
-    def part(self, kept: np.ndarray) -> "Components":
-        return Components(self.weights[:, kept], self.bias[kept])
+    def part(self, kept: np.ndarray) -> "VarianceComponents":
+        """The model of only those coefficients that the mask `kept` marks."""
+        return VarianceComponents(self.weights[:, kept], self.bias[kept])
 
     def log_scales(self, causes: np.ndarray) -> np.ndarray:
         """log σ, as in Williams (2018, slide 12), with a bias."""
@@ -72,10 +73,11 @@ class Components:
 
 
 def magnitudes(coefficients: np.ndarray) -> np.ndarray:
+    """Float32 absolute values, kept off 0."""
     return np.abs(coefficients).astype(np.float32) + FLOOR
 
 
-def surprise(sizes: np.ndarray, log_scales: np.ndarray) -> float:
+def negative_log_density(sizes: np.ndarray, log_scales: np.ndarray) -> float:
     """The mean negative log density of a coefficient, in nats, when its expected magnitude is exp(`log_scales`)."""
     return float(np.mean(log_scales + _ratios(sizes, log_scales), dtype=np.float64) + np.log(2))
 
@@ -84,7 +86,7 @@ def _ratios(sizes: np.ndarray, log_scales: np.ndarray) -> np.ndarray:
     return sizes * np.exp(-np.maximum(log_scales, -30))
 
 
-def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator, job: Job) -> Components:
+def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator, job: Job) -> VarianceComponents:
     """ICA of the log magnitudes, which are Bs plus noise. The first unit is the strongest."""
     logs = job.call(lambda: np.log(sizes))
     mean = logs.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -98,16 +100,18 @@ def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator,
         white = job.call(lambda: logs @ (axes / np.sqrt(variances))[first:].T.astype(np.float32))
         start = orthogonal.random_rotation(units - first, rng)
         job.report("Starting the higher units")
-        *_, (rotation, _) = islice(orthogonal.descend(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1)
+        *_, (rotation, _) = islice(
+            orthogonal.minimize_contrast(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1
+        )
         weights[first:] = rotation @ weights[first:]
     lengths = np.linalg.norm(weights, axis=1, keepdims=True)
     weights *= np.maximum(lengths, MIN_LENGTH) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))
-    return Components(weights[np.argsort(-lengths[:, 0])].astype(np.float32), mean + np.float32(np.euler_gamma))
+    return VarianceComponents(weights[np.argsort(-lengths[:, 0])].astype(np.float32), mean + np.float32(np.euler_gamma))
 
 
 def learn_components(
-    start: Components, sizes: np.ndarray, steps: int, rng: np.random.Generator, job: Job
-) -> Iterator[tuple[Components, float]]:
+    start: VarianceComponents, sizes: np.ndarray, steps: int, rng: np.random.Generator, job: Job
+) -> Iterator[tuple[VarianceComponents, float]]:
     """After each batch, the components and that batch's cost in bits a coefficient, at the most probable s.
 
     Each unit keeps its length: with s at its mode, longer weights always look better.
@@ -118,7 +122,7 @@ def learn_components(
         causes = model.infer(batch, LEARNING_ITERATIONS)
         logs = model.log_scales(causes)
         errors = np.minimum(_ratios(batch, logs) - 1, 20)
-        cost = surprise(batch, logs) + PRIOR * float(np.abs(causes).sum()) / batch.size
+        cost = negative_log_density(batch, logs) + PRIOR * float(np.abs(causes).sum()) / batch.size
         return causes.T @ errors, (causes**2).sum(axis=0), errors.sum(axis=0), cost
 
     for step in range(steps):
@@ -132,7 +136,9 @@ def learn_components(
         yield model, float(cost / len(parts) / np.log(2))
 
 
-def prediction_gain(model: Components, learning: np.ndarray, sizes: np.ndarray, given: np.ndarray, job: Job) -> float:
+def prediction_gain(
+    model: VarianceComponents, learning: np.ndarray, sizes: np.ndarray, given: np.ndarray, job: Job
+) -> float:
     """Bits saved on each coefficient outside `given` (a mask) when s is inferred from those inside it.
 
     The rival gives each patch one scale, from the same coefficients, and each coefficient its own mean from `learning`.
@@ -142,4 +148,6 @@ def prediction_gain(model: Components, learning: np.ndarray, sizes: np.ndarray, 
     usual = (learning / learning.mean(axis=1, keepdims=True)).mean(axis=0)
     shared = np.log((sizes[:, given] / usual[given]).mean(axis=1, keepdims=True) * usual[~given])
     hidden = sizes[:, ~given]
-    return (surprise(hidden, shared) - surprise(hidden, model.part(~given).log_scales(causes))) / float(np.log(2))
+    return (
+        negative_log_density(hidden, shared) - negative_log_density(hidden, model.part(~given).log_scales(causes))
+    ) / float(np.log(2))

@@ -10,7 +10,7 @@ FACTORS = 32
 """So many numbers up to 2 are multiplied before one logarithm is taken."""
 
 
-class Contrast(ABC):
+class ContrastFunction(ABC):
     """A sum of terms for each patch; the objective is its mean over terms and patches."""
 
     terms: int
@@ -22,14 +22,15 @@ class Contrast(ABC):
         """The sum over the patches, and its derivative by each response."""
 
     @abstractmethod
-    def bending(self, responses: np.ndarray) -> np.ndarray:
+    def curvature(self, responses: np.ndarray) -> np.ndarray:
         """(units, units) which, added to its transpose, is the sum's second derivative by each pair's angle."""
 
     def objective(self, responses: np.ndarray) -> float:
+        """The mean over terms and patches."""
         return self.cost_and_slopes(responses)[0] / (self.terms * responses.shape[1])
 
 
-class LogCosh(Contrast):
+class LogCosh(ContrastFunction):
     def __init__(self, units: int) -> None:
         self.terms = units
 
@@ -41,12 +42,12 @@ class LogCosh(Contrast):
         products = [factors[first : first + FACTORS].prod(axis=0) for first in range(0, len(factors), FACTORS)]
         return _total(np.abs(responses, out=factors)) - _total(np.log(products)), slopes
 
-    def bending(self, responses: np.ndarray) -> np.ndarray:
+    def curvature(self, responses: np.ndarray) -> np.ndarray:
         slopes = np.tanh(responses)
         return (1 - slopes**2) @ (responses**2).T - (slopes * responses).sum(axis=1, keepdims=True)
 
 
-class PooledEnergy(Contrast):
+class PooledEnergy(ContrastFunction):
     """√(ENERGY_FLOOR + a pool's sum of squared responses), for each row of `pools` (pools, members)."""
 
     def __init__(self, pools: np.ndarray) -> None:
@@ -76,7 +77,7 @@ class PooledEnergy(Contrast):
         slopes *= responses
         return cost, slopes
 
-    def bending(self, responses: np.ndarray) -> np.ndarray:
+    def curvature(self, responses: np.ndarray) -> np.ndarray:
         energies = responses * responses
         pooled = self.pool(energies) + ENERGY_FLOOR
         inverse = 1 / np.sqrt(pooled)
@@ -86,7 +87,7 @@ class PooledEnergy(Contrast):
         return gains @ energies.T - unshared - (gains * energies).sum(axis=1, keepdims=True)
 
 
-class Groups(PooledEnergy):
+class SubspaceEnergy(PooledEnergy):
     """Consecutive units, `size` to a group."""
 
     def __init__(self, units: int, size: int) -> None:
@@ -99,7 +100,7 @@ class Groups(PooledEnergy):
         return values.repeat(self.pools.shape[1], axis=0)
 
 
-class Torus(PooledEnergy):
+class TorusEnergy(PooledEnergy):
     """Units row by row on a grid whose edges wrap, each pooled with the eight around it."""
 
     def __init__(self, rows: int, columns: int) -> None:
@@ -117,7 +118,7 @@ class Torus(PooledEnergy):
         return self.pool(values)
 
 
-class Lasting(PooledEnergy):
+class TemporalEnergy(PooledEnergy):
     """Another contrast's pools, averaged over `frames` patches in a row as well."""
 
     def __init__(self, space: PooledEnergy, frames: int) -> None:

@@ -63,6 +63,7 @@ class Lasso:
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
+    """Float32 `rows` (..., d), each scaled to length 1."""
     return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.gray.solvers.contrasts import Contrast
+from compfeat_core.gray.solvers.contrasts import ContrastFunction
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks
 
@@ -36,10 +36,11 @@ SETTLED = 5e-5
 
 
 def random_rotation(size: int, rng: np.random.Generator) -> np.ndarray:
+    """(size, size) a random orthogonal matrix."""
     return np.linalg.qr(rng.standard_normal((size, size)))[0]
 
 
-def evaluate(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -> tuple[float, np.ndarray]:
+def evaluate(rotation: np.ndarray, data: np.ndarray, contrast: ContrastFunction, job: Job) -> tuple[float, np.ndarray]:
     """The objective on `data` (n, units), and (units, units) mean products of each slope with each response."""
     weights = rotation.astype(np.float32)
 
@@ -60,23 +61,26 @@ def evaluate(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, job: Jo
     return total / count, products / count
 
 
-def pair_curvature(rotation: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -> np.ndarray:
+def pair_curvature(rotation: np.ndarray, data: np.ndarray, contrast: ContrastFunction, job: Job) -> np.ndarray:
     """(units, units) the objective's second derivative by the angle between each two units."""
     weights = rotation.astype(np.float32)
 
     def add_up(task: slice) -> np.ndarray:
         rows = data[task]
-        return np.sum([contrast.bending(weights @ rows[chunk].T) for chunk in _blocks(rows, CHUNK, contrast)], axis=0)
+        return np.sum([contrast.curvature(weights @ rows[chunk].T) for chunk in _blocks(rows, CHUNK, contrast)], axis=0)
 
-    bending = sum(job.map(add_up, _blocks(data, TASK, contrast)), np.zeros(rotation.shape))
-    return (bending + bending.T) / (len(data) * contrast.terms)
+    curvature = sum(job.map(add_up, _blocks(data, TASK, contrast)), np.zeros(rotation.shape))
+    return (curvature + curvature.T) / (len(data) * contrast.terms)
 
 
-def turned(rotation: np.ndarray, angles: np.ndarray) -> np.ndarray:
+def cayley_step(rotation: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """The rotation, turned by a skew matrix of angles; both are (units, units)."""
     return np.linalg.solve(np.eye(len(angles)) - angles / 2, rotation + angles @ rotation / 2)
 
 
-def descend(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -> Iterator[tuple[np.ndarray, float]]:
+def minimize_contrast(
+    start: np.ndarray, data: np.ndarray, contrast: ContrastFunction, job: Job
+) -> Iterator[tuple[np.ndarray, float]]:
     """The rotation (units, units) and its objective, at the start and after each step, until it settles.
 
     The rows of `data` (n, units) must be white and in random order. A round of small batches counts as one step.
@@ -91,12 +95,14 @@ def descend(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -
         gradient = products - products.T
         gradient *= len(start) ** 0.5 / (np.linalg.norm(gradient) + 1e-30)
         velocity = MOMENTUM * velocity - (1 - MOMENTUM) * gradient
-        rotation = turned(rotation, FIRST_TURN * min(1, 1.5 * (1 - batch / batches)) * velocity)
-    yield from settle(rotation, data, contrast, job)
+        rotation = cayley_step(rotation, FIRST_TURN * min(1, 1.5 * (1 - batch / batches)) * velocity)
+    yield from minimize_lbfgs(rotation, data, contrast, job)
 
 
-def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) -> Iterator[tuple[np.ndarray, float]]:
-    """As `descend`, by L-BFGS alone: the objective never rises."""
+def minimize_lbfgs(
+    start: np.ndarray, data: np.ndarray, contrast: ContrastFunction, job: Job
+) -> Iterator[tuple[np.ndarray, float]]:
+    """As `minimize_contrast`, by L-BFGS alone: the objective never rises."""
     rotation = start
     value, products = evaluate(rotation, data, contrast, job)
     gradient = products - products.T
@@ -110,7 +116,7 @@ def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) ->
         angles = _direction(gradient, curvature, memory)
         angles *= MAX_ANGLE / max(np.abs(angles).max(), MAX_ANGLE)
         for _ in range(MAX_HALVINGS):
-            trial = turned(rotation, angles)
+            trial = cayley_step(rotation, angles)
             trial_value, products = evaluate(trial, data, contrast, job)
             if trial_value < value:
                 break
@@ -127,11 +133,11 @@ def settle(start: np.ndarray, data: np.ndarray, contrast: Contrast, job: Job) ->
             return
 
 
-def _whole(count: int, contrast: Contrast) -> int:
+def _whole(count: int, contrast: ContrastFunction) -> int:
     return count - count % contrast.span
 
 
-def _blocks(rows: np.ndarray, size: int, contrast: Contrast) -> list[slice]:
+def _blocks(rows: np.ndarray, size: int, contrast: ContrastFunction) -> list[slice]:
     return blocks(len(rows), size // CHUNK * _whole(CHUNK, contrast))
 
 

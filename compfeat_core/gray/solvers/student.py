@@ -14,7 +14,7 @@ SETTLED = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Student:
+class StudentT:
     beta: float
     scatter: np.ndarray
     """(d, d) the Gaussian's covariance at scale 1."""
@@ -33,8 +33,9 @@ class Student:
         """(n,) each vector's hidden scale σ, from its expected precision."""
         return np.sqrt((self.beta + self.distances(values)) / (self.beta + len(self.scatter)))
 
-    def part(self, kept: list[int]) -> "Student":
-        return Student(self.beta, self.scatter[np.ix_(kept, kept)])
+    def part(self, kept: list[int]) -> "StudentT":
+        """The marginal of the coordinates that are kept."""
+        return StudentT(self.beta, self.scatter[np.ix_(kept, kept)])
 
 
 def conditional_variance(beta: float, given: np.ndarray) -> np.ndarray:
@@ -43,22 +44,23 @@ def conditional_variance(beta: float, given: np.ndarray) -> np.ndarray:
 
 
 def covariance(values: np.ndarray) -> np.ndarray:
+    """(d, d) the second moment of `values` (n, d), kept invertible."""
     moment = values.T.astype(np.float64) @ values / len(values)
     return moment + _ridge(moment)
 
 
 def gaussian_log_density(moment: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(n,) in nats, for a zero-mean Gaussian with covariance `moment`."""
-    return -(Student(np.inf, moment).distances(values) + np.linalg.slogdet(2 * np.pi * moment)[1]) / 2
+    return -(StudentT(np.inf, moment).distances(values) + np.linalg.slogdet(2 * np.pi * moment)[1]) / 2
 
 
-def fit_student(values: np.ndarray, steps: int, min_beta: float = BETA_RANGE[0]) -> Iterator[tuple[Student, float]]:
+def fit_student(values: np.ndarray, steps: int, min_beta: float = BETA_RANGE[0]) -> Iterator[tuple[StudentT, float]]:
     """Each iterate of EM with its mean log likelihood, until that settles. β takes its best value at every step."""
     from scipy.optimize import minimize_scalar
 
     values = values.astype(np.float64)
     size = values.shape[1]
-    student, previous = Student(BETA_RANGE[1], covariance(values)), -np.inf
+    student, previous = StudentT(BETA_RANGE[1], covariance(values)), -np.inf
     # Not relative to the mean square, which a few outliers can make as large as they like.
     typical = float(np.quantile(np.square(values).mean(axis=1), 0.9))
     floor = RIDGE * (typical + RIDGE * student.scatter.trace()) * np.eye(size)
@@ -71,13 +73,13 @@ def fit_student(values: np.ndarray, steps: int, min_beta: float = BETA_RANGE[0])
             options={"xatol": 1e-3},
         )
         beta, likelihood = float(np.exp(best.x)), float(-best.fun - np.linalg.slogdet(student.scatter)[1] / 2)
-        yield Student(beta, student.scatter), likelihood
+        yield StudentT(beta, student.scatter), likelihood
         if likelihood - previous < SETTLED * size:
             return
         # Dividing by the weights' sum, not their number, has the same fixed point and reaches it far sooner.
         weights = 1 / (beta + distances)
         scatter = (values.T * weights) @ values / weights.sum()
-        student, previous = Student(beta, scatter + _ridge(scatter) + floor), likelihood
+        student, previous = StudentT(beta, scatter + _ridge(scatter) + floor), likelihood
 
 
 def _radial(beta: float, distances: np.ndarray, size: int) -> np.ndarray:

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.gray.model import GrayImages
-from compfeat_core.gray.models.rotations import FilterFit, PooledFit
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.result import FilterFit, PooledFit
 from compfeat_core.runtime.job import Job, checkpoint
 from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.runtime.threads import serial_blas

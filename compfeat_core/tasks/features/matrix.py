@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import activation_counter, banded_rates
-from compfeat_core.gray.model import GrayImages
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run, with_labels

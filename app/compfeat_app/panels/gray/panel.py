@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Part, Splitter, as_widget, column, label, row, scroll_area
+from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, column, label, row, scroll_area
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.gray.model import GrayFit
 from compfeat_core.gray.presenter import GrayPresenter
+from compfeat_core.gray.result import GrayFit
 from compfeat_core.presentation import presenter_of
 from compfeat_core.text import format_number
 
@@ -48,12 +48,11 @@ class ModelView(View):
             self.right.addTab(TrialView(state, self.stage, f"{model.member}-try", embedded=True), model.trial.title)
         self.pair = FigureView(state, self.stage, f"{model.member}-pair", embedded=True) if model.pairs else None
         if self.pair:
-            self.right.addTab(self.pair, "The pair")
+            chooser = row(label("Paired with"), self.second, margin=4, stretch=self.second)
+            self.right.addTab(as_widget(column(chooser, self.pair, spacing=0, stretch=self.pair)), "The pair")
         self.right.addTab(scroll_area(self.measures), "Measures")
         self.right.currentChanged.connect(self._follow)
-        boxes: list[Part] = [self.first, self.second]
-        paired = [label("Paired with"), self.second] if model.pairs else []
-        choosers = row(label("Selected"), self.first, *paired, stretch=boxes)
+        choosers = row(label("Selected"), self.first, stretch=self.first)
         details = as_widget(column(choosers, self.right, stretch=self.right))
         self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 
@@ -73,7 +72,7 @@ class ModelView(View):
         self.second.offer(units, focus.second_unit - 1)
         for view in self.overviews.values():
             view.select(self._chosen())
-        overviews, unit = model.judged_overviews(fit), min(focus.unit, len(units)) - 1
+        overviews, unit = model.captioned_overviews(fit), min(focus.unit, len(units)) - 1
         followed = [unit for each in overviews.values() if each.follows]
         # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
         if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
@@ -87,7 +86,7 @@ class ModelView(View):
 
     def _chosen(self) -> list[int]:
         focus = self.state.figures
-        return [*([focus.second_unit - 1] if self.right.currentWidget() is self.pair else []), focus.unit - 1]
+        return [*([focus.second_unit - 1] if self.pair and self.pair.isVisible() else []), focus.unit - 1]
 
     def _show(self, sheets: dict[str, Sheet]) -> None:
         for slug, sheet in sheets.items():
@@ -102,7 +101,7 @@ class ModelView(View):
 
     def _pick(self, unit: int, second: bool) -> None:
         if second and self.pair:
-            self.right.setCurrentWidget(self.pair)
+            self.right.setCurrentIndex(self.right.indexOf(self.pair.parentWidget() or self.pair))
         self.state.focus(**{"second_unit" if second and self.pair else "unit": unit + 1})
 
 
@@ -114,5 +113,4 @@ def _measures(model: GrayPresenter, fit: GrayFit) -> str:
     )
     if not rows:
         return "Measures are taken once the fit is finished."
-    said = html.escape(model.verdict(fit))
-    return f"<p>{said}</p>On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"
+    return f"On held-out data, each beside its control:<table cellpadding=5>{rows}</table>"

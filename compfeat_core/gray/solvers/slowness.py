@@ -15,10 +15,11 @@ BISECTIONS = 60
 
 
 def term_count(dimensions: int) -> int:
+    """How many linear and quadratic terms so many coordinates have."""
     return dimensions * (dimensions + 3) // 2
 
 
-def expanded(points: np.ndarray) -> np.ndarray:
+def quadratic_terms(points: np.ndarray) -> np.ndarray:
     """(terms, n) for points (n, d): each coordinate, and then the product of each two, as in `np.triu_indices`."""
     rows = np.ascontiguousarray(points.T)
     terms, first = np.empty((term_count(len(rows)), len(points)), points.dtype), len(rows)
@@ -28,18 +29,22 @@ def expanded(points: np.ndarray) -> np.ndarray:
     return terms
 
 
-def slowest(pairs: np.ndarray, units: int, job: Job, rounds: int = 1) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def slowest_functions(
+    pairs: np.ndarray, units: int, job: Job, rounds: int = 1
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Weights (units, terms) of unit variance, and their mean squared changes (units,), the slowest first.
 
     `pairs` (n, 2, d) hold a whitened signal at two moments. Each round takes twice as many, and the last takes all.
     """
     from scipy.linalg import eigh
 
-    centre = expanded(pairs[:BLOCK, 0]).mean(axis=1, keepdims=True)  # so that float32 sums lose nothing to the mean
+    centre = quadratic_terms(pairs[:BLOCK, 0]).mean(
+        axis=1, keepdims=True
+    )  # so that float32 sums lose nothing to the mean
     size = len(centre)
 
     def moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        before, after = expanded(block[:, 0]), expanded(block[:, 1])
+        before, after = quadratic_terms(block[:, 0]), quadratic_terms(block[:, 1])
         change = after - before
         middle = before + change / 2 - centre
         return middle.sum(axis=1), middle @ middle.T, change @ change.T
@@ -62,7 +67,7 @@ def slowest(pairs: np.ndarray, units: int, job: Job, rounds: int = 1) -> Iterato
 
 
 @dataclass(frozen=True, eq=False)
-class Quadratics:
+class QuadraticFunctions:
     """Functions xᵀQx + lᵀx, which are 0 for a blank."""
 
     quadratic: np.ndarray
@@ -71,8 +76,8 @@ class Quadratics:
     """(units, d)."""
 
     @classmethod
-    def of_terms(cls, weights: np.ndarray, scales: np.ndarray) -> "Quadratics":
-        """The functions of x that `weights` (units, terms) are of `expanded(x * scales)`."""
+    def of_terms(cls, weights: np.ndarray, scales: np.ndarray) -> "QuadraticFunctions":
+        """The functions of x that `weights` (units, terms) are of `quadratic_terms(x * scales)`."""
         size = len(scales)
         upper = np.zeros((len(weights), size, size))
         upper[:, *np.triu_indices(size)] = weights[:, size:]
@@ -82,16 +87,18 @@ class Quadratics:
         """(n, units) for points (n, d)."""
         return self._squares(points) + points @ self.linear.T
 
-    def one(self, unit: int) -> "Quadratics":
-        return Quadratics(self.quadratic[[unit]], self.linear[[unit]])
+    def one(self, unit: int) -> "QuadraticFunctions":
+        """Only that function."""
+        return QuadraticFunctions(self.quadratic[[unit]], self.linear[[unit]])
 
-    def scaled(self, factors: np.ndarray | float) -> "Quadratics":
+    def times(self, factors: np.ndarray | float) -> "QuadraticFunctions":
+        """The functions multiplied by one factor, or by one each."""
         column = np.reshape(factors, (-1, 1))
-        return Quadratics(self.quadratic * column[..., None], self.linear * column)
+        return QuadraticFunctions(self.quadratic * column[..., None], self.linear * column)
 
-    def excitable(self, length: float) -> "Quadratics":
+    def with_positive_peak(self, length: float) -> "QuadraticFunctions":
         """Slowness leaves the sign open: each gets the one under which its strongest answer is positive."""
-        return self.scaled(np.where(self.peaks(length)[1] >= self.scaled(-1).peaks(length)[1], 1, -1))
+        return self.times(np.where(self.peaks(length)[1] >= self.times(-1).peaks(length)[1], 1, -1))
 
     def peaks(self, length: float) -> tuple[np.ndarray, np.ndarray]:
         """(units, d) where each is greatest among points of that length, and (units,) its value there.
@@ -110,7 +117,7 @@ class Quadratics:
         parts[:, -1] = np.copysign(np.sqrt(np.maximum(length**2 - (parts[:, :-1] ** 2).sum(axis=1), 0)), pulls[:, -1])
         return np.einsum("uda,ua->ud", axes, parts), (values * parts**2 + 2 * pulls * parts).sum(axis=1)
 
-    def ignored(self, unit: int, peak: np.ndarray) -> np.ndarray:
+    def invariances(self, unit: int, peak: np.ndarray) -> np.ndarray:
         """(d − 1, d) points as long as `peak` and at right angles to it; first that toward which it falls least."""
         across = np.linalg.svd(peak[None])[2][1:]
         return np.linalg.eigh(across @ self.quadratic[unit] @ across.T)[1].T[::-1] @ across * np.linalg.norm(peak)

@@ -1,6 +1,6 @@
 """Gray-level units as the first layer of the search for compositions, as Harrison (2005, section 3.2.2) proposes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,13 +9,21 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Alphabet, Hierarchy
 from compfeat_core.compositions.layer import DenseLayer, Layer, Phase
+from compfeat_core.compositions.presenter import HierarchyPresenter
 from compfeat_core.compositions.settings import SearchSettings, Strategy
+from compfeat_core.compositions.stage import HierarchyStage
 from compfeat_core.errors import CompfeatError
+from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
 from compfeat_core.gray.measures import tuning
-from compfeat_core.gray.model import GrayFit, GrayImages, WhiteNoise
-from compfeat_core.gray.models.rotations import FilterFit, PooledFit
+from compfeat_core.gray.presenter import GRAY, GrayPresenter
+from compfeat_core.gray.result import FilterFit, GrayFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
+from compfeat_core.gray.stage import gray_images
+from compfeat_core.images.originals import read_gray
+from compfeat_core.images.views import BinaryView
+from compfeat_core.pipeline import Data, Run, Stage, named
 from compfeat_core.pipeline.options import setting
+from compfeat_core.presentation import FigureSpec, presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks, serial_blas
 
@@ -35,7 +43,7 @@ MAX_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComposingSettings(Strategy, SampledImageSettings):
+class UnitCompositionSettings(Strategy, SampledImageSettings):
     gray_layer: str = setting(
         "isa", "First layer", "The model whose units the search composes.", choices=("ica", "isa")
     )
@@ -45,7 +53,7 @@ class ComposingSettings(Strategy, SampledImageSettings):
 
 
 @dataclass(frozen=True, eq=False)
-class States:
+class UnitStates:
     """Units of a fit that differ by more than position, in order of orientation."""
 
     units: np.ndarray
@@ -74,18 +82,18 @@ class States:
         return Alphabet(self.units + 1, pictures.astype(np.float32), side)
 
 
-def choose_states(fit: GrayFit) -> States:
+def choose_states(fit: GrayFit) -> UnitStates:
     """The units most selective for orientation, leaving out each that is like a better one."""
     if not isinstance(fit, FilterFit) or fit.model not in ("ica", "isa"):
         raise CompfeatError(f"Compositions are made of ica or isa units, not those of {fit.model}.")
     filters, basis = fit.filters, fit.basis
     pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(filters))[:, None]
-    liked = tuning.preferences(filters, basis)
+    tuned = tuning.tuning_properties(filters, basis)
     shape = (2 * filters.shape[-1],) * 2
     power = np.abs(np.fft.rfft2(filters, shape) * np.fft.rfft2(basis, shape))
     spectra = power[pools].sum(axis=1).reshape(len(pools), -1)
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True)
-    directions = (liked.selectivity * np.exp(2j * np.radians(liked.orientation)))[pools].mean(axis=1)
+    directions = (tuned.selectivity * np.exp(2j * np.radians(tuned.orientation)))[pools].mean(axis=1)
     chosen: list[int] = []
     for unit in np.argsort(-np.abs(directions), kind="stable").tolist():
         if len(chosen) < MAX_STATES and (spectra[chosen] @ spectra[unit] < ALIKE).all():
@@ -93,11 +101,11 @@ def choose_states(fit: GrayFit) -> States:
     orientations = np.degrees(np.angle(directions)) / 2 % 180
     units = np.array(sorted(chosen, key=lambda unit: orientations[unit]))
     members = pools[units]
-    centres = np.column_stack([liked.row, liked.column])[members].mean(axis=1)
-    return States(units, filters[members], centres, orientations[units], liked.frequency[members].mean(axis=1))
+    centres = np.column_stack([tuned.row, tuned.column])[members].mean(axis=1)
+    return UnitStates(units, filters[members], centres, orientations[units], tuned.frequency[members].mean(axis=1))
 
 
-def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
+def cell_activations(states: UnitStates, gray: np.ndarray) -> np.ndarray:
     """(states, rows, columns) from 0 to 1: the states' largest responses in a cell compete with a background."""
     side, step = states.filters.shape[-1], states.step
     rows, columns = (length // (SAMPLES * step) for length in gray.shape)
@@ -125,7 +133,7 @@ def cell_activations(states: States, gray: np.ndarray) -> np.ndarray:
 class UnitLayer(Layer):
     """Activations are worked out when asked for, one image at a time."""
 
-    units: States
+    units: UnitStates
     images: GrayImages
     chosen: np.ndarray
     """(n,) which of the images the layer holds."""
@@ -156,7 +164,7 @@ def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:
 
 
 @serial_blas()
-def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings, job: Job) -> Hierarchy:
+def compose_units(fit: GrayFit, images: GrayImages, settings: UnitCompositionSettings, job: Job) -> Hierarchy:
     """Search a seeded sample of the images, with statistical sparsening; hands over each level as it is found.
 
     A unit's filter reaches into the next cell, so compositions must also be commoner than in white noise.
@@ -182,3 +190,45 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: ComposingSettings,
     way = {"search": "local" if settings.search == "local" else "levels", "chance": settings.chance}
     rules = SearchSettings(sparsen="statistical", levels=settings.gray_order, min_count=least).changed(**way)
     return search(dense, rules, job, control=lambda: dense_layer(WhiteNoise(images, settings.seed)))
+
+
+class UnitCompositionsStage(HierarchyStage[UnitCompositionSettings]):
+    name, title = "gray-compositions", "Compositions of units"
+    settings = UnitCompositionSettings
+    state_noun, figure_prefix = "Unit", "gray-"
+    version = 2
+
+    def inputs(self, settings: UnitCompositionSettings) -> tuple[Stage]:
+        return (named(f"gray-{settings.gray_layer}"),)
+
+    def effective_settings(self, settings: UnitCompositionSettings) -> Data:
+        """Doubling is for patches, and leaves this search as it is."""
+        return {name: value for name, value in settings.as_dict().items() if name != "search" or value == "local"}
+
+    def make(self, run: Run, settings: UnitCompositionSettings, job: Job) -> Hierarchy:
+        return compose_units(run.gray(settings.gray_layer), gray_images(run), settings, job)
+
+    def layer(self, run: Run) -> Layer:
+        return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
+
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
+        return read_gray(run.corpus, image, run.image_settings)
+
+
+class UnitCompositionsPresenter(HierarchyPresenter):
+    stage = UnitCompositionsStage()
+    guidance = GrayPresenter.guidance
+    help = "The thesis's search, with the units of ICA or of independent subspaces as its first layer."
+    limitation = "It counts coincidences, and gives no density. The table sets side by side the models that do."
+    method = (
+        "The units of a gray-level model ({gray_layer}) were composed by the search for suspicious coincidences "
+        "[@harrison2005], up to order {gray_order}."
+    )
+    step = GRAY
+
+    def form_settings(self, run: Run) -> Data:
+        return presenter_of(run.needs(self.name)[0]).form_settings(run) | super().form_settings(run)
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        for kind in super().figures(run):
+            yield replace(kind, name=self.stage.figure_prefix + kind.name, title=f"{kind.title} (gray units)")

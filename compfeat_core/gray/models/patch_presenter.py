@@ -8,14 +8,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs import sampling
-from compfeat_core.gray.model import GrayFit, GrayImages
-from compfeat_core.gray.presenter import GrayPresenter
+from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.presenter import GrayPresenter, GrayRequest
+from compfeat_core.gray.result import GrayFit, PatchFit
 from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.threads import blocks
 
 MIDDLE_SIDE = 1500
 """So much of a very large image is shown with a unit's response."""
@@ -26,21 +26,11 @@ MAX_INFERRED_POSITIONS = 4000
 """The most windows in a map whose responses must be inferred one by one."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PatchFit(GrayFit):
-    basis: np.ndarray
-    """(k, side, side) what each coefficient adds to a patch."""
-
-    @property
-    def side(self) -> int:
-        return self.basis.shape[-1]
-
-
 Fit = TypeVar("Fit", bound=PatchFit)
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class ResponseSample:
     """A fit's responses (n, k) at sites (n, 3) all over a corpus."""
 
     source: tuple[object, object]
@@ -48,11 +38,11 @@ class Probe:
     responses: np.ndarray
 
 
-_probes: WeakKeyDictionary[GrayFit, Probe] = WeakKeyDictionary()
+_probes: WeakKeyDictionary[GrayFit, ResponseSample] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
-class WindowPresenter(GrayPresenter[Fit]):
+class PatchUnitPresenter(GrayPresenter[Fit]):
     probe_size: ClassVar[int] = 30_000
     response_title: ClassVar[str] = "Its response"
 
@@ -64,9 +54,9 @@ class WindowPresenter(GrayPresenter[Fit]):
         """What the model needs of each window, as a `sampling.Observer`."""
         return sampling.cut_patches(fit.side, gray, rows, columns)
 
-    @abstractmethod
     def respond(self, fit: Fit, seen: np.ndarray) -> np.ndarray:
-        """(n, k) responses to what was observed."""
+        """(n, k) responses to what was observed; by default, that itself."""
+        return seen
 
     def strength(self, fit: Fit, unit: int, responses: np.ndarray) -> np.ndarray:
         """(n,) one unit's share of `respond`'s result."""
@@ -76,48 +66,45 @@ class WindowPresenter(GrayPresenter[Fit]):
         """One unit's response on an image: by default, from windows on a grid as fine as a short wait allows."""
         stride = int(np.ceil((gray.size / MAX_INFERRED_POSITIONS) ** 0.5))
         rows, columns = np.mgrid[: len(gray) : stride, : gray.shape[1] : stride] + stride // 2
-        padded = _padded(gray, fit.side, stride)
+        padded = _pad(gray, fit.side, stride)
         responses = self._respond_all(fit, self.observe(fit, padded, rows.ravel(), columns.ravel()), job)
         coarse = self.strength(fit, unit, responses).reshape(rows.shape)
         fine = coarse.repeat(stride, axis=0).repeat(stride, axis=1)[: len(gray), : gray.shape[1]]
         return (pictures.response_picture(self.response_title, fine),)
 
-    @serial_blas()
-    def unit_sheet(self, fit: Fit, unit: int, images: GrayImages, image: int, job: Job) -> Sheet:
-        name = self.unit_name(fit, unit)
-        if not 0 <= image < len(images):
-            raise CompfeatError(f"There is no image {image + 1}: the corpus has {len(images)}.")
+    def unit_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
+        unit, images, image, job = request.unit, request.images, request.image, request.job
         caption, own = self.unit_panes(fit, unit)
         gray, title = job.call(lambda: images.gray(image)), images.name(image)
         if gray.size > MAX_DRAWN_PIXELS:
             gray, title = pictures.middle(gray, title, MIDDLE_SIDE)
         panes = (
             *own,
-            Picture(title, pictures.stretched(gray)),
+            Picture(title, pictures.stretch_contrast(gray)),
             *self.response_panes(fit, unit, gray, job),
             self._strongest(fit, unit, images, job),
         )
-        return Sheet(name, caption, panes, columns=2 if len(own) == 2 else 3)  # an image stays beside its response
+        return Sheet(
+            self.units(fit)[unit], caption, panes, 2 if len(own) == 2 else 3
+        )  # the image stays by its response
 
-    @serial_blas()
-    def pair_sheet(self, fit: Fit, first: int, second: int, images: GrayImages, job: Job) -> Sheet:
-        names = self.unit_name(fit, first), self.unit_name(fit, second)
-        return pictures.pair_sheet(names, self.probe(fit, images, job).responses[:, [first, second]])
+    def pair_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
+        return pictures.pair_sheet(*self.pair_responses(fit, request))
 
-    def unit_name(self, fit: Fit, unit: int) -> str:
-        names = self.units(fit)
-        if not 0 <= unit < len(names):
-            raise CompfeatError(f"There is no unit {unit + 1}: the model has {len(names)}.")
-        return names[unit]
+    def pair_responses(self, fit: Fit, request: GrayRequest) -> tuple[list[str], np.ndarray]:
+        """The two units' names, and their responses (n, 2) all over the corpus."""
+        pair = [request.unit, request.second_unit]
+        return [self.units(fit)[unit] for unit in pair], self.probe(fit, request.images, request.job).responses[:, pair]
 
-    def probe(self, fit: Fit, images: GrayImages, job: Job) -> Probe:
+    def probe(self, fit: Fit, images: GrayImages, job: Job) -> ResponseSample:
+        """The fit's responses all over the corpus, found once."""
         source, probe = (images.corpus, images.image_settings), _probes.get(fit)
         if probe is None or probe.source != source:
             rng, side = np.random.default_rng(0), fit.side
             regions = sampling.whole_regions(images, side, MAX_PROBED_IMAGES, rng)
             sites = sampling.draw_sites(regions, side, self.probe_size, rng)
             seen = sampling.observe_sites(images, sites, partial(self.observe, fit), job)
-            probe = _probes[fit] = Probe(source, sites, self._respond_all(fit, seen, job))
+            probe = _probes[fit] = ResponseSample(source, sites, self._respond_all(fit, seen, job))
         return probe
 
     def _respond_all(self, fit: Fit, seen: np.ndarray, job: Job) -> np.ndarray:
@@ -138,19 +125,19 @@ class WindowPresenter(GrayPresenter[Fit]):
 
         def cut(site: np.ndarray) -> np.ndarray:
             image, top, start = site.tolist()
-            return pictures.stretched(images.gray(image)[top : top + side, start : start + side])
+            return pictures.stretch_contrast(images.gray(image)[top : top + side, start : start + side])
 
         labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(probe.sites[k, 0]))}" for k in chosen)
         title = f"Its strongest of {len(strengths):,} patches"
         return Tiles(title, tuple(job.map(cut, probe.sites[chosen])), labels)
 
 
-def filtered(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:
+def filter_image(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """(..., height, width) responses of zero-sum `filters` (..., side, side), centred on each pixel."""
-    padded = _padded(gray - gray.mean(), filters.shape[-1])
+    padded = _pad(gray - gray.mean(), filters.shape[-1])
     spectrum = np.fft.rfft2(padded) * np.fft.rfft2(filters, padded.shape).conj()
     return np.fft.irfft2(spectrum, padded.shape)[..., : len(gray), : gray.shape[1]]
 
 
-def _padded(gray: np.ndarray, side: int, extra: int = 0) -> np.ndarray:
+def _pad(gray: np.ndarray, side: int, extra: int = 0) -> np.ndarray:
     return np.pad(gray, (side // 2, side // 2 + extra), "symmetric")

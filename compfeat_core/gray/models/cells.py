@@ -6,7 +6,8 @@ from typing import TypeVar
 import numpy as np
 
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
-from compfeat_core.gray.models.patch_model import PatchFit, WindowPresenter
+from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
+from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.pipeline.options import setting
 
@@ -42,7 +43,7 @@ class CellFit(PatchFit):
         """(units,) each one's strongest cell."""
         return self.weights.argmax(axis=1)
 
-    def shown(self, units: int | slice = slice(None)) -> np.ndarray:
+    def relative_basis(self, units: int | slice = slice(None)) -> np.ndarray:
         """Basis vectors, each over its largest weight."""
         return self.basis[units] / self.weights.max(axis=1)[units, None, None, None, None]
 
@@ -50,11 +51,8 @@ class CellFit(PatchFit):
 Fit = TypeVar("Fit", bound=CellFit)
 
 
-class CellPresenter(WindowPresenter[Fit]):
+class CellPresenter(PatchUnitPresenter[Fit]):
     apart = "It models the responses of complex cells, and not pixels."
 
     def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return fit.cells.observe(gray, rows, columns)
-
-    def units(self, fit: Fit) -> list[str]:
-        return [f"Unit {unit + 1}" for unit in range(len(fit.basis))]

@@ -1,1 +1,0 @@
-"""Slow feature analysis."""

@@ -1,1 +1,0 @@
-"""Layers that hide each other."""
