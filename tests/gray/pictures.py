@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from compfeat_core.gray.inputs.images import GrayImages
 from scipy.ndimage import gaussian_filter
 
+from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.stage import GrayStage
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings

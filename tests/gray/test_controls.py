@@ -12,6 +12,7 @@ from compfeat_core.runtime.job import Job
 from tests.gray.pictures import MODELS, SMALL, ArrayImages, images_for, small
 
 JOB = Job(threads=1)
+pytestmark = pytest.mark.usefixtures("short_solvers")
 NOISE = np.random.default_rng(0).integers(0, 256, (30, 48, 48), np.uint8)
 QUICK = {"gray_steps": 3, "gray_patches": 1500, "gray_dimensions": 16}
 
@@ -23,7 +24,7 @@ def controlled(name, images, **changes):
 @pytest.mark.parametrize("name", MODELS)
 def test_white_noise_gives_no_finding(name):
     model = MODELS[name]
-    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(presenter_of(model).sample)), **QUICK)
+    fit = controlled(name, ArrayImages(NOISE / 255, film=bool(model.sample)), **QUICK)
     assert f"{model.effect.measure}_noise" in fit.measures and not model.effect.is_found(fit)
     assert all(each.caption.startswith(NOTHING) for each in presenter_of(model).captioned_overviews(fit).values())
 

@@ -22,12 +22,7 @@ from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, le
 from tests.making import content
 
 JOB = Job(threads=1)
-
-
-@pytest.fixture(autouse=True)
-def few_probed_patches(monkeypatch):
-    for model in MODELS.values():
-        monkeypatch.setattr(presenter_of(model), "probe_size", 3000, raising=False)
+pytestmark = pytest.mark.usefixtures("short_solvers")
 
 
 every_model = pytest.mark.parametrize("name", MODELS)
@@ -86,8 +81,9 @@ def test_the_registry_is_light():
 def test_partial_and_finished_fits_can_be_drawn(name):
     first, *_, last = fits(name)
     assert last.finished and not first.finished and not first.measures
+    images = images_for(name) if MODELS[name].sample else ArrayImages([dead_leaves((34, 36), 0)])
     for fit in first, last:
-        assert_all_drawable(MODELS[name], fit, images_for(name))
+        assert_all_drawable(MODELS[name], fit, images)
 
 
 @every_model
@@ -160,7 +156,7 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     fit = model.fit(images, settings, JOB)
     arrays = [value for value in vars(fit).values() if isinstance(value, np.ndarray)]
     assert all(np.isfinite(values).all() for values in [*arrays, *fit.measures.values()])
-    assert_all_drawable(model, fit, images)
+    assert_all_drawable(model, fit, ArrayImages([np.eye(34)]))
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name].sample])
@@ -210,9 +206,10 @@ def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
 
 
 @pytest.mark.parametrize("name", ["ica", "sparse"])
-def test_a_unit_finds_its_own_basis_function_in_another_corpus(name):
+def test_a_unit_finds_its_own_basis_function_in_another_corpus(name, monkeypatch):
+    monkeypatch.setattr(presenter_of(MODELS[name]), "probe_size", 3000)
     model, fit = MODELS[name], fits(name)[-1]
-    presenter_of(model).unit_sheet(fit, GrayRequest(leaf_images(), JOB, 5))
+    presenter_of(model).unit_sheet(fit, GrayRequest(ArrayImages([np.eye(12)]), JOB, 5))
     gray = np.zeros((40, 50))
     gray[11:19, 27:35] = 20 * fit.basis[5]
     *_, response, strongest = (

@@ -1,24 +1,15 @@
 """A step of several stages, which the user is led through one at a time."""
 
-from functools import partial
-
-from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QStackedWidget
+from PySide6.QtWidgets import QStackedWidget
 
 from compfeat_app.panels.catalogue import panel_for
-from compfeat_app.panels.controls import tool
 from compfeat_app.panels.step_list import STATUS_WORDS
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
 from compfeat_app.session.state import State
-from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row, scale_font, tip
-from compfeat_app.widgets.pixels import fill_rounded
+from compfeat_app.widgets.basics import ComboBox, button, column, label, literal, row
 from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
-
-
 
 
 class FamilyPanel(View):
@@ -32,7 +23,9 @@ class FamilyPanel(View):
         self.blurb, self.pages = label(wrap=True, muted=True), QStackedWidget()
         for stage in members:
             self.pages.addWidget(panel_for(state, stage))
-        self.setLayout(column(row(self.list, self.blurb, self.next, stretch=self.blurb), self.pages, stretch=self.pages))
+        self.setLayout(
+            column(row(self.list, self.blurb, self.next, stretch=self.blurb), self.pages, stretch=self.pages)
+        )
 
     @property
     def _place(self) -> int:

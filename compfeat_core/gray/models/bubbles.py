@@ -52,6 +52,7 @@ class BubbleFit(TopographicFit):
 
 class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
     name, title = "gray-bubbles", "Bubbles"
+    sample = films.SAMPLE
     settings, result = BubbleSettings, BubbleFit
     effect = Effect("neighbours stay active together from frame to frame", "gain", CLEAR_GAIN)
     measure_labels: ClassVar = {
@@ -66,7 +67,7 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
 
     def learn(self, images: GrayImages, settings: BubbleSettings, job: Job) -> BubbleFit:
         if not images.corpus.sequences():
-            raise films.no_film(self.title, films.SAMPLE)
+            raise films.no_film(self.title, self.sample)
         side, frames, rng = settings.gray_patch_size, settings.bubble_frames, np.random.default_rng(settings.seed)
         torus, count = TorusEnergy(*torus_shape(settings.dimensions)), settings.gray_patches
         split = films.split_stretches(images, side, frames, settings.gray_images, rng)
@@ -106,7 +107,6 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
 
 class BubblesPresenter(TopographyPresenter[BubbleFit]):
     stage = BubblesStage()
-    sample = films.SAMPLE
     help = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
     limitation = (
         "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."

@@ -23,7 +23,7 @@ from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
 MIN_FRAMES, MIN_SIDE, MAX_LEARNED, MAX_MEASURED, MAX_SHOWN = 10, 12, 48, 60, 24
-SAMPLE, COMPONENTS = "sample:sprites", 10
+COMPONENTS = 10
 FARTHEST = 100
 RIGID = 0.7
 """Sprites that explain less than this share are said not to suit the film."""
@@ -84,6 +84,7 @@ class SpriteFit(GrayFit):
 
 class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
     name, title = "gray-sprites", "Sprites"
+    sample = "sample:sprites"
     settings, result = SpriteSettings, SpriteFit
     effect = Effect("things move over a background", "explained", 0.1)
     measure_labels: ClassVar = {
@@ -135,7 +136,7 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
     def _reduction(self, images: GrayImages, settings: SpriteSettings) -> int:
         if len(images) < MIN_FRAMES or np.ptp(images.shapes, axis=0).any():
             if not images.corpus.sequences():
-                raise no_film(self.title, SAMPLE)
+                raise no_film(self.title, self.sample)
             raise CompfeatError(f"Sprites need at least {MIN_FRAMES} frames, all of one size.")
         reduction = math.ceil(images.shapes[0].max() / settings.sprite_side)
         if images.shapes[0].min() // reduction < MIN_SIDE:
@@ -148,7 +149,7 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
             raise CompfeatError("Nothing moves in the film: its frames are blank, or all the same.")
         contrast = np.abs(frames - np.median(frames)).mean()
         if not images.corpus.sequences() and np.median(changes) > SHARED_BACKGROUND * contrast:
-            raise no_film(self.title, SAMPLE)
+            raise no_film(self.title, self.sample)
 
 
 class SpritesPresenter(GrayPresenter[SpriteFit]):
@@ -160,7 +161,7 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
         "A background and up to {sprites} masked sprites were learned from the frames, one at a time, by robust EM "
         "over all shifts [@williams2004]."
     )
-    sample, pairs = SAMPLE, False
+    pairs = False
     trial = TrialFigure("Drag a sprite", SpriteFocus, ("unit", "image"))
 
     def units(self, fit: SpriteFit) -> list[str]:
