@@ -11,6 +11,7 @@ R = TypeVar("R")
 PRESENTERS = (
     "images.presenter:ImagesPresenter",
     "images.presenter:SplitPresenter",
+    "parts.presenter:PartsPresenter",
     "patches.presenter:PatchPresenter",
     "patches.presenter:MixturePresenter",
     "compositions.presenter:LevelsPresenter",
@@ -77,6 +78,7 @@ class Results:
 
     corpus: "StageResult[Corpus]" = StageResult("images")
     split: "StageResult[Split]" = StageResult("split")
+    parts: "StageResult[Parts]" = StageResult("parts")
     patches: "StageResult[Patches]" = StageResult("patches")
     mixture: "StageResult[Mixture]" = StageResult("mixture")
     hierarchy: "StageResult[Hierarchy]" = StageResult("levels")
@@ -181,6 +183,8 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings
     from compfeat_core.images.split import Split, SplitSettings
+    from compfeat_core.parts.result import Parts
+    from compfeat_core.parts.settings import PartSettings
     from compfeat_core.patches.mixture import Mixture
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings
@@ -201,6 +205,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         Preset,
         ImageSettings,
         SplitSettings,
+        PartSettings,
         PatchSettings,
         MixtureSettings,
         UpdatingSettings,

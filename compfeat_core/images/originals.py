@@ -2,9 +2,10 @@
 
 import atexit
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -86,6 +87,25 @@ def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side:
     """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
     page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
     return _original(_unchanged_source(corpus, image), page, int(corpus.corrections[image]), box, max_side, settings)
+
+
+@dataclass(frozen=True)
+class Originals(Sequence[np.ndarray]):
+    """A corpus's images at their sources' resolution, each read when it is asked for.
+
+    Each is float32 from 0 to 1, (height, width) if gray and else (height, width, 3), and shows `corpus.boxes[image]`.
+    """
+
+    corpus: Corpus
+    settings: ImageSettings
+
+    def __len__(self) -> int:
+        return len(self.corpus)
+
+    def __getitem__(self, image: Any) -> Any:
+        colours = read_original(self.corpus, image, self.settings, int(self.corpus.boxes[image, 2:].max()))
+        gray = (colours == colours[..., :1]).all()
+        return np.divide(colours[..., 0] if gray else colours, 255, dtype=np.float32)
 
 
 def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compfeat_core.runtime.files import SAMPLE_FOLDER
+from compfeat_core.stages import PRESETS
 
 FOLDER = SAMPLE_FOLDER
 
@@ -19,14 +20,14 @@ class SampleCorpus:
 
 
 _DESCRIPTIONS = {
+    "clutter": ("Letters in clutter", "Small frames, each with one letter somewhere among scraps of others."),
     "natural": ("Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
     "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
     "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
     "video": ("A film", "Fourteen seconds of a cockatoo, filmed by hand: 280 frames in one shot."),
     "sprites": ("Moving cut-outs", "A cat and a cup, cut from the photographs, cross a landscape in 60 frames."),
 }
-FILMS = ("video", "sprites")
 SAMPLES = {
-    name: SampleCorpus(*words, "natural" if name in FILMS else name, FOLDER / "covers" / f"{name}.png")
+    name: SampleCorpus(*words, name if name in PRESETS else PRESETS[0], FOLDER / "covers" / f"{name}.png")
     for name, words in _DESCRIPTIONS.items()
 }

@@ -27,6 +27,7 @@ PHOTOGRAPHS = [f"sample:natural/{name}" for name in ("camera.png", "china.jpg", 
 SMALL = {
     "max_side": 48,
     "holdout": 0.3,
+    "whole_size": 200,
     "max_patches": 4,
     "levels": 3,
     "resamples": 2,
