@@ -194,7 +194,8 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.features.image_map import ImageMap
     from compfeat_core.tasks.features.settings import FeatureSettings
     from compfeat_core.tasks.find.figures import QueryFocus
-    from compfeat_core.tasks.find.hits import FindingSettings, Hits
+    from compfeat_core.tasks.find.result import Hits
+    from compfeat_core.tasks.find.settings import FindSettings
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
     from compfeat_core.tasks.read.vocabulary import Vocabulary
@@ -210,7 +211,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         MixtureSettings,
         UpdatingSettings,
         VocabularySettings,
-        FindingSettings,
+        FindSettings,
         ScaleMixtureSettings,
         SparseSettings,
         SubspaceSettings,

@@ -148,7 +148,9 @@ def find(doors):
     doors.user.state.change_settings(example=[",".join(map(str, box))])
     doors.user.run()
     command = doors.command("find", "saved.compfeat", "--example", ",".join(map(str, box)), "--json")
-    return [hit._asdict() for hit in compfeat.find(run, [box])], command["hits"], doors.summary["hits"]
+    return compfeat.find(run, [box]), *(
+        [tuple(row.values())[:7] for row in each["hits"]] for each in (command, doors.summary)
+    )
 
 
 def occurrences(doors):

@@ -1,5 +1,6 @@
 """Starting afresh on the pages of a saved experiment, without losing what was made by hand there."""
 
+import re
 from dataclasses import replace
 
 from compfeat_core.images.anchors import find_pages, page_keys
@@ -55,7 +56,7 @@ def _with_settings(run: Run, old: Run) -> Run:
     renamed = _new_names(old, run)
 
     def followed(value: str) -> str:
-        image = value.rsplit(",", 4)[0]  # a box starts with its image's name
+        image = re.sub(r"(,[-+.\d]+){4}(=.*)?$", "", value)  # a box starts with its image's name
         return renamed.get(image, image) + value.removeprefix(image)
 
     old = old.changed(**{name: tuple(map(followed, getattr(old.settings, name))) for name in names})

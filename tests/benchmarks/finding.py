@@ -18,9 +18,9 @@ from compfeat_core.images.originals import read_gray
 from compfeat_core.io.tables import read_table
 from compfeat_core.storage.experiments import is_experiment
 from compfeat_core.tasks.find import template
-from compfeat_core.tasks.find.hits import Hit
+from compfeat_core.tasks.find.boxes import COLUMNS
 from compfeat_core.tasks.find.index import build_index, cell_for
-from compfeat_core.tasks.find.places import COLUMNS
+from compfeat_core.tasks.find.result import Hit
 from compfeat_core.tasks.find.search import search
 from tests.find.planted import overlap
 from tests.making import JOB

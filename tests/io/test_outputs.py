@@ -16,7 +16,7 @@ from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Animation, Picture, Sheet
 from compfeat_core.io.outputs import FIGURE, TEXT, Guard
 from compfeat_core.io.tables import write_table
-from compfeat_core.tasks.find.places import as_places
+from compfeat_core.tasks.find.boxes import as_boxes
 from tests.occurrences.book import book
 
 
@@ -95,7 +95,7 @@ def test_hits_that_served_as_queries_are_an_input(tmp_path):
 
     path = tmp_path / "hits.csv"
     write()
-    as_places(path)
+    as_boxes(path)
     assert refused(path, write, "read as an input")
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard
 from compfeat_core.io.tables import read_table, write_table
-from compfeat_core.tasks.find.places import as_places, located
+from compfeat_core.tasks.find.boxes import as_boxes, locate_box
 from tests.images.pictures import load, picture, save
 
 
@@ -37,7 +37,7 @@ def test_our_own_table_reads_back(tmp_path_factory, names):
 
 def boxes(tmp_path, row):
     (path := tmp_path / "queries.csv").write_text(f"image;left;top;width;height\na.png;{row}\n", "utf-8")
-    return [float(number) for number in as_places(path)[0].split(",")[1:]]
+    return [float(number) for number in as_boxes(path)[0].split(",")[1:]]
 
 
 @pytest.mark.parametrize("left", ["1,010", "1.010", "1 010", "1\u202f010", "1'010", "1,010.0", "1.010,0", "1010,000"])
@@ -50,7 +50,7 @@ def test_the_other_numbers_tell_what_a_mark_means(tmp_path):
     assert boxes(tmp_path, "1,010;20.5;1.234;40") == [1010, 20.5, 1.234, 40]
     assert boxes(tmp_path, "1.000;270.000;30.000;40.000") == [1, 270, 30, 40]
     assert boxes(tmp_path, "1.010;2.345;30;40") == [1010, 2345, 30, 40]
-    assert as_places([("a.png", 1.125, 2, 3, 4)]) == ("a.png,1.125,2,3,4",)
+    assert as_boxes([("a.png", 1.125, 2, 3, 4)]) == ("a.png,1.125,2,3,4",)
     for unclear in ("1.234;20;30;40", "1,000;2,000;3,000;4,000"):
         with pytest.raises(CompfeatError, match="could be"):
             boxes(tmp_path, unclear)
@@ -63,5 +63,5 @@ def test_names_match_however_their_accents_are_composed(tmp_path, stored, typed)
     summer, forest = (unicodedata.normalize(typed, name) for name in ("été.png", "la forêt.png"))
     (table := tmp_path / "groups.csv").write_text(f"image,group\n{summer},a\nimages/{forest},b\n", "utf-8")
     corpus = load(tmp_path / "images", groups=str(table))
-    assert [corpus.groups[located(corpus, f"{name},0,0,9,9")[0]] for name in (summer, forest)] == ["a", "b"]
+    assert [corpus.groups[locate_box(corpus, f"{name},0,0,9,9")[0]] for name in (summer, forest)] == ["a", "b"]
     assert len(load(tmp_path / "images", exclude=(summer,))) == 1

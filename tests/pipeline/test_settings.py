@@ -15,7 +15,7 @@ from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import Settings, named, stages
 from compfeat_core.pipeline.options import Options, Seeded, setting
 from compfeat_core.presentation.command_line import command_line, settings_read
-from compfeat_core.tasks.find.stage import FINDING
+from compfeat_core.tasks.find.stage import FIND
 from tests.making import JOB, content, words_of
 
 
@@ -38,7 +38,7 @@ CHANGES = st.one_of([st.fixed_dictionaries({name: values_of(option)}) for name, 
 @settings(max_examples=60)
 @given(
     st.lists(st.one_of(CHANGES, st.fixed_dictionaries({"kind": values_of(Settings.declared()["kind"])})), max_size=12),
-    st.sampled_from([stage for stage in stages() if stage is not FINDING]),  # which needs boxes, and is tried below
+    st.sampled_from([stage for stage in stages() if stage is not FIND]),  # which needs boxes, and is tried below
     st.sampled_from([["sample:typeset"], ["/a b/$c"], ["/a", "sample:natural"]]),
 )
 def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
@@ -64,8 +64,8 @@ def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):
 
 
 def test_a_copied_find_command_gives_the_same_hits(capsys):
-    run = new_run("sample:natural", max_side=64, example=["camera.png,10,10,24,24"]).compute(FINDING.name)
-    assert cli.main([*words_of(command_line(run, FINDING))[1:], "--json"]) == 0
+    run = new_run("sample:natural", max_side=64, example=["camera.png,10,10,24,24"]).compute(FIND.name)
+    assert cli.main([*words_of(command_line(run, FIND))[1:], "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["hits"] == compfeat.summary(run)["hits"] != []
 
 

@@ -2,7 +2,8 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
-from compfeat_app.panels.find.panel import FindingPanel
+from compfeat_app.dialogs import questions
+from compfeat_app.panels.find.panel import FindPanel
 from tests.find.planted import all_found, write_pages
 from tests.window.driver import LEFT, PLAIN
 
@@ -18,13 +19,13 @@ def hits(state):
     return list(state.run.hits.rows(state.run.corpus))
 
 
-def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_path):
+def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_path, monkeypatch):
     copies, state = write_pages(tmp_path / "pages"), user.state
     user.window.runner.add_images([str(tmp_path / "pages")], kind="handwriting")
     user.settle()
     user.step("hits")
     user.run()
-    panel = user.find(FindingPanel)
+    panel = user.find(FindPanel)
     assert "Drag a box" in user.texts() and not panel.right.isEnabled()
     drag(panel.page, *copies[0][1:])
     user.settle()
@@ -50,7 +51,24 @@ def test_a_dragged_box_finds_its_copies_and_marks_refine_the_search(user, tmp_pa
     user.shortcut(Qt.Key.Key_Z)
     user.settle()
     assert hits(state)[6] == wrong
-    user.press("Clear marks")
+    marked = hits(state)
+    state.focus(image=1)
+    user.settle()
+    drag(panel.page, 30, 30, 60, 30)
+    user.settle()
+    assert panel.searches.currentText() == "Search 2" and hits(state)[: len(marked)] == marked
+    monkeypatch.setattr(questions, "text", lambda *_: "<b>other</b>")
+    user.choose_from(panel.more.menu(), "Rename*")
+    user.settle()
+    user.press("Add a place")
+    drag(panel.page, 100, 60, 60, 30)
+    user.settle()
+    rows = [row for row in compfeat.summary(state.run)["hits"] if row["mark"] == "right"]
+    assert [(row["name"], row["left"]) for row in rows] == [("Search 1", first[rank].left), ("<b>other</b>", 100)]
+    user.choose_from(panel.more.menu(), "Remove It")
+    user.settle()
+    assert hits(state) == marked
+    user.choose_from(panel.more.menu(), "Clear Its Marks")
     user.settle()
     assert hits(state) == first
 

@@ -9,7 +9,7 @@ from compfeat_app.panels.compare.panel import GroupsPanel
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.features.panel import FeaturesPanel
 from compfeat_app.panels.figure_view import FigureTabs
-from compfeat_app.panels.find.panel import FindingPanel
+from compfeat_app.panels.find.panel import FindPanel
 from compfeat_app.panels.gray.panel import ModelView
 from compfeat_app.panels.images.panel import ImagesPanel
 from compfeat_app.panels.patches.em import EmPanel
@@ -27,7 +27,7 @@ from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
 from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.tasks.features.image_map import ImageMap
-from compfeat_core.tasks.find.hits import Hits
+from compfeat_core.tasks.find.result import Hits
 from compfeat_core.tasks.read.vocabulary import Vocabulary
 from compfeat_core.tasks.sweep.result import Stability
 
@@ -37,7 +37,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Mixture: EmPanel,
     Hierarchy: CompositionsPanel,
     Vocabulary: VocabularyPanel,
-    Hits: FindingPanel,
+    Hits: FindPanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
     ImageMap: FeaturesPanel,

@@ -1,1 +1,1 @@
-"""Finding by example: the places that look like a box, across a corpus."""
+"""Finding by example: the places that look like a box, in all the images."""

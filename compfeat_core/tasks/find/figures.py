@@ -1,21 +1,28 @@
 """The hits, cropped from the originals, and their boxes on a page."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
+from compfeat_core.concordance.result import Occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
-from compfeat_core.figures.sheets import PALETTE, LazyRows, Outline, Picture, Sheet, Table, Tiles
+from compfeat_core.figures.sheets import PALETTE, LazyRows, Outline, Picture, Row, Sheet, Table, Tiles
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.originals import read_original
 from compfeat_core.pipeline import Run
 from compfeat_core.pipeline.options import setting
 from compfeat_core.presentation import Focus, Request
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.find.hits import Hit, Hits
+from compfeat_core.tasks.find.boxes import locate_box
+from compfeat_core.tasks.find.result import Hit, Hits
+from compfeat_core.tasks.find.settings import searches_of
+from compfeat_core.tasks.find.stage import FIND
 
+COLUMNS = (*Hit._fields, "name", "mark")
 CONTEXT = 0.2
 """How much is shown around a hit, as a share of the example's shorter side."""
 CROP_AREA, MAX_CROP_SIDE = 10_000, 195
@@ -28,24 +35,46 @@ MAX_OUTLINED = 20
 
 @dataclass(frozen=True, kw_only=True)
 class QueryFocus(Focus):
-    query: int = setting(1, "Example", "The number of the example whose hits to show.", low=1, high=10**6, pointer=True)
+    query: int = setting(1, "Search", "The number of the search whose hits to show.", low=1, high=10**6, pointer=True)
 
 
 def hits_sheet(hits: Hits, request: Request) -> Sheet:
+    """The crops of one search's hits. Its table has those of every search."""
     query = request.index("query", int(hits.queries.max()) + 1, "example")
     rows = np.flatnonzero(hits.queries == query)[: request.settings.top or None]
     if not len(rows):
         raise CompfeatError(f"Example {query + 1:,} is on none of these images.")
+    name = searches_of(FIND.made_with(request.run))[query].name
     return Sheet(
-        f"The places like example {query + 1:,}",
+        f"The places like “{name}”" if name != str(query + 1) else f"The places like example {query + 1:,}",
         "Best first, each with its rank, its likeness from 0 to 1, and its image.",
         (hit_tiles(request.run, hits, rows, request.job, PAPER_FINENESS),),
-        table=hits_table(request.run, hits),
+        table=hits_table(request.run),
     )
 
 
-def hits_table(run: Run, hits: Hits) -> Table:
-    return Table(Hit._fields, LazyRows(lambda: hits.rows(run.corpus)))
+def hits_table(run: Run) -> Table:
+    """Every search's hits, each with the search's name and its mark; and then the places that were marked wrong."""
+
+    def rows() -> Iterator[Row]:
+        searches, latest = searches_of(FIND.made_with(run)), 0
+        for hit, known in zip(run.hits.rows(run.corpus), run.hits.known.tolist(), strict=True):
+            yield *hit, searches[hit.query - 1].name, "example" if hit.query != latest else "right" * known
+            latest = hit.query
+        for query, search in enumerate(searches, 1):
+            for place in search.wrong:
+                with suppress(CompfeatError):  # its image has been left out
+                    image, (top, left, height, width) = locate_box(run.corpus, place)
+                    box = map(int, (left, top, width, height))
+                    yield query, run.corpus.names[image], *box, 0.0, search.name, "wrong"
+
+    return Table(COLUMNS, LazyRows(rows))
+
+
+def hit_occurrences(run: Run) -> Occurrences:
+    """The hits as boxes on the sources, under the number of their search, to be cut out."""
+    hits, nothing = run.hits, np.full(len(run.hits), -1)
+    return Occurrences(hits.images, hits.boxes, hits.queries + 1, nothing.astype(str), hits.scores, nothing)
 
 
 def hit_tiles(run: Run, hits: Hits, rows: np.ndarray, job: Job, fineness: int = 1) -> Tiles:

@@ -44,7 +44,7 @@ class Index:
     fine: list[list[np.ndarray]]
     """For each image and octave, (rows, columns, 8) int8. Blank paper is 0."""
     coarse: list[list[np.ndarray]]
-    """The same, `halved`."""
+    """The same, `halve`."""
 
     def edges(self, image: int, box: np.ndarray, shape: np.ndarray, margin: np.ndarray) -> np.ndarray:
         """(rows, columns, 8) uint8 edges of a box, resized to `shape` cells, with `margin` more cells on each side."""
@@ -97,11 +97,11 @@ def build_index(read: Callable[[int], np.ndarray], count: int, cell: float, job:
     for maps in job.map(octaves, grays):
         fine.append(maps)
         job.report("Indexing", count + len(fine), 2 * count)
-    coarse = [[np.rint(halved(each)).clip(-MAX_COARSE, MAX_COARSE).astype(np.int8) for each in maps] for maps in fine]
+    coarse = [[np.rint(halve(each)).clip(-MAX_COARSE, MAX_COARSE).astype(np.int8) for each in maps] for maps in fine]
     return Index(cell, grays, whitening, fine, coarse)
 
 
-def halved(cells: np.ndarray) -> np.ndarray:
+def halve(cells: np.ndarray) -> np.ndarray:
     """(8, rows, columns) float32 means of 2×2 cells of a map (rows, columns, 8)."""
     even = np.pad(cells, ((0, len(cells) % 2), (0, cells.shape[1] % 2), (0, 0)))
     rows = np.add(even[::2], even[1::2], dtype=np.float32)

@@ -1,4 +1,4 @@
-"""How the results of this folder are shown: their JSON, text, figures and methods."""
+"""How the hits are shown: their JSON, text and figure."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,13 @@ import numpy as np
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Presenter, Step
 from compfeat_core.stages import Aim
-from compfeat_core.tasks.find.figures import QueryFocus, hits_sheet
-from compfeat_core.tasks.find.stage import FINDING
+from compfeat_core.tasks.find.figures import QueryFocus, hits_sheet, hits_table
+from compfeat_core.tasks.find.stage import FIND
 from compfeat_core.text import format_count
 
 
 class FindPresenter(Presenter):
-    stage = FINDING
+    stage = FIND
     help = "Drag a box round a word or a shape, and see the places like it."
     method = "Places that look like an example were found by deformable matching of graded edges, at nine sizes."
     guidance = "Press Run to index the images. Then drag a box round a word or a shape, to see the places like it."
@@ -22,13 +22,17 @@ class FindPresenter(Presenter):
     step = Step(stage.name, stage.title, help, Aim.FIND)
 
     def summary(self, run: Run) -> Data:
-        return {self.name: [hit._asdict() for hit in run.hits.rows(run.corpus)]}
+        table = hits_table(run)
+        return {self.name: [dict(zip(table.columns, row, strict=True)) for row in table.rows]}
 
-    def lines(self, run: Run) -> list[str]:
-        return [
-            f"Found {format_count(len(run.hits), 'place')} "
-            f"like {format_count(len(self.stage.made_with(run).example), 'example')}"
-        ]
+    def finding(self, run: Run) -> str:
+        hits, searches = run.hits, len(self.stage.made_with(run).example)
+        if not len(scores := hits.scores[~hits.known]):
+            return "Nothing has been found yet." if searches else "Drag a box round something, to find its like."
+        return (
+            f"Found {format_count(len(scores), 'place')} like {format_count(searches, 'example')}. The best has a "
+            f"likeness of {scores.max():.2f}, where a copy has 1 and the middle of the list {np.median(scores):.2f}."
+        )
 
     def warnings(self, run: Run) -> list[str]:
         hits = run.hits

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.find.index import MAX_COARSE, Index, halved
+from compfeat_core.tasks.find.index import MAX_COARSE, Index, halve
 
 PIECE, MAX_PIECES = 6, 32
 """Columns of the coarse template that move together."""
@@ -17,7 +17,7 @@ FAINT = 0.1
 SHEET_CELLS = 100_000
 
 
-class Sheet(NamedTuple):
+class Mosaic(NamedTuple):
     """Coarse maps one under another, with a margin round each, so that many small images are scanned as one."""
 
     cells: np.ndarray
@@ -36,7 +36,7 @@ class Scanner:
     """One template, (rows, columns, 8), and its best `count` peaks so far."""
 
     def __init__(self, template: np.ndarray, count: int) -> None:
-        small = halved(template)
+        small = halve(template)
         self.shape, self.count = np.array(small.shape[1:]), count
         self.where, values = _largest(small)
         self.faint = FAINT * float(np.square(values).sum()) + 1
@@ -46,24 +46,24 @@ class Scanner:
         self.places, self.scores = np.zeros((0, 3), np.int64), np.zeros(0, np.float32)
         """(n, 3) the image, top and left in fine cells, and (n,) the correlations."""
 
-    def visit(self, sheet: Sheet) -> None:
+    def visit(self, mosaic: Mosaic) -> None:
         from compfeat_core.tasks.find.kernels import correlate_pieces, normalize, peaks
 
-        padded, (top, left), (rows, columns) = sheet.cells, sheet.margin - self.shape // 2, sheet.inside.shape
+        padded, (top, left), (rows, columns) = mosaic.cells, mosaic.margin - self.shape // 2, mosaic.inside.shape
         # Each row starts early, so that the pieces have room to shift at its first place.
         offsets = np.ravel_multi_index(self.where, padded.shape) + top * padded.shape[2] + left - MAX_PIECES // 2
         wide = np.zeros((rows + 1, padded.shape[2]), np.float32)
         run = wide.ravel()[: (rows - 1) * padded.shape[2] + columns + MAX_PIECES]
         correlate_pieces(padded.ravel(), offsets.astype(np.uint64), self.taps, run)
-        fits = wide[:rows, MAX_PIECES // 2 :][:, :columns] * sheet.inside
+        fits = wide[:rows, MAX_PIECES // 2 :][:, :columns] * mosaic.inside
         fits /= self.norm
-        normalize(fits, sheet.sums, top, left, *self.shape, self.faint)
+        normalize(fits, mosaic.sums, top, left, *self.shape, self.faint)
         middles = peaks(fits, *self.shape // 4, float(self.scores[-1]) if len(self.scores) == self.count else 0.0)
         if not len(middles):
             return
-        which = np.searchsorted(sheet.tops, middles[:, 0], "right") - 1
-        corners = np.column_stack([sheet.images[which], 2 * (middles - self.shape // 2)])
-        corners[:, 1] -= 2 * sheet.tops[which]
+        which = np.searchsorted(mosaic.tops, middles[:, 0], "right") - 1
+        corners = np.column_stack([mosaic.images[which], 2 * (middles - self.shape // 2)])
+        corners[:, 1] -= 2 * mosaic.tops[which]
         places, scores = np.concatenate([self.places, corners]), np.concatenate([self.scores, fits[*middles.T]])
         best = np.argsort(-scores, kind="stable")[: self.count]
         self.places, self.scores = places[best], scores[best]
@@ -76,14 +76,14 @@ def scan(index: Index, templates: Sequence[tuple[int, np.ndarray]], count: int, 
         some = [scanner for scanner, (its, _) in zip(scanners, templates, strict=True) if its == octave]
         margin = np.max([each.shape // 2 + 2 for each in some], axis=0).clip((0, MAX_PIECES // 2))
         maps = {image: each[octave] for image, each in enumerate(index.coarse) if octave < len(each)}
-        for sheet in _sheets(maps, margin):
+        for mosaic in _mosaics(maps, margin):
             job.check()
             for scanner in some:
-                scanner.visit(sheet)
+                scanner.visit(mosaic)
     return scanners
 
 
-def _sheets(maps: dict[int, np.ndarray], margin: np.ndarray) -> Iterator[Sheet]:
+def _mosaics(maps: dict[int, np.ndarray], margin: np.ndarray) -> Iterator[Mosaic]:
     from compfeat_core.tasks.find.kernels import summed_squares
 
     (down, across), waiting = margin.tolist(), sorted(maps, key=lambda image: maps[image].shape[2])
@@ -98,7 +98,7 @@ def _sheets(maps: dict[int, np.ndarray], margin: np.ndarray) -> Iterator[Sheet]:
             _, rows, columns = maps[image].shape
             cells[:, down + top : down + top + rows, across : across + columns] = maps[image]
             inside[top : top + rows, :columns] = True
-        yield Sheet(cells, margin, summed_squares(cells), np.array(images), np.array(tops), inside)
+        yield Mosaic(cells, margin, summed_squares(cells), np.array(images), np.array(tops), inside)
 
 
 def _largest(template: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:

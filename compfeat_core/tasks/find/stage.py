@@ -1,6 +1,7 @@
 """The stage that finds the places like each example. Only the hits are saved: the index is quick to make again."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -14,27 +15,36 @@ from compfeat_core.images.originals import read_gray
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.find.hits import FindingSettings, Hits
+from compfeat_core.tasks.find.boxes import locate_box, split_name
 from compfeat_core.tasks.find.index import Index, build_index, cell_for
-from compfeat_core.tasks.find.places import located
+from compfeat_core.tasks.find.result import Hits
 from compfeat_core.tasks.find.search import search
+from compfeat_core.tasks.find.settings import BOX_SETTINGS, FindSettings, Search, searches_of
 from compfeat_core.tasks.find.template import Place
 
 SCORE_DIGITS = 4
+MOST_QUICK = 3
+"""So many new or changed searches are made at once, without Run."""
 
 
-class FindStage(Stage[FindingSettings, Hits]):
+class FindStage(Stage[FindSettings, Hits]):
     name, title = "hits", "Find by example"
-    settings, result, needs = FindingSettings, Hits, (IMAGES,)
+    settings, result, needs = FindSettings, Hits, (IMAGES,)
     version = 2
     former_needs: ClassVar = {1: ("mixture",)}
 
-    def make(self, run: Run, settings: FindingSettings, job: Job) -> Hits:
+    def make(self, run: Run, settings: FindSettings, job: Job) -> Hits:
         corpus, index = run.corpus, _indexed(run, job)
-        right, wrong = (_present(corpus, marks, job) for marks in (settings.right_hit, settings.wrong_hit))
+        searches, earlier = searches_of(settings), self._earlier(run)
 
         def hits_of(query: int) -> list[tuple[Any, ...]]:
-            if not (example := _present(corpus, settings.example[query : query + 1], job)):
+            asked = searches[query]
+            if (before := earlier.get(_key(asked))) is not None:
+                kept = np.flatnonzero(run.hits.queries == before)
+                columns = run.hits.images, run.hits.boxes, run.hits.scores, run.hits.known
+                return [(query, *(column[row] for column in columns)) for row in kept]
+            example, right, wrong = (_present(corpus, each, job) for each in ([asked.box], asked.right, asked.wrong))
+            if not example:
                 return []
             known = [*example, *right]
             shown = [[(i, from_source(corpus, i, box)) for i, box in each] for each in (example, right, wrong)]
@@ -59,21 +69,29 @@ class FindStage(Stage[FindingSettings, Hits]):
         )
 
     def implied_settings(self, before: Settings, changes: Data) -> Data:
-        """Marks belong to their example."""
-        implied: Data = dict.fromkeys(("right_hit", "wrong_hit"), ()) if "example" in changes else {}
-        after = before.with_values(implied | changes)
-        if (
-            changes.keys() & {"right_hit", "wrong_hit"}
-            and (after.right_hit or after.wrong_hit)
-            and len(after.example) != 1
-        ):
-            raise CompfeatError(f"Hits can be marked right or wrong for one example, not for {len(after.example):,}.")
+        """Marks belong to their example, and go with it."""
+        if not changes.keys() & set(BOX_SETTINGS):
+            return {}
+        staying = {split_name(each)[1] for each in {*before.example} & {*changes.get("example", before.example)}}
+        implied = {
+            name: tuple(mark for mark in getattr(before, name) if split_name(mark)[1] in staying - {""})
+            for name in BOX_SETTINGS[1:]
+            if changes.get("example", before.example) != before.example
+        }
+        searches_of(before.with_values(implied | changes).only(FindSettings))  # refuses a mark of no search
         return implied
 
     def quick_update(self, run: Run) -> Callable[[Job], Run] | None:
-        if run.status(self.name) != "stale" or not run.can_resume(self.name) or len(run.settings.example) > 1:
+        if run.status(self.name) != "stale" or not run.can_resume(self.name):
             return None
-        return lambda job: run.compute(self.name, job=job)
+        new = {_key(each) for each in searches_of(run.settings.only(FindSettings))} - self._earlier(run).keys()
+        return (lambda job: run.compute(self.name, job=job)) if len(new) <= MOST_QUICK else None
+
+    def _earlier(self, run: Run) -> dict[Search, int]:
+        """The number of each search whose hits in the run still hold."""
+        if not run.can_resume(self.name) or self.made_with(run).max_hits != run.settings.max_hits:
+            return {}
+        return {_key(each): query for query, each in enumerate(searches_of(self.made_with(run)))}
 
     def check(self, run: Run) -> None:
         hits, images = run.hits, len(run.corpus) if run.coherent(self.name) else np.inf
@@ -84,7 +102,7 @@ class FindStage(Stage[FindingSettings, Hits]):
         require_array("marks", hits.known, (len(hits),), "b")
 
 
-FINDING = FindStage()
+FIND = FindStage()
 
 
 @cached(LRUCache(1), key=lambda run, job: run.results[IMAGES.name].identity, lock=Lock())
@@ -97,12 +115,16 @@ def _indexed(run: Run, job: Job) -> Index:
         return build_index(corpus.shades, len(corpus), cell_for(corpus), job)
 
 
+def _key(search: Search) -> Search:
+    return replace(search, name="")
+
+
 def _present(corpus: Corpus, places: Sequence[str], job: Job) -> list[Place]:
     """In the source's pixels. An image may have been left out since a box was drawn on it."""
     present = []
     for place in places:
         try:
-            present.append(located(corpus, place))
+            present.append(locate_box(corpus, place))
         except CompfeatError as error:
             job.on_warning(f"A box is passed over. {error}")
     return present

@@ -1,38 +1,63 @@
 """Finding by example: a page to drag a box on, beside the places like it."""
 
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QMenu, QPushButton
 
-from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
+import compfeat_core as compfeat
+from compfeat_app.dialogs import questions
+from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row, scroll_area
+from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.box_view import BoxView
 from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.images.boxes import from_source, to_source
+from compfeat_core.storage.experiments import Experiment
+from compfeat_core.tasks.find.boxes import format_box
 from compfeat_core.tasks.find.figures import hit_tiles, page_picture
-from compfeat_core.tasks.find.hits import Hits
-from compfeat_core.tasks.find.places import written
+from compfeat_core.tasks.find.result import Hits
+from compfeat_core.tasks.find.settings import FindSettings, Search, as_settings, searches_of, with_new_search
+from compfeat_core.tasks.find.stage import FIND
 
-DRAGGING = "Drag a box round a word or a shape. Scroll to zoom; drag with Shift or the right button to pan."
+DRAGGING = (
+    "Drag a box round a word or a shape to start a search. Scroll to zoom; drag with Shift or the right button to pan."
+)
+ADDING = "Drag a box round a place that the search missed."
 MARKING = "Click a hit to go there. Mark it right (R) or wrong (W) to refine the search."
 
 
-class FindingPanel(View):
+class FindPanel(View):
+    """A page to drag a box on, the list of searches, and the hits of the one in view."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.page, self.key, self.grid = BoxView(), Key(), TileGrid()
-        self.status, self.query = label(muted=True, wrap=True), FocusControls(state, ["query"])
-        self.right = button("Right", partial(self._mark, "right_hit"), "Look for more like this hit (R).")
-        self.wrong = button("Wrong", partial(self._mark, "wrong_hit"), "Drop this hit, and avoid its like (W).")
-        self.clear = button("Clear marks", lambda: state.change_settings(right_hit=(), wrong_hit=()))
+        self.status, self.searches = label(muted=True, wrap=True), ComboBox("The searches so far.", shrinks=True)
+        self.searches.setPlaceholderText("No searches yet")
+        self.searches.activated.connect(lambda index: state.focus(query=index + 1))
+        self.right = button("Right", partial(self._mark, "right"), "Look for more like this hit (R).")
+        self.wrong = button("Wrong", partial(self._mark, "wrong"), "Drop this hit, and avoid its like (W).")
+        self.add = button("Add a place", self._follow, "Mark as right a place that the search missed, by a box.")
+        self.add.setCheckable(True)
+        self.more = QPushButton("More")
+        self.more.setMenu(menu := QMenu(self.more))
+        menu.addAction("Rename This Search…", self._rename)
+        menu.addAction("Clear Its Marks", lambda: self._edit(right=(), wrong=()))
+        menu.addAction("Remove It", lambda: self._store([each for each in self._asked if each != self._search]))
+        menu.addSeparator()
+        menu.addAction("Write the Hits as Crops…", self._save_crops)
         self._listed: Hits | None = None
         """The hits whose tiles are in view."""
         self._chosen: int | None = None
@@ -40,71 +65,109 @@ class FindingPanel(View):
         """The row to go on to, once the search that a mark began has ended."""
         for key, target in (("R", self.right), ("W", self.wrong)):
             QShortcut(QKeySequence(key), self, target.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        self.page.boxed.connect(self._search)
+        self.page.boxed.connect(self._take_box)
         self.page.turned.connect(state.turn_image)
         self.grid.picked.connect(lambda hit, _: self._choose(hit))
         stepper, listing = ImageStepper(state), scroll_area(self.grid)
         PaneButton(listing)
         bar = row(stepper, *zoom_tools(self.page), spacing=4, stretch=stepper)
         left = column(bar, self.page, self.key, label(DRAGGING, muted=True, wrap=True), margin=4, stretch=self.page)
-        marks = row(self.right, self.wrong, self.clear, None, self.query)
-        right = column(marks, self.status, listing, margin=4, stretch=listing)
+        searches, marks = (
+            row(self.searches, self.more, stretch=self.searches),
+            row(self.right, self.wrong, self.add, None),
+        )
+        right = column(searches, marks, self.status, listing, margin=4, stretch=listing)
         self.setLayout(column(Splitter("finding", {as_widget(left): 4, as_widget(right): 3})))
 
     @property
     def figure_name(self) -> str:
-        return "hits" if self.ready and len(self.state.run.value(self.stage)) else ""
+        return "hits" if self.ready and len(self.state.run.hits) else ""
+
+    @property
+    def _asked(self) -> list[Search]:
+        return searches_of(self.state.run.settings.only(FindSettings))
+
+    @property
+    def _search(self) -> Search | None:
+        """The one in view."""
+        return next(reversed(self._asked[: self.state.figures.query]), None)
 
     def refresh(self) -> None:
-        state, run = self.state, self.state.run
-        hits, image = run.value(self.stage), state.image
-        query = min(state.figures.query, len(run.results[self.stage].settings.example))
-        rows = np.flatnonzero(hits.queries == query - 1)
-        if self.is_new("hits", hits, query):
+        state, run, asked, search = self.state, self.state.run, self._asked, self._search
+        hits, image, made = run.hits, state.image, [each.box for each in searches_of(FIND.made_with(run))]
+        query = asked.index(search) if search else -1
+        rows = np.flatnonzero(hits.queries == (query if search and made[query : query + 1] == [search.box] else -1))
+        if self.is_new("hits", hits, query, len(rows)):
             self._listed = self._chosen = None
             if len(rows):
                 self.fetch("hits", partial(hit_tiles, run, hits, rows), partial(self._show_hits, hits), state.fail)
             else:
                 self.stop("hits")
                 self.grid.show_sections([])
-        if self.is_new("page", hits, query, image):
+        if self.is_new("page", hits, query, len(rows), image):
             self.fetch("page", lambda _: page_picture(run, hits, rows, image), self._show_page, state.fail)
-        stale, single = run.status(self.stage) == "stale", len(run.settings.example) == 1
-        markable = single and not stale and self._chosen is not None and not hits.known[self._chosen]
+        stale = run.status(self.stage) == "stale"
+        markable = not stale and self._chosen is not None and not hits.known[self._chosen]
         self.right.setEnabled(bool(markable))
         self.wrong.setEnabled(bool(markable))
-        self.clear.setEnabled(bool(run.settings.right_hit or run.settings.wrong_hit))
-        self.query.setVisible(len(run.settings.example) > 1)
+        self.searches.offer([each.name for each in asked], query)
+        for control in (self.searches, self.more, self.add):
+            control.setEnabled(bool(search))
+        self.add.setChecked(bool(search) and self.add.isChecked())
         self.status.setText(self._status(hits, rows, stale))
 
     def _status(self, hits: Hits, rows: np.ndarray, stale: bool) -> str:
-        run = self.state.run
-        if stale and (len(run.settings.example) > 1 or not run.can_resume(self.stage)):
+        if self.add.isChecked():
+            return ADDING
+        if stale and not FIND.quick_update(self.state.run):
             return "The settings have changed: press Run to search again."
         if stale or (len(rows) and self._listed is None):
             return "Searching…"
-        if not len(rows):
+        if not len(rows) or not (search := self._search):
             return "The places that look like your box will be listed here, best first."
         if hits.known[rows].all():
             return "Nothing else is like this box. It may be blank: drag another."
-        if len(run.settings.example) > 1:
-            return "Click a hit to go there."
-        right, wrong = len(run.settings.right_hit), len(run.settings.wrong_hit)
+        right, wrong = len(search.right), len(search.wrong)
         return MARKING + f" So far: {right:,} right, {wrong:,} wrong." * bool(right or wrong)
 
-    def _search(self, box: QRect) -> None:
-        corpus, image = self.state.run.corpus, self.state.image
+    def _take_box(self, box: QRect) -> None:
+        corpus, image, search = self.state.run.corpus, self.state.image, self._search
         source = to_source(corpus, image, np.array([box.y(), box.x(), box.height(), box.width()]))
-        self._next = None
-        self.state.change_settings(example=(written(corpus, image, source),))
+        place, self._next = format_box(corpus, image, source), None
+        if search and self.add.isChecked():
+            self.add.setChecked(False)
+            self._edit(right=(*search.right, place))
+        else:
+            self._store(with_new_search(self._asked, place))
+            self.state.focus(query=len(self._asked))
 
-    def _mark(self, setting: str) -> None:
-        run, hits, hit = self.state.run, self._listed, self._chosen
+    def _mark(self, mark: str) -> None:
+        hits, hit = self._listed, self._chosen
         if hits is not None and hit is not None:
-            self._next = hit + (setting == "right_hit")
+            self._next = hit + (mark == "right")
             self.grid.setFocus()  # the button is about to be disabled
-            place = written(run.corpus, hits.images[hit], hits.boxes[hit])
-            self.state.change_settings(**{setting: (*getattr(run.settings, setting), place)})
+            place = format_box(self.state.run.corpus, hits.images[hit], hits.boxes[hit])
+            self._edit(**{mark: (*getattr(self._search, mark), place)})
+
+    def _rename(self) -> None:
+        if self._search and (name := questions.text(self, "Rename the search", "Name", self._search.name).strip()):
+            self._edit(name=name)
+
+    def _edit(self, **changes: Any) -> None:
+        self._store([replace(each, **changes) if each == self._search else each for each in self._asked])
+
+    def _store(self, searches: list[Search]) -> None:
+        try:
+            self.state.change_settings(**as_settings(searches))
+        except CompfeatError as error:
+            self.state.fail(str(error))
+
+    def _save_crops(self) -> None:
+        runs = Experiment(self.state.runs, self.state.active)
+        if folder := questions.folder(self, "Write the crops into a folder"):
+            self.state.write(
+                Path(folder), lambda guard, job: compfeat.find(runs, crops=folder, force=guard.force, job=job)
+            )
 
     def _choose(self, hit: int) -> None:
         if self._listed is not None:
@@ -122,7 +185,7 @@ class FindingPanel(View):
             self.page.mark = None
             self.page.update()
         else:
-            self._choose(min(following, len(hits) - 1))
+            self._choose(min(following, tiles.items[-1]))
         self._follow()
 
     def _show_page(self, picture: Picture) -> None:

@@ -1,4 +1,4 @@
-"""Boxes of the source images as users write them: IMAGE,LEFT,TOP,WIDTH,HEIGHT, or the rows of a table."""
+"""Boxes of the source images as users write them: IMAGE,LEFT,TOP,WIDTH,HEIGHT[=NAME], or the rows of a table."""
 
 import os
 import re
@@ -22,28 +22,34 @@ THOUSANDS_OR_DECIMAL = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
 """With three digits before the mark it is a decimal, since no image is so large."""
 
 
-def as_places(given: Any) -> tuple[str, ...]:
-    """From a CSV file, or from a list of boxes: each five values, a mapping of COLUMNS, or a hit."""
+def as_boxes(given: Any) -> tuple[str, ...]:
+    """From a CSV file, or from a list of boxes: each five values and perhaps a name, a mapping of those, or a hit."""
     if isinstance(given, str | os.PathLike):
-        file, given = given, read_table(given, COLUMNS)
+        file, given = given, read_table(given, COLUMNS, ["name"])
         write_receipt(file, INPUT)  # the experiment keeps the boxes, and not the name of their file
     if not isinstance(given, Iterable):
         raise CompfeatError(f"Boxes are given as a CSV file or a list, not as {given!r}.")
     boxes = [_values(number, box) for number, box in enumerate(given, 1)]
-    numbers = _plain_numbers([value for box in boxes for value in box[1:]])
-    places = tuple(",".join([str(box[0]), *numbers[4 * at : 4 * at + 4]]) for at, box in enumerate(boxes))
+    numbers = _plain_numbers([value for box in boxes for value in box[1:5]])
+    places = [",".join([str(box[0]), *numbers[4 * at : 4 * at + 4]]) for at, box in enumerate(boxes)]
     for place in places:
         _parsed(place)
-    return places
+    return tuple(f"{place}={box[5]}" if any(box[5:]) else place for place, box in zip(places, boxes, strict=True))
 
 
-def written(corpus: Corpus, image: int, box: Iterable[int]) -> str:
-    """`box` is a top, left, height and width."""
+def split_name(text: str) -> tuple[str, str]:
+    """The box, and the name of its search; that is empty if it has none."""
+    named = re.fullmatch(r"(.*?(?:,[^,=]*\d[^,=]*){4})=(.*)", text, re.DOTALL)
+    return (named[1], named[2].strip()) if named else (text, "")
+
+
+def format_box(corpus: Corpus, image: int, box: Iterable[int]) -> str:
+    """A top, left, height and width in an image's source, as text."""
     top, left, height, width = box
     return f"{corpus.names[image]},{left},{top},{width},{height}"
 
 
-def located(corpus: Corpus, place: str) -> tuple[int, np.ndarray]:
+def locate_box(corpus: Corpus, place: str) -> tuple[int, np.ndarray]:
     """The image's index, and the top, left, height and width in its source."""
     name, (left, top, width, height) = _parsed(place)
     image, box = _image_called(corpus, name), np.array([top, left, height, width])
@@ -54,10 +60,10 @@ def located(corpus: Corpus, place: str) -> tuple[int, np.ndarray]:
 
 def _values(number: int, box: Any) -> list[Any]:
     if isinstance(box, Mapping):
-        box = [box.get(column, "") for column in COLUMNS]
+        box = [box.get(column, "") for column in (*COLUMNS, "name")]
     elif hasattr(box, "image"):
         box = [getattr(box, column, "") for column in COLUMNS]
-    if isinstance(box, str) or not isinstance(box, Iterable) or len(values := list(box)) != len(COLUMNS):
+    if isinstance(box, str) or not isinstance(box, Iterable) or len(values := list(box)) - len(COLUMNS) not in (0, 1):
         raise CompfeatError(f"Box {number:,} must be an image's name, a left, a top, a width and a height: {box!r}.")
     return values
 
