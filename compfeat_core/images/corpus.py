@@ -27,7 +27,7 @@ class NoSuchImage(CompfeatError, IndexError):
 
 
 @dataclass(frozen=True)
-class Skipped:
+class SkippedImage:
     name: str
     reason: str
 
@@ -54,7 +54,7 @@ class Corpus:
     gray_levels: int
     shards: tuple[np.ndarray, ...]
     """The output of `pack`, end to end, IMAGES_PER_SHARD images to a shard."""
-    skipped: tuple[Skipped, ...] = ()
+    skipped: tuple[SkippedImage, ...] = ()
     scales: int = 1
     cuts: int = 1
     """Each image's bytes hold all its `views`, one after another."""

@@ -73,7 +73,7 @@ def read_shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings, rand
     def make(document: Document) -> Gray:
         page = SourcePage(document, int(corpus.pages[image]), int(corpus.corrections[image]))
         part = page.part(box, 1 if text else decoding_reduction(box, shape))
-        stored = part.stretch(page.unstretched(part.shape))
+        stored = part.stretch(page.stored_shape(part.shape))
         tones = np.concatenate(
             [strip.gray(settings.invert or page.has(Correction.INVERTED)) for strip in stored.strips()]
         )

@@ -17,7 +17,7 @@ from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Files
 
 
-class Unknown(Exception):
+class UnknownContent(Exception):
     """Something that a later release wrote: it is not damage."""
 
 
@@ -31,7 +31,7 @@ def decode(kind: Any, data: Any) -> Any:
     try:
         return _converter.structure(data, kind)
     except cattrs.ForbiddenExtraKeysError as error:
-        raise Unknown from error
+        raise UnknownContent from error
 
 
 def unknown_among(values: dict[str, Any], declared: dict[str, Option]) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def with_files_plain(values: dict[str, Any]) -> dict[str, Any]:
 
 def _options(data: dict[str, Any], group: type[Options]) -> Options:
     if unknown_among(data, group.declared()):
-        raise Unknown
+        raise UnknownContent
     return group(**with_files_plain(data))
 
 

@@ -9,7 +9,14 @@ from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Panel, Placing, Plate
 from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Refusal
-from compfeat_core.storage.codec import Unknown, decode, encode, unknown_among, with_files_marked, with_files_plain
+from compfeat_core.storage.codec import (
+    UnknownContent,
+    decode,
+    encode,
+    unknown_among,
+    with_files_marked,
+    with_files_plain,
+)
 
 Flat = TypeVar("Flat", bound=FlatSettings)
 
@@ -34,7 +41,7 @@ def decode_run(data: Data) -> Run:
     for name, record in data["results"].items():
         try:
             results[name] = _decode_record(name, record)
-        except Unknown:
+        except UnknownContent:
             unknown[name] = record
     learned = None if data["learned"] is None else decode_run(data["learned"])
     settings = decode_settings(Settings, data["settings"])
@@ -94,16 +101,16 @@ def _decode_statements(name: str, data: list[Any]) -> tuple[Any, ...]:
     """Going on without one would show, and build on, something other than what the user said."""
     try:
         return tuple(decode({each.name: each.statement for each in stages() if each.statement}[name], x) for x in data)
-    except (KeyError, ValueError, Unknown):
+    except (KeyError, ValueError, UnknownContent):
         raise Refusal("The experiment holds edits that only a newer Compfeat can read: upgrade to open it.") from None
 
 
 def _decode_record(name: str, record: Any) -> Result:
     if name not in [each.name for each in stages()]:
-        raise Unknown
+        raise UnknownContent
     maker, version = named(name), decode(int, record["version"])
     if version > maker.version or record.keys() - {entry.name for entry in fields(Result)}:
-        raise Unknown
+        raise UnknownContent
     value = record["value"] if version == maker.version else maker.migrate(version, record["value"])
     parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, record["settings"])}
     others = {"inputs": tuple[str, ...], "complete": bool, "identity": str}

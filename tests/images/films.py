@@ -25,7 +25,7 @@ def write_film(
         coder, film.metadata["title"] = stream.codec_context, "Cafe"
         coder.height, coder.width, coder.pix_fmt = *frames.shape[1:3], layout
         coder.gop_size, coder.max_b_frames = 6, 0 if codec in ("ffv1", "mjpeg") else 2
-        coder.bit_rate = 2_000_000
+        coder.bit_rate, coder.thread_count = 2_000_000, 1
         prepare(stream)
         audio = film.add_stream("aac", 48_000, layout="mono") if sound else None
         for number in range(max(len(frames), 25 * sound)):

@@ -39,6 +39,7 @@ def save(pixels, path, **options):
     return path
 
 
+@cache
 def text_page(em, bold=0, tracking=0, columns=24, lines=10):
     """uint8, black on white. Twice the `em` gives the same page at twice the resolution."""
     over = max(1, 100 // em)

@@ -41,9 +41,9 @@ def test_samples_load_whole_and_travel(name):
 
 
 def test_the_film_is_one_shot():
-    corpus = load("sample:video", max_side=48, first_frame=201)
+    corpus = load("sample:video", max_side=48, first_frame=241)
     assert (corpus.names[-1], corpus.paths[0]) == ("cockatoo.mp4#280", "sample:video/cockatoo.mp4")
-    assert [len(shot) for shot in corpus.sequences()] == [80]
+    assert [len(shot) for shot in corpus.sequences()] == [40]
     assert SAMPLES["video"].cover.is_file()
 
 

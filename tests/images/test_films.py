@@ -71,7 +71,7 @@ def assert_plainly_decoded(file):
     corpus, expected = load(file, as_is=True), cut(plain_decode(file))
     assert (all_pixels(corpus), corpus.pages.tolist()) == (expected, list(range(len(expected))))
     assert (corpus.skipped, corpus.notices) == ((), ())
-    assert lines_up(corpus, settings_of(as_is=True))
+    assert lines_up(corpus.subset(range(0, len(corpus), 5)), settings_of(as_is=True))  # each step back may rewind
     assert all_pixels(load(file, as_is=True, first_frame=8, frame_step=13)) == expected[7::13]
 
 

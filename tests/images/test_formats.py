@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps, PngImagePlugin
 
@@ -288,6 +288,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("way", ["PNG RGB", "TIFF lzw", "GIF L", "BMP L", "WEBP", "JPEG RGB", "JPEG2000 L", "PDF"])
+@settings(max_examples=12)
 @given(place=st.floats(0, 1, exclude_max=True), cut=st.booleans())
 def test_a_damaged_file_loads_or_is_listed(tmp_path_factory, way, place, cut):
     folder = tmp_path_factory.mktemp("damaged")

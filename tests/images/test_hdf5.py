@@ -82,4 +82,4 @@ def test_filters_that_h5py_lacks_are_decoded_and_an_unknown_one_is_named(tmp_pat
     corpus = load(tmp_path, as_is=True)
     assert all_pixels(corpus) == cut(stack[:7, :48])
     assert lines_up(corpus, settings_of(as_is=True))
-    assert "filter 65000, which cannot be read" in corpus.skipped[0].reason
+    assert "filter 65000, which Compfeat lacks" in corpus.skipped[0].reason

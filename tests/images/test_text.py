@@ -6,7 +6,9 @@ from PIL import Image
 
 from compfeat_core.images.binarize.scans import paper_of_scan
 from compfeat_core.images.originals import preview
+from compfeat_core.images.preset_advice import look_like_pages
 from tests.images.pictures import ink_overlap, load, save, settings_of, text_page
+from tests.making import JOB
 
 
 @pytest.mark.parametrize("em", [16, 25, 50])
@@ -98,3 +100,10 @@ def test_faded_strokes_on_grainy_paper_come_out_whole_and_without_specks():
     near = np.logical_or.reduce([np.roll(ink, (y, x), (0, 1)) for y in range(-3, 4) for x in range(-3, 4)])
     assert found[ink].mean() > 0.9
     assert found[~near].mean() < 0.002
+
+
+@pytest.mark.parametrize(
+    ("file", "page"), [("typeset/page-1.png", True), ("handwriting/page-1.png", True), ("natural/china.jpg", False)]
+)
+def test_a_page_that_was_loaded_as_a_photograph_is_noticed(file, page):
+    assert look_like_pages(load(f"sample:{file}"), settings_of(), JOB) is page

@@ -66,7 +66,7 @@ def test_reading_its_images_again_outdates_nothing(experiment):
 def test_every_figure_of_every_run_is_made(experiment):
     made = set()
     for run in experiment.runs:
-        for name in compfeat.figure_names(run, against=experiment.runs[0]):
+        for name in compfeat.figure_names(run, against=experiment.runs[0]).keys() - made:
             assert catalogue.sheet(name, Request(run, other=experiment.runs[0], job=JOB)).title
             made.add(name)
     assert made >= {"em", "overlay", "comparison", "cleaning", "page", "gray-hierarchy", "tica-unit", "wavelets-pair"}

@@ -73,7 +73,7 @@ def test_a_result_of_an_older_method_shows_marked_until_it_is_run_again(learned,
     assert compfeat.summary(run)["levels"] == expected["levels"] and "level-3" in compfeat.figure_names(run)
     assert cli.main(["show", str(shutil.copy(saved, saved.with_name("older.compfeat")))]) == 0
     assert "older version of the method" in capsys.readouterr().err
-    assert run.plan() == ["levels", "validation"]
+    assert run.plan("validation") == ["levels", "validation"]
     tasks = []
-    again = run.compute(job=compfeat.Job(on_progress=lambda report: tasks.append(report.task)))
+    again = run.compute("validation", job=compfeat.Job(on_progress=lambda report: tasks.append(report.task)))
     assert "Counting level 2" in tasks and compfeat.summary(again) == expected

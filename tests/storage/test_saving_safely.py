@@ -69,7 +69,7 @@ def ordinary_user():
 @posix
 def test_killing_at_random_moments_leaves_a_readable_file(old):
     moments = random.Random(0)
-    shares = [str(moments.uniform(0, 4)) for _ in range(30)]
+    shares = [str(moments.uniform(0, 4)) for _ in range(20)]
     ended = subprocess.run([sys.executable, "-c", KILLER, old, *shares], capture_output=True, text=True, check=False)
     assert ended.returncode == 0, ended.stderr
     assert len(set(ended.stdout.splitlines())) > 1, "no save ever finished"

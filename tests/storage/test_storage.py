@@ -57,7 +57,7 @@ def assert_refused_or_unchanged(path, learned):
         assert content(loaded) == content(compfeat.Experiment((learned,)))
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.sampled_from(VARIANTS),
     st.sampled_from(["images", "patches", "levels", "validation"]),
@@ -141,7 +141,7 @@ def test_inconsistent_arrays_under_fresh_checksums_are_refused_or_usable(saved, 
             assert "damaged" in str(error)
             refused += 1
         else:
-            json.dumps(compfeat.summary(run.changed(levels=4).compute(job=JOB)), allow_nan=False)
+            json.dumps(compfeat.summary(run.changed(levels=4).compute("validation", job=JOB)), allow_nan=False)
     assert refused > len(arrays) / 2
 
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus, Skipped, make_shards, number_keys
+from compfeat_core.images.corpus import Corpus, SkippedImage, make_shards, number_keys
 from compfeat_core.images.corrections.flags import correction_notices
 from compfeat_core.images.loader.frames import find_scene_cuts
 from compfeat_core.images.loader.groups import groups_in_order, with_groups_file
-from compfeat_core.images.loader.packer import LeftOut, LoadedImage
+from compfeat_core.images.loader.packer import ExcludedImage, LoadedImage
 from compfeat_core.images.loader.page import count_halvings, may_show_through
 from compfeat_core.images.loader.sources import array_sources, fill_groups, find_sources, printable_name, unique_name
 from compfeat_core.images.loader.traversal import Traversal
@@ -47,14 +47,14 @@ def load_corpus(
     found = array_sources(arrays, settings) if arrays else find_sources(paths, job)
     traversal = Traversal(settings, job)
     images: list[LoadedImage] = []
-    skipped: list[Skipped] = []
+    skipped: list[SkippedImage] = []
     all_names: list[str] = []
 
     def packed_images() -> Iterator[np.ndarray]:
         for outcome in traversal.read(found):
-            if isinstance(outcome, Skipped | LeftOut):
+            if isinstance(outcome, SkippedImage | ExcludedImage):
                 all_names.append(outcome.name)
-                if isinstance(outcome, Skipped):
+                if isinstance(outcome, SkippedImage):
                     skipped.append(outcome)
             else:
                 all_names.append(outcome[0].entry.name)
@@ -114,7 +114,7 @@ def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:
     names = [corpus.names[image] for image in np.flatnonzero(empty)]
     reason = "blank: it holds only what shows through from the back"
     notice = f"Skipped as blank, with only show-through: {format_names(names)}. --as-is turns corrections off."
-    skipped = (*corpus.skipped, *(Skipped(name, reason) for name in names))
+    skipped = (*corpus.skipped, *(SkippedImage(name, reason) for name in names))
     return replace(corpus.subset(~empty), skipped=skipped, notices=(*corpus.notices, notice))
 
 
@@ -163,7 +163,7 @@ def _origins(images: list[LoadedImage]) -> tuple[np.ndarray, np.ndarray]:
     return number_keys(keys), previous
 
 
-def _why_empty(paths: Sequence[str], skipped: list[Skipped], some_left_out: bool) -> str:
+def _why_empty(paths: Sequence[str], skipped: list[SkippedImage], some_left_out: bool) -> str:
     where = (
         printable_name(str(paths[0])) if len(paths) == 1 else f"the {len(paths)} paths given" if paths else "the arrays"
     )

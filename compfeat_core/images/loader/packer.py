@@ -10,7 +10,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.binarize.thresholds import above_quantile
-from compfeat_core.images.corpus import Skipped, pack
+from compfeat_core.images.corpus import SkippedImage, pack
 from compfeat_core.images.corrections.borders import MIN_SIDE, may_have_bars
 from compfeat_core.images.corrections.outliers import may_have_outliers
 from compfeat_core.images.limits import check_size
@@ -55,7 +55,7 @@ class LoadedImage(NamedTuple):
     thumbnail: bytes
 
 
-class LeftOut(NamedTuple):
+class ExcludedImage(NamedTuple):
     name: str
 
 
@@ -65,8 +65,8 @@ class OpenPage(NamedTuple):
 
 
 PackedImage = tuple[LoadedImage, np.ndarray]
-Outcome = PackedImage | Skipped | LeftOut
-Waiting = OpenPage | Skipped | LeftOut
+Outcome = PackedImage | SkippedImage | ExcludedImage
+PendingPage = OpenPage | SkippedImage | ExcludedImage
 
 
 class Packer:
@@ -95,7 +95,7 @@ class Packer:
         page.mended = document.mended
         return OpenPage(entry, page)
 
-    def pack_batch(self, picture: Box | None, batch: Sequence[Waiting]) -> list[Outcome]:
+    def pack_batch(self, picture: Box | None, batch: Sequence[PendingPage]) -> list[Outcome]:
         """The outcome of each page, in order. `picture` is the box within a film's bars, if it is known."""
         pages = (each for each in batch if isinstance(each, OpenPage))
         stills = {
@@ -114,15 +114,15 @@ class Packer:
 
         return [finish(*each) if isinstance(each, OpenPage) else each for each in batch]
 
-    def decode_batches(self, document: Document, entries: Iterable[ImageEntry]) -> Iterator[list[Waiting]]:
+    def decode_batches(self, document: Document, entries: Iterable[ImageEntry]) -> Iterator[list[PendingPage]]:
         """Batches of pages in memory. Damage ends a stream, and is listed once."""
-        batch: list[Waiting] = []
+        batch: list[PendingPage] = []
         size = 0
         for entry in entries:
             self.job.check()
             try:
                 if entry.name in self.excluded:
-                    batch.append(LeftOut(entry.name))
+                    batch.append(ExcludedImage(entry.name))
                     continue
                 with plain_reasons():
                     check_size(*document.shape(entry.page))
@@ -130,7 +130,7 @@ class Packer:
                 batch.append(OpenPage(entry, DecodedPage(raster, document.aspect(entry.page))))
                 size += raster.samples.nbytes
             except CompfeatError as error:
-                batch.append(Skipped(entry.name, str(error)))
+                batch.append(SkippedImage(entry.name, str(error)))
                 if str(error).startswith("damaged"):
                     break
             if size >= BYTES_PER_BATCH:
@@ -142,12 +142,12 @@ class Packer:
         """As `pack_page`, but a page that is left out or cannot be used gives that as its outcome."""
         self.job.check()
         if entry.name in self.excluded:
-            return LeftOut(entry.name)
+            return ExcludedImage(entry.name)
         try:
             with plain_reasons():
                 return self.pack_page(document, entry, None, picture)
         except CompfeatError as error:
-            return Skipped(entry.name, str(error))
+            return SkippedImage(entry.name, str(error))
 
     def pack_page(
         self, document: Document, entry: ImageEntry, oversize: float | None = None, picture: Box | None = None

@@ -66,7 +66,7 @@ class SourcePage:
         (height, width), aspect = self._stored, self.document.aspect(self.number)
         return (round(height * aspect), width) if aspect > 1 else (height, round(width / aspect))
 
-    def unstretched(self, shape: Shape) -> Shape:
+    def stored_shape(self, shape: Shape) -> Shape:
         """How many stored rows and columns a part of that shape shows."""
         down, across = (stored / square for stored, square in zip(self._stored, self._square, strict=True))
         down, across = (down, across) if self.shape == self._square else (across, down)

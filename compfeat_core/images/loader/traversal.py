@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Skipped
+from compfeat_core.images.corpus import SkippedImage
 from compfeat_core.images.limits import check_count
 from compfeat_core.images.loader.frames import choose_frames, series_of
 from compfeat_core.images.loader.groups import labels_beside
-from compfeat_core.images.loader.packer import BYTES_PER_BATCH, ImageEntry, LeftOut, OpenPage, Outcome, Packer
+from compfeat_core.images.loader.packer import BYTES_PER_BATCH, ExcludedImage, ImageEntry, OpenPage, Outcome, Packer
 from compfeat_core.images.loader.page import picture_of_film
 from compfeat_core.images.loader.sources import SourceFile, members_of
 from compfeat_core.images.readers.dispatch import Container, open_document, open_picture
@@ -89,7 +89,7 @@ class Traversal:
                     containers.append(found)
                 elif found is not None:
                     for outcome in self._read_inside(found) if isinstance(found, _UnreadFile) else [found]:
-                        pictures = pictures or not isinstance(outcome, Skipped | LeftOut)
+                        pictures = pictures or not isinstance(outcome, SkippedImage | ExcludedImage)
                         yield outcome
             if pictures:
                 self._passed_over += [found.source.name for found in containers]
@@ -142,16 +142,16 @@ class Traversal:
         source = entry.source
         is_image = source.chosen or named_as_image(source.location.name)
         if source.name in self.packer.excluded:
-            return LeftOut(source.name) if is_image else None
+            return ExcludedImage(source.name) if is_image else None
         if source.problem:
-            return Skipped(source.name, source.problem)
+            return SkippedImage(source.name, source.problem)
         if source.location.array:
             return _UnreadFile(source)
         try:
             with open_picture(source.location, self.settings, source.chosen, source.size) as (file, document):
                 is_image = True
                 if document.exported and not source.chosen:
-                    return Skipped(source.name, "it is a figure that Compfeat exported")
+                    return SkippedImage(source.name, "it is a figure that Compfeat exported")
                 source = source._replace(hash=source.hash or content_hash(source.location.path, file))
                 if document.pages > 1:
                     return _UnreadFile(source, 0 if document.streamed or self.settings.sequences else document.pages)
@@ -160,7 +160,7 @@ class Traversal:
         except Container as container:
             return _UnreadFile(source, container=container.kind)
         except CompfeatError as error:
-            return Skipped(source.name, str(error)) if is_image else None
+            return SkippedImage(source.name, str(error)) if is_image else None
 
     def _read_inside(self, later: _UnreadFile) -> Iterator[Outcome]:
         from compfeat_core.images.readers.arrays.variables import NoImages
@@ -179,7 +179,7 @@ class Traversal:
                 return
         except CompfeatError as error:
             if source.chosen or not isinstance(error, NoImages):
-                yield Skipped(source.name, str(error))
+                yield SkippedImage(source.name, str(error))
             return
         yield from self.read(members)
 
@@ -193,7 +193,7 @@ class Traversal:
                 with open_document(source.location, self.settings) as document:
                     return [self.packer.try_pack(document, entry) for entry in entries]
             except CompfeatError as error:
-                return [Skipped(entry.name, str(error)) for entry in entries]
+                return [SkippedImage(entry.name, str(error)) for entry in entries]
 
         # Each batch opens the file anew, which takes longer the more pages it has.
         step = max(PAGES_PER_BATCH, pages // MAX_BATCHES_OF_PAGES)

@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, dropwhile, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_size
@@ -47,15 +48,14 @@ class FilmDocument(Document):
     streamed = moving = True
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._container: Any = None  # `_rewind` opens it, and starts the decoder
+        self._file, self._container = file, _open(file)
         self._last: av.VideoFrame | None = None
         self._numbers: dict[int, int] = {}
         """The number of each packet's frame, where that is known."""
         self._keys: list[int] = []
         """The key packets among those, in order."""
         self._counted, self._threads = True, "AUTO"
-        self._rewind()
+        self._start_decoder()
         self._index = index_film(self._container, self._stream)
         if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
             self._threads = "SLICE"
@@ -97,13 +97,11 @@ class FilmDocument(Document):
         self._container.close()
 
     def _rewind(self) -> None:
-        if self._container:
-            self._container.close()
-        self._file.seek(0)
-        try:
-            self._container = av.open(self._file, "r", container_options=OPTIONS, **ANY_TAGS)
-        except av.FFmpegError:
-            raise CompfeatError("damaged or cut short, or not a film in a format that can be read") from None
+        self._container.close()
+        self._container = _open(self._file)
+        self._start_decoder()
+
+    def _start_decoder(self) -> None:
         films = [each for each in self._container.streams.video if not each.disposition & each.disposition.attached_pic]
         if not films or films[0].codec_context is None:
             raise CompfeatError("it holds no film that can be decoded")
@@ -161,7 +159,7 @@ class FilmDocument(Document):
             if self._last is None:
                 self._number = self.pages
                 return
-            packet = self._last.pts
+            packet = cast(int, self._last.pts)
             self._number = self._numbers.get(packet, self._number + self._counted)
             # After a broken join, a frame may depend on what came before its key frame.
             if self._counted and self._index.seamless and packet in self._index.keys and packet not in self._numbers:
@@ -193,12 +191,20 @@ class FilmDocument(Document):
         self._fed = key
         for earlier in (key, self._keys[max(self._keys.index(key) - 2, 0)]):  # some containers land late
             with suppress(av.FFmpegError):
-                self._container.seek(self._index.keys[earlier][0], stream=self._stream)
+                self._container.seek(cast(int, self._index.keys[earlier][0]), stream=self._stream)
                 packets = packets_of(self._container, self._stream)
                 first = next((packet for packet in packets if packet.is_keyframe), None)
                 if first and (found := self._key_at.get(mark_of(first), key + 1)) <= key:
                     self._fed, self._packets = found - 1, self._serial_packets(found, chain([first], packets))
                     return
+
+
+def _open(file: BinaryIO) -> InputContainer:
+    file.seek(0)
+    try:
+        return av.open(file, "r", container_options=OPTIONS, **ANY_TAGS)
+    except av.FFmpegError:
+        raise CompfeatError("damaged or cut short, or not a film in a format that can be read") from None
 
 
 def _deinterlace(samples: np.ndarray) -> None:

@@ -124,7 +124,7 @@ def _why_unreadable(dataset: h5py.Dataset) -> str:
     filters = _filters(dataset)
     if all(map(h5py.h5z.filter_avail, filters)) or (set(filters) <= DECODERS.keys() and not dataset.dtype.hasobject):
         return ""
-    return f"it is compressed by HDF5 filter {max(filters)}, which cannot be read: save it with gzip"
+    return f"it is compressed by HDF5 filter {max(filters)}, which Compfeat lacks: save it with gzip"
 
 
 def _filters(dataset: h5py.Dataset) -> list[int]:
