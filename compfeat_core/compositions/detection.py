@@ -23,6 +23,7 @@ CLEAR_STRENGTH = 0.5
 MIN_ACTIVATION = 1e-30  # keeps logarithms finite
 TIE = 0.001
 """Matches are ranked by their strength in steps of this, and one weaker than this is no match."""
+MATCHES = 24
 CELLS_PER_BATCH = 1 << 17
 
 
@@ -61,6 +62,8 @@ class BestMatches:
     """The strongest first. No two in one image have overlapping bounding boxes."""
     images: int
     """How many images hold a detection of CLEAR_STRENGTH or more, on the grids that the search counted."""
+    richest: int
+    """The image that holds the most of those."""
 
 
 class _Strengths(NamedTuple):
@@ -148,26 +151,27 @@ def firing_at(
     return sorted((entry for entry in found if 0 < entry[1] >= threshold), key=lambda entry: -entry[1])
 
 
-def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = 24) -> BestMatches:
+def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = MATCHES) -> BestMatches:
     """The strongest matches in the corpus. Among equals, every image gives its first before any gives its second."""
-    peaks, family = np.zeros(len(layer)), members(cells, layer.alphabet)
+    (peaks, clear), family = np.zeros((2, len(layer))), members(cells, layer.alphabet)
     batches = np.cumsum(layer.grid_shapes.prod(axis=1)) // CELLS_PER_BATCH
 
-    def peaks_of(images: np.ndarray) -> tuple[np.ndarray, list[float]]:
-        found = (_strength_maps(layer, image, family) for image in images.tolist())
-        return images, [max(each.strength.max(initial=0) for each in maps) for maps in found]
+    def scan(images: np.ndarray) -> int:
+        for image in images.tolist():
+            for each in _strength_maps(layer, image, family):
+                peaks[image] = max(peaks[image], each.strength.max(initial=0))
+                clear[image] += np.count_nonzero(each.strength >= CLEAR_STRENGTH)
+        return int(images.max(initial=-1)) + 1
 
-    for images, found in job.map(peaks_of, np.split(np.arange(len(layer)), np.flatnonzero(np.diff(batches)) + 1)):
-        peaks[images] = found
-        job.report("Finding the strongest matches", int(images.max(initial=-1)) + 1, len(layer))
-
+    for done in job.map(scan, np.split(np.arange(len(layer)), np.flatnonzero(np.diff(batches)) + 1)):
+        job.report("Finding the strongest matches", done, len(layer))
     ranked = []
     for image in np.argsort(-np.round(peaks / TIE), kind="stable")[:count].tolist():
         job.check()
         for turn, match in enumerate(_best_matches(layer, image, family, count)):
             ranked.append((-round(match.strength / TIE), turn, match))
-    chosen = [match for _, _, match in sorted(ranked)[:count]]
-    return BestMatches(tuple(sorted(chosen, key=lambda match: -match.strength)), int((peaks >= CLEAR_STRENGTH).sum()))
+    chosen = sorted((match for _, _, match in sorted(ranked)[:count]), key=lambda match: -match.strength)
+    return BestMatches(tuple(chosen), int(np.count_nonzero(clear)), int(clear.argmax()) if len(clear) else 0)
 
 
 def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count: int) -> Iterator[BestMatch]:

@@ -301,3 +301,9 @@ def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     blocks = np.full((rows, columns, side, side), np.nan, np.float32)
     blocks[cells[:, 0], cells[:, 1]] = alphabet.pictures[cells[:, 2]]
     return blocks.swapaxes(1, 2).reshape(rows * side, columns * side)
+
+
+def glyph_shape(cells: np.ndarray, alphabet: Alphabet) -> tuple[int, int]:
+    """The height and width in pixels that hold the glyph of any of cells (..., 3)."""
+    rows, columns, _ = cells.reshape(-1, 3).max(axis=0, initial=0).tolist()
+    return (rows + 1) * alphabet.pictures.shape[1], (columns + 1) * alphabet.pictures.shape[1]

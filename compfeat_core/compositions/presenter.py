@@ -39,7 +39,7 @@ class HierarchyPresenter(Presenter):
         result = SearchResult(run, self.name)
         hierarchy, validation = result.hierarchy, result.validation
         levels = hierarchy.levels[1:]
-        found = [level.kept & ~level.probable_noise & ~hierarchy.plain(level.order) for level in levels]
+        found = [result.distinct(level.order) for level in levels]
         if not (count := sum(int(mask.sum()) for mask in found)):
             return "No composition was found, other than plain or very rare ones."
         level, best = next(
@@ -50,7 +50,7 @@ class HierarchyPresenter(Presenter):
             held = sum(int(holds[mask].sum()) for holds, mask in zip(validation.holds_up[1:], found, strict=False))
             control = f"On held-out images, {held:,} of them held up."
         return (
-            f"Found {format_count(count, 'composition')}, not counting plain or very rare ones. The best at level "
+            f"Found {format_count(count, 'distinct composition')}. The best at level "
             f"{level.order} occurs {format_number(level.probability[best] / level.chance[best])} times as often as "
             f"chance would have it. {control or 'Hold some images out to test them.'}"
         )
@@ -66,7 +66,7 @@ class HierarchyPresenter(Presenter):
 
     def worked_example(self, run: Run, focus: FigureSettings) -> Iterator[str]:
         result = SearchResult(run, self.name)
-        if focus.select or result.best:
+        if focus.select or result.default:
             yield from worked_example(result, result.selected(focus.select[-1:])[0])
 
     def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
@@ -102,8 +102,17 @@ class LevelsPresenter(HierarchyPresenter):
         return (
             f"Adjacent parts were joined wherever they occurred together more often than {chance}, and pruned of near "
             f"duplicates [@harrison2005], which kept {kept} (search: {made.search}; chance: {made.chance}; "
-            f"sparsening: {made.sparsen})."
+            f"sparsening: {made.sparsen}).{self._ending(run)}"
         )
+
+    def _ending(self, run: Run) -> str:
+        """A sentence, if the search did not do all that its settings ask."""
+        hierarchy = run.hierarchy
+        if self.stage.is_partly_stale(hierarchy):
+            return f" The levels above {hierarchy.orders[hierarchy.current - 1]} were grown under earlier settings."
+        if not run.results[self.name].complete:
+            return f" The search was cancelled after level {hierarchy.orders[-1]}, so that is its highest level."
+        return hierarchy.stopped and f" {hierarchy.stopped}"
 
     def notes(self, run: Run) -> Iterator[Note]:
         yield levels_note(run.hierarchy)

@@ -3,16 +3,21 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.validation import Validation
+from compfeat_core.compositions.variants import find_variants
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Run, S, Stage, named, shown_stages
+
+Which = Literal["distinct", "kept", "suspicious"]
+COMMON_COUNT = 3
+"""Occurrences for each image."""
 
 
 class LayeredStage(Stage[S, Hierarchy]):
@@ -81,26 +86,40 @@ class SearchResult:
         return self.hierarchy.orders.index(order) >= self.hierarchy.current
 
     def ranks(
-        self, order: int, *, kept_only: bool = True, hide_plain: bool = False, min_stability: float = 0
+        self, order: int, which: Which = "kept", hide_plain: bool = False, min_stability: float = 0
     ) -> np.ndarray:
+        """The ranks (k,) of a level's compositions that pass some filters."""
         level = self.hierarchy.level(order)
-        shown = level.kept if kept_only else level.listed
+        shown = self.distinct(order) if which == "distinct" else level.kept if which == "kept" else level.listed
         if self.stability:
             shown = shown & (self.stability[order] >= min_stability)
         return np.flatnonzero(shown & ~self.hierarchy.plain(order) if hide_plain else shown)
 
+    @property
+    def variants(self) -> dict[Ref, Ref]:
+        """For each kept composition that is another with plain cells attached, that other one."""
+        return find_variants(self.hierarchy)
+
+    def distinct(self, order: int) -> np.ndarray:
+        """(n,) bool: those of a level that are kept, and are not plain, probably noise or variants."""
+        level = self.hierarchy.level(order)
+        distinct = level.kept & ~level.probable_noise & ~self.hierarchy.plain(order)
+        distinct[[ref.rank for ref in self.variants if ref.order == order]] = False
+        return distinct
+
     @cached_property
-    def best(self) -> Ref | None:
-        """The kept composition with the highest score that is not plain; failing that, any."""
-        for hide_plain in (True, False):
-            leaders = [
-                (level.score[ranks[0]], Ref(level.order, int(ranks[0])))
-                for level in self.hierarchy.levels[1:]
-                if len(ranks := self.ranks(level.order, hide_plain=hide_plain))
-            ]
-            if leaders:
-                return max(leaders)[1]
-        return None
+    def default(self) -> Ref | None:
+        """What is shown until the user chooses: the longest straight edge that is common, or else the best score."""
+        merits = []
+        for level in self.hierarchy.levels[1:]:
+            ranks = level.kept_ranks
+            straight = np.count_nonzero(np.ptp(level.cells[ranks], axis=1), axis=1) == 1  # one state, in one line
+            length = level.order * (straight & (level.expected_count[ranks] >= COMMON_COUNT * len(self.run.corpus)))
+            refs = (Ref(level.order, rank) for rank in ranks.tolist())
+            merits += list(
+                zip(~self.hierarchy.alphabet.plain(level.cells[ranks]), length, level.score[ranks], refs, strict=True)
+            )
+        return max(merits)[-1] if merits else None
 
     def held_out(self, ref: Ref) -> tuple[float, bool] | None:
         """Its score on the held-out images, and whether it holds up; None if it was not tested."""
@@ -135,8 +154,8 @@ class SearchResult:
         return ref if self.hierarchy.level(ref.order).listed[ref.rank : ref.rank + 1].any() else None
 
     def selected(self, names: tuple[str, ...]) -> list[Ref]:
-        """The compositions named, or the best one."""
-        refs = [self.find(name) for name in names] or [self.best]
+        """The compositions named, or the default one."""
+        refs = [self.find(name) for name in names] or [self.default]
         if None in refs:
             missing = f"called {names[refs.index(None)]}; name one as LEVEL:RANK" if names else "to show"
             raise CompfeatError(f"There is no composition {missing}.")

@@ -102,7 +102,7 @@ def responsiveness(bench, folder):
     rows.append(("overlay after a selection: median, worst", f"{typical:.0f}, {worst:.0f} ms", "under 100 ms"))
     with bench.watching(f"scrolling {sum(map(len, state.run.hierarchy.levels[1:])):,} suspicious"):
         panel = compositions(window)
-        panel.levels.which.setCurrentIndex(1)
+        panel.levels.which.setCurrentIndex(2)
         panel.levels.refresh()
         bench.wait(0.05)
         panel.tabs.setCurrentWidget(panel.table)

@@ -14,6 +14,8 @@ def test_held_out_scores_and_statistical_sparsening(searched):
     searched.choose(searched.window.sidebar.form.fields["sparsen"], "statistical")
     assert "similarity" in searched.window.sidebar.form.fields
     searched.run()
+    searched.press("Numbers")
+    searched.choose(searched.find(CompositionsPanel).levels.which, "All kept")
     section = searched.find(CompositionsPanel).levels.grid.sections[2]
     run = searched.state.run
     holds_up = run.validation.holds_up[2][run.hierarchy.level(3).kept]
@@ -23,12 +25,11 @@ def test_held_out_scores_and_statistical_sparsening(searched):
 
 
 def test_a_local_search_against_the_model_shows_what_it_explained_away(searched):
-    searched.tab("Explained away")
-    assert "Set Chance to" in searched.texts()
     searched.choose(searched.window.sidebar.form.fields["search"], "local")
     searched.choose(searched.window.sidebar.form.fields["chance"], "model")
     searched.set("levels", "4")
     searched.run()
+    searched.tab("Explained away")
     panes = searched.find(CompositionsPanel).explained.view.sheet.panes
     assert [pane.title[:7] for pane in panes] == ["Level 3", "Level 4"] and panes[0].tiles
 

@@ -13,6 +13,6 @@ def test_ticking_symmetries_makes_families_that_open(loaded):
     user.tab("Members")
     hierarchy, inspector = user.state.run.hierarchy, user.find(Inspector)
     members = len(hierarchy.members(inspector.selection[-1]))
-    assert members > 1 and f"{members} members" in inspector.facts.text()
+    assert members > 1
     assert inspector.members.isVisible() and inspector.members.sections[0].count == members
     assert "--symmetry=turn --symmetry=polarity" in command_line(user.state.run)

@@ -57,6 +57,7 @@ def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
 
     strokes = [Ref(4, int(rank)) for rank in hierarchy.level(4).kept_ranks]
     stroke = next(ref for ref in strokes if slant(hierarchy.glyph(ref)) > 0.6 and hierarchy.pruned_by(ref))
+    user.choose(panel.levels.which, "All kept")
     user.tile(panel.levels.grid, stroke)
     assert len(panel.on_image.view.picture.outlines[0].segments)
 
@@ -142,6 +143,7 @@ def test_the_overlay_lands_on_planted_pixels(user, tmp_path, enlarged, margin):
     user.run()
     panel, hierarchy = user.find(CompositionsPanel), user.state.run.hierarchy
     edge = [[0, 0, 7], [0, 1, 7]]
+    user.choose(panel.levels.which, "All kept")
     user.tile(panel.levels.grid, Ref(2, hierarchy.level(2).cells.tolist().index(edge)))
 
     planted = np.zeros(picture.shape, bool)
@@ -165,6 +167,7 @@ def test_the_overlay_lands_on_planted_pixels(user, tmp_path, enlarged, margin):
 def test_the_selection_is_shared_by_every_view(searched):
     panel, hierarchy = searched.find(CompositionsPanel), searched.state.run.hierarchy
     first, second = (Ref(3, int(rank)) for rank in hierarchy.level(3).kept_ranks[-2:])
+    searched.choose(panel.levels.which, "All kept")
     searched.tile(panel.levels.grid, first)
     QTest.keyClick(panel.levels.grid, Qt.Key.Key_Right)
     assert list(panel.levels.grid.selected) == [second]
@@ -189,7 +192,7 @@ def test_the_selection_is_shared_by_every_view(searched):
 def test_the_table_sorts_and_filters(searched):
     searched.tab("Table")
     table, level = searched.find(CompositionsPanel).table, searched.state.run.hierarchy.level(4)
-    QTest.keyClicks(table.filter, "order = 4, count >= 5")
+    QTest.keyClicks(table.filter, "level = 4, count >= 5")
     assert table.model.rowCount() == (level.expected_count >= 5).sum()
     header = table.table.horizontalHeader()
     searched.click(header.viewport(), QPointF(header.sectionViewportPosition(7) + 20, 8).toPoint())
@@ -199,6 +202,7 @@ def test_the_table_sorts_and_filters(searched):
 
 def test_every_way_of_overlaying_and_arrow_keys_through_images(searched):
     on_image = searched.find(CompositionsPanel).on_image
+    searched.press("Options")
     washes = set()
     for style in ("heat", "posterior", "states", "outlines"):
         searched.choose(on_image.style_controls.fields["overlay"], style)
@@ -208,6 +212,7 @@ def test_every_way_of_overlaying_and_arrow_keys_through_images(searched):
     searched.press("All alignments")
     searched.settle()
     assert (on_image.view.picture.wash[..., 3] > 0).sum() > on_grid
+    searched.state.focus(image=1)
     QTest.keyClick(on_image.view, Qt.Key.Key_Left)
     searched.settle()
     assert on_image.view.picture.title == "rocket.png"

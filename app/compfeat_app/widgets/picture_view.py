@@ -87,8 +87,9 @@ class PictureView(Canvas):
                 self._paint_layer(painter, layer, whole)
             self._paint_grid(painter, view)
             for colour, segments in lines or []:
-                painter.setPen(QPen(QColor(colour), 2 if self.scale >= 2 else 1))
-                painter.drawLines(segments)
+                for pen, casing in (("#000000", 2), (colour, 0)):  # a dark casing shows on a picture of any colour
+                    painter.setPen(QPen(QColor(pen), casing + (2 if self.scale >= 2 else 1)))
+                    painter.drawLines(segments)
             if self.zoom:
                 painter.setPen(QPen(theme.colour("disabled"), 0))  # white paper would run into the next pane
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))

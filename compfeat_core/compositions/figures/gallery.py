@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.compositions.detection import BestMatch, BestMatches, find_best_matches
+from compfeat_core.compositions.detection import BestMatch, find_best_matches
 from compfeat_core.compositions.families import members
-from compfeat_core.compositions.figures.overlay import INK_SHADE, OVERLAY_COLOURS
+from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS, backdrop_pixels
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
-from compfeat_core.figures.colours import apply_colours, rgb
-from compfeat_core.figures.sheets import Sheet, Table, Tiles
+from compfeat_core.figures.colours import rgb
+from compfeat_core.figures.sheets import UNUSED_TINT, Sheet, Table, Tiles
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
 
-MARGIN_CELLS = 3
-TINT = 0.45
+MARGIN_CELLS, MAX_MATCHES = 3, 1000
+ZOOM = 3
+"""Pixels of a tile to one of the image: originals are finer than what was searched."""
 
 
 def footprint(result: SearchResult, ref: Ref, match: BestMatch) -> np.ndarray:
@@ -29,36 +31,52 @@ def footprint(result: SearchResult, ref: Ref, match: BestMatch) -> np.ndarray:
     return mask
 
 
-def surveyed(result: SearchResult, ref: Ref, job: Job) -> BestMatches:
-    return find_best_matches(result.layer, result.hierarchy.cells(ref), job)
+def match_box(result: SearchResult, ref: Ref, match: BestMatch) -> tuple[int, int, int, int]:
+    """The left, top, width and height of a match, in its image's pixels."""
+    height, width = (side << match.view.octave for side in footprint(result, ref, match).shape)
+    return match.column, match.row, width, height
 
 
-def match_tiles(result: SearchResult, ref: Ref, matches: Sequence[BestMatch], *, named: bool = False) -> Tiles:
-    """A tile's item is its index among the matches."""
+def match_tiles(
+    result: SearchResult, ref: Ref, matches: Sequence[BestMatch], backdrop: str, job: Job, *, named: bool = False
+) -> Tiles:
+    """Each match with its surroundings, and its cells outlined. A tile's item is its index among the matches."""
     corpus, margin = result.run.corpus, MARGIN_CELLS * result.hierarchy.alphabet.stride
-    tiles, labels = [], []
-    for match in matches:
-        mask = np.pad(footprint(result, ref, match), margin)
-        top, left = ((place >> match.view.octave) - margin for place in (match.row, match.column))
-        whole = result.maker.shades(result.run, match.image, match.view)
-        inside = whole[max(top, 0) : top + mask.shape[0], max(left, 0) : left + mask.shape[1]]
-        shades = np.full(mask.shape, np.nan, np.float32)
-        shades[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
-        tile = apply_colours(np.where(mask, shades, INK_SHADE + (1 - INK_SHADE) * shades))
-        tile[mask] = (1 - TINT) * tile[mask] + TINT * rgb(OVERLAY_COLOURS[0])
-        tiles.append(tile)
+
+    def tile(match: BestMatch) -> np.ndarray:
+        mask, shape = np.pad(footprint(result, ref, match), margin), match.view.sides(corpus.shapes[match.image])
+        page = backdrop_pixels(result, match.image, backdrop, match.view, ZOOM * int(shape.max()))
+        corner = (np.array([match.row, match.column]) >> match.view.octave) - margin
+        rows, columns = (
+            np.floor((start + (np.arange(ZOOM * side) + 0.5) / ZOOM) * scale).astype(int)
+            for start, side, scale in zip(corner, mask.shape, page.shape[:2] / shape, strict=True)
+        )
+        pixels = page.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+        pixels[(rows < 0) | (rows >= len(page))] = pixels[:, (columns < 0) | (columns >= page.shape[1])] = rgb(
+            UNUSED_TINT
+        )
+        inside = mask.repeat(ZOOM, axis=0).repeat(ZOOM, axis=1)
+        for width, colour in ((2, "#000000"), (1, OVERLAY_COLOURS[0])):
+            grown = sliding_window_view(np.pad(inside, width), (2 * width + 1,) * 2).any(axis=(2, 3))
+            pixels[grown & ~inside] = rgb(colour)
+        return pixels
+
+    def label(match: BestMatch) -> str:
         size = f" at 1/{1 << match.view.octave}" if match.view.octave else ""
-        labels.append(f"{match.strength:.2f}" + size + (f"\n{corpus.names[match.image]}" if named else ""))
-    return Tiles("", tuple(tiles), tuple(labels), tuple(range(len(tiles))))
+        return f"{match.strength:.2f}" + size + (f"\n{corpus.names[match.image]}" if named else "")
+
+    return Tiles("", tuple(job.map(tile, matches)), tuple(map(label, matches)), tuple(range(len(matches))))
 
 
-def gallery_sheet(result: SearchResult, ref: Ref, job: Job) -> Sheet:
-    found, names = surveyed(result, ref, job), result.run.corpus.names
+def gallery_sheet(result: SearchResult, ref: Ref, count: int, backdrop: str, job: Job) -> Sheet:
+    """A composition's `count` strongest matches in the corpus; with 0, up to MAX_MATCHES."""
+    found = find_best_matches(result.layer, result.hierarchy.cells(ref), job, count or MAX_MATCHES)
+    names = result.run.corpus.names
     rows = tuple((names[match.image], match.row, match.column, match.strength) for match in found.matches)
     caption = (
-        "The composition's cells are tinted; below each match are its strength and its image. "
+        "The composition's cells are outlined; below each match are its strength and its image. "
         f"It fires in {found.images:,} of {format_count(len(names), 'image')}."
     )
-    tiles = match_tiles(result, ref, found.matches, named=True)
+    tiles = match_tiles(result, ref, found.matches, backdrop, job, named=True)
     table = Table(("image", "row", "column", "strength"), rows)
     return Sheet(f"The strongest matches of {ref.name}", caption, (tiles,), table=table)

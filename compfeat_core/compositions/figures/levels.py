@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref, glyph
-from compfeat_core.compositions.result import SearchResult
+from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import LazyRows, Row, Sheet, Table, Tiles
 from compfeat_core.runtime.job import checkpoint
@@ -81,14 +81,12 @@ def tiles(
     )
 
 
-def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelling, *, kept_only: bool = True) -> Sheet:
+def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelling, which: Which = "kept") -> Sheet:
     if not orders:
         raise CompfeatError(f"No level is in the range asked for: the last is {result.hierarchy.orders[-1]}.")
     panes, everything = [], []
     for order in orders:
-        ranks = result.ranks(
-            order, kept_only=kept_only, hide_plain=labelling.hide_plain, min_stability=labelling.min_stability
-        )
+        ranks = result.ranks(order, which, labelling.hide_plain, labelling.min_stability)
         refs = [Ref(order, rank) for rank in ranks.tolist()]
         title, top = level_title(result, order), labelling.top * (order > 1)  # the states have no ranking
         if not result.hierarchy.level(order).kept.any():
@@ -97,7 +95,7 @@ def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelli
             title += f"; the best {top:,}"
         panes.append(tiles(result, title, refs[: top or None], labelling))
         everything += refs
-    title = f"{'Kept' if kept_only else 'Suspicious'} compositions of {result.run.name}"
+    title = f"{which.capitalize()} compositions of {result.run.name}"
     return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
 
 
@@ -182,3 +180,15 @@ def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
                 for each, three in zip(explained.cells, explained.numbers.tolist(), strict=True)
             ]
     return Sheet("Explained away", CAPTION, tuple(panes), table=Table(COLUMNS, rows))
+
+
+def hidden_note(result: SearchResult, order: int) -> str:
+    """A sentence on the kept compositions of a level that are not distinct; empty if all are."""
+    level, plain = result.hierarchy.level(order), result.hierarchy.plain(order)
+    counts = {
+        "plain": (level.kept & plain).sum(),
+        "probably noise": (level.kept & level.probable_noise & ~plain).sum(),
+        "padded with plain cells": sum(ref.order == order for ref in result.variants),
+    }
+    hidden = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return hidden and f"Hidden: {hidden}."

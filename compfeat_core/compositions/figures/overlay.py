@@ -1,6 +1,7 @@
 """Where compositions fire, drawn on an image."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -25,23 +26,31 @@ from compfeat_core.figures.sheets import (
     Tiles,
     reduction_factor,
 )
-from compfeat_core.images.originals import read_original
+from compfeat_core.images.originals import MAX_ORIGINAL_SIDE, read_original
+from compfeat_core.images.views import PLAIN, BinaryView
 from compfeat_core.text import format_count
 
-OVERLAY_COLOURS = tuple(PALETTE[index] for index in (3, 0, 2, 4, 1, 5, 6))
-"""Those that stand out on both black and white come first."""
+OVERLAY_COLOURS = tuple(PALETTE[index] for index in (1, 5, 2, 4, 3, 0, 6))
+"""Outlines have a black casing, so the bright ones come first."""
 FILL_OPACITY, HEAT_OPACITY = 90, 215
 INK_SHADE = 0.55  # against full black, small coloured marks are lost
+
+
+def backdrop_pixels(
+    result: SearchResult, image: int, backdrop: str, view: BinaryView = PLAIN, max_side: int = MAX_ORIGINAL_SIDE
+) -> np.ndarray:
+    """(H, W, 3) uint8: the original; or what the first layer saw in a view, if that is asked or the source is gone."""
+    if backdrop == "original":
+        with suppress(CompfeatError):
+            return read_original(result.run.corpus, image, result.run.image_settings, max_side)
+    return apply_colours(INK_SHADE + (1 - INK_SHADE) * result.maker.shades(result.run, image, view))
 
 
 def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection, step: int = 1) -> Picture:
     """The marks are drawn on squares of `step` pixels."""
     corpus = result.run.corpus
     height, width = corpus.shapes[image].tolist()
-    if focus.backdrop == "original":
-        pixels = read_original(corpus, image, result.run.image_settings)
-    else:
-        pixels = apply_colours(np.linspace(INK_SHADE, 1, corpus.gray_levels)).take(corpus.pixels(image), axis=0)
+    pixels = backdrop_pixels(result, image, focus.backdrop)
     backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
         return _posterior(backdrop, result, image, focus.state - 1, step)

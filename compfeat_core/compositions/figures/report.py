@@ -46,4 +46,4 @@ def _level(run: Run, order: int, kept_only: bool) -> Sheet:
         raise CompfeatError(f"Level {order} was not reached: the search ended at level {orders[-1]}.")
     if order not in orders:
         raise CompfeatError(f"Doubling passes over level {order}.")
-    return levels_sheet(result, [order], Labelling(), kept_only=kept_only)
+    return levels_sheet(result, [order], Labelling(), "kept" if kept_only else "suspicious")

@@ -41,7 +41,7 @@ class Selection(ImageFocus):
     select: tuple[str, ...] = setting(
         (),
         "Compositions",
-        "Each as ORDER:RANK, such as 4:7. By default, the best that is not plain.",
+        "Each as LEVEL:RANK, such as 4:7. By default, a long straight edge, or else the best that is not plain.",
         pointer=True,
         when=lambda _: False,
     )
@@ -60,7 +60,9 @@ class Selection(ImageFocus):
         "Detections as outlines or a heat map; one state's posterior; or the most probable state of each patch.",
         choices=("outlines", "heat", "posterior", "states"),
     )
-    backdrop: str = setting("binary", "Over", "The picture under the overlay.", choices=("binary", "original"))
+    backdrop: str = setting(
+        "original", "Over", "The picture under overlays and matches.", choices=("binary", "original")
+    )
     state: int = setting(
         1,
         "State",

@@ -1,8 +1,9 @@
 """The figures of a hierarchy, whatever its first layer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
+from compfeat_core.compositions.detection import MATCHES
 from compfeat_core.compositions.figures.gallery import gallery_sheet
 from compfeat_core.compositions.figures.levels import (
     explained_sheet,
@@ -12,64 +13,69 @@ from compfeat_core.compositions.figures.levels import (
     tree_sheet,
 )
 from compfeat_core.compositions.figures.overlay import overlay_sheet
-from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.occurrences import USES, selected_occurrences
-from compfeat_core.compositions.result import SearchResult
+from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.presentation import FigureSpec, Request
 
 LABELS = ("label_rank", "label_score", "label_count")
+SOME = ("select", "columns")
 GRID = ("columns", "top", "hide_plain", *LABELS)
 RANGE = ("from_level", "to_level", "columns", "top_per_level")
 OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignments", "state")
 
 
 def hierarchy_figures(result: SearchResult) -> Iterator[FigureSpec]:
+    """Every figure that a hierarchy offers."""
     orders, stable = result.hierarchy.orders, ("min_stability",) * bool(result.stability)
 
-    def selected(request: Request) -> list[Ref]:
-        return result.selected(request.settings.select)
+    def selected(r: Request) -> list[Ref]:
+        return result.selected(r.settings.select)
 
-    def level(order: int, kept_only: bool) -> Callable[[Request], Sheet]:
-        return lambda r: levels_sheet(result, [order], r.settings.only(Labelling), kept_only=kept_only)
+    def level(order: int, which: Which, r: Request) -> Sheet:
+        return levels_sheet(result, [order], r.settings, which)
 
-    def hierarchy(request: Request) -> Sheet:
-        labelling = request.settings.only(Labelling).changed(top=request.settings.top_per_level)
-        return levels_sheet(result, [n for n in orders if n in labelling.orders], labelling)
+    def levels(which: Which, r: Request) -> Sheet:
+        labelling = r.settings.changed(top=r.settings.top_per_level)
+        return levels_sheet(result, [n for n in orders if n in r.settings.only(Labelling).orders], labelling, which)
 
-    def selection(request: Request) -> Sheet:
-        return selection_sheet(result, selected(request), request.settings.only(Labelling))
+    def overlay(r: Request) -> Sheet:
+        refs = selected(r) if r.settings.overlay in ("outlines", "heat") else []
+        return overlay_sheet(result, refs, chosen_image(r), r.settings)
 
-    def tree(request: Request) -> Sheet:
-        return tree_sheet(result, selected(request)[-1], request.settings.only(Labelling))
+    def gallery(r: Request) -> Sheet:
+        return gallery_sheet(
+            result, selected(r)[-1], r.settings.altered.get("top", MATCHES), r.settings.backdrop, r.job
+        )
 
-    def members(request: Request) -> Sheet:
-        return members_sheet(result, selected(request))
-
-    def explained(request: Request) -> Sheet:
-        return explained_sheet(result.hierarchy, request.settings.top_per_level)
-
-    def overlay(request: Request) -> Sheet:
-        refs = selected(request) if request.settings.overlay in ("outlines", "heat") else []
-        return overlay_sheet(result, refs, chosen_image(request), request.settings.only(Selection))
-
-    def gallery(request: Request) -> Sheet:
-        return gallery_sheet(result, selected(request)[-1], request.job)
-
-    yield FigureSpec("hierarchy", "All levels", hierarchy, (*RANGE, "hide_plain", *stable, *LABELS))
-    yield FigureSpec("selection", "Selected compositions", selection, ("select", "columns", *LABELS))
-    yield FigureSpec("tree", "Tree of parts", tree, ("select", *LABELS))
+    yield FigureSpec("hierarchy", "All levels", partial(levels, "kept"), (*RANGE, "hide_plain", *stable, *LABELS))
+    yield FigureSpec("distinct", "Distinct compositions", partial(levels, "distinct"), (*RANGE, *stable, *LABELS))
+    yield FigureSpec(
+        "selection",
+        "Selected compositions",
+        lambda r: selection_sheet(result, selected(r), r.settings),
+        (*SOME, *LABELS),
+    )
+    yield FigureSpec(
+        "tree", "Tree of parts", lambda r: tree_sheet(result, selected(r)[-1], r.settings), ("select", *LABELS)
+    )
     yield FigureSpec("overlay", "Overlay on an image", overlay, OVERLAY)
-    yield FigureSpec("gallery", "Strongest matches", gallery, ("select", "columns"))
+    yield FigureSpec("gallery", "Strongest matches", gallery, (*SOME, "top", "backdrop"))
     yield from concordance_figures("", "the selection", partial(selected_occurrences, result), USES)
     if any(each.explained for each in result.hierarchy.levels):
-        yield FigureSpec("explained", "Explained away", explained, ("columns", "top_per_level"))
+        uses = ("columns", "top_per_level")
+        yield FigureSpec(
+            "explained", "Explained away", lambda r: explained_sheet(result.hierarchy, r.settings.top_per_level), uses
+        )
     if result.hierarchy.alphabet.symmetry:
-        yield FigureSpec("members", "Members of families", members, ("select", "columns"))
-    for order in orders:
-        yield FigureSpec(f"level-{order}", f"Level {order}, kept", level(order, True), GRID + stable)
-    for order in orders[1:]:
-        yield FigureSpec(f"suspicious-{order}", f"Level {order}, all suspicious", level(order, False), GRID + stable)
+        yield FigureSpec("members", "Members of families", lambda r: members_sheet(result, selected(r)), SOME)
+    for n in orders:
+        yield FigureSpec(f"level-{n}", f"Level {n}, kept", partial(level, n, "kept"), GRID + stable)
+    for n in orders[1:]:
+        yield FigureSpec(
+            f"suspicious-{n}", f"Level {n}, all suspicious", partial(level, n, "suspicious"), GRID + stable
+        )

@@ -82,6 +82,8 @@ def facts(result: SearchResult, ref: Ref) -> list[tuple[str, str]]:
 def fate(result: SearchResult, ref: Ref) -> str:
     """Why it was kept or dropped."""
     hierarchy, settings = result.hierarchy, result.hierarchy.settings
+    if same := result.variants.get(ref):
+        return f"Kept, but it is only {same.name} with plain cells attached."
     if ref.order == 1:
         return f"{result.maker.state_noun} {hierarchy.alphabet.labels[ref.rank]} of the first layer."
     if rival := result.rival(ref):

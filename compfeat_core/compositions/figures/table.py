@@ -34,7 +34,7 @@ class CompositionColumns:
             return np.concatenate(arrays) if arrays else np.zeros(0, int)
 
         self.columns = {
-            "order": joined([np.full(len(level), level.order) for level in levels]),
+            "level": joined([np.full(len(level), level.order) for level in levels]),
             "rank": joined([np.arange(1, len(level) + 1) for level in levels]),
             "status": joined([~level.kept for level in levels]),
             "score": joined([level.score for level in levels]),
@@ -51,23 +51,23 @@ class CompositionColumns:
         self.headings = list(self.columns)
 
     def __len__(self) -> int:
-        return len(self.columns["order"])
+        return len(self.columns["level"])
 
     def ref(self, row: int) -> Ref:
-        return Ref(int(self.columns["order"][row]), int(self.columns["rank"][row]) - 1)
+        return Ref(int(self.columns["level"][row]), int(self.columns["rank"][row]) - 1)
 
     def row_of(self, ref: Ref) -> int:
         """−1 for a state."""
-        return int(self.columns["order"].searchsorted(ref.order)) + ref.rank if ref.order > 1 else -1
+        return int(self.columns["level"].searchsorted(ref.order)) + ref.rank if ref.order > 1 else -1
 
     def text(self, row: int, heading: str) -> str:
         return self.result.fate(self.ref(row)) if heading == "status" else format_number(self.columns[heading][row])
 
     def rows(self, group: str, query: str, by: str, descending: bool) -> np.ndarray:
-        """The rows of one of GROUPS that meet a query such as "order = 4, count >= 5", sorted by a column."""
+        """The rows of one of GROUPS that meet a query such as "level = 4, count >= 5", sorted by a column."""
         dropped = self.columns["status"].astype(bool)
         groups = (np.ones(len(self), bool), ~dropped, dropped, self.columns["count"] >= NOISE_COUNT)
-        chosen, query = groups[self.GROUPS.index(group)], query.lower().strip()
+        chosen, query = groups[self.GROUPS.index(group)], query.lower().replace("order", "level").strip()
         if CONDITION.sub("", query):
             raise CompfeatError("Write it like: count >= 5")
         for name, comparison, number in CONDITION.findall(query):

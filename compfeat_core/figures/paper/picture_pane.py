@@ -66,9 +66,8 @@ def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Pain
         ends = np.clip(outline.segments.reshape(-1, 2), 0, (columns, rows))
         path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(outline.segments)))
         thickness = float(np.clip(0.6 * cell, 0.4, 1))
-        axes.add_artist(
-            PathPatch(path, fill=False, color=outline.colour, lw=thickness, capstyle="projecting", snap=False)
-        )
+        for colour, width in (("black", 2 * thickness), (outline.colour, thickness)):  # cased, to show on any colour
+            axes.add_artist(PathPatch(path, fill=False, color=colour, lw=width, capstyle="projecting", snap=False))
     axes.set(xlim=(0, columns), ylim=(rows, 0), aspect="equal", xticks=[], yticks=[])
     # The frame lies behind the picture, and so covers none of it.
     half = max(1, round(FRAME_WIDTH * dpi / POINTS_PER_INCH)) * POINTS_PER_INCH / dpi

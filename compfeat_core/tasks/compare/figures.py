@@ -136,7 +136,7 @@ def control_sheet(found: Differences) -> Sheet:
 
 
 def group_matches(
-    found: Differences, result: SearchResult, ref: Ref, job: Job, *, named: bool = False
+    found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job
 ) -> Iterator[tuple[list[BestMatch], Tiles]]:
     """For each group, a composition's strongest matches, under its rate there."""
     numbers, row = result.run.corpus.group_numbers, found.row_of(ref)
@@ -146,12 +146,12 @@ def group_matches(
         matches = [match._replace(image=images[match.image]) for match in seen.matches]
         rate = name if row is None else estimate_text(found, row, group)
         title = f"{rate}; fires in {seen.images:,} of {format_count(len(images), 'image')}"
-        yield matches, replace(match_tiles(result, ref, matches, named=named), title=title)
+        yield matches, replace(match_tiles(result, ref, matches, backdrop, job), title=title)
 
 
-def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) -> Sheet:
+def matches_sheet(found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job) -> Sheet:
     """A composition's strongest matches in each group."""
-    made, names = list(group_matches(found, result, ref, job)), result.run.corpus.names
+    made, names = list(group_matches(found, result, ref, backdrop, job)), result.run.corpus.names
     rows = tuple(
         (group, names[match.image], match.row, match.column, match.strength)
         for group, (matches, _) in zip(found.groups, made, strict=True)
@@ -159,7 +159,7 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, job: Job) 
     )
     return Sheet(
         f"The strongest matches of {ref.name} in each group",
-        "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are tinted.",
+        "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are outlined.",
         tuple(tiles for _, tiles in made),
         table=Table(("group", "image", "row", "column", "strength"), rows),
     )

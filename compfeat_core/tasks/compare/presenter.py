@@ -65,8 +65,10 @@ class DifferencesPresenter(Presenter):
 
         def matches(request: Request) -> Sheet:
             names = request.settings.select or tuple(found.ref(row).name for row in range(len(found))[:1])
-            return sheets.matches_sheet(found, result, result.selected(names)[-1], request.job)
+            return sheets.matches_sheet(
+                found, result, result.selected(names)[-1], request.settings.backdrop, request.job
+            )
 
         yield FigureSpec("differences", "What tells the groups apart", differences, ("top_differences", "hide_plain"))
         yield FigureSpec("control", "The groups beside a control", lambda _: sheets.control_sheet(found))
-        yield FigureSpec("group-matches", "Strongest matches in each group", matches, ("select", "columns"))
+        yield FigureSpec("group-matches", "Strongest matches in each group", matches, ("select", "columns", "backdrop"))

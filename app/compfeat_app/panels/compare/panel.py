@@ -16,7 +16,7 @@ from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import BestMatch
-from compfeat_core.compositions.figures.gallery import footprint
+from compfeat_core.compositions.figures.gallery import match_box
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
@@ -80,12 +80,15 @@ class GroupsPanel(View):
         self._following = True
         self.table.selectRow(int(listed[0])) if len(listed) else self.table.clearSelection()
         self._following = False
-        if self.is_new("matches", found, ref):
+        if self.is_new("matches", found, ref, backdrop := self.state.figures.backdrop):
             self.stop("matches")
             self._say("Looking through the groups…" if ref else "No composition is listed.")
             if ref:
                 self.fetch(
-                    "matches", lambda job: _sections(found, result, ref, job), self.matches.show_sections, self._say
+                    "matches",
+                    lambda job: _sections(found, result, ref, backdrop, job),
+                    self.matches.show_sections,
+                    self._say,
                 )
 
     def _in_view(self, found: Differences) -> Ref | None:
@@ -104,14 +107,13 @@ class GroupsPanel(View):
         (ref, match), result = item, self._result
         self.on_image.pick(ref)
         self.tabs.setCurrentWidget(self.on_image)
-        height, width = (side << match.view.octave for side in footprint(result, ref, match).shape)
-        self.on_image.go_to(match.image, QRectF(match.column, match.row, width, height))
+        self.on_image.go_to(match.image, QRectF(*match_box(result, ref, match)))
 
 
-def _sections(found: Differences, result: SearchResult, ref: Ref, job: Job) -> list[Section]:
+def _sections(found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job) -> list[Section]:
     sections = [
         Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
-        for matches, tiles in group_matches(found, result, ref, job)
+        for matches, tiles in group_matches(found, result, ref, backdrop, job)
     ]
     return [
         Section(note=f"The strongest matches of {ref.name}. Click one to see it in its image."),

@@ -10,15 +10,26 @@ from compfeat_core.compositions.figures.levels import label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
 from compfeat_core.compositions.figures.settings import Labelling
 from compfeat_core.compositions.figures.summary import facts
-from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.compositions.result import SearchResult
+from compfeat_core.compositions.hierarchy import Ref, glyph_shape
+from compfeat_core.compositions.result import SearchResult, Which
 
 GLYPH_SIDE, RELATIVE_SIDE = 54, 40
 MAX_SELECTED = len(OVERLAY_COLOURS)
 ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False)
+NO_LABELS = NAME_ONLY.changed(label_rank=False)
 
 
 class HierarchyView(View):
+    """A view of a hierarchy and its selection."""
+
+    filter: Which = "distinct"
+    shows_numbers = False
+
+    def show_detail(self, which: Which, numbers: bool) -> None:
+        """List these compositions from now on, with or without their numbers."""
+        self.filter, self.shows_numbers = which, numbers
+        self._follow()
+
     @property
     def result(self) -> SearchResult:
         """One object for as long as the results last, so that views can tell when there is nothing new."""
@@ -29,10 +40,10 @@ class HierarchyView(View):
 
     @property
     def selection(self) -> list[Ref]:
-        """The latest last; the best one until the user chooses."""
+        """The latest last; a long edge until the user chooses."""
         result = self.result
         refs = [ref for name in self.state.figures.select if (ref := result.find(name))]
-        return refs or ([result.best] if result.best else [])
+        return refs or ([result.default] if result.default else [])
 
     @property
     def highlights(self) -> dict[Hashable, str]:
@@ -53,40 +64,37 @@ class HierarchyView(View):
         state.focus(select=tuple(ref.name for ref in refs[-MAX_SELECTED:]), overlay=overlay)
 
 
-def level_section(result: SearchResult, order: int, ranks: np.ndarray) -> Section:
+def level_section(result: SearchResult, order: int, ranks: np.ndarray, numbers: bool, note: str) -> Section:
+    """Some ranks (k,) of a level as glyphs, with or without their numbers, under a note."""
     hierarchy, level = result.hierarchy, result.hierarchy.level(order)
-    side = hierarchy.alphabet.pictures.shape[1]
-    height, width = ((level.cells[ranks, :, :2].max(axis=(0, 1), initial=0).astype(int) + 1) * side).tolist()
 
     def ref(index: int) -> Ref:
         return Ref(order, int(ranks[index]))
 
     def text(index: int) -> str:
-        fate = "" if level.kept[ranks[index]] else f"\n{result.fate(ref(index))}"
-        return label(result, ref(index), ALL_LABELS) + fate
+        fate = [] if level.kept[ranks[index]] else [result.fate(ref(index))]
+        return "\n".join([*label(result, ref(index), ALL_LABELS if numbers else NO_LABELS).splitlines(), *fate])
 
     def index(item: Hashable) -> int | None:
         if isinstance(item, Ref) and item.order == order and item.rank in ranks:
             return int(ranks.searchsorted(item.rank))
         return None
 
-    note = "" if len(ranks) else hierarchy.why_empty(order) if not level.kept.any() else "All of them are hidden."
-    marked = result.validation is not None or bool(level.probable_noise[ranks].any())
+    if not len(ranks):
+        note = hierarchy.why_empty(order) if not level.kept.any() else note or "All of them are hidden."
+    tested = result.validation is not None and order > 1
+    marks = (tested or bool(level.probable_noise[ranks].any())) + (not level.kept[ranks].all())
     return Section(
-        title=level_title(result, order),
+        title=level_title(result, order) if numbers or result.is_stale(order) else f"Level {order}",
         note="Its parts have changed: Run counts it again." if result.is_stale(order) else note,
         count=len(ranks),
-        shape=(height, width),
+        shape=glyph_shape(level.cells[ranks], hierarchy.alphabet),
         side=GLYPH_SIDE if order > 2 else GLYPH_SIDE * (order + 1) // 4,
         picture=lambda at: hierarchy.glyph(ref(at)),
         label=text,
-        label_lines=3
-        + marked
-        + bool(result.stability)
-        + (not level.kept[ranks].all())
-        + (result.validation is not None and order > 1),
+        label_lines=marks + numbers * (3 + bool(result.stability) + tested),
         label_width=9 if result.validation or order == 1 else 7,
-        tooltip=lambda at: "\n".join(f"{name}: {value}" for name, value in facts(result, ref(at))),
+        tooltip=lambda at: "\n".join([ref(at).name, *(f"{name}: {value}" for name, value in facts(result, ref(at)))]),
         dimmed=lambda at: result.is_doubtful(ref(at)),
         item=ref,
         index=index,
@@ -97,10 +105,8 @@ def refs_section(
     result: SearchResult, title: str, refs: Sequence[Ref], note: str = "", detail: Callable[[int], str] | None = None
 ) -> Section:
     """`detail` gives one more line for each label."""
-    hierarchy, side = result.hierarchy, result.hierarchy.alphabet.pictures.shape[1]
-    by_order = {order: [ref.rank for ref in refs if ref.order == order] for order in {ref.order for ref in refs}}
-    corners = [hierarchy.level(order).cells[ranks, :, :2].max(axis=(0, 1)) for order, ranks in by_order.items()]
-    height, width = ((np.max(corners or [(0, 0)], axis=0).astype(int) + 1) * side).tolist()
+    hierarchy = result.hierarchy
+    cells = np.vstack([np.zeros((1, 3), int), *map(hierarchy.cells, refs)])
 
     def text(index: int) -> str:
         name, *marks = label(result, refs[index], NAME_ONLY, with_order=True).split("\n")
@@ -110,7 +116,7 @@ def refs_section(
         title=title,
         note=note,
         count=len(refs),
-        shape=(height, width),
+        shape=glyph_shape(cells, hierarchy.alphabet),
         side=RELATIVE_SIDE,
         picture=lambda index: hierarchy.glyph(refs[index]),
         label=text,

@@ -15,20 +15,20 @@ from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.compositions.result import SearchResult
+from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.figures.sheets import PALETTE
 
 ASPECT, MIN_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
 
 
 class MapLayout:
-    def __init__(self, result: SearchResult, dropped: list[Ref]) -> None:
-        """`dropped` are shown too, at the ends of their rows."""
+    def __init__(self, result: SearchResult, which: Which, others: list[Ref]) -> None:
+        """`others` are shown too, at the ends of their rows."""
         self.result, hierarchy, rows = result, result.hierarchy, {}
         self._side = hierarchy.alphabet.pictures.shape[1]
         for level in reversed(hierarchy.levels):
-            extra = np.array([ref.rank for ref in dropped if ref.order == level.order], int)
-            ranks = np.concatenate([level.kept_ranks, extra])
+            extra = np.array([ref.rank for ref in others if ref.order == level.order], int)
+            ranks = np.concatenate([result.ranks(level.order, which), extra])
             cells = level.cells[ranks, :, :2].max(axis=1).astype(int) + 1
             rows[level.order] = ranks, cells * self._side * self.enlargement(level.order) + GAP
         area = sum(sizes.prod(axis=1).sum() for _, sizes in rows.values())
@@ -36,7 +36,7 @@ class MapLayout:
         self.bands: dict[int, QRectF] = {}
         refs, boxes = [], []
         for order, (ranks, sizes) in rows.items():
-            placed, height = _flowed(sizes, self.width - GUTTER)
+            placed, height = _flow(sizes, self.width - GUTTER)
             refs.append(np.column_stack([np.full(len(ranks), order), ranks]))
             boxes.append(placed + np.tile([GUTTER, self.height], 2))
             self.bands[order] = QRectF(0, self.height, self.width, height)
@@ -58,14 +58,14 @@ class MapLayout:
         left, top, right, bottom = self.boxes[self._indices[ref]].tolist()
         return QRectF(left, top, right - left, bottom - top)
 
-    def meeting(self, area: QRectF) -> np.ndarray:
+    def touching(self, area: QRectF) -> np.ndarray:
         """The indices of the glyphs that touch an area."""
         left, top, right, bottom = self.boxes.T
         inside = (left <= area.right()) & (top <= area.bottom()) & (right > area.left()) & (bottom > area.top())
         return np.flatnonzero(inside)
 
 
-def _flowed(sizes: np.ndarray, room: float) -> tuple[np.ndarray, float]:
+def _flow(sizes: np.ndarray, room: float) -> tuple[np.ndarray, float]:
     """Boxes (n, 4) for heights and widths (n, 2) set in lines, and the height of them all."""
     edges, corners = np.concatenate([[0], sizes[:, 1].cumsum()]), np.zeros(sizes.shape)
     start, y = 0, 0.0
@@ -115,15 +115,9 @@ class HierarchyCanvas(Canvas):
             painter.fillRect(self.rect(), theme.colour("base"))
             if (plan := self.plan) is None:
                 return
-            free = -np.inf  # the label of a thin band would overprint its neighbour's
-            for order, band in plan.bands.items():
-                box = to_screen.mapRect(band)
-                painter.fillRect(QRectF(0, box.top(), self.width(), box.height()), theme.colour("window"))
-                painter.setPen(theme.colour("muted"))
-                if (top := box.center().y() - 10) >= free:
-                    painter.drawText(QRectF(4, top, 60, 20), Qt.AlignmentFlag.AlignVCenter, f"Level {order}")
-                    free = top + self.fontMetrics().ascent()
-            seen = plan.meeting(to_screen.inverted()[0].mapRect(screen))
+            for band in map(to_screen.mapRect, plan.bands.values()):
+                painter.fillRect(QRectF(0, band.top(), self.width(), band.height()), theme.colour("window"))
+            seen = plan.touching(to_screen.inverted()[0].mapRect(screen))
             marked = {*self._selected, *(ref for line in self._lines for ref in line[:2])}
             if len(seen) > MAX_GLYPHS:
                 self._paint_specks(painter, plan.boxes[seen])
@@ -135,6 +129,19 @@ class HierarchyCanvas(Canvas):
                     box = to_screen.mapRect(place)
                     draw_highlight(painter, box.adjusted(-2, -2, 2, 2), self._selected.get(mark, ""))
                     self._paint_node(painter, plan, mark, box)
+            self._paint_level_numbers(painter, plan)
+
+    def _paint_level_numbers(self, painter: QPainter, plan: MapLayout) -> None:
+        """Last, and on a strip of their own, so that no glyph covers them however the map is moved."""
+        metrics, free = self.fontMetrics(), -np.inf
+        width = metrics.horizontalAdvance(f"Level {max(plan.bands)}") + 8
+        painter.fillRect(QRectF(0, 0, width, self.height()), theme.colour("base"))
+        painter.setPen(theme.colour("muted"))
+        for order, band in plan.bands.items():
+            box = self.to_screen.mapRect(band) & QRectF(self.rect())
+            if not box.isEmpty() and (top := box.center().y() - 10) >= free:  # a thin band's would overprint the next
+                painter.drawText(QRectF(4, top, width, 20), Qt.AlignmentFlag.AlignVCenter, f"Level {order}")
+                free = top + metrics.ascent()
 
     def _paint_glyphs(self, painter: QPainter, plan: MapLayout, seen: np.ndarray) -> None:
         """Over several frames, if there are many. Until its turn a glyph is a speck."""
@@ -208,12 +215,13 @@ class HierarchyMap(HierarchyView):
             down += [(whole, part, True) for part in hierarchy.parts(whole)]
             pending += hierarchy.parts(whole)
         shown = dict.fromkeys([*refs, *(part for _, part, _ in down)])
-        dropped = [ref for ref in shown if result.fate(ref) != "kept"]
-        if self.is_new("layout", hierarchy, result.validation, dropped):
-            self.fetch("layout", lambda _: MapLayout(result, dropped), self.canvas.show_layout, self.state.fail)
+        which: Which = "distinct" if self.filter == "distinct" else "kept"
+        others = [ref for ref in shown if ref.rank not in result.ranks(ref.order, which)]
+        if self.is_new("layout", hierarchy, result.validation, which, others):
+            self.fetch("layout", lambda _: MapLayout(result, which, others), self.canvas.show_layout, self.state.fail)
         up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)[:MAX_USES]]
         self.canvas.select(self.highlights, [*up, *dict.fromkeys(down)])
 
     def _clicked(self, point: QPointF, adding: bool) -> None:
-        if (plan := self.canvas.plan) and len(hits := plan.meeting(QRectF(point, point))):
+        if (plan := self.canvas.plan) and len(hits := plan.touching(QRectF(point, point))):
             self.pick(plan.ref(hits[0]), adding)

@@ -13,9 +13,9 @@ from compfeat_app.widgets.glyph_tree import GlyphTree
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
-from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, firing_at
+from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at
 from compfeat_core.compositions.figures import summary
-from compfeat_core.compositions.figures.gallery import footprint, match_tiles, surveyed
+from compfeat_core.compositions.figures.gallery import match_box, match_tiles
 from compfeat_core.compositions.figures.levels import member_tiles
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
@@ -27,7 +27,6 @@ from compfeat_core.text import format_number
 FACTS_WIDTH_IN_LINES = 15
 SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys
 CLICK_A_MATCH, NO_MATCH = "The strongest in the corpus. Click one to see it in its image.", "It matches nowhere."
-CLICK_A_SPOT = "Click a spot on the image to list what fires there."
 
 
 class Inspector(HierarchyView):
@@ -64,11 +63,12 @@ class Inspector(HierarchyView):
             self._clear()
             self._refresh_spot(result)
             return
-        if self.is_new("matches", result.run.results[self.stage].inputs, result.hierarchy.cells(ref).tobytes()):
+        inputs, backdrop = result.run.results[self.stage].inputs, self.state.figures.backdrop
+        if self.is_new("matches", inputs, result.hierarchy.cells(ref).tobytes(), backdrop):
             self._survey = None
             self.matches.select([])
-            self.matches.show_sections([Section(note="Looking through the corpus…")])
-            self.fetch("matches", lambda job: _matches(result, ref, job), self._show_matches, self._fail_matches)
+            self._say("Looking through the corpus…")
+            self.fetch("matches", lambda job: _matches(result, ref, backdrop, job), self._show_matches, self._say)
         if self.is_new("family", result.hierarchy, ref):
             self._show_family(result, ref)
         self._show_facts(result, ref)
@@ -76,8 +76,8 @@ class Inspector(HierarchyView):
 
     def show_spot(self, row: int, column: int) -> None:
         self._spot = (self.state.image, row, column)
-        self.tabs.setCurrentIndex(self.tabs.count() - 1)
         self.refresh()
+        self.tabs.setCurrentIndex(self.tabs.count() - 1)
 
     def _clear(self) -> None:
         self.forget("matches")
@@ -88,12 +88,11 @@ class Inspector(HierarchyView):
 
     def _show_facts(self, result: SearchResult, ref: Ref) -> None:
         images = f"{self._survey.images:,} of {len(result.run.corpus):,}" if self._survey else "…"
-        rows = [*summary.facts(result, ref), ("Fires in images", images)]
+        rows = [*summary.facts(result, ref) * self.shows_numbers, ("Fires in images", images)]
         table = "".join(_table_row(name, value) for name, value in rows)
         fate = html.escape(summary.fate(result, ref))
-        if rival := result.rival(ref):
-            name = rival.name
-            fate = fate.replace(name, f'<a href="{name}">{name}</a>', 1)
+        if other := result.rival(ref) or result.variants.get(ref):
+            fate = fate.replace(other.name, f'<a href="{other.name}">{other.name}</a>', 1)
         why = f'<a href="{TERM_SCHEME}">Why?</a>' * (ref.order > 1)
         title = f"{'Composition' if ref.order > 1 else 'State'} {ref.name}"
         self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
@@ -120,42 +119,50 @@ class Inspector(HierarchyView):
 
         pruned, rival = hierarchy.pruned_by(ref), result.rival(ref)
         sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []
+        if variants := [each for each, same in result.variants.items() if same == ref]:
+            sections.append(
+                refs_section(result, "With plain cells attached", variants, "They fire only where it does.")
+            )
         note = "Similar, but ranked lower. Click one to see why it was dropped." if pruned else "No neighbour."
         self.neighbours.show_sections([*sections, at_distances("It pruned", pruned, pruned, note)])
 
     def _show_matches(self, made: tuple[BestMatches, Tiles]) -> None:
         self._survey, tiles = made
         self.matches.show_sections([Section.of(tiles, side=60, note=CLICK_A_MATCH if tiles.tiles else NO_MATCH)])
+        state = self.state
+        if not (state.figures.select or state.running) and self.is_new("opened", state.run.corpus) and not state.image:
+            state.focus(image=self._survey.richest + 1)  # the first image may have next to none
         self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
         self._follow()
 
-    def _fail_matches(self, message: str) -> None:
+    def _say(self, message: str) -> None:
         self.matches.show_sections([Section(note=message)])
 
     def _choose_match(self, index: int, _: bool) -> None:
         if self._survey:
             match = self._survey.matches[index]
-            height, width = (
-                side << match.view.octave for side in footprint(self.result, self.selection[-1], match).shape
-            )
             self.matches.select([index])
-            self.match_chosen.emit(match.image, QRectF(match.column, match.row, width, height))
+            self.match_chosen.emit(match.image, QRectF(*match_box(self.result, self.selection[-1], match)))
 
     def _refresh_spot(self, result: SearchResult) -> None:
         if self.is_new("corpus", result.run.corpus):
             self._spot = None
         focus, spot = self.state.figures, self._spot if self._spot and self._spot[0] == self.state.image else None
         self.spot.select(self.highlights, reveal=False)
-        if not self.is_new("spot", result.hierarchy, spot, focus.min_strength, focus.all_alignments):
+        self.tabs.setTabVisible(self.tabs.count() - 1, spot is not None)
+        which = self.filter
+        if not self.is_new("spot", result.hierarchy, spot, focus.min_strength, focus.all_alignments, which):
             return
         if spot is None:
             self.stop("spot")
-            self.spot.show_sections([Section(note=CLICK_A_SPOT)])
             return
 
         def work(_: Job) -> list[Section]:
-            found = firing_at(result.layer, result.hierarchy, *spot, focus.min_strength, focus.all_alignments)
-            note = "" if found else "Nothing fires here above the threshold."
+            every = firing_at(result.layer, result.hierarchy, *spot, focus.min_strength, focus.all_alignments)
+            shown = {order: result.ranks(order, which) for order in result.hierarchy.orders}
+            found = [(ref, strength) for ref, strength in every if ref.rank in shown[ref.order]]
+            hidden = f"Hidden, as in the grid: {len(every) - len(found):,}." * (len(found) < len(every))
+            note = hidden if every else "Nothing fires here above the threshold."
             title, refs = f"At row {spot[1]}, column {spot[2]}", [ref for ref, _ in found]
             return [refs_section(result, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
 
@@ -168,8 +175,8 @@ def _table_row(name: str, value: str) -> str:
     return f"<tr><td>{name}&nbsp;&nbsp;</td><td>{html.escape(value)}</td></tr>"
 
 
-def _matches(result: SearchResult, ref: Ref, job: Job) -> tuple[BestMatches, Tiles]:
+def _matches(result: SearchResult, ref: Ref, backdrop: str, job: Job) -> tuple[BestMatches, Tiles]:
     time.sleep(SURVEY_DELAY_SECONDS)
     job.check()
-    found = surveyed(result, ref, job)
-    return found, match_tiles(result, ref, found.matches)
+    found = find_best_matches(result.layer, result.hierarchy.cells(ref), job)
+    return found, match_tiles(result, ref, found.matches, backdrop, job)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, column, row
+from compfeat_app.widgets.basics import ComboBox, as_widget, check_box, column, row
 from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PictureView
@@ -33,9 +33,15 @@ class OnImage(HierarchyView):
         self.detection_controls.fields["all_alignments"].setVisible(stage == "levels")
         self.states = ComboBox("The state whose posterior is mapped.")
         self.states.activated.connect(lambda index: state.focus(state=index + 1))
-        above = row(self.stepper, self.style_controls, *zoom_tools(self.view), spacing=4, stretch=self.stepper)
-        below = row(self.key, self.detection_controls, self.states, stretch=self.key)
-        self.setLayout(column(above, self.view, below, margin=4, spacing=4, stretch=self.view))
+        self.options = as_widget(
+            column(
+                row(self.style_controls, None, *zoom_tools(self.view)), row(self.detection_controls, self.states, None)
+            )
+        )
+        self.options.hide()
+        switch = check_box("Options", self.options.setVisible, "What is drawn, over which picture, and how strictly.")
+        above = row(self.stepper, switch, spacing=4, stretch=self.stepper)
+        self.setLayout(column(above, self.options, self.view, self.key, margin=4, spacing=4, stretch=self.view))
 
     def refresh(self) -> None:
         result, refs, image = self.result, self.selection, self.state.image

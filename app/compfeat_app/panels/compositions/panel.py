@@ -1,7 +1,7 @@
 """Lays the views of a hierarchy out, and lets the image and the inspector point at each other."""
 
 from PySide6.QtCore import QRectF
-from PySide6.QtWidgets import QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.compositions.grid import LevelGrid
@@ -10,35 +10,10 @@ from compfeat_app.panels.compositions.inspector import Inspector
 from compfeat_app.panels.compositions.on_image import OnImage
 from compfeat_app.panels.compositions.table import CompositionTable
 from compfeat_app.panels.concordance import Concordance
+from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column
-from compfeat_app.widgets.sheet_view import SheetView
-from compfeat_core.compositions.figures.levels import explained_sheet
 from compfeat_core.compositions.occurrences import USES, occurrences_of
-
-GUIDANCE = (
-    "Set Chance to “model”, and press Run. From level 3 on, a composition must then beat a model of the levels below, "
-    "and those that fail are shown here."
-)
-
-
-class ExplainedAway(HierarchyView):
-    def __init__(self, state: State, stage: str) -> None:
-        super().__init__(state, stage)
-        self.view = SheetView()
-        self.setLayout(column(self.view))
-
-    @property
-    def figure_name(self) -> str:
-        return self.figure_called("explained") if self.view.sheet else ""
-
-    def refresh(self) -> None:
-        hierarchy, top = self.result.hierarchy, self.state.figures.top_per_level
-        if not any(level.explained for level in hierarchy.levels):
-            self.forget("sheet")
-            self.view.show_message(GUIDANCE)
-        elif self.is_new("sheet", hierarchy, top):
-            self.fetch("sheet", lambda _: explained_sheet(hierarchy, top), self.view.show_sheet, self.view.show_message)
 
 
 class SelectionConcordance(Concordance, HierarchyView):
@@ -52,9 +27,9 @@ class SelectionConcordance(Concordance, HierarchyView):
         self.search(lambda job: occurrences_of(result, refs, focus, job), cells, *inputs)
 
 
-class CompositionsPanel(QWidget):
+class CompositionsPanel(HierarchyView):
     def __init__(self, state: State, stage: str) -> None:
-        super().__init__()
+        super().__init__(state, stage)
         self.levels = LevelGrid(state, stage)
         self.on_image = OnImage(state, stage)
         self.inspector = Inspector(state, stage)
@@ -64,13 +39,22 @@ class CompositionsPanel(QWidget):
             self.tabs.addTab(view, title)
         self.concordance = SelectionConcordance(state, stage)
         self.tabs.addTab(self.concordance, "Concordance")
-        self.explained = ExplainedAway(state, stage)
-        self.tabs.addTab(self.explained, "Explained away")
+        self.explained: FigureView | None = None
+        for follower in (self.levels, self.inspector, self.map):
+            self.levels.detail_asked.connect(follower.show_detail)
         self.concordance.chosen.connect(self._go_to)
         self.on_image.spot_clicked.connect(self.inspector.show_spot)
         self.inspector.match_chosen.connect(self._go_to)
         right = Splitter(f"{stage}-right", {self.tabs: 24, self.inspector: 10}, vertical=True)
         self.setLayout(column(Splitter(stage, {self.levels: 7, right: 13})))
+
+    def refresh(self) -> None:
+        explains = any(level.explained for level in self.result.hierarchy.levels)
+        if explains and not self.explained:
+            self.explained = FigureView(self.state, self.stage, self.figure_called("explained"))
+            self.tabs.addTab(self.explained, "Explained away")
+        if self.explained:
+            self.tabs.setTabVisible(self.tabs.indexOf(self.explained), explains)
 
     def _go_to(self, image: int, place: QRectF) -> None:
         self.tabs.setCurrentWidget(self.on_image)

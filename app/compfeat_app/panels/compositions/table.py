@@ -14,7 +14,7 @@ from compfeat_core.compositions.figures.table import CompositionColumns
 from compfeat_core.errors import CompfeatError
 
 NO_PARENT = QModelIndex()
-FILTER_HELP = "Comparisons that must all hold, such as: order = 4, count >= 5, score > 0.001"
+FILTER_HELP = "Comparisons that must all hold, such as: level = 4, count >= 5, score > 0.001"
 
 
 class CompositionModel(QAbstractTableModel):
@@ -53,7 +53,7 @@ class CompositionTable(HierarchyView):
         self._glyphs = GlyphDelegate(self._glyph)
         self.which, self.count = ComboBox("Which compositions to list."), label(muted=True)
         self.which.addItems(list(CompositionColumns.GROUPS))
-        self.filter = QLineEdit(placeholderText="Filter: order = 4, count >= 5", clearButtonEnabled=True)
+        self.filter = QLineEdit(placeholderText="Filter: level = 4, count >= 5", clearButtonEnabled=True)
         self.filter.setToolTip(tip(FILTER_HELP))
         self.table.setModel(self.model)
         self.table.setItemDelegateForColumn(0, self._glyphs)

@@ -30,6 +30,7 @@ from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.comparison import ComparedLevel, Comparison, compare_runs
 from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_label, side_rows, side_title
+from compfeat_core.compositions.hierarchy import glyph_shape
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.runtime.files import SAMPLE_PREFIX
@@ -185,8 +186,7 @@ class TwoRunsPanel(View):
 
 def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
     """What one run keeps. An item is an order and a row of that level."""
-    rows, pixels = side_rows(level, side, hide_plain), level.alphabets[side].pictures.shape[1]
-    height, width = ((level.cells[rows, :, :2].max(axis=(0, 1), initial=0).astype(int) + 1) * pixels).tolist()
+    rows = side_rows(level, side, hide_plain)
 
     def index(item: Hashable) -> int | None:
         found = np.flatnonzero(rows == item[1]) if isinstance(item, tuple) and item[0] == level.order else rows[:0]
@@ -195,7 +195,7 @@ def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
     return Section(
         title=side_title(level, side),
         count=len(rows),
-        shape=(height, width),
+        shape=glyph_shape(level.cells[rows], level.alphabets[side]),
         side=44,
         picture=lambda at: level.glyph(rows[at]),
         label=lambda at: side_label(level, rows[at], side),
