@@ -1,14 +1,12 @@
-"""Remake the tables and pictures of thesis.md: python docs/remake_thesis.py DATA_FOLDER"""
+"""Remake the tables and pictures of thesis.md: python -m docs.remake_thesis DATA_FOLDER"""
 
 import argparse
-import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from compfeat_core.api.learn import learn
-from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import write_sheet
 from compfeat_core.figures.layout import Layout
@@ -16,53 +14,18 @@ from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.io.outputs import Guard
 from compfeat_core.patches.representatives import THESIS_PATCHES
 from compfeat_core.pipeline import Run
+from tests.compositions.glyph_shapes import MIN_LEAN, edge_direction, has_line, kept, lean, representatives
 
 DOCS = Path(__file__).parent
 LONG = range(4, 9)
 """The levels whose compositions are long enough to have a shape."""
-MIN_LEAN = 0.5
 
 Rows = list[Sequence[object]]
 
 
-def edge_direction(glyph: np.ndarray) -> str:
-    """Whether it is one straight edge from end to end: "lying", "upright", or else empty."""
-    for direction, lines in (("lying", glyph), ("upright", glyph.T)):
-        steps = np.diff(lines[:, 0])
-        if (lines == lines[:, :1]).all() and steps.any() and ((steps >= 0).all() or (steps <= 0).all()):
-            return direction
-    return ""
-
-
-def lean(glyph: np.ndarray) -> float:
-    """The correlation of the black pixels' two coordinates: 1 for a stroke like /, −1 for its mirror image."""
-    rows, columns = np.nonzero(glyph == 0)
-    return float(np.corrcoef(-rows, columns)[0, 1]) if len(set(rows)) > 1 and len(set(columns)) > 1 else 0.0
-
-
-def has_line(glyph: np.ndarray) -> bool:
-    """Whether some row or column goes from one tone to the other and back."""
-    letters = np.select([glyph == 0, glyph == 1], ["b", "w"], " ")
-    return any(re.search("wb+w|bw+b", "".join(line)) for line in (*letters, *letters.T))
-
-
-def kept(run: Run, orders: Iterable[int], *, with_noise: bool = False) -> list[np.ndarray]:
-    """The glyphs of the kept compositions, best first in each level."""
-    hierarchy = run.hierarchy
-    return [
-        hierarchy.glyph(Ref(level.order, int(rank)))
-        for level in map(hierarchy.level, orders)
-        for rank in np.flatnonzero(level.kept & (with_noise | ~level.probable_noise))
-    ]
-
-
 def edges(glyphs: Iterable[np.ndarray]) -> str:
     directions = [edge_direction(glyph) for glyph in glyphs]
-    return f"{directions.count('lying')} lying, {directions.count('upright')} upright"
-
-
-def representatives(run: Run) -> list[np.ndarray]:
-    return list(run.patches.format.pictures(run.patches.representatives))
+    return f"{directions.count('horizontal')} horizontal, {directions.count('vertical')} vertical"
 
 
 def save_table(name: str, rows: Rows, file: str = "thesis.md") -> None:
@@ -134,10 +97,10 @@ def variants(data: Path) -> None:
 def doubling(vanhateren: Run, scenes: Run) -> None:
     orders = (2, 4, 8, 16, 32)
     runs = {run.name: run.changed(search="doubling").compute() for run in (vanhateren, scenes)}
-    rows: Rows = [("straight edges at order", *orders)]
+    rows: Rows = [("straight edges at level", *orders)]
     rows += [(f"`{name}`", *(edges(kept(run, [n], with_noise=True)) for n in orders)) for name, run in runs.items()]
     save_table("doubling", rows)
-    save_picture("doubling", {f"Order {n}": kept(runs["scenes"], [n], with_noise=True) for n in orders[-2:]})
+    save_picture("doubling", {f"Level {n}": kept(runs["scenes"], [n], with_noise=True) for n in orders[-2:]})
 
 
 def text(data: Path, scenes: Run) -> None:
@@ -155,8 +118,8 @@ def text(data: Path, scenes: Run) -> None:
         "lean like `/`": lambda glyph: lean(glyph) > MIN_LEAN,
         "lean like `\\`": lambda glyph: lean(glyph) < -MIN_LEAN,
         "hold a line": has_line,
-        "are one lying edge": lambda glyph: edge_direction(glyph) == "lying",
-        "are one upright edge": lambda glyph: edge_direction(glyph) == "upright",
+        "are one horizontal edge": lambda glyph: edge_direction(glyph) == "horizontal",
+        "are one vertical edge": lambda glyph: edge_direction(glyph) == "vertical",
         "are all black": lambda glyph: np.nanmax(glyph) == 0,
     }
     glyphs = [kept(run, LONG) for run in runs.values()]

@@ -1,1 +1,1 @@
-"""The level search and what it finds."""
+"""The thesis's compositions. `equations` has its equations 5 to 11 as functions, and `search` grows the levels."""

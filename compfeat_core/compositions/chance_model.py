@@ -40,6 +40,7 @@ class Band:
 
     @classmethod
     def of(cls, layer: Layer, image: int, first: int, stop: int, reach: int) -> "Band":
+        """Rows `first` up to `stop` of an image, after at most `reach` rows above them."""
         above, columns = min(reach, first), int(layer.grid_shapes[image, 1])
         rows = above + stop - first
         painted = np.empty((layer.states, rows, columns + 1), np.float32)[:, :, :columns]  # strided, as in counting
@@ -81,6 +82,7 @@ class ChanceModel:
 
     @property
     def reach(self) -> int:
+        """How many rows above a cell its contexts read."""
         return -int(self.tree.row.min(initial=0))
 
     def log_odds(self, band: Band) -> np.ndarray:

@@ -43,11 +43,14 @@ class ComparedLevel:
         return len(self.ranks)
 
     def glyph(self, row: int) -> np.ndarray:
+        """The picture (h, w) of a row's composition."""
         return glyph(self.cells[row], self.alphabets[int(self.status[row, 0] != KEPT)])
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """What two runs keep, level by level, and sentences on why they may not be comparable."""
+
     levels: tuple[ComparedLevel, ...]
     """For each order from 2 that both runs have."""
     warnings: tuple[str, ...]
@@ -56,7 +59,7 @@ class Comparison:
 def compare(
     first_hierarchy: Hierarchy, first_layer: Layer, second_hierarchy: Hierarchy, second_layer: Layer, job: Job
 ) -> Comparison:
-    """Where a composition is not suspicious it is scored with its own run's parts and first layer."""
+    """Compare two hierarchies. What one does not find suspicious is scored with the other's parts and layer."""
     warm_up(job, statistical=False)
     forward = _CrossScores(first_hierarchy, first_layer, second_hierarchy, second_layer, job)
     backward = _CrossScores(second_hierarchy, second_layer, first_hierarchy, first_layer, job)
@@ -185,6 +188,7 @@ SCALE_TOLERANCE = 1.25
 
 
 def compare_runs(first: Run, second: Run, job: Job) -> Comparison:
+    """Score each run's kept compositions on the other's training images."""
     one, other = ((SearchResult(run).hierarchy, PatchLayer(run.training, run.mixture)) for run in (first, second))
     comparison = compare(*one, *other, job)
     return replace(comparison, warnings=(*comparison.warnings, *_scale_warnings(first, second)))

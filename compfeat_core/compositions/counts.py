@@ -38,15 +38,18 @@ class Recount:
 
     @property
     def probability(self) -> np.ndarray:
+        """(m,) over all the units (equation 7)."""
         return probability_of(self.counts.sum(axis=0), self.positions.sum(axis=0))
 
     @property
     def parts_chance(self) -> np.ndarray:
+        """(m,) the product of the two parts' probabilities."""
         probability = self.probability
         return np.concatenate([probability[: self.states], chance_of(probability, self.parts[self.states :])])
 
     @property
     def chance(self) -> np.ndarray:
+        """(m,) the greatest of the parts' product, the model's prediction and the shuffled images' rate."""
         chance, positions = self.parts_chance, self.positions.sum(axis=0)
         for counts in self.predicted, self.shuffled:
             if counts is not None:
@@ -56,6 +59,7 @@ class Recount:
 
     @property
     def score(self) -> np.ndarray:
+        """(m,) in bits, against that chance."""
         return score_of(self.probability, self.chance)
 
 
@@ -129,5 +133,5 @@ def recount(
 
 
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Undo the laying of levels end to end."""
+    """Split values (m,) of the levels laid end to end into one array for each level."""
     return tuple(np.split(values, np.cumsum([len(level) for level in levels[:-1]], dtype=int)))

@@ -29,6 +29,8 @@ CELLS_PER_BATCH = 1 << 17
 
 @dataclass(frozen=True, eq=False)
 class Detections:
+    """The m places in one image where a composition fires."""
+
     corners: np.ndarray
     """(m, 2) the pixel row and column of the top-left corner of the bounding box; the strongest first."""
     strengths: np.ndarray
@@ -45,7 +47,7 @@ class Detections:
 
 
 class BestMatch(NamedTuple):
-    """`row` and `column` are the top-left pixel of the bounding box."""
+    """One detection in a corpus. `row` and `column` are the top-left pixel of its bounding box."""
 
     image: int
     row: int
@@ -58,6 +60,8 @@ class BestMatch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BestMatches:
+    """A composition's strongest detections in a corpus."""
+
     matches: tuple[BestMatch, ...]
     """The strongest first. No two in one image have overlapping bounding boxes."""
     images: int
@@ -76,7 +80,7 @@ class _Strengths(NamedTuple):
 
 
 def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> Detections:
-    """Those at least as strong as the threshold, on the grid or over all its alignments."""
+    """Where cells (order, 3) fire in an image at least as strongly as the threshold, on the grid or off it too."""
     family, corners, strengths, sizes = members(cells, layer.alphabet), [], [], []
     for view, phase, member, strength in _best_of_cuts(layer, image, family, all_phases):
         found = strength >= threshold

@@ -99,6 +99,8 @@ class Explained:
 
 @dataclass(frozen=True, eq=False)
 class Composition:
+    """One composition on its own, for a script or a notebook."""
+
     name: str
     score: float
     expected_count: float
@@ -165,6 +167,7 @@ class Level:
 
     @cached_property
     def expected_count(self) -> np.ndarray:
+        """(n,) how often each occurs in the corpus."""
         return self.probability * self.positions
 
     @cached_property
@@ -174,10 +177,12 @@ class Level:
 
     @cached_property
     def probable_noise(self) -> np.ndarray:
+        """(n,) bool: expected fewer than NOISE_COUNT times."""
         return self.expected_count < NOISE_COUNT
 
     @property
     def kept_ranks(self) -> np.ndarray:
+        """The ranks of those that are kept, ascending."""
         return np.flatnonzero(self.kept)
 
     @cached_property
@@ -192,6 +197,7 @@ class Level:
 
     @property
     def families(self) -> int:
+        """How many are suspicious, counting a family as one."""
         return int(self.listed.sum())
 
     @property
@@ -202,6 +208,8 @@ class Level:
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
+    """The levels that a search found, and the states that they are made of."""
+
     alphabet: Alphabet
     settings: SearchSettings
     """Those that every level was last sparsened with."""
@@ -229,6 +237,7 @@ class Hierarchy:
 
     @property
     def orders(self) -> list[int]:
+        """The number of cells at each level, ascending."""
         return [level.order for level in self.levels]
 
     @property
@@ -241,6 +250,7 @@ class Hierarchy:
         return [[row, column, int(self.alphabet.labels[state])] for row, column, state in cells.tolist()]
 
     def level(self, order: int) -> Level:
+        """The level of that many cells, or a CompfeatError."""
         for level in self.levels:
             if level.order == order:
                 return level
@@ -251,9 +261,11 @@ class Hierarchy:
         return self.level(ref.order).cells[ref.rank]
 
     def parts(self, ref: Ref) -> list[Ref]:
+        """The two that a composition is made of; none for a state."""
         return [self.head(Ref(int(order), int(rank))) for order, rank, _, _ in self.level(ref.order).parts[ref.rank]]
 
     def head(self, ref: Ref) -> Ref:
+        """The member that stands for a composition's family."""
         return Ref(ref.order, int(self.level(ref.order).heads[ref.rank]))
 
     def members(self, ref: Ref) -> list[Ref]:
@@ -271,6 +283,7 @@ class Hierarchy:
         ]
 
     def pruned_by(self, ref: Ref) -> list[Ref]:
+        """Those that were dropped for being this one's neighbours."""
         return [Ref(ref.order, int(rank)) for rank in np.flatnonzero(self.level(ref.order).rival == ref.rank)]
 
     def plain(self, order: int) -> np.ndarray:
@@ -278,6 +291,7 @@ class Hierarchy:
         return self.alphabet.plain(self.level(order).cells)
 
     def glyph(self, ref: Ref) -> np.ndarray:
+        """A composition's picture (h, w), NaN where it has no cell."""
         return glyph(self.cells(ref), self.alphabet)
 
     def why_empty(self, order: int) -> str:

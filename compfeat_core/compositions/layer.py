@@ -228,6 +228,8 @@ class DenseLayer(Layer):
 
 @dataclass(frozen=True, eq=False)
 class GridsLayer(Layer):
+    """A layer whose images are the grids of another: one for each view and alignment of each image."""
+
     source: PatchLayer
     grids: np.ndarray
     """(n, 4) an image of the source, a view's number, and a phase."""

@@ -40,6 +40,7 @@ def local_parts(levels: Sequence[Level], order: int, alphabet: Alphabet) -> np.n
 
 
 def sample_counter(counter: ShardCounter) -> ShardCounter:
+    """A counter over about SAMPLE_POSITIONS cells of the same layer, on this machine."""
     shapes = counter.layer.grid_shapes
     spans = sampled_spans(shapes, SAMPLE_POSITIONS)
     by_width = spans[np.argsort(shapes[spans[:, 0], 1], kind="stable")]

@@ -17,7 +17,7 @@ USES = ("select", "min_strength", "all_alignments")
 
 
 def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSettings, job: Job) -> Occurrences:
-    """Page by page, and from the top. The fit is the detection's strength."""
+    """The detections of some compositions, page by page and from the top. The fit is their strength."""
     corpus, layer = result.run.corpus, result.layer
 
     def on(image: int) -> Occurrences:
@@ -37,5 +37,6 @@ def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSetti
 
 
 def selected_occurrences(result: SearchResult, request: Request) -> tuple[str, Occurrences]:
+    """The names of the compositions that a request selects, in words, and their occurrences."""
     refs = list(dict.fromkeys(result.selected(request.settings.select)))
     return format_names([ref.name for ref in refs]), occurrences_of(result, refs, request.settings, request.job)

@@ -36,6 +36,8 @@ BYTES_PER_COMPOSITION = 8000
 
 @dataclass(frozen=True, eq=False)
 class FiringSites:
+    """A sample of the places where each of n compositions fires."""
+
     costs: np.ndarray
     """(positions, states) uint8 negative log activations, the pieces laid end to end."""
     sites: np.ndarray
@@ -45,7 +47,7 @@ class FiringSites:
 
 
 def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Firing:
-    """`levels` are those below it. Under a symmetry, the links are between places in `group_by_family(level)`."""
+    """Which better one each overlaps most. `levels` are those below; links are places in `group_by_family`."""
     if not len(level):
         return Firing(np.empty((0, 2), np.int32), np.empty(0, np.float32))
     require(BYTES_PER_COMPOSITION * len(level))

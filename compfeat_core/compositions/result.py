@@ -49,6 +49,8 @@ class StabilityShares:
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
+    """One stage's hierarchy in a run, with its layer, its held-out scores and its stability."""
+
     run: Run
     stage: str = "levels"
 
@@ -57,14 +59,17 @@ class SearchResult:
 
     @property
     def maker(self) -> LayeredStage:
+        """The stage that made it."""
         return cast(LayeredStage, named(self.stage))
 
     @property
     def hierarchy(self) -> Hierarchy:
+        """What the search found."""
         return self.run.value(self.stage)
 
     @cached_property
     def validation(self) -> Validation | None:
+        """The held-out scores; None if there are none."""
         return self.maker.validation(self.run)
 
     @cached_property
@@ -80,9 +85,11 @@ class SearchResult:
 
     @cached_property
     def layer(self) -> Layer:
+        """The first layer, on every image of the run."""
         return self.maker.layer(self.run)
 
     def is_stale(self, order: int) -> bool:
+        """Whether a level was grown from other parts than are kept now."""
         return self.hierarchy.orders.index(order) >= self.hierarchy.current
 
     def ranks(
@@ -130,6 +137,7 @@ class SearchResult:
         return None if np.isnan(score) else (score, bool(self.validation.holds_up[index][ref.rank]))
 
     def is_doubtful(self, ref: Ref) -> bool:
+        """Whether a composition is probably noise, or did not hold up on held-out images."""
         level, held_out = self.hierarchy.level(ref.order), self.held_out(ref)
         return bool(level.probable_noise[ref.rank] or (held_out and not held_out[1]))
 
@@ -139,6 +147,7 @@ class SearchResult:
         return Ref(ref.order, rank) if rank >= 0 else None
 
     def fate(self, ref: Ref) -> str:
+        """One of kept, pruned, too rare and not chosen."""
         level = self.hierarchy.level(ref.order)
         if level.kept[ref.rank]:
             return "kept"

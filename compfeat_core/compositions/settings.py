@@ -1,3 +1,5 @@
+"""The settings of the search and of sparsening."""
+
 from dataclasses import dataclass
 from fractions import Fraction
 

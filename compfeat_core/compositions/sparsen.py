@@ -44,6 +44,7 @@ def sparsen(level: Level, alphabet: Alphabet, settings: SearchSettings) -> Level
 
 
 def needs_firing(settings: SearchSettings) -> bool:
+    """Whether these settings sparsen by how compositions overlap, which has to be measured first."""
     return settings.sparsen == "statistical" and settings.search != "doubling"
 
 

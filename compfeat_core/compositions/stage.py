@@ -154,6 +154,7 @@ VALIDATION = ValidationStage()
 
 
 def check_hierarchy(hierarchy: Hierarchy) -> None:
+    """Refuse a loaded hierarchy whose arrays do not fit together."""
     pictures, orders = hierarchy.alphabet.pictures, hierarchy.orders
     require("levels", orders[:1] == [1] and orders == sorted(set(orders)) and 0 < hierarchy.current <= len(orders))
     states = len(hierarchy.levels[0])

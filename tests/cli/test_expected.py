@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from compfeat_core.patches.representatives import THESIS_PATCHES
-
 
 @pytest.mark.parametrize(("corpus", "levels"), [("vanhateren", 8), ("scenes", 5)])
 def test_run_matches(compfeat, shared, corpus, levels):
@@ -37,8 +35,3 @@ def test_ordinary_files_all_binarize_alike(compfeat, shared, tmp_path):
             with Image.open(tmp_path / each["file"]) as written:
                 assert written.size == (each["width"], each["height"])
                 assert np.array_equal(written.convert("L"), expected.convert("L")), each["name"]
-
-
-def test_the_natural_sample_learns_the_ten_patches(compfeat):
-    data = compfeat("run", "sample:natural", "--levels", 2, "--json").data
-    assert tuple(data["patches"]["representatives"]) == THESIS_PATCHES

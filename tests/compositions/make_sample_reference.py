@@ -1,6 +1,6 @@
 """Remake sample_reference.json: python -m tests.compositions.make_sample_reference
 
-It follows docs/method.md in plain float64, from the files to level 5, and imports nothing of Compfeat's.
+It follows docs/compositions.md in plain float64, from the files to level 5, and imports nothing of Compfeat's.
 """
 
 import json

@@ -8,10 +8,13 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import compfeat_core
 from compfeat_core.compositions.figures.overlay import boundary
 from compfeat_core.compositions.figures.table import CompositionColumns
+from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.paper import artists
 from compfeat_core.presentation import FigureSettings, Request, catalogue
+from compfeat_core.presentation.methods import paragraph
 from compfeat_core.text import format_short
+from tests.compositions.glyph_shapes import edge_direction
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +72,27 @@ def test_a_filter_that_is_not_understood_is_refused(run):
 )
 def test_brief_numbers(value, text):
     assert format_short(value) == text
+
+
+def test_the_gallery_obeys_its_number_and_its_backdrop(run):
+    def tiles(**settings):
+        return catalogue.sheet("gallery", Request(run, FigureSettings().changed(top=4, **settings))).panes[0].tiles
+
+    def colours(pictures):
+        return len(np.unique(np.vstack([each.reshape(-1, 3) for each in pictures]), axis=0))
+
+    assert len(tiles()) == 4 and colours(tiles()) > 50 and colours(tiles(backdrop="binary")) <= 5
+
+
+def test_the_default_is_a_straight_edge_and_the_distinct_figure_hides_the_rest(run):
+    result = SearchResult(run)
+    assert edge_direction(run.hierarchy.glyph(result.default))
+    statuses = [row[:2] for row in catalogue.sheet("distinct", Request(run)).table.rows]
+    refs = [Ref(order, rank - 1) for order, rank in statuses]
+    assert refs and not any(ref in result.variants or np.nanstd(run.hierarchy.glyph(ref)) == 0 for ref in refs)
+
+
+def test_the_methods_say_that_a_search_was_cancelled(run):
+    partials = []
+    run.changed(levels=6).compute(job=compfeat_core.Job(on_partial=partials.append))
+    assert "cancelled after level 5" in paragraph(partials[0]) and "cancelled" not in paragraph(run)

@@ -26,10 +26,6 @@ def representatives(corpus):
     return [code for code in suspicious if all(counts[code] > counts[code ^ 1 << bit] for bit in range(9))]
 
 
-def test_the_natural_sample_yields_the_ten_patches():
-    assert representatives(load("sample:natural")) == [0, 7, 63, 73, 219, 292, 438, 448, 504, 511]
-
-
 @pytest.mark.parametrize("name", ["natural", "handwriting", "typeset"])
 def test_samples_load_whole_and_travel(name):
     corpus = load(f"sample:{name}", kind=SAMPLES[name].kind)

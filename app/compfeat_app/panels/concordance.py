@@ -29,6 +29,8 @@ MANY_FILES = 10_000
 
 
 class Concordance(View):
+    """A grid of occurrences, with buttons that write their boxes and crops. Subclasses call `search`."""
+
     chosen = Signal(int, QRectF)
     """The image of a clicked occurrence, and its place there."""
     selection_changed = Signal()

@@ -22,6 +22,8 @@ def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) 
 
 
 class ClusterCounter(ShardCounter):
+    """Runs tallies on a Dask cluster, which holds the shards until it is closed."""
+
     def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
         super().__init__(layer, shards, job)
         self.connection = Connection(job)

@@ -116,6 +116,7 @@ class ShardCounter:
             yield result
 
     def total(self, tally: Tally, task: str) -> np.ndarray:
+        """The sum of every shard's result, added in their order."""
         total = tally.finish(tally.empty())
         for result in self.each(tally, task):
             total += result

@@ -21,6 +21,7 @@ def affordable_pairs(layer: Layer, order: int, maps: int, threads: int) -> int:
 
 
 def too_large(order: int, settings: SearchSettings) -> str:
+    """A sentence that a level would not fit in memory, and which setting to change."""
     if settings.search == "doubling":
         remedy = "lower the highest level (--levels) or use fewer threads (--threads)"
     elif settings.sparsen == "statistical":

@@ -23,6 +23,7 @@ def spans_of(grid_shapes: np.ndarray, positions: int, min_rows: int) -> np.ndarr
 
 
 def span_positions(spans: np.ndarray, grid_shapes: np.ndarray) -> np.ndarray:
+    """(k,) the number of cells in each of spans (k, 3)."""
     return (spans[:, 2] - spans[:, 1]) * grid_shapes[spans[:, 0], 1]
 
 
@@ -78,6 +79,7 @@ class Piece:
 
     @property
     def stop(self) -> int:
+        """The position after the last that is counted."""
         return self.start + self.rows * self.width
 
     @property
@@ -115,4 +117,5 @@ def _bands(image: int, first: int, stop: int, rows: int, width: int, reach: int)
 
 
 def band_rows(width: int, reach: int) -> int:
+    """How many rows of this width go in one piece."""
     return max(PIECE_POSITIONS // width, 3 * reach, 1)

@@ -10,6 +10,8 @@ from compfeat_core.compositions.hierarchy import Level
 
 @dataclass(frozen=True, eq=False)
 class MapRecipes:
+    """Which activation maps to make, and from which two maps each is made."""
+
     refs: np.ndarray
     """(maps, 2) order and rank, ascending. The states come first, all of them."""
     recipes: np.ndarray

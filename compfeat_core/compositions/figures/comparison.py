@@ -34,10 +34,12 @@ def side_rows(level: ComparedLevel, side: int, hide_plain: bool) -> np.ndarray:
 
 
 def side_title(level: ComparedLevel, side: int) -> str:
+    """The heading over what run 0 or 1 keeps of a level."""
     return f"Level {level.order}: {np.count_nonzero(level.status[:, side] == KEPT):,} kept in {SIDES[side]}"
 
 
 def side_label(level: ComparedLevel, row: int, side: int) -> str:
+    """The lines under a glyph: its two scores, and what became of it in the other run."""
     scores = ("–" if np.isnan(score) else format_short(score) for score in level.scores[row])
     fate = STATUSES[level.status[row, 1 - side]]
     lines = [*map(" ".join, zip(SIDES, scores, strict=True)), SHORT_STATUSES.get(fate, fate)]
@@ -95,6 +97,7 @@ def _agreement_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> Plot
 
 
 def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: Labelling, columns: int) -> Sheet:
+    """Plots of how two runs agree, and then what each keeps, level by level."""
     levels = tuple(level for level in comparison.levels if level.order in chosen.orders)
     if not levels:
         raise CompfeatError("The two runs have no level in common in the range asked for.")

@@ -14,6 +14,7 @@ NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
 
 
 def level_title(result: SearchResult, order: int) -> str:
+    """A level's heading: how many it keeps, and of how many."""
     level = result.hierarchy.level(order)
     families = "" if level.family is None else format_count(level.families, "family", "families")
     if order == 1:
@@ -51,7 +52,7 @@ def label(result: SearchResult, ref: Ref, labelling: Labelling, *, with_order: b
     return "\n".join(lines)
 
 
-def key(result: SearchResult, labelling: Labelling) -> str:
+def label_key(result: SearchResult, labelling: Labelling) -> str:
     """What the labels mean."""
     shown = {
         "rank among the suspicious": labelling.label_rank,
@@ -70,9 +71,10 @@ def key(result: SearchResult, labelling: Labelling) -> str:
     return text
 
 
-def tiles(
+def glyph_tiles(
     result: SearchResult, title: str, refs: Sequence[Ref], labelling: Labelling, with_order: bool = False
 ) -> Tiles:
+    """The glyphs of some compositions, with their labels."""
     return Tiles(
         title,
         tuple(result.hierarchy.glyph(ref) for ref in refs),
@@ -82,6 +84,7 @@ def tiles(
 
 
 def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelling, which: Which = "kept") -> Sheet:
+    """A grid of glyphs for each of some levels, and a table of them all."""
     if not orders:
         raise CompfeatError(f"No level is in the range asked for: the last is {result.hierarchy.orders[-1]}.")
     panes, everything = [], []
@@ -93,24 +96,32 @@ def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelli
             title += f". {result.hierarchy.why_empty(order)}"
         elif 0 < top < len(refs):
             title += f"; the best {top:,}"
-        panes.append(tiles(result, title, refs[: top or None], labelling))
+        panes.append(glyph_tiles(result, title, refs[: top or None], labelling))
         everything += refs
     title = f"{which.capitalize()} compositions of {result.run.name}"
-    return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
+    return Sheet(title, label_key(result, labelling), tuple(panes), table=composition_table(result, everything))
 
 
 def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: Labelling) -> Sheet:
-    pane = tiles(result, "", refs, labelling, with_order=True)
-    return Sheet(f"Compositions of {result.run.name}", key(result, labelling), (pane,), table=table(result, refs))
+    """One grid of the given compositions."""
+    pane = glyph_tiles(result, "", refs, labelling, with_order=True)
+    return Sheet(
+        f"Compositions of {result.run.name}",
+        label_key(result, labelling),
+        (pane,),
+        table=composition_table(result, refs),
+    )
 
 
 def member_tiles(result: SearchResult, ref: Ref) -> Tiles:
+    """The glyphs of every member of a composition's family."""
     family = result.hierarchy.members(ref)
     title = f"{ref.name}: {format_count(len(family), 'member')}"
     return Tiles(title, tuple(result.hierarchy.glyph(member) for member in family))
 
 
 def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
+    """A grid for the family of each given composition."""
     hierarchy = result.hierarchy
     caption = f"A family is counted as one, under these symmetries: {', '.join(hierarchy.alphabet.symmetry)}."
     rows = tuple(
@@ -128,14 +139,15 @@ def tree_sheet(result: SearchResult, ref: Ref, labelling: Labelling) -> Sheet:
     row, everything = [ref], []
     while row:
         title = ("The composition", "Its parts", "Their parts")[min(len(panes), 2)]
-        panes.append(tiles(result, title, row, labelling, with_order=True))
+        panes.append(glyph_tiles(result, title, row, labelling, with_order=True))
         everything += row
         row = [part for whole in row for part in result.hierarchy.parts(whole)]
     title = f"How composition {ref.name} is built"
-    return Sheet(title, key(result, labelling), tuple(panes), table=table(result, everything))
+    return Sheet(title, label_key(result, labelling), tuple(panes), table=composition_table(result, everything))
 
 
-def table(result: SearchResult, refs: Sequence[Ref]) -> Table:
+def composition_table(result: SearchResult, refs: Sequence[Ref]) -> Table:
+    """The numbers of some compositions, a row for each, made only when they are read."""
     columns = ["order", "rank", "status", "score", "probability", "chance", "expected_count", "probable_noise"]
     columns += ["parts", "pruned_by", "cells", *(["held_out_score", "holds_up"] if result.validation else [])]
     columns += ["stability"] * bool(result.stability)
@@ -165,6 +177,7 @@ COLUMNS = ("order", "probability", "parts_chance", "model_chance", "cells")
 
 
 def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
+    """The best `top` of each level that the model of the levels below explained away; 0 is all."""
     panes, rows = [], list[Row]()
     for level in hierarchy.levels:
         if explained := level.explained:

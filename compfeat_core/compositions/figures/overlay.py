@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
-from compfeat_core.compositions.figures.levels import tiles
+from compfeat_core.compositions.figures.levels import glyph_tiles
 from compfeat_core.compositions.figures.settings import Labelling, Selection
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
@@ -47,7 +47,7 @@ def backdrop_pixels(
 
 
 def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection, step: int = 1) -> Picture:
-    """The marks are drawn on squares of `step` pixels."""
+    """An image under the detections of some compositions, or under its states, drawn in squares of `step` pixels."""
     corpus = result.run.corpus
     height, width = corpus.shapes[image].tolist()
     pixels = backdrop_pixels(result, image, focus.backdrop)
@@ -83,6 +83,7 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
 
 
 def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
+    """The overlay on one image, over the glyphs that it marks."""
     picture = overlay(result, refs, image, focus, reduction_factor(result.run.corpus.shapes[image].tolist()))
     if focus.overlay in ("posterior", "states"):
         alphabet = result.hierarchy.alphabet
@@ -103,7 +104,7 @@ def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: 
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
     )
-    glyphs = tiles(result, "", refs, Labelling(label_score=False), with_order=True)
+    glyphs = glyph_tiles(result, "", refs, Labelling(label_score=False), with_order=True)
     table = Table(("image", "order", "rank", "row", "column", "strength"), LazyRows(rows))
     return Sheet("Where the compositions fire", caption, (picture, glyphs), columns=1, table=table)
 

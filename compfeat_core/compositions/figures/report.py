@@ -19,6 +19,7 @@ FIRST_FIGURE = 7
 
 
 def levels_note(hierarchy: Hierarchy) -> Note:
+    """A table of the levels' sizes beside the thesis's."""
     rows: list[tuple[str, ...]] = [("level", "candidates", "suspicious", "kept", "kept in the thesis")]
     for level in hierarchy.levels[1:]:
         counts = (f"{count:,}" for count in (level.candidates, level.families, level.kept.sum()))
@@ -27,6 +28,7 @@ def levels_note(hierarchy: Hierarchy) -> Note:
 
 
 def level_sections(run: Run) -> Iterator[ReportSection]:
+    """A section for each of the thesis's figures of levels, and for each higher level."""
     drawn = sorted([(order, False) for order in THESIS_SUSPICIOUS] + [(order, True) for order in THESIS_KEPT])
     for number, (order, kept) in enumerate(drawn, FIRST_FIGURE):
         title = f"{'kept' if kept else 'suspicious'} compositions of {order} patches"

@@ -9,6 +9,8 @@ from compfeat_core.presentation import GridLimit
 
 @dataclass(frozen=True, kw_only=True)
 class Labelling(GridLimit):
+    """Which compositions a grid has, and what is written under each."""
+
     from_level: int = setting(1, "From level", "The lowest level in the hierarchy's figure.", low=1, high=64)
     to_level: int = setting(0, "To level", "The highest level in the hierarchy's figure.", high=64, zero="the last")
     top_per_level: int = setting(
@@ -38,6 +40,8 @@ class Labelling(GridLimit):
 
 @dataclass(frozen=True, kw_only=True)
 class Selection(ImageFocus):
+    """The selected compositions, and how their detections are drawn."""
+
     select: tuple[str, ...] = setting(
         (),
         "Compositions",

@@ -10,6 +10,7 @@ from compfeat_core.text import format_count, format_number
 
 
 def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Data:
+    """The levels above the first, with their kept compositions, as JSON."""
     levels = []
     for index, level in enumerate(hierarchy.levels[1:], 1):
         kept, counts = [], level.expected_count
@@ -40,6 +41,7 @@ def hierarchy_summary(hierarchy: Hierarchy, validation: Validation | None) -> Da
 
 
 def table_lines(data: Data) -> Iterator[str]:
+    """The terminal's table of the levels, from that JSON."""
     tested = any("holds_up" in each for level in data["levels"] for each in level["kept"])
     headings = ["level", "candidates", "suspicious", "kept", "probable noise", "best score", *["hold up"] * tested]
     headings += ["explained away"] * any("explained_away" in level for level in data["levels"])
@@ -58,6 +60,7 @@ def table_lines(data: Data) -> Iterator[str]:
 
 
 def facts(result: SearchResult, ref: Ref) -> list[tuple[str, str]]:
+    """A composition's numbers, as pairs of a name and a text."""
     level = result.hierarchy.level(ref.order)
     probability, chance = level.probability[ref.rank], level.chance[ref.rank]
     count = level.expected_count[ref.rank]

@@ -25,6 +25,8 @@ CONDITION = re.compile(
 
 
 class CompositionColumns:
+    """An array for each heading, with a row for each suspicious composition above level 1."""
+
     GROUPS: ClassVar = ("All suspicious", "Kept", "Dropped", "Not noise")
 
     def __init__(self, result: SearchResult) -> None:
@@ -54,6 +56,7 @@ class CompositionColumns:
         return len(self.columns["level"])
 
     def ref(self, row: int) -> Ref:
+        """The composition of a row."""
         return Ref(int(self.columns["level"][row]), int(self.columns["rank"][row]) - 1)
 
     def row_of(self, ref: Ref) -> int:
@@ -61,6 +64,7 @@ class CompositionColumns:
         return int(self.columns["level"].searchsorted(ref.order)) + ref.rank if ref.order > 1 else -1
 
     def text(self, row: int, heading: str) -> str:
+        """One cell of the table."""
         return self.result.fate(self.ref(row)) if heading == "status" else format_number(self.columns[heading][row])
 
     def rows(self, group: str, query: str, by: str, descending: bool) -> np.ndarray:

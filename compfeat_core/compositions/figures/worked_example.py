@@ -13,7 +13,7 @@ from compfeat_core.text import format_number
 
 
 def worked_example(result: SearchResult, ref: Ref) -> Iterator[str]:
-    """Paragraphs."""
+    """Paragraphs that take one composition through equations 7, 10 and 11."""
     hierarchy, name = result.hierarchy, ref.name
     level = hierarchy.level(ref.order)
     probability, chance = level.probability[ref.rank], level.chance[ref.rank]

@@ -25,6 +25,7 @@ class ImageStack:
 
     @classmethod
     def of(cls, images: Sequence[np.ndarray], format: PatchFormat) -> "ImageStack":
+        """Stack quantized images, each (h, w)."""
         side = format.side
         grids = -(-np.array([image.shape for image in images]) // side)
         tops = (grids[:, 0] + MARGIN).cumsum() - grids[:, 0]

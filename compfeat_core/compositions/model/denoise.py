@@ -50,6 +50,7 @@ def clean(model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: 
 
 
 def check_cleaning(model: UpdatedModel, flip_rate: float) -> None:
+    """Refuse a model that is not binary, or a rate of flips that cannot be undone."""
     if model.format.gray_levels != 2:
         raise CompfeatError("Cleaning needs black-and-white images, and this model has three gray levels.")
     if not 0 <= flip_rate < 0.5:

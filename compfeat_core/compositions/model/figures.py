@@ -13,6 +13,7 @@ SURPRISE_SCALE = ColourScale("bits", 0, 6, "magma")
 
 
 def bits_sheet(model: UpdatedModel) -> Sheet:
+    """The bits per pixel under each level's model."""
     curves = {"training sample": model.training_bits}
     if model.held_out_bits is not None:
         curves["held-out images"] = model.held_out_bits
@@ -39,6 +40,7 @@ def bits_sheet(model: UpdatedModel) -> Sheet:
 
 
 def samples_sheet(model: UpdatedModel) -> Sheet:
+    """An image drawn from each level's model."""
     white = model.format.gray_levels - 1
     panes = tuple(
         Picture("Independent patches" if order == 1 else f"Level {order}", pixels.astype(np.float32) / white)
@@ -51,6 +53,7 @@ def samples_sheet(model: UpdatedModel) -> Sheet:
 
 
 def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) -> Sheet:
+    """An image beside the bits that each pixel costs, under the lowest and the highest model."""
     panes = [Picture(corpus.names[image], corpus.shades(image))]
     check_corpus(model, corpus)
     for order in sorted({1, model.orders[-1]}):
@@ -62,6 +65,7 @@ def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) ->
 
 
 def cleaning_sheet(model: UpdatedModel, corpus: Corpus, image: int, flip_rate: float, seed: int, job: Job) -> Sheet:
+    """An image with pixels flipped, and then cleaned by a median filter and by the model."""
     from scipy.ndimage import median_filter
 
     check_corpus(model, corpus)

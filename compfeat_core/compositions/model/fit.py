@@ -65,6 +65,8 @@ SCALES = (0.0, 0.5, 1.0)
 
 @dataclass(frozen=True)
 class Schedule:
+    """How one level is fitted."""
+
     passes: int
     rate: float
     """AdaGrad's step size at the start; it falls evenly to 0."""
@@ -106,6 +108,7 @@ class Trainer:
         """So many of the batches, the first, are never learned from."""
 
     def bits_per_pixel(self) -> float:
+        """The code length of the sample under the levels fitted so far."""
         bits = sum(self.job.map(lambda batch: self._bits(batch, batch.logits), self.batches))
         inside = ((batch.values < self.mixture.gray_levels).sum(axis=1) * batch.shares for batch in self.batches)
         return bits / sum(float(pixels.sum()) for pixels in inside)

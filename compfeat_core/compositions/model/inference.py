@@ -70,6 +70,7 @@ def sample(model: UpdatedModel, shape: tuple[int, int], seed: int, job: Job, ord
 
 
 def check_pixels(model: UpdatedModel, pixels: np.ndarray) -> None:
+    """Refuse an array that is not an image (h, w) in the model's gray levels."""
     white = model.format.gray_levels - 1
     if pixels.ndim != 2 or not pixels.size:
         raise CompfeatError(f"An image needs rows and columns of pixels, not the shape {pixels.shape}.")
@@ -78,6 +79,7 @@ def check_pixels(model: UpdatedModel, pixels: np.ndarray) -> None:
 
 
 def check_corpus(model: UpdatedModel, corpus: Corpus) -> None:
+    """Refuse a corpus that is empty, or has other gray levels than the model."""
     if not len(corpus):
         raise CompfeatError("There are no images for the updated model.")
     if corpus.gray_levels != model.format.gray_levels:

@@ -1,4 +1,4 @@
-"""The model's inner loops. `model` describes the logits, and `canvas` the pixels, codes and sites.
+"""The model's inner loops and its fit by AdaGrad. `result` describes the logits, and `canvas` the pixels and sites.
 
 `ideal` is always (area, states + 1): each state's value at each pixel, with `gray_levels` for the background.
 """
@@ -44,6 +44,7 @@ def find_entries(pixels: np.ndarray, places: np.ndarray, steps: np.ndarray, adde
 
 @kernel(inline="always")
 def add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, weights: np.ndarray) -> None:
+    """Add to `logits` (logits,) the weights that one pixel's neighbours pick in each table."""
     area, _, width = weights.shape
     first = len(logits) - (area - pixel) * width
     for logit in range(width if area else 0):
@@ -67,6 +68,7 @@ def add_terms(
 
 @kernel(inline="always")
 def state_chances(logits: np.ndarray, chances: np.ndarray) -> None:
+    """Fill `chances` (states + 1,) with the softmax of the first logits."""
     top, total = logits[0], 0.0
     for state in range(len(chances)):
         top = max(top, logits[state])

@@ -63,6 +63,7 @@ def causal_tables(format: PatchFormat) -> LookupTables:
 
 
 def no_tables(format: PatchFormat) -> LookupTables:
+    """Empty tables, for a model without neighbours."""
     return LookupTables(
         np.zeros((0, 0, 2), np.int8),
         np.zeros((0, 0, format.gray_levels + 1, TABLES), np.uint16),

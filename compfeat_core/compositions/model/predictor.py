@@ -23,6 +23,8 @@ class SiteFeatures:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """Gives the logits of patches from what comes before them."""
+
     gray_levels: int
     base: np.ndarray
     """(logits,) float32."""
@@ -35,6 +37,7 @@ class Predictor:
 
     @classmethod
     def of(cls, model: UpdatedModel, order: int | None = None) -> "Predictor":
+        """The model of one level; None is the highest."""
         levels, format, logits = model.levels_up_to(order), model.format, model.mixture_logits
         background = np.full(format.area, format.gray_levels, np.uint8)
         return cls(
@@ -48,6 +51,7 @@ class Predictor:
         )
 
     def features(self, canvas: ImageStack, sites: np.ndarray) -> SiteFeatures:
+        """The active contexts and the tables' entries at sites (n, 2)."""
         active = Active.with_room(len(sites), len(self.context_weights))
         find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
         return SiteFeatures(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
@@ -67,6 +71,7 @@ class Predictor:
         return self.bits(self.logits(self.features(canvas, sites)), canvas.values(sites))
 
     def draw(self, canvas: ImageStack, sites: np.ndarray, uniforms: np.ndarray) -> None:
+        """Draw the patches at sites (n, 2) onto the canvas, from random numbers (n, 1 + area)."""
         kernels.draw(
             canvas.pixels.ravel(),
             canvas.codes,

@@ -15,6 +15,8 @@ from compfeat_core.stages import Aim
 
 @dataclass(frozen=True, kw_only=True)
 class NoiseFocus(ImageFocus):
+    """How much noise the figure of cleaning adds."""
+
     flip_rate: float = setting(
         0.1, "Flipped share", "The share of pixels flipped before cleaning.", low=0.001, high=0.4
     )

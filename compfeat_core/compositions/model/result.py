@@ -54,6 +54,7 @@ class UpdatedModel:
 
     @property
     def orders(self) -> list[int]:
+        """The levels that have a model, from 1."""
         return [1, *(level.order for level in self.levels)]
 
     def levels_up_to(self, order: int | None) -> tuple[ContextTerms, ...]:

@@ -1,3 +1,5 @@
+"""How the probability model is fitted."""
+
 from dataclasses import dataclass
 
 from compfeat_core.pipeline.options import Seeded, setting

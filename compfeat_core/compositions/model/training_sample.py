@@ -22,6 +22,8 @@ VALIDATION_SHARE = 1 / 8
 
 @dataclass(frozen=True, eq=False)
 class TrainingSample:
+    """The n patches that a model is fitted to; the first `validating` are only measured."""
+
     canvas: ImageStack
     sites: np.ndarray
     """(n, 2) in random order, but with those for validation first."""
@@ -31,6 +33,7 @@ class TrainingSample:
 
 
 def training_sample(corpus: Corpus, format: PatchFormat, size: int, seed: int, job: Job) -> TrainingSample:
+    """At most `size` patches of a corpus, of which fewer repeat their neighbours than in the whole."""
     random = np.random.default_rng(seed)
     tiles = _tiles(corpus, format.side, min(POOL, 8 * size), random, job)
     return job.call(lambda: _sample(ImageStack.of(tiles, format), size, random))

@@ -102,11 +102,13 @@ def stability_sheet(stability: Stability, result: SearchResult, labelling: Label
             series.append(Series(f"level {level.order}", 100 * steps, 100 * surviving, "line", colour))
             refs = [Ref(level.order, rank) for rank in ranks[np.argsort(-shares[ranks], kind="stable")].tolist()]
             title = f"Level {level.order}: {(shares[ranks] == 1).sum():,} of {len(ranks):,} are kept by every run"
-            panes.append(levels.tiles(result, title, refs[: labelling.top_per_level or None], labelling))
+            panes.append(levels.glyph_tiles(result, title, refs[: labelling.top_per_level or None], labelling))
             everything += refs
     plot = Plot("", "kept by at least this % of the runs", "% of the level's compositions", tuple(series))
-    caption = f"{describe_sweep(stability)} The most stable come first. {levels.key(result, labelling)}"
-    return Sheet("How stable the compositions are", caption, (plot, *panes), table=levels.table(result, everything))
+    caption = f"{describe_sweep(stability)} The most stable come first. {levels.label_key(result, labelling)}"
+    return Sheet(
+        "How stable the compositions are", caption, (plot, *panes), table=levels.composition_table(result, everything)
+    )
 
 
 def text_lines(stability: Stability, hierarchy: Hierarchy) -> Iterator[str]:

@@ -21,6 +21,8 @@ MAX_NAMED = 20
 
 
 class GroupsHeader(View):
+    """Names the groups, and adds a folder as one more."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.groups = ElidedLabel()
@@ -51,6 +53,8 @@ class GroupsHeader(View):
 
 
 class SweepHeader(View):
+    """Chooses the settings to vary, and their values."""
+
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._names: list[str] = []

@@ -29,6 +29,8 @@ CHOICES = ("All compositions", "Those that differ")
 
 
 class GroupsPanel(View):
+    """The table of differences, beside the selected row's matches in each group."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self._following = False

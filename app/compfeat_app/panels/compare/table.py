@@ -24,6 +24,8 @@ PITCH, MAX_ROW_HEIGHT, MARGIN, TICK_ROOM = 7, 120, 16, 44
 
 
 class DifferenceModel(QAbstractTableModel):
+    """Some rows of the differences, and the log axis that their intervals share."""
+
     def __init__(self) -> None:
         super().__init__()
         self.found: Differences
@@ -130,6 +132,8 @@ class _AxisHeader(QHeaderView):
 
 
 class DifferenceTable(QTableView):
+    """The differences, with the intervals drawn in one column."""
+
     def __init__(self) -> None:
         super().__init__()
         self.listing = DifferenceModel()

@@ -98,6 +98,7 @@ class LevelGrid(HierarchyView):
 
 
 def add_level(state: State, runner: Runner) -> None:
+    """Search one level higher than the run has."""
     last = state.run.hierarchy.orders[-1]
     state.change_settings(levels=2 * last if state.run.settings.search == "doubling" else last + 1)
     runner.run()

@@ -22,6 +22,8 @@ ASPECT, MIN_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
 
 
 class MapLayout:
+    """Where each glyph goes on the map, in the pixels of the smallest glyphs."""
+
     def __init__(self, result: SearchResult, which: Which, others: list[Ref]) -> None:
         """`others` are shown too, at the ends of their rows."""
         self.result, hierarchy, rows = result, result.hierarchy, {}
@@ -50,9 +52,11 @@ class MapLayout:
         return max(int(14 / (self._side * order**0.5)), 1)
 
     def ref(self, index: int) -> Ref:
+        """The composition of a box."""
         return Ref(*self._refs[index].tolist())
 
     def place(self, ref: Ref) -> QRectF | None:
+        """A composition's box; None if it is not on the map."""
         if ref not in self._indices:
             return None
         left, top, right, bottom = self.boxes[self._indices[ref]].tolist()
@@ -84,6 +88,8 @@ FRAME_SECONDS, FRAME_GAP_MS = 0.03, 3
 
 
 class HierarchyCanvas(Canvas):
+    """Paints a `MapLayout`, and lines between wholes and their parts."""
+
     def __init__(self) -> None:
         super().__init__()
         self.plan: MapLayout | None = None
@@ -195,6 +201,8 @@ class HierarchyCanvas(Canvas):
 
 
 class HierarchyMap(HierarchyView):
+    """The canvas with its tools, following the selection."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.canvas = HierarchyCanvas()

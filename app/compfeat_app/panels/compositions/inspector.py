@@ -25,16 +25,18 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_number
 
 FACTS_WIDTH_IN_LINES = 15
-SURVEY_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no surveys
+SEARCH_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no searches
 CLICK_A_MATCH, NO_MATCH = "The strongest in the corpus. Click one to see it in its image.", "It matches nowhere."
 
 
 class Inspector(HierarchyView):
+    """The latest selected composition: why it is kept, its matches, its parts and its neighbours."""
+
     match_chosen = Signal(int, QRectF)
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self._survey: BestMatches | None = None
+        self._best: BestMatches | None = None
         self._spot: tuple[int, int, int] | None = None
         self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
         self.facts.linkActivated.connect(self._follow_link)
@@ -65,7 +67,7 @@ class Inspector(HierarchyView):
             return
         inputs, backdrop = result.run.results[self.stage].inputs, self.state.figures.backdrop
         if self.is_new("matches", inputs, result.hierarchy.cells(ref).tobytes(), backdrop):
-            self._survey = None
+            self._best = None
             self.matches.select([])
             self._say("Looking through the corpus…")
             self.fetch("matches", lambda job: _matches(result, ref, backdrop, job), self._show_matches, self._say)
@@ -73,6 +75,10 @@ class Inspector(HierarchyView):
             self._show_family(result, ref)
         self._show_facts(result, ref)
         self._refresh_spot(result)
+        state = self.state
+        opening = self._best and not state.running and self.is_new("opened", result.run.corpus)
+        if self._best and opening and not (state.figures.select or state.image):
+            state.focus(image=self._best.richest + 1)  # the first image may have next to none
 
     def show_spot(self, row: int, column: int) -> None:
         self._spot = (self.state.image, row, column)
@@ -87,7 +93,7 @@ class Inspector(HierarchyView):
             grid.show_sections([])
 
     def _show_facts(self, result: SearchResult, ref: Ref) -> None:
-        images = f"{self._survey.images:,} of {len(result.run.corpus):,}" if self._survey else "…"
+        images = f"{self._best.images:,} of {len(result.run.corpus):,}" if self._best else "…"
         rows = [*summary.facts(result, ref) * self.shows_numbers, ("Fires in images", images)]
         table = "".join(_table_row(name, value) for name, value in rows)
         fate = html.escape(summary.fate(result, ref))
@@ -127,11 +133,8 @@ class Inspector(HierarchyView):
         self.neighbours.show_sections([*sections, at_distances("It pruned", pruned, pruned, note)])
 
     def _show_matches(self, made: tuple[BestMatches, Tiles]) -> None:
-        self._survey, tiles = made
+        self._best, tiles = made
         self.matches.show_sections([Section.of(tiles, side=60, note=CLICK_A_MATCH if tiles.tiles else NO_MATCH)])
-        state = self.state
-        if not (state.figures.select or state.running) and self.is_new("opened", state.run.corpus) and not state.image:
-            state.focus(image=self._survey.richest + 1)  # the first image may have next to none
         self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
         self._follow()
 
@@ -139,8 +142,8 @@ class Inspector(HierarchyView):
         self.matches.show_sections([Section(note=message)])
 
     def _choose_match(self, index: int, _: bool) -> None:
-        if self._survey:
-            match = self._survey.matches[index]
+        if self._best:
+            match = self._best.matches[index]
             self.matches.select([index])
             self.match_chosen.emit(match.image, QRectF(*match_box(self.result, self.selection[-1], match)))
 
@@ -176,7 +179,7 @@ def _table_row(name: str, value: str) -> str:
 
 
 def _matches(result: SearchResult, ref: Ref, backdrop: str, job: Job) -> tuple[BestMatches, Tiles]:
-    time.sleep(SURVEY_DELAY_SECONDS)
+    time.sleep(SEARCH_DELAY_SECONDS)
     job.check()
     found = find_best_matches(result.layer, result.hierarchy.cells(ref), job)
     return found, match_tiles(result, ref, found.matches, backdrop, job)

@@ -17,6 +17,8 @@ CLOSE_ZOOM = 4
 
 
 class OnImage(HierarchyView):
+    """The current image under the overlay of the selection."""
+
     spot_clicked = Signal(int, int)
 
     def __init__(self, state: State, stage: str) -> None:

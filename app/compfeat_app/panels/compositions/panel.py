@@ -17,6 +17,8 @@ from compfeat_core.compositions.occurrences import USES, occurrences_of
 
 
 class SelectionConcordance(Concordance, HierarchyView):
+    """The selection's occurrences on every image."""
+
     def refresh(self) -> None:
         result, refs, focus = self.result, self.selection, self.state.figures
         if not refs:
@@ -28,6 +30,8 @@ class SelectionConcordance(Concordance, HierarchyView):
 
 
 class CompositionsPanel(HierarchyView):
+    """The levels on the left; the image and the inspector on the right."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.levels = LevelGrid(state, stage)

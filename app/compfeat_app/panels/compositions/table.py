@@ -18,6 +18,8 @@ FILTER_HELP = "Comparisons that must all hold, such as: level = 4, count >= 5, s
 
 
 class CompositionModel(QAbstractTableModel):
+    """Some rows of `CompositionColumns`, for Qt."""
+
     def __init__(self) -> None:
         super().__init__()
         self.listing: CompositionColumns | None = None
@@ -46,6 +48,8 @@ class CompositionModel(QAbstractTableModel):
 
 
 class CompositionTable(HierarchyView):
+    """The table, with its filter."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self._listing: CompositionColumns

@@ -41,6 +41,8 @@ FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset
 
 
 class TwoRunsPanel(View):
+    """What each of two runs keeps, beside a plot of the scores on both corpora."""
+
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner

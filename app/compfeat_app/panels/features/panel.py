@@ -17,6 +17,8 @@ from compfeat_core.tasks.features.files import FORMATS
 
 
 class FeaturesPanel(View):
+    """The map and the neighbours, with buttons that write the matrix."""
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.map, self.neighbours = (FigureView(state, stage, name) for name in ("map", "neighbours"))

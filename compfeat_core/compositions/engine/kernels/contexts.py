@@ -77,6 +77,7 @@ def add_logistic_slopes(
 
 @kernel(inline="always")
 def add_contexts(logits: np.ndarray, active: Active, site: int, weights: np.ndarray) -> None:
+    """Add to `logits` (logits,) the weights (contexts, logits) of those that are active at one site."""
     for place in range(active.ends[site], active.ends[site + 1]):
         context, value = active.contexts[place], active.values[place]
         for logit in range(len(logits)):

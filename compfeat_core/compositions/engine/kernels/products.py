@@ -15,6 +15,7 @@ REORDERED = {"reassoc", "contract", "nsz"}
 
 @kernel()
 def address(operand: np.ndarray, length: int, width: int, start: int) -> np.uint64:
+    """Where an operand (3,) starts among the flattened maps."""
     return np.uint64(operand[0] * length + operand[1] * width + operand[2] + start)
 
 

@@ -41,6 +41,8 @@ def _shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 @intrinsic
 def filled(_: Any, value: Any) -> Any:
+    """A row with one value in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         row = builder.insert_element(_ROW(None), values[0], _INT(0))
         return _shuffled(builder, row, row, [0] * LANES)
@@ -60,6 +62,8 @@ def load(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, row: Any) -> Any:
+    """array[at : at + LANES] = row"""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _pointer(context, builder, signature, values), 4)
 
@@ -68,11 +72,13 @@ def store(_: Any, array: Any, at: Any, row: Any) -> Any:
 
 @intrinsic
 def times(_: Any, first: Any, second: Any) -> Any:
+    """The product of two rows, lane by lane."""
     return Row(Row, Row), lambda _, builder, __, values: builder.fmul(*values, flags=["contract"])
 
 
 @intrinsic
 def plus(_: Any, first: Any, second: Any) -> Any:
+    """The sum of two rows, lane by lane."""
     return Row(Row, Row), lambda _, builder, __, values: builder.fadd(*values, flags=["contract"])
 
 

@@ -7,9 +7,9 @@ from compfeat_core.api.learn import learn
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.mixture import Likelihood, Parameters, entropy
 from compfeat_core.patches.representatives import THESIS_PATCHES
-from docs.remake_thesis import MIN_LEAN, edge_direction, has_line, kept, lean, representatives
+from tests.compositions.glyph_shapes import MIN_LEAN, edge_direction, has_line, kept, lean, representatives
 
-BOTH = {"lying", "upright"}
+BOTH = {"horizontal", "vertical"}
 
 
 def directions(glyphs):
@@ -20,7 +20,7 @@ def test_the_measures_know_an_edge_a_line_and_a_slant():
     edge, line = np.array([[0.0] * 6, [0] * 6, [1] * 6]), np.array([[1.0] * 6, [0] * 6, [1] * 6])
     gapped = np.where(np.arange(6) == 2, np.nan, edge)
     glyphs = (edge, edge.T, line, gapped, 0 * edge)
-    assert [edge_direction(glyph) for glyph in glyphs] == ["lying", "upright", "", "", ""]
+    assert [edge_direction(glyph) for glyph in glyphs] == ["horizontal", "vertical", "", "", ""]
     assert [has_line(glyph) for glyph in glyphs] == [False, False, True, False, False]
     slash = 1 - np.eye(4)[::-1]
     assert [lean(slash), lean(slash[:, ::-1]), lean(edge)] == pytest.approx([1, -1, 0])
@@ -44,10 +44,10 @@ def test_other_patches_keep_edges_of_both_directions(variant):
     assert directions(representatives(run)) == directions(kept(run, [2])) == directions(kept(run, [3])) == BOTH
 
 
-def test_doubling_finds_lying_and_upright_edges_of_32_patches(shared):
+def test_doubling_finds_horizontal_and_vertical_edges_of_32_patches(shared):
     run = learn(shared / "data" / "scenes", patches="thesis", search="doubling")
     found = {(edge_direction(glyph), glyph.shape) for glyph in kept(run, [32], with_noise=True)}
-    assert {("lying", (3, 96)), ("upright", (96, 3))} <= found
+    assert {("horizontal", (3, 96)), ("vertical", (96, 3))} <= found
 
 
 def test_handwriting_shows_its_slant(shared):
@@ -57,4 +57,4 @@ def test_handwriting_shows_its_slant(shared):
 
     learned = representatives(run.changed(patches="learn").compute("patches"))
     assert max(map(lean, learned)) > 0.4 > -min(map(lean, learned))
-    assert "upright" not in directions(learned)
+    assert "vertical" not in directions(learned)

@@ -1,66 +1,19 @@
-"""Remake and print the tables of past-the-thesis.md: python docs/remake_past_the_thesis.py DATA_FOLDER"""
+"""Remake and print the tables of compositions.md: python -m docs.remake_compositions DATA_FOLDER"""
 
 import argparse
-import runpy
 import shutil
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from remake_thesis import Rows, save_table
 from scipy.ndimage import median_filter
 
 import compfeat_core as compfeat
+from docs.remake_thesis import Rows, save_table
 
-PAGE = "past-the-thesis.md"
+PAGE = "compositions.md"
 FLIP_RATE = 0.1
 MAX_CLEANED = 5
-
-
-def books(folder: Path) -> None:
-    error_rate = runpy.run_path(str(folder / "tools" / "reading.py"))["error_rate"]
-    truths = sorted((folder / "data" / "books").glob("*.json"), key=lambda truth: truth.stem[-4:])
-    errors: dict[str, list[float]] = {"Compfeat": [], "300 clusters of connected ink": []}
-    with tempfile.TemporaryDirectory() as scratch:
-        saved, ours, theirs = (Path(scratch, name) for name in ("book.compfeat", "ours.csv", "theirs.csv"))
-        for truth in truths:
-            for words in (("vocabulary", truth.with_suffix(""), "--out", saved), ("occurrences", saved, "--out", ours)):
-                subprocess.run(
-                    [sys.executable, "-m", "compfeat_app", *words, "--force"], capture_output=True, check=True
-                )
-            peer = [sys.executable, folder / "tools" / "blobs.py", truth.with_suffix("")]
-            theirs.write_bytes(subprocess.check_output(peer))
-            for row, file in zip(errors.values(), (ours, theirs), strict=True):
-                row.append(100 * error_rate(file, truth))
-    rows: Rows = [("characters wrong, %", *(truth.stem[-4:] for truth in truths), "mean")]
-    rows += [(name, *(f"{error:.1f}" for error in (*row, np.mean(row)))) for name, row in errors.items()]
-    save_table("books", rows, PAGE)
-
-
-def letters(folder: Path) -> None:
-    scorer = runpy.run_path(str(folder / "tools" / "letters.py"))
-    rows: Rows = [("pages", "em, tracking", "tuned on", "letters found, of 26", "among letter entries")]
-
-    def score(name: str, pages: Path, font: Path, em: int, tracking: float, tuned: str) -> None:
-        vocabulary = compfeat.learn(pages, "vocabulary", kind="typeset").vocabulary
-        entries = [entry for entry in vocabulary.entries if entry.kind == "letter"]
-        found = scorer["letters_found"]([entry.ink for entry in entries], font, em)
-        missing = ", ".join(sorted(set("abcdefghijklmnopqrstuvwxyz") - set(found)))
-        sizes = f"{em}, {tracking}".replace("-", "−")
-        rows.append((name, sizes, tuned, f"{len(found)} (no {missing})" if missing else len(found), len(entries)))
-
-    for name, tracking in (("spaced", 0), ("touching", -2.5)):
-        score(
-            f"`letters/{name}`",
-            folder / "data" / "letters" / name,
-            scorer["FONT"],
-            25,
-            tracking,
-            "yes" if tracking else "no",
-        )
-    save_table("letters", rows, PAGE)
 
 
 def jbig_bits(pixels: np.ndarray) -> int:
@@ -138,7 +91,7 @@ def sparsening(folder: Path) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (books, letters, updating, validation, sparsening)}
+    tables = {table.__name__: table for table in (updating, validation, sparsening)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="the folder of reference corpora, which holds data/scenes")
     parser.add_argument("--only", nargs="+", choices=tables, default=list(tables), help="the sections to remake")
