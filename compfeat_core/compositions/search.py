@@ -122,7 +122,7 @@ def _count_level(
 ) -> Level:
     """Raises MemoryError, before it takes the memory, if the level would not fit."""
     job = counter.job
-    job.report(f"CompositionColumns the candidates of level {order}")
+    job.report(f"Listing the candidates of level {order}")
     parts = parts_for(levels, offered)
     limit = affordable_pairs(counter.layer, order, len(parts.refs), job.workers)
     pair_count = job.call(lambda: count_pairs(levels, offered, order, limit))
