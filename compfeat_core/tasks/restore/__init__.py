@@ -1,0 +1,1 @@
+"""Removing noise from a picture, and filling in its missing pixels."""
