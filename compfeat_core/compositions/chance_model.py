@@ -7,7 +7,6 @@ count is its count with the last cell's activation replaced by that prediction, 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.equations import deviance_of, probability_of, score_of
 from compfeat_core.compositions.families import group_by_family, sum_by_family
 from compfeat_core.compositions.hierarchy import Alphabet, Explained, Level, Terms
-from compfeat_core.compositions.layer import Layer, Phase, all_grids
+from compfeat_core.compositions.layer import Layer, Phase, Portion, all_grids
 from compfeat_core.compositions.ranks import rerank
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks, serial_blas
@@ -129,10 +128,10 @@ class PredictedLayer(Layer):
     def subset(self, images: Sequence[int]) -> "PredictedLayer":
         return replace(self, source=self.source.subset(images))
 
-    def portion(self, images: Sequence[int]) -> Any:
+    def portion(self, images: Sequence[int]) -> Portion:
         return self.source.portion(images)
 
-    def with_portion(self, portion: Any) -> "PredictedLayer":
+    def with_portion(self, portion: Portion) -> "PredictedLayer":
         return replace(self, source=self.source.with_portion(portion))
 
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -92,13 +91,17 @@ class Layer(ABC):
         """This layer's states on the other layer's images, if they can be computed there."""
         return None
 
-    def portion(self, images: Sequence[int]) -> Any:
+    def portion(self, images: Sequence[int]) -> "Portion":
         """What a cluster is sent for some images. It may leave out what all images share."""
         return self.subset(images)
 
-    def with_portion(self, portion: Any) -> "Layer":
+    def with_portion(self, portion: "Portion") -> "Layer":
         """The subset that a portion stands for. This layer need hold no images."""
+        assert isinstance(portion, Layer)
         return portion
+
+
+Portion = Layer | Corpus
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +187,8 @@ class PatchLayer(Layer):
     def portion(self, images: Sequence[int]) -> Corpus:
         return self.corpus.subset(images)
 
-    def with_portion(self, portion: Corpus) -> "PatchLayer":
+    def with_portion(self, portion: Portion) -> "PatchLayer":
+        assert isinstance(portion, Corpus)
         return PatchLayer(portion, self.mixture)
 
 

@@ -1,6 +1,7 @@
-"""Surrogate data: each image with its source's pixels shuffled, and then reduced and cut as the image was.
+"""Surrogate images, as controls: with the pixels shuffled, which keeps the histogram; or with random phases.
 
-Whatever depends on what in a surrogate was brought about by the settings, and not by the picture.
+Shuffled images are then reduced and cut as the real ones were, so any dependence in them comes from the settings.
+Random phases keep the power spectrum.
 """
 
 from dataclasses import replace
@@ -45,3 +46,28 @@ def surrogate_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
         box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
         noise = random.random((*corpus.boxes[image, 2:] // decoding_reduction(box, shape), 1), np.float32)
         return reduce_to_gray(Raster(noise, 1), shape, invert=False, text=settings.stroke_width > 0)
+
+
+def periodic_component(channels: np.ndarray) -> np.ndarray:
+    """Channels (n, height, width) without the smooth field that makes opposite sides differ (Moisan 2011)."""
+    from scipy import fft
+
+    jumps = np.zeros_like(channels)
+    down, across = channels[:, -1] - channels[:, 0], channels[:, :, -1] - channels[:, :, 0]
+    jumps[:, 0] += down
+    jumps[:, -1] -= down
+    jumps[:, :, 0] += across
+    jumps[:, :, -1] -= across
+    rows, columns = fft.fftfreq(channels.shape[1])[:, None], fft.rfftfreq(channels.shape[2])
+    laplacian = 2 * np.cos(2 * np.pi * rows) + 2 * np.cos(2 * np.pi * columns) - 4
+    laplacian[0, 0] = np.inf
+    return channels - fft.irfft2(fft.rfft2(jumps) / laplacian.astype(np.float32), channels.shape[1:])
+
+
+def with_random_phases(channels: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Channels (n, height, width) with each frequency's phase turned at random, alike in all of them."""
+    from scipy import fft
+
+    turns = np.exp(1j * np.angle(fft.rfft2(random.standard_normal(channels.shape[1:], np.float32))))
+    turns[0, 0] = 1
+    return fft.irfft2(fft.rfft2(channels) * turns, channels.shape[1:])

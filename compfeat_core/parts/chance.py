@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
-from scipy import fft
 
+from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.detection import Detector
 from compfeat_core.parts.edges import FIRES, edge_map, resize
 from compfeat_core.parts.graph import Chance, Hierarchy, Layer
@@ -21,27 +21,6 @@ EXCESS = 1.2
 BLOCK = 24
 """Firings in blocks of this many cells to a side count as one observation, since neighbours fire together."""
 MOST_IMAGES, MOST_TILES = 1000, 400
-
-
-def periodic_component(channels: np.ndarray) -> np.ndarray:
-    """Channels (n, height, width) without the smooth field that makes opposite sides differ (Moisan 2011)."""
-    jumps = np.zeros_like(channels)
-    down, across = channels[:, -1] - channels[:, 0], channels[:, :, -1] - channels[:, :, 0]
-    jumps[:, 0] += down
-    jumps[:, -1] -= down
-    jumps[:, :, 0] += across
-    jumps[:, :, -1] -= across
-    rows, columns = fft.fftfreq(channels.shape[1])[:, None], fft.rfftfreq(channels.shape[2])
-    laplacian = 2 * np.cos(2 * np.pi * rows) + 2 * np.cos(2 * np.pi * columns) - 4
-    laplacian[0, 0] = np.inf
-    return channels - fft.irfft2(fft.rfft2(jumps) / laplacian.astype(np.float32), channels.shape[1:])
-
-
-def with_random_phases(channels: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Channels (n, height, width) with each frequency's phase turned at random, alike in all of them."""
-    turns = np.exp(1j * np.angle(fft.rfft2(random.standard_normal(channels.shape[1:], np.float32))))
-    turns[0, 0] = 1
-    return fft.irfft2(fft.rfft2(channels) * turns, channels.shape[1:])
 
 
 def compare_with_chance(hierarchy: Hierarchy, held_out: Subset, seed: int, job: Job) -> Chance:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from compfeat_core.parts.chance import beyond_chance, compare_with_chance, periodic_component, with_random_phases
+from compfeat_core.images.surrogates import periodic_component, with_random_phases
+from compfeat_core.parts.chance import beyond_chance, compare_with_chance
 from compfeat_core.parts.learner import learn_pairs
 from compfeat_core.parts.sample import split
 from tests.making import JOB

@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.compositions.engine.counter import ShardCounter, Tally, tally_shard
 from compfeat_core.compositions.engine.pieces import shards_of
-from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.layer import Layer, Portion
 from compfeat_core.runtime.cluster import Connection
 from compfeat_core.runtime.job import Job
 
@@ -57,5 +57,5 @@ class ClusterCounter(ShardCounter):
         return placed
 
 
-def _tally_portion(model: Layer, portion: Any, spans: np.ndarray, tally: Tally) -> np.ndarray:
+def _tally_portion(model: Layer, portion: Portion, spans: np.ndarray, tally: Tally) -> np.ndarray:
     return tally_shard(model.with_portion(portion), spans, tally)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from compfeat_core.gray.measures.dependence import TINY
+from compfeat_core.images.surrogates import periodic_component, with_random_phases
 
 LEAST_CYCLES, LOWEST_FITTED, HIGHEST_FITTED = 3, 0.07, 0.35
 """A slope is fitted above where the taper blurs, and short of the pixels' own limit."""
@@ -43,22 +44,11 @@ def tilt_spectrum(gray: np.ndarray, slope: float) -> np.ndarray:
     """The image with `slope` added to that of its log power."""
     frequencies = radii(gray.shape)[:, : gray.shape[1] // 2 + 1]
     frequencies[0, 0] = 1
-    return np.fft.irfft2(_periodic_spectrum(gray - gray.mean()) * frequencies ** (slope / 2), gray.shape)
+    return np.fft.irfft2(
+        np.fft.rfft2(periodic_component(gray[None] - gray.mean())[0]) * frequencies ** (slope / 2), gray.shape
+    )
 
 
 def scramble_phases(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """An image with the same power spectrum, and random phases."""
-    phases = np.exp(1j * np.angle(np.fft.rfft2(rng.standard_normal(gray.shape))))
-    return np.fft.irfft2(np.abs(_periodic_spectrum(gray)) * phases, gray.shape).astype(np.float32)
-
-
-def _periodic_spectrum(gray: np.ndarray) -> np.ndarray:
-    """Moisan's: without the jumps between opposite borders, which scrambling would spread as long false stripes."""
-    jumps = np.zeros(gray.shape)
-    for view, pixels in (jumps, gray), (jumps.T, gray.T):
-        view[0] += pixels[-1] - pixels[0]
-        view[-1] -= pixels[-1] - pixels[0]
-    down, across = np.fft.fftfreq(len(gray))[:, None], np.fft.rfftfreq(gray.shape[1])
-    laplacian = 2 * np.cos(2 * np.pi * down) + 2 * np.cos(2 * np.pi * across) - 4
-    laplacian[0, 0] = 1
-    return np.fft.rfft2(gray) - np.fft.rfft2(jumps) / laplacian
+    """An image (h, w) with the same power spectrum, and random phases."""
+    return with_random_phases(periodic_component(gray[None]), rng)[0].astype(np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def _is_matrix(path: Path) -> bool:
     return names == {NAME, *LABELS}
 
 
-def _rows(matrix: FeatureMatrix, job: Job) -> Iterator[list[Any]]:
+def _rows(matrix: FeatureMatrix, job: Job) -> Iterator[list[str | float]]:
     for row, (image, group, values) in enumerate(zip(matrix.images, matrix.groups, matrix.features, strict=True)):
         job.report("Writing the matrix", row, len(matrix.images))
         yield [image, group, *(float(f"{value:.7g}") for value in values.tolist())]

@@ -8,7 +8,7 @@ from typing import Any
 
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Settings
+from compfeat_core.pipeline import Data, Settings
 from compfeat_core.pipeline.options import Option, Seeded, setting
 from compfeat_core.presentation.command_line import settings_read
 
@@ -24,7 +24,7 @@ def variable_settings(settings: Settings) -> list[str]:
     return list(dict.fromkeys(["kind", *settings_read([LEVELS], settings), "holdout", "seed"]))
 
 
-def format_value(value: Any) -> str:
+def format_value(value: object) -> str:
     """A setting's value as it is written after SETTING=."""
     if isinstance(value, bool):
         return "on" if value else "off"
@@ -76,7 +76,7 @@ def parse_variations(variations: Iterable[str], settings: Settings) -> dict[str,
     return {name: axes[name] for name in names if name in axes}
 
 
-def combinations(variations: Iterable[str], settings: Settings) -> list[dict[str, Any]]:
+def combinations(variations: Iterable[str], settings: Settings) -> list[Data]:
     """Later stages' settings change fastest, so that neighbours share the most work. Refuses any that cannot be run."""
     axes = parse_variations(variations, settings)
     every = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]

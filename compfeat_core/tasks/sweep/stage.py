@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.stage import IMAGES, SPLIT
-from compfeat_core.pipeline import Result, Run, Stage, require, require_array
+from compfeat_core.pipeline import Data, Result, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.sweep.result import SIZES, Stability, SweepRun
 from compfeat_core.tasks.sweep.settings import SweepSettings, combinations, format_value
@@ -75,9 +74,7 @@ def sweep(run: Run, settings: SweepSettings, job: Job) -> Stability:
     )
 
 
-def _trials(
-    run: Run, every: list[dict[str, Any]], settings: SweepSettings, job: Job
-) -> Iterator[tuple[dict[str, Any], int, Run]]:
+def _trials(run: Run, every: list[Data], settings: SweepSettings, job: Job) -> Iterator[tuple[Data, int, Run]]:
     """Each goes on from the one before, or from the run itself, and so counts only the levels whose parts changed."""
     loaded: dict[str, Result] = {repr(run.settings_of(IMAGES.name)): run.results[IMAGES.name]}
     total, latest = len(settings.draws) * len(every), run
