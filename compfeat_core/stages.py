@@ -22,6 +22,7 @@ PRESENTERS = (
     "gray.models.whitening:WhiteningPresenter",
     "gray.models.wavelets:WaveletsPresenter",
     "gray.models.gsm:ScaleMixturePresenter",
+    "gray.models.mixture:GaussianMixturePresenter",
     "gray.models.ica:IcaPresenter",
     "gray.models.sparse:SparseCodingPresenter",
     "gray.models.isa:SubspacesPresenter",
@@ -34,7 +35,7 @@ PRESENTERS = (
     "gray.models.bands:BandsPresenter",
     "gray.models.sprites:SpritesPresenter",
     "gray.compositions:UnitCompositionsPresenter",
-    "gray.side_by_side:SideBySidePresenter",
+    "gray.table.presenter:ModelTablePresenter",
     "tasks.compare.presenter:DifferencesPresenter",
     "tasks.sweep.presenter:StabilityPresenter",
     "tasks.features.presenter:MapPresenter",
@@ -85,7 +86,7 @@ class Results:
     model: "StageResult[UpdatedModel]" = StageResult("model")
     vocabulary: "StageResult[Vocabulary]" = StageResult("vocabulary")
     hits: "StageResult[Hits]" = StageResult("hits")
-    gray_table: "StageResult[SideBySide]" = StageResult("gray-table")
+    gray_table: "StageResult[ModelTable]" = StageResult("gray-table")
     differences: "StageResult[Differences]" = StageResult("differences")
     stability: "StageResult[Stability]" = StageResult("stability")
     map: "StageResult[ImageMap]" = StageResult("map")
@@ -96,6 +97,8 @@ class Results:
     def gray(self, model: Literal["wavelets"]) -> "WaveletFit": ...
     @overload
     def gray(self, model: Literal["gsm"]) -> "ScaleMixtureFit": ...
+    @overload
+    def gray(self, model: Literal["mixture"]) -> "GaussianMixtureFit": ...
     @overload
     def gray(self, model: Literal["ica"]) -> "FilterFit": ...
     @overload
@@ -169,6 +172,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.contours import ContourFit, ContourFocus
     from compfeat_core.gray.models.gsm import ScaleMixtureFit, ScaleMixtureSettings
     from compfeat_core.gray.models.isa import SubspaceSettings
+    from compfeat_core.gray.models.mixture import GaussianMixtureFit
     from compfeat_core.gray.models.predictive import BarFocus, PredictiveFit, PredictiveSettings
     from compfeat_core.gray.models.slow import DriftFocus, SlowFit, SlowSettings
     from compfeat_core.gray.models.sparse import SparseFit, SparseSettings
@@ -179,7 +183,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.whitening import WhiteningFit, WhiteningFocus
     from compfeat_core.gray.presenter import UnitFocus
     from compfeat_core.gray.result import FilterFit, PooledFit
-    from compfeat_core.gray.side_by_side import SideBySide, SideBySideSettings
+    from compfeat_core.gray.table.stage import ModelTable, ModelTableSettings
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings
     from compfeat_core.images.split import Split, SplitSettings
@@ -222,7 +226,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         CellSettings,
         SpriteSettings,
         UnitCompositionSettings,
-        SideBySideSettings,
+        ModelTableSettings,
         SearchSettings,
         DifferenceSettings,
         SweepSettings,

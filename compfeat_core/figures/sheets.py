@@ -70,6 +70,8 @@ class Plot:
     """The axes' limits, which the backdrop fills: x low, x high, y low, y high."""
     square: bool = False
     """Whether a unit is as long on both axes."""
+    y_names: tuple[str, ...] = ()
+    """Names that stand on the axis for y = 0, 1 and so on, in place of numbers."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,7 @@ from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.result import FilterFit, GrayFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
-from compfeat_core.gray.stage import gray_images
+from compfeat_core.gray.stage import gray_images, with_progress
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Data, Run, Stage, named
@@ -179,10 +179,8 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: UnitCompositionSet
         raise CompfeatError(f"No image is as large as a cell of {layer.extent}×{layer.extent} pixels.")
 
     def dense_layer(source: GrayImages) -> DenseLayer:
-        maps = []
-        for activations in job.map(replace(layer, images=source).activations, chosen):
-            maps.append(activations.astype(np.float16))
-            job.report("Finding the units' activations", len(maps), len(chosen))
+        found = (each.astype(np.float16) for each in job.map(replace(layer, images=source).activations, chosen))
+        maps = with_progress("Finding the units' activations", found, len(chosen), job)
         return DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
 
     dense = dense_layer(images)

@@ -24,7 +24,7 @@ GRAY = Step(
     "Gray models",
     "What still depends on what, among the independent parts of gray images.",
     Aim.LECTURE,
-    opening=("whitening", "wavelets", "gsm", "ica", "sparse", "variance"),
+    opening=("whitening", "wavelets", "gsm", "mixture", "ica", "sparse", "variance"),
 )
 
 

@@ -38,12 +38,7 @@ class StepSettings(Options):
 class GrayPatchSettings(WindowSettings):
     gray_patch_size: int = setting(16, "Gray patch side", "The side of a gray patch, in pixels.", low=4, high=24)
     gray_dimensions: int = setting(
-        160,
-        "Dimensions",
-        "How many principal components to keep; small patches keep at most five eighths of their pixels' count.",
-        low=4,
-        high=360,
-        advanced=True,
+        160, "Dimensions", "Principal components to keep, up to 5/8 of the pixels.", low=4, high=360, advanced=True
     )
 
     @property

@@ -108,6 +108,15 @@ def run_solver(
     return state, replace(as_fit(state), history=np.array(history))
 
 
+def with_progress(task: str, results: Iterable[State], total: int, job: Job) -> list[State]:
+    """The `total` results as a list, with a report after each."""
+    done = list[State]()
+    for result in results:
+        done.append(result)
+        job.report(task, len(done), total)
+    return done
+
+
 def with_suffix(measures: dict[str, float], suffix: str) -> dict[str, float]:
     """The measures of a control, under their names with one of CONTROLS added."""
     return {name + suffix: value for name, value in measures.items()}

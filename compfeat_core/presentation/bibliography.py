@@ -98,5 +98,8 @@ _ALL = (
          "Neural Computation", "16(5):1039–1062"),
     Work("wiskott2002", "Wiskott, Laurenz and Sejnowski, Terrence J.",
          "Slow feature analysis: unsupervised learning of invariances", "Neural Computation", "14(4):715–770"),
+    Work("zoran2011", "Zoran, Daniel and Weiss, Yair",
+         "From learning models of natural image patches to whole image restoration",
+         "International Conference on Computer Vision, pages 479–486", kind="misc"),
 )  # fmt: skip
 WORKS = {work.key: work for work in _ALL}

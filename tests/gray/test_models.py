@@ -149,7 +149,7 @@ def test_awkward_images_give_finite_results_or_a_sentence(name, kind):
     }[kind]
     images, model = ArrayImages(arrays), MODELS[name]
     settings = small(name, gray_patches=1000, gray_steps=1, gray_dimensions=16)
-    if kind == "stripes" and name not in ("wavelets", "gsm", "slow", "predictive", "contours"):
+    if kind == "stripes" and name not in ("wavelets", "gsm", "mixture", "slow", "predictive", "contours"):
         with pytest.raises(CompfeatError, match="vary in only"):
             model.fit(images, settings, JOB)
         return
@@ -195,7 +195,9 @@ def test_a_missing_unit_or_image_gets_a_sentence(choice, cause):
         compfeat.figure(run, "whitening-unit", **choice)
 
 
-@pytest.mark.parametrize("name", ["whitening", "wavelets", "gsm", "ica", "isa", "sparse", "slow", "contours"])
+@pytest.mark.parametrize(
+    "name", ["whitening", "wavelets", "gsm", "mixture", "ica", "isa", "sparse", "slow", "contours"]
+)
 def test_structure_gives_a_finding(name):
     assert presenter_of(MODELS[name]).verdict(fits(name)[-1]).startswith("In these images, ")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from compfeat_core.gray.inputs.complex_cells import ComplexCells
-from compfeat_core.gray.measures import coding, dependence
+from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.solvers import prediction
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.runtime.job import Job
@@ -66,13 +66,3 @@ def test_a_bowtie_is_level_although_its_few_largest_pairs_slope_otherwise():
     child = np.where(abs(parent) > 5, 3, 0.5) * parent + 0.5 * abs(parent) * rng.standard_normal(len(parent))
     bowtie, centres = dependence.bowtie(child, parent), dependence.centres(dependence.BOWTIE_EDGES)
     assert np.abs(centres @ bowtie / bowtie.sum(axis=0)).mean() < 0.07
-
-
-def test_the_tables_measures_on_known_codes():
-    rng = np.random.default_rng(0)
-    gaussian, heavy = rng.standard_normal((2, 20_000, 2)), rng.standard_t(5, (2, 20_000, 2)) * 0.6**0.5
-    assert coding.bits_saved(*gaussian, np.arange(2)[:, None]) == pytest.approx(0, abs=0.005)
-    # A Gaussian of variance 1 has an entropy of 1.4189 nats, and such a Student-t has 1.3721.
-    assert coding.bits_saved(*heavy, np.arange(2)[:, None]) == pytest.approx(2 * 0.0468 / np.log(2), abs=0.03)
-    patches = np.array([[3.0, 0, 4, 1]])
-    assert coding.error_left(patches, np.eye(4), 2) == pytest.approx(1 / 26)

@@ -35,6 +35,7 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
         assert CORRECTED & run.results.keys() <= set(older)
         then["status"] |= dict.fromkeys(older, "stale")
     expected[3]["status"]["levels"] = "partial"  # it has several cuts, and was counted without their control
+    del expected[0]["summary"]["gray"]["table"]["not_compared"]  # words about the models, and no result
     assert_holds(found, expected)
 
 

@@ -70,11 +70,13 @@ def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
         assert panel.blurb.text()
         titles.append(panel.next.text().removeprefix("Next: "))
         loaded.click(panel.next)
-    assert titles[:3] == ["Wavelet statistics", "Gaussian scale mixture", "Independent components"]
-    assert len(titles) == 15 and titles[-1] == "Side by side"
-    loaded.state.change_settings(**SMALL_GRAY, side_by_side=["ica"])
+    assert titles[:3] == ["Wavelet statistics", "Gaussian scale mixture", "Mixture of Gaussians"]
+    assert len(titles) == 16 and titles[-1] == "The models ranked"
+    loaded.state.change_settings(**SMALL_GRAY, side_by_side=["gsm"])
     loaded.run()
-    assert "Control: a random rotation" in loaded.texts() and "It learns from the frames of a film." in loaded.texts()
+    assert "“Gaussian scale mixture” wins" in loaded.texts()
+    loaded.tab("Scores")
+    assert "It models whole frames of a film." in loaded.texts()
 
 
 def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded):

@@ -121,6 +121,7 @@ class PlotPane(QWidget):
             along = [series.x if side == "bottom" else series.y for series in plot.series]
             axis.whole_numbers = log or (bool(along) and all(np.asarray(each).dtype.kind == "i" for each in along))
             axis.setLogMode(log)
+            axis.setTicks([list(enumerate(plot.y_names))] if side == "left" and plot.y_names else None)
             axis.setStyle(tickFont=scale_font(self.font(), 0.85), maxTickLevel=1, maxTextLevel=1)
             axis.setPen(theme.colour("disabled"))
             axis.setTextPen(theme.colour("muted"))

@@ -76,6 +76,8 @@ def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
     axes.set_aspect("equal" if plot.square else "auto")
     set_ticks(axes.xaxis, em, whole=_all_whole([series.x for series in plot.series]))
     set_ticks(axes.yaxis, em, whole=_all_whole([series.y for series in plot.series]))
+    if plot.y_names:
+        axes.set_yticks(range(len(plot.y_names)), plot.y_names)
     return Painted([handles[series] for series in _in_legend(plot)], mappable)
 
 

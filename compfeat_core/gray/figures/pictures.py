@@ -1,6 +1,6 @@
 """Panes that several models draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -40,10 +40,14 @@ def weight_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = ()) ->
     return Tiles(title, tuple(signed_shades(tile) for tile in weights), tuple(labels), columns=columns)
 
 
-def unit_tiles(title: str, weights: np.ndarray, labels: Sequence[str] = (), columns: int = 0) -> Tiles:
+def unit_shades(weights: np.ndarray) -> Iterable[np.ndarray]:
+    """Each unit's `signed_shades`, as a strip if it has several."""
+    return (strip(map(signed_shades, each)) if each.ndim == 3 else signed_shades(each) for each in weights)
+
+
+def unit_tiles(title: str, shades: Iterable[np.ndarray], labels: Sequence[str] = (), columns: int = 0) -> Tiles:
     """One tile for each unit, which a click selects."""
-    shades = tuple(signed_shades(tile) for tile in weights)
-    return Tiles(title, shades, tuple(labels), items=tuple(range(len(weights))), columns=columns)
+    return Tiles(title, tiles := tuple(shades), tuple(labels), tuple(range(len(tiles))), columns)
 
 
 def response_picture(title: str, responses: np.ndarray, unit: str = "response") -> Picture:
@@ -54,9 +58,14 @@ def response_picture(title: str, responses: np.ndarray, unit: str = "response") 
     return Picture(title, responses, ColourScale(unit, 0, limit, "magma"))
 
 
+def tile_overview(title: str, caption: str, shades: Callable[[], Iterable[np.ndarray]], columns: int = 0) -> Overview:
+    """A sheet with a tile for each unit, which a click selects."""
+    return Overview(title, caption, lambda: [unit_tiles("", shades(), columns=columns)], flows=not columns)
+
+
 def unit_overview(title: str, caption: str, weights: np.ndarray, columns: int = 0) -> Overview:
-    """A sheet with a tile for each of `weights` (units, height, width)."""
-    return Overview(title, caption, lambda: [unit_tiles("", weights, columns=columns)], flows=not columns)
+    """The same for signed `weights`: (units, height, width), or (units, n, height, width) to set n in a strip."""
+    return tile_overview(title, caption, lambda: unit_shades(weights), columns)
 
 
 def history_overview(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Overview:

@@ -1,6 +1,6 @@
 """Windows followed through time: still ones on a film, or moving ones on stills."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,16 +28,10 @@ def no_film(model: str, sample: str) -> CompfeatError:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class FrameSplit:
-    """Runs of frames that no cut divides, each as (frames,) indices of images."""
-
-    learning: list[np.ndarray]
-    held_out: list[np.ndarray]
-
-
-def split_stretches(images: GrayImages, side: int, frames: int, most: int, rng: np.random.Generator) -> FrameSplit:
-    """About `most` frames in all, in stretches of at least `frames` that hold a window."""
+def split_stretches(
+    images: GrayImages, side: int, frames: int, most: int, rng: np.random.Generator
+) -> list[list[np.ndarray]]:
+    """Uncut runs of at least `frames` images, `most` or so in all: those to learn from, and those held out."""
     shots = [shot for shot in images.corpus.sequences() if images.shapes[shot[0]].min() >= side]
     if not shots:
         raise CompfeatError(f"No frame is as large as a patch of {side}×{side} pixels.")
@@ -47,9 +41,7 @@ def split_stretches(images: GrayImages, side: int, frames: int, most: int, rng: 
         raise CompfeatError(f"The film is too short: it needs {2 * frames} frames without a cut, to hold some out.")
     runs = [runs[place] for place in np.sort(rng.permutation(len(runs))[: max(most // length, 2)])]
     held = np.arange(len(runs)) % HELD_OUT == rng.integers(min(HELD_OUT, len(runs)))
-    return FrameSplit(
-        *([run for run, out in zip(runs, held, strict=True) if out == wanted] for wanted in (False, True))
-    )
+    return [[run for run, out in zip(runs, held, strict=True) if out == wanted] for wanted in (False, True)]
 
 
 def draw_tracks(
@@ -88,7 +80,7 @@ def filmed_pairs(images: GrayImages, side: int, settings: WindowSettings, job: J
     """(n, 2, side²) windows in a frame and in the next."""
     rng, count = np.random.default_rng(settings.seed), settings.gray_patches
     split = split_stretches(images, side, 2, settings.gray_images, rng)
-    wanted = (split.learning, count), (split.held_out, count // HELD_OUT)
+    wanted = zip(split, (count, count // HELD_OUT), strict=True)
     return check_tracks(
         *read_tracks(images, side, [draw_tracks(images, runs, side, 2, n, rng) for runs, n in wanted], job)
     )

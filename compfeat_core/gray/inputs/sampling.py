@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.result import pending_array
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.runtime.job import Job
 
@@ -28,6 +29,8 @@ class SampledWindows:
 
     learning: np.ndarray
     held_out: np.ndarray
+    held_out_sites: np.ndarray = pending_array()
+    """(n, 3) their images, tops and lefts."""
 
 
 def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -55,7 +58,7 @@ def sample_windows(
     seen = observe_sites(images, np.concatenate([first, second]), observe, job)
     if not seen[: len(first)].any() or not seen[len(first) :].any():
         raise CompfeatError("The images are blank, or too nearly blank to learn from and hold some patches out.")
-    return SampledWindows(seen[: len(first)], seen[len(first) :])
+    return SampledWindows(seen[: len(first)], seen[len(first) :], second)
 
 
 def whole_regions(images: GrayImages, side: int, most: int, rng: np.random.Generator) -> np.ndarray:

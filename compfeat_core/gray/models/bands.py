@@ -1,5 +1,6 @@
 """ICA of complex cells in three frequency bands (Hyvärinen, Gutmann and Hoyer 2005)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar
@@ -86,8 +87,8 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
         job.report("Measuring on held-out patches")
         measures = {
             "band_pooling": float(band_pooling(fit).mean()),
-            "edge_likeness": job.call(lambda: _median_likeness(fit, best_stimuli(fit, slice(None)))),
-            "edge_likeness_cell": job.call(lambda: _median_likeness(fit, _own_stimuli(fit, slice(None)))),
+            "edge_likeness": job.call(lambda: _median_likeness(fit, best_stimuli(fit))),
+            "edge_likeness_cell": job.call(lambda: _median_likeness(fit, _own_stimuli(fit))),
             "log_cosh": contrast.objective(rotation.astype(np.float32) @ data.held_out.T),
             "log_cosh_random": contrast.objective(start.astype(np.float32) @ data.held_out.T),
         }
@@ -97,9 +98,7 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
 class BandsPresenter(CellPresenter[BandFit]):
     stage = BandsStage()
     help = "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
-    limitation = (
-        "Every model so far adds its causes up. But a thing in front hides what is behind it: that takes layers."
-    )
+    limitation = "Every model so far adds its causes up. But a thing hides what is behind it: that takes layers."
     method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
     trial = TrialFigure("Blur an edge", BandFocus, ("unit",))
 
@@ -107,9 +106,8 @@ class BandsPresenter(CellPresenter[BandFit]):
         return fit.coefficients(seen)
 
     def overviews(self, fit: BandFit) -> dict[str, Overview]:
-        def units() -> list[Tiles]:
-            maps = 0.5 + 0.5 * ellipses(fit.relative_basis(), SMALL_PITCH)
-            return [Tiles("", tuple(map(pictures.strip, maps)), items=tuple(range(len(maps))))]
+        def units() -> Iterable[np.ndarray]:
+            return map(pictures.strip, 0.5 + 0.5 * ellipses(fit.relative_basis(), SMALL_PITCH))
 
         caption = (
             "Each strip is one unit's weights on the coarse, middle and fine complex cells: white is positive. Look "
@@ -117,10 +115,8 @@ class BandsPresenter(CellPresenter[BandFit]):
         )
         best = "The patch of a fixed contrast that best drives each unit's cells. One cell alone would prefer stripes."
         return {
-            "units": Overview("Units over three bands", caption, units, flows=True),
-            "stimuli": Overview(
-                "Best stimuli", best, lambda: [pictures.unit_tiles("", best_stimuli(fit, slice(None)))], flows=True
-            ),
+            "units": pictures.tile_overview("Units over three bands", caption, units),
+            "stimuli": pictures.tile_overview("Best stimuli", best, lambda: pictures.unit_shades(best_stimuli(fit))),
             "learning": pictures.history_overview(fit.history, "mean log cosh", "Lower is sparser."),
         }
 
@@ -171,7 +167,7 @@ def band_pooling(fit: BandFit) -> np.ndarray:
     return (shares[units, :, orientation].sum(axis=1) - shares[units, band, orientation]) / shares.sum(axis=(1, 2))
 
 
-def best_stimuli(fit: BandFit, units: slice) -> np.ndarray:
+def best_stimuli(fit: BandFit, units: slice = slice(None)) -> np.ndarray:
     """(units, side, side) patches of length 1 whose cells' responses lie furthest along what each unit adds to them.
 
     Complex cells ignore phase, so the ascent's start decides it: the strongest cell's odd filter.
@@ -186,7 +182,7 @@ def best_stimuli(fit: BandFit, units: slice) -> np.ndarray:
     return patches.reshape(-1, fit.side, fit.side)
 
 
-def _own_stimuli(fit: BandFit, units: slice) -> np.ndarray:
+def _own_stimuli(fit: BandFit, units: slice = slice(None)) -> np.ndarray:
     return fit.cells.filters[1, fit.peaks[units]].reshape(-1, fit.side, fit.side)
 
 

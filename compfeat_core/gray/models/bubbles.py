@@ -70,10 +70,10 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
             raise films.no_film(self.title, self.sample)
         side, frames, rng = settings.gray_patch_size, settings.bubble_frames, np.random.default_rng(settings.seed)
         torus, count = TorusEnergy(*torus_shape(settings.dimensions)), settings.gray_patches
-        split = films.split_stretches(images, side, frames, settings.gray_images, rng)
-        learning = films.draw_tracks(images, split.learning, side, frames, count // frames, rng)
-        held_out = films.draw_tracks(images, split.held_out, side, frames, count // HELD_OUT // 2, rng)
-        shuffled = _at_another_time(held_out[:, 0], np.concatenate(split.learning + split.held_out), images, rng)
+        seen, unseen = films.split_stretches(images, side, frames, settings.gray_images, rng)
+        learning = films.draw_tracks(images, seen, side, frames, count // frames, rng)
+        held_out = films.draw_tracks(images, unseen, side, frames, count // HELD_OUT // 2, rng)
+        shuffled = _at_another_time(held_out[:, 0], np.concatenate(seen + unseen), images, rng)
         *tracks, elsewhen = films.read_tracks(images, side, [learning, held_out, shuffled], job)
         data, lasting = (
             films.whitened_tracks(films.check_tracks(*tracks), torus.terms, job),
@@ -100,7 +100,7 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
         measures["gain_shuffled"] = gain(own[:, 0], learner.fit.coefficients(elsewhen))
         for suffix, rows in ("", rotation), ("_still", still), ("_random", learner.start):
             measures[f"objective{suffix}"] = lasting.objective(learner.held_out(rows).T)
-        clip = job.call(lambda: _most_active_clip(images, max(split.held_out, key=len), learner.fit, rng))
+        clip = job.call(lambda: _most_active_clip(images, max(unseen, key=len), learner.fit, rng))
         fit = replace(learner.fit, clip=clip, lasting=curves.T)
         return fit.finish(measures)
 
@@ -108,10 +108,8 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
 class BubblesPresenter(TopographyPresenter[BubbleFit]):
     stage = BubblesStage()
     help = "Activity is sparse, clustered on the map, and lasting: it comes in bubbles of space and time."
-    limitation = (
-        "All these models work from the bottom up. In the next, a higher level tells a lower one what to expect."
-    )
-    apart = "It learns from the frames of a film."
+    limitation = "All these work from the bottom up. In the next, a higher level tells a lower one what to expect."
+    apart = "It models a film. On one frame it is the topographic map."
     method = (
         "A topographic map was learned from windows of {gray_patch_size}×{gray_patch_size} pixels, with energies "
         "pooled over neighbouring units and {bubble_frames} frames [@hyvarinen2003]."

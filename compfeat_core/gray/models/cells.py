@@ -52,7 +52,7 @@ Fit = TypeVar("Fit", bound=CellFit)
 
 
 class CellPresenter(PatchUnitPresenter[Fit]):
-    apart = "It models the responses of complex cells, and not pixels."
+    apart = "It models complex cells, which lose the pixels' phases."
 
     def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return fit.cells.observe(gray, rows, columns)

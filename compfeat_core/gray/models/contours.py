@@ -83,9 +83,7 @@ class ContoursStage(GrayStage[CellSettings, ContourFit]):
 class ContoursPresenter(CellPresenter[ContourFit]):
     stage = ContoursStage()
     help = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
-    limitation = (
-        "Its cells have one frequency, and a sharp edge has all of them. The next model pools across frequencies."
-    )
+    limitation = "Its cells have one frequency, and a sharp edge has all. The next model pools across frequencies."
     method = (
         "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
     )
@@ -97,17 +95,15 @@ class ContoursPresenter(CellPresenter[ContourFit]):
         return fit.lasso.encode(seen / fit.scale, TOLERANCE)
 
     def overviews(self, fit: ContourFit) -> dict[str, Overview]:
-        def units() -> list[Tiles]:
-            tiles = ellipses(fit.relative_basis()[:, 0], SMALL_PITCH)
-            return [Tiles("", tuple(tiles), items=tuple(range(len(tiles))))]
-
         caption = (
             "Each ellipse is a complex cell, as bright as the unit's weight on it. Look for ellipses that lie end to "
             "end: contours, short and long. Nothing told the model which cells are neighbours."
         )
         cost = "Squared error and penalty, on each batch before the units learn from it."
         return {
-            "units": Overview("Contour units", caption, units, flows=True),
+            "units": pictures.tile_overview(
+                "Contour units", caption, lambda: ellipses(fit.relative_basis()[:, 0], SMALL_PITCH)
+            ),
             "learning": pictures.history_overview(fit.history, "mean cost of a patch", cost, "batch"),
         }
 

@@ -81,8 +81,7 @@ class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
 class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
     stage = ScaleMixtureStage()
     help = "One hidden scale, shared by neighbouring coefficients, explains both the heavy tails and the bow-tie."
-    limitation = "Its filters were chosen by us. ICA learns them from the images."
-    apart = "It models neighbourhoods of wavelet coefficients, which overlap."
+    limitation = "Its patches differ only in contrast. A mixture gives each kind its own shape."
     method = (
         "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
     )

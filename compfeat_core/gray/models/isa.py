@@ -71,17 +71,10 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
         return [f"Group {group + 1}" for group in range(len(fit.pools))]
 
     def overviews(self, fit: PooledFit) -> dict[str, Overview]:
-        def strips(weights: np.ndarray) -> tuple[Tiles]:
-            tiles = tuple(pictures.strip(map(pictures.signed_shades, weights[pool])) for pool in fit.pools)
-            return (Tiles("", tiles, items=tuple(range(len(tiles)))),)
-
-        caption = (
-            "Each strip is one group. Look for stripes of one angle and width within a strip, shifted from tile to "
-            "tile."
-        )
+        caption = "Each strip is one group. Look for stripes of one angle and width, shifted from tile to tile."
         return {
-            "basis": Overview("Groups of basis functions", caption, lambda: strips(fit.basis), flows=True),
-            "filters": Overview("Groups of filters", caption, lambda: strips(fit.filters), flows=True),
+            "basis": pictures.unit_overview("Groups of basis functions", caption, fit.basis[fit.pools]),
+            "filters": pictures.unit_overview("Groups of filters", caption, fit.filters[fit.pools]),
             "learning": pictures.history_overview(fit.history, "objective", POOLED_HISTORY),
         }
 
@@ -113,7 +106,7 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
         names = [f"Group {first + 1}, filter 1", f"Group {second + 1}, filter {member + 1}"]
         chosen = fit.pools[[first, second], [0, member]]
         note = "" if member else "Pick one group twice to compare two of its own filters."
-        return pictures.pair_sheet(names, self.probe(fit, request.images, request.job).responses[:, chosen], note)
+        return pictures.pair_sheet(names, self.probe(fit, request.images, request.job)[1][:, chosen], note)
 
 
 def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orientation: float) -> list[Plot]:

@@ -1,7 +1,6 @@
 """The unit and pair sheets of any model that can answer a window of an image."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, TypeVar
 from weakref import WeakKeyDictionary
@@ -14,6 +13,7 @@ from compfeat_core.gray.inputs import sampling
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.presenter import GrayPresenter, GrayRequest
 from compfeat_core.gray.result import GrayFit, PatchFit
+from compfeat_core.gray.stage import with_progress
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import blocks
 
@@ -29,16 +29,7 @@ MAX_INFERRED_POSITIONS = 4000
 Fit = TypeVar("Fit", bound=PatchFit)
 
 
-@dataclass(frozen=True, eq=False)
-class ResponseSample:
-    """A fit's responses (n, k) at sites (n, 3) all over a corpus."""
-
-    source: tuple[object, object]
-    sites: np.ndarray
-    responses: np.ndarray
-
-
-_probes: WeakKeyDictionary[GrayFit, ResponseSample] = WeakKeyDictionary()
+_probes: WeakKeyDictionary[GrayFit, tuple[object, np.ndarray, np.ndarray]] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
@@ -94,42 +85,41 @@ class PatchUnitPresenter(GrayPresenter[Fit]):
     def pair_responses(self, fit: Fit, request: GrayRequest) -> tuple[list[str], np.ndarray]:
         """The two units' names, and their responses (n, 2) all over the corpus."""
         pair = [request.unit, request.second_unit]
-        return [self.units(fit)[unit] for unit in pair], self.probe(fit, request.images, request.job).responses[:, pair]
+        return [self.units(fit)[unit] for unit in pair], self.probe(fit, request.images, request.job)[1][:, pair]
 
-    def probe(self, fit: Fit, images: GrayImages, job: Job) -> ResponseSample:
-        """The fit's responses all over the corpus, found once."""
-        source, probe = (images.corpus, images.image_settings), _probes.get(fit)
-        if probe is None or probe.source != source:
+    def probe(self, fit: Fit, images: GrayImages, job: Job) -> tuple[np.ndarray, np.ndarray]:
+        """Sites (n, 3) all over the corpus, and the fit's responses (n, k) there. They are found once."""
+        source = images.corpus, images.image_settings
+        if fit not in _probes or _probes[fit][0] != source:
             rng, side = np.random.default_rng(0), fit.side
             regions = sampling.whole_regions(images, side, MAX_PROBED_IMAGES, rng)
             sites = sampling.draw_sites(regions, side, self.probe_size, rng)
             seen = sampling.observe_sites(images, sites, partial(self.observe, fit), job)
-            probe = _probes[fit] = ResponseSample(source, sites, self._respond_all(fit, seen, job))
-        return probe
+            _probes[fit] = source, sites, self._respond_all(fit, seen, job)
+        return _probes[fit][1:]
 
     def _respond_all(self, fit: Fit, seen: np.ndarray, job: Job) -> np.ndarray:
-        parts, responses = blocks(len(seen), BLOCK), []
-        for part in job.map(lambda block: self.respond(fit, seen[block]), parts):
-            responses.append(part)
-            job.report("Finding responses", len(responses), len(parts))
-        return np.concatenate(responses)
+        parts = [seen[block] for block in blocks(len(seen), BLOCK)]
+        return np.vstack(
+            with_progress("Finding responses", job.map(partial(self.respond, fit), parts), len(parts), job)
+        )
 
     def _strongest(self, fit: Fit, unit: int, images: GrayImages, job: Job) -> Tiles:
-        probe, side = self.probe(fit, images, job), fit.side
-        strengths = self.strength(fit, unit, probe.responses)
+        (sites, responses), side = self.probe(fit, images, job), fit.side
+        strengths = self.strength(fit, unit, responses)
         left, chosen = np.abs(strengths), list[int]()
         while len(chosen) < STRONGEST and left.any():
             chosen.append(int(left.argmax()))
-            distances = np.abs(probe.sites - probe.sites[chosen[-1]])
+            distances = np.abs(sites - sites[chosen[-1]])
             left[(distances[:, 0] == 0) & (distances.max(axis=1) < side)] = 0  # the same spot, shifted
 
         def cut(site: np.ndarray) -> np.ndarray:
             image, top, start = site.tolist()
             return pictures.stretch_contrast(images.gray(image)[top : top + side, start : start + side])
 
-        labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(probe.sites[k, 0]))}" for k in chosen)
+        labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(sites[k, 0]))}" for k in chosen)
         title = f"Its strongest of {len(strengths):,} patches"
-        return Tiles(title, tuple(job.map(cut, probe.sites[chosen])), labels)
+        return Tiles(title, tuple(job.map(cut, sites[chosen])), labels)
 
 
 def filter_image(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:

@@ -32,12 +32,7 @@ CURVES = "with feedback", "without feedback", "untrained", "trained on white noi
 @dataclass(frozen=True, kw_only=True)
 class PredictiveSettings(StepSettings, WindowSettings):
     module_side: int = setting(
-        16,
-        "Module side",
-        "Pixels along a module, which has a unit for each 8 of its pixels.",
-        low=6,
-        high=20,
-        advanced=True,
+        16, "Module side", "In pixels. A module has a unit for each 8 of its pixels.", low=6, high=20, advanced=True
     )
 
 
@@ -128,10 +123,8 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
     stage = PredictiveStage()
     unit_noun = "Error unit"
     help = "A higher level learns that edges go on. So a bar that stops short is a surprise, and a long one is not."
-    limitation = (
-        "It is linear, so it predicts only stripes of one phase. Contours are learned over complex cells instead."
-    )
-    apart = "It learns from wider patches, and describes only their strongest components."
+    limitation = "It is linear, so it predicts only stripes of one phase. Contours use complex cells instead."
+    apart = "It is linear and Gaussian, so it could at best tie with the Gaussian."
     method = (
         "Two levels of predictive coding were learned over three modules of {module_side}×{module_side} pixels "
         "[@rao1999]."
@@ -145,7 +138,7 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
     def overviews(self, fit: PredictiveFit) -> dict[str, Overview]:
         def first() -> list[Pane]:
             curves = [_population_plot(fit, len(CURVES))] if fit.finished else []
-            return [*curves, pictures.unit_tiles("The middle module's units", fit.basis)]
+            return [*curves, pictures.unit_tiles("The middle module's units", pictures.unit_shades(fit.basis))]
 
         def second() -> list[Tiles]:
             axes = np.linalg.svd(fit.upper, full_matrices=False)[2][:SHOWN_PATTERNS]

@@ -53,12 +53,7 @@ class SlowSettings(WindowSettings):
         16, "Window side", "The side of the window, in pixels.", low=4, high=24, advanced=True
     )
     slow_dimensions: int = setting(
-        40,
-        "Components",
-        "The units are quadratic functions of this many principal components.",
-        low=2,
-        high=70,
-        advanced=True,
+        40, "Components", "The principal components that units are functions of.", low=2, high=70, advanced=True
     )
 
 
@@ -165,7 +160,7 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
     stage = SlowStage()
     help = "The functions of a patch that change least as it moves ignore phase, as complex cells do, even in noise."
     limitation = "Slowness ignores sparseness, and so gives no local filters and no map: bubbles ask for both at once."
-    apart = "Its units are quadratic, and do not rebuild a patch."
+    apart = "It has no density: its units do not rebuild a patch."
     method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
     trial = TrialFigure("Drift a grating", DriftFocus, ("unit",))
 

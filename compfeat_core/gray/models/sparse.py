@@ -85,9 +85,7 @@ class SparseCodingPresenter(PatchUnitPresenter[SparseFit]):
     stage = SparseCodingStage()
     unit_noun = "Atom"
     help = "With more atoms than dimensions, atoms compete to explain a patch, and become local and oriented."
-    limitation = (
-        "Like ICA, it takes its units to be independent, and they are not. A second layer can model their scales."
-    )
+    limitation = "Its units are not independent, as it takes them to be. A second layer can model their scales."
     method = (
         "An overcomplete sparse code was learned from whitened patches of {gray_patch_size}×{gray_patch_size} pixels "
         "[@olshausen1996]."

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Point, Series, Sheet, Tiles
+from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Point, Series, Sheet
 from compfeat_core.gray.figures import pictures
 from compfeat_core.gray.inputs.films import STRETCH, no_film
 from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
@@ -17,7 +17,7 @@ from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.result import GrayFit, pending_array
 from compfeat_core.gray.solvers.layers import LayeredScene, Sprite, corners_in, depth_votes, learn_scene, render_frames
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_progress
 from compfeat_core.pipeline.options import Seeded, setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -35,12 +35,7 @@ SHARED_BACKGROUND = 0.4
 class SpriteSettings(Seeded):
     sprites: int = setting(2, "Sprites", "How many layers to find in front of the background.", low=1, high=6)
     sprite_side: int = setting(
-        200,
-        "Frame side",
-        "Frames are reduced by a whole factor to at most this many pixels on their longest side.",
-        low=32,
-        high=400,
-        advanced=True,
+        200, "Frame side", "Frames are reduced to at most this many pixels each way.", low=32, high=400, advanced=True
     )
 
 
@@ -100,15 +95,7 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
         read, numbers = partial(reduced_frame, images, reduction=reduction), np.arange(len(images))
         held = numbers // min(STRETCH, len(images) // (2 * HELD_OUT)) % HELD_OUT == HELD_OUT // 2
         learned, measured = _evenly_spaced(numbers[~held], MAX_LEARNED), _evenly_spaced(numbers[held], MAX_MEASURED)
-
-        def frames_of(chosen: np.ndarray, task: str) -> np.ndarray:
-            frames = list[np.ndarray]()
-            for number in chosen:
-                job.report(task, len(frames), len(chosen))
-                frames.append(read(number))
-            return np.array(frames)
-
-        frames = frames_of(learned, "Reading the frames")
+        frames = np.array(with_progress("Reading the frames", map(read, learned), len(learned), job))
         self._check(images, frames)
 
         def as_fit(scene: LayeredScene) -> SpriteFit:
@@ -118,13 +105,11 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
         scene, fit = run_solver("Finding layers", steps, as_fit, job)
         if not scene.sprites:
             raise CompfeatError("No sprite was found: nothing keeps its shape while it moves over the background.")
-        corners = []
-        for found in job.map(partial(corners_in, scene), map(read, numbers)):
-            corners.append(found)
-            job.report("Following the sprites", len(corners), len(numbers))
+        found = job.map(partial(corners_in, scene), map(read, numbers))
+        corners = with_progress("Following the sprites", found, len(numbers), job)
         paths = zip(scene.sprites, np.swapaxes(corners, 0, 1), strict=True)
         fit = replace(fit, sprites=tuple(replace(sprite, corners=path) for sprite, path in paths))
-        held_out = frames_of(measured, "Measuring on held-out frames")
+        held_out = np.array(with_progress("Measuring on held-out frames", map(read, measured), len(measured), job))
         return job.call(lambda: _with_measures(fit, frames, held_out, measured))
 
     def learn_noise(self, noise: WhiteNoise, settings: SpriteSettings, job: Job) -> GrayFit:
@@ -169,13 +154,9 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
 
     def overviews(self, fit: SpriteFit) -> dict[str, Overview]:
         def layers() -> list[Pane]:
-            places = tuple(range(len(fit.sprites)))
-            labels = tuple(f"sprite {place + 1}" for place in places)
-            shown = tuple(sprite.picture for sprite in fit.sprites)
-            return [
-                Tiles("From the front to the back", shown, labels, places, max(len(places), 2)),
-                Picture("The background", fit.background),
-            ]
+            shown, names = (sprite.picture for sprite in fit.sprites), self.units(fit)
+            tiles = pictures.unit_tiles("From the front to the back", shown, names, max(len(names), 2))
+            return [tiles, Picture("The background", fit.background)]
 
         def frame(at: int) -> tuple[Pane, ...]:
             seen = fit.clip[at] / 255
@@ -189,12 +170,13 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
             middles = [(each.corners + np.divide(each.mask.shape, 2)) * fit.reduction for each in fit.sprites]
             frames = np.arange(len(middles[0])) + 1
 
-            def series(axis: int) -> tuple[Series, ...]:
-                return tuple(
-                    Series(f"sprite {at + 1}", frames, each[:, axis], colour=at) for at, each in enumerate(middles)
+            def plot(axis: int, label: str) -> Plot:
+                series = (
+                    Series(name, frames, middles[at][:, axis], colour=at) for at, name in enumerate(self.units(fit))
                 )
+                return Plot("", "frame", label, tuple(series))
 
-            return [Plot("", "frame", "pixels from the left", series(1)), Plot("", "frame", "pixels down", series(0))]
+            return [plot(1, "pixels from the left"), plot(0, "pixels down")]
 
         error = "The background first, then each sprite, and then each again among the others."
         found = {"layers": Overview("Layers", _verdict(fit), layers, 1)}

@@ -94,10 +94,7 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
 class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
     stage = VarianceComponentsStage()
     help = "A second layer learns which filters grow strong together: by place, by orientation or by frequency."
-    limitation = (
-        "Its first layer is fixed before the second is learned. Subspaces learn filters and their groups at once."
-    )
-    apart = "Its patches are larger, and its density cannot be normalized."
+    limitation = "Its first layer is fixed beforehand. Subspaces learn filters and their groups at once."
     method = (
         "On ICA of patches of {variance_patch_size}×{variance_patch_size} pixels, {variance_units} variance "
         "components were learned [@karklin2003]."

@@ -42,7 +42,7 @@ class BandPresenter(PatchUnitPresenter[Fit]):
         return (pictures.response_picture(self.response_title, job.call(lambda: next(pyramid.bands(gray, [unit])))),)
 
     def band_tiles(self, fit: Fit) -> Tiles:
-        return pictures.unit_tiles("Bands", fit.basis, self.units(fit), PER_SCALE)
+        return pictures.unit_tiles("Bands", pictures.unit_shades(fit.basis), self.units(fit), PER_SCALE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +82,6 @@ class WaveletsStage(GrayStage[WaveletSettings, WaveletFit]):
 class WaveletsPresenter(BandPresenter[WaveletFit]):
     stage = WaveletsStage()
     limitation = "It describes the bow-tie, and does not say why it is there. One hidden scale will."
-    apart = "It learns nothing, and its bands are overcomplete."
     method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     help = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
 

@@ -72,13 +72,8 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
     stage = WhiteningStage()
     unit_noun = "Component"
     help = "Power falls about as 1/f², so neighbouring pixels are alike. Whitening takes all such correlation away."
-    limitation = (
-        "A whitened photograph still shows its edges, which its spectrum cannot explain. Wavelets look for them."
-    )
-    method = (
-        "The power spectrum was measured, and patches of {gray_patch_size}×{gray_patch_size} pixels were whitened by "
-        "their principal components."
-    )
+    limitation = "A whitened photograph still shows its edges. Wavelets look for them."
+    method = "Patches of {gray_patch_size}×{gray_patch_size} pixels were whitened, and their power spectrum measured."
     trial = TrialFigure("Whiten an image", WhiteningFocus, ("image",))
 
     def overviews(self, fit: WhiteningFit) -> dict[str, Overview]:
@@ -87,7 +82,11 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
             variances = Series("", units + 1, _variances(fit.basis), "points", items=units)
             falling = Plot("Each component's variance", "component", "variance", (variances,), log_x=True, log_y=True)
             spectra = [_spectrum_plot(fit)] if fit.finished else []
-            return [*spectra, falling, pictures.unit_tiles("Principal components, the strongest first", fit.basis)]
+            return [
+                *spectra,
+                falling,
+                pictures.unit_tiles("Components, the strongest first", pictures.unit_shades(fit.basis)),
+            ]
 
         def oriented() -> list[Plot]:
             power = fit.powers[0].copy()

@@ -51,23 +51,26 @@ class PooledEnergy(ContrastFunction):
     """√(ENERGY_FLOOR + a pool's sum of squared responses), for each row of `pools` (pools, members)."""
 
     def __init__(self, pools: np.ndarray) -> None:
+        from scipy.sparse import csr_array
+
         self.pools = pools
         self.terms = len(pools)
         membership = np.zeros((len(pools), pools.max() + 1), np.float32)
         np.put_along_axis(membership, pools, 1, axis=1)
+        self._members, self._memberships = csr_array(membership), csr_array(membership.T)
         shared = membership.T @ membership
         self.overlap = shared / shared.diagonal()
         """(units, units) the share of one unit's pools that the other is in too."""
         self.together = self.overlap > 0
         """(units, units) which are in one group, or are neighbours."""
 
-    @abstractmethod
     def pool(self, values: np.ndarray) -> np.ndarray:
         """(pools, patches) sums over each pool's members."""
+        return self._members @ values
 
-    @abstractmethod
     def spread(self, values: np.ndarray) -> np.ndarray:
         """(units, patches) sums over each unit's pools."""
+        return self._memberships @ values
 
     def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
         roots = self.pool(responses * responses)
@@ -93,12 +96,6 @@ class SubspaceEnergy(PooledEnergy):
     def __init__(self, units: int, size: int) -> None:
         super().__init__(np.arange(units).reshape(-1, size))
 
-    def pool(self, values: np.ndarray) -> np.ndarray:
-        return values.reshape(*self.pools.shape, -1).sum(axis=1)
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        return values.repeat(self.pools.shape[1], axis=0)
-
 
 class TorusEnergy(PooledEnergy):
     """Units row by row on a grid whose edges wrap, each pooled with the eight around it."""
@@ -110,42 +107,25 @@ class TorusEnergy(PooledEnergy):
         super().__init__(np.column_stack(around))
         self.together = np.array([np.isin(grid.ravel(), pool) for pool in self.pools])
 
-    def pool(self, values: np.ndarray) -> np.ndarray:
-        grid = values.reshape(*self.shape, -1)
-        return _ring_sums(_ring_sums(grid).swapaxes(0, 1)).swapaxes(0, 1).reshape(values.shape)
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        return self.pool(values)
-
 
 class TemporalEnergy(PooledEnergy):
     """Another contrast's pools, averaged over `frames` patches in a row as well."""
 
     def __init__(self, space: PooledEnergy, frames: int) -> None:
         super().__init__(space.pools)
-        self.space, self.span, self.together = space, frames, space.together
+        self.span, self.together = frames, space.together
 
     def pool(self, values: np.ndarray) -> np.ndarray:
         """(pools, tracks)."""
         means = values.reshape(-1, self.span) @ np.full(self.span, 1 / self.span, values.dtype)
-        return self.space.pool(means.reshape(len(values), -1))
+        return super().pool(means.reshape(len(values), -1))
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        return self.space.spread(values).repeat(self.span, axis=1)
+        return super().spread(values).repeat(self.span, axis=1)
 
     def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
         cost, slopes = super().cost_and_slopes(responses)
         return cost * self.span, slopes
-
-
-def _ring_sums(values: np.ndarray) -> np.ndarray:
-    """Each entry along the first axis plus the two beside it, wrapping around."""
-    sums = np.empty_like(values)
-    np.add(values[1:], values[:-1], out=sums[1:])
-    np.add(values[0], values[-1], out=sums[0])
-    sums[:-1] += values[1:]
-    sums[-1] += values[0]
-    return sums
 
 
 def _total(values: np.ndarray) -> float:

@@ -1,0 +1,1 @@
+"""The models of patches on one footing: held-out bits, and denoising."""
