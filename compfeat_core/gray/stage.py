@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
 from compfeat_core.gray.result import Fit, GrayFit
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.pipeline import Run, S, Stage
+from compfeat_core.pipeline import Data, Run, S, Stage
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 
@@ -77,9 +77,9 @@ class GrayStage(Stage[S, Fit]):
         controlled = self.effect.measure, *self.effect.others
         measures = fit.measures | {f"{name}_noise": noise.measures[name] for name in controlled}
         order = [name + suffix for name in self.measure_labels for suffix in ("", *CONTROLS)]
-        fit = replace(fit, measures={name: measures[name] for name in order if name in measures})
-        both = {name: np.concatenate([getattr(fit, name), getattr(noise, name)[:1]]) for name in self.effect.plotted}
-        return replace(fit, **both)
+        changes: Data = {"measures": {name: measures[name] for name in order if name in measures}}
+        changes |= {name: np.vstack([getattr(fit, name), getattr(noise, name)[:1]]) for name in self.effect.plotted}
+        return replace(fit, **changes)
 
     @abstractmethod
     def learn(self, images: GrayImages, settings: S, job: Job) -> Fit:
