@@ -1,9 +1,11 @@
 """Whether a part fires more often on held-out images than on copies with random phases, which keep their spectrum."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy import special
 
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.detection import Detector
@@ -35,19 +37,28 @@ def compare_with_chance(hierarchy: Hierarchy, held_out: Subset, seed: int, job: 
     return Chance(*map(np.concatenate, zip(*results, strict=True)))
 
 
+def without_junk(hierarchy: Hierarchy, chance: Chance) -> Hierarchy:
+    """The tested hierarchy, less the wholes that are found about as often in the copies as in the images."""
+    kept = (chance.control == 0) | (chance.held_out > EXCESS * chance.control)
+    kept[: hierarchy.first_whole] = True
+    chosen = kept[hierarchy.first_whole :]
+    wholes = hierarchy.wholes.take(chosen) if hierarchy.wholes and chosen.any() else None
+    return replace(hierarchy, wholes=wholes, chance=Chance(*(each[kept] for each in vars(chance).values())))
+
+
 def beyond_chance(counts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The two totals and the verdict of each part, from arrays (2, blocks, parts) of counts in images and in copies.
 
-    By chance a block's difference d is as likely negative as positive. Then Σd exceeds t √Σd² with a probability under
-    exp(−t² / 2), however few the blocks are (Hoeffding 1963), and Bonferroni's correction sets t. The differences are
-    of square roots, so that a few busy blocks do not drown the rest.
+    By chance a block's difference d is as likely negative as positive. Then Σd exceeds t √Σd² at most 3.18 times as
+    often as a normal variable exceeds t, however few the blocks are (Bentkus and Dzindzalieva 2015), and Bonferroni's
+    correction sets t. The differences are of square roots, so that a few busy blocks do not drown the rest.
     """
     sums: np.ndarray = np.zeros((4, 1))
     for real, control in counts:
         difference = np.sqrt(real) - np.sqrt(EXCESS * control)
         sums = sums + np.sum([real, control, difference, difference**2], axis=1)
     real, control, total, squares = sums
-    beyond = (total > np.sqrt(2 * np.log(len(total) / LEVEL) * squares)) & (real > EXCESS * control)
+    beyond = (total > -special.ndtri(LEVEL / len(total) / 3.18) * np.sqrt(squares)) & (real > EXCESS * control)
     return real.astype(int), control.astype(int), beyond
 
 

@@ -60,6 +60,13 @@ class Wholes:
     curve: np.ndarray
     """(rounds,) the mean fit after each round of EM. No tile is scored by a template that it helped to make."""
 
+    def take(self, chosen: np.ndarray) -> "Wholes":
+        """Those that are marked in `chosen` (n,)."""
+        background, *arrays = vars(self.templates).values()
+        templates = Templates(background, *(each[chosen] for each in arrays))
+        counts, fits, pictures = self.counts[chosen], self.fits[chosen], self.pictures[chosen]
+        return Wholes(self.size, self.scale, templates, counts, fits, pictures, self.curve)
+
 
 @dataclass(frozen=True, eq=False)
 class Chance:
@@ -112,7 +119,7 @@ class Hierarchy:
             layer: int, count: int, children: np.ndarray, cells: np.ndarray, edges: np.ndarray, step: float
         ) -> None:
             beyond = self.chance is not None and bool(self.chance.beyond[len(parts)])
-            kind = KINDS[int(kinds_of(orientations_of(edges)))]
+            kind = KINDS[int(kinds_of(edges))]
             spelled = np.column_stack([edges[:, :2] * step, DEGREES[edges[:, 2].astype(int)]])
             parts.append(Part(len(parts), layer, int(count), kind, beyond, children, cells * step, spelled))
 
@@ -139,10 +146,15 @@ def spell_layers(layers: Sequence[Layer]) -> list[np.ndarray]:
     """For the edges and then each layer, (parts, edges, 3): each edge's row and column in cells, and direction."""
     spellings = [np.array([[[0, 0, direction]] for direction in range(DIRECTIONS)])]
     for layer in layers:
-        edges = spellings[-1][layer.children]
-        edges[..., :2] += layer.offsets[:, :, None]
-        spellings.append(edges.reshape(len(edges), 2 * edges.shape[2], 3))
+        spellings.append(spell_pairs(spellings[-1], layer.children, layer.offsets))
     return spellings
+
+
+def spell_pairs(below: np.ndarray, children: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """(..., 2n, 3) the edges of pairs (..., 2) at offsets (..., 2, 2), of parts spelled as (parts, n, 3)."""
+    edges = below[children]
+    edges[..., :2] += offsets[..., None, :]
+    return edges.reshape(*children.shape[:-1], -1, 3)
 
 
 def spell_whole(mean: np.ndarray) -> np.ndarray:
@@ -153,17 +165,15 @@ def spell_whole(mean: np.ndarray) -> np.ndarray:
     return np.column_stack(np.unravel_index(kept, mean.shape))
 
 
-def orientations_of(edges: np.ndarray) -> np.ndarray:
-    """(..., 4) how many of the edges (..., n, 3) lie at 0°, 45°, 90° and 135°, whichever side is the brighter."""
-    return (edges[..., 2, None] % 4 == np.arange(4)).sum(axis=-2)
+def kinds_of(edges: np.ndarray) -> np.ndarray:
+    """(...) indices into KINDS, for parts spelled as edges (..., n, 3).
 
-
-def kinds_of(orientations: np.ndarray) -> np.ndarray:
-    """(...) indices into KINDS, from (..., 4) counts of orientations.
-
-    A straight part's edges are nearly all parallel. A cornered one's lie at right angles, with few in between.
+    A straight part's edges are nearly all parallel. A cornered one's lie at right angles, with few in between, and
+    not along one line, as those of a ragged edge do.
     """
-    shares = orientations / orientations.sum(axis=-1, keepdims=True)
-    parallel = np.hypot(shares[..., 0] - shares[..., 2], shares[..., 1] - shares[..., 3])
-    square = np.abs(shares @ [1, -1, 1, -1])
-    return np.select([parallel > 0.85, (parallel < 0.45) & (square >= 0.5)], [0, 2], 1)
+    turns = np.array([1, 1j, -1, -1j])[edges[..., 2].astype(int) % 4]  # twice each angle, so that opposites agree
+    parallel, square = np.abs(turns.mean(axis=-1)), np.abs((turns**2).mean(axis=-1))
+    places = edges[..., 0] + 1j * edges[..., 1]
+    places -= places.mean(axis=-1, keepdims=True)
+    in_line = (np.abs((places**2).sum(axis=-1)) > 0.85 * (np.abs(places) ** 2).sum(axis=-1)) & (edges.shape[-2] > 2)
+    return np.select([parallel > 0.85, (parallel < 0.45) & (square >= 0.5) & ~in_line], [0, 2], 1)

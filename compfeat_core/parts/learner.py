@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.parts.chance import compare_with_chance
+from compfeat_core.parts.chance import compare_with_chance, without_junk
 from compfeat_core.parts.graph import Hierarchy
 from compfeat_core.parts.pairs import Firings, learn_layers
 from compfeat_core.parts.response import edges_for_pairs
@@ -44,7 +44,7 @@ def learn_parts(images: Sequence[np.ndarray], job: Job, whole_size: float | None
     window = Window.for_size(float(whole_size or find_size(learning, side, seed, job)))
     for wholes in learn_wholes(sample_tiles(learning, window, job), window, seed, job):
         job.on_partial(hierarchy := replace(hierarchy, wholes=wholes))
-    return replace(hierarchy, chance=compare_with_chance(hierarchy, held_out, seed, job))
+    return without_junk(hierarchy, compare_with_chance(hierarchy, held_out, seed, job))
 
 
 def learn_pairs(subset: Subset, scale: float, job: Job) -> Hierarchy:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from compfeat_core.compositions.equations import is_suspicious, score_of
 from compfeat_core.parts.edges import DIRECTIONS, FIRES
-from compfeat_core.parts.graph import KINDS, Layer, kinds_of, orientations_of, spell_layers
+from compfeat_core.parts.graph import KINDS, Layer, kinds_of, spell_layers, spell_pairs
 from compfeat_core.runtime.job import Job
 
 PLAN = ((64, 2), (256, 3), (512, 4))
@@ -62,8 +62,8 @@ def learn_layers(firings: Firings, job: Job) -> Iterator[tuple[Layer, ...]]:
     for size, distance in PLAN:
         job.report("Learning pairs", len(layers), len(PLAN))
         offsets, scores = _score_pairs(firings, distance, job)
-        orientations = orientations_of(spell_layers(layers)[-1])
-        kinds = kinds_of(orientations[:, None] + orientations)
+        candidates = np.indices(scores.shape).transpose(1, 2, 0)
+        kinds = kinds_of(spell_pairs(spell_layers(layers)[-1], candidates, offsets))
         # The score alone finds only straight lines in photographs, so each kind has its share of the layer.
         shares = [(np.where(kinds == kind, scores, 0), (size + kind) // len(KINDS)) for kind in range(len(KINDS))]
         kept = [pair for pairs in job.map(partial(_sparsen, firings, offsets), shares) for pair in pairs]

@@ -5,7 +5,7 @@ import pytest
 
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.chance import beyond_chance, compare_with_chance
-from compfeat_core.parts.learner import learn_pairs
+from compfeat_core.parts.learner import learn_pairs, learn_parts
 from compfeat_core.parts.sample import split
 from tests.making import JOB
 from tests.parts.planted import blurred_noise, draw
@@ -41,6 +41,10 @@ def test_an_excess_is_found_in_many_blocks_but_never_in_a_few():
 @pytest.mark.parametrize(("count", "side", "sigma"), [(1, 400, 2), (120, 40, 4)])
 def test_nothing_in_blurred_noise_is_beyond_chance(count, side, sigma):
     assert beyond(blurred_noise(count, side, sigma)) == 0
+
+
+def test_the_wholes_that_em_makes_of_noise_are_dropped():
+    assert learn_parts(blurred_noise(16, 48, 2), JOB, 24).wholes is None
 
 
 def test_one_image_is_enough_to_show_structure():

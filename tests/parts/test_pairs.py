@@ -74,6 +74,14 @@ def test_the_best_pair_is_the_planted_one():
     assert (layer.offsets[0, 1] - layer.offsets[0, 0]).tolist() == [2, 0]
 
 
-def test_kinds():
-    orientations = np.array([[8, 0, 0, 0], [4, 4, 0, 0], [2, 2, 2, 2], [4, 0, 4, 0], [0, 3, 1, 4]])
-    assert [KINDS[kind] for kind in kinds_of(orientations)] == ["straight", "curved", "curved", "cornered", "cornered"]
+@pytest.mark.parametrize(
+    ("spelled", "kind"),
+    [
+        ([(0, 0, 0), (0, 2, 0), (2, 0, 4), (2, 2, 4)], "straight"),
+        ([(0, 0, 0), (0, 2, 0), (-1, 4, 1), (-3, 6, 1)], "curved"),
+        ([(0, 0, 0), (0, 2, 0), (-2, 4, 2), (-4, 4, 2)], "cornered"),
+        ([(0, 0, 1), (0, 2, 7), (0, 4, 1), (1, 6, 7)], "curved"),
+    ],
+)
+def test_kinds(spelled, kind):
+    assert KINDS[kinds_of(np.array(spelled))] == kind

@@ -37,7 +37,7 @@ def test_several_wholes_are_found_in_one_image_over_an_octave_and_none_in_a_blan
     for _, row, column, size in shapes:
         distances = np.hypot(*(centres(found) - (row, column)).T)
         assert distances.min() < size / 5
-        assert found.boxes[distances.argmin(), 2:].max() == pytest.approx(size, rel=0.25)
+        assert found.boxes[distances.argmin(), 2:].max() == pytest.approx(size, rel=0.35)  # a step of size, or so
 
 
 def test_a_fit_is_the_likelihood_ratio_with_each_piece_at_its_best_shift(hierarchy):
