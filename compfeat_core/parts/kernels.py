@@ -8,14 +8,12 @@ from compfeat_core.runtime.jit import kernel
 @kernel()
 def correlate(values: np.ndarray, taps: np.ndarray, step: int) -> np.ndarray:
     """Filter a flat image along its rows (`step` 1) or its columns (`step` its width); 0 where the taps do not fit."""
-    result, reach = np.zeros(len(values), np.float32), len(taps) // 2
-    middle, count = np.uint64(reach * step), np.uint64(len(values) - 2 * reach * step)
-    for distance in range(reach + 1):  # two taps to a pass, and so the middle one twice at half its weight
-        share = np.float32(1 if distance else 0.5)
-        early, late = share * taps[reach - distance], share * taps[reach + distance]
-        before, after = np.uint64((reach - distance) * step), np.uint64((reach + distance) * step)
-        for at in range(count):
-            result[middle + at] += early * values[before + at] + late * values[after + at]
+    result = np.zeros(len(values), np.float32)
+    reach = len(taps) // 2 * step
+    for number in range(len(taps)):
+        tap, source, target = taps[number], np.uint64(number * step), np.uint64(reach)
+        for at in range(np.uint64(len(values) - 2 * reach)):
+            result[target + at] += tap * values[source + at]
     return result
 
 
@@ -30,8 +28,6 @@ def grade_edges(
     out: np.ndarray,
 ) -> None:
     """Fill `out` (rows, columns, directions) from a flat gradient, whose strength is one half at the length `half`."""
-    used = slice((margin - 1) * width, (margin + 2 * len(out)) * width)
-    down, across, half = down[used], across[used], half[used]
     graded = np.empty(len(down), np.uint8)
     length, gain = np.empty(len(down), np.float32), np.empty(len(down), np.float32)
     for at in range(len(down)):
@@ -48,7 +44,7 @@ def grade_edges(
             spread[at] = max(graded[at], graded[at + line], graded[at + line + line])
         for row in range(out.shape[0]):
             for column in range(out.shape[1]):
-                first = np.uint64(2 * row * width + 2 * column + margin - 1)
+                first = np.uint64((2 * row + margin - 1) * width + 2 * column + margin - 1)
                 out[row, column, direction] = max(spread[first], spread[first + one], spread[first + one + one])
 
 
