@@ -18,6 +18,7 @@ from compfeat_core.api.find import find
 from compfeat_core.api.images import binarize, load, relink, save, summary
 from compfeat_core.api.learn import apply, compare, learn, sweep
 from compfeat_core.api.read import curate, occurrences, transcribe
+from compfeat_core.api.restore import restore
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job, Progress
@@ -48,6 +49,7 @@ __all__ = [
     "occurrences",
     "references",
     "relink",
+    "restore",
     "sample",
     "save",
     "summary",

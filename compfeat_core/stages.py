@@ -19,6 +19,7 @@ PRESENTERS = (
     "compositions.model.presenter:ModelPresenter",
     "tasks.read.presenter:VocabularyPresenter",
     "tasks.find.presenter:FindPresenter",
+    "tasks.restore.presenter:RestorePresenter",
     "gray.models.whitening:WhiteningPresenter",
     "gray.models.wavelets:WaveletsPresenter",
     "gray.models.gsm:ScaleMixturePresenter",
@@ -86,6 +87,7 @@ class Results:
     model: "StageResult[UpdatedModel]" = StageResult("model")
     vocabulary: "StageResult[Vocabulary]" = StageResult("vocabulary")
     hits: "StageResult[Hits]" = StageResult("hits")
+    noise: "StageResult[NoiseLevels]" = StageResult("noise")
     gray_table: "StageResult[ModelTable]" = StageResult("gray-table")
     differences: "StageResult[Differences]" = StageResult("differences")
     stability: "StageResult[Stability]" = StageResult("stability")
@@ -203,6 +205,9 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
     from compfeat_core.tasks.read.vocabulary import Vocabulary
+    from compfeat_core.tasks.restore.figures import RestoreFocus
+    from compfeat_core.tasks.restore.settings import RestoreSettings
+    from compfeat_core.tasks.restore.stage import NoiseLevels
     from compfeat_core.tasks.sweep.result import Stability
     from compfeat_core.tasks.sweep.settings import SweepSettings
 
@@ -216,6 +221,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         UpdatingSettings,
         VocabularySettings,
         FindSettings,
+        RestoreSettings,
         ScaleMixtureSettings,
         SparseSettings,
         SubspaceSettings,
@@ -242,6 +248,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         NoiseFocus,
         EntryFocus,
         QueryFocus,
+        RestoreFocus,
         UnitFocus,
         WhiteningFocus,
         DriftFocus,

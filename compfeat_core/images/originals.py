@@ -108,6 +108,12 @@ class Originals(Sequence[np.ndarray]):
         return np.divide(colours[..., 0] if gray else colours, 255, dtype=np.float32)
 
 
+def read_stored(corpus: Corpus, image: int, settings: ImageSettings) -> Raster:
+    """The whole upright source as it is stored, in colour and without corrections."""
+    page = int(corpus.pages[image])
+    return _read(_unchanged_source(corpus, image), settings, None, lambda file: file.decode(page, colour=True))
+
+
 def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:
     """The height and width of the whole upright source."""
     page, corrections = int(corpus.pages[image]), int(corpus.corrections[image])

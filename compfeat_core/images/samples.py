@@ -24,6 +24,7 @@ _DESCRIPTIONS = {
     "natural": ("Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
     "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
     "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),
+    "noisy": ("A noisy photograph", "A cat, with noise of σ = 25 added to each of its colours."),
     "video": ("A film", "Fourteen seconds of a cockatoo, filmed by hand: 280 frames in one shot."),
     "sprites": ("Moving cut-outs", "A cat and a cup, cut from the photographs, cross a landscape in 60 frames."),
 }

@@ -116,6 +116,16 @@ def save_stack(sample: str, frames: list[Image.Image]) -> None:
     cover.save(FOLDER / "covers" / f"{sample}.png", optimize=True)
 
 
+def save_noisy(sample: str, sigma: float = 25) -> None:
+    """Part of a photograph with white noise added, and a cover of it."""
+    with Image.open(FOLDER / "natural" / "chelsea.png") as photograph:
+        clean = np.asarray(photograph.convert("RGB").crop((100, 40, 400, 280)))
+    noisy = Image.fromarray(np.random.default_rng(0).normal(clean, sigma).round().clip(0, 255).astype(np.uint8))
+    (FOLDER / sample).mkdir(exist_ok=True)
+    noisy.save(FOLDER / sample / "cat.png", optimize=True)
+    ImageOps.fit(noisy, COVER, Image.Resampling.NEAREST).save(FOLDER / "covers" / f"{sample}.png", optimize=True)
+
+
 def main() -> None:
     """Remake all that is not a photograph or a real film."""
     text = (FOLDER / "prose.txt").read_text(encoding="utf-8")
@@ -125,6 +135,7 @@ def main() -> None:
         ImageOps.fit(photograph, COVER).save(FOLDER / "covers" / "natural.png", optimize=True)
     save_film("sprites", list(moving_cut_outs()))
     save_stack("clutter", list(cluttered_letters()))
+    save_noisy("noisy")
     with av.open(str(FOLDER / "video" / "cockatoo.mp4")) as film:
         ImageOps.fit(next(film.decode(video=0)).to_image(), COVER).save(FOLDER / "covers" / "video.png", optimize=True)
 

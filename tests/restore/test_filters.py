@@ -3,7 +3,7 @@ import pytest
 
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.restore.groups import _inverse_cholesky
+from compfeat_core.tasks.restore.patch_groups import _inverse_cholesky
 from compfeat_core.tasks.restore.patches import PatchAverage, cut_patches, grid
 from compfeat_core.tasks.restore.prior import MixtureFilter
 from compfeat_core.tasks.restore.tiles import blend_tiles

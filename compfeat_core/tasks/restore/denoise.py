@@ -7,11 +7,11 @@ import numpy as np
 
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.restore.groups import GroupFilter
 from compfeat_core.tasks.restore.noise import Noise, Stabilizer
 from compfeat_core.tasks.restore.noise_estimation import relative_sigmas
+from compfeat_core.tasks.restore.patch_groups import GroupFilter
 from compfeat_core.tasks.restore.prior import SPAN, MixtureFilter
-from compfeat_core.tasks.restore.sample import sample_blocks, sample_pixels
+from compfeat_core.tasks.restore.subsample import sample_blocks, sample_pixels
 from compfeat_core.tasks.restore.tiles import SMALLEST, Tile, blend_tiles, extend
 
 TILE = 330

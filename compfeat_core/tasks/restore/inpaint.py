@@ -8,7 +8,7 @@ import numpy as np
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.restore.prior import SPAN, MixtureFilter
-from compfeat_core.tasks.restore.sample import sample_blocks, sample_pixels
+from compfeat_core.tasks.restore.subsample import sample_blocks, sample_pixels
 from compfeat_core.tasks.restore.tiles import Tile, blend_tiles, extend
 
 TILE = 250

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.tasks.restore.noise import Noise, moments
-from compfeat_core.tasks.restore.sample import BlockSample, sample_blocks, sample_pixels
+from compfeat_core.tasks.restore.subsample import BlockSample, sample_blocks, sample_pixels
 
 BINS, BIN_SIZE = 12, 150
 """At most so many ranges of brightness, each of at least so many blocks."""

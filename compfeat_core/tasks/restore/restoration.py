@@ -1,4 +1,4 @@
-"""The way in: a picture as an array, and the same picture restored."""
+"""One picture as an array, and the same picture restored."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from compfeat_core.tasks.restore.inpaint import inpaint
 from compfeat_core.tasks.restore.noise import Noise
 from compfeat_core.tasks.restore.noise_estimation import estimate_noise, given_noise
 from compfeat_core.tasks.restore.prior import shipped_mixture
-from compfeat_core.tasks.restore.sample import sample_pixels
+from compfeat_core.tasks.restore.subsample import sample_pixels
 
 MAX_CHANNELS = 16
 
@@ -37,6 +37,7 @@ def restore(
     mask: np.ndarray | None = None,
     mixture: GaussianMixture | None = None,
     alpha: bool | None = None,
+    region: tuple[slice, slice] = (slice(None), slice(None)),
 ) -> Restoration:
     """Remove the noise from `image`, (height, width) or (height, width, channels), which is left as it is.
 
@@ -44,15 +45,15 @@ def restore(
     `mask` (height, width) is not 0 at the pixels to fill in. Values that are not finite stay, unless masked.
     `mixture` is over square patches less their mean, in gray levels of 255.
     `alpha` says that the last channel is opacity, which stays as it is. By default it is, of two or four channels.
+    `region` is the rows and columns to give. The noise is measured on all.
     """
     _check(image, sigma, mask)
-    result = np.array(image, order="C")
-    planes = np.moveaxis(np.atleast_3d(result), 2, 0)
+    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
     if len(planes) > 1 and (len(planes) in (2, 4) if alpha is None else alpha):
         planes = planes[:-1]
     masked = np.zeros(planes.shape[1:], bool) if mask is None else mask != 0
     blank = ~np.isfinite(planes).all(axis=0) & ~masked
-    missing, blank_values = masked | blank, planes[:, blank]
+    missing = masked | blank
     if missing.all():
         raise CompfeatError("Every pixel is masked or is not a number, so there is nothing to restore from.")
 
@@ -61,6 +62,11 @@ def restore(
     noises = estimate_noise(planes, missing) if sigma is None else [given_noise(sigma, p, missing) for p in planes]
     pixels = [sample_pixels(plane, missing) for plane in planes]
     typical = float(np.mean([noise.sigma(values).mean() for noise, values in zip(noises, pixels, strict=True)]))
+    result, blank, missing = np.array(image[region], order="C"), blank[region], missing[region]
+    if missing.all():  # the region is empty, or has nothing to fill in from
+        return Restoration(result, tuple(noises), typical)
+    planes = np.moveaxis(np.atleast_3d(result), 2, 0)[: len(planes)]
+    blank_values = planes[:, blank]
     if missing.any():
         for row, values in enumerate(inpaint(planes, missing, typical, mixture, job)):
             planes[:, row, missing[row]] = _cast(values, planes.dtype)
