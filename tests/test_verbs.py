@@ -104,6 +104,14 @@ def binarize(doors):
     return contents("/b/3.png")
 
 
+def restore(doors):
+    doors.opened(compfeat.learn("images/a/0.png", "noise", noise=5), "restore")
+    compfeat.restore("images/a/0.png", out="python", noise=5)
+    doors.command("restore", "images/a/0.png", "--out", "command", "--noise", 5)
+    doors.asking("window", doors.user.press, "Write all…")
+    return contents("/0.png")
+
+
 def relink(doors):
     run = doors.learned()
     Path("images").rename("moved")

@@ -12,7 +12,6 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.restore.batch import Restored, restore_all
 from compfeat_core.tasks.restore.presenter import describe_noise
-from compfeat_core.tasks.restore.settings import RestoreSettings
 from compfeat_core.text import format_count
 
 
@@ -33,7 +32,7 @@ def _json(call: Call) -> Data:
     "remove noise from images, and fill in masked pixels",
     text=lambda call: f"{_finding(call)}\nWrote {format_count(len(call.result), 'file')} to {call.arguments['out']}.",
     json=_json,
-    settings=lambda: [*RestoreSettings.declared(), "exclude", "variable", "axes", "pdf_dpi"],
+    settings=lambda: ["noise", "mask", "stroke", "using", "exclude", "variable", "axes", "pdf_dpi"],
     cluster=True,
 )
 def restore(

@@ -63,6 +63,8 @@ def without(run, stage):
 
 
 def another_value(option, value):
+    if value == "auto":
+        return "1"
     if option.choices:
         return next(choice for choice in option.choices if choice != value)
     others = {bool: not value, tuple: ("other",), str: "other", Fraction: Fraction(1, 7)}

@@ -16,6 +16,7 @@ from compfeat_core.pipeline import Settings, named, stages
 from compfeat_core.pipeline.options import Options, Seeded, setting
 from compfeat_core.presentation.command_line import command_line, settings_read
 from compfeat_core.tasks.find.stage import FIND
+from compfeat_core.tasks.restore.stage import RESTORE
 from tests.making import JOB, content, words_of
 
 
@@ -38,7 +39,7 @@ CHANGES = st.one_of([st.fixed_dictionaries({name: values_of(option)}) for name, 
 @settings(max_examples=60)
 @given(
     st.lists(st.one_of(CHANGES, st.fixed_dictionaries({"kind": values_of(Settings.declared()["kind"])})), max_size=12),
-    st.sampled_from([stage for stage in stages() if stage is not FIND]),  # which needs boxes, and is tried below
+    st.sampled_from([stage for stage in stages() if stage not in (FIND, RESTORE)]),  # which need boxes, and --out
     st.sampled_from([["sample:typeset"], ["/a b/$c"], ["/a", "sample:natural"]]),
 )
 def test_a_copied_command_asks_for_the_same_run(changes, stage, paths):

@@ -15,6 +15,7 @@ from compfeat_app.panels.images.panel import ImagesPanel
 from compfeat_app.panels.patches.em import EmPanel
 from compfeat_app.panels.patches.panel import PatchesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
+from compfeat_app.panels.restore.panel import RestorePanel
 from compfeat_app.panels.view import Guided
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, column
@@ -29,6 +30,7 @@ from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.result import Hits
 from compfeat_core.tasks.read.vocabulary import Vocabulary
+from compfeat_core.tasks.restore.stage import NoiseLevels
 from compfeat_core.tasks.sweep.result import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {
@@ -38,6 +40,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Hierarchy: CompositionsPanel,
     Vocabulary: VocabularyPanel,
     Hits: FindPanel,
+    NoiseLevels: RestorePanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
     ImageMap: FeaturesPanel,

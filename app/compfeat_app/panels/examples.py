@@ -40,6 +40,12 @@ EXAMPLES = {
         ("sample:typeset/page-1.png",),
         {"kind": "typeset"},
     ),
+    "cat": Example(
+        "A noisy photograph",
+        "The noise is measured and removed, with no clean picture to go by.",
+        "noise",
+        ("sample:noisy",),
+    ),
     "cells": Example(
         "From pixels to complex cells",
         "Filters form from photographs, and pool like cells of the visual cortex.",

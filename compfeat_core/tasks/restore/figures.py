@@ -103,7 +103,7 @@ def damage_sheet(request: Request) -> Sheet:
     shown = {"The photograph": clean, f"With noise of σ = {sigma}": noisy, best: results[best], peer: results[peer]}
     pictures = (Picture(title, pixels.clip(0, 255) / 255) for title, pixels in shown.items())
     table = Cells("", ("Method", "PSNR, dB"), tuple((name, f"{value:.2f}") for name, value in rows))
-    more = "" if run.coherent("gray-table") else " Run the table of gray models to see the lecture's here too."
+    more = "" if run.coherent("gray-table") else " The lecture's models are not fitted, and so not ranked."
     caption = f"A higher PSNR is nearer to the photograph. Each peer was given the width that suits it best.{more}"
     return Sheet("Damage my photograph", caption, (*pictures, table), 3, table=Table(("method", "psnr"), rows))
 

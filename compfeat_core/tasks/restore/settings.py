@@ -40,6 +40,9 @@ class RestoreSettings(Options):
         when=lambda _: False,
         hand_work="brush stroke",
     )
+    rank_models: bool = setting(
+        False, "Rank the lecture's models too", "Fit them to these images, for the figure `damage`."
+    )
     using: str = setting(
         "",
         "Own mixture",

@@ -9,7 +9,7 @@ from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.images.originals import read_stored
 from compfeat_core.images.raster import COLOUR_CHANNELS
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.pipeline import Run, Stage, require_array
+from compfeat_core.pipeline import Run, Stage, named, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import load
 from compfeat_core.tasks.restore.files import stored_samples
@@ -55,6 +55,9 @@ def restore_region(
 class RestoreStage(Stage[RestoreSettings, NoiseLevels]):
     name, title = "noise", "Restore"
     settings, result, needs = RestoreSettings, NoiseLevels, (IMAGES,)
+
+    def inputs(self, settings: RestoreSettings) -> tuple[Stage, ...]:
+        return (IMAGES, named("gray-table")) if settings.rank_models else self.needs
 
     def make(self, run: Run, settings: RestoreSettings, job: Job) -> NoiseLevels:
         sigmas, count = list[float](), min(len(run.corpus), MOST_MEASURED)
