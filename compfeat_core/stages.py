@@ -190,7 +190,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.images.settings import ImageSettings
     from compfeat_core.images.split import Split, SplitSettings
     from compfeat_core.parts.result import Parts
-    from compfeat_core.parts.settings import PartSettings
+    from compfeat_core.parts.settings import PartFocus, PartSettings
     from compfeat_core.patches.mixture import Mixture
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings
@@ -245,6 +245,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
         Labelling,
         Selection,
         Sorting,
+        PartFocus,
         NoiseFocus,
         EntryFocus,
         QueryFocus,

@@ -74,7 +74,7 @@ def feature_matrix(
 
 
 def _chosen(run: Run, settings: dict[str, Any]) -> FeatureSettings:
-    """Unless told otherwise, a run that holds only a vocabulary or a gray-level model is described by that."""
+    """Unless told otherwise, a run that holds only parts, a vocabulary or a gray-level model is described by that."""
     run.changed(**settings)  # refuses unknown names
     if others := settings.keys() - FeatureSettings.declared().keys():
         raise CompfeatError(f"The setting {min(others)} belongs to learning: give it when the run is made.")

@@ -11,6 +11,7 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import applied_run, new_run, source_notice, with_assumed_kind, with_labels
 from compfeat_core.images.stage import SPLIT
+from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run, Settings, goal, named
 from compfeat_core.presentation import presenter_of, shown_presenters, summary
 from compfeat_core.presentation.command_line import settings_read
@@ -76,14 +77,14 @@ def learn(
 def apply(
     run: Saved, paths: Paths, *, out: SaveAs = None, force: Force = False, job: Job | None = None, **settings: Any
 ) -> Run:
-    """A run on other images that learns nothing: it counts the compositions of `run`, and reads with its vocabulary.
+    """A run on other images that learns nothing: it counts the compositions and parts of `run`, and reads with it.
 
     `out` is a file in which to save the experiment with this run added.
     """
     return learn(_with_applied(as_experiment(run), paths, settings), out=out, force=force, job=job)
 
 
-@verb("compare", Aim.CLASSIFY, "test which compositions tell groups of images apart", **PRINTS_RUN)
+@verb("compare", Aim.CLASSIFY, "test which compositions or parts tell groups of images apart", **PRINTS_RUN)
 def compare(
     paths: PathsOrSaved,
     *,
@@ -98,11 +99,12 @@ def compare(
     They are learned from all the images, or taken from `using`: a run, or a saved experiment.
     """
     if using is None:
-        return learn(paths, DIFFERENCES.name, out=out, force=force, job=job, **settings)
+        experiment = start(paths, [DIFFERENCES.name], settings, as_job(job))
+        return learn(experiment, DIFFERENCES.name, out=out, force=force, job=job, **_by_parts(experiment.run, settings))
     saved = load(as_path(using), job=as_job(job)) if isinstance(using, str | os.PathLike) else as_experiment(using)
-    applied = _with_applied(saved, paths, settings)
-    if not LEVELS.is_applied(applied.run):
-        raise CompfeatError(f"{saved.run.name} has no compositions to apply: run it first.")
+    applied = _with_applied(saved, paths, settings | _by_parts(saved.run, settings))
+    if not named(applied.run.needs(DIFFERENCES.name)[0]).is_applied(applied.run):
+        raise CompfeatError(f"{saved.run.name} has no {applied.run.settings.compare_by} to apply: run it first.")
     return learn(applied, *applied.run.default_stages(), DIFFERENCES.name, out=out, force=force, job=job)
 
 
@@ -135,6 +137,12 @@ def start(paths: Any, stages: list[str], settings: Data, job: Job) -> Experiment
     else:
         experiment = load(places[0], job=job)
     return experiment.with_run(experiment.run.changed(**with_labels(settings))) if settings else experiment
+
+
+def _by_parts(run: Run, settings: Data) -> Data:
+    """Unless told otherwise, a run that has parts and no compositions is compared by its parts."""
+    only_parts = PARTS.name in run.results and LEVELS.name not in run.results
+    return {"compare_by": PARTS.name} if only_parts and "compare_by" not in settings else {}
 
 
 def _with_applied(experiment: Experiment, paths: Any, settings: Data) -> Experiment:

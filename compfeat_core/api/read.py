@@ -18,6 +18,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
+from compfeat_core.parts.occurrences import part_occurrences
+from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.pipeline.options import Option
 from compfeat_core.presentation import FigureSettings, Request
@@ -73,17 +75,18 @@ def _counts_json(call: Call) -> Data:
 @verb(
     "occurrences",
     Aim.READ,
-    "list where compositions or letters lie on the source images",
+    "list where wholes, compositions or letters lie on the source images",
     text=_counts_text,
     json=_counts_json,
     view=FigureSettings,
     settings=lambda: ["select", "sort", "min_strength", "all_alignments"],
+    cluster=True,
 )
 def occurrences(
     run: Saved,
     *,
     select: str | Iterable[str] = (),
-    entry: Annotated[Numbers, _listing("default: every letter")] = (),
+    entry: Annotated[Numbers, _listing("letters, or parts; default: every letter, or every whole")] = (),
     sort: str = "page",
     min_strength: float = 0.5,
     all_alignments: bool = False,
@@ -94,26 +97,31 @@ def occurrences(
 ) -> dict[str, np.ndarray]:
     """The columns of `compfeat occurrences`: where compositions such as "4:7", or entries, lie on the source images.
 
-    With neither, every piece of ink under its letter. `out` is a CSV to write, and `crops` a folder.
+    Entries are a vocabulary's, or else the ids of parts. With neither: every piece of ink under its letter, or else
+    every whole. `out` is a CSV to write, and `crops` a folder.
     """
     runs, run, job = as_experiment(run).runs, as_run(run), as_job(job)
     entries = [number for group in _groups(entry, ENTRY) for number in group]
     focus = FigureSettings().changed(select=select, sort=sort, min_strength=min_strength, all_alignments=all_alignments)
     if focus.select and entries:
         raise CompfeatError("Choose compositions or entries, but not both.")
-    if not {LEVELS.name, VOCABULARY.name} & run.results.keys():
-        raise CompfeatError(f"{run.name} has neither compositions nor a vocabulary: run one of them first.")
+    if not {LEVELS.name, VOCABULARY.name, PARTS.name} & run.results.keys():
+        raise CompfeatError(f"{run.name} has neither compositions nor a vocabulary nor parts: run one of them first.")
     table, folder = None if out is None else as_path(out, "out"), None if crops is None else as_path(crops, "crops")
     guard = Guard(runs, force=force)
     if table:
         check_suffix(table, [".csv"])
         guard.check(table, table_output(BOXES))
-    of_letters = bool(entries) or (not focus.select and VOCABULARY.name in run.results)
-    if of_letters:
+    learned = [stage for stage in (VOCABULARY, PARTS) if stage.name in run.results and not focus.select]
+    source = next(iter(learned), VOCABULARY if entries else LEVELS)
+    if source is VOCABULARY:
         found = VOCABULARY.alphabet(run).occurrences(run.corpus, job, entries or None)
+    elif source is PARTS:
+        run.require_coherent(PARTS.name)
+        found = part_occurrences(run, entries, job)
     else:
         _, found = selected_occurrences(SearchResult(run), Request(run, focus, job=job))
-    warn_if_stale(run, job, lambda stage: stage is (VOCABULARY if of_letters else LEVELS))
+    warn_if_stale(run, job, lambda stage: stage is source)
     found = found.sorted(focus.sort)
     if folder:
         write_crops(run, found, folder, guard, job)

@@ -37,7 +37,7 @@ class Occurrences:
     """What occurs: an id, or a text such as "4:7"."""
     names: np.ndarray
     fits: np.ndarray
-    """From 0 to 1."""
+    """From 0 to 1; but for a whole, in nats."""
     pieces: np.ndarray
     """The number by which each can be curated; −1 if it has none."""
     context: float = 0

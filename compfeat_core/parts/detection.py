@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import CELL, DEGREES, FIRES, FULL, channels_of, to_source
-from compfeat_core.parts.graph import Hierarchy, Wholes, spell_layers, spell_whole
-from compfeat_core.parts.response import edges_for_pairs, limit_scale
+from compfeat_core.parts.graph import Hierarchy, Layer, Wholes, spell_layers, spell_whole
+from compfeat_core.parts.response import edges_for_pairs, limit_scale, response
+from compfeat_core.parts.result import NOTHING, Detections
 from compfeat_core.parts.sample import all_of
 from compfeat_core.parts.templates import PIECES, Level, Matcher, Place, best_of, extents_of, make_pyramid
 from compfeat_core.runtime.job import Job
@@ -24,35 +24,6 @@ OVERLAP = 0.4
 """Of two boxes that share this much of the smaller, only the better is kept."""
 PROPOSALS = 2
 """How many places are refined, for each window's area of the image."""
-
-
-@dataclass(frozen=True, eq=False)
-class Detections:
-    """Matches of parts or wholes, best first."""
-
-    images: np.ndarray
-    """(n,) the number of the image."""
-    ids: np.ndarray
-    """(n,)"""
-    fits: np.ndarray
-    """(n,) for a whole, the log likelihood ratio against the background, in nats; else the response, out of 1."""
-    boxes: np.ndarray
-    """(n, 4)"""
-    places: np.ndarray
-    """(n, 3) the level, row and column of the cell at which it was matched."""
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def take(self, chosen: np.ndarray) -> "Detections":
-        return Detections(*(column[chosen] for column in vars(self).values()))
-
-    def join(self, other: "Detections") -> "Detections":
-        joined = Detections(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
-        return joined.take(np.argsort(-joined.fits, kind="stable"))
-
-
-NOTHING = Detections(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty((0, 4)), np.empty((0, 3), int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +40,8 @@ class Anatomy:
     """(n,) which piece each edge belongs to."""
     strengths: np.ndarray
     """(n,) how strongly the image has each edge, out of 1."""
+    step: float
+    """Source pixels between neighbouring edges."""
 
 
 class Detector:
@@ -122,7 +95,7 @@ def detect_wholes(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job) 
 
 def best_matches(hierarchy: Hierarchy, part: int, images: Sequence[np.ndarray], most: int, job: Job) -> Detections:
     """The `most` best matches in all the images of the edge, pair or whole with this id."""
-    if not 0 <= part < hierarchy.first_whole + (len(hierarchy.wholes.counts) if hierarchy.wholes else 0):
+    if not 0 <= part < len(hierarchy):
         raise CompfeatError(f"There is no part {part}.")
     if part >= hierarchy.first_whole:
         found = detect_wholes(hierarchy, images, job)
@@ -132,13 +105,15 @@ def best_matches(hierarchy: Hierarchy, part: int, images: Sequence[np.ndarray], 
         found = all_of(images).map(match, "Finding a part", job)
     best = NOTHING
     for each in found:
-        best = best.join(each.take(each.ids == part))
+        best = best.join([each.take(each.ids == part)])
         best = best.take(np.arange(len(best))[:most])
     return best
 
 
 def _match_part(part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int) -> Detections:
     """The least of a part's edges (n, 3) is its response, so one part needs no other's map."""
+    from scipy import ndimage
+
     maps, reach = edges_for_pairs(channels, scale), np.abs(edges[:, :2]).max()
     padded, (rows, columns) = np.pad(maps, ((reach, reach), (reach, reach), (0, 0))), maps.shape[:2]
     shifted = np.array([padded[reach + row :, reach + column :, way][:rows, :columns] for row, column, way in edges])
@@ -169,4 +144,19 @@ def take_apart(hierarchy: Hierarchy, image: np.ndarray, whole: int, place: Seque
         np.column_stack([to_source(corner + cells, level.scale), DEGREES[edges[:, 2]]]),
         pieces,
         window[cells[:, 0] + 1, cells[:, 1] + 1, edges[:, 2]] / FULL,
+        CELL / level.scale,
     )
+
+
+def count_parts(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[tuple[np.ndarray, int]]:
+    """For each image: (parts,) the cells at which each edge and pair fires and each whole's detections; its cells."""
+    detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
+    return all_of(images).map(partial(_count, hierarchy.layers, hierarchy.scale, detector), "Counting parts", job)
+
+
+def _count(
+    layers: tuple[Layer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
+) -> tuple[np.ndarray, int]:
+    maps = response(edges_for_pairs(channels, scale), layers)
+    wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else []
+    return np.array([*(np.count_nonzero(each >= FIRES) for each in maps), *wholes]), maps[0].size

@@ -106,6 +106,9 @@ class Hierarchy:
     wholes: Wholes | None = None
     chance: Chance | None = None
 
+    def __len__(self) -> int:
+        return self.first_whole + (len(self.wholes.counts) if self.wholes else 0)
+
     @property
     def first_whole(self) -> int:
         """The id of the best whole, and so the number of edges and pairs."""

@@ -26,18 +26,25 @@ MEASURED = 16
 
 
 @serial_blas()
-def learn_parts(images: Sequence[np.ndarray], job: Job, whole_size: float | None = None, seed: int = 0) -> Hierarchy:
+def learn_parts(
+    images: Sequence[np.ndarray],
+    job: Job,
+    whole_size: float | None = None,
+    seed: int = 0,
+    units: np.ndarray | None = None,
+) -> Hierarchy:
     """Edges, pairs and wholes, each tested against chance.
 
     `images` are (height, width) or (height, width, 3), in [0, 1], of any sizes. They are read on demand, from several
     threads, and only a bounded sample is kept. `whole_size` is about the side of a whole in source pixels, and is
     worked out if not given. `job.on_partial` gets the hierarchy so far after each layer and each round of EM.
+    `units` are as `split` takes them.
     """
     if not len(images):
         raise CompfeatError("There are no images to learn parts from.")
     if whole_size is not None and not SMALLEST <= whole_size < np.inf:
         raise CompfeatError(f"The size of a whole must be at least {SMALLEST} pixels, not {whole_size}.")
-    learning, held_out = split(images, seed)
+    learning, held_out = split(images, seed, units)
     side = float(np.median(list(Subset(images, learning.numbers[:MEASURED]).map(_side_of, "Measuring images", job))))
     scale = min(max(LARGEST_SIDE / side, Window.for_size(whole_size).scale if whole_size else 0), 1)
     hierarchy = learn_pairs(learning, scale, job)

@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from compfeat_core.concordance.figures import concordance_figures
+from compfeat_core.concordance.result import Occurrences, Sorting
+from compfeat_core.figures.sheets import Sheet
+from compfeat_core.images.figures import chosen_image
+from compfeat_core.parts import figures as sheets
 from compfeat_core.parts.graph import KINDS, Part
+from compfeat_core.parts.occurrences import part_occurrences
+from compfeat_core.parts.settings import PartFocus
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import Presenter, Step
+from compfeat_core.presentation import FigureSettings, FigureSpec, Presenter, ReportSection, Request, Step
+from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.text import format_count
 
@@ -22,6 +30,7 @@ class PartsPresenter(Presenter):
         "Gaussian background [@hariharan2012]. Each part was counted on a held-out quarter of the images and on copies "
         "of them with random phases, and tested at a family-wise level of 0.05."
     )
+    figure_settings = (PartFocus, Sorting)
     step = Step(stage.name, stage.title, help, Aim.DISCOVER)
 
     def finding(self, run: Run) -> str:
@@ -48,6 +57,38 @@ class PartsPresenter(Presenter):
             name = "edges" if layer == 1 else "wholes" if parts[0].id == run.parts.hierarchy.first_whole else "pairs"
             counts = "".join(f"{kinds.count(kind):>10}" for kind in KINDS) * (name != "wholes")
             yield f"{layer} {name:<8}{len(parts):>7}{len(kinds):>15}{counts}"
+
+    def figures(self, run: Run) -> Iterator[FigureSpec]:
+        parts = run.parts
+
+        def layers(request: Request) -> Sheet:
+            return sheets.layers_sheet(parts, request.settings.part_shape, request.settings.all_parts)
+
+        def part(request: Request) -> Sheet:
+            return sheets.part_sheet(run, parts.part(request.settings.part), request.job)[0]
+
+        def anatomy(request: Request) -> Sheet:
+            return sheets.anatomy_sheet(run, chosen_image(request), request.settings.match, request.job)
+
+        def occurrences(request: Request) -> tuple[str, Occurrences]:
+            chosen = parts.part(request.settings.part).id
+            return parts.name(chosen), part_occurrences(run, [chosen], request.job)
+
+        if parts.found:
+            yield FigureSpec("wholes", "Wholes come out of the images", lambda _: sheets.wholes_sheet(run))
+        yield FigureSpec("parts", "From edges to wholes", layers, ("part_shape", "all_parts"))
+        yield FigureSpec("part", "A part, its relatives and its matches", part, ("part",))
+        if parts.hierarchy.wholes:
+            yield FigureSpec("whole-rounds", "Wholes, round by round", lambda _: sheets.rounds_sheet(parts))
+            yield FigureSpec("whole-apart", "A whole in an image, taken apart", anatomy, ("image", "match"))
+        yield from concordance_figures("part-", "a part", occurrences, ("part",))
+
+    def sections(self, run: Run, job: Job) -> list[ReportSection]:
+        """Without the last two, which search every image."""
+        return list(super().sections(run, job))[:-2]
+
+    def repair_focus(self, run: Run, focus: FigureSettings) -> Data:
+        return {"part": -1} if focus.part >= len(run.parts.hierarchy) else {}
 
 
 def _as_data(part: Part) -> Data:

@@ -76,12 +76,18 @@ def all_of(images: Sequence[np.ndarray]) -> Subset:
     return Subset(images, np.arange(len(images)))
 
 
-def split(images: Sequence[np.ndarray], seed: int) -> tuple[Subset, Subset]:
-    """What to learn from and what to hold out, each shuffled, so that its first images are a fair sample."""
+def split(images: Sequence[np.ndarray], seed: int, units: np.ndarray | None = None) -> tuple[Subset, Subset]:
+    """What to learn from and what to hold out, each shuffled, so that its first images are a fair sample.
+
+    Images with one number in `units` (images,) cannot test each other: they are held out together, and count once.
+    """
     numbers = np.random.default_rng(seed).permutation(len(images))
-    if len(images) < HELD_OUT:
-        return Subset(images, numbers, "start"), Subset(images, numbers, "end")
-    return Subset(images, numbers[len(images) // HELD_OUT :]), Subset(images, numbers[: len(images) // HELD_OUT])
+    units = np.arange(len(images)) if units is None else units
+    firsts = numbers[np.sort(np.unique(units[numbers], return_index=True)[1])]
+    if len(firsts) < HELD_OUT:
+        return Subset(images, numbers, "start"), Subset(images, firsts, "end")
+    held_out = firsts[: len(firsts) // HELD_OUT]
+    return Subset(images, numbers[~np.isin(units[numbers], units[held_out])]), Subset(images, held_out)
 
 
 def cut_tiles(shape: tuple[int, ...], side: float, most: int, seed: int) -> list[tuple[slice, slice]]:

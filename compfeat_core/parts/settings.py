@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from compfeat_core.images.figures import ImageFocus
+from compfeat_core.parts.graph import KINDS
 from compfeat_core.pipeline.options import Seeded, setting
 
 
@@ -14,3 +16,17 @@ class PartSettings(Seeded):
         high=100_000,
         zero="work it out",
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartFocus(ImageFocus):
+    """Which parts the figures show."""
+
+    part: int = setting(
+        -1, "Part", "The id of an edge, a part or a whole; −1 for the best.", low=-1, high=10**6, pointer=True
+    )
+    match: int = setting(
+        1, "Match", "Which of an image's wholes to take apart, from the best.", low=1, high=10**6, pointer=True
+    )
+    part_shape: str = setting("any", "Shape", "Show only the parts of this shape.", choices=("any", *KINDS))
+    all_parts: bool = setting(False, "Show all", "Every part of each layer, and not only the best.")

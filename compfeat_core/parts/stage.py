@@ -1,21 +1,25 @@
 """Learning parts from a run's original images."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from compfeat_core.images.originals import Originals
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.split import independent_units
 from compfeat_core.images.stage import IMAGES
+from compfeat_core.parts.detection import count_parts
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL
 from compfeat_core.parts.graph import Hierarchy, Wholes
+from compfeat_core.parts.occurrences import originals, search_wholes
 from compfeat_core.parts.response import MARGIN
 from compfeat_core.parts.result import Parts
 from compfeat_core.parts.settings import PartSettings
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 
-
-def originals(run: Run) -> Originals:
-    """The run's gray or colour images, at their sources' resolution."""
-    return Originals(run.corpus, run.image_settings)
+MOST_SEARCHED, FEWEST_SEARCHED = 320, 8
+SOURCE_PIXELS, TEMPLATE_PIXELS = 30_000_000, 1_500_000
+"""The images that are searched at once have about so many pixels, as they are and at the wholes' scale."""
 
 
 class PartsStage(Stage[PartSettings, Parts]):
@@ -27,7 +31,10 @@ class PartsStage(Stage[PartSettings, Parts]):
         from compfeat_core.parts.learner import learn_parts  # imports SciPy
 
         if run.learned and self.is_applied(run):
-            return run.learned.parts
+            hierarchy = run.learned.parts.hierarchy
+            counts = sum(each for each, _ in count_parts(hierarchy, originals(run), job))
+            applied = replace(run.learned.parts, applied_counts=tuple(np.asarray(counts).tolist()))
+            return _with_sample_searched(applied, run, job)
         rounds: list[np.ndarray] = []
 
         def show(hierarchy: Hierarchy) -> None:
@@ -35,8 +42,9 @@ class PartsStage(Stage[PartSettings, Parts]):
                 rounds.append(np.rint(hierarchy.wholes.pictures.clip(0, 1) * FULL).astype(np.uint8))
             job.on_partial(Parts(hierarchy, tuple(rounds)))
 
-        hierarchy = learn_parts(originals(run), job.with_partials_to(show), settings.whole_size or None, settings.seed)
-        return Parts(hierarchy, tuple(rounds))
+        size, units = settings.whole_size or None, _units(run.corpus, job)
+        hierarchy = learn_parts(originals(run), job.with_partials_to(show), size, settings.seed, units)
+        return _with_sample_searched(Parts(hierarchy, tuple(rounds)), run, job)
 
     def can_apply(self, run: Run) -> bool:
         return super().can_apply(run) and run.results[self.name].complete
@@ -55,6 +63,30 @@ class PartsStage(Stage[PartSettings, Parts]):
             require_array("tests", counts, (hierarchy.first_whole + wholes,), "iub", 0)
         for pictures in run.parts.rounds:
             require_array("rounds", pictures, (-1, -1, -1), "u")
+        parts, total = run.parts, hierarchy.first_whole + wholes
+        found, last = parts.found, len(run.corpus) - 1 if run.coherent(self.name) else np.inf
+        require("counts", len(parts.applied_counts) in (0, total) and all(0 <= n <= last for n in parts.searched))
+        require_array("matches", found.ids, (-1,), "i", hierarchy.first_whole, total - 1)
+        require_array("matches", found.images, (len(found),), "i", 0, last)
+        require_array("fits", found.fits, (len(found),), "f")
+        require_array("boxes", found.boxes, (len(found), 4), "f")
+        require_array("places", found.places, (len(found), 3), "i")
+
+
+def _units(corpus: Corpus, job: Job) -> np.ndarray:
+    """Near copies and the frames of a shot belong together. The pages of one file are as good a test as any others."""
+    frames = np.isin(corpus.origins, corpus.origins[corpus.previous >= 0])
+    origins = np.where(frames, corpus.origins, corpus.origins.max() + 1 + np.arange(len(corpus)))
+    apart = len(np.unique(origins)) > len(np.unique(corpus.origins))
+    return independent_units(replace(corpus, origins=origins) if apart else corpus, job)
+
+
+def _with_sample_searched(parts: Parts, run: Run, job: Job) -> Parts:
+    wholes, pixels = parts.hierarchy.wholes, run.corpus.boxes[:, 2:].prod(axis=1).mean()
+    fitting = min(SOURCE_PIXELS, TEMPLATE_PIXELS / wholes.scale**2 if wholes else np.inf) / pixels
+    count = min(int(np.clip(fitting, FEWEST_SEARCHED, MOST_SEARCHED)), len(run.corpus))
+    images = tuple((np.arange(count) * len(run.corpus) // count).tolist())
+    return replace(parts, searched=images, found=search_wholes(run, parts.hierarchy, images, job))
 
 
 def _check_wholes(wholes: Wholes) -> int:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
 
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map, resize, to_source
 from compfeat_core.parts.graph import Templates
@@ -99,6 +98,8 @@ class Background:
     @staticmethod
     def _precision(windows: np.ndarray) -> np.ndarray:
         """At each frequency, the inverse of the directions' covariance. Padding keeps opposite sides apart."""
+        from scipy import fft
+
         count, side = windows.shape[:2]
         spectra = fft.rfft2(windows, (side + side // 4,) * 2, axes=(1, 2)).transpose(1, 2, 3, 0)
         covariance = spectra @ spectra.conj().swapaxes(2, 3) / (count * side**2)
@@ -106,6 +107,8 @@ class Background:
 
     @staticmethod
     def _whiten(means: np.ndarray, precision: np.ndarray) -> np.ndarray:
+        from scipy import fft
+
         side, padded = means.shape[1], (len(precision),) * 2
         spectra = precision @ fft.rfft2(means, padded, axes=(1, 2)).transpose(1, 2, 3, 0)
         return fft.irfft2(spectra.transpose(3, 0, 1, 2), padded, axes=(1, 2))[:, :side, :side].astype(np.float32)
@@ -127,6 +130,8 @@ class Matcher:
 
     def propose(self, pyramid: Sequence[Level], most: int) -> list[Place]:
         """The `most` best peaks of the rigid, coarse fit. A quarter of a window may hang over each side."""
+        from scipy import ndimage
+
         overhang, half, peaks = self.side // 4, self.side // 2, []
         for number, level in enumerate(pyramid):
             rows, columns = (max(length + 2 * overhang, self.side) for length in level.edges.shape[:2])

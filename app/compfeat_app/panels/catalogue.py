@@ -12,6 +12,8 @@ from compfeat_app.panels.figure_view import FigureTabs
 from compfeat_app.panels.find.panel import FindPanel
 from compfeat_app.panels.gray.panel import ModelView
 from compfeat_app.panels.images.panel import ImagesPanel
+from compfeat_app.panels.parts.on_image import SizeHeader
+from compfeat_app.panels.parts.panel import PartsPanel
 from compfeat_app.panels.patches.em import EmPanel
 from compfeat_app.panels.patches.panel import PatchesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
@@ -22,6 +24,7 @@ from compfeat_app.widgets.basics import as_widget, column
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.result import GrayFit
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.parts.result import Parts
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
@@ -35,6 +38,7 @@ from compfeat_core.tasks.sweep.result import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Corpus: ImagesPanel,
+    Parts: PartsPanel,
     Patches: PatchesPanel,
     Mixture: EmPanel,
     Hierarchy: CompositionsPanel,
@@ -45,7 +49,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Differences: GroupsPanel,
     ImageMap: FeaturesPanel,
 }
-HEADERS: dict[type, Callable[[State], QWidget]] = {Differences: GroupsHeader, Stability: SweepHeader}
+HEADERS: dict[type, Callable[[State], QWidget]] = {Parts: SizeHeader, Differences: GroupsHeader, Stability: SweepHeader}
 """Above the panel, and there before its result is."""
 
 

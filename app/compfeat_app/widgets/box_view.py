@@ -39,6 +39,7 @@ class BoxView(PictureView):
             self.setCursor(Qt.CursorShape.CrossCursor)
         elif (box := self._box(corner, event)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
             self.mark = self._earlier_mark
+            self.clicked.emit(corner, False)
         else:
             self.mark = box
             self.boxed.emit(box.toAlignedRect())

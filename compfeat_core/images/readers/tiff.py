@@ -24,6 +24,8 @@ MODELS: dict[int, Model] = {
 }
 PILLOW_MODES = {PHOTOMETRIC.CIELAB: "LAB", PHOTOMETRIC.YCBCR: "YCbCr"}
 DOTS_PER_INCH = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54, RESUNIT.NONE: 1}
+MANY_PAGES = 32
+"""A file with more is kept open, since opening it reads every directory."""
 LIBTIFF_CODINGS = (COMPRESSION.CCITTRLE, COMPRESSION.CCITT_T4, COMPRESSION.CCITT_T6, COMPRESSION.OJPEG)
 
 tifffile.logger().disabled = True  # what it would log about a damaged file is given as the reason for skipping it
@@ -47,7 +49,7 @@ class TiffDocument(Document):
         self._starts = np.cumsum([0, *counts])
         self._further = self._starts - np.arange(len(self._starts)) + len(counts)
         self._held: tuple[TiffPage, np.ndarray] | None = None
-        self.streamed = sum(counts) > len(counts)
+        self.streamed = sum(counts) > min(len(counts), MANY_PAGES)
         # Where the chain of pages breaks off, one more page stands for what is lost, so that the loss is listed.
         self.pages = sum(counts) + (not whole and self._run_on == 1)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.boxes import to_source
 from compfeat_core.images.corpus import Corpus, make_shards, pack
 from compfeat_core.images.loader.page import ReducedPage, binarize_page
 from compfeat_core.images.originals import read_gray
@@ -68,4 +69,5 @@ def crop_images(
     for done, packed in enumerate(job.map(crop, range(len(corpus))), 1):
         crops.append(packed)
         job.report("Cropping to equal sizes", done, len(corpus))
-    return replace(corpus, shapes=shapes, shards=make_shards(crops))
+    boxes = to_source(corpus, np.arange(len(corpus)), np.hstack([corners, shapes]))
+    return replace(corpus, boxes=boxes, shapes=shapes, shards=make_shards(crops))

@@ -11,6 +11,8 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.parts.figures import SMALL
+from compfeat_core.parts.glyphs import portrait
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.text import format_count, format_short
@@ -24,17 +26,24 @@ RATE = "rate per position"
 KEY = (
     "Marks are mean rates over images, with 95% intervals. Effect is the share of the variance among images that lies "
     "between the groups (η² of root rates), and control is the same for the two halves. The p of a permutation test "
-    "is corrected for all the compositions."
+    "is corrected for all the rows."
 )
 
 
 def shown_rows(found: Differences, result: SearchResult, hide_plain: bool) -> np.ndarray:
     """The numbers (k,) of the rows to show, with or without the plain compositions."""
     shown = np.ones(len(found), bool)
-    for order in result.hierarchy.orders if hide_plain else ():
+    for order in result.hierarchy.orders if hide_plain and not found.of_parts else ():
         own = found.refs[:, 0] == order
         shown[own] = ~result.hierarchy.plain(order)[found.refs[own, 1]]
     return np.flatnonzero(shown)
+
+
+def row_glyph(found: Differences, result: SearchResult, row: int) -> np.ndarray:
+    """A small picture of a row's composition or part."""
+    if found.of_parts:
+        return portrait(result.run.parts, result.run.parts.all[found.refs[row, 1]], SMALL)
+    return result.hierarchy.glyph(found.ref(row))
 
 
 def row_numbers(found: Differences, row: int) -> tuple[str, ...]:
@@ -79,8 +88,8 @@ def differences_sheet(found: Differences, result: SearchResult, top: int, hide_p
         limits=axis_limits(values),
         groups=tuple(f"{name} ({format_count(images, 'image')})" for name, images in sizes),
         values=values,
-        tiles=tuple(result.hierarchy.glyph(found.ref(row)) for row in rows),
-        labels=tuple(found.ref(row).name for row in rows),
+        tiles=tuple(row_glyph(found, result, row) for row in rows),
+        labels=tuple(map(found.name, rows)),
         sections=tuple(
             f"Commonest in {found.groups[found.commonest[row]]}" if found.differs[row] else "Not shown to differ"
             for row in rows
@@ -109,9 +118,10 @@ def _telling(found: Differences, result: SearchResult, rows: np.ndarray, count: 
 
 
 def _table(found: Differences, result: SearchResult, rows: np.ndarray) -> Table:
-    between, hierarchy = found.between, result.hierarchy
-    cells = [str(hierarchy.labelled(hierarchy.cells(found.ref(row)))) for row in range(len(found))]
-    columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "cells": np.array(cells)}
+    between, columns = found.between, found.key_columns
+    if not found.of_parts:
+        cells = (result.hierarchy.cells(found.ref(row)) for row in range(len(found)))
+        columns["cells"] = np.array([str(result.hierarchy.labelled(each)) for each in cells])
     for group, name in enumerate(found.groups):
         for prefix, values in (("rate", between.rates), ("low", between.low), ("high", between.high)):
             columns[f"{prefix}_{name}"] = values[:, group]
@@ -128,7 +138,7 @@ def control_sheet(found: Differences) -> Sheet:
     ]
     if found.control:
         series.append(Series(f"halves of {found.halved}", places, np.sort(found.control.effect)[::-1], "dashed", None))
-    plot = Plot("", "compositions, from the largest effect down", "effect (η²)", tuple(series))
+    plot = Plot("", f"{found.noun}s, from the largest effect down", "effect (η²)", tuple(series))
     caption = (
         f"{found.verdict} The halves have fewer images, so chance gives them larger effects than it gives the groups."
     )
@@ -169,9 +179,9 @@ def text_lines(found: Differences, result: SearchResult) -> Iterator[str]:
     """The most telling rows, for the terminal."""
     yield ""
     rows = _telling(found, result, np.flatnonzero(found.differs), ROWS_PRINTED)
-    table = [("composition", *found.groups, *HEADINGS)] * bool(rows)
+    table = [(found.noun, *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
-        table.append((found.ref(row).name, *map(format_short, found.between.rates[row]), *row_numbers(found, row)))
+        table.append((found.name(row), *map(format_short, found.between.rates[row]), *row_numbers(found, row)))
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
         yield "  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True))

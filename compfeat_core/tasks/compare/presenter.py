@@ -8,6 +8,7 @@ from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.compare import figures as sheets
+from compfeat_core.tasks.compare.parts import part_matches
 from compfeat_core.tasks.compare.settings import DifferenceRows
 from compfeat_core.tasks.compare.stage import DIFFERENCES
 
@@ -16,7 +17,7 @@ class DifferencesPresenter(Presenter):
     stage = DIFFERENCES
     help = "Which compositions are commoner in one group of images than in another, beyond chance."
     method = (
-        "The rates of compositions were compared between groups by a permutation test on their square roots, with a "
+        "The rates of {compare_by} were compared between groups by a permutation test on their square roots, with a "
         "step-down correction [@westfall1993], at a family-wise level of {significance:g}."
     )
     guidance = (
@@ -31,12 +32,12 @@ class DifferencesPresenter(Presenter):
         return run.differences.verdict
 
     def summary(self, run: Run) -> Data:
-        found, hierarchy = run.differences, run.hierarchy
+        found = run.differences
         between, control = found.between, found.control
-        columns = {"order": found.refs[:, 0], "rank": found.refs[:, 1] + 1, "rates": between.rates}
+        columns = {**found.key_columns, "rates": between.rates}
         columns |= {"low": between.low, "high": between.high, **found.test_columns}
         rows = [
-            {"cells": hierarchy.labelled(hierarchy.cells(found.ref(row)))}
+            ({} if found.of_parts else {"cells": run.hierarchy.labelled(run.hierarchy.cells(found.ref(row)))})
             | {name: values[row].tolist() for name, values in columns.items()}
             for row in range(len(found))
         ]
@@ -69,6 +70,12 @@ class DifferencesPresenter(Presenter):
                 found, result, result.selected(names)[-1], request.settings.backdrop, request.job
             )
 
+        def of_a_part(request: Request) -> Sheet:
+            part = run.parts.part(request.settings.part if request.settings.part >= 0 else int(found.refs[0, 1])).id
+            title = f"The best matches of {run.parts.name(part)} in each group"
+            return Sheet(title, "Each is cut from its original.", tuple(part_matches(run, part, request.job)))
+
         yield FigureSpec("differences", "What tells the groups apart", differences, ("top_differences", "hide_plain"))
         yield FigureSpec("control", "The groups beside a control", lambda _: sheets.control_sheet(found))
-        yield FigureSpec("group-matches", "Strongest matches in each group", matches, ("select", "columns", "backdrop"))
+        make, uses = (of_a_part, ("part",)) if found.of_parts else (matches, ("select", "backdrop"))
+        yield FigureSpec("group-matches", "Strongest matches in each group", make, (*uses, "columns"))

@@ -20,7 +20,7 @@ class Differences:
     images: np.ndarray
     """(groups,) how many each has."""
     refs: np.ndarray
-    """(m, 2) order and rank."""
+    """(m, 2) order and rank; or, of parts, layer and id."""
     between: RateTest
     control: RateTest | None
     """Between two random halves of the largest group, if it has two units."""
@@ -29,6 +29,7 @@ class Differences:
     """Sentences on how the groups differ before anything is counted."""
     notices: tuple[str, ...] = ()
     """Sentences on which images were tested, and which as one."""
+    of_parts: bool = False
 
     def __len__(self) -> int:
         return len(self.refs)
@@ -36,6 +37,21 @@ class Differences:
     def ref(self, row: int) -> Ref:
         """The composition of a row."""
         return Ref(*self.refs[row].tolist())
+
+    @property
+    def noun(self) -> str:
+        """What a row is."""
+        return "part" if self.of_parts else "composition"
+
+    def name(self, row: int) -> str:
+        """What users call a row's composition or part."""
+        return str(self.refs[row, 1]) if self.of_parts else self.ref(row).name
+
+    @property
+    def key_columns(self) -> dict[str, np.ndarray]:
+        """What (m,) identifies each row, under its name in JSON and CSV."""
+        first, second = self.refs.T
+        return {"layer": first, "id": second} if self.of_parts else {"order": first, "rank": second + 1}
 
     def row_of(self, ref: Ref) -> int | None:
         """The row of a composition; None if it was not compared."""
@@ -72,7 +88,7 @@ class Differences:
         """Sentences on how many compositions differ, and how many do in the control."""
         found = int(self.differs.sum())
         text = (
-            f"{found:,} of {format_count(len(self), 'composition')} {'differs' if found == 1 else 'differ'} "
+            f"{found:,} of {format_count(len(self), self.noun)} {'differs' if found == 1 else 'differ'} "
             f"between the groups, at a {format_percent(self.significance)} risk that any is false."
         )
         if self.control is None:

@@ -14,6 +14,12 @@ class DifferenceSettings(Seeded):
         low=0.001,
         high=0.2,
     )
+    compare_by: str = setting(
+        "compositions",
+        "Compare by",
+        "What to count in each image: the thesis's compositions, or parts and wholes.",
+        choices=("compositions", "parts"),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

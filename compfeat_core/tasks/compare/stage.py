@@ -11,10 +11,12 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.stage import IMAGES
+from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.confounds import find_confounds
 from compfeat_core.tasks.compare.differences import find_differences
+from compfeat_core.tasks.compare.parts import part_rates
 from compfeat_core.tasks.compare.permutation_test import Sample
 from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.tasks.compare.settings import DifferenceSettings
@@ -22,8 +24,11 @@ from compfeat_core.tasks.compare.settings import DifferenceSettings
 
 class DifferencesStage(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
-    settings, result, needs = DifferenceSettings, Differences, (LEVELS,)
+    settings, result = DifferenceSettings, Differences
     version = 3
+
+    def inputs(self, settings: DifferenceSettings) -> tuple[Stage]:
+        return (PARTS if settings.compare_by == PARTS.name else LEVELS,)
 
     def precheck(self, run: Run) -> None:
         if run.status(IMAGES.name) == "done" and len(names := run.corpus.group_names) < 2:
@@ -35,9 +40,11 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
 
     def make(self, run: Run, settings: DifferenceSettings, job: Job) -> Differences:
         corpus, loading = run.corpus, run.image_settings
-        refs = np.array([ref for ref in run.hierarchy.kept_refs if ref.order > 1], int).reshape(-1, 2)
-        found = find_differences(corpus, refs, partial(kept_rates, run, job=job), settings, loading, job)
-        return replace(found, confounds=tuple(find_confounds(corpus, loading, job)))
+        of_parts = settings.compare_by == PARTS.name
+        refs = np.array(_compared(run, of_parts), int).reshape(-1, 2)
+        count = partial(part_rates if of_parts else kept_rates, run, job=job)
+        found = find_differences(corpus, refs, count, settings, loading, job)
+        return replace(found, of_parts=of_parts, confounds=tuple(find_confounds(corpus, loading, job)))
 
     def check(self, run: Run) -> None:
         found = run.differences
@@ -51,12 +58,18 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
             for numbers in (contrast.effect, contrast.p):
                 require_array("groups' tests", numbers, (len(found),), "f", 0, 1)
         if run.coherent(self.name):
-            kept = {ref for ref in run.hierarchy.kept_refs if ref.order > 1}
+            kept = set(_compared(run, found.of_parts))
             require("compared compositions", set(map(tuple, found.refs.tolist())) == kept)
             require("groups", found.images.sum() == (run.corpus.group_numbers >= 0).sum())
 
 
 DIFFERENCES = DifferencesStage()
+
+
+def _compared(run: Run, of_parts: bool) -> list[tuple[int, int]]:
+    if of_parts:
+        return [(part.layer, part.id) for part in run.parts.all]
+    return [ref for ref in run.hierarchy.kept_refs if ref.order > 1]
 
 
 def kept_rates(run: Run, corpus: Corpus, job: Job) -> Sample:

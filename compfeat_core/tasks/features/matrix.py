@@ -11,6 +11,7 @@ from compfeat_core.compositions.rates import activation_counter, banded_rates
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
+from compfeat_core.images.originals import Originals
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
@@ -20,6 +21,7 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
 from compfeat_core.tasks.features.entries import entry_rates
 from compfeat_core.tasks.features.gray_units import unit_responses
+from compfeat_core.tasks.features.parts import part_features
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 
@@ -50,6 +52,9 @@ def load_other_images(other: Run, run: Run, job: Job) -> Corpus:
 
 def compute_matrix(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
     """Describe a corpus by what `run` has learned. Columns go by view, then band, then what is counted."""
+    if settings.features_from == "parts":
+        described = part_features(run.parts, Originals(corpus, run.image_settings), settings.bands, job)
+        return FeatureMatrix(*described, corpus.names, corpus.groups)
     views = [""]
     if settings.features_from == "vocabulary":
         values = entry_rates(run, corpus, settings.bands, job)

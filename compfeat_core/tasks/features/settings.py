@@ -7,6 +7,7 @@ from compfeat_core.pipeline.options import Options, setting
 SOURCE_STAGES = {
     "compositions": "levels",
     "arrangements": "mixture",
+    "parts": "parts",
     "vocabulary": "vocabulary",
     "ica": "gray-ica",
     "isa": "gray-isa",
@@ -25,7 +26,7 @@ class FeatureSettings(Options):
         "compositions",
         "Features from",
         "What to count in each image: the kept compositions; the commonest arrangements of up to four patches, "
-        "which tell photographs apart best; a vocabulary's entries; or a gray-level model's units.",
+        "which tell photographs apart best; parts and wholes; a vocabulary's entries; or a gray-level model's units.",
         choices=tuple(SOURCE_STAGES),
     )
     arrangements: int = setting(

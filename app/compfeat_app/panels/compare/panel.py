@@ -23,9 +23,10 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.figures import KEY, group_matches, shown_rows
+from compfeat_core.tasks.compare.parts import part_matches
 from compfeat_core.tasks.compare.result import Differences
 
-CHOICES = ("All compositions", "Those that differ")
+CHOICES = ("All {}s", "Those that differ")
 
 
 class GroupsPanel(View):
@@ -67,8 +68,11 @@ class GroupsPanel(View):
         result, hide_plain = self._result, self.state.figures.hide_plain
         if self.is_new("words", found):
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
+            self.tabs.setTabVisible(self.tabs.indexOf(self.on_image), not found.of_parts)
             self.warnings.setVisible(bool(found.warnings))
-            self.which.offer([*CHOICES, *(f"Commonest in {name}" for name in found.groups)], 0)
+            self.which.offer(
+                [*(each.format(found.noun) for each in CHOICES), *(f"Commonest in {name}" for name in found.groups)], 0
+            )
             self.key.show_key(
                 [(GROUP_COLOURS[at % len(GROUP_COLOURS)], name) for at, name in enumerate(found.groups)], None
             )
@@ -95,7 +99,10 @@ class GroupsPanel(View):
 
     def _in_view(self, found: Differences) -> Ref | None:
         """The latest selected; or, until the user chooses, the first listed."""
-        refs = [ref for name in self.state.figures.select if (ref := self._result.find(name))]
+        if found.of_parts:
+            refs = list(map(found.ref, np.flatnonzero(found.refs[:, 1] == self.state.figures.part).tolist()))
+        else:
+            refs = [ref for name in self.state.figures.select if (ref := self._result.find(name))]
         return next(iter(refs[-1:] or map(found.ref, self.table.listing.rows[:1])), None)
 
     def _say(self, note: str) -> None:
@@ -103,7 +110,9 @@ class GroupsPanel(View):
 
     def _row_chosen(self, index: QModelIndex) -> None:
         if index.isValid() and not self._following:
-            self.on_image.pick(self.table.listing.found.ref(self.table.listing.rows[index.row()]))
+            found = self.table.listing.found
+            ref = found.ref(self.table.listing.rows[index.row()])
+            self.state.focus(part=ref.rank) if found.of_parts else self.on_image.pick(ref)
 
     def _go_to(self, item: tuple[Ref, BestMatch], _: bool) -> None:
         (ref, match), result = item, self._result
@@ -113,6 +122,11 @@ class GroupsPanel(View):
 
 
 def _sections(found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job) -> list[Section]:
+    if found.of_parts:
+        return [
+            Section.of(tiles, note="" if tiles.tiles else "No match.")
+            for tiles in part_matches(result.run, ref.rank, job)
+        ]
     sections = [
         Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
         for matches, tiles in group_matches(found, result, ref, backdrop, job)

@@ -13,7 +13,15 @@ from compfeat_app.widgets.basics import scale_font, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import GROUP_COLOURS
-from compfeat_core.tasks.compare.figures import HEADINGS, RATE, axis_limits, estimate_text, estimates, row_numbers
+from compfeat_core.tasks.compare.figures import (
+    HEADINGS,
+    RATE,
+    axis_limits,
+    estimate_text,
+    estimates,
+    row_glyph,
+    row_numbers,
+)
 from compfeat_core.tasks.compare.result import Differences
 
 NO_PARENT = QModelIndex()
@@ -56,7 +64,7 @@ class DifferenceModel(QAbstractTableModel):
         match role:
             case Qt.ItemDataRole.DisplayRole:
                 leader = found.groups[found.commonest[row]] if found.differs[row] else "–"
-                return ("", found.ref(row).name, "", leader, *row_numbers(found, row))[index.column()]
+                return ("", found.name(row), "", leader, *row_numbers(found, row))[index.column()]
             case Qt.ItemDataRole.ToolTipRole:
                 return tip("\n".join(estimate_text(found, row, group) for group in range(len(found.groups))))
             case Qt.ItemDataRole.ForegroundRole if not found.differs[row]:
@@ -66,7 +74,7 @@ class DifferenceModel(QAbstractTableModel):
         return None
 
     def glyph(self, index: Index) -> np.ndarray:
-        return self.result.hierarchy.glyph(self.found.ref(self.rows[index.row()]))
+        return row_glyph(self.found, self.result, self.rows[index.row()])
 
     def along(self, values: np.ndarray, box: QRect) -> np.ndarray:
         low, high = self.limits

@@ -1,0 +1,132 @@
+"""An image with its wholes: a click takes one apart, and a drag gives the size of a whole."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRect, QRectF
+
+from compfeat_app.panels.controls import ImageStepper
+from compfeat_app.panels.view import View
+from compfeat_app.session.state import State
+from compfeat_app.widgets.basics import as_widget, column, label, row
+from compfeat_app.widgets.box_view import BoxView
+from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.picture_view import PicturePane
+from compfeat_core.figures.sheets import Picture
+from compfeat_core.parts.figures import anatomy_pictures, image_picture
+from compfeat_core.parts.occurrences import matches_in, wholes_in
+from compfeat_core.parts.result import NOTHING, Detections
+from compfeat_core.parts.stage import PARTS
+from compfeat_core.runtime.job import Job
+
+MOST_BOXES = 30
+DRAG = "Drag a box round a thing, to give the size of a whole."
+
+
+class SizeView(View):
+    """An image on which a dragged box sets the size of a whole."""
+
+    def __init__(self, state: State, stage: str = "images") -> None:
+        super().__init__(state, stage)
+        self.page, self.hint, self.stepper = BoxView(), label(muted=True, wrap=True), ImageStepper(state)
+        self.page.boxed.connect(self._set_size)
+        self.page.turned.connect(state.turn_image)
+
+    def say(self, words: str) -> None:
+        """Under the image, unless a new size is waiting to be used."""
+        run = self.state.run
+        size, made = run.settings.whole_size, run.results.get(PARTS.name)
+        waiting = size and (made is None or made.settings.whole_size != size)
+        self.hint.setText(f"Press Run to look for wholes of about {size:,} pixels." if waiting else words)
+
+    def _set_size(self, box: QRect) -> None:
+        if not self.state.run.learned:
+            self.state.change_settings(whole_size=max(box.width(), box.height()))
+
+
+class SizeHeader(SizeView):
+    """Above the empty panel, so that the size can be given before anything is learned."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.page.setMinimumHeight(320)
+        self.content = as_widget(column(self.stepper, self.page, self.hint, stretch=self.page))
+        self.content.hide()
+        self.setLayout(column(self.content))
+
+    def refresh(self) -> None:
+        run, image = self.state.run, self.state.image
+        self.content.setVisible(wanted := not run.coherent(PARTS.name) and not self.state.running)
+        self.say(f"{DRAG} Or leave it to be worked out.")
+        if wanted and self.is_new("page", run.corpus, image):
+            self.fetch(
+                "page", lambda _: image_picture(run, image, NOTHING), self.page.show_picture, self.page.show_message
+            )
+
+
+class WholesOnImage(SizeView):
+    """Boxes on the wholes, or on the matches of a chosen smaller part, over one whole taken apart."""
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.wanted: np.ndarray | None = None
+        """A box in the image that is about to be shown. The whole there is taken apart."""
+        self._wholes = NOTHING
+        self.steps = [PicturePane() for _ in range(3)]
+        self.anatomy = as_widget(row(*self.steps, stretch=list(self.steps)))
+        self.page.clicked.connect(self._click)
+        PaneButton(self.page, "whole-apart")
+        self.setLayout(layout := column(self.stepper, self.page, self.hint, self.anatomy, margin=4))
+        layout.setStretchFactor(self.page, 9)
+        layout.setStretchFactor(self.anatomy, 5)
+
+    def show_part(self, part: int) -> None:
+        """Choose a part. For a whole that this image lacks, turn to the image of its best match."""
+        found = self.state.run.parts.found
+        rows = np.flatnonzero(found.ids == part)
+        rows = rows[np.argsort(found.images[rows] != self.state.image, kind="stable")]
+        self.wanted = found.boxes[rows[0]] if len(rows) else None
+        self.state.focus(part=part, image=1 + int(found.images[rows[0]] if len(rows) else self.state.image))
+
+    def refresh(self) -> None:
+        run, image, focus = self.state.run, self.state.image, self.state.figures
+        smaller = focus.part if 0 <= focus.part < run.parts.hierarchy.first_whole else None
+
+        def search(job: Job) -> tuple[Detections, Picture]:
+            wholes = wholes_in(run, [image], job)
+            boxed = wholes if smaller is None else matches_in(run, smaller, [image], job, MOST_BOXES)
+            return wholes, image_picture(run, image, boxed)
+
+        if self.is_new("page", run.parts, image, smaller):
+            self._wholes = NOTHING
+            self.forget("anatomy")
+            self.fetch("page", search, self._show, self.page.show_message)
+        elif self._wholes and (box := self.wanted) is not None:
+            self.wanted = None
+            self.state.focus(match=self._nearest(box[:2] + box[2:] / 2) + 1)
+        elif self._wholes and self.is_new("anatomy", wholes := self._wholes, at := min(focus.match, len(wholes)) - 1):
+            top, left, height, width = wholes.boxes[at].tolist()
+            self.page.mark = QRectF(left, top, width, height) if len(wholes) > 1 and smaller is None else None
+            self.page.update()
+            self.fetch("anatomy", lambda _: anatomy_pictures(run, wholes, at), self._show_anatomy, self.state.fail)
+        boxes = f"Boxes show {run.parts.name(smaller)}." if smaller is not None else "Click a whole to take it apart."
+        self.say(f"{boxes if self._wholes or smaller is not None else 'No whole is found in this image.'} {DRAG}")
+
+    def _show(self, made: tuple[Detections, Picture]) -> None:
+        self._wholes, self.page.mark = made[0], None
+        self.page.show_picture(made[1])
+        self.anatomy.setVisible(bool(self._wholes))
+        if self.state.figures.match > max(len(self._wholes), 1):
+            self.state.focus(match=1)
+        self._follow()
+
+    def _show_anatomy(self, pictures: tuple[Picture, ...]) -> None:
+        for pane, picture in zip(self.steps, pictures, strict=True):
+            pane.show_pane(picture)
+
+    def _nearest(self, point: np.ndarray) -> int:
+        boxes = self._wholes.boxes
+        return int((np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - point) / boxes[:, 2:]).max(axis=1).argmin())
+
+    def _click(self, point: QPointF, _: bool) -> None:
+        if self._wholes:
+            at = self._nearest(np.array([point.y(), point.x()]))
+            self.state.focus(match=at + 1, part=int(self._wholes.ids[at]))
