@@ -10,10 +10,10 @@ from scipy import special
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.detection import Detector
 from compfeat_core.parts.edges import FIRES, edge_map, resize
-from compfeat_core.parts.graph import Chance, Hierarchy, Layer
+from compfeat_core.parts.graph import Chance, PairLayer, PartHierarchy
 from compfeat_core.parts.response import limit_scale, response
 from compfeat_core.parts.sample import Subset, cut_tiles
-from compfeat_core.parts.wholes import Window, tile_side
+from compfeat_core.parts.wholes import WholeWindow, tile_side
 from compfeat_core.runtime.job import Job
 
 LEVEL = 0.025
@@ -25,19 +25,19 @@ BLOCK = 24
 MOST_IMAGES, MOST_TILES = 1000, 400
 
 
-def compare_with_chance(hierarchy: Hierarchy, held_out: Subset, seed: int, job: Job) -> Chance:
+def compare_with_chance(hierarchy: PartHierarchy, held_out: Subset, seed: int, job: Job) -> Chance:
     """Count every part on the held-out images and on their copies, and test each."""
     held_out = held_out.first(MOST_IMAGES)
     count = partial(_count_pairs, hierarchy.layers, hierarchy.scale, seed)
     results = [beyond_chance(held_out.map(count, "Testing parts against chance", job))]
     if wholes := hierarchy.wholes:
-        side = tile_side(Window.for_size(wholes.size), len(held_out.images))
+        side = tile_side(WholeWindow.for_size(wholes.size), len(held_out.images))
         count = partial(_count_wholes, Detector(wholes), side, -(-MOST_TILES // len(held_out)), seed)
         results.append(beyond_chance(held_out.map(count, "Testing wholes against chance", job)))
     return Chance(*map(np.concatenate, zip(*results, strict=True)))
 
 
-def without_junk(hierarchy: Hierarchy, chance: Chance) -> Hierarchy:
+def without_junk(hierarchy: PartHierarchy, chance: Chance) -> PartHierarchy:
     """The tested hierarchy, less the wholes that are found about as often in the copies as in the images."""
     kept = (chance.control == 0) | (chance.held_out > EXCESS * chance.control)
     kept[: hierarchy.first_whole] = True
@@ -67,7 +67,9 @@ def _image_and_copy(channels: np.ndarray, random: np.random.Generator) -> tuple[
     return periodic, with_random_phases(periodic, random)
 
 
-def _count_pairs(layers: tuple[Layer, ...], scale: float, seed: int, channels: np.ndarray, number: int) -> np.ndarray:
+def _count_pairs(
+    layers: tuple[PairLayer, ...], scale: float, seed: int, channels: np.ndarray, number: int
+) -> np.ndarray:
     counts = []
     for each in _image_and_copy(resize(channels, limit_scale(channels, scale)), np.random.default_rng([seed, number])):
         maps = response(edge_map(each), layers)

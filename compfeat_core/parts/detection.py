@@ -11,11 +11,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import CELL, DEGREES, FIRES, FULL, channels_of, to_source
-from compfeat_core.parts.graph import Hierarchy, Layer, Wholes, spell_layers, spell_whole
+from compfeat_core.parts.graph import PairLayer, PartHierarchy, Wholes, spell_layers, spell_whole
 from compfeat_core.parts.response import edges_for_pairs, limit_scale, response
-from compfeat_core.parts.result import NOTHING, Detections
+from compfeat_core.parts.result import NOTHING, PartMatches
 from compfeat_core.parts.sample import all_of
-from compfeat_core.parts.templates import PIECES, Level, Matcher, Place, best_of, extents_of, make_pyramid
+from compfeat_core.parts.templates import PIECES, Matcher, PyramidLevel, WindowPlace, best_of, extents_of, make_pyramid
 from compfeat_core.runtime.job import Job
 
 LEAST_FIT = 0.4
@@ -51,7 +51,7 @@ class Detector:
         self.matcher, self.scale, self.first_id = Matcher(wholes.templates), wholes.scale, first_id
         self.extents, self.least_fits = extents_of(wholes.templates.means), np.maximum(LEAST_FIT * wholes.fits, 1)
 
-    def search(self, channels: np.ndarray) -> tuple[list[Level], list[Place], np.ndarray]:
+    def search(self, channels: np.ndarray) -> tuple[list[PyramidLevel], list[WindowPlace], np.ndarray]:
         """The pyramid of channels (n, height, width), the likeliest places, and `Matcher.refine` of those."""
         pyramid = make_pyramid(channels, self.scale, self.matcher.side)
         windows = channels[0].size * (self.scale / CELL / self.matcher.side) ** 2
@@ -62,7 +62,7 @@ class Detector:
         """(wholes,) each one's best fit in the image, whether or not another fits better there."""
         return self.search(channels)[2].max(axis=(0, 1, 2))
 
-    def __call__(self, channels: np.ndarray, number: int) -> Detections:
+    def __call__(self, channels: np.ndarray, number: int) -> PartMatches:
         pyramid, places, fits = self.search(channels)
         fits = np.where(fits >= self.least_fits, fits, -np.inf)
         found = [best_of(each[None], [place]) for each, place in zip(fits, places, strict=True) if each.max() > 0]
@@ -72,10 +72,10 @@ class Detector:
             pyramid[level].box(*(self.extents[whole] + (top, left, 0, 0))) for _, whole, (level, top, left) in found
         ]
         best, wholes, cells = map(np.array, zip(*found, strict=True))
-        return suppress(Detections(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
+        return suppress(PartMatches(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
 
 
-def suppress(found: Detections) -> Detections:
+def suppress(found: PartMatches) -> PartMatches:
     """Those of one image that no better one overlaps, best first."""
     starts, ends, areas = found.boxes[:, :2], found.boxes[:, :2] + found.boxes[:, 2:], found.boxes[:, 2:].prod(axis=1)
     waiting, kept = np.argsort(-found.fits, kind="stable"), []
@@ -86,14 +86,14 @@ def suppress(found: Detections) -> Detections:
     return found.take(np.array(kept, int))
 
 
-def detect_wholes(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[Detections]:
+def detect_wholes(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[PartMatches]:
     """The wholes in each image in turn, from 0.6 of their size up to the image's own."""
     if not hierarchy.wholes:
         return (NOTHING for _ in range(len(images)))
     return all_of(images).map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)
 
 
-def best_matches(hierarchy: Hierarchy, part: int, images: Sequence[np.ndarray], most: int, job: Job) -> Detections:
+def best_matches(hierarchy: PartHierarchy, part: int, images: Sequence[np.ndarray], most: int, job: Job) -> PartMatches:
     """The `most` best matches in all the images of the edge, pair or whole with this id."""
     if not 0 <= part < len(hierarchy):
         raise CompfeatError(f"There is no part {part}.")
@@ -110,7 +110,9 @@ def best_matches(hierarchy: Hierarchy, part: int, images: Sequence[np.ndarray], 
     return best
 
 
-def _match_part(part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int) -> Detections:
+def _match_part(
+    part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int
+) -> PartMatches:
     """The least of a part's edges (n, 3) is its response, so one part needs no other's map."""
     from scipy import ndimage
 
@@ -123,14 +125,14 @@ def _match_part(part: int, edges: np.ndarray, scale: float, most: int, channels:
     scale, first, last = limit_scale(channels, scale), edges[:, :2].min(axis=0) - 1, edges[:, :2].max(axis=0) + 1
     boxes = np.column_stack([to_source(cells + first, scale), np.tile((last - first) * CELL / scale, (len(cells), 1))])
     places, same = np.pad(cells, ((0, 0), (1, 0))), np.ones(len(cells), int)
-    return suppress(Detections(number * same, part * same, strength[tuple(cells.T)] / FULL, boxes, places))
+    return suppress(PartMatches(number * same, part * same, strength[tuple(cells.T)] / FULL, boxes, places))
 
 
-def take_apart(hierarchy: Hierarchy, image: np.ndarray, whole: int, place: Sequence[int]) -> Anatomy:
-    """The pieces and edges of a whole, given its id and its row of `Detections.places` in this image."""
+def take_apart(hierarchy: PartHierarchy, image: np.ndarray, whole: int, place: Sequence[int]) -> Anatomy:
+    """The pieces and edges of a whole, given its id and its row of `PartMatches.places` in this image."""
     if not hierarchy.wholes or not 0 <= (index := whole - hierarchy.first_whole) < len(hierarchy.wholes.counts):
         raise CompfeatError(f"Part {whole} is not a whole.")
-    matcher, at = Matcher(hierarchy.wholes.templates), Place(*place)
+    matcher, at = Matcher(hierarchy.wholes.templates), WindowPlace(*place)
     pyramid = make_pyramid(channels_of(image), hierarchy.wholes.scale, matcher.side)
     level, edges = pyramid[at.level], spell_whole(hierarchy.wholes.templates.means[index])
     used, pieces = np.unique(edges[:, :2] // matcher.piece @ [PIECES, 1], return_inverse=True)
@@ -148,14 +150,14 @@ def take_apart(hierarchy: Hierarchy, image: np.ndarray, whole: int, place: Seque
     )
 
 
-def count_parts(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[tuple[np.ndarray, int]]:
+def count_parts(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[tuple[np.ndarray, int]]:
     """For each image: (parts,) the cells at which each edge and pair fires and each whole's detections; its cells."""
     detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
     return all_of(images).map(partial(_count, hierarchy.layers, hierarchy.scale, detector), "Counting parts", job)
 
 
 def _count(
-    layers: tuple[Layer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
+    layers: tuple[PairLayer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
 ) -> tuple[np.ndarray, int]:
     maps = response(edges_for_pairs(channels, scale), layers)
     wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else []

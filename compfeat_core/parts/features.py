@@ -9,7 +9,7 @@ import numpy as np
 
 from compfeat_core.parts.detection import Detector
 from compfeat_core.parts.edges import FULL
-from compfeat_core.parts.graph import Hierarchy, Layer
+from compfeat_core.parts.graph import PairLayer, PartHierarchy
 from compfeat_core.parts.response import edges_for_pairs, stacked_response
 from compfeat_core.parts.sample import Batch, all_of
 from compfeat_core.runtime.job import Job
@@ -33,7 +33,7 @@ class Features:
     """(wholes,) each one's best fit as a share of its usual one, and no less than 0."""
 
 
-def describe(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job, grid: int = GRID) -> Iterator[Features]:
+def describe(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job, grid: int = GRID) -> Iterator[Features]:
     """The features of each image in turn. A hierarchy without its wholes describes over ten times as fast."""
     detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
     usual = np.maximum(hierarchy.wholes.fits, 1) if hierarchy.wholes else np.empty(0)
@@ -42,7 +42,7 @@ def describe(hierarchy: Hierarchy, images: Sequence[np.ndarray], job: Job, grid:
 
 
 def _describe(
-    layers: tuple[Layer, ...], scale: float, grid: int, detector: Detector | None, usual: np.ndarray, batch: Batch
+    layers: tuple[PairLayer, ...], scale: float, grid: int, detector: Detector | None, usual: np.ndarray, batch: Batch
 ) -> list[Features]:
     alike = groupby((edges_for_pairs(channels, scale) for channels, _ in batch), np.shape)
     stacks = (np.array(list(edges)) for _, edges in alike)
@@ -54,7 +54,7 @@ def _describe(
     ]
 
 
-def _pool(edges: np.ndarray, layers: tuple[Layer, ...], grid: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pool(edges: np.ndarray, layers: tuple[PairLayer, ...], grid: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`by_place`, `peaks` and `means`, each with the images first, from edges (images, rows, columns, DIRECTIONS)."""
     from compfeat_core.parts.kernels import pool
 

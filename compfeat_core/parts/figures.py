@@ -16,7 +16,7 @@ from compfeat_core.parts.glyphs import cut_square, draw_edges, glyph, mean_pictu
 from compfeat_core.parts.graph import KINDS, Part, first_ids
 from compfeat_core.parts.occurrences import matches_in, originals, wholes_in
 from compfeat_core.parts.response import plain_response
-from compfeat_core.parts.result import Detections, Parts
+from compfeat_core.parts.result import PartMatches, Parts
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
@@ -83,7 +83,7 @@ def rounds_sheet(parts: Parts) -> Sheet:
     return Sheet("Wholes sharpen round by round", caption, panes)
 
 
-def part_sheet(run: Run, part: Part, job: Job, columns: int = IN_A_ROW) -> tuple[Sheet, Detections]:
+def part_sheet(run: Run, part: Part, job: Job, columns: int = IN_A_ROW) -> tuple[Sheet, PartMatches]:
     """A part with the mean of its matches, its children, the matches and its parents; and the matches shown."""
     parts, hierarchy = run.parts, run.parts.hierarchy
     whole = part.id >= hierarchy.first_whole
@@ -115,7 +115,7 @@ def part_sheet(run: Run, part: Part, job: Job, columns: int = IN_A_ROW) -> tuple
     return Sheet(title, _verdict(parts, part), panes, columns=1), shown
 
 
-def match_crops(run: Run, found: Detections, job: Job) -> list[np.ndarray]:
+def match_crops(run: Run, found: PartMatches, job: Job) -> list[np.ndarray]:
     """(MEDIUM, MEDIUM, 3) for each match: a square around it, cut from its original."""
     squares = [(image, square_around(box, 1.3)) for image, box in zip(found.images, found.boxes, strict=True)]
     return list(job.map(lambda place: cut_square(run, *place, MEDIUM), squares))
@@ -146,7 +146,7 @@ def _strongest(strengths: np.ndarray) -> list[int]:
     return np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths >= FIRES * 0.7)].tolist()
 
 
-def image_picture(run: Run, image: int, found: Detections) -> Picture:
+def image_picture(run: Run, image: int, found: PartMatches) -> Picture:
     """An original with a box on each match, in a colour for each id. Its units are the source's pixels."""
     height, width = run.corpus.boxes[image, 2:].tolist()
     outlines, first = [], run.parts.hierarchy.first_whole if len(found) else 0
@@ -163,7 +163,7 @@ def image_picture(run: Run, image: int, found: Detections) -> Picture:
     return Picture("", pixels, size=(height, width), outlines=tuple(outlines))
 
 
-def anatomy_pictures(run: Run, found: Detections, row: int) -> tuple[Picture, ...]:
+def anatomy_pictures(run: Run, found: PartMatches, row: int) -> tuple[Picture, ...]:
     """One detection, taken apart: the whole that it is, its pieces where they moved to, and the edges of those."""
     parts, number = run.parts, int(found.ids[row])
     pieces, edges = _taken_apart(run, found, row)
@@ -174,7 +174,7 @@ def anatomy_pictures(run: Run, found: Detections, row: int) -> tuple[Picture, ..
     )
 
 
-def _taken_apart(run: Run, found: Detections, row: int) -> tuple[np.ndarray, np.ndarray]:
+def _taken_apart(run: Run, found: PartMatches, row: int) -> tuple[np.ndarray, np.ndarray]:
     """Over the original: the pieces as tinted squares, and the edges that the image has."""
     image, square = int(found.images[row]), square_around(found.boxes[row], 1.35)
     zoom = LARGE / square[2]

@@ -15,7 +15,7 @@ MOST_EDGES = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class PairLayer:
     """Pairs of parts of the layer below, best first."""
 
     children: np.ndarray
@@ -95,14 +95,14 @@ class Part:
 
 
 @dataclass(frozen=True, eq=False)
-class Hierarchy:
+class PartHierarchy:
     """Edges, pairs and wholes. Ids count from 0 through the layers. A partial result lacks what is still to come."""
 
     scale: float
     """Pixels of the pairs' maps to a source pixel."""
     edge_counts: np.ndarray
     """(DIRECTIONS,) the cells of the learning sample at which each edge fires."""
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[PairLayer, ...] = ()
     wholes: Wholes | None = None
     chance: Chance | None = None
 
@@ -140,12 +140,12 @@ class Hierarchy:
         return parts
 
 
-def first_ids(layers: Sequence[Layer]) -> list[int]:
+def first_ids(layers: Sequence[PairLayer]) -> list[int]:
     """The id of the first edge, of the first pair of each layer, and of the first whole."""
     return np.cumsum([0, DIRECTIONS, *(len(layer.children) for layer in layers)]).tolist()
 
 
-def spell_layers(layers: Sequence[Layer]) -> list[np.ndarray]:
+def spell_layers(layers: Sequence[PairLayer]) -> list[np.ndarray]:
     """For the edges and then each layer, (parts, edges, 3): each edge's row and column in cells, and direction."""
     spellings = [np.array([[[0, 0, direction]] for direction in range(DIRECTIONS)])]
     for layer in layers:

@@ -8,12 +8,12 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.chance import compare_with_chance, without_junk
-from compfeat_core.parts.graph import Hierarchy
+from compfeat_core.parts.graph import PartHierarchy
 from compfeat_core.parts.pairs import Firings, learn_layers
 from compfeat_core.parts.response import edges_for_pairs
 from compfeat_core.parts.sample import Subset, cut_tiles, split, take_tiles
 from compfeat_core.parts.size import SMALLEST, find_size
-from compfeat_core.parts.wholes import Window, learn_wholes, sample_tiles
+from compfeat_core.parts.wholes import WholeWindow, learn_wholes, sample_tiles
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 
@@ -32,7 +32,7 @@ def learn_parts(
     whole_size: float | None = None,
     seed: int = 0,
     units: np.ndarray | None = None,
-) -> Hierarchy:
+) -> PartHierarchy:
     """Edges, pairs and wholes, each tested against chance.
 
     `images` are (height, width) or (height, width, 3), in [0, 1], of any sizes. They are read on demand, from several
@@ -46,20 +46,20 @@ def learn_parts(
         raise CompfeatError(f"The size of a whole must be at least {SMALLEST} pixels, not {whole_size}.")
     learning, held_out = split(images, seed, units)
     side = float(np.median(list(Subset(images, learning.numbers[:MEASURED]).map(_side_of, "Measuring images", job))))
-    scale = min(max(LARGEST_SIDE / side, Window.for_size(whole_size).scale if whole_size else 0), 1)
+    scale = min(max(LARGEST_SIDE / side, WholeWindow.for_size(whole_size).scale if whole_size else 0), 1)
     hierarchy = learn_pairs(learning, scale, job)
-    window = Window.for_size(float(whole_size or find_size(learning, side, seed, job)))
+    window = WholeWindow.for_size(float(whole_size or find_size(learning, side, seed, job)))
     for wholes in learn_wholes(sample_tiles(learning, window, job), window, seed, job):
         job.on_partial(hierarchy := replace(hierarchy, wholes=wholes))
     return without_junk(hierarchy, compare_with_chance(hierarchy, held_out, seed, job))
 
 
-def learn_pairs(subset: Subset, scale: float, job: Job) -> Hierarchy:
+def learn_pairs(subset: Subset, scale: float, job: Job) -> PartHierarchy:
     """The edges and the layers of pairs alone, of images seen at `scale`."""
     cut = partial(_tiles_of, scale, -(-2 * MOST_CELLS // (TILE_SIDE**2 * len(subset))))
     lists = subset.first(MOST_TILES).map(cut, "Reading images for pairs", job)
     firings = Firings(take_tiles(lists, lambda tile: tile[..., 0].size, MOST_TILES, MOST_CELLS))
-    job.on_partial(hierarchy := Hierarchy(scale, firings.counts()))
+    job.on_partial(hierarchy := PartHierarchy(scale, firings.counts()))
     for layers in learn_layers(firings, job):
         job.on_partial(hierarchy := replace(hierarchy, layers=layers))
     return hierarchy

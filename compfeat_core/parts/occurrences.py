@@ -9,8 +9,8 @@ from compfeat_core.concordance.result import Occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.originals import Originals
 from compfeat_core.parts.detection import best_matches, detect_wholes
-from compfeat_core.parts.graph import Hierarchy
-from compfeat_core.parts.result import NOTHING, Detections
+from compfeat_core.parts.graph import PartHierarchy
+from compfeat_core.parts.result import NOTHING, PartMatches
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
@@ -23,20 +23,20 @@ def originals(run: Run, images: Sequence[int] | None = None) -> Originals:
     return Originals(run.corpus if images is None else run.corpus.subset(images), run.image_settings)
 
 
-def search_wholes(run: Run, hierarchy: Hierarchy, images: Sequence[int], job: Job) -> Detections:
+def search_wholes(run: Run, hierarchy: PartHierarchy, images: Sequence[int], job: Job) -> PartMatches:
     """The wholes in these images of the run, best first."""
     found = NOTHING.join(detect_wholes(hierarchy, originals(run, images), job))
     return replace(found, images=np.array(images, int)[found.images])
 
 
-def wholes_in(run: Run, images: Sequence[int], job: Job) -> Detections:
+def wholes_in(run: Run, images: Sequence[int], job: Job) -> PartMatches:
     """The same for the run's own wholes. Images that were searched when those were learned are not read again."""
     parts = run.parts
     rest = search_wholes(run, parts.hierarchy, np.setdiff1d(images, parts.searched).astype(int).tolist(), job)
     return parts.found.take(np.isin(parts.found.images, images)).join([rest])
 
 
-def matches_in(run: Run, part: int, images: Sequence[int], job: Job, most: int = MOST_MATCHES) -> Detections:
+def matches_in(run: Run, part: int, images: Sequence[int], job: Job, most: int = MOST_MATCHES) -> PartMatches:
     """The best matches, in these images, of the edge, pair or whole with this id."""
     if part >= run.parts.hierarchy.first_whole:
         found = wholes_in(run, images, job)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from compfeat_core.compositions.equations import is_suspicious, score_of
 from compfeat_core.parts.edges import DIRECTIONS, FIRES
-from compfeat_core.parts.graph import KINDS, Layer, kinds_of, spell_layers, spell_pairs
+from compfeat_core.parts.graph import KINDS, PairLayer, kinds_of, spell_layers, spell_pairs
 from compfeat_core.runtime.job import Job
 
 PLAN = ((64, 2), (256, 3), (512, 4))
@@ -56,9 +56,9 @@ class Firings:
         return sparse.csc_array((np.ones(starts[-1], np.int32), np.concatenate(cells), starts), shape).tocsr()
 
 
-def learn_layers(firings: Firings, job: Job) -> Iterator[tuple[Layer, ...]]:
+def learn_layers(firings: Firings, job: Job) -> Iterator[tuple[PairLayer, ...]]:
     """The layers so far, as each is learned. They end early if nothing more is suspicious. Uses up `firings`."""
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[PairLayer, ...] = ()
     for size, distance in PLAN:
         job.report("Learning pairs", len(layers), len(PLAN))
         offsets, scores = _score_pairs(firings, distance, job)
@@ -72,7 +72,7 @@ def learn_layers(firings: Firings, job: Job) -> Iterator[tuple[Layer, ...]]:
         children = np.array(sorted(kept, key=lambda pair: -scores[pair]))
         first, second = children.T
         firings.bits = np.stack([firings.of_pair(pair, offsets[tuple(pair)]) for pair in children])
-        layers += (Layer(children, offsets[first, second], firings.counts(), scores[first, second]),)
+        layers += (PairLayer(children, offsets[first, second], firings.counts(), scores[first, second]),)
         yield layers
 
 

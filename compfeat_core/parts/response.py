@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from compfeat_core.parts.edges import DIRECTIONS, FULL, edge_map, resize
-from compfeat_core.parts.graph import Layer, first_ids
+from compfeat_core.parts.graph import PairLayer, first_ids
 
 MARGIN = 2
 """No child lies further than this many cells from its parent's centre, down or across."""
@@ -13,7 +13,7 @@ MOST_PIXELS = 2**20
 """An image that is larger than this at the pairs' scale is reduced further, since every part has a map of it."""
 
 
-def plain_response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+def plain_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
     """(parts, rows, columns) uint8, by id, from edges (rows, columns, DIRECTIONS).
 
     A pair responds as the lesser of its two children, each at its offset. Nothing responds outside the image.
@@ -28,12 +28,12 @@ def plain_response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
     return np.concatenate(maps)
 
 
-def response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+def response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
     """What `plain_response` gives, faster."""
     return stacked_response(edges[None], layers)[:, : edges.shape[0], : edges.shape[1], 0]
 
 
-def stacked_response(edges: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:
+def stacked_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
     """(parts, rows + MARGIN + 1, columns + MARGIN, images), with blank margins, from edges (images, rows, ...).
 
     The maps lie end to end in one line, so a shift is an index. The images come last, so small ones fill the vectors.

@@ -8,11 +8,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import DIRECTIONS
-from compfeat_core.parts.graph import Hierarchy, Part
+from compfeat_core.parts.graph import Part, PartHierarchy
 
 
 @dataclass(frozen=True, eq=False)
-class Detections:
+class PartMatches:
     """Matches of parts or wholes, best first."""
 
     images: np.ndarray
@@ -29,28 +29,28 @@ class Detections:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, chosen: np.ndarray) -> "Detections":
-        return Detections(*(column[chosen] for column in vars(self).values()))
+    def take(self, chosen: np.ndarray) -> "PartMatches":
+        return PartMatches(*(column[chosen] for column in vars(self).values()))
 
-    def join(self, others: Iterable["Detections"]) -> "Detections":
+    def join(self, others: Iterable["PartMatches"]) -> "PartMatches":
         """These and the others, best first."""
-        joined = Detections(*map(np.concatenate, zip(*(vars(each).values() for each in (self, *others)), strict=True)))
+        joined = PartMatches(*map(np.concatenate, zip(*(vars(each).values() for each in (self, *others)), strict=True)))
         return joined.take(np.argsort(-joined.fits, kind="stable"))
 
 
-NOTHING = Detections(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty((0, 4)), np.empty((0, 3), int))
+NOTHING = PartMatches(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty((0, 4)), np.empty((0, 3), int))
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
     """Edges, pairs and wholes. A partial result lacks what is still to come."""
 
-    hierarchy: Hierarchy
+    hierarchy: PartHierarchy
     rounds: tuple[np.ndarray, ...] = ()
     """For each round of EM, (wholes, side, side) uint8: the mean of each one's matches."""
     searched: tuple[int, ...] = ()
     """The images in which wholes were looked for: a bounded sample, to show."""
-    found: Detections = NOTHING
+    found: PartMatches = NOTHING
     """The wholes in those, with boxes from the corner of what each image shows."""
     applied_counts: tuple[int, ...] = ()
     """By id, if the parts were learned from other images: their counts in these."""

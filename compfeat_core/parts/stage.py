@@ -9,7 +9,7 @@ from compfeat_core.images.split import independent_units
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.parts.detection import count_parts
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL
-from compfeat_core.parts.graph import Hierarchy, Wholes
+from compfeat_core.parts.graph import PartHierarchy, Wholes
 from compfeat_core.parts.occurrences import originals, search_wholes
 from compfeat_core.parts.response import MARGIN
 from compfeat_core.parts.result import Parts
@@ -37,7 +37,7 @@ class PartsStage(Stage[PartSettings, Parts]):
             return _with_sample_searched(applied, run, job)
         rounds: list[np.ndarray] = []
 
-        def show(hierarchy: Hierarchy) -> None:
+        def show(hierarchy: PartHierarchy) -> None:
             if hierarchy.wholes:
                 rounds.append(np.rint(hierarchy.wholes.pictures.clip(0, 1) * FULL).astype(np.uint8))
             job.on_partial(Parts(hierarchy, tuple(rounds)))

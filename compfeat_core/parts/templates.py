@@ -32,7 +32,7 @@ SCAN_WINDOWS, REFINE_WINDOWS = 2048, 16
 """How many windows are copied out at a time."""
 
 
-class Place(NamedTuple):
+class WindowPlace(NamedTuple):
     """A level of a pyramid, and the cell there at the top left of a window."""
 
     level: int
@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class PyramidLevel:
     """An image's edges (rows, columns, DIRECTIONS) at one scale."""
 
     scale: float
@@ -61,18 +61,18 @@ class Level:
         return np.r_[to_source(np.array([top, left]) - 0.5, self.scale), np.array([rows, columns]) * CELL / self.scale]
 
 
-def make_pyramid(channels: np.ndarray, scale: float, side: int, count: int | None = None) -> list[Level]:
+def make_pyramid(channels: np.ndarray, scale: float, side: int, count: int | None = None) -> list[PyramidLevel]:
     """`count` levels of channels (n, height, width), for learning.
 
     Without it, for detection, one more for smaller wholes, and as many as hold most of a window of `side` cells.
     """
-    levels: list[Level] = []
+    levels: list[PyramidLevel] = []
     scale *= STEP ** (SMALLER_LEVELS + (not count))
     while len(levels) < count if count else not levels or max(channels.shape[1:]) * scale > 0.9 * side * CELL:
         if count or channels[0].size * scale**2 <= MOST_PIXELS:
             edges = edge_map(resize(channels, scale))
             some = np.sort(edges[::2, ::2].reshape(-1, DIRECTIONS), axis=0, kind="stable")
-            levels.append(Level(scale, edges, some[len(some) // 2].copy()))
+            levels.append(PyramidLevel(scale, edges, some[len(some) // 2].copy()))
         scale /= STEP
     return levels
 
@@ -128,7 +128,7 @@ class Matcher:
         self._bias = -(weights * midway).sum(axis=(1, 2, 3))
         self._coarse_bias = -(coarse * coarsen(midway)).sum(axis=(1, 2, 3))
 
-    def propose(self, pyramid: Sequence[Level], most: int) -> list[Place]:
+    def propose(self, pyramid: Sequence[PyramidLevel], most: int) -> list[WindowPlace]:
         """The `most` best peaks of the rigid, coarse fit. A quarter of a window may hang over each side."""
         from scipy import ndimage
 
@@ -142,9 +142,11 @@ class Matcher:
             down, across = np.nonzero(fits == ndimage.maximum_filter(fits, 3))
             peaks.append([-fits[down, across], np.full(len(down), number), 2 * down - overhang, 2 * across - overhang])
         table = np.concatenate(peaks, axis=1)
-        return [Place(*each) for each in table[1:, np.argsort(table[0], kind="stable")[:most]].T.astype(int).tolist()]
+        return [
+            WindowPlace(*each) for each in table[1:, np.argsort(table[0], kind="stable")[:most]].T.astype(int).tolist()
+        ]
 
-    def refine(self, pyramid: Sequence[Level], places: Sequence[Place]) -> np.ndarray:
+    def refine(self, pyramid: Sequence[PyramidLevel], places: Sequence[WindowPlace]) -> np.ndarray:
         """(places, 3, 3, templates) the fit with the pieces free to shift, at each place and a cell to each side."""
         fits = []
         for first in range(0, len(places), REFINE_WINDOWS):
@@ -154,7 +156,7 @@ class Matcher:
             fits.append(both.sum(axis=0) + self._bias)
         return np.concatenate(fits)
 
-    def shifts(self, pyramid: Sequence[Level], place: Place, template: int) -> np.ndarray:
+    def shifts(self, pyramid: Sequence[PyramidLevel], place: WindowPlace, template: int) -> np.ndarray:
         """(PIECES², 2) the rows and columns by which each piece of a template at this place moves."""
         moves = np.mgrid[-1:2, -1:2].reshape(2, -1).T
         fits = self._piece_fits(pyramid, [place])[:, 0, 1:-1, 1:-1, template].reshape(PIECES**2, -1)
@@ -164,7 +166,7 @@ class Matcher:
         fits = windows.reshape(-1, len(self._coarse)) @ self._coarse + self._coarse_bias
         return fits.max(axis=1).reshape(windows.shape[:2])
 
-    def _piece_fits(self, pyramid: Sequence[Level], places: Iterable[Place]) -> np.ndarray:
+    def _piece_fits(self, pyramid: Sequence[PyramidLevel], places: Iterable[WindowPlace]) -> np.ndarray:
         """(PIECES², places, 5, 5, templates) each piece's evidence at each shift."""
         wide, moves = self.side + 2 * SLACK, 2 * SLACK + 1
         cells = np.array(
@@ -180,11 +182,11 @@ class Matcher:
         return fits.reshape(PIECES**2, len(cells), moves, moves, -1)
 
 
-def best_of(fits: np.ndarray, places: Sequence[Place]) -> tuple[float, int, Place]:
+def best_of(fits: np.ndarray, places: Sequence[WindowPlace]) -> tuple[float, int, WindowPlace]:
     """The best of what `Matcher.refine` gave for these places: its fit, its template and its place."""
     number, down, across, template = map(int, np.unravel_index(fits.argmax(), fits.shape))
     level, top, left = places[number]
-    return float(fits.max()), template, Place(level, top + down - 1, left + across - 1)
+    return float(fits.max()), template, WindowPlace(level, top + down - 1, left + across - 1)
 
 
 def mass_of(means: np.ndarray) -> np.ndarray:

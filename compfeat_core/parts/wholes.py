@@ -19,9 +19,9 @@ from compfeat_core.parts.templates import (
     SMALLER_LEVELS,
     STEP,
     Background,
-    Level,
     Matcher,
-    Place,
+    PyramidLevel,
+    WindowPlace,
     best_of,
     extents_of,
     make_pyramid,
@@ -46,14 +46,14 @@ NONE = -1
 
 
 @dataclass(frozen=True)
-class Window:
+class WholeWindow:
     """The square in which a whole of `size` source pixels is seen, as `side` cells."""
 
     size: float
     side: int
 
     @classmethod
-    def for_size(cls, size: float) -> "Window":
+    def for_size(cls, size: float) -> "WholeWindow":
         """Finer if the source has the detail."""
         return cls(size, 16 if size < 48 else 24)
 
@@ -66,24 +66,24 @@ class Window:
 class Tile:
     """A piece of an image in which one whole is looked for."""
 
-    pyramid: list[Level]
+    pyramid: list[PyramidLevel]
     brightness: np.ndarray
     """uint8, at the scale of the middle level."""
 
 
-def tile_side(window: Window, images: int) -> float:
+def tile_side(window: WholeWindow, images: int) -> float:
     """The longest side of a tile, in source pixels."""
     return window.size * (6 if images >= MANY_IMAGES else 3)
 
 
-def sample_tiles(subset: Subset, window: Window, job: Job, most: int = MOST_TILES) -> list[Tile]:
+def sample_tiles(subset: Subset, window: WholeWindow, job: Job, most: int = MOST_TILES) -> list[Tile]:
     """At most `most` tiles, of bounded size, spread evenly over the images."""
     cut = partial(_tiles_of, window, tile_side(window, len(subset)), -(-min(most, 600) // len(subset)))
     lists = subset.first(most).map(cut, "Reading images for wholes", job)
     return take_tiles(lists, lambda tile: sum(each.edges[..., 0].size for each in tile.pyramid), most, MOST_CELLS)
 
 
-def _tiles_of(window: Window, side: float, most: int, channels: np.ndarray, number: int) -> list[Tile]:
+def _tiles_of(window: WholeWindow, side: float, most: int, channels: np.ndarray, number: int) -> list[Tile]:
     return [
         Tile(
             make_pyramid(channels[:, rows, columns], window.scale, window.side, 2 * SMALLER_LEVELS + 1),
@@ -94,7 +94,7 @@ def _tiles_of(window: Window, side: float, most: int, channels: np.ndarray, numb
 
 
 def learn_wholes(
-    tiles: Sequence[Tile], window: Window, seed: int, job: Job, rounds: Sequence[bool] = ROUNDS
+    tiles: Sequence[Tile], window: WholeWindow, seed: int, job: Job, rounds: Sequence[bool] = ROUNDS
 ) -> Iterator[Wholes]:
     """The wholes after each round of EM. There are none if the tiles are too few, or have no edges."""
     if len(tiles) < FOLDS or not any(tile.pyramid[SMALLER_LEVELS].edges.any() for tile in tiles):
@@ -119,10 +119,10 @@ def learn_wholes(
 class _Mixture:
     """For each tile: the whole that owns it, the place and the fit, and the window of edges there."""
 
-    def __init__(self, tiles: Sequence[Tile], window: Window, seeds: int, random: np.random.Generator) -> None:
+    def __init__(self, tiles: Sequence[Tile], window: WholeWindow, seeds: int, random: np.random.Generator) -> None:
         self.tiles, self.window, self.side, self.slots = tiles, window, window.side, seeds
         self.owners, self.fits = np.full(len(tiles), NONE), np.zeros(len(tiles))
-        self.places = [Place(SMALLER_LEVELS, 0, 0)] * len(tiles)
+        self.places = [WindowPlace(SMALLER_LEVELS, 0, 0)] * len(tiles)
         self.windows = np.zeros((len(tiles), self.side, self.side, DIRECTIONS), np.uint8)
         levels = [tiles[number % len(tiles)].pyramid[SMALLER_LEVELS] for number in range(400)]
         corners = [random.integers(np.maximum(np.array(each.edges.shape[:2]) - self.side, 0) + 1) for each in levels]
@@ -133,7 +133,7 @@ class _Mixture:
             busy = ndimage.gaussian_filter(edges, self.side / 4, mode="constant")
             row, column = divmod(int(busy.argmax()), busy.shape[1])
             self.owners[tile] = whole
-            self._move(tile, Place(SMALLER_LEVELS, row - self.side // 2, column - self.side // 2))
+            self._move(tile, WindowPlace(SMALLER_LEVELS, row - self.side // 2, column - self.side // 2))
 
     def matcher(self, used: np.ndarray) -> tuple[np.ndarray, Matcher]:
         """The M step on the tiles marked in `used` (tiles,): the wholes that own any of them, and their matcher."""
@@ -164,7 +164,7 @@ class _Mixture:
         for whole, (down, across) in zip(wholes, moves, strict=True):
             for tile in np.flatnonzero(self.owners == whole).tolist():
                 level, top, left = self.places[tile]
-                self._move(tile, Place(level, top + down, left + across))
+                self._move(tile, WindowPlace(level, top + down, left + across))
 
     def prune(self, most: int) -> None:
         """Keep the `most` wholes that own the most tiles, less any that starve."""
@@ -207,7 +207,7 @@ class _Mixture:
         ]
         return wholes, np.array(means)
 
-    def _move(self, tile: int, place: Place) -> None:
+    def _move(self, tile: int, place: WindowPlace) -> None:
         self.places[tile] = place
         self.windows[tile] = self.tiles[tile].pyramid[place.level].crop(place.top, place.left, self.side, self.side)
 

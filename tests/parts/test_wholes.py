@@ -13,7 +13,7 @@ from compfeat_core.parts.edges import channels_of
 from compfeat_core.parts.features import describe
 from compfeat_core.parts.learner import learn_parts
 from compfeat_core.parts.size import find_size
-from compfeat_core.parts.templates import SHIFT_COST, Matcher, Place, make_pyramid
+from compfeat_core.parts.templates import SHIFT_COST, Matcher, WindowPlace, make_pyramid
 from compfeat_core.runtime.job import Job
 from tests.making import JOB
 from tests.parts.planted import SIZE, draw, frames
@@ -51,7 +51,7 @@ def test_a_fit_is_the_likelihood_ratio_with_each_piece_at_its_best_shift(hierarc
             (piece * cells[4 * top + y :, 4 * left + x :][:4, :4]).sum() - SHIFT_COST * (abs(y - 1) + abs(x - 1))
             for y, x in np.ndindex(3, 3)
         )
-    assert Matcher(templates).refine(pyramid, [Place(2, -2, 5)])[0, 1, 1, 0] == pytest.approx(expected, abs=0.01)
+    assert Matcher(templates).refine(pyramid, [WindowPlace(2, -2, 5)])[0, 1, 1, 0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_detection_comes_apart_into_edges_that_lie_on_the_shape(hierarchy):

@@ -13,7 +13,7 @@ from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_core.figures.sheets import Picture
 from compfeat_core.parts.figures import anatomy_pictures, image_picture
 from compfeat_core.parts.occurrences import matches_in, wholes_in
-from compfeat_core.parts.result import NOTHING, Detections
+from compfeat_core.parts.result import NOTHING, PartMatches
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.runtime.job import Job
 
@@ -90,7 +90,7 @@ class WholesOnImage(SizeView):
         run, image, focus = self.state.run, self.state.image, self.state.figures
         smaller = focus.part if 0 <= focus.part < run.parts.hierarchy.first_whole else None
 
-        def search(job: Job) -> tuple[Detections, Picture]:
+        def search(job: Job) -> tuple[PartMatches, Picture]:
             wholes = wholes_in(run, [image], job)
             boxed = wholes if smaller is None else matches_in(run, smaller, [image], job, MOST_BOXES)
             return wholes, image_picture(run, image, boxed)
@@ -110,7 +110,7 @@ class WholesOnImage(SizeView):
         boxes = f"Boxes show {run.parts.name(smaller)}." if smaller is not None else "Click a whole to take it apart."
         self.say(f"{boxes if self._wholes or smaller is not None else 'No whole is found in this image.'} {DRAG}")
 
-    def _show(self, made: tuple[Detections, Picture]) -> None:
+    def _show(self, made: tuple[PartMatches, Picture]) -> None:
         self._wholes, self.page.mark = made[0], None
         self.page.show_picture(made[1])
         self.anatomy.setVisible(bool(self._wholes))
