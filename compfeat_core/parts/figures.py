@@ -21,9 +21,9 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
 
-SMALL, MEDIUM, LARGE = 48, 64, 288
+SMALL, MEDIUM, LARGE = 48, 60, 288
 """The sides of tiles, in their own pixels."""
-BEST_PAIRS, BEST_WHOLES, IN_A_ROW, RELATIVES, MATCHES, AVERAGED = 12, 24, 8, 8, 16, 100
+BEST_PAIRS, BEST_WHOLES, IN_A_ROW, RELATIVES, MATCHES, AVERAGED = 10, 20, 8, 8, 16, 100
 SHOWN_WHOLES, ALIKE = 7, 0.75
 PALED = 0.72
 VIVID = (PALETTE[0], PALETTE[3], PALETTE[2], "#7B3FF2", "#E6194B", PALETTE[1])
@@ -39,7 +39,7 @@ def part_tiles(parts: Parts, title: str, shown: Sequence[Part], side: int, colum
     return Tiles(title, tuple(portrait(parts, part, side) for part in shown), tuple(map(str, ids)), ids, columns, faded)
 
 
-def layers_sheet(parts: Parts, shape: str, every: bool, columns: int = 12) -> Sheet:
+def layers_sheet(parts: Parts, shape: str, every: bool, columns: int = BEST_PAIRS) -> Sheet:
     """From the wholes down to the edges: the best of each layer or `every` part, of one shape or of "any"."""
     panes = []
     for layer, members in groupby(parts.all, lambda part: part.layer):
@@ -95,7 +95,7 @@ def part_sheet(run: Run, part: Part, job: Job, columns: int = IN_A_ROW) -> tuple
             portrait(parts, part, 2 * MEDIUM) if whole else mean_picture(np.mean(crops, axis=0), 2 * MEDIUM)
         )
     shown, strengths = found.take(np.arange(len(found))[:MATCHES]), _pairs_in_wholes(parts)
-    below = {"Its children, in blue and orange above": list(part.children)}
+    below = {"Its children (blue and orange)": list(part.children)}
     above = {"Its parents": [each.id for each in parts.all[: hierarchy.first_whole] if part.id in each.children]}
     if whole:
         below = {"Parts that show in it": _strongest(strengths[part.id - hierarchy.first_whole])}

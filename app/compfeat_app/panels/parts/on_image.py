@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtGui import QResizeEvent
 
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.view import View
@@ -75,8 +76,11 @@ class WholesOnImage(SizeView):
         self.page.clicked.connect(self._click)
         PaneButton(self.page, "whole-apart")
         self.setLayout(layout := column(self.stepper, self.page, self.hint, self.anatomy, margin=4))
-        layout.setStretchFactor(self.page, 9)
-        layout.setStretchFactor(self.anatomy, 5)
+        layout.setStretchFactor(self.page, 1)
+
+    def resizeEvent(self, _: QResizeEvent) -> None:
+        for pane in self.steps:  # squares, which leave most of the height to the image
+            pane.view.setFixedHeight(min(self.width() // len(self.steps) - 6, self.height() // 3))
 
     def show_part(self, part: int) -> None:
         """Choose a part. For a whole that this image lacks, turn to the image of its best match."""

@@ -100,7 +100,7 @@ class PartsPanel(View):
     def _show_layers(self, sheet: Sheet) -> None:
         faded = any(any(each.dimmed) for each in _grids(sheet))
         sections = [Section.of(each, side=48) for each in _grids(sheet)]
-        self.layers.show_sections(sections + [Section(note=FADED)] * faded)
+        self.layers.show_sections([Section(note=FADED)] * faded + sections)
 
     def _say(self, note: str) -> None:
         self.inspector.show_sections([Section(note=note)])
