@@ -12,6 +12,8 @@ import sys
 import tempfile
 import time
 import traceback
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
@@ -22,20 +24,31 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdi
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
-from compfeat_app.session import jobs
+from compfeat_app.session import memory
 from compfeat_app.shell import launch
+from compfeat_app.shell.welcome import Card
 from compfeat_core.pipeline import stages
 from compfeat_core.runtime.files import file_of
 from tests.pipeline.test_every_stage import SMALL
 
 ROUND = 100
 """Actions, after which the same experiment is opened again and memory is measured."""
-MAX_GROWTH_MB = 60
+MAX_GROWTH = 0.1
 """Over the second half of the rounds; the first half fills the caches and loads the libraries."""
 MAX_WAIT_SECONDS = 1.5
 TEXTS = ["0", "1", "2", "3", "4", "1/6", "0.3", "60", "-1", "", "x", "1e9", "<b>$", "count >= 5"]
 KEYS = [Qt.Key.Key_Left, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_Escape, Qt.Key.Key_Space]
 SPARED = ("quit", "sample_")  # the samples are too large for a thousand actions
+
+
+def save_everything(photos, path):
+    run = compfeat.learn(photos, **SMALL)
+    for stage in stages():
+        try:
+            run = run.compute(stage.name)
+        except compfeat.CompfeatError as error:
+            print(f"Without {stage.name}: {error}")
+    compfeat.save(run, path)
 
 
 class Monkey:
@@ -47,21 +60,13 @@ class Monkey:
             picture = Image.open(file_of(f"sample:natural/{name}")).rotate(90 * (number // 4))
             picture.resize((96, 72)).save(group / f"{number}.png")
         self.start = folder / "start.compfeat"
-        compfeat.save(self.everything(), self.start)
+        with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that the window starts as a user's does
+            apart.submit(save_everything, self.photos, self.start).result()
         self.window = launch.start(folder / "profile")
         self.state = self.window.state
         report = traceback.print_exception
         traceback.print_exception = lambda error: (self.faults.append(error), report(error), print(self.trail[-8:]))
         self.answer_questions()
-
-    def everything(self):
-        run = compfeat.learn(self.photos, **SMALL)
-        for stage in stages():
-            try:
-                run = run.compute(stage.name)
-            except compfeat.CompfeatError as error:
-                print(f"Without {stage.name}: {error}")
-        return run
 
     def answer_questions(self):
         def target(_, __, suggestion, *___):
@@ -130,7 +135,7 @@ class Monkey:
         self.wait(60)
         self.answer_questions()
         gc.collect()
-        QTest.qWait(jobs.GARBAGE_MS * (jobs.TICKS_PER_TRIM + 2))
+        QTest.qWait(memory.GARBAGE_MS * (memory.TICKS_PER_TRIM + 2))
         return psutil.Process().memory_info().rss / 1e6
 
 
@@ -139,7 +144,7 @@ def usable(widget):
     leaf = custom and not widget.findChildren(QWidget)
     kind = leaf or isinstance(widget, QAbstractButton | QComboBox | QLineEdit | QSlider | QTabBar)
     opens_menu = isinstance(widget, QAbstractButton) and hasattr(widget, "menu") and widget.menu() is not None
-    sample = type(widget).__name__ == "SampleCard"
+    sample = isinstance(widget, Card)
     return (
         kind
         and widget.isVisible()
@@ -152,7 +157,8 @@ def usable(widget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--actions", type=int, default=1000)
+    parser.add_argument("--actions", type=int, default=2000)
+    memory.share_one_heap()
     options, application = parser.parse_args(), QApplication(["monkey"])
     with tempfile.TemporaryDirectory() as folder:
         monkey = Monkey(Path(folder), options.seed)
@@ -165,9 +171,9 @@ def main():
                 print(f"{done}: {sizes[-1]:.0f} MB, {widgets} widgets, {len(monkey.faults)} tracebacks", flush=True)
         monkey.state.jobs.shut_down()
     application.quit()
-    growth = sizes[-1] - max(sizes[: len(sizes) // 2 + 1])
-    print(f"Memory grew by {growth:.0f} MB over the second half.")
-    sys.exit(bool(monkey.faults) or growth > MAX_GROWTH_MB)
+    growth = sizes[-1] / sizes[len(sizes) // 2] - 1
+    print(f"Memory grew by {growth:.1%} over the second half, from {sizes[0]:.0f} MB at the start.")
+    sys.exit(bool(monkey.faults) or growth > MAX_GROWTH)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,5 @@
 """The one place that runs threads. Workers never touch Qt: the GUI thread collects what they leave."""
 
-import ctypes
-import gc
-import sys
 import threading
 import time
 import traceback
@@ -20,7 +17,6 @@ POLL_MS = 8
 NEWS_SECONDS = 0.05
 LATE_SECONDS, GIVE_WAY_SECONDS = 0.014, 0.25
 STOP_SECONDS = 2
-GARBAGE_MS, TICKS_PER_TRIM, TICKS_PER_FULL_COLLECTION = 100, 10, 1200
 
 
 @dataclass(kw_only=True)
@@ -234,28 +230,3 @@ class Jobs(QObject):
             (task.failed or self.failed.emit)(value)
         if task.ended:
             task.ended()
-
-
-class GarbageCollector(QTimer):
-    """Python would finalize widgets on whichever thread happens to collect them, and Qt would crash."""
-
-    def __init__(self, jobs: Jobs) -> None:
-        super().__init__(jobs, interval=GARBAGE_MS)
-        self._jobs, self._ticks = jobs, 0
-        self._trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
-        self.timeout.connect(self._collect)
-        gc.disable()
-        gc.freeze()
-        self.start()
-
-    def _collect(self) -> None:
-        self._ticks += 1
-        # A full collection walks all of Numba's objects: a pause that waits until nothing is being watched.
-        if self._ticks > TICKS_PER_FULL_COLLECTION and self._jobs.idle:
-            self._ticks = 0
-            gc.collect()
-        else:
-            gc.collect(1 if self._jobs.idle else 0)  # so what a job leaves, such as a figure, has not yet grown old
-        # glibc keeps whatever each worker thread has freed, which adds up to hundreds of megabytes.
-        if self._ticks % TICKS_PER_TRIM == 0 and self._jobs.idle and self._trim:
-            self._trim(0)

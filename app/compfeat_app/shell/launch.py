@@ -27,6 +27,9 @@ def open_window(paths: Sequence[str]) -> int:
     from PySide6.QtCore import QStandardPaths, QTimer
     from PySide6.QtWidgets import QApplication
 
+    from compfeat_app.session.memory import share_one_heap
+
+    share_one_heap()
     application = QApplication(["compfeat"])
     application.setApplicationName("Compfeat")
     folder = os.environ.get("COMPFEAT_HOME") or QStandardPaths.writableLocation(
@@ -49,7 +52,8 @@ def start(profile_folder: Path) -> "Window":
     from PySide6.QtGui import QGuiApplication, QIcon
 
     import compfeat_resources
-    from compfeat_app.session.jobs import GarbageCollector, plain_message
+    from compfeat_app.session.jobs import plain_message
+    from compfeat_app.session.memory import GarbageCollector
     from compfeat_app.session.preferences import Profile
     from compfeat_app.shell.window import Window
 

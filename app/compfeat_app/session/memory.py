@@ -1,0 +1,42 @@
+"""Collecting garbage on the GUI thread, and giving freed memory back to the system."""
+
+import ctypes
+import gc
+import platform
+
+from PySide6.QtCore import QTimer
+
+from compfeat_app.session.jobs import Jobs
+
+GARBAGE_MS, TICKS_PER_TRIM, TICKS_PER_FULL_COLLECTION = 100, 10, 1200
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Call it before any thread starts. glibc would give each a heap of its own, whose free top it never trims."""
+    if GLIBC:
+        GLIBC.mallopt(M_ARENA_MAX, 1)
+
+
+class GarbageCollector(QTimer):
+    """Python would finalize widgets on whichever thread happens to collect them, and Qt would crash."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs, interval=GARBAGE_MS)
+        self._jobs, self._ticks = jobs, 0
+        self.timeout.connect(self._collect)
+        gc.disable()
+        gc.freeze()
+        self.start()
+
+    def _collect(self) -> None:
+        self._ticks += 1
+        # A full collection walks all of Numba's objects: a pause that waits until nothing is being watched.
+        if self._ticks > TICKS_PER_FULL_COLLECTION and self._jobs.idle:
+            self._ticks = 0
+            gc.collect()
+        else:
+            gc.collect(1 if self._jobs.idle else 0)  # so what a job leaves, such as a figure, has not yet grown old
+        if self._ticks % TICKS_PER_TRIM == 0 and self._jobs.idle and GLIBC:
+            GLIBC.malloc_trim(0)
