@@ -37,7 +37,7 @@ def test_the_worked_equations_are_true_arithmetic_and_agree_with_what_was_kept(l
     run = learned.changed(holdout=0, patches="thesis", **settings).compute(job=JOB)
     level, verdicts = run.hierarchy.level(3), set()
     for rank in range(1, min(level.families, 40)):
-        text = compfeat.explain("levels", run, select=f"3:{rank + 1}").partition("## What you see")[0]
+        text = compfeat.explain("levels", run, select=f"3:{rank + 1}").removeprefix(pages()["levels"])
         counted, chance, score, distance = [line[2:].split(" = ")[-2:] for line in text.split("\n") if line[:1] == ">"]
         for left, right in (counted, chance, score, distance):
             assert value_of(left) == pytest.approx(value_of(right), rel=0.02, abs=0.01 * level.probability[rank])

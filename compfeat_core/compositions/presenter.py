@@ -80,6 +80,7 @@ class LevelsPresenter(HierarchyPresenter):
     guidance = "Press Run to grow compositions. Each level appears here as it is finished."
     command = "run"
     step = Step("compositions", stage.title, help, Aim.THESIS)
+    paired_step = Step("compare", "Compare runs", "What two runs keep: what their settings change.", Aim.THESIS)
 
     def form_settings(self, run: Run) -> Data:
         own, radius = super().form_settings(run), run.settings_of(self.name).radius_for(run.settings.patch_size)

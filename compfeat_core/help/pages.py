@@ -18,14 +18,17 @@ def pages() -> dict[str, str]:
     own = {file.name[:-3]: file.read_text("utf-8") for file in files(__package__).iterdir() if file.name[-3:] == ".md"}
     found = {START: own[START]}
     for each in presenters():
-        file = files(type(each).__module__.rpartition(".")[0]) / f"{each.name}.md"
+        folder = files(type(each).__module__.rpartition(".")[0])
         if each.step:
-            title = each.title if each.family else each.step.title
+            file, title = folder / f"{each.name}.md", each.title if each.family else each.step.title
             found[each.name] = f"# {title}\n\n{file.read_text('utf-8') if file.is_file() else each.help}"
+        if each.paired_step:
+            found[each.paired_step.key] = (folder / f"{each.paired_step.key}.md").read_text("utf-8")
     return found | dict(sorted(own.items()))
 
 
 def title_of(page: str) -> str:
+    """The heading that a page of Markdown begins with."""
     return page.partition("\n")[0].removeprefix("# ")
 
 
@@ -37,15 +40,14 @@ def glossary() -> dict[str, str]:
 
 
 def explanation(topic: str, run: Run | None = None, focus: FigureSettings | None = None) -> str:
-    """A page or a term. With a run, a stage's page begins with its equations worked through on that run's numbers."""
+    """A page or a term. With a run, a stage's page ends with its equations worked through on that run's numbers."""
     if topic not in pages():
         if topic.lower() in glossary():
             return f"# {topic[0].upper()}{topic[1:]}\n\n{glossary()[topic.lower()]}\n"
         raise CompfeatError(f"There is no page or term called {topic}: the pages are {', '.join(pages())}.")
-    title, _, body = pages()[topic].partition("\n\n")
     shown = next((each for each in presenters() if each.name == topic), None)
     worked = shown.worked_example(run, focus or FigureSettings()) if shown and run and run.coherent(topic) else ()
-    return "\n\n".join([title, *worked, body])
+    return "\n\n".join([pages()[topic].rstrip(), *(re.sub("^## ", "### ", text) for text in worked)]) + "\n"
 
 
 def with_terms_linked(page: str) -> str:

@@ -50,6 +50,8 @@ class Presenter:
     """Its line in `compfeat --help`, where `help` will not do."""
     switch = ""
     """If it shares a command with stages that are made by default: the flag that makes that command compute it."""
+    paired_step: Step | None = None
+    """A further entry in the sidebar, which sets the results of two runs side by side. Its help is KEY.md."""
 
     @property
     def name(self) -> str:
@@ -116,7 +118,7 @@ class Presenter:
         return {}
 
     def worked_example(self, run: Run, focus: FigureSettings) -> Iterable[str]:
-        """Markdown paragraphs for the top of its help: its equations, on whatever the figure settings select."""
+        """Markdown paragraphs for the end of its help: its equations, on whatever the figure settings select."""
         return ()
 
     def methods_text(self, run: Run) -> str:

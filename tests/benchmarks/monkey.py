@@ -38,7 +38,7 @@ MAX_GROWTH = 0.1
 MAX_WAIT_SECONDS = 1.5
 TEXTS = ["0", "1", "2", "3", "4", "1/6", "0.3", "60", "-1", "", "x", "1e9", "<b>$", "count >= 5"]
 KEYS = [Qt.Key.Key_Left, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_Escape, Qt.Key.Key_Space]
-SPARED = ("quit", "sample_")  # the samples are too large for a thousand actions
+SPARED = ("quit", "sample:")  # the samples are too large for a thousand actions
 
 
 def save_everything(photos, path):

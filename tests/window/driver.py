@@ -35,9 +35,18 @@ class Driver:
         return found
 
     def click(self, widget, point=None, modifier=PLAIN):
+        self.unfold(widget)
         assert widget.isVisible()
         assert widget.isEnabled()
         QTest.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
+
+    def unfold(self, widget):
+        form = self.window.sidebar.form
+        if form.isAncestorOf(widget) and not widget.isVisible() and not form.advanced.isChecked():
+            self.click(form.advanced)
+
+    def sample(self, title):
+        self.menu("Add a Sample", title)
 
     def press(self, text, within=None):
         buttons = (within or self.window).findChildren(QAbstractButton)
@@ -55,7 +64,7 @@ class Driver:
     def step(self, name):
         listing = self.window.sidebar.listing
         if not listing.steps[name].isVisible():
-            self.click(listing.headings[STEPS[name].aim])
+            listing.aims.activated.emit(listing.aims.findText(STEPS[name].aim))
         self.click(listing.steps[name])
         self.settle()
 
@@ -92,6 +101,7 @@ class Driver:
         self.settle()
 
     def type(self, field, text):
+        self.unfold(field)
         field.setFocus()
         field.selectAll()
         QTest.keyClicks(field, text)
@@ -99,8 +109,6 @@ class Driver:
 
     def set(self, name, text):
         form = self.window.sidebar.form
-        if not form.fields[name].isVisible():
-            self.click(form.advanced)
         self.type(form.fields[name], text)
 
     def shortcut(self, key, modifier=Qt.KeyboardModifier.ControlModifier):

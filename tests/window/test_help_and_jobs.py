@@ -91,12 +91,6 @@ def test_each_job_has_its_own_cancel_and_escape_cancels_none(loaded, monkeypatch
     assert [loaded.state.run.status(name) for name in ("stability", "map")] == ["missing", "done"]
 
 
-def test_an_example_is_one_click(user):
-    user.click(user.window.welcome.examples["alphabet"])
-    user.settle()
-    assert user.state.step == "vocabulary" and user.state.run.status("vocabulary") == "done"
-
-
 def test_the_marker_of_a_match_goes_with_its_composition(searched):
     panel = searched.find(CompositionsPanel)
     searched.tile(panel.inspector.matches, 0)

@@ -43,7 +43,7 @@ def run_to_level_3(user):
 
 
 def test_two_clicks_lead_to_compositions_overlaid_on_a_sample(user):
-    user.click(user.window.welcome.cards["natural"])
+    user.sample("Photographs")
     user.click(user.window.sidebar.run)  # while the images are still loading
     user.settle()
 

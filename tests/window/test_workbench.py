@@ -50,7 +50,7 @@ def page_text(path):
 
 
 def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
-    user.click(user.window.welcome.cards["handwriting"])
+    user.sample("Handwriting")
     user.state.change_settings(levels=4)  # only to be quick
     user.run()
     panel, hierarchy = user.find(CompositionsPanel), user.state.run.hierarchy
@@ -304,7 +304,7 @@ def test_every_step_fits_a_small_screen_and_explains_its_settings(searched):
 
 def test_the_theme_and_the_layout_are_remembered_and_the_layout_can_be_reset(launch):
     def splitter(user):
-        user.click(user.window.welcome.cards["typeset"])
+        user.sample("Typeset pages")
         user.settle()
         return user.window.findChild(Splitter, "images-lists")
 

@@ -1,4 +1,8 @@
-"""Ready experiments, one click each. docs/examples.md has the same as scripts."""
+"""The start page's ready experiments, one for each aim.
+
+To add one, give it an entry here and a script in docs/examples.md that exports NAME.png. Then
+`python docs/remake_examples.py NAME` makes that picture and the card's cover.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +15,17 @@ COVERS = Path(compfeat_resources.__file__).parent / "examples"
 
 @dataclass(frozen=True)
 class Example:
+    """Its card stands under the aim of its stage's step."""
+
     title: str
     description: str
     stage: str
     paths: tuple[str, ...]
     settings: dict[str, Any] = field(default_factory=dict)
+    focus: dict[str, Any] = field(default_factory=dict)
+    """The figure settings that it opens with."""
+    cover: str = ""
+    """The figure whose first picture or grid is on its card; by default, its stage's first."""
 
 
 EXAMPLES = {
@@ -25,6 +35,7 @@ EXAMPLES = {
         "levels",
         ("sample:natural",),
         {"patches": "thesis"},
+        cover="level-6",
     ),
     "groups": Example(
         "Handwriting or print?",
@@ -39,6 +50,14 @@ EXAMPLES = {
         "vocabulary",
         ("sample:typeset/page-1.png",),
         {"kind": "typeset"},
+        cover="specimen",
+    ),
+    "word": Example(
+        "Find a word",
+        "Draw a box round one word, and get the places like it on every page.",
+        "hits",
+        ("sample:typeset",),
+        {"example": ("page-1.png,304,222,72,28",), "max_hits": 12},
     ),
     "cat": Example(
         "A noisy photograph",
@@ -51,5 +70,6 @@ EXAMPLES = {
         "Filters form from photographs, and pool like cells of the visual cortex.",
         "gray-isa",
         ("sample:natural",),
+        cover="isa-basis",
     ),
 }

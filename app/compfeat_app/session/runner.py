@@ -79,19 +79,20 @@ class Runner(QObject):
         if not state.experiment:
             return []
         wanted = [(state.active, steps.targets(state))]
-        if state.step == steps.COMPARE.key and state.other_index is not None:
-            wanted.append((state.other_index, (goal().name,)))
+        if steps.is_paired(state.step) and state.other_index is not None:
+            wanted.append((state.other_index, (steps.stage_of(state).name,)))
         return [
             each for each in wanted if state.runs[each[0]].plan(*each[1]) and each not in (self._current, *self._queue)
         ]
 
     def run(self) -> None:
+        """Compute what the step in view needs. From the images, go on to the main step of the aim."""
         self.started.emit()
         self._assume_kind()
         for wanted in self.wanted():
             self.compute(*wanted)
         if steps.stage_of(self._state) is stages()[0]:
-            self._state.show_stage(goal())
+            self._state.show_stage(steps.main_stage(self._state.aim))
 
     def reload(self) -> None:
         """Read the sources again. The other results go stale only if the images turn out to have changed."""

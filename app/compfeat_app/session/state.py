@@ -11,17 +11,20 @@ from compfeat_app.session.history import Edit, History, Snapshot, Value
 from compfeat_app.session.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.pipeline import Run, Settings, Stage, named, stages
-from compfeat_core.presentation import FigureSettings, presenter_of, shown_presenters
+from compfeat_core.pipeline import Run, Settings, Stage, goal, named, stages
+from compfeat_core.presentation import FigureSettings, presenter_of, presenters, shown_presenters
 from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.job import Job
+from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.text import format_names
 
 
 @dataclass(frozen=True)
 class Notice:
+    """A message for the banner, with any buttons that act on it."""
+
     text: str
     error: bool = False
     actions: tuple[tuple[str, Callable[[], None]], ...] = ()
@@ -30,6 +33,8 @@ class Notice:
 
 
 class State(QObject):
+    """The experiment, its undo history, and what is in view."""
+
     changed = Signal()
     settings_changed = Signal()
     closing = Signal()
@@ -56,6 +61,8 @@ class State(QObject):
         self.experiment: Experiment | None = None
         self.history = History()
         self.step = stages()[0].name
+        self.aim = _usual_aim()
+        """That of the steps in the sidebar: the last one's that had any."""
         self.members: dict[str, str] = {}
         """For a step of several stages, the one in view."""
         self.compared = -1
@@ -145,10 +152,13 @@ class State(QObject):
     def open(self, experiment: Experiment | None) -> None:
         self.closing.emit()
         self.history, self.compared, self.derived = History(), -1, {}
+        self.aim = _usual_aim()
         self._set(experiment)
 
     def show(self, step: str) -> None:
-        self.step = step
+        """Turn to the step of this key."""
+        offered = (one for each in presenters() for one in (each.step, each.paired_step) if one)
+        self.step, self.aim = step, next(one.aim for one in offered if one.key == step) or self.aim
         self.changed.emit()
 
     def show_stage(self, stage: Stage) -> None:
@@ -272,3 +282,8 @@ class State(QObject):
     def _set(self, experiment: Experiment | None) -> None:
         self.experiment = experiment
         self.changed.emit()
+
+
+def _usual_aim() -> Aim:
+    step = presenter_of(goal()).step
+    return step.aim if step else Aim.OTHER

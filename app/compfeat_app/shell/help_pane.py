@@ -51,7 +51,7 @@ class HelpPane(View):
     def refresh(self) -> None:
         state = self.state
         run = state.run if state.experiment else None
-        own = steps.topic(state) if run else pages.START
+        own = steps.help_topic(state) if run else pages.START
         if self.is_new("step", own) and self._page:
             self._turned_to = ""
         topic, focus = self._turned_to or own, state.figures

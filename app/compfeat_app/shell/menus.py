@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from compfeat_app.panels.compositions.grid import add_level
+from compfeat_app.panels.catalogue import PANEL_KEYS, RUN_COMMANDS, SAMPLE_TITLES
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.history import Edit
 from compfeat_app.session.preferences import Profile
@@ -19,22 +19,23 @@ from compfeat_app.shell.help_pane import KEYS
 from compfeat_app.widgets.basics import literal
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.help.pages import GLOSSARY, START
-from compfeat_core.images.samples import SAMPLES
 from compfeat_core.pipeline import goal, stages
-from compfeat_core.runtime.files import SAMPLE_PREFIX
 
 Key = QKeySequence.StandardKey
 OTHER_KEYS = {
+    "Ctrl+1, Ctrl+2, …": "The steps in the sidebar",
     "Arrows": "The next glyph in a grid, or the next image on a picture",
     "Ctrl-click": "Select several",
     "Wheel, + and −": "Zoom",
     "Double click, or 0": "Show the whole picture",
-    "R and W": "Mark a hit right or wrong",
+    **PANEL_KEYS,
 }
 
 
 @dataclass(frozen=True)
 class Command:
+    """An entry of a menu. It is enabled while `when` is true."""
+
     name: str
     text: str
     do: Callable[[], object]
@@ -48,7 +49,7 @@ Entries = list["Command | tuple[str, Entries] | None"]
 """None is a separator."""
 
 
-def declare(
+def declare_menus(
     window: QMainWindow,
     state: State,
     runner: Runner,
@@ -57,14 +58,13 @@ def declare(
     reset: Callable[[], None],
     toggle_help: Callable[[], None],
 ) -> dict[str, Entries]:
+    """The entries under each title of the menu bar."""
+
     def opened() -> bool:
         return state.experiment is not None
 
     def loaded() -> bool:
         return state.has_images
-
-    def learned() -> bool:
-        return opened() and state.run.coherent(goal().name)
 
     def idle_and(condition: Callable[[], bool]) -> Callable[[], bool]:
         return lambda: condition() and not runner.busy
@@ -72,8 +72,8 @@ def declare(
     def can_apply() -> bool:
         return opened() and any(stage.can_apply(state.run) for stage in stages())
 
-    def can_grow() -> bool:
-        return learned() and not runner.busy and not state.run.learned
+    def can_go_on() -> bool:
+        return opened() and not runner.busy and not state.run.learned and state.run.coherent(goal().name)
 
     def stepping(name: str, text: str, do: Callable[[], None], key: Key, edits: Callable[[], list[Edit]]) -> Command:
         return Command(
@@ -81,8 +81,7 @@ def declare(
         )
 
     samples: Entries = [
-        Command(f"sample_{name}", sample.title, partial(runner.add_images, [SAMPLE_PREFIX + name]))
-        for name, sample in SAMPLES.items()
+        Command(path, title, partial(runner.add_images, [path])) for path, title in SAMPLE_TITLES.items()
     ]
     adding: Entries = [
         Command("open_folder", "Add a &Folder of Images…", commands.open_folder, "Ctrl+Shift+O"),
@@ -125,7 +124,10 @@ def declare(
         "&Run": [
             Command("run", "&Run", runner.run, "Ctrl+R", runner.wanted),
             Command("cancel", "&Cancel All Runs", runner.cancel, "Ctrl+.", lambda: runner.busy),
-            Command("add_level", "One More &Level", partial(add_level, state, runner), "Ctrl+L", can_grow),
+            *(
+                Command(name, text, partial(do, state, runner), keys, can_go_on)
+                for name, (text, keys, do) in RUN_COMMANDS.items()
+            ),
             Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(opened)),
             None,
             *adding,
@@ -135,10 +137,7 @@ def declare(
             Command("remove", "Remo&ve This Run", commands.remove_run, when=idle_and(opened)),
         ],
         "&View": [
-            *(
-                Command(f"step_{key}", step.title, partial(state.show, key), f"Ctrl+{number}" * (number < 10), opened)
-                for number, (key, step) in enumerate(STEPS.items(), 1)
-            ),
+            *(Command(f"step_{key}", step.title, partial(state.show, key), when=opened) for key, step in STEPS.items()),
             None,
             Command("previous_image", "&Previous Image", partial(state.turn_image, -1), "Alt+Left", loaded),
             Command("next_image", "&Next Image", partial(state.turn_image, 1), "Alt+Right", loaded),
@@ -160,6 +159,8 @@ def declare(
 
 
 class Menus:
+    """Qt's menus and actions, made from their declaration."""
+
     def __init__(
         self, window: QMainWindow, declared: dict[str, Entries], documents: Documents, profile: Profile
     ) -> None:

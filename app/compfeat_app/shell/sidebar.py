@@ -1,51 +1,87 @@
 """The runs, the steps, the Run button, the jobs, and the settings of the step in view."""
 
-from PySide6.QtWidgets import QMenu, QToolButton
+from functools import partial
 
 from compfeat_app.panels.step_list import StepList
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
-from compfeat_app.session.runner import Runner
+from compfeat_app.session.runner import Listed, Runner
 from compfeat_app.session.state import State
-from compfeat_app.shell.job_list import JobList
-from compfeat_app.widgets.basics import ComboBox, PrimaryButton, column, label, row, scroll_area, tip
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    ElidedLabel,
+    PrimaryButton,
+    as_widget,
+    button,
+    column,
+    label,
+    row,
+    scroll_area,
+    tip,
+)
 from compfeat_app.widgets.form import Form
 from compfeat_core.pipeline import Settings
 from compfeat_core.presentation import presenter_of
 
-WIDTH_IN_LINES = 17.5
+WIDTH_IN_LINES, FIRST_SETTINGS = 17.5, 3
+
+
+class JobList(View):
+    """What is running and what is waiting, each with its own Cancel."""
+
+    def __init__(self, state: State, runner: Runner) -> None:
+        super().__init__(state)
+        self._runner = runner
+        self._listed: list[Listed] = []
+        self._titles: list[ElidedLabel] = []
+        self.setLayout(layout := column(spacing=2))
+        self._rows = layout
+        state.jobs.relisted.connect(self._follow)
+
+    def refresh(self) -> None:
+        self._listed = self._runner.listing()
+        for place in range(len(self._titles), len(self._listed)):
+            self._titles.append(title := ElidedLabel())
+            cancel = button("Cancel", partial(self._cancel, place), "Stop this one, and keep what it has finished.")
+            self._rows.addWidget(as_widget(row(title, cancel, stretch=title)))
+        for place, title in enumerate(self._titles):
+            if line := title.parentWidget():
+                line.setVisible(place < len(self._listed))
+        for title, listed in zip(self._titles, self._listed, strict=False):
+            title.setText("Waiting: " * listed.waiting + listed.title)
+
+    def _cancel(self, place: int) -> None:
+        self._listed[place].cancel()
 
 
 class Sidebar(View):
-    def __init__(self, state: State, runner: Runner, run_menu: QMenu) -> None:
+    """The left side of the window."""
+
+    def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner
         self.runs = ComboBox("The run in view. An experiment can hold several.", shrinks=True)
         self.runs.activated.connect(state.activate)
-        more = QToolButton()
-        more.setText("Runs  ")
-        more.setToolTip("Add, copy, rename or remove a run")
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        more.setMenu(run_menu)
         self.listing, self.jobs = StepList(state), JobList(state, runner)
         self.steps = self.listing.steps
         self.run = PrimaryButton("Run")
         self.run.clicked.connect(runner.run)
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
-        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
+        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared(), FIRST_SETTINGS)
         self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
-        runs, settings = row(self.runs, more, spacing=4, stretch=self.runs), scroll_area(self.form, paper=False)
-        parts = runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
+        settings = scroll_area(self.form, paper=False)
+        parts = self.runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
         self.setLayout(column(*parts, margin=8, spacing=8, stretch=settings))
         self.setFixedWidth(max(int(WIDTH_IN_LINES * self.fontMetrics().height()), 264))
 
     def refresh(self) -> None:
         state, stage = self.state, steps.stage_of(self.state)
         self.runs.offer([run.name for run in state.runs], state.active)
+        self.runs.setVisible(len(state.runs) > 1)
         wanted = bool(self._runner.wanted())
         self.run.setEnabled(wanted)
         self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
-        comparing = state.step == steps.COMPARE.key
+        comparing = steps.is_paired(state.step)
         offered = {} if comparing else presenter_of(stage).form_settings(state.run)
         fixed = (
             "This run applies what another run learned, unchanged."

@@ -1,4 +1,4 @@
-"""The first view: examples, samples, a folder of one's own, and recent experiments."""
+"""The first view: an example for each aim, images of one's own, and recent experiments."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,9 +6,9 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPainter, QPaintEvent, QPen, QShowEvent
-from PySide6.QtWidgets import QAbstractButton, QWidget
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent, QPen, QShowEvent
+from PySide6.QtWidgets import QAbstractButton, QGridLayout, QMenu, QPushButton, QWidget
 
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.examples import COVERS, EXAMPLES, Example
@@ -17,86 +17,74 @@ from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import as_widget, button, column, label, row, scale_font, scroll_area
+from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
 from compfeat_core.images.runs import new_run
-from compfeat_core.images.samples import SAMPLES
 from compfeat_core.pipeline import named
-from compfeat_core.runtime.files import SAMPLE_PREFIX
+from compfeat_core.presentation import presenter_of
+from compfeat_core.stages import Aim
 
-CARD_LINES, COVER_LINES, PADDING = 17, 10, 10
-ROOM_FOR_HELP_IN_LINES = 108
+COLUMNS, CARD_LINES, COVER_LINES, PADDING = 5, 16, 9, 10
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
-INVITATION = "A laboratory for the structure of images. Choose some, press Run, and watch parts grow into wholes."
+INVITATION = "Compfeat finds the structure in images. What do you want to do? Click one to see an example."
+OPENERS = {"Open a folder of images…": "open_folder", "Open files…": "open_files", "Open an experiment…": "open"}
 
 
 class Card(QAbstractButton):
+    """An example's picture, under its aim and over its description."""
+
     def __init__(self, example: Example, cover: Path) -> None:
         super().__init__()
-        self.setText(example.title)
-        self._description, self._cover = example.description, QImage(str(cover))
-        self._line = line = self.fontMetrics().height()
-        self._bold = scale_font(self.font(), 1, bold=True)
-        width = max(CARD_LINES * line, QFontMetrics(self._bold).horizontalAdvance(example.title) + 2 * PADDING)
-        self.setFixedSize(width, (COVER_LINES + 4) * line + 3 * PADDING)
+        step, line = presenter_of(example.stage).step, self.fontMetrics().height()
+        self.setText(step.aim if step else example.title)
+        self._picture, self._cover = label(), QImage(str(cover))
+        self._picture.setFixedSize(CARD_LINES * line - 2 * PADDING, COVER_LINES * line)
+        words = label(example.description, muted=True, wrap=True)
+        self.setLayout(column(label(self.text(), size=1.25, bold=True), self._picture, words, None, margin=PADDING))
+        self.setFixedSize(CARD_LINES * line, (COVER_LINES + 6) * line + 2 * PADDING)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        lit, ratio = self.underMouse() or self.hasFocus(), self.devicePixelRatioF()
-        cover = QRect(PADDING, PADDING, self.width() - 2 * PADDING, COVER_LINES * self._line)
-        whole, smooth = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        picture = self._cover.scaled(cover.size() * ratio, whole, smooth)
-        picture.setDevicePixelRatio(ratio)
+        lit = self.underMouse() or self.hasFocus()
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.setPen(QPen(theme.colour("accent" if lit else "line"), 2 if lit else 1))
             painter.setBrush(theme.colour("base"))
             painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 7, 7)
-            painter.drawImage(cover.center() - picture.rect().center() / ratio, picture)
-            text = self.rect().adjusted(PADDING, cover.bottom() + PADDING, -PADDING, 0)
-            painter.setPen(theme.colour("muted"))
-            below = text.adjusted(0, int(1.5 * self.fontMetrics().height()), 0, 0)
-            painter.drawText(below, Qt.TextFlag.TextWordWrap, self._description)
-            painter.setFont(self._bold)
-            painter.setPen(theme.colour("text"))
-            painter.drawText(text, Qt.TextFlag.TextSingleLine, self.text())
+            place = QRect(QPoint(), self._cover.size().scaled(self._picture.size(), Qt.AspectRatioMode.KeepAspectRatio))
+            place.moveCenter(self._picture.geometry().center())
+            painter.drawImage(place, self._cover)
 
 
 class Welcome(QWidget):
-    def __init__(self, state: State, runner: Runner, documents: Documents, profile: Profile) -> None:
+    """A card for each aim, and beside the last of them the ways to begin with other images."""
+
+    def __init__(self, state: State, runner: Runner, documents: Documents, profile: Profile, samples: QMenu) -> None:
         super().__init__()
         self._state, self._runner, self._documents, self._profile = state, runner, documents, profile
         self.examples = {name: Card(example, COVERS / f"{name}.png") for name, example in EXAMPLES.items()}
-        for name, card in self.examples.items():
-            card.clicked.connect(partial(self._begin, EXAMPLES[name]))
-        self.cards = {
-            name: button(" " + sample.title, partial(documents.bring, [SAMPLE_PREFIX + name]), sample.description)
-            for name, sample in SAMPLES.items()
-        }
-        for name, opener in self.cards.items():
-            opener.setIcon(QIcon(str(SAMPLES[name].cover)))
-            opener.setIconSize(QSize(3, 2) * self.fontMetrics().height())
-        self._earlier = column(spacing=2)
-        own = row(
-            button("Open a folder of images…", lambda: state.requested.emit("open_folder")),
-            button("Open a film, array or archive…", lambda: state.requested.emit("open_files")),
-            button("Open an experiment…", lambda: state.requested.emit("open")),
-            label("or drop any on this window", muted=True),
-            None,
-            spacing=10,
-        )
-        content = column(
-            label("Compfeat", size=2.4, bold=True),
-            label(INVITATION, size=1.1, muted=True, wrap=True),
-            label("Try an example", size=1.1, bold=True),
-            row(*self.examples.values(), None, spacing=14),
-            label("Or start from a sample", size=1.1, bold=True),
-            row(*self.cards.values(), None, spacing=10),
-            label("Or from your own images", size=1.1, bold=True),
-            own,
+        grid = QGridLayout()
+        grid.setSpacing(12)
+        for place, name in enumerate(
+            sorted(EXAMPLES, key=lambda name: list(Aim).index(Aim(self.examples[name].text())))
+        ):
+            self.examples[name].clicked.connect(partial(self._begin, EXAMPLES[name]))
+            grid.addWidget(self.examples[name], *divmod(place, COLUMNS))
+        sample, self._earlier = QPushButton("Open a sample"), column(spacing=2)
+        sample.setMenu(samples)
+        own = column(
+            label("Use your own images", size=1.25, bold=True),
+            label("Drop files or folders on this window, or:", muted=True),
+            row(*(button(text, partial(state.requested.emit, name)) for text, name in OPENERS.items()), sample, None),
             self._earlier,
-            spacing=10,
-        )  # fmt: skip
+            None,
+            margin=PADDING,
+        )
+        down, across = divmod(len(EXAMPLES), COLUMNS)
+        grid.addLayout(own, down, across, 1, COLUMNS - across)
+        content = column(
+            label("Compfeat", size=2.2, bold=True), label(INVITATION, size=1.1, wrap=True), grid, spacing=10
+        )
         area = scroll_area(as_widget(column(None, row(None, content, None), None, margin=12)), paper=False)
         self.setLayout(column(area))
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
@@ -113,7 +101,7 @@ class Welcome(QWidget):
         recovered = [(_recovered_title(file), file, True) for file in self._documents.recovery.orphans()]
         recent = [(f"{file.name}  —  {file.parent}", file, False) for file in self._profile.recent]
         if recovered or recent:
-            self._earlier.addWidget(label("Or carry on", size=1.1, bold=True))
+            self._earlier.addWidget(label("Carry on", size=1.1, bold=True))
         for text, file, unsaved in [*recovered[:RECOVERED_SHOWN], *recent[:RECENT_SHOWN]]:
             self._earlier.addWidget(self._link(text, partial(self._documents.open, file, recovered=unsaved)))
         if recovered:
@@ -126,15 +114,13 @@ class Welcome(QWidget):
 
     def _begin(self, example: Example, *_: object) -> None:
         self._state.add_run(replace(new_run(example.paths, **example.settings), name=example.title))
+        self._state.focus(**example.focus)
         self._state.show_stage(named(example.stage))
         self._runner.run()
-        if self.width() >= ROOM_FOR_HELP_IN_LINES * self.fontMetrics().height():
-            self._state.help_asked.emit("")
-        else:
-            self._state.said.emit("Help (F1) says what you see here, and what to try.")
+        self._state.said.emit("Help (F1) says what you see here, and what to try.")
 
     def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:
-        link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 760), clicked, text)
+        link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 480), clicked, text)
         link.setStyleSheet("text-align: left; padding: 5px 10px")
         return link
 

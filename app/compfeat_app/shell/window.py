@@ -4,14 +4,14 @@ from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QScrollArea, QStackedWidget, QWidget
 
-from compfeat_app.panels.images.advice import Advice
+from compfeat_app.panels.catalogue import WATCHERS
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.commands import Commands
 from compfeat_app.shell.help_pane import HelpPane
-from compfeat_app.shell.menus import Menus, declare
+from compfeat_app.shell.menus import Menus, declare_menus
 from compfeat_app.shell.sidebar import Sidebar
 from compfeat_app.shell.welcome import Welcome
 from compfeat_app.shell.workspace import Workspace
@@ -28,6 +28,8 @@ PROGRESS_STEPS, MESSAGE_MS = 1000, 12_000
 
 
 class Window(QMainWindow):
+    """The start page until an experiment is open, and then the sidebar and the step in view."""
+
     def __init__(self, profile: Profile) -> None:
         theme.apply(profile.preferences.theme)  # a window that is not yet shown would miss a later change
         super().__init__()
@@ -38,9 +40,11 @@ class Window(QMainWindow):
         self.documents = Documents(self, state, self.runner, profile)
         self.commands = Commands(self, state, self.runner, profile)
         self.commands.prefer()
-        self.advice = Advice(state)
+        self.watchers = [watcher(state) for watcher in WATCHERS]
         parts = state, self.runner, self.documents, self.commands
-        self.menus = Menus(self, declare(self, *parts, self.reset_layout, self._toggle_help), self.documents, profile)
+        self.menus = Menus(
+            self, declare_menus(self, *parts, self.reset_layout, self._toggle_help), self.documents, profile
+        )
         self.banner, self.help = Banner(), QDockWidget("Help")
         self.help.setObjectName("help")
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.help)
@@ -100,8 +104,8 @@ class Window(QMainWindow):
 
     def _make_panels(self) -> None:
         state = self.state
-        self.welcome = Welcome(state, self.runner, self.documents, self.profile)
-        self.sidebar = Sidebar(state, self.runner, self.menus.menus["Run"])
+        self.welcome = Welcome(state, self.runner, self.documents, self.profile, self.menus.menus["Add a Sample"])
+        self.sidebar = Sidebar(state, self.runner)
         self.workspace = Workspace(state, self.runner)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)

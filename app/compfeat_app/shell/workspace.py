@@ -1,9 +1,9 @@
-"""The step in view, under its title and its sentence."""
+"""The step in view, under its title and the sentence on what it found."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from compfeat_app.panels.catalogue import panel_for
-from compfeat_app.panels.compositions.two_runs import TwoRunsPanel
+from compfeat_app.panels.catalogue import PAIRED_PANELS, panel_for
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.view import Guided, View
 from compfeat_app.session import steps
@@ -20,6 +20,8 @@ WARNINGS = {
 
 
 class Workspace(View):
+    """The right side of the window. Each step's panel is made when it is first shown."""
+
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner
@@ -34,20 +36,23 @@ class Workspace(View):
         header = row(
             self.title, self.sentence, row(self.help, self.plates, self.export), spacing=12, stretch=self.sentence
         )
-        self.finding = label(size=1.08, wrap=True)
+        self.finding = label(size=1.1, wrap=True)
+        self.finding.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.finding.setStyleSheet("border-left: 4px solid palette(highlight); padding: 2px 4px")
         self.setLayout(layout := column(header, self.finding, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 
     def refresh(self) -> None:
         state, key, stage = self.state, self.state.step, steps.stage_of(self.state)
         status = steps.status(state, key) if state.run.coherent(stage.name) else ""
-        compared = (state.run, state.other) if key == steps.COMPARE.key else ()
+        compared = (state.run, state.other) if steps.is_paired(key) else ()
         if any(run and run.status(stage.name) == "stale" for run in compared):
             status = "stale"
         previews = status == "stale" and not state.run.needs(stage.name)  # the images show the new settings at once
         self.title.setText(steps.STEPS[key].title)
         self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
-        self.finding.setText(presenter_of(stage).finding(state.run) if status and not compared else "")
+        if self.is_new("finding", stage, bool(status), state.run.results, state.run.statements):
+            self.finding.setText(presenter_of(stage).finding(state.run) if status else "")
         self.finding.setVisible(bool(self.finding.text()))
         self.export.setEnabled(state.has_images)
         self.plates.setVisible(state.has_images and bool(state.plates))
@@ -65,7 +70,7 @@ class Workspace(View):
         return self._pages[step]
 
     def _make(self, step: str) -> QWidget:
-        if step == steps.COMPARE.key:
-            return TwoRunsPanel(self.state, self._runner)
         first = steps.stages_of(step)[0]
+        if steps.is_paired(step):
+            return PAIRED_PANELS[first.result](self.state, self._runner)
         return FamilyPanel(self.state, step) if presenter_of(first).family else panel_for(self.state, first)

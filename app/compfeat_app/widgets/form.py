@@ -14,19 +14,22 @@ from compfeat_core.pipeline.options import Option
 
 
 class Form(QWidget):
+    """It emits a setting's name and new value, and changes nothing itself."""
+
     edited = Signal(str, object)
 
-    def __init__(self, declared: dict[str, Option]) -> None:
+    def __init__(self, declared: dict[str, Option], most: int | None = None) -> None:
+        """At most `most` settings show before the rest are asked for: the first that are not advanced."""
         super().__init__()
         self.fields: dict[str, Field] = {}
-        self._declared = declared
+        self._declared, self._most = declared, most
         self._plain, self._folded = (QFormLayout(horizontalSpacing=8, verticalSpacing=5) for _ in range(2))
         for form in (self._plain, self._folded):
             form.setContentsMargins(0, 0, 0, 0)
             form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
             form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
         self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
-        self.advanced.setText("Advanced")
+        self.advanced.setText("More settings")
         self.advanced.setCheckable(True)
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(self._unfold)
@@ -53,10 +56,11 @@ class Form(QWidget):
             while form.rowCount():
                 form.removeRow(0)
         self.fields = {}
+        first = [name for name in names if not self._declared[name].advanced][: self._most]
         for name in names:
             option = self._declared[name]
             field = self.fields[name] = field_for(name, option, partial(self.edited.emit, name))
-            form = self._folded if option.advanced else self._plain
+            form = self._plain if name in first else self._folded
             if isinstance(field, SwitchField):
                 form.addRow(field)
             else:
