@@ -1,5 +1,7 @@
 """The verb and the functions that make figures, plates and the report. Matplotlib is imported on use."""
 
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +20,7 @@ from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
 from compfeat_core.presentation import FigureSettings, catalogue, plate_figures, presenter_of
 from compfeat_core.presentation import methods as methods_text
+from compfeat_core.presentation.command_line import flag
 from compfeat_core.presentation.plates import Plate, plate_name
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 
 def figure_names(run: Run | Experiment, *, against: Run | None = None) -> dict[str, str]:
     """The figures that a run can yield, with their titles; and an experiment's plates."""
-    names = {name: kind.title for name, kind in catalogue.figure_specs(as_run(run), as_other(against)).items()}
+    names = {name: spec.title for name, spec in catalogue.figure_specs(as_run(run), as_other(against)).items()}
     for index, plate in enumerate(run.plates if isinstance(run, Experiment) else ()):
         names[plate_name(index)] = f"Plate {index + 1}: {', '.join(panel.figure for panel in plate.panels)}"
     return names
@@ -43,10 +46,11 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
     """
     from compfeat_core.figures.paper.draw import sheet_figure
 
-    job, axes = as_job(job), settings.pop("ax", None)
+    warn, job, axes = _warner(job), as_job(job), settings.pop("ax", None)
     naming = Naming(as_experiment(run), as_other(against), job)
     with cancellable(job):
-        made = _made(naming.plate(name, settings), naming.runs, settings, job)
+        made = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
+        _warn_of_idle(settings, plate_figures.settings_read(plate, naming.runs, made[0], ".png"), warn, naming)
         return sheet_figure(*made) if axes is None else _draw_into(axes, *made)
 
 
@@ -87,22 +91,26 @@ def export(
     `name` may be "all", for a folder, or "report"; or "list", "methods" or "references", which give their text if
     there is no `path`. Only `force` replaces anything but an unedited earlier output of the same kind.
     """
-    experiment, job = as_experiment(run), as_job(job)
+    experiment, warn, job = as_experiment(run), _warner(job), as_job(job)
+    flags = {"against": against, "format": format, "force": force, "out": path}
+    given = [*settings, *(key for key, value in flags.items() if value)]
     name = name[0] if isinstance(name, list) and len(name) == 1 and isinstance(name[0], str) else name
     if isinstance(against, str):
         against = replace(experiment, active=int(against) - 1).run if against.isdecimal() else load(against).run
     if name == "list":
+        _warn_of_idle(given, {"against"}, warn)
         other = against or (experiment.runs[experiment.active - 1] if len(experiment.runs) == 2 else None)
         titles = figure_names(experiment, against=other) | {"report": "The PDF report"}
         return "\n".join(f"{each:<21} {title}" for each, title in titles.items())
     if path is None and isinstance(name, str) and name in TEXTS:
+        _warn_of_idle(given, set(), warn)
         return TEXTS[name][1](experiment.run)
     if path is None:
         raise CompfeatError(f"Say where to write, with --out: {OUT.help}.")
     target = as_path(path)
     naming = Naming(experiment, as_other(against), job)
     plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
-    guard = Guard(naming.runs, force=force)
+    guard, read = Guard(naming.runs, force=force), {"out", "format", "force"}
 
     if special != "all" and format and target.suffix.lower() != f".{format}":
         raise CompfeatError(f"The format is {format}, so the name must end in .{format}: {target.name} does not.")
@@ -114,19 +122,22 @@ def export(
                 )
             other = plate.panels[0].other
             names = figure_names(experiment, against=None if other is None else naming.runs[other])
-            _export_all({each: target / f"{each}{suffix}" for each in names}, naming, settings, guard, job)
+            files = {each: target / f"{each}{suffix}" for each in names}
+            read |= _export_all(files, naming, settings, guard, job)
         elif special in TEXTS:
             check_suffix(target, [TEXTS[special][0]])
             guard.write(target, TEXT, TEXTS[special][1](experiment.run).encode("utf-8", "replace") + b"\n")
         elif special == "report":
-            from compfeat_core.presentation.report.document import write_report
+            from compfeat_core.presentation.report import write_report
 
             warn_if_stale(experiment.run, job)
             write_report(experiment.run, target, job, guard)
         else:
             guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
             drawing, layout = _made(plate, naming.runs, settings, job)
-            write_sheet(drawing, target, layout, guard, plate.panels[0].figure)
+            write_sheet(drawing, target, layout, guard, plate.panels[0].figure, job)
+            read |= plate_figures.settings_read(plate, naming.runs, drawing, target.suffix.lower())
+    _warn_of_idle(given, read, warn, naming)
     return None
 
 
@@ -153,26 +164,43 @@ def references(run: Run) -> str:
 TEXTS = {"methods": (".txt", methods), "references": (".bib", references)}
 
 
+def _warner(job: Job | None) -> Callable[[str], None]:
+    """Without a job, nobody would hear."""
+    return partial(warnings.warn, stacklevel=3) if job is None else as_job(job).on_warning
+
+
+def _warn_of_idle(
+    given: Iterable[str], read: set[str], warn: Callable[[str], None], naming: Naming | None = None
+) -> None:
+    idle = [flag(name) for name in given if name not in read]
+    idle += naming.idle_settings(read) if naming else []
+    if idle:
+        warn(f"{', '.join(idle)}: no effect on this export.")
+
+
 def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> tuple[Drawing, Layout]:
     for index in dict.fromkeys(panel.run for panel in plate.panels):
         names = {panel.figure for panel in plate.panels if panel.run == index}
         warn_if_stale(runs[index], job, partial(_draws, runs[index], names))
-    drawing = plate_figures.plate_drawing(plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
+    drawing = job.call(
+        partial(plate_figures.plate_drawing, plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
+    )
     return drawing, plate_figures.layout_of(plate, runs, settings)
 
 
 def _draws(run: Run, names: set[str], stage: Stage) -> bool:
-    return any(kind.name in names for kind in presenter_of(stage).figures(run))
+    return any(spec.name in names for spec in presenter_of(stage).figures(run))
 
 
-def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> None:
-    """One that cannot be made is passed over, with a warning."""
+def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> set[str]:
+    """One that cannot be made is passed over, with a warning. Gives the settings that had an effect on any."""
+    read: set[str] = set()
     for name, file in files.items():
         guard.check_replaceable(file, output_of(file, name))
     for done, (name, file) in enumerate(files.items()):
         job.report("Writing figures", done, len(files))
         try:
-            drawing, layout = _made(naming.plate(name, settings), naming.runs, settings, job)
+            drawing, layout = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
             if file.suffix not in formats(drawing):
                 raise CompfeatError(f"It cannot be a {file.suffix} file.")
         except CompfeatError as error:
@@ -182,7 +210,9 @@ def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any]
             file.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
-        write_sheet(drawing, file, layout, guard, name)
+        write_sheet(drawing, file, layout, guard, name, job)
+        read |= plate_figures.settings_read(plate, naming.runs, drawing, file.suffix)
+    return read
 
 
 def _draw_into(given: Any, drawing: Drawing, layout: Layout) -> "Figure":
@@ -193,9 +223,9 @@ def _draw_into(given: Any, drawing: Drawing, layout: Layout) -> "Figure":
     axes = list(np.array(given, object).flat)
     if not all(isinstance(each, Axes) for each in axes):
         raise CompfeatError("`ax` must be Matplotlib's Axes, or a list of them.")
-    panes = [pane for sheet in ([drawing] if isinstance(drawing, Sheet) else drawing.sheets) for pane in sheet.panes]
+    panes = drawing.panes
     if len(axes) != len(panes):
-        titles = "; ".join(plate_figures.pane_titles(Sheet("", "", tuple(panes))))
+        titles = "; ".join(plate_figures.pane_titles(Sheet("", "", panes)))
         raise CompfeatError(f"Give one Axes for each pane, or choose a pane as FIGURE.1. They are {titles}.")
     for each, pane in zip(axes, panes, strict=True):
         draw_into(each, pane, layout)

@@ -8,6 +8,7 @@ from compfeat_core.api.arguments import as_run, of_type
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation.plate_figures import spec_of
 from compfeat_core.presentation.plates import Panel, Placing, Plate, plate_name
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment, load
@@ -22,6 +23,8 @@ class Naming:
     def __init__(self, experiment: Experiment, against: Run | None, job: Job) -> None:
         self.runs = list(experiment.runs)
         self._experiment, self._against, self._job = experiment, against, job
+        self._own: list[tuple[Panel, list[str]]] = []
+        """Each panel that was named, with the settings that were given for it alone."""
         self._loaded: dict[str, Run] = {}
 
     def plate(self, names: Any, settings: dict[str, Any]) -> Plate:
@@ -35,6 +38,16 @@ class Naming:
             raise CompfeatError(f"`name` must be text, or a list of panels, each {FORMS}.")
         panels = tuple(self._panel(each, settings) for each in ([names] if alone else names))
         return Plate(panels, (panels[0].settings if len(panels) == 1 else self._experiment.figures.changed(**settings)))
+
+    def idle_settings(self, read: set[str]) -> list[str]:
+        """Those given for one panel alone that it ignores. `read` are the settings that the whole plate reads."""
+        page = read if len(self._own) == 1 else {"columns"}
+        return [
+            f"{panel.figure},{name}"
+            for panel, own in self._own
+            for name in own
+            if name not in read or name not in {*page, *spec_of(panel, self.runs).uses}
+        ]
 
     def _panel(self, given: Any, common: dict[str, Any]) -> Panel:
         parts = given if isinstance(given, tuple | list) else (self._experiment.run, given)
@@ -56,7 +69,9 @@ class Naming:
         if against is None and len(self._experiment.runs) == 2 and run < 2:
             against = self.runs[1 - run]
         other = None if against is None else self._index(against)
-        return Panel(figure, run, other, saved.changed(**common | own), placing)
+        panel = Panel(figure, run, other, saved.changed(**common | own), placing)
+        self._own.append((panel, list(own)))
+        return panel
 
     def _index(self, given: Any) -> int:
         """Of a run, a run's number, or a saved experiment's run in view."""

@@ -1,1 +1,1 @@
-"""Finding a figure by its name, and writing it."""
+"""Figures as plain data (`sheets`), drawn on paper by Matplotlib (`paper`), and written (`files`)."""

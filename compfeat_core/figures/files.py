@@ -1,20 +1,20 @@
-"""A Sheet as a file: a picture, or its numbers. Matplotlib is imported only for a picture."""
+"""A Sheet as a file: a picture, a film, or its numbers. Matplotlib is imported only for a picture."""
 
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.animation import FILM_SUFFIXES, write_film
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Plot, Sheet, Table, Tiles
 from compfeat_core.io.outputs import FIGURE, Guard, Output
 from compfeat_core.io.tables import csv_lines, table_output, write_table
-from compfeat_core.runtime.files import Location
+from compfeat_core.runtime.files import EXPORT_MARK, Location
+from compfeat_core.runtime.job import Job, checkpoint
 
 VECTORS = (".pdf", ".svg")
 PICTURES = (*VECTORS, ".png")
@@ -23,6 +23,12 @@ MM_PER_INCH = 25.4
 MAX_PNG_SIDE = 65_535
 MAX_PNG_PIXELS = 170_000_000
 """Drawing takes four bytes a pixel, and Pillow refuses to open a file that is much larger."""
+FILM_SUFFIXES = (".gif", ".mp4")
+SCREEN_DPI = 150
+"""Unless another is asked for: the default is meant for print."""
+MAX_PIXELS = 4096 * 2304
+BT709, SRGB, LIMITED = 1, 13, 1
+"""FFmpeg's codes for a matrix and primaries, a transfer and a range."""
 
 
 def formats(drawing: Drawing) -> tuple[str, ...]:
@@ -38,26 +44,38 @@ def output_of(path: Path, name: str) -> Output:
 
 
 def write_sheet(
-    sheet: Drawing, path: Location, layout: Layout | None = None, guard: Guard | None = None, name: str = "figure"
+    sheet: Drawing,
+    path: Location,
+    layout: Layout | None = None,
+    guard: Guard | None = None,
+    name: str = "figure",
+    job: Job | None = None,
 ) -> None:
-    """Write the format that the suffix names. `name` is the figure's, which tells its table from those of others."""
+    """Write the format that the suffix names. `name` is the figure's, which tells its table from those of others.
+
+    Cancelling `job` ends it at once, even in the middle of one of Matplotlib's long calls.
+    """
     suffix, guard = Path(path).suffix.lower(), guard or Guard()
     if suffix not in (*SUFFIXES, *FILM_SUFFIXES):
         raise CompfeatError(f"Cannot write {Path(path).name}: a figure's name must end in .png, .svg, .pdf or .csv.")
     if suffix == ".csv":
         table = _table(sheet)
         return write_table(path, name, table.columns, table.rows, guard)
-    with guard.open(path, FIGURE) as file:
-        if suffix in FILM_SUFFIXES:
-            if not isinstance(sheet, Sheet):
-                raise CompfeatError("A plate does not move: choose PNG, SVG or PDF.")
-            write_film(sheet, file, suffix, layout or Layout(), png_bytes)
-        elif suffix == ".png":
-            file.write(png_bytes(sheet, layout))
-        else:
-            from compfeat_core.figures.paper.draw import sheet_figure
 
-            sheet_figure(sheet, layout, vector=True).savefig(file, format=suffix[1:])
+    def draw() -> bytes:
+        from compfeat_core.figures.paper.draw import sheet_figure
+
+        if suffix == ".png":
+            return png_bytes(sheet, layout)
+        drawn = io.BytesIO()
+        if suffix in FILM_SUFFIXES:
+            _write_film(sheet, drawn, suffix, layout or Layout())
+        else:
+            sheet_figure(sheet, layout, vector=True).savefig(drawn, format=suffix[1:])
+        return drawn.getvalue()
+
+    with guard.open(path, FIGURE) as file:
+        file.write(job.call(draw) if job else draw())
 
 
 def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = None, vector: bool = False) -> bytes:
@@ -130,3 +148,47 @@ def _labels(sheet: Sheet) -> Table | None:
         for place, label in enumerate(pane.labels, start=1)
     )
     return Table(("grid", "place", "label"), rows) if rows else None
+
+
+def _write_film(sheet: Drawing, file: BinaryIO, suffix: str, layout: Layout) -> None:
+    """Each frame is drawn just as a still is."""
+    if not isinstance(sheet, Sheet) or not (animation := sheet.animation):
+        name = f"“{sheet.title}”" if isinstance(sheet, Sheet) else "A plate"
+        raise CompfeatError(f"{name} does not move: choose PNG, SVG or PDF.")
+    layout = layout.changed(dpi=layout.altered.get("dpi", SCREEN_DPI))
+
+    def frames() -> Iterator[Image.Image]:
+        size = None
+        for frame in range(animation.frames):
+            checkpoint()
+            drawn = Image.open(io.BytesIO(png_bytes(sheet.at(frame), layout)))
+            size = size or (drawn.width + drawn.width % 2, drawn.height + drawn.height % 2)  # as H.264 needs
+            if size[0] * size[1] > MAX_PIXELS:
+                raise CompfeatError(f"Frames of {size[0]:,}×{size[1]:,} pixels are too large: lower the resolution.")
+            page = Image.new("RGB", size, "white")
+            page.paste(drawn)
+            yield page
+
+    (_gif if suffix == ".gif" else _mp4)(frames(), animation.rate, file)
+
+
+def _gif(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
+    next(frames).save(
+        file, "GIF", save_all=True, append_images=frames, duration=1000 / rate, loop=0, comment=EXPORT_MARK
+    )
+
+
+def _mp4(frames: Iterator[Image.Image], rate: int, file: BinaryIO) -> None:
+    import av
+
+    with av.open(file, "w", format="mp4") as film:
+        film.metadata["comment"] = EXPORT_MARK
+        stream = film.add_stream("h264", rate, options={"crf": "16"})
+        codec = stream.codec_context
+        # Players guess at colours that are not tagged, and guess differently for large frames than for small.
+        codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range = BT709, BT709, SRGB, LIMITED
+        for frame in frames:
+            if not codec.is_open:
+                codec.width, codec.height = frame.size
+            film.mux(stream.encode(av.VideoFrame.from_image(frame).reformat(format="yuv420p", dst_colorspace="ITU709")))
+        film.mux(stream.encode())

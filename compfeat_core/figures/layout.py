@@ -13,6 +13,8 @@ SLIDE = {"width": 338.67, "height": 190.5, "font_size": 14}
 
 @dataclass(frozen=True, kw_only=True)
 class Layout(Options):
+    """The settings that every figure has."""
+
     width: float = setting(170.0, "Width (mm)", "85 fills one column of a paper, and 170 two.", low=30, high=1000)
     height: float = setting(
         0.0, "Most height (mm)", "A figure says what it left out to fit.", high=ANY_HEIGHT, zero="a page"

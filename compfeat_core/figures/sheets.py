@@ -1,4 +1,4 @@
-"""Pictures of results, as plain data. The window draws them with Qt, and `figures` with Matplotlib."""
+"""Pictures of results, as plain data. The window draws them with Qt, and `figures.paper` with Matplotlib."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +17,7 @@ GROUP_COLOURS = (
 )  # fmt: skip
 """For many groups, more that show on both white and black."""
 
+NEUTRAL = "#8C8C8C"
 UNUSED_TINT = "#B9D3EE"
 """The colour of a glyph's unused cells: a blue, and so unlike any pixel value."""
 
@@ -54,9 +55,16 @@ class Series:
     items: np.ndarray | None = None
     """For points: (n,) the item that a click on each selects."""
 
+    @property
+    def hex_colour(self) -> str:
+        """Its colour as "#RRGGBB"."""
+        return PALETTE[self.colour % len(PALETTE)] if isinstance(self.colour, int) else self.colour or NEUTRAL
+
 
 @dataclass(frozen=True, eq=False)
 class Plot:
+    """A pane with two axes and some series."""
+
     title: str
     x_label: str
     y_label: str
@@ -76,6 +84,8 @@ class Plot:
 
 @dataclass(frozen=True, eq=False)
 class Outline:
+    """Lines of one colour, over a Picture."""
+
     colour: str
     segments: np.ndarray
     """(m, 2, 2) each line's two ends as (x, y); pixel (row, column) spans x from column to column + 1."""
@@ -169,6 +179,8 @@ class LazyRows:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """The numbers behind a figure, for its CSV."""
+
     columns: tuple[str, ...]
     rows: Iterable[Row]
 
@@ -179,6 +191,8 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Animation:
+    """The frames of a sheet that moves."""
+
     frames: int
     panes: Callable[[int], tuple[Pane, ...]]
     """Those of a frame, of the same kinds in each. The window calls it while it plays, so it only looks things up."""
@@ -224,6 +238,10 @@ class Lettered:
     spans: tuple[float, ...]
     """Each one's share of the width; 0 leaves it to whoever draws them."""
     caption: str
+
+    @property
+    def panes(self) -> tuple[Pane, ...]:
+        return tuple(pane for sheet in self.sheets for pane in sheet.panes)
 
 
 Drawing = Sheet | Lettered

@@ -14,7 +14,7 @@ TERM_SCHEME = "term:"
 
 @cache
 def pages() -> dict[str, str]:
-    """By topic. Each begins with its title."""
+    """The Markdown of every page, by topic. Each begins with its title."""
     own = {file.name[:-3]: file.read_text("utf-8") for file in files(__package__).iterdir() if file.name[-3:] == ".md"}
     found = {START: own[START]}
     for each in presenters():

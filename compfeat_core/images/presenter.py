@@ -29,7 +29,7 @@ THRESHOLDS = {
 class ImagesPresenter(Presenter):
     stage = IMAGES
     help = "Each image, beside the black and white that the method sees of it."
-    guidance = "No images are loaded. Press Run to read them with these settings, or add others from the Runs menu."
+    guidance = "No images are loaded. Press Run to read them with these settings, or add others from the File menu."
     figure_settings = (figures.ImageFocus,)
     command = "run"
     step = Step(stage.name, stage.title, help, Aim.BEGIN)

@@ -8,6 +8,8 @@ TEX = str.maketrans({"ä": r"{\"a}", "&": r"\&", "“": "``", "”": "''"})
 
 @dataclass(frozen=True)
 class Work:
+    """A paper, book or thesis."""
+
     key: str
     """It ends in the year."""
     authors: str

@@ -9,7 +9,7 @@ from compfeat_core.presentation import FigureSpec, Request, shown_presenters
 
 
 def figure_specs(run: Run, other: Run | None = None) -> dict[str, FigureSpec]:
-    """The figures that the run's results allow."""
+    """By name, the figures that the run's results allow. `other` is a run to compare with."""
     return {
         spec.name: replace(spec, title=f"{spec.title} with {other.name}") if other and spec.paired else spec
         for shown in shown_presenters(run)
@@ -19,6 +19,7 @@ def figure_specs(run: Run, other: Run | None = None) -> dict[str, FigureSpec]:
 
 
 def figure_spec(name: str, run: Run, other: Run | None = None) -> FigureSpec:
+    """The figure of that name, or a CompfeatError that lists those that there are."""
     if name in (allowed := figure_specs(run, other)):
         return allowed[name]
     if name in figure_specs(run, run):
@@ -27,4 +28,5 @@ def figure_spec(name: str, run: Run, other: Run | None = None) -> FigureSpec:
 
 
 def sheet(name: str, request: Request) -> Sheet:
+    """Make the figure of that name."""
     return figure_spec(name, request.run, request.other).make(request)

@@ -15,11 +15,12 @@ from compfeat_core.presentation.presenter import presenter_of, presenters
 
 
 def flag(name: str) -> str:
+    """A setting's name as a flag: "max_side" gives "--max-side"."""
     return "--" + name.replace("_", "-")
 
 
 def with_labels_for_flags(text: str) -> str:
-    """A sentence for the window, where a setting goes by its label."""
+    """`text` with each setting's label in place of its flag, for the window."""
     labels = {flag(name): f"“{option.label}”" for name, option in Settings.declared().items()}
     return re.sub(r"(?<= )--[a-z-]+(?= )", lambda found: labels.get(found[0], found[0]), text)
 
@@ -34,7 +35,7 @@ def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
 
 
 def stages_made_with(stage: Stage, settings: Settings) -> list[Stage]:
-    """All that a command makes when it is asked for `stage`."""
+    """The stages that a command makes when it is asked for `stage`."""
     together = [each.stage for each in presenters() if each.command == presenter_of(stage).command]
     return [each for each in together if each.is_default(settings) and each is not stage] + [stage]
 

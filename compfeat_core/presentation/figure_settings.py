@@ -12,6 +12,8 @@ from compfeat_core.stages import FigureSettingTypes
 
 @dataclass(frozen=True, kw_only=True)
 class GridLimit(Options):
+    """How many tiles a grid draws."""
+
     top: int = setting(
         300, "Glyphs per grid", "Draw only the best so many; a CSV has all.", high=20_000, zero="all", quota=True
     )

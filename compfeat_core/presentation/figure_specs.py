@@ -13,6 +13,8 @@ from compfeat_core.runtime.job import Job
 
 @dataclass(frozen=True)
 class Request:
+    """All that a figure is made from."""
+
     run: Run
     settings: FigureSettings = field(default_factory=FigureSettings)
     other: Run | None = None

@@ -19,6 +19,8 @@ CITATION = re.compile(r"\[(@[\w@; ]+)\]")
 
 
 def paragraph(run: Run) -> str:
+    """How the run's results were made, with citations by author and year."""
+
     def named(citation: re.Match[str]) -> str:
         return f"({'; '.join(work.cited for work in _works(citation[1]))})"
 
@@ -26,12 +28,13 @@ def paragraph(run: Run) -> str:
 
 
 def cited_works(run: Run) -> list[Work]:
+    """The works that `paragraph` cites, by their keys' order."""
     found = {work for keys in CITATION.findall(" ".join(_sentences(run))) for work in _works(keys)}
     return sorted(found, key=lambda work: work.key)
 
 
 def settings_used(run: Run) -> Data:
-    """Those that had an effect on its results, as they were then."""
+    """The settings that had an effect on the run's results, with the values that they had then."""
     used: Data = {}
     for stage in shown_stages(run):
         made = stage.made_with(run)
@@ -40,6 +43,7 @@ def settings_used(run: Run) -> Data:
 
 
 def format_setting(name: str, value: Any) -> str:
+    """The value of the setting `name`, in words."""
     option = Settings.declared()[name]
     if isinstance(value, bool):
         return "on" if value else "off"

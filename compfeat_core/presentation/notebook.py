@@ -11,15 +11,16 @@ LAYOUT = Layout(width=180, dpi=120, font_size=9)
 
 
 def grids_png(*grids: Tiles) -> bytes:
+    """A PNG of some grids of tiles."""
     return png_bytes(Sheet("", "", grids), LAYOUT)
 
 
 def run_png(run: Run) -> bytes | None:
-    """The first figure of its main stage, or else of the last. With None, a notebook shows the run as text."""
+    """A PNG of the first figure of the run's main stage, or else of its last; None if it has none."""
     for shown in sorted(shown_presenters(run), key=lambda each: each.stage is goal())[::-1]:
-        if kind := next((kind for kind in shown.figures(run) if not kind.paired), None):
+        if spec := next((spec for spec in shown.figures(run) if not spec.paired), None):
             try:
-                return png_bytes(kind.make(Request(run)), LAYOUT)
+                return png_bytes(spec.make(Request(run)), LAYOUT)
             except CompfeatError:
                 continue
     return None

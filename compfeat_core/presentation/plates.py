@@ -9,6 +9,8 @@ from compfeat_core.presentation.figure_settings import FigureSettings
 
 @dataclass(frozen=True, kw_only=True)
 class Placing(Options):
+    """How a figure stands on a plate."""
+
     pane: int = setting(0, "Pane", "Just one of the figure's panes, from 1.", high=10_000, zero="all")
     span: float = setting(0.0, "Span", "Its share of the plate's width.", high=1, zero="as fits")
     title: str = setting("", "Heading", "Beside its letter, in place of the figure's own title.")
@@ -16,6 +18,8 @@ class Placing(Options):
 
 @dataclass(frozen=True)
 class Panel:
+    """One figure of a plate."""
+
     figure: str
     run: int
     """An index among the experiment's runs."""
@@ -29,7 +33,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Plate:
-    """With one panel, it is a plain figure."""
+    """Lettered figures on one page. With one panel, it is a plain figure."""
 
     panels: tuple[Panel, ...]
     settings: FigureSettings = field(default_factory=FigureSettings)
@@ -37,6 +41,8 @@ class Plate:
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def without_run(self, index: int) -> "Plate":
+        """The plate once the run of that index is removed: its panels go, and later runs move up."""
+
         def moved(run: Any) -> Any:
             return run and run - (run > index)
 
@@ -45,4 +51,5 @@ class Plate:
 
 
 def plate_name(index: int) -> str:
+    """The name by which the plate of that index is exported."""
     return f"plate-{index + 1}"

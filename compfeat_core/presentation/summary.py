@@ -42,6 +42,7 @@ def stale(run: Run) -> list[str]:
 
 
 def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: True) -> None:
+    """Warn through `job` of the stale results among the stages that `only` accepts."""
     if titles := [named(name).title for name in stale(run) if only(named(name))]:
         job.on_warning(
             f"These results of {run.name} are stale, not those of its present settings: {', '.join(titles)}."

@@ -6,8 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.animation import write_film
-from compfeat_core.figures.files import write_sheet
+from compfeat_core.figures.files import write_film, write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Animation, Picture, Sheet
 

@@ -14,9 +14,14 @@ from compfeat_core.figures.paper.style import house_style
 from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.io.outputs import Guard
 from compfeat_core.presentation.command_line import command_line
-from compfeat_core.presentation.report.contents import Note, content, notes, sections
-from compfeat_core.presentation.report.document import write_report
-from compfeat_core.presentation.report.pages import Pages
+from compfeat_core.presentation.report import (
+    Note,
+    ReportPages,
+    report_notes,
+    report_sections,
+    section_content,
+    write_report,
+)
 from compfeat_core.runtime.job import Job
 from tests.figures.specimens import glyph, page_texts, rendered, saved
 from tests.making import ODD_NAME
@@ -38,7 +43,7 @@ def run(tmp_path_factory):
 
 def contents(run):
     """By the number of the thesis's figure."""
-    return dict(enumerate(map(content, sections(run, Job())), start=1))
+    return dict(enumerate(map(section_content, report_sections(run, Job())), start=1))
 
 
 def test_the_report_has_the_run_and_every_figure_of_the_thesis(run, tmp_path):
@@ -73,7 +78,7 @@ def test_without_its_sources_a_report_says_what_is_missing(tmp_path):
 
 
 def test_a_stale_run_reports_the_settings_that_made_its_results(run):
-    first = next(notes(run.changed(levels=5, sparsen="printed")))
+    first = next(report_notes(run.changed(levels=5, sparsen="printed")))
     assert first.command == command_line(run)
     assert "have changed" in first.paragraphs[0]
 
@@ -81,7 +86,7 @@ def test_a_stale_run_reports_the_settings_that_made_its_results(run):
 def test_long_notes_and_tall_grids_go_on_over_the_page():
     grid = Tiles("", (glyph(30, 3),) * 150, tuple(f"glyph{n}" for n in range(150)))
     with house_style():
-        pages = Pages()
+        pages = ReportPages()
         pages.add(Note("Heading", tuple(f"line{n}" for n in range(70))))
         pages.add(Sheet("Tall", "", (replace(grid, dimmed=(False,) * 150),)))
         files = [saved(figure, "pdf") for figure in pages.finish()]

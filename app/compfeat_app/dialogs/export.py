@@ -1,5 +1,6 @@
 """Exporting a figure or a plate, with a preview of just what will be written."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -7,27 +8,29 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtGui import QGuiApplication, QImage, QImageReader
 from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
 
 from compfeat_app.dialogs import questions
-from compfeat_app.dialogs.export_tasks import Sheets, Writing, as_image
-from compfeat_app.dialogs.plate_editor import PlateEditor
+from compfeat_app.dialogs.plate_editor import PlateEditor, offer_plates, panel_in_view
+from compfeat_app.panels.banner import Banner
 from compfeat_app.panels.controls import zoom_tools
+from compfeat_app.panels.job_list import JobList
 from compfeat_app.session.jobs import Task
-from compfeat_app.session.plates import offer_plates, panel_in_view
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
-from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, preview_pixels, write_sheet
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, png_bytes, preview_pixels, write_sheet
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Picture
-from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.presentation import FigureSettings, catalogue
+from compfeat_core.figures.sheets import Drawing, Picture, Sheet
+from compfeat_core.io.outputs import Guard
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import FigureSettings, catalogue, plate_figures
 from compfeat_core.presentation.plate_figures import pane_titles
-from compfeat_core.presentation.plates import Plate, plate_name
+from compfeat_core.presentation.plates import Panel, Plate, plate_name
 from compfeat_core.presentation.summary import stale
 from compfeat_core.runtime.job import Job
 
@@ -44,20 +47,52 @@ TOO_TALL = "⚠ Taller than a page: draw fewer glyphs, or set a height."
 OUT_OF_DATE = "⚠ Some of these results are stale or unfinished."
 
 
+class SheetCache:
+    """The sheets of the latest plate. One is made again only if what it shows has changed, not just its layout."""
+
+    def __init__(self, runs: tuple[Run, ...]) -> None:
+        self._runs, self._made = runs, dict[Hashable, Sheet]()
+
+    def whole(self, panel: Panel, job: Job) -> Sheet:
+        if (sheet := self._made.get(key := self._key(panel))) is None:
+            sheet = self._made[key] = plate_figures.whole_sheet(panel, self._runs, job)
+        return sheet
+
+    def work(self, plate: Plate, use: Callable[[Drawing, Layout], Any]) -> Callable[[Job], Any]:
+        def work(job: Job) -> Any:
+            drawing = plate_figures.plate_drawing(plate, lambda panel: self.whole(panel, job))
+            self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
+            return use(drawing, plate_figures.layout_of(plate, self._runs))
+
+        return work
+
+    def _key(self, panel: Panel) -> Hashable:
+        uses = plate_figures.spec_of(panel, self._runs).uses
+        return panel.figure, panel.run, panel.other, *(getattr(panel.settings, name) for name in uses)
+
+
+def _as_image(drawing: Drawing, layout: Layout) -> QImage:
+    QImageReader.setAllocationLimit(0)  # Qt's own limit is for strangers' files; `png_bytes` has ours
+    if (image := QImage.fromData(png_bytes(drawing, layout))).isNull():
+        raise CompfeatError("There is not enough memory to copy so large a picture: lower the resolution.")
+    return image
+
+
 class ExportDialog(QDialog):
+    """`wanted` is the figure or plate to open on, and `pane` one of its panes, from 1."""
+
     def __init__(self, parent: QWidget, state: State, profile: Profile, wanted: str, pane: int = 0) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export a figure")
         self._state, self._profile, self._pane, self._runs = state, profile, pane, state.runs
-        self._kinds, self._sheets = catalogue.figure_specs(state.run, state.other), Sheets(state.runs)
+        self._specs, self._sheets = catalogue.figure_specs(state.run, state.other), SheetCache(state.runs)
         self._names: list[str] = []
         self._formats: tuple[str, ...] = ()
         self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
         self.panes, self.editor = ComboBox("The whole figure, or one of its panes.", shrinks=True), PlateEditor(state)
         self.form, self.preview = Form(FigureSettings.declared()), PictureView("Drawing…")
         self.status, self._page_heading = label(muted=True, wrap=True), label("The whole plate", bold=True)
-        self._writing = Writing(state, self.status.setText, lambda busy: self.stop.setVisible(busy))
-        self.stop = button("Cancel", self._writing.cancel, "Stop writing. Nothing on the disk changes.")
+        self.banner, self.jobs = Banner(state), JobList(state)
         self.copy = button("Copy", self._copy, "Put the picture on the clipboard, or the numbers if CSV is chosen.")
         self.collect, self.save = QPushButton("Add to a plate", autoDefault=False), PrimaryButton("Export…")
         self.collect.setMenu(menu := QMenu(self))
@@ -72,6 +107,7 @@ class ExportDialog(QDialog):
         self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
         state.closing.connect(self.reject)
+        state.said.connect(self.status.setText)
         self._lay_out()
         self._list(wanted)
         self._turn(pane)
@@ -83,7 +119,7 @@ class ExportDialog(QDialog):
     @property
     def plate(self) -> Plate:
         """A figure is a plate with one panel."""
-        if self.name not in self._kinds:
+        if self.name not in self._specs:
             return self._state.plates[self.figure.currentIndex()]
         return Plate((panel_in_view(self._state, self.name, self._pane),), self._state.figures)
 
@@ -94,26 +130,25 @@ class ExportDialog(QDialog):
     def _lay_out(self) -> None:
         sizes = row(*(button(text, partial(self._edit, **size), tip) for text, (tip, size) in SIZES.items()), spacing=3)
         settings = scroll_area(as_widget(column(self.editor, self._page_heading, sizes, self.form, None)), paper=False)
-        left = as_widget(column(label("Figure", bold=True), self.figure, self.panes, settings, stretch=settings))
+        left = as_widget(
+            column(label("Figure", bold=True), self.figure, self.panes, settings, self.jobs, stretch=settings)
+        )
         left.setFixedWidth(21 * self.fontMetrics().height())
         self.figure.setMaxVisibleItems(24)
         self.save.setMinimumWidth(110)
         self.save.setAutoDefault(False)
-        self.stop.hide()
         self.panes.hide()
         top = row(label("Preview", bold=True), None, *zoom_tools(self.preview))
         right = column(top, self.preview, stretch=self.preview)
         middle, close = row(left, right, spacing=12, stretch=right), button("Close", self.reject)
-        actions = row(
-            self.status, self.stop, self.collect, self.format, self.copy, close, self.save, stretch=self.status
-        )
-        self.setLayout(column(middle, actions, margin=12, spacing=10, stretch=middle))
+        actions = row(self.status, self.collect, self.format, self.copy, close, self.save, stretch=self.status)
+        self.setLayout(column(self.banner, middle, actions, margin=12, spacing=10, stretch=middle))
         self.resize(self.parentWidget().size() * 0.9)  # type: ignore[union-attr]
 
     def _list(self, wanted: str) -> None:
         """The plates come first."""
         titles = {plate_name(index): f"Plate {index + 1}" for index in range(len(self._state.plates))}
-        titles |= {name: kind.title for name, kind in self._kinds.items()}
+        titles |= {name: spec.title for name, spec in self._specs.items()}
         self._names = list(titles)
         self.figure.offer(list(titles.values()), self._names.index(wanted) if wanted in titles else 0)
 
@@ -126,7 +161,7 @@ class ExportDialog(QDialog):
         offer_plates(self.collect.menu(), self._state, self.plate.panels[0], added)
 
     def _edit(self, **changes: Any) -> None:
-        if self.name in self._kinds:
+        if self.name in self._specs:
             self._state.focus(**changes)
             self._refresh()
         else:
@@ -151,14 +186,14 @@ class ExportDialog(QDialog):
         self._refresh()
 
     def _refresh(self) -> None:
-        plate, kind = self.plate, self._kinds.get(self.name)
-        self.collect.setVisible(bool(kind))
+        plate, spec = self.plate, self._specs.get(self.name)
+        self.collect.setVisible(bool(spec))
         for widget in (self.editor, self._page_heading):
-            widget.setVisible(not kind)
-        if not kind:
+            widget.setVisible(not spec)
+        if not spec:
             self.editor.show_plate(plate)
         page = PAGE[2:] if plate.settings.slide else PAGE
-        values = {name: getattr(plate.settings, name) for name in (*page, *(kind.uses if kind else ()))}
+        values = {name: getattr(plate.settings, name) for name in (*page, *(spec.uses if spec else ()))}
         self.form.show_values(plate.settings, values | {"font_size": plate.settings.only(Layout).settled().font_size})
         self.status.setText("Drawing…")
         self._settle.start()
@@ -174,7 +209,7 @@ class ExportDialog(QDialog):
 
     def _draw(self) -> None:
         plate, sheets, last = self.plate, self._sheets, self._profile.export_format
-        across, is_figure = round(PREVIEW_PIXELS * self.devicePixelRatioF()), self.name in self._kinds
+        across, is_figure = round(PREVIEW_PIXELS * self.devicePixelRatioF()), self.name in self._specs
 
         def previewed(drawing: Drawing, layout: Layout) -> tuple[np.ndarray, tuple[str, ...]]:
             return preview_pixels(drawing, layout, across, last in VECTORS or last not in formats(drawing)), formats(
@@ -206,40 +241,28 @@ class ExportDialog(QDialog):
         self.status.setText("  ".join([f"{page.width:g} × {height:.0f} mm", *notes]))
 
     def _save(self) -> None:
-        stem = f"{self._state.run.name} {self.name}" if self.name in self._kinds else self.name
+        stem = f"{self._state.run.name} {self.name}" if self.name in self._specs else self.name
         suggestion = Path(questions.file_name(stem + f" pane {self._pane}" * bool(self._pane)) + self._suffix)
         filter = f"{self._suffix[1:].upper()} (*{self._suffix})"
         if path := questions.target(self, "Export the figure", suggestion, filter, self._formats):
-            self._write(self.plate, path)
+            plate, sheets = self.plate, self._sheets
 
-    def _write(self, plate: Plate, path: Path, *, force: bool = False) -> None:
-        sheets, state, writing = self._sheets, self._state, self._writing
+            def write(guard: Guard, job: Job) -> None:
+                name = plate.panels[0].figure
+                sheets.work(plate, lambda drawing, layout: write_sheet(drawing, path, layout, guard, name, job))(job)
 
-        def work(guard: Guard, job: Job) -> None:
-            name = plate.panels[0].figure
-            sheets.work(plate, lambda drawing, layout: write_sheet(drawing, path, layout, guard, name))(job)
-
-        def finish(outcome: object) -> str:
-            if not isinstance(outcome, Protected):
-                return f"Wrote {path}"
-            if not writing.in_sight:
-                state.offer_to_replace(outcome, lambda: state.write(path, work, force=True))
-            elif questions.confirm(self, f"{outcome.reason}. Replace it all the same?"):
-                QTimer.singleShot(0, self, lambda: self._write(plate, path, force=True))
-            return f"{path.name} was not replaced."
-
-        writing.start(path, state.guard_work(work, force=force), finish)
+            self._state.write(path, write)
 
     def _copy(self) -> None:
-        def copied(made: str | QImage) -> str:
+        def copied(made: str | QImage) -> None:
             clipboard = QGuiApplication.clipboard()
             clipboard.setText(made) if isinstance(made, str) else clipboard.setImage(made)
-            return "Copied to the clipboard."
+            state.said.emit("Copied to the clipboard.")
 
-        use: Any = (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else as_image
-        self._writing.start(None, self._sheets.work(self.plate, use), copied)
+        use = (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else _as_image
+        state, work = self._state, self._sheets.work(self.plate, use)
+        state.jobs.start("copy", Task(work=work, done=copied, title="Copying the figure", writes=True))
 
     def _stop(self) -> None:
         self._settle.stop()
         self._state.jobs.drop("export-preview")
-        self._writing.in_sight = False

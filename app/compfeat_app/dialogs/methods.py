@@ -9,6 +9,8 @@ from compfeat_core.pipeline import Run
 
 
 class MethodsDialog(QDialog):
+    """Both texts, each with a button that copies it."""
+
     def __init__(self, parent: QWidget, run: Run) -> None:
         super().__init__(parent)
         self.setWindowTitle("Methods and references")

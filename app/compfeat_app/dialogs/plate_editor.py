@@ -1,12 +1,13 @@
-"""A plate's panels: their order, and what each shows."""
+"""Collecting panes on the experiment's plates, and arranging them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QMenu, QWidget
 
 from compfeat_app.panels.controls import tool
 from compfeat_app.session.state import State
@@ -15,7 +16,7 @@ from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import letter
-from compfeat_core.presentation import FigureSettings
+from compfeat_core.presentation import FigureSettings, catalogue
 from compfeat_core.presentation.plate_figures import spec_of
 from compfeat_core.presentation.plates import Panel, Placing, Plate
 
@@ -24,6 +25,8 @@ LINES_IN_SIGHT = 6
 
 
 class PlateEditor(QWidget):
+    """A list of a plate's panels, over the settings of the chosen one."""
+
     edited = Signal(Plate)
 
     def __init__(self, state: State) -> None:
@@ -88,3 +91,21 @@ class PlateEditor(QWidget):
     def _replace(self, index: int, *new: Panel) -> None:
         panels = self._plate.panels
         self.edited.emit(replace(self._plate, panels=(*panels[:index], *new, *panels[index + 1 :])))
+
+
+def panel_in_view(state: State, figure: str, pane: int) -> Panel:
+    """It keeps what is selected now, whatever is selected later."""
+    spec = catalogue.figure_spec(figure, state.run, state.other)
+    settings = FigureSettings().changed(**{name: getattr(state.figures, name) for name in spec.uses})
+    return Panel(figure, state.active, state.other_index if spec.paired else None, settings, Placing(pane=pane))
+
+
+def offer_plates(menu: QMenu, state: State, panel: Panel, tell: Callable[[str], None]) -> None:
+    def add(index: int) -> None:
+        plate = state.plates[index] if index < len(state.plates) else Plate(())
+        state.set_plate(index, replace(plate, panels=(*plate.panels, panel)))
+        tell(f"It is panel ({letter(len(plate.panels))}) of plate {index + 1}. “Plates…” arranges and exports it.")
+
+    for index in range(len(state.plates)):
+        menu.addAction(f"Add to Plate {index + 1}", partial(add, index))
+    menu.addAction("Add to a New Plate", partial(add, len(state.plates)))

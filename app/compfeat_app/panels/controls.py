@@ -34,6 +34,8 @@ def zoom_tools(canvas: Canvas | SheetView) -> list[QToolButton]:
 
 
 class ImageStepper(View):
+    """The number and name of the image in view, with arrows that turn to its neighbours."""
+
     def __init__(self, state: State, turn: Callable[[int], None] | None = None) -> None:
         super().__init__(state, "images")
         turn = turn or state.turn_image

@@ -74,13 +74,13 @@ class FigureTabs(View):
 
     def refresh(self) -> None:
         run, stage = self.state.run, presenter_of(self.stage)
-        kinds = {kind.name: kind.title for kind in stage.figures(run) if not kind.paired}
-        self.tabs.setVisible(bool(kinds))
+        specs = {spec.name: spec.title for spec in stage.figures(run) if not spec.paired}
+        self.tabs.setVisible(bool(specs))
         self.numbers.setText(text := "\n".join(stage.lines(run)).strip())
-        self.numbers.setVisible(not kinds or len(text.splitlines()) <= MAX_LINES_UNDER_FIGURES)
-        if self.is_new("tabs", kinds):
+        self.numbers.setVisible(not specs or len(text.splitlines()) <= MAX_LINES_UNDER_FIGURES)
+        if self.is_new("tabs", specs):
             for view in self.findChildren(FigureView):
                 view.deleteLater()
             self.tabs.clear()
-            for name, title in kinds.items():
+            for name, title in specs.items():
                 self.tabs.addTab(FigureView(self.state, self.stage, name), title)

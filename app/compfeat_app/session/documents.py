@@ -31,6 +31,8 @@ FILTER = f"Compfeat experiments (*{SUFFIX})"
 
 
 class Documents(QObject):
+    """The file of the open experiment."""
+
     def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
         super().__init__(state)
         self._window, self._state, self._runner, self._profile = window, state, runner, profile
@@ -102,6 +104,7 @@ class Documents(QObject):
             self._write(path, then, self._stamp if path == self.path else None)
 
     def after_confirming(self, proceed: Callable[[], None], waited_ms: int = 0) -> None:
+        """Call `proceed` once every file is written, and unsaved work is saved or given up."""
         jobs = self._state.jobs
         if jobs.writing and not jobs.busy(SAVE) and waited_ms >= PATIENCE_MS:
             self._state.said.emit("")
@@ -131,6 +134,7 @@ class Documents(QObject):
             )
 
     def check_sources(self) -> None:
+        """Say so if any source images have moved or changed."""
         runs = self._state.runs
 
         def done(notices: list[str]) -> None:
@@ -185,7 +189,6 @@ class Documents(QObject):
 
         def done(outcome: Stamp | FileChanged | Protected) -> None:
             if isinstance(outcome, Protected):
-                self._state.said.emit("")
                 self._state.offer_to_replace(outcome, lambda: self._write(path, then, force=True))
                 return
             if isinstance(outcome, FileChanged):

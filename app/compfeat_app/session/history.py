@@ -27,6 +27,8 @@ Value = Settings | Snapshot
 
 @dataclass(frozen=True)
 class Edit:
+    """One step of Undo, in the run of that index."""
+
     run: int
     title: str
     """As it follows the word Undo."""
@@ -36,6 +38,8 @@ class Edit:
 
 
 class History:
+    """The edits that can be undone, and those that can be redone."""
+
     def __init__(self) -> None:
         self.past: list[Edit] = []
         self.future: list[Edit] = []

@@ -14,6 +14,8 @@ RECENT_FILES = 8
 
 @dataclass(frozen=True, kw_only=True)
 class Preferences(Options):
+    """What the Preferences dialog offers."""
+
     theme: str = setting(
         "system", "Theme", "Follow the system, or stay light or dark.", choices=("system", "light", "dark")
     )
@@ -27,7 +29,7 @@ class Preferences(Options):
 
 
 class Profile:
-    """All of it lives in one folder."""
+    """The saved preferences, recent files and layout, in one folder."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

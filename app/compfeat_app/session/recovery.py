@@ -17,6 +17,8 @@ DELAY_MS = 500
 
 
 class Recovery(QObject):
+    """This window's spare copy. A lock tells it from those of windows that crashed."""
+
     def __init__(self, state: State, folder: Path) -> None:
         super().__init__(state)
         self._state, self._folder = state, folder

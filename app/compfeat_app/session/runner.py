@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -16,15 +16,13 @@ from compfeat_core.pipeline import Run, goal, named, shown_stages, stages
 from compfeat_core.runtime.job import Job, Progress
 
 COMPUTE, QUICK, WARM = "compute", "quick", "warm"
-
-
-class Listed(NamedTuple):
-    title: str
-    waiting: bool
-    cancel: Callable[[], None]
+Listed = tuple[str, Callable[[], None]]
+"""A job's title, and what cancels it."""
 
 
 class Runner(QObject):
+    """Computes one run at a time, and queues the rest."""
+
     progressed = Signal(Progress, str)
     """With words for the time left. An empty task means that nothing is running."""
     started = Signal()
@@ -100,17 +98,16 @@ class Runner(QObject):
         self._begin(self._state.active, (stages()[0].name,), again=self._state.has_images)
 
     def compute(self, index: int, stages: tuple[str, ...]) -> None:
+        """Bring some stages of the run of that index up to date, when its turn comes."""
         self._queue.append((index, stages))
         if self.busy:
             self._state.changed.emit()
         else:
             self._next()
 
-    def listing(self) -> list[Listed]:
-        """What is running, and then what waits its turn."""
-        jobs = self._state.jobs
-        running = [Listed(title, False, partial(jobs.cancel, lane)) for lane, title in jobs.titles.items()]
-        return running + [Listed(self._title(*each), True, partial(self._unqueue, each)) for each in self._queue]
+    def waiting(self) -> list[Listed]:
+        """The computations that wait their turn."""
+        return [(f"Waiting: {self._title(*each)}", partial(self._unqueue, each)) for each in self._queue]
 
     def cancel(self) -> None:
         self._queue.clear()

@@ -118,13 +118,23 @@ class State(QObject):
     def write(self, path: Path, work: Callable[[Guard, Job], object], *, force: bool = False) -> None:
         """Make a file that the user asked for, beside whatever else is running."""
 
-        def done(outcome: object) -> None:
-            self.said.emit("" if isinstance(outcome, Protected) else f"Wrote {path}")
-            if isinstance(outcome, Protected):
-                self.offer_to_replace(outcome, lambda: self.write(path, work, force=True))
+        guard = Guard(self.runs, force=force)
+
+        def attempt(job: Job) -> Protected | None:
+            try:
+                work(guard, job)
+            except Protected as refusal:
+                return refusal
+            return None
+
+        def done(refusal: Protected | None) -> None:
+            if refusal:
+                self.offer_to_replace(refusal, lambda: self.write(path, work, force=True))
+            else:
+                self.said.emit(f"Wrote {path}")
 
         task = Task(
-            work=self.guard_work(work, force=force),
+            work=attempt,
             done=done,
             progress=lambda report: self.said.emit(f"{report.task}…"),
             title=f"Writing {path.name}",
@@ -132,21 +142,10 @@ class State(QObject):
         )
         self.jobs.start(id(task), task)
 
-    def guard_work(self, work: Callable[[Guard, Job], object], *, force: bool) -> Callable[[Job], object]:
-        """Work that writes under the guard of every open run, and gives the refusal, if there is one."""
-        guard = Guard(self.runs, force=force)
-
-        def attempt(job: Job) -> object:
-            try:
-                return work(guard, job)
-            except Protected as refusal:
-                return refusal
-
-        return attempt
-
     def offer_to_replace(self, refusal: Protected, write_anyway: Callable[[], None]) -> None:
         """A file dialog asks only whether the name is taken; this says what would be lost."""
         actions = (("Replace it", write_anyway),)
+        self.said.emit("")
         self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
 
     def open(self, experiment: Experiment | None) -> None:

@@ -10,6 +10,8 @@ MIN_EVIDENCE_SECONDS = 1
 
 
 class TimeLeft:
+    """One for each job, which hears all its reports."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._job_began = self._task_began = clock()

@@ -14,10 +14,10 @@ import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import ExportDialog
 from compfeat_app.dialogs.methods import MethodsDialog
+from compfeat_app.dialogs.plate_editor import offer_plates, panel_in_view
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
-from compfeat_app.session.plates import offer_plates, panel_in_view
 from compfeat_app.session.preferences import Preferences, Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
@@ -42,6 +42,8 @@ ABOUT = (
 
 
 class Commands(QObject):
+    """Each public method is an entry of a menu."""
+
     text_resized = Signal()
 
     def __init__(self, window: QWidget, state: State, runner: Runner, profile: Profile) -> None:
@@ -99,7 +101,7 @@ class Commands(QObject):
         state, stage = self._state, steps.stage_of(self._state)
         state.tidy_focus(stage)
         in_view = [view.figure_name for view in self._window.findChildren(View) if view.isVisible() and view.ready]
-        own = [kind.name for kind in presenter_of(stage).figures(state.run)] if state.run.coherent(stage.name) else []
+        own = [spec.name for spec in presenter_of(stage).figures(state.run)] if state.run.coherent(stage.name) else []
         self._export(next(filter(None, [*in_view, *own]), ""))
 
     def plates(self) -> None:

@@ -19,6 +19,8 @@ WIDTH_IN_LINES, MIN_WIDTH_IN_LINES = 24, 14
 
 
 class HelpPane(View):
+    """A list of the pages, over the one in view."""
+
     def __init__(self, state: State, keys: str) -> None:
         """`keys` is the page that lists them."""
         super().__init__(state)

@@ -1,21 +1,16 @@
 """The runs, the steps, the Run button, the jobs, and the settings of the step in view."""
 
-from functools import partial
-
+from compfeat_app.panels.job_list import JobList
 from compfeat_app.panels.step_list import StepList
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
-from compfeat_app.session.runner import Listed, Runner
+from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import (
     ComboBox,
-    ElidedLabel,
     PrimaryButton,
-    as_widget,
-    button,
     column,
     label,
-    row,
     scroll_area,
     tip,
 )
@@ -26,34 +21,6 @@ from compfeat_core.presentation import presenter_of
 WIDTH_IN_LINES, FIRST_SETTINGS = 17.5, 3
 
 
-class JobList(View):
-    """What is running and what is waiting, each with its own Cancel."""
-
-    def __init__(self, state: State, runner: Runner) -> None:
-        super().__init__(state)
-        self._runner = runner
-        self._listed: list[Listed] = []
-        self._titles: list[ElidedLabel] = []
-        self.setLayout(layout := column(spacing=2))
-        self._rows = layout
-        state.jobs.relisted.connect(self._follow)
-
-    def refresh(self) -> None:
-        self._listed = self._runner.listing()
-        for place in range(len(self._titles), len(self._listed)):
-            self._titles.append(title := ElidedLabel())
-            cancel = button("Cancel", partial(self._cancel, place), "Stop this one, and keep what it has finished.")
-            self._rows.addWidget(as_widget(row(title, cancel, stretch=title)))
-        for place, title in enumerate(self._titles):
-            if line := title.parentWidget():
-                line.setVisible(place < len(self._listed))
-        for title, listed in zip(self._titles, self._listed, strict=False):
-            title.setText("Waiting: " * listed.waiting + listed.title)
-
-    def _cancel(self, place: int) -> None:
-        self._listed[place].cancel()
-
-
 class Sidebar(View):
     """The left side of the window."""
 
@@ -62,7 +29,7 @@ class Sidebar(View):
         self._runner = runner
         self.runs = ComboBox("The run in view. An experiment can hold several.", shrinks=True)
         self.runs.activated.connect(state.activate)
-        self.listing, self.jobs = StepList(state), JobList(state, runner)
+        self.listing, self.jobs = StepList(state), JobList(state, runner.waiting)
         self.steps = self.listing.steps
         self.run = PrimaryButton("Run")
         self.run.clicked.connect(runner.run)

@@ -4,6 +4,7 @@ from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QScrollArea, QStackedWidget, QWidget
 
+from compfeat_app.panels.banner import Banner
 from compfeat_app.panels.catalogue import WATCHERS
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.preferences import Profile
@@ -16,7 +17,6 @@ from compfeat_app.shell.sidebar import Sidebar
 from compfeat_app.shell.welcome import Welcome
 from compfeat_app.shell.workspace import Workspace
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.banner import Banner
 from compfeat_app.widgets.basics import Splitter, as_widget, column, label, row
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.runtime.job import Progress
@@ -45,7 +45,7 @@ class Window(QMainWindow):
         self.menus = Menus(
             self, declare_menus(self, *parts, self.reset_layout, self._toggle_help), self.documents, profile
         )
-        self.banner, self.help = Banner(), QDockWidget("Help")
+        self.banner, self.help = Banner(state), QDockWidget("Help")
         self.help.setObjectName("help")
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.help)
         self.help.hide()
@@ -56,8 +56,6 @@ class Window(QMainWindow):
         for widget in (self.task, self.bar):
             self.statusBar().addPermanentWidget(widget)
 
-        state.noticed.connect(self.banner.add)
-        state.withdrawn.connect(self.banner.remove)
         state.said.connect(lambda text: self.statusBar().showMessage(text, MESSAGE_MS))
         state.requested.connect(lambda name: self.menus.actions[name].trigger())
         state.help_asked.connect(self._show_help)

@@ -161,6 +161,8 @@ class ElidedLabel(QLabel):
 
 
 class ComboBox(QComboBox):
+    """A list of choices. One that `shrinks` gives way when there is little room."""
+
     def __init__(self, tooltip: str = "", *, shrinks: bool = False) -> None:
         super().__init__()
         self.setToolTip(tip(tooltip))

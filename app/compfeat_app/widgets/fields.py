@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QCheckBox,
     QDoubleSpinBox,
@@ -31,6 +31,8 @@ Edited = Callable[[Any], None]
 
 
 class ChoiceField(ComboBox):
+    """One of a few values."""
+
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__()
         self._choices = option.choices
@@ -60,6 +62,8 @@ class ChoicesField(QWidget):
 
 
 class SwitchField(QCheckBox):
+    """On or off."""
+
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__(option.label)
         self.clicked.connect(lambda: edited(self.isChecked()))
@@ -69,6 +73,8 @@ class SwitchField(QCheckBox):
 
 
 class NumberField(QDoubleSpinBox):
+    """A number within limits."""
+
     def __init__(self, option: Option, edited: Edited) -> None:
         super().__init__()
         self.setKeyboardTracking(False)
@@ -105,11 +111,10 @@ class NumberField(QDoubleSpinBox):
     def textFromValue(self, value: float) -> str:
         return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
-
 
 class TextField(QLineEdit):
+    """Free text."""
+
     def __init__(self, _: Option, edited: Edited) -> None:
         super().__init__()
         self.textEdited.connect(edited)
@@ -119,11 +124,6 @@ class TextField(QLineEdit):
             self.setText(value)
 
 
-class _Slider(QSlider):
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
-
-
 class SliderField(QWidget):
     """A slider to explore with, and a box for an exact value such as 1/3."""
 
@@ -131,7 +131,7 @@ class SliderField(QWidget):
         super().__init__()
         exact = isinstance(option.default, Fraction)
         self._steps = steps = FRACTION_STEPS if exact else 1 if isinstance(option.default, int) else DECIMAL_STEPS
-        self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
+        self.slider, self.box = QSlider(Qt.Orientation.Horizontal), QLineEdit()
         self.slider.setRange(round(option.low * steps) or bool(option.zero), round(option.high * steps))
         self.slider.setPageStep(5)
         self.slider.setMinimumWidth(56)
@@ -210,10 +210,13 @@ class FileField(QPushButton):
         self.setText(literal(name) or "none")
 
 
-class _UndoPassesThrough(QObject):
-    """Undo means the last setting, not the last digit typed."""
+class _PassThrough(QObject):
+    """Undo means the last setting, not the last digit typed; and the wheel scrolls the form, and changes nothing."""
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+            return True
         if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
             return False
         return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
@@ -223,20 +226,17 @@ Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | Sli
 
 
 def field_for(name: str, option: Option, edited: Edited) -> Field:
-    kinds: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
-    kind = (
-        (ChoicesField if isinstance(option.default, tuple) else ChoiceField)
-        if option.choices
-        else SliderField
-        if option.slider
-        else FileField
-        if option.file
-        else kinds.get(type(option.default), NumberField)
-    )
-    field = kind(option, edited)
+    """The editor that suits a setting. It calls `edited` with each new value."""
+    by_type: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
+    editor_class: type[Field] = by_type.get(type(option.default), NumberField)
+    if option.choices:
+        editor_class = ChoicesField if isinstance(option.default, tuple) else ChoiceField
+    elif option.slider or option.file:
+        editor_class = SliderField if option.slider else FileField
+    field = editor_class(option, edited)
     if isinstance(field, NumberField | SliderField):
-        for editor in (field, *field.findChildren(QLineEdit)):
-            editor.installEventFilter(_UndoPassesThrough(editor))
+        for editor in (field, *field.findChildren(QWidget)):
+            editor.installEventFilter(_PassThrough(editor))
     field.setObjectName(name)
     field.setAccessibleName(option.label)
     field.setToolTip(tip(option.help))

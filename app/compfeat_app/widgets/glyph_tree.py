@@ -35,6 +35,8 @@ class GlyphDelegate(QStyledItemDelegate):
 
 
 class GlyphTree(QTreeWidget):
+    """A glyph, with its parts under it."""
+
     picked = Signal(object, bool)
 
     def __init__(self) -> None:

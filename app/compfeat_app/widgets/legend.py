@@ -18,6 +18,8 @@ CENTRED = Qt.AlignmentFlag.AlignVCenter
 
 
 class Key(QWidget):
+    """Swatches and a colour bar, wrapped to its width."""
+
     def __init__(self) -> None:
         super().__init__()
         self.legend: Sequence[tuple[str, str]] = ()

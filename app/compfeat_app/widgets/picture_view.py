@@ -23,6 +23,8 @@ GRID_FROM_ZOOM = 5
 
 
 class PictureView(Canvas):
+    """A picture with its wash and outlines, or else a message."""
+
     dragged = Signal(object)
     """The figure settings that a drag sets, in a picture that takes drags in place of panning."""
 

@@ -15,11 +15,10 @@ from compfeat_app.widgets.basics import column, scale_font, theme_changed
 from compfeat_app.widgets.legend import Key
 from compfeat_app.widgets.pane_button import pane_title
 from compfeat_core.figures.colours import apply_colours
-from compfeat_core.figures.sheets import PALETTE, Plot, Series
+from compfeat_core.figures.sheets import Plot, Series
 
 MANY_POINTS = 600
 TICK_ROOM = {"left": 28, "bottom": 44}
-NEUTRAL = "#8A9099"
 
 
 class _Axis(pg.AxisItem):
@@ -64,6 +63,8 @@ class _PlotWidget(pg.PlotWidget):
 
 
 class PlotPane(QWidget):
+    """A plot with its title and its key. A click on a point emits its item."""
+
     picked = Signal(object, bool)
 
     def __init__(self) -> None:
@@ -101,7 +102,7 @@ class PlotPane(QWidget):
             item.setRange(xRange=x.tolist(), yRange=y.tolist(), padding=0 if plot.backdrop is not None else 0.03)
         else:
             item.enableAutoRange()
-        self.key.show_key([(_colour(each), each.label) for each in plot.series if each.label], plot.scale)
+        self.key.show_key([(each.hex_colour, each.label) for each in plot.series if each.label], plot.scale)
 
     def select(self, items: Collection[Hashable]) -> None:
         self._selected = items
@@ -128,7 +129,7 @@ class PlotPane(QWidget):
             axis.setLabel(html.escape(text), color=theme.colour("muted").name())
 
     def _item(self, plot: Plot, series: Series) -> Any:
-        (x, y), colour = _placed(plot, series.x, series.y), QColor(_colour(series))
+        (x, y), colour = _placed(plot, series.x, series.y), QColor(series.hex_colour)
         if series.style == "bars":
             width = 0.8 * (np.diff(np.unique(x)).min() if len(x) > 1 else 1)
             floor = np.nanmin(y) - 0.5 if plot.log_y else 0
@@ -145,10 +146,6 @@ class PlotPane(QWidget):
         if (items := series.items) is not None:
             points.sigClicked.connect(lambda _, hit, *__: self.picked.emit(int(items[hit[0].index()]), False))
         return points
-
-
-def _colour(series: Series) -> str:
-    return PALETTE[series.colour % len(PALETTE)] if isinstance(series.colour, int) else series.colour or NEUTRAL
 
 
 def _placed(plot: Plot, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

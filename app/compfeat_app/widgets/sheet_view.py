@@ -1,15 +1,16 @@
 """A Sheet on the screen: its panes in a scrolling grid, under its caption."""
 
+import html
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QGridLayout, QStackedLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QStackedLayout, QWidget
 
 from compfeat_app.widgets.basics import as_widget, column, label, scroll_area
-from compfeat_app.widgets.cells_pane import CellsPane
 from compfeat_app.widgets.legend import Key
+from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.player import Player
@@ -29,7 +30,27 @@ def with_rgb_pictures(sheet: Sheet) -> Sheet:
     return replace(sheet, panes=tuple(panes))
 
 
+class CellsPane(QLabel):
+    """A small table of text."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setContentsMargins(0, 0, BUTTON_SIDE, 0)
+
+    def show_pane(self, cells: Cells) -> None:
+        def line(texts: tuple[str, ...], tag: str) -> str:
+            parts = (f"<{tag} align=left>{html.escape(text)}</{tag}>" for text in texts)
+            return f"<tr valign=bottom>{''.join(parts)}</tr>"
+
+        rows = line(cells.headings, "th") + "".join(line(row, "td") for row in cells.rows)
+        style = "<style>table {border-collapse: collapse} th {border-bottom: 1px solid gray}</style>"
+        self.setText(f"{style}<table cellpadding=4 width=100%>{rows}</table>")
+
+
 class TilesPane(QWidget):
+    """A grid of tiles with its key."""
+
     picked = Signal(object, bool)
 
     def __init__(self) -> None:
@@ -51,6 +72,8 @@ WIDGETS: dict[type, type[PaneWidget]] = {Plot: PlotPane, Picture: PicturePane, T
 
 
 class SheetView(QWidget):
+    """A sheet, or else a message."""
+
     picked = Signal(object, bool)
     dragged = Signal(object)
     """Changes to the figure settings."""

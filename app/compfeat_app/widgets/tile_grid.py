@@ -20,6 +20,8 @@ CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
 class TileGrid(QWidget):
+    """Sections of tiles, to be put in a scroll area."""
+
     picked = Signal(object, bool)
     """An item, and whether Ctrl or Shift was held."""
 

@@ -63,7 +63,7 @@ def label_key(result: SearchResult, labelling: Labelling) -> str:
     }
     meanings = "; ".join(meaning for meaning in shown if shown[meaning])
     text = f"Labels: {meanings}. " if meanings else ""
-    text += f"Tinted cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
+    text += f"Pale blue cells are unused. “{NOISE_MARK}”: expected under {NOISE_COUNT} times, so probably noise."
     if symmetry := result.hierarchy.alphabet.symmetry:
         text += f" Each glyph stands for its family under these symmetries: {', '.join(symmetry)}."
     if result.validation:

@@ -126,6 +126,8 @@ def _covering(mask: np.ndarray) -> Path:
 
 @dataclass(frozen=True)
 class Label:
+    """One line of text and its place."""
+
     text: str
     left: float
     baseline: float

@@ -11,7 +11,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def set_ticks(axis: Any, em: float | None = None, *, whole: bool = False) -> None:
-    """Only integers are marked if `whole`. With no `em`, the type stays as it is."""
+    """Give an Axis ticks that stay apart, in type of size `em` if given. Only integers are marked if `whole`."""
     if axis.get_scale() == "log":
         axis.set(major_locator=_Decades(), minor_locator=NullLocator(), major_formatter=FuncFormatter(_number))
     else:

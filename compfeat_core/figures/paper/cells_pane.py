@@ -10,12 +10,13 @@ from compfeat_core.figures.sheets import Cells
 
 
 def cells_block(pane: Cells, width: float, scale: Scale) -> Block:
+    """A table under its title, `width` points wide."""
     rows = table_rows([pane.headings, *pane.rows], width, scale.em, headed=True)
     return stack_blocks([paragraph(pane.title, width, scale.em), *rows], 0.3 * scale.em)
 
 
 def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:
-    """Where there is too little room, the widest columns wrap."""
+    """A block for each row of text. Where there is too little room, the widest columns wrap."""
     count, gap = max(map(len, rows), default=0), 1.5 * em
     needs = np.zeros(count)
     for number, row in enumerate(rows):

@@ -13,11 +13,10 @@ from compfeat_core.figures.paper.fonts import literal, printable
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.page import POINTS_PER_MM, Block, Page, Scale, paragraph, stack_blocks
 from compfeat_core.figures.paper.pane_rows import Maker, pane_block, panes_block
-from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
 from compfeat_core.figures.paper.picture_pane import paint_picture, picture_keys
 from compfeat_core.figures.paper.plate import plate_block
 from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
-from compfeat_core.figures.paper.style import house_style
+from compfeat_core.figures.paper.style import POINTS_PER_INCH, house_style
 from compfeat_core.figures.paper.tiles_pane import grid_block
 from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles
 
@@ -26,7 +25,7 @@ MARGIN, SLIDE_MARGIN = 1.5, 24
 
 
 def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool = False) -> Figure:
-    """It needs no pyplot, may be made on any thread, and saves rightly with its own `savefig`.
+    """A sheet or plate as a Figure. It needs no pyplot, may be made on any thread, and has its own `savefig`.
 
     Unless it is meant for a `vector` format, its pictures are a whole number of pixels large at the layout's dpi.
     """
@@ -46,7 +45,7 @@ def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool
 
 
 def whole_block(drawing: Drawing, layout: Layout, width: float, height: float, scale: Scale) -> Block:
-    """With its title and its caption."""
+    """A sheet or plate with its title and caption, within a width and a height in points."""
     em = scale.em
     title = paragraph(drawing.title if layout.titles and isinstance(drawing, Sheet) else "", width, em, bold=True)
     caption = paragraph(layout.caption or (drawing.caption if layout.titles else ""), width, em)
@@ -59,7 +58,7 @@ def whole_block(drawing: Drawing, layout: Layout, width: float, height: float, s
 
 
 def draw_into(axes: Axes, pane: Pane, layout: Layout) -> None:
-    """In the style of the axes' owner. A grid has as many rows as the axes have room for."""
+    """Draw a pane in the user's Axes and style. A grid has as many rows as they have room for."""
     width, height = np.array(axes.bbox.size) * POINTS_PER_INCH / axes.figure.dpi
     if isinstance(pane, Plot):
         plot_keys(pane).inside(axes, paint_plot(axes, pane))

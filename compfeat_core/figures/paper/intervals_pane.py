@@ -1,5 +1,7 @@
 """Intervals as a forest plot: a row for each tile, with its name, its groups' marks, and its numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -11,15 +13,19 @@ from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stack_blocks
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals
+from compfeat_core.text import format_count
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
-MARKERS = "osD^vP"
-"""With the colours they tell 60 groups apart, and the first six even in gray."""
+MARKERS, MAX_GROUPS = "osD^vP", 60
+"""With the colours they tell so many groups apart, and the first six even in gray."""
 PITCH, MIN_ROW, MAX_GLYPH, MIN_AXIS = 0.5, 2.0, 4.0, 9.0
 """In font sizes. The pitch is from one group's interval to the next."""
 
 
 def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
+    """As many rows as `scale` allows, and the first MAX_GROUPS groups."""
+    more_groups = max(len(pane.groups) - MAX_GROUPS, 0)
+    pane = replace(pane, groups=pane.groups[:MAX_GROUPS], values=pane.values[:, :MAX_GROUPS])
     em, tiles, keys = scale.em, pane.tiles[: scale.rows], Keys(pane.groups, None)
     cell = scale.whole_pixels(min(em / 4, MAX_GLYPH * em / max(max(tile.shape[:2]) for tile in tiles)))
     glyph_width = cell * max(tile.shape[1] for tile in tiles)
@@ -66,7 +72,8 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
             write_cells(pane.cells[row], middles[row] - scale.line / 2)
         page.add(PixelBoxes(boxes))
 
-    missing = left_out(len(pane.tiles) - len(tiles), width, em)
+    counts = {"row": len(pane.tiles) - len(tiles), "group": more_groups}
+    missing = left_out(" and ".join(format_count(n, f"more {noun}") for noun, n in counts.items() if n), width, em)
     return stack_blocks([paragraph(pane.title, width, em), Block(height + keys.height(width, em), draw), missing])
 
 

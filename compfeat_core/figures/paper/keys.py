@@ -40,6 +40,8 @@ class Painted:
 
 @dataclass(frozen=True)
 class Keys:
+    """A pane's legend and colour bar, either of which may be absent."""
+
     labels: Sequence[str]
     scale: ColourScale | None
 
@@ -52,10 +54,11 @@ class Keys:
             bar.set_label(printable(self.scale.label), **literal(self.scale.label))
 
     def height(self, width: float, em: float) -> float:
+        """The points that they take under a pane `width` wide, in type of size `em`."""
         return self._legend_height(width, em) + self._bar(width, em, None).height
 
     def under(self, page: Page, axes: Axes, painted: Painted, box: tuple[float, float, float], em: float) -> None:
-        """`box` is the left, the top and the width."""
+        """Draw them under their pane. `box` is the left, the top and the width."""
         left, top, width = box
         if self.labels:
             entries, columns = self._entries(width, em)

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.transforms import Affine2D, Transform
 
 from compfeat_core.figures.paper.fonts import ASCENT, FAMILY, LEADING, font_for, literal, text_width, wrap_text
-from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
-from compfeat_core.figures.paper.style import PaperFigure, SteadyLayout
+from compfeat_core.figures.paper.style import POINTS_PER_INCH, PaperFigure, SteadyLayout
 
 POINTS_PER_MM = POINTS_PER_INCH / 25.4
 INK = "#000000"
@@ -84,6 +83,7 @@ class Page:
         return cls(axes, axes.transData, width, height)
 
     def add(self, artist: Artist) -> None:
+        """Draw an artist whose coordinates are the page's."""
         self.surface.add_artist(artist)
         artist.set(transform=self.transform, zorder=next(self.order), clip_on=False, in_layout=False)
 
@@ -98,6 +98,7 @@ class Page:
         return add(box, zorder=next(self.order))
 
     def part(self, left: float, top: float, width: float, height: float) -> "Page":
+        """A box of the page, as a page with Axes of its own."""
         part = Page.on(self.axes(left, top, width, height), width, height)
         return replace(part, offset=top, whole_rows=self.whole_rows)
 
@@ -111,6 +112,7 @@ class Page:
         return figure.add_subfigure(grid[1, 1], frameon=False, zorder=next(self.order))
 
     def write(self, line: str, x: float, top: float, size: float, align: str = "left", **look: Any) -> None:
+        """Draw one line of text, as typed."""
         colour = look.pop("colour", INK)
         font = font_for(line, size, **look)
         properties = literal(line) | {"fontproperties": font, "ha": align, "color": colour, "in_layout": False}
@@ -120,6 +122,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Block:
+    """Something of known height, which `draw` puts on a page at a left and a top."""
+
     height: float = 0
     draw: Callable[[Page, float, float], object] = lambda page, left, top: None
     head: float = 0
@@ -127,6 +131,7 @@ class Block:
 
 
 def stack_blocks(blocks: Sequence[Block], gap: float = 0) -> Block:
+    """One block of several, each `gap` under the last."""
     blocks = [block for block in blocks if block.height]
     tops = list(itertools.accumulate((block.height + gap for block in blocks), initial=0.0))
 
@@ -138,6 +143,7 @@ def stack_blocks(blocks: Sequence[Block], gap: float = 0) -> Block:
 
 
 def join_blocks(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
+    """One block of several side by side, at `lefts`."""
     head = max(block.head for block in blocks)
 
     def draw(page: Page, left: float, top: float) -> None:
@@ -150,6 +156,7 @@ def join_blocks(blocks: Sequence[Block], lefts: Sequence[float]) -> Block:
 def paragraph(
     text: str, width: float, size: float, *, bold: bool = False, colour: str = INK, family: str = FAMILY
 ) -> Block:
+    """A block of text, wrapped to `width`."""
     lines = wrap_text(text, width, size, bold, family)
 
     def draw(page: Page, left: float, top: float) -> None:
@@ -185,6 +192,7 @@ class Words:
         return len(self.lines) * LEADING * self.size
 
     def put(self, setter: Callable[..., Any], **properties: Any) -> Any:
+        """Hand the text to a setter such as `axes.set_xlabel`, and give what that makes."""
         text = "\n".join(self.lines)
         return setter(text, fontsize=self.size, **literal(text), **properties)
 

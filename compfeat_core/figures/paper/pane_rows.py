@@ -30,6 +30,7 @@ Maker = Callable[[Any, float, Scale], Block]
 
 
 def pane_block(pane: Pane, width: float, scale: Scale) -> Block:
+    """Any kind of pane as a block `width` points wide."""
     checkpoint()
     match pane:
         case Plot():
@@ -44,7 +45,7 @@ def pane_block(pane: Pane, width: float, scale: Scale) -> Block:
 
 
 def panes_block(sheet: Sheet, width: float, height: float, scale: Scale, make: Maker = pane_block) -> Block:
-    """As much as fits. Pictures shrink first, then long grids lose their last rows, and then the last panes go."""
+    """A sheet's panes, as far as they fit. Pictures shrink first, then grids lose rows, and then the last panes go."""
     rows = _rows(sheet, width, scale.em)
 
     def block(count: int, **sizes: Any) -> Block:
@@ -70,10 +71,11 @@ def panes_block(sheet: Sheet, width: float, height: float, scale: Scale, make: M
 
 
 def flows(pane: Pane) -> bool:
+    """Whether it is a grid whose columns follow from its width."""
     return isinstance(pane, Tiles) and not pane.columns
 
 
-def evenly(count: int, most: int) -> int:
+def _evenly(count: int, most: int) -> int:
     """How many go in a row, for as few rows as will do: four make two rows of two, not three and one."""
     return math.ceil(count / math.ceil(count / most))
 
@@ -110,7 +112,7 @@ def _places_beside(usual: int, width_in_ems: float, pane: Pane) -> int:
 
 def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
     most = max(1, int(width_in_ems / max(_narrowest(pane) for pane in panes)))
-    return min(len(panes), asked if 0 < asked <= most else evenly(asked or len(panes), min(most, asked or 4)))
+    return min(len(panes), asked if 0 < asked <= most else _evenly(asked or len(panes), min(most, asked or 4)))
 
 
 def _narrowest(pane: Pane) -> float:

@@ -12,7 +12,7 @@ from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import FRAME_GRAY, FRAME_WIDTH, CrispImage
 from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, Words, paragraph
-from compfeat_core.figures.paper.pdf import POINTS_PER_INCH
+from compfeat_core.figures.paper.style import POINTS_PER_INCH
 from compfeat_core.figures.sheets import Picture, reduction_factor
 
 MAX_HEIGHT = 170 * POINTS_PER_MM
@@ -22,6 +22,7 @@ MAX_ASPECT = 1.6
 
 
 def picture_block(picture: Picture, width: float, scale: Scale) -> Block:
+    """A picture with its title and keys, at most `width` points wide and a whole number of pixels large."""
     (rows, columns), em = picture.shape, scale.em
     if not picture.pixels.size:
         return paragraph(picture.title, width, em)
@@ -42,11 +43,12 @@ def picture_block(picture: Picture, width: float, scale: Scale) -> Block:
 
 
 def picture_keys(picture: Picture) -> Keys:
+    """The picture's legend and colour bar."""
     return Keys([meaning for _, meaning in picture.legend], picture.scale)
 
 
 def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Painted:
-    """The data's units are its pixels, each about `cell` points wide."""
+    """Draw it in `axes`, whose units become its pixels, each about `cell` points wide."""
     rows, columns = picture.shape
 
     def show(pixels: np.ndarray, **colours: Any) -> CrispImage:

@@ -1,27 +1,37 @@
 """Several sheets on one page, each under its letter."""
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import accumulate, groupby
+from itertools import accumulate
 
 import numpy as np
 
 from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.page import Block, Scale, join_blocks, paragraph, stack_blocks
-from compfeat_core.figures.paper.pane_rows import evenly, flows, panes_block
+from compfeat_core.figures.paper.pane_rows import flows, panes_block
 from compfeat_core.figures.paper.tiles_pane import cell_size
 from compfeat_core.figures.sheets import Cells, Intervals, Lettered, Sheet, Tiles, letter
 
 MIN_PANEL_WIDTH, GUTTER, ROW_GAP = 18, 1.8, 1.4
 """In font sizes."""
 HEIGHT_STEPS = 64
+HEIGHT_COST = 0.5
+"""What any room that a plate takes costs, where empty room costs one more."""
+Row = dict[int, float]
+"""By index, each panel's share of the width."""
 
 
 def plate_block(plate: Lettered, width: float, height: float, scale: Scale) -> Block:
-    """If it is too tall, its tallest panels give way first."""
-    gutter, rows = GUTTER * scale.em, list(_rows(plate, max(1, min(4, int(width / scale.em / MIN_PANEL_WIDTH)))))
+    """A plate's lettered panels, in rows. If it is too tall, its tallest panels give way first."""
+    gutter = GUTTER * scale.em
+
+    @cache
+    def natural_height(index: int, share: float) -> float:
+        return panes_block(plate.sheets[index], share * (width + gutter) - gutter, height, scale).height
+
+    rows = _best_rows(plate, max(1, min(4, int(width / scale.em / MIN_PANEL_WIDTH))), natural_height)
     widths = {index: share * (width + gutter) - gutter for row in rows for index, share in row.items()}
     cells = _shared_cells(plate.sheets, widths, scale)
 
@@ -49,21 +59,32 @@ def _heading(mark: str, title: str, width: float, em: float) -> Block:
     return stack_blocks([join_blocks(words, [0, indent]), Block(0.2 * em)])
 
 
-def _rows(plate: Lettered, most: int) -> Iterator[dict[int, float]]:
-    """Each row's panels, with their shares of the width. Those that ask for none share what is left."""
+def _best_rows(plate: Lettered, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
+    """The breaks and shares that leave least room empty, by dynamic programming, as in breaking lines of text."""
     asked = [span or float(_is_wide(sheet)) for sheet, span in zip(plate.sheets, plate.spans, strict=True)]
-    needs: list[float] = []
-    for span, group in groupby(asked):
-        count = len(list(group))
-        needs += [span or 1 / (evenly(count, most) if count > 1 else most)] * count
-    rows: list[list[int]] = [[]]
-    for index, need in enumerate(needs):
-        if sum(needs[each] for each in rows[-1]) + need > 1.01:
-            rows.append([])
-        rows[-1].append(index)
-    for row in rows:
-        spare, free = 1 - sum(asked[index] for index in row), sum(not asked[index] for index in row)
-        yield {index: asked[index] or spare / free for index in row}
+
+    def cost(row: Row) -> float:
+        heights = {index: height_of(index, share) for index, share in row.items()}
+        return (1 + HEIGHT_COST) * max(heights.values()) - sum(heights[index] * row[index] for index in row)
+
+    best: list[tuple[float, list[Row]]] = [(0, [])]
+    for stop in range(1, len(asked) + 1):
+        ways = (
+            (best[start][0] + cost(row), [*best[start][1], row])
+            for start in range(stop)
+            for row in _possible_rows({index: asked[index] for index in range(start, stop)}, most)
+        )
+        best.append(min(ways, key=lambda way: way[0]))
+    return best[-1][1]
+
+
+def _possible_rows(asked: Row, most: int) -> Iterator[Row]:
+    """Panels that ask for no share have what is left: evenly, or two of them as one to two."""
+    spare, free = 1 - sum(asked.values()), [index for index, share in asked.items() if not share]
+    for weights in [(1, 1), (1, 2), (2, 1)] if len(free) == 2 else [(1,) * len(free)]:
+        shares = {index: spare * weight / sum(weights) for index, weight in zip(free, weights, strict=True)}
+        if spare > -0.01 and min(shares.values(), default=1) > 1 / most - 0.01:
+            yield asked | shares
 
 
 def _is_wide(sheet: Sheet) -> bool:

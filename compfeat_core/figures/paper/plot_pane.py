@@ -12,9 +12,8 @@ from matplotlib.transforms import blended_transform_factory
 from compfeat_core.figures.paper.axis import set_ticks
 from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words
-from compfeat_core.figures.sheets import PALETTE, ColourScale, Plot, Series
+from compfeat_core.figures.sheets import NEUTRAL, ColourScale, Plot, Series
 
-NEUTRAL = "#8C8C8C"
 LINE_WIDTH = 1.1
 MIN_HEIGHT, MAX_HEIGHT, MAX_SQUARE, SIDE_ROOM = 7, 22, 30, 6
 """In font sizes. The last is about what the ticks and the label at the left take."""
@@ -22,7 +21,7 @@ MIN_SQUEEZE = 0.6
 
 
 def plot_block(plot: Plot, width: float, scale: Scale) -> Block:
-    """It only sets room aside. Matplotlib's layout fits the axes and their labels into that."""
+    """A plot as a block. It only sets room aside: Matplotlib's layout fits the axes and their labels into that."""
     em, squeeze = scale.em, max(scale.squeeze, MIN_SQUEEZE)
     body, across = max(min(0.6 * width, MAX_HEIGHT * em) * squeeze, MIN_HEIGHT * em), width
     if plot.square:
@@ -48,11 +47,12 @@ def plot_block(plot: Plot, width: float, scale: Scale) -> Block:
 
 
 def plot_keys(plot: Plot) -> Keys:
+    """The plot's legend and colour bar."""
     return Keys([series.label for series in _in_legend(plot)], plot.scale)
 
 
 def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
-    """Its data, scales and ticks."""
+    """Draw its data, scales and ticks in `axes`."""
     axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
     colours = colour_map(plot.scale or ColourScale("", 0, 1, "gray"))
     mappable: ScalarMappable | None = None
@@ -85,7 +85,7 @@ def _paint_series(
     axes: Axes, plot: Plot, series: Series, bars: np.ndarray | None, floor: float, colours: dict
 ) -> Artist:
     x, y = _drawable(series.x, plot.log_x), _drawable(series.y, plot.log_y)
-    colour, common = _colour(series), dict[str, Any](label=series.label, zorder=2)
+    colour, common = series.hex_colour, dict[str, Any](label=series.label, zorder=2)
     if bars is not None:
         # Thousands of bars are one artist. The outline keeps one that is thinner than a pixel in sight.
         shapes = PolyCollection(list(bars), color=colour, linewidth=0.2, snap=False, **common)
@@ -101,7 +101,7 @@ def _paint_series(
 
 
 def _in_legend(plot: Plot) -> list[Series]:
-    return list({(_colour(one), one.label, one.style): one for one in plot.series if one.label}.values())
+    return list({(one.hex_colour, one.label, one.style): one for one in plot.series if one.label}.values())
 
 
 def _shape(plot: Plot) -> float:
@@ -109,10 +109,6 @@ def _shape(plot: Plot) -> float:
     if not plot.extent or plot.extent[0] == plot.extent[1]:
         return 1
     return abs((plot.extent[3] - plot.extent[2]) / (plot.extent[1] - plot.extent[0])) or 1
-
-
-def _colour(series: Series) -> str:
-    return PALETTE[series.colour % len(PALETTE)] if isinstance(series.colour, int) else series.colour or NEUTRAL
 
 
 def _drawable(values: np.ndarray, log: bool) -> np.ndarray:

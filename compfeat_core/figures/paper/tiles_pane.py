@@ -33,7 +33,7 @@ MIN_SQUEEZE = 0.5
 
 
 def columns_of(tiles: Tiles, asked: int) -> int:
-    """0 to flow. Many bare tiles of one shape, such as a basis, make a square, which fits a page at any width."""
+    """How many columns a grid has; 0 to flow. Many bare tiles of one shape, such as a basis, make a square."""
     if fixed := tiles.columns or asked:
         return fixed
     bare_and_alike = not any(tiles.labels) and len({tile.shape for tile in tiles.tiles}) == 1
@@ -76,6 +76,7 @@ def tiles_block(tiles: Tiles, width: float, scale: Scale) -> Block:
 
 
 def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
+    """The tiles and their labels alone, in rows `width` points wide."""
     if not tiles.tiles:
         return paragraph("None.", width, scale.em, colour=FAINT_INK)
     columns, cell = columns_of(tiles, scale.columns), scale.cell or cell_size(tiles, width, scale)

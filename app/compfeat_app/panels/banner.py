@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app.session.state import Notice
+from compfeat_app.session.state import Notice, State
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import button, label, row
 from compfeat_app.widgets.pixels import fill_rounded
@@ -16,8 +16,13 @@ MAX_ACTIONS = 2
 
 
 class Banner(QWidget):
-    def __init__(self) -> None:
+    """It shows the latest notice, with the earlier ones waiting behind it."""
+
+    def __init__(self, state: State) -> None:
         super().__init__()
+        self._state = state
+        state.noticed.connect(self.add)
+        state.withdrawn.connect(self.remove)
         self.notices: list[Notice] = []
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -49,8 +54,7 @@ class Banner(QWidget):
         act()
 
     def _drop(self) -> None:
-        self.notices.pop()
-        self._show_latest()
+        self._state.withdrawn.emit(self.notices[-1].text)
 
     def _show_latest(self) -> None:
         self.setVisible(bool(self.notices))

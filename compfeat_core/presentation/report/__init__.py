@@ -1,1 +1,0 @@
-"""One PDF that documents a run."""
