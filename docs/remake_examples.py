@@ -1,37 +1,43 @@
-"""Remake the pictures of examples.md, and the welcome view's covers: python docs/remake_examples.py"""
+"""Remake the pictures of examples.md, and the start page's covers: python docs/remake_examples.py [NAME...]"""
 
+import math
 import re
+import sys
 from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor, ImageOps
+from PIL import Image, ImageOps
 
 from compfeat_app.panels.examples import COVERS, EXAMPLES
-from compfeat_core.figures.sheets import UNUSED_TINT
-from compfeat_core.presentation import FigureSettings, Request, catalogue
+from compfeat_core.figures.colours import as_rgb
+from compfeat_core.figures.sheets import Picture
+from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
 
 DOCS = Path(__file__).parent
-SIZE, GAP, MAX_ZOOM = np.array([470, 282]), 10, 7
-FIGURES = {"thesis": "level-6", "alphabet": "specimen", "cells": "isa-basis"}
-COLUMNS_AND_ROWS = {"thesis": (5, 3), "groups": (2, 1), "alphabet": (5, 3), "cells": (2, 4)}
+SIZE, GAP, MAX_ZOOM, MAX_TILES = np.array([470, 282]), 10, 7, 15
 
 
-def tiles_of(name, run):
-    if name not in FIGURES:
-        return [run.corpus.pixels(image)[300:565, 200:420].astype(float) for image in (0, len(run.corpus) - 1)]
-    sheet = catalogue.sheet(FIGURES[name], Request(run, FigureSettings().changed(hide_plain=True)))
-    return [tile for pane in sheet.panes for tile in getattr(pane, "tiles", ())]
+def pictures_of(example, run):
+    """The tiles of the cover's figure, or else its first two pictures."""
+    name = example.cover or next(iter(presenter_of(example.stage).figures(run))).name
+    panes = catalogue.sheet(name, Request(run, FigureSettings().changed(hide_plain=True))).panes
+    tiles = [tile for pane in panes if not isinstance(pane, Picture) for tile in getattr(pane, "tiles", ())]
+    pictures = [as_rgb(pane.pixels, pane.scale) for pane in panes if isinstance(pane, Picture)]
+    return [as_rgb(tile) for tile in tiles[:MAX_TILES]] or pictures[:2]
 
 
-def cover(tiles, grid):
+def cover(pictures):
+    """As many as fill a grid whose cells have their shape."""
+    height, width = np.median([each.shape[:2] for each in pictures], axis=0)
+    columns = min(max(round(math.sqrt(len(pictures) * SIZE[0] / SIZE[1] * height / width)), 1), len(pictures))
+    grid = (columns, len(pictures) // columns)
     sheet, cell = Image.new("RGB", tuple(SIZE + GAP), "white"), SIZE // grid
-    for tile, place in zip(tiles, np.ndindex(grid[::-1]), strict=False):
-        if tile.ndim == 2:
-            tile = np.where(np.isnan(tile)[..., None], ImageColor.getrgb(UNUSED_TINT), 255 * tile[..., None])
-        picture = Image.fromarray(tile.astype(np.uint8))
-        zoom = min(*(cell - GAP) // picture.size, MAX_ZOOM)
-        picture = ImageOps.expand(ImageOps.scale(picture, zoom, Image.Resampling.NEAREST), 1, "#999")
+    for pixels, place in zip(pictures, np.ndindex(grid[::-1]), strict=False):
+        picture = Image.fromarray(pixels)
+        zoom = min(*(cell - GAP) / picture.size, MAX_ZOOM)
+        method = Image.Resampling.NEAREST if zoom >= 1 else Image.Resampling.LANCZOS
+        picture = ImageOps.expand(ImageOps.scale(picture, int(zoom) or zoom, method), 1, "#999")
         sheet.paste(picture, tuple((place[::-1] * cell + (cell + GAP - picture.size) // 2).tolist()))
     return sheet
 
@@ -39,6 +45,6 @@ def cover(tiles, grid):
 if __name__ == "__main__":
     scripts = re.findall(r"```python\n(.*?)```", (DOCS / "examples.md").read_text("utf-8"), re.DOTALL)
     with chdir(DOCS / "examples"):
-        for name, script in zip(EXAMPLES, scripts, strict=True):
-            exec(script, made := {})
-            cover(tiles_of(name, made["run"]), COLUMNS_AND_ROWS[name]).save(COVERS / f"{name}.png")
+        for name in sys.argv[1:] or EXAMPLES:
+            exec(next(script for script in scripts if f'"{name}.png"' in script), made := {})
+            cover(pictures_of(EXAMPLES[name], made["run"])).save(COVERS / f"{name}.png")

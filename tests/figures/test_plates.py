@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -11,6 +12,9 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_app import cli
+from compfeat_core.errors import Cancelled
+from compfeat_core.figures.paper.draw import sheet_figure
+from compfeat_core.figures.sheets import Lettered, Sheet, Tiles
 
 
 def words(figure):
@@ -78,3 +82,46 @@ def test_the_methods_name_what_was_changed_and_every_work_cited_is_listed(learne
     assert "1/7" in paragraph and "1/7" not in compfeat.methods(learned)
     assert "Harrison" in paragraph and "Harrison" in bibtex
     assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph))
+
+
+@pytest.mark.parametrize(
+    ("words", "idle"),
+    [
+        ("em --top 4 --backdrop original --width 85 --out a.png", "--top, --backdrop"),
+        ("level-2 --top 4 --width 85 --out a.csv", "--top, --width"),
+        ("level-2 --slide --width 85 --dpi 90 --out a.pdf", "--width, --dpi"),
+        ("level-2,image=2 overlay,image=2 --top 4 --dpi 60 --out a.png", "level-2,image"),
+        ("overlay --state 2 --against 1 --dpi 60 --out a.png", "--state, --against"),
+        ("methods --font-size 9", "--font-size"),
+        ("list --out a.txt", "--out"),
+        ("level-2 --top 4 --columns 2 --dpi 60 --out a.png", ""),
+    ],
+)
+def test_a_flag_with_no_effect_is_named(saved, tmp_path, monkeypatch, capsys, words, idle):
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(["export", str(saved), *words.split()]) == 0
+    named = re.findall(r"(?:compfeat: |, )([\w,-]+)(?=, |: no effect)", capsys.readouterr().err)
+    assert sorted(named) == sorted(filter(None, idle.split(", ")))
+
+
+def test_python_hears_of_it_too(learned):
+    with pytest.warns(UserWarning, match="--top: no effect"):
+        compfeat.figure(learned, "em.1", top=3)
+
+
+def test_an_export_stops_in_the_middle_of_a_long_call(learned, tmp_path, monkeypatch):
+    job, released = compfeat.Job(), threading.Event()
+    monkeypatch.setattr("compfeat_core.figures.files.png_bytes", lambda *_: (job.cancel(), released.wait(60)))
+    with pytest.raises(Cancelled):
+        compfeat.export(learned, "em", tmp_path / "em.png", job=job)
+    released.set()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_long_panel_does_not_stand_beside_two_short_ones():
+    def grid(count):
+        return Sheet("", "", (Tiles("", (np.eye(6),) * count, ("label",) * count),))
+
+    figure = sheet_figure(Lettered((grid(120), grid(3), grid(3)), (0, 0, 0), ""))
+    long, *short = (axes.get_position() for axes in figure.axes)
+    assert long.width > 0.9 and all(each.y1 < long.y0 for each in short)

@@ -4,7 +4,18 @@ from fnmatch import fnmatchcase
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea, QTabBar
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QScrollArea,
+    QSlider,
+    QTabBar,
+    QWidget,
+)
 
 from compfeat_app.session.steps import STEPS
 
@@ -118,6 +129,20 @@ class Driver:
 
     def texts(self):
         return "\n".join(each.text() for each in self.window.findChildren(QLabel) if each.isVisible())
+
+    def controls(self):
+        """The words on all that can be pressed or edited, outside the menu bar. Each tab counts, but no scroll bar."""
+        found = []
+        for widget in self.window.centralWidget().findChildren(QWidget):
+            if not widget.isVisible() or isinstance(widget.parent(), QTabBar | QComboBox | QAbstractSpinBox):
+                continue
+            if isinstance(widget, QTabBar):
+                found += [widget.tabText(index) for index in range(widget.count()) if widget.isTabVisible(index)]
+            elif isinstance(widget, QComboBox):
+                found.append(widget.currentText())
+            elif isinstance(widget, QAbstractButton | QAbstractSpinBox | QLineEdit | QSlider):
+                found.append(getattr(widget, "text", str)() or widget.accessibleName())
+        return found
 
     def statuses(self):
         return [self.window.sidebar.steps[name].status for name in ("images", "patches", "em", "compositions")]

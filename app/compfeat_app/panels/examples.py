@@ -43,6 +43,7 @@ EXAMPLES = {
         "differences",
         ("sample:handwriting", "sample:typeset"),
         {"levels": 4, "significance": 0.05},
+        cover="group-matches",
     ),
     "alphabet": Example(
         "The alphabet of a page",
@@ -57,7 +58,7 @@ EXAMPLES = {
         "Draw a box round one word, and get the places like it on every page.",
         "hits",
         ("sample:typeset",),
-        {"example": ("page-1.png,304,222,72,28",), "max_hits": 12},
+        {"example": ("page-1.png,304,222,72,28",), "max_hits": 8},
     ),
     "cat": Example(
         "A noisy photograph",
