@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.files import write_film, write_sheet
+from compfeat_core.figures.files import write_sheet
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Animation, Picture, Sheet
 
@@ -34,11 +34,10 @@ def test_a_gif_and_a_film_have_every_frame_and_a_png_has_the_still(tmp_path):
         assert middle(still) == pytest.approx(SHADES[1], abs=0.01)
 
 
-def test_a_film_states_its_colours(tmp_path):
+def test_a_film_states_its_colours(tmp_path, monkeypatch):
     colour = (200, 60, 30)
-    write_film(
-        Sheet("Red", "", panes(1), animation=Animation(2, panes)), tmp_path / "a.mp4", LAYOUT, lambda *_: png(colour)
-    )
+    monkeypatch.setattr("compfeat_core.figures.files.png_bytes", lambda *_: png(colour))
+    write_sheet(Sheet("Red", "", panes(1), animation=Animation(2, panes)), tmp_path / "a.mp4", LAYOUT)
     with av.open(tmp_path / "a.mp4") as film:
         frame, codec = next(film.decode()), film.streams.video[0].codec_context
         assert (codec.colorspace, codec.color_primaries, codec.color_trc, codec.color_range) == (1, 1, 13, 1)
