@@ -32,7 +32,11 @@ class Driver:
         self.window, self.state, self.qtbot = window, window.state, qtbot
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+        def faults():
+            return [notice.text for notice in self.window.banner.notices if "has a fault" in notice.text]
+
+        self.qtbot.waitUntil(lambda: bool(condition() or faults()), timeout=PATIENCE_MS)
+        assert not faults() or condition(), faults()
 
     def settle(self):
         """Wait until nothing is running, and nothing more starts."""

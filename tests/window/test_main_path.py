@@ -25,14 +25,14 @@ def held_at_level_3(monkeypatch):
     """The real search, held still once level 3 is out until it is cancelled."""
     search = stage.search
 
-    def held(layer, settings, job, start):
+    def held(layer, settings, job, *rest):
         def pause(hierarchy):
             job.on_partial(hierarchy)
             while hierarchy.orders[-1] == 3:
                 job.check()
                 threading.Event().wait(0.01)
 
-        return search(layer, settings, job.with_partials_to(pause), start)
+        return search(layer, settings, job.with_partials_to(pause), *rest)
 
     monkeypatch.setattr(stage, "search", held)
 
