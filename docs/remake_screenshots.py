@@ -48,6 +48,7 @@ def long_edges(hierarchy, order):
 
 def tour(window):
     state, runner = window.state, window.runner
+    shoot(window, "start")
     runner.add_images(["sample:natural"])
     settle(window)
     state.focus(image=state.run.corpus.names.index("camera.png") + 1)

@@ -85,7 +85,7 @@ class LevelsPresenter(HierarchyPresenter):
     def form_settings(self, run: Run) -> Data:
         own, radius = super().form_settings(run), run.settings_of(self.name).radius_for(run.settings.patch_size)
         invariances = {name: getattr(run.settings, name) for name in ("symmetry", "slack", "alignments")}
-        first = dict.fromkeys(("search", "chance", "levels"))
+        first = dict.fromkeys(("levels", "radius", "search", "chance"))
         return own and first | own | {"radius": radius} | invariances | presenter_of(SPLIT).form_settings(run)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:

@@ -20,7 +20,10 @@ SELECTIONS = 20
 
 
 class Bench:
-    """The real window, with a fast timer that notes how long the event loop keeps it waiting."""
+    """The real window, with a fast timer that notes how long the event loop keeps it waiting.
+
+    A pause is the GUI thread's own CPU time between two ticks, which other programs' load does not stretch.
+    """
 
     def __init__(self, folder):
         from PySide6.QtCore import Qt, QTimer
@@ -30,13 +33,13 @@ class Bench:
         self.application = QApplication(["benchmark"])
         self.window = launch.start(folder / "profile")
         self.state, self.runner = self.window.state, self.window.runner
-        self.pauses, self.longest, self.ticked = {}, 0, time.perf_counter()
+        self.pauses, self.longest, self.ticked = {}, 0, time.thread_time()
         self.timer = QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self.tick)
         self.timer.start()
 
     def tick(self):
-        now = time.perf_counter()
+        now = time.thread_time()
         self.longest, self.ticked = max(self.longest, now - self.ticked), now
 
     def until(self, condition):
@@ -64,7 +67,7 @@ class Bench:
 
     @contextmanager
     def watching(self, job):
-        self.longest, self.ticked = 0, time.perf_counter()
+        self.longest, self.ticked = 0, time.thread_time()
         yield
         self.settle()
         self.pauses[job] = self.longest

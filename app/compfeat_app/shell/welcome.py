@@ -23,7 +23,7 @@ from compfeat_core.pipeline import named
 from compfeat_core.presentation import presenter_of
 from compfeat_core.stages import Aim
 
-COLUMNS, CARD_LINES, COVER_LINES, PADDING = 5, 16, 9, 10
+COLUMNS, CARD_LINES, COVER_LINES, PADDING = 5, 15, 9, 10
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3
 INVITATION = "Compfeat finds the structure in images. What do you want to do? Click one to see an example."
 OPENERS = {"Open a folder of images…": "open_folder", "Open files…": "open_files", "Open an experiment…": "open"}
@@ -72,10 +72,12 @@ class Welcome(QWidget):
             grid.addWidget(self.examples[name], *divmod(place, COLUMNS))
         sample, self._earlier = QPushButton("Open a sample"), column(spacing=2)
         sample.setMenu(samples)
+        openers = [button(text, partial(state.requested.emit, name)) for text, name in OPENERS.items()]
         own = column(
             label("Use your own images", size=1.25, bold=True),
             label("Drop files or folders on this window, or:", muted=True),
-            row(*(button(text, partial(state.requested.emit, name)) for text, name in OPENERS.items()), sample, None),
+            row(*openers[:2], None),
+            row(*openers[2:], sample, None),
             self._earlier,
             None,
             margin=PADDING,
@@ -120,7 +122,7 @@ class Welcome(QWidget):
         self._state.said.emit("Help (F1) says what you see here, and what to try.")
 
     def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:
-        link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 480), clicked, text)
+        link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 380), clicked, text)
         link.setStyleSheet("text-align: left; padding: 5px 10px")
         return link
 
