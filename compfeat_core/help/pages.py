@@ -8,7 +8,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings, presenters
 
-START, GLOSSARY = "start", "glossary"
+START, GLOSSARY, WORKED_EXAMPLE = "start", "glossary", "worked-example"
 TERM_SCHEME = "term:"
 
 

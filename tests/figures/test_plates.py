@@ -81,7 +81,7 @@ def test_the_methods_name_what_was_changed_and_every_work_cited_is_listed(learne
     paragraph, bibtex = compfeat.methods(learned.changed(radius="1/7").compute()), compfeat.references(learned)
     assert "1/7" in paragraph and "1/7" not in compfeat.methods(learned)
     assert "Harrison" in paragraph and "Harrison" in bibtex
-    assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph))
+    assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph)), paragraph
 
 
 @pytest.mark.parametrize(

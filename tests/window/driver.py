@@ -1,8 +1,10 @@
 """Using the window as a person does: by clicks and keys on what is in sight."""
 
+import re
 from fnmatch import fnmatchcase
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QEnterEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -18,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from compfeat_app.session.steps import STEPS
+from compfeat_app.widgets.pane_button import PaneButton
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 180_000  # the first run may have to compile
@@ -56,6 +59,8 @@ class Driver:
         QTest.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
 
     def unfold(self, widget):
+        if isinstance(widget, PaneButton):
+            QApplication.sendEvent(widget.parent(), QEnterEvent(QPointF(), QPointF(), QPointF()))
         form = self.window.sidebar.form
         if form.isAncestorOf(widget) and not widget.isVisible() and not form.advanced.isChecked():
             self.click(form.advanced)
@@ -80,7 +85,10 @@ class Driver:
         listing = self.window.sidebar.listing
         if not listing.steps[name].isVisible():
             listing.aims.activated.emit(listing.aims.findText(STEPS[name].aim))
-        self.click(listing.steps[name])
+        if listing.steps[name].isVisible():
+            self.click(listing.steps[name])
+        else:
+            self.menu("View", STEPS[name].title)
         self.settle()
 
     def run(self):
@@ -135,7 +143,7 @@ class Driver:
         return "\n".join(each.text() for each in self.window.findChildren(QLabel) if each.isVisible())
 
     def controls(self):
-        """The words on all that can be pressed or edited, outside the menu bar. Each tab counts, but no scroll bar."""
+        """The words on all that can be pressed or edited, tabs and links too, but for menus and scroll bars."""
         found = []
         for widget in self.window.centralWidget().findChildren(QWidget):
             if not widget.isVisible() or isinstance(widget.parent(), QTabBar | QComboBox | QAbstractSpinBox):
@@ -144,6 +152,10 @@ class Driver:
                 found += [widget.tabText(index) for index in range(widget.count()) if widget.isTabVisible(index)]
             elif isinstance(widget, QComboBox):
                 found.append(widget.currentText())
+            elif isinstance(widget, QLabel):
+                found += re.findall(r"<a .*?>(.*?)</a>", widget.text())
+            elif widget is self.window.sidebar.run and not widget.isEnabled():
+                continue  # it is then only a word
             elif isinstance(widget, QAbstractButton | QAbstractSpinBox | QLineEdit | QSlider):
                 found.append(getattr(widget, "text", str)() or widget.accessibleName())
         return found

@@ -15,7 +15,7 @@ from tests.occurrences.book import book
 
 def offer(user, choice):
     """Presses the button of the first pane in sight, and chooses from its menu."""
-    user.click(next(each for each in user.window.findChildren(PaneButton) if each.isVisible()))
+    user.click(next(each for each in user.window.findChildren(PaneButton) if each.parent().isVisible()))
     user.choose_from(user.window.commands.pane_menu, choice)
     user.settle()
 

@@ -58,7 +58,7 @@ EXAMPLES = {
         "Draw a box round one word, and get the places like it on every page.",
         "hits",
         ("sample:typeset",),
-        {"example": ("page-1.png,304,222,72,28",), "max_hits": 8},
+        {"example": ("page-1.png,276,223,70,29",), "max_hits": 8},
     ),
     "cat": Example(
         "A noisy photograph",

@@ -94,7 +94,8 @@ class StepList(View):
         for key, line in self.steps.items():
             line.show_status(steps.status(self.state, key))
             line.setChecked(key == self.state.step)
-            line.setVisible(steps.STEPS[key].aim in (Aim.BEGIN, self.state.aim))
+            idle = steps.is_paired(key) and len(self.state.runs) < 2 and key != self.state.step
+            line.setVisible(steps.STEPS[key].aim in (Aim.BEGIN, self.state.aim) and not idle)
 
     def _show_nth(self, place: int) -> None:
         if listed := [key for key, line in self.steps.items() if line.isVisible()][place:]:

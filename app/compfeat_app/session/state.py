@@ -63,6 +63,8 @@ class State(QObject):
         self.step = stages()[0].name
         self.aim = _usual_aim()
         """That of the steps in the sidebar: the last one's that had any."""
+        self.in_example = False
+        """Whether the experiment began as an example, whose settings are ready and so stay folded."""
         self.members: dict[str, str] = {}
         """For a step of several stages, the one in view."""
         self.compared = -1
@@ -151,7 +153,7 @@ class State(QObject):
     def open(self, experiment: Experiment | None) -> None:
         self.closing.emit()
         self.history, self.compared, self.derived = History(), -1, {}
-        self.aim = _usual_aim()
+        self.aim, self.in_example = _usual_aim(), False
         self._set(experiment)
 
     def show(self, step: str) -> None:

@@ -24,7 +24,7 @@ class HelpPane(View):
     def __init__(self, state: State, keys: str) -> None:
         """`keys` is the page that lists them."""
         super().__init__(state)
-        self._keys, self._turned_to, self._page = keys, "", ""
+        self._keys, self._turned_to, self._page, self._to_end = keys, "", "", False
         self._topics = {topic: pages.title_of(page) for topic, page in (pages.pages() | {KEYS: keys}).items()}
         self.contents = ComboBox("All the pages.", shrinks=True)
         self.contents.addItems(list(self._topics.values()))
@@ -46,9 +46,11 @@ class HelpPane(View):
         return True
 
     def turn_to(self, topic: str) -> None:
-        """A page or a term; if empty, the page of the step in view."""
-        self._turned_to = topic
+        """A page or a term; if empty, the page of the step in view; if WORKED_EXAMPLE, the end of that."""
+        self._to_end = topic == pages.WORKED_EXAMPLE
+        self._turned_to = "" if self._to_end else topic
         self._follow()
+        self._scroll_if_asked()
 
     def refresh(self) -> None:
         state = self.state
@@ -73,7 +75,16 @@ class HelpPane(View):
     def _show(self, page: str) -> None:
         before, self._page = self._page, page
         if page != before:
+            bar = self.text.verticalScrollBar()
+            place = bar.value() if pages.title_of(page) == pages.title_of(before) else 0
             self._set_text()
+            bar.setValue(place)
+        self._scroll_if_asked()
+
+    def _scroll_if_asked(self) -> None:
+        if self._to_end and not self.state.jobs.busy((id(self), "page")):
+            self._to_end = False
+            self.text.moveCursor(QTextCursor.MoveOperation.End)
 
     def _set_text(self) -> None:
         self.text.setMarkdown(self._page)

@@ -34,7 +34,7 @@ class Sidebar(View):
         self.run = PrimaryButton("Run")
         self.run.clicked.connect(runner.run)
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
-        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared(), FIRST_SETTINGS)
+        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
         self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
         settings = scroll_area(self.form, paper=False)
         parts = self.runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
@@ -55,5 +55,5 @@ class Sidebar(View):
             if stage.is_applied(state.run) and not comparing
             else ""
         )
-        self.heading.setText("Settings" if offered else fixed)
-        self.form.show_values(state.run.settings, offered)
+        self.heading.setText("Settings" if offered and not state.in_example else fixed)
+        self.form.show_values(state.run.settings, offered, 0 if state.in_example else FIRST_SETTINGS)

@@ -115,6 +115,7 @@ class Welcome(QWidget):
             self._list_earlier()
 
     def _begin(self, example: Example, *_: object) -> None:
+        self._state.in_example = True
         self._state.add_run(replace(new_run(example.paths, **example.settings), name=example.title))
         self._state.focus(**example.focus)
         self._state.show_stage(named(example.stage))

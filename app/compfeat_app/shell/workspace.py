@@ -1,6 +1,7 @@
 """The step in view, under its title and the sentence on what it found."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from compfeat_app.panels.catalogue import PAIRED_PANELS, panel_for
@@ -38,7 +39,9 @@ class Workspace(View):
         )
         self.finding = label(size=1.1, wrap=True)
         self.finding.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.finding.setStyleSheet("border-left: 4px solid palette(highlight); padding: 2px 4px")
+        self.finding.setBackgroundRole(QPalette.ColorRole.Base)
+        self.finding.setAutoFillBackground(True)
+        self.finding.setMargin(6)
         self.setLayout(layout := column(header, self.finding, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
 

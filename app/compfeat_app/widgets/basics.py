@@ -194,7 +194,7 @@ class ComboBox(QComboBox):
 
 
 class PrimaryButton(QPushButton):
-    """The one thing to do next."""
+    """The one thing to do next. With nothing to do, it is only its words."""
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
@@ -203,7 +203,7 @@ class PrimaryButton(QPushButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        rest = theme.colour("accent" if self.isEnabled() else "canvas")
+        rest = theme.colour("accent" if self.isEnabled() else "window")
         lit = self.isEnabled() and (self.underMouse() or self.hasFocus())
         fill = rest.darker(120) if self.isDown() else rest.lighter(112) if lit else rest
         with QPainter(self) as painter:

@@ -23,7 +23,10 @@ def pane_title(text: str = "") -> QLabel:
 
 
 class PaneButton(QToolButton):
-    """By default it stands for the figure of the view around it. `pane` counts from 1, and 0 is the whole figure."""
+    """It shows while the pointer is over its host.
+
+    By default it stands for the figure of the view around it. `pane` counts from 1, and 0 is the whole figure.
+    """
 
     def __init__(self, host: QWidget, figure: str | Callable[[], str] = "", pane: int = 0) -> None:
         super().__init__(host := host.viewport() if isinstance(host, QAbstractScrollArea) else host)
@@ -33,12 +36,15 @@ class PaneButton(QToolButton):
         self.setFixedSize(SIDE, SIDE)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.clicked.connect(self._ask)
+        self.hide()
         host.installEventFilter(self)
 
     def eventFilter(self, host: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and isinstance(host, QWidget):
             self.move(host.width() - SIDE, 0)
             self.raise_()
+        elif event.type() in (QEvent.Type.Enter, QEvent.Type.Leave):
+            self.setVisible(event.type() == QEvent.Type.Enter)
         return False
 
     def paintEvent(self, _: QPaintEvent) -> None:

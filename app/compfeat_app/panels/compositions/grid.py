@@ -59,6 +59,7 @@ class LevelGrid(HierarchyView):
         self.more.setEnabled(not state.running and not state.run.learned and state.run.status(self.stage) == "done")
         shown = [orders[self.level.currentIndex() - 1]] if self.level.currentIndex() else orders
         least = state.figures.min_stability
+        self.several.setVisible(bool(state.figures.select))
         self.stable.setVisible(bool(result.stability))
         if self.is_new("sections", result.hierarchy, result.validation, result.sweep, shown, which, numbers, least):
             sections = [

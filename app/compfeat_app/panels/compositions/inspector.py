@@ -20,7 +20,7 @@ from compfeat_core.compositions.figures.levels import member_tiles
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Tiles
-from compfeat_core.help.pages import TERM_SCHEME, glossary
+from compfeat_core.help.pages import TERM_SCHEME, WORKED_EXAMPLE, glossary
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_number
 
@@ -99,7 +99,7 @@ class Inspector(HierarchyView):
         fate = html.escape(summary.fate(result, ref))
         if other := result.rival(ref) or result.variants.get(ref):
             fate = fate.replace(other.name, f'<a href="{other.name}">{other.name}</a>', 1)
-        why = f'<a href="{TERM_SCHEME}">Why?</a>' * (ref.order > 1)
+        why = f'<a href="{TERM_SCHEME}{WORKED_EXAMPLE}">Why?</a>' * (ref.order > 1)
         title = f"{'Composition' if ref.order > 1 else 'State'} {ref.name}"
         self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
 
