@@ -11,7 +11,7 @@ from fontTools.pens.t2CharStringPen import T2CharStringPen
 from matplotlib.font_manager import fontManager
 
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.paper import pdf
+from compfeat_core.figures.paper import style
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.sheets import Plot, Series, Sheet, Tiles
 from tests.figures.specimens import glyph, page_texts, rendered, saved
@@ -76,5 +76,5 @@ def test_a_figure_too_tall_for_a_page_goes_on_between_its_rows():
 
 
 def test_a_row_taller_than_a_page_is_cut():
-    boxes = pdf.page_boxes(3, 450, [(10, 450 * 72)])
+    boxes = style.page_boxes(3, 450, [(10, 450 * 72)])
     assert [box.height for box in boxes] == [200, 200, 50]

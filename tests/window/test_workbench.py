@@ -251,7 +251,7 @@ def test_a_hierarchy_is_applied_to_other_images(searched, photos, tmp_path, answ
     (photos / "camera.png").rename(other / "camera.png")
     learned = searched.state.run.hierarchy.level(3)
     answer(other)
-    searched.menu("Run", "Apply Its Hierarchy to a Folder…")
+    searched.menu("Run", "Apply What It Learned to a Folder…")
     searched.settle()
     applied = searched.state.run.hierarchy.level(3)
     assert np.array_equal(applied.cells, learned.cells)
