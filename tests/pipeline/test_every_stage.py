@@ -27,7 +27,7 @@ PHOTOGRAPHS = [f"sample:natural/{name}" for name in ("camera.png", "china.jpg", 
 SMALL = {
     "max_side": 48,
     "holdout": 0.3,
-    "whole_size": 200,
+    "whole_size": 60,
     "max_patches": 4,
     "levels": 3,
     "resamples": 2,
@@ -55,7 +55,8 @@ every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage
 
 @cache
 def made(stage):
-    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL).compute(stage.name, job=JOB)
+    cropped = {"crop": 0.42} if stage.name == "parts" else {}  # which reads the sources at their own size
+    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL | cropped).compute(stage.name, job=JOB)
 
 
 def without(run, stage):
