@@ -21,7 +21,7 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
 
-SMALL, MEDIUM, LARGE = 48, 60, 288
+SMALL, MEDIUM, ON_PAPER, LARGE = 48, 60, 160, 288
 """The sides of tiles, in their own pixels."""
 BEST_PAIRS, BEST_WHOLES, IN_A_ROW, RELATIVES, MATCHES, AVERAGED = 10, 20, 8, 8, 16, 100
 SHOWN_WHOLES, ALIKE = 7, 0.75
@@ -36,6 +36,7 @@ def part_tiles(parts: Parts, title: str, shown: Sequence[Part], side: int, colum
     """Parts over their ids, which a click selects. Those that failed the test against chance are faded."""
     ids, tested = tuple(part.id for part in shown), parts.hierarchy.chance is not None
     faded = tuple(tested and not part.beyond_chance for part in shown)
+    side = max(side, ON_PAPER) if columns else side
     return Tiles(title, tuple(portrait(parts, part, side) for part in shown), tuple(map(str, ids)), ids, columns, faded)
 
 

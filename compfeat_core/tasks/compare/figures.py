@@ -13,6 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.parts.figures import SMALL
 from compfeat_core.parts.glyphs import portrait
+from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.text import format_count, format_short
@@ -30,20 +31,20 @@ KEY = (
 )
 
 
-def shown_rows(found: Differences, result: SearchResult, hide_plain: bool) -> np.ndarray:
+def shown_rows(found: Differences, run: Run, hide_plain: bool) -> np.ndarray:
     """The numbers (k,) of the rows to show, with or without the plain compositions."""
     shown = np.ones(len(found), bool)
-    for order in result.hierarchy.orders if hide_plain and not found.of_parts else ():
+    for order in run.hierarchy.orders if hide_plain and not found.of_parts else ():
         own = found.refs[:, 0] == order
-        shown[own] = ~result.hierarchy.plain(order)[found.refs[own, 1]]
+        shown[own] = ~run.hierarchy.plain(order)[found.refs[own, 1]]
     return np.flatnonzero(shown)
 
 
-def row_glyph(found: Differences, result: SearchResult, row: int) -> np.ndarray:
+def row_glyph(found: Differences, run: Run, row: int) -> np.ndarray:
     """A small picture of a row's composition or part."""
     if found.of_parts:
-        return portrait(result.run.parts, result.run.parts.all[found.refs[row, 1]], SMALL)
-    return result.hierarchy.glyph(found.ref(row))
+        return portrait(run.parts, run.parts.all[found.refs[row, 1]], SMALL)
+    return run.hierarchy.glyph(found.ref(row))
 
 
 def row_numbers(found: Differences, row: int) -> tuple[str, ...]:
@@ -72,13 +73,13 @@ def axis_limits(values: np.ndarray) -> tuple[float, float]:
     return float(max(values[..., 0].min(), values[..., 2].min() / 10)) / 1.3, float(values[..., 2].max()) * 1.3
 
 
-def differences_sheet(found: Differences, result: SearchResult, top: int, hide_plain: bool) -> Sheet:
+def differences_sheet(found: Differences, run: Run, top: int, hide_plain: bool) -> Sheet:
     """The `top` most telling compositions, each with its rate in each group; 0 is as many as fit."""
-    every = shown_rows(found, result, hide_plain)
+    every = shown_rows(found, run, hide_plain)
     if not len(every):
         raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
     most = min(len(found.groups), len(GROUP_COLOURS))
-    rows = _telling(found, result, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
+    rows = _telling(found, run, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
     leads = np.isin(range(len(found.groups)), found.commonest[rows])
     drawn = np.sort(np.lexsort([-found.images, ~leads])[:most])
     values, sizes = estimates(found)[rows][:, drawn], ((found.groups[at], int(found.images[at])) for at in drawn)
@@ -88,7 +89,7 @@ def differences_sheet(found: Differences, result: SearchResult, top: int, hide_p
         limits=axis_limits(values),
         groups=tuple(f"{name} ({format_count(images, 'image')})" for name, images in sizes),
         values=values,
-        tiles=tuple(row_glyph(found, result, row) for row in rows),
+        tiles=tuple(row_glyph(found, run, row) for row in rows),
         labels=tuple(map(found.name, rows)),
         sections=tuple(
             f"Commonest in {found.groups[found.commonest[row]]}" if found.differs[row] else "Not shown to differ"
@@ -101,13 +102,13 @@ def differences_sheet(found: Differences, result: SearchResult, top: int, hide_p
     if most < len(found.groups):
         which = f"Of the {len(found.groups):,} groups, {most} are drawn: those that lead these rows, and the largest."
     caption = " ".join([found.verdict, which, KEY, *found.warnings])
-    return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, result, every))
+    return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, run, every))
 
 
-def _telling(found: Differences, result: SearchResult, rows: np.ndarray, count: int) -> list[int]:
+def _telling(found: Differences, run: Run, rows: np.ndarray, count: int) -> list[int]:
     """The groups take turns to give their most telling row. Plain ones all tell the same, so one will do."""
     section = np.where(found.differs[rows], found.commonest[rows], len(found.groups))
-    plain = ~np.isin(rows, shown_rows(found, result, hide_plain=True))
+    plain = ~np.isin(rows, shown_rows(found, run, hide_plain=True))
     turn = np.full(len(rows), len(rows) + 1)
     for group in range(len(found.groups)):
         own = section == group
@@ -117,11 +118,11 @@ def _telling(found: Differences, result: SearchResult, rows: np.ndarray, count: 
     return rows[chosen[np.lexsort([chosen, section[chosen]])]].tolist()
 
 
-def _table(found: Differences, result: SearchResult, rows: np.ndarray) -> Table:
+def _table(found: Differences, run: Run, rows: np.ndarray) -> Table:
     between, columns = found.between, found.key_columns
     if not found.of_parts:
-        cells = (result.hierarchy.cells(found.ref(row)) for row in range(len(found)))
-        columns["cells"] = np.array([str(result.hierarchy.labelled(each)) for each in cells])
+        cells = (run.hierarchy.cells(found.ref(row)) for row in range(len(found)))
+        columns["cells"] = np.array([str(run.hierarchy.labelled(each)) for each in cells])
     for group, name in enumerate(found.groups):
         for prefix, values in (("rate", between.rates), ("low", between.low), ("high", between.high)):
             columns[f"{prefix}_{name}"] = values[:, group]
@@ -175,10 +176,10 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, backdrop: 
     )
 
 
-def text_lines(found: Differences, result: SearchResult) -> Iterator[str]:
+def text_lines(found: Differences, run: Run) -> Iterator[str]:
     """The most telling rows, for the terminal."""
     yield ""
-    rows = _telling(found, result, np.flatnonzero(found.differs), ROWS_PRINTED)
+    rows = _telling(found, run, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [(found.noun, *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
         table.append((found.name(row), *map(format_short, found.between.rates[row]), *row_numbers(found, row)))

@@ -51,20 +51,19 @@ class DifferencesPresenter(Presenter):
         }
 
     def lines(self, run: Run) -> Iterator[str]:
-        return sheets.text_lines(run.differences, SearchResult(run))
+        return sheets.text_lines(run.differences, run)
 
     def warnings(self, run: Run) -> list[str]:
         return run.differences.warnings
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        found, result = run.differences, SearchResult(run)
+        found = run.differences
 
         def differences(request: Request) -> Sheet:
-            return sheets.differences_sheet(
-                found, result, request.settings.top_differences, request.settings.hide_plain
-            )
+            return sheets.differences_sheet(found, run, request.settings.top_differences, request.settings.hide_plain)
 
         def matches(request: Request) -> Sheet:
+            result = SearchResult(run)
             names = request.settings.select or tuple(found.ref(row).name for row in range(len(found))[:1])
             return sheets.matches_sheet(
                 found, result, result.selected(names)[-1], request.settings.backdrop, request.job

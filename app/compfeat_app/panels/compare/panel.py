@@ -21,6 +21,7 @@ from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.figures.sheets import GROUP_COLOURS
+from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.figures import KEY, group_matches, shown_rows
 from compfeat_core.tasks.compare.parts import part_matches
@@ -65,7 +66,7 @@ class GroupsPanel(View):
 
     def refresh(self) -> None:
         found: Differences = self.state.run.value(self.stage)
-        result, hide_plain = self._result, self.state.figures.hide_plain
+        run, hide_plain = self.state.run, self.state.figures.hide_plain
         if self.is_new("words", found):
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
             self.tabs.setTabVisible(self.tabs.indexOf(self.on_image), not found.of_parts)
@@ -77,10 +78,10 @@ class GroupsPanel(View):
                 [(GROUP_COLOURS[at % len(GROUP_COLOURS)], name) for at, name in enumerate(found.groups)], None
             )
         if self.is_new("rows", found, chosen := self.which.currentIndex(), hide_plain):
-            rows = shown_rows(found, result, hide_plain)
+            rows = shown_rows(found, run, hide_plain)
             rows = rows[found.differs[rows]] if chosen else rows
             rows = rows[found.commonest[rows] == chosen - len(CHOICES)] if chosen >= len(CHOICES) else rows
-            self.table.show_rows(found, result, rows)
+            self.table.show_rows(found, run, rows)
         ref = self._in_view(found)
         listed = np.flatnonzero(self.table.listing.rows == (found.row_of(ref) if ref else None))
         self._following = True
@@ -92,7 +93,7 @@ class GroupsPanel(View):
             if ref:
                 self.fetch(
                     "matches",
-                    lambda job: _sections(found, result, ref, backdrop, job),
+                    lambda job: _sections(found, run, ref, backdrop, job),
                     self.matches.show_sections,
                     self._say,
                 )
@@ -121,15 +122,14 @@ class GroupsPanel(View):
         self.on_image.go_to(match.image, QRectF(*match_box(result, ref, match)))
 
 
-def _sections(found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job) -> list[Section]:
+def _sections(found: Differences, run: Run, ref: Ref, backdrop: str, job: Job) -> list[Section]:
     if found.of_parts:
         return [
-            Section.of(tiles, note="" if tiles.tiles else "No match.")
-            for tiles in part_matches(result.run, ref.rank, job)
+            Section.of(tiles, note="" if tiles.tiles else "No match.") for tiles in part_matches(run, ref.rank, job)
         ]
     sections = [
         Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
-        for matches, tiles in group_matches(found, result, ref, backdrop, job)
+        for matches, tiles in group_matches(found, SearchResult(run), ref, backdrop, job)
     ]
     return [
         Section(note=f"The strongest matches of {ref.name}. Click one to see it in its image."),

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegat
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import scale_font, tip
 from compfeat_app.widgets.glyph_tree import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
-from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import GROUP_COLOURS
+from compfeat_core.pipeline import Run
 from compfeat_core.tasks.compare.figures import (
     HEADINGS,
     RATE,
@@ -37,12 +37,12 @@ class DifferenceModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.found: Differences
-        self.result: SearchResult
+        self.run: Run
         self.rows, self.values, self.limits = np.zeros(0, int), np.zeros((0, 0, 3)), (0.1, 1.0)
 
-    def show_rows(self, found: Differences, result: SearchResult, rows: np.ndarray) -> None:
+    def show_rows(self, found: Differences, run: Run, rows: np.ndarray) -> None:
         self.beginResetModel()
-        self.found, self.result, self.rows, self.values = found, result, rows, estimates(found)[rows]
+        self.found, self.run, self.rows, self.values = found, run, rows, estimates(found)[rows]
         self.limits = axis_limits(self.values)
         self.endResetModel()
 
@@ -74,7 +74,7 @@ class DifferenceModel(QAbstractTableModel):
         return None
 
     def glyph(self, index: Index) -> np.ndarray:
-        return row_glyph(self.found, self.result, self.rows[index.row()])
+        return row_glyph(self.found, self.run, self.rows[index.row()])
 
     def along(self, values: np.ndarray, box: QRect) -> np.ndarray:
         low, high = self.limits
@@ -160,8 +160,8 @@ class DifferenceTable(QTableView):
         for section, letters in LETTERS.items():
             header.resizeSection(section, self.fontMetrics().horizontalAdvance("0" * letters))
 
-    def show_rows(self, found: Differences, result: SearchResult, rows: np.ndarray) -> None:
-        self.listing.show_rows(found, result, rows)
+    def show_rows(self, found: Differences, run: Run, rows: np.ndarray) -> None:
+        self.listing.show_rows(found, run, rows)
         height = min(max(PITCH * (len(found.groups) + 2), ROW_HEIGHT), MAX_ROW_HEIGHT)
         self.verticalHeader().setDefaultSectionSize(height)
         self.horizontalHeader().viewport().update()
