@@ -25,9 +25,9 @@ OPPONENTS = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [-0.25, -0.25, 0.5]
 SMALLEST_FRAMED, FRAME_TOLERANCE = 100, 0.08
 
 _TAPS = np.arange(-3, 4, dtype=np.float32)
-_BLUR = np.exp(-(_TAPS**2) / (2 * SIGMA**2)) / np.exp(-(_TAPS**2) / (2 * SIGMA**2)).sum()
-_SLOPE = _TAPS * _BLUR / (_TAPS**2 * _BLUR).sum()
-_MEAN = np.full(SURROUND, 1 / SURROUND, np.float32)
+_BELL = np.exp(-(_TAPS**2) / (2 * SIGMA**2)) / np.exp(-(_TAPS**2) / (2 * SIGMA**2)).sum()
+BLUR, SLOPE = tuple(_BELL), tuple(_TAPS * _BELL / (_TAPS**2 * _BELL).sum())
+MEAN = (np.float32(1 / SURROUND),) * SURROUND
 _MARGIN = len(_TAPS) // 2 + SURROUND // 2 + 1
 
 
@@ -73,27 +73,20 @@ def resize(channels: np.ndarray, scale: float) -> np.ndarray:
 
 
 def edge_map(channels: np.ndarray) -> np.ndarray:
-    """(rows, columns, DIRECTIONS) uint8 edges of channels (n, height, width), with a cell for every other pixel.
+    """(..., rows, columns, DIRECTIONS) uint8 edges of channels (..., n, height, width), a cell to every other pixel.
 
     At each pixel the channel with the steepest gradient counts. Its strength is m² / (m² + t²), for a gradient of
     length m and the t that CONTRAST describes. A direction at an angle a to it gets 2 cos a − 1 of that, or nothing,
     and a cell takes the most of its 3×3 pixels.
     """
-    from compfeat_core.parts.kernels import correlate, grade_edges
+    from compfeat_core.parts.kernels import grade_edges
 
-    height, width = channels.shape[1:]
+    *stack, count, height, width = channels.shape
     rows, columns = np.arange(-_MARGIN, height + _MARGIN), np.arange(-_MARGIN, width + _MARGIN)
-    padded, line = channels.take(columns, 2, mode="clip").take(rows, 1, mode="clip"), len(columns)
-    gradients = [
-        (correlate(correlate(flat, _BLUR, 1), _SLOPE, line), correlate(correlate(flat, _SLOPE, 1), _BLUR, line))
-        for flat in padded.reshape(len(channels), -1)
-    ]
-    down, across = gradients[0]
-    for other in gradients[1:]:
-        down, across = np.where(other[0] ** 2 + other[1] ** 2 > down**2 + across**2, other, (down, across))
-    half = CONTRAST * correlate(correlate(np.sqrt(down**2 + across**2), _MEAN, 1), _MEAN, line) + FLOOR
-    edges = np.empty((-(-height // CELL), -(-width // CELL), DIRECTIONS), np.uint8)
-    grade_edges(down, across, half, NORMALS, line, _MARGIN, edges)
+    padded = channels.take(columns, -1, mode="clip").take(rows, -2, mode="clip").astype(np.float32, copy=False)
+    edges = np.empty((*stack, -(-height // CELL), -(-width // CELL), DIRECTIONS), np.uint8)
+    flat = padded.reshape(-1, count, len(rows) * len(columns))
+    grade_edges(flat, len(columns), _MARGIN, edges.reshape(-1, *edges.shape[-3:]))
     return edges
 
 

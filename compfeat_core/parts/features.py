@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from compfeat_core.parts.detection import Detector
-from compfeat_core.parts.edges import FULL
+from compfeat_core.parts.edges import FULL, edge_map, resize
 from compfeat_core.parts.graph import PairLayer, PartHierarchy
-from compfeat_core.parts.response import edges_for_pairs, stacked_response
+from compfeat_core.parts.response import lay_out, limit_scale
 from compfeat_core.parts.sample import Batch, all_of
 from compfeat_core.runtime.job import Job
 
@@ -44,8 +44,8 @@ def describe(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job, g
 def _describe(
     layers: tuple[PairLayer, ...], scale: float, grid: int, detector: Detector | None, usual: np.ndarray, batch: Batch
 ) -> list[Features]:
-    alike = groupby((edges_for_pairs(channels, scale) for channels, _ in batch), np.shape)
-    stacks = (np.array(list(edges)) for _, edges in alike)
+    alike = groupby((resize(channels, limit_scale(channels, scale)) for channels, _ in batch), np.shape)
+    stacks = (edge_map(np.array(list(each))) for _, each in alike)
     stacks = (some for each in stacks for some in np.array_split(each, min(each.size // STACK + 1, len(each))))
     pooled = (row for edges in stacks for row in zip(*_pool(edges, layers, grid), strict=True))
     return [
@@ -58,12 +58,9 @@ def _pool(edges: np.ndarray, layers: tuple[PairLayer, ...], grid: int) -> tuple[
     """`by_place`, `peaks` and `means`, each with the images first, from edges (images, rows, columns, DIRECTIONS)."""
     from compfeat_core.parts.kernels import pool
 
-    maps, (images, rows, columns) = stacked_response(edges, layers), edges.shape[:3]
-    sums, peaks = np.zeros((len(maps), grid, grid, images), np.float32), np.zeros((len(maps), images), np.uint8)
-    down = _shares(-(-rows // 2), grid) / (2 * FULL)
-    pool(maps.reshape(*maps.shape[:2], -1), down, _shares(columns, grid), sums, peaks)
-    means = reduce(np.add, sums.reshape(len(maps), -1, images).swapaxes(0, 1)) / grid**2  # in one order, always
-    return np.moveaxis(np.sqrt(sums, out=sums), -1, 0), peaks.T / np.float32(FULL), np.sqrt(means).T
+    down, across = _shares(-(-edges.shape[1] // 2), grid) / (2 * FULL), _shares(edges.shape[2], grid)
+    roots, peaks, totals = pool(*lay_out(edges, layers), down, across)
+    return np.moveaxis(roots, -1, 0), peaks.T.astype(np.float32) / FULL, np.sqrt(totals / grid**2).T
 
 
 def _shares(length: int, grid: int) -> np.ndarray:

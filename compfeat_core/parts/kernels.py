@@ -2,50 +2,62 @@
 
 import numpy as np
 
+from compfeat_core.parts.edges import BLUR, CONTRAST, DIRECTIONS, FLOOR, FULL, MEAN, NORMALS, SLOPE
 from compfeat_core.runtime.jit import kernel
 
 
 @kernel()
-def correlate(values: np.ndarray, taps: np.ndarray, step: int) -> np.ndarray:
+def correlate(values: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndarray:
     """Filter a flat image along its rows (`step` 1) or its columns (`step` its width); 0 where the taps do not fit."""
-    result = np.zeros(len(values), np.float32)
-    reach = len(taps) // 2 * step
-    for number in range(len(taps)):
-        tap, source, target = taps[number], np.uint64(number * step), np.uint64(reach)
-        for at in range(np.uint64(len(values) - 2 * reach)):
-            result[target + at] += tap * values[source + at]
+    result, reach = np.zeros(len(values), np.float32), len(taps) // 2 * step
+    for at in range(np.uint64(len(values) - 2 * reach)):
+        total = np.float32(0)
+        for number in range(len(taps)):  # a tuple's length is known to the compiler, which unrolls this
+            total += taps[number] * values[at + np.uint64(number * step)]
+        result[at + np.uint64(reach)] = total
     return result
 
 
 @kernel(error_model="numpy")
-def grade_edges(
-    down: np.ndarray,
-    across: np.ndarray,
-    half: np.ndarray,
-    normals: np.ndarray,
-    width: int,
-    margin: int,
-    out: np.ndarray,
-) -> None:
-    """Fill `out` (rows, columns, directions) from a flat gradient, whose strength is one half at the length `half`."""
-    graded = np.empty(len(down), np.uint8)
-    length, gain = np.empty(len(down), np.float32), np.empty(len(down), np.float32)
-    for at in range(len(down)):
-        square = down[at] * down[at] + across[at] * across[at]
-        length[at] = np.sqrt(square)
-        gain[at] = np.float32(255) * length[at] / (square + half[at] * half[at])
-    spread, one, line = np.empty(len(down), np.uint8), np.uint64(1), np.uint64(width)
-    for direction in range(len(normals)):
-        sine, cosine = np.float32(2) * normals[direction, 0], np.float32(2) * normals[direction, 1]
-        for at in range(len(down)):
-            tuned = gain[at] * (sine * down[at] + cosine * across[at] - length[at])
-            graded[at] = np.int32(max(tuned, np.float32(0)))
-        for at in range(np.uint64(len(down) - 2 * width)):
-            spread[at] = max(graded[at], graded[at + line], graded[at + line + line])
-        for row in range(out.shape[0]):
-            for column in range(out.shape[1]):
-                first = np.uint64((2 * row + margin - 1) * width + 2 * column + margin - 1)
-                out[row, column, direction] = max(spread[first], spread[first + one], spread[first + one + one])
+def grade_edges(padded: np.ndarray, width: int, margin: int, out: np.ndarray) -> None:
+    """Fill `out` (images, rows, columns, directions) from flat channels (images, n, pixels) with a margin."""
+    pixels, one, line = padded.shape[2], np.uint64(1), np.uint64(width)
+    down, across = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
+    graded, spread = np.empty(pixels, np.uint8), np.empty(pixels, np.uint8)
+    for image in range(len(padded)):
+        length = np.full(pixels, -1, np.float32)
+        for flat in padded[image]:
+            rise, run = (
+                correlate(correlate(flat, BLUR, 1), SLOPE, width),
+                correlate(correlate(flat, SLOPE, 1), BLUR, width),
+            )
+            for at in range(pixels):
+                steep, best, before, beside = (
+                    np.sqrt(rise[at] * rise[at] + run[at] * run[at]),
+                    length[at],
+                    down[at],
+                    across[at],
+                )
+                down[at] = rise[at] if steep > best else before
+                across[at] = run[at] if steep > best else beside
+                length[at] = max(steep, best)
+        gain = correlate(correlate(length, MEAN, 1), MEAN, width)
+        for at in range(pixels):
+            half = np.float32(CONTRAST) * gain[at] + np.float32(FLOOR)
+            gain[at] = np.float32(FULL) * length[at] / (down[at] * down[at] + across[at] * across[at] + half * half)
+        for direction in range(len(NORMALS)):
+            sine, cosine = np.float32(2) * NORMALS[direction, 0], np.float32(2) * NORMALS[direction, 1]
+            for at in range(pixels):
+                tuned = gain[at] * (sine * down[at] + cosine * across[at] - length[at])
+                graded[at] = np.int32(max(tuned, np.float32(0)))
+            for at in range(np.uint64(pixels - 2 * width)):
+                spread[at] = max(graded[at], graded[at + line], graded[at + line + line])
+            for at in range(np.uint64(pixels - 2)):
+                graded[at] = max(spread[at], spread[at + one], spread[at + one + one])
+            for row in range(out.shape[1]):
+                for column in range(out.shape[2]):
+                    first = np.uint64((2 * row + margin - 1) * width + 2 * column + margin - 1)
+                    out[image, row, column, direction] = graded[first]
 
 
 @kernel()
@@ -58,38 +70,44 @@ def respond(maps: np.ndarray, sources: np.ndarray, inside: np.ndarray, first: in
             maps[target + at] = min(maps[one + at], maps[other + at], inside[at])
 
 
-@kernel()
-def pool(maps: np.ndarray, down: np.ndarray, across: np.ndarray, sums: np.ndarray, peaks: np.ndarray) -> None:
-    """Pool maps (parts, rows, columns · images) by weights `down` (grid, rows / 2) and `across` (grid, columns).
+@kernel(fastmath={"contract"})
+def pool(
+    maps: np.ndarray, sources: np.ndarray, inside: np.ndarray, down: np.ndarray, across: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Respond, and pool each map while it is cached, by weights `down` (grid, rows / 2) and `across` (grid, columns).
 
-    `sums` (parts, grid, grid, images) and `peaks` (parts, images) must begin as zeros.
+    Gives the roots of the sums (parts, grid, grid, images), and the peaks and the sums' totals (parts, images).
     """
-    images = peaks.shape[1]
-    width = across.shape[1] * images
-    lines, most = np.empty((len(down), width), np.float32), np.empty(width, np.uint8)
-    both = np.empty(width, np.float32)
-    for part in range(len(maps)):
-        for at in range(width):
-            most[at] = 0
-        for upper in range(len(down)):
-            for at in range(width):
-                lines[upper, at] = 0
+    parts, grid, images = DIRECTIONS + len(sources), len(down), inside.shape[2]
+    roots, means = np.empty((parts, grid, grid, images), np.float32), np.zeros((parts, images), np.float32)
+    peaks, width = np.zeros((parts, images), np.int32), across.shape[1] * images
+    line, most, sums = np.empty(width, np.float32), np.empty(width, np.uint8), np.empty(images, np.float32)
+    flat, mask, rows = maps.ravel(), inside.ravel(), maps.reshape(len(maps), len(inside), -1)
+    spare = sources.max() // inside.size + 2 if len(sources) else parts  # no child lies here or beyond
+    for part in range(parts):
+        slot = min(part + 1, max(spare, DIRECTIONS + 1))
+        if part >= DIRECTIONS:
+            respond(flat, sources[part - DIRECTIONS : part - DIRECTIONS + 1], mask, slot * inside.size)
+        most[:] = 0
         for step in range(down.shape[1]):
-            first, second = maps[part, 2 * step], maps[part, 2 * step + 1]
             for at in range(width):
-                most[at] = np.maximum(most[at], np.maximum(first[at], second[at]))
-            for at in range(width):
-                both[at] = np.int32(np.int32(first[at]) + np.int32(second[at]))
-            for upper in range(len(down)):
+                most[at] = np.maximum(most[at], np.maximum(rows[slot, 2 * step, at], rows[slot, 2 * step + 1, at]))
+        for column in range(across.shape[1]):
+            for image in range(images):
+                peaks[part, image] = np.maximum(peaks[part, image], np.int32(most[np.uint64(column * images + image)]))
+        for upper in range(grid):
+            line[:] = 0
+            for step in range(down.shape[1]):
                 weight = down[upper, step]
                 for at in range(width if weight else 0):
-                    lines[upper, at] += weight * both[at]
-        for column in range(across.shape[1]):
-            start = np.uint64(column * images)
-            for image in range(images):
-                peaks[part, image] = np.maximum(peaks[part, image], most[start + np.uint64(image)])
-            for left in range(len(across)):
-                weight = across[left, column]
-                for upper in range(len(down) if weight else 0):
-                    for image in range(images):
-                        sums[part, upper, left, image] += weight * lines[upper, start + np.uint64(image)]
+                    line[at] += weight * np.float32(np.int32(rows[slot, 2 * step, at] + rows[slot, 2 * step + 1, at]))
+            for left in range(grid):
+                sums[:] = 0
+                for column in range(across.shape[1]):
+                    weight = across[left, column]
+                    for image in range(images if weight else 0):
+                        sums[image] += weight * line[np.uint64(column * images + image)]
+                for image in range(images):
+                    means[part, image] += sums[image]
+                    roots[part, upper, left, image] = np.sqrt(sums[image])
+    return roots, peaks, means

@@ -30,16 +30,19 @@ def plain_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray
 
 def response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
     """What `plain_response` gives, faster."""
-    return stacked_response(edges[None], layers)[:, : edges.shape[0], : edges.shape[1], 0]
-
-
-def stacked_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
-    """(parts, rows + MARGIN + 1, columns + MARGIN, images), with blank margins, from edges (images, rows, ...).
-
-    The maps lie end to end in one line, so a shift is an index. The images come last, so small ones fill the vectors.
-    """
     from compfeat_core.parts.kernels import respond
 
+    maps, sources, inside = lay_out(edges[None], layers)
+    respond(maps.ravel(), sources, inside.ravel(), (1 + DIRECTIONS) * inside.size)
+    return maps[1:-1, : edges.shape[0], : edges.shape[1], 0]
+
+
+def lay_out(edges: np.ndarray, layers: Sequence[PairLayer]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Maps with only edges (images, rows, ...) filled in, where each pair's children start in them, and one's mask.
+
+    The maps (parts + 2, rows + MARGIN + 1, columns + MARGIN, images) lie end to end, so a shift is an index. The images
+    come last, so small ones fill the vectors.
+    """
     images, rows, columns = edges.shape[:3]
     inside = np.zeros((rows + MARGIN + 1, columns + MARGIN, images), np.uint8)
     inside[:rows, :columns] = FULL
@@ -47,10 +50,10 @@ def stacked_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarr
     maps = np.empty((firsts[-1] + 1, *inside.shape), np.uint8)
     maps[: 1 + DIRECTIONS] = 0
     maps[1 : 1 + DIRECTIONS, :rows, :columns] = edges.transpose(3, 1, 2, 0)
-    for below, layer in enumerate(layers):
-        sources = (firsts[below] + layer.children) * inside.size + layer.offsets @ inside.strides[:2]
-        respond(maps.ravel(), sources, inside.ravel(), firsts[below + 1] * inside.size)
-    return maps[1:-1]
+    sources = [
+        (firsts[n] + each.children) * inside.size + each.offsets @ inside.strides[:2] for n, each in enumerate(layers)
+    ]
+    return maps, np.concatenate([np.empty((0, 2), int), *sources]), inside
 
 
 def limit_scale(channels: np.ndarray, scale: float) -> float:

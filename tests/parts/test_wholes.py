@@ -9,9 +9,10 @@ import pytest
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.parts import sample
 from compfeat_core.parts.detection import best_matches, detect_wholes, take_apart
-from compfeat_core.parts.edges import channels_of
+from compfeat_core.parts.edges import channels_of, edge_map
 from compfeat_core.parts.features import describe
 from compfeat_core.parts.learner import learn_parts
+from compfeat_core.parts.response import plain_response
 from compfeat_core.parts.size import find_size
 from compfeat_core.parts.templates import SHIFT_COST, Matcher, WindowPlace, make_pyramid
 from compfeat_core.runtime.job import Job
@@ -107,6 +108,14 @@ def test_a_row_of_features_depends_on_its_image_alone(hierarchy):
         (alone,) = describe(hierarchy, [image], JOB)
         assert all(np.array_equal(vars(row)[name], value) for name, value in vars(alone).items())
         assert all(np.isfinite(value).all() for value in vars(alone).values())
+
+
+def test_features_are_the_plain_response_pooled(hierarchy):
+    image = frames(1)[0][0][:39]
+    (row,) = describe(hierarchy, [image], JOB, 1)
+    maps = plain_response(edge_map(image[None]), hierarchy.layers) / 255
+    assert np.allclose(row.peaks, maps.max(axis=(1, 2)))
+    assert np.allclose([row.means, row.by_place[:, 0, 0]], np.sqrt(maps.mean(axis=(1, 2))), atol=1e-5)
 
 
 def test_features_by_place_say_where_and_peaks_do_not(hierarchy):
