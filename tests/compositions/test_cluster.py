@@ -73,7 +73,8 @@ def test_a_cluster_gives_the_local_features(running, learned, source, monkeypatc
     assert tasks_run(running) > before + 3
 
 
-def test_a_cluster_compares_groups_and_parses_pages_as_this_machine_does(running, learned, tmp_path):
+def test_a_cluster_compares_groups_and_parses_pages_as_this_machine_does(running, learned, tmp_path, monkeypatch):
+    monkeypatch.setattr(rates, "PIXELS_PER_PORTION", 6000)
     job = Job(scheduler=running.scheduler_address)
     pages = folder_of(tmp_path / "pages", [255 - 255 * written(seed, shape=(90, 200))[0] for seed in range(4)])
     for start, stage in (
