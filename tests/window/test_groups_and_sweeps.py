@@ -64,6 +64,8 @@ def test_a_sweep_marks_the_compositions_and_filters_them(searched):
 
     user.step("compositions")
     levels = user.find(CompositionsPanel).levels
+    user.choose(levels.which, "All kept")
+    user.press("Numbers")
     before = levels.grid.sections[3].count
     assert "in 50%" in "".join(map(levels.grid.sections[3].label, range(before)))
     user.type(levels.stable.fields["min_stability"].box, "0.9")

@@ -26,7 +26,9 @@ def click_word(user, word):
 def test_help_follows_the_step_and_the_selection_and_its_terms_lead_to_the_glossary(searched):
     read = searched.window.help_pane.text.toPlainText
     searched.press("Help")
-    searched.tile(searched.find(CompositionsPanel).levels.grid, Ref(2, 1))
+    levels = searched.find(CompositionsPanel).levels
+    searched.choose(levels.which, "All kept")
+    searched.tile(levels.grid, Ref(2, 1))
     assert "Why 2:2 is kept" in read()
     assert searched.window.width() == 1366
     click_word(searched, "expected count")
@@ -95,6 +97,7 @@ def test_the_marker_of_a_match_goes_with_its_composition(searched):
     panel = searched.find(CompositionsPanel)
     searched.tile(panel.inspector.matches, 0)
     assert panel.on_image.view.mark is not None
+    searched.choose(panel.levels.which, "All kept")
     searched.tile(panel.levels.grid, Ref(2, 1))
     assert panel.on_image.view.mark is None
 
