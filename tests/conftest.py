@@ -51,3 +51,14 @@ def planted_learning(monkeypatch):
     from tests.occurrences.book import planted_vocabulary
 
     monkeypatch.setattr("compfeat_core.tasks.read.stage.learn_vocabulary", planted_vocabulary)
+
+
+@pytest.fixture(scope="session")
+def typeset_book(tmp_path_factory):
+    """The letters of two small pages, whose lines are `prose(0)` and `prose(1)`."""
+    from tests.read.typeset import page_of, prose
+
+    folder = tmp_path_factory.mktemp("typeset")
+    for seed in range(2):
+        page_of(prose(seed)).save(folder / f"{seed + 1}.png")
+    return compfeat.learn(folder, "vocabulary", kind="typeset", max_entries=200, job=JOB)

@@ -16,7 +16,7 @@ from compfeat_core.pipeline import Settings, named
 from compfeat_core.presentation import presenter_of
 from compfeat_core.presentation.command_line import flag
 from tests.making import blob_folder
-from tests.occurrences.book import book
+from tests.occurrences.book import NEW_PAGE, book, printed
 from tests.window.conftest import answer, launch, user  # noqa: F401
 
 LEARNING = {
@@ -163,6 +163,7 @@ def find(doors):
 
 def occurrences(doors):
     run = doors.book()
+    doors.user.tab("Alphabet")
     doors.user.find(VocabularyPanel).listing.choose((1,))
     doors.user.settle()
     compfeat.occurrences(run, entry=1, out="python.csv")
@@ -173,6 +174,7 @@ def occurrences(doors):
 
 def curate(doors):
     run, panel = doors.book(), doors.user.find(VocabularyPanel)
+    doors.user.tab("Alphabet")
     panel.listing.choose((2,))
     doors.user.settle()
     doors.user.type(panel.bar.name, "t")
@@ -184,9 +186,16 @@ def curate(doors):
 def transcribe(doors):
     compfeat.transcribe(doors.book(), out="python.txt")
     doors.command("transcribe", "saved.compfeat", "--out", "command.txt")
-    doors.user.tab("Text")
-    doors.asking("window.txt", doors.user.press, "Plain text…")
+    doors.asking("window.txt", doors.user.choose_from, doors.user.find(VocabularyPanel).text.export.menu(), "Plain*")
     return contents(".txt")
+
+
+def add(doors):
+    run, page = doors.book(), printed(Path("more"), {"3.png": NEW_PAGE}) / "3.png"
+    doors.asking(page, doors.user.press, "Add pages…")
+    doors.command("add", "saved.compfeat", page)
+    runs = compfeat.add_pages(run, page), compfeat.load("saved.compfeat").run, doors.user.state.run
+    return [compfeat.transcribe(each, image=3) for each in runs]
 
 
 @pytest.mark.parametrize("verb", all_verbs())

@@ -1,23 +1,29 @@
 """The verbs that list occurrences, curate a vocabulary and read with it."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
 from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run, of_type
-from compfeat_core.api.learn import run_json
+from compfeat_core.api.learn import PRINTS_RUN, learn, run_json
 from compfeat_core.api.saving import Destination
-from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, SaveAgain, Saved, verb
+from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, Paths, SaveAgain, Saved, verb
 from compfeat_core.compositions.occurrences import selected_occurrences
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.concordance.files import BOXES, write_boxes, write_crops
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.figures import chosen_image
+from compfeat_core.images.runs import new_run
+from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
-from compfeat_core.io.tables import table_output
+from compfeat_core.io.tables import read_text, table_output
 from compfeat_core.parts.occurrences import part_occurrences
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run
@@ -27,12 +33,16 @@ from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.tasks.read.curation import edits
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.page.blocks import BlockKind
 from compfeat_core.tasks.read.stage import VOCABULARY
-from compfeat_core.tasks.read.text import export
+from compfeat_core.tasks.read.text import export, proofreading
+from compfeat_core.tasks.read.text.transcript import page_lines
 from compfeat_core.text import format_count
 
 Numbers = int | Iterable[int] | Iterable[list[int]]
 ENTRY = Option(0, "An entry's id", "", high=2**31)
+PIXEL = Option(0, "A block's place or size", "", high=2**30)
 PIECE = Option(0, "A piece's number", "", high=2**40)
 
 
@@ -137,18 +147,93 @@ def _curated_text(call: Call) -> str:
         f"from entry {alphabet.origins[entry]}."
         for entry in range(len(before), len(alphabet))
     ]
-    return "\n".join([*new, alphabet.progress()])
+    if "text" in call.arguments and (line := proofreading.most_instructive_line(alphabet)):
+        number = 1 + sum(bool(each.text) for each in page_lines(alphabet, line.image)[: line.number])
+        new.append(f"Line {number} of page {line.image + 1} would teach most. It now reads: {line.text}")
+    return "\n".join([alphabet.progress(), *new] if "text" in call.arguments else [*new, alphabet.progress()])
 
 
+def _parse_correction(text: str) -> tuple[int, str]:
+    line, equals, reading = text.partition("=")
+    if not (equals and line.isdecimal()):
+        raise ValueError(f"{text} is not a line's number and its text, such as 3=In the beginning")
+    return int(line), reading
+
+
+def _parse_block(text: str) -> tuple[Any, ...]:
+    kind, _, box = text.partition(",")
+    return (kind, *_parse_numbers(box)) if box else (kind,)
+
+
+def _page(run: Run, image: int | None, needed_by: str = "") -> list[int]:
+    """The image with that number, or every image."""
+    if image is not None:
+        return [chosen_image(Request(run, FigureSettings().changed(image=image)))]
+    if needed_by and len(run.corpus) > 1:
+        raise CompfeatError(f"Say which page the {needed_by} are for, with --image.")
+    return list(range(len(run.corpus)))
+
+
+def _blocks(given: Iterable[Sequence[Any]]) -> list[proofreading.Block]:
+    blocks, kinds = [], {kind.name.lower(): kind for kind in BlockKind}
+    for block in given:
+        if block in (("auto",), "auto"):
+            continue
+        if not (isinstance(block, list | tuple) and len(block) == 5 and block[0] in kinds):
+            raise CompfeatError(
+                f"A block is one of {', '.join(kinds)}, with its left, top, width and height: not {block!r}."
+            )
+        left, top, width, height = map(PIXEL.checked, block[1:])
+        blocks.append((kinds[block[0]], (top, left, height, width)))
+    return blocks
+
+
+def _correct(alphabet: CuratedAlphabet, corpus: Corpus, image: int, corrections: Any, alike: bool) -> CuratedAlphabet:
+    try:
+        corrections = dict(corrections)
+    except (TypeError, ValueError):
+        raise CompfeatError("`corrections` must be a dict from lines' numbers to their texts.") from None
+    lines = [line.number for line in page_lines(alphabet, image) if line.text]
+    for number, text in corrections.items():
+        if number not in range(1, len(lines) + 1):
+            raise CompfeatError(f"Page {image + 1} has no line {number}: it has {format_count(len(lines), 'line')}.")
+        line, text = page_lines(alphabet, image)[lines[number - 1]], of_type(str, text, "corrections[…]")
+        others = proofreading.similar_corrections(alphabet, corpus, line, text) if alike else []
+        alphabet = proofreading.state_passages(proofreading.correct_line(alphabet, corpus, line, text), corpus, others)
+    return alphabet
+
+
+TEXT = Argument("learn to read from these typed lines, or a page", "FILE", parse=Path)
+CORRECTIONS = Argument(
+    "make a line of --image read so; may be repeated", "LINE=TEXT", "--correct", _parse_correction, many=True
+)
+BLOCKS = Argument(
+    "the blocks of --image in their order, such as text,80,90,700,1200; or auto",
+    "KIND,LEFT,TOP,WIDTH,HEIGHT",
+    "--block",
+    _parse_block,
+    many=True,
+)
 NAMES = Argument("name an entry and its variants; may be repeated", "ID=TEXT", "--name", _parse_naming, many=True)
 
 
 @verb(
-    "curate", Aim.READ, "name, merge, split or reject a saved vocabulary's letters", text=_curated_text, json=run_json
+    "curate",
+    Aim.READ,
+    "teach a saved vocabulary typed lines, correct its text, or mend its letters",
+    text=_curated_text,
+    json=run_json,
 )
 def curate(
     run: Saved,
     *,
+    text: Annotated[OptionalPath, TEXT] = None,
+    image: Annotated[
+        int | None, Argument("the page's number (default: find the typed lines' pages)", "N", parse=int)
+    ] = None,
+    blocks: Annotated[Sequence[Sequence[Any]] | None, BLOCKS] = None,
+    corrections: Annotated[Mapping[int, str] | list[tuple[int, str]] | None, CORRECTIONS] = None,
+    also_alike: Annotated[bool, Argument("correct the letters that look like a corrected one too")] = False,
     split: Annotated[Numbers, _listing("set each apart from its variants; one that has none is cut in two")] = (),
     split_pieces: Annotated[Numbers, _listing("make a new entry of these: the CSV's column `piece`", "PIECES")] = (),
     merge: Annotated[Numbers, _listing("list these entries under the first")] = (),
@@ -160,9 +245,11 @@ def curate(
     force: Force = False,
     job: Job | None = None,
 ) -> Run:
-    """The run with its vocabulary's letters so changed, in the order of these arguments; also saved to `out`, if given.
+    """The run with its letters and text so changed; also saved to `out`, if given.
 
-    Each edit takes an id or a list of ids; a list of such lists makes it several times.
+    `text` is typed lines, or the path of a file of them. `blocks` are (kind, left, top, width, height), and
+    `corrections` map a line's number to its text: both are for the page `image`. The edits of letters come first, in
+    the order of their arguments. Each takes an id or a list of ids; a list of such lists makes it several times.
     """
     experiment, run, job = as_experiment(run), as_run(run), as_job(job)
     alphabet, corpus = VOCABULARY.alphabet(run), run.corpus
@@ -186,11 +273,36 @@ def curate(
         alphabet = edits.reject_pieces(alphabet, corpus, pieces)
     for entries in _groups(restore, ENTRY):
         alphabet = edits.reject_letters(alphabet, corpus, entries, out=False)
+    if blocks is not None:
+        alphabet = VOCABULARY.draw_blocks(run, alphabet, _page(run, image, "blocks")[0], _blocks(blocks), job)
+    if corrections:
+        alphabet = _correct(alphabet, corpus, _page(run, image, "corrections")[0], corrections, also_alike)
+    if text is not None:
+        is_file = not isinstance(text, str) or os.path.isfile(text)  # noqa: PTH113 (never raises)
+        typed = read_text(as_path(text, "text")) if is_file else str(text)
+        alphabet = VOCABULARY.type_text(run, alphabet, typed, _page(run, image), job)
+    if alphabet.vocabulary.has_unlearned_lines:
+        alphabet = VOCABULARY.read(run, alphabet, job)
     job.on_partial(run := VOCABULARY.with_alphabet(run, alphabet))
     if destination := Destination.of(out, force, experiment):
         destination.check(experiment.with_run(run))
         destination.save(experiment.with_run(run), job)
     return run
+
+
+@verb("add", Aim.READ, "add pages to a saved book, and read them with all that was typed and named", **PRINTS_RUN)
+def add_pages(run: Saved, paths: Paths, *, out: SaveAgain = None, force: Force = False, job: Job | None = None) -> Run:
+    """The run with the pages at `paths` after its own, and its letters learned again from all; also saved to `out`."""
+    experiment = as_experiment(run)
+    return learn(experiment.with_run(with_pages(experiment.run, paths)), VOCABULARY.name, out=out, force=force, job=job)
+
+
+def with_pages(run: Run, paths: Paths) -> Run:
+    """The run with more files or folders among its paths, yet to be loaded."""
+    if run.arrays or not (added := new_run(paths).paths):
+        raise CompfeatError("Pages are added as files or folders, to a book that was opened from such.")
+    longer = replace(run, paths=tuple(dict.fromkeys([*run.paths, *added])))
+    return longer.mark_for_redo(IMAGES.name) if IMAGES.name in run.results else longer
 
 
 @verb(
@@ -203,15 +315,17 @@ def transcribe(
     run: Saved,
     *,
     image: Annotated[int | None, Argument("only the page with this number", "N", parse=int)] = None,
-    out: Annotated[OptionalPath, Argument("a .txt file, or .xml for ALTO (default: print the text)", "FILE")] = None,
+    out: Annotated[
+        OptionalPath, Argument("a .txt file, .xml for ALTO, or a searchable .pdf (default: print the text)", "FILE")
+    ] = None,
     force: Force = False,
     job: Job | None = None,
 ) -> str:
-    """The text of every page, or of the one with that number. `out` is a .txt to write, or an .xml for ALTO."""
+    """The text of every page, or of the one with that number. `out` is a .txt, an .xml for ALTO or a .pdf to write."""
     runs, run, job = as_experiment(run).runs, as_run(run), as_job(job)
-    alphabet, images = VOCABULARY.alphabet(run), list(range(len(run.corpus)))
-    if image is not None:
-        images = [chosen_image(Request(run, FigureSettings().changed(image=image)))]
+    alphabet, images = VOCABULARY.alphabet(run), _page(run, image)
+    if alphabet.vocabulary.has_unlearned_lines:
+        alphabet = VOCABULARY.read(run, alphabet, job)
     warn_if_stale(run, job, lambda stage: stage is VOCABULARY)
     if out is not None:
         check_suffix(path := as_path(out, "out"), export.SUFFIXES)
@@ -219,6 +333,8 @@ def transcribe(
     read = export.plain_text(alphabet, images, job)
     if export.UNNAMED in read:
         job.on_warning(f"A letter without a name reads as {export.UNNAMED}. {alphabet.progress()}")
+    if omitted := export.left_out(alphabet, images, illegible=True):
+        job.on_warning(f"Left out as not text: {omitted}. The tab Blocks shows where.")
     return read
 
 

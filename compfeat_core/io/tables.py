@@ -23,15 +23,22 @@ FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
 """Text that is written behind one more apostrophe, so that a spreadsheet does not run it."""
 
 
-def read_table(path: Location, columns: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, str]]:
-    """Those columns of each row that is not empty. The header is the first row that names them all, in any case."""
+def read_text(path: Location) -> str:
+    """The text of a file, in whichever of the usual encodings it was saved."""
     from chardet import detect
 
-    name = Path(path).name
     try:
         content = Path(path).read_bytes()
-        encoding = detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
-        text = content.decode(encoding or "utf-8", "replace")
+    except OSError as error:
+        raise CompfeatError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
+    encoding = detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    return content.decode(encoding or "utf-8", "replace")
+
+
+def read_table(path: Location, columns: Sequence[str], optional: Sequence[str] = ()) -> list[dict[str, str]]:
+    """Those columns of each row that is not empty. The header is the first row that names them all, in any case."""
+    name, text = Path(path).name, read_text(path)
+    try:
         for delimiter in DELIMITERS:
             reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
             rows = (list(map(_read_cell, row)) for row in reader)
@@ -41,8 +48,6 @@ def read_table(path: Location, columns: Sequence[str], optional: Sequence[str] =
                     places = {column: header.index(column) for column in (*columns, *optional) if column in header}
                     table = ({key: row[at] if at < len(row) else "" for key, at in places.items()} for row in rows)
                     return [row for row in table if any(row.values())]
-    except OSError as error:
-        raise CompfeatError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
     except csv.Error as error:
         raise CompfeatError(f"{name} is not a CSV file ({error}).") from None
     raise CompfeatError(f"{name} has no header row with the columns {', '.join(columns)}: save it as CSV with those.")

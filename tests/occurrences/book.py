@@ -80,7 +80,7 @@ def book(folder):
     return run.with_result("vocabulary", vocabulary_of())
 
 
-def planted_vocabulary(corpus, settings, job, source):
+def planted_vocabulary(corpus, settings, job, source, drawn):
     """Stands in for learning. It reads the book's pages in any order and at any size, and other ink not at all.
 
     With COARSE entries it confuses more letters, and each seed deals the ids anew.

@@ -7,7 +7,6 @@ import pytest
 import compfeat_core as compfeat
 from compfeat_core.tasks.read import stage
 from compfeat_core.tasks.read.curation.replay import transfer_curation
-from compfeat_core.tasks.read.page.layout import reading_order
 from tests.making import content
 from tests.occurrences.book import NAMES, O_VARIANT, PAGES, printed, vocabulary_of
 
@@ -74,17 +73,6 @@ def test_alto_holds_the_words_with_their_boxes(run, tmp_path):
     assert [page.get("WIDTH") for page in root.iterfind(".//{*}Page")] == ["320", "320"]
     ids = [each.get("ID") for each in root.iter() if each.get("ID")]
     assert len(ids) == len(set(ids))
-
-
-@pytest.mark.parametrize("slope", [0, 0.03])
-def test_a_heading_is_read_first_and_then_each_column(slope):
-    heading = [(0, left) for left in range(150, 400, 12)]
-    body = [(top, side + left) for top in range(50, 250, 20) for side in (0, 290) for left in range(0, 250, 12)]
-    tops, lefts = np.array(heading + body).T
-    boxes = np.column_stack([tops + slope * lefts, lefts - slope * tops, np.full((len(tops), 2), 10)])
-    blocks = reading_order(boxes, tops)
-    starts = [[(tops[line[0][0]], lefts[line[0][0]]) for line in block] for block in blocks]
-    assert starts == [[(0, 150)], *([(top, side) for top in range(50, 250, 20)] for side in (0, 290))]
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,7 @@ def test_a_vocabulary_is_learned_and_an_entry_is_shown_on_the_page(user, tmp_pat
     user.run()
     panel, vocabulary = user.find(VocabularyPanel), user.state.run.vocabulary
     entry = next(group[0] for group in panel.alphabet.letters[1:] if len(group) == 1)
+    user.tab("Alphabet")
     user.tile(panel.listing.grid, entry)
     user.tab("Redrawn")
     assert f"Entry {entry} on the page" in user.texts()

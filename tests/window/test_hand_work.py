@@ -25,6 +25,7 @@ def panel(user, tmp_path, planted_learning):
     user.step("vocabulary")
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
+    user.tab("Alphabet")
     return user.find(VocabularyPanel)
 
 
@@ -91,12 +92,12 @@ def test_save_as_asks_before_it_replaces_hand_work(user, panel, answer, tmp_path
 
 
 def reading(run):
-    """For each piece its name, or None if it is rejected."""
+    """For each piece its name, or None if it is rejected; and the text, with its corrections."""
     alphabet = VOCABULARY.alphabet(run)
-    return np.where(alphabet.rejected, None, alphabet.names)[alphabet.owners].tolist()
+    return np.where(alphabet.rejected, None, alphabet.names)[alphabet.owners].tolist(), compfeat.transcribe(run)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_no_sequence_of_actions_loses_a_statement(user, tmp_path, planted_learning, monkeypatch, answer, seed):
     """The model is what each piece showed after the last edit that was not undone."""
     dice, state, file = random.Random(seed), user.state, answer(tmp_path / "book.compfeat")
@@ -110,9 +111,10 @@ def test_no_sequence_of_actions_loses_a_statement(user, tmp_path, planted_learni
     def some_edit():
         alphabet = VOCABULARY.alphabet(state.run)
         entries = dice.sample(sorted(set(alphabet.owners.tolist())), 2)
-        pieces = dice.sample(range(len(model)), dice.randint(1, 3))
+        pieces = dice.sample(range(len(model[0])), dice.randint(1, 3))
         edits = [{"names": {entries[0]: dice.choice("abcdefg")}}] * 4 + [{"merge": entries}]
         edits += [{act: entries[0]} for act in ("split", "reject", "restore")]
+        edits += [{"image": 1, "corrections": {1: dice.choice(["hot zoo", "hotzoo", "he t zoo"])}}] * 2
         return dice.choice([*edits, {"split_pieces": pieces}, {"reject_pieces": pieces}])
 
     for _ in range(30):

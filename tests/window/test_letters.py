@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QInputDialog
 
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.panels.concordance import Concordance
+from compfeat_app.panels.read.line_list import shown_text
 from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_core.images.samples import FOLDER
 from tests.occurrences.book import PAGES, book
+from tests.read.typeset import prose
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 
@@ -21,7 +23,12 @@ def panel(user, tmp_path):
     user.step("vocabulary")
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
+    user.tab("Alphabet")
     return user.find(VocabularyPanel)
+
+
+def shown(panel):
+    return [shown_text(line) for line in panel.text.list.lines]
 
 
 def type_names(user, names):
@@ -40,14 +47,14 @@ def test_letters_are_named_in_turn_mended_and_read(user, panel, answer, tmp_path
     user.settle()
     type_names(user, "x")
     user.tab("Text")
-    assert panel.text.view.toPlainText() == PAGES["first/1.png"]
+    assert shown(panel) == PAGES["first/1.png"].splitlines()
     written = answer(tmp_path / "book.txt")
-    user.press("Plain text…")
+    panel.text.export.menu().actions()[0].trigger()
     user.settle()
     assert written.read_text() == "\f".join(PAGES.values())
-    QTest.keyClick(panel.bar.name, Qt.Key.Key_Z, CTRL)
+    QTest.keyClick(panel.text.editor, Qt.Key.Key_Z, CTRL)
     user.settle()
-    assert "□ot" in panel.text.view.toPlainText()
+    assert "□ot" in shown(panel)[1]
     user.menu("Edit", "Undo *")
     assert "zot" in compfeat.transcribe(user.state.run)
     assert user.window.documents.modified
@@ -91,6 +98,7 @@ def test_named_letters_read_other_pages_through_every_door(user, answer, tmp_pat
     commonest = int(np.bincount(compfeat.occurrences(run)["entry"]).argmax())
     user.state.add_run(run := compfeat.curate(run, names={commonest: "e"}))
     user.step("vocabulary")
+    user.tab("Alphabet")
     answer(tmp_path / "second")
     user.press("Read other pages…")
     user.settle()
@@ -100,3 +108,33 @@ def test_named_letters_read_other_pages_through_every_door(user, answer, tmp_pat
     compfeat.save(run, file := str(tmp_path / "book.compfeat"))
     assert cli.main(["apply", file, str(tmp_path / "second"), "--out", file]) == 0
     assert compfeat.transcribe(compfeat.load(file)) == text
+
+
+def test_a_page_is_typed_proofread_and_redrawn(user, typeset_book, monkeypatch):
+    user.state.add_run(typeset_book)
+    user.step("vocabulary")
+    panel = user.find(VocabularyPanel)
+    editor, (first, second) = panel.text.editor, (prose(0), prose(1))
+    user.type(editor, first[0])
+    assert user.state.run.statements and panel.text.list.current == 1
+    monkeypatch.setattr(QInputDialog, "getMultiLineText", lambda *_: ("\n".join(first[1:]), True))
+    user.press("Paste text…")
+    user.settle()
+    user.state.turn_image(1)
+    user.settle()
+    assert shown(panel) == second
+    user.click(panel.text.list, panel.text.list.row(2).topLeft() + QPoint(0, 9))
+    QTest.keyClick(editor, Qt.Key.Key_Delete)
+    QTest.keyClicks(editor, "X\r")
+    user.settle()
+    assert shown(panel) == [*second[:2], f"X{second[2][1:]}", *second[3:]]
+    user.menu("Edit", "Undo Correction")
+    user.tab("Blocks")
+    view = panel.blocks.view
+    for act, (across, down) in ((QTest.mousePress, (0.01, 0.01)), (QTest.mouseRelease, (0.99, 0.61))):
+        point = QPointF(across * view.world.width(), down * view.world.height())
+        act(view, Qt.MouseButton.LeftButton, pos=view.to_screen.map(point).toPoint())
+    user.settle()
+    assert compfeat.transcribe(user.state.run, image=2).splitlines() == second[:4]
+    user.menu("Edit", "Undo Drawing Blocks")
+    assert compfeat.transcribe(user.state.run, image=2).splitlines() == second

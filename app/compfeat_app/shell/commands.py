@@ -23,6 +23,7 @@ from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
 from compfeat_core.api import export as publishing
+from compfeat_core.api.read import with_pages
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import PICTURES
 from compfeat_core.images.runs import applied_run
@@ -65,6 +66,16 @@ class Commands(QObject):
     def apply(self) -> None:
         if folder := questions.folder(self._window, "Apply what was learned to a folder of images"):
             self._runner.add_applied(applied_run(self._state.run, [folder]))
+
+    def add_pages(self) -> None:
+        if paths := questions.files(self._window, "Add pages to this run"):
+            try:
+                run = with_pages(self._state.run, paths)
+            except CompfeatError as error:
+                self._state.fail(str(error))
+                return
+            self._state.update_run(self._state.active, paths=run.paths, results=run.results)
+            self._runner.run()
 
     def binarize(self) -> None:
         run = replace(self._state.run, settings=self._state.run.settings_that_made(stages()[0].name))

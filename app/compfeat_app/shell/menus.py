@@ -131,6 +131,7 @@ def declare_menus(
             Command("reload", "Read the Images A&gain", runner.reload, when=idle_and(opened)),
             None,
             *adding,
+            Command("add_pages", "Add &Pages to This Run…", commands.add_pages, when=idle_and(loaded)),
             Command("duplicate", "&Duplicate This Run", commands.duplicate_run, "Ctrl+D", opened),
             Command("apply", "&Apply What It Learned to a Folder…", commands.apply, when=can_apply),
             Command("rename", "Re&name This Run…", commands.rename_run, when=opened),

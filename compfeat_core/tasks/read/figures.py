@@ -141,7 +141,8 @@ def letter_tiles(
         height, more = max(map(len, shown)), len(group) - len(shown)
         tiles.append(np.hstack([np.pad(each, ((height - len(each), 0), (1, 1)), constant_values=1) for each in shown]))
         count = f"{alphabet.counts[list(group)].sum():,}" + f" (+{more})" * bool(more)
-        labels.append(f"{alphabet.names[group[0]] or NO_NAME}\n{count}")
+        name = alphabet.names[group[0]] or NO_NAME
+        labels.append(f"{name} (guess)\n{count}" if alphabet.guessed[list(group)].all() else f"{name}\n{count}")
     return Tiles(title, tuple(tiles), tuple(labels), tuple(group[0] for group in letters))
 
 

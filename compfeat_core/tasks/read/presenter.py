@@ -15,6 +15,8 @@ from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from compfeat_core.tasks.read.specimen import specimen_sheet
 from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.text.export import left_out
+from compfeat_core.tasks.read.text.proofreading import page_blocks
 from compfeat_core.text import format_count
 
 ENTRIES_PRINTED = 8
@@ -29,24 +31,39 @@ class EntryFocus(ImageFocus):
 
 class VocabularyPresenter(Presenter):
     stage = VOCABULARY
-    help = "Strokes become letters, and letters words, free of the patch grid."
+    help = "Type a page, and have the book read: its letters are learned from the pages themselves."
     method = (
         "Runs of ink were clustered into letters by k-means and then hierarchically [@ward1963], and neighbours that "
         "occurred together more often than chance were joined into words, up to {max_entries:,} entries in all."
     )
-    guidance = (
-        "Press Run to learn a vocabulary from the ink of these images. "
-        "It is meant for pages of text, such as the typeset sample."
-    )
+    guidance = "Press Run to find the lines and letters of these pages. Then type a few lines, and the rest are read."
     figure_settings = (EntryFocus, Sorting)
     command_help = "learn the letters and words of some pages"
     step = Step(stage.name, "Letters", help, Aim.READ)
 
+    def finding(self, run: Run) -> str:
+        alphabet, pages = CuratedAlphabet(run.vocabulary), range(len(run.corpus))
+        if not run.vocabulary.parsed:
+            return f"So far, {format_count(len(alphabet.letters), 'letter')} have been told apart."
+        letters = [list(group) for group in alphabet.letters if alphabet.counts[group[0]]]
+        marks = format_count(sum(int(alphabet.counts[group].sum()) for group in letters), "piece")
+        found = (
+            f"{marks} of ink on {format_count(len(pages), 'page')} fall into {format_count(len(letters), 'letter')}."
+        )
+        others = left_out(alphabet, pages)
+        return f"{alphabet.progress() if run.vocabulary.reading else found}{f' Left out: {others}.' * bool(others)}"
+
     def summary(self, run: Run) -> Data:
-        return run.vocabulary.summary() | {"entries": CuratedAlphabet(run.vocabulary).summary()}
+        alphabet = CuratedAlphabet(run.vocabulary)
+        blocks = [
+            {"image": name, "kind": kind.name.lower()} | dict(zip(("top", "left", "height", "width"), box, strict=True))
+            for image, name in enumerate(run.corpus.names)
+            for kind, box in page_blocks(alphabet, image)
+        ]
+        return run.vocabulary.summary() | {"entries": alphabet.summary(), "blocks": blocks}
 
     def lines(self, run: Run) -> Iterator[str]:
-        vocabulary, entries = run.vocabulary, self.summary(run)["entries"]
+        vocabulary, entries = run.vocabulary, CuratedAlphabet(run.vocabulary).summary()
         sample = vocabulary.sample.describe()
         yield f"\n{format_count(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
         for number in vocabulary.ranked()[:ENTRIES_PRINTED]:

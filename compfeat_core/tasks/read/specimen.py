@@ -1,6 +1,7 @@
 """Good impressions of the letters, cut from the originals: to know them by, and as a type specimen."""
 
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
@@ -89,3 +90,10 @@ def _crops(run: Run, found: Occurrences, job: Job) -> list[np.ndarray]:
 
 def _set(crop: np.ndarray, above: int, below: int) -> np.ndarray:
     return np.pad(crop, ((max(above, 0), max(below, 0)), (MARGIN, MARGIN), (0, 0)), constant_values=255)
+
+
+def line_scans(run: Run, image: int, boxes: Sequence[Sequence[int]], margin: int = MARGIN) -> list[np.ndarray]:
+    """(h, w, 3) the right way up, for each of a page's `boxes` in the source, with a margin around it."""
+    wider = np.array(boxes, np.int64).reshape(-1, 4) + np.array([-1, -1, 2, 2]) * margin
+    crops = shown_crops(run.corpus, image, run.image_settings, wider)
+    return [crop[::-1, ::-1] for crop in crops] if image in run.vocabulary.turned else crops

@@ -1,5 +1,6 @@
 """The vocabulary as a stage. The learner is imported on use, since it brings in SciPy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 
@@ -13,15 +14,24 @@ from compfeat_core.pipeline import Data, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.threads import serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.curation.lookup import drawn_blocks
 from compfeat_core.tasks.read.curation.migration import statements_of
 from compfeat_core.tasks.read.curation.replay import replay, transfer_curation
+from compfeat_core.tasks.read.page.blocks import BlockKind, Drawn
 from compfeat_core.tasks.read.settings import VocabularySettings
-from compfeat_core.tasks.read.statements import Statement
+from compfeat_core.tasks.read.statements import Curation, Statement
+from compfeat_core.tasks.read.text.proofreading import Block, blocks_statement, state_passages
 from compfeat_core.tasks.read.vocabulary import Vocabulary
+
+TYPED_LINES = "compfeat_core.tasks.read.text.typed_lines"
 
 
 def learn_vocabulary(
-    corpus: Corpus, settings: VocabularySettings, job: Job, source: ImageSettings | None = None
+    corpus: Corpus,
+    settings: VocabularySettings,
+    job: Job,
+    source: ImageSettings | None = None,
+    drawn: Drawn | None = None,
 ) -> Vocabulary:
     """Learn from a sample of the pages, then parse them all. Each round hands over the vocabulary so far.
 
@@ -31,18 +41,28 @@ def learn_vocabulary(
     job.report("Measuring the type")
     learner = job.call(lambda: import_module("compfeat_core.tasks.read.letters.learner"))
     with serial_blas():
-        return learner.learn(corpus, source, settings, job)
+        return learner.learn(corpus, source, settings, drawn or {}, job)
 
 
-def parse_pages(vocabulary: Vocabulary, corpus: Corpus, source: ImageSettings | None, job: Job) -> Vocabulary:
-    """The same entries under the same ids, placed and counted on other pages, whose type may be of another size."""
+def parse_pages(
+    vocabulary: Vocabulary,
+    corpus: Corpus,
+    source: ImageSettings | None,
+    job: Job,
+    drawn: Drawn | None = None,
+    only: int | None = None,
+) -> Vocabulary:
+    """The same entries under the same ids, placed and counted on other pages, whose type may be of another size.
+
+    With `only`, they are the pages that it has, and just that one is parsed anew.
+    """
     _check(corpus)
     if vocabulary.typecase is None:
         raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
     job.report("Measuring the type")
     parsing = job.call(lambda: import_module("compfeat_core.tasks.read.letters.parser"))
     with serial_blas():
-        return parsing.parse_again(vocabulary, corpus, source, job)
+        return parsing.parse_again(vocabulary, corpus, source, drawn or {}, job, only)
 
 
 def _check(corpus: Corpus) -> None:
@@ -54,28 +74,58 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     name, title = "vocabulary", "Vocabulary"
     kind, applies = "typeset", True
     settings, result, needs = VocabularySettings, Vocabulary, (IMAGES,)
-    version = 2
+    version = 3
     statement = Statement
     statement_noun = "letter edit"
 
     def make(self, run: Run, settings: VocabularySettings, job: Job) -> Vocabulary:
         corpus, source, statements = run.corpus, run.image_settings, run.statements.get(self.name, ())
+        drawn = drawn_blocks(statements, corpus)
         if learned := self._given(run):
-            vocabulary = transfer_curation(parse_pages(learned, corpus, source, job), corpus, learned.curation)
+            vocabulary = transfer_curation(parse_pages(learned, corpus, source, job, drawn), corpus, learned.curation)
         else:
-            vocabulary = learn_vocabulary(corpus, settings, job, source)
-        return replay(CuratedAlphabet(vocabulary, statements), corpus, job).vocabulary if statements else vocabulary
+            vocabulary = learn_vocabulary(corpus, settings, job, source, drawn)
+        alphabet = CuratedAlphabet(vocabulary, statements)
+        return self.read(run, replay(alphabet, corpus, job) if statements else alphabet, job).vocabulary
+
+    def read(self, run: Run, alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
+        """The alphabet with the pages read as its typed lines teach, or those of the run that it applies."""
+        given = (learned := self._given(run)) and learned.reading and learned.reading.recognizer
+        if not (given or alphabet.vocabulary.typed_passages):
+            return alphabet
+        return job.call(lambda: import_module(TYPED_LINES)).read_pages(run, alphabet, given or None, job)
+
+    def type_text(
+        self, run: Run, alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job
+    ) -> CuratedAlphabet:
+        """The alphabet with typed `text`, wherever it stands on these pages. It is yet to be `read`."""
+        passages = job.call(lambda: import_module(TYPED_LINES)).locate_text(alphabet, text, images, job)
+        return state_passages(alphabet, run.corpus, passages)
+
+    def draw_blocks(
+        self, run: Run, alphabet: CuratedAlphabet, image: int, blocks: Sequence[Block], job: Job
+    ) -> CuratedAlphabet:
+        """The alphabet with one page parsed anew in these blocks, and read; with none, in those that are found."""
+        if alphabet.vocabulary.blocks is None:
+            raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to draw blocks.")
+        corpus, learned = run.corpus, self._given(run)
+        statements = (*alphabet.statements, blocks_statement(corpus, image, blocks))
+        bare = replace(alphabet.vocabulary, curation=Curation())
+        parsed = parse_pages(bare, corpus, run.image_settings, job, drawn_blocks(statements, corpus), image)
+        parsed = transfer_curation(parsed, corpus, learned.curation) if learned else parsed
+        return self.read(run, replay(CuratedAlphabet(parsed, statements), corpus, job), job)
 
     def migrate_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
         return statements_of(run.vocabulary, self._given(run), run.corpus, run.coherent(self.name), **rest)
 
     def can_apply(self, run: Run) -> bool:
-        return run.coherent(self.name) and run.vocabulary.parsed and not run.is_older(self.name)
+        return run.coherent(self.name) and run.vocabulary.parsed and run.results[self.name].version > 1
 
     def _given(self, run: Run) -> Vocabulary | None:
         return run.learned.vocabulary if run.learned and self.is_applied(run) else None
 
     def alphabet(self, run: Run) -> CuratedAlphabet:
+        """The run's vocabulary with its statements, ready to be edited."""
         run.require_coherent(self.name)
         return CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.name, ()))
 
@@ -96,6 +146,13 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
             require_array("pages of a statement", places.pages, (-1, 5), "i", 0)
             require_array("places of a statement", places.boxes, (-1, 5), "i")
             require_array("places of a statement", places.boxes[:, 0], (-1,), "i", 0, len(places.pages) - 1)
+        if (blocks := vocabulary.blocks) is not None:
+            require_array("blocks", blocks, (-1, 7), "i")
+            require_array("kinds of block", blocks[:, 1], (-1,), "i", 0, max(BlockKind))
+        if reading := vocabulary.reading:
+            require_array("glyphs", reading.glyphs, (len(reading.pieces), 8), "i")
+            require_array("labels", reading.glyphs[:, 0], (-1,), "i", 0, len(reading.recognizer.labels) - 1)
+            require_array("pieces of glyphs", reading.pieces, (-1,), "i", -1, len(alphabet.marks) - 1)
         for shape in curation.shapes.values():
             require_array("shapes", shape.ink, (-1, -1), "b")
             require_array("shapes", shape.look, (-1,), "f")

@@ -13,7 +13,8 @@ from compfeat_core.images.anchors import SOURCE, Anchors
 class Act(StrEnum):
     """Experiments hold these words, so none may change.
 
-    The last two speak of just their pieces. The others speak of letters, and give their pieces as examples.
+    The first five speak of letters, and give their pieces as examples. The next two speak of just their pieces.
+    The last three have a line of text for each box: what it reads, or which kind of block it is.
     """
 
     NAME = "name"
@@ -23,6 +24,12 @@ class Act(StrEnum):
     RESTORE = "restore"
     SPLIT_PIECES = "split pieces"
     REJECT_PIECES = "reject pieces"
+    TYPE = "type"
+    CORRECT = "correct"
+    DRAW_BLOCKS = "draw blocks"
+
+
+ON_BOXES = Act.TYPE, Act.CORRECT, Act.DRAW_BLOCKS
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +69,18 @@ class Shape:
     """Their mean descriptor."""
 
 
+@dataclass(frozen=True)
+class Passage:
+    """Ink within one line, and what the user said that it reads."""
+
+    image: int
+    box: tuple[int, int, int, int]
+    """Top, left, height and width in the source."""
+    text: str
+    typed: bool
+    """Whether it was typed to teach the recognizer, and is no mere correction."""
+
+
 @dataclass(frozen=True, eq=False)
 class Curation:
     """Derived from the statements, and laid over what was learned.
@@ -75,3 +94,5 @@ class Curation:
     moves: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     """(m, 2) a row of `Vocabulary.marks`, and the entry that it now belongs to."""
     shapes: dict[str, Shape] = field(default_factory=dict)
+    passages: tuple[Passage, ...] = ()
+    """The later ones win."""

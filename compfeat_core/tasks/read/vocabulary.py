@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from compfeat_core.tasks.read.statements import Curation
+from compfeat_core.tasks.read.statements import Curation, Passage
 from compfeat_core.text import format_count
 
 STROKE, LETTER, WORD = "stroke", "letter", "word"
@@ -93,6 +93,35 @@ class LetterModel:
 
 
 @dataclass(frozen=True, eq=False)
+class Recognizer:
+    """What typed lines taught: a classifier of runs of ink, the order of characters, and where spaces go."""
+
+    labels: tuple[str, ...]
+    """What each class reads as, from left to right. The first is for runs that are no letter."""
+    layers: tuple[np.ndarray, ...]
+    """The classifier's weights and biases."""
+    spacing: np.ndarray
+    """The weights of `text/spaces.py`."""
+    typed: str
+    """The typed lines, each with its characters from left to right."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The pages as a recognizer reads them. It cuts the ink anew, so its g glyphs need not be the marks."""
+
+    recognizer: Recognizer
+    glyphs: np.ndarray
+    """(g, 8) as `Vocabulary.marks`, with a label for an entry and a probability for a fit; and 1 after a space."""
+    starts: np.ndarray
+    """(pages + 1,) where each page starts in `glyphs`."""
+    pieces: np.ndarray
+    """(g,) the mark that each lies on, or −1."""
+    passages: tuple[Passage, ...]
+    """The typed lines that it follows from."""
+
+
+@dataclass(frozen=True, eq=False)
 class Vocabulary:
     """An entry's id is its index. While learning goes on there are no parses, and counts are over the sample."""
 
@@ -109,6 +138,14 @@ class Vocabulary:
     """(pages + 1,) as `page_starts`, for `marks`."""
     curation: Curation = field(default_factory=Curation)
     typecase: LetterModel | None = None
+    blocks: np.ndarray | None = None
+    """(b, 7) page, `BlockKind`, top, left, height and width in the source, and first line. Before version 3, None."""
+    turned: tuple[int, ...] = ()
+    """The pages that lie upside down."""
+    drawn: tuple[int, ...] = ()
+    """The pages whose blocks the user drew."""
+    reading: Reading | None = None
+    """None until a line has been typed."""
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:
@@ -134,6 +171,16 @@ class Vocabulary:
     def parsed(self) -> bool:
         """Whether learning has finished, and every page has been parsed."""
         return self.placements is not None
+
+    @property
+    def typed_passages(self) -> tuple[Passage, ...]:
+        """The typed lines on these pages."""
+        return tuple(passage for passage in self.curation.passages if passage.typed)
+
+    @property
+    def has_unlearned_lines(self) -> bool:
+        """Whether lines were typed since the pages were last read."""
+        return self.typed_passages != (self.reading.passages if self.reading else ())
 
     def occurrences(self, image: int) -> np.ndarray:
         """(m, 3) int64 entry, top and left: the parse of one page. An entry may overhang the page's edge."""

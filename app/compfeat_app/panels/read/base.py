@@ -1,13 +1,17 @@
 """What the views of a vocabulary share: its alphabet, and the selected entries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
+from compfeat_core.pipeline import Run
+from compfeat_core.runtime.job import Job, Progress
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import Pictures
+from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.vocabulary import Vocabulary
 
 
@@ -43,6 +47,36 @@ class LettersView(View):
                 CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.stage, ())),
             )
         return shared.known[1]
+
+    @property
+    def editable(self) -> bool:
+        """Whether edits may be made now. What a computation hands over would take the place of one made meanwhile."""
+        running = self.state.running
+        return self.ready and self.alphabet.vocabulary.parsed and not (running and running[0] == self.state.active)
+
+    def edit(self, title: str, alphabet: CuratedAlphabet) -> None:
+        """Make `alphabet` the run's, in a way that can be undone."""
+        if alphabet is not self.alphabet:
+            self.state.edit_run(title, VOCABULARY.with_alphabet(self.state.run, alphabet))
+
+    def edit_slowly(self, title: str, work: Callable[[Run, CuratedAlphabet, Job], CuratedAlphabet]) -> None:
+        """As `edit`, off the GUI thread. If there is another edit meanwhile, this one is made again after it."""
+        run, alphabet = self.state.run, self.alphabet
+
+        def done(edited: CuratedAlphabet) -> None:
+            self.state.said.emit("")
+            if self.editable and self.alphabet is alphabet:
+                self.edit(title, edited)
+            elif self.editable and self.state.run.corpus is run.corpus:
+                self.edit_slowly(title, work)
+            else:
+                self.state.fail(f"{title} was not done, since the run changed meanwhile: do it again.")
+
+        self.fetch(f"edit {id(work)}", partial(work, run, alphabet), done, self.state.fail, self.tell)
+
+    def tell(self, report: Progress) -> None:
+        """Show in the status bar what is being done."""
+        self.state.said.emit(f"{report.task}…")
 
     @property
     def chosen(self) -> tuple[int, ...]:

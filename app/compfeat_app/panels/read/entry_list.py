@@ -19,7 +19,7 @@ from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD
 
 KINDS = (LETTER, WORD, STROKE)
 TILE_HEIGHT = 44
-APPLYING = "Find these letters, with their names, in another folder of pages. That makes a new run."
+APPLYING = "Read another folder of pages with these letters, learning nothing from it. That makes a new run."
 
 
 class EntryList(LettersView):

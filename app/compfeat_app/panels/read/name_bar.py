@@ -14,7 +14,6 @@ from compfeat_app.widgets.typed_text import Typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.tasks.read.curation import edits
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.statements import Act
 from compfeat_core.tasks.read.vocabulary import LETTER
 
@@ -87,10 +86,8 @@ class NameBar(LettersView):
         return selected.pieces.tolist() if selected else []
 
     def refresh(self) -> None:
-        alphabet, chosen, running = self.alphabet, list(self.chosen), self.state.running
-        # What a computation hands over would take the place of an edit made meanwhile.
-        idle = alphabet.vocabulary.parsed and not (running and running[0] == self.state.active)
-        self.setEnabled(idle and {alphabet.kinds[entry] for entry in chosen} == {LETTER})
+        alphabet, chosen = self.alphabet, list(self.chosen)
+        self.setEnabled(self.editable and {alphabet.kinds[entry] for entry in chosen} == {LETTER})
         names = set(alphabet.names[chosen])
         if self.is_new("name", alphabet, chosen) and not self.name.typing.pending:
             self.name.setText(names.pop() if len(names) == 1 else "")
@@ -114,7 +111,9 @@ class NameBar(LettersView):
         alphabet = self.alphabet
         here = alphabet.letters.index(alphabet.variants_of(self.chosen[0]))
         for group in [*alphabet.letters[here + 1 :], *alphabet.letters[:here]]:
-            if alphabet.counts[group[0]] and not (alphabet.names[group[0]] or alphabet.rejected[group[0]]):
+            if alphabet.counts[group[0]] and not (
+                alphabet.rejected[group[0]] or (alphabet.names[group[0]] and not alphabet.guessed[list(group)].all())
+            ):
                 self.choose(group)
                 return
         self.state.said.emit("No other letter is without a name.")
@@ -153,7 +152,7 @@ class NameBar(LettersView):
             self.state.fail(str(error))
             return False
         last = edited.statements[-1]
-        self.state.edit_run(TITLES[last.act].format(last.text), VOCABULARY.with_alphabet(self.state.run, edited))
+        self.edit(TITLES[last.act].format(last.text), edited)
         if then:
             self.choose(then)
         return True

@@ -1,5 +1,6 @@
-"""The vocabulary as it grows: its letters to name and mend, where they occur, and the text that they read."""
+"""A book's text to type and proofread, its blocks, and its letters to name and mend."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.read.base import LettersView, Shared
+from compfeat_app.panels.read.blocks import PageBlocks
 from compfeat_app.panels.read.entry_list import EntryList
 from compfeat_app.panels.read.name_bar import NameBar
 from compfeat_app.panels.read.occurrences import EntryOccurrences
@@ -18,6 +20,7 @@ from compfeat_app.widgets.tile_grid import TileGrid
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entry_tiles
+from compfeat_core.tasks.read.stage import VOCABULARY
 
 SIDE = 60
 
@@ -32,23 +35,31 @@ class VocabularyPanel(LettersView):
             source.picked.connect(lambda entry, _: self.choose([entry]))
         shared.moved.connect(self.bar.name.begin)
         self.bar.name.stepped.connect(self.listing.step)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.occurrences, "Occurrences")
-        self.tabs.addTab(self.text, "Text")
-        self.tabs.addTab(halves(self.tree, scroll_area(self.wholes)), "Parts")
-        self.tabs.addTab(FigureView(state, stage, "page", embedded=True), "Redrawn")
-        self.tabs.addTab(FigureView(state, stage, "growth"), "Growth")
-        self.tabs.currentChanged.connect(self._follow)
-        self.tabs.currentChanged.connect(self.bar.refresh)
+        self.details = QTabWidget()
+        self.details.addTab(self.occurrences, "Occurrences")
+        self.details.addTab(halves(self.tree, scroll_area(self.wholes)), "Parts")
+        self.details.addTab(FigureView(state, stage, "page", embedded=True), "Redrawn")
+        self.details.addTab(FigureView(state, stage, "growth"), "Growth")
+        self.details.currentChanged.connect(self.bar.refresh)
         left = as_widget(column(self.bar, self.listing, stretch=self.listing))
-        self.setLayout(column(Splitter("vocabulary", {left: 4, self.tabs: 5})))
+        self.blocks, self.tabs = PageBlocks(state, stage, shared), QTabWidget()
+        self.tabs.addTab(self.text, "Text")
+        self.tabs.addTab(self.blocks, "Blocks")
+        self.tabs.addTab(Splitter("vocabulary", {left: 4, self.details: 5}), "Alphabet")
+        for tabs in (self.tabs, self.details):
+            tabs.currentChanged.connect(self._follow)
+        self.setLayout(column(self.tabs))
 
     @property
     def figure_name(self) -> str:
         return "vocabulary"
 
     def refresh(self) -> None:
-        alphabet = self.alphabet
+        alphabet, run = self.alphabet, self.state.run
+        if not (self.editable and alphabet.vocabulary.has_unlearned_lines):
+            self.forget("reading")
+        elif self.is_new("reading", alphabet.vocabulary.entries, alphabet.vocabulary.typed_passages):
+            self.fetch("reading", partial(VOCABULARY.read, run, alphabet), self._read, self.state.fail, self.tell)
         if self.state.figures.entry >= len(alphabet):  # chosen in an earlier round, or undone
             self.state.focus(entry=-1)
         elif self.tree.isVisible() and self.chosen and self.is_new("family", alphabet, entry := self.chosen[-1]):
@@ -56,6 +67,15 @@ class VocabularyPanel(LettersView):
             wholes = alphabet.vocabulary.used_in(alphabet.origins[entry])
             tiles = entry_tiles("Used in", alphabet, wholes)
             self.wholes.show_sections([Section.of(tiles, side=SIDE, note="" if wholes else "No larger entry.")])
+
+    def _read(self, read: CuratedAlphabet) -> None:
+        """Take the reading that typed lines led to. It is no edit, and the edits that were made meanwhile stay."""
+        self.state.said.emit("")
+        if self.editable and self.alphabet.marks is read.marks:
+            alphabet = replace(
+                self.alphabet, vocabulary=replace(self.alphabet.vocabulary, reading=read.vocabulary.reading)
+            )
+            self.state.update_run(self.state.active, results=VOCABULARY.with_alphabet(self.state.run, alphabet).results)
 
 
 def _parts(alphabet: CuratedAlphabet, entry: int) -> list[int]:

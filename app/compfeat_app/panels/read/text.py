@@ -1,76 +1,216 @@
-"""A page as the names read it. A click on a character selects its letter."""
+"""Typing and proofreading: a page's lines under their scans, and the text's exports."""
 
-from bisect import bisect
-from itertools import accumulate
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMenu, QPushButton
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
+from compfeat_app.panels.read.line_list import LineList, Scan, doubtful_spans, shown_text
+from compfeat_app.panels.read.name_bar import SAVE_AFTER_MS
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import button, column, label, row, scale_font
+from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
+from compfeat_app.widgets.pixels import image_of
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.typed_text import Typing
+from compfeat_core.errors import CompfeatError
+from compfeat_core.figures.sheets import Tiles
+from compfeat_core.pipeline import Run
 from compfeat_core.storage.experiments import Experiment
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import NO_NAME
-from compfeat_core.tasks.read.text.export import UNNAMED, spell_page
+from compfeat_core.tasks.read.specimen import MARGIN, line_scans
+from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.statements import Passage
+from compfeat_core.tasks.read.text import proofreading
+from compfeat_core.tasks.read.text.transcript import UNNAMED, TextLine, box_around, page_lines
 
-HINT = f"{NO_NAME} is a letter without a name. Click any character to select its letter."
-
-
-class ClickedText(QPlainTextEdit):
-    clicked = Signal(int)
-    """The place of a character, in UTF-16 units as Qt counts."""
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        if not self.textCursor().hasSelection():
-            cursor = self.cursorForPosition(point := event.position().toPoint())
-            self.clicked.emit(cursor.position() - (point.x() < self.cursorRect(cursor).x()))
+FIRST_HINT = "Type a line as it is printed, and press Enter: the other lines are then guessed. Or paste a page."
+HINT = "Tab goes to the next doubtful letter. Enter keeps a correction; Ctrl+Enter also learns from the whole line."
+EXPORTS = {"Plain text…": (".txt", "Text"), "ALTO…": (".xml", "ALTO"), "Searchable PDF…": (".pdf", "PDF")}
+PAGES_SHOWN = 10
+Key = Qt.Key
 
 
 class PageText(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.view = ClickedText(readOnly=True, placeholderText="No letters have been found on this page.")
-        self.view.setFont(scale_font(self.view.font(), 1.2))
-        self.view.clicked.connect(self._clicked)
-        self._ends: list[int] = []
-        self._pieces: list[int] = []
-        self._exports = (
-            button("Plain text…", lambda: self._save(".txt", "Text"), "Write the text of every page."),
-            button("ALTO…", lambda: self._save(".xml", "ALTO"), "Write every page's words, with their boxes."),
-        )
-        stepper, hint = ImageStepper(state), label(HINT, muted=True, wrap=True)
-        self.setLayout(column(row(stepper, *self._exports, stretch=stepper), self.view, hint, margin=4))
+        self.list, self.hint, self.alike = LineList(), label(muted=True, wrap=True), TileGrid()
+        self.editor, self._area = self.list.editor, scroll_area(self.list)
+        self.typing = Typing(self.editor, self._keep, self._correct)
+        self.typing.pause.setInterval(SAVE_AFTER_MS)
+        self.editor.textEdited.connect(self.typing.begin)
+        self.editor.pressed.connect(self._pressed)
+        self.list.clicked.connect(self._go_to)
+        self._similar: list[Passage] = []
+        self._awaited: TextLine | None = None
+        self._from_scratch = False
+        self.paste = button("Paste text…", self._paste, "Learn from lines or pages that were typed elsewhere.")
+        self.best = button("Best line to type", self._offer_line, "Go to the line that would teach most.")
+        add = button("Add pages…", lambda: state.requested.emit("add_pages"), "Add scans to this book, and read them.")
+        self.export = QPushButton("Write")
+        self.export.setMenu(menu := QMenu(self.export))
+        for title, (suffix, kind) in EXPORTS.items():
+            menu.addAction(title, partial(self._save, suffix, kind))
+        self.also = button("", self._correct_alike, "Make the same correction to the letters shown here.")
+        strip = scroll_area(self.alike)
+        strip.setFixedHeight(4 * self.fontMetrics().height())
+        self.offer = as_widget(row(self.also, strip, stretch=strip))
+        self.offer.hide()
+        tools = row(stepper := ImageStepper(state), self.paste, self.best, add, self.export, stretch=stepper)
+        self.setLayout(column(tools, self._area, self.offer, self.hint, margin=4, stretch=self._area))
 
     def refresh(self) -> None:
-        alphabet, image = self.alphabet, self.state.image
-        for each in self._exports:
-            each.setEnabled(parsed := alphabet.vocabulary.parsed)
-        if self.is_new("text", alphabet, image):
-            if self.is_new("page", image):
-                self.view.verticalScrollBar().setValue(0)
-            self._ends = []
-            self.fetch(
-                "text", lambda _: list(spell_page(alphabet, image)) if parsed else [], self._show, self.state.fail
+        run, alphabet, image = self.state.run, self.alphabet, self.state.image
+        for each in (self.paste, self.best, self.export, self.list):
+            each.setEnabled(self.editable)
+        self.hint.setText(HINT if alphabet.vocabulary.reading else FIRST_HINT)
+        if self.is_new("offer", run.corpus, alphabet.statements):
+            self.stop("similar")
+            self.offer.hide()
+        if not alphabet.vocabulary.parsed:
+            self.forget("lines")
+            self.list.show_lines([], [], "The lines appear when learning has finished.")
+        elif self.is_new("lines", alphabet, image):
+            self.fetch("lines", lambda _: _lines_and_scans(run, alphabet, image), self._show, self.state.fail)
+
+    def _show(self, found: tuple[list[TextLine], list[Scan]]) -> None:
+        before = self.list.lines[self.list.current : self.list.current + 1]
+        turned = self.is_new("page", self.state.run.corpus, self.state.image)
+        if turned:
+            self.typing.finish()
+        self.list.show_lines(*found, "No text was found on this page. The tab Blocks shows what was.")
+        if turned or self._awaited or not before:
+            self._go_to(self._awaited.number if self._awaited else 0, focus=bool(self._awaited))
+            self._awaited = None
+        elif (
+            self.list.lines
+            and not self.typing.pending
+            and shown_text(self._line) != " ".join(self.editor.text().split())
+        ):
+            self._go_to(self.list.current, self.editor.cursorPosition(), focus=False)
+
+    @property
+    def _line(self) -> TextLine:
+        return self.list.lines[self.list.current]
+
+    def _go_to(self, number: int, place: int = 0, length: int = 0, *, focus: bool = True) -> None:
+        self.typing.finish()
+        self.list.move_to(number)
+        if self.list.lines:
+            self.editor.setText(text := shown_text(self._line))
+            self._from_scratch = not text
+            self.editor.setPlaceholderText(
+                "Not read. Type it if it is text." if self.alphabet.vocabulary.reading else "Type this line"
+            )
+            self.editor.setCursorPosition(place)
+            self.editor.cursorForward(True, length)
+            box = self.list.row(self.list.current)
+            self._area.ensureVisible(0, box.center().y(), 0, 2 * box.height())
+            if focus:
+                self.editor.setFocus()
+
+    def _pressed(self, key: int, control: bool) -> None:
+        here, place = self.list.current, self.editor.cursorPosition()
+        if key in (Key.Key_Return, Key.Key_Enter) and (control or (self._from_scratch and self.editor.text())):
+            self._teach()
+        elif key == Key.Key_Tab:
+            self.typing.finish()
+            spans = ((line.number, *span) for line in self.list.lines for span in doubtful_spans(line))
+            if later := next((span for span in spans if span[:2] >= (here, place)), None):
+                self._go_to(*later)
+            else:
+                self.state.said.emit("No later letter on this page is doubtful.")
+        else:
+            self._go_to(here - 1 if key == Key.Key_Up else here + 1, place * (key in (Key.Key_Up, Key.Key_Down)))
+
+    def _keep(self) -> None:
+        self.typing.finish()
+
+    def _correct(self) -> bool:
+        if not (self.editable and self.list.lines):
+            return True
+        run, before, line, text = (
+            self.state.run,
+            self.alphabet,
+            self._line,
+            self.editor.text().replace(NO_NAME, UNNAMED),
+        )
+        if shown_text(line) != self.editor.text():
+            self._take("Correction", proofreading.correct_line(before, run.corpus, line, text))
+            if not self._from_scratch:
+                self.fetch("similar", lambda _: _similar(run, before, line, text), self._offer, self.state.fail)
+        return True
+
+    def _teach(self) -> None:
+        text, self.typing.pending = self.editor.text().replace(NO_NAME, UNNAMED), False
+        try:
+            self._take("Typing a Line", proofreading.type_line(self.alphabet, self.state.run.corpus, self._line, text))
+        except CompfeatError as error:
+            self.typing.begin()
+            self.state.fail(str(error))
+        else:
+            self._go_to(self.list.current + 1)
+
+    def _take(self, title: str, alphabet: CuratedAlphabet) -> None:
+        self.list.lines[self.list.current] = page_lines(alphabet, self._line.image)[self.list.current]
+        self.edit(title, alphabet)
+
+    def _offer(self, found: tuple[list[Passage], Tiles]) -> None:
+        self._similar, count = found[0], len(found[0])
+        self.also.setText(f"&Also these {count:,} like it" if count > 1 else "&Also this one like it")
+        self.alike.show_sections([Section.flowing(found[1], 2 * self.fontMetrics().height())])
+        self.offer.setVisible(bool(count))
+
+    def _correct_alike(self) -> None:
+        self.edit("Corrections", proofreading.state_passages(self.alphabet, self.state.run.corpus, self._similar))
+        self.editor.setFocus()
+
+    def _paste(self) -> None:
+        text, accepted = QInputDialog.getMultiLineText(
+            self, "Learn from typed text", "Lines or pages of this book, as they are printed:"
+        )
+        if accepted:
+            pages = range(len(self.state.run.corpus))
+            self.edit_slowly(
+                "Typing Lines", lambda run, alphabet, job: VOCABULARY.type_text(run, alphabet, text, pages, job)
             )
 
-    def _show(self, bits: list[tuple[str, int]]) -> None:
-        self._ends = list(accumulate(len(text.encode("utf-16-le")) // 2 for text, _ in bits))
-        self._pieces, scroll = [piece for _, piece in bits], self.view.verticalScrollBar().value()
-        self.view.setPlainText("".join(text for text, _ in bits).replace(UNNAMED, NO_NAME))
-        self.view.verticalScrollBar().setValue(scroll)
+    def _offer_line(self) -> None:
+        def go(line: TextLine | None) -> None:
+            if line is None:
+                self.state.said.emit("No line has anything left to teach.")
+            elif line.image == self.state.image:
+                self._go_to(line.number)
+            else:
+                self._awaited = line
+                self.state.focus(image=line.image + 1)
 
-    def _clicked(self, place: int) -> None:
-        if (bit := bisect(self._ends, place)) < len(self._ends) and self._pieces[bit] >= 0:
-            self.choose(self.alphabet.variants_of(int(self.alphabet.owners[self._pieces[bit]])))
+        alphabet = self.alphabet
+        self.fetch("best", lambda _: proofreading.most_instructive_line(alphabet), go, self.state.fail)
 
     def _save(self, suffix: str, kind: str) -> None:
         run, runs = self.state.run, Experiment(self.state.runs, self.state.active)
         suggestion = Path(questions.file_name(run.name) + suffix)
         if path := questions.target(self, "Write the text", suggestion, f"{kind} (*{suffix})"):
             self.state.write(path, lambda guard, job: compfeat.transcribe(runs, out=path, force=guard.force, job=job))
+
+
+def _lines_and_scans(run: Run, alphabet: CuratedAlphabet, image: int) -> tuple[list[TextLine], list[Scan]]:
+    lines, turned = page_lines(alphabet, image), image in alphabet.vocabulary.turned
+    boxes = [box_around(line.glyphs) for line in lines]
+    edges = [left + width + MARGIN if turned else left - MARGIN for _, left, _, width in boxes]
+    scans = zip(line_scans(run, image, boxes), edges, strict=True)
+    return lines, [Scan(image_of(scan), edge, -1 if turned else 1) for scan, edge in scans]
+
+
+def _similar(run: Run, alphabet: CuratedAlphabet, line: TextLine, text: str) -> tuple[list[Passage], Tiles]:
+    found, crops = proofreading.similar_corrections(alphabet, run.corpus, line, text), []
+    for image in sorted({each.image for each in found})[:PAGES_SHOWN]:
+        crops += line_scans(run, image, [each.box for each in found if each.image == image])
+    return found, Tiles("", tuple(crops))

@@ -14,11 +14,14 @@ from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.marks import FULL_FIT, marks_on
+from compfeat_core.tasks.read.page.blocks import corners, lie_in
 from compfeat_core.tasks.read.statements import Statement, Verdict
 from compfeat_core.tasks.read.vocabulary import LETTER, Entry, Vocabulary
 from compfeat_core.text import format_count
 
 UNFINISHED = "The pages are parsed when learning has finished: run it to the end first."
+DOUBTFUL = 0.7
+"""A glyph that is less probable is marked."""
 CLICK_SLACK = 3
 NO_VERDICT = Verdict()
 
@@ -87,8 +90,32 @@ class CuratedAlphabet:
 
     @cached_property
     def names(self) -> np.ndarray:
-        """(entries,) each one's name, or an empty string."""
-        return np.array([verdict.name for verdict in self.verdicts], object)
+        """(entries,) each one's name: the user's, or else what most of it reads as; or an empty string."""
+        return np.array([each.name or self._read_as.get(entry, "") for entry, each in enumerate(self.verdicts)], object)
+
+    @cached_property
+    def guessed(self) -> np.ndarray:
+        """(entries,) bool: whether the name is a guess, since the user neither named it nor typed any of its pieces."""
+        typed = np.array([bool(verdict.name) for verdict in self.verdicts])
+        for passage in self.vocabulary.curation.passages:
+            own = self.pieces_on(passage.image)
+            typed[self.owners[own[lie_in(corners(self.marks[own, 1:5]), corners(np.array(passage.box)))]]] = True
+        return (self.names != "") & ~typed
+
+    @cached_property
+    def overruled(self) -> dict[int, str]:
+        """By entry, what the user's name or rejection puts in place of the recognizer's reading."""
+        named = {x: each.name for x, each in enumerate(self.verdicts) if each.name not in ("", self._read_as.get(x))}
+        return named | dict.fromkeys(np.flatnonzero(self.rejected).tolist(), "")
+
+    @cached_property
+    def _read_as(self) -> dict[int, str]:
+        if (reading := self.vocabulary.reading) is None:
+            return {}
+        votes, found = np.zeros((len(self), len(reading.recognizer.labels))), reading.pieces >= 0
+        np.add.at(votes, (self.owners[reading.pieces[found]], reading.glyphs[found, 0]), 1)
+        agreed = np.flatnonzero(3 * votes.max(axis=1) > self.counts).tolist()
+        return {entry: reading.recognizer.labels[votes[entry].argmax()] for entry in agreed}
 
     @cached_property
     def rejected(self) -> np.ndarray:
@@ -111,7 +138,9 @@ class CuratedAlphabet:
             if self.kinds[number] == LETTER:
                 root, verdict = int(self.roots[number]), self.verdicts[number]
                 head = None if self.verdicts[root].apart else heads.get(root)
-                groups.setdefault((head, head is None and root, verdict.name, verdict.rejected), []).append(number)
+                groups.setdefault((head, head is None and root, self.names[number], verdict.rejected), []).append(
+                    number
+                )
         return sorted(map(tuple, groups.values()), key=lambda group: -self.counts[list(group)].sum())
 
     def of_kind(self, kind: str) -> list[int]:
@@ -134,6 +163,10 @@ class CuratedAlphabet:
 
     def progress(self) -> str:
         """A sentence on how much of the text the names read."""
+        if reading := self.vocabulary.reading:
+            lines, doubtful = reading.recognizer.typed.count("\n") + 1, reading.glyphs[:, 5] < FULL_FIT * DOUBTFUL
+            read, share = format_count(len(doubtful), "letter"), doubtful.sum() / max(len(doubtful), 1)
+            return f"From {format_count(lines, 'typed line')}, {read} were read, and {share:.1%} of them are doubtful."
         letters = [list(group) for group in self.letters if not self.rejected[group[0]] and self.counts[group[0]]]
         named = [group for group in letters if self.names[group[0]]]
         pieces, read = (sum(int(self.counts[group].sum()) for group in groups) for groups in (letters, named))
@@ -145,7 +178,12 @@ class CuratedAlphabet:
         heads = {variant: group[0] for group in self.letters for variant in group[1:]}
         return [
             each
-            | {"kind": self.kinds[number], "name": verdict.name, "variant_of": heads.get(number)}
+            | {
+                "kind": self.kinds[number],
+                "name": self.names[number],
+                "guessed": bool(self.guessed[number]),
+                "variant_of": heads.get(number),
+            }
             | {"merged_into": None if verdict.merged_into < 0 else verdict.merged_into, "rejected": verdict.rejected}
             for number, (each, verdict) in enumerate(
                 zip(

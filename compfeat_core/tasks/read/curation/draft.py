@@ -72,6 +72,7 @@ class Draft:
             tuple(self._origins[len(vocabulary.entries) :]),
             np.column_stack([moved, self.owners[moved]]),
             shapes,
+            vocabulary.curation.passages,
         )
         return CuratedAlphabet(replace(vocabulary, curation=curation), (*self.alphabet.statements, *statements))
 

@@ -1,14 +1,16 @@
 """Find the pieces of ink that statements speak of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from compfeat_core.images.anchors import NAME, PIXELS, SOURCE, Anchors, find_pages
+from compfeat_core.images.anchors import NAME, PIXELS, SIZE, SOURCE, Anchors, find_pages, page_keys
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.statements import ON_BOXES, Act, Passage, Statement
 
 MAX_SHIFT = 0.25
 """Two boxes hold the same piece if no edge differs by more than this share of the usual piece's height."""
@@ -35,7 +37,7 @@ def match_statements(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> Ite
             images_of[id(places.pages)] = images, images != find_pages(places.pages, corpus)
         images, doubtful = images_of[id(places.pages)]
         found.append(pieces := finder.pieces(places, corpus, images))
-        tried = doubtful[places.boxes[:, 0]]
+        tried = doubtful[places.boxes[:, 0]] & (statement.act not in ON_BOXES)
         np.add.at(tries, images[places.boxes[tried, 0]], 1)
         np.add.at(hits, images[places.boxes[tried, 0]], pieces[tried] >= 0)
     for statement, pieces in zip(alphabet.statements, found, strict=True):
@@ -44,6 +46,36 @@ def match_statements(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> Ite
         kept = pieces[(pieces >= 0) & there[statement.places.boxes[:, 0]]]
         seen = np.isin(np.arange(len(corpus)), images[there]).repeat(np.diff(alphabet.starts))
         yield Referent(kept[np.sort(np.unique(kept, return_index=True)[1])], seen)
+
+
+def boxes_said(statement: Statement, corpus: Corpus) -> Iterator[tuple[int, tuple[int, int, int, int], str]]:
+    """The image, box and line of text for each place of a statement whose page is in the corpus."""
+    places = statement.places
+    images = find_pages(places.pages, corpus)
+    # A page that has only its name left is the same if it has its shape, as after retouching.
+    named = find_pages(places.pages, corpus, (SOURCE, PIXELS, NAME))
+    images = np.where(
+        (images < 0) & (page_keys(corpus)[named, SIZE] == places.pages[:, SIZE]).all(axis=1), named, images
+    )
+    boxes = places.boxes_in(corpus, images).round().astype(int).tolist()
+    for image, box, text in zip(images[places.boxes[:, 0]].tolist(), boxes, statement.text.split("\n"), strict=False):
+        if image >= 0:
+            yield image, tuple(box), text
+
+
+def passages_said(statements: Sequence[Statement], corpus: Corpus) -> tuple[Passage, ...]:
+    """The typed lines and corrections, in their order."""
+    said = (each for each in statements if each.act in (Act.TYPE, Act.CORRECT))
+    return tuple(Passage(*place, each.act is Act.TYPE) for each in said for place in boxes_said(each, corpus))
+
+
+def drawn_blocks(statements: Sequence[Statement], corpus: Corpus) -> dict[int, np.ndarray]:
+    """By image, the blocks (b, 5) that were last drawn on it: kind, top, left, height and width in the source."""
+    drawn = {}
+    for statement in statements:
+        if statement.act is Act.DRAW_BLOCKS and (places := list(boxes_said(statement, corpus))):
+            drawn[places[0][0]] = np.array([[BlockKind[kind], *box] for _, box, kind in places if kind])
+    return {image: blocks for image, blocks in drawn.items() if len(blocks)}
 
 
 class _Finder:

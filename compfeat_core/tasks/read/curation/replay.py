@@ -8,9 +8,9 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.draft import Draft
-from compfeat_core.tasks.read.curation.lookup import Referent, match_statements
+from compfeat_core.tasks.read.curation.lookup import Referent, boxes_said, match_statements, passages_said
 from compfeat_core.tasks.read.curation.shapes import nearest_shape, shape_of
-from compfeat_core.tasks.read.statements import Act, Curation, Verdict
+from compfeat_core.tasks.read.statements import ON_BOXES, Act, Curation, Verdict
 from compfeat_core.tasks.read.vocabulary import Vocabulary
 from compfeat_core.text import format_count
 
@@ -25,7 +25,9 @@ def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphab
     draft, idle = Draft(alphabet, corpus), 0
     for statement, match in zip(alphabet.statements, match_statements(alphabet, corpus, job), strict=True):
         job.check()
-        if not len(match.pieces):
+        if statement.act in ON_BOXES:
+            idle += not any(boxes_said(statement, corpus))
+        elif not len(match.pieces):
             idle += bool(len(statement.places.boxes))
         elif statement.act is Act.REJECT_PIECES:
             draft.reject(match.pieces)
@@ -34,7 +36,7 @@ def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphab
             draft.split_off(np.concatenate([_part(draft, match, entry) for entry in sources]))
         elif entries := _entries(draft, match):
             draft.judge(statement.act, entries, statement.text)
-    replayed = draft.finish()
+    replayed = with_passages(draft.finish(), corpus)
     if idle:
         edits = format_count(len(alphabet.statements), "edit")
         job.on_warning(
@@ -42,6 +44,12 @@ def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphab
             f"They are kept, and hold again when it is. {replayed.progress()}"
         )
     return replayed
+
+
+def with_passages(alphabet: CuratedAlphabet, corpus: Corpus) -> CuratedAlphabet:
+    """The alphabet with the typed lines and corrections of its statements."""
+    curation = replace(alphabet.vocabulary.curation, passages=passages_said(alphabet.statements, corpus))
+    return replace(alphabet, vocabulary=replace(alphabet.vocabulary, curation=curation))
 
 
 def _entries(draft: Draft, match: Referent) -> list[int]:
@@ -79,7 +87,9 @@ def _part(draft: Draft, match: Referent, entry: int) -> np.ndarray:
 
 def transfer_curation(parsed: Vocabulary, corpus: Corpus, curation: Curation) -> Vocabulary:
     """The same entries, parsed on other pages. The pieces of one that was split go to the part most like them."""
-    alphabet = CuratedAlphabet.on(replace(parsed, curation=replace(curation, moves=Curation().moves)), corpus)
+    alphabet = CuratedAlphabet.on(
+        replace(parsed, curation=replace(curation, moves=Curation().moves, passages=())), corpus
+    )
     draft = Draft(alphabet, corpus)
     for parent in set(curation.parents):
         heirs = [int(key) for key in curation.shapes if alphabet.origins[int(key)] == parent]

@@ -9,11 +9,13 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors, principal_axes
 from compfeat_core.tasks.read.letters.kmeans import apply_metric, cluster, means, variant_heads, within_class_metric
-from compfeat_core.tasks.read.letters.parser import PageParser, fits_of
+from compfeat_core.tasks.read.letters.parser import fits_of, parse_images, with_parses
 from compfeat_core.tasks.read.letters.prototypes import mean_image
 from compfeat_core.tasks.read.letters.sample import draw_sample
 from compfeat_core.tasks.read.letters.segmentation import Lattice, segment, usual_misfit
 from compfeat_core.tasks.read.letters.strokes import learn_strokes
+from compfeat_core.tasks.read.letters.words import WordLearner
+from compfeat_core.tasks.read.page.blocks import Drawn
 from compfeat_core.tasks.read.page.ink import Scan
 from compfeat_core.tasks.read.settings import VocabularySettings
 from compfeat_core.tasks.read.vocabulary import LETTER, Entry, LetterModel, Round, Vocabulary
@@ -28,10 +30,12 @@ DRAWN_FROM = 7
 LEADERS = 24
 
 
-def learn(corpus: Corpus, source: ImageSettings | None, settings: VocabularySettings, job: Job) -> Vocabulary:
+def learn(
+    corpus: Corpus, source: ImageSettings | None, settings: VocabularySettings, drawn: Drawn, job: Job
+) -> Vocabulary:
     """Learn letters from a sample of the pages, then their strokes; parse every page; then learn words."""
     random, room = np.random.default_rng(settings.seed), settings.max_entries
-    sample, pages, size = draw_sample(corpus, source, settings.sample_ink, settings.seed, job)
+    sample, pages, size = draw_sample(corpus, source, settings.sample_ink, settings.seed, drawn, job)
     letters, most = _Letters(pages, size, random, job), int(LETTER_SHARE * room)
     vocabulary, change = Vocabulary((), sample), np.inf
     for number in range(settings.vocabulary_rounds):
@@ -51,11 +55,18 @@ def learn(corpus: Corpus, source: ImageSettings | None, settings: VocabularySett
     fit, boxes = letters.fit(), sample.boxes.tolist()
     known = {box[0]: page for box, page in zip(boxes, pages, strict=True) if box[3] == corpus.shapes[box[0], 0]}
     pages.clear()  # each is let go once it is parsed
-    parser = PageParser(entries, model, corpus)
-    parser.read(lambda image: known.pop(image, None) or Scan.of(corpus, image, size, source), job)
-    for _ in parser.words.learn(settings.max_entries, job):
-        vocabulary = _hand_over(vocabulary, parser.words.count_entries(), fit, job)
-    return parser.place_in(replace(vocabulary, typecase=model))
+    parses = parse_images(
+        entries,
+        model,
+        corpus,
+        range(len(corpus)),
+        lambda image: known.pop(image, None) or Scan.of(corpus, image, size, source, drawn.get(image)),
+        job,
+    )
+    words = WordLearner(entries, np.vstack([page.parse for page in parses]), size)
+    for _ in words.learn(settings.max_entries, job):
+        vocabulary = _hand_over(vocabulary, words.count_entries(), fit, job)
+    return with_parses(replace(vocabulary, typecase=model, drawn=tuple(sorted(drawn))), parses, words)
 
 
 def _hand_over(vocabulary: Vocabulary, entries: tuple[Entry, ...], fit: float, job: Job) -> Vocabulary:
@@ -69,7 +80,7 @@ def _hand_over(vocabulary: Vocabulary, entries: tuple[Entry, ...], fit: float, j
 
 
 class _Letters:
-    """A reading of the sample, and the clusters of letter in it. Each improves the other."""
+    """A reading of the sample, and the clusters in it. Each improves the other."""
 
     def __init__(self, pages: list[Lattice], size: float, random: np.random.Generator, job: Job) -> None:
         self._pages, self._size, self._random, self._job = pages, size, random, job

@@ -1,6 +1,6 @@
 """Read every page with the letters that were learned."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,10 +13,11 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.read.letters.kmeans import apply_metric, nearest
-from compfeat_core.tasks.read.letters.sample import black_pixels, lattice_of, size_of
+from compfeat_core.tasks.read.letters.sample import black_pixels, is_upside_down, lattice_of, sample_shapes, size_of
 from compfeat_core.tasks.read.letters.segmentation import Lattice, misfits_of, segment
 from compfeat_core.tasks.read.letters.words import WordLearner
 from compfeat_core.tasks.read.marks import FULL_FIT
+from compfeat_core.tasks.read.page.blocks import Drawn
 from compfeat_core.tasks.read.page.ink import Scan
 from compfeat_core.tasks.read.vocabulary import LETTER, Entry, LetterModel, Vocabulary
 
@@ -29,72 +30,115 @@ class _Page(NamedTuple):
     """A page that was learned from is cut up already."""
 
 
-class PageParser:
-    def __init__(self, entries: list[Entry], model: LetterModel, corpus: Corpus) -> None:
-        self._entries, self._model, self._corpus = entries, model, corpus
-        self._letters = np.flatnonzero([entry.kind == LETTER for entry in entries])
-        self._marks: list[np.ndarray] = []
+class PageParse(NamedTuple):
+    """What was found on one page."""
 
-    def read(self, source_of: Callable[[int], Scan | Lattice], job: Job) -> None:
-        """Find the letters on every page. Afterwards `words` holds the parse, letter by letter."""
-        corpus, parses = self._corpus, []
-
-        def page(image: int) -> _Page:
-            return _Page(image, corpus.shapes[image], corpus.boxes[image], source_of(image))
-
-        job.report("Parsing the pages", 0, len(corpus))
-        for marks, parse in parallel_map(
-            partial(_parse_page, self._model, self._letters), page, range(len(corpus)), job
-        ):
-            self._marks.append(marks)
-            parses.append(parse)
-            job.report("Parsing the pages", len(parses), len(corpus))
-        self.words = WordLearner(self._entries, np.vstack(parses), self._model.size)
-
-    def place_in(self, vocabulary: Vocabulary) -> Vocabulary:
-        """The vocabulary with these counts, placements and marks."""
-        parse = self.words.parse
-        return replace(
-            vocabulary,
-            entries=self.words.count_entries(),
-            placements=_small(parse[:, :3]),
-            page_starts=np.searchsorted(parse[:, 3], np.arange(len(self._corpus) + 1)),
-            marks=_small(np.vstack(self._marks)),
-            mark_starts=np.cumsum([0, *map(len, self._marks)]),
-        )
+    marks: np.ndarray
+    """Rows of `Vocabulary.marks`."""
+    parse: np.ndarray
+    """Rows of `WordLearner.parse`."""
+    blocks: np.ndarray
+    """Rows of `Vocabulary.blocks`."""
+    turned: bool
 
 
-def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `Vocabulary.marks` and of `WordLearner.parse`."""
+def parse_images(
+    entries: Sequence[Entry],
+    model: LetterModel,
+    corpus: Corpus,
+    images: Sequence[int],
+    source_of: Callable[[int], Scan | Lattice],
+    job: Job,
+) -> list[PageParse]:
+    """Find the letters on each of `images`."""
+
+    def page(image: int) -> _Page:
+        return _Page(image, corpus.shapes[image], corpus.boxes[image], source_of(image))
+
+    letters, found = np.flatnonzero([entry.kind == LETTER for entry in entries]), list[PageParse]()
+    job.report("Parsing the pages", 0, len(images))
+    for parse in parallel_map(partial(_parse_page, model, letters), page, images, job):
+        found.append(parse)
+        job.report("Parsing the pages", len(found), len(images))
+    return found
+
+
+def with_parses(vocabulary: Vocabulary, pages: list[PageParse], words: WordLearner) -> Vocabulary:
+    """The vocabulary with the marks and blocks of all `pages`, and the counts and placements of `words`."""
+    return replace(
+        vocabulary,
+        entries=words.count_entries(),
+        placements=_small(words.parse[:, :3]),
+        page_starts=np.searchsorted(words.parse[:, 3], np.arange(len(pages) + 1)),
+        marks=_small(np.vstack([page.marks for page in pages])),
+        mark_starts=np.cumsum([0, *(len(page.marks) for page in pages)]),
+        blocks=np.vstack([page.blocks for page in pages]),
+        turned=tuple(image for image, page in enumerate(pages) if page.turned),
+        reading=None,
+    )
+
+
+def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> PageParse:
     image, shape, shown, source = page
     if (lattice := lattice_of(source) if isinstance(source, Scan) else source) is None:
-        return np.zeros((0, 7), np.int32), np.zeros((0, 5), np.int32)
+        return PageParse(*(np.zeros((0, width), np.int32) for width in (7, 5, 7)), turned=False)
+    if isinstance(source, Scan) and is_upside_down(sample_shapes(lattice), model.centres @ model.axes.T):
+        lattice = lattice_of(source.turn()) or lattice
     pieces, (descriptors, energies) = lattice.pieces, lattice.descriptors(model.axes)
-    chosen = segment(model, lattice, descriptors, energies)
+    chosen, ink = segment(model, lattice, descriptors, energies), pieces.ink
     runs, descriptors, energies = lattice.runs[chosen], descriptors[chosen], energies[chosen]
     clusters = nearest(apply_metric(descriptors, model.metric), apply_metric(model.centres, model.metric))
     fits = FULL_FIT * fits_of(descriptors, energies, model.centres[clusters])
-    boxes = (pieces.boxes_of(runs) * np.tile(shown[2:] / pieces.ink.shape, 2)).round()
-    lines = np.unique(pieces.lines[runs[:, 0]], return_inverse=True)[1]
-    sides = np.maximum(1, boxes[:, 2:] - boxes[:, :2])
-    marks = np.column_stack([letters[clusters], boxes[:, :2] + shown[:2], sides, fits.round(), lines])
-    centres = (pieces.centres_of(runs)[:, :2] + 0.5) * shape / pieces.ink.shape
+    boxes = ink.to_source(pieces.boxes_of(runs), shown)
+    marks = np.column_stack([letters[clusters], boxes, fits.round(), pieces.lines[runs[:, 0]]])
+    centres = (pieces.centres_of(runs)[:, :2] + 0.5) * shape / ink.shape
     gaps = pieces.gaps[runs[:, 0]].clip(0, 1)
     spaces = (gaps > otsu_threshold(gaps)) | (gaps == 1)
-    corners = (centres - model.anchors[clusters]).round()
+    corners = ((shape - centres if ink.turned else centres) - model.anchors[clusters]).round()
     parse = np.column_stack([letters[clusters], corners, np.full(len(runs), image), spaces])
-    return marks.astype(np.int32), parse.astype(np.int32)
+    before = ink.block_of[ink.blobs[pieces.starts[:-1]]].searchsorted(np.arange(len(ink.blocks)))
+    firsts = np.append(pieces.lines, pieces.lines[-1] + 1)[before]
+    blocks = np.column_stack(
+        [np.full(len(firsts), image), ink.blocks[:, 0], ink.to_source(ink.blocks[:, 1:], shown), firsts]
+    )
+    return PageParse(marks.astype(np.int32), parse.astype(np.int32), blocks.astype(np.int32), ink.turned)
 
 
-def parse_again(vocabulary: Vocabulary, corpus: Corpus, source: ImageSettings | None, job: Job) -> Vocabulary:
-    """The same entries, found and counted on these pages."""
-    assert vocabulary.typecase
+def parse_again(
+    vocabulary: Vocabulary,
+    corpus: Corpus,
+    source: ImageSettings | None,
+    drawn: Drawn,
+    job: Job,
+    only: int | None = None,
+) -> Vocabulary:
+    """The same entries, found and counted on these pages; or anew on `only` one of the pages that it has."""
+    model = vocabulary.typecase
+    assert model
     inks = job.call(lambda: black_pixels(corpus))
-    size = size_of(corpus, inks, job) if inks.any() else vocabulary.typecase.size
-    parser = PageParser(list(vocabulary.entries), vocabulary.typecase, corpus)
-    parser.read(lambda image: Scan.of(corpus, image, size, source), job)
-    parser.words.spell(job)
-    return parser.place_in(vocabulary)
+    size, images = size_of(corpus, inks, job) if inks.any() else model.size, range(len(corpus))
+    pages = parse_images(
+        vocabulary.entries,
+        model,
+        corpus,
+        images if only is None else [only],
+        lambda x: Scan.of(corpus, x, size, source, drawn.get(x)),
+        job,
+    )
+    if only is not None:
+        pages = [pages[0] if image == only else _earlier_parse(vocabulary, image) for image in images]
+    words = WordLearner(vocabulary.entries, np.vstack([page.parse for page in pages]), model.size)
+    words.spell(job)
+    return replace(with_parses(vocabulary, pages, words), drawn=tuple(sorted(drawn)))
+
+
+def _earlier_parse(vocabulary: Vocabulary, image: int) -> PageParse:
+    assert vocabulary.marks is not None and vocabulary.mark_starts is not None and vocabulary.blocks is not None
+    placed, blocks = vocabulary.occurrences(image), vocabulary.blocks[vocabulary.blocks[:, 0] == image]
+    parse = np.hstack([placed, np.tile([image, 1], (len(placed), 1))])
+    return PageParse(
+        vocabulary.marks[slice(*vocabulary.mark_starts[image : image + 2])], parse, blocks, image in vocabulary.turned
+    )
 
 
 def fits_of(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -8,11 +8,15 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
+from compfeat_core.tasks.read.letters.kmeans import distances
 from compfeat_core.tasks.read.letters.segmentation import Lattice
+from compfeat_core.tasks.read.page.blocks import Drawn
 from compfeat_core.tasks.read.page.ink import Scan, ink_of, type_size
 from compfeat_core.tasks.read.page.pieces import cut_pieces
 from compfeat_core.tasks.read.vocabulary import SampledBands
 
+SHAPES_COMPARED = 500
 MAX_MEASURED = 9
 MAX_RUNS, MAX_PIXELS = 400_000, 12_000_000
 """The sample ends with the page that passes either, so that memory is bounded on texture and on fine scans."""
@@ -42,7 +46,7 @@ def lattice_of(scan: Scan, height: float = np.inf) -> Lattice | None:
 
 
 def draw_sample(
-    corpus: Corpus, source: ImageSettings | None, max_ink: int, seed: int, job: Job
+    corpus: Corpus, source: ImageSettings | None, max_ink: int, seed: int, drawn: Drawn, job: Job
 ) -> tuple[SampledBands, list[Lattice], float]:
     """Pages in a seeded random order until they hold `max_ink`; of a page that holds more by itself, the top."""
     inks = job.call(lambda: black_pixels(corpus))
@@ -51,7 +55,12 @@ def draw_sample(
     def measured(image: int) -> tuple[int, int, int, Lattice | None]:
         running = (corpus.pixels(image) == 0).sum(axis=1).cumsum()
         height = min(len(running), 1 + int(np.searchsorted(running, max_ink)))
-        return image, height, int(running[height - 1]), lattice_of(Scan.of(corpus, image, size, source), height)
+        return (
+            image,
+            height,
+            int(running[height - 1]),
+            lattice_of(Scan.of(corpus, image, size, source, drawn.get(image)), height),
+        )
 
     sample, pages = SampledBands(np.zeros((0, 5), np.int64), 0, int(inks.sum()), seed), list[Lattice]()
     order = np.random.default_rng(seed).permutation(np.flatnonzero(inks)).tolist()
@@ -66,4 +75,28 @@ def draw_sample(
             break
     if not pages:
         raise CompfeatError("The black pixels are only scattered specks, so there are no strokes to learn from.")
+    # The pages are compared with the fullest, and most of them are taken to be upright; or else the first.
+    shapes, images = list(job.map(sample_shapes, pages)), sample.boxes[:, 0]
+    fullest = max(range(len(pages)), key=lambda page: (len(shapes[page]), -images[page]))
+    turned = np.array([page != fullest and is_upside_down(own, shapes[fullest]) for page, own in enumerate(shapes)])
+    if turned.sum() + turned[images.argmin()] / 2 > len(pages) / 2:
+        turned = ~turned
+    for page in np.flatnonzero(turned).tolist():
+        scan = Scan.of(corpus, images[page], size, source, drawn.get(images[page]))
+        pages[page] = lattice_of(scan.turn(), sample.boxes[page, 3]) or pages[page]
     return sample, pages, size
+
+
+def sample_shapes(lattice: Lattice) -> np.ndarray:
+    """(m, d) the Fourier descriptors of some of a page's blobs."""
+    runs = lattice.runs[lattice.guess(np.random.default_rng(0))]
+    return fourier_descriptors(
+        lattice.pieces, runs[np.linspace(0, len(runs) - 1, min(len(runs), SHAPES_COMPARED), dtype=int)]
+    )[0]
+
+
+def is_upside_down(shapes: np.ndarray, upright: np.ndarray) -> bool:
+    """Whether Fourier descriptors (m, d) are plainly more like `upright` ones (k, d) once they are turned over."""
+    turned = shapes * np.append(np.resize([1, -1], shapes.shape[1] - 1), -1).astype(np.float32)
+    as_is, over = (distances(each, upright).min(axis=1) for each in (shapes, turned))
+    return bool((2 * over < as_is).sum() > 10 + 3 * (2 * as_is < over).sum())

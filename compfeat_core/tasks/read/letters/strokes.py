@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.page.ink import AROUND
+from compfeat_core.tasks.read.page.nontext import AROUND
 from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, Entry, EntryPart
 
 MIN_REACH = 3

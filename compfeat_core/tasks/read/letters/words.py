@@ -1,6 +1,6 @@
 """Join neighbouring letters into syllables and words, where they meet more often than chance would have them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,7 @@ SLACK = 0.12
 class WordLearner:
     """Entries, and the parse of all pages by them."""
 
-    def __init__(self, entries: list[Entry], parse: np.ndarray, size: float) -> None:
+    def __init__(self, entries: Sequence[Entry], parse: np.ndarray, size: float) -> None:
         """`parse` (m, 5) is entry, top, left, page and whether it starts a word, in reading order."""
         self.entries, self.parse, self._slack = list(entries), parse, max(1, round(SLACK * size))
 

@@ -1,13 +1,16 @@
 """Ink cut wherever a letter might end. A letter is then a run of pieces, and reading is choosing the runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, sparse
 
-from compfeat_core.tasks.read.page.ink import INKED, Ink
-from compfeat_core.tasks.read.page.lines import find_lines, line_sizes
+from compfeat_core.tasks.read.page.ink import MAX_RATIO, Ink, boxes_around, gradients_at
+from compfeat_core.tasks.read.page.lines import find_lines
 
+SLANTS = np.array([0, 0.16, 0.24, 0.32, 0.42])
+SLANT_REACH = 2.5
+"""The slant of a blob is judged from the strokes within about this distance."""
 MAX_RUN = 9
 MAX_WIDTH = 2.4
 MAX_GAP = 0.3
@@ -34,6 +37,8 @@ class Pieces:
     """(p + 1,) the thickness of the ink that was cut before each; 0 if none was."""
     gaps: np.ndarray
     """(p + 1,) the paper before each; infinite where a line starts."""
+    slants: np.ndarray
+    """(p,) how far the strokes there lean to the right, for each pixel that they rise."""
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -63,21 +68,35 @@ class Pieces:
 
 def cut_pieces(ink: Ink) -> Pieces:
     """Find the lines of some ink, and cut it into pieces."""
-    lines, depths = find_lines(ink)
-    sizes = line_sizes(ink, lines)
+    lines, sizes, depths = find_lines(ink)
     blobs = np.unique(lines * (ink.blobs.max() + 1) + ink.blobs, return_inverse=True)[1]
-    stacks = _stack(_boxes(ink, blobs), _of_each(blobs, lines))[blobs]
-    owners, necks = _cut(ink, stacks)
-    boxes, lines = _boxes(ink, owners), _of_each(owners, lines)
+    slants = _slants(ink, blobs, lines)[blobs]
+    columns = np.rint(ink.columns + slants * depths).astype(np.int64)
+    upright = replace(ink, columns=columns - columns.min(), shape=(ink.shape[0], np.ptp(columns) + 1))
+    stacks = _stack(boxes_around(upright, blobs), _of_each(blobs, lines))[blobs]
+    owners, necks = _cut(upright, stacks, _of_each(stacks, sizes))
+    boxes, (lines, sizes, slants) = boxes_around(upright, owners), (_of_each(owners, x) for x in (lines, sizes, slants))
     order = np.lexsort((boxes[:, 1] + boxes[:, 3], lines))
     owners, boxes, lines, necks = np.argsort(order)[owners], boxes[order], lines[order], necks[order]
     sums = np.column_stack([np.bincount(owners, ink.darkness * each) for each in (1, ink.rows, ink.columns, depths)])
-    reached = np.maximum.accumulate(boxes[:, 3] + lines * ink.shape[1]) - lines * ink.shape[1]
-    gaps = np.where(np.diff(lines), np.inf, (boxes[1:, 1] - reached[:-1]) / sizes[lines[1:]])
+    reached = np.maximum.accumulate(boxes[:, 3] + lines * upright.shape[1]) - lines * upright.shape[1]
+    gaps = np.where(
+        np.diff(lines), np.inf, (boxes[1:, 1] - reached[:-1]) / np.minimum(sizes[order][1:], sizes[order][:-1])
+    )
+    gaps = np.where(np.diff(sizes[order]), np.maximum(gaps, 1.01 * MAX_GAP), gaps)  # a drop capital stands by itself
+    boxes = boxes_around(ink, owners)
     sums = np.pad(sums.cumsum(axis=0), ((1, 0), (0, 0)))
     ink, starts = ink.subset(np.argsort(owners, kind="stable")), np.append(0, np.bincount(owners).cumsum())
     return Pieces(
-        ink, starts, boxes, lines, sizes[lines], sums, np.append(necks, 0), np.pad(gaps, 1, constant_values=np.inf)
+        ink,
+        starts,
+        boxes,
+        lines,
+        sizes[order],
+        sums,
+        np.append(necks, 0),
+        np.pad(gaps, 1, constant_values=np.inf),
+        slants[order],
     )
 
 
@@ -90,28 +109,46 @@ def pieces_of_images(images: list[np.ndarray], size: float, middles: np.ndarray 
     counts = np.array([len(rows) for rows, _ in points])
     (rows, columns), owners = np.hstack(points), np.arange(len(images)).repeat(counts)
     darkness = np.concatenate([image[image > 0] for image in images]).astype(np.float32)
-    ink = Ink(rows, columns, darkness, owners, (rows.max() + 1, columns.max() + 1), 1, size)
+    gradients = np.vstack([gradients_at(np.float32(image), *at) for image, at in zip(images, points, strict=True)])
+    ink = Ink(rows, columns, darkness, owners, (rows.max() + 1, columns.max() + 1), 1, size, gradients)
     sums = np.column_stack([np.bincount(owners, darkness * each) for each in (1, rows, columns)])
     depths = np.zeros(len(images)) if middles is None else sums[:, 1] - middles * sums[:, 0]
     sums = np.pad(np.column_stack([sums, depths]).cumsum(axis=0), ((1, 0), (0, 0)))
     starts, lines, ends = np.append(0, counts.cumsum()), np.arange(len(images)), np.zeros(len(images) + 1)
-    return Pieces(ink, starts, _boxes(ink, owners), lines, np.full(len(images), size), sums, ends, ends + np.inf)
+    return Pieces(
+        ink,
+        starts,
+        boxes_around(ink, owners),
+        lines,
+        np.full(len(images), size),
+        sums,
+        ends,
+        ends + np.inf,
+        np.zeros(len(images)),
+    )
+
+
+def _slants(ink: Ink, blobs: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """Each blob's slant: the commonest direction of the steep edges around it, so that italics are cut aslant."""
+    down, across = ink.gradients.T
+    steep = np.flatnonzero(abs(down) < 0.6 * abs(across))
+    leans, weights = down[steep] / across[steep], across[steep] ** 2
+    cells = lines * (width := int(ink.shape[1] / ink.size + 6 * SLANT_REACH)) + (ink.columns / ink.size).astype(
+        np.int64
+    )
+    votes = [
+        np.bincount(cells[steep], weights * np.exp(-(((leans - x) / 0.1) ** 2)), (lines.max() + 1) * width)
+        for x in SLANTS
+    ]
+    return SLANTS[
+        ndimage.gaussian_filter1d(np.float64(votes), SLANT_REACH, axis=1).argmax(axis=0)[_of_each(blobs, cells)]
+    ]
 
 
 def _of_each(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
     each = np.zeros(owners.max() + 1, values.dtype)
     each[owners] = values
     return each
-
-
-def _boxes(ink: Ink, owners: np.ndarray) -> np.ndarray:
-    """Of the inked pixels, or of the gray edge for an owner that has nothing else."""
-    inked = ink.darkness > INKED
-    inked |= np.bincount(owners, inked)[owners] == 0
-    sides = np.full((4, owners.max() + 1), max(ink.shape))
-    for side, values in zip(sides, (ink.rows, ink.columns, -ink.rows - 1, -ink.columns - 1), strict=True):
-        np.minimum.at(side, owners[inked], values[inked])
-    return abs(sides.T)
 
 
 def _stack(boxes: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -127,9 +164,9 @@ def _stack(boxes: np.ndarray, lines: np.ndarray) -> np.ndarray:
     return sparse.csgraph.connected_components(links, directed=False)[1]
 
 
-def _cut(ink: Ink, stacks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cut(ink: Ink, stacks: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's piece, and each piece's neck. Stacks are laid side by side, and cut where their ink is thinnest."""
-    boxes, margin = _boxes(ink, stacks), max(1, round(MIN_WIDTH * ink.size))
+    boxes, margin = boxes_around(ink, stacks), max(1, round(MIN_WIDTH * ink.size))
     widths = boxes[:, 3] - boxes[:, 1]
     starts = widths.cumsum() - widths
     columns = starts[stacks] + (ink.columns - boxes[stacks, 1]).clip(0, widths[stacks] - 1)
@@ -145,6 +182,7 @@ def _cut(ink: Ink, stacks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         )
     inside = np.arange(len(profile)) - starts.repeat(widths)
     cuts &= (inside >= margin) & (inside < widths.repeat(widths) - margin) & (profile > 0)
+    cuts &= (sizes < MAX_RATIO * ink.size).repeat(widths)
     necks = np.where(cuts, 1 / ink.size if overlapping else profile, 0)
     cuts[starts] = True
     used, owners = np.unique(cuts.cumsum()[columns] - 1, return_inverse=True)

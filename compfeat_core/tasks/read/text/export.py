@@ -1,6 +1,7 @@
 """The pages as their letters' names read them: as plain text, and as ALTO 4."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -12,11 +13,13 @@ from compfeat_core.io.outputs import TEXT, Guard
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.page.layout import Block, reading_order
+from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.text.pdf import write_pdf
+from compfeat_core.tasks.read.text.transcript import UNNAMED, Glyph, TextLine, box_around, page_lines
+from compfeat_core.text import format_count
 
-UNNAMED = "\ufffd"
 PAGE_BREAK = "\f"
-SUFFIXES = (".txt", ".xml")
+SUFFIXES = (".txt", ".xml", ".pdf")
 ALTO = {
     "xmlns": "http://www.loc.gov/standards/alto/ns-v4#",
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
@@ -24,42 +27,57 @@ ALTO = {
 }
 
 
-def blocks_on(alphabet: CuratedAlphabet, image: int) -> list[Block]:
-    """Its words hold the numbers of their pieces. Rejected ones are left out."""
-    pieces = alphabet.pieces_on(image)
-    pieces = pieces[~alphabet.rejected[alphabet.owners[pieces]]]
-    marks = alphabet.marks[pieces].astype(np.int64)
-    blocks = reading_order(marks[:, 1:5], marks[:, 6])
-    return [[[pieces[word] for word in line] for line in block] for block in blocks]
+def page_text(alphabet: CuratedAlphabet, image: int) -> str:
+    """The text of one page, with an empty line between its blocks."""
+    return "\n".join("".join(f"{line.text}\n" for line in block) for block in _blocks(alphabet, image))
 
 
-def spell_page(alphabet: CuratedAlphabet, image: int) -> Iterator[tuple[str, int]]:
-    """The text of a page, bit by bit, each with its piece; −1 for white space."""
-    for number, block in enumerate(blocks_on(alphabet, image)):
-        if number:
-            yield "\n", -1
-        for line in block:
-            for word in line:
-                yield from zip(_names(alphabet, word), word.tolist(), strict=True)
-                yield "\n" if word is line[-1] else " ", -1
+def left_out(alphabet: CuratedAlphabet, images: Sequence[int], illegible: bool = False) -> str:
+    """Words for the ink on these pages that is not read, such as "2 pictures"; empty if there is none."""
+    if (blocks := alphabet.vocabulary.blocks) is None:
+        return ""
+    counts = np.bincount(blocks[np.isin(blocks[:, 0], images), 1], minlength=len(BlockKind))[BlockKind.PICTURE :]
+    counts = np.append(
+        counts,
+        sum(not x.text and not any(y.said for y in x.glyphs) for image in images for x in page_lines(alphabet, image))
+        if illegible
+        else 0,
+    )
+    nouns = (
+        ("picture", ""),
+        ("rule or border", "rules or borders"),
+        ("patch of specks", "patches of specks"),
+        ("illegible line", ""),
+    )
+    return ", ".join(format_count(int(count), *noun) for count, noun in zip(counts, nouns, strict=True) if count)
+
+
+def _blocks(alphabet: CuratedAlphabet, image: int) -> list[list[TextLine]]:
+    lines = (line for line in page_lines(alphabet, image) if line.text)
+    return [list(block) for _, block in groupby(lines, lambda line: line.block)]
 
 
 def plain_text(alphabet: CuratedAlphabet, images: Sequence[int], job: Job) -> str:
+    """The text of these pages, with a form feed between them."""
     pages: list[str] = []
     for image in images:
         job.report("Reading the pages", len(pages), len(images))
-        pages.append("".join(text for text, _ in spell_page(alphabet, image)))
+        pages.append(page_text(alphabet, image))
     return PAGE_BREAK.join(pages)
 
 
 def write_text(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], path: Path, guard: Guard, job: Job) -> None:
-    """As ALTO if the name ends in .xml."""
+    """Write these pages as plain text; as ALTO if the name ends in .xml; or as a searchable PDF."""
+    if path.suffix.lower() == ".pdf":
+        with guard.open(path, TEXT) as file:
+            return write_pdf(run, alphabet, images, file, job)
     as_alto = path.suffix.lower() == ".xml"
     content = alto(run, alphabet, images, job) if as_alto else plain_text(alphabet, images, job).encode()
-    guard.write(path, TEXT, content)
+    return guard.write(path, TEXT, content)
 
 
 def alto(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], job: Job) -> bytes:
+    """These pages as ALTO 4, with a box for each block, line and word."""
     root = Element("alto", ALTO)
     description = SubElement(root, "Description")
     SubElement(description, "MeasurementUnit").text = "pixel"
@@ -72,33 +90,28 @@ def alto(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], job: Job) -
         job.report("Reading the pages", done, len(images))
         page = SubElement(layout, "Page", _size(run, image), ID=f"page{image + 1}", PHYSICAL_IMG_NR=str(image + 1))
         SubElement(sources, "fileIdentifier", fileIdentifierLocation=page.attrib["ID"]).text = name
-        _fill(page, alphabet, blocks_on(alphabet, image))
+        _fill(page, _blocks(alphabet, image))
     indent(root, " ")
     return tostring(root, "utf-8", xml_declaration=True) + b"\n"
 
 
-def _fill(page: Element, alphabet: CuratedAlphabet, blocks: list[Block]) -> None:
-    def add(parent: Element, tag: str, number: int, words: list[np.ndarray]) -> Element:
-        boxes = alphabet.marks[np.concatenate(words), 1:5].astype(np.int64)
-        start, end = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-        box = dict(zip(("VPOS", "HPOS", "HEIGHT", "WIDTH"), map(str, [*start, *(end - start)]), strict=True))
+def _fill(page: Element, blocks: list[list[TextLine]]) -> None:
+    def add(parent: Element, tag: str, number: int, words: list[Glyph]) -> Element:
+        box = dict(zip(("VPOS", "HPOS", "HEIGHT", "WIDTH"), map(str, box_around(words)), strict=True))
         return SubElement(parent, tag, {"ID": f"{parent.attrib['ID']}.{number}"} | box)
 
     if not blocks:
         return
-    space = add(page, "PrintSpace", 1, [word for block in blocks for line in block for word in line])
-    for block_number, block in enumerate(blocks, 1):
+    lines = [[line.words() for line in block] for block in blocks]
+    space = add(page, "PrintSpace", 1, [word for block in lines for line in block for word in line])
+    for block_number, block in enumerate(lines, 1):
         text_block = add(space, "TextBlock", block_number, [word for line in block for word in line])
         for line_number, line in enumerate(block, 1):
             text_line = add(text_block, "TextLine", line_number, line)
             for word_number, word in enumerate(line, 1):
                 if word_number > 1:
                     SubElement(text_line, "SP")
-                add(text_line, "String", word_number, [word]).set("CONTENT", "".join(_names(alphabet, word)))
-
-
-def _names(alphabet: CuratedAlphabet, word: np.ndarray) -> list[str]:
-    return [name or UNNAMED for name in alphabet.names[alphabet.owners[word]]]
+                add(text_line, "String", word_number, [word]).attrib.update(CONTENT=word.text, WC=f"{word.chance:.2f}")
 
 
 def _size(run: Run, image: int) -> dict[str, str]:

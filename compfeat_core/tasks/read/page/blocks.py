@@ -1,0 +1,42 @@
+"""A page's blocks: what is read, in which order, and what is left out."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class BlockKind(IntEnum):
+    """Experiments hold these numbers, so none may change. The first three are read."""
+
+    TEXT = 0
+    NOTE = 1
+    TABLE = 2
+    PICTURE = 3
+    RULE = 4
+    SPECKS = 5
+
+
+Drawn = dict[int, np.ndarray]
+"""By image, the blocks (b, 5) that the user drew: kind, and top, left, height and width in the source."""
+
+
+def block_around(kind: int, boxes: np.ndarray) -> list[int]:
+    """The kind, and the top, left, bottom and right of what holds all `boxes` (n, 4), which are given likewise."""
+    return [kind, *boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0)]
+
+
+def lie_in(boxes: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """(n,) bool: whether the middle of each of `boxes` (n, 4) is in `region`. All are top, left, bottom and right."""
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    return ((middles >= region[:2]) & (middles <= region[2:])).all(axis=1)
+
+
+def corners(boxes: np.ndarray) -> np.ndarray:
+    """(..., 4) top, left, bottom and right, from top, left, height and width."""
+    boxes = np.asarray(boxes, np.int64)
+    return np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1)
+
+
+def extents(boxes: np.ndarray) -> np.ndarray:
+    """(..., 4) top, left, height and width, from top, left, bottom and right."""
+    return np.concatenate([boxes[..., :2], boxes[..., 2:] - boxes[..., :2]], axis=-1)
