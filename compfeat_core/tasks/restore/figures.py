@@ -105,7 +105,7 @@ def damage_sheet(request: Request) -> Sheet:
     table = Cells("", ("Method", "PSNR, dB"), tuple((name, f"{value:.2f}") for name, value in rows))
     more = "" if run.coherent("gray-table") else " The lecture's models are not fitted, and so not ranked."
     caption = f"A higher PSNR is nearer to the photograph. Each peer was given the width that suits it best.{more}"
-    return Sheet("Damage my photograph", caption, (*pictures, table), 3, table=Table(("method", "psnr"), rows))
+    return Sheet("Damage my photograph", caption, (*pictures, table), 4, table=Table(("method", "psnr"), rows))
 
 
 def _models(run: Run, noisy: np.ndarray, sigma: float, job: Job) -> dict[str, np.ndarray]:
