@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import psutil
 import pytest
 
@@ -84,6 +85,13 @@ def test_a_cluster_compares_groups_and_parses_pages_as_this_machine_does(running
         before = tasks_run(running)
         assert content(start.compute(stage, job=job).value(stage)) == content(start.compute(stage).value(stage))
         assert tasks_run(running) > before + 3
+
+
+def test_a_cluster_restores_as_this_machine_does(running):
+    stack, before = np.random.default_rng(0).normal(100, 10, (3, 40, 50)), tasks_run(running)
+    (there,) = compfeat.restore(stack, axes="nhw", job=Job(scheduler=running.scheduler_address))
+    assert np.array_equal(there.image, compfeat.restore(stack, axes="nhw")[0].image) and there.image.std() < 3
+    assert tasks_run(running) >= before + 3
 
 
 def test_cancelling_stops_a_cluster_search(running, layer):
