@@ -15,11 +15,20 @@ from compfeat_core.parts.graph import PairLayer, PartHierarchy, Wholes, spell_la
 from compfeat_core.parts.response import edges_for_pairs, limit_scale, response
 from compfeat_core.parts.result import NOTHING, PartMatches
 from compfeat_core.parts.sample import all_of
-from compfeat_core.parts.templates import PIECES, Matcher, PyramidLevel, WindowPlace, best_of, extents_of, make_pyramid
+from compfeat_core.parts.templates import (
+    PIECES,
+    Matcher,
+    PyramidLevel,
+    WindowPlace,
+    best_of,
+    charge_size,
+    extents_of,
+    make_pyramid,
+)
 from compfeat_core.runtime.job import Job
 
-LEAST_FIT = 0.4
-"""A whole is detected where its fit is at least this share of its usual one."""
+LEAST_FIT, FURTHER_FIT = 0.5, 0.6
+"""The share of a whole's usual fit that an image's best match needs; and each further one, as clutter offers many."""
 OVERLAP = 0.4
 """Of two boxes that share this much of the smaller, only the better is kept."""
 PROPOSALS = 2
@@ -50,13 +59,15 @@ class Detector:
     def __init__(self, wholes: Wholes, first_id: int = 0) -> None:
         self.matcher, self.scale, self.first_id = Matcher(wholes.templates), wholes.scale, first_id
         self.extents, self.least_fits = extents_of(wholes.templates.means), np.maximum(LEAST_FIT * wholes.fits, 1)
+        typical = np.median(wholes.fits.repeat(wholes.counts))  # clutter easily meets a plain whole's own fit
+        self.further_fits = FURTHER_FIT * np.clip(typical, wholes.fits, 1.4 * wholes.fits)
 
     def search(self, channels: np.ndarray) -> tuple[list[PyramidLevel], list[WindowPlace], np.ndarray]:
-        """The pyramid of channels (n, height, width), the likeliest places, and `Matcher.refine` of those."""
+        """The pyramid of channels (n, height, width), the likeliest places, and their refined, charged fits."""
         pyramid = make_pyramid(channels, self.scale, self.matcher.side)
         windows = channels[0].size * (self.scale / CELL / self.matcher.side) ** 2
         places = self.matcher.propose(pyramid, 1 + int(PROPOSALS * windows))
-        return pyramid, places, self.matcher.refine(pyramid, places)
+        return pyramid, places, charge_size(self.matcher.refine(pyramid, places), pyramid, places, self.scale)
 
     def best_fits(self, channels: np.ndarray) -> np.ndarray:
         """(wholes,) each one's best fit in the image, whether or not another fits better there."""
@@ -72,7 +83,8 @@ class Detector:
             pyramid[level].box(*(self.extents[whole] + (top, left, 0, 0))) for _, whole, (level, top, left) in found
         ]
         best, wholes, cells = map(np.array, zip(*found, strict=True))
-        return suppress(PartMatches(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
+        kept = suppress(PartMatches(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
+        return kept.take((kept.fits >= self.further_fits[kept.ids - self.first_id]) | (np.arange(len(kept)) == 0))
 
 
 def suppress(found: PartMatches) -> PartMatches:
@@ -87,7 +99,7 @@ def suppress(found: PartMatches) -> PartMatches:
 
 
 def detect_wholes(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[PartMatches]:
-    """The wholes in each image in turn, from 0.6 of their size up to the image's own."""
+    """The wholes in each image in turn, from 0.7 of their size up to the image's own."""
     if not hierarchy.wholes:
         return (NOTHING for _ in range(len(images)))
     return all_of(images).map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)

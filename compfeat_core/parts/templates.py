@@ -24,6 +24,8 @@ RIDGE = 2.0
 """Added to the background's spectrum, in units of its mean, since edges are far from Gaussian."""
 STEP = 2**0.25
 """The ratio of the sizes that neighbouring levels of a pyramid find."""
+SIZE_COST, MOST_COST = 0.15, 0.3
+"""The share of its fit that a match pays for each step from the usual size. Else wholes creep in on their details."""
 SMALLER_LEVELS = 2
 """A pyramid begins this many steps below the whole's size."""
 MOST_PIXELS = 2**23
@@ -46,12 +48,12 @@ class PyramidLevel:
 
     scale: float
     edges: np.ndarray
-    beyond: np.ndarray
-    """(DIRECTIONS,) what is taken to lie outside: the median, so that the image's border is no feature."""
+    beyond: int
+    """What lies outside: the median cell's mean. One direction's median is far less, and makes the border a whole."""
 
     def crop(self, top: int, left: int, rows: int, columns: int) -> np.ndarray:
         """(rows, columns, DIRECTIONS) uint8, which may reach outside."""
-        cropped = np.tile(self.beyond, rows * columns).reshape(rows, columns, DIRECTIONS)
+        cropped = np.full((rows, columns, DIRECTIONS), self.beyond, np.uint8)
         inside = self.edges[max(top, 0) : max(top + rows, 0), max(left, 0) : max(left + columns, 0)]
         cropped[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
         return cropped
@@ -64,15 +66,16 @@ class PyramidLevel:
 def make_pyramid(channels: np.ndarray, scale: float, side: int, count: int | None = None) -> list[PyramidLevel]:
     """`count` levels of channels (n, height, width), for learning.
 
-    Without it, for detection, one more for smaller wholes, and as many as hold most of a window of `side` cells.
+    Without it, for detection, as many as hold most of a window of `side` cells.
     """
     levels: list[PyramidLevel] = []
-    scale *= STEP ** (SMALLER_LEVELS + (not count))
+    scale *= STEP**SMALLER_LEVELS
     while len(levels) < count if count else not levels or max(channels.shape[1:]) * scale > 0.9 * side * CELL:
         if count or channels[0].size * scale**2 <= MOST_PIXELS:
             edges = edge_map(resize(channels, scale))
-            some = np.sort(edges[::2, ::2].reshape(-1, DIRECTIONS), axis=0, kind="stable")
-            levels.append(PyramidLevel(scale, edges, some[len(some) // 2].copy()))
+            levels.append(
+                PyramidLevel(scale, edges, round(np.median(edges[::2, ::2] @ np.full(DIRECTIONS, 1 / DIRECTIONS))))
+            )
         scale /= STEP
     return levels
 
@@ -123,7 +126,7 @@ class Matcher:
         self.piece = self.side // PIECES
         pieces = weights.reshape(count, PIECES, self.piece, PIECES, -1).transpose(1, 3, 2, 4, 0)
         self._pieces = np.ascontiguousarray(pieces).reshape(PIECES**2, -1, count) / np.float32(FULL)
-        self._coarse = np.ascontiguousarray(coarse.reshape(count, -1).T) / np.float32(FULL)
+        self._coarse = coarse.reshape(count, -1) / np.float32(FULL)
         midway = templates.background + means / 2
         self._bias = -(weights * midway).sum(axis=(1, 2, 3))
         self._coarse_bias = -(coarse * coarsen(midway)).sum(axis=(1, 2, 3))
@@ -163,8 +166,8 @@ class Matcher:
         return moves[(fits - SHIFT_COST * np.abs(moves).sum(axis=1)).argmax(axis=1)]
 
     def _scan(self, windows: np.ndarray) -> np.ndarray:
-        fits = windows.reshape(-1, len(self._coarse)) @ self._coarse + self._coarse_bias
-        return fits.max(axis=1).reshape(windows.shape[:2])
+        fits = self._coarse @ windows.reshape(-1, self._coarse.shape[1]).T + self._coarse_bias[:, None]
+        return fits.max(axis=0).reshape(windows.shape[:2])
 
     def _piece_fits(self, pyramid: Sequence[PyramidLevel], places: Iterable[WindowPlace]) -> np.ndarray:
         """(PIECES², places, 5, 5, templates) each piece's evidence at each shift."""
@@ -180,6 +183,14 @@ class Matcher:
         )
         fits = pieces.reshape(PIECES**2, len(cells) * moves**2, -1) @ self._pieces
         return fits.reshape(PIECES**2, len(cells), moves, moves, -1)
+
+
+def charge_size(
+    fits: np.ndarray, pyramid: Sequence[PyramidLevel], places: Sequence[WindowPlace], usual: float
+) -> np.ndarray:
+    """What `Matcher.refine` gave, less the cost of each place's steps from the `usual` scale."""
+    steps = np.abs(np.log([pyramid[place.level].scale / usual for place in places])) / np.log(STEP)
+    return fits - np.abs(fits) * np.minimum(SIZE_COST * steps, MOST_COST, dtype=np.float32)[:, None, None, None]
 
 
 def best_of(fits: np.ndarray, places: Sequence[WindowPlace]) -> tuple[float, int, WindowPlace]:

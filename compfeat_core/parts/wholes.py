@@ -23,21 +23,22 @@ from compfeat_core.parts.templates import (
     PyramidLevel,
     WindowPlace,
     best_of,
+    charge_size,
     extents_of,
     make_pyramid,
     mass_of,
 )
 from compfeat_core.runtime.job import Job
 
-MOST_WHOLES, TILES_TO_A_WHOLE = 110, 20
+MOST_WHOLES, TILES_TO_A_WHOLE = 120, 20
 FEWEST_SEEDS = 32
 """EM starts from at least this many wholes, since few starts land on an object. The spare ones go in two rounds."""
 FOLDS = 4
 ROUNDS = (True, True, True, True, True, False, True, False, False, False)
 """Whether each round searches the whole tile, or only near the last round's place, which is far quicker."""
 PROPOSALS = 4
-SIZE_COST = 0.1
-"""The share of its fit that a match pays for each step from the usual size. Else wholes creep in on their details."""
+FRAGMENT, FAINT = 2 / 3, 0.2
+"""A whole goes if its span is under this share of the usual one, like a wheel or a scrap of clutter; or its fit."""
 MOST_TILES, MOST_CELLS = 3000, 25_000_000
 MANY_IMAGES = 32
 """Fewer images than this are cut into smaller tiles, to learn from more of each."""
@@ -148,8 +149,7 @@ class _Mixture:
             for tile in batch:
                 pyramid = self.tiles[tile].pyramid
                 places = matcher.propose(pyramid, PROPOSALS) if search else [self.places[tile]]
-                priors = np.array([1 - SIZE_COST * abs(place.level - SMALLER_LEVELS) for place in places])
-                fits = matcher.refine(pyramid, places) * priors[:, None, None, None]
+                fits = charge_size(matcher.refine(pyramid, places), pyramid, places, self.window.scale)
                 self.fits[tile], template, place = best_of(fits, places)
                 self.owners[tile] = wholes[template]
                 self._move(tile, place)
@@ -167,8 +167,8 @@ class _Mixture:
                 self._move(tile, WindowPlace(level, top + down, left + across))
 
     def prune(self, most: int) -> None:
-        """Keep the `most` wholes that own the most tiles, less any that starve."""
-        counts = self._counts()
+        """Keep the `most` wholes that own the most tiles, less any that are unsound or starve."""
+        counts = self._sound_counts()
         kept = np.argsort(-counts, kind="stable")[:most]
         self.owners[~np.isin(self.owners, kept[counts[kept] >= min(len(self.tiles) / most / 4, counts.max())])] = NONE
 
@@ -186,7 +186,7 @@ class _Mixture:
 
         They are ranked by the sum of the roots of their fits, so that a few near copies do not outweigh a whole class.
         """
-        counts = self._counts()
+        counts = self._sound_counts()
         wholes, means = self._means(counts[self.owners] >= min(FOLDS, counts.max()))
         members = [np.flatnonzero(self.owners == whole) for whole in wholes]
         order = np.argsort([-np.sqrt(self.fits[each].clip(0)).sum() for each in members], kind="stable")
@@ -197,6 +197,15 @@ class _Mixture:
 
     def _counts(self) -> np.ndarray:
         return np.bincount(self.owners[self.owners != NONE], minlength=self.slots)
+
+    def _sound_counts(self) -> np.ndarray:
+        """The counts, with 0 for a whole that is a fragment or faint."""
+        counts, (wholes, means) = self._counts(), self._means(self.owners != NONE)
+        sizes = STEP ** np.array([place.level for place in self.places])
+        size, fit = np.array([np.mean([sizes, self.fits], axis=1, where=self.owners == each) for each in wholes]).T
+        for values, share in (size * extents_of(means)[:, 2:].max(axis=1), FRAGMENT), (fit.clip(0), FAINT):
+            counts[wholes[values < share * np.median(values.repeat(self._counts()[wholes]))]] = 0
+        return counts
 
     def _means(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The wholes with any of these tiles, and their means, which one tile of pure background draws towards 0."""

@@ -7,6 +7,8 @@ from compfeat_core.images.surrogates import periodic_component, with_random_phas
 from compfeat_core.parts.chance import beyond_chance, compare_with_chance
 from compfeat_core.parts.learner import learn_pairs, learn_parts
 from compfeat_core.parts.sample import split
+from compfeat_core.parts.size import FOUND
+from compfeat_core.runtime.job import Job
 from tests.making import JOB
 from tests.parts.planted import blurred_noise, draw
 
@@ -43,8 +45,10 @@ def test_nothing_in_blurred_noise_is_beyond_chance(count, side, sigma):
     assert beyond(blurred_noise(count, side, sigma)) == 0
 
 
-def test_the_wholes_that_em_makes_of_noise_are_dropped():
-    assert learn_parts(blurred_noise(16, 48, 2), JOB, 24).wholes is None
+def test_the_wholes_that_em_makes_of_noise_are_faint_and_dropped():
+    seen = []
+    assert learn_parts(blurred_noise(32, 48, 2), Job(threads=1, on_partial=seen.append), 24).wholes is None
+    assert seen[-1].wholes.curve.max() < FOUND
 
 
 def test_one_image_is_enough_to_show_structure():

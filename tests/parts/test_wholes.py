@@ -41,6 +41,12 @@ def test_several_wholes_are_found_in_one_image_over_an_octave_and_none_in_a_blan
         assert found.boxes[distances.argmin(), 2:].max() == pytest.approx(size, rel=0.35)  # a step of size, or so
 
 
+def test_scraps_beside_a_whole_are_not_listed(hierarchy):
+    image = draw(96, [(0, 20, 20, SIZE), (0, 70, 20, SIZE), (1, 20, 70, SIZE), (1, 70, 70, 10)])
+    image[68:, :44] = image[:44, 68:] = 0
+    assert centres(next(detect_wholes(hierarchy, [image], JOB))) == pytest.approx(np.array([[20, 20]]), abs=4)
+
+
 def test_a_fit_is_the_likelihood_ratio_with_each_piece_at_its_best_shift(hierarchy):
     templates = hierarchy.wholes.templates
     pyramid = make_pyramid(channels_of(frames(1)[0][0]), hierarchy.wholes.scale, 16)
