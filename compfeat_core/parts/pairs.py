@@ -14,6 +14,9 @@ from compfeat_core.runtime.job import Job
 PLAN = ((64, 2), (256, 3), (512, 4))
 """For layers 2, 3 and 4: how many pairs to keep, and how many cells apart their children lie."""
 FEWEST_FIRINGS = 8
+FOLDS, UNEVEN = 3, 2
+"""A pair's count is at most UNEVEN times what the poorest of so many runs of tiles implies. Else one picture of a
+grating fills a layer with parts that occur nowhere else."""
 BLOCK, OVERLAP = 4, 0.5
 """A pair is dropped if the blocks of this side in which it fires overlap a better one's by this Jaccard index."""
 TRIES = 12
@@ -90,13 +93,18 @@ def _score_pairs(firings: Firings, distance: int, job: Job) -> tuple[np.ndarray,
     inside = np.unpackbits(firings.inside.view(np.uint8)).view(bool)
     anchors = np.arange(len(inside)).reshape(rows, columns, -1)[::2, ::2].ravel()
     anchors = anchors[inside[anchors]]
-    rates, firsts = firings.counts() / inside.sum(), table[anchors].T.tocsr()
+    rates, tiles = firings.counts() / inside.sum(), anchors % (words * 64)
+    folds = [anchors[np.isin(tiles, some)] for some in np.array_split(np.unique(tiles), FOLDS) if len(some)]
+    firsts = [table[fold].T.tocsr() for fold in folds]
 
     def score(step: np.ndarray) -> np.ndarray:
-        others = anchors + (step[0] * columns + step[1]) * words * 64
-        counts = (firsts @ table[others]).toarray()
-        probability, chance = counts / max(inside[others].sum(), 1), np.outer(rates, rates)
-        return score_of(probability, chance) * (is_suspicious(probability, chance) & (counts >= FEWEST_FIRINGS))
+        shift = (step[0] * columns + step[1]) * words * 64
+        by_fold = np.array([(first @ table[fold + shift]).toarray() for first, fold in zip(firsts, folds, strict=True)])
+        counts = np.minimum(by_fold.sum(axis=0), UNEVEN * len(folds) * by_fold.min(axis=0))
+        probability, chance = counts / max(inside[anchors + shift].sum(), 1), np.outer(rates, rates)
+        return score_of(probability, chance) * (
+            is_suspicious(probability, chance) & (by_fold.sum(axis=0) >= FEWEST_FIRINGS)
+        )
 
     scores = np.array(list(job.map(score, steps)))
     best = steps[scores.argmax(axis=0)]

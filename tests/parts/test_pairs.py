@@ -66,6 +66,15 @@ def test_the_counts_are_those_of_the_response_in_tiles_of_mixed_sizes():
     assert np.array_equal(np.concatenate([layer.counts for layer in layers]), expected[8:])
 
 
+def test_a_grating_in_a_few_tiles_gives_no_pair():
+    tiles = (np.random.default_rng(2).random((63, 16, 16, 8)) < 0.02).astype(np.uint8) * 255
+    tiles[:, 2:, :, 5] |= tiles[:, :-2, :, 3]
+    tiles[..., :2] = 0
+    tiles[17:24, :, :, :2] = 255
+    (layer,) = next(learn_layers(Firings(tiles), JOB))
+    assert layer.children[0].tolist() == [3, 5] and layer.children.min() > 1
+
+
 def test_the_best_pair_is_the_planted_one():
     tiles = (np.random.default_rng(2).random((64, 16, 16, 8)) < 0.02).astype(np.uint8) * 255
     tiles[:, 2:, :, 5] |= tiles[:, :-2, :, 3]
