@@ -13,7 +13,9 @@ from PySide6.QtWidgets import QApplication
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.shell import launch
+from compfeat_core import export
 from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
 
 FOLDER = Path(__file__).parent / "screenshots"
@@ -82,6 +84,11 @@ def tour(window):
     state.show("vocabulary")
     runner.run()
     shoot(window, "letters")
+    state.add_run(new_run("sample:clutter", whole_size=32))
+    state.show("parts")
+    runner.run()
+    settle(window)
+    export(state.run, "wholes", FOLDER / "wholes.png", dpi=200, titles=False, force=True)
 
 
 def main():

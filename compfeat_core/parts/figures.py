@@ -48,10 +48,11 @@ def layers_sheet(parts: Parts, shape: str, every: bool, columns: int = BEST_PAIR
         wholes = own[0].id == parts.hierarchy.first_whole
         if wholes and shape != "any":
             continue
-        name = "Wholes" if wholes else "Edges" if layer == 1 else f"Parts of {2 ** (layer - 1)} edges"
         own = [part for part in own if layer == 1 or shape in ("any", part.kind)]
         beyond = sum(part.beyond_chance for part in own)
-        title = f"{name}: {len(own):,}" + f", {beyond:,} beyond chance" * bool(parts.hierarchy.chance and own)
+        title = format_count(len(own), "whole" if wholes else "edge" if layer == 1 else "part")
+        title += f" of {2 ** (layer - 1)} edges" * (layer > 1 and not wholes)
+        title += f", {beyond or 'none'} beyond chance" * bool(parts.hierarchy.chance and own)
         if not wholes:  # the shapes take turns, or straight lines would fill the row
             turns = zip_longest(*([part for part in own if part.kind == kind] for kind in KINDS))
             own = sorted((part for turn in turns for part in turn if part), key=lambda part: not part.beyond_chance)

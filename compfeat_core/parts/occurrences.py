@@ -59,4 +59,5 @@ def part_occurrences(run: Run, ids: Sequence[int], job: Job) -> Occurrences:
     ends = np.rint(found.boxes[:, :2] + found.boxes[:, 2:]).clip(starts + 1, shown[:, 2:])
     boxes = np.hstack([starts + shown[:, :2], ends - starts]).astype(np.int64)
     names = np.array([parts.name(each) for each in found.ids.tolist()], object)
-    return Occurrences(found.images, boxes, found.ids, names, found.fits, np.full(len(found), -1))
+    context = float(np.median(boxes[:, 2])) / 6 if len(found) else 0
+    return Occurrences(found.images, boxes, found.ids, names, found.fits, np.full(len(found), -1), context)

@@ -16,6 +16,7 @@ from compfeat_core.presentation import presenter_of
 PAGE = (Path(__file__).parents[2] / "docs" / "examples.md").read_text("utf-8")
 SCRIPTS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 QUICK = {
+    "wholes": {"exclude": ("*#???", "*#[3-9]?")},
     "thesis": {"max_side": 128, "levels": 4},
     "groups": {"levels": 2},
     "cells": {"max_side": 128, "gray_patches": 2000, "gray_patch_size": 8, "gray_dimensions": 16, "gray_steps": 5},

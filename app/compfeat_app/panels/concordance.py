@@ -24,7 +24,7 @@ from compfeat_core.text import format_count
 
 KEPT, BATCH = 3000, 120
 IMAGES_PER_BATCH = 4
-MAX_SECTIONS = 500
+FEW_SECTIONS, MAX_SECTIONS = 20, 500
 MANY_FILES = 10_000
 
 
@@ -93,7 +93,8 @@ class Concordance(View):
         corpus, self._window = self.state.run.corpus, CropWindow.around(found)
         self._begin(found, found.describe(corpus))
         starts = [0, *(np.flatnonzero(np.diff(found.images)) + 1).tolist(), len(found)]
-        if not found or self.state.figures.sort != "page" or len(starts) > MAX_SECTIONS:
+        too_many = len(starts) > np.clip(len(found) / 2, FEW_SECTIONS, MAX_SECTIONS)  # a heading over each tile, say
+        if not found or self.state.figures.sort != "page" or too_many:
             self.grid.show_sections([self._section(found, range(len(found)), "")])
             return
         sections = []

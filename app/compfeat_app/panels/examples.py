@@ -29,6 +29,13 @@ class Example:
 
 
 EXAMPLES = {
+    "wholes": Example(
+        "Letters in clutter",
+        "Edges join into parts, and whole letters come out of the scraps, with no labels.",
+        "parts",
+        ("sample:clutter",),
+        {"whole_size": 32},
+    ),
     "thesis": Example(
         "The thesis",
         "Ten patches grow into long edges and lines, level by level, with no labels.",

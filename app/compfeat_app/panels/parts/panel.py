@@ -1,14 +1,16 @@
 """Parts and wholes: the layers, beside an image or the learning, beside the chosen part."""
 
+from typing import cast
+
 import numpy as np
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QBoxLayout, QTabWidget
 
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.parts.on_image import WholesOnImage
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, column, row, scroll_area
+from compfeat_app.widgets.basics import Splitter, as_widget, check_box, column, row, scroll_area
 from compfeat_app.widgets.pane_button import PaneButton
 from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_app.widgets.tile_grid import TileGrid
@@ -26,11 +28,16 @@ def _grids(sheet: Sheet) -> list[Tiles]:
 
 
 class PartConcordance(Concordance):
-    """Every match of the chosen part."""
+    """Every match of the chosen part, or of all the wholes."""
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.every = check_box("Of every whole", lambda _: self._follow(), "List them all, not only the chosen part.")
+        cast(QBoxLayout, self.layout()).addLayout(row(self.every, margin=4))
 
     def refresh(self) -> None:
-        run, part = self.state.run, self.state.figures.part
-        self.search(lambda job: part_occurrences(run, [part], job), part, run.parts)
+        run, ids = self.state.run, () if self.every.isChecked() else (self.state.figures.part,)
+        self.search(lambda job: part_occurrences(run, ids, job), ids, run.parts)
 
 
 class PartsPanel(View):
