@@ -64,7 +64,7 @@ def without(run, stage):
 
 
 def another_value(option, value):
-    if value == "auto":
+    if value == "auto" and not option.choices:
         return "1"
     if option.choices:
         return next(choice for choice in option.choices if choice != value)
