@@ -1,6 +1,7 @@
 """How the window responds: python -m tests.benchmarks.window FOLDER
 
 With --figure it instead times the way from a folder to an exported figure, with the defaults of --kind.
+Given a saved experiment, it shows each of its panels.
 """
 
 import argparse
@@ -134,6 +135,21 @@ def responsiveness(bench, folder):
     return rows + [(f"longest pause: {job}", f"{1000 * s:.0f} ms", "under 100 ms") for job, s in bench.pauses.items()]
 
 
+def first_views(bench, path):
+    """The pause as each panel of a saved experiment first shows."""
+    from compfeat_core.presentation import shown_presenters
+
+    bench.wait(0.3)
+    with bench.watching("opening"):
+        bench.window.documents.open(Path(path))
+    for each in shown_presenters(bench.state.run):
+        if each.step:
+            with bench.watching(each.name):
+                bench.state.show_stage(each.stage)
+                bench.wait(0.1)
+    return [(f"longest pause: {job}", f"{1000 * s:.0f} ms", "under 100 ms") for job, s in bench.pauses.items()]
+
+
 def compositions(window):
     from compfeat_app.panels.compositions.panel import CompositionsPanel
 
@@ -199,7 +215,9 @@ def main():
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch))
-        if options.figure:
+        if options.folder.endswith(".compfeat"):
+            rows = first_views(bench, options.folder)
+        elif options.figure:
             rows = folder_to_figure(bench, options.folder, kind=options.kind, levels=options.levels)
         else:
             rows = responsiveness(bench, options.folder)

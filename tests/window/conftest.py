@@ -27,6 +27,8 @@ def launch(qtbot, tmp_path, monkeypatch):
         drivers.append(Driver(window, qtbot))
         return drivers[-1]
 
+    monkeypatch.setattr("compfeat_app.dialogs.export.PREVIEW_PIXELS", 300)
+    QApplication.setDoubleClickInterval(10)
     gc.disable()  # as the program does: widgets must not be finalized on a worker's thread
     yield open_window
     monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")

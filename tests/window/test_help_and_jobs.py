@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.view import View
-from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.patches.stage import MIXTURE
 from tests.window.driver import PLAIN
 
@@ -26,10 +25,12 @@ def click_word(user, word):
 def test_help_follows_the_step_and_the_selection_and_its_terms_lead_to_the_glossary(searched):
     read = searched.window.help_pane.text.toPlainText
     searched.press("Help")
-    levels = searched.find(CompositionsPanel).levels
-    searched.choose(levels.which, "All kept")
-    searched.tile(levels.grid, Ref(2, 1))
-    assert "Why 2:2 is kept" in read()
+    searched.state.focus(select=["2:2"])
+    searched.settle()
+    assert read().index("What you see") < read().index("Why 2:2 is kept")
+    searched.find(CompositionsPanel).inspector.facts.linkActivated.emit("term:worked-example")
+    searched.settle()
+    assert searched.window.help_pane.text.verticalScrollBar().value() > 0
     assert searched.window.width() == 1366
     click_word(searched, "expected count")
     assert read().startswith("Expected count\nHow many times")
@@ -97,8 +98,7 @@ def test_the_marker_of_a_match_goes_with_its_composition(searched):
     panel = searched.find(CompositionsPanel)
     searched.tile(panel.inspector.matches, 0)
     assert panel.on_image.view.mark is not None
-    searched.choose(panel.levels.which, "All kept")
-    searched.tile(panel.levels.grid, Ref(2, 1))
+    searched.tile(panel.levels.grid, panel.levels.grid.sections[1].item(0))
     assert panel.on_image.view.mark is None
 
 

@@ -194,3 +194,11 @@ def test_pages_that_were_opened_as_photographs_are_offered_their_preset(loaded):
     loaded.settle()
     assert loaded.state.run.settings.kind == "typeset"
     assert loaded.find(ImagesPanel).binary.view.picture.shape == (1650, 1275)
+
+
+def test_run_on_the_images_goes_on_to_the_aim_that_was_chosen(loaded):
+    QTest.keyClicks(loaded.window.sidebar.listing.aims, "Find")
+    loaded.shortcut(Qt.Key.Key_1)
+    assert loaded.state.step == "images"
+    loaded.run()
+    assert loaded.state.step == "hits" and "levels" not in loaded.state.run.results

@@ -89,3 +89,15 @@ def test_a_pane_with_no_figure_says_so(user, tmp_path, qtbot):
     with qtbot.waitSignal(user.state.said) as said:
         user.click(user.find(Concordance).findChild(PaneButton))
     assert said.args == ["There is nothing here to export."]
+
+
+def test_the_dialog_offers_to_replace_a_strangers_file(loaded, answer, tmp_path):
+    (path := answer(tmp_path / "mine.pdf")).write_bytes(b"my own")
+    loaded.press("Export…")
+    dialog = previewed(loaded)
+    loaded.press("Export…", dialog)
+    loaded.settle()
+    assert path.read_bytes() == b"my own"
+    loaded.press("Replace it", dialog)
+    loaded.settle()
+    assert path.read_bytes().startswith(b"%PDF") and not loaded.window.banner.notices

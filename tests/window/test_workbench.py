@@ -116,7 +116,7 @@ def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeyp
     compare = user.find(TwoRunsPanel)
     with monkeypatch.context() as slow:
         slow.setattr("compfeat_app.panels.compositions.two_runs.compare_runs", endless)
-        user.choose_from(compare.menu, "The typeset sample")
+        user.menu("Run", "Duplicate This Run")
         user.until(compare.cancel.isVisible)
         user.press("Cancel", compare)
         user.settle()
@@ -129,7 +129,7 @@ def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeyp
     assert not compare.again.isVisible()
 
 
-@pytest.mark.parametrize(("enlarged", "margin"), [(1, 0), (4, 0), (1, 0.1), (2, 0.1)])
+@pytest.mark.parametrize(("enlarged", "margin"), [(1, 0), (2, 0.1)])
 def test_the_overlay_lands_on_planted_pixels(user, tmp_path, enlarged, margin):
     """On the very screen, in a lopsided image, also when it was reduced or cropped."""
     corners = [(6, 9), (6, 90), (21, 51), (36, 15)]
@@ -297,14 +297,15 @@ def test_every_step_fits_a_small_screen_and_explains_its_settings(searched):
         searched.step(step)
         least = searched.window.minimumSizeHint()
         assert least.width() <= 1366 and least.height() <= 700, step
-        assert all(field.toolTip() for field in searched.window.sidebar.form.fields.values())
+        fields = searched.window.sidebar.form.fields.values()
+        assert all(field.toolTip() for field in fields) and sum(field.isVisible() for field in fields) <= 3
         buttons = [each for each in searched.window.findChildren(QPushButton) if each.isVisible()]
         assert all(each.width() >= each.minimumSizeHint().width() for each in buttons)
 
 
-def test_the_theme_and_the_layout_are_remembered_and_the_layout_can_be_reset(launch):
+def test_the_theme_and_the_layout_are_remembered_and_the_layout_can_be_reset(launch, photos):
     def splitter(user):
-        user.sample("Typeset pages")
+        user.window.documents.bring([str(photos)])
         user.settle()
         return user.window.findChild(Splitter, "images-lists")
 

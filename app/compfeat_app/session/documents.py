@@ -220,8 +220,7 @@ class Documents(QObject):
         self.path, self._saved = path, experiment if path else None
         if path:
             self._profile.note_recent(path)
-        self._state.open(experiment)
-        self._state.show_stage(steps.furthest(experiment.run) if experiment else stages()[0])
+        self._state.open(experiment, steps.furthest(experiment.run) if experiment else stages()[0])
 
     def _keep_spare(self) -> None:
         if self._state.experiment is None:  # its last run was removed: what comes next must not replace its file

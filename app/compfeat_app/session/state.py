@@ -150,11 +150,13 @@ class State(QObject):
         self.said.emit("")
         self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
 
-    def open(self, experiment: Experiment | None) -> None:
+    def open(self, experiment: Experiment | None, stage: Stage | None = None) -> None:
+        """Replace the experiment, and turn to `stage`."""
         self.closing.emit()
         self.history, self.compared, self.derived = History(), -1, {}
         self.aim, self.in_example = _usual_aim(), False
-        self._set(experiment)
+        self.experiment = experiment
+        self.show_stage(stage) if stage else self.show(self.step)
 
     def show(self, step: str) -> None:
         """Turn to the step of this key."""

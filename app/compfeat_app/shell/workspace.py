@@ -11,7 +11,7 @@ from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, label, row
-from compfeat_core.pipeline import goal
+from compfeat_core.pipeline import goal, stages
 from compfeat_core.presentation import presenter_of
 
 WARNINGS = {
@@ -62,9 +62,10 @@ class Workspace(View):
         self._stack.setCurrentWidget(self._page(key))
 
     def build_ahead(self) -> None:
-        """Make the busiest page now, rather than while the first search needs every core."""
-        if (step := presenter_of(goal()).step) and isinstance(page := self._page(step.key), Guided):
-            page.build()
+        """Make the first and the busiest page now, rather than while the first search needs every core."""
+        for stage in (stages()[0], goal()):
+            if (step := presenter_of(stage).step) and isinstance(page := self._page(step.key), Guided):
+                page.build()
 
     def _page(self, step: str) -> QWidget:
         if step not in self._pages:  # made on first use, so that the window opens at once

@@ -46,9 +46,10 @@ class Thumbnails(View):
         images = self._groups.images()
         if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
             titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
-            groups = {name: [] for name in corpus.group_names} if titled else {"": images.tolist()}
-            for image in images.tolist() if titled else ():
-                groups.setdefault(corpus.groups[image] or "Unlabelled", []).append(image)
+            groups = {"": images.tolist()}
+            if titled:
+                numbers, names = corpus.group_numbers[images], [*enumerate(corpus.group_names), (-1, "Unlabelled")]
+                groups = {name: images[numbers == number].tolist() for number, name in names}
             self.grid.show_sections([self._section(corpus, *group, left_out) for group in groups.items() if group[1]])
         self.grid.select([self.state.image])
 
