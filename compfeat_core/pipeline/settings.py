@@ -55,7 +55,11 @@ class FlatSettings:
         return {(noun, value) for name, noun in nouns.items() if noun for value in getattr(self, name)}
 
     def only(self, group: type[Group]) -> Group:
-        return group(**{name: self.altered[name] for name in group.declared() if name in self.altered})
+        """One group's settings. Each is made once, since every check of a run's status asks for many."""
+        made: dict[type[Group], Group] = vars(self).setdefault("_groups", {})
+        if group not in made:
+            made[group] = group(**{name: self.altered[name] for name in group.declared() if name in self.altered})
+        return made[group]
 
     def changed(self, **changes: Any) -> Self:
         return self.with_values(changes)

@@ -40,7 +40,8 @@ class FigureSettings(FlatSettings, FigureSettingTypes):
 
     def design(self) -> dict[str, Any]:
         """What the user has arranged, as against what they were looking at."""
-        return {name: value for name, value in self.altered.items() if name not in self.focus_names()}
+        focus = self.focus_names()
+        return {name: value for name, value in self.altered.items() if name not in focus}
 
     def without_selection(self) -> Self:
         """For another run, in which the same numbers would mean other things."""

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 
 from compfeat_app.session.steps import STEPS
 from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.plot_pane import PlotPane
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 180_000  # the first run may have to compile
@@ -46,7 +47,7 @@ class Driver:
         for _ in range(2):
             self.until(lambda: self.state.jobs.idle)
             QTest.qWait(15)
-        self.until(lambda: self.state.jobs.idle)
+        self.until(lambda: self.state.jobs.idle and not PlotPane._waiting)
 
     def find(self, kind, within=None):
         (found,) = [each for each in (within or self.window).findChildren(kind) if each.isVisible()]

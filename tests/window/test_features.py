@@ -22,7 +22,7 @@ def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_pat
     assert "accuracy of 100.0%" in user.texts() and "That is better than chance" in user.texts()
     assert all(words in user.texts() for words in ("independent images: stray", "near copies", "Unlabelled"))
 
-    plot, likeness = panel.map.view.panes[0].canvas, user.state.run.map
+    plot, likeness = panel.map.view.panes[0].canvas.graph, user.state.run.map
     point = plot.getPlotItem().vb.mapViewToScene(QPointF(*likeness.places[7]))
     user.click(plot.viewport(), plot.mapFromScene(point))
     user.settle()

@@ -1,5 +1,7 @@
 """The steps in the sidebar: the stage that each shows, and what Run computes there."""
 
+from functools import cache
+
 from compfeat_app.session.state import State
 from compfeat_core.pipeline import Run, Stage, goal, named, stages
 from compfeat_core.pipeline.registry import defaults
@@ -23,6 +25,7 @@ def main_stage(aim: Aim) -> Stage:
     return goal() if goal() in own else own[0]
 
 
+@cache
 def stages_of(step: str) -> list[Stage]:
     """A step's stages, in the order in which the user is led through them."""
     own = [each.stage for each in presenters() if each.step == STEPS[step]] or [PAIRED[STEPS[step]]]

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QDoubleSpinBox,
@@ -111,6 +111,9 @@ class NumberField(QDoubleSpinBox):
     def textFromValue(self, value: float) -> str:
         return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
 
 class TextField(QLineEdit):
     """Free text."""
@@ -124,6 +127,11 @@ class TextField(QLineEdit):
             self.setText(value)
 
 
+class _Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
 class SliderField(QWidget):
     """A slider to explore with, and a box for an exact value such as 1/3."""
 
@@ -131,7 +139,7 @@ class SliderField(QWidget):
         super().__init__()
         exact = isinstance(option.default, Fraction)
         self._steps = steps = FRACTION_STEPS if exact else 1 if isinstance(option.default, int) else DECIMAL_STEPS
-        self.slider, self.box = QSlider(Qt.Orientation.Horizontal), QLineEdit()
+        self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
         self.slider.setRange(round(option.low * steps) or bool(option.zero), round(option.high * steps))
         self.slider.setPageStep(5)
         self.slider.setMinimumWidth(56)
@@ -210,13 +218,10 @@ class FileField(QPushButton):
         self.setText(literal(name) or "none")
 
 
-class _PassThrough(QObject):
-    """Undo means the last setting, not the last digit typed; and the wheel scrolls the form, and changes nothing."""
+class _UndoPassesThrough(QObject):
+    """Undo means the last setting, not the last digit typed."""
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Wheel:
-            event.ignore()
-            return True
         if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
             return False
         return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
@@ -235,8 +240,8 @@ def field_for(name: str, option: Option, edited: Edited) -> Field:
         editor_class = SliderField if option.slider else FileField
     field = editor_class(option, edited)
     if isinstance(field, NumberField | SliderField):
-        for editor in (field, *field.findChildren(QWidget)):
-            editor.installEventFilter(_PassThrough(editor))
+        for editor in (field, *field.findChildren(QLineEdit)):
+            editor.installEventFilter(_UndoPassesThrough(editor))
     field.setObjectName(name)
     field.setAccessibleName(option.label)
     field.setToolTip(tip(option.help))

@@ -1,14 +1,17 @@
 """A Plot, drawn by pyqtgraph."""
 
 import html
+import time
 from collections.abc import Collection, Hashable
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QWheelEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QResizeEvent, QShowEvent, QWheelEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+from shiboken6 import isValid
 
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column, scale_font, theme_changed
@@ -17,7 +20,7 @@ from compfeat_app.widgets.pane_button import pane_title
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import Plot, Series
 
-MANY_POINTS = 600
+MANY_POINTS, TURN_SECONDS, TURN_GAP_MS = 600, 0.015, 5
 TICK_ROOM = {"left": 28, "bottom": 44}
 
 
@@ -52,9 +55,6 @@ class _Axis(pg.AxisItem):
 
 
 class _PlotWidget(pg.PlotWidget):
-    def sizeHint(self) -> QSize:
-        return QSize(240, 200)
-
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.hasFocus():
             super().wheelEvent(event)
@@ -62,27 +62,77 @@ class _PlotWidget(pg.PlotWidget):
             event.ignore()  # the page around it is being scrolled
 
 
+class _PlotArea(QWidget):
+    """Room for pyqtgraph's widget, which is made when it is first needed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMinimumSize(150, 120)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 200)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        for graph in self.findChildren(_PlotWidget):
+            graph.resize(event.size())
+
+    @cached_property
+    def graph(self) -> _PlotWidget:
+        graph = _PlotWidget(self, enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom")})
+        graph.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        graph.getPlotItem().setContentsMargins(2, 8, 12, 2)
+        graph.resize(self.size())
+        graph.show()
+        return graph
+
+
 class PlotPane(QWidget):
     """A plot with its title and its key. A click on a point emits its item."""
 
     picked = Signal(object, bool)
+    _waiting: ClassVar[dict["PlotPane", None]] = {}
+    """Those in sight that are out of date. A plot takes pyqtgraph tens of milliseconds, so they take turns."""
 
     def __init__(self) -> None:
         super().__init__()
         self.plot: Plot | None = None
         self._selected: Collection[Hashable] = ()
-        self._rings: Any = None
-        self.title, self.key = pane_title(), Key()
-        self.canvas = _PlotWidget(enableMenu=False, axisItems={side: _Axis(side) for side in ("left", "bottom")})
-        self.canvas.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.canvas.setMinimumSize(150, 120)
-        self.canvas.getPlotItem().setContentsMargins(2, 8, 12, 2)
+        self._rings: pg.ScatterPlotItem | None = None
+        self._drawn: Plot | None = None
+        self.title, self.key, self.canvas = pane_title(), Key(), _PlotArea()
         self.setLayout(layout := column(self.title, self.canvas, self.key, spacing=3, stretch=self.canvas))
         layout.addStretch(0)
 
     def show_pane(self, plot: Plot) -> None:
-        self.plot, item = plot, self.canvas.getPlotItem()
+        self.plot = plot
         self.title.setText(plot.title)
+        self.key.show_key([(each.hex_colour, each.label) for each in plot.series if each.label], plot.scale)
+        self._join_queue()
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._join_queue()
+
+    def _join_queue(self) -> None:
+        if self.isVisible() and self.plot is not self._drawn:
+            if not self._waiting:
+                QTimer.singleShot(TURN_GAP_MS, PlotPane._draw_some)
+            self._waiting[self] = None
+
+    @classmethod
+    def _draw_some(cls) -> None:
+        deadline = time.perf_counter() + TURN_SECONDS
+        try:
+            while cls._waiting and time.perf_counter() < deadline:
+                del cls._waiting[pane := next(iter(cls._waiting))]
+                if isValid(pane) and pane.plot:
+                    pane._draw(pane.plot)
+        finally:
+            if cls._waiting:
+                QTimer.singleShot(TURN_GAP_MS, PlotPane._draw_some)
+
+    def _draw(self, plot: Plot) -> None:
+        self._drawn, item = plot, self.canvas.graph.getPlotItem()
         item.clear()
         self._dress(plot)
         if plot.backdrop is not None and plot.extent:
@@ -102,23 +152,23 @@ class PlotPane(QWidget):
             item.setRange(xRange=x.tolist(), yRange=y.tolist(), padding=0 if plot.backdrop is not None else 0.03)
         else:
             item.enableAutoRange()
-        self.key.show_key([(each.hex_colour, each.label) for each in plot.series if each.label], plot.scale)
 
     def select(self, items: Collection[Hashable]) -> None:
         self._selected = items
-        if self.plot:
+        if self.plot and self._rings and self.plot is self._drawn:
             marked = [(each, np.isin(each.items, list(items))) for each in self.plot.series if each.items is not None]  # type: ignore[arg-type]
             x, y = (np.concatenate([[], *(getattr(each, axis)[hit] for each, hit in marked)]) for axis in "xy")
             self._rings.setData(*_placed(self.plot, x, y))
 
     def changeEvent(self, event: QEvent) -> None:
         if theme_changed(event) and self.plot:
-            self.show_pane(self.plot)
+            self._drawn = None
+            self._join_queue()
 
     def _dress(self, plot: Plot) -> None:
-        self.canvas.setBackground(theme.colour("base"))
+        self.canvas.graph.setBackground(theme.colour("base"))
         for side, text, log in (("bottom", plot.x_label, plot.log_x), ("left", plot.y_label, plot.log_y)):
-            axis = self.canvas.getPlotItem().getAxis(side)
+            axis = self.canvas.graph.getPlotItem().getAxis(side)
             along = [series.x if side == "bottom" else series.y for series in plot.series]
             axis.whole_numbers = log or (bool(along) and all(np.asarray(each).dtype.kind == "i" for each in along))
             axis.setLogMode(log)
