@@ -3,14 +3,14 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Plot, Sheet, Table, Tiles
+from compfeat_core.figures.sheets import Drawing, Plot, Row, Sheet, Table, Tiles
 from compfeat_core.io.outputs import FIGURE, Guard, Output
 from compfeat_core.io.tables import csv_lines, table_output, write_table
 from compfeat_core.runtime.files import EXPORT_MARK, Location
@@ -128,7 +128,7 @@ def _points(sheet: Sheet) -> Table | None:
     plots = [pane for pane in sheet.panes if isinstance(pane, Plot)]
     valued = any(series.values is not None for plot in plots for series in plot.series)
 
-    def rows() -> Iterator[tuple[Any, ...]]:
+    def rows() -> Iterator[Row]:
         for plot in plots:
             for series in plot.series:
                 values = np.full(len(series.x), np.nan) if series.values is None else series.values

@@ -74,7 +74,7 @@ def _differing(wanted: Settings, implied: Settings, names: list[str]) -> str | N
     return next((name for name in names if getattr(implied, name) != getattr(wanted, name)), None)
 
 
-def _words(name: str, value: Any) -> list[str]:
+def _words(name: str, value: object) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
     if isinstance(value, tuple):

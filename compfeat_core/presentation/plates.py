@@ -43,11 +43,12 @@ class Plate:
     def without_run(self, index: int) -> "Plate":
         """The plate once the run of that index is removed: its panels go, and later runs move up."""
 
-        def moved(run: Any) -> Any:
-            return run and run - (run > index)
+        def move(panel: Panel) -> Panel:
+            other = panel.other and panel.other - (panel.other > index)
+            return replace(panel, run=panel.run - (panel.run > index), other=other)
 
         kept = (panel for panel in self.panels if index not in (panel.run, panel.other))
-        return replace(self, panels=tuple(replace(each, run=moved(each.run), other=moved(each.other)) for each in kept))
+        return replace(self, panels=tuple(map(move, kept)))
 
 
 def plate_name(index: int) -> str:

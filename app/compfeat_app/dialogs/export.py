@@ -16,7 +16,7 @@ from compfeat_app.dialogs.plate_editor import PlateEditor, offer_plates, panel_i
 from compfeat_app.panels.banner import Banner
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.panels.job_list import JobList
-from compfeat_app.session.jobs import Task
+from compfeat_app.session.jobs import T, Task
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, PrimaryButton, as_widget, button, column, label, row, scroll_area
@@ -58,8 +58,10 @@ class SheetCache:
             sheet = self._made[key] = plate_figures.whole_sheet(panel, self._runs, job)
         return sheet
 
-    def work(self, plate: Plate, use: Callable[[Drawing, Layout], Any]) -> Callable[[Job], Any]:
-        def work(job: Job) -> Any:
+    def work(self, plate: Plate, use: Callable[[Drawing, Layout], T]) -> Callable[[Job], T]:
+        """Work for a thread: it makes what the plate shows, and hands that to `use`."""
+
+        def work(job: Job) -> T:
             drawing = plate_figures.plate_drawing(plate, lambda panel: self.whole(panel, job))
             self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
             return use(drawing, plate_figures.layout_of(plate, self._runs))
@@ -216,7 +218,7 @@ class ExportDialog(QDialog):
                 drawing
             )
 
-        def work(job: Job) -> tuple[Any, ...]:
+        def work(job: Job) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
             made = sheets.work(plate, previewed)(job)
             return *made, pane_titles(sheets.whole(plate.panels[0], job)) * is_figure
 
@@ -259,7 +261,9 @@ class ExportDialog(QDialog):
             clipboard.setText(made) if isinstance(made, str) else clipboard.setImage(made)
             state.said.emit("Copied to the clipboard.")
 
-        use = (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else _as_image
+        use: Callable[[Drawing, Layout], str | QImage] = (
+            (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else _as_image
+        )
         state, work = self._state, self._sheets.work(self.plate, use)
         state.jobs.start("copy", Task(work=work, done=copied, title="Copying the figure", writes=True))
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QMenu, QWidget
@@ -74,7 +73,7 @@ class PlateEditor(QWidget):
         self._at = index
         self.show_plate(self._plate)
 
-    def _edit(self, name: str, value: Any) -> None:
+    def _edit(self, name: str, value: object) -> None:
         panel = self._plate.panels[self._at]
         if name in Placing.declared():
             self._replace(self._at, replace(panel, placing=panel.placing.changed(**{name: value})))

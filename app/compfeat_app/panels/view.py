@@ -2,13 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from compfeat_app.session.jobs import Task
+from compfeat_app.session.jobs import T, Task
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, button, column, label, row
 from compfeat_core.images.runs import new_run
@@ -22,7 +21,7 @@ class View(QWidget):
     def __init__(self, state: State, stage: str = "") -> None:
         super().__init__()
         self.state, self.stage = state, stage
-        self._shown: dict[str, tuple[Any, ...]] = {}
+        self._shown: dict[str, tuple[object, ...]] = {}
         state.changed.connect(self._follow)
         jobs, owner = state.jobs, id(self)
         self.destroyed.connect(lambda: jobs.drop_those_of(owner))
@@ -39,7 +38,7 @@ class View(QWidget):
     def refresh(self) -> None:
         """Bring the widgets in line with the state."""
 
-    def is_new(self, part: str, *inputs: Any) -> bool:
+    def is_new(self, part: str, *inputs: object) -> bool:
         """Whether `part` of the view was last made from other inputs. Results compare by identity."""
         new = self._shown.get(part) != inputs
         self._shown[part] = inputs
@@ -48,8 +47,8 @@ class View(QWidget):
     def fetch(
         self,
         part: str,
-        work: Callable[[Job], Any],
-        done: Callable[[Any], None],
+        work: Callable[[Job], T],
+        done: Callable[[T], object],
         failed: Callable[[str], None],
         progress: Callable[[Progress], None] | None = None,
     ) -> None:

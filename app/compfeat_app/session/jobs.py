@@ -6,7 +6,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -17,14 +17,15 @@ POLL_MS = 8
 NEWS_SECONDS = 0.05
 LATE_SECONDS, GIVE_WAY_SECONDS = 0.014, 0.25
 STOP_SECONDS = 2
+T = TypeVar("T")
 
 
 @dataclass(kw_only=True)
-class Task:
+class Task(Generic[T]):
     """`work` runs on a thread of its own; every other callable here runs on the GUI thread."""
 
-    work: Callable[[Job], Any]
-    done: Callable[[Any], None] | None = None
+    work: Callable[[Job], T]
+    done: Callable[[T], object] | None = None
     failed: Callable[[str], None] | None = None
     """By default the message goes to `Jobs.failed`."""
     progress: Callable[[Progress], None] | None = None

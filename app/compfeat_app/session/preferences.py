@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QByteArray, QSettings
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline.options import Options, setting
@@ -76,7 +76,7 @@ class Profile:
     def forget_layouts(self) -> None:
         self._store.remove("layout")
 
-    def keep_layout(self, name: str, value: Any) -> None:
+    def keep_layout(self, name: str, value: QByteArray) -> None:
         self._store.setValue(f"layout/{name}", value)
 
     def flush(self) -> None:

@@ -39,7 +39,7 @@ class ChoiceField(ComboBox):
         self.addItems([str(choice) for choice in option.choices])
         self.activated.connect(lambda index: edited(option.choices[index]))
 
-    def show_value(self, value: Any) -> None:
+    def show_value(self, value: object) -> None:
         self.setCurrentIndex(self._choices.index(value))
 
 

@@ -178,7 +178,7 @@ class PlotPane(QWidget):
             axis.setTextPen(theme.colour("muted"))
             axis.setLabel(html.escape(text), color=theme.colour("muted").name())
 
-    def _item(self, plot: Plot, series: Series) -> Any:
+    def _item(self, plot: Plot, series: Series) -> pg.GraphicsObject:
         (x, y), colour = _placed(plot, series.x, series.y), QColor(series.hex_colour)
         if series.style == "bars":
             width = 0.8 * (np.diff(np.unique(x)).min() if len(x) > 1 else 1)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
+from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import PathCollection
 from matplotlib.image import AxesImage
 from matplotlib.path import Path
@@ -40,7 +41,7 @@ class Placed:
 class CrispImage(AxesImage):
     """Smoothed only where a PNG has fewer pixels than it has."""
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         shrunk = not renderer.option_scale_image() and self.get_window_extent().width < self.get_size()[1] - 0.5
         self.set_interpolation("hanning" if shrunk else "none")
         super().draw(renderer)
@@ -53,7 +54,7 @@ class PixelBoxes(Artist):
         super().__init__()
         self.boxes = boxes
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         if not self.get_visible():
             return
         draw_box = self._draw_vector if renderer.option_scale_image() else self._draw_raster
@@ -142,7 +143,7 @@ class Labels(Artist):
         self.labels = labels
         self.font = font_for("".join({character for label in labels for character in label.text}), size)
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         if not self.get_visible():
             return
         transform = self.get_transform().get_affine()
@@ -160,7 +161,7 @@ class Labels(Artist):
             renderer.draw_text(context, x, page_height - y if renderer.flipy() else y, label.text, self.font, 0)
         context.restore()
 
-    def _stamp(self, renderer: Any, labels: Sequence[Label]) -> None:
+    def _stamp(self, renderer: RendererBase, labels: Sequence[Label]) -> None:
         size = self.font.get_size_in_points()
         paths, places, colours = [], [], []
         for label in labels:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from compfeat_core.figures.paper.fonts import text_width
@@ -10,7 +11,7 @@ from compfeat_core.figures.paper.fonts import text_width
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def set_ticks(axis: Any, em: float | None = None, *, whole: bool = False) -> None:
+def set_ticks(axis: Axis, em: float | None = None, *, whole: bool = False) -> None:
     """Give an Axis ticks that stay apart, in type of size `em` if given. Only integers are marked if `whole`."""
     if axis.get_scale() == "log":
         axis.set(major_locator=_Decades(), minor_locator=NullLocator(), major_formatter=FuncFormatter(_number))

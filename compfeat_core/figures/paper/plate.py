@@ -88,7 +88,9 @@ def _possible_rows(asked: Row, most: int) -> Iterator[Row]:
 
 
 def _is_wide(sheet: Sheet) -> bool:
-    return len(sheet.panes) > 2 or any(isinstance(pane, Intervals | Cells) for pane in sheet.panes)
+    return sum(not flows(pane) for pane in sheet.panes) > 2 or any(
+        isinstance(pane, Intervals | Cells) for pane in sheet.panes
+    )
 
 
 def _shared_cells(sheets: tuple[Sheet, ...], widths: dict[int, float], scale: Scale) -> dict[int, float]:
