@@ -5,11 +5,13 @@
     run = compfeat.learn("sample:natural", levels=5)
     compfeat.export(run, "hierarchy", "hierarchy.pdf")
 
-The names in `__all__`, and `FeatureTransformer`, are the public API. The modules below this one are not.
+The names in `__all__`, `FeatureTransformer` and `ImageClassifier`, are the public API.
+The modules below this one are not.
 """
 
 from typing import Any
 
+from compfeat_core.api.classify import classify
 from compfeat_core.api.compositions import clean, detect, sample, surprise
 from compfeat_core.api.explain import explain
 from compfeat_core.api.export import export, figure, figure_names, methods, references, with_plate
@@ -34,6 +36,7 @@ __all__ = [
     "add_pages",
     "apply",
     "binarize",
+    "classify",
     "clean",
     "compare",
     "curate",
@@ -62,11 +65,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """`FeatureTransformer` is imported on use, since scikit-learn is optional, and slow to import."""
-    if name != "FeatureTransformer":
+    """The estimators are imported on use, since scikit-learn is optional, and slow to import."""
+    if name not in ("FeatureTransformer", "ImageClassifier"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
-        from compfeat_core.api.transformer import FeatureTransformer
+        from compfeat_core.api import transformer
     except ModuleNotFoundError as error:
-        raise ImportError('FeatureTransformer needs scikit-learn: pip install "compfeat[sklearn]".') from error
-    return FeatureTransformer
+        raise ImportError(f'{name} needs scikit-learn: pip install "compfeat[sklearn]".') from error
+    return getattr(transformer, name)

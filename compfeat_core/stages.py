@@ -37,6 +37,7 @@ PRESENTERS = (
     "gray.compositions:UnitCompositionsPresenter",
     "gray.table.presenter:ModelTablePresenter",
     "tasks.restore.presenter:RestorePresenter",
+    "tasks.classify.presenter:ClassesPresenter",
     "tasks.compare.presenter:DifferencesPresenter",
     "tasks.sweep.presenter:StabilityPresenter",
     "tasks.features.presenter:MapPresenter",
@@ -89,6 +90,7 @@ class Results:
     hits: "StageResult[Hits]" = StageResult("hits")
     noise: "StageResult[NoiseLevels]" = StageResult("noise")
     gray_table: "StageResult[ModelTable]" = StageResult("gray-table")
+    classes: "StageResult[Classes]" = StageResult("classes")
     differences: "StageResult[Differences]" = StageResult("differences")
     stability: "StageResult[Stability]" = StageResult("stability")
     map: "StageResult[ImageMap]" = StageResult("map")
@@ -195,6 +197,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.patches.representatives import Patches
     from compfeat_core.patches.settings import MixtureSettings, PatchSettings
     from compfeat_core.pipeline.settings import Preset
+    from compfeat_core.tasks.classify.result import Classes
     from compfeat_core.tasks.compare.result import Differences
     from compfeat_core.tasks.compare.settings import DifferenceRows, DifferenceSettings
     from compfeat_core.tasks.features.image_map import ImageMap

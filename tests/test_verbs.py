@@ -22,6 +22,7 @@ from tests.window.conftest import answer, launch, user  # noqa: F401
 LEARNING = {
     "run": ("levels", {"levels": 2}),
     "parts": ("parts", {"whole_size": 47}),
+    "classify": ("classes", {}),
     "compare": ("differences", {"levels": 2}),
     "sweep": ("stability", {"levels": 2, "resamples": 2}),
     "map": ("map", {"levels": 2}),

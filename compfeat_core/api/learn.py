@@ -1,16 +1,19 @@
 """The verbs that learn from images, or apply what was learned."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any
 
 from compfeat_core.api.arguments import as_experiment, as_job, as_path
 from compfeat_core.api.saving import Destination, compute_and_save
-from compfeat_core.api.verbs import Argument, Call, Force, Paths, PathsOrSaved, SaveAs, Saved, verb
+from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, Paths, PathsOrSaved, SaveAs, Saved, verb
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.runs import applied_run, new_run, source_notice, with_assumed_kind, with_labels
 from compfeat_core.images.stage import SPLIT
+from compfeat_core.io.outputs import Guard, check_suffix
+from compfeat_core.io.tables import table_output, write_table
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run, Settings, goal, named
 from compfeat_core.presentation import presenter_of, shown_presenters, summary
@@ -18,11 +21,14 @@ from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment, is_experiment, load
+from compfeat_core.tasks.classify.figures import COLUMNS, class_rows
+from compfeat_core.tasks.classify.stage import CLASSES
 from compfeat_core.tasks.compare.stage import DIFFERENCES
 from compfeat_core.tasks.sweep.settings import Variations, as_variations
 from compfeat_core.tasks.sweep.stage import STABILITY
 
 Using = Annotated[Any, Argument("take what this experiment learned", "FILE.compfeat", opens=True)]
+ClassTable = Annotated[OptionalPath, Argument("write each unlabelled or new image's class here", "FILE.csv")]
 
 
 def run_text(call: Call) -> str:
@@ -75,13 +81,24 @@ def learn(
     **PRINTS_RUN,
 )
 def apply(
-    run: Saved, paths: Paths, *, out: SaveAs = None, force: Force = False, job: Job | None = None, **settings: Any
+    run: Saved,
+    paths: Paths,
+    *,
+    out: SaveAs = None,
+    table: ClassTable = None,
+    force: Force = False,
+    job: Job | None = None,
+    **settings: Any,
 ) -> Run:
     """A run on other images that learns nothing: it counts the compositions and parts of `run`, and reads with it.
 
-    `out` is a file in which to save the experiment with this run added.
+    It also finds its parts and gives its classes, which `table` is a CSV for. `out` is a file in which to save the
+    experiment with this run added.
     """
-    return learn(_with_applied(as_experiment(run), paths, settings), out=out, force=force, job=job)
+    experiment = _with_applied(as_experiment(run), paths, settings)
+    if table is not None and not CLASSES.is_applied(experiment.run):
+        raise CompfeatError(f"{as_experiment(run).run.name} has no classes to write a table of: classify first.")
+    return checked_table(table, experiment, force)(learn(experiment, out=out, force=force, job=job))
 
 
 @verb("compare", Aim.CLASSIFY, "test which compositions or parts tell groups of images apart", **PRINTS_RUN)
@@ -143,6 +160,20 @@ def _by_parts(run: Run, settings: Data) -> Data:
     """Unless told otherwise, a run that has parts and no compositions is compared by its parts."""
     only_parts = PARTS.name in run.results and LEVELS.name not in run.results
     return {"compare_by": PARTS.name} if only_parts and "compare_by" not in settings else {}
+
+
+def checked_table(table: Any, experiment: Experiment, force: bool) -> Callable[[Run], Run]:
+    """A function that writes a run's classes to `table`, if that is given. A path that will not do is refused now."""
+    if table is None:
+        return lambda run: run
+    check_suffix(path := as_path(table, "table"), [".csv"])
+    Guard(experiment.runs, force=force).check(path, table_output(CLASSES.name, COLUMNS))
+
+    def write(run: Run) -> Run:
+        write_table(path, CLASSES.name, COLUMNS, class_rows(run), Guard([*experiment.runs, run], force=force))
+        return run
+
+    return write
 
 
 def _with_applied(experiment: Experiment, paths: Any, settings: Data) -> Experiment:

@@ -1,20 +1,22 @@
-"""Features as a scikit-learn transformer. Only this module needs scikit-learn."""
+"""Features and classes as scikit-learn estimators. Only this module needs scikit-learn."""
 
 import math
 import os
 import warnings
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from compfeat_core.api.classify import classify
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import AllSkipped
-from compfeat_core.images.runs import new_run
+from compfeat_core.images.runs import applied_run, new_run
 from compfeat_core.pipeline import Run, Settings
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.matrix import FeatureMatrix, compute_matrix, load_other_images, run_for_other_images
@@ -78,14 +80,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def _rows(self, images: list[Any], corpus: Corpus) -> np.ndarray:
         """In the order given, whatever order they were loaded in."""
-        if corpus.arrays:
-            keys, wanted = corpus.names, [f"image {number}" for number in range(1, len(images) + 1)]
-        else:
-            keys, wanted = corpus.paths, [new_run(image).paths[0] for image in images]
-        row_of = {key: row for row, key in enumerate(keys)}
-        if row_of.keys() - set(wanted) or (corpus.pages.any() and not corpus.arrays):
-            raise CompfeatError("Each item must be one image, and not a folder, a stack or a file of several.")
-        rows = np.array([row_of.get(key, -1) for key in wanted])
+        rows = _places(images, corpus)
         features = self._matrix(corpus).features[rows]
         features[rows < 0] = 0
         if (rows < 0).any():
@@ -98,6 +93,60 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def _job(self) -> Job:
         return Job(threads=self.threads)
+
+
+class ImageClassifier(ClassifierMixin, BaseEstimator):
+    """What `classify` does. X is as for `FeatureTransformer`. An image whose y is −1, None or "" is unlabelled.
+
+    After `fit`, `run_` is the run, which can be saved, drawn and explained.
+    """
+
+    def __init__(self, whole_size: int = 0, seed: int = 0, threads: int = 0) -> None:
+        self.whole_size, self.seed, self.threads = whole_size, seed, threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from all the images, and fit the labelled ones."""
+        images, job, labels = _listed(X), Job(threads=self.threads), list(y)
+        if len(labels) != len(images):
+            raise CompfeatError(f"There are {len(images):,} images and {len(labels):,} labels.")
+        run = new_run(images, sequences=False, whole_size=self.whole_size, seed=self.seed).compute("images", job=job)
+        given = {
+            row: label
+            for row, label in zip(_places(images, run.corpus).tolist(), labels, strict=True)
+            if row >= 0 and label == label and label not in (-1, "-1", None, "")
+        }
+        self.classes_, numbers = np.unique(list(given.values()), return_inverse=True)
+        named = dict(zip(given, map(str, numbers), strict=True))
+        self.run_: Run = classify(run, labels=[named.get(row, "") for row in range(len(run.corpus))], job=job)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(images, classes). For an image that cannot be used, such as a blank one, they are all alike."""
+        check_is_fitted(self)
+        images = _listed(X)
+        probabilities = np.full((len(images), len(self.classes_)), 1 / len(self.classes_))
+        with suppress(AllSkipped):
+            run = applied_run(self.run_, images).compute("classes", job=Job(threads=self.threads))
+            rows = _places(images, run.corpus)
+            probabilities[rows >= 0] = run.classes.probabilities[rows[rows >= 0]]
+        return probabilities
+
+    def predict(self, X: Any) -> np.ndarray:
+        """(images,) the likeliest class of each."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def _places(images: list[Any], corpus: Corpus) -> np.ndarray:
+    """(images,) where each is in the corpus, or −1 if it was skipped."""
+    if corpus.arrays:
+        keys, wanted = corpus.names, [f"image {number}" for number in range(1, len(images) + 1)]
+    else:
+        keys, wanted = corpus.paths, [new_run(image).paths[0] for image in images]
+    row_of = {key: row for row, key in enumerate(keys)}
+    if row_of.keys() - set(wanted) or (corpus.pages.any() and not corpus.arrays):
+        raise CompfeatError("Each item must be one image, and not a folder, a stack or a file of several.")
+    return np.array([row_of.get(key, -1) for key in wanted])
 
 
 def _listed(X: Any) -> list[Any]:

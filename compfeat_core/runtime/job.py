@@ -86,6 +86,10 @@ class Job:
         """The same job, with the same cancel switch, for a step whose partial results go elsewhere."""
         return replace(self, on_partial=listener)
 
+    def quiet(self) -> "Job":
+        """The same job, for a small step of a task whose progress is reported as a whole."""
+        return replace(self, on_progress=_ignore)
+
     def map(
         self, function: Callable[[T], U], items: Iterable[T], waiting: Callable[[], None] = lambda: None
     ) -> Iterator[U]:

@@ -7,7 +7,8 @@ from compfeat_core.figures.sheets import GROUP_COLOURS, Plot, Series, Sheet, Tab
 from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.pipeline import Run
-from compfeat_core.tasks.features.image_map import FOLDS, MIN_UNITS, ImageMap
+from compfeat_core.tasks.features.image_map import ImageMap
+from compfeat_core.tasks.features.ridge import FOLDS, MIN_UNITS, judgement
 from compfeat_core.text import format_count, format_names
 
 THUMBNAIL = (112, 112)
@@ -28,16 +29,16 @@ def verdict(image_map: ImageMap, corpus: Corpus) -> str:
         )
     small = [corpus.group_names[group] for group in image_map.untested]
     left_out = f" Too small to test, with under {MIN_UNITS} independent images: {format_names(small)}." if small else ""
-    if image_map.accuracy is None:
+    if image_map.evaluation is None:
         return f"There are not two groups large enough to test how well they are told apart.{left_out}"
-    interval = judgement = ""
+    interval = judged = ""
     if image_map.interval:
         interval = " (95% interval {:.1%} to {:.1%})".format(*image_map.interval)
-        judgement = " That is better than chance." if image_map.beats_chance else " That is not shown to beat chance."
+        judged = f" {judgement(image_map.evaluation, image_map.by_size)}"
     return (
         f"A linear classifier has an accuracy of {image_map.accuracy:.1%}{interval} on {len(image_map.confusion):,} "
         f"groups, where chance is {image_map.chance:.1%} ({FOLDS}-fold cross-validation of "
-        f"{image_map.confusion.sum():,} images).{judgement}{left_out}"
+        f"{image_map.confusion.sum():,} images).{judged}{left_out}"
     )
 
 

@@ -41,6 +41,7 @@ class MapPresenter(Presenter):
             "accuracy": found.accuracy,
             "interval": list(found.interval) or None,
             "chance": found.chance,
+            "size_alone": found.by_size and found.by_size.accuracy,
             "beats_chance": found.beats_chance,
             "confusion": found.confusion.tolist(),
             "notices": list(found.notices),

@@ -17,7 +17,7 @@ from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 class MapStage(Stage[FeatureSettings, ImageMap]):
     name, title = "map", "Features"
     settings, result = FeatureSettings, ImageMap
-    version = 2
+    version = 3
     presets: ClassVar = {"recognition": {"features_from": "arrangements", "bands": 3, "separate_views": True}}
 
     def inputs(self, settings: FeatureSettings) -> tuple[Stage]:
@@ -27,7 +27,7 @@ class MapStage(Stage[FeatureSettings, ImageMap]):
         corpus = run.corpus
         features, units = compute_matrix(run, corpus, settings, job).features, independent_units(corpus, job)
         notices = tuple(filter(None, [copies_notice(corpus), unlabelled_notice(corpus)]))
-        return replace(map_images(features, corpus.group_numbers, units, job), notices=notices)
+        return replace(map_images(features, corpus.group_numbers, units, job, corpus.boxes[:, 2:]), notices=notices)
 
     def check(self, run: Run) -> None:
         found, mapped = run.map, len(run.map.images)

@@ -1,0 +1,1 @@
+"""Classifying images from a few labels, and showing why."""

@@ -1,0 +1,94 @@
+"""Why an image has its class: the places, the parts and the examples that speak for it."""
+
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from compfeat_core.images.originals import Originals
+from compfeat_core.parts.graph import PartHierarchy
+from compfeat_core.pipeline import Run
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.classify.descriptions import Descriptions
+from compfeat_core.tasks.classify.result import Classes
+from compfeat_core.tasks.features.describer import Content, border_of
+
+STEPS = 12
+"""A window is two steps wide, and moves by one."""
+MOST_COMPARED = 1000
+
+
+def hide(found: Classes, image: np.ndarray, place: object) -> np.ndarray:
+    """A copy of the image with the pixels at an index set to its ground, or to its mean if it has none."""
+    hidden, plain = image.copy(), found.describer.content in (Content.SHAPE, Content.CLUTTER)
+    hidden[place] = np.median(border_of(image), axis=0) if plain else image.mean(axis=(0, 1))  # type: ignore[index]
+    return hidden
+
+
+def log_odds(found: Classes, images: list[np.ndarray], of: int, job: Job) -> np.ndarray:
+    """(images,) of one class against all the others, in nats."""
+    assert found.classifier
+    logits = found.classifier.logits(Descriptions(found.describer, images), job)
+    return logits[:, of] - np.logaddexp.reduce(np.delete(logits, of, axis=1), axis=1)
+
+
+def evidence_map(found: Classes, image: np.ndarray, of: int, job: Job) -> np.ndarray:
+    """(height, width) how far the log odds of a class fall when a window over each pixel is hidden."""
+    limits = [np.linspace(0, side, STEPS + 1).round().astype(int) for side in image.shape[:2]]
+    windows = list(product(*(list(map(slice, each[:-2], each[2:])) for each in limits)))
+    windows = [each for each in windows if (hide(found, image, each)[each] != image[each]).any()]
+    odds = log_odds(found, [image, *(hide(found, image, each) for each in windows)], of, job)
+    evidence = np.zeros(image.shape[:2])
+    for window, fall in zip(windows, odds[0] - odds[1:], strict=True):
+        evidence[window] += fall / 4  # so many windows cover a pixel
+    return evidence
+
+
+def part_votes(found: Classes, described: Descriptions, image: int, of: int, job: Job) -> np.ndarray:
+    """(parts,) by id: what each adds to a class's logit, over the classes' mean, by responding more than usual."""
+    classifier = found.classifier
+    assert classifier
+    hierarchy = found.describer.hierarchy
+    pairs, wholes = np.zeros(hierarchy.first_whole), np.zeros(len(hierarchy.wholes.counts) if hierarchy.wholes else 0)
+    for name in sorted(classifier.mix.keys() & {"place", "image", "wholes"}):
+        weights, excess = classifier.weights[name], classifier.centred(name, described, np.array([image]), job)[0]
+        votes = excess.clip(0) * (weights[:, of] - weights.mean(axis=1))
+        if name == "wholes":
+            wholes += votes
+        else:
+            pairs += votes.reshape(len(pairs), -1).sum(axis=1) if name == "place" else votes.reshape(2, -1).sum(axis=0)
+    return np.concatenate([pairs, wholes])
+
+
+def nearest_examples(found: Classes, described: Descriptions, image: int, job: Job) -> np.ndarray:
+    """The other labelled images, the most like this one first, by the descriptions that the classifier uses."""
+    classifier = found.classifier
+    assert classifier
+    others = np.setdiff1d(np.flatnonzero(found.labels >= 0), [image])
+    others = others[:: len(others) // MOST_COMPARED + 1]
+    alike = np.zeros(len(others))
+    for name, share in classifier.mix.items() if len(others) else ():
+        alike += share * described.gram(name, np.array([image]), others, classifier.turn, job)[0]
+    return others[np.argsort(-alike, kind="stable")]
+
+
+def hierarchy_with_wholes(run: Run) -> PartHierarchy | None:
+    """That of the run's parts or else of its classes, if either has wholes."""
+    learned = [run.parts.hierarchy] if run.coherent("parts") and run.results["parts"].complete else []
+    learned += [run.classes.describer.hierarchy] if run.coherent("classes") else []
+    return next((each for each in learned if each.wholes), None)
+
+
+def winning_wholes(run: Run, hierarchy: PartHierarchy, job: Job) -> np.ndarray:
+    """(images,) the id of the whole that fits each best, or −1 if none is found. The last answer is kept."""
+    from compfeat_core.parts.detection import detect_wholes
+
+    images = Originals(run.corpus, run.image_settings)
+    if not (kept := _winners(hierarchy, images)):
+        kept.append(np.array([each.ids[0] if len(each) else -1 for each in detect_wholes(hierarchy, images, job)]))
+    return kept[0]
+
+
+@lru_cache(maxsize=1)
+def _winners(hierarchy: PartHierarchy, images: Originals) -> list[np.ndarray]:
+    return []

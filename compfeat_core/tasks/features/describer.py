@@ -1,0 +1,169 @@
+"""What is worth learning, without labels, to describe a set of images; and the descriptions that it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.rates import banded_rates
+from compfeat_core.images.binarize.thresholds import binarize_views
+from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.originals import Originals, read_original
+from compfeat_core.images.raster import Gray
+from compfeat_core.images.scale.resize import fit_shape
+from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
+from compfeat_core.parts.graph import PartHierarchy
+from compfeat_core.parts.result import Parts
+from compfeat_core.parts.sample import Subset
+from compfeat_core.parts.settings import PartSettings
+from compfeat_core.parts.stage import PARTS
+from compfeat_core.patches.em import fit_mixture
+from compfeat_core.patches.mixture import Mixture
+from compfeat_core.patches.representatives import find_patches
+from compfeat_core.patches.settings import MixtureSettings, PatchSettings
+from compfeat_core.patches.stage import MIXTURE
+from compfeat_core.pipeline import Result, Run, Settings, require_array
+from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements
+
+MAX_SIDE, GLANCE_SIDE, PIXELS_SIDE = 384, 48, 24
+GLANCED, SAMPLED, FEWEST_FOR_WHOLES = 32, 100, 60
+"""Numbers of images."""
+GRID, BANDS, ARRANGEMENTS = 4, 3, 300
+CUTS = ImageSettings(**IMAGE_PRESETS["recognition"])
+
+
+class Content(StrEnum):
+    """What a typical image holds. Experiments keep these words."""
+
+    SHAPE = "one shape on a plain ground"
+    CLUTTER = "several shapes on a plain ground"
+    SMALL = "a small picture"
+    SCENE = "a photograph or a page"
+
+
+PAIRS_SIDE = {Content.SHAPE: 40, Content.CLUTTER: 128, Content.SMALL: 96, Content.SCENE: 192}
+"""Pixels across, at most, as the pairs see an image."""
+
+
+@dataclass(frozen=True)
+class ReducedOriginals(Originals):
+    """Originals of at most `max_side` pixels a side; 0 is no limit."""
+
+    max_side: int
+
+    def __getitem__(self, image: Any) -> Any:
+        if not 0 < self.max_side < self.corpus.boxes[image, 2:].max():
+            return super().__getitem__(image)
+        return read_original(self.corpus, image, self.settings, self.max_side) / np.float32(255)
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    """Parts and, for photographs, arrangements of patches. It has wholes only where they may help."""
+
+    content: Content
+    max_side: int
+    hierarchy: PartHierarchy
+    mixture: Mixture | None = None
+    arrangements: np.ndarray | None = None
+    """(n, 4, 3) cells; a smaller arrangement repeats some."""
+
+    def describe(self, source: str, images: Sequence[np.ndarray], job: Job) -> np.ndarray:
+        """(images, columns) by "pairs", "wholes", "arrangements", "shapes" or "pixels". A row depends on its image.
+
+        The pairs' columns are each part at each place, then each one's peak, and then its mean.
+        """
+        from compfeat_core.parts.features import describe
+        from compfeat_core.parts.shapes import describe_shapes
+
+        if source == "pairs":
+            rows = describe(replace(self.hierarchy, wholes=None), images, job, GRID)
+            return np.array([np.concatenate([each.by_place.ravel(), each.peaks, each.means]) for each in rows])
+        if source == "wholes":
+            fits = [each.wholes for each in describe(self.hierarchy, images, job, 1)]
+            return np.square(fits, dtype=np.float32)  # a poor fit says little
+        if source == "shapes":
+            return np.hstack([each.reshape(len(images), -1) for each in describe_shapes(map(gray_of, images))])
+        if source == "pixels":
+            return np.array([resize_gray(image, (PIXELS_SIDE, PIXELS_SIDE)).ravel() for image in images])
+        assert self.mixture and self.arrangements is not None
+        layer, cells = PatchLayer(_cut(images, job), self.mixture), [np.unique(c, axis=0) for c in self.arrangements]
+        rates = banded_rates(layer, cells, arrangement_counter, [[view] for view in layer.corpus.views], BANDS, job)
+        return np.sqrt(rates, out=rates).reshape(len(images), -1)
+
+
+def learn_describer(run: Run, settings: PartSettings, job: Job) -> Describer:
+    """Look at the run's images, and learn only what can help to tell such images apart."""
+    from compfeat_core.parts.learner import learn_pairs  # imports SciPy
+
+    job, max_side = job.with_partials_to(), MAX_SIDE
+    images = ReducedOriginals(run.corpus, run.image_settings, max_side)
+    order = np.random.default_rng(settings.seed).permutation(len(images))
+    glances = np.median(list(job.map(lambda image: _glance(images[image]), order[:GLANCED].tolist())), axis=0)
+    side, plain, single = glances[0], glances[1] > 0.8, glances[2] > 0.85
+    content = Content.SMALL if side < 96 else Content.SCENE
+    content = Content.SHAPE if plain and single else Content.CLUTTER if plain and side < 200 else content
+    if len(images) >= FEWEST_FOR_WHOLES and (settings.whole_size or content in (Content.CLUTTER, Content.SMALL)):
+        hierarchy, max_side = run.changed(**settings.as_dict()).compute(PARTS.name, job=job).parts.hierarchy, 0
+    else:
+        hierarchy = learn_pairs(Subset(images, order), min(PAIRS_SIDE[content] / side, 1), job)
+    if content != Content.SCENE:
+        return Describer(content, max_side, hierarchy)
+    corpus = _cut([images[image] for image in order[:SAMPLED].tolist()], job)
+    patches = find_patches(corpus, PatchSettings(symmetry=CUTS.symmetry), job)
+    mixture = fit_mixture(corpus, patches, MixtureSettings(), job)
+    cells = commonest_arrangements(PatchLayer(corpus, mixture), ARRANGEMENTS, job)
+    return Describer(content, max_side, hierarchy, mixture, np.array([np.resize(each, (4, 3)) for each in cells]))
+
+
+def check_describer(describer: Describer, record: Result) -> None:
+    """Raise ValueError if a loaded one's arrays do not fit together. `record` is the result that holds it."""
+    for stage, value in ((PARTS, Parts(describer.hierarchy)), (MIXTURE, describer.mixture)):
+        if value:
+            stage.check(Run("", (), Settings(), {stage.name: replace(record, value=value)}))
+    if describer.mixture:
+        last = np.array([2, 2, len(describer.mixture.representatives)])
+        require_array("arrangements", np.asarray(describer.arrangements), (-1, 4, 3), "iu", 0, last)
+
+
+def gray_of(image: np.ndarray) -> np.ndarray:
+    """(height, width) float32 from a gray or an RGB image."""
+    return image if image.ndim == 2 else image @ np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def resize_gray(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A gray or an RGB image, in gray and of this height and width."""
+    return np.asarray(Image.fromarray(gray_of(image)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def border_of(image: np.ndarray) -> np.ndarray:
+    """(n,) or (n, 3): the outermost pixels."""
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _glance(image: np.ndarray) -> tuple[float, float, float]:
+    """Its side; the share of its border that is bare ground; and the share of its ink that hangs together."""
+    from scipy import ndimage
+
+    gray = resize_gray(image, fit_shape(image.shape[:2], GLANCE_SIDE))
+    ink = abs(gray - np.median(border_of(gray)))
+    marked = ink > 0.25 * ink.max()
+    pieces = ndimage.label(ndimage.binary_dilation(marked, iterations=max(gray.shape) // 24 or 1))[0][marked]
+    bare = float((border_of(ink) <= 0.15 * ink.max()).mean())
+    return (image.shape[0] * image.shape[1]) ** 0.5, bare, np.bincount(pieces).max(initial=0) / max(len(pieces), 1)
+
+
+def _cut(images: Sequence[np.ndarray], job: Job) -> Corpus:
+    """The images in black and white, at several scales and cuts."""
+
+    def cut(image: np.ndarray) -> list[np.ndarray]:
+        return binarize_views(Gray(resize_gray(image, fit_shape(image.shape[:2], MAX_SIDE)), False), CUTS)
+
+    views = list(job.map(cut, images))
+    shards = make_shards(np.concatenate([pack(view, 2) for view in each]) for each in views)
+    return replace(Corpus.from_arrays([each[0] for each in views]), shards=shards, scales=CUTS.scales, cuts=CUTS.cuts)
