@@ -5,6 +5,7 @@ python3 start.py                open the window
 python3 start.py ARGS           the same as `compfeat ARGS`
 python3 start.py test [ARGS]    run the tests; ARGS go to pytest
 python3 start.py setup          only install, with the tools for development
+python3 start.py bundle         make dist/compfeat, a program that needs no Python
 
 An old Python must get as far as the version check, so this file keeps to the syntax of 3.6 and the standard library.
 """
@@ -36,11 +37,13 @@ def main(arguments: "list[str]") -> int:
             "Install a newer one from python.org, and run this script with it."
         )
     command = arguments[0] if arguments else ""
-    set_up(development=command in ("test", "setup"))
+    set_up(development=command in ("test", "setup", "bundle"))
     if needs_qt(arguments):
-        install_qt_libraries(required=command != "setup", window=command != "test")
+        install_qt_libraries(required=command not in ("setup", "bundle"), window=command != "test")
     if command == "setup":
         return 0
+    if command == "bundle":
+        return hand_over([str(ROOT / "app" / "bundle" / "build.py")])
     if command == "test":
         return hand_over(pytest_arguments(arguments[1:]))
     # -P keeps the modules of the current folder from shadowing ours.
@@ -49,7 +52,7 @@ def main(arguments: "list[str]") -> int:
 
 def needs_qt(arguments: "list[str]") -> bool:
     """The window takes nothing but samples and paths that exist."""
-    if arguments[:1] in (["test"], ["setup"]):
+    if arguments[:1] in (["test"], ["setup"], ["bundle"]):
         return True
     return all(word.startswith("sample:") or Path(word).exists() for word in arguments)
 

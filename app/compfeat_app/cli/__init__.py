@@ -79,6 +79,11 @@ def _dispatch(arguments: list[str]) -> int:
             carry_out(all_verbs()[arguments[0]], arguments[1:])
         print(end="", flush=True)
         return 0
+    if arguments == ["--add-to-menu"]:
+        from compfeat_app.shell.desktop import add_to_menu
+
+        print(add_to_menu())
+        return 0
     if arguments and arguments[0].startswith("-"):
         main_parser(all_verbs().values()).parse_args(arguments)
     for path in arguments:

@@ -43,6 +43,7 @@ def main_parser(verbs: Iterable[Verb]) -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"compfeat {version('compfeat')}")
+    parser.add_argument("--add-to-menu", action="store_true", help="add Compfeat to the menu of a Linux desktop")
     parser.add_argument("command", help=argparse.SUPPRESS)
     return parser
 

@@ -1,0 +1,5 @@
+"""What a bundle's program runs."""
+
+from compfeat_app.cli import main
+
+main()
