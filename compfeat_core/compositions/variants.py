@@ -32,7 +32,7 @@ def find_variants(hierarchy: Hierarchy) -> dict[Ref, Ref]:
     for level in hierarchy.levels:
         ranks = np.flatnonzero(level.kept & ~level.probable_noise & ~hierarchy.plain(level.order))
         shaping = shaping_cells(level.cells[ranks], hierarchy.alphabet)
-        sizes, keys = shaping.sum(axis=1), {}
+        sizes, keys = shaping.sum(axis=1), dict[int, bytes]()
         for size in np.unique(sizes).tolist():
             shapes = level.cells[ranks[sizes == size]][shaping[sizes == size]].reshape(-1, size, 3)
             shapes = heads(shapes - shapes.min(axis=1, keepdims=True) * (1, 1, 0), hierarchy.alphabet)

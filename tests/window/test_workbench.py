@@ -192,7 +192,7 @@ def test_the_selection_is_shared_by_every_view(searched):
 def test_the_table_sorts_and_filters(searched):
     searched.tab("Table")
     table, level = searched.find(CompositionsPanel).table, searched.state.run.hierarchy.level(4)
-    QTest.keyClicks(table.filter, "level = 4, count >= 5")
+    QTest.keyClicks(table.query, "level = 4, count >= 5")
     assert table.model.rowCount() == (level.expected_count >= 5).sum()
     header = table.table.horizontalHeader()
     searched.click(header.viewport(), QPointF(header.sectionViewportPosition(7) + 20, 8).toPoint())

@@ -18,9 +18,11 @@ from compfeat_app.dialogs.plate_editor import offer_plates, panel_in_view
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
+from compfeat_app.session.jobs import Task
 from compfeat_app.session.preferences import Preferences, Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
+from compfeat_app.shell.desktop import add_to_menu
 from compfeat_app.widgets import theme
 from compfeat_core.api import export as publishing
 from compfeat_core.api.read import with_pages
@@ -158,6 +160,9 @@ class Commands(QObject):
     def resize_text(self, steps: int) -> None:
         option = Preferences.declared()["text_size"]
         self.prefer(text_size=min(max(self._profile.preferences.text_size + 20 * steps, option.low), option.high))
+
+    def add_to_menu(self) -> None:
+        self._state.jobs.start("desktop", Task(work=lambda _: add_to_menu(), done=self._state.said.emit))
 
     def about(self) -> None:
         self._open(

@@ -1,5 +1,6 @@
 """The menus, as data."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -154,6 +155,7 @@ def declare_menus(
             Command("glossary", "&Glossary", partial(state.help_asked.emit, GLOSSARY)),
             Command("keys", "&Keys", partial(state.help_asked.emit, KEYS)),
             None,
+            Command("desktop", "Add to the Desktop &Menu", commands.add_to_menu, when=lambda: sys.platform == "linux"),
             Command("about", "&About Compfeat", commands.about),
         ],
     }  # fmt: skip

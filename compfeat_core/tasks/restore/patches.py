@@ -1,6 +1,6 @@
 """Square patches of a picture: their basis, where they are cut, and how they are put back."""
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,5 +48,5 @@ class PatchAverage:
         """(channels, height, width). Every pixel must have been covered."""
         weights = self._corners
         for axis in (0, 1):
-            weights = sum(share * np.roll(weights, step, axis) for step, share in enumerate(self._taper))
+            weights = reduce(np.add, (share * np.roll(weights, step, axis) for step, share in enumerate(self._taper)))
         return self._sums / weights

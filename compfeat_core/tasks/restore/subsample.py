@@ -34,7 +34,7 @@ class BlockSample:
             columns = np.dstack([np.broadcast_to(basis, (len(self.known), *basis.shape)), *self.values])
             known_first = np.argsort(~self.known, axis=1, kind="stable")[..., None]
             triangles = np.linalg.qr(np.take_along_axis(columns * self.known[..., None], known_first, 1), mode="r")
-            cosines = np.moveaxis(triangles[..., SIDE**2 :], 2, 0)
+            cosines = np.moveaxis(np.asarray(triangles)[..., SIDE**2 :], 2, 0)
         bands = np.digitize(np.arange(SIDE**2) / (self.known.sum(axis=1, keepdims=True) - 1), BANDS, right=True)
         return np.dstack([np.mean(cosines**2, axis=2, where=bands == band) for band in (1, 2, 3)])
 

@@ -57,8 +57,8 @@ class CompositionTable(HierarchyView):
         self._glyphs = GlyphDelegate(self._glyph)
         self.which, self.count = ComboBox("Which compositions to list."), label(muted=True)
         self.which.addItems(list(CompositionColumns.GROUPS))
-        self.filter = QLineEdit(placeholderText="Filter: level = 4, count >= 5", clearButtonEnabled=True)
-        self.filter.setToolTip(tip(FILTER_HELP))
+        self.query = QLineEdit(placeholderText="Filter: level = 4, count >= 5", clearButtonEnabled=True)
+        self.query.setToolTip(tip(FILTER_HELP))
         self.table.setModel(self.model)
         self.table.setItemDelegateForColumn(0, self._glyphs)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -73,11 +73,11 @@ class CompositionTable(HierarchyView):
         header.setSortIndicator(1, Qt.SortOrder.AscendingOrder)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         header.setMinimumSectionSize(GLYPH_WIDTH)
-        for signal in (header.sortIndicatorChanged, self.filter.textChanged, self.which.activated):
+        for signal in (header.sortIndicatorChanged, self.query.textChanged, self.which.activated):
             signal.connect(self._follow)
         self.table.selectionModel().currentRowChanged.connect(self._row_chosen)
         self._following = False
-        self.setLayout(column(row(self.which, self.filter, self.count), self.table, margin=4, spacing=4))
+        self.setLayout(column(row(self.which, self.query, self.count), self.table, margin=4, spacing=4))
 
     def refresh(self) -> None:
         result, header = self.result, self.table.horizontalHeader()
@@ -86,7 +86,7 @@ class CompositionTable(HierarchyView):
         listing, headings = self._listing, self._listing.headings
         by = headings[min(max(header.sortIndicatorSection(), 1), len(headings)) - 1]
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-        query = (self.which.currentText(), self.filter.text(), by, descending)
+        query = (self.which.currentText(), self.query.text(), by, descending)
         if self.is_new("rows", listing, *query):
             try:
                 self.model.show_rows(listing, listing.rows(*query))
