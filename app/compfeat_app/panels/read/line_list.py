@@ -101,7 +101,8 @@ class LineList(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (number := int(event.position().y()) // self.row(0).height()) < len(self.lines):
-            self.clicked.emit(number, self._layout(number).lineAt(0).xToCursor(event.position().x() - MARGIN))
+            layout = self._layout(number)  # its line must not outlive it
+            self.clicked.emit(number, layout.lineAt(0).xToCursor(event.position().x() - MARGIN))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
