@@ -30,6 +30,8 @@ SMALLER_LEVELS = 2
 """A pyramid begins this many steps below the whole's size."""
 MOST_PIXELS = 2**23
 """Levels larger than this are left out."""
+SCAN_RANK = 32
+"""The coarse scan only proposes places, so it makes do with this many principal components of the templates."""
 SCAN_WINDOWS, REFINE_WINDOWS = 2048, 16
 """How many windows are copied out at a time."""
 
@@ -126,10 +128,12 @@ class Matcher:
         self.piece = self.side // PIECES
         pieces = weights.reshape(count, PIECES, self.piece, PIECES, -1).transpose(1, 3, 2, 4, 0)
         self._pieces = np.ascontiguousarray(pieces).reshape(PIECES**2, -1, count) / np.float32(FULL)
-        self._coarse = coarse.reshape(count, -1) / np.float32(FULL)
+        flat = coarse.reshape(count, -1)
+        self._mixes = np.ascontiguousarray(np.linalg.eigh(flat @ flat.T)[1][:, -SCAN_RANK:])
+        self._coarse = self._mixes.T @ flat / np.float32(FULL)
         midway = templates.background + means / 2
         self._bias = -(weights * midway).sum(axis=(1, 2, 3))
-        self._coarse_bias = -(coarse * coarsen(midway)).sum(axis=(1, 2, 3))
+        self._coarse_bias = -(self._mixes @ self._coarse * FULL * coarsen(midway).reshape(count, -1)).sum(axis=1)
 
     def propose(self, pyramid: Sequence[PyramidLevel], most: int) -> list[WindowPlace]:
         """The `most` best peaks of the rigid, coarse fit. A quarter of a window may hang over each side."""
@@ -166,7 +170,7 @@ class Matcher:
         return moves[(fits - SHIFT_COST * np.abs(moves).sum(axis=1)).argmax(axis=1)]
 
     def _scan(self, windows: np.ndarray) -> np.ndarray:
-        fits = self._coarse @ windows.reshape(-1, self._coarse.shape[1]).T + self._coarse_bias[:, None]
+        fits = self._mixes @ (self._coarse @ windows.reshape(-1, self._coarse.shape[1]).T) + self._coarse_bias[:, None]
         return fits.max(axis=0).reshape(windows.shape[:2])
 
     def _piece_fits(self, pyramid: Sequence[PyramidLevel], places: Iterable[WindowPlace]) -> np.ndarray:
