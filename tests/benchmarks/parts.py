@@ -46,7 +46,8 @@ def speed(digits):
     scattering = ScatteringNumPy2D(J=2, shape=(28, 28))
     peer = seconds(scattering(batch) for batch in np.split(digits, 50))
     print(f"scattering: {peer:.2f} s")
-    whole = learn_parts(digits[:400], JOB, 24)
+    whole = learn_parts(digits[:3200], JOB, 24)  # enough for as many wholes as there may be
+    print(f"{whole.first_whole} edges and pairs, {len(whole.wholes.counts)} wholes")
     for name, hierarchy in (("pairs", replace(whole, wholes=None)), ("pairs and wholes", whole)):
         few, all_ = (seconds(describe(hierarchy, some, JOB)) for some in (digits[:500], digits))
         print(
