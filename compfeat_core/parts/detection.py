@@ -172,5 +172,5 @@ def _count(
     layers: tuple[PairLayer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
 ) -> tuple[np.ndarray, int]:
     maps = response(edges_for_pairs(channels, scale), layers)
-    wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else []
+    wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else ()
     return np.array([*(np.count_nonzero(each >= FIRES) for each in maps), *wholes]), maps[0].size

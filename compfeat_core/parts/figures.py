@@ -136,7 +136,7 @@ def _verdict(parts: Parts, part: Part) -> str:
 def _pairs_in_wholes(parts: Parts) -> np.ndarray:
     """(wholes, edges and pairs) how strongly each pair of the top layer responds to each whole's mean edges."""
     hierarchy = parts.hierarchy
-    means = hierarchy.wholes.templates.means.clip(0) if hierarchy.wholes else []
+    means = hierarchy.wholes.templates.means.clip(0) if hierarchy.wholes else ()
     maps = ((FULL * mean / (mean.max() or 1)).astype(np.uint8) for mean in means)
     strengths = np.array([plain_response(each, hierarchy.layers).max(axis=(1, 2)) for each in maps], int)
     return strengths.reshape(-1, hierarchy.first_whole) * (

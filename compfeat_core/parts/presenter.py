@@ -38,6 +38,11 @@ class PartsPresenter(Presenter):
         if not (chance := hierarchy.chance):
             return ""
         first, wholes = hierarchy.first_whole, hierarchy.wholes
+        if run.learned and (counts := run.parts.applied_counts):
+            return (
+                f"The wholes of {run.learned.name} are found {format_count(sum(counts[first:]), 'time')} in "
+                f"{format_count(len(run.corpus), 'image')}. What is beyond chance was tested there, not here."
+            )
         pairs = f"{chance.beyond[:first].sum():,} of {first:,} smaller parts"
         found = f"No whole was found, and {pairs}"
         if wholes:
