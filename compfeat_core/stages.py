@@ -160,7 +160,7 @@ class Results:
 
 
 if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports this module
-    from compfeat_core.compositions.figures.settings import Labelling, Selection
+    from compfeat_core.compositions.figures.settings import GlyphLabels, Selection
     from compfeat_core.compositions.hierarchy import Hierarchy
     from compfeat_core.compositions.model.presenter import NoiseFocus
     from compfeat_core.compositions.model.result import UpdatedModel
@@ -245,7 +245,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
 
     class FigureSettingTypes(
         Layout,
-        Labelling,
+        GlyphLabels,
         Selection,
         Sorting,
         PartFocus,

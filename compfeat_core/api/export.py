@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
-from compfeat_core.api.panel_names import Naming
+from compfeat_core.api.panel_names import PanelNameParser
 from compfeat_core.api.verbs import Argument, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import SUFFIXES, formats, output_of, write_sheet
@@ -47,7 +47,7 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
     from compfeat_core.figures.paper.draw import sheet_figure
 
     warn, job, axes = _warner(job), as_job(job), settings.pop("ax", None)
-    naming = Naming(as_experiment(run), as_other(against), job)
+    naming = PanelNameParser(as_experiment(run), as_other(against), job)
     with cancellable(job):
         made = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
         _warn_of_idle(settings, plate_figures.settings_read(plate, naming.runs, made[0], ".png"), warn, naming)
@@ -108,7 +108,7 @@ def export(
     if path is None:
         raise CompfeatError(f"Say where to write, with --out: {OUT.help}.")
     target = as_path(path)
-    naming = Naming(experiment, as_other(against), job)
+    naming = PanelNameParser(experiment, as_other(against), job)
     plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
     guard, read = Guard(naming.runs, force=force), {"out", "format", "force"}
 
@@ -143,7 +143,7 @@ def export(
 
 def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings: Any) -> Experiment:
     """An experiment that holds one more plate, and any run that this needs."""
-    naming = Naming(experiment := as_experiment(run), as_other(against), Job())
+    naming = PanelNameParser(experiment := as_experiment(run), as_other(against), Job())
     plate = naming.plate(panels, settings)
     own = (
         each if plate_figures.spec_of(each, naming.runs).paired else replace(each, other=None) for each in plate.panels
@@ -170,7 +170,7 @@ def _warner(job: Job | None) -> Callable[[str], None]:
 
 
 def _warn_of_idle(
-    given: Iterable[str], read: set[str], warn: Callable[[str], None], naming: Naming | None = None
+    given: Iterable[str], read: set[str], warn: Callable[[str], None], naming: PanelNameParser | None = None
 ) -> None:
     idle = [flag(name) for name in given if name not in read]
     idle += naming.idle_settings(read) if naming else []
@@ -192,7 +192,9 @@ def _draws(run: Run, names: set[str], stage: Stage) -> bool:
     return any(spec.name in names for spec in presenter_of(stage).figures(run))
 
 
-def _export_all(files: dict[str, Path], naming: Naming, settings: dict[str, Any], guard: Guard, job: Job) -> set[str]:
+def _export_all(
+    files: dict[str, Path], naming: PanelNameParser, settings: dict[str, Any], guard: Guard, job: Job
+) -> set[str]:
     """One that cannot be made is passed over, with a warning. Gives the settings that had an effect on any."""
     read: set[str] = set()
     for name, file in files.items():

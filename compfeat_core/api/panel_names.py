@@ -9,7 +9,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plate_figures import spec_of
-from compfeat_core.presentation.plates import Panel, Placing, Plate, plate_name
+from compfeat_core.presentation.plates import Panel, PanelOptions, Plate, plate_name
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment, load
 
@@ -17,7 +17,7 @@ FORMS = "a figure's name, (run, name) or (run, name, settings)"
 SWITCHES = {"on": True, "off": False}
 
 
-class Naming:
+class PanelNameParser:
     """`runs` are the experiment's, and then any others that were named."""
 
     def __init__(self, experiment: Experiment, against: Run | None, job: Job) -> None:
@@ -62,7 +62,7 @@ class Naming:
             | (of_type(dict, parts[2], "settings") if parts[2:] else {})
         )
         run, against = self._index(source or parts[0]), own.pop("against", self._against)
-        placing = Placing().changed(**{key: own.pop(key) for key in Placing.declared() if key in own})
+        placing = PanelOptions().changed(**{key: own.pop(key) for key in PanelOptions.declared() if key in own})
         saved = (
             self._experiment.figures if run == self._experiment.active else self._experiment.figures.without_selection()
         )

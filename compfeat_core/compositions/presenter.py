@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from compfeat_core.compositions.comparison import compare_runs
 from compfeat_core.compositions.figures.comparison import comparison_sheet
 from compfeat_core.compositions.figures.report import level_sections, levels_note
-from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.settings import GlyphLabels, Selection
 from compfeat_core.compositions.figures.specs import RANGE, hierarchy_figures
 from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
 from compfeat_core.compositions.figures.worked_example import worked_example
@@ -33,7 +33,7 @@ from compfeat_core.text import format_count, format_number
 class HierarchyPresenter(Presenter):
     """What the presenters of a hierarchy share, whatever its first layer."""
 
-    figure_settings = (Labelling, Selection, Sorting)
+    figure_settings = (GlyphLabels, Selection, Sorting)
 
     def finding(self, run: Run) -> str:
         result = SearchResult(run, self.name)
@@ -134,7 +134,7 @@ class ValidationPresenter(Presenter):
 
 
 def _comparison(request: Request) -> Sheet:
-    run, other, chosen = request.run, request.other, request.settings.only(Labelling)
+    run, other, chosen = request.run, request.other, request.settings.only(GlyphLabels)
     assert other is not None
     comparison, names = compare_runs(run, other, request.job), (run.name, other.name)
     return comparison_sheet(comparison, names, chosen, request.settings.columns)

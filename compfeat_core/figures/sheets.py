@@ -231,7 +231,7 @@ class Sheet:
 
 
 @dataclass(frozen=True, eq=False)
-class Lettered:
+class PlateSheets:
     """The sheets of a plate."""
 
     sheets: tuple[Sheet, ...]
@@ -244,7 +244,7 @@ class Lettered:
         return tuple(pane for sheet in self.sheets for pane in sheet.panes)
 
 
-Drawing = Sheet | Lettered
+Drawing = Sheet | PlateSheets
 
 
 def letter(index: int) -> str:

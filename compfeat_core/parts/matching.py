@@ -13,7 +13,7 @@ FAINT = 0.05
 """The share of the template's energy that is added to a candidate's, so that a speck is like nothing."""
 
 
-class Layout(NamedTuple):
+class PartLayout(NamedTuple):
     owners: np.ndarray
     """(rows, columns) the sub-part of each cell."""
     parents: np.ndarray
@@ -32,7 +32,7 @@ class Match(NamedTuple):
 
 
 @lru_cache(64)
-def lay_out(shape: tuple[int, int], part: tuple[int, int], stiffness: float, clutter: float) -> Layout:
+def lay_out(shape: tuple[int, int], part: tuple[int, int], stiffness: float, clutter: float) -> PartLayout:
     """Cut a template of `shape` cells into sub-parts of about `part` cells."""
     grid = np.rint(np.divide(shape, part)).clip(1).astype(np.int64)
     offsets = np.indices(grid.tolist()).reshape(2, -1) - grid[:, None] // 2
@@ -40,7 +40,7 @@ def lay_out(shape: tuple[int, int], part: tuple[int, int], stiffness: float, clu
     numbers, (down, across) = np.argsort(order), np.sign(offsets[:, order])
     parents = numbers[order - np.where(down, down * grid[1], across)]
     rows, columns = (np.arange(side) * count // side for side, count in zip(shape, grid, strict=True))
-    return Layout(numbers[rows[:, None] * grid[1] + columns], parents, stiffness, clutter)
+    return PartLayout(numbers[rows[:, None] * grid[1] + columns], parents, stiffness, clutter)
 
 
 def abreast(maps: np.ndarray) -> np.ndarray:
@@ -50,7 +50,7 @@ def abreast(maps: np.ndarray) -> np.ndarray:
     return transpose(maps.reshape(len(maps), -1)).reshape(*maps.shape[1:], -1)
 
 
-def match(template: np.ndarray, candidates: np.ndarray, layout: Layout, weights: np.ndarray) -> Match:
+def match(template: np.ndarray, candidates: np.ndarray, layout: PartLayout, weights: np.ndarray) -> Match:
     """Fit a template (rows, columns, 8) to candidates (more rows, more columns, 8, n). All are float32.
 
     The extra rows and columns are the room to shift. `weights` (rows, columns) say how much each cell counts.
@@ -59,7 +59,7 @@ def match(template: np.ndarray, candidates: np.ndarray, layout: Layout, weights:
     return best_fit(weighted, candidates, layout, (weighted * template).sum(), energies)
 
 
-def energies_under(candidates: np.ndarray, layout: Layout, weights: np.ndarray) -> np.ndarray:
+def energies_under(candidates: np.ndarray, layout: PartLayout, weights: np.ndarray) -> np.ndarray:
     """(parts, down, across, n) the candidates' weighted sum of squares under each sub-part, at each shift."""
     from compfeat_core.parts.matching_kernels import part_energies
 
@@ -69,7 +69,7 @@ def energies_under(candidates: np.ndarray, layout: Layout, weights: np.ndarray) 
     return energies
 
 
-def best_fit(one: np.ndarray, many: np.ndarray, layout: Layout, own: float, energies: np.ndarray) -> Match:
+def best_fit(one: np.ndarray, many: np.ndarray, layout: PartLayout, own: float, energies: np.ndarray) -> Match:
     """Match one template to many candidates, or many templates to one: the template is the smaller.
 
     `own` is the energy of a template, and `energies` are `energies_under` the candidates.
@@ -90,7 +90,7 @@ def correlation(products: np.ndarray, own: float | np.ndarray, energies: np.ndar
     return products / np.sqrt(own * (energies + FAINT * own) / (1 + FAINT)).clip(1e-9)
 
 
-def bend(candidate: np.ndarray, layout: Layout, shifts: np.ndarray) -> np.ndarray:
+def bend(candidate: np.ndarray, layout: PartLayout, shifts: np.ndarray) -> np.ndarray:
     """(rows, columns, 8) what lies under the template in one candidate, given that one's `shifts` (parts, 2)."""
     rows, columns = np.indices(layout.owners.shape)
     return candidate[rows + shifts[layout.owners, 0], columns + shifts[layout.owners, 1]]

@@ -7,7 +7,7 @@ from itertools import groupby
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import VECTORS
 from compfeat_core.figures.layout import ANY_HEIGHT, Layout
-from compfeat_core.figures.sheets import Drawing, Lettered, Pane, Picture, Sheet, Tiles, letter
+from compfeat_core.figures.sheets import Drawing, Pane, Picture, PlateSheets, Sheet, Tiles, letter
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings, FigureSpec, Request, catalogue
 from compfeat_core.presentation.plates import Panel, Plate
@@ -37,7 +37,7 @@ def plate_drawing(plate: Plate, sheet_of: Callable[[Panel], Sheet]) -> Drawing:
             raise CompfeatError(f"Panel ({letter(index)}) cannot be drawn. {error}") from error
         panes = (_in_columns(pane, panel.settings.columns) for pane in sheet.panes)
         sheets.append(replace(sheet, panes=tuple(panes)))
-    return Lettered(tuple(sheets), tuple(panel.placing.span for panel in plate.panels), _caption(sheets))
+    return PlateSheets(tuple(sheets), tuple(panel.placing.span for panel in plate.panels), _caption(sheets))
 
 
 def layout_of(plate: Plate, runs: Sequence[Run], given: Collection[str] = ()) -> Layout:

@@ -8,7 +8,7 @@ from compfeat_core.presentation.figure_settings import FigureSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placing(Options):
+class PanelOptions(Options):
     """How a figure stands on a plate."""
 
     pane: int = setting(0, "Pane", "Just one of the figure's panes, from 1.", high=10_000, zero="all")
@@ -26,7 +26,7 @@ class Panel:
     other: int | None = None
     """That of the run that it is compared with."""
     settings: FigureSettings = field(default_factory=FigureSettings)
-    placing: Placing = field(default_factory=Placing)
+    placing: PanelOptions = field(default_factory=PanelOptions)
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
     """What a later release wrote, kept to be saved again."""
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, require, stages
 from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.presentation import FigureSettings
-from compfeat_core.presentation.plates import Panel, Placing, Plate
+from compfeat_core.presentation.plates import Panel, PanelOptions, Plate
 from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.codec import (
@@ -87,7 +87,7 @@ def decode_plate(data: Data, runs: int) -> Plate:
     def panel(rest: Data) -> Panel:
         figure, run, other = decode(str, rest.pop("figure")), rest.pop("run"), rest.pop("other")
         settings = decode_settings(FigureSettings, rest.pop("settings"))
-        placing = Placing(**{name: rest.pop(name) for name in Placing.declared() if name in rest})
+        placing = PanelOptions(**{name: rest.pop(name) for name in PanelOptions.declared() if name in rest})
         index = range(runs).index
         return Panel(figure, index(run), None if other is None else index(other), settings, placing, rest)
 

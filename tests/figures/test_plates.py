@@ -14,7 +14,7 @@ import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_core.errors import Cancelled
 from compfeat_core.figures.paper.draw import sheet_figure
-from compfeat_core.figures.sheets import Lettered, Sheet, Tiles
+from compfeat_core.figures.sheets import PlateSheets, Sheet, Tiles
 
 
 def words(figure):
@@ -122,6 +122,6 @@ def test_a_long_panel_does_not_stand_beside_two_short_ones():
     def grid(count):
         return Sheet("", "", (Tiles("", (np.eye(6),) * count, ("label",) * count),))
 
-    figure = sheet_figure(Lettered((grid(120), grid(3), grid(3)), (0, 0, 0), ""))
+    figure = sheet_figure(PlateSheets((grid(120), grid(3), grid(3)), (0, 0, 0), ""))
     long, *short = (axes.get_position() for axes in figure.axes)
     assert long.width > 0.9 and all(each.y1 < long.y0 for each in short)

@@ -35,9 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _status(arguments: list[str]) -> int:
-    from compfeat_app.cli.progress import Forgiving
+    from compfeat_app.cli.progress import BrokenPipeSafeStream
 
-    with redirect_stderr(cast(TextIO, Forgiving(sys.stderr or io.StringIO()))):
+    with redirect_stderr(cast(TextIO, BrokenPipeSafeStream(sys.stderr or io.StringIO()))):
         return _attempt(arguments)
 
 

@@ -33,7 +33,7 @@ def on_interrupt(action: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-class Forgiving:
+class BrokenPipeSafeStream:
     """A stream whose reader may leave, as `head` does, without stopping the work."""
 
     def __init__(self, stream: TextIO) -> None:

@@ -17,7 +17,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import letter
 from compfeat_core.presentation import FigureSettings, catalogue
 from compfeat_core.presentation.plate_figures import spec_of
-from compfeat_core.presentation.plates import Panel, Placing, Plate
+from compfeat_core.presentation.plates import Panel, PanelOptions, Plate
 
 SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
 LINES_IN_SIGHT = 6
@@ -39,7 +39,7 @@ class PlateEditor(QWidget):
         self.span.textActivated.connect(lambda text: self._edit("span", SPANS[text]))
         self.earlier = tool(Qt.ArrowType.UpArrow, "Move this panel earlier", partial(self._move, -1))
         self.later = tool(Qt.ArrowType.DownArrow, "Move this panel later", partial(self._move, 1))
-        self.form = Form({**FigureSettings.declared(), **Placing.declared()})
+        self.form = Form({**FigureSettings.declared(), **PanelOptions.declared()})
         self.form.edited.connect(self._edit)
         remove = button("Remove", lambda: self._replace(self._at), "Take this panel off the plate.")
         self.setLayout(
@@ -75,7 +75,7 @@ class PlateEditor(QWidget):
 
     def _edit(self, name: str, value: object) -> None:
         panel = self._plate.panels[self._at]
-        if name in Placing.declared():
+        if name in PanelOptions.declared():
             self._replace(self._at, replace(panel, placing=panel.placing.changed(**{name: value})))
         else:
             self._replace(self._at, replace(panel, settings=panel.settings.changed(**{name: value})))
@@ -96,7 +96,7 @@ def panel_in_view(state: State, figure: str, pane: int) -> Panel:
     """It keeps what is selected now, whatever is selected later."""
     spec = catalogue.figure_spec(figure, state.run, state.other)
     settings = FigureSettings().changed(**{name: getattr(state.figures, name) for name in spec.uses})
-    return Panel(figure, state.active, state.other_index if spec.paired else None, settings, Placing(pane=pane))
+    return Panel(figure, state.active, state.other_index if spec.paired else None, settings, PanelOptions(pane=pane))
 
 
 def offer_plates(menu: QMenu, state: State, panel: Panel, tell: Callable[[str], None]) -> None:

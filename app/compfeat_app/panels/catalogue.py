@@ -21,7 +21,7 @@ from compfeat_app.panels.patches.em import EmPanel
 from compfeat_app.panels.patches.panel import PatchesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_app.panels.restore.panel import RestorePanel
-from compfeat_app.panels.view import Guided
+from compfeat_app.panels.view import StageView
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, column
@@ -74,7 +74,7 @@ SAMPLE_TITLES = {SAMPLE_PREFIX + name: sample.title for name, sample in SAMPLES.
 def panel_for(state: State, stage: Stage) -> QWidget:
     """The stage's panel, which gives guidance until there is a result."""
     panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
-    guided = Guided(state, stage.name, lambda: panel(state, stage.name), presenter_of(stage).guidance)
+    guided = StageView(state, stage.name, lambda: panel(state, stage.name), presenter_of(stage).guidance)
     return (
         as_widget(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided
     )

@@ -75,7 +75,7 @@ class View(QWidget):
             self.refresh()
 
 
-class Guided(View):
+class StageView(View):
     """A step's content, or, until there is a result, what to do to get one."""
 
     def __init__(self, state: State, stage: str, content: Callable[[], QWidget], guidance: str) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from compfeat_app.panels.catalogue import PAIRED_PANELS, panel_for
 from compfeat_app.panels.family import FamilyPanel
-from compfeat_app.panels.view import Guided, View
+from compfeat_app.panels.view import StageView, View
 from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
@@ -64,7 +64,7 @@ class Workspace(View):
     def build_ahead(self) -> None:
         """Make the first and the busiest page now, rather than while the first search needs every core."""
         for stage in (stages()[0], goal()):
-            if (step := presenter_of(stage).step) and isinstance(page := self._page(step.key), Guided):
+            if (step := presenter_of(stage).step) and isinstance(page := self._page(step.key), StageView):
                 page.build()
 
     def _page(self, step: str) -> QWidget:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import adds_to_selection, height_for_width, scale_font, theme_changed, tip
 from compfeat_app.widgets.pixels import draw_glyph, draw_highlight, image_of
-from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Placement, Section
+from compfeat_app.widgets.tile_layout import MARGIN, PADDING, WRAPPED, FlowingPlacement, Section, TilePlacement
 from compfeat_core.compositions.figures.levels import FAILURE_MARK, NOISE_MARK
 from compfeat_core.figures.sheets import PALETTE
 
@@ -29,8 +29,8 @@ class TileGrid(QWidget):
         super().__init__()
         self.sections: Sequence[Section] = ()
         self.selected: dict[Hashable, str] = {}
-        self._placed: dict[tuple[int, float], list[Placement]] = {}
-        self._faces: dict[tuple[Placement, int], QPixmap] = {}
+        self._placed: dict[tuple[int, float], list[TilePlacement]] = {}
+        self._faces: dict[tuple[TilePlacement, int], QPixmap] = {}
         # Drawing new tiles is spread over several frames, and until its turn a tile keeps its old face.
         self._stand_ins: dict[tuple[int, int], QPixmap] = {}
         self._deadline = 0.0
@@ -117,20 +117,20 @@ class TileGrid(QWidget):
         if theme_changed(event):
             self._faces = {}
 
-    def _placements(self, width: int) -> list[Placement]:
+    def _placements(self, width: int) -> list[TilePlacement]:
         key = (width, self.devicePixelRatioF())
         if key not in self._placed:
-            placements: list[Placement] = []
+            placements: list[TilePlacement] = []
             metrics = tuple(QFontMetrics(font) for font in self._fonts)
             for section in self.sections:
                 top = placements[-1].bottom if placements else MARGIN // 2
-                placements.append((FlowingPlacement if section.widths else Placement)(section, top, *key, metrics))
+                placements.append((FlowingPlacement if section.widths else TilePlacement)(section, top, *key, metrics))
             if len(self._placed) > WIDTHS_CACHED:
                 self._placed.clear()
             self._placed[key] = placements
         return self._placed[key]
 
-    def _paint_tile(self, painter: QPainter, placement: Placement, index: int) -> None:
+    def _paint_tile(self, painter: QPainter, placement: TilePlacement, index: int) -> None:
         cell, item, ratio = placement.cell(index), placement.section.item(index), self.devicePixelRatioF()
         if item in self.selected:
             draw_highlight(painter, cell, self.selected[item])
@@ -139,7 +139,7 @@ class TileGrid(QWidget):
         if item in self.selected and placement.padding < PADDING:  # the tile has covered the highlight
             draw_highlight(painter, cell, PALETTE[1], filled=False)
 
-    def _face(self, placement: Placement, index: int) -> QPixmap:
+    def _face(self, placement: TilePlacement, index: int) -> QPixmap:
         """A tile with its label, drawn once."""
         if (face := self._faces.get((placement, index))) is not None:
             return face
@@ -168,7 +168,7 @@ class TileGrid(QWidget):
         hits = ((each.section, each.at(point)) for each in self._placements(self.width()))
         return next(((section, index) for section, index in hits if index is not None), None)
 
-    def _find(self, item: Hashable) -> tuple[Placement, int] | None:
+    def _find(self, item: Hashable) -> tuple[TilePlacement, int] | None:
         hits = ((each, each.section.index(item)) for each in self._placements(self.width()) if item is not None)
         return next(((placement, index) for placement, index in hits if index is not None), None)
 
@@ -191,7 +191,9 @@ def _draw_label(painter: QPainter, label: str, top: float, width: float) -> None
         painter.drawText(QRectF(0, top + number * metrics.height(), width, metrics.height()), CENTRED, shown)
 
 
-def _moved(placements: list[Placement], here: Placement, index: int, down: int, right: int) -> tuple[Placement, int]:
+def _moved(
+    placements: list[TilePlacement], here: TilePlacement, index: int, down: int, right: int
+) -> tuple[TilePlacement, int]:
     """One step by an arrow key, into the neighbouring section at either end."""
     count, target = here.section.count, index + right + down * here.columns
     if 0 <= target < count:

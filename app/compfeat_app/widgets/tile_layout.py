@@ -82,7 +82,7 @@ class Section:
         return replace(section, shape=(tall, wide), widths=widths, scale=height / tall)
 
 
-class Placement:
+class TilePlacement:
     """One section laid out at a width, from `top` down to `bottom`."""
 
     def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:
@@ -128,7 +128,7 @@ class Placement:
         return next((index for index in row if self.cell(index).contains(point)), None)
 
 
-class FlowingPlacement(Placement):
+class FlowingPlacement(TilePlacement):
     """Each cell is as wide as its tile."""
 
     def __init__(self, section: Section, top: int, width: int, ratio: float, fonts: tuple[QFontMetrics, ...]) -> None:

@@ -115,7 +115,7 @@ def _plan_products(
     """And (n,) each pair's place among the lanes."""
     lanes, batch, count = kernels.sparse_products.LANES, kernels.sparse_products.BATCH, len(sides.anchor_ranks)
     shapes = sides.members.cells[sides.member_ranks, :, :2]
-    # MapRecipes of one shape touch an anchor at the same offsets, so they share blocks.
+    # Parts of one shape touch an anchor at the same offsets, so they share blocks.
     lane_numbers = np.lexsort(shapes.reshape(len(shapes), -1).T).argsort()
     blocks = np.zeros(len(lane_numbers) + -len(lane_numbers) % lanes, np.int64)
     blocks[lane_numbers] = parts.numbers(sides.member_refs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from compfeat_core.compositions.comparison import KEPT, NOT_TRIED, PRUNED, STATUSES, ComparedLevel, Comparison
 from compfeat_core.compositions.figures.levels import NOISE_MARK
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.text import format_short
@@ -96,7 +96,7 @@ def _agreement_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> Plot
     return Plot("Of those that the other run tried, how many are suspicious there", "level", "%", tuple(series))
 
 
-def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: Labelling, columns: int) -> Sheet:
+def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: GlyphLabels, columns: int) -> Sheet:
     """Plots of how two runs agree, and then what each keeps, level by level."""
     levels = tuple(level for level in comparison.levels if level.order in chosen.orders)
     if not levels:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref, glyph
 from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.errors import CompfeatError
@@ -24,7 +24,7 @@ def level_title(result: SearchResult, order: int) -> str:
     return f"{title} (stale)" if result.is_stale(order) else title
 
 
-def label(result: SearchResult, ref: Ref, labelling: Labelling, *, with_order: bool = False) -> str:
+def label(result: SearchResult, ref: Ref, labelling: GlyphLabels, *, with_order: bool = False) -> str:
     """A few short lines. The marks of probable noise and of failing on held-out images cannot be turned off."""
     checkpoint()
     level = result.hierarchy.level(ref.order)
@@ -52,7 +52,7 @@ def label(result: SearchResult, ref: Ref, labelling: Labelling, *, with_order: b
     return "\n".join(lines)
 
 
-def label_key(result: SearchResult, labelling: Labelling) -> str:
+def label_key(result: SearchResult, labelling: GlyphLabels) -> str:
     """What the labels mean."""
     shown = {
         "rank among the suspicious": labelling.label_rank,
@@ -72,7 +72,7 @@ def label_key(result: SearchResult, labelling: Labelling) -> str:
 
 
 def glyph_tiles(
-    result: SearchResult, title: str, refs: Sequence[Ref], labelling: Labelling, with_order: bool = False
+    result: SearchResult, title: str, refs: Sequence[Ref], labelling: GlyphLabels, with_order: bool = False
 ) -> Tiles:
     """The glyphs of some compositions, with their labels."""
     return Tiles(
@@ -83,7 +83,7 @@ def glyph_tiles(
     )
 
 
-def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelling, which: Which = "kept") -> Sheet:
+def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: GlyphLabels, which: Which = "kept") -> Sheet:
     """A grid of glyphs for each of some levels, and a table of them all."""
     if not orders:
         raise CompfeatError(f"No level is in the range asked for: the last is {result.hierarchy.orders[-1]}.")
@@ -102,7 +102,7 @@ def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: Labelli
     return Sheet(title, label_key(result, labelling), tuple(panes), table=composition_table(result, everything))
 
 
-def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: Labelling) -> Sheet:
+def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: GlyphLabels) -> Sheet:
     """One grid of the given compositions."""
     pane = glyph_tiles(result, "", refs, labelling, with_order=True)
     return Sheet(
@@ -133,7 +133,7 @@ def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
     return Sheet("Members of families", caption, panes, table=Table(("order", "rank", "cells"), rows))
 
 
-def tree_sheet(result: SearchResult, ref: Ref, labelling: Labelling) -> Sheet:
+def tree_sheet(result: SearchResult, ref: Ref, labelling: GlyphLabels) -> Sheet:
     """A row for each depth of its parts, down to single patches."""
     panes: list[Tiles] = []
     row, everything = [ref], []

@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.compositions.detection import coverage, detections, likeliest_states, posterior_map
 from compfeat_core.compositions.figures.levels import glyph_tiles
-from compfeat_core.compositions.figures.settings import Labelling, Selection
+from compfeat_core.compositions.figures.settings import GlyphLabels, Selection
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
@@ -104,7 +104,7 @@ def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: 
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."
     )
-    glyphs = glyph_tiles(result, "", refs, Labelling(label_score=False), with_order=True)
+    glyphs = glyph_tiles(result, "", refs, GlyphLabels(label_score=False), with_order=True)
     table = Table(("image", "order", "rank", "row", "column", "strength"), LazyRows(rows))
     return Sheet("Where the compositions fire", caption, (picture, glyphs), columns=1, table=table)
 

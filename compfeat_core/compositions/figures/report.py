@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from compfeat_core.compositions.figures.levels import levels_sheet
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
@@ -48,4 +48,4 @@ def _level(run: Run, order: int, kept_only: bool) -> Sheet:
         raise CompfeatError(f"Level {order} was not reached: the search ended at level {orders[-1]}.")
     if order not in orders:
         raise CompfeatError(f"Doubling passes over level {order}.")
-    return levels_sheet(result, [order], Labelling(), "kept" if kept_only else "suspicious")
+    return levels_sheet(result, [order], GlyphLabels(), "kept" if kept_only else "suspicious")

@@ -8,7 +8,7 @@ from compfeat_core.presentation import GridLimit
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labelling(GridLimit):
+class GlyphLabels(GridLimit):
     """Which compositions a grid has, and what is written under each."""
 
     from_level: int = setting(1, "From level", "The lowest level in the hierarchy's figure.", low=1, high=64)

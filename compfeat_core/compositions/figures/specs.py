@@ -13,7 +13,7 @@ from compfeat_core.compositions.figures.levels import (
     tree_sheet,
 )
 from compfeat_core.compositions.figures.overlay import overlay_sheet
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.occurrences import USES, selected_occurrences
 from compfeat_core.compositions.result import SearchResult, Which
@@ -41,7 +41,7 @@ def hierarchy_figures(result: SearchResult) -> Iterator[FigureSpec]:
 
     def levels(which: Which, r: Request) -> Sheet:
         labelling = r.settings.changed(top=r.settings.top_per_level)
-        return levels_sheet(result, [n for n in orders if n in r.settings.only(Labelling).orders], labelling, which)
+        return levels_sheet(result, [n for n in orders if n in r.settings.only(GlyphLabels).orders], labelling, which)
 
     def overlay(r: Request) -> Sheet:
         refs = selected(r) if r.settings.overlay in ("outlines", "heat") else []

@@ -63,7 +63,7 @@ def flip_pixels(pixels: np.ndarray, flip_rate: float, seed: int) -> np.ndarray:
 
 
 def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int, job: Job) -> LookupTables:
-    """LookupTables whose entries add up to the log odds that a pixel was white."""
+    """Tables whose entries add up to the log odds that a pixel was white."""
     from compfeat_core.compositions.model.kernels import AdaGrad, learn_values
     from compfeat_core.compositions.model.predictor import table_entries
 

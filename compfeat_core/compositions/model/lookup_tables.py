@@ -1,4 +1,4 @@
-"""LookupTables of log odds for a pixel, each looked up by some of its neighbours."""
+"""Tables of log odds for a pixel, each looked up by some of its neighbours."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -28,7 +28,7 @@ MIN_SHRUNK_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class PositionedImage:
     """`pixels`, (h, w, 3) uint8, stretched over a box."""
 
     pixels: np.ndarray
@@ -50,7 +50,7 @@ class CrispImage(AxesImage):
 class PixelBoxes(Artist):
     """Framed tiles, never smoothed when enlarged. Glyphs are paths in vector formats."""
 
-    def __init__(self, boxes: Sequence[Placed]) -> None:
+    def __init__(self, boxes: Sequence[PositionedImage]) -> None:
         super().__init__()
         self.boxes = boxes
 
@@ -126,7 +126,7 @@ def _covering(mask: np.ndarray) -> Path:
 
 
 @dataclass(frozen=True)
-class Label:
+class TileLabel:
     """One line of text and its place."""
 
     text: str
@@ -138,7 +138,7 @@ class Label:
 class Labels(Artist):
     """Single lines of plain text in one size, at a fraction of the cost of a Text each."""
 
-    def __init__(self, labels: Sequence[Label], size: float) -> None:
+    def __init__(self, labels: Sequence[TileLabel], size: float) -> None:
         super().__init__()
         self.labels = labels
         self.font = font_for("".join({character for label in labels for character in label.text}), size)
@@ -161,7 +161,7 @@ class Labels(Artist):
             renderer.draw_text(context, x, page_height - y if renderer.flipy() else y, label.text, self.font, 0)
         context.restore()
 
-    def _stamp(self, renderer: RendererBase, labels: Sequence[Label]) -> None:
+    def _stamp(self, renderer: RendererBase, labels: Sequence[TileLabel]) -> None:
         size = self.font.get_size_in_points()
         paths, places, colours = [], [], []
         for label in labels:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from compfeat_core.figures.colours import as_rgb
-from compfeat_core.figures.paper.artists import PixelBoxes, Placed
+from compfeat_core.figures.paper.artists import PixelBoxes, PositionedImage
 from compfeat_core.figures.paper.axis import set_ticks
 from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.keys import Keys, Painted
@@ -67,7 +67,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
             page.add(Line2D([left, left + width], [top + tops[row]] * 2, **RULE))  # type: ignore[arg-type]
             tall, wide = tile.shape[0] * cell, tile.shape[1] * cell
             corner = scale.snapped(left + (glyph_width - wide) / 2), scale.snapped(top + middles[row] - tall / 2)
-            boxes.append(Placed(as_rgb(tile), *corner, wide, tall))
+            boxes.append(PositionedImage(as_rgb(tile), *corner, wide, tall))
             page.write(pane.labels[row], left + glyph_width + 0.6 * em, top + middles[row] - scale.line / 2, em)
             write_cells(pane.cells[row], middles[row] - scale.line / 2)
         page.add(PixelBoxes(boxes))

@@ -12,7 +12,7 @@ from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.page import Block, Scale, join_blocks, paragraph, stack_blocks
 from compfeat_core.figures.paper.pane_rows import flows, panes_block
 from compfeat_core.figures.paper.tiles_pane import cell_size
-from compfeat_core.figures.sheets import Cells, Intervals, Lettered, Sheet, Tiles, letter
+from compfeat_core.figures.sheets import Cells, Intervals, PlateSheets, Sheet, Tiles, letter
 
 MIN_PANEL_WIDTH, GUTTER, ROW_GAP = 18, 1.8, 1.4
 """In font sizes."""
@@ -23,7 +23,7 @@ Row = dict[int, float]
 """By index, each panel's share of the width."""
 
 
-def plate_block(plate: Lettered, width: float, height: float, scale: Scale) -> Block:
+def plate_block(plate: PlateSheets, width: float, height: float, scale: Scale) -> Block:
     """A plate's lettered panels, in rows. If it is too tall, its tallest panels give way first."""
     gutter = GUTTER * scale.em
 
@@ -59,7 +59,7 @@ def _heading(mark: str, title: str, width: float, em: float) -> Block:
     return stack_blocks([join_blocks(words, [0, indent]), Block(0.2 * em)])
 
 
-def _best_rows(plate: Lettered, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
+def _best_rows(plate: PlateSheets, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
     """The breaks and shares that leave least room empty, by dynamic programming, as in breaking lines of text."""
     asked = [span or float(_is_wide(sheet)) for sheet, span in zip(plate.sheets, plate.spans, strict=True)]
 

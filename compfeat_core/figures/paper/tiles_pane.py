@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from compfeat_core.figures.colours import as_rgb
-from compfeat_core.figures.paper.artists import Label, Labels, PixelBoxes, Placed
+from compfeat_core.figures.paper.artists import Labels, PixelBoxes, PositionedImage, TileLabel
 from compfeat_core.figures.paper.fonts import ASCENT, LEADING, text_width, wrap_text
 from compfeat_core.figures.paper.keys import Keys, Painted
 from compfeat_core.figures.paper.page import (
@@ -105,10 +105,10 @@ def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
                     pixels = np.rint(255 - DIMMED_OPACITY * (255 - pixels)).astype(np.uint8)
                 tall, wide = pixels.shape[0] * cell, pixels.shape[1] * cell
                 if pixels.size:
-                    boxes.append(Placed(pixels, scale.snapped(middle - wide / 2), floor - tall, wide, tall))
+                    boxes.append(PositionedImage(pixels, scale.snapped(middle - wide / 2), floor - tall, wide, tall))
                 for down, line in enumerate(lines[index]):
                     baseline = floor + (0.15 + ASCENT + down * LEADING) * size
-                    labels.append(Label(line, middle - text_width(line, size) / 2, baseline, ink))
+                    labels.append(TileLabel(line, middle - text_width(line, size) / 2, baseline, ink))
                 x += slots[index] + gap
             page.keep_whole(top + tops[number] - gap / 2, top + tops[number + 1] - gap / 2)
         page.add(PixelBoxes(boxes))

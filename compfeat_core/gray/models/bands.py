@@ -59,7 +59,7 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
     measure_labels: ClassVar = {
         "band_pooling": "Mean share of a unit's squared weight in its other bands, at its own orientation",
         "edge_likeness": "Median cosine between a unit's best stimulus and a step edge",
-        "edge_likeness_cell": "ImageMap to an edge, for the unit's strongest cell alone",
+        "edge_likeness_cell": "Likeness to an edge, for the unit's strongest cell alone",
         "log_cosh": "Mean log cosh (lower is sparser)",
     }
 

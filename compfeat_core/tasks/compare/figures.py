@@ -79,7 +79,7 @@ def differences_sheet(found: Differences, run: Run, top: int, hide_plain: bool) 
     if not len(every):
         raise CompfeatError(f"No composition{' that is not plain' * hide_plain} is kept, so there is none to compare.")
     most = min(len(found.groups), len(GROUP_COLOURS))
-    rows = _telling(found, run, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
+    rows = _top_rows(found, run, every, top or min(MAX_LINES // (most + 4), MAX_ROWS))
     leads = np.isin(range(len(found.groups)), found.commonest[rows])
     drawn = np.sort(np.lexsort([-found.images, ~leads])[:most])
     values, sizes = estimates(found)[rows][:, drawn], ((found.groups[at], int(found.images[at])) for at in drawn)
@@ -105,7 +105,7 @@ def differences_sheet(found: Differences, run: Run, top: int, hide_plain: bool) 
     return Sheet("What tells the groups apart", caption, (pane,), table=_table(found, run, every))
 
 
-def _telling(found: Differences, run: Run, rows: np.ndarray, count: int) -> list[int]:
+def _top_rows(found: Differences, run: Run, rows: np.ndarray, count: int) -> list[int]:
     """The groups take turns to give their most telling row. Plain ones all tell the same, so one will do."""
     section = np.where(found.differs[rows], found.commonest[rows], len(found.groups))
     plain = ~np.isin(rows, shown_rows(found, run, hide_plain=True))
@@ -179,7 +179,7 @@ def matches_sheet(found: Differences, result: SearchResult, ref: Ref, backdrop: 
 def text_lines(found: Differences, run: Run) -> Iterator[str]:
     """The most telling rows, for the terminal."""
     yield ""
-    rows = _telling(found, run, np.flatnonzero(found.differs), ROWS_PRINTED)
+    rows = _top_rows(found, run, np.flatnonzero(found.differs), ROWS_PRINTED)
     table = [(found.noun, *found.groups, *HEADINGS)] * bool(rows)
     for row in sorted(rows):
         table.append((found.name(row), *map(format_short, found.between.rates[row]), *row_numbers(found, row)))

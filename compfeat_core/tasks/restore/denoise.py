@@ -9,7 +9,7 @@ from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.restore.noise import Noise, Stabilizer
 from compfeat_core.tasks.restore.noise_estimation import relative_sigmas
-from compfeat_core.tasks.restore.patch_groups import GroupFilter
+from compfeat_core.tasks.restore.patch_groups import PatchGroupFilter
 from compfeat_core.tasks.restore.prior import SPAN, MixtureFilter
 from compfeat_core.tasks.restore.subsample import sample_blocks, sample_pixels
 from compfeat_core.tasks.restore.tiles import SMALLEST, Tile, blend_tiles, extend
@@ -17,8 +17,8 @@ from compfeat_core.tasks.restore.tiles import SMALLEST, Tile, blend_tiles, exten
 TILE = 330
 STRIDE = 4
 """Between the patches that the mixture filters."""
-FIRST = GroupFilter(side=7, stride=7, members=48, ridge=0.7)
-SECOND = GroupFilter(side=9, stride=7, members=48, ridge=0.45)
+FIRST = PatchGroupFilter(side=7, stride=7, members=48, ridge=0.7)
+SECOND = PatchGroupFilter(side=9, stride=7, members=48, ridge=0.45)
 BLUR = 2.5
 """In pixels: detail that is coarser than this comes from the picture at half the size."""
 FEEDBACK = 0.4

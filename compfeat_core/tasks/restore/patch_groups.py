@@ -27,7 +27,7 @@ BATCH = 100
 
 
 @dataclass(frozen=True)
-class GroupFilter:
+class PatchGroupFilter:
     side: int
     stride: int
     """Between the patches that found a group."""

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from compfeat_core.compositions.figures import levels
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Pane, Plot, Row, Series, Sheet, Table
@@ -91,7 +91,7 @@ def _against(name: str, trials: Sequence[SweepRun], orders: np.ndarray, kept: np
     return Plot(option.label, "level", KEPT, tuple(series), log_y=_is_wide(kept))
 
 
-def stability_sheet(stability: Stability, result: SearchResult, labelling: Labelling) -> Sheet:
+def stability_sheet(stability: Stability, result: SearchResult, labelling: GlyphLabels) -> Sheet:
     """How many compositions survive each share of the runs, and the most stable of each level."""
     steps, series, everything = np.arange(len(stability.trials) + 1) / len(stability.trials), [], []
     panes: list[Pane] = []

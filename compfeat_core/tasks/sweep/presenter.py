@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.figures.specs import LABELS, RANGE
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
@@ -75,7 +75,7 @@ class StabilityPresenter(Presenter):
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         def stable(request: Request) -> Sheet:
-            return sheets.stability_sheet(run.stability, SearchResult(run), request.settings.only(Labelling))
+            return sheets.stability_sheet(run.stability, SearchResult(run), request.settings.only(GlyphLabels))
 
         yield FigureSpec("sweep", "Level sizes over the sweep", lambda _: sheets.sweep_sheet(run.stability))
         yield FigureSpec("stability", "The most stable compositions", stable, (*RANGE, "hide_plain", *LABELS))

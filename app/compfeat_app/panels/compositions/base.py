@@ -8,14 +8,14 @@ from compfeat_app.panels.view import View
 from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.figures.levels import label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
-from compfeat_core.compositions.figures.settings import Labelling
+from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.figures.summary import facts
 from compfeat_core.compositions.hierarchy import Ref, glyph_shape
 from compfeat_core.compositions.result import SearchResult, Which
 
 GLYPH_SIDE, RELATIVE_SIDE = 54, 40
 MAX_SELECTED = len(OVERLAY_COLOURS)
-ALL_LABELS, NAME_ONLY = Labelling(label_count=True), Labelling(label_score=False)
+ALL_LABELS, NAME_ONLY = GlyphLabels(label_count=True), GlyphLabels(label_score=False)
 NO_LABELS = NAME_ONLY.changed(label_rank=False)
 
 

@@ -39,7 +39,7 @@ def list_pairs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, cells: 
     """Join parts (m, i, 3) to parts (n, j, 3) in every way, and return the number of ways.
 
     As far as there is room, write each to `pairs` (ways, 2, 3), as the number, row and column of both parts, and its
-    sorted packed cells to `cells` (ways, i + j). MapRecipes of one order are one list, and each two of them meet once.
+    sorted packed cells to `cells` (ways, i + j). Parts of one order are one list, and each two of them meet once.
     """
     i, j = first.shape[1], second.shape[1]
     marks = np.zeros((2 * (i + j) + 1, 2 * (i + j) + 1), np.uint8)
