@@ -144,7 +144,7 @@ def _strip(
     off_centre = abs(x[stops[0]] - np.mean(sides)) / np.ptp(sides)
     uneven, regular = (inner > WIDE_GAP).any() and 2 < len(inner) < 3 * len(stops), len(stops) > 0.6 * len(inner)
     columns = off_centre < (0.06 if len(stops) > 2 else 0.035) and (uneven or (regular and len(stops) > 4))
-    table = (inner > WIDE_GAP).sum() > max(2, 0.7 * len(inner))
+    table = (inner > WIDE_GAP).sum() > max(2, 0.7 * len(inner)) and gaps[stops].min() > WIDE_GAP
     margin = not crossing.any() and bottom - top > MIN_PROSE
     return ((above + top) / 2, (bottom + below) / 2) if sure or columns or table or margin else None
 

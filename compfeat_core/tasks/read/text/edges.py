@@ -9,7 +9,6 @@ HALF_STRENGTH = 0.25
 """The gradient at which an edge is at half its full strength, so that faint hairlines count as much as stems."""
 SPREAD, MIN_DEVIATION = 1.9, 0.13
 """The cells cover so many standard deviations of the ink to each side. That is never less than this, in x-heights."""
-DESLANT = 1
 SHAPE_WEIGHT = 7
 CONTEXT = 6
 """The last features, which tell of the cuts and gaps at a run's ends and within it."""
@@ -55,7 +54,7 @@ def edge_features(pieces: Pieces, runs: np.ndarray) -> np.ndarray:
 def upright_columns(pieces: Pieces) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel (n,): the slant there, and its column once that is taken out."""
     centres, counts = pieces.centres_of(np.arange(len(pieces))[:, None] + (0, 1)), np.diff(pieces.starts)
-    slants = pieces.slants.repeat(counts) * DESLANT
+    slants = pieces.slants.repeat(counts)
     return slants, pieces.ink.columns + slants * (pieces.ink.rows - (centres[:, 0] - centres[:, 2]).repeat(counts))
 
 

@@ -24,20 +24,23 @@ from compfeat_core.tasks.read.text.script import graphemes, visual_signs
 from compfeat_core.tasks.read.text.spaces import fit_spacing, space_features
 from compfeat_core.tasks.read.vocabulary import Recognizer
 
-STEPS = 250, 200, 200
+STEPS = 300, 300
 """Of training, in each round."""
 SURE = 0.7
 """A glyph that was read with this probability is learned from."""
-SHARES = {"typed": 0.3, "read": 0.25, "fonts": 0.2, "no letter": 0.25}
+SHARES = {"typed": 0.27, "read": 0.18, "fonts": 0.3, "no letter": 0.25}
 """Of the examples in a batch."""
 LANGUAGE_WEIGHT = 0.6
 NO_LETTER_WEIGHT = 0.55
+GLYPH = -1.5
+"""Log odds of any glyph, lest an m be read as two letters."""
 CHOICES = 4
 SKIP, SKIP_INK = -1.0, -45.0
 """Log odds for leaving a piece out as dirt, and for each square x-height of its ink."""
 SLIP, MISSED, NEW_LIGATURE = -8.0, -13.0, -9.0
 """Log odds that ink is not what was typed for it, that a typed character has no ink, and that two share their ink."""
 SPACE = 0.42
+DASHES = "-", "¬", "–", "—"
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +141,11 @@ def learn_recognizer(
 def read_page(recognizer: Recognizer, language: tuple[np.ndarray, np.ndarray], page: Candidates) -> np.ndarray:
     """(g, 8) rows of `Reading.glyphs`."""
     runs, labels, chances = _decode(recognizer.layers, language, page)
+    dashes = np.isin(np.array(recognizer.labels)[labels], DASHES)  # a long one is cut into several
+    kept = ~(dashes & np.roll(dashes, 1) & (abs(page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1)) < 0.01))
+    if "—" in recognizer.labels:
+        labels[np.roll(~kept, -1)] = recognizer.labels.index("—")
+    runs, labels, chances = runs[kept], labels[kept], chances[kept]
     if not len(runs):
         return np.zeros((0, 8), np.int32)
     spaces = _space_features(page, runs, labels, len(recognizer.labels)) @ recognizer.spacing > 0
@@ -152,7 +160,7 @@ def _visual_text(line: TypedLine) -> str:
 def _scores(layers: Layers, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(r, classes) twice: log probabilities, and what a reading gains by each."""
     found = log_probabilities(layers, features.astype(np.float32))
-    scores = found - NO_LETTER_WEIGHT * found[:, :1].clip(-6)
+    scores = found - NO_LETTER_WEIGHT * found[:, :1].clip(-6) + GLYPH
     scores[:, 0] = kernels.NEVER
     return found, scores
 
@@ -221,7 +229,7 @@ def _align(layers: Layers, labels: list[str], counts: Counter[str], line: TypedL
 def _training_set(
     labels: list[str], known: list[Examples], read: list[Examples], random: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    """Features (n, d), labels (n,) and weights (n,). A class weighs as the root of its count."""
+    """Features (n, d), labels (n,) and weights (n,). Rare classes weigh more, and so do fonts for the untyped."""
     numbers, groups = {label: at for at, label in enumerate(labels)}, {}
     for name, examples in (("typed", known), ("read", read)):
         if texts := [numbers[text] for each in examples for text in each.texts]:
@@ -238,9 +246,9 @@ def _training_set(
         if "typed" in groups:  # a font knows nothing of cuts and neighbours
             features[:, -CONTEXT:] = random.choice(groups["typed"][0][:, -CONTEXT:], len(features))
         groups["fonts"] = features, np.repeat(list(drawn), [len(each) for each in drawn.values()])
-    weights = []
+    weights, seen = [], np.bincount([numbers[text] for each in known for text in each.texts], minlength=len(labels))
     for name, (_, own) in groups.items():
-        each = np.bincount(own)[own] ** -(0.0 if name == "fonts" else 0.4)
+        each = (1 + seen[own]) ** -0.3 if name == "fonts" else np.bincount(own)[own] ** -0.4
         weights.append(SHARES[name] * each / max(each.sum(), 1e-9))
     features, classes = zip(*groups.values(), strict=True)
     return np.vstack(features, dtype=np.float32), np.concatenate(classes), np.concatenate(weights)
