@@ -11,6 +11,7 @@ from compfeat_core.parts import sample
 from compfeat_core.parts.detection import best_matches, detect_wholes, take_apart
 from compfeat_core.parts.edges import channels_of, edge_map
 from compfeat_core.parts.features import describe
+from compfeat_core.parts.graph import first_ids
 from compfeat_core.parts.learner import learn_parts
 from compfeat_core.parts.response import plain_response
 from compfeat_core.parts.size import find_size
@@ -75,7 +76,7 @@ def test_a_detection_comes_apart_into_edges_that_lie_on_the_shape(hierarchy):
 def test_best_matches_are_boxes_on_the_shape_in_source_pixels(hierarchy):
     small = draw(44, [(0, 22, 22, SIZE), (1, 22, 22, SIZE)])
     images = [np.zeros((30, 30)), np.pad(small, ((40, 0), (10, 0))).repeat(2, 0).repeat(2, 1)]
-    for part in (0, 8, hierarchy.first_whole - 400):
+    for part in (0, 8, first_ids(hierarchy.layers)[-2]):
         found = best_matches(replace(hierarchy, scale=0.5), part, images, 3, JOB)
         assert set(found.images) == {1}
         assert (np.abs(centres(found) - (124, 64)) < 28).all()
