@@ -15,7 +15,7 @@ from compfeat_core.tasks.compare.stage import DIFFERENCES
 
 class DifferencesPresenter(Presenter):
     stage = DIFFERENCES
-    help = "Which compositions are commoner in one group of images than in another, beyond chance."
+    help = "Which compositions or parts are commoner in one group of images than in another, beyond chance."
     method = (
         "The rates of {compare_by} were compared between groups by a permutation test on their square roots, with a "
         "step-down correction [@westfall1993], at a family-wise level of {significance:g}."

@@ -39,7 +39,7 @@ class GroupsPanel(View):
         self.warnings = label(wrap=True)
         self.which, self.key = ComboBox("Which compositions to list.", shrinks=True), Key()
         self.table, self.matches, self.on_image = DifferenceTable(), TileGrid(), OnImage(state, LEVELS.name)
-        self.tabs = QTabWidget()
+        self.tabs, self.plain = QTabWidget(), FocusControls(state, ["hide_plain"])
         self.tabs.addTab(matches := scroll_area(self.matches), "Matches")
         PaneButton(matches, "group-matches")
         self.tabs.addTab(self.on_image, "On the image")
@@ -49,7 +49,7 @@ class GroupsPanel(View):
         self.table.selectionModel().currentRowChanged.connect(self._row_chosen)
         self.matches.picked.connect(self._go_to)
         above, below = (
-            row(self.which, FocusControls(state, ["hide_plain"]), None),
+            row(self.which, self.plain, None),
             label(KEY, size=0.88, muted=True, wrap=True),
         )
         left = as_widget(column(above, self.table, self.key, below, spacing=4, stretch=self.table))
@@ -70,6 +70,7 @@ class GroupsPanel(View):
         if self.is_new("words", found):
             self.warnings.setText("\n".join(f"⚠ {warning}" for warning in found.warnings))
             self.tabs.setTabVisible(self.tabs.indexOf(self.on_image), not found.of_parts)
+            self.plain.setVisible(not found.of_parts)
             self.warnings.setVisible(bool(found.warnings))
             self.which.offer(
                 [*(each.format(found.noun) for each in CHOICES), *(f"Commonest in {name}" for name in found.groups)], 0
