@@ -16,19 +16,9 @@ DEGREES = np.arange(DIRECTIONS) * 360 // DIRECTIONS
 NORMALS = -np.column_stack([np.cos(np.radians(DEGREES)), np.sin(np.radians(DEGREES))]).astype(np.float32)
 """(directions, 2) the row and column of a step towards the brighter side."""
 
-SIGMA = 0.9
-SURROUND = 15
-CONTRAST, FLOOR = 1.3, 0.006
-"""An edge is at half strength where the gradient is CONTRAST times its mean over the surround, plus FLOOR."""
 OPPONENTS = np.array([[0.299, 0.587, 0.114], [0.5, -0.5, 0], [-0.25, -0.25, 0.5]], np.float32)
 """Brightness, red against green, and blue against yellow."""
 SMALLEST_FRAMED, FRAME_TOLERANCE = 100, 0.08
-
-_TAPS = np.arange(-3, 4, dtype=np.float32)
-_BELL = np.exp(-(_TAPS**2) / (2 * SIGMA**2)) / np.exp(-(_TAPS**2) / (2 * SIGMA**2)).sum()
-BLUR, SLOPE = tuple(_BELL), tuple(_TAPS * _BELL / (_TAPS**2 * _BELL).sum())
-MEAN = (np.float32(1 / SURROUND),) * SURROUND
-_MARGIN = len(_TAPS) // 2 + SURROUND // 2 + 1
 
 
 def channels_of(image: np.ndarray) -> np.ndarray:
@@ -76,17 +66,17 @@ def edge_map(channels: np.ndarray) -> np.ndarray:
     """(..., rows, columns, DIRECTIONS) uint8 edges of channels (..., n, height, width), a cell to every other pixel.
 
     At each pixel the channel with the steepest gradient counts. Its strength is m² / (m² + t²), for a gradient of
-    length m and the t that CONTRAST describes. A direction at an angle a to it gets 2 cos a − 1 of that, or nothing,
-    and a cell takes the most of its 3×3 pixels.
+    length m and the t that kernels.CONTRAST describes. A direction at an angle a to it gets 2 cos a − 1 of that, or
+    nothing, and a cell takes the most of its 3×3 pixels.
     """
-    from compfeat_core.parts.kernels import grade_edges
+    from compfeat_core.parts.kernels import PADDING, grade_edges
 
     *stack, count, height, width = channels.shape
-    rows, columns = np.arange(-_MARGIN, height + _MARGIN), np.arange(-_MARGIN, width + _MARGIN)
+    rows, columns = np.arange(-PADDING, height + PADDING), np.arange(-PADDING, width + PADDING)
     padded = channels.take(columns, -1, mode="clip").take(rows, -2, mode="clip").astype(np.float32, copy=False)
     edges = np.empty((*stack, -(-height // CELL), -(-width // CELL), DIRECTIONS), np.uint8)
     flat = padded.reshape(-1, count, len(rows) * len(columns))
-    grade_edges(flat, len(columns), _MARGIN, edges.reshape(-1, *edges.shape[-3:]))
+    grade_edges(flat, len(columns), NORMALS, edges.reshape(-1, *edges.shape[-3:]))
     return edges
 
 

@@ -2,8 +2,19 @@
 
 import numpy as np
 
-from compfeat_core.parts.edges import BLUR, CONTRAST, DIRECTIONS, FLOOR, FULL, MEAN, NORMALS, SLOPE
 from compfeat_core.runtime.jit import kernel
+
+SIGMA = 0.9
+SURROUND = 15
+CONTRAST, FLOOR = 1.3, 0.006
+"""An edge is at half strength where the gradient is CONTRAST times its mean over the surround, plus FLOOR."""
+
+_TAPS = np.arange(-3, 4, dtype=np.float32)
+_BLUR = np.exp(-(_TAPS**2) / (2 * SIGMA**2)) / np.exp(-(_TAPS**2) / (2 * SIGMA**2)).sum()
+_SLOPE = _TAPS * _BLUR / (_TAPS**2 * _BLUR).sum()
+BLUR, SLOPE, MEAN = tuple(_BLUR), tuple(_SLOPE), (np.float32(1 / SURROUND),) * SURROUND
+"""Constant tuples, so that `correlate` is unrolled and vectorised. As arguments they are five times as slow."""
+PADDING = len(_TAPS) // 2 + SURROUND // 2 + 1
 
 
 @kernel()
@@ -12,41 +23,33 @@ def correlate(values: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndar
     result, reach = np.zeros(len(values), np.float32), len(taps) // 2 * step
     for at in range(np.uint64(len(values) - 2 * reach)):
         total = np.float32(0)
-        for number in range(len(taps)):  # a tuple's length is known to the compiler, which unrolls this
+        for number in range(len(taps)):
             total += taps[number] * values[at + np.uint64(number * step)]
         result[at + np.uint64(reach)] = total
     return result
 
 
 @kernel(error_model="numpy")
-def grade_edges(padded: np.ndarray, width: int, margin: int, out: np.ndarray) -> None:
-    """Fill `out` (images, rows, columns, directions) from flat channels (images, n, pixels) with a margin."""
+def grade_edges(padded: np.ndarray, width: int, normals: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (images, rows, columns, directions) from flat channels (images, n, pixels) with their PADDING."""
     pixels, one, line = padded.shape[2], np.uint64(1), np.uint64(width)
     down, across = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
     graded, spread = np.empty(pixels, np.uint8), np.empty(pixels, np.uint8)
     for image in range(len(padded)):
         length = np.full(pixels, -1, np.float32)
         for flat in padded[image]:
-            rise, run = (
-                correlate(correlate(flat, BLUR, 1), SLOPE, width),
-                correlate(correlate(flat, SLOPE, 1), BLUR, width),
-            )
+            rise = correlate(correlate(flat, BLUR, 1), SLOPE, width)
+            run = correlate(correlate(flat, SLOPE, 1), BLUR, width)
             for at in range(pixels):
-                steep, best, before, beside = (
-                    np.sqrt(rise[at] * rise[at] + run[at] * run[at]),
-                    length[at],
-                    down[at],
-                    across[at],
-                )
-                down[at] = rise[at] if steep > best else before
-                across[at] = run[at] if steep > best else beside
-                length[at] = max(steep, best)
+                steep, old = np.sqrt(rise[at] * rise[at] + run[at] * run[at]), (down[at], across[at])
+                down[at], across[at] = (rise[at], run[at]) if steep > length[at] else old
+                length[at] = max(steep, length[at])
         gain = correlate(correlate(length, MEAN, 1), MEAN, width)
         for at in range(pixels):
             half = np.float32(CONTRAST) * gain[at] + np.float32(FLOOR)
-            gain[at] = np.float32(FULL) * length[at] / (down[at] * down[at] + across[at] * across[at] + half * half)
-        for direction in range(len(NORMALS)):
-            sine, cosine = np.float32(2) * NORMALS[direction, 0], np.float32(2) * NORMALS[direction, 1]
+            gain[at] = np.float32(255) * length[at] / (down[at] * down[at] + across[at] * across[at] + half * half)
+        for direction in range(len(normals)):
+            sine, cosine = np.float32(2) * normals[direction, 0], np.float32(2) * normals[direction, 1]
             for at in range(pixels):
                 tuned = gain[at] * (sine * down[at] + cosine * across[at] - length[at])
                 graded[at] = np.int32(max(tuned, np.float32(0)))
@@ -56,7 +59,7 @@ def grade_edges(padded: np.ndarray, width: int, margin: int, out: np.ndarray) ->
                 graded[at] = max(spread[at], spread[at + one], spread[at + one + one])
             for row in range(out.shape[1]):
                 for column in range(out.shape[2]):
-                    first = np.uint64((2 * row + margin - 1) * width + 2 * column + margin - 1)
+                    first = np.uint64((2 * row + PADDING - 1) * width + 2 * column + PADDING - 1)
                     out[image, row, column, direction] = graded[first]
 
 
@@ -78,16 +81,17 @@ def pool(
 
     Gives the roots of the sums (parts, grid, grid, images), and the peaks and the sums' totals (parts, images).
     """
-    parts, grid, images = DIRECTIONS + len(sources), len(down), inside.shape[2]
+    parts, grid, images = len(maps) - 2, len(down), inside.shape[2]
     roots, means = np.empty((parts, grid, grid, images), np.float32), np.zeros((parts, images), np.float32)
     peaks, width = np.zeros((parts, images), np.int32), across.shape[1] * images
     line, most, sums = np.empty(width, np.float32), np.empty(width, np.uint8), np.empty(images, np.float32)
     flat, mask, rows = maps.ravel(), inside.ravel(), maps.reshape(len(maps), len(inside), -1)
-    spare = sources.max() // inside.size + 2 if len(sources) else parts  # no child lies here or beyond
+    edges = parts - len(sources)
+    spare = max(sources.max() // inside.size + 2, edges + 1) if len(sources) else parts  # for maps with no parent
     for part in range(parts):
-        slot = min(part + 1, max(spare, DIRECTIONS + 1))
-        if part >= DIRECTIONS:
-            respond(flat, sources[part - DIRECTIONS : part - DIRECTIONS + 1], mask, slot * inside.size)
+        slot = min(part + 1, spare)
+        if part >= edges:
+            respond(flat, sources[part - edges : part - edges + 1], mask, slot * inside.size)
         most[:] = 0
         for step in range(down.shape[1]):
             for at in range(width):

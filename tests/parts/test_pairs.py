@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.parts import edges
+from compfeat_core.parts import kernels
 from compfeat_core.parts.edges import DEGREES, FIRES, channels_of, edge_map
 from compfeat_core.parts.graph import KINDS, kinds_of, spell_layers
 from compfeat_core.parts.pairs import Firings, learn_layers
@@ -17,9 +17,9 @@ from tests.parts.planted import blurred_noise, frames
 def test_edges_follow_their_formula():
     image = blurred_noise(1, 37, 1.5)[0][:, :30]
     padded = np.pad(image, 12, "edge")
-    down, across = (ndimage.gaussian_filter(padded, edges.SIGMA, order, radius=3) for order in ((1, 0), (0, 1)))
+    down, across = (ndimage.gaussian_filter(padded, kernels.SIGMA, order, radius=3) for order in ((1, 0), (0, 1)))
     length = np.hypot(down, across)
-    strength = length**2 / (length**2 + (edges.CONTRAST * ndimage.uniform_filter(length, 15) + edges.FLOOR) ** 2)
+    strength = length**2 / (length**2 + (kernels.CONTRAST * ndimage.uniform_filter(length, 15) + kernels.FLOOR) ** 2)
     cosines = np.cos(np.arctan2(-down, across)[..., None] - np.radians(DEGREES + 90))
     spread = ndimage.maximum_filter(strength[..., None] * np.maximum(2 * cosines - 1, 0), (3, 3, 1))
     assert np.abs(edge_map(channels_of(image)) - 255 * spread[12:-12:2, 12:-12:2]).max() < 2
