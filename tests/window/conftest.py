@@ -1,4 +1,5 @@
 import gc
+import shutil
 import threading
 
 import numpy as np
@@ -30,6 +31,7 @@ def launch(qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr("compfeat_app.dialogs.export.PREVIEW_PIXELS", 300)
     QApplication.setDoubleClickInterval(10)
     gc.disable()  # as the program does: widgets must not be finalized on a worker's thread
+    gc.freeze()  # so that collecting afterwards need not walk all that earlier tests loaded
     yield open_window
     monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")
     errors = [notice.text for each in drivers for notice in each.window.banner.notices if notice.error]
@@ -39,6 +41,7 @@ def launch(qtbot, tmp_path, monkeypatch):
     qtbot.waitUntil(lambda: not any(thread.name == "compfeat-task" for thread in threading.enumerate()), timeout=60_000)
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
+    gc.unfreeze()
     gc.enable()
     assert not errors
 
@@ -62,15 +65,19 @@ def answer(monkeypatch):
     return with_path
 
 
-@pytest.fixture
-def photos(tmp_path):
-    """A folder of five small photographs."""
-    folder = tmp_path / "photos"
-    folder.mkdir()
+@pytest.fixture(scope="session")
+def _small_photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
     for name in ("astronaut.png", "camera.png", "chelsea.png", "coffee.png", "rocket.jpg"):
         with Image.open(file_of(f"sample:natural/{name}")) as image:
             Image.fromarray(np.asarray(image.convert("L").resize((200, 150)))).save(folder / f"{name[:-4]}.png")
     return folder
+
+
+@pytest.fixture
+def photos(_small_photos, tmp_path):
+    """A folder of five small photographs."""
+    return shutil.copytree(_small_photos, tmp_path / "photos")
 
 
 @pytest.fixture

@@ -71,7 +71,11 @@ class Driver:
 
     def press(self, text, within=None):
         buttons = (within or self.window).findChildren(QAbstractButton)
-        (button,) = [each for each in buttons if each.isVisible() and _words(each) == text]
+        named = [each for each in buttons if _words(each) == text]
+        if not any(each.isVisible() for each in named):
+            for each in named:
+                self.unfold(each)
+        (button,) = [each for each in named if each.isVisible()]
         self.click(button, QPoint(8, button.height() // 2))
 
     def tab(self, title):

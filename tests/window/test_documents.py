@@ -2,7 +2,6 @@
 
 import shutil
 
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton
 
@@ -149,10 +148,10 @@ def test_a_selection_that_is_gone_is_not_saved(searched, tmp_path, answer):
     assert (figures.select, figures.image) == ((), 4)
 
 
-@pytest.mark.parametrize("step", steps.STEPS)
-def test_a_new_experiment_may_follow_any_step(loaded, step):
-    loaded.state.show(step)
-    loaded.shortcut(Qt.Key.Key_N)
-    loaded.press("Open a folder of images…")
-    loaded.settle()
-    assert loaded.window.workspace.title.text() == "Images" and loaded.state.has_images
+def test_a_new_experiment_may_follow_any_step(loaded):
+    for step in steps.STEPS:
+        loaded.state.show(step)
+        loaded.shortcut(Qt.Key.Key_N)
+        loaded.press("Open a folder of images…")
+        loaded.settle()
+        assert loaded.window.workspace.title.text() == "Images" and loaded.state.has_images, step

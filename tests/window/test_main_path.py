@@ -93,7 +93,7 @@ def test_an_error_is_a_plain_message_and_the_window_lives_on(user, tmp_path, ans
     user.settle()
     assert f"{MARKUP}empty" in user.window.banner.text.text()
     user.press("Dismiss")
-    user.choose_from(user.window.menus.menus["Add a Sample"], "Typeset pages")
+    user.window.documents.bring(["sample:natural/camera.png"])
     user.settle()
     assert user.statuses()[0] == "done"
 

@@ -25,6 +25,7 @@ def type_without_enter(searched):
         editor = getattr(field, "box", field)
         searched.window.activateWindow()
         searched.until(searched.window.isActiveWindow)
+        searched.unfold(editor)
         editor.setFocus()
         editor.selectAll()
         QTest.keyClicks(editor, text)
@@ -86,77 +87,65 @@ def test_the_only_copies_of_images_are_dropped_only_when_the_user_says_so(search
 
 
 @pytest.mark.parametrize(("choice", "runs"), [("Keep both", {"work": 2, "work (2)": 1}), ("Replace it", {"work": 1})])
-def test_a_file_that_changed_meanwhile_is_not_saved_over_unasked(searched, tmp_path, answer, choice, runs):
-    save(searched, path := tmp_path / "work.compfeat", answer)
-    compfeat_core.save([searched.state.run] * 2, path)
-    searched.state.focus(width=85)
-    save(searched, path, answer)
-    assert searched.window.isWindowModified() and len(compfeat_core.load(path).runs) == 2
-    searched.press(choice)
-    searched.settle()
+def test_a_file_that_changed_meanwhile_is_not_saved_over_unasked(loaded, tmp_path, answer, choice, runs):
+    save(loaded, path := tmp_path / "work.compfeat", answer)
+    compfeat_core.save([loaded.state.run] * 2, path)
+    loaded.state.focus(width=85)
+    save(loaded, path, answer)
+    assert loaded.window.isWindowModified() and len(compfeat_core.load(path).runs) == 2
+    loaded.press(choice)
+    loaded.settle()
     assert {each.stem: len(compfeat_core.load(each).runs) for each in tmp_path.glob("*.compfeat")} == runs
-    save(searched, path, answer)
-    assert not searched.window.banner.notices and not searched.window.isWindowModified()
+    save(loaded, path, answer)
+    assert not loaded.window.banner.notices and not loaded.window.isWindowModified()
 
 
-def test_a_failed_save_is_not_said_to_go_on(searched, tmp_path, answer):
-    save(searched, tmp_path / "nowhere" / "work.compfeat", answer)
-    assert searched.window.statusBar().currentMessage() == ""
-    searched.press("Dismiss")
+def test_a_failed_save_is_not_said_to_go_on(loaded, tmp_path, answer):
+    save(loaded, tmp_path / "nowhere" / "work.compfeat", answer)
+    assert loaded.window.statusBar().currentMessage() == ""
+    loaded.press("Dismiss")
 
 
 @pytest.mark.parametrize("way", ["button", "list of jobs", "quitting"])
-def test_an_export_stops_while_it_draws(searched, tmp_path, answer, monkeypatch, way):
+def test_an_export_stops_while_it_draws(loaded, tmp_path, answer, monkeypatch, way):
     def endless(*_):
         while not threading.Event().wait(0.005):
             checkpoint()
 
     monkeypatch.setattr(export, "write_sheet", endless)
-    searched.press("Export…")
-    dialog = searched.window.commands.dialog
+    loaded.press("Export…")
+    dialog = loaded.window.commands.dialog
     answer(tmp_path / "figure.pdf")
-    searched.press("Export…", dialog)
-    searched.press("Cancel" if way == "button" else "Close", dialog)
+    loaded.press("Export…", dialog)
+    loaded.press("Cancel" if way == "button" else "Close", dialog)
     if way == "list of jobs":
-        searched.click(searched.find(QPushButton, searched.window.sidebar.jobs))
+        loaded.click(loaded.find(QPushButton, loaded.window.sidebar.jobs))
     elif way == "quitting":
         monkeypatch.setattr(documents, "PATIENCE_MS", 0)
         monkeypatch.setattr(questions, "confirm", lambda *_: True)
         monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")
-        searched.window.close()
-        searched.until(searched.window.isHidden)
-    searched.settle()
-    assert not searched.window.banner.notices and not (tmp_path / "figure.pdf").exists()
+        loaded.window.close()
+        loaded.until(loaded.window.isHidden)
+    loaded.settle()
+    assert not loaded.window.banner.notices and not (tmp_path / "figure.pdf").exists()
 
 
-def test_a_closed_dialog_is_freed_and_a_picture_past_qts_limit_is_copied(searched):
+def test_a_closed_dialog_is_freed_and_a_picture_past_qts_limit_is_copied(loaded):
     QImageReader.setAllocationLimit(1)  # megabytes
-    searched.press("Export…")
-    searched.press("Copy", dialog := searched.window.commands.dialog)
-    searched.press("Close", dialog)
-    searched.settle()
+    loaded.press("Export…")
+    loaded.press("Copy", dialog := loaded.window.commands.dialog)
+    loaded.press("Close", dialog)
+    loaded.settle()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert QGuiApplication.clipboard().image().width() == round(170 / 25.4 * 300)
-    assert not searched.window.findChildren(export.ExportDialog)
+    assert not loaded.window.findChildren(export.ExportDialog)
     QGuiApplication.clipboard().clear()
 
 
-def test_the_window_says_what_a_file_holds_before_it_replaces_it(searched, tmp_path, answer, monkeypatch):
-    asked, notes = [], b"Four years of work"
-    for name in ("notes.pdf", "notes.compfeat"):
-        (tmp_path / name).write_bytes(notes)
-    searched.press("Export…")
-    dialog, path = searched.window.commands.dialog, answer(tmp_path / "notes.pdf")
-    monkeypatch.setattr(questions, "confirm", lambda _, question: asked.append(question) or len(asked) > 1)
-    searched.press("Export…", dialog)
-    searched.settle()
-    assert "not a figure" in asked[0] and path.read_bytes() == notes
-    searched.press("Export…", dialog)
-    searched.until(lambda: path.read_bytes().startswith(b"%PDF"))
-    searched.press("Close", dialog)
-
-    save(searched, path := tmp_path / "notes.compfeat", answer)
+def test_the_window_says_what_a_file_holds_before_it_replaces_it(loaded, tmp_path, answer):
+    (path := tmp_path / "notes.compfeat").write_bytes(notes := b"Four years of work")
+    save(loaded, path, answer)
     assert path.read_bytes() == notes
-    searched.press("Replace it")
-    searched.settle()
-    assert compfeat_core.load(path).run.name == searched.state.run.name
+    loaded.press("Replace it")
+    loaded.settle()
+    assert compfeat_core.load(path).run.name == loaded.state.run.name

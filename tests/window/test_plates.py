@@ -97,7 +97,7 @@ def test_the_dialog_offers_to_replace_a_strangers_file(loaded, answer, tmp_path)
     dialog = previewed(loaded)
     loaded.press("Export…", dialog)
     loaded.settle()
-    assert path.read_bytes() == b"my own"
+    assert "not a figure" in dialog.banner.text.text() and path.read_bytes() == b"my own"
     loaded.press("Replace it", dialog)
     loaded.settle()
     assert path.read_bytes().startswith(b"%PDF") and not loaded.window.banner.notices
