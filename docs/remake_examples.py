@@ -24,7 +24,14 @@ def pictures_of(example, run):
     panes = catalogue.sheet(name, Request(run, FigureSettings().changed(hide_plain=True))).panes
     tiles = [tile for pane in panes if not isinstance(pane, Picture) for tile in getattr(pane, "tiles", ())]
     pictures = [as_rgb(pane.pixels, pane.scale) for pane in panes if isinstance(pane, Picture)]
-    return [as_rgb(tile) for tile in tiles[:MAX_TILES]] or pictures[:2]
+    return [as_rgb(tile) for tile in tiles[:MAX_TILES]] or [middle(each) for each in pictures[:2]]
+
+
+def middle(pixels):
+    """As much as half a cover shows at twice its size, so that single pixels can be seen."""
+    height, width = (SIZE[1] - GAP) // 2, (SIZE[0] // 2 - GAP) // 2
+    top, left = max((pixels.shape[0] - height) // 2, 0), max((pixels.shape[1] - width) // 3, 0)
+    return pixels[top : top + height, left : left + width]
 
 
 def cover(pictures):

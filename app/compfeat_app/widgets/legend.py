@@ -35,7 +35,7 @@ class Key(QLabel):
                 html.escape(scale.label),
                 f"{format_number(scale.low)}&nbsp;{bar}&nbsp;{format_number(scale.high)}",
             ]
-        self.setText(" &emsp;".join(entries) or "&nbsp;")
+        self.setText(f"{'&nbsp;' * SWATCH_SPACES} ".join(entries) or "&nbsp;")
         self.setVisible(bool(entries))
 
 

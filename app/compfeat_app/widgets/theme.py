@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 Role = QPalette.ColorRole
 
@@ -73,3 +73,7 @@ def apply(choice: str) -> None:
     # Fusion outlines a check box in a darker shade of the window, which cannot be seen in the dark.
     palette.setColor(Role.Base, colour("box"))
     QApplication.setPalette(palette, "QCheckBox")  # type: ignore[call-overload, arg-type, unused-ignore]
+    for widget in QApplication.allWidgets():  # a link keeps the colour of the theme that it was set in
+        if isinstance(widget, QLabel) and "<a " in (text := widget.text()):
+            widget.clear()
+            widget.setText(text)
