@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.shell import launch
+from compfeat_app.widgets import tile_grid
 from compfeat_core import export
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.images.runs import new_run
@@ -92,6 +93,7 @@ def tour(window):
 
 
 def main():
+    tile_grid.FRAME_SECONDS = 60  # every tile is drawn in the one frame that is kept
     FOLDER.mkdir(exist_ok=True)
     application = QApplication(["screenshots"])
     with tempfile.TemporaryDirectory() as profile:
