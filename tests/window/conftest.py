@@ -29,6 +29,7 @@ def launch(qtbot, tmp_path, monkeypatch):
         return drivers[-1]
 
     monkeypatch.setattr("compfeat_app.dialogs.export.PREVIEW_PIXELS", 300)
+    monkeypatch.setattr("compfeat_app.dialogs.export.SETTLE_MS", 0)
     QApplication.setDoubleClickInterval(10)
     gc.disable()  # as the program does: widgets must not be finalized on a worker's thread
     gc.freeze()  # so that collecting afterwards need not walk all that earlier tests loaded

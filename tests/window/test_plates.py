@@ -1,16 +1,13 @@
 """From panes in the window to a lettered plate on the disk."""
 
-from dataclasses import replace
-
 import pypdfium2
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
-from compfeat_app.panels.concordance import Concordance
+from compfeat_app.panels.view import View
 from compfeat_app.widgets.pane_button import PaneButton
-from tests.occurrences.book import book
 
 
 def offer(user, choice):
@@ -81,13 +78,12 @@ def test_the_dialog_closes_with_its_experiment(collected):
     assert collected.window.commands.dialog is None
 
 
-def test_a_pane_with_no_figure_says_so(user, tmp_path, qtbot):
-    run = book(tmp_path / "book")
-    unfinished = replace(run.vocabulary, placements=None, marks=None)
-    user.state.add_run(run.with_result("vocabulary", unfinished))
-    user.step("vocabulary")
+def test_a_pane_with_no_figure_says_so(user, qtbot):
+    qtbot.addWidget(view := View(user.state))
+    button = PaneButton(view)
+    view.show()
     with qtbot.waitSignal(user.state.said) as said:
-        user.click(user.find(Concordance).findChild(PaneButton))
+        user.click(button)
     assert said.args == ["There is nothing here to export."]
 
 

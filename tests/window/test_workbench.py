@@ -34,6 +34,7 @@ def export(user, figure, format, path, answer):
     dialog = user.window.commands.dialog
     user.settle()
     user.choose(dialog.figure, figure)
+    user.until(lambda: " mm" in dialog.status.text())
     user.choose(dialog.format, format)
     user.press("Two columns", dialog)
     user.until(lambda: " mm" in dialog.status.text())
