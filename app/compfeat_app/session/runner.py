@@ -11,6 +11,7 @@ from compfeat_app.session import steps
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import Notice, State
 from compfeat_app.session.time_left import TimeLeft
+from compfeat_core.figures.colours import colour_table
 from compfeat_core.images.runs import new_run, with_assumed_kind
 from compfeat_core.pipeline import Run, goal, named, shown_stages, stages
 from compfeat_core.runtime.job import Job, Progress
@@ -45,8 +46,11 @@ class Runner(QObject):
         def tell(report: Progress) -> None:
             self._state.said.emit(f"{report.task}…")
 
-        work = Task(work=goal().warm_up, progress=tell, ended=lambda: self._state.said.emit(""))
-        self._state.jobs.start(WARM, work)
+        def work(job: Job) -> None:
+            goal().warm_up(job)
+            colour_table("gray")  # or the first colour bar would import Matplotlib on the GUI thread
+
+        self._state.jobs.start(WARM, Task(work=work, progress=tell, ended=lambda: self._state.said.emit("")))
 
     def add_images(self, paths: Sequence[str], **settings: Any) -> None:
         self.add_run(new_run(paths, **settings))
