@@ -130,8 +130,8 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         if f"{effect.measure}_noise" not in fit.measures:
             return f"{NOTHING}: it was fitted without its control, so fit it again." * fit.finished
         own, noise = fit.measures[effect.measure], fit.measures[f"{effect.measure}_noise"]
-        figures = f"{effect.measure.replace('_', ' ')} {own:z.3f}, against {noise:z.3f} in white noise"
-        return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING} ({figures})."
+        figures = f"{self.describe_measure(effect.measure)}: {own:z.3f}, against {noise:z.3f} in white noise"
+        return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING}. {figures}."
 
     def captioned_overviews(self, fit: Fit) -> dict[str, Overview]:
         """The overviews. With no finding, the verdict stands in place of every caption."""

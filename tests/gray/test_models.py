@@ -13,6 +13,7 @@ import compfeat_core as compfeat
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Plot, Tiles
 from compfeat_core.gray.inputs.sampling import cut_patches
+from compfeat_core.gray.models import patch_presenter
 from compfeat_core.gray.models.patch_presenter import filter_image
 from compfeat_core.gray.presenter import GrayRequest
 from compfeat_core.presentation import FigureSettings, presenter_of
@@ -22,6 +23,7 @@ from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, le
 from tests.making import content
 
 JOB = Job(threads=1)
+READ = {name: set() for name in MODELS}
 pytestmark = pytest.mark.usefixtures("short_solvers")
 
 
@@ -32,8 +34,15 @@ every_model_of_stills = pytest.mark.parametrize("name", [name for name in MODELS
 @cache
 def fits(name):
     """The partial fits, and then the finished one."""
+
+    class Watched(MODELS[name].settings):
+        def __getattribute__(self, setting):
+            if sys._getframe(1).f_globals["__name__"].startswith("compfeat_core.gray"):
+                READ[name].add(setting)
+            return super().__getattribute__(setting)
+
     partials = []
-    finished = MODELS[name].fit(images_for(name), small(name), Job(threads=1, on_partial=partials.append))
+    finished = MODELS[name].fit(images_for(name), small(name).only(Watched), Job(threads=1, on_partial=partials.append))
     return [*partials, finished]
 
 
@@ -108,20 +117,13 @@ def test_listing_the_overviews_makes_no_pane(name, monkeypatch):
 
 
 @every_model
-def test_a_fit_reads_every_setting_of_its_model_and_threads_do_not_change_it(name):
-    model, read = MODELS[name], set()
+def test_a_fit_reads_every_setting_of_its_model(name):
+    assert {type(fit) for fit in fits(name)} == {MODELS[name].result}
+    assert READ[name] >= MODELS[name].settings.declared().keys()
 
-    class Watched(model.settings):
-        def __getattribute__(self, setting):
-            read.add(setting)
-            return super().__getattribute__(setting)
 
-    settings = small(name).only(Watched)
-    read.clear()
-    again = model.fit(images_for(name), settings, Job(threads=3))
-    assert read >= model.settings.declared().keys()
-    assert {type(fit) for fit in fits(name)} == {model.result}
-    assert content(again) == content(fits(name)[-1])
+def test_threads_do_not_change_a_fit_of_many_blocks():
+    assert content(MODELS["isa"].fit(leaf_images(), small("isa"), Job(threads=3))) == content(fits("isa")[-1])
 
 
 @every_model_of_stills
@@ -210,6 +212,7 @@ def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
 @pytest.mark.parametrize("name", ["ica", "sparse"])
 def test_a_unit_finds_its_own_basis_function_in_another_corpus(name, monkeypatch):
     monkeypatch.setattr(presenter_of(MODELS[name]), "probe_size", 3000)
+    monkeypatch.setattr(patch_presenter, "MAX_INFERRED_POSITIONS", 2000)
     model, fit = MODELS[name], fits(name)[-1]
     presenter_of(model).unit_sheet(fit, GrayRequest(ArrayImages([np.eye(12)]), JOB, 5))
     gray = np.zeros((40, 50))

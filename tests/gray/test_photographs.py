@@ -44,6 +44,11 @@ def test_gsm(measure):
     assert found["kurtosis_shuffled"] > found["kurtosis"]
 
 
+def test_mixture(measure):
+    found = measure("mixture", gray_patches=5000, gray_components=8, gray_steps=5)
+    assert found["gain_bits"] > 0.8
+
+
 def test_ica(measure):
     found = measure("ica")
     assert found["log_cosh"] < found["log_cosh_random"] - 0.02

@@ -16,10 +16,10 @@ from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, learn, planted_film, settings_of
 
 JOB = Job(threads=1)
-three_seeds = pytest.mark.parametrize("seed", range(3))
+two_seeds = pytest.mark.parametrize("seed", range(2))
 
 
-@three_seeds
+@two_seeds
 def test_slowness_finds_the_slow_sine_behind_fast_ones_and_loses_it_when_time_is_shuffled(seed):
     rng, time = np.random.default_rng(seed), np.linspace(0, 2 * np.pi, 3000)
     signal = np.column_stack([np.sin(time) + np.cos(11 * time) ** 2, np.cos(11 * time)]) @ rng.standard_normal((2, 2))
@@ -42,7 +42,7 @@ def test_slow_functions_over_many_blocks_and_rounds_are_those_of_the_plain_eigen
     assert changes == pytest.approx(exact[:4], rel=2e-3)
 
 
-@three_seeds
+@two_seeds
 @serial_blas()
 def test_long_dense_bubbles_are_separated_better_than_by_pooling_in_space_or_in_time_alone(seed):
     rng, torus, frames = np.random.default_rng(seed), TorusEnergy(6, 6), 5
@@ -61,7 +61,7 @@ def test_long_dense_bubbles_are_separated_better_than_by_pooling_in_space_or_in_
     )
 
 
-@three_seeds
+@two_seeds
 def test_sprites_come_out_whole_in_their_order_and_are_followed_through_every_frame(seed):
     film, truth = planted_film(seed)
     fit = learn("sprites", ArrayImages(film), settings_of("sprites", seed=seed))

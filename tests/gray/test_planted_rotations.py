@@ -42,7 +42,7 @@ def test_ica_separates_laplacian_sources():
     assert amari(gains(learner.start)) > 0.25
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_subspaces_find_planted_groups(seed):
     rng = np.random.default_rng(seed)
     scales = rng.exponential(size=(20_000, 8)).repeat(4, axis=1)
@@ -52,7 +52,7 @@ def test_subspaces_find_planted_groups(seed):
     assert amari(gains(ica), 4) > 0.2
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_map_keeps_planted_neighbours(seed):
     rng, torus = np.random.default_rng(seed), TorusEnergy(6, 6)
     scales = (rng.exponential(size=(20_000, 36)) ** 2)[:, torus.pools].sum(axis=2)

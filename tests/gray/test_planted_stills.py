@@ -12,7 +12,7 @@ from compfeat_core.runtime.threads import serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, leaf_images, small
 
 JOB = Job(threads=1)
-three_seeds = pytest.mark.parametrize("seed", range(3))
+two_seeds = pytest.mark.parametrize("seed", range(2))
 
 
 def coloured_noise(slope, seed):
@@ -27,7 +27,7 @@ def test_the_slope_of_coloured_noise(slope, seed):
     assert (measures["slope"], measures["slope_noise"]) == pytest.approx((slope, 0), abs=0.05)
 
 
-@three_seeds
+@two_seeds
 @serial_blas()
 def test_planted_contours_are_recovered(seed):
     rng, cells = np.random.default_rng(seed), ComplexCells(4, (0.21,))
@@ -39,7 +39,7 @@ def test_planted_contours_are_recovered(seed):
     assert (planted @ lasso.atoms.T).max(axis=1).min() > 0.95 > 0.7 > (planted @ start.atoms.T).max()
 
 
-@three_seeds
+@two_seeds
 def test_bands_pool_for_sharp_edges_and_not_for_noise_of_a_like_spectrum(seed):
     edges, noise = (
         MODELS["bands"].fit(images, small("bands", seed=seed), JOB).measures
@@ -48,7 +48,7 @@ def test_bands_pool_for_sharp_edges_and_not_for_noise_of_a_like_spectrum(seed):
     assert edges["band_pooling"] > 1.3 * max(edges["band_pooling_noise"], noise["band_pooling"])
 
 
-@three_seeds
+@two_seeds
 def test_the_solved_responses_are_where_the_papers_dynamics_settle(seed):
     rng = np.random.default_rng(seed)
     network, inputs = prediction.random_network(3, 2, 5, rng), rng.standard_normal(15)

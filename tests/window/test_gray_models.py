@@ -11,11 +11,14 @@ from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.gray.panel import ModelView, TrialView
 from compfeat_core.gray.presenter import NOTHING
 from compfeat_core.presentation import presenter_of
+from tests.gray.conftest import short_solvers  # noqa: F401 (a fixture)
 from tests.gray.pictures import MODELS, SMALL
 from tests.invariance.making import saved
 from tests.making import content
 
 SMALL_GRAY = SMALL | {"gray_patches": 1500, "gray_dimensions": 16, "gray_steps": 4, "gray_order": 2, "last_frame": 20}
+
+pytestmark = pytest.mark.usefixtures("short_solvers")
 
 
 def choose(user, title):

@@ -58,7 +58,7 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
     measure_labels: ClassVar = {
         "later_within": "Correlation of a unit's magnitude with a neighbour's, a frame later",
         "later_between": "Correlation with that of any other unit, a frame later",
-        "gain": "The difference: how much bubbles last",
+        "gain": "How much more neighbours correlate than other units, a frame later",
         "gain_shuffled": "The difference, when the frames are shuffled",
         "gain_still": "The difference, for a map that pools within one frame",
         "objective": "Mean root of energy, pooled over neighbours and frames",

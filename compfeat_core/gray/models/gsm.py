@@ -60,7 +60,7 @@ class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
     settings, result = ScaleMixtureSettings, ScaleMixtureFit
     effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05, ("beta",))
     measure_labels: ClassVar = {
-        "gain_bits": "Bits saved on a coefficient, against a Gaussian",
+        "gain_bits": "Bits a coefficient that this saves over a Gaussian",
         "beta": "Median degrees of freedom, β (200 at most)",
         "kurtosis": "Median excess kurtosis of a band",
         "kurtosis_normalized": "Excess kurtosis after dividing by the local scale",

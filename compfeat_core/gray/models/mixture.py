@@ -67,7 +67,7 @@ class GaussianMixtureStage(GrayStage[GaussianMixtureSettings, GaussianMixtureFit
     control_limits: ClassVar = {"gray_steps": 2}  # with fewer patches it would overfit, and be too easy to beat
     measure_labels: ClassVar = {
         "bits": "Bits for each dimension of a patch",
-        "gain_bits": "Bits saved, against one Gaussian",
+        "gain_bits": "Bits a dimension that they save over one Gaussian",
     }
 
     def learn(self, images: GrayImages, settings: GaussianMixtureSettings, job: Job) -> GaussianMixtureFit:
@@ -98,14 +98,14 @@ class GaussianMixturePresenter(PatchUnitPresenter[GaussianMixtureFit]):
     def overviews(self, fit: GaussianMixtureFit) -> dict[str, Overview]:
         def components() -> list[Tiles]:
             shares = [f"{weight:.1%}" for weight in fit.weights]
-            return [pictures.unit_tiles("", pictures.unit_shades(fit.basis[:, : SHOWN // 2]), shares)]
+            return [pictures.unit_tiles("", pictures.unit_shades(fit.basis[:, : SHOWN // 2]), shares, 3)]
 
         caption = (
             "Each strip shows the four ways in which one component's patches vary most, over its share of the "
             "patches. Look for strips of one orientation: edges. The faintest components come last."
         )
         return {
-            "components": Overview("Components", caption, components, flows=True),
+            "components": Overview("Components", caption, components),
             "learning": pictures.history_overview(fit.history, "bits a dimension", "EM, on its own patches."),
         }
 

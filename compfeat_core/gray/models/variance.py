@@ -54,7 +54,7 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
     settings, result = VarianceSettings, VarianceFit
     effect = Effect("some filters' scales predict others'", "gain_bits", 0.02)
     measure_labels: ClassVar = {
-        "gain_bits": "Bits saved in predicting half the coefficients from the rest, against one shared scale",
+        "gain_bits": "Bits saved in predicting half the coefficients from the rest, beyond one shared scale",
         "active": "Mean number of active higher units",
     }
 
