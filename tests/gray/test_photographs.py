@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
@@ -32,13 +33,13 @@ def measure(shared):
 
 
 def test_wavelets(measure):
-    found = measure("wavelets", control=True)
+    found = measure("wavelets", control=True, gray_images=100)
     assert found["kurtosis"] > 5 > 0.2 > abs(found["kurtosis_noise"])
     assert found["bowtie_ratio"] > 3 > 1.1 > found["bowtie_ratio_noise"]
 
 
 def test_gsm(measure):
-    found = measure("gsm", control=True, gray_patches=10_000, wavelet_scales=2)
+    found = measure("gsm", control=True, gray_images=80, gray_patches=10_000, wavelet_scales=2)
     assert found["gain_bits"] > 0.2 > 0.01 > abs(found["gain_bits_noise"])
     assert found["kurtosis_removed"] > 0.8
     assert found["kurtosis_shuffled"] > found["kurtosis"]
@@ -109,5 +110,6 @@ def test_bands(measure):
 
 def test_bubbles():
     settings = {"max_side": 128, "gray_patches": 15_000, "gray_patch_size": 10, "gray_steps": 8, "last_frame": 150}
-    found = new_run("sample:video", **settings).compute("gray-bubbles", job=JOB).gray("bubbles").measures
+    film = gray_images(new_run("sample:video", **settings).compute("images", job=JOB))
+    found = learn("bubbles", film, settings_of("bubbles", **settings)).measures
     assert found["gain"] > 0.03 > max(found["gain_shuffled"], found["gain_ica"])

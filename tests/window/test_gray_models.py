@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QSlider
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.family import FamilyPanel
 from compfeat_app.panels.gray.panel import ModelView, TrialView
+from compfeat_core.gray.models import sprites
 from compfeat_core.gray.presenter import NOTHING
+from compfeat_core.gray.solvers import layers
 from compfeat_core.presentation import presenter_of
 from tests.gray.conftest import short_solvers  # noqa: F401 (a fixture)
 from tests.gray.pictures import MODELS, SMALL
@@ -33,7 +35,7 @@ def choose(user, title):
 def fitted(user, title, paths=()):
     if paths:
         user.window.runner.add_images(paths)
-        user.minimize_lbfgs()
+        user.settle()
     user.state.change_settings(**SMALL_GRAY)
     user.step("gray")
     choose(user, title)
@@ -60,7 +62,7 @@ def test_each_is_fitted_and_a_unit_a_pair_and_its_trial_are_shown(loaded, name):
         before = trial.view.sheet
         QTest.keyClick(slider := trial.findChildren(QSlider)[0], Qt.Key.Key_Home)
         QTest.keyClick(slider, Qt.Key.Key_PageUp)
-        loaded.minimize_lbfgs()
+        loaded.settle()
         assert content(trial.view.sheet.panes[:1]) != content(before.panes[:1])
     for index in range(view.left.count()):
         loaded.tab(view.left.tabText(index))
@@ -82,20 +84,22 @@ def test_next_leads_through_them_all_and_says_what_each_leaves(loaded):
     assert "It models whole frames of a film." in loaded.texts()
 
 
-def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded):
+def test_stills_are_offered_the_sample_and_its_sprites_are_dragged(loaded, monkeypatch):
+    monkeypatch.setattr(sprites, "MAX_LEARNED", 12)
+    monkeypatch.setattr(layers, "STARTS", 2)
     loaded.step("gray")
     choose(loaded, "Sprites")
     assert "needs a film" in loaded.texts()
     loaded.press("Try it on the sample")
     loaded.until(lambda: loaded.state.run.status("gray-sprites") == "done")
-    loaded.minimize_lbfgs()
+    loaded.settle()
     loaded.tab("Drag a sprite")
     picture = loaded.find(TrialView).view.pictures[0]
     before, middle = picture.picture.pixels, picture.rect().center()
     QTest.mousePress(picture, Qt.MouseButton.LeftButton, pos=middle)
     QTest.mouseMove(picture, middle + QPoint(0, -30))
     QTest.mouseRelease(picture, Qt.MouseButton.LeftButton, pos=middle + QPoint(0, -30))
-    loaded.minimize_lbfgs()
+    loaded.settle()
     assert loaded.state.figures.sprite_down < 0 and not np.array_equal(picture.picture.pixels, before)
     assert loaded.state.figures.sprite_down in [each.value() for each in loaded.find(TrialView).findChildren(QSlider)]
 

@@ -82,6 +82,7 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
     sample = "sample:sprites"
     settings, result = SpriteSettings, SpriteFit
     effect = Effect("things move over a background", "explained", 0.1)
+    control_limits: ClassVar = {"sprite_side": 64}
     measure_labels: ClassVar = {
         "explained": "Share of the background's squared error that the sprites take away",
         "explained_shuffled": "Share taken away, with the sprites where other frames have them",
