@@ -78,10 +78,11 @@ def test_results_are_pictures_in_a_notebook(learned):
 
 
 def test_the_methods_name_what_was_changed_and_every_work_cited_is_listed(learned):
-    paragraph, bibtex = compfeat.methods(learned.changed(radius="1/7").compute()), compfeat.references(learned)
+    run = learned.changed(radius="1/7").compute("levels")
+    paragraph, bibtex = compfeat.methods(run), compfeat.references(run)
     assert "1/7" in paragraph and "1/7" not in compfeat.methods(learned)
     assert "Harrison" in paragraph and "Harrison" in bibtex
-    assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph)), paragraph
+    assert all(year in bibtex for year in re.findall(r"\b(?:19|20)\d\d\b", paragraph))
 
 
 @pytest.mark.parametrize(
