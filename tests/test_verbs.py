@@ -25,7 +25,7 @@ LEARNING = {
     "classify": ("classes", {}),
     "compare": ("differences", {"levels": 2}),
     "sweep": ("stability", {"levels": 2, "resamples": 2}),
-    "map": ("map", {"levels": 2}),
+    "map": ("map", {}),
     "gray": ("gray-whitening", {"gray_patches": 500, "gray_patch_size": 6}),
     "vocabulary": ("vocabulary", {}),
 }

@@ -58,9 +58,9 @@ def feature_matrix(
     if choosing and images is None:
         raise CompfeatError(f"The setting {min(choosing)} applies to other images, and none are given.")
     chosen, target = _chosen(run, settings), None if out is None else as_path(out, "out")
-    source = SOURCE_STAGES[chosen.features_from]
+    source = SOURCE_STAGES[chosen.source]
     with cancellable(job):
-        if not _has(run, chosen.features_from):
+        if not _has(run, chosen.source):
             run = run.compute(source, job=job)
         warn_if_stale(run, job, lambda stage: stage.name == source)
         others = [] if images is None else [run_for_other_images(run, images, choosing)]
@@ -79,8 +79,9 @@ def _chosen(run: Run, settings: dict[str, Any]) -> FeatureSettings:
     if others := settings.keys() - FeatureSettings.declared().keys():
         raise CompfeatError(f"The setting {min(others)} belongs to learning: give it when the run is made.")
     chosen = run.settings.only(FeatureSettings).changed(**settings)
-    learned = [source for source in SOURCE_STAGES if _has(run, source) and source != "arrangements"]
-    if learned and "features_from" not in settings and not _has(run, chosen.features_from):
+    learned = [source for source in SOURCE_STAGES if _has(run, source) and source not in ("best", "arrangements")]
+    general = any(map(run.coherent, ("mixture", "map", "classes")))
+    if learned and "features_from" not in settings and not general and chosen.features_from not in learned:
         return chosen.changed(features_from=learned[0])
     return chosen
 

@@ -51,7 +51,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """The labels are not looked at."""
         run = new_run(_listed(X), kind=self.kind, **self._settings)
-        self.run_: Run = run.compute(SOURCE_STAGES[run.settings.features_from], job=self._job())
+        self.run_: Run = run.compute(SOURCE_STAGES[run.settings.only(FeatureSettings).source], job=self._job())
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -21,6 +21,7 @@ class SampleCorpus:
 
 _DESCRIPTIONS = {
     "clutter": ("Letters in clutter", "Small frames, each with one letter somewhere among scraps of others."),
+    "characters": ("Greek letters", "Six letters by twenty hands. Four of each have labels, and the rest have none."),
     "natural": ("Photographs", "Landscapes, streets, textures and portraits, which yield the thesis's ten patches."),
     "handwriting": ("Handwriting", "Pages of prose in a slanted script. It is a script font, not a hand."),
     "typeset": ("Typeset pages", "Pages of prose in a serif face, 12 points at 150 dots per inch."),

@@ -27,6 +27,8 @@ class Stage(ABC, Generic[S, R]):
     """Raise it when the same settings would give another result. Saved results are then marked as older."""
     former_needs: ClassVar[Mapping[int, tuple[str, ...]]] = {}
     """The names of the inputs of earlier versions, where they differ, so that their saved results are still shown."""
+    former_defaults: ClassVar[Mapping[int, Data]] = {}
+    """The defaults of earlier versions, where they differ: a saved result leaves out the settings that had theirs."""
     presets: ClassVar[Mapping[str, Data]] = {}
     """Its settings under each `kind` of images."""
     kind = ""

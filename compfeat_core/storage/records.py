@@ -112,6 +112,7 @@ def _decode_record(name: str, record: Any) -> Result:
     if version > maker.version or record.keys() - {entry.name for entry in fields(Result)}:
         raise UnknownContent
     value = record["value"] if version == maker.version else maker.migrate(version, record["value"])
-    parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, record["settings"])}
+    settings = maker.former_defaults.get(version, {}) | record["settings"]
+    parts = {"value": decode(maker.result, value), "settings": decode(maker.settings, settings)}
     others = {"inputs": tuple[str, ...], "complete": bool, "identity": str}
     return Result(version=version, **parts, **{key: decode(kind, record[key]) for key, kind in others.items()})

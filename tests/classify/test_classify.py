@@ -11,6 +11,7 @@ from compfeat_core.io.tables import read_table
 from compfeat_core.presentation import Request, catalogue
 from compfeat_core.tasks.classify import evidence
 from compfeat_core.tasks.classify.descriptions import descriptions_of
+from compfeat_core.tasks.classify.stage import CLASSES
 from compfeat_core.tasks.features.describer import Content, Describer
 from tests.classify.making import NAMES, shape_folder, shapes
 from tests.making import JOB
@@ -87,6 +88,13 @@ def test_labels_are_kept_by_content_and_never_lost(folder, run, tmp_path):
     assert [again.classes.names[labels[name]] for name in ("renamed.png", "wedge-17.png")] == ["mine", "too"]
     with pytest.raises(compfeat.CompfeatError, match="2 labels"):
         compfeat.save(run, saved)
+
+
+def test_a_whole_labels_only_unlabelled_images_and_they_do_not_test_each_other(run):
+    loose, first = np.flatnonzero(run.classes.labels < 0), int(np.flatnonzero(run.classes.labels >= 0)[0])
+    named = CLASSES.with_label(run, [first, *loose[:5]], "won", by_whole=True).compute("classes", job=JOB).classes
+    assert np.flatnonzero(named.labels == named.names.index("won")).tolist() == loose[:5].tolist()
+    assert named.evaluation.confusion.sum(axis=1).tolist() == [5, 5, 5, 0]
 
 
 def test_what_cannot_be_done_is_refused_in_a_sentence(folder, run):

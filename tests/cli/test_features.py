@@ -21,7 +21,7 @@ def test_features_of_an_experiments_own_images_and_of_others(compfeat, images, t
 def test_map_says_how_well_groups_are_told_apart(compfeat, tmp_path):
     lying = [scene((50, 50), seed, (1.5, 5)) for seed in range(5)]
     folders = saved_images(tmp_path / "lying", lying), saved_images(tmp_path / "upright", [each.T for each in lying])
-    found = compfeat("map", *folders, "--levels", 2, "--json", "--out", tmp_path / "m.compfeat").data["map"]
+    found = compfeat("map", *folders, "--json", "--out", tmp_path / "m.compfeat").data["map"]
     assert (found["accuracy"], found["confusion"], found["groups"]) == (1, [[5, 0], [0, 5]], ["lying", "upright"])
     assert found["images"][0]["neighbours"][0].startswith("lying/")
     assert "accuracy of 100.0% (" in compfeat("show", tmp_path / "m.compfeat").out

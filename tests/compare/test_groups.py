@@ -122,7 +122,7 @@ def test_rates_follow_the_invariances_and_are_the_features(folders, settings, te
     run = compfeat.compare(folders[:2], job=JOB, patches="thesis", levels=2, **settings)
     data = compfeat.summary(run)
     assert any(row["differs"] for row in data["differences"]) == tells_apart
-    features = compfeat.feature_matrix(run, job=JOB)
+    features = compfeat.feature_matrix(run, features_from="compositions", job=JOB)
     for row in data["differences"]:
         column = features.features[:, features.columns.index(f"composition {row['order']}:{row['rank']}")]
         assert row["rates"] == pytest.approx(column.reshape(2, 12).mean(axis=1), rel=1e-4)

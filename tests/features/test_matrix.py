@@ -13,7 +13,7 @@ from tests.invariance.making import EVERY, copies, learned, saved, scene
 
 @pytest.fixture(scope="module")
 def run(grains):
-    return learned(grains)
+    return learned(grains).changed(features_from="compositions")
 
 
 def test_columns_are_named_for_the_kept_compositions_in_each_band(run):
@@ -24,7 +24,7 @@ def test_columns_are_named_for_the_kept_compositions_in_each_band(run):
     assert matrix.images == run.corpus.names and matrix.groups == ("lying",) * 6 + ("upright",) * 6
 
 
-@pytest.mark.parametrize("source", ["compositions", "arrangements"])
+@pytest.mark.parametrize("source", ["best", "compositions", "arrangements"])
 def test_other_images_get_the_same_columns_and_values(run, grains, source):
     own = compfeat.feature_matrix(run, features_from=source)
     for images in (grains / "upright", [scene((50, 64), seed, (5, 1.5)) for seed in range(6, 12)]):
@@ -37,7 +37,7 @@ def test_other_images_get_the_same_columns_and_values(run, grains, source):
     "settings", [{}, {"scales": 2, "slack": 1, "threshold": "local"}, {"kind": "recognition", "slack": 1}]
 )
 def test_an_image_and_all_its_poses_have_the_same_features(grains, tmp_path, settings):
-    run, image = learned(grains, symmetry=EVERY, **settings), scene((101, 131), 20)
+    run, image = learned(grains, symmetry=EVERY, **{"features_from": "compositions"} | settings), scene((101, 131), 20)
     poses = compfeat.feature_matrix(run, saved(tmp_path / "poses", copies(image)), bands=1).features
     np.testing.assert_allclose(poses, np.tile(poses[0], (16, 1)), rtol=1e-4, atol=1e-7)
     shifted, other = compfeat.feature_matrix(run, [image[1:, 1:], scene((101, 131), 21, (1, 1.5))], bands=1).features

@@ -7,15 +7,14 @@ from tests.invariance.making import saved, scene
 
 
 def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_path):
-    lying = [scene((50, 64), seed, (1.5, 5)) for seed in range(5)]
+    lying = [scene((56, 56), seed, (1.5, 5)) for seed in range(5)]
     saved(tmp_path / "grains", [lying[0][2:, 2:]])
     saved(tmp_path / "grains" / "lying", lying)
     saved(tmp_path / "grains" / "upright", [each.T for each in lying])
-    saved(tmp_path / "grains" / "stray", [scene((50, 64), 9, (3, 3))])
+    saved(tmp_path / "grains" / "stray", [scene((56, 56), 9, (3, 3))])
     answer(tmp_path / "grains")
     user.press("Open a folder of images…")
     user.settle()
-    user.state.change_settings(levels=2)
     user.step("features")
     user.run()
     panel = user.find(FeaturesPanel)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
+from compfeat_app.panels.classify.panel import ClassesPanel
 from compfeat_app.panels.compare.headers import GroupsHeader, SweepHeader
 from compfeat_app.panels.compare.panel import GroupsPanel
 from compfeat_app.panels.compositions.grid import add_level
@@ -35,6 +36,7 @@ from compfeat_core.patches.representatives import Patches
 from compfeat_core.pipeline import Stage
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.files import SAMPLE_PREFIX
+from compfeat_core.tasks.classify.result import Classes
 from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.result import Hits
@@ -53,6 +55,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     NoiseLevels: RestorePanel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
+    Classes: ClassesPanel,
     ImageMap: FeaturesPanel,
 }
 HEADERS: dict[type, Callable[[State], QWidget]] = {Parts: SizeHeader, Differences: GroupsHeader, Stability: SweepHeader}

@@ -44,6 +44,13 @@ EXAMPLES = {
         {"patches": "thesis"},
         cover="level-6",
     ),
+    "greek": Example(
+        "Greek letters from four labels",
+        "Four labels of each letter sort the rest. Add your own, and see why each got its class.",
+        "classes",
+        ("sample:characters",),
+        cover="label-next",
+    ),
     "groups": Example(
         "Handwriting or print?",
         "Which compositions tell two kinds of picture apart, and how sure that is.",

@@ -274,6 +274,7 @@ class State(QObject):
         if isinstance(value, Snapshot):
             self.activate(index)
             self.update_run(index, results=self.run.results | value.results, statements=value.statements)
+            self.settings_changed.emit()  # a result may follow the statements as it does the settings
         else:
             self._use_settings(index, value)
 

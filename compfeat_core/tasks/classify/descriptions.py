@@ -23,8 +23,9 @@ WORDS = {
     EXAMPLES: "matching each example as a whole",
 }
 """By the name of a description. All but the last are columns; so is "pixels", the baseline."""
-WIDTH = 0.1
-"""An example counts e times less for each so much of its match that is lost."""
+WIDTH, WIDTH_OF_FEW = 0.06, 0.1
+"""An example counts e times less for each so much of its match that is lost. Any wider, and the Gram matrix of
+many examples is nearly singular."""
 FLOORS = {"place": 3, "image": 0.3, "wholes": 3, "arrangements": 0.1, "pixels": 1000}
 """Added to each column's spread, as a share of the mean spread, so that a nearly constant one is not blown up."""
 
@@ -90,7 +91,7 @@ class Descriptions:
                 found[np.ix_(rows, columns)] = similarities(shapes, as_shapes(examples[columns]), job, turn=turn)
         for column, values in zip(kept, found.T, strict=True):
             column[images] = values
-        return np.exp((found - 1) / WIDTH)
+        return np.exp((found - 1) / (WIDTH_OF_FEW if turn else WIDTH))
 
     def gram(self, name: str, images: np.ndarray, others: np.ndarray, turn: bool, job: Job) -> np.ndarray:
         """(images, others) how alike they are by one description."""

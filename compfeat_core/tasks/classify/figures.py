@@ -1,6 +1,7 @@
 """The classes, their test, and the reasons for one image's class, as figures. A tile's item is its image."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -19,7 +20,7 @@ from compfeat_core.tasks.classify.result import Classes
 from compfeat_core.text import format_count
 
 COLUMNS = ("image", "class", "confidence")
-TILE, IN_A_ROW, MOST_ROWS, MOST_TILES, MOST_REASONS = 60, 12, 12, 48, 6
+TILE, IN_A_ROW, MOST_ROWS, MOST_TILES, MOST_REASONS = 60, 12, 12, 48, 5
 
 
 def class_rows(run: Run) -> Iterator[tuple[str, str, float]]:
@@ -46,7 +47,11 @@ def guess_text(found: Classes, image: int) -> str:
     if found.labels[image] >= 0:
         return f"{found.names[found.labels[image]]}\nlabelled"
     row = found.probabilities[image]
-    return f"{found.names[row.argmax()]}\n{row.max():.0%}" if row.any() else "?"
+    return f"{found.names[row.argmax()]}\n{_percent(row.max())}" if row.any() else "?"
+
+
+def _percent(confidence: float) -> str:
+    return f"{confidence:.0%}" if confidence < 0.99 else "99%+"
 
 
 def _tiles(run: Run, title: str, images: np.ndarray, text: Callable[[Classes, int], str] = guess_text) -> Tiles:
@@ -60,10 +65,12 @@ def classes_sheet(run: Run) -> Sheet:
     for of in range(min(len(found.names), MOST_ROWS)):
         images = members(found, of)
         shown = np.unique(np.linspace(0, len(images) - 1, IN_A_ROW).round().astype(int))
-        panes.append(_tiles(run, class_heading(found, of), images[shown]))
+        panes.append(replace(_tiles(run, class_heading(found, of), images[shown]), columns=IN_A_ROW))
     caption = "Images of each class, spread evenly from the surest to the least sure, with the confidence in each."
     caption += f" The first {MOST_ROWS} classes of {len(found.names):,} are shown." * (len(found.names) > MOST_ROWS)
-    return Sheet("Classes", caption, tuple(panes), table=Table(COLUMNS, LazyRows(lambda: class_rows(run))))
+    return Sheet(
+        "Classes", caption, tuple(panes), one_scale=True, table=Table(COLUMNS, LazyRows(lambda: class_rows(run)))
+    )
 
 
 def suggestions_sheet(run: Run) -> Sheet:
@@ -75,19 +82,22 @@ def suggestions_sheet(run: Run) -> Sheet:
     return Sheet("Worth labelling next", caption, (_tiles(run, "", found.suggested),), table=table)
 
 
-def confusion_sheet(run: Run, finding: str) -> Sheet:
+def confusion_sheet(run: Run) -> Sheet:
     """The confusion matrix: as counts if it is small, and otherwise as a picture."""
     names, evaluation = run.classes.names, run.classes.evaluation
     assert evaluation
     counts = evaluation.confusion
     rows = [(name, *row) for name, row in zip(names, counts.tolist(), strict=True)]
-    pane: Pane = Cells("Each row's images, by the class that they were taken for", ("", *names), _as_text(rows))
+    caption = (
+        f"Each row is a class, and each column what its images were taken for: {evaluation.accuracy:.1%} are right."
+    )
+    pane: Pane = Cells("", ("", *names), _as_text(rows))
     if len(names) > MOST_ROWS or sum(map(len, names)) > 60:
         scale, ends = ColourScale("share of the class", 0, 1), (0.5, len(names) + 0.5)
         shares, axes = counts / counts.sum(axis=1, keepdims=True).clip(1), ("taken for class", "true class")
         pane = Plot("", *axes, scale=scale, backdrop=shares, extent=(*ends, *ends), square=True)
-        finding += " Classes: " + ", ".join(f"{number} {name}" for number, name in enumerate(names[:30], 1)) + "."
-    return Sheet("Confusions of held-out images", finding, (pane,), table=Table(("class", *names), rows))
+        caption += " Classes: " + ", ".join(f"{number} {name}" for number, name in enumerate(names[:30], 1)) + "."
+    return Sheet("Confusions of held-out images", caption, (pane,), table=Table(("class", *names), rows))
 
 
 def _as_text(rows: Sequence[tuple[object, ...]]) -> tuple[tuple[str, ...], ...]:
@@ -137,6 +147,6 @@ def why_sheet(run: Run, image: int, job: Job) -> Sheet:
         panes.append(Tiles("The parts that give most", pictures, tuple(f"{at}\n+{votes[at]:.2g}" for at in best)))
     if len(nearest := evidence.nearest_examples(found, described, image, job)[:MOST_REASONS]):
         panes.append(_tiles(run, "The nearest labelled examples", nearest, lambda _, at: found.names[found.labels[at]]))
-    sure = "as labelled" if found.labels[image] >= 0 else f"with a confidence of {found.confidences[image]:.0%}"
+    sure = "as labelled" if found.labels[image] >= 0 else f"with a confidence of {_percent(found.confidences[image])}"
     caption = f"It is “{found.names[of]}”, {sure}. Hiding a red place makes that less likely, and a blue one more."
     return Sheet(f"Why {name} is “{found.names[of]}”", caption, tuple(panes), columns=2)

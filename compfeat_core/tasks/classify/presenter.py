@@ -92,7 +92,7 @@ class ClassesPresenter(Presenter):
         if len(found.suggested):
             yield FigureSpec("label-next", "Worth labelling next", lambda _: figures.suggestions_sheet(run))
         if found.evaluation and not CLASSES.is_applied(run):
-            yield FigureSpec("confusion", "Confusions", lambda _: figures.confusion_sheet(run, self.finding(run)))
+            yield FigureSpec("confusion", "Confusions", lambda _: figures.confusion_sheet(run))
             yield FigureSpec("mistakes", "Mistakes", lambda _: figures.mistakes_sheet(run))
         if hierarchy_with_wholes(run):
             yield FigureSpec("wholes-to-name", "Wholes to name", lambda asked: figures.wholes_sheet(run, asked.job))

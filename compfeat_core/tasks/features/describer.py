@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from compfeat_core.images.originals import Originals, read_original
 from compfeat_core.images.raster import Gray
 from compfeat_core.images.scale.resize import fit_shape
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
+from compfeat_core.images.views import views_for
 from compfeat_core.parts.graph import PartHierarchy
 from compfeat_core.parts.result import Parts
 from compfeat_core.parts.sample import Subset
@@ -28,7 +30,7 @@ from compfeat_core.patches.settings import MixtureSettings, PatchSettings
 from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Result, Run, Settings, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements
+from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
 
 MAX_SIDE, GLANCE_SIDE, PIXELS_SIDE = 384, 48, 24
 GLANCED, SAMPLED, FEWEST_FOR_WHOLES = 32, 100, 60
@@ -96,8 +98,18 @@ class Describer:
         rates = banded_rates(layer, cells, arrangement_counter, [[view] for view in layer.corpus.views], BANDS, job)
         return np.sqrt(rates, out=rates).reshape(len(images), -1)
 
+    def arrangement_names(self) -> list[str]:
+        """Of the columns of "arrangements"."""
+        assert self.mixture and self.arrangements is not None
+        layer = PatchLayer(Corpus.from_arrays([]), self.mixture)
+        names = [describe_arrangement(cells, layer) for cells in self.arrangements]
+        every = product(views_for(CUTS.scales, CUTS.cuts), range(BANDS), names)
+        return [f"{name} scale=1/{1 << view.octave} cut={view.cut} band={band + 1}" for view, band, name in every]
 
-def learn_describer(run: Run, settings: PartSettings, job: Job) -> Describer:
+
+def learn_describer(
+    run: Run, settings: PartSettings, job: Job, wholes_for: tuple[Content, ...] = (Content.CLUTTER, Content.SMALL)
+) -> Describer:
     """Look at the run's images, and learn only what can help to tell such images apart."""
     from compfeat_core.parts.learner import learn_pairs  # imports SciPy
 
@@ -108,7 +120,7 @@ def learn_describer(run: Run, settings: PartSettings, job: Job) -> Describer:
     side, plain, single = glances[0], glances[1] > 0.8, glances[2] > 0.85
     content = Content.SMALL if side < 96 else Content.SCENE
     content = Content.SHAPE if plain and single else Content.CLUTTER if plain and side < 200 else content
-    if len(images) >= FEWEST_FOR_WHOLES and (settings.whole_size or content in (Content.CLUTTER, Content.SMALL)):
+    if len(images) >= FEWEST_FOR_WHOLES and (settings.whole_size or content in wholes_for):
         hierarchy, max_side = run.changed(**settings.as_dict()).compute(PARTS.name, job=job).parts.hierarchy, 0
     else:
         hierarchy = learn_pairs(Subset(images, order), min(PAIRS_SIDE[content] / side, 1), job)

@@ -19,6 +19,7 @@ from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
+from compfeat_core.tasks.features.best import best_features
 from compfeat_core.tasks.features.entries import entry_rates
 from compfeat_core.tasks.features.gray_units import unit_responses
 from compfeat_core.tasks.features.parts import part_features
@@ -52,22 +53,24 @@ def load_other_images(other: Run, run: Run, job: Job) -> Corpus:
 
 def compute_matrix(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job) -> FeatureMatrix:
     """Describe a corpus by what `run` has learned. Columns go by view, then band, then what is counted."""
-    if settings.features_from == "parts":
+    if settings.source == "best":
+        return FeatureMatrix(*best_features(run, corpus, job), corpus.names, corpus.groups)
+    if settings.source == "parts":
         described = part_features(run.parts, Originals(corpus, run.image_settings), settings.bands, job)
         return FeatureMatrix(*described, corpus.names, corpus.groups)
     views = [""]
-    if settings.features_from == "vocabulary":
+    if settings.source == "vocabulary":
         values = entry_rates(run, corpus, settings.bands, job)
         names = [f"entry {entry}" for entry in range(values.shape[-1])]
-    elif settings.features_from not in ("compositions", "arrangements"):
-        fit = run.value(SOURCE_STAGES[settings.features_from])
+    elif settings.source not in ("compositions", "arrangements"):
+        fit = run.value(SOURCE_STAGES[settings.source])
         values = unit_responses(fit, GrayImages(corpus, run.image_settings), settings.bands, job)
         names = [f"{fit.model} unit {unit + 1}" for unit in range(values.shape[-1])]
     else:
         layer = PatchLayer(corpus, run.mixture)
         pools = _pools(layer) if settings.separate_views else {"": corpus.views}
         counted, views = _counted(run, settings, job), list(pools)
-        counter = arrangement_counter if settings.features_from == "arrangements" else activation_counter
+        counter = arrangement_counter if settings.source == "arrangements" else activation_counter
         values = banded_rates(layer, list(counted.values()), counter, list(pools.values()), settings.bands, job)
         names = list(counted)
     bands = [f" band={band + 1}" for band in range(settings.bands)] if settings.bands > 1 else [""]
@@ -77,7 +80,7 @@ def compute_matrix(run: Run, corpus: Corpus, settings: FeatureSettings, job: Job
 
 def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndarray]:
     """Cells, by name."""
-    if settings.features_from == "arrangements":
+    if settings.source == "arrangements":
         layer = PatchLayer(run.training, run.mixture)
         return {
             describe_arrangement(cells, layer): cells

@@ -15,10 +15,7 @@ class MapPresenter(Presenter):
     stage = MAP
     help = "Each image as a row of numbers: which images are alike, and whether the groups can be told apart."
     method = "Each image was described by a row of features (from: {features_from}; horizontal bands: {bands})."
-    guidance = (
-        "Press Run to describe each image by its features. For photographs, first choose “recognition” as the kind "
-        "of images, in the Images step."
-    )
+    guidance = "Press Run to describe each image by the features that suit such images."
     figure_settings = (ImageFocus,)
     command_help = "map the images by their features, and test whether their groups can be told apart"
     step = Step("features", stage.title, help, Aim.CLASSIFY)

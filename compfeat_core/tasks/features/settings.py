@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from compfeat_core.pipeline.options import Options, setting
 
 SOURCE_STAGES = {
+    "best": "images",
     "compositions": "levels",
     "arrangements": "mixture",
     "parts": "parts",
@@ -13,7 +14,7 @@ SOURCE_STAGES = {
     "isa": "gray-isa",
     "tica": "gray-tica",
 }
-"""The stage that each kind of feature is learned by."""
+"""The stage that each kind of feature is learned by. The best are learned from the images when they are wanted."""
 
 
 def _of_patches(settings: "FeatureSettings") -> bool:
@@ -23,10 +24,11 @@ def _of_patches(settings: "FeatureSettings") -> bool:
 @dataclass(frozen=True, kw_only=True)
 class FeatureSettings(Options):
     features_from: str = setting(
-        "compositions",
+        "best",
         "Features from",
-        "What to count in each image: the kept compositions; the commonest arrangements of up to four patches, "
-        "which tell photographs apart best; parts and wholes; a vocabulary's entries; or a gray-level model's units.",
+        "What to count in each image: whatever tells such images apart best; the kept compositions; the "
+        "commonest arrangements of up to four patches; parts and wholes; a vocabulary's entries; or a gray-level "
+        "model's units.",
         choices=tuple(SOURCE_STAGES),
     )
     arrangements: int = setting(
@@ -44,3 +46,8 @@ class FeatureSettings(Options):
         "Give each scale and cut its own columns. That tells more; their mean changes less with size and light.",
         when=_of_patches,
     )
+
+    @property
+    def source(self) -> str:
+        """What is counted. The best features have no settings, so whoever gives one gets arrangements."""
+        return "arrangements" if self.features_from == "best" and self.altered else self.features_from

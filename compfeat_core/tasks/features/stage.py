@@ -18,10 +18,16 @@ class MapStage(Stage[FeatureSettings, ImageMap]):
     name, title = "map", "Features"
     settings, result = FeatureSettings, ImageMap
     version = 3
-    presets: ClassVar = {"recognition": {"features_from": "arrangements", "bands": 3, "separate_views": True}}
+    former_defaults: ClassVar = {version: {"features_from": "compositions"} for version in (1, 2)}
+    presets: ClassVar = {
+        "recognition": {"features_from": "arrangements", "bands": 3, "separate_views": True},
+        "handwriting": {"features_from": "arrangements"},
+        "typeset": {"features_from": "arrangements"},
+        "thesis": {"features_from": "compositions"},
+    }
 
     def inputs(self, settings: FeatureSettings) -> tuple[Stage]:
-        return (named(SOURCE_STAGES[settings.features_from]),)
+        return (named(SOURCE_STAGES[settings.source]),)
 
     def make(self, run: Run, settings: FeatureSettings, job: Job) -> ImageMap:
         corpus = run.corpus

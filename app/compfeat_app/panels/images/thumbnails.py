@@ -25,13 +25,12 @@ MAX_SECTIONS = 100
 CORRECTED = "* "
 
 
-class Thumbnails(View):
-    def __init__(self, state: State, groups: GroupFilter) -> None:
-        super().__init__(state, "images")
-        self._groups = groups
-        groups.chosen.connect(self._follow)
-        self.grid = TileGrid()
-        self.grid.picked.connect(lambda image, _: state.focus(image=image + 1))
+class LazyThumbnails(View):
+    """A grid whose sections ask for `picture`s, which fit in a height and width."""
+
+    def __init__(self, state: State, stage: str, box: tuple[int, int]) -> None:
+        super().__init__(state, stage)
+        self.grid, self._box = TileGrid(), box
         self._made: dict[int, np.ndarray] = {}
         self._wanted: dict[int, None] = {}
         self._soon = QTimer(self, singleShot=True, interval=0)
@@ -39,10 +38,45 @@ class Thumbnails(View):
         self.setLayout(column(scroll_area(self.grid)))
 
     def refresh(self) -> None:
-        corpus, left_out = self.state.run.corpus, set(self.state.run.settings.exclude)
-        if self.is_new("pictures", corpus):
+        if self.is_new("pictures", self.state.run.corpus):
             self.state.jobs.drop(id(self))
             self._made, self._wanted = {}, {}
+
+    def picture(self, image: int) -> np.ndarray | None:
+        """None until it has been made."""
+        if image not in self._made:
+            self._wanted[image] = None
+            self._soon.start()
+        return self._made.get(image)
+
+    def _make_some(self) -> None:
+        # Whatever is still in view asks again when the grid repaints, so what scrolled past is forgotten.
+        images, self._wanted = list(self._wanted)[:BATCH], {}
+        if not images or not self.ready or self.state.jobs.busy(id(self)):
+            return
+        ratio = self.devicePixelRatioF()
+        make = partial(thumbnail, self.state.run, (round(self._box[0] * ratio), round(self._box[1] * ratio)))
+
+        def work(job: Job) -> dict[int, np.ndarray]:
+            return dict(zip(images, job.map(make, images), strict=True))
+
+        self.state.jobs.start(id(self), Task(work=work, done=self._arrived))
+
+    def _arrived(self, made: dict[int, np.ndarray]) -> None:
+        self._made = made if len(self._made) > KEPT else self._made | made
+        self.grid.update()
+
+
+class Thumbnails(LazyThumbnails):
+    def __init__(self, state: State, groups: GroupFilter) -> None:
+        super().__init__(state, "images", (HEIGHT, WIDTH))
+        self._groups = groups
+        groups.chosen.connect(self._follow)
+        self.grid.picked.connect(lambda image, _: state.focus(image=image + 1))
+
+    def refresh(self) -> None:
+        corpus, left_out = self.state.run.corpus, set(self.state.run.settings.exclude)
+        super().refresh()
         images = self._groups.images()
         if self.is_new("grid", corpus, left_out, self._groups.box.currentIndex()):
             titled = 1 < len(corpus.group_names) <= min(MAX_SECTIONS, len(corpus) // 2)
@@ -73,7 +107,7 @@ class Thumbnails(View):
             count=len(images),
             shape=(HEIGHT, WIDTH),
             side=WIDTH,
-            picture=lambda index: self._picture(images[index]),
+            picture=lambda index: self.picture(images[index]),
             label=name,
             label_lines=1,
             tooltip=tooltip,
@@ -81,26 +115,3 @@ class Thumbnails(View):
             item=images.__getitem__,
             index=index_of,
         )
-
-    def _picture(self, image: int) -> np.ndarray | None:
-        if image not in self._made:
-            self._wanted[image] = None
-            self._soon.start()
-        return self._made.get(image)
-
-    def _make_some(self) -> None:
-        # Whatever is still in view asks again when the grid repaints, so what scrolled past is forgotten.
-        images, self._wanted = list(self._wanted)[:BATCH], {}
-        if not images or not self.ready or self.state.jobs.busy(id(self)):
-            return
-        ratio = self.devicePixelRatioF()
-        make = partial(thumbnail, self.state.run, (round(HEIGHT * ratio), round(WIDTH * ratio)))
-
-        def work(job: Job) -> dict[int, np.ndarray]:
-            return dict(zip(images, job.map(make, images), strict=True))
-
-        self.state.jobs.start(id(self), Task(work=work, done=self._arrived))
-
-    def _arrived(self, made: dict[int, np.ndarray]) -> None:
-        self._made = made if len(self._made) > KEPT else self._made | made
-        self.grid.update()
