@@ -84,7 +84,7 @@ def boxes_around(ink: Ink, owners: np.ndarray) -> np.ndarray:
     inked |= np.bincount(owners, inked)[owners] == 0
     sides = np.full((4, owners.max() + 1), max(ink.shape))
     for side, values in zip(sides, (ink.rows, ink.columns, -ink.rows - 1, -ink.columns - 1), strict=True):
-        np.minimum.at(side, owners[inked], values[inked])
+        np.minimum.at(side, owners[inked], values[inked].astype(side.dtype))  # it is slow if the types differ
     return abs(sides.T)
 
 

@@ -90,6 +90,7 @@ def _neighbours(boxes: np.ndarray) -> np.ndarray:
 def _gutters(boxes: np.ndarray) -> list[tuple[float, float, float, float]]:
     """The top and bottom of each strip of paper at whose right lines begin, and its column x + lean · row."""
     gaps, middles, found = _neighbours(boxes), (boxes[:, 0] + boxes[:, 2]) / 2, []
+    centre, span = (np.mean(sides := np.quantile(boxes[:, 1], [0.01, 0.99])), np.ptp(sides)) if len(boxes) else (0, 0)
     for width, needed in GUTTERS:
         starts = np.flatnonzero(gaps > width)
         starts = starts[np.argsort(middles[starts])]
@@ -107,6 +108,8 @@ def _gutters(boxes: np.ndarray) -> list[tuple[float, float, float, float]]:
             stops = starts[chain]
             if len(stops) < needed or not np.isfinite(gaps[stops]).any():
                 continue
+            if needed == 2 and gaps[stops].min() < WIDE_GAP / 3 and abs(boxes[stops[0], 1] - centre) > 0.12 * span:
+                continue  # a quick refusal of most chance spaces
             lean = float(np.polyfit(middles[stops], boxes[stops, 1], 1)[0]) if len(stops) > 5 else 0
             x = float(np.quantile(boxes[stops, 1] - lean * middles[stops], 0.2)) - width / 2
             if strip := _strip(boxes, gaps, stops, x + lean * middles, sure=needed > 2):

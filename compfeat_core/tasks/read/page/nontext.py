@@ -72,7 +72,7 @@ def find_text(darkness: np.ndarray, boxes: np.ndarray, size: float) -> tuple[np.
         blocks.append([BlockKind.PICTURE, *(picture * size).astype(int)])
     blocks += [[BlockKind.RULE, *box] for box in boxes[(heights > MAX_HEIGHT) & ~initials].tolist()]
     kept = np.flatnonzero(text)
-    groups, stray = _strays(scaled[kept])
+    groups, stray = _strays(scaled[kept], darkness.shape[1] / size)
     text[kept[stray]] = False
     blocks += [block_around(BlockKind.SPECKS, boxes[kept[groups == group]]) for group in np.unique(groups[stray])]
     pictures = [np.array(block[1:]) for block in blocks if block[0] == BlockKind.PICTURE]
@@ -99,9 +99,10 @@ def _pictures(
     busy = ndimage.maximum_filter(ndimage.uniform_filter(tinted, (5, 9), mode="constant") > BUSY, (5, 9))
     sides = boxes[:, 2:] - boxes[:, :2]
     large = (tall | (sides[:, 0] > 3) & (sides[:, 1] > 8)) & (sides.min(axis=1) > 2.5) & ~initials
+    aligned = _aligned(boxes)
     for blob in np.flatnonzero(large):  # a frame or a border is hollow, or holds text
         inside = lie_in(boxes, boxes[blob])
-        large[blob] = sides[inside & _aligned(boxes), 1].sum() < max(10, sides[blob].prod() / 20)
+        large[blob] = sides[inside & aligned, 1].sum() < max(10, sides[blob].prod() / 20)
     seeds = (busy | _paint(boxes[large | (lacy := _lacy(darkness, boxes, size))], shape)) & ~_paint(
         boxes[initials], shape
     )
@@ -154,13 +155,15 @@ def _in_text(boxes: np.ndarray) -> np.ndarray:
     return ((widths * _aligned(boxes))[near] * close).sum(axis=1) > 0.35 * (widths[near] * close).sum(axis=1)
 
 
-def _strays(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _strays(boxes: np.ndarray, page_width: float) -> tuple[np.ndarray, np.ndarray]:
     """Each blob's group (n,), and whether that is dirt (n,): too small to be a word, or far from all lines."""
     if not len(boxes):
         return np.zeros(0, np.int64), np.zeros(0, bool)
     groups, (heights, widths) = _groups(boxes), (boxes[:, 2:] - boxes[:, :2]).T
     letters = (heights > 0.6) & (widths > 0.15 * heights) & (heights * widths > 0.3)
     across, aligned = (np.bincount(groups, widths * each)[groups] for each in (letters, _aligned(boxes) & letters))
+    cut_off = np.bincount(groups, np.minimum(boxes[:, 1], page_width - boxes[:, 3]) < 0.5)[groups] > 0
+    aligned[cut_off & (across < 2 * MIN_LINE)] = 0  # the edge of the facing page
     if not (sure := (across > MIN_LINE) & (aligned > 0)).any():
         return groups, sure
     region = np.array(block_around(0, boxes[sure])[1:]) + np.array([-10, -1, 10, 1])

@@ -67,7 +67,7 @@ def page_lines(alphabet: CuratedAlphabet, image: int) -> list[TextLine]:
         line = lines.setdefault((block, row[6]), [])
         line += [Glyph(" ", (*row[1:4], 0))] * bool(row[7]) + [Glyph(text, tuple(row[1:5]), row[5] / 1000, piece)]
     for key, line in lines.items():
-        if alphabet.vocabulary.reading and np.mean([x.chance for x in line if x.text != " "]) < ILLEGIBLE:
+        if alphabet.vocabulary.reading and not _is_legible([glyph for glyph in line if glyph.text != " "]):
             line = [replace(glyph, text="") for glyph in line]
         lines[key] = [line[index] for index in reorder([glyph.text for glyph in line])]
     for passage in alphabet.vocabulary.curation.passages:
@@ -75,6 +75,11 @@ def page_lines(alphabet: CuratedAlphabet, image: int) -> list[TextLine]:
             key = int(blocks[own[0]]), int(rows[own[0], 6])
             lines[key] = _overwrite(lines[key], passage)
     return [TextLine(image, number, key[0], tuple(_tidy(lines[key]))) for number, key in enumerate(sorted(lines))]
+
+
+def _is_legible(glyphs: list[Glyph]) -> bool:
+    letters = sum(glyph.text.isalnum() for glyph in glyphs)
+    return 4 * letters > len(glyphs) * (letters < 4) and bool(np.mean([glyph.chance for glyph in glyphs]) > ILLEGIBLE)
 
 
 def passage_rows(rows: np.ndarray, passage: Passage) -> np.ndarray:
