@@ -175,7 +175,7 @@ def _page(run: Run, image: int | None, needed_by: str = "") -> list[int]:
 
 
 def _blocks(given: Iterable[Sequence[Any]]) -> list[proofreading.Block]:
-    blocks, kinds = [], {kind.name.lower(): kind for kind in BlockKind}
+    blocks, kinds = list[proofreading.Block](), {kind.name.lower(): kind for kind in BlockKind}
     for block in given:
         if block in (("auto",), "auto"):
             continue

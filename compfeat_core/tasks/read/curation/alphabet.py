@@ -20,7 +20,7 @@ from compfeat_core.tasks.read.vocabulary import LETTER, Entry, Vocabulary
 from compfeat_core.text import format_count
 
 UNFINISHED = "The pages are parsed when learning has finished: run it to the end first."
-DOUBTFUL = 0.7
+DOUBTFUL = 0.9
 """A glyph that is less probable is marked."""
 CLICK_SLACK = 3
 NO_VERDICT = Verdict()
@@ -165,8 +165,8 @@ class CuratedAlphabet:
         """A sentence on how much of the text the names read."""
         if reading := self.vocabulary.reading:
             lines, doubtful = reading.recognizer.typed.count("\n") + 1, reading.glyphs[:, 5] < FULL_FIT * DOUBTFUL
-            read, share = format_count(len(doubtful), "letter"), doubtful.sum() / max(len(doubtful), 1)
-            return f"From {format_count(lines, 'typed line')}, {read} were read, and {share:.1%} of them are doubtful."
+            glyphs, share = format_count(len(doubtful), "letter"), doubtful.sum() / max(len(doubtful), 1)
+            return f"From {format_count(lines, 'typed line')}, {glyphs} were read; {share:.1%} of them are doubtful."
         letters = [list(group) for group in self.letters if not self.rejected[group[0]] and self.counts[group[0]]]
         named = [group for group in letters if self.names[group[0]]]
         pieces, read = (sum(int(self.counts[group].sum()) for group in groups) for groups in (letters, named))

@@ -81,7 +81,7 @@ def with_parses(vocabulary: Vocabulary, pages: list[PageParse], words: WordLearn
 def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> PageParse:
     image, shape, shown, source = page
     if (lattice := lattice_of(source) if isinstance(source, Scan) else source) is None:
-        return PageParse(*(np.zeros((0, width), np.int32) for width in (7, 5, 7)), turned=False)
+        return PageParse(none := np.zeros((0, 7), np.int32), none[:, :5], none, turned=False)
     if isinstance(source, Scan) and is_upside_down(sample_shapes(lattice), model.centres @ model.axes.T):
         lattice = lattice_of(source.turn()) or lattice
     pieces, (descriptors, energies) = lattice.pieces, lattice.descriptors(model.axes)

@@ -212,10 +212,10 @@ def _lay_out(
     text, others = find_text(darkness, boxes, size)
     if not text.any():  # it is no page, and there is nothing to tell its ink from
         text, others = ~text, []
-    blocks, rows = [], np.flatnonzero(text)
+    blocks, rows = list[list[int]](), np.flatnonzero(text)
     for kind, own in find_blocks(boxes[rows] / size):
-        block_of[rows[own]] = len(blocks)
-        blocks.append(block_around(kind, boxes[rows[own]]))
+        block_of[rows[own]] = len(blocks) if (read := kind < BlockKind.PICTURE) else -1
+        (blocks if read else others).append(block_around(kind, boxes[rows[own]]))
     return blocks + others, block_of
 
 

@@ -16,7 +16,8 @@ WIDE_GAP = 3
 """No space in a line of prose is so wide."""
 MIN_PROSE = 11
 """The usual unbroken length of a line of prose. The cells of a table and notes in the margin are shorter."""
-NOTE_SHARE = 0.45
+NOTE_SHARE, MIN_NOTE = 0.45, 2.2
+"""A note's lines are shorter than this share of the text's, but longer than a stain."""
 
 Block = tuple[BlockKind, np.ndarray]
 """Its kind, and the indices of its boxes."""
@@ -64,7 +65,7 @@ def _cut(boxes: np.ndarray, rows: np.ndarray) -> list[Block]:
             and max(lengths) > MIN_PROSE
             and _is_note(boxes[short], boxes[long])
         ):
-            middle = [*_cut(boxes, long), (BlockKind.NOTE, short)]
+            middle = [*_cut(boxes, long), (BlockKind.NOTE if min(lengths) > MIN_NOTE else BlockKind.SPECKS, short)]
         elif min(lengths) > MIN_PROSE:
             middle = _cut(boxes, sides[0]) + _cut(boxes, sides[1])
         else:

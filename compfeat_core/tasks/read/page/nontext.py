@@ -94,7 +94,7 @@ def _pictures(
     darkness: np.ndarray, boxes: np.ndarray, tall: np.ndarray, initials: np.ndarray, size: float
 ) -> np.ndarray:
     """(p, 4) regions with hardly any bare paper, or with huge blobs, and whatever disorderly ink adjoins them."""
-    shape = tuple(max(1, round(2 * side / size)) for side in darkness.shape)
+    shape = max(1, round(2 * len(darkness) / size)), max(1, round(2 * darkness.shape[1] / size))
     tinted = np.asarray(Image.fromarray(np.float32(darkness > TINTED)).resize(shape[::-1], Image.Resampling.BOX))
     busy = ndimage.maximum_filter(ndimage.uniform_filter(tinted, (5, 9), mode="constant") > BUSY, (5, 9))
     sides = boxes[:, 2:] - boxes[:, :2]

@@ -109,7 +109,9 @@ def pieces_of_images(images: list[np.ndarray], size: float, middles: np.ndarray 
     counts = np.array([len(rows) for rows, _ in points])
     (rows, columns), owners = np.hstack(points), np.arange(len(images)).repeat(counts)
     darkness = np.concatenate([image[image > 0] for image in images]).astype(np.float32)
-    gradients = np.vstack([gradients_at(np.float32(image), *at) for image, at in zip(images, points, strict=True)])
+    gradients = np.vstack(
+        [gradients_at(image.astype(np.float32), *at) for image, at in zip(images, points, strict=True)]
+    )
     ink = Ink(rows, columns, darkness, owners, (rows.max() + 1, columns.max() + 1), 1, size, gradients)
     sums = np.column_stack([np.bincount(owners, darkness * each) for each in (1, rows, columns)])
     depths = np.zeros(len(images)) if middles is None else sums[:, 1] - middles * sums[:, 0]
@@ -141,7 +143,7 @@ def _slants(ink: Ink, blobs: np.ndarray, lines: np.ndarray) -> np.ndarray:
         for x in SLANTS
     ]
     return SLANTS[
-        ndimage.gaussian_filter1d(np.float64(votes), SLANT_REACH, axis=1).argmax(axis=0)[_of_each(blobs, cells)]
+        ndimage.gaussian_filter1d(np.array(votes), SLANT_REACH, axis=1).argmax(axis=0)[_of_each(blobs, cells)]
     ]
 
 

@@ -1,7 +1,6 @@
 """Characters drawn in Matplotlib's fonts: a first guess at how a book's letters look, above all those not yet typed."""
 
 import string
-import unicodedata
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
 from compfeat_core.tasks.read.page.pieces import pieces_of_images
 from compfeat_core.tasks.read.text.edges import edge_features
 
-FONTS = {"STIXGeneral": 0, "cmr10": 0, "DejaVuSerif": 0, "DejaVuSans": 0}
+FONTS = {"STIXGeneral": 0.0, "cmr10": 0, "DejaVuSerif": 0, "DejaVuSans": 0}
 FONTS |= {"STIXGeneralItalic": 0.24, "cmti10": 0.24, "DejaVuSerif-Italic": 0.16}
 """Each with its slant."""
 SIZE = 16
@@ -23,6 +22,7 @@ SIZE = 16
 INKINGS = (0.5, 0.45), (0.9, 0.33), (1.2, 0.25)
 """A blur in pixels, and the darkness at which the ink then ends."""
 SIGNS = string.digits + ".,;:!?()[]-—&*«»"
+ACCENTED = "àâçéèêëîïôùû"
 OTHER_FORMS = {"s": "ſ", "¬": "-", "'": "’", '"': "”"}
 """What transcribers commonly type the first for."""
 LIGATURES = {"fi": "ﬁ", "fl": "ﬂ", "ff": "ﬀ", "ffi": "ﬃ", "st": "ſt", "si": "ſi", "ss": "ſſ", "ct": "ct"}
@@ -32,12 +32,9 @@ def repertoire(typed: str) -> list[str]:
     """The characters to expect in a book, given some of its text: those, their other case and accents, and signs."""
     letters = {sign for sign in typed if sign.isalpha()}
     if len(letters & set(string.ascii_letters)) > len(letters) / 2:
-        accents = {sign for sign in unicodedata.normalize("NFD", "".join(letters)) if unicodedata.combining(sign)}
-        accented = {unicodedata.normalize("NFC", vowel + accent) for vowel in "aeiou" for accent in accents} & set(
-            "àâäéèêëîïôöùûüáíóú"
-        )
-        letters |= set(string.ascii_letters) | set(LIGATURES) | {"æ", "œ"}
-        cased = {sign.upper() for sign in letters if sign not in LIGATURES and len(sign.upper()) == 1} | accented
+        accented = set() if "".join(letters).isascii() else set(ACCENTED)
+        letters |= set(string.ascii_letters)
+        cased = {sign.upper() for sign in letters if len(sign.upper()) == 1} | accented | {*LIGATURES, "æ", "œ"}
     else:
         cased = {sign.swapcase() for sign in letters if len(sign.swapcase()) == 1}
     return sorted(letters | cased | set(SIGNS) | (set() if "'" in typed else {"’"}))
@@ -66,7 +63,9 @@ def _draw(form: str, name: str, scale: float, drop: float) -> tuple[np.ndarray, 
 def font_samples(label: str) -> tuple[np.ndarray, np.ndarray] | None:
     """Edge features (n, d) and Fourier descriptors (n, e) of a character in many forms; None if no font has it."""
     forms = [(LIGATURES.get(label, label), 1.0, 0.0)] + [(form, 1, 0) for form in OTHER_FORMS.get(label, "")]
-    if label in "012" or (label.isupper() and label not in "COSVWXZ"):  # old-style figures, and small capitals
+    if label == "1":
+        forms += [("I", 0.68, 0), ("I", 0.76, 0)]
+    elif label in ("0", "2") or (label.isupper() and label not in "CIOSVWXZ"):  # old-style figures, and small capitals
         forms.append((label, 0.72, 0))
     elif label in "34579":
         forms.append((label, 1, 0.45))

@@ -15,7 +15,7 @@ from compfeat_core.tasks.read.text.transcript import breaks_between
 from compfeat_core.tasks.read.vocabulary import LETTER
 
 ROUNDS = 5
-BREAK_ODDS = np.array([[0.1, -1.5, -3], [-1.5, 1.3, 0.5], [-3, -1, 2.5]], np.float32)
+BREAK_ODDS = np.array([[0.1, -1.0, -3], [-1.5, 1.3, 0.5], [-3, -1, 2.5]], np.float32)
 """Log odds of a typed break (rows) at one on the page (columns): none, a space or a line's end."""
 TEMPERATURE = 0.04
 UNLIKE = 0.25
@@ -86,7 +86,9 @@ def _prior(alphabet: CuratedAlphabet, signs: list[str], usual: np.ndarray) -> np
             [distances(apply_metric(x @ model.axes, model.metric), centres).min(axis=0) for x in samples.values()]
         )
         likeness, shares = np.exp((apart.min(axis=0) - apart) / TEMPERATURE), usual[list(samples)]
-        odds[np.ix_(list(samples), letters)] = UNLIKE + (1 - UNLIKE) * likeness * shares.sum() / (shares @ likeness)
+        odds[np.array([*samples])[:, None], letters] = UNLIKE + (1 - UNLIKE) * likeness * shares.sum() / (
+            shares @ likeness
+        )
     chances = odds[:, alphabet.origins] * usual[:, None]
     named = np.array(signs, object)[:, None] == alphabet.names
     return np.where(alphabet.names != "", 0.3 * chances + 0.7 * named, chances)

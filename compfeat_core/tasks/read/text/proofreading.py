@@ -26,7 +26,7 @@ from compfeat_core.tasks.read.text.transcript import (
 )
 
 MAX_COMPARED = 3000
-NEARER = 0.8
+NEARER = 0.5
 """A glyph is like a corrected one if it is this much nearer to that than to the usual glyph of its reading."""
 
 Block = tuple[BlockKind, tuple[int, ...]]
@@ -79,7 +79,7 @@ def similar_corrections(alphabet: CuratedAlphabet, corpus: Corpus, line: TextLin
         return []
     lines = [each for image in range(len(corpus)) for each in page_lines(alphabet, image)]
     others = [(each.image, x) for each in lines for x in each.glyphs if x.piece >= 0 and not x.said]
-    found = {}
+    found: dict[int, Passage] = {}
     for glyph, sign in changes:
         alike = [(image, x) for image, x in others if x.text == glyph.text and x.piece != glyph.piece]
         found |= {

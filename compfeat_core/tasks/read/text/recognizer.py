@@ -17,14 +17,14 @@ from compfeat_core.tasks.read.letters.segmentation import Lattice
 from compfeat_core.tasks.read.page.blocks import corners, lie_in
 from compfeat_core.tasks.read.text import kernels
 from compfeat_core.tasks.read.text.classifier import Layers, initial_layers, log_probabilities, train
-from compfeat_core.tasks.read.text.edges import CONTEXT, core_extents, edge_features
+from compfeat_core.tasks.read.text.edges import CONTEXT, as_capitals, core_extents, edge_features
 from compfeat_core.tasks.read.text.fonts import font_samples, repertoire
 from compfeat_core.tasks.read.text.language import LONGEST, trigram_model
 from compfeat_core.tasks.read.text.script import graphemes, visual_signs
 from compfeat_core.tasks.read.text.spaces import fit_spacing, space_features
 from compfeat_core.tasks.read.vocabulary import Recognizer
 
-STEPS = 300, 300
+STEPS = 200, 200, 300
 """Of training, in each round."""
 SURE = 0.7
 """A glyph that was read with this probability is learned from."""
@@ -40,6 +40,12 @@ SKIP, SKIP_INK = -1.0, -45.0
 SLIP, MISSED, NEW_LIGATURE = -8.0, -13.0, -9.0
 """Log odds that ink is not what was typed for it, that a typed character has no ink, and that two share their ink."""
 SPACE = 0.42
+SAME_SHAPED, MAX_ENLARGED = "cosuvwxzp", 12
+"""Small letters that also show how the book's capitals look, and how many of each do."""
+GUESS = 0.8
+"""The most that a character which was never typed is trusted."""
+STRAY = 1.0
+"""A dot that begins a line this far before its first word is dirt."""
 DASHES = "-", "¬", "–", "—"
 
 
@@ -116,7 +122,7 @@ def learn_recognizer(
     """
     random, typed = (
         np.random.default_rng(0),
-        "\n".join(filter(None, [given and given.typed, *map(_visual_text, lines)])),
+        "\n".join(filter(None, [given.typed if given else "", *map(_visual_text, lines)])),
     )
     labels = list(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" "}), *repertoire(typed)]))
     known, read, spaced = seeds, list[Examples](), [list[bool]()]
@@ -134,17 +140,25 @@ def learn_recognizer(
         added = sorted({text for each in known for text in each.texts} - set(labels))
         layers = (*layers[:2], np.pad(layers[2], ((0, 0), (0, len(added)))), np.pad(layers[3], (0, len(added))))
         labels += added
-        layers = train(layers, *_training_set(labels, known, read, random), steps, random, job)
+        features, classes, weights = _training_set(labels, known, read, random)
+        layers = train(layers, features, classes, weights, steps, random, job)
     return Recognizer(tuple(labels), layers, _spacing(labels, known, spaced), typed)
 
 
 def read_page(recognizer: Recognizer, language: tuple[np.ndarray, np.ndarray], page: Candidates) -> np.ndarray:
     """(g, 8) rows of `Reading.glyphs`."""
     runs, labels, chances = _decode(recognizer.layers, language, page)
-    dashes = np.isin(np.array(recognizer.labels)[labels], DASHES)  # a long one is cut into several
-    kept = ~(dashes & np.roll(dashes, 1) & (abs(page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1)) < 0.01))
+    texts, gaps = np.array(recognizer.labels)[labels], page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1)
+    dashes = np.isin(texts, DASHES)  # a long one is cut into several
+    kept = ~(dashes & np.roll(dashes, 1) & (abs(gaps) < 0.01))
     if "—" in recognizer.labels:
         labels[np.roll(~kept, -1)] = recognizer.labels.index("—")
+    kept &= ~(
+        np.isin(texts, [".", ",", "’", "'"]) & (np.diff(page.lines[runs], prepend=-1) > 0) & (np.roll(gaps, -1) > STRAY)
+    )
+    chances = np.where(
+        np.array([label in recognizer.typed for label in recognizer.labels])[labels], chances, GUESS * chances
+    )
     runs, labels, chances = runs[kept], labels[kept], chances[kept]
     if not len(runs):
         return np.zeros((0, 8), np.int32)
@@ -192,13 +206,14 @@ def _sure(
 def _align(layers: Layers, labels: list[str], counts: Counter[str], line: TypedLine) -> tuple[Examples, list[bool]]:
     """The runs that spell a typed line, without its slips; and whether a space was typed before each."""
     page, own, (signs, gaps) = line.page, line.page.within(line.box), visual_signs(line.text)
-    if not len(own):
-        return Examples(page, own, []), []
+    if not (len(own) and signs):
+        return Examples(page, own[:0], []), []
     (found, scores), numbers = _scores(layers, page.features[own]), {label: at for at, label in enumerate(labels)}
     widths, odds = np.diff(page.cores[own])[:, 0], np.full((len(own), len(signs), LONGEST), kernels.NEVER, np.float32)
+    apart = (gaps[:-1] > 0) | [sign.isupper() or sign.isdigit() for sign in signs]  # these end no ligature
     whole = np.log1p(-np.exp(found[:, :1]).clip(0, 0.99))
     for length in range(1, LONGEST + 1):
-        firsts = [at for at in range(len(signs) - length + 1) if not gaps[at + 1 : at + length].any()]
+        firsts = [at for at in range(len(signs) - length + 1) if not apart[at + 1 : at + length].any()]
         spelt = [numbers.get("".join(signs[at : at + length]), 0) for at in firsts]
         floor = (
             SLIP + whole
@@ -241,7 +256,11 @@ def _training_set(
         [page.features[page.rivals(np.unique(np.array(runs, np.int64)))] for page, runs in chosen.items()]
     )
     groups["no letter"] = rivals, np.zeros(len(rivals), np.int64)
-    if drawn := {at: each[0] for at, label in enumerate(labels) if label and (each := font_samples(label))}:
+    if drawn := {at: forms[0] for at, label in enumerate(labels) if label and (forms := font_samples(label))}:
+        for small in SAME_SHAPED if "typed" in groups else "":
+            if (capital := numbers.get(small.upper())) in drawn:
+                own = groups["typed"][0][groups["typed"][1] == numbers.get(small)][:MAX_ENLARGED]
+                drawn[capital] = np.vstack([drawn[capital], as_capitals(own, small == "p")])
         features = np.vstack(list(drawn.values()))
         if "typed" in groups:  # a font knows nothing of cuts and neighbours
             features[:, -CONTEXT:] = random.choice(groups["typed"][0][:, -CONTEXT:], len(features))

@@ -13,7 +13,7 @@ from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text.script import graphemes, is_right_to_left, reorder
 
 UNNAMED = "\ufffd"
-ILLEGIBLE = 0.3
+ILLEGIBLE = 0.36
 """A line whose glyphs are on average less probable is taken for an ornament or dirt."""
 MIN_SPACE = 0.2
 """In usual heights of a mark."""
@@ -24,7 +24,7 @@ class Glyph:
     """Ink that reads as some characters, or a space between two such."""
 
     text: str
-    box: tuple[int, ...]
+    box: tuple[int, int, int, int]
     """Top, left, height and width in the source."""
     chance: float = 1
     piece: int = -1

@@ -32,6 +32,7 @@ from compfeat_core.tasks.read.vocabulary import Reading, Recognizer
 
 MIN_SCORE, MIN_SCORE_EACH = 9.0, 0.25
 """The log odds at which a typed line is found: in all, and for each character. A short one needs its neighbours."""
+NEIGHBOURS = 5
 MAX_LINE = 2000
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
 """The most pages that are learned from: with typed lines, and without."""
@@ -47,24 +48,38 @@ _lock = threading.Lock()
 
 def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job) -> list[Passage]:
     """Where typed `text` stands on these pages, line by line of the print. Warns of lines that are not found."""
-    lines = [line for whole in text.splitlines() if (line := "".join(graphemes(whole)).strip())]
-    lines = [part for line in lines for part in textwrap.wrap(line, MAX_LINE)]
+    lines = [
+        part
+        for whole in text.splitlines()
+        for part in textwrap.wrap("".join(graphemes(whole)), MAX_LINE, break_on_hyphens=False)
+    ]
     if not lines:
         raise CompfeatError("The text is empty: type one line of the pages or more.")
     pages = [own for image in images if len(own := alphabet.pieces_on(image))]
     found = place_lines(alphabet, lines, [pages] * len(lines), job) if pages else []
     sure = [each.score > max(MIN_SCORE, MIN_SCORE_EACH * len(each.marks)) for each in found]
-    taken, passages, lost = np.zeros(len(alphabet.marks), bool), [], []
-    typed_pages = {_image_of(alphabet, each.marks.max()) for each, kept in zip(found, sure, strict=True) if kept}
-    for line in np.argsort([-each.score for each in found], kind="stable").tolist():
-        score, marks, _ = found[line]
-        span = slice(marks[marks >= 0].min(initial=len(taken)), marks.max() + 1)
-        short = score > 4 + MIN_SCORE_EACH * len(marks) and _image_of(alphabet, marks.max()) in typed_pages
-        if (sure[line] or short) and taken[span].mean() < 0.3:
-            taken[span] = True
-            passages += _passages(alphabet, lines[line], marks)
-        else:
-            lost.append(line)
+    taken, spans = np.zeros(len(alphabet.marks), bool), dict[int, np.ndarray]()
+
+    def take(line: int, marks: np.ndarray) -> None:
+        span = np.arange(marks[marks >= 0].min(initial=len(taken)), marks.max() + 1)
+        if len(span) and taken[span].mean() < 0.3:
+            taken[span], spans[line], places[line] = True, span, marks
+
+    places = dict[int, np.ndarray]()
+    for line in sorted(np.flatnonzero(sure).tolist(), key=lambda line: -found[line].score):
+        take(line, found[line].marks)
+    if spans and len(spans) < len(lines):  # a short line or a heading is looked for beside its neighbours
+        line_starts = np.flatnonzero(np.diff(alphabet.marks[:, 6], prepend=-1, append=-1))
+        nearest = [spans[min(spans, key=lambda other: abs(other - line))] for line in range(len(lines))]
+        stretches = [[spans.get(line, _beside(alphabet, span, taken))] for line, span in enumerate(nearest)]
+        for line, each in enumerate(place_lines(alphabet, lines, stretches, job)):
+            ends = np.searchsorted(
+                line_starts, [each.marks[0] + 2, each.marks[0] - 1, each.marks[-1] + 3, each.marks[-1]], "right"
+            )
+            if line not in spans and each.score > 0 and (ends[0] > ends[1] or ends[2] > ends[3]):
+                take(line, each.marks)
+    passages = [each for line, marks in places.items() for each in _passages(alphabet, lines[line], marks)]
+    lost = [line for line in range(len(lines)) if line not in spans]
     if not passages:
         raise CompfeatError(
             "That text was not found on the pages. Type whole lines as they are printed, and more of them."
@@ -73,6 +88,12 @@ def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job
         first = lines[min(lost)][:60]
         job.on_warning(f"{len(lost):,} of the {len(lines):,} typed lines could not be found, such as “{first}”.")
     return sorted(passages, key=lambda each: (each.image, each.box))
+
+
+def _beside(alphabet: CuratedAlphabet, span: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """The marks within a few lines of `span` that no typed line has taken."""
+    page = alphabet.pieces_on(_image_of(alphabet, span[0]))
+    return page[(abs(alphabet.marks[page, 6] - alphabet.marks[span[0], 6]) <= NEIGHBOURS) & ~taken[page]]
 
 
 def _image_of(alphabet: CuratedAlphabet, piece: int) -> int:
@@ -118,14 +139,14 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
         recognizer = _learn(alphabet, candidates, given, job) or given
         if recognizer is None:
             return alphabet
-        language, pages = (
-            trigram_model([graphemes(line) for line in recognizer.typed.split("\n")], recognizer.labels),
-            [],
-        )
-        for page in job.map(
-            lambda image: (own := candidates(image)) and read_page(recognizer, language, own), range(len(corpus))
-        ):
-            pages.append(np.zeros((0, 8), np.int32) if page is None else page)
+        language = trigram_model([graphemes(line) for line in recognizer.typed.split("\n")], recognizer.labels)
+
+        def read(image: int) -> np.ndarray:
+            return read_page(recognizer, language, page) if (page := candidates(image)) else np.zeros((0, 8), np.int32)
+
+        pages = []
+        for glyphs in job.map(read, range(len(corpus))):
+            pages.append(glyphs)
             job.report("Reading the pages", len(pages), len(corpus))
     pieces = [
         _same_ink(own[:, 1:5], alphabet.marks[alphabet.pieces_on(image), 1:5], alphabet.starts[image])
@@ -156,8 +177,8 @@ def _learn(
     if not passages:
         return None
     bare = replace(alphabet, vocabulary=replace(alphabet.vocabulary, reading=None))
-    named = np.flatnonzero((bare.names != "")[bare.owners] & ~bare.rejected[bare.owners])
-    named = [piece for entry in np.unique(bare.owners[named]) for piece in _best(bare, entry, list(pages))]
+    entries = np.flatnonzero((bare.names != "") & ~bare.rejected)
+    named = [piece for entry in entries for piece in _best(bare, entry, list(pages))]
     texts = {piece: bare.names[bare.owners[piece]] for piece in named}
     for passage, (_, marks, trust) in zip(
         passages, place_lines(bare, [x.text for x in passages], stretches, job), strict=True
