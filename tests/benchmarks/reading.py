@@ -6,7 +6,6 @@ lengthened to N pages, for the time and the memory that a whole book takes.
 
 import argparse
 import json
-import resource
 import tempfile
 import time
 import unicodedata
@@ -58,6 +57,8 @@ def accuracy(book):
 
 
 def whole_book(book, count):
+    import resource  # which Windows lacks
+
     with tempfile.TemporaryDirectory() as folder:
         pages = [Image.open(path) for path in sorted(book.iterdir())]
         for number in range(count):  # each is cropped otherwise, so that no two are the same

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pypdfium2
 import pytest
+from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_app import cli
@@ -109,3 +110,15 @@ def test_forced_alignment_agrees_with_brute_force(seed):
     best = max(sum(scores[rows[run], at, 0] for at, run in enumerate(way)) for way in ways)
     found = align_runs(runs, scores, np.full(6, -99.0), -99.0)
     assert scores[found[:, 0], found[:, 1], 0].sum() == pytest.approx(best)
+
+
+def test_a_plate_and_a_blank_page_read_as_nothing_and_the_plate_is_mentioned(typed, tmp_path):
+    plate, warnings = page_of([], (760, 760)), []
+    plate.save(tmp_path / "4.png")
+    plate.paste(
+        Image.fromarray(np.random.default_rng(0).integers(0, 220, (99, 99), np.uint8)).resize((400, 400)), (99, 99)
+    )
+    plate.save(tmp_path / "3.png")
+    page_of(SECOND).save(tmp_path / "5.png")
+    text = compfeat.transcribe(compfeat.apply(typed, tmp_path), job=compfeat.Job(on_warning=warnings.append))
+    assert text.startswith("\f\f" + SECOND[0]) and "1 picture" in warnings[-1]

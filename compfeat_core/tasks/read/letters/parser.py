@@ -18,7 +18,7 @@ from compfeat_core.tasks.read.letters.segmentation import Lattice, misfits_of, s
 from compfeat_core.tasks.read.letters.words import WordLearner
 from compfeat_core.tasks.read.marks import FULL_FIT
 from compfeat_core.tasks.read.page.blocks import Drawn
-from compfeat_core.tasks.read.page.ink import Scan
+from compfeat_core.tasks.read.page.ink import Ink, Scan, ink_of
 from compfeat_core.tasks.read.vocabulary import LETTER, Entry, LetterModel, Vocabulary
 
 
@@ -81,7 +81,9 @@ def with_parses(vocabulary: Vocabulary, pages: list[PageParse], words: WordLearn
 def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> PageParse:
     image, shape, shown, source = page
     if (lattice := lattice_of(source) if isinstance(source, Scan) else source) is None:
-        return PageParse(none := np.zeros((0, 7), np.int32), none[:, :5], none, turned=False)
+        assert isinstance(source, Scan)
+        ink, none = ink_of(source), np.zeros((0, 7), np.int32)
+        return PageParse(none, none[:, :5], _block_rows(ink, page, np.zeros(len(ink.blocks))), turned=False)
     if isinstance(source, Scan) and is_upside_down(sample_shapes(lattice), model.centres @ model.axes.T):
         lattice = lattice_of(source.turn()) or lattice
     pieces, (descriptors, energies) = lattice.pieces, lattice.descriptors(model.axes)
@@ -97,11 +99,13 @@ def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> PagePar
     corners = ((shape - centres if ink.turned else centres) - model.anchors[clusters]).round()
     parse = np.column_stack([letters[clusters], corners, np.full(len(runs), image), spaces])
     before = ink.block_of[ink.blobs[pieces.starts[:-1]]].searchsorted(np.arange(len(ink.blocks)))
-    firsts = np.append(pieces.lines, pieces.lines[-1] + 1)[before]
-    blocks = np.column_stack(
-        [np.full(len(firsts), image), ink.blocks[:, 0], ink.to_source(ink.blocks[:, 1:], shown), firsts]
-    )
-    return PageParse(marks.astype(np.int32), parse.astype(np.int32), blocks.astype(np.int32), ink.turned)
+    blocks = _block_rows(ink, page, np.append(pieces.lines, pieces.lines[-1] + 1)[before])
+    return PageParse(marks.astype(np.int32), parse.astype(np.int32), blocks, ink.turned)
+
+
+def _block_rows(ink: Ink, page: _Page, first_lines: np.ndarray) -> np.ndarray:
+    boxes = ink.to_source(ink.blocks[:, 1:], page.box)
+    return np.column_stack([np.full(len(boxes), page.image), ink.blocks[:, 0], boxes, first_lines]).astype(np.int32)
 
 
 def parse_again(

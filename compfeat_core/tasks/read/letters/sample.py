@@ -74,7 +74,9 @@ def draw_sample(
         if sample.ink >= max_ink or runs > MAX_RUNS or pixels > MAX_PIXELS:
             break
     if not pages:
-        raise CompfeatError("The black pixels are only scattered specks, so there are no strokes to learn from.")
+        raise CompfeatError(
+            "The black pixels are only scattered specks or pictures, so there is no text to learn from."
+        )
     # The pages are compared with the fullest, and most of them are taken to be upright; or else the first.
     shapes, images = list(job.map(sample_shapes, pages)), sample.boxes[:, 0]
     fullest = max(range(len(pages)), key=lambda page: (len(shapes[page]), -images[page]))

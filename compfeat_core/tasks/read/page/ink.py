@@ -31,6 +31,8 @@ INKED = 0.4
 """As a share of the darker ink's darkness."""
 SPECK = 1 / 50
 """A smaller area is dirt."""
+MIN_PAGE = 45
+"""A narrower image with no text is no plate in a book, so all its ink is taken as it is."""
 PALEST = 0.3
 """Print that is at least this dark, as a share of the darker ink, is brought up to that ink."""
 
@@ -210,7 +212,7 @@ def _lay_out(
     if not len(boxes):
         return [], block_of
     text, others = find_text(darkness, boxes, size)
-    if not text.any():  # it is no page, and there is nothing to tell its ink from
+    if not text.any() and min(darkness.shape) < MIN_PAGE * size:
         text, others = ~text, []
     blocks, rows = list[list[int]](), np.flatnonzero(text)
     for kind, own in find_blocks(boxes[rows] / size):

@@ -65,7 +65,9 @@ def page_lines(alphabet: CuratedAlphabet, image: int) -> list[TextLine]:
     blocks, lines = _blocks_of(alphabet, image, rows), dict[tuple[int, int], list[Glyph]]()
     for row, text, piece, block in zip(rows.tolist(), texts, pieces.tolist(), blocks.tolist(), strict=True):
         line = lines.setdefault((block, row[6]), [])
-        line += [Glyph(" ", (*row[1:4], 0))] * bool(row[7]) + [Glyph(text, tuple(row[1:5]), row[5] / 1000, piece)]
+        line += [Glyph(" ", (row[1], row[2], row[3], 0))] * bool(row[7]) + [
+            Glyph(text, tuple(row[1:5]), row[5] / 1000, piece)
+        ]
     for key, line in lines.items():
         if alphabet.vocabulary.reading and not _is_legible([glyph for glyph in line if glyph.text != " "]):
             line = [replace(glyph, text="") for glyph in line]

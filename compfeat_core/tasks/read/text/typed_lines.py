@@ -33,7 +33,8 @@ from compfeat_core.tasks.read.vocabulary import Reading, Recognizer
 MIN_SCORE, MIN_SCORE_EACH = 9.0, 0.25
 """The log odds at which a typed line is found: in all, and for each character. A short one needs its neighbours."""
 NEIGHBOURS = 5
-MAX_LINE = 2000
+MAX_LINE, MAX_SEARCH = 2000, 50_000
+"""The most characters that are aligned at once, and the most lines times pages."""
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
 """The most pages that are learned from: with typed lines, and without."""
 TRUSTED = 0.12
@@ -56,6 +57,9 @@ def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job
     if not lines:
         raise CompfeatError("The text is empty: type one line of the pages or more.")
     pages = [own for image in images if len(own := alphabet.pieces_on(image))]
+    if len(lines) * len(pages) > MAX_SEARCH:
+        most = MAX_SEARCH // len(pages)
+        raise CompfeatError(f"That is too much text to look for: give at most {most:,} lines, or name their page.")
     found = place_lines(alphabet, lines, [pages] * len(lines), job) if pages else []
     sure = [each.score > max(MIN_SCORE, MIN_SCORE_EACH * len(each.marks)) for each in found]
     taken, spans = np.zeros(len(alphabet.marks), bool), dict[int, np.ndarray]()
@@ -177,7 +181,7 @@ def _learn(
     if not passages:
         return None
     bare = replace(alphabet, vocabulary=replace(alphabet.vocabulary, reading=None))
-    entries = np.flatnonzero((bare.names != "") & ~bare.rejected)
+    entries = np.flatnonzero((bare.names != "") & ~bare.rejected).tolist()
     named = [piece for entry in entries for piece in _best(bare, entry, list(pages))]
     texts = {piece: bare.names[bare.owners[piece]] for piece in named}
     for passage, (_, marks, trust) in zip(
