@@ -74,8 +74,8 @@ def fit_classifier(
     mixes = [{EXAMPLES: 1.0} if turn and EXAMPLES in mix else mix for mix in mixes]
     mixes = mixes if each > 1 else mixes[:1]  # nothing could test another
     grams = {name: described.gram(name, images, images, turn, job) for name in sorted(set().union(*mixes))}
-    mixed = [sum(share * (grams[name] + grams[name].T) / 2 for name, share in mix.items()) for mix in mixes]
-    fit = fit_ridge(mixed, labels, units, job)
+    mixed = [np.sum([share * grams[name] for name, share in mix.items()], axis=0) for mix in mixes]
+    fit = fit_ridge([(each + each.T) / 2 for each in mixed], labels, units, job)
     mix, weights, centres = mixes[fit.choice], {}, {}
     for name, share in mix.items():
         weights[name] = (share * fit.weights).astype(np.float32)
