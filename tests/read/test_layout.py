@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from compfeat_core.tasks.read.letters.sample import is_upside_down, lattice_of, sample_shapes
 from compfeat_core.tasks.read.page.blocks import BlockKind
@@ -70,3 +70,8 @@ def test_a_page_is_told_from_the_same_type_upside_down():
     upright, other = (scan_of(page_of(prose(seed))) for seed in (0, 1))
     shapes = sample_shapes(lattice_of(upright))
     assert [is_upside_down(sample_shapes(lattice_of(each)), shapes) for each in (other, other.turn())] == [False, True]
+
+
+def test_heavy_type_whose_words_are_single_blobs_is_no_picture():
+    page = page_of(prose(0, 12), (760, 620)).filter(ImageFilter.MinFilter(5))
+    assert layout(page) == ([TEXT], 12)

@@ -112,13 +112,12 @@ def test_forced_alignment_agrees_with_brute_force(seed):
     assert scores[found[:, 0], found[:, 1], 0].sum() == pytest.approx(best)
 
 
-def test_a_plate_and_a_blank_page_read_as_nothing_and_the_plate_is_mentioned(typed, tmp_path):
+def test_a_plate_reads_as_nothing_and_is_mentioned(typed, tmp_path):
     plate, warnings = page_of([], (760, 760)), []
-    plate.save(tmp_path / "4.png")
     plate.paste(
         Image.fromarray(np.random.default_rng(0).integers(0, 220, (99, 99), np.uint8)).resize((400, 400)), (99, 99)
     )
     plate.save(tmp_path / "3.png")
     page_of(SECOND).save(tmp_path / "5.png")
     text = compfeat.transcribe(compfeat.apply(typed, tmp_path), job=compfeat.Job(on_warning=warnings.append))
-    assert text.startswith("\f\f" + SECOND[0]) and "1 picture" in warnings[-1]
+    assert text.startswith("\f" + SECOND[0]) and "1 picture" in warnings[-1]

@@ -13,7 +13,8 @@ MAX_HEIGHT, MAX_INITIAL = 6, 14
 """A taller blob is no letter, unless it is a drop capital."""
 TINTED, BUSY = 0.15, 0.72
 """Text leaves paper between its strokes and lines. In a picture, the second share is darker than the first."""
-MIN_PICTURE_FILL = 0.3
+MIN_PICTURE, MIN_PICTURE_FILL, MIN_SEEDED = 45, 0.3, 0.12
+"""A picture's least area, the share of its box that it fills, and the share of it that is plainly no text."""
 WORD_GAP, MIN_LINE = 2.5, 5
 """Blobs this near are one group, and a group with this much ink across it is surely text."""
 
@@ -98,45 +99,33 @@ def _pictures(
     tinted = np.asarray(Image.fromarray(np.float32(darkness > TINTED)).resize(shape[::-1], Image.Resampling.BOX))
     busy = ndimage.maximum_filter(ndimage.uniform_filter(tinted, (5, 9), mode="constant") > BUSY, (5, 9))
     sides = boxes[:, 2:] - boxes[:, :2]
-    large = (tall | (sides[:, 0] > 3) & (sides[:, 1] > 8)) & (sides.min(axis=1) > 2.5) & ~initials
+    large = tall & (sides[:, 1] > 2.5)
     aligned = _aligned(boxes)
     for blob in np.flatnonzero(large):  # a frame or a border is hollow, or holds text
         inside = lie_in(boxes, boxes[blob])
         large[blob] = sides[inside & aligned, 1].sum() < max(10, sides[blob].prod() / 20)
-    seeds = (busy | _paint(boxes[large | (lacy := _lacy(darkness, boxes, size))], shape)) & ~_paint(
-        boxes[initials], shape
-    )
+    seeds = (busy | _paint(boxes[large], shape)) & ~_paint(boxes[initials], shape)
     if not seeds.any():
         return np.zeros((0, 4))
-    in_text = _in_text(boxes) & ~lacy
+    in_text = _in_text(boxes)
     loose = _paint(boxes[~in_text & ~tall], shape)
     labels = ndimage.label(ndimage.maximum_filter(seeds | loose, 3))[0]
-    found = []
+    seeded = np.bincount(labels.ravel(), seeds.ravel()) > MIN_SEEDED * np.bincount(labels.ravel())
+    labels, found = ndimage.label(seeded[labels] & (labels > 0) | ndimage.maximum_filter(seeds, 3))[0], []
     for label, box in enumerate(label_boxes(labels), 1):
-        own = labels == label
-        if (own & seeds).any() and own.sum() > MIN_PICTURE_FILL * (box[2:] - box[:2]).prod():
-            found.append((box + np.array([1, 1, -1, -1])) / 2)
-    lines = boxes[in_text]
-    return np.array([x for x in found if lie_in(lines, x).sum() < (x[2:] - x[:2]).prod() / 12]).reshape(-1, 4)
-
-
-def _lacy(darkness: np.ndarray, boxes: np.ndarray, size: float) -> np.ndarray:
-    """(n,) bool: whether each has more holes than letters have, as a printer's flower does."""
-    sides, found = boxes[:, 2:] - boxes[:, :2], np.zeros(len(boxes), bool)
-    for blob in np.flatnonzero((sides[:, 0] > 1.5) & (sides[:, 0] < MAX_HEIGHT) & (sides[:, 1] > 1.5)):
-        top, left, bottom, right = (boxes[blob] * size).round().astype(int)
-        holes = np.bincount(
-            ndimage.label(np.pad(darkness[top:bottom, left:right] < 0.6, 1, constant_values=True))[0].ravel()
-        )
-        found[blob] = (holes[2:] > max(2, size**2 / 150)).sum() > 2 + 1.5 * sides[blob, 1]
-    return found
+        picture, area = (box + np.array([1, 1, -1, -1])) / 2, (box[2:] - box[:2]).prod() / 4
+        solid = (labels == label).sum() / 4 > max(MIN_PICTURE, MIN_PICTURE_FILL * area)
+        if solid and (boxes[:, 3] - boxes[:, 1]) @ (in_text & lie_in(boxes, picture)) < area / 6:
+            found.append(picture)
+    return np.array(found).reshape(-1, 4)
 
 
 def _aligned(boxes: np.ndarray) -> np.ndarray:
-    """(n,) bool: whether each is as tall as a letter, and shares its top and its foot with a blob close by."""
-    heights = boxes[:, 2] - boxes[:, 0]
+    """(n,) bool: whether each is shaped like a word, or like a letter that is level with another close by."""
+    heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
     points = np.column_stack([boxes[:, 0] / 0.15, boxes[:, 2] / 0.15, (boxes[:, 1] + boxes[:, 3]) / 8])
-    return (heights > 0.55) & (KDTree(points).query(points, 2, p=np.inf)[0][:, 1] < 1)
+    word = (heights > 0.9) & (heights < 2.6) & (widths > np.maximum(2.5, 1.5 * heights))
+    return word | (heights > 0.55) & (KDTree(points).query(points, 2, p=np.inf)[0][:, 1] < 1)
 
 
 def _groups(boxes: np.ndarray) -> np.ndarray:
