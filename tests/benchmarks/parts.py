@@ -1,6 +1,7 @@
-"""The parts' speed and worth on digits: python -m tests.benchmarks.parts DIGITS.npz [speed] [worth]
+"""The parts' speed and worth on digits: python -m tests.benchmarks.parts DIGITS.npz [speed] [wholes] [worth]
 
-The file holds 5,000 `images` of 28×28 and their `labels`, which take turns. `speed` needs `pip install kymatio`.
+The file holds 5,000 `images` of 28×28 and their `labels`, which take turns. `speed`, and `wholes` (the same with
+the wholes too), need `pip install kymatio`.
 """
 
 import sys
@@ -40,20 +41,18 @@ def peak_bytes(results):
     return peak
 
 
-def speed(digits):
+def speed(digits, hierarchy):
+    """Three turns each, one after the other, so that both meet the same load."""
     from kymatio.scattering2d.frontend.numpy_frontend import ScatteringNumPy2D
 
     scattering = ScatteringNumPy2D(J=2, shape=(28, 28))
-    peer = seconds(scattering(batch) for batch in np.split(digits, 50))
-    print(f"scattering: {peer:.2f} s")
-    whole = learn_parts(digits[:3200], JOB, 24)  # enough for as many wholes as there may be
-    print(f"{whole.first_whole} edges and pairs, {len(whole.wholes.counts)} wholes")
-    for name, hierarchy in (("pairs", replace(whole, wholes=None)), ("pairs and wholes", whole)):
+    print(f"{len(hierarchy)} parts, of which {hierarchy.first_whole} are edges and pairs")
+    seconds(describe(hierarchy, digits[:100], JOB))  # compiles
+    for _ in range(3):
+        peer = seconds(scattering(batch) for batch in np.split(digits, 50))
         few, all_ = (seconds(describe(hierarchy, some, JOB)) for some in (digits[:500], digits))
-        print(
-            f"{name}: {all_:.2f} s, {peer / all_:.1f} times as fast; ten times the images take {all_ / few:.1f} times"
-        )
-    few, all_ = (peak_bytes(describe(replace(whole, wholes=None), some, JOB)) for some in (digits[:200], digits[:2000]))
+        print(f"{all_:.2f} s, {peer / all_:.1f} times as fast as scattering; {all_ / few:.1f} times a tenth's time")
+    few, all_ = (peak_bytes(describe(hierarchy, some, JOB)) for some in (digits[:200], digits[:2000]))
     print(f"ten times the images take {all_ / few:.2f} times the memory")
 
 
@@ -117,6 +116,8 @@ if __name__ == "__main__":
     digits = data["images"].astype(np.float32) / 255
     with serial_blas():
         if "speed" in chosen:
-            speed(digits)
+            speed(digits, learn_pairs(all_of(digits), 1, JOB))
+        if "wholes" in chosen:
+            speed(digits, learn_parts(digits[:3200], JOB, 24))
         if "worth" in chosen:
             worth(digits, data["labels"])
