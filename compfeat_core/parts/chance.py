@@ -32,14 +32,20 @@ def compare_with_chance(hierarchy: PartHierarchy, held_out: Subset, seed: int, j
     results = [beyond_chance(held_out.map(count, "Testing parts against chance", job))]
     if wholes := hierarchy.wholes:
         side = tile_side(WholeWindow.for_size(wholes.size), len(held_out.images))
-        count = partial(_count_wholes, Detector(wholes), side, -(-MOST_TILES // len(held_out)), seed)
-        results.append(beyond_chance(held_out.map(count, "Testing wholes against chance", job)))
+        kept, before = np.ones(len(wholes.counts), bool), np.inf
+        real, control, beyond = np.zeros(len(kept), int), np.zeros(len(kept), int), kept.copy()
+        while 0 < kept.sum() <= before / 2:  # much junk takes the places that are tried, so the rest are counted again
+            count = partial(_count_wholes, Detector(wholes.take(kept)), side, -(-MOST_TILES // len(held_out)), seed)
+            real[kept], control[kept], passed = beyond_chance(held_out.map(count, "Testing wholes against chance", job))
+            beyond[kept] &= passed
+            kept, before = _exceeds(real, control), kept.sum()
+        results.append((real, control, beyond))
     return Chance(*map(np.concatenate, zip(*results, strict=True)))
 
 
 def without_junk(hierarchy: PartHierarchy, chance: Chance) -> PartHierarchy:
     """The tested hierarchy, less the wholes that are found about as often in the copies as in the images."""
-    kept = (chance.control == 0) | (chance.held_out > EXCESS * chance.control)
+    kept = _exceeds(chance.held_out, chance.control)
     kept[: hierarchy.first_whole] = True
     chosen = kept[hierarchy.first_whole :]
     wholes = hierarchy.wholes.take(chosen) if hierarchy.wholes and chosen.any() else None
@@ -60,6 +66,10 @@ def beyond_chance(counts: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray,
     real, control, total, squares = sums
     beyond = (total > -special.ndtri(LEVEL / len(total) / 3.18) * np.sqrt(squares)) & (real > EXCESS * control)
     return real.astype(int), control.astype(int), beyond
+
+
+def _exceeds(real: np.ndarray, control: np.ndarray) -> np.ndarray:
+    return (control == 0) | (real > EXCESS * control)
 
 
 def _image_and_copy(channels: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

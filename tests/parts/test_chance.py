@@ -51,6 +51,10 @@ def test_the_wholes_that_em_makes_of_noise_are_faint_and_dropped():
     assert seen[-1].wholes.curve.max() < FOUND
 
 
+def test_junk_does_not_hide_behind_other_junk():
+    assert learn_parts(blurred_noise(40, 128, 2), JOB, 17).wholes is None
+
+
 def test_one_image_is_enough_to_show_structure():
     shapes = [(n % 2, *place, 24) for n, place in enumerate(np.random.default_rng(0).uniform(0, 700, (400, 2)))]
     assert beyond([draw(700, shapes)]) > 50
