@@ -12,6 +12,8 @@ def space_features(gaps: np.ndarray, lines: np.ndarray, labels: np.ndarray, clas
     """(g, 3 + 2 · classes) for the `gaps` (g,) before glyphs with these `lines` and `labels`."""
     gaps, usual = gaps.clip(0, 1.5) * (np.diff(lines, prepend=-1) == 0), np.ones(len(gaps))
     for own in np.split(np.arange(len(gaps)), np.flatnonzero(np.diff(lines)) + 1):
+        if len(own) > 4:  # a heading may be letterspaced
+            gaps[own] = (gaps[own] - np.clip(np.median(gaps[own]) - 0.25, 0, 0.7)).clip(0)
         usual[own] = np.median([*gaps[own][gaps[own] > 0.25 + np.median(gaps[own])], 0.7])
     sides, rows = np.column_stack([np.roll(labels, 1), classes + labels]).ravel(), np.arange(len(gaps)).repeat(2)
     around = sparse.coo_array((np.ones(len(rows)), (rows, sides)), (len(gaps), 2 * classes))
