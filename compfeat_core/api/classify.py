@@ -87,9 +87,8 @@ def _with_labels(run: Run, labels: dict[str, str], wholes: dict[str, str], job: 
         run = run.compute("parts", job=job)
     for whole, name in wholes.items():
         hierarchy = hierarchy_with_wholes(run)
-        won = (
-            np.flatnonzero(winning_wholes(run, hierarchy, job) == int(whole)) if hierarchy and whole.isdecimal() else []
-        )
+        winners = winning_wholes(run, hierarchy, job) if hierarchy and whole.isdecimal() else np.zeros(0, int)
+        won = np.flatnonzero(winners.astype(str) == whole)
         if not len(won):
             raise CompfeatError(
                 f"No image is won by a whole with the id {whole}: the figure wholes-to-name lists them."

@@ -18,10 +18,10 @@ STEPS = 12
 MOST_COMPARED = 1000
 
 
-def hide(found: Classes, image: np.ndarray, place: object) -> np.ndarray:
+def hide(found: Classes, image: np.ndarray, place: np.ndarray | tuple[slice, ...]) -> np.ndarray:
     """A copy of the image with the pixels at an index set to its ground, or to its mean if it has none."""
     hidden, plain = image.copy(), found.describer.content in (Content.SHAPE, Content.CLUTTER)
-    hidden[place] = np.median(border_of(image), axis=0) if plain else image.mean(axis=(0, 1))  # type: ignore[index]
+    hidden[place] = np.median(border_of(image), axis=0) if plain else image.mean(axis=(0, 1))
     return hidden
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import FigureSpec, Presenter, Step
@@ -75,8 +73,8 @@ class ClassesPresenter(Presenter):
 
     def warnings(self, run: Run) -> list[str]:
         found = run.classes
-        untested = np.flatnonzero(~found.evaluation.confusion.any(axis=1)) if found.evaluation else []
-        names = [found.names[of] for of in untested]
+        rows = found.evaluation.confusion.tolist() if found.evaluation else []
+        names = [name for name, row in zip(found.names, rows, strict=False) if not any(row)]
         return [*found.notices, *[f"Too few labels to test: {format_names(names)}." for _ in names[:1]]]
 
     def methods_text(self, run: Run) -> str:
