@@ -148,6 +148,11 @@ def _strip(
     off_centre = abs(x[stops[0]] - np.mean(sides)) / np.ptp(sides)
     uneven, regular = (inner > WIDE_GAP).any() and 2 < len(inner) < 3 * len(stops), len(stops) > 0.6 * len(inner)
     columns = off_centre < (0.06 if len(stops) > 2 else 0.035) and (uneven or (regular and len(stops) > 4))
+    # Two lines of prose may well have a space at one place, but then prose goes on right above or below them.
+    pitch, split = min(np.diff(middles[stops]).min(), 3.2), middles[firsts[band[firsts]]]
+    columns = columns and (
+        len(stops) > 5 or min(split.min(initial=bottom) - above, below - split.max(initial=top)) > 1.3 * pitch
+    )
     table = (inner > WIDE_GAP).sum() > max(2, 0.7 * len(inner)) and gaps[stops].min() > WIDE_GAP
     margin = not crossing.any() and bottom - top > MIN_PROSE
     return ((above + top) / 2, (bottom + below) / 2) if sure or columns or table or margin else None

@@ -120,11 +120,11 @@ def _pictures(
     return np.array(found).reshape(-1, 4)
 
 
-def _aligned(boxes: np.ndarray) -> np.ndarray:
+def _aligned(boxes: np.ndarray, words: bool = True) -> np.ndarray:
     """(n,) bool: whether each is shaped like a word, or like a letter that is level with another close by."""
     heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
     points = np.column_stack([boxes[:, 0] / 0.15, boxes[:, 2] / 0.15, (boxes[:, 1] + boxes[:, 3]) / 8])
-    word = (heights > 0.9) & (heights < 2.6) & (widths > np.maximum(2.5, 1.5 * heights))
+    word = words & (heights > 0.9) & (heights < 2.6) & (widths > np.maximum(2.5, 1.5 * heights))
     return word | (heights > 0.55) & (KDTree(points).query(points, 2, p=np.inf)[0][:, 1] < 1)
 
 
@@ -150,10 +150,12 @@ def _strays(boxes: np.ndarray, page_width: float) -> tuple[np.ndarray, np.ndarra
         return np.zeros(0, np.int64), np.zeros(0, bool)
     groups, (heights, widths) = _groups(boxes), (boxes[:, 2:] - boxes[:, :2]).T
     letters = (heights > 0.6) & (widths > 0.15 * heights) & (heights * widths > 0.3)
-    across, aligned = (np.bincount(groups, widths * each)[groups] for each in (letters, _aligned(boxes) & letters))
+    across, aligned = (
+        np.bincount(groups, widths * each)[groups] for each in (letters, _aligned(boxes, words=False) & letters)
+    )
     cut_off = np.bincount(groups, np.minimum(boxes[:, 1], page_width - boxes[:, 3]) < 0.5)[groups] > 0
     aligned[cut_off & (across < 2 * MIN_LINE)] = 0  # the edge of the facing page
-    if not (sure := (across > MIN_LINE) & (aligned > 0)).any():
+    if not (sure := (across > MIN_LINE) & (aligned > 0) | (across > 4 * MIN_LINE)).any():
         return groups, sure
     region = np.array(block_around(0, boxes[sure])[1:]) + np.array([-10, -1, 10, 1])
     within = np.bincount(groups, lie_in(boxes, region) & letters)[groups] > 0
