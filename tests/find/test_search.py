@@ -108,5 +108,5 @@ def test_bad_queries_are_refused(planted, queries, reason):
 
 def test_marks_need_one_example(planted):
     run, copies = planted
-    with pytest.raises(compfeat.CompfeatError, match="for one example"):
+    with pytest.raises(compfeat.CompfeatError, match="must name its own"):
         compfeat.find(run, copies[:2], right=copies[2:])

@@ -50,13 +50,17 @@ SMALL = {
     "cell_places": 3,
     "last_frame": 20,
 }
+BESIDES = {
+    "parts": {"crop": 0.42},  # which reads the sources at their own size
+    "gray-compositions": {"max_side": 96, "gray_patches": 2000},  # or none would be kept
+}
 every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage.name)
 
 
 @cache
 def made(stage):
-    cropped = {"crop": 0.42} if stage.name == "parts" else {}  # which reads the sources at their own size
-    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **SMALL | cropped).compute(stage.name, job=JOB)
+    settings = SMALL | BESIDES.get(stage.name, {})
+    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **settings).compute(stage.name, job=JOB)
 
 
 def without(run, stage):

@@ -12,7 +12,7 @@ import pytest
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.panels.figure_view import FigureView
-from tests.window.conftest import answer, launch, loaded, photos, user  # noqa: F401
+from tests.window.conftest import _small_photos, answer, launch, loaded, photos, user  # noqa: F401
 
 
 def whiteness(run, border):

@@ -9,7 +9,6 @@ from compfeat_core.compositions.contexts import context_tree, level_contexts
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.model.canvas import SITES_PER_BATCH
 from compfeat_core.compositions.model.inference import bits_per_pixel, check_corpus, sample
-from compfeat_core.compositions.model.kernels import AdaGrad, learn
 from compfeat_core.compositions.model.lookup_tables import LookupTables, causal_tables
 from compfeat_core.compositions.model.predictor import Predictor, SiteFeatures
 from compfeat_core.compositions.model.result import ContextTerms, UpdatedModel
@@ -146,6 +145,8 @@ class Trainer:
         pairs: list[tuple[_Batch, SiteFeatures]],
         schedule: Schedule,
     ) -> None:
+        from compfeat_core.compositions.model.kernels import AdaGrad, learn  # Numba is slow to import
+
         contexts, tables = AdaGrad.of(weights), AdaGrad.of(table_weights)
         steps = pairs * schedule.passes
         for step, (batch, features) in enumerate(steps):

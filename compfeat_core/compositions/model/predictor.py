@@ -1,15 +1,20 @@
 """The model of one order, in the form that the kernels take."""
 
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 
 from compfeat_core.compositions.contexts import Active, ContextTree, context_tree
-from compfeat_core.compositions.engine.kernels.contexts import find_contexts
-from compfeat_core.compositions.model import kernels
 from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.compositions.model.lookup_tables import LookupTables, no_tables
 from compfeat_core.compositions.model.result import UpdatedModel
+
+
+def _kernels() -> ModuleType:
+    from compfeat_core.compositions.model import kernels  # Numba is slow to import
+
+    return kernels
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +58,18 @@ class Predictor:
     def features(self, canvas: ImageStack, sites: np.ndarray) -> SiteFeatures:
         """The active contexts and the tables' entries at sites (n, 2)."""
         active = Active.with_room(len(sites), len(self.context_weights))
-        find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
+        _kernels().find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
         return SiteFeatures(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
 
     def logits(self, features: SiteFeatures) -> np.ndarray:
         """(sites, logits) float32."""
         logits = np.tile(self.base, (len(features.entries), 1))
-        kernels.add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
+        _kernels().add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
         return logits
 
     def bits(self, logits: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(sites, area): what each of `values` (sites, area) costs; 0 outside the image."""
-        return np.abs(np.log2(kernels.pixel_chances(logits, values, self.ideal, self.gray_levels)))
+        return np.abs(np.log2(_kernels().pixel_chances(logits, values, self.ideal, self.gray_levels)))
 
     def bits_at(self, canvas: ImageStack, sites: np.ndarray) -> np.ndarray:
         """(sites, area)"""
@@ -72,7 +77,7 @@ class Predictor:
 
     def draw(self, canvas: ImageStack, sites: np.ndarray, uniforms: np.ndarray) -> None:
         """Draw the patches at sites (n, 2) onto the canvas, from random numbers (n, 1 + area)."""
-        kernels.draw(
+        _kernels().draw(
             canvas.pixels.ravel(),
             canvas.codes,
             sites,
@@ -93,4 +98,4 @@ class Predictor:
 def table_entries(tables: LookupTables, canvas: ImageStack, places: np.ndarray) -> np.ndarray:
     """(n, area, TABLES) uint16 for the pixels at `places` (n, area)."""
     steps, addends = canvas.steps(tables.offsets), tables.addends.view(np.uint64)
-    return kernels.find_entries(canvas.pixels.ravel(), places, steps, addends)
+    return _kernels().find_entries(canvas.pixels.ravel(), places, steps, addends)

@@ -1,6 +1,6 @@
 """Measuring the noise of a run's images. The restored pixels are large, and are made when they are asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,6 +61,7 @@ class RestoreStage(Stage[RestoreSettings, NoiseLevels]):
 
     def make(self, run: Run, settings: RestoreSettings, job: Job) -> NoiseLevels:
         sigmas, count = list[float](), min(len(run.corpus), MOST_MEASURED)
+        settings = replace(settings, stroke=())
         for image in range(count):
             job.report("Measuring the noise", image, count)
             sigmas.append(restore_region(run, image, NOWHERE, settings, job)[1].sigma)
