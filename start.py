@@ -131,7 +131,7 @@ def pytest_arguments(arguments: "list[str]") -> "list[str]":
     if os.environ.get("COMPFEAT_DATA"):
         os.environ["COMPFEAT_DATA"] = str(Path(os.environ["COMPFEAT_DATA"]).absolute())
     os.chdir(ROOT)
-    return ["-m", "pytest", "-n", "auto", "--maxprocesses", "4", *given]
+    return ["-m", "pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "worksteal", *given]
 
 
 def hand_over(arguments: "list[str]") -> int:

@@ -52,7 +52,12 @@ SMALL = {
 }
 BESIDES = {
     "parts": {"crop": 0.42},  # which reads the sources at their own size
-    "gray-compositions": {"max_side": 96, "gray_patches": 2000},  # or none would be kept
+    "gray-compositions": {
+        "max_side": 128,
+        "gray_patches": 2000,
+        "gray_steps": 10,
+        "levels": 2,
+    },  # or none would be kept
 }
 every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage.name)
 

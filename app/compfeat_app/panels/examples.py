@@ -26,6 +26,8 @@ class Example:
     """The figure settings that it opens with."""
     cover: str = ""
     """The figure whose first picture or grid is on its card; by default, its stage's first."""
+    heading: str = ""
+    """What its card says, where another card has the same aim."""
 
 
 EXAMPLES = {
@@ -58,10 +60,11 @@ EXAMPLES = {
         ("sample:handwriting", "sample:typeset"),
         {"levels": 4, "significance": 0.05},
         cover="group-matches",
+        heading="Compare groups",
     ),
     "alphabet": Example(
         "The alphabet of a page",
-        "Letters found in one page of print. Name a few, and read the text.",
+        "Letters found in one page of print. Type a few lines, and it reads the rest.",
         "vocabulary",
         ("sample:typeset/page-1.png",),
         {"kind": "typeset"},

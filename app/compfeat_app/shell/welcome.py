@@ -35,7 +35,7 @@ class Card(QAbstractButton):
     def __init__(self, example: Example, cover: Path) -> None:
         super().__init__()
         step, line = presenter_of(example.stage).step, self.fontMetrics().height()
-        self.setText(step.aim if step else example.title)
+        self.setText(example.heading or (step.aim if step else example.title))
         self._picture, self._cover = label(), QImage(str(cover))
         self._picture.setFixedSize(CARD_LINES * line - 2 * PADDING, COVER_LINES * line)
         words = label(example.description, muted=True, wrap=True)

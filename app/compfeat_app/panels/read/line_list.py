@@ -28,7 +28,7 @@ SCAN_HEIGHT_IN_LINES = 2.2
 STEPS = Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Tab, Qt.Key.Key_Up, Qt.Key.Key_Down
 
 
-class Scan(NamedTuple):
+class LineScan(NamedTuple):
     image: QImage
     left: int
     """The source's column at its left edge."""
@@ -75,10 +75,10 @@ class LineList(QWidget):
         self.editor.setAccessibleName("The line's text")
         self.editor.hide()
         self.lines: list[TextLine] = []
-        self.scans: list[Scan] = []
+        self.scans: list[LineScan] = []
         self.current, self.message = 0, ""
 
-    def show_lines(self, lines: list[TextLine], scans: list[Scan], message: str = "") -> None:
+    def show_lines(self, lines: list[TextLine], scans: list[LineScan], message: str = "") -> None:
         """Show `lines` under their `scans`, or else a message."""
         self.lines, self.scans, self.message = lines, scans, message
         self.move_to(self.current)
@@ -118,7 +118,7 @@ class LineList(QWidget):
                     top = box.top() + (box.height() - self.fontMetrics().height()) / 2
                     self._layout(number).draw(painter, QPointF(box.left(), top))
 
-    def _paint_scan(self, painter: QPainter, number: int, line: TextLine, scan: Scan) -> None:
+    def _paint_scan(self, painter: QPainter, number: int, line: TextLine, scan: LineScan) -> None:
         row, foot, image = self.row(number), self._text_box(number).top() - 1, scan.image
         scale = min((foot - row.top() - GAP) / image.height(), row.width() / image.width())
         target = QRectF(row.left(), foot - image.height() * scale, image.width() * scale, image.height() * scale)

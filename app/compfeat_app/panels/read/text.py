@@ -10,7 +10,7 @@ import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
-from compfeat_app.panels.read.line_list import LineList, Scan, doubtful_spans, shown_text
+from compfeat_app.panels.read.line_list import LineList, LineScan, doubtful_spans, shown_text
 from compfeat_app.panels.read.name_bar import SAVE_AFTER_MS
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
@@ -79,7 +79,7 @@ class PageText(LettersView):
         elif self.is_new("lines", alphabet, image):
             self.fetch("lines", lambda _: _lines_and_scans(run, alphabet, image), self._show, self.state.fail)
 
-    def _show(self, found: tuple[list[TextLine], list[Scan]]) -> None:
+    def _show(self, found: tuple[list[TextLine], list[LineScan]]) -> None:
         before = self.list.lines[self.list.current : self.list.current + 1]
         turned = self.is_new("page", self.state.run.corpus, self.state.image)
         if turned:
@@ -201,12 +201,12 @@ class PageText(LettersView):
             self.state.write(path, lambda guard, job: compfeat.transcribe(runs, out=path, force=guard.force, job=job))
 
 
-def _lines_and_scans(run: Run, alphabet: CuratedAlphabet, image: int) -> tuple[list[TextLine], list[Scan]]:
+def _lines_and_scans(run: Run, alphabet: CuratedAlphabet, image: int) -> tuple[list[TextLine], list[LineScan]]:
     lines, turned = page_lines(alphabet, image), image in alphabet.vocabulary.turned
     boxes = [box_around(line.glyphs) for line in lines]
     edges = [left + width + MARGIN if turned else left - MARGIN for _, left, _, width in boxes]
     scans = zip(line_scans(run, image, boxes), edges, strict=True)
-    return lines, [Scan(image_of(scan), edge, -1 if turned else 1) for scan, edge in scans]
+    return lines, [LineScan(image_of(scan), edge, -1 if turned else 1) for scan, edge in scans]
 
 
 def _similar(run: Run, alphabet: CuratedAlphabet, line: TextLine, text: str) -> tuple[list[Passage], Tiles]:

@@ -80,7 +80,7 @@ class Draft:
         return entry if (root := self.verdicts[entry].merged_into) < 0 else root
 
     def _detach(self, entries: list[int]) -> None:
-        """EntryPart them from the other entries that they were merged with."""
+        """Part them from the other entries that they were merged with."""
         groups: dict[tuple[int, bool], list[int]] = {}
         for entry in range(len(self.verdicts)):
             if (root := self.verdicts[entry].merged_into) >= 0 and (entry in entries) != (root in entries):

@@ -50,7 +50,7 @@ DASHES = "-", "¬", "–", "—"
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class CandidateRuns:
     """The r runs of a page's p pieces that might be letters, sorted by their ends."""
 
     runs: np.ndarray
@@ -68,7 +68,7 @@ class Candidates:
     """(p + 1,) 1 before a word and 2 before a line."""
 
     @classmethod
-    def of(cls, lattice: Lattice, shown: np.ndarray) -> "Candidates":
+    def of(cls, lattice: Lattice, shown: np.ndarray) -> "CandidateRuns":
         """For a page that is the box `shown` of its source."""
         pieces, runs = lattice.pieces, lattice.runs[np.lexsort(lattice.runs.T)]
         members = core_extents(pieces)[np.minimum(runs[:, :1] + np.arange(9), runs[:, 1:] - 1)]
@@ -101,20 +101,24 @@ class Candidates:
 
 
 class Examples(NamedTuple):
-    page: Candidates
+    page: CandidateRuns
     runs: np.ndarray
     texts: list[str]
     """What each run reads as, from the left."""
 
 
 class TypedLine(NamedTuple):
-    page: Candidates
+    page: CandidateRuns
     box: Sequence[int]
     text: str
 
 
 def learn_recognizer(
-    lines: Sequence[TypedLine], seeds: list[Examples], others: Sequence[Candidates], given: Recognizer | None, job: Job
+    lines: Sequence[TypedLine],
+    seeds: list[Examples],
+    others: Sequence[CandidateRuns],
+    given: Recognizer | None,
+    job: Job,
 ) -> Recognizer:
     """Learn from typed `lines`, and from the `others` pages as it comes to read them.
 
@@ -145,7 +149,7 @@ def learn_recognizer(
     return Recognizer(tuple(labels), layers, _spacing(labels, known, spaced), typed)
 
 
-def read_page(recognizer: Recognizer, language: tuple[np.ndarray, np.ndarray], page: Candidates) -> np.ndarray:
+def read_page(recognizer: Recognizer, language: tuple[np.ndarray, np.ndarray], page: CandidateRuns) -> np.ndarray:
     """(g, 8) rows of `Reading.glyphs`."""
     runs, labels, chances = _decode(recognizer.layers, language, page)
     texts, gaps = np.array(recognizer.labels)[labels], page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1)
@@ -179,7 +183,7 @@ def _scores(layers: Layers, features: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return found, scores
 
 
-def _decode(layers: Layers, language: tuple[np.ndarray, np.ndarray], page: Candidates) -> tuple[np.ndarray, ...]:
+def _decode(layers: Layers, language: tuple[np.ndarray, np.ndarray], page: CandidateRuns) -> tuple[np.ndarray, ...]:
     """The runs that read a page best, their labels and their probabilities."""
     found, scores = _scores(layers, page.features)
     rows, labels, best = np.arange(len(scores)), [], []
@@ -195,7 +199,11 @@ def _decode(layers: Layers, language: tuple[np.ndarray, np.ndarray], page: Candi
 
 
 def _sure(
-    layers: Layers, labels: list[str], language: tuple[np.ndarray, np.ndarray], page: Candidates, known: list[Examples]
+    layers: Layers,
+    labels: list[str],
+    language: tuple[np.ndarray, np.ndarray],
+    page: CandidateRuns,
+    known: list[Examples],
 ) -> Examples:
     runs, chosen, chances = _decode(layers, language, page)
     typed = [line for each in known if each.page is page for line in page.lines[each.runs[:1]]]
@@ -249,7 +257,7 @@ def _training_set(
     for name, examples in (("typed", known), ("read", read)):
         if texts := [numbers[text] for each in examples for text in each.texts]:
             groups[name] = np.vstack([each.page.features[each.runs] for each in examples]), np.array(texts)
-    chosen: dict[Candidates, list[int]] = {}
+    chosen: dict[CandidateRuns, list[int]] = {}
     for each in known + read:
         chosen.setdefault(each.page, []).extend(each.runs)
     rivals = np.vstack(
@@ -273,7 +281,7 @@ def _training_set(
     return np.vstack(features, dtype=np.float32), np.concatenate(classes), np.concatenate(weights)
 
 
-def _space_features(page: Candidates, runs: np.ndarray, labels: np.ndarray, classes: int) -> sparse.csr_array:
+def _space_features(page: CandidateRuns, runs: np.ndarray, labels: np.ndarray, classes: int) -> sparse.csr_array:
     return space_features(page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1), page.lines[runs], labels, classes)
 
 

@@ -25,7 +25,7 @@ from compfeat_core.tasks.read.page.ink import Scan
 from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text.language import trigram_model
 from compfeat_core.tasks.read.text.location import place_lines
-from compfeat_core.tasks.read.text.recognizer import Candidates, Examples, TypedLine, learn_recognizer, read_page
+from compfeat_core.tasks.read.text.recognizer import CandidateRuns, Examples, TypedLine, learn_recognizer, read_page
 from compfeat_core.tasks.read.text.script import graphemes, reorder, visual_signs
 from compfeat_core.tasks.read.text.transcript import current_passages, passage_rows
 from compfeat_core.tasks.read.vocabulary import Reading, Recognizer
@@ -41,7 +41,7 @@ TRUSTED = 0.12
 NAMED_EXAMPLES = 12
 MAX_CACHE_BYTES = 250_000_000
 
-_candidates: "LRUCache[object, Candidates | None]" = LRUCache(
+_candidates: "LRUCache[object, CandidateRuns | None]" = LRUCache(
     MAX_CACHE_BYTES, lambda page: 1 + (page.features.nbytes if page else 0)
 )
 _lock = threading.Lock()
@@ -126,7 +126,7 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
     corpus, vocabulary = run.corpus, alphabet.vocabulary
     drawn, size = drawn_blocks(alphabet.statements, corpus), cache(lambda: size_of(corpus, black_pixels(corpus), job))
 
-    def candidates(image: int) -> Candidates | None:
+    def candidates(image: int) -> CandidateRuns | None:
         blocks, turned = drawn.get(image), image in vocabulary.turned
         key = run.results["images"].identity, image, turned, None if blocks is None else blocks.tobytes()
         with _lock:
@@ -134,7 +134,7 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
                 return _candidates.get(key)
         scan = Scan.of(corpus, image, size(), run.image_settings, blocks)
         lattice = lattice_of(scan.turn() if turned else scan)
-        page = Candidates.of(lattice, corpus.boxes[image]) if lattice else None
+        page = CandidateRuns.of(lattice, corpus.boxes[image]) if lattice else None
         with _lock, suppress(ValueError):  # too large to keep
             _candidates[key] = page
         return page
@@ -167,7 +167,7 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
 
 
 def _learn(
-    alphabet: CuratedAlphabet, candidates: Callable[[int], Candidates | None], given: Recognizer | None, job: Job
+    alphabet: CuratedAlphabet, candidates: Callable[[int], CandidateRuns | None], given: Recognizer | None, job: Job
 ) -> Recognizer | None:
     passages = current_passages(alphabet.vocabulary.curation.passages)
     typed = [image for image, _ in Counter(each.image for each in passages if each.typed).most_common(MAX_TYPED_PAGES)]
