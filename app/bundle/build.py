@@ -34,7 +34,8 @@ def copy_licences(folder: Path) -> None:
             if any(word in str(file).lower() for word in LICENCE_WORDS) and file.suffix not in (".py", ".pyc"):
                 (target := folder / name / Path(*file.parts[1:])).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(str(file.locate()), target)
-        terms = library.metadata.get("License-Expression") or library.metadata.get("License") or "see its folder"
+        said = library.metadata.json
+        terms = str(said.get("license_expression") or said.get("license") or "see its folder")
         lines += [f"{name} {library.version}: {terms.splitlines()[0]}"] * (name != "compfeat")
     for python in (Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")):
         if python.is_file():
