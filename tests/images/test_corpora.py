@@ -46,7 +46,7 @@ def test_the_film_is_one_shot():
 def test_every_photograph_and_font_is_credited():
     with (FOLDER / "CREDITS.tsv").open(encoding="utf-8") as table:
         credited = {row["file"] for row in csv.DictReader(table, delimiter="\t")}
-    assert credited == {
+    assert credited == {"characters"} | {
         f"{kind}/{file.name}" for kind in ("natural", "fonts", "video") for file in (FOLDER / kind).iterdir()
     }
 

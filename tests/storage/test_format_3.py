@@ -30,7 +30,8 @@ def test_it_opens_whole_and_reports_what_it_did(experiment):
 def test_its_hand_work_is_there(experiment):
     labelled, book, searched = experiment.runs[3:]
     assert compfeat.transcribe(book, image=2).splitlines()[0] == prose(1)[0].replace("e", "é", 1)
-    assert labelled.statements and searched.statements
+    assert [label.name for label in labelled.statements["classes"]] == ["lying"]
+    assert searched.settings.wrong_hit == ("1.png,20,20,110,40",)
     assert compfeat.figure(experiment, "plate-1").axes
 
 

@@ -35,7 +35,9 @@ class Card(QAbstractButton):
     def __init__(self, example: Example, cover: Path) -> None:
         super().__init__()
         step, line = presenter_of(example.stage).step, self.fontMetrics().height()
-        self.setText(example.heading or (step.aim if step else example.title))
+        assert step, "an example ends at a step"
+        self.aim = step.aim
+        self.setText(example.heading or step.aim)
         self._picture, self._cover = label(), QImage(str(cover))
         self._picture.setFixedSize(CARD_LINES * line - 2 * PADDING, COVER_LINES * line)
         words = label(example.description, muted=True, wrap=True)
@@ -65,9 +67,7 @@ class Welcome(QWidget):
         self.examples = {name: Card(example, COVERS / f"{name}.png") for name, example in EXAMPLES.items()}
         grid = QGridLayout()
         grid.setSpacing(12)
-        for place, name in enumerate(
-            sorted(EXAMPLES, key=lambda name: list(Aim).index(Aim(self.examples[name].text())))
-        ):
+        for place, name in enumerate(sorted(EXAMPLES, key=lambda name: list(Aim).index(self.examples[name].aim))):
             self.examples[name].clicked.connect(partial(self._begin, EXAMPLES[name]))
             grid.addWidget(self.examples[name], *divmod(place, COLUMNS))
         sample, self._earlier = QPushButton("Open a sample"), column(spacing=2)
