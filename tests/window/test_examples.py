@@ -34,8 +34,8 @@ def test_an_example(name, launch, tmp_path, monkeypatch):
     run, asked = user.state.run, []
     assert run.status(example.stage) == "done"
     assert user.window.workspace.finding.text() == presenter_of(example.stage).finding(run) != ""
-    controls = user.controls()
-    assert len(controls) <= 25, controls
+    controls = [each for each in user.controls() if each != "Export this pane"]  # shown only under the pointer
+    assert len(controls) <= 25, " | ".join(controls)
     words = "\n".join([user.texts(), *controls])
     terms = [term for term in glossary() if re.search(rf"(?i)\b{term}s?\b", words)]
     assert len(terms) <= 8, terms
