@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Run
-from compfeat_core.pipeline.options import Option
+from compfeat_core.pipeline import Option, Run
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from compfeat_core.api.arguments import as_figure_settings, as_run, of_type
 from compfeat_core.api.verbs import Argument, verb
 from compfeat_core.help.pages import START, explanation
-from compfeat_core.presentation import FigureSettings
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSettings
 
 USING = Argument("work the equations through on this experiment", "FILE.compfeat", flag="--using", opens=True)
 

@@ -18,13 +18,12 @@ from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.sheets import Drawing, Sheet
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
-from compfeat_core.presentation import FigureSettings, catalogue, plate_figures, presenter_of
+from compfeat_core.presentation import Aim, FigureSettings, catalogue, plate_figures, presenter_of
 from compfeat_core.presentation import methods as methods_text
 from compfeat_core.presentation.command_line import flag
 from compfeat_core.presentation.plates import Plate, plate_name
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
-from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment, load
 
 if TYPE_CHECKING:

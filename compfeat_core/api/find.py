@@ -17,9 +17,8 @@ from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
 from compfeat_core.pipeline import Data, Run, Settings
-from compfeat_core.presentation import presenter_of
+from compfeat_core.presentation import Aim, presenter_of
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import SUFFIX, is_experiment
 from compfeat_core.tasks.find.boxes import as_boxes, locate_box, split_name
 from compfeat_core.tasks.find.figures import COLUMNS, hit_occurrences, hits_table

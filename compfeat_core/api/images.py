@@ -12,12 +12,11 @@ from compfeat_core.images.export import write_binarized
 from compfeat_core.images.runs import relink_runs, source_notice
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings
-from compfeat_core.presentation import presenter_of, shown_presenters
+from compfeat_core.presentation import Aim, presenter_of, shown_presenters
 from compfeat_core.presentation import summary as summaries
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.storage import experiments
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.storage.hand_work import check_destination

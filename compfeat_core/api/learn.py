@@ -16,10 +16,9 @@ from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output, write_table
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run, Settings, goal, named
-from compfeat_core.presentation import presenter_of, shown_presenters, summary
+from compfeat_core.presentation import Aim, presenter_of, shown_presenters, summary
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment, is_experiment, load
 from compfeat_core.tasks.classify.figures import COLUMNS, class_rows
 from compfeat_core.tasks.classify.stage import CLASSES

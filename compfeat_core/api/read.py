@@ -26,12 +26,10 @@ from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import read_text, table_output
 from compfeat_core.parts.occurrences import part_occurrences
 from compfeat_core.parts.stage import PARTS
-from compfeat_core.pipeline import Data, Run
-from compfeat_core.pipeline.options import Option
-from compfeat_core.presentation import FigureSettings, Request
+from compfeat_core.pipeline import Data, Option, Run
+from compfeat_core.presentation import Aim, FigureSettings, Request
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.tasks.read.curation import edits
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.page.blocks import BlockKind

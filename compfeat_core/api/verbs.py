@@ -10,10 +10,9 @@ from os import PathLike
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from compfeat_core.pipeline import Data, FlatSettings, Run, Settings
-from compfeat_core.presentation import Presenter, presenters
+from compfeat_core.presentation import Aim, Presenter, presenters
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -21,8 +21,7 @@ from compfeat_core.compositions.families import group_by_family, sum_by_family
 from compfeat_core.compositions.hierarchy import Alphabet, Explained, Level, Terms
 from compfeat_core.compositions.layer import Layer, Phase, Portion, all_grids
 from compfeat_core.compositions.ranks import rerank
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 CELLS_PER_BATCH = 4096
 

@@ -16,6 +16,7 @@ from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.stage import SPLIT
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import (
+    Aim,
     FigureSettings,
     FigureSpec,
     Note,
@@ -26,7 +27,6 @@ from compfeat_core.presentation import (
     presenter_of,
 )
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.text import format_count, format_number
 
 

@@ -1,16 +1,14 @@
 """The settings of the search and of sparsening."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 
 def _by_pixels(settings: "SearchSettings") -> bool:
     return settings.search != "doubling" and settings.sparsen != "statistical"
 
 
-@dataclass(frozen=True, kw_only=True)
 class SparsenSettings(Options):
     sparsen: str = setting(
         "thesis",
@@ -58,7 +56,6 @@ class SparsenSettings(Options):
         return self.radius or Fraction(1, side)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Strategy(Options):
     """What the searches of every first layer share."""
 
@@ -78,7 +75,6 @@ class Strategy(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SearchSettings(Strategy, SparsenSettings):
     levels: int = setting(
         8, "Highest level", "The most patches in a composition: level 4 has those of four.", low=2, high=64

@@ -20,8 +20,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.surrogates import surrogate_corpus
 from compfeat_core.images.views import BinaryView
 from compfeat_core.patches.stage import MIXTURE
-from compfeat_core.pipeline import Data, Run, S, Settings, Stage, require, require_array
-from compfeat_core.pipeline.options import Options
+from compfeat_core.pipeline import Data, Options, Run, S, Settings, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 
 DEFAULT_ORDER = {"levels": 8, "doubling": 32, "local": 32}
@@ -29,8 +28,6 @@ DEFAULT_ORDER = {"levels": 8, "doubling": 32, "local": 32}
 
 class HierarchyStage(LayeredStage[S]):
     """What the stages that make a hierarchy share."""
-
-    result = Hierarchy
 
     def fingerprint(self, result: Hierarchy) -> list[bytes]:
         """Memory may have run out at another level."""
@@ -46,7 +43,6 @@ class HierarchyStage(LayeredStage[S]):
 class LevelsStage(HierarchyStage[SearchSettings]):
     name, title = "levels", "Compositions"
     default = True
-    settings = SearchSettings
     needs = (MIXTURE,)
     applies = True
     resumes = True
@@ -127,7 +123,7 @@ class ValidationStage(Stage[Options, Validation]):
 
     name, title = "validation", "Held-out scores"
     version = 2
-    settings, result, needs = Options, Validation, (LEVELS,)
+    needs = (LEVELS,)
 
     def make(self, run: Run, settings: Options, job: Job) -> Validation:
         if not run.split.held_out.any():

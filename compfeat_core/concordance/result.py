@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.text import format_count, format_names
 
 FIT_DECIMALS = 4
 
 
-@dataclass(frozen=True, kw_only=True)
 class Sorting(Focus):
     """The sequence in which occurrences are shown."""
 

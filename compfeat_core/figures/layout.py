@@ -1,9 +1,8 @@
 """The size of a figure on paper, and of its text."""
 
-from dataclasses import dataclass
 from typing import Self
 
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 PAGE_WIDTH, PAGE_HEIGHT, ANY_HEIGHT = 210, 247.0, 1_000_000
 """In millimetres."""
@@ -11,7 +10,6 @@ SLIDE = {"width": 338.67, "height": 190.5, "font_size": 14}
 """13⅓ by 7½ inches, the usual size of a 16:9 slide."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class Layout(Options):
     """The settings that every figure has."""
 

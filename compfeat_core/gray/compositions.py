@@ -21,11 +21,9 @@ from compfeat_core.gray.settings import SampledImageSettings
 from compfeat_core.gray.stage import gray_images, with_progress
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.views import BinaryView
-from compfeat_core.pipeline import Data, Run, Stage, named
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import Data, Run, Stage, named, setting
 from compfeat_core.presentation import FigureSpec, presenter_of
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 MAX_STATES = 12
 ALIKE = 0.65
@@ -42,7 +40,6 @@ MIN_PROBABILITY = 1e-3
 MAX_CELLS = 3_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
 class UnitCompositionSettings(Strategy, SampledImageSettings):
     gray_layer: str = setting(
         "isa", "First layer", "The model whose units the search composes.", choices=("ica", "isa")
@@ -192,7 +189,6 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: UnitCompositionSet
 
 class UnitCompositionsStage(HierarchyStage[UnitCompositionSettings]):
     name, title = "gray-compositions", "Compositions of units"
-    settings = UnitCompositionSettings
     state_noun, figure_prefix = "Unit", "gray-"
     version = 2
 

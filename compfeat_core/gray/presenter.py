@@ -11,12 +11,9 @@ from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.result import Fit
 from compfeat_core.gray.stage import CONTROLS, GrayStage, gray_images
 from compfeat_core.images.figures import chosen_image
-from compfeat_core.pipeline import Data, Run
-from compfeat_core.pipeline.options import Options, setting
-from compfeat_core.presentation import FigureSettings, FigureSpec, Focus, Presenter, Request, Step
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
-from compfeat_core.stages import Aim
+from compfeat_core.pipeline import Data, Options, Run, setting
+from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Focus, Presenter, Request, Step
+from compfeat_core.runtime.job import Job, serial_blas
 
 NOTHING = "Nothing here is shown to be due to the images"
 GRAY = Step(
@@ -28,7 +25,6 @@ GRAY = Step(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class UnitFocus(Focus):
     unit: int = setting(1, "Unit", "The number of a gray-level model's unit.", low=1, high=1_000_000, pointer=True)
     second_unit: int = setting(

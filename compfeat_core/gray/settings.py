@@ -1,8 +1,6 @@
 """The settings that several gray-level models share. Each model's own are in its module."""
 
-from dataclasses import dataclass
-
-from compfeat_core.pipeline.options import Options, Seeded, setting
+from compfeat_core.pipeline import Options, Seeded, setting
 
 MAX_SHARE = 5 / 8
 """Of a patch's dimensions. The finest hold noise and the corners of the pixel grid's spectrum."""
@@ -13,28 +11,24 @@ def kept_dimensions(side: int, wanted: int) -> int:
     return min(wanted, int(MAX_SHARE * side * side))
 
 
-@dataclass(frozen=True, kw_only=True)
 class SampledImageSettings(Seeded):
     gray_images: int = setting(
         1000, "Images sampled", "A larger corpus is sampled down to this many.", low=1, high=100_000, advanced=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class WindowSettings(SampledImageSettings):
     gray_patches: int = setting(
         50_000, "Gray patches", "A fifth as many more are held out.", low=500, high=200_000, advanced=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class StepSettings(Options):
     gray_steps: int = setting(
         300, "Most steps", "A fit stops here if it has not settled before.", low=1, high=10_000, advanced=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class GrayPatchSettings(WindowSettings):
     gray_patch_size: int = setting(16, "Gray patch side", "The side of a gray patch, in pixels.", low=4, high=24)
     gray_dimensions: int = setting(
@@ -47,6 +41,5 @@ class GrayPatchSettings(WindowSettings):
         return kept_dimensions(self.gray_patch_size, self.gray_dimensions)
 
 
-@dataclass(frozen=True, kw_only=True)
 class WhitenedSettings(StepSettings, GrayPatchSettings):
     """For learning from whitened patches."""

@@ -12,8 +12,7 @@ from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
 from compfeat_core.gray.result import Fit, GrayFit
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, S, Stage
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 
 State = TypeVar("State")
 PARTIAL_SECONDS = 0.3

@@ -12,7 +12,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.readers.file_kinds import ARRAY, FILM, container_kind, named_as_image
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.views import PLAIN, BinaryView, planes_of, views_for
-from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import Paths
 
 IMAGES_PER_SHARD = 256

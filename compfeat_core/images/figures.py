@@ -12,8 +12,7 @@ from compfeat_core.figures.sheets import Picture, Sheet, Table
 from compfeat_core.images.corrections.flags import describe_corrections
 from compfeat_core.images.originals import preview, read_original
 from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
-from compfeat_core.pipeline import Run
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import Run, setting
 from compfeat_core.presentation import Focus, Request
 from compfeat_core.runtime.job import Job
 
@@ -23,7 +22,6 @@ SAMPLE_SIDE = 800
 """The longest side of an original in a report."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImageFocus(Focus):
     image: int = setting(1, "Image", "The number of the image to show.", low=1, high=10_000_000, pointer=True)
 

@@ -12,9 +12,8 @@ from compfeat_core.images.readers.file_kinds import ARRAY, FILM
 from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS, ImageSettings
 from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Note, Presenter, ReportSection, Step
+from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Note, Presenter, ReportSection, Step
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.text import format_count, format_names, format_percent
 
 MAX_NAMES = 200

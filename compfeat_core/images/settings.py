@@ -1,13 +1,12 @@
 """How files become a corpus, and the presets for each kind of image."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import MAX_IMAGES
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 
 def can_cut(settings: Any) -> bool:
@@ -27,7 +26,6 @@ def as_labels(values: Any) -> tuple[str, ...]:
     return tuple(str(int(label) if isinstance(label, float) and label.is_integer() else label) for label in labels)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SymmetrySettings(Options):
     symmetry: tuple[str, ...] = setting(
         (),
@@ -38,7 +36,6 @@ class SymmetrySettings(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ImageSettings(SymmetrySettings):
     max_side: int = setting(
         384,

@@ -6,12 +6,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.pipeline import Seeded, setting
 from compfeat_core.runtime.job import Job, cancellable
 from compfeat_core.text import format_count, format_names
 
 
-@dataclass(frozen=True, kw_only=True)
 class SplitSettings(Seeded):
     holdout: float = setting(
         0.0,

@@ -23,7 +23,6 @@ from compfeat_core.runtime.job import Job
 class ImagesStage(Stage[ImageSettings, Corpus]):
     name, title = "images", "Images"
     default = True
-    settings, result = ImageSettings, Corpus
     presets = IMAGE_PRESETS
 
     def make(self, run: Run, settings: ImageSettings, job: Job) -> Corpus:
@@ -114,7 +113,7 @@ IMAGES = ImagesStage()
 class SplitStage(Stage[SplitSettings, Split]):
     name, title = "split", "Held-out images"
     default = True
-    settings, result, needs = SplitSettings, Split, (IMAGES,)
+    needs = (IMAGES,)
 
     def make(self, run: Run, settings: SplitSettings, job: Job) -> Split:
         split = split_corpus(run.corpus, settings, job)

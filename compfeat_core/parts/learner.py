@@ -14,8 +14,7 @@ from compfeat_core.parts.response import edges_for_pairs
 from compfeat_core.parts.sample import Subset, cut_tiles, split, take_tiles
 from compfeat_core.parts.size import SMALLEST, find_size
 from compfeat_core.parts.wholes import WholeWindow, learn_wholes, sample_tiles
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 
 LARGEST_SIDE = 400
 """For the pairs, images are reduced to about this many pixels across, unless the wholes are given as small."""

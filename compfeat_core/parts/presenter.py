@@ -13,9 +13,8 @@ from compfeat_core.parts.occurrences import part_occurrences
 from compfeat_core.parts.settings import PartFocus
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Presenter, ReportSection, Request, Step
+from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Presenter, ReportSection, Request, Step
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.text import format_count
 
 

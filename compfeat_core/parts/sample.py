@@ -9,9 +9,8 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from compfeat_core.parts.edges import channels_of
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.runtime.parallel import parallel_map
-from compfeat_core.runtime.threads import serial_blas
 
 T = TypeVar("T")
 Batch = list[tuple[np.ndarray, int]]

@@ -1,13 +1,10 @@
 """What the user may say about the parts to be learned."""
 
-from dataclasses import dataclass
-
 from compfeat_core.images.figures import ImageFocus
 from compfeat_core.parts.graph import KINDS
-from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.pipeline import Seeded, setting
 
 
-@dataclass(frozen=True, kw_only=True)
 class PartSettings(Seeded):
     whole_size: int = setting(
         0,
@@ -18,7 +15,6 @@ class PartSettings(Seeded):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PartFocus(ImageFocus):
     """Which parts the figures show."""
 

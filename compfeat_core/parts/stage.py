@@ -24,7 +24,7 @@ SOURCE_PIXELS, TEMPLATE_PIXELS = 30_000_000, 1_500_000
 
 class PartsStage(Stage[PartSettings, Parts]):
     name, title = "parts", "Parts and wholes"
-    settings, result, needs = PartSettings, Parts, (IMAGES,)
+    needs = (IMAGES,)
     applies = True
 
     def make(self, run: Run, settings: PartSettings, job: Job) -> Parts:

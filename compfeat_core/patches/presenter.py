@@ -8,9 +8,8 @@ from compfeat_core.patches import figures as sheets
 from compfeat_core.patches.figures import em_sheet, parameters_note, variant_sheet
 from compfeat_core.patches.stage import MIXTURE, PATCHES
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Note, Presenter, ReportSection, Request, Step
+from compfeat_core.presentation import Aim, FigureSpec, Note, Presenter, ReportSection, Request, Step
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 
 MIXTURE_FIGURES = ("p0", "alpha", "beta", "data_entropy", "model_entropy", "divergence", "converged")
 

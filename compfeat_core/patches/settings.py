@@ -1,14 +1,11 @@
 """How the representative patches are chosen, and how their mixture is fitted."""
 
-from dataclasses import dataclass
-
 from compfeat_core.images.settings import SymmetrySettings
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 MAX_SLACK = 3
 
 
-@dataclass(frozen=True, kw_only=True)
 class PatchSettings(SymmetrySettings):
     patches: str = setting(
         "learn",
@@ -38,7 +35,6 @@ class PatchSettings(SymmetrySettings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class MixtureSettings(Options):
     em: str = setting(
         "batch",

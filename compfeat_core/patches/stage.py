@@ -16,7 +16,7 @@ from compfeat_core.runtime.job import Job
 class PatchStage(Stage[PatchSettings, Patches]):
     name, title = "patches", "Patches"
     default = True
-    settings, result, needs = PatchSettings, Patches, (SPLIT,)
+    needs = (SPLIT,)
     presets: ClassVar = {
         "handwriting": {"patches": "thesis"},
         "typeset": {"patches": "thesis"},
@@ -51,7 +51,7 @@ PATCHES = PatchStage()
 class MixtureStage(Stage[MixtureSettings, Mixture]):
     name, title = "mixture", "EM"
     default = True
-    settings, result, needs = MixtureSettings, Mixture, (PATCHES,)
+    needs = (PATCHES,)
     applies = True
     presets: ClassVar = {"thesis": {"em": "online"}}
 

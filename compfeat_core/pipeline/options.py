@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -107,8 +107,17 @@ def checked(declared: dict[str, Option], values: dict[str, Any]) -> dict[str, An
     return {name: declared[name].checked(value) for name, value in values.items()}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Frozen:
+    """Makes each of its subclasses a frozen dataclass that takes keywords."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+
+class Options(_Frozen):
     """A group of settings, each checked when the group is made."""
 
     def __post_init__(self) -> None:
@@ -137,6 +146,5 @@ class Options:
         return group(**{name: getattr(self, name) for name in group.declared()})
 
 
-@dataclass(frozen=True, kw_only=True)
 class Seeded(Options):
     seed: int = setting(0, "Seed", "The seed of every random choice.", high=2**31 - 1, advanced=True)

@@ -4,9 +4,10 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import registry
-from compfeat_core.pipeline.image_array import ImageArray
 from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.registry import named
 from compfeat_core.pipeline.settings import Settings
@@ -15,6 +16,16 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Results
 
 Status = Literal["missing", "stale", "partial", "done"]
+
+
+@dataclass(frozen=True, eq=False)
+class ImageArray:
+    """What a run holds in place of paths, when its images were handed over in Python."""
+
+    array: np.ndarray
+    axes: str
+    """A letter for each axis; empty if they are left to the settings; "jpeg" for the bytes of such a file."""
+    hash: str
 
 
 @dataclass(frozen=True, eq=False)

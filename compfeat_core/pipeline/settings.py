@@ -75,7 +75,6 @@ class FlatSettings:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Preset(Options):
     kind: str = setting(PRESETS[0], "Kind of images", PRESET_HELP, choices=PRESETS)
 

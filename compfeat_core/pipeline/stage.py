@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, get_args
 
 from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.options import Options
@@ -22,6 +22,7 @@ class Stage(ABC, Generic[S, R]):
     title: str
     settings: type[S]
     result: type[R]
+    """Both are taken from the brackets of its base class."""
     needs: tuple["Stage", ...] = ()
     version = 1
     """Raise it when the same settings would give another result. Saved results are then marked as older."""
@@ -44,6 +45,12 @@ class Stage(ABC, Generic[S, R]):
     statement: Any = None
     """If users edit its result by hand: the class of one edit, with an `identity`. `make` replays `run.statements`."""
     statement_noun = "edit"
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for base in vars(cls).get("__orig_bases__", ()):
+            for name, given in zip(("settings", "result"), get_args(base), strict=False):
+                setattr(cls, name, given)
 
     # Computing
 

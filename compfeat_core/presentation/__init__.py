@@ -3,8 +3,10 @@
 from compfeat_core.presentation.figure_settings import FigureSettings, Focus, GridLimit
 from compfeat_core.presentation.figure_specs import FigureSpec, Note, ReportSection, Request
 from compfeat_core.presentation.presenter import Presenter, Step, presenter_of, presenters, shown_presenters
+from compfeat_core.stages import Aim
 
 __all__ = [
+    "Aim",
     "FigureSettings",
     "FigureSpec",
     "Focus",

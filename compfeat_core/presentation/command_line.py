@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.pipeline import Run, Settings, Stage, goal
 from compfeat_core.pipeline.options import NO_CHOICE
-from compfeat_core.pipeline.run import Run
-from compfeat_core.pipeline.settings import Settings
-from compfeat_core.pipeline.stage import Stage, goal
 from compfeat_core.presentation.presenter import presenter_of, presenters
 
 

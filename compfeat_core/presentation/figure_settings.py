@@ -1,16 +1,12 @@
 """How figures are laid out and what they point at. Both are saved with an experiment."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 from compfeat_core.figures.layout import Layout
-from compfeat_core.pipeline import registry
-from compfeat_core.pipeline.options import Options, setting
-from compfeat_core.pipeline.settings import FlatSettings
+from compfeat_core.pipeline import FlatSettings, Options, registry, setting
 from compfeat_core.stages import FigureSettingTypes
 
 
-@dataclass(frozen=True, kw_only=True)
 class GridLimit(Options):
     """How many tiles a grid draws."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.pipeline.run import Run
+from compfeat_core.pipeline import Run
 from compfeat_core.presentation.figure_settings import FigureSettings
 from compfeat_core.runtime.job import Job
 

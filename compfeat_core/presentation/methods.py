@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.run import Run
-from compfeat_core.pipeline.settings import Settings
-from compfeat_core.pipeline.stage import Data, shown_stages
+from compfeat_core.pipeline import Data, Run, Settings, shown_stages
 from compfeat_core.presentation.bibliography import WORKS, Work
 from compfeat_core.presentation.presenter import shown_presenters
 from compfeat_core.text import format_names

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 from compfeat_core.presentation.figure_settings import FigureSettings
 
 
-@dataclass(frozen=True, kw_only=True)
 class PanelOptions(Options):
     """How a figure stands on a plate."""
 

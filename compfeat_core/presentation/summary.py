@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 
-from compfeat_core.pipeline import named
-from compfeat_core.pipeline.run import Run
-from compfeat_core.pipeline.stage import Data, Stage, shown_stages
+from compfeat_core.pipeline import Data, Run, Stage, named, shown_stages
 from compfeat_core.presentation.presenter import presenters, shown_presenters
 from compfeat_core.runtime.job import Job
 

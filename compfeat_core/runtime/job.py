@@ -1,15 +1,15 @@
-"""How a computation runs and is watched. Nothing here changes a result."""
+"""How a computation is watched and shares the cores. Nothing here changes a result."""
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from compfeat_core.errors import Cancelled, CompfeatError
 
@@ -82,6 +82,14 @@ class Job:
         self.check()
         self.on_progress(Progress(task, done, total))
 
+    def track(self, task: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+        """The items, with a report at the start and after each. Those that have no length need a `total`."""
+        total = len(cast(Sized, items)) if total is None else total
+        self.report(task, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            self.report(task, done, total)
+
     def with_partials_to(self, listener: Callable[[Any], None] = _ignore) -> "Job":
         """The same job, with the same cancel switch, for a step whose partial results go elsewhere."""
         return replace(self, on_partial=listener)
@@ -150,3 +158,35 @@ def checkpoint() -> None:
     """Raise Cancelled if the job of the surrounding `cancellable` was cancelled."""
     if job := _surrounding.get():
         job.check()
+
+
+_blas_lock = threading.Lock()
+_blas_limits = ExitStack()
+_blas_users = 0
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, so that `Job.map` alone sets the thread count and sums keep their order.
+
+    The limit is the whole process's, so it is lifted only when the last of several overlapping users leaves.
+    """
+    from threadpoolctl import threadpool_limits
+
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limits.enter_context(threadpool_limits(1, "blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limits.close()
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` that cover `count` items."""
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]

@@ -12,7 +12,7 @@ import cattrs
 import numpy as np
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
 
-from compfeat_core.pipeline.options import Option, Options
+from compfeat_core.pipeline import Option, Options
 from compfeat_core.runtime.files import Paths
 from compfeat_core.storage.archive import Files
 

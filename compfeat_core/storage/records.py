@@ -3,8 +3,7 @@
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from compfeat_core.pipeline import Data, FlatSettings, Result, Run, Settings, named, require, stages
-from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.pipeline import Data, FlatSettings, ImageArray, Result, Run, Settings, named, require, stages
 from compfeat_core.presentation import FigureSettings
 from compfeat_core.presentation.plates import Panel, PanelOptions, Plate
 from compfeat_core.runtime.files import Paths

@@ -7,8 +7,7 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.gray.solvers.gaussian_mixture import fit_mixture
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.restore.patches import cut_patches
 from compfeat_core.tasks.restore.prior import SHIPPED
 

@@ -22,8 +22,7 @@ from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh, SubspaceEnergy, TorusEnergy
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from tests.gray import collinearity
 from tests.gray.pictures import MODELS
 

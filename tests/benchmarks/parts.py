@@ -21,8 +21,7 @@ from compfeat_core.parts.learner import learn_pairs, learn_parts
 from compfeat_core.parts.pairs import PLAN, ring
 from compfeat_core.parts.response import edges_for_pairs
 from compfeat_core.parts.sample import all_of
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 
 JOB = Job(threads=1)
 

@@ -13,8 +13,7 @@ import numpy as np
 from PIL import Image
 from skimage import metrics, restoration
 
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.restore.restoration import restore
 
 

@@ -13,8 +13,7 @@ from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.models.slow import SOFTENING
 from compfeat_core.gray.solvers import slowness
 from compfeat_core.images.runs import new_run
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 
 WINDOWS, SIDE, DIMENSIONS, UNITS = 180, 16, 40, 40
 

@@ -11,8 +11,7 @@ from compfeat_core.gray.stage import GrayStage
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline import stages
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 
 MODELS = {stage.model: stage for stage in stages() if isinstance(stage, GrayStage)}
 SMALL = {

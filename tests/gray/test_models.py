@@ -17,8 +17,7 @@ from compfeat_core.gray.models import patch_presenter
 from compfeat_core.gray.models.patch_presenter import filter_image
 from compfeat_core.gray.presenter import GrayRequest
 from compfeat_core.presentation import FigureSettings, presenter_of
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, dead_leaves, images_for, leaf_images, small
 from tests.making import content
 

@@ -11,8 +11,7 @@ from compfeat_core.gray.solvers import orthogonal, slowness
 from compfeat_core.gray.solvers.contrasts import SubspaceEnergy, TemporalEnergy, TorusEnergy
 from compfeat_core.gray.solvers.layers import cut_out
 from compfeat_core.presentation import FigureSettings, presenter_of
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, learn, planted_film, settings_of
 
 JOB = Job(threads=1)

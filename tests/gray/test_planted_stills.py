@@ -7,8 +7,7 @@ from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.solvers import prediction
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from tests.gray.pictures import MODELS, ArrayImages, leaf_images, small
 
 JOB = Job(threads=1)

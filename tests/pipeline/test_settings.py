@@ -2,7 +2,6 @@ import copy
 import json
 import pickle
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 
 import pytest
@@ -113,7 +112,6 @@ def test_a_bad_value_names_its_setting(name, value):
 
 
 def test_two_declarations_of_one_name_clash_and_an_inherited_one_does_not():
-    @dataclass(frozen=True, kw_only=True)
     class Rival(Options):
         levels: int = setting(1, "Levels", "Something else.", high=9)
 

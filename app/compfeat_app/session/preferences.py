@@ -1,18 +1,17 @@
 """What belongs to the user rather than to an experiment: preferences, recent files and the window's layout."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 RECENT_FILES = 8
 
 
-@dataclass(frozen=True, kw_only=True)
 class Preferences(Options):
     """What the Preferences dialog offers."""
 

@@ -12,11 +12,10 @@ from compfeat_app.session.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Protected
 from compfeat_core.pipeline import Run, Settings, Stage, goal, named, stages
-from compfeat_core.presentation import FigureSettings, presenter_of, presenters, shown_presenters
+from compfeat_core.presentation import Aim, FigureSettings, presenter_of, presenters, shown_presenters
 from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.job import Job
-from compfeat_core.stages import Aim
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.text import format_names
 

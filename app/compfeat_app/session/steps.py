@@ -5,8 +5,7 @@ from functools import cache
 from compfeat_app.session.state import State
 from compfeat_core.pipeline import Run, Stage, goal, named, stages
 from compfeat_core.pipeline.registry import defaults
-from compfeat_core.presentation import presenter_of, presenters, shown_presenters
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, presenter_of, presenters, shown_presenters
 
 PAIRED = {each.paired_step: each.stage for each in presenters() if each.paired_step}
 """The steps that compute nothing of their own, but set two runs' results of one stage side by side."""

@@ -20,8 +20,7 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
-from compfeat_core.presentation import presenter_of
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, presenter_of
 
 COLUMNS, CARD_LINES, COVER_LINES, PADDING = 5, 15, 9, 10
 RECOVERED_SHOWN, RECENT_SHOWN = 2, 3

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from compfeat_app.widgets.basics import ComboBox, literal, row, tip
 from compfeat_app.widgets.typed_text import Typing
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.options import Option
+from compfeat_core.pipeline import Option
 
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
 CHOICES_IN_A_ROW = 3

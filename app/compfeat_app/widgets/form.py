@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
 from compfeat_app.widgets.basics import as_widget, column, label, tip
 from compfeat_app.widgets.fields import Field, SwitchField, field_for
 from compfeat_app.widgets.typed_text import finish_typing
-from compfeat_core.pipeline.options import Option
+from compfeat_core.pipeline import Option
 
 
 class Form(QWidget):

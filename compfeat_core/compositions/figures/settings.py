@@ -1,13 +1,10 @@
 """Which compositions a figure shows, and how they are labelled."""
 
-from dataclasses import dataclass
-
 from compfeat_core.images.figures import ImageFocus
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import GridLimit
 
 
-@dataclass(frozen=True, kw_only=True)
 class GlyphLabels(GridLimit):
     """Which compositions a grid has, and what is written under each."""
 
@@ -38,7 +35,6 @@ class GlyphLabels(GridLimit):
         return range(self.from_level, (self.to_level or 1000) + 1)
 
 
-@dataclass(frozen=True, kw_only=True)
 class Selection(ImageFocus):
     """The selected compositions, and how their detections are drawn."""
 

@@ -14,7 +14,7 @@ from compfeat_core.compositions.model.inference import check_pixels, sample
 from compfeat_core.compositions.model.lookup_tables import LookupTables, nearest_first, template
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.options import Seeded
+from compfeat_core.pipeline import Seeded
 from compfeat_core.runtime.job import Job
 
 DRAWN_IMAGES = 32

@@ -9,7 +9,7 @@ from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.pipeline.options import Seeded
+from compfeat_core.pipeline import Seeded
 from compfeat_core.runtime.job import Job
 
 PIXELS_PER_CANVAS = 1 << 20

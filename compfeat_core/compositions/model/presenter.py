@@ -1,19 +1,15 @@
 """How the results of this folder are shown: their JSON, text, figures and methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from compfeat_core.compositions.model.figures import bits_sheet, cleaning_sheet, samples_sheet, surprise_sheet
 from compfeat_core.compositions.model.stage import MODEL
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import ImageFocus, chosen_image
-from compfeat_core.pipeline import Data, Run
-from compfeat_core.pipeline.options import setting
-from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
-from compfeat_core.stages import Aim
+from compfeat_core.pipeline import Data, Run, setting
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 
 
-@dataclass(frozen=True, kw_only=True)
 class NoiseFocus(ImageFocus):
     """How much noise the figure of cleaning adds."""
 

@@ -1,11 +1,8 @@
 """How the probability model is fitted."""
 
-from dataclasses import dataclass
-
-from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.pipeline import Seeded, setting
 
 
-@dataclass(frozen=True, kw_only=True)
 class UpdatingSettings(Seeded):
     updating_terms: str = setting(
         "all",

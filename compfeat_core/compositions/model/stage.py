@@ -10,7 +10,7 @@ from compfeat_core.runtime.job import Job
 
 class ModelStage(Stage[UpdatingSettings, UpdatedModel]):
     name, title = "model", "Updated model"
-    settings, result, needs = UpdatingSettings, UpdatedModel, (LEVELS,)
+    needs = (LEVELS,)
 
     def make(self, run: Run, settings: UpdatingSettings, job: Job) -> UpdatedModel:
         corpora = run.training, run.testing

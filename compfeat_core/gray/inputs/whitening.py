@@ -8,8 +8,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.sampling import SampledWindows, sample_patches
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 MIN_VARIANCE = 1e-9
 """Relative to the first component's; anything less is rounding error."""

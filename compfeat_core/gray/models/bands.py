@@ -19,7 +19,7 @@ from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
@@ -30,7 +30,6 @@ EDGE_FADING = 5
 SMALL_PITCH, LARGE_PITCH = 7, 16
 
 
-@dataclass(frozen=True, kw_only=True)
 class BandFocus(Focus):
     edge_width: int = setting(1, "Blur", "Pixels over which the edge rises.", low=1, high=WIDEST, slider=True)
 
@@ -53,7 +52,6 @@ class BandFit(CellFit):
 
 class BandsStage(GrayStage[CellSettings, BandFit]):
     name, title = "gray-bands", "Frequency bands"
-    settings, result = CellSettings, BandFit
     effect = Effect("units pool across frequencies", "band_pooling", 0.06, ("edge_likeness",))
     control_limits: ClassVar = {"gray_patches": 20_000}
     measure_labels: ClassVar = {

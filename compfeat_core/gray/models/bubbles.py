@@ -20,19 +20,17 @@ from compfeat_core.gray.result import pending_array
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import TemporalEnergy, TorusEnergy
 from compfeat_core.gray.stage import Effect, GrayStage
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
 CLEAR_GAIN, MAX_STEPS, WINDOWS_TRIED, SWEEP_FRAMES = 0.03, 30, 200, 32
 
 
-@dataclass(frozen=True, kw_only=True)
 class BubbleSettings(WhitenedSettings):
     bubble_frames: int = setting(5, "Frames pooled", "How many frames in a row share their energy.", low=2, high=15)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepFocus(Focus):
     sweep_angle: int = setting(90, "Angle", "Of the bar, in degrees from level.", high=180, slider=True)
 
@@ -53,7 +51,6 @@ class BubbleFit(TopographicFit):
 class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
     name, title = "gray-bubbles", "Bubbles"
     sample = films.SAMPLE
-    settings, result = BubbleSettings, BubbleFit
     effect = Effect("neighbours stay active together from frame to frame", "gain", CLEAR_GAIN)
     measure_labels: ClassVar = {
         "later_within": "Correlation of a unit's magnitude with a neighbour's, a frame later",

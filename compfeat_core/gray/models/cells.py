@@ -9,10 +9,9 @@ from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
 from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import StepSettings, WindowSettings
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 
 
-@dataclass(frozen=True, kw_only=True)
 class CellSettings(StepSettings, WindowSettings):
     cell_places: int = setting(
         6, "Places", "Complex cells along each side of a patch, 4 pixels apart.", low=3, high=8, advanced=True

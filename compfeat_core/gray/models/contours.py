@@ -16,10 +16,9 @@ from compfeat_core.gray.models.cells import CellFit, CellPresenter, CellSettings
 from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 FREQUENCY, OVERCOMPLETENESS, PENALTY = 0.21, 2, 1.0
 BAR_STRENGTH = 3.0
@@ -29,7 +28,6 @@ SMALL_PITCH, LARGE_PITCH = 9, 20
 TOLERANCE = 1e-2
 
 
-@dataclass(frozen=True, kw_only=True)
 class ContourFocus(Focus):
     contour_length: int = setting(LONGEST, "Length", "Of the bar, in pixels.", low=1, high=LONGEST, slider=True)
     contour_gap: int = setting(
@@ -49,7 +47,6 @@ class ContourFit(CellFit):
 
 class ContoursStage(GrayStage[CellSettings, ContourFit]):
     name, title = "gray-contours", "Contours"
-    settings, result = CellSettings, ContourFit
     effect = Effect("units join cells that lie in a line", "collinear_ratio", 0.8, ("length", "completion"))
     control_limits: ClassVar = {}  # neighbouring cells overlap, so there is something to learn in noise too
     measure_labels: ClassVar = {

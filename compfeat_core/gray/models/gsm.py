@@ -23,14 +23,12 @@ from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import StudentT
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScaleMixtureSettings(StepSettings, WaveletSettings):
     """The pyramid's settings, and the steps of EM."""
 
@@ -57,7 +55,6 @@ class ScaleMixtureFit(PatchFit):
 
 class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
     name, title = "gray-gsm", "Gaussian scale mixture"
-    settings, result = ScaleMixtureSettings, ScaleMixtureFit
     effect = Effect("neighbouring coefficients share a scale", "gain_bits", 0.05, ("beta",))
     measure_labels: ClassVar = {
         "gain_bits": "Bits a coefficient that this saves over a Gaussian",

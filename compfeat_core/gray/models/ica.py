@@ -20,7 +20,6 @@ from compfeat_core.runtime.job import Job
 
 class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
     name, title = "gray-ica", "Independent components"
-    settings, result = WhitenedSettings, FilterFit
     effect = Effect(
         "the filters answer sparsely", "log_cosh", -0.02, ("energy_correlation", "spread", "orientation_selectivity")
     )

@@ -1,6 +1,5 @@
 """Independent subspaces (Hyvärinen and Hoyer 2000): groups of filters, compared with complex cells."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -19,20 +18,18 @@ from compfeat_core.gray.result import PooledFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import SubspaceEnergy
 from compfeat_core.gray.stage import Effect, GrayStage
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SubspaceSettings(WhitenedSettings):
     group_size: int = setting(4, "Group size", "Filters in each independent subspace.", low=2, high=16)
 
 
 class SubspacesStage(GrayStage[SubspaceSettings, PooledFit]):
     name, title = "gray-isa", "Independent subspaces"
-    settings, result = SubspaceSettings, PooledFit
     effect = Effect(
         "the filters of a group are active together", "energy_within", 0.05, ("energy_between", "phase_modulation_wide")
     )

@@ -19,14 +19,13 @@ from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.densities import MixtureDensity
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture, fit_mixture, posterior
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
 MAX_STEPS, PATCHES_PER_COMPONENT = 30, 500
 SHOWN = 8
 
 
-@dataclass(frozen=True, kw_only=True)
 class GaussianMixtureSettings(StepSettings, WindowSettings):
     gray_components: int = setting(
         20, "Gaussians", f"Components of the mixture, up to one for {PATCHES_PER_COMPONENT} patches.", low=2, high=200
@@ -62,7 +61,6 @@ def learn_mixture(
 
 class GaussianMixtureStage(GrayStage[GaussianMixtureSettings, GaussianMixtureFit]):
     name, title = "gray-mixture", "Mixture of Gaussians"
-    settings, result = GaussianMixtureSettings, GaussianMixtureFit
     effect = Effect("patches come in several kinds", "gain_bits", 0.05)
     control_limits: ClassVar = {"gray_steps": 2}  # with fewer patches it would overfit, and be too easy to beat
     measure_labels: ClassVar = {

@@ -14,8 +14,7 @@ from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.presenter import GrayPresenter, GrayRequest
 from compfeat_core.gray.result import GrayFit, PatchFit
 from compfeat_core.gray.stage import with_progress
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 MIDDLE_SIDE = 1500
 """So much of a very large image is shown with a unit's response."""

@@ -19,7 +19,7 @@ from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import PredictiveNetwork, learn_network, random_network
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
@@ -29,14 +29,12 @@ LONGEST, SHOWN_PATTERNS, ZOOM = 40, 24, 5
 CURVES = "with feedback", "without feedback", "untrained", "trained on white noise"
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictiveSettings(StepSettings, WindowSettings):
     module_side: int = setting(
         16, "Module side", "In pixels. A module has a unit for each 8 of its pixels.", low=6, high=20, advanced=True
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class BarFocus(Focus):
     bar_length: int = setting(16, "Length", "Of the bar, in pixels.", low=1, high=LONGEST, slider=True)
 
@@ -78,7 +76,6 @@ class PredictiveFit(PatchFit):
 
 class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
     name, title = "gray-predictive", "Predictive coding"
-    settings, result = PredictiveSettings, PredictiveFit
     effect = Effect("a long bar is predicted better than a short one", "suppression", 0.2, plotted=("curves",))
     control_limits: ClassVar = {"gray_patches": 20_000}
     measure_labels: ClassVar = {

@@ -19,7 +19,7 @@ from compfeat_core.gray.settings import WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import slowness
 from compfeat_core.gray.solvers.slowness import QuadraticFunctions
 from compfeat_core.gray.stage import Effect, GrayStage, with_suffix
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
@@ -32,7 +32,6 @@ SOFTENING = 0.3
 """Added to a pair's mean square before it is divided out. Undivided, a few strong edges would decide everything."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class SlowSettings(WindowSettings):
     slow_units: int = setting(40, "Slow units", "How many of the slowest functions to keep.", low=2, high=200)
     slow_motion: str = setting(
@@ -57,7 +56,6 @@ class SlowSettings(WindowSettings):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DriftFocus(Focus):
     drift_turn: int = setting(0, "Turn", "Degrees away from the unit's best grating.", high=180, slider=True)
     drift_fineness: float = setting(
@@ -111,7 +109,6 @@ class SlowFit(PatchFit):
 
 class SlowStage(GrayStage[SlowSettings, SlowFit]):
     name, title = "gray-slow", "Slow features"
-    settings, result = SlowSettings, SlowFit
     effect = Effect("the units change slowly", "change", -0.15, ("modulation",))
     control_limits: ClassVar = {}  # with fewer patches the control would overfit, and be too easy to beat
     measure_labels: ClassVar = {

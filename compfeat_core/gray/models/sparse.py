@@ -16,14 +16,12 @@ from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_suffix
-from compfeat_core.pipeline.options import setting
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.pipeline import setting
+from compfeat_core.runtime.job import Job, blocks
 
 MAX_MEASURED_PATCHES = 2048
 
 
-@dataclass(frozen=True, kw_only=True)
 class SparseSettings(WhitenedSettings):
     overcompleteness: int = setting(2, "Overcompleteness", "Sparse atoms for each dimension.", low=1, high=4)
     sparse_penalty: float = setting(
@@ -45,7 +43,6 @@ class SparseFit(PatchFit):
 
 class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
     name, title = "gray-sparse", "Sparse coding"
-    settings, result = SparseSettings, SparseFit
     effect = Effect("a few atoms describe a patch", "cost", -0.1, ("active", "error_ratio"), relative=True)
     measure_labels: ClassVar = {
         "cost": "Mean cost of a patch",

@@ -18,7 +18,7 @@ from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, Overview, T
 from compfeat_core.gray.result import GrayFit, pending_array
 from compfeat_core.gray.solvers.layers import LayeredScene, Sprite, corners_in, depth_votes, learn_scene, render_frames
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_progress
-from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.pipeline import Seeded, setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
@@ -31,7 +31,6 @@ SHARED_BACKGROUND = 0.4
 """Stills will do if a typical pixel changes between them by under this share of their contrast."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class SpriteSettings(Seeded):
     sprites: int = setting(2, "Sprites", "How many layers to find in front of the background.", low=1, high=6)
     sprite_side: int = setting(
@@ -39,7 +38,6 @@ class SpriteSettings(Seeded):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SpriteFocus(Focus):
     sprite_right: int = setting(
         0, "Right", "How far to move the sprite, in percent of the frame.", low=-FARTHEST, high=FARTHEST, slider=True
@@ -80,7 +78,6 @@ class SpriteFit(GrayFit):
 class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
     name, title = "gray-sprites", "Sprites"
     sample = "sample:sprites"
-    settings, result = SpriteSettings, SpriteFit
     effect = Effect("things move over a background", "explained", 0.1)
     control_limits: ClassVar = {"sprite_side": 64}
     measure_labels: ClassVar = {

@@ -59,7 +59,6 @@ class TopographyPresenter(FilterPresenter[Fit]):
 
 class TopographicStage(GrayStage[WhitenedSettings, TopographicFit]):
     name, title = "gray-tica", "Topographic ICA"
-    settings, result = WhitenedSettings, TopographicFit
     effect = Effect(
         "neighbours on the map are active together", "energy_within", 0.05, ("energy_between", "orientation_step")
     )

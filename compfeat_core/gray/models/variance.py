@@ -20,14 +20,13 @@ from compfeat_core.gray.settings import StepSettings, WindowSettings, kept_dimen
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import VarianceComponents, magnitudes
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
 FIELD_SIDE = 24
 WEIGHT_SCALE = ColourScale("weight, relative to the unit's largest", -1, 1, "diverging")
 
 
-@dataclass(frozen=True, kw_only=True)
 class VarianceSettings(StepSettings, WindowSettings):
     variance_patch_size: int = setting(
         20, "Variance patch side", "The side of a patch for variance components.", low=6, high=24, advanced=True
@@ -51,7 +50,6 @@ class VarianceFit(FilterFit):
 
 class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
     name, title = "gray-variance", "Variance components"
-    settings, result = VarianceSettings, VarianceFit
     effect = Effect("some filters' scales predict others'", "gain_bits", 0.02)
     measure_labels: ClassVar = {
         "gain_bits": "Bits saved in predicting half the coefficients from the rest, beyond one shared scale",

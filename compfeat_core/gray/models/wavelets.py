@@ -18,11 +18,10 @@ from compfeat_core.gray.presenter import Overview
 from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import Effect, GrayStage
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
 
-@dataclass(frozen=True, kw_only=True)
 class WaveletSettings(WindowSettings):
     wavelet_scales: int = setting(
         3, "Wavelet scales", "Octaves in the steerable pyramid; small images get fewer.", low=2, high=5, advanced=True
@@ -57,7 +56,6 @@ class WaveletFit(PatchFit):
 
 class WaveletsStage(GrayStage[WaveletSettings, WaveletFit]):
     name, title = "gray-wavelets", "Wavelet statistics"
-    settings, result = WaveletSettings, WaveletFit
     effect = Effect("strong responses cluster", "bowtie_ratio", 0.5, ("kurtosis",), plotted=("marginals", "bowties"))
     measure_labels: ClassVar = {
         "kurtosis": "Median excess kurtosis of a band",

@@ -17,7 +17,7 @@ from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.result import FilterFit, pending_array
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.stage import Effect, GrayStage
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
@@ -26,7 +26,6 @@ MAX_SPECTRUM_WINDOWS = 5000
 TRIED_SIDE = 384
 
 
-@dataclass(frozen=True, kw_only=True)
 class WhiteningFocus(Focus):
     flattening: float = setting(
         1.0, "Flattening", "How much of the power spectrum's slope to take away; 1 whitens.", high=1, slider=True
@@ -43,7 +42,6 @@ class WhiteningFit(FilterFit):
 
 class WhiteningStage(GrayStage[GrayPatchSettings, WhiteningFit]):
     name, title = "gray-whitening", "Whitening"
-    settings, result = GrayPatchSettings, WhiteningFit
     effect = Effect("power falls with frequency", "slope", -0.75, ("variance_kept", "kurtosis"), plotted=("powers",))
     measure_labels: ClassVar = {
         "slope": "Slope of log power against log frequency (−2 if all scales are alike)",

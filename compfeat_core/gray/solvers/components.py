@@ -8,8 +8,7 @@ import numpy as np
 
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 FLOOR = 0.01
 """Added to every magnitude, or a blank patch would drive its scales to 0."""

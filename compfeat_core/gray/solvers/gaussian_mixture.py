@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 BLOCK = 512
 """Vectors at a time: their products of pairs then stay in the processor's cache."""

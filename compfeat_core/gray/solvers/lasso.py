@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 BLOCK = 256
 BATCH = 4 * BLOCK

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from compfeat_core.gray.solvers.contrasts import ContrastFunction
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 CHUNK = 512
 """Patches whose responses stay in the processor's cache."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 BLOCK = 1024
 RIDGE = 1e-5

@@ -25,8 +25,7 @@ from compfeat_core.gray.solvers.densities import (
 )
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import run_solver
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 GROUP_SIZE, TORUS, CAUSES, MAX_ROTATION_STEPS, MAX_ATOM_BATCHES = 7, (7, 9), 16, 30, 100
 DITHER = 12**-0.5

@@ -10,10 +10,8 @@ from compfeat_core.gray.solvers.densities import Density
 from compfeat_core.gray.stage import gray_images
 from compfeat_core.gray.table.models import DensityFitter
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.pipeline import Run, Stage, named
-from compfeat_core.pipeline.options import setting
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.pipeline import Run, Stage, named, setting
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 MODELS = ("whitening", "wavelets", "gsm", "mixture", "ica", "sparse", "variance", "isa", "tica")
 GAUSSIAN = MODELS[0]
@@ -22,7 +20,6 @@ ENOUGH_IMAGES, TILE_SIDE = 8, 32
 SAMPLES_SHOWN = 12
 
 
-@dataclass(frozen=True, kw_only=True)
 class ModelTableSettings(GaussianMixtureSettings):
     side_by_side: tuple[str, ...] = setting(
         MODELS, "Models", "The models to rank. The Gaussian, whitening, always is.", choices=MODELS, advanced=True
@@ -44,7 +41,6 @@ class ModelTable:
 
 class ModelTableStage(Stage[ModelTableSettings, ModelTable]):
     name, title = "gray-table", "The models ranked"
-    settings, result = ModelTableSettings, ModelTable
     needs, version = (IMAGES,), 3
 
     @serial_blas()

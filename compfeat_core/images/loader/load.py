@@ -22,9 +22,8 @@ from compfeat_core.images.scale.common_scale import (
     median_oversize,
 )
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.pipeline.image_array import ImageArray
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.pipeline import ImageArray
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.text import format_names
 
 

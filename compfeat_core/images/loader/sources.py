@@ -23,7 +23,7 @@ from compfeat_core.images.readers.location import ImageLocation, archive_at
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.io.tables import normalize_name
-from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import SAMPLE_PREFIX, file_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_names

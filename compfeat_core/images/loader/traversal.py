@@ -24,8 +24,7 @@ from compfeat_core.images.readers.errors import plain_reasons
 from compfeat_core.images.readers.file_kinds import ARCHIVE, named_as_image
 from compfeat_core.images.readers.location import content_hash
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.text import format_names
 
 TASK = "Loading images"

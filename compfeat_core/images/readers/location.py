@@ -12,7 +12,7 @@ from cachetools import LRUCache, cached
 
 from compfeat_core.images.readers.archives import Archive, open_archive
 from compfeat_core.images.readers.arrays.in_memory import JPEG
-from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import file_of
 
 BUFFER_BYTES = 1 << 16

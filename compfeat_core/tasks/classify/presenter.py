@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Presenter, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Step
 from compfeat_core.tasks.classify import figures
 from compfeat_core.tasks.classify.descriptions import WORDS
 from compfeat_core.tasks.classify.evidence import hierarchy_with_wholes

@@ -13,8 +13,7 @@ from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.tables import normalize_name
 from compfeat_core.parts.settings import PartSettings
 from compfeat_core.pipeline import Run, Stage, require, require_array
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.classify.classifier import fit_classifier, suggest
 from compfeat_core.tasks.classify.descriptions import WORDS, Descriptions, descriptions_of
 from compfeat_core.tasks.classify.labels import Label, Labelling, replay
@@ -28,7 +27,7 @@ MOST_FITTED, MOST_CLASSES = 3000, 1000
 
 class ClassesStage(Stage[PartSettings, Classes]):
     name, title = "classes", "Classes"
-    settings, result, needs = PartSettings, Classes, (IMAGES,)
+    needs = (IMAGES,)
     applies = True
     statement, statement_noun = Label, "label"
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 
 MIN_SHUFFLES = 2000
 SHUFFLES_IN_TAIL, FEW_IN_TAIL, MANY_UNITS = 20, 4, 2000

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 from compfeat_core.tasks.compare import figures as sheets
 from compfeat_core.tasks.compare.parts import part_matches
 from compfeat_core.tasks.compare.settings import DifferenceRows

@@ -1,11 +1,8 @@
 """The settings of the comparison of groups, and of its figure."""
 
-from dataclasses import dataclass
-
-from compfeat_core.pipeline.options import Options, Seeded, setting
+from compfeat_core.pipeline import Options, Seeded, setting
 
 
-@dataclass(frozen=True, kw_only=True)
 class DifferenceSettings(Seeded):
     significance: float = setting(
         0.01,
@@ -22,7 +19,6 @@ class DifferenceSettings(Seeded):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class DifferenceRows(Options):
     """How many rows the figure of the differences has."""
 

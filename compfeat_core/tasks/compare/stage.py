@@ -24,7 +24,6 @@ from compfeat_core.tasks.compare.settings import DifferenceSettings
 
 class DifferencesStage(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
-    settings, result = DifferenceSettings, Differences
     version = 3
 
     def inputs(self, settings: DifferenceSettings) -> tuple[Stage]:

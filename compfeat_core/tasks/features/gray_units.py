@@ -7,9 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.result import FilterFit, PooledFit
-from compfeat_core.runtime.job import Job, checkpoint
+from compfeat_core.runtime.job import Job, checkpoint, serial_blas
 from compfeat_core.runtime.parallel import parallel_map
-from compfeat_core.runtime.threads import serial_blas
 
 STEP = 2
 """Pixels between windows: whitening leaves no finer detail to respond to."""

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Presenter, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Step
 from compfeat_core.tasks.features.figures import map_sheet, neighbours_sheet, tested_groups, verdict
 from compfeat_core.tasks.features.stage import MAP
 from compfeat_core.text import format_count

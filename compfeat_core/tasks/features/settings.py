@@ -1,8 +1,6 @@
 """What is counted in each image to give its features."""
 
-from dataclasses import dataclass
-
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 SOURCE_STAGES = {
     "best": "images",
@@ -21,7 +19,6 @@ def _of_patches(settings: "FeatureSettings") -> bool:
     return settings.features_from in ("compositions", "arrangements")
 
 
-@dataclass(frozen=True, kw_only=True)
 class FeatureSettings(Options):
     features_from: str = setting(
         "best",

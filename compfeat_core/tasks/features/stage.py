@@ -16,7 +16,6 @@ from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 class MapStage(Stage[FeatureSettings, ImageMap]):
     name, title = "map", "Features"
-    settings, result = FeatureSettings, ImageMap
     version = 3
     former_defaults: ClassVar = {version: {"features_from": "compositions"} for version in (1, 2)}
     presets: ClassVar = {

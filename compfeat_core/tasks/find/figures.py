@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
@@ -13,8 +12,7 @@ from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Outline, Picture, Row, Sheet, Table, Tiles
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.originals import read_original
-from compfeat_core.pipeline import Run
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import Run, setting
 from compfeat_core.presentation import Focus, Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.boxes import locate_box
@@ -33,7 +31,6 @@ MAX_OUTLINED = 20
 """The boxes of only so many of the best hits are drawn on the pages."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class QueryFocus(Focus):
     query: int = setting(1, "Search", "The number of the search whose hits to show.", low=1, high=10**6, pointer=True)
 

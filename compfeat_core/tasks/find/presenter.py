@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSettings, FigureSpec, Presenter, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Presenter, Step
 from compfeat_core.tasks.find.figures import QueryFocus, hits_sheet, hits_table
 from compfeat_core.tasks.find.stage import FIND
 from compfeat_core.text import format_count

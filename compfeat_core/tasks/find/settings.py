@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 from compfeat_core.tasks.find.boxes import split_name
 
 BOX_SETTINGS = ("example", "right_hit", "wrong_hit")
@@ -26,7 +26,6 @@ def _boxes(label: str, help: str) -> Any:
     return setting((), label, help, when=lambda _: False, hand_work=label.lower())
 
 
-@dataclass(frozen=True, kw_only=True)
 class FindSettings(Options):
     """The searches, as three lists of boxes. A mark names its search, unless there is only one."""
 

@@ -29,7 +29,7 @@ MOST_QUICK = 3
 
 class FindStage(Stage[FindSettings, Hits]):
     name, title = "hits", "Find by example"
-    settings, result, needs = FindSettings, Hits, (IMAGES,)
+    needs = (IMAGES,)
     version = 2
     former_needs: ClassVar = {1: ("mixture",)}
 

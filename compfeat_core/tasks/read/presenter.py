@@ -1,16 +1,13 @@
 """How the results of this folder are shown: their JSON, text, figures and methods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.concordance.result import Occurrences, Sorting
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import ImageFocus, chosen_image
-from compfeat_core.pipeline import Data, Run
-from compfeat_core.pipeline.options import setting
-from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
-from compfeat_core.stages import Aim
+from compfeat_core.pipeline import Data, Run, setting
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_sheet, tree_sheet
 from compfeat_core.tasks.read.specimen import specimen_sheet
@@ -22,7 +19,6 @@ from compfeat_core.text import format_count
 ENTRIES_PRINTED = 8
 
 
-@dataclass(frozen=True, kw_only=True)
 class EntryFocus(ImageFocus):
     entry: int = setting(
         -1, "Entry", "The id of a vocabulary entry; −1 for the first ranked.", low=-1, high=1_000_000, pointer=True

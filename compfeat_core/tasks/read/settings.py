@@ -1,11 +1,8 @@
 """What a user may choose when learning a vocabulary."""
 
-from dataclasses import dataclass
-
-from compfeat_core.pipeline.options import Seeded, setting
+from compfeat_core.pipeline import Seeded, setting
 
 
-@dataclass(frozen=True, kw_only=True)
 class VocabularySettings(Seeded):
     max_entries: int = setting(
         1000,

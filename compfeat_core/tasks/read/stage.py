@@ -11,8 +11,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Stage, require, require_array
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.lookup import drawn_blocks
 from compfeat_core.tasks.read.curation.migration import statements_of
@@ -73,7 +72,7 @@ def _check(corpus: Corpus) -> None:
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
     name, title = "vocabulary", "Vocabulary"
     kind, applies = "typeset", True
-    settings, result, needs = VocabularySettings, Vocabulary, (IMAGES,)
+    needs = (IMAGES,)
     version = 3
     statement = Statement
     statement_noun = "letter edit"

@@ -10,11 +10,9 @@ from compfeat_core.gray.table.models import denoise_image
 from compfeat_core.images.figures import ImageFocus, chosen_image
 from compfeat_core.images.originals import read_stored
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.pipeline import Run, named
-from compfeat_core.pipeline.options import setting
+from compfeat_core.pipeline import Run, named, setting
 from compfeat_core.presentation import Request
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.restore.prior import MixtureFilter
 from compfeat_core.tasks.restore.restoration import restore
 from compfeat_core.tasks.restore.settings import RestoreSettings
@@ -25,7 +23,6 @@ PREVIEW_SIDE, DAMAGED_SIDE = 400, 192
 REMOVED_GAIN = 2
 
 
-@dataclass(frozen=True, kw_only=True)
 class RestoreFocus(ImageFocus):
     """Which part of an image to show, and how much to damage it."""
 

@@ -10,8 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.restore.patches import PatchAverage, cut_patches, grid
 
 RADIUS = 12

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Presenter, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Step
 from compfeat_core.tasks.restore.figures import RestoreFocus, damage_sheet, restored_sheet
 from compfeat_core.tasks.restore.stage import RESTORE
 from compfeat_core.text import format_count

@@ -8,8 +8,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.solvers.gaussian_mixture import BLOCK, GaussianMixture, posterior
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.restore.patches import PatchAverage, cosine_basis, cut_patches, grid
 
 SHIPPED = Path(__file__).with_name("photographs.npz")

@@ -6,8 +6,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import blocks, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 from compfeat_core.tasks.restore.denoise import noise_correction
 from compfeat_core.tasks.restore.inpaint import inpaint
 from compfeat_core.tasks.restore.noise import Noise

@@ -1,10 +1,9 @@
 """What a user may say about the damage. Restoring needs none of it."""
 
 import math
-from dataclasses import dataclass
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline.options import Options, setting
+from compfeat_core.pipeline import Options, setting
 
 ESTIMATED = "auto"
 
@@ -20,7 +19,6 @@ def _as_noise(value: object) -> str:
     raise CompfeatError(f"The noise must be {ESTIMATED}, or a number that is 0 or more, not {value}.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class RestoreSettings(Options):
     """The noise, the pixels to fill in, and the prior."""
 

@@ -54,7 +54,7 @@ def restore_region(
 
 class RestoreStage(Stage[RestoreSettings, NoiseLevels]):
     name, title = "noise", "Restore"
-    settings, result, needs = RestoreSettings, NoiseLevels, (IMAGES,)
+    needs = (IMAGES,)
 
     def inputs(self, settings: RestoreSettings) -> tuple[Stage, ...]:
         return (IMAGES, named("gray-table")) if settings.rank_models else self.needs

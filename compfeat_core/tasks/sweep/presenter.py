@@ -9,8 +9,7 @@ from compfeat_core.compositions.figures.specs import LABELS, RANGE
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.presentation import FigureSpec, Presenter, Request, Step
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 from compfeat_core.tasks.sweep import figures as sheets
 from compfeat_core.tasks.sweep.result import SIZES
 from compfeat_core.tasks.sweep.stage import STABILITY

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Data, Settings
-from compfeat_core.pipeline.options import Option, Seeded, setting
+from compfeat_core.pipeline import Data, Option, Seeded, Settings, setting
 from compfeat_core.presentation.command_line import settings_read
 
 Variations = Mapping[str, Any] | Iterable[str]
@@ -91,7 +89,6 @@ def _value(option: Option, word: str) -> Any:
     return option.checked(SWITCHES.get(word.lower(), word) if isinstance(option.default, bool) else word)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepSettings(Seeded):
     vary: tuple[str, ...] = setting(
         (),

@@ -20,7 +20,7 @@ from compfeat_core.tasks.sweep.settings import SweepSettings, combinations, form
 
 class StabilityStage(Stage[SweepSettings, Stability]):
     name, title = "stability", "Stability"
-    settings, result, needs = SweepSettings, Stability, (LEVELS,)
+    needs = (LEVELS,)
 
     def precheck(self, run: Run) -> None:
         if run.learned:

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.readers.errors import plain_reasons
 from compfeat_core.images.readers.pillow import raster_of
-from compfeat_core.pipeline.image_array import ImageArray
+from compfeat_core.pipeline import ImageArray
 
 JPEG = "jpeg"
 

@@ -15,8 +15,7 @@ from scipy.spatial import KDTree
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run
-from compfeat_core.runtime.job import Job
-from compfeat_core.runtime.threads import serial_blas
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.lookup import drawn_blocks
 from compfeat_core.tasks.read.letters.sample import black_pixels, lattice_of, size_of
