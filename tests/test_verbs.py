@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.cli.parser import verb_parser
-from compfeat_app.panels.features.panel import FeaturesPanel
+from compfeat_app.panels.features import FeaturesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_core.api import all_verbs
 from compfeat_core.pipeline import Settings, named

@@ -180,7 +180,7 @@ def scroll(bench, *areas):
 def folder_to_figure(bench, folder, **settings):
     import psutil
 
-    from compfeat_app.panels.images.thumbnails import Thumbnails
+    from compfeat_app.panels.images import Thumbnails
 
     began, peak = time.perf_counter(), [0]
     process = psutil.Process()

@@ -8,8 +8,7 @@ from PIL import Image
 from PySide6.QtCore import QPointF
 
 import compfeat_core as compfeat
-from compfeat_app.panels.parts.on_image import SizeHeader
-from compfeat_app.panels.parts.panel import PartsPanel
+from compfeat_app.panels.parts import PartsPanel, SizeHeader
 from compfeat_core.images.originals import Originals
 from compfeat_core.images.runs import new_run
 from compfeat_core.parts import learner

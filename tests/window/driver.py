@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from compfeat_app.session.steps import STEPS
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier

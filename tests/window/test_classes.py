@@ -2,7 +2,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
-from compfeat_app.panels.classify.panel import ClassesPanel
+from compfeat_app.panels.classify import ClassesPanel
 from tests.classify.making import shape_folder
 
 

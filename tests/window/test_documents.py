@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPushButton
 import compfeat_core
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.images.panel import ImagesPanel
+from compfeat_app.panels.images import ImagesPanel
 from compfeat_app.session import steps
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from PySide6.QtCore import QPointF
 
 import compfeat_core as compfeat
-from compfeat_app.panels.features.panel import FeaturesPanel
+from compfeat_app.panels.features import FeaturesPanel
 from tests.invariance.making import saved, scene
 
 

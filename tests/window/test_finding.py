@@ -3,7 +3,7 @@ from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.find.panel import FindPanel
+from compfeat_app.panels.find import FindPanel
 from tests.find.planted import all_found, write_pages
 from tests.window.driver import LEFT, PLAIN
 

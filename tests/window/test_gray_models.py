@@ -7,8 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSlider
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.family import FamilyPanel
-from compfeat_app.panels.gray.panel import ModelView, TrialView
+from compfeat_app.panels.gray import ModelView, TrialView
+from compfeat_app.shell.workspace import FamilyPanel
 from compfeat_core.gray.models import sprites
 from compfeat_core.gray.presenter import NOTHING
 from compfeat_core.gray.solvers import layers

@@ -2,9 +2,9 @@
 
 import csv
 
-from compfeat_app.panels.compare.headers import SweepHeader
-from compfeat_app.panels.compare.panel import GroupsPanel
+from compfeat_app.panels.compare import GroupsPanel
 from compfeat_app.panels.compositions.panel import CompositionsPanel
+from compfeat_app.panels.sweep import SweepHeader
 from compfeat_app.widgets.plot_pane import PlotPane
 from tests.compare.making import three_folders
 from tests.window.test_workbench import export, page_text

@@ -11,9 +11,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from compfeat_app.panels.compositions.panel import CompositionsPanel
-from compfeat_app.panels.images.panel import ImagesPanel
-from compfeat_app.panels.patches.em import EmPanel
-from compfeat_app.panels.patches.panel import PatchesPanel
+from compfeat_app.panels.em import EmPanel
+from compfeat_app.panels.images import ImagesPanel
+from compfeat_app.panels.patches import PatchesPanel
 from compfeat_core.compositions import stage
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
 from compfeat_app.panels.view import View
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import PaneButton
 
 
 def offer(user, choice):

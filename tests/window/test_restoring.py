@@ -3,7 +3,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.restore.panel import BeforeAfterView
+from compfeat_app.panels.restore import BeforeAfterView
 from tests.making import blobs, folder_of
 from tests.window.driver import LEFT, PLAIN
 

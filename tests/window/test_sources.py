@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 
-from compfeat_app.panels.images.panel import ImagesPanel
+from compfeat_app.panels.images import ImagesPanel
 from tests.images.films import shots, write_film
 from tests.images.pictures import photographs, save
 

@@ -13,9 +13,8 @@ from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
 
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.plate_editor import PlateEditor, offer_plates, panel_in_view
-from compfeat_app.panels.banner import Banner
 from compfeat_app.panels.controls import zoom_tools
-from compfeat_app.panels.job_list import JobList
+from compfeat_app.panels.notices import Banner, JobList
 from compfeat_app.session.jobs import T, Task
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State

@@ -4,24 +4,23 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from compfeat_app.panels.classify.panel import ClassesPanel
-from compfeat_app.panels.compare.headers import GroupsHeader, SweepHeader
-from compfeat_app.panels.compare.panel import GroupsPanel
-from compfeat_app.panels.compositions.grid import add_level
+from compfeat_app.panels.classify import ClassesPanel
+from compfeat_app.panels.compare import GroupsHeader, GroupsPanel
+from compfeat_app.panels.compositions.lists import add_level
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.compositions.two_runs import TwoRunsPanel
-from compfeat_app.panels.features.panel import FeaturesPanel
+from compfeat_app.panels.em import EmPanel
+from compfeat_app.panels.features import FeaturesPanel
 from compfeat_app.panels.figure_view import FigureTabs
-from compfeat_app.panels.find.panel import FindPanel
-from compfeat_app.panels.gray.panel import ModelView
-from compfeat_app.panels.images.advice import Advice
-from compfeat_app.panels.images.panel import ImagesPanel
-from compfeat_app.panels.parts.on_image import SizeHeader
-from compfeat_app.panels.parts.panel import PartsPanel
-from compfeat_app.panels.patches.em import EmPanel
-from compfeat_app.panels.patches.panel import PatchesPanel
+from compfeat_app.panels.find import FindPanel
+from compfeat_app.panels.gray import ModelView
+from compfeat_app.panels.images import ImagesPanel
+from compfeat_app.panels.parts import PartsPanel, SizeHeader
+from compfeat_app.panels.patches import PatchesPanel
+from compfeat_app.panels.preset_advice import Advice
 from compfeat_app.panels.read.panel import VocabularyPanel
-from compfeat_app.panels.restore.panel import RestorePanel
+from compfeat_app.panels.restore import RestorePanel
+from compfeat_app.panels.sweep import SweepHeader
 from compfeat_app.panels.view import StageView
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State

@@ -11,9 +11,8 @@ from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scroll_area
-from compfeat_app.widgets.pane_button import PaneButton
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, CropWindow
 from compfeat_core.concordance.files import write_boxes, write_crops
 from compfeat_core.concordance.result import Occurrences

@@ -10,7 +10,7 @@ from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, label, row, tip
 from compfeat_app.widgets.canvas import Canvas
-from compfeat_app.widgets.fields import SwitchField, field_for
+from compfeat_app.widgets.form import SwitchField, field_for
 from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_core.presentation import FigureSettings
 

@@ -4,8 +4,8 @@ from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QScrollArea, QStackedWidget, QWidget
 
-from compfeat_app.panels.banner import Banner
 from compfeat_app.panels.catalogue import WATCHERS
+from compfeat_app.panels.notices import Banner
 from compfeat_app.session.documents import Documents
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner

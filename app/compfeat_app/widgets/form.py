@@ -1,16 +1,259 @@
-"""A form for some of a group's settings. The advanced ones stay folded away until asked for."""
+"""A form for some of a group's settings, with an editor for each that is made from its declaration."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFormLayout, QToolButton, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QGridLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSlider,
+    QToolButton,
+    QWidget,
+)
 
-from compfeat_app.widgets.basics import as_widget, column, label, tip
-from compfeat_app.widgets.fields import Field, SwitchField, field_for
-from compfeat_app.widgets.typed_text import finish_typing
+from compfeat_app.widgets.basics import ComboBox, as_widget, column, label, literal, row, tip
+from compfeat_app.widgets.typed_text import Typing, finish_typing
+from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Option
+
+FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
+CHOICES_IN_A_ROW = 3
+Edited = Callable[[Any], None]
+
+
+class ChoiceField(ComboBox):
+    """One of a few values."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        self._choices = option.choices
+        self.addItems([str(choice) for choice in option.choices])
+        self.activated.connect(lambda index: edited(option.choices[index]))
+
+    def show_value(self, value: object) -> None:
+        self.setCurrentIndex(self._choices.index(value))
+
+
+class ChoicesField(QWidget):
+    """A box for each choice, of which any may be ticked."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        self.boxes = {choice: QCheckBox(choice) for choice in option.choices}
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(4)
+        for index, box in enumerate(self.boxes.values()):
+            grid.addWidget(box, *divmod(index, CHOICES_IN_A_ROW))
+            box.clicked.connect(lambda: edited(tuple(name for name, each in self.boxes.items() if each.isChecked())))
+
+    def show_value(self, chosen: tuple[str, ...]) -> None:
+        for choice, box in self.boxes.items():
+            box.setChecked(choice in chosen)
+
+
+class SwitchField(QCheckBox):
+    """On or off."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__(option.label)
+        self.clicked.connect(lambda: edited(self.isChecked()))
+
+    def show_value(self, value: bool) -> None:
+        self.setChecked(value)
+
+
+class NumberField(QDoubleSpinBox):
+    """A number within limits."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        self.setKeyboardTracking(False)
+        whole = isinstance(option.default, int)
+        self.setDecimals(0 if whole else 3)
+        self.setRange(option.low, option.high)
+        self.setSingleStep(_step(option))
+        self.setSpecialValueText(option.zero if option.low == 0 else "")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumWidth(84)
+        self._edited = lambda value: edited(int(value) if whole else value)
+        self.valueChanged.connect(self._edited)
+        self._typing = Typing(self, self._take_typed, self._commit)
+        self.lineEdit().textEdited.connect(self._typing.begin)
+        self.editingFinished.connect(self._typing.finish)
+
+    def _commit(self) -> bool:
+        acceptable = self.hasAcceptableInput()
+        self.interpretText()  # what is out of range gives way to the value in force
+        self._take_typed()
+        return acceptable
+
+    def _take_typed(self) -> None:
+        if self.hasAcceptableInput():
+            self._edited(self.valueFromText(self.text()))
+
+    def show_value(self, value: float) -> None:
+        typed = self.hasFocus() and (self._typing.pause.isActive() or self.valueFromText(self.text()) == value)
+        if not typed and (value != self.value() or self.lineEdit().isModified()):
+            self.blockSignals(True)
+            self.setValue(value)
+            self.blockSignals(False)
+
+    def textFromValue(self, value: float) -> str:
+        return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class TextField(QLineEdit):
+    """Free text."""
+
+    def __init__(self, _: Option, edited: Edited) -> None:
+        super().__init__()
+        self.textEdited.connect(edited)
+
+    def show_value(self, value: str) -> None:
+        if value != self.text():
+            self.setText(value)
+
+
+class _Slider(QSlider):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class SliderField(QWidget):
+    """A slider to explore with, and a box for an exact value such as 1/3."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+        exact = isinstance(option.default, Fraction)
+        self._steps = steps = FRACTION_STEPS if exact else 1 if isinstance(option.default, int) else DECIMAL_STEPS
+        self.slider, self.box = _Slider(Qt.Orientation.Horizontal), QLineEdit()
+        self.slider.setRange(round(option.low * steps) or bool(option.zero), round(option.high * steps))
+        self.slider.setPageStep(5)
+        self.slider.setMinimumWidth(56)
+        self.slider.valueChanged.connect(lambda step: edited(Fraction(step, steps) if exact else step / steps))
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("119/120") + 6 if exact else 44)
+        self._option, self._edited = option, edited
+        typing = Typing(self.box, self._take_typed, self._commit)
+        self.box.textEdited.connect(typing.begin)
+        self.box.editingFinished.connect(typing.finish)
+        self.setLayout(row(self.slider, self.box, spacing=4))
+
+    def show_value(self, value: Fraction | float) -> None:
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(value * self._steps))
+        self.slider.blockSignals(False)
+        if not self.box.isModified():
+            self.box.setText(str(value) if isinstance(value, Fraction) else f"{value:g}")
+
+    def _is_acceptable(self) -> bool:
+        try:
+            self._option.checked(self.box.text())
+        except CompfeatError:
+            return False
+        return True
+
+    def _take_typed(self) -> None:
+        if self._is_acceptable():
+            self._edited(self.box.text())
+
+    def _commit(self) -> bool:
+        acceptable = self._is_acceptable()
+        self.box.setModified(False)
+        self._edited(self.box.text())  # if it is not acceptable, this says why
+        return acceptable
+
+
+class NamesField(QPushButton):
+    """A count of names, whose menu takes any of them off the list."""
+
+    def __init__(self, _: Option, edited: Edited) -> None:
+        super().__init__()
+        self._names: tuple[str, ...] = ()
+        self._edited = edited
+        self.setMenu(menu := QMenu(self))
+        menu.aboutToShow.connect(lambda: self._fill(menu))
+
+    def show_value(self, names: tuple[str, ...]) -> None:
+        self._names = names
+        self.setText(str(len(names) or "none"))
+        self.setEnabled(bool(names))
+
+    def _fill(self, menu: QMenu) -> None:
+        menu.clear()
+        menu.addAction("Put all back", lambda: self._edited(()))
+        for name in self._names:
+            rest = tuple(each for each in self._names if each != name)
+            menu.addAction(f"Put back {literal(name)}", partial(self._edited, rest))
+
+
+class FileField(QPushButton):
+    """The name of a file, whose menu chooses another or none."""
+
+    def __init__(self, option: Option, edited: Edited) -> None:
+        super().__init__()
+
+        def choose() -> None:
+            if path := QFileDialog.getOpenFileName(self, option.label)[0]:
+                edited(path)
+
+        self.setMenu(menu := QMenu(self))
+        menu.addAction("Choose…", choose)
+        menu.addAction("None", lambda: edited(""))
+
+    def show_value(self, path: str) -> None:
+        name = self.fontMetrics().elidedText(PurePath(path).name, Qt.TextElideMode.ElideMiddle, 90)
+        self.setText(literal(name) or "none")
+
+
+class _UndoPassesThrough(QObject):
+    """Undo means the last setting, not the last digit typed."""
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
+            return False
+        return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
+
+
+Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | SliderField | NamesField | FileField
+
+
+def field_for(name: str, option: Option, edited: Edited) -> Field:
+    """The editor that suits a setting. It calls `edited` with each new value."""
+    by_type: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
+    editor_class: type[Field] = by_type.get(type(option.default), NumberField)
+    if option.choices:
+        editor_class = ChoicesField if isinstance(option.default, tuple) else ChoiceField
+    elif option.slider or option.file:
+        editor_class = SliderField if option.slider else FileField
+    field = editor_class(option, edited)
+    if isinstance(field, NumberField | SliderField):
+        for editor in (field, *field.findChildren(QLineEdit)):
+            editor.installEventFilter(_UndoPassesThrough(editor))
+    field.setObjectName(name)
+    field.setAccessibleName(option.label)
+    field.setToolTip(tip(option.help))
+    return field
+
+
+def _step(option: Option) -> float:
+    if option.high <= 1:
+        return 0.05
+    return 1 if option.default < 100 else 10 ** (len(str(int(option.default))) - 2)
 
 
 class Form(QWidget):

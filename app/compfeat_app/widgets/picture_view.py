@@ -5,15 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column
-from compfeat_app.widgets.canvas import Canvas
-from compfeat_app.widgets.legend import Key
-from compfeat_app.widgets.pane_button import pane_title
+from compfeat_app.widgets.canvas import DRAG_PIXELS, Canvas
+from compfeat_app.widgets.pane import Key, pane_title
 from compfeat_app.widgets.pixels import image_of
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.sheets import PALETTE, Picture, Point
@@ -159,3 +158,45 @@ class PicturePane(QWidget):
             self.view.setCursor(Qt.CursorShape.OpenHandCursor)
             self.view.setToolTip("")
         self.key.show_key(picture.legend, picture.scale)
+
+
+class BoxView(PictureView):
+    """Dragging with another button, or with Shift held, pans."""
+
+    boxed = Signal(QRect)
+    """In the world's pixels, and within it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._corner: QPointF | None = None
+        self._earlier_mark: QRectF | None = None
+        self.setCursor(Qt.CursorShape.CrossCursor)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and not event.modifiers() and self.picture:
+            self._corner, self._earlier_mark = self.to_world(event.position()), self.mark
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._corner is None:
+            super().mouseMoveEvent(event)
+        else:
+            self.mark = self._box(self._corner, event)
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        corner, self._corner = self._corner, None
+        if corner is None:
+            super().mouseReleaseEvent(event)
+            self.setCursor(Qt.CursorShape.CrossCursor)
+        elif (box := self._box(corner, event)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
+            self.mark = self._earlier_mark
+            self.clicked.emit(corner, False)
+        else:
+            self.mark = box
+            self.boxed.emit(box.toAlignedRect())
+        self.update()
+
+    def _box(self, corner: QPointF, event: QMouseEvent) -> QRectF:
+        return QRectF(corner, self.to_world(event.position())).normalized() & QRectF(QPointF(), self.world)

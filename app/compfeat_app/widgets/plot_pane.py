@@ -15,8 +15,7 @@ from shiboken6 import isValid
 
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import column, scale_font, theme_changed
-from compfeat_app.widgets.legend import Key
-from compfeat_app.widgets.pane_button import pane_title
+from compfeat_app.widgets.pane import Key, pane_title
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import Plot, Series
 

@@ -9,14 +9,12 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QStackedLayout, QWidget
 
 from compfeat_app.widgets.basics import as_widget, column, label, scroll_area
-from compfeat_app.widgets.legend import Key
-from compfeat_app.widgets.pane_button import SIDE as BUTTON_SIDE
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import SIDE as BUTTON_SIDE
+from compfeat_app.widgets.pane import Key, PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.player import Player
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.sheets import Cells, Pane, Picture, Plot, Sheet, Tiles
 

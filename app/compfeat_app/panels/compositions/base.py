@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from compfeat_app.panels.view import View
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.tile_grid import Section
 from compfeat_core.compositions.figures.levels import label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
 from compfeat_core.compositions.figures.settings import GlyphLabels

@@ -9,10 +9,9 @@ from PySide6.QtWidgets import QLabel, QTabWidget
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import column, halves, row, scroll_area
-from compfeat_app.widgets.glyph_tree import GlyphTree
-from compfeat_app.widgets.pane_button import PaneButton
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.glyph_views import GlyphTree
+from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at
 from compfeat_core.compositions.figures import summary
 from compfeat_core.compositions.figures.gallery import match_box, match_tiles

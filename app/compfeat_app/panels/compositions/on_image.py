@@ -6,8 +6,7 @@ from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, as_widget, check_box, column, row
-from compfeat_app.widgets.legend import Key
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import Key, PaneButton
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.compositions.figures.overlay import overlay
 from compfeat_core.compositions.figures.settings import Selection

@@ -24,10 +24,9 @@ from compfeat_app.widgets.basics import (
     row,
     scroll_area,
 )
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.comparison import ComparedLevel, Comparison, compare_runs
 from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_label, side_rows, side_title
 from compfeat_core.compositions.hierarchy import glyph_shape

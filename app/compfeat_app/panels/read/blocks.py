@@ -8,7 +8,7 @@ from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, button, column, label, row
-from compfeat_app.widgets.box_view import BoxView
+from compfeat_app.widgets.picture_view import BoxView
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.tasks.read.page.blocks import BlockKind

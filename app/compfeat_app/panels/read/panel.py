@@ -7,17 +7,15 @@ import numpy as np
 from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.figure_view import FigureView
+from compfeat_app.panels.read.alphabet import EntryList, EntryOccurrences
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.panels.read.blocks import PageBlocks
-from compfeat_app.panels.read.entry_list import EntryList
 from compfeat_app.panels.read.name_bar import NameBar
-from compfeat_app.panels.read.occurrences import EntryOccurrences
 from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, as_widget, column, halves, scroll_area
-from compfeat_app.widgets.glyph_tree import GlyphTree
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.glyph_views import GlyphTree
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entry_tiles
 from compfeat_core.tasks.read.stage import VOCABULARY

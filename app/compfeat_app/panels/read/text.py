@@ -15,8 +15,7 @@ from compfeat_app.panels.read.name_bar import SAVE_AFTER_MS
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
 from compfeat_app.widgets.pixels import image_of
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_app.widgets.typed_text import Typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Tiles

@@ -3,10 +3,9 @@
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column, scroll_area
-from compfeat_app.widgets.pane_button import PaneButton
+from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.patches.figures import histogram_plot, representative_tiles, suspicious_tiles
 

@@ -16,11 +16,9 @@ from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, button, column, label, row, scroll_area
-from compfeat_app.widgets.box_view import BoxView
-from compfeat_app.widgets.legend import Key
-from compfeat_app.widgets.pane_button import PaneButton
-from compfeat_app.widgets.tile_grid import TileGrid
-from compfeat_app.widgets.tile_layout import Section
+from compfeat_app.widgets.pane import Key, PaneButton
+from compfeat_app.widgets.picture_view import BoxView
+from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.images.boxes import from_source, to_source

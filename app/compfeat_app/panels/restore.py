@@ -14,7 +14,7 @@ from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, column, label, row, tip
-from compfeat_app.widgets.pane_button import pane_title
+from compfeat_app.widgets.pane import pane_title
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.presentation import Request

@@ -1,55 +1,14 @@
-"""What is chosen before Run: the groups to compare, and the settings to vary."""
+"""What is chosen before a sweep: the settings to vary."""
 
-from collections import Counter
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton
 
-from compfeat_app.dialogs import questions
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, literal, row
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import UNLABELLED
-from compfeat_core.images.runs import new_run
-from compfeat_core.images.stage import IMAGES
 from compfeat_core.tasks.sweep.settings import combinations, suggestion, variable_settings, variation
-from compfeat_core.text import format_count
-
-MAX_NAMED = 20
-
-
-class GroupsHeader(View):
-    """Names the groups, and adds a folder as one more."""
-
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
-        self.groups = ElidedLabel()
-        self.add = button("Add a folder as a group…", self._add, "Compare one more folder with these images.")
-        self.setLayout(row(self.add, self.groups, spacing=10, stretch=self.groups))
-
-    def refresh(self) -> None:
-        state = self.state
-        corpus = state.run.corpus if state.has_images else None
-        self.add.setEnabled(not state.running and bool(state.run.paths))
-        if self.is_new("groups", corpus):
-            sizes = Counter(corpus.groups if corpus else ())
-            loose = sizes.pop(UNLABELLED, 0)
-            named = ", ".join(f"{name} ({images:,})" for name, images in list(sizes.items())[:MAX_NAMED])
-            named += f"; {loose:,} unlabelled" * bool(loose)
-            self.groups.setText(f"{format_count(len(sizes), 'group')}: {named}" if sizes else "")
-
-    def _add(self) -> None:
-        """A run that has learned something is left as it is, and a new one takes its settings."""
-        state, run = self.state, self.state.run
-        if folder := questions.folder(self, "Add a folder of images as a group"):
-            wider = replace(new_run([*run.paths, folder]), settings=run.settings, learned=run.learned)
-            if run.results.keys() <= {IMAGES.name}:
-                state.update_run(state.active, name=wider.name, paths=wider.paths, results={})
-            else:
-                state.add_run(wider)
-            state.requested.emit("reload")
 
 
 class SweepHeader(View):

@@ -1,18 +1,52 @@
-"""The button in a pane's corner, by which it is exported or put on a plate."""
+"""What surrounds a pane: its title, its key, and the button by which it is exported."""
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSizePolicy, QToolButton, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import label
+from compfeat_app.widgets.basics import height_for_width, label, scale_font
 from compfeat_app.widgets.pixels import fill_rounded
+from compfeat_core.figures.colours import colour_table
+from compfeat_core.figures.sheets import ColourScale
+from compfeat_core.text import format_number
 
+SWATCH_SPACES, COLOURS_PER_SPACE = 3, 10
 SIDE = 20
 ARROW_FROM_TRAY = (((10, 12), (10, 4)), ((7, 7), (10, 4), (13, 7)), ((5, 11), (5, 15), (15, 15), (15, 11)))
+
+
+class Key(QLabel):
+    """Swatches and a colour bar, wrapped to its width."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.legend: Sequence[tuple[str, str]] = ()
+        self.scale: ColourScale | None = None
+        self.setFont(scale_font(self.font(), 0.92))
+        self.setSizePolicy(height_for_width(QSizePolicy.Policy.Ignored))
+        self.hide()
+
+    def show_key(self, legend: Sequence[tuple[str, str]] = (), scale: ColourScale | None = None) -> None:
+        """`legend` has pairs of a "#RRGGBB" colour and its meaning."""
+        self.legend, self.scale = legend, scale
+        entries = [f"{_patch(colour, SWATCH_SPACES)}&nbsp;{html.escape(text)}" for colour, text in legend]
+        if scale:
+            bar = "".join(_patch(f"#{rgb.tobytes().hex()}") for rgb in colour_table(scale.colours)[::COLOURS_PER_SPACE])
+            entries += [
+                html.escape(scale.label),
+                f"{format_number(scale.low)}&nbsp;{bar}&nbsp;{format_number(scale.high)}",
+            ]
+        self.setText(f"{'&nbsp;' * SWATCH_SPACES} ".join(entries) or "&nbsp;")
+        self.setVisible(bool(entries))
+
+
+def _patch(colour: str, spaces: int = 1) -> str:
+    return f'<span style="background-color: {colour}">{"&nbsp;" * spaces}</span>'
 
 
 def pane_title(text: str = "") -> QLabel:

@@ -1,4 +1,4 @@
-"""Glyphs in Qt's own lists: a delegate that paints them, and a tree of parts."""
+"""Glyphs in Qt's own trees and tables."""
 
 from collections.abc import Callable, Hashable, Sequence
 

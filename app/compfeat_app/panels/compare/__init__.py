@@ -1,1 +1,0 @@
-"""Comparing groups, and sweeping."""

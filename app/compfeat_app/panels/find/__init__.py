@@ -1,1 +1,0 @@
-"""The panel of finding by example."""
