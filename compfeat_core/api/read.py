@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,6 @@ from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.concordance.files import BOXES, write_boxes, write_crops
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stage import IMAGES
@@ -32,7 +32,7 @@ from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation import edits
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.page.blocks import Block, BlockKind
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.text import export, proofreading
 from compfeat_core.tasks.read.text.transcript import page_lines
@@ -50,11 +50,15 @@ def _parse_numbers(text: str) -> list[int]:
     return [int(word) for word in text.split(",")]
 
 
-def _parse_naming(text: str) -> tuple[int, str]:
-    entry, equals, name = text.partition("=")
-    if not (equals and entry.isdecimal()):
-        raise ValueError(f"{text} is not an id and a name, such as 12=e")
-    return int(entry), name
+def _parse_pair(example: str, text: str) -> tuple[int, str]:
+    number, equals, words = text.partition("=")
+    if not (equals and number.isdecimal()):
+        raise ValueError(f"{text} is not {example}")
+    return int(number), words
+
+
+_parse_naming = partial(_parse_pair, "an id and a name, such as 12=e")
+_parse_correction = partial(_parse_pair, "a line's number and its text, such as 3=In the beginning")
 
 
 def _listing(help: str, metavar: str = "IDS") -> Argument:
@@ -123,7 +127,8 @@ def occurrences(
     learned = [stage for stage in (VOCABULARY, PARTS) if stage.name in run.results and not focus.select]
     source = next(iter(learned), VOCABULARY if entries else LEVELS)
     if source is VOCABULARY:
-        found = VOCABULARY.alphabet(run).occurrences(run.corpus, job, entries or None)
+        run.require_coherent(VOCABULARY.name)
+        found = VOCABULARY.alphabet(run).occurrences(job, entries or None)
     elif source is PARTS:
         run.require_coherent(PARTS.name)
         found = part_occurrences(run, entries, job)
@@ -151,13 +156,6 @@ def _curated_text(call: Call) -> str:
     return "\n".join([alphabet.progress(), *new] if "text" in call.arguments else [*new, alphabet.progress()])
 
 
-def _parse_correction(text: str) -> tuple[int, str]:
-    line, equals, reading = text.partition("=")
-    if not (equals and line.isdecimal()):
-        raise ValueError(f"{text} is not a line's number and its text, such as 3=In the beginning")
-    return int(line), reading
-
-
 def _parse_block(text: str) -> tuple[Any, ...]:
     kind, _, box = text.partition(",")
     return (kind, *_parse_numbers(box)) if box else (kind,)
@@ -172,8 +170,8 @@ def _page(run: Run, image: int | None, needed_by: str = "") -> list[int]:
     return list(range(len(run.corpus)))
 
 
-def _blocks(given: Iterable[Sequence[Any]]) -> list[proofreading.Block]:
-    blocks, kinds = list[proofreading.Block](), {kind.name.lower(): kind for kind in BlockKind}
+def _blocks(given: Iterable[Sequence[Any]]) -> list[Block]:
+    blocks, kinds = list[Block](), {kind.name.lower(): kind for kind in BlockKind}
     for block in given:
         if block in (("auto",), "auto"):
             continue
@@ -186,7 +184,7 @@ def _blocks(given: Iterable[Sequence[Any]]) -> list[proofreading.Block]:
     return blocks
 
 
-def _correct(alphabet: CuratedAlphabet, corpus: Corpus, image: int, corrections: Any, alike: bool) -> CuratedAlphabet:
+def _correct(alphabet: CuratedAlphabet, image: int, corrections: Any, alike: bool) -> CuratedAlphabet:
     try:
         corrections = dict(corrections)
     except (TypeError, ValueError):
@@ -196,8 +194,8 @@ def _correct(alphabet: CuratedAlphabet, corpus: Corpus, image: int, corrections:
         if number not in range(1, len(lines) + 1):
             raise CompfeatError(f"Page {image + 1} has no line {number}: it has {format_count(len(lines), 'line')}.")
         line, text = page_lines(alphabet, image)[lines[number - 1]], of_type(str, text, "corrections[…]")
-        others = proofreading.similar_corrections(alphabet, corpus, line, text) if alike else []
-        alphabet = proofreading.state_passages(proofreading.correct_line(alphabet, corpus, line, text), corpus, others)
+        others = proofreading.similar_corrections(alphabet, line, text) if alike else []
+        alphabet = proofreading.state_passages(proofreading.correct_line(alphabet, line, text), others)
     return alphabet
 
 
@@ -250,13 +248,14 @@ def curate(
     the order of their arguments. Each takes an id or a list of ids; a list of such lists makes it several times.
     """
     experiment, run, job = as_experiment(run), as_run(run), as_job(job)
-    alphabet, corpus = VOCABULARY.alphabet(run), run.corpus
+    run.require_coherent(VOCABULARY.name)
+    alphabet = VOCABULARY.alphabet(run)
     for entries in _groups(split, ENTRY):
-        alphabet = edits.split(alphabet, corpus, entries)
+        alphabet = edits.split(alphabet, entries)
     for pieces in _groups(split_pieces, PIECE):
-        alphabet = edits.split_off(alphabet, corpus, pieces)
+        alphabet = edits.split_off(alphabet, pieces)
     for entries in _groups(merge, ENTRY):
-        alphabet = edits.merge_letters(alphabet, corpus, entries)
+        alphabet = edits.merge_letters(alphabet, entries)
     try:
         names = dict(names or {})
     except (TypeError, ValueError):
@@ -264,21 +263,21 @@ def curate(
     given = {ENTRY.checked(entry): of_type(str, name, "names[…]") for entry, name in names.items()}
     spread = [([v for v in alphabet.variants_of(entry) if v == entry or v not in given], entry) for entry in given]
     for group, entry in spread:  # a variant's own name wins
-        alphabet = edits.name_letters(alphabet, corpus, group, given[entry])
+        alphabet = edits.name_letters(alphabet, group, given[entry])
     for entries in _groups(reject, ENTRY):
-        alphabet = edits.reject_letters(alphabet, corpus, entries)
+        alphabet = edits.reject_letters(alphabet, entries)
     for pieces in _groups(reject_pieces, PIECE):
-        alphabet = edits.reject_pieces(alphabet, corpus, pieces)
+        alphabet = edits.reject_pieces(alphabet, pieces)
     for entries in _groups(restore, ENTRY):
-        alphabet = edits.reject_letters(alphabet, corpus, entries, out=False)
+        alphabet = edits.reject_letters(alphabet, entries, out=False)
     if blocks is not None:
         alphabet = VOCABULARY.draw_blocks(run, alphabet, _page(run, image, "blocks")[0], _blocks(blocks), job)
     if corrections:
-        alphabet = _correct(alphabet, corpus, _page(run, image, "corrections")[0], corrections, also_alike)
+        alphabet = _correct(alphabet, _page(run, image, "corrections")[0], corrections, also_alike)
     if text is not None:
         is_file = not isinstance(text, str) or os.path.isfile(text)  # noqa: PTH113 (never raises)
         typed = read_text(as_path(text, "text")) if is_file else str(text)
-        alphabet = VOCABULARY.type_text(run, alphabet, typed, _page(run, image), job)
+        alphabet = VOCABULARY.type_text(alphabet, typed, _page(run, image), job)
     if alphabet.vocabulary.has_unlearned_lines:
         alphabet = VOCABULARY.read(run, alphabet, job)
     job.on_partial(run := VOCABULARY.with_alphabet(run, alphabet))
@@ -321,6 +320,7 @@ def transcribe(
 ) -> str:
     """The text of every page, or of the one with that number. `out` is a .txt, an .xml for ALTO or a .pdf to write."""
     runs, run, job = as_experiment(run).runs, as_run(run), as_job(job)
+    run.require_coherent(VOCABULARY.name)
     alphabet, images = VOCABULARY.alphabet(run), _page(run, image)
     if alphabet.vocabulary.has_unlearned_lines:
         alphabet = VOCABULARY.read(run, alphabet, job)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.vocabulary import stamp
 
 SKETCHES = (
@@ -41,6 +42,11 @@ def written(seed, gap=2, noise=0.001, shape=(300, 500)):
 
 def corpus_of(*inks):
     return Corpus.from_arrays([(~ink).astype(np.uint8) for ink in inks])
+
+
+def marks_on(vocabulary, corpus, image):
+    alphabet = CuratedAlphabet(vocabulary, corpus)
+    return alphabet.locate(alphabet.pieces_on(image))
 
 
 def overlap(one, other):

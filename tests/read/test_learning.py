@@ -5,9 +5,12 @@ import pytest
 
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.pipeline import Run, Settings
+from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.settings import VocabularySettings
 from compfeat_core.tasks.read.stage import learn_vocabulary
+from tests.making import content
 from tests.read.planted import LETTERS, WORD, assert_well_made, corpus_of, nearest, written
 
 
@@ -69,9 +72,10 @@ def test_each_round_hands_over_the_vocabulary_so_far(script_run):
     assert_well_made(vocabulary)
 
 
-def test_the_summary_is_json_with_ink_as_hashes(script_run):
+def test_the_summary_is_json_with_ink_as_hashes(script_run, script_corpus):
     vocabulary, _ = script_run
-    summary = json.loads(json.dumps(vocabulary.summary()))
+    run = Run("", (), Settings()).with_result("images", script_corpus).with_result("vocabulary", vocabulary)
+    summary = json.loads(json.dumps(presenter_of("vocabulary").summary(run)))
     assert summary["entries"][0]["pixels"] == [
         "".join(".#"[x] for x in row) for row in vocabulary.entries[0].ink.tolist()
     ]
@@ -87,8 +91,7 @@ def test_letters_that_always_touch_are_told_apart():
 def test_the_seed_picks_the_sample_and_threads_change_nothing(script_corpus):
     settings = {"vocabulary_rounds": 4, "sample_ink": 20_000, "max_entries": 60}
     one, two = (learned(script_corpus, threads, **settings) for threads in (1, 3))
-    assert one.summary() == two.summary()
-    assert np.array_equal(one.placements, two.placements)
+    assert content(one) == content(two)
     assert len(one.entries) <= 60
     assert_well_made(one)
     assert not np.array_equal(learned(script_corpus, seed=1, **settings).sample.boxes, one.sample.boxes)

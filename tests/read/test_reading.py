@@ -6,13 +6,13 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_core.runtime.job import Job
+from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.letters.sample import lattice_of
-from compfeat_core.tasks.read.marks import marks_on
 from compfeat_core.tasks.read.page.ink import Scan, type_size
 from compfeat_core.tasks.read.settings import VocabularySettings
 from compfeat_core.tasks.read.stage import learn_vocabulary, parse_pages
 from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD
-from tests.read.planted import LETTERS, corpus_of, nearest, written
+from tests.read.planted import LETTERS, corpus_of, marks_on, nearest, written
 
 JOB = Job(threads=1)
 
@@ -20,7 +20,8 @@ JOB = Job(threads=1)
 def text_of(vocabulary, corpus, image):
     """The planted letter whose group each mark is in, or −1."""
     ids = [nearest(vocabulary, letter)[0] for letter in LETTERS]
-    names = {each: ids.index(i) for group in vocabulary.variants() for i in ids if i in group for each in group}
+    letters = CuratedAlphabet(vocabulary, corpus).letters
+    names = {each: ids.index(i) for group in letters for i in ids if i in group for each in group}
     marks = marks_on(vocabulary, corpus, image)
     return [names.get(entry, -1) for entry in marks.entries[marks.boxes[:, 2] > 4].tolist()]
 

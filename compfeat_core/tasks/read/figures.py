@@ -8,9 +8,8 @@ import numpy as np
 from compfeat_core.figures.colours import as_rgb, rgb
 from compfeat_core.figures.sheets import PALETTE, LazyRows, Pane, Picture, Plot, Row, Series, Sheet, Table, Tiles
 from compfeat_core.images.boxes import from_source
-from compfeat_core.images.corpus import Corpus
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.vocabulary import LETTER, STROKE, WORD, Vocabulary, stamp
+from compfeat_core.tasks.read.vocabulary import BOX, LETTER, STROKE, WORD, Vocabulary, stamp
 from compfeat_core.text import format_count
 
 Pictures = dict[int, np.ndarray]
@@ -24,25 +23,21 @@ MAX_VARIANTS_SHOWN = 5
 COLUMNS = ("id", "count", "alone", "height", "width", "parts", "kind", "name", "variant_of", "rejected", "pixels")
 
 
-def entries_sheet(vocabulary: Vocabulary, limit: int = 200) -> Sheet:
+def entries_sheet(alphabet: CuratedAlphabet, limit: int) -> Sheet:
     """A figure of the letters, words and strokes: up to `limit` of each."""
-    alphabet = CuratedAlphabet(vocabulary)
     letters = [entry for group in alphabet.letters for entry in group if not alphabet.rejected[entry]]
-    panes = tuple(
-        entry_tiles(title if len(ids) <= limit else f"{title}: {limit:,} of {len(ids):,}", alphabet, ids[:limit])
-        for title, ids in {
-            "Letters": letters,
-            "Words": alphabet.of_kind(WORD),
-            "Strokes": alphabet.of_kind(STROKE),
-        }.items()
-        if ids or title == "Letters"
-    )
+    vocabulary, panes = alphabet.vocabulary, list[Tiles]()
+    for title, ids in ("Letters", letters), ("Words", alphabet.of_kind(WORD)), ("Strokes", alphabet.of_kind(STROKE)):
+        if ids or not panes:
+            shown = f": {limit:,} of {len(ids):,}" if len(ids) > limit else ""
+            panes.append(entry_tiles(title + shown, alphabet, ids[:limit]))
     caption = (
         "The common entries come first, and a letter's variants stand together. Under each are its id, any name, and "
         f"how often it occurs {'on the pages' if vocabulary.parsed else 'in the sample so far'}. "
         f"Learned from {vocabulary.sample.describe()}."
     )
-    return Sheet("Vocabulary", caption, panes, columns=1, table=Table(COLUMNS, LazyRows(lambda: _rows(alphabet))))
+    table = Table(COLUMNS, LazyRows(lambda: _rows(alphabet)))
+    return Sheet("Vocabulary", caption, tuple(panes), columns=1, table=table)
 
 
 def _rows(alphabet: CuratedAlphabet) -> Iterator[Row]:
@@ -68,10 +63,10 @@ def growth_sheet(vocabulary: Vocabulary) -> Sheet:
     return Sheet("Growth of the vocabulary", caption, tuple(panes), columns=1)
 
 
-def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
+def tree_sheet(alphabet: CuratedAlphabet, entry: int) -> Sheet:
     """A figure of an entry's parts, and of theirs."""
     panes: list[Pane] = []
-    alphabet, row, shown = CuratedAlphabet(vocabulary), [entry], {entry}
+    row, shown = [entry], {entry}
     while row:
         panes.append(entry_tiles(f"Depth {len(panes)}" if panes else f"Entry {entry}", alphabet, row))
         parts = dict.fromkeys(part.entry for whole in row for part in alphabet.entries[whole].parts)
@@ -81,10 +76,9 @@ def tree_sheet(vocabulary: Vocabulary, entry: int) -> Sheet:
     return Sheet(f"The parts of entry {entry}", caption, tuple(panes), columns=1)
 
 
-def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | None = None) -> Sheet:
-    """A figure of a page, with any `entry` in colour, beside the page as its parse redraws it."""
-    shades = corpus.shades(image)
-    name = corpus.names[image]
+def page_sheet(alphabet: CuratedAlphabet, image: int, entry: int) -> Sheet:
+    """A figure of a page, with `entry` in colour, beside the page as its parse redraws it."""
+    vocabulary, shades, name = alphabet.vocabulary, alphabet.corpus.shades(image), alphabet.corpus.names[image]
     if not vocabulary.parsed:
         return Sheet(name, "The pages are parsed when learning has finished.", (Picture("Page", shades),))
     parse = vocabulary.occurrences(image)
@@ -93,21 +87,17 @@ def page_sheet(vocabulary: Vocabulary, corpus: Corpus, image: int, entry: int | 
         f"{len(parse):,} occurrences of {len(np.unique(parse[:, 0])):,} entries redraw the page, "
         f"with {np.mean(redrawn != (shades == 0)):.2%} of its pixels wrong."
     )
-    page = (
-        Picture("Page", shades)
-        if entry is None
-        else mark_page(CuratedAlphabet.on(vocabulary, corpus), corpus, image, [entry])
-    )
+    page = mark_page(alphabet, image, [entry])
     copy = Picture("Redrawn from the vocabulary", (~redrawn).astype(np.float32))
     return Sheet(name, caption, (page, copy), columns=2)
 
 
-def mark_page(alphabet: CuratedAlphabet, corpus: Corpus, image: int, entries: Sequence[int]) -> Picture:
+def mark_page(alphabet: CuratedAlphabet, image: int, entries: Sequence[int]) -> Picture:
     """A page with the ink of `entries` in colour."""
-    shades = corpus.shades(image)
+    corpus, shades = alphabet.corpus, alphabet.corpus.shades(image)
     marked, here = np.zeros(shades.shape, bool), 0
     pieces = alphabet.pieces_on(image)
-    boxes = from_source(corpus, image, alphabet.marks[pieces[np.isin(alphabet.owners[pieces], entries)], 1:5])
+    boxes = from_source(corpus, image, alphabet.marks[pieces[np.isin(alphabet.owners[pieces], entries)], BOX])
     for top, left, height, width in boxes.tolist():
         marked[top : top + height, left : left + width] = True
     for entry in entries:

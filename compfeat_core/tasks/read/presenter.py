@@ -1,6 +1,7 @@
 """How the results of this folder are shown: their JSON, text, figures and methods."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.concordance.result import Occurrences, Sorting
@@ -13,10 +14,11 @@ from compfeat_core.tasks.read.figures import entries_sheet, growth_sheet, page_s
 from compfeat_core.tasks.read.specimen import specimen_sheet
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.text.export import left_out
-from compfeat_core.tasks.read.text.proofreading import page_blocks
+from compfeat_core.tasks.read.text.transcript import page_blocks
 from compfeat_core.text import format_count
 
 ENTRIES_PRINTED = 8
+SIDES = "top", "left", "height", "width"
 
 
 class EntryFocus(ImageFocus):
@@ -38,7 +40,7 @@ class VocabularyPresenter(Presenter):
     step = Step(stage.name, "Letters", help, Aim.READ)
 
     def finding(self, run: Run) -> str:
-        alphabet, pages = CuratedAlphabet(run.vocabulary), range(len(run.corpus))
+        alphabet, pages = CuratedAlphabet(run.vocabulary, run.corpus), range(len(run.corpus))
         if not run.vocabulary.parsed:
             return f"So far, {format_count(len(alphabet.letters), 'letter')} have been told apart."
         letters = [list(group) for group in alphabet.letters if alphabet.counts[group[0]]]
@@ -50,16 +52,18 @@ class VocabularyPresenter(Presenter):
         return f"{alphabet.progress() if run.vocabulary.reading else found}{f' Left out: {others}.' * bool(others)}"
 
     def summary(self, run: Run) -> Data:
-        alphabet = CuratedAlphabet(run.vocabulary)
+        alphabet, sample = CuratedAlphabet(run.vocabulary, run.corpus), run.vocabulary.sample
+        boxes = [dict(zip(("image", *SIDES), box, strict=True)) for box in sample.boxes.tolist()]
         blocks = [
-            {"image": name, "kind": kind.name.lower()} | dict(zip(("top", "left", "height", "width"), box, strict=True))
+            {"image": name, "kind": kind.name.lower()} | dict(zip(SIDES, box, strict=True))
             for image, name in enumerate(run.corpus.names)
             for kind, box in page_blocks(alphabet, image)
         ]
-        return run.vocabulary.summary() | {"entries": alphabet.summary(), "blocks": blocks}
+        sampled = {"seed": sample.seed, "ink": sample.ink, "corpus_ink": sample.corpus_ink, "boxes": boxes}
+        return {"entries": alphabet.summary(), "sample": sampled, "blocks": blocks}
 
     def lines(self, run: Run) -> Iterator[str]:
-        vocabulary, entries = run.vocabulary, CuratedAlphabet(run.vocabulary).summary()
+        vocabulary, entries = run.vocabulary, CuratedAlphabet(run.vocabulary, run.corpus).summary()
         sample = vocabulary.sample.describe()
         yield f"\n{format_count(len(entries), 'entry', 'entries')}, learned from {sample}. The leaders:"
         for number in vocabulary.ranked()[:ENTRIES_PRINTED]:
@@ -67,32 +71,27 @@ class VocabularyPresenter(Presenter):
             yield from entries[number]["pixels"]
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        vocabulary = run.vocabulary
+        alphabet = cache(lambda: self.stage.alphabet(run))
 
         def entry(request: Request) -> int:
             number = request.settings.entry
-            return vocabulary.ranked()[0] if number < 0 else CuratedAlphabet(vocabulary).checked(number)
+            return run.vocabulary.ranked()[0] if number < 0 else alphabet().checked(number)
 
         def entries(request: Request) -> Sheet:
-            return entries_sheet(vocabulary, request.settings.top or len(CuratedAlphabet(vocabulary)))
+            return entries_sheet(alphabet(), request.settings.top or len(alphabet()))
 
         def found(request: Request) -> tuple[str, Occurrences]:
-            alphabet, number = self.stage.alphabet(run), entry(request)
-            variants = alphabet.variants_of(number)
-            subject = alphabet.title(number) + " and its variants" * (len(variants) > 1)
-            return subject, alphabet.occurrences(run.corpus, request.job, variants)
+            variants = alphabet().variants_of(number := entry(request))
+            subject = alphabet().title(number) + " and its variants" * (len(variants) > 1)
+            return subject, alphabet().occurrences(request.job, variants)
 
         def page(request: Request) -> Sheet:
-            return page_sheet(vocabulary, run.corpus, chosen_image(request), entry(request))
+            return page_sheet(alphabet(), chosen_image(request), entry(request))
 
         yield FigureSpec("vocabulary", "Vocabulary", entries, ("columns", "top"))
-        yield FigureSpec("growth", "Growth of the vocabulary", lambda _: growth_sheet(vocabulary))
-        yield FigureSpec(
-            "entry", "An entry's parts", lambda request: tree_sheet(vocabulary, entry(request)), ("entry",)
-        )
+        yield FigureSpec("growth", "Growth of the vocabulary", lambda _: growth_sheet(run.vocabulary))
+        yield FigureSpec("entry", "An entry's parts", lambda asked: tree_sheet(alphabet(), entry(asked)), ("entry",))
         yield FigureSpec("page", "A page, parsed and redrawn", page, ("entry", "image"))
-        if vocabulary.parsed:
+        if run.vocabulary.parsed:
             yield from concordance_figures("entry-", "an entry", found, ("entry",))
-            yield FigureSpec(
-                "specimen", "Type specimen", lambda r: specimen_sheet(self.stage.alphabet(run), r), ("columns", "top")
-            )
+            yield FigureSpec("specimen", "Type specimen", lambda r: specimen_sheet(alphabet(), r), ("columns", "top"))

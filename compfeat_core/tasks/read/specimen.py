@@ -13,6 +13,7 @@ from compfeat_core.pipeline import Run
 from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
+from compfeat_core.tasks.read.vocabulary import FIT, LINE
 
 NEIGHBOURS = 8
 """On each side of a piece, whose feet tell where its baseline is."""
@@ -39,13 +40,12 @@ def impressions(alphabet: CuratedAlphabet, run: Run, job: Job) -> dict[int, np.n
 def specimen_sheet(alphabet: CuratedAlphabet, request: Request) -> Sheet:
     """A figure of the best impression of each letter, on a common baseline."""
     run, counts = request.run, alphabet.counts
-    letters = [list(group) for group in alphabet.letters if counts[group[0]] and not alphabet.rejected[group[0]]]
-    letters = letters[: request.settings.top or None]
+    letters = alphabet.kept_letters[: request.settings.top or None]
     letters.sort(key=lambda group: _place_in_case(alphabet.names[group[0]]))
     own = (np.flatnonzero(alphabet.owners == group[0]) for group in letters)
-    best = alphabet.locate(np.array([pieces[alphabet.marks[pieces, 5].argmax()] for pieces in own], np.int64))
-    boxes, crops = _with_margins(best), _crops(run, best, request.job)
-    rises = np.array([_baseline(alphabet, *at) for at in zip(best.images, best.pieces, strict=True)]) - boxes[:, 0]
+    best = alphabet.locate(np.array([pieces[alphabet.marks[pieces, FIT].argmax()] for pieces in own], np.int64))
+    boxes, crops = _with_margins(best.boxes), _crops(run, best, request.job)
+    rises = np.array([_baseline(alphabet, piece) for piece in best.pieces]) - boxes[:, 0]
     drops = boxes[:, 2] - rises
     above = int(rises[rises <= MAX_RISE * best.context].max(initial=0))
     below = int(drops[drops <= MAX_DROP * best.context].max(initial=0))
@@ -64,22 +64,21 @@ def _place_in_case(name: str) -> tuple[int, str]:
     return kind, unicodedata.normalize("NFKD", name)
 
 
-def _baseline(alphabet: CuratedAlphabet, image: int, piece: int) -> int:
-    near = alphabet.pieces_on(image)
+def _baseline(alphabet: CuratedAlphabet, piece: int) -> int:
+    near = alphabet.pieces_on(alphabet.images[piece])
     marks = alphabet.marks[near[np.abs(near - piece) <= NEIGHBOURS]].astype(np.int64)
-    marks = marks[marks[:, 6] == alphabet.marks[piece, 6]]
+    marks = marks[marks[:, LINE] == alphabet.marks[piece, LINE]]
     return int(np.median(marks[:, 1] + marks[:, 3]))
 
 
-def _with_margins(found: Occurrences) -> np.ndarray:
-    return found.boxes + np.array([-1, -1, 2, 2]) * MARGIN
+def _with_margins(boxes: np.ndarray) -> np.ndarray:
+    return boxes + np.array([-1, -1, 2, 2]) * MARGIN
 
 
 def _crops(run: Run, found: Occurrences, job: Job) -> list[np.ndarray]:
     """With their paper made white, so that it runs into whatever they are set on."""
-    boxes, crops = _with_margins(found), dict[int, np.ndarray]()
-    for image in np.unique(found.images).tolist():
-        job.report("Cutting out the letters", len(crops), len(found))
+    boxes, crops = _with_margins(found.boxes), dict[int, np.ndarray]()
+    for image in job.track("Cutting out the letters", np.unique(found.images).tolist()):
         rows = np.flatnonzero(found.images == image).tolist()
         for row, crop in zip(rows, shown_crops(run.corpus, image, run.image_settings, boxes[rows]), strict=True):
             paper = np.quantile(crop, PAPER_QUANTILE, axis=(0, 1)).clip(128)
@@ -92,8 +91,7 @@ def _set(crop: np.ndarray, above: int, below: int) -> np.ndarray:
     return np.pad(crop, ((max(above, 0), max(below, 0)), (MARGIN, MARGIN), (0, 0)), constant_values=255)
 
 
-def line_scans(run: Run, image: int, boxes: Sequence[Sequence[int]], margin: int = MARGIN) -> list[np.ndarray]:
+def line_scans(run: Run, image: int, boxes: Sequence[Sequence[int]]) -> list[np.ndarray]:
     """(h, w, 3) the right way up, for each of a page's `boxes` in the source, with a margin around it."""
-    wider = np.array(boxes, np.int64).reshape(-1, 4) + np.array([-1, -1, 2, 2]) * margin
-    crops = shown_crops(run.corpus, image, run.image_settings, wider)
+    crops = shown_crops(run.corpus, image, run.image_settings, _with_margins(np.array(boxes, np.int64).reshape(-1, 4)))
     return [crop[::-1, ::-1] for crop in crops] if image in run.vocabulary.turned else crops

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -13,16 +14,17 @@ from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.curation.lookup import drawn_blocks
-from compfeat_core.tasks.read.curation.migration import statements_of
+from compfeat_core.tasks.read.curation.migration import derive_marks, statements_of
 from compfeat_core.tasks.read.curation.replay import replay, transfer_curation
-from compfeat_core.tasks.read.page.blocks import BlockKind, Drawn
+from compfeat_core.tasks.read.page.blocks import Block, BlockKind, Drawn
 from compfeat_core.tasks.read.settings import VocabularySettings
-from compfeat_core.tasks.read.statements import Curation, Statement
-from compfeat_core.tasks.read.text.proofreading import Block, blocks_statement, state_passages
+from compfeat_core.tasks.read.statements import Curation, Statement, drawn_blocks
+from compfeat_core.tasks.read.text.proofreading import blocks_statement, state_passages
 from compfeat_core.tasks.read.vocabulary import Vocabulary
 
-TYPED_LINES = "compfeat_core.tasks.read.text.typed_lines"
+
+def _load(module: str, job: Job) -> ModuleType:
+    return job.call(lambda: import_module(f"compfeat_core.tasks.read.{module}"))
 
 
 def learn_vocabulary(
@@ -38,7 +40,7 @@ def learn_vocabulary(
     """
     _check(corpus)
     job.report("Measuring the type")
-    learner = job.call(lambda: import_module("compfeat_core.tasks.read.letters.learner"))
+    learner = _load("letters.learner", job)
     with serial_blas():
         return learner.learn(corpus, source, settings, drawn or {}, job)
 
@@ -59,7 +61,7 @@ def parse_pages(
     if vocabulary.typecase is None:
         raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
     job.report("Measuring the type")
-    parsing = job.call(lambda: import_module("compfeat_core.tasks.read.letters.parser"))
+    parsing = _load("letters.parser", job)
     with serial_blas():
         return parsing.parse_again(vocabulary, corpus, source, drawn or {}, job, only)
 
@@ -81,25 +83,28 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         corpus, source, statements = run.corpus, run.image_settings, run.statements.get(self.name, ())
         drawn = drawn_blocks(statements, corpus)
         if learned := self._given(run):
-            vocabulary = transfer_curation(parse_pages(learned, corpus, source, job, drawn), corpus, learned.curation)
+            vocabulary = parse_pages(learned, corpus, source, job, drawn)
         else:
             vocabulary = learn_vocabulary(corpus, settings, job, source, drawn)
-        alphabet = CuratedAlphabet(vocabulary, statements)
-        return self.read(run, replay(alphabet, corpus, job) if statements else alphabet, job).vocabulary
+        return self._curated(run, vocabulary, statements, job).vocabulary
+
+    def _curated(self, run: Run, parsed: Vocabulary, statements: tuple[Statement, ...], job: Job) -> CuratedAlphabet:
+        """What was just parsed, with the curation of any vocabulary that is applied, the statements and the reading."""
+        learned = self._given(run)
+        parsed = transfer_curation(parsed, run.corpus, learned.curation if learned else Curation())
+        alphabet = CuratedAlphabet(parsed, run.corpus, statements)
+        return self.read(run, replay(alphabet, job) if statements else alphabet, job)
 
     def read(self, run: Run, alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
         """The alphabet with the pages read as its typed lines teach, or those of the run that it applies."""
         given = (learned := self._given(run)) and learned.reading and learned.reading.recognizer
         if not (given or alphabet.vocabulary.typed_passages):
             return alphabet
-        return job.call(lambda: import_module(TYPED_LINES)).read_pages(run, alphabet, given or None, job)
+        return _load("text.typed_lines", job).read_pages(run, alphabet, given or None, job)
 
-    def type_text(
-        self, run: Run, alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job
-    ) -> CuratedAlphabet:
+    def type_text(self, alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job) -> CuratedAlphabet:
         """The alphabet with typed `text`, wherever it stands on these pages. It is yet to be `read`."""
-        passages = job.call(lambda: import_module(TYPED_LINES)).locate_text(alphabet, text, images, job)
-        return state_passages(alphabet, run.corpus, passages)
+        return state_passages(alphabet, _load("text.location", job).locate_text(alphabet, text, images, job))
 
     def draw_blocks(
         self, run: Run, alphabet: CuratedAlphabet, image: int, blocks: Sequence[Block], job: Job
@@ -107,15 +112,13 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         """The alphabet with one page parsed anew in these blocks, and read; with none, in those that are found."""
         if alphabet.vocabulary.blocks is None:
             raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to draw blocks.")
-        corpus, learned = run.corpus, self._given(run)
-        statements = (*alphabet.statements, blocks_statement(corpus, image, blocks))
-        bare = replace(alphabet.vocabulary, curation=Curation())
-        parsed = parse_pages(bare, corpus, run.image_settings, job, drawn_blocks(statements, corpus), image)
-        parsed = transfer_curation(parsed, corpus, learned.curation) if learned else parsed
-        return self.read(run, replay(CuratedAlphabet(parsed, statements), corpus, job), job)
+        statements = (*alphabet.statements, blocks_statement(run.corpus, image, blocks))
+        drawn = drawn_blocks(statements, run.corpus)
+        parsed = parse_pages(alphabet.vocabulary, run.corpus, run.image_settings, job, drawn, image)
+        return self._curated(run, parsed, statements, job)
 
     def migrate_statements(self, run: Run, rest: Data) -> tuple[Statement, ...]:
-        return statements_of(run.vocabulary, self._given(run), run.corpus, run.coherent(self.name), **rest)
+        return statements_of(run, self._given(run), **rest)
 
     def can_apply(self, run: Run) -> bool:
         return run.coherent(self.name) and run.vocabulary.parsed and run.results[self.name].version > 1
@@ -124,9 +127,11 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         return run.learned.vocabulary if run.learned and self.is_applied(run) else None
 
     def alphabet(self, run: Run) -> CuratedAlphabet:
-        """The run's vocabulary with its statements, ready to be edited."""
-        run.require_coherent(self.name)
-        return CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.name, ()))
+        """The run's vocabulary, which must be coherent, with its statements: ready to be edited."""
+        vocabulary = run.vocabulary
+        if vocabulary.parsed and vocabulary.marks is None:
+            vocabulary = derive_marks(vocabulary, run.corpus)
+        return CuratedAlphabet(vocabulary, run.corpus, run.statements.get(self.name, ()))
 
     def with_alphabet(self, run: Run, alphabet: CuratedAlphabet) -> Run:
         """The run with its alphabet as it was edited."""
@@ -135,12 +140,13 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         return replace(run, results=results, statements=run.statements | statements)
 
     def check(self, run: Run) -> None:
-        vocabulary, alphabet = run.vocabulary, CuratedAlphabet(run.vocabulary)
-        curation, ids = vocabulary.curation, set(map(str, range(len(alphabet))))
+        vocabulary, curation = run.vocabulary, run.vocabulary.curation
+        pieces = 0 if vocabulary.marks is None else len(vocabulary.marks)
+        ids = set(map(str, range(len(vocabulary.entries) + len(curation.parents))))
         require("split entries", all(0 <= parent < len(vocabulary.entries) for parent in curation.parents))
         require("curated entries", ids >= curation.verdicts.keys() | curation.shapes.keys())
-        require("merged entries", all(each.merged_into < len(alphabet) for each in curation.verdicts.values()))
-        require_array("moved pieces", curation.moves, (-1, 2), "iu", 0, np.array([len(alphabet.marks), len(ids)]) - 1)
+        require("merged entries", all(each.merged_into < len(ids) for each in curation.verdicts.values()))
+        require_array("moved pieces", curation.moves, (-1, 2), "iu", 0, np.array([pieces, len(ids)]) - 1)
         for places in (each.places for each in run.statements.get(self.name, ())):
             require_array("pages of a statement", places.pages, (-1, 5), "i", 0)
             require_array("places of a statement", places.boxes, (-1, 5), "i")
@@ -151,7 +157,7 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         if reading := vocabulary.reading:
             require_array("glyphs", reading.glyphs, (len(reading.pieces), 8), "i")
             require_array("labels", reading.glyphs[:, 0], (-1,), "i", 0, len(reading.recognizer.labels) - 1)
-            require_array("pieces of glyphs", reading.pieces, (-1,), "i", -1, len(alphabet.marks) - 1)
+            require_array("pieces of glyphs", reading.pieces, (-1,), "i", -1, pieces - 1)
         for shape in curation.shapes.values():
             require_array("shapes", shape.ink, (-1, -1), "b")
             require_array("shapes", shape.look, (-1,), "f")

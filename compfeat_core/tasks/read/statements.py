@@ -1,5 +1,6 @@
 """What a user said about ink on the pages, and what follows from that for the entries of one vocabulary."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -7,7 +8,9 @@ from hashlib import sha256
 
 import numpy as np
 
-from compfeat_core.images.anchors import SOURCE, Anchors
+from compfeat_core.images.anchors import NAME, PIXELS, SIZE, SOURCE, Anchors, find_pages, page_keys
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.tasks.read.page.blocks import BlockKind, Drawn
 
 
 class Act(StrEnum):
@@ -32,6 +35,18 @@ class Act(StrEnum):
 ON_BOXES = Act.TYPE, Act.CORRECT, Act.DRAW_BLOCKS
 
 
+@dataclass(frozen=True)
+class Passage:
+    """Ink within one line, and what the user said that it reads."""
+
+    image: int
+    box: tuple[int, int, int, int]
+    """Top, left, height and width in the source."""
+    text: str
+    typed: bool
+    """Whether it was typed to teach the recognizer, and is no mere correction."""
+
+
 @dataclass(frozen=True, eq=False)
 class Statement:
     """One edit. It names no entry, so it holds for any vocabulary of the same pages."""
@@ -45,6 +60,27 @@ class Statement:
         """A digest of all that it says."""
         parts = f"{self.act} {self.text}".encode(), self.places.pages[:, SOURCE].tobytes(), self.places.boxes.tobytes()
         return sha256(b"\0".join(parts)).hexdigest()
+
+    def passages(self, corpus: Corpus) -> Iterator[Passage]:
+        """Each box with its line of text, if its page is in the corpus."""
+        pages = self.places.pages
+        images, named = find_pages(pages, corpus), find_pages(pages, corpus, (SOURCE, PIXELS, NAME))
+        # A page that has only its name left is the same if it has its shape, as after retouching.
+        retouched = (images < 0) & (page_keys(corpus)[named, SIZE] == pages[:, SIZE]).all(axis=1)
+        images[retouched] = named[retouched]
+        boxes = self.places.boxes_in(corpus, images).round().astype(int).tolist()
+        for page, box, text in zip(self.places.boxes[:, 0], boxes, self.text.split("\n"), strict=False):
+            if images[page] >= 0:
+                yield Passage(int(images[page]), tuple(box), text, self.act is Act.TYPE)
+
+
+def drawn_blocks(statements: Sequence[Statement], corpus: Corpus) -> Drawn:
+    """The blocks that were last drawn on each page."""
+    drawn = {}
+    for statement in statements:
+        if statement.act is Act.DRAW_BLOCKS and (blocks := list(statement.passages(corpus))):
+            drawn[blocks[0].image] = np.array([[BlockKind[each.text], *each.box] for each in blocks if each.text])
+    return {image: blocks for image, blocks in drawn.items() if len(blocks)}
 
 
 @dataclass(frozen=True)
@@ -67,18 +103,6 @@ class Shape:
     """(h, w) bool: its most usual piece."""
     look: np.ndarray
     """Their mean descriptor."""
-
-
-@dataclass(frozen=True)
-class Passage:
-    """Ink within one line, and what the user said that it reads."""
-
-    image: int
-    box: tuple[int, int, int, int]
-    """Top, left, height and width in the source."""
-    text: str
-    typed: bool
-    """Whether it was typed to teach the recognizer, and is no mere correction."""
 
 
 @dataclass(frozen=True, eq=False)

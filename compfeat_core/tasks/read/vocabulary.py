@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,9 @@ from compfeat_core.tasks.read.statements import Curation, Passage
 from compfeat_core.text import format_count
 
 STROKE, LETTER, WORD = "stroke", "letter", "word"
+BOX, FIT, LINE = slice(1, 5), 5, 6
+"""Columns of `Vocabulary.marks` and of `Reading.glyphs`."""
+FULL_FIT = 1000
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class Vocabulary:
     page_starts: np.ndarray | None = None
     """(pages + 1,) where each page starts in `placements`, and where the last one ends."""
     marks: np.ndarray | None = None
-    """(k, 7) entry, top, left, height, width, fit in thousandths and line: see `marks.marks_on`."""
+    """(k, 7) each piece of ink in reading order: its letter, box in the source, fit in thousandths, and line."""
     mark_starts: np.ndarray | None = None
     """(pages + 1,) as `page_starts`, for `marks`."""
     curation: Curation = field(default_factory=Curation)
@@ -151,15 +153,6 @@ class Vocabulary:
     def kinds(self) -> tuple[str, ...]:
         """Each entry's. A letter is whatever is matched on the page: a stop, a ligature or a stray piece too."""
         return tuple(entry.kind or self._evident_kind(entry) for entry in self.entries)
-
-    def variants(self) -> list[list[int]]:
-        """The letters, in groups that seem to be one letter each. The commonest come first, in and among groups."""
-        groups: dict[int, list[int]] = {}
-        for number in sorted(range(len(self.entries)), key=lambda i: -self.entries[i].matched):
-            if self.kinds[number] == LETTER:
-                head = self.entries[number].variant_of
-                groups.setdefault(number if head < 0 else head, []).append(number)
-        return sorted(groups.values(), key=lambda group: -sum(self.entries[i].matched for i in group))
 
     def _evident_kind(self, entry: Entry) -> str:
         if not entry.matched:
@@ -189,6 +182,10 @@ class Vocabulary:
         image = range(len(self.page_starts) - 1)[image]  # it may count from the end
         return self.placements[self.page_starts[image] : self.page_starts[image + 1]].astype(np.int64)
 
+    def blocks_on(self, image: int) -> np.ndarray:
+        """(b, 7) the rows of `blocks` for one page."""
+        return np.zeros((0, 7), np.int32) if self.blocks is None else self.blocks[self.blocks[:, 0] == image]
+
     def places(self, image: int, entry: int) -> np.ndarray:
         """(m, 2) top and left of one entry on a page, by itself or inside larger entries."""
         inside: dict[int, np.ndarray] = {entry: np.zeros((1, 2), np.int64)}
@@ -216,30 +213,6 @@ class Vocabulary:
         """The entries that have this one as a part, the commonest first."""
         wholes = [whole for whole, each in enumerate(self.entries) if any(part.entry == entry for part in each.parts)]
         return sorted(wholes, key=lambda whole: -self.entries[whole].count)
-
-    def summary(self) -> dict[str, Any]:
-        """Plain data, for JSON. "#" is ink."""
-        return {
-            "entries": [
-                {
-                    "id": number,
-                    "pixels": ["".join(row) for row in np.where(entry.ink, "#", ".")],
-                    "count": entry.count,
-                    "alone": entry.alone,
-                    "parts": [{"id": part.entry, "row": part.row, "column": part.column} for part in entry.parts],
-                }
-                for number, entry in enumerate(self.entries)
-            ],
-            "sample": {
-                "seed": self.sample.seed,
-                "ink": self.sample.ink,
-                "corpus_ink": self.sample.corpus_ink,
-                "boxes": [
-                    dict(zip(("image", "top", "left", "height", "width"), box, strict=True))
-                    for box in self.sample.boxes.tolist()
-                ],
-            },
-        }
 
 
 def stamp(page: np.ndarray, ink: np.ndarray, corners: np.ndarray) -> None:

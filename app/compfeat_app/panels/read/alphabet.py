@@ -124,7 +124,7 @@ class EntryOccurrences(LettersView):
         self.setLayout(column(self._strip, below, spacing=2, stretch=below))
 
     def refresh(self) -> None:
-        alphabet, chosen, corpus, image = self.alphabet, self.chosen, self.state.run.corpus, self.state.image
+        alphabet, chosen, image = self.alphabet, self.chosen, self.state.image
         variants = list(dict.fromkeys(each for entry in chosen for each in alphabet.variants_of(entry)))
         if self.is_new("variants", alphabet, variants, self.shared.pictures_made):
             self.variants.show_sections([section_of(entry_tiles("", alphabet, variants, self.shared.pictures))])
@@ -135,10 +135,10 @@ class EntryOccurrences(LettersView):
             for view in (self.concordance, self.page):
                 view.show_message("No letter was found." if alphabet.vocabulary.parsed else LEARNING)
             return
-        self.concordance.search(lambda job: alphabet.occurrences(corpus, job, chosen), chosen, alphabet)
+        self.concordance.search(lambda job: alphabet.occurrences(job, chosen), chosen, alphabet)
         if self.is_new("page", alphabet, chosen, image):
-            self.fetch("page", lambda _: mark_page(alphabet, corpus, image, chosen), self._show, self.state.fail)
-        if self.is_new("place", corpus, chosen):
+            self.fetch("page", lambda _: mark_page(alphabet, image, chosen), self._show, self.state.fail)
+        if self.is_new("place", alphabet.corpus, chosen):
             self._place = None
 
     def _show(self, picture: Picture) -> None:
@@ -162,7 +162,7 @@ class EntryOccurrences(LettersView):
 
     def _clicked(self, point: QPointF, adding: bool) -> None:
         alphabet, image = self.alphabet, self.state.image
-        piece = alphabet.piece_at(self.state.run.corpus, image, int(point.y()), int(point.x()))
+        piece = alphabet.piece_at(image, int(point.y()), int(point.x()))
         if piece is None:
             self.state.said.emit("No letter was found there.")
         else:

@@ -39,13 +39,10 @@ class LettersView(View):
     def alphabet(self) -> CuratedAlphabet:
         """One object for as long as the result lasts."""
         run, shared = self.state.run, self.shared
-        if shared.known is None or shared.known[0] is not run.vocabulary:
+        if shared.known is None or shared.known[0] is not run.vocabulary or shared.known[1].corpus is not run.corpus:
             if shared.known and shared.known[0].entries is not run.vocabulary.entries:
                 shared.entries, shared.pictures = (), {}
-            shared.known = (
-                run.vocabulary,
-                CuratedAlphabet.on(run.vocabulary, run.corpus, run.statements.get(self.stage, ())),
-            )
+            shared.known = run.vocabulary, VOCABULARY.alphabet(run)
         return shared.known[1]
 
     @property

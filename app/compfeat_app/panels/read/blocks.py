@@ -11,9 +11,9 @@ from compfeat_app.widgets.basics import ComboBox, button, column, label, row
 from compfeat_app.widgets.picture_view import BoxView
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.images.boxes import from_source, to_source
-from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.page.blocks import Block, BlockKind
 from compfeat_core.tasks.read.stage import VOCABULARY
-from compfeat_core.tasks.read.text.proofreading import Block, page_blocks
+from compfeat_core.tasks.read.text.transcript import page_blocks
 
 HINT = "Numbered blocks are read, in that order. Drag to draw a block in place of those that it covers."
 KINDS = list(BlockKind)[: BlockKind.PICTURE + 1]

@@ -103,7 +103,7 @@ class NameBar(LettersView):
         chosen, name = self.chosen, self.name.text()
         self.shared.entries = chosen
         self.state.focus(entry=chosen[0])
-        return self._edit(lambda: edits.name_letters(self.alphabet, self.state.run.corpus, chosen, name))
+        return self._edit(lambda: edits.name_letters(self.alphabet, chosen, name))
 
     def _go_on(self) -> None:
         if not self.name.typing.finish():
@@ -120,27 +120,27 @@ class NameBar(LettersView):
 
     def _merge(self) -> None:
         chosen = sorted(self.chosen, key=lambda entry: -self.alphabet.counts[entry])
-        self._edit(lambda: edits.merge_letters(self.alphabet, self.state.run.corpus, chosen), chosen)
+        self._edit(lambda: edits.merge_letters(self.alphabet, chosen), chosen)
 
     def _split(self) -> None:
-        alphabet, corpus, chosen, pieces = self.alphabet, self.state.run.corpus, self.chosen, self._pieces
+        alphabet, chosen, pieces = self.alphabet, self.chosen, self._pieces
 
         def done(new: CuratedAlphabet) -> None:
             if self.ready and self.isEnabled() and self.alphabet is alphabet:
                 self._edit(lambda: new, range(len(alphabet), len(new)) or chosen[-1:])
 
         def work(_: object) -> CuratedAlphabet:
-            return edits.split_off(alphabet, corpus, pieces) if pieces else edits.split(alphabet, corpus, chosen)
+            return edits.split_off(alphabet, pieces) if pieces else edits.split(alphabet, chosen)
 
         self.fetch("split", work, done, self.state.fail)
 
     def _reject(self) -> None:
-        alphabet, corpus, chosen, pieces = self.alphabet, self.state.run.corpus, self.chosen, self._pieces
+        alphabet, chosen, pieces = self.alphabet, self.chosen, self._pieces
         if alphabet.rejected[list(chosen)].all():
-            self._edit(lambda: edits.reject_letters(alphabet, corpus, chosen, out=False), chosen)
+            self._edit(lambda: edits.reject_letters(alphabet, chosen, out=False), chosen)
         elif pieces:
-            self._edit(lambda: edits.reject_pieces(alphabet, corpus, pieces), chosen)
-        elif self._edit(lambda: edits.reject_letters(alphabet, corpus, chosen)):
+            self._edit(lambda: edits.reject_pieces(alphabet, pieces), chosen)
+        elif self._edit(lambda: edits.reject_letters(alphabet, chosen)):
             place = alphabet.letters.index(alphabet.variants_of(chosen[0]))
             later = (group for group in alphabet.letters[place:] if not self.alphabet.rejected[group[0]])
             self.choose(next(later, chosen))

@@ -1,6 +1,5 @@
 """A book's text to type and proofread, its blocks, and its letters to name and mend."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -70,9 +69,7 @@ class VocabularyPanel(LettersView):
         """Take the reading that typed lines led to. It is no edit, and the edits that were made meanwhile stay."""
         self.state.said.emit("")
         if self.editable and self.alphabet.marks is read.marks:
-            alphabet = replace(
-                self.alphabet, vocabulary=replace(self.alphabet.vocabulary, reading=read.vocabulary.reading)
-            )
+            alphabet = self.alphabet.changed(reading=read.vocabulary.reading)
             self.state.update_run(self.state.active, results=VOCABULARY.with_alphabet(self.state.run, alphabet).results)
 
 

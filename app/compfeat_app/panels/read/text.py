@@ -141,7 +141,7 @@ class PageText(LettersView):
             self.editor.text().replace(NO_NAME, UNNAMED),
         )
         if shown_text(line) != self.editor.text():
-            self._take("Correction", proofreading.correct_line(before, run.corpus, line, text))
+            self._take("Correction", proofreading.correct_line(before, line, text))
             if not self._from_scratch:
                 self.fetch("similar", lambda _: _similar(run, before, line, text), self._offer, self.state.fail)
         return True
@@ -149,7 +149,7 @@ class PageText(LettersView):
     def _teach(self) -> None:
         text, self.typing.pending = self.editor.text().replace(NO_NAME, UNNAMED), False
         try:
-            self._take("Typing a Line", proofreading.type_line(self.alphabet, self.state.run.corpus, self._line, text))
+            self._take("Typing a Line", proofreading.type_line(self.alphabet, self._line, text))
         except CompfeatError as error:
             self.typing.begin()
             self.state.fail(str(error))
@@ -167,7 +167,7 @@ class PageText(LettersView):
         self.offer.setVisible(bool(count))
 
     def _correct_alike(self) -> None:
-        self.edit("Corrections", proofreading.state_passages(self.alphabet, self.state.run.corpus, self._similar))
+        self.edit("Corrections", proofreading.state_passages(self.alphabet, self._similar))
         self.editor.setFocus()
 
     def _paste(self) -> None:
@@ -176,9 +176,7 @@ class PageText(LettersView):
         )
         if accepted:
             pages = range(len(self.state.run.corpus))
-            self.edit_slowly(
-                "Typing Lines", lambda run, alphabet, job: VOCABULARY.type_text(run, alphabet, text, pages, job)
-            )
+            self.edit_slowly("Typing Lines", lambda _, alphabet, job: VOCABULARY.type_text(alphabet, text, pages, job))
 
     def _offer_line(self) -> None:
         def go(line: TextLine | None) -> None:
@@ -209,7 +207,7 @@ def _lines_and_scans(run: Run, alphabet: CuratedAlphabet, image: int) -> tuple[l
 
 
 def _similar(run: Run, alphabet: CuratedAlphabet, line: TextLine, text: str) -> tuple[list[Passage], Tiles]:
-    found, crops = proofreading.similar_corrections(alphabet, run.corpus, line, text), []
+    found, crops = proofreading.similar_corrections(alphabet, line, text), []
     for image in sorted({each.image for each in found})[:PAGES_SHOWN]:
         crops += line_scans(run, image, [each.box for each in found if each.image == image])
     return found, Tiles("", tuple(crops))

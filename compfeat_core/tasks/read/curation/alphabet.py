@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,10 +12,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.marks import FULL_FIT, marks_on
-from compfeat_core.tasks.read.page.blocks import corners, lie_in
-from compfeat_core.tasks.read.statements import Statement, Verdict
-from compfeat_core.tasks.read.vocabulary import LETTER, Entry, Vocabulary
+from compfeat_core.tasks.read.page.blocks import in_line
+from compfeat_core.tasks.read.statements import Passage, Statement, Verdict
+from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LETTER, LINE, Entry, Vocabulary
 from compfeat_core.text import format_count
 
 UNFINISHED = "The pages are parsed when learning has finished: run it to the end first."
@@ -25,33 +23,20 @@ DOUBTFUL = 0.9
 CLICK_SLACK = 3
 NO_VERDICT = Verdict()
 
-_marked: "WeakKeyDictionary[Vocabulary, Vocabulary]" = WeakKeyDictionary()
-
-
-def with_marks(vocabulary: Vocabulary, corpus: Corpus) -> Vocabulary:
-    """The vocabulary with marks, which a result of version 1 lacks."""
-    if vocabulary.marks is not None or not vocabulary.parsed:
-        return vocabulary
-    if vocabulary not in _marked:
-        pages = [marks_on(vocabulary, corpus, image) for image in range(len(corpus))]
-        rows = [np.column_stack([on.entries, on.boxes, np.rint(on.fits * FULL_FIT), on.lines]) for on in pages]
-        starts = np.cumsum([0, *map(len, rows)])
-        _marked[vocabulary] = replace(vocabulary, marks=np.vstack(rows).astype(np.int32), mark_starts=starts)
-    return _marked[vocabulary]
-
 
 @dataclass(frozen=True, eq=False)
 class CuratedAlphabet:
     """A piece is one of the vocabulary's k marks, and is known by its row."""
 
     vocabulary: Vocabulary
+    corpus: Corpus
+    """The pages that it was parsed on."""
     statements: tuple[Statement, ...] = ()
     """Those that its curation follows from. Only an alphabet that will be edited needs them."""
 
-    @classmethod
-    def on(cls, vocabulary: Vocabulary, corpus: Corpus, statements: tuple[Statement, ...] = ()) -> "CuratedAlphabet":
-        """The alphabet of a vocabulary that was parsed on `corpus`."""
-        return cls(with_marks(vocabulary, corpus), statements)
+    def changed(self, *statements: Statement, **fields: Any) -> "CuratedAlphabet":
+        """With these statements after its own, and these fields of its vocabulary."""
+        return CuratedAlphabet(replace(self.vocabulary, **fields), self.corpus, (*self.statements, *statements))
 
     def __len__(self) -> int:
         return len(self.vocabulary.entries) + len(self.vocabulary.curation.parents)
@@ -98,8 +83,7 @@ class CuratedAlphabet:
         """(entries,) bool: whether the name is a guess, since the user neither named it nor typed any of its pieces."""
         typed = np.array([bool(verdict.name) for verdict in self.verdicts])
         for passage in self.vocabulary.curation.passages:
-            own = self.pieces_on(passage.image)
-            typed[self.owners[own[lie_in(corners(self.marks[own, 1:5]), corners(np.array(passage.box)))]]] = True
+            typed[self.owners[self.pieces_in(passage)]] = True
         return (self.names != "") & ~typed
 
     @cached_property
@@ -132,16 +116,19 @@ class CuratedAlphabet:
     @cached_property
     def letters(self) -> list[tuple[int, ...]]:
         """The variants of each letter, the rejected too. The commonest come first, in and among them."""
-        heads = {variant: group[0] for group in self.vocabulary.variants() for variant in group}
         groups: dict[object, list[int]] = {}
-        for number in np.argsort(-self.counts, kind="stable").tolist():
-            if self.kinds[number] == LETTER:
-                root, verdict = int(self.roots[number]), self.verdicts[number]
-                head = None if self.verdicts[root].apart else heads.get(root)
-                groups.setdefault((head, head is None and root, self.names[number], verdict.rejected), []).append(
-                    number
-                )
+        for entry in np.argsort(-self.counts, kind="stable").tolist():
+            if self.kinds[entry] == LETTER:
+                root, head = self.roots[entry], self.entries[self.roots[entry]].variant_of
+                alone = self.verdicts[root].apart or self.origins[root] != root
+                key = alone, root if alone or head < 0 else head, self.names[entry], self.rejected[entry]
+                groups.setdefault(key, []).append(entry)
         return sorted(map(tuple, groups.values()), key=lambda group: -self.counts[list(group)].sum())
+
+    @cached_property
+    def kept_letters(self) -> list[list[int]]:
+        """Those of `letters` that occur, and are not rejected."""
+        return [list(group) for group in self.letters if self.counts[group[0]] and not self.rejected[group[0]]]
 
     def of_kind(self, kind: str) -> list[int]:
         """The ids of the strokes, letters or words, the commonest first."""
@@ -164,34 +151,33 @@ class CuratedAlphabet:
     def progress(self) -> str:
         """A sentence on how much of the text the names read."""
         if reading := self.vocabulary.reading:
-            lines, doubtful = reading.recognizer.typed.count("\n") + 1, reading.glyphs[:, 5] < FULL_FIT * DOUBTFUL
+            lines, doubtful = reading.recognizer.typed.count("\n") + 1, reading.glyphs[:, FIT] < FULL_FIT * DOUBTFUL
             glyphs, share = format_count(len(doubtful), "letter"), doubtful.sum() / max(len(doubtful), 1)
             return f"From {format_count(lines, 'typed line')}, {glyphs} were read; {share:.1%} of them are doubtful."
-        letters = [list(group) for group in self.letters if not self.rejected[group[0]] and self.counts[group[0]]]
+        letters = self.kept_letters
         named = [group for group in letters if self.names[group[0]]]
         pieces, read = (sum(int(self.counts[group].sum()) for group in groups) for groups in (letters, named))
         share = np.floor(1000 * read / max(pieces, 1)) / 1000
         return f"Named: {len(named):,} of {format_count(len(letters), 'letter')}, which read {share:.1%} of the text."
 
     def summary(self) -> list[dict[str, Any]]:
-        """The JSON's entries."""
+        """The JSON's entries. "#" is ink."""
         heads = {variant: group[0] for group in self.letters for variant in group[1:]}
         return [
-            each
-            | {
+            {
+                "id": number,
+                "pixels": ["".join(row) for row in np.where(entry.ink, "#", ".")],
+                "count": entry.count,
+                "alone": entry.alone,
+                "parts": [{"id": part.entry, "row": part.row, "column": part.column} for part in entry.parts],
                 "kind": self.kinds[number],
                 "name": self.names[number],
                 "guessed": bool(self.guessed[number]),
                 "variant_of": heads.get(number),
+                "merged_into": None if verdict.merged_into < 0 else verdict.merged_into,
+                "rejected": verdict.rejected,
             }
-            | {"merged_into": None if verdict.merged_into < 0 else verdict.merged_into, "rejected": verdict.rejected}
-            for number, (each, verdict) in enumerate(
-                zip(
-                    replace(self.vocabulary, entries=tuple(self.entries)).summary()["entries"],
-                    self.verdicts,
-                    strict=True,
-                )
-            )
+            for number, (entry, verdict) in enumerate(zip(self.entries, self.verdicts, strict=True))
         ]
 
     # Pieces
@@ -209,6 +195,11 @@ class CuratedAlphabet:
         return self.vocabulary.mark_starts.astype(np.int64)
 
     @cached_property
+    def images(self) -> np.ndarray:
+        """(k,) each piece's page."""
+        return np.arange(len(self.starts) - 1).repeat(np.diff(self.starts))
+
+    @cached_property
     def owners(self) -> np.ndarray:
         """(k,) each piece's entry, before any merging."""
         owners, (pieces, entries) = self.marks[:, 0].astype(np.int64), self.vocabulary.curation.moves.T
@@ -224,36 +215,39 @@ class CuratedAlphabet:
         """The pieces of a page, in reading order."""
         return np.arange(*self.starts[image : image + 2])
 
-    def piece_at(self, corpus: Corpus, image: int, row: int, column: int) -> int | None:
+    def pieces_in(self, passage: Passage) -> np.ndarray:
+        """The pieces that a typed line or a correction speaks of."""
+        page = self.pieces_on(passage.image)
+        return page[in_line(self.marks[page, BOX], self.marks[page, LINE], passage.box)]
+
+    def piece_at(self, image: int, row: int, column: int) -> int | None:
         """Of the pieces that lie on or beside a pixel of the image, the one whose middle is nearest."""
         pieces = self.pieces_on(image)
-        boxes = from_source(corpus, image, self.marks[pieces, 1:5])
+        boxes = from_source(self.corpus, image, self.marks[pieces, BOX])
         away = np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - (row + 0.5, column + 0.5)) / (boxes[:, 2:] / 2 + CLICK_SLACK)
         reach = away.max(axis=1)
         return int(pieces[reach.argmin()]) if reach.min(initial=2) <= 1 else None
 
     def locate(self, pieces: np.ndarray) -> Occurrences:
         """The pages, boxes, entries and names of `pieces` (n,)."""
-        owners, marks = self.owners[pieces], self.marks[pieces].astype(np.int64)
-        images = self.starts.searchsorted(pieces, "right") - 1
+        images, owners, marks = self.images[pieces], self.owners[pieces], self.marks[pieces].astype(np.int64)
         size = float(np.median(self.marks[:: len(self.marks) // 1000 + 1, 3])) if len(self.marks) else 0
-        fits = marks[:, 5] / FULL_FIT
-        return Occurrences(images, marks[:, 1:5], self.roots[owners], self.names[owners], fits, pieces, size)
+        fits = marks[:, FIT] / FULL_FIT
+        return Occurrences(images, marks[:, BOX], self.roots[owners], self.names[owners], fits, pieces, size)
 
-    def occurrences(self, corpus: Corpus, job: Job, entries: Sequence[int] | None = None) -> Occurrences:
+    def occurrences(self, job: Job, entries: Sequence[int] | None = None) -> Occurrences:
         """Of some entries, with whatever was merged into them; by default, of every letter that is not rejected."""
         if entries is None:
             return self.locate(np.flatnonzero(~self.rejected[self.owners]))
         chosen = np.isin(np.arange(len(self)), [self.checked(entry) for entry in entries])
         letters = self.locate(np.flatnonzero((chosen | chosen[self.roots])[self.owners]))
-        others = [self._placed(corpus, entry, job) for entry in dict.fromkeys(entries) if self.kinds[entry] != LETTER]
+        others = [self._placed(entry, job) for entry in dict.fromkeys(entries) if self.kinds[entry] != LETTER]
         return concatenate_occurrences([letters, *others]).sorted("page")
 
-    def _placed(self, corpus: Corpus, entry: int, job: Job) -> Occurrences:
+    def _placed(self, entry: int, job: Job) -> Occurrences:
         """A stroke or a word. Its fit is the share of its ink that lies on ink."""
-        ink, pages = self.entries[entry].ink, []
-        for image in range(len(corpus)):
-            job.report("Finding the occurrences", image, len(corpus))
+        corpus, ink, pages = self.corpus, self.entries[entry].ink, []
+        for image in job.track("Finding the occurrences", range(len(corpus))):
             corners = self.vocabulary.places(image, entry)
             corners = corners[np.lexsort(corners.T[::-1])]
             points = (corners[:, None] + np.argwhere(ink)).clip(0, corpus.shapes[image] - 1)

@@ -1,32 +1,49 @@
 """Derive a curation: from the statements, for a vocabulary that was just learned; and for other pages."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.images.anchors import NAME, PIXELS, SOURCE, find_pages
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.curation.draft import Draft
-from compfeat_core.tasks.read.curation.lookup import Referent, boxes_said, match_statements, passages_said
+from compfeat_core.tasks.read.curation.edits import Draft
 from compfeat_core.tasks.read.curation.shapes import nearest_shape, shape_of
 from compfeat_core.tasks.read.statements import ON_BOXES, Act, Curation, Verdict
-from compfeat_core.tasks.read.vocabulary import Vocabulary
+from compfeat_core.tasks.read.vocabulary import BOX, Vocabulary
 from compfeat_core.text import format_count
 
+MAX_SHIFT = 0.25
+"""Two boxes hold the same piece if no edge differs by more than this share of the usual piece's height."""
+MIN_FOUND = 0.5
+"""A page that has only its name left, as after retouching, is the same if this share of its places is found."""
 WHOLE = 0.9
 """A statement on a letter holds for a whole entry if it gave this share of the entry's pieces."""
 STRAY = 0.1
 """Pieces that are less than this share both of their entry and of their statement follow the entry."""
 
 
-def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphabet:
+class Referent(NamedTuple):
+    """The ink that a statement speaks of."""
+
+    pieces: np.ndarray
+    """(m,) in the order of the places; those that are not found are left out."""
+    seen: np.ndarray
+    """(k,) bool: whether a piece's page was in view when the statement was made."""
+
+
+def replay(alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
     """Carry out the alphabet's statements in their order. On the vocabulary that they were made on, that is exact."""
-    draft, idle = Draft(alphabet, corpus), 0
-    for statement, match in zip(alphabet.statements, match_statements(alphabet, corpus, job), strict=True):
+    draft, idle = Draft(alphabet), 0
+    for statement, match in zip(alphabet.statements, _referents(alphabet, job), strict=True):
         job.check()
         if statement.act in ON_BOXES:
-            idle += not any(boxes_said(statement, corpus))
+            passages = list(statement.passages(alphabet.corpus))
+            draft.passages += [] if statement.act is Act.DRAW_BLOCKS else passages
+            idle += not passages
         elif not len(match.pieces):
             idle += bool(len(statement.places.boxes))
         elif statement.act is Act.REJECT_PIECES:
@@ -36,7 +53,7 @@ def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphab
             draft.split_off(np.concatenate([_part(draft, match, entry) for entry in sources]))
         elif entries := _entries(draft, match):
             draft.judge(statement.act, entries, statement.text)
-    replayed = with_passages(draft.finish(), corpus)
+    replayed = draft.finish()
     if idle:
         edits = format_count(len(alphabet.statements), "edit")
         job.on_warning(
@@ -46,10 +63,40 @@ def replay(alphabet: CuratedAlphabet, corpus: Corpus, job: Job) -> CuratedAlphab
     return replayed
 
 
-def with_passages(alphabet: CuratedAlphabet, corpus: Corpus) -> CuratedAlphabet:
-    """The alphabet with the typed lines and corrections of its statements."""
-    curation = replace(alphabet.vocabulary.curation, passages=passages_said(alphabet.statements, corpus))
-    return replace(alphabet, vocabulary=replace(alphabet.vocabulary, curation=curation))
+def _referents(alphabet: CuratedAlphabet, job: Job) -> Iterator[Referent]:
+    """One for each of the alphabet's statements."""
+    from scipy.spatial import KDTree
+
+    corpus, heights = alphabet.corpus, np.split(alphabet.marks[:, 3], alphabet.starts[1:-1])
+    shifts = np.array([MAX_SHIFT * np.median(each) if len(each) else 1 for each in heights])
+
+    def points(images: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        """(m, 5): within 1 of each other on every axis for one piece, and never for two pages."""
+        edges = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+        return np.column_stack([1000 * images, edges / shifts[images, None]])
+
+    tree, found, images_of = KDTree(points(alphabet.images, alphabet.marks[:, BOX].astype(float))), [], {}
+    hits, tries = np.zeros((2, len(corpus) + 1), np.int64)  # the last is for pages that are gone
+    for statement in job.track("Finding what you said", alphabet.statements):
+        places, pages = statement.places, statement.places.boxes[:, 0]
+        if id(places.pages) not in images_of:
+            images = find_pages(places.pages, corpus, (SOURCE, PIXELS, NAME))
+            images_of[id(places.pages)] = images, images != find_pages(places.pages, corpus)
+        images, doubtful = images_of[id(places.pages)]
+        sought = points(images[pages], places.boxes_in(corpus, images))
+        distances, pieces = tree.query(sought, p=np.inf, distance_upper_bound=1.001)
+        near, tried = np.isfinite(distances), doubtful[pages] & (statement.act not in ON_BOXES)
+        np.add.at(tries, images[pages[tried]], 1)
+        np.add.at(hits, images[pages[tried]], near[tried])
+        found.append((pieces[near], pages[near], images, doubtful))
+    for pieces, pages, images, doubtful in found:
+        there = (images >= 0) & ~(doubtful & (hits <= MIN_FOUND * tries)[images])
+        yield Referent(_distinct(pieces[there[pages]]), np.isin(alphabet.images, images[there]))
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    """Each once, in the order in which they first come."""
+    return values[np.sort(np.unique(values, return_index=True)[1])]
 
 
 def _entries(draft: Draft, match: Referent) -> list[int]:
@@ -58,7 +105,7 @@ def _entries(draft: Draft, match: Referent) -> list[int]:
     given = np.bincount(owners, minlength=len(draft.verdicts))
     seen = np.bincount(draft.owners[match.seen], minlength=len(draft.verdicts))
     entries, parts = [], dict[Verdict, list[int]]()
-    for entry in owners[np.sort(np.unique(owners, return_index=True)[1])].tolist():
+    for entry in _distinct(owners).tolist():
         if given[entry] >= WHOLE * seen[entry]:
             entries.append(entry)
         elif given[entry] >= STRAY * min(seen[entry], len(owners)):
@@ -80,20 +127,18 @@ def _part(draft: Draft, match: Referent, entry: int) -> np.ndarray:
     if (given | unseen).all():
         return own
     if unseen.any():
-        shapes = [shape_of(draft.alphabet, draft.corpus, own[side]) for side in (given, ~given & ~unseen)]
-        given[unseen] = nearest_shape(draft.alphabet, draft.corpus, own[unseen], shapes) == 0
+        shapes = [shape_of(draft.alphabet, own[side]) for side in (given, ~given & ~unseen)]
+        given[unseen] = nearest_shape(draft.alphabet, own[unseen], shapes) == 0
     return own[given]
 
 
 def transfer_curation(parsed: Vocabulary, corpus: Corpus, curation: Curation) -> Vocabulary:
     """The same entries, parsed on other pages. The pieces of one that was split go to the part most like them."""
-    alphabet = CuratedAlphabet.on(
-        replace(parsed, curation=replace(curation, moves=Curation().moves, passages=())), corpus
-    )
-    draft = Draft(alphabet, corpus)
+    placeless = replace(curation, moves=Curation().moves, passages=())
+    draft = Draft(alphabet := CuratedAlphabet(replace(parsed, curation=placeless), corpus))
     for parent in set(curation.parents):
         heirs = [int(key) for key in curation.shapes if alphabet.origins[int(key)] == parent]
         shapes = [curation.shapes[str(heir)] for heir in heirs]
         if heirs and len(pieces := alphabet.pieces_of([parent])):
-            draft.owners[pieces] = np.array(heirs)[nearest_shape(alphabet, corpus, pieces, shapes)]
+            draft.owners[pieces] = np.array(heirs)[nearest_shape(alphabet, pieces, shapes)]
     return draft.finish().vocabulary

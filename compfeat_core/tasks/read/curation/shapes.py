@@ -3,7 +3,6 @@
 import numpy as np
 
 from compfeat_core.images.boxes import from_source
-from compfeat_core.images.corpus import Corpus
 from compfeat_core.runtime.job import checkpoint
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.statements import Shape
@@ -11,9 +10,9 @@ from compfeat_core.tasks.read.statements import Shape
 MAX_AVERAGED = 400
 
 
-def crop_pieces(alphabet: CuratedAlphabet, corpus: Corpus, pieces: np.ndarray) -> list[np.ndarray]:
+def crop_pieces(alphabet: CuratedAlphabet, pieces: np.ndarray) -> list[np.ndarray]:
     """The ink (h, w) bool in the box of each of `pieces` (n,). None is blank."""
-    found, inks = alphabet.locate(pieces), []
+    corpus, found, inks = alphabet.corpus, alphabet.locate(pieces), []
     for image, box in zip(found.images.tolist(), from_source(corpus, found.images, found.boxes).tolist(), strict=True):
         checkpoint()
         top, left, height, width = box
@@ -35,30 +34,30 @@ def describe_inks(alphabet: CuratedAlphabet, inks: list[np.ndarray]) -> np.ndarr
     return apply_metric(found, model.metric) if model else found
 
 
-def shape_of(alphabet: CuratedAlphabet, corpus: Corpus, pieces: np.ndarray) -> Shape:
+def shape_of(alphabet: CuratedAlphabet, pieces: np.ndarray) -> Shape:
     """The most usual of `pieces` (n,), and their mean descriptor."""
-    inks = crop_pieces(alphabet, corpus, pieces[:: len(pieces) // MAX_AVERAGED + 1])
+    inks = crop_pieces(alphabet, pieces[:: len(pieces) // MAX_AVERAGED + 1])
     descriptors = describe_inks(alphabet, inks)
     mean = descriptors.mean(axis=0)
     return Shape(inks[int(((descriptors - mean) ** 2).sum(axis=1).argmin())], mean)
 
 
-def nearest_shape(alphabet: CuratedAlphabet, corpus: Corpus, pieces: np.ndarray, shapes: list[Shape]) -> np.ndarray:
+def nearest_shape(alphabet: CuratedAlphabet, pieces: np.ndarray, shapes: list[Shape]) -> np.ndarray:
     """(n,) which of `shapes` each of `pieces` (n,) is most like."""
     from compfeat_core.tasks.read.letters.kmeans import nearest
 
-    found = describe_inks(alphabet, crop_pieces(alphabet, corpus, pieces))
+    found = describe_inks(alphabet, crop_pieces(alphabet, pieces))
     # Files of format 2 hold another descriptor.
     means = [x.look if len(x.look) == found.shape[1] else describe_inks(alphabet, [x.ink])[0] for x in shapes]
     return nearest(found, np.array(means))
 
 
-def smaller_half(alphabet: CuratedAlphabet, corpus: Corpus, pieces: np.ndarray) -> np.ndarray:
+def smaller_half(alphabet: CuratedAlphabet, pieces: np.ndarray) -> np.ndarray:
     """The smaller of the two clusters that `pieces` (n,) fall into; empty if they are all alike."""
     from compfeat_core.tasks.read.letters.kmeans import cluster
 
     if len(pieces) < 2:
         return pieces[:0]
-    found = describe_inks(alphabet, crop_pieces(alphabet, corpus, pieces))
+    found = describe_inks(alphabet, crop_pieces(alphabet, pieces))
     second = cluster(found, 2, np.random.default_rng(0), alike=1e-6) == 1
     return pieces[~second if 2 * second.sum() > len(second) else second]

@@ -16,10 +16,9 @@ from compfeat_core.tasks.read.letters.kmeans import apply_metric, nearest
 from compfeat_core.tasks.read.letters.sample import black_pixels, is_upside_down, lattice_of, sample_shapes, size_of
 from compfeat_core.tasks.read.letters.segmentation import Lattice, misfits_of, segment
 from compfeat_core.tasks.read.letters.words import WordLearner
-from compfeat_core.tasks.read.marks import FULL_FIT
 from compfeat_core.tasks.read.page.blocks import Drawn
 from compfeat_core.tasks.read.page.ink import Ink, Scan, ink_of
-from compfeat_core.tasks.read.vocabulary import LETTER, Entry, LetterModel, Vocabulary
+from compfeat_core.tasks.read.vocabulary import FULL_FIT, LETTER, Entry, LetterModel, Vocabulary
 
 
 class _Page(NamedTuple):

@@ -1,5 +1,6 @@
 """A page's blocks: what is read, in which order, and what is left out."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
@@ -16,6 +17,8 @@ class BlockKind(IntEnum):
     SPECKS = 5
 
 
+Block = tuple[BlockKind, tuple[int, ...]]
+"""Its kind, and its top, left, height and width in the source."""
 Drawn = dict[int, np.ndarray]
 """By image, the blocks (b, 5) that the user drew: kind, and top, left, height and width in the source."""
 
@@ -29,6 +32,20 @@ def lie_in(boxes: np.ndarray, region: np.ndarray) -> np.ndarray:
     """(n,) bool: whether the middle of each of `boxes` (n, 4) is in `region`. All are top, left, bottom and right."""
     middles = (boxes[:, :2] + boxes[:, 2:]) / 2
     return ((middles >= region[:2]) & (middles <= region[2:])).all(axis=1)
+
+
+def in_line(boxes: np.ndarray, lines: np.ndarray, box: Sequence[int]) -> np.ndarray:
+    """The indices of `boxes` (n, 4) that lie in `box`, and in the one of `lines` (n,) that it holds most of.
+
+    All are top, left, height and width.
+    """
+    inside = lie_in(corners(boxes), corners(np.array(box)))
+    return np.flatnonzero(inside & (lines == np.bincount(lines[inside], minlength=1).argmax()))
+
+
+def bounds(boxes: np.ndarray) -> tuple[int, int, int, int]:
+    """The top, left, height and width of what holds all `boxes` (n, 4), which are given likewise."""
+    return tuple(extents(np.array(block_around(0, corners(boxes))[1:])).tolist())
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:

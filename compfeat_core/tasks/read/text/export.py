@@ -20,6 +20,11 @@ from compfeat_core.text import format_count
 
 PAGE_BREAK = "\f"
 SUFFIXES = (".txt", ".xml", ".pdf")
+NOT_READ = {
+    BlockKind.PICTURE: ("picture", ""),
+    BlockKind.RULE: ("rule or border", "rules or borders"),
+    BlockKind.SPECKS: ("patch of specks", "patches of specks"),
+}
 ALTO = {
     "xmlns": "http://www.loc.gov/standards/alto/ns-v4#",
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
@@ -27,29 +32,16 @@ ALTO = {
 }
 
 
-def page_text(alphabet: CuratedAlphabet, image: int) -> str:
-    """The text of one page, with an empty line between its blocks."""
-    return "\n".join("".join(f"{line.text}\n" for line in block) for block in _blocks(alphabet, image))
-
-
 def left_out(alphabet: CuratedAlphabet, images: Sequence[int], illegible: bool = False) -> str:
     """Words for the ink on these pages that is not read, such as "2 pictures"; empty if there is none."""
     if (blocks := alphabet.vocabulary.blocks) is None:
         return ""
-    counts = np.bincount(blocks[np.isin(blocks[:, 0], images), 1], minlength=len(BlockKind))[BlockKind.PICTURE :]
-    counts = np.append(
-        counts,
-        sum(not x.text and not any(y.said for y in x.glyphs) for image in images for x in page_lines(alphabet, image))
-        if illegible
-        else 0,
-    )
-    nouns = (
-        ("picture", ""),
-        ("rule or border", "rules or borders"),
-        ("patch of specks", "patches of specks"),
-        ("illegible line", ""),
-    )
-    return ", ".join(format_count(int(count), *noun) for count, noun in zip(counts, nouns, strict=True) if count)
+    kinds = blocks[np.isin(blocks[:, 0], images), 1].tolist()
+    counts = {noun: kinds.count(kind) for kind, noun in NOT_READ.items()}
+    if illegible:
+        empty = (line for image in images for line in page_lines(alphabet, image) if not line.text)
+        counts["illegible line", ""] = sum(not any(glyph.said for glyph in line.glyphs) for line in empty)
+    return ", ".join(format_count(count, *noun) for noun, count in counts.items() if count)
 
 
 def _blocks(alphabet: CuratedAlphabet, image: int) -> list[list[TextLine]]:
@@ -58,11 +50,10 @@ def _blocks(alphabet: CuratedAlphabet, image: int) -> list[list[TextLine]]:
 
 
 def plain_text(alphabet: CuratedAlphabet, images: Sequence[int], job: Job) -> str:
-    """The text of these pages, with a form feed between them."""
-    pages: list[str] = []
-    for image in images:
-        job.report("Reading the pages", len(pages), len(images))
-        pages.append(page_text(alphabet, image))
+    """The text of these pages, with a form feed between them, and an empty line between blocks."""
+    pages = []
+    for image in job.track("Reading the pages", images):
+        pages.append("\n".join("".join(f"{line.text}\n" for line in block) for block in _blocks(alphabet, image)))
     return PAGE_BREAK.join(pages)
 
 
@@ -86,8 +77,7 @@ def alto(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], job: Job) -
     if len(images) == 1:
         SubElement(sources, "fileName").text = names[0]
     layout = SubElement(root, "Layout")
-    for done, (image, name) in enumerate(zip(images, names, strict=True)):
-        job.report("Reading the pages", done, len(images))
+    for image, name in zip(job.track("Reading the pages", images), names, strict=True):
         page = SubElement(layout, "Page", _size(run, image), ID=f"page{image + 1}", PHYSICAL_IMG_NR=str(image + 1))
         SubElement(sources, "fileIdentifier", fileIdentifierLocation=page.attrib["ID"]).text = name
         _fill(page, _blocks(alphabet, image))

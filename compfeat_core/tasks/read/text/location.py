@@ -1,19 +1,29 @@
 """Find where typed lines stand among the marks, by expectation-maximization of what each entry reads as."""
 
+import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.letters.kmeans import apply_metric, distances
+from compfeat_core.tasks.read.page.blocks import bounds
+from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text.fonts import font_samples
 from compfeat_core.tasks.read.text.kernels import align_marks
-from compfeat_core.tasks.read.text.script import visual_signs
+from compfeat_core.tasks.read.text.script import graphemes, reorder, visual_signs
 from compfeat_core.tasks.read.text.transcript import breaks_between
-from compfeat_core.tasks.read.vocabulary import LETTER
+from compfeat_core.tasks.read.vocabulary import BOX, LETTER, LINE
 
+MIN_SCORE, MIN_SCORE_EACH = 9.0, 0.25
+"""The log odds at which a typed line is found: in all, and for each character. A short one needs its neighbours."""
+NEIGHBOURS = 5
+MAX_LINE, MAX_SEARCH = 2000, 50_000
+"""The most characters that are aligned at once, and the most lines times pages."""
 ROUNDS = 5
 BREAK_ODDS = np.array([[0.1, -1.0, -3], [-1.5, 1.3, 0.5], [-3, -1, 2.5]], np.float32)
 """Log odds of a typed break (rows) at one on the page (columns): none, a space or a line's end."""
@@ -34,6 +44,70 @@ class Placement(NamedTuple):
     """(c,) the chance that such a mark reads so."""
 
 
+def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job) -> list[Passage]:
+    """Where typed `text` stands on these pages, line by line of the print. Warns of lines that are not found."""
+    typed = ("".join(graphemes(line)) for line in text.splitlines())
+    lines = [part for line in typed for part in textwrap.wrap(line, MAX_LINE, break_on_hyphens=False)]
+    if not lines:
+        raise CompfeatError("The text is empty: type one line of the pages or more.")
+    pages = [own for image in images if len(own := alphabet.pieces_on(image))]
+    if len(lines) * len(pages) > MAX_SEARCH:
+        most = MAX_SEARCH // len(pages)
+        raise CompfeatError(f"That is too much text to look for: give at most {most:,} lines, or name their page.")
+    found = place_lines(alphabet, lines, [pages] * len(lines), job) if pages else []
+    sure = [each.score > max(MIN_SCORE, MIN_SCORE_EACH * len(each.marks)) for each in found]
+    taken, spans, passages = np.zeros(len(alphabet.marks), bool), dict[int, np.ndarray](), list[Passage]()
+
+    def take(line: int, marks: np.ndarray) -> None:
+        span = np.arange(marks[marks >= 0].min(initial=len(taken)), marks.max() + 1)
+        if len(span) and taken[span].mean() < 0.3:
+            taken[span], spans[line] = True, span
+            passages.extend(_passages(alphabet, lines[line], marks))
+
+    for line in sorted(np.flatnonzero(sure).tolist(), key=lambda line: -found[line].score):
+        take(line, found[line].marks)
+    if spans and len(spans) < len(lines):  # a short line or a heading is looked for beside its neighbours
+        line_starts = np.flatnonzero(np.diff(alphabet.marks[:, LINE], prepend=-1, append=-1))
+        nearest = [spans[min(spans, key=lambda other: abs(other - line))] for line in range(len(lines))]
+        stretches = [[spans.get(line, _beside(alphabet, span, taken))] for line, span in enumerate(nearest)]
+        for line, each in enumerate(place_lines(alphabet, lines, stretches, job)):
+            first, last = each.marks[[0, -1]]
+            ends = line_starts.searchsorted([first + 2, first - 1, last + 3, last], "right")
+            if line not in spans and each.score > 0 and (ends[0] > ends[1] or ends[2] > ends[3]):
+                take(line, each.marks)
+    if not passages:
+        raise CompfeatError(
+            "That text was not found on the pages. Type whole lines as they are printed, and more of them."
+        )
+    if lost := [text[:60] for line, text in enumerate(lines) if line not in spans]:
+        job.on_warning(f"{len(lost):,} of the {len(lines):,} typed lines could not be found, such as “{lost[0]}”.")
+    return sorted(passages, key=lambda each: (each.image, each.box))
+
+
+def _beside(alphabet: CuratedAlphabet, span: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """The marks within a few lines of `span` that no typed line has taken."""
+    page = alphabet.pieces_on(alphabet.images[span[0]])
+    return page[(abs(alphabet.marks[page, LINE] - alphabet.marks[span[0], LINE]) <= NEIGHBOURS) & ~taken[page]]
+
+
+def _passages(alphabet: CuratedAlphabet, text: str, marks: np.ndarray) -> list[Passage]:
+    """One for each printed line that the characters' `marks` (c,) lie in."""
+    (signs, gaps), found = visual_signs(text), []
+    marks = np.maximum.accumulate(np.where(marks < 0, marks[marks >= 0].min(), marks))
+    image, lines = int(alphabet.images[marks[0]]), alphabet.marks[:, LINE]
+    page = alphabet.pieces_on(image)
+    for start, stop in pairwise([0, *np.flatnonzero(np.diff(lines[marks])) + 1, len(marks)]):
+        line = page[lines[page] == lines[marks[start]]]
+        # A mark or two at the line's end are the rest of a broken letter, or dirt.
+        first, last = marks[start], marks[stop - 1]
+        own = np.arange(line[0] if first - line[0] < 3 else first, 1 + (line[-1] if line[-1] - last < 3 else last))
+        shown = [sign for at in range(start, stop) for sign in [" "] * int(at > start and gaps[at] == 1) + [signs[at]]]
+        found.append(
+            Passage(image, bounds(alphabet.marks[own, BOX]), "".join(shown[at] for at in reorder(shown)), True)
+        )
+    return found
+
+
 def place_lines(
     alphabet: CuratedAlphabet, lines: Sequence[str], stretches: Sequence[list[np.ndarray]], job: Job
 ) -> list[Placement]:
@@ -45,13 +119,10 @@ def place_lines(
     usual = np.bincount(np.concatenate(codes)) + 0.0
     usual = (usual + 3) / (usual.sum() + 3 * max(len(signs), 30))
     prior = _prior(alphabet, signs, usual)
-    owners, breaks = (
-        alphabet.owners,
-        {id(own): breaks_between(alphabet.marks[own]) for each in stretches for own in each},
-    )
+    owners = alphabet.owners
+    breaks = {id(own): breaks_between(alphabet.marks[own]) for each in stretches for own in each}
     counts, found, choices = np.zeros_like(prior), list[Placement](), [list(each) for each in stretches]
-    for done in range(ROUNDS):
-        job.report("Finding the typed lines", done, ROUNDS)
+    for _ in job.track("Finding the typed lines", range(ROUNDS)):
         before, found = found, []
         for line, (own, (_, gaps)) in enumerate(zip(codes, typed, strict=True)):
             job.check()
@@ -78,17 +149,12 @@ def _prior(alphabet: CuratedAlphabet, signs: list[str], usual: np.ndarray) -> np
     odds, model = np.ones((len(signs), len(alphabet))), alphabet.vocabulary.typecase
     samples = {row: each[1] for row, sign in enumerate(signs) if (each := font_samples(sign))}
     if model and samples:
-        centres, letters = (
-            apply_metric(model.centres, model.metric),
-            np.flatnonzero(np.array(alphabet.vocabulary.kinds) == LETTER),
-        )
-        apart = np.array(
-            [distances(apply_metric(x @ model.axes, model.metric), centres).min(axis=0) for x in samples.values()]
-        )
+        centres = apply_metric(model.centres, model.metric)
+        drawn = (apply_metric(each @ model.axes, model.metric) for each in samples.values())
+        apart = np.array([distances(each, centres).min(axis=0) for each in drawn])
         likeness, shares = np.exp((apart.min(axis=0) - apart) / TEMPERATURE), usual[list(samples)]
-        odds[np.array([*samples])[:, None], letters] = UNLIKE + (1 - UNLIKE) * likeness * shares.sum() / (
-            shares @ likeness
-        )
+        cells = np.ix_(list(samples), np.array(alphabet.vocabulary.kinds) == LETTER)
+        odds[cells] = UNLIKE + (1 - UNLIKE) * likeness * shares.sum() / (shares @ likeness)
     chances = odds[:, alphabet.origins] * usual[:, None]
     named = np.array(signs, object)[:, None] == alphabet.names
     return np.where(alphabet.names != "", 0.3 * chances + 0.7 * named, chances)

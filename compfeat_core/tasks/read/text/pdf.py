@@ -33,16 +33,13 @@ def write_pdf(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], file: 
 
     def put(number: int, head: str, stream: bytes | None = None) -> None:
         offsets[number] = file.tell()
-        body = (
-            head.encode()
-            if stream is None
-            else f"<<{head}/Length {len(stream)}>>stream\n".encode() + stream + b"\nendstream"
-        )
+        body = head.encode()
+        if stream is not None:
+            body = b"<<%s/Length %d>>stream\n%s\nendstream" % (body, len(stream), stream)
         file.write(b"%d 0 obj\n%s\nendobj\n" % (number, body))
 
     file.write(b"%PDF-1.5\n%\xe2\xe3\xcf\xd3\n")
-    for done, image in enumerate(images):
-        job.report("Writing the pages", done, len(images))
+    for done, image in enumerate(job.track("Writing the pages", images)):
         (top, left, height, width), number = run.corpus.boxes[image].tolist(), 6 + 3 * done
         scan = Image.fromarray(shown_crops(run.corpus, image, run.image_settings, run.corpus.boxes[image])[0])
         scan.save(jpeg := io.BytesIO(), "JPEG", quality=85)
@@ -50,11 +47,8 @@ def write_pdf(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], file: 
         words = "".join(_line(line, codes, turned) for line in page_lines(alphabet, image) if line.text)
         content = f"{scale:.6f} 0 0 {scale:.6f} 0 0 cm q {width} 0 0 {height} 0 0 cm /Scan Do Q "
         content += f"1 0 0 1 {-left} {top + height} cm BT 3 Tr /F 1 Tf\n{words}ET"
-        put(
-            number,
-            f"/Subtype/Image/Width {width}/Height {height}/ColorSpace/DeviceRGB/BitsPerComponent 8/Filter/DCTDecode",
-            jpeg.getvalue(),
-        )
+        colours = "/ColorSpace/DeviceRGB/BitsPerComponent 8"
+        put(number, f"/Subtype/Image/Width {width}/Height {height}{colours}/Filter/DCTDecode", jpeg.getvalue())
         put(number + 1, "/Filter/FlateDecode", zlib.compress(content.encode()))
         paper = f"/MediaBox[0 0 {width * scale:.2f} {height * scale:.2f}]/Rotate {180 * turned}"
         resources = f"/Resources<</Font<</F 3 0 R>>/XObject<</Scan {number} 0 R>>>>/Contents {number + 1} 0 R"
@@ -80,9 +74,8 @@ def _line(line: TextLine, codes: dict[str, int], turned: bool) -> str:
     (top, _, height, _), way, operators = box_around(line.glyphs), -1 if turned else 1, []
     for word in sorted(line.words(), key=lambda word: way * word.box[1]):
         signs, (_, left, _, width) = graphemes(word.text), word.box
-        shown = "".join(
-            f"{codes.setdefault(x, len(codes) + 1):04x}" for x in [*map(signs.__getitem__, reorder(signs)), " "]
-        )
+        ordered = [signs[at] for at in reorder(signs)]
+        shown = "".join(f"{codes.setdefault(sign, len(codes) + 1):04x}" for sign in [*ordered, " "])
         place = f"{left + width * turned} {-top - height * (0.5 + 0.3 * way):.1f}"
         operators.append(f"{way * 2 * width / max(len(signs), 1):.2f} 0 0 {way * height} {place} Tm <{shown}> Tj\n")
     return "".join(operators)

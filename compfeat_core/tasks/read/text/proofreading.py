@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -10,93 +9,73 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.anchors import Anchors
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.curation.lookup import passages_said
 from compfeat_core.tasks.read.curation.shapes import crop_pieces, describe_inks
-from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.page.blocks import Block
 from compfeat_core.tasks.read.statements import Act, Passage, Statement
 from compfeat_core.tasks.read.text.script import graphemes
-from compfeat_core.tasks.read.text.transcript import (
-    UNNAMED,
-    Glyph,
-    TextLine,
-    block_order,
-    box_around,
-    page_lines,
-    passage_rows,
-)
+from compfeat_core.tasks.read.text.transcript import UNNAMED, Glyph, TextLine, box_around, differences, page_lines
+from compfeat_core.tasks.read.vocabulary import FIT, FULL_FIT, LINE
 
 MAX_COMPARED = 3000
 NEARER = 0.5
 """A glyph is like a corrected one if it is this much nearer to that than to the usual glyph of its reading."""
 
-Block = tuple[BlockKind, tuple[int, ...]]
-"""Its kind, and its top, left, height and width in the source."""
 
-
-def state_passages(alphabet: CuratedAlphabet, corpus: Corpus, passages: Sequence[Passage]) -> CuratedAlphabet:
+def state_passages(alphabet: CuratedAlphabet, passages: Sequence[Passage]) -> CuratedAlphabet:
     """Say what some ink reads: either all typed lines, or all corrections."""
     if not passages:
         return alphabet
+    corpus, curation = alphabet.corpus, alphabet.vocabulary.curation
     places = Anchors.on(corpus, np.array([each.image for each in passages]), np.array([each.box for each in passages]))
     said = Statement(Act.TYPE if passages[0].typed else Act.CORRECT, places, "\n".join(each.text for each in passages))
-    curation = alphabet.vocabulary.curation
-    curation = replace(curation, passages=curation.passages + passages_said([said], corpus))
-    return CuratedAlphabet(replace(alphabet.vocabulary, curation=curation), (*alphabet.statements, said))
+    return alphabet.changed(said, curation=replace(curation, passages=(*curation.passages, *said.passages(corpus))))
 
 
-def type_line(alphabet: CuratedAlphabet, corpus: Corpus, line: TextLine, text: str) -> CuratedAlphabet:
+def type_line(alphabet: CuratedAlphabet, line: TextLine, text: str) -> CuratedAlphabet:
     """Say what a whole line reads, for the recognizer to learn from."""
     if not (text := "".join(graphemes(text))) or UNNAMED in text:
         raise CompfeatError("Type the whole line, for it to be learned from.")
-    return state_passages(alphabet, corpus, [Passage(line.image, box_around(line.glyphs), text, True)])
+    return state_passages(alphabet, [Passage(line.image, box_around(line.glyphs), text, True)])
 
 
-def correct_line(alphabet: CuratedAlphabet, corpus: Corpus, line: TextLine, text: str) -> CuratedAlphabet:
+def correct_line(alphabet: CuratedAlphabet, line: TextLine, text: str) -> CuratedAlphabet:
     """Make a line read as `text`, by correcting just the words that differ. Nothing else changes."""
     words, text, passages = line.words(), "".join(graphemes(text)), []
     new = text.split()
-    for tag, start, stop, first, last in SequenceMatcher(
-        None, [x.text for x in words], new, autojunk=False
-    ).get_opcodes():
+    for tag, start, stop, first, last in differences(words, new):
         if tag != "equal" and start < stop:
             passages.append(Passage(line.image, box_around(words[start:stop]), " ".join(new[first:last]), False))
-    corrected = state_passages(alphabet, corpus, passages)
+    corrected = state_passages(alphabet, passages)
     if page_lines(corrected, line.image)[line.number].text == text:
         return corrected
     # A word was put in, and has no ink of its own.
-    return state_passages(alphabet, corpus, [Passage(line.image, box_around(line.glyphs), text, False)])
+    return state_passages(alphabet, [Passage(line.image, box_around(line.glyphs), text, False)])
 
 
-def similar_corrections(alphabet: CuratedAlphabet, corpus: Corpus, line: TextLine, text: str) -> list[Passage]:
+def similar_corrections(alphabet: CuratedAlphabet, line: TextLine, text: str) -> list[Passage]:
     """Where `text` changes a letter of the line: the same change for other glyphs that look like that one."""
     glyphs, signs, changes = [x for x in line.glyphs if x.text], graphemes(text), []
-    for tag, start, stop, first, last in SequenceMatcher(
-        None, [x.text for x in glyphs], signs, autojunk=False
-    ).get_opcodes():
+    for tag, start, stop, first, last in differences(glyphs, signs):
         if tag == "replace" and stop - start == 1 and glyphs[start].piece >= 0 and " " not in signs[first:last]:
             changes.append((glyphs[start], "".join(signs[first:last])))
     if not changes:
         return []
-    lines = [each for image in range(len(corpus)) for each in page_lines(alphabet, image)]
+    lines = [each for image in range(len(alphabet.corpus)) for each in page_lines(alphabet, image)]
     others = [(each.image, x) for each in lines for x in each.glyphs if x.piece >= 0 and not x.said]
     found: dict[int, Passage] = {}
     for glyph, sign in changes:
         alike = [(image, x) for image, x in others if x.text == glyph.text and x.piece != glyph.piece]
-        found |= {
-            x.piece: Passage(image, x.box, sign, False) for image, x in _look_alike(alphabet, corpus, glyph, alike)
-        }
+        found |= {x.piece: Passage(image, x.box, sign, False) for image, x in _look_alike(alphabet, glyph, alike)}
     return [passage for piece, passage in found.items() if piece not in {glyph.piece for glyph, _ in changes}]
 
 
-def _look_alike(
-    alphabet: CuratedAlphabet, corpus: Corpus, glyph: Glyph, others: list[tuple[int, Glyph]]
-) -> list[tuple[int, Glyph]]:
+def _look_alike(alphabet: CuratedAlphabet, glyph: Glyph, others: list[tuple[int, Glyph]]) -> list[tuple[int, Glyph]]:
     step, entry = len(others) // MAX_COMPARED + 1, alphabet.owners[glyph.piece]
     others = [each for at, each in enumerate(others) if not at % step or alphabet.owners[each[1].piece] == entry]
     if not others:
         return []
     pieces = np.array([glyph.piece, *(each.piece for _, each in others)])
-    shapes = describe_inks(alphabet, crop_pieces(alphabet, corpus, pieces))
+    shapes = describe_inks(alphabet, crop_pieces(alphabet, pieces))
     near, usual = (((shapes[1:] - centre) ** 2).sum(axis=1) for centre in (shapes[0], np.median(shapes, axis=0)))
     alike = near < NEARER * usual
     # Where the usual glyph is itself like the corrected one, the whole entry may have been misread.
@@ -110,30 +89,20 @@ def most_instructive_line(alphabet: CuratedAlphabet) -> TextLine | None:
     doubts = 1.0 * (alphabet.names == "")[alphabet.owners]
     if reading := alphabet.vocabulary.reading:
         doubts[:] = 0
-        doubts[reading.pieces[reading.pieces >= 0]] = 1 - reading.glyphs[reading.pieces >= 0, 5] / 1000
-    images = np.arange(len(alphabet.starts) - 1).repeat(np.diff(alphabet.starts))
+        doubts[reading.pieces[reading.pieces >= 0]] = 1 - reading.glyphs[reading.pieces >= 0, FIT] / FULL_FIT
     for passage in alphabet.vocabulary.curation.passages:
-        own = alphabet.pieces_on(passage.image)
-        doubts[own[passage_rows(alphabet.marks[own], passage)]] = 0
+        doubts[alphabet.pieces_in(passage)] = 0
     worth = np.sqrt(np.bincount(alphabet.owners, doubts, len(alphabet))) * ~alphabet.rejected
-    lines = np.cumsum((np.diff(images, prepend=0) != 0) | (np.diff(alphabet.marks[:, 6], prepend=0) != 0))
+    lines = np.cumsum((np.diff(alphabet.images, prepend=0) != 0) | (np.diff(alphabet.marks[:, LINE], prepend=0) != 0))
     firsts = np.unique(lines * len(alphabet) + alphabet.owners, return_index=True)[1]
-    gains = np.bincount(lines[firsts], (doubts * worth[alphabet.owners] * alphabet.marks[:, 5])[firsts])
+    gains = np.bincount(lines[firsts], (doubts * worth[alphabet.owners] * alphabet.marks[:, FIT])[firsts])
     for best in np.argsort(-gains, kind="stable")[:20]:
         if gains[best]:
             pieces = set(np.flatnonzero(lines == best).tolist())
-            for line in page_lines(alphabet, int(images[min(pieces)])):
+            for line in page_lines(alphabet, int(alphabet.images[min(pieces)])):
                 if line.text and any(glyph.piece in pieces for glyph in line.glyphs):
                     return line
     return None
-
-
-def page_blocks(alphabet: CuratedAlphabet, image: int) -> list[Block]:
-    """A page's blocks: those that are read, in their order, and then those that are left out."""
-    if (blocks := alphabet.vocabulary.blocks) is None:
-        return []
-    rows = blocks[blocks[:, 0] == image][block_order(alphabet, image)].tolist()
-    return [(BlockKind(row[1]), tuple(row[2:6])) for row in rows]
 
 
 def blocks_statement(corpus: Corpus, image: int, blocks: Sequence[Block]) -> Statement:

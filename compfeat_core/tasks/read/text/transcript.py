@@ -8,11 +8,20 @@ from itertools import groupby
 import numpy as np
 
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.page.blocks import BlockKind, block_around, corners, extents, lie_in
+from compfeat_core.tasks.read.page.blocks import (
+    Block,
+    BlockKind,
+    bounds,
+    corners,
+    in_line,
+)
 from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text.script import graphemes, is_right_to_left, reorder
+from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LINE
 
 UNNAMED = "\ufffd"
+SPACED = 7
+"""The column of `Reading.glyphs` that says whether a space comes first."""
 ILLEGIBLE = 0.36
 """A line whose glyphs are on average less probable is taken for an ornament or dirt."""
 MIN_SPACE = 0.2
@@ -56,7 +65,7 @@ class TextLine:
 
 def box_around(glyphs: Sequence[Glyph]) -> tuple[int, int, int, int]:
     """The top, left, height and width of what holds the glyphs."""
-    return tuple(extents(np.array(block_around(0, corners(np.array([x.box for x in glyphs])))[1:])).tolist())
+    return bounds(np.array([glyph.box for glyph in glyphs]))
 
 
 def page_lines(alphabet: CuratedAlphabet, image: int) -> list[TextLine]:
@@ -64,17 +73,17 @@ def page_lines(alphabet: CuratedAlphabet, image: int) -> list[TextLine]:
     rows, texts, pieces = _glyph_rows(alphabet, image)
     blocks, lines = _blocks_of(alphabet, image, rows), dict[tuple[int, int], list[Glyph]]()
     for row, text, piece, block in zip(rows.tolist(), texts, pieces.tolist(), blocks.tolist(), strict=True):
-        line = lines.setdefault((block, row[6]), [])
-        line += [Glyph(" ", (row[1], row[2], row[3], 0))] * bool(row[7]) + [
-            Glyph(text, tuple(row[1:5]), row[5] / 1000, piece)
-        ]
+        line = lines.setdefault((block, row[LINE]), [])
+        if row[SPACED]:
+            line.append(Glyph(" ", (row[1], row[2], row[3], 0)))
+        line.append(Glyph(text, tuple(row[BOX]), row[FIT] / FULL_FIT, piece))
     for key, line in lines.items():
         if alphabet.vocabulary.reading and not _is_legible([glyph for glyph in line if glyph.text != " "]):
             line = [replace(glyph, text="") for glyph in line]
         lines[key] = [line[index] for index in reorder([glyph.text for glyph in line])]
     for passage in alphabet.vocabulary.curation.passages:
-        if passage.image == image and len(own := passage_rows(rows, passage)):
-            key = int(blocks[own[0]]), int(rows[own[0], 6])
+        if passage.image == image and len(own := in_line(rows[:, BOX], rows[:, LINE], passage.box)):
+            key = int(blocks[own[0]]), int(rows[own[0], LINE])
             lines[key] = _overwrite(lines[key], passage)
     return [TextLine(image, number, key[0], tuple(_tidy(lines[key]))) for number, key in enumerate(sorted(lines))]
 
@@ -84,27 +93,16 @@ def _is_legible(glyphs: list[Glyph]) -> bool:
     return 4 * letters > len(glyphs) * (letters < 4) and bool(np.mean([glyph.chance for glyph in glyphs]) > ILLEGIBLE)
 
 
-def passage_rows(rows: np.ndarray, passage: Passage) -> np.ndarray:
-    """The indices of those marks or glyphs (n, 7 or 8) that lie in the passage's box, and in its line."""
-    inside = lie_in(corners(rows[:, 1:5]), corners(np.array(passage.box)))
-    return np.flatnonzero(inside & (rows[:, 6] == np.bincount(rows[inside, 6], minlength=1).argmax()))
-
-
-def current_passages(passages: Sequence[Passage]) -> list[Passage]:
-    """Those that no later one covers."""
-    boxes, images = corners(np.array([x.box for x in passages]).reshape(-1, 4)), np.array([x.image for x in passages])
-    covered = np.zeros(len(passages), bool)
-    for at, box in enumerate(boxes):
-        shared = (np.minimum(boxes[:at, 2:], box[2:]) - np.maximum(boxes[:at, :2], box[:2])).clip(0).prod(axis=1)
-        covered[:at] |= (images[:at] == images[at]) & (shared > 0.8 * extents(boxes[:at])[:, 2:].prod(axis=1))
-    return [each for each, gone in zip(passages, covered, strict=True) if not gone]
+def differences(glyphs: Sequence[Glyph], texts: Sequence[str]) -> Sequence[tuple[str, int, int, int, int]]:
+    """The steps from what the glyphs read to `texts`, as `SequenceMatcher.get_opcodes` gives them."""
+    return SequenceMatcher(None, [glyph.text for glyph in glyphs], texts, autojunk=False).get_opcodes()
 
 
 def breaks_between(marks: np.ndarray) -> np.ndarray:
     """(m + 1,) 1 before each of `marks` (m, 7) that begins a word, and 2 before a line and at the end."""
     if len(marks) < 2:
         return np.full(len(marks) + 1, 2)
-    boxes, ends = corners(marks[:, 1:5]), np.diff(marks[:, 6]) != 0
+    boxes, ends = corners(marks[:, BOX]), np.diff(marks[:, LINE]) != 0
     gaps = np.maximum(boxes[1:, 1] - boxes[:-1, 3], boxes[:-1, 1] - boxes[1:, 3]) / max(np.median(marks[:, 3]), 1)
     within, space = gaps[~ends].clip(0, 1), 2 * MIN_SPACE
     for _ in range(10):  # halfway between the usual gap within words and the narrow ones between them
@@ -119,7 +117,7 @@ def _glyph_rows(alphabet: CuratedAlphabet, image: int) -> tuple[np.ndarray, list
         pieces = alphabet.pieces_on(image)
         pieces = pieces[~alphabet.rejected[alphabet.owners[pieces]]]
         marks, names = alphabet.marks[pieces].astype(np.int64), alphabet.names[alphabet.owners[pieces]]
-        marks[:, 5] = 1000 * (names != "")
+        marks[:, FIT] = FULL_FIT * (names != "")
         return np.column_stack([marks, breaks_between(marks)[:-1] == 1]), [name or UNNAMED for name in names], pieces
     own = slice(*reading.starts[image : image + 2])
     rows, pieces, texts = reading.glyphs[own].astype(np.int64), reading.pieces[own], []
@@ -127,7 +125,7 @@ def _glyph_rows(alphabet: CuratedAlphabet, image: int) -> tuple[np.ndarray, list
         text = reading.recognizer.labels[row[0]]
         text = "".join(graphemes(text)[::-1]) if len(text) > 1 and is_right_to_left(text) else text
         if piece >= 0 and (entry := int(alphabet.owners[piece])) in alphabet.overruled:
-            text, row[5] = alphabet.overruled[entry], 1000
+            text, row[FIT] = alphabet.overruled[entry], FULL_FIT
         texts.append(text)
     return rows, texts, pieces
 
@@ -135,62 +133,51 @@ def _glyph_rows(alphabet: CuratedAlphabet, image: int) -> tuple[np.ndarray, list
 def _blocks_of(alphabet: CuratedAlphabet, image: int, rows: np.ndarray) -> np.ndarray:
     """(g,) the place of each row's block in the order of reading."""
     if alphabet.vocabulary.blocks is not None:
-        blocks = alphabet.vocabulary.blocks[alphabet.vocabulary.blocks[:, 0] == image]
-        places = np.argsort(block_order(alphabet, image))
-        return places[blocks[blocks[:, 1] < BlockKind.PICTURE, 6].searchsorted(rows[:, 6], "right") - 1]
+        blocks, places = alphabet.vocabulary.blocks_on(image), np.argsort(_block_order(alphabet, image))
+        return places[blocks[blocks[:, 1] < BlockKind.PICTURE, 6].searchsorted(rows[:, LINE], "right") - 1]
     from compfeat_core.tasks.read.page.layout import find_blocks
 
     found, size = np.zeros(len(rows), np.int64), np.median(rows[:, 3]) if len(rows) else 1
-    for block, (_, own) in enumerate(find_blocks(corners(rows[:, 1:5]) / size)):
+    for block, (_, own) in enumerate(find_blocks(corners(rows[:, BOX]) / size)):
         found[own] = block
     return found
 
 
-def block_order(alphabet: CuratedAlphabet, image: int) -> list[int]:
+def page_blocks(alphabet: CuratedAlphabet, image: int) -> list[Block]:
+    """A page's blocks: those that are read, in their order, and then those that are left out."""
+    rows = alphabet.vocabulary.blocks_on(image)[_block_order(alphabet, image)].tolist()
+    return [(BlockKind(row[1]), tuple(row[2:6])) for row in rows]
+
+
+def _block_order(alphabet: CuratedAlphabet, image: int) -> list[int]:
     """The indices of a page's blocks in the order of reading. Columns are read from the side that the script is."""
-    assert alphabet.vocabulary.blocks is not None
-    blocks = alphabet.vocabulary.blocks[alphabet.vocabulary.blocks[:, 0] == image]
+    blocks = alphabet.vocabulary.blocks_on(image)
     order, boxes = list(range(len(blocks))), corners(blocks[:, 2:6])
     if image not in alphabet.vocabulary.drawn and is_right_to_left("".join(alphabet.names)):
         for first in range(len(order)):
             for at in range(first, 0, -1):
-                one, other = order[at - 1 : at + 1]
-                if (
-                    blocks[[one, other], 1].any()
-                    or min(boxes[[one, other], 2]) <= max(boxes[[one, other], 0]) + min(blocks[[one, other], 4]) / 2
-                ):
+                pair = order[at - 1 : at + 1]
+                shared = min(boxes[pair, 2]) - max(boxes[pair, 0])
+                if blocks[pair, 1].any() or shared <= min(blocks[pair, 4]) / 2:  # they are not two columns of text
                     break
-                order[at - 1 : at + 1] = other, one
+                order[at - 1 : at + 1] = pair[::-1]
     return order
 
 
 def _overwrite(line: list[Glyph], passage: Passage) -> list[Glyph]:
     """The line with the passage in place of the glyphs in its box. Each character takes the ink that fits it."""
-    boxes, (left, right) = corners(np.array([glyph.box for glyph in line])), corners(np.array(passage.box))[1::2]
-    inside = np.flatnonzero(
-        (boxes[:, 1] + boxes[:, 3] >= 2 * left) & (boxes[:, 1] + boxes[:, 3] <= 2 * right) & (boxes[:, 3] > boxes[:, 1])
-    )
+    (_, left, _, width), (_, lefts, _, widths) = passage.box, np.array([glyph.box for glyph in line]).T
+    inside = np.flatnonzero((abs(lefts + widths / 2 - left - width / 2) <= width / 2) & (widths > 0))
     if not len(inside):
         return line
-    old = [
-        replace(glyph, text=sign)
-        for glyph in line[inside[0] : inside[-1] + 1]
-        for sign in graphemes(glyph.text) or [glyph.text]
-    ]
+    covered = line[inside[0] : inside[-1] + 1]
+    old = [replace(glyph, text=sign) for glyph in covered for sign in graphemes(glyph.text) or [glyph.text]]
     signs, new = graphemes(passage.text), []
-    for tag, start, stop, first, last in SequenceMatcher(
-        None, [x.text for x in old], signs, autojunk=False
-    ).get_opcodes():
-        inked = (
-            [glyph for glyph in old[start:stop] if glyph.box[3]]
-            or [x for x in old[max(start - 1, 0) : stop + 1] if x.box[3]]
-            or old
-        )
-        new += [
-            replace(glyph, text="", said=True)
-            for glyph in old[start:stop]
-            if tag != "equal" and glyph.box[3] and stop - start > last - first
-        ]
+    for tag, start, stop, first, last in differences(old, signs):
+        inked = [glyph for glyph in old[start:stop] if glyph.box[3]]
+        if stop - start > last - first:  # what was taken out keeps its ink
+            new += [replace(glyph, text="", said=True) for glyph in inked]
+        inked = inked or [glyph for glyph in old[max(start - 1, 0) : stop + 1] if glyph.box[3]] or old
         for at, sign in enumerate(signs[first:last]):
             glyph = old[start + at] if tag == "equal" else inked[at * len(inked) // (last - first)]
             new.append(Glyph(sign, (*glyph.box[:3], glyph.box[3] * (sign != " ")), 1, glyph.piece, True))
