@@ -164,7 +164,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.compositions.hierarchy import Hierarchy
     from compfeat_core.compositions.model.presenter import NoiseFocus
     from compfeat_core.compositions.model.result import UpdatedModel
-    from compfeat_core.compositions.model.settings import UpdatingSettings
+    from compfeat_core.compositions.model.stage import UpdatingSettings
     from compfeat_core.compositions.settings import SearchSettings
     from compfeat_core.compositions.validation import Validation
     from compfeat_core.concordance.result import Sorting
@@ -211,8 +211,8 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.restore.figures import RestoreFocus
     from compfeat_core.tasks.restore.settings import RestoreSettings
     from compfeat_core.tasks.restore.stage import NoiseLevels
-    from compfeat_core.tasks.sweep.result import Stability
     from compfeat_core.tasks.sweep.settings import SweepSettings
+    from compfeat_core.tasks.sweep.stage import Stability
 
     class SettingTypes(
         Preset,

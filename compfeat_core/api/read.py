@@ -14,7 +14,7 @@ from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run, 
 from compfeat_core.api.learn import PRINTS_RUN, learn, run_json
 from compfeat_core.api.saving import Destination
 from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, Paths, SaveAgain, Saved, verb
-from compfeat_core.compositions.occurrences import selected_occurrences
+from compfeat_core.compositions.figures.gallery import selected_occurrences
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.concordance.files import BOXES, write_boxes, write_crops

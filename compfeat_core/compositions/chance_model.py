@@ -12,10 +12,8 @@ import numpy as np
 
 from compfeat_core.compositions.contexts import Active, ContextTree, context_tree, contexts_of
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.counter import Counts
+from compfeat_core.compositions.engine.counter import Counts, counter_for, parts_for
 from compfeat_core.compositions.engine.pieces import sampled_spans, span_positions
-from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.equations import deviance_of, probability_of, score_of
 from compfeat_core.compositions.families import group_by_family, sum_by_family
 from compfeat_core.compositions.hierarchy import Alphabet, Explained, Level, Terms

@@ -1,4 +1,4 @@
-"""Counting compositions that were already found, on any images."""
+"""Counting compositions that were already found: on other images, and on the same images shuffled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from compfeat_core.compositions.chance_model import predicted_counts
-from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.counter import Counts
+from compfeat_core.compositions.engine.counter import Counts, counter_for, parts_for
 from compfeat_core.compositions.engine.pieces import fitting_positions
-from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.engine.warm_up import warm_up
-from compfeat_core.compositions.equations import chance_of, probability_of, score_of
+from compfeat_core.compositions.equations import chance_of, deviance_of, is_suspicious, probability_of, score_of
 from compfeat_core.compositions.families import sum_by_family
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import GridsLayer, Layer, all_grids
-from compfeat_core.compositions.ranks import box_positions, flat_numbers
+from compfeat_core.compositions.ranks import box_positions, flat_numbers, rerank
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
 
@@ -135,3 +133,23 @@ def recount(
 def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:
     """Split values (m,) of the levels laid end to end into one array for each level."""
     return tuple(np.split(values, np.cumsum([len(level) for level in levels[:-1]], dtype=int)))
+
+
+STANDARD_ERRORS = 4
+"""By which a pair must beat the control. All else grows from pairs, so noise then keeps nothing."""
+
+
+def against_control(levels: Sequence[Level], level: Level, control: Layer, job: Job) -> Level:
+    """Those of an unsparsened level that are also commoner than in `control`, scored against the greater chance."""
+    if not len(level):
+        return level
+    lower = sum(map(len, levels))
+    wanted, task = np.arange(lower + len(level)) >= lower, f"Counting level {level.order} in shuffled images"
+    shuffled = recount([*levels, level], control, job, task, wanted, with_chance=False).probability[lower:]
+    chance = np.maximum(level.chance, shuffled)
+    chosen = is_suspicious(level.probability, chance)
+    if level.order == 2:
+        mean, positions = (level.probability + shuffled) / 2, level.positions / control.repeats  # both counts err
+        deviance = deviance_of(level.probability, mean, positions) + deviance_of(shuffled, mean, positions)
+        chosen &= deviance > STANDARD_ERRORS**2
+    return rerank(level, chance, chosen)

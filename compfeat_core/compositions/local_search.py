@@ -9,9 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.compositions.engine.candidates import Candidates
-from compfeat_core.compositions.engine.counter import ShardCounter
+from compfeat_core.compositions.engine.counter import ShardCounter, refs_of
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, group_spans, sampled_spans
-from compfeat_core.compositions.engine.recipes import refs_of
 from compfeat_core.compositions.hierarchy import Alphabet, Level
 from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.compositions.settings import SearchSettings

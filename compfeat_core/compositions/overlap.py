@@ -12,10 +12,9 @@ from itertools import chain
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import Counts, ShardCounter, build_pieces
+from compfeat_core.compositions.engine.counter import Counts, ShardCounter, build_pieces, parts_for
 from compfeat_core.compositions.engine.memory import require
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
-from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.families import group_by_family
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
 from compfeat_core.compositions.layer import Layer, all_grids

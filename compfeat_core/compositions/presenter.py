@@ -1,18 +1,30 @@
-"""How the results of this folder are shown: their JSON, text, figures and methods."""
+"""How a hierarchy is shown: its finding, figures, methods and part of the report."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from compfeat_core.compositions.comparison import compare_runs
+from compfeat_core.compositions.detection import MATCHES
 from compfeat_core.compositions.figures.comparison import comparison_sheet
-from compfeat_core.compositions.figures.report import level_sections, levels_note
+from compfeat_core.compositions.figures.gallery import USES, gallery_sheet, selected_occurrences
+from compfeat_core.compositions.figures.levels import (
+    explained_sheet,
+    levels_sheet,
+    members_sheet,
+    selection_sheet,
+    tree_sheet,
+)
+from compfeat_core.compositions.figures.overlay import overlay_sheet
 from compfeat_core.compositions.figures.settings import GlyphLabels, Selection
-from compfeat_core.compositions.figures.specs import RANGE, hierarchy_figures
-from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines
-from compfeat_core.compositions.figures.worked_example import worked_example
-from compfeat_core.compositions.result import SearchResult
+from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines, worked_example
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.compositions.stage import LEVELS, VALIDATION
+from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.concordance.result import Sorting
+from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Sheet
+from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.stage import SPLIT
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import (
@@ -28,6 +40,64 @@ from compfeat_core.presentation import (
 )
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count, format_number
+
+LABELS = ("label_rank", "label_score", "label_count")
+SOME = ("select", "columns")
+GRID = ("columns", "top", "hide_plain", *LABELS)
+RANGE = ("from_level", "to_level", "columns", "top_per_level")
+OVERLAY = ("select", "image", "overlay", "backdrop", "min_strength", "all_alignments", "state")
+
+
+def hierarchy_figures(result: SearchResult) -> Iterator[FigureSpec]:
+    """Every figure that a hierarchy offers."""
+    orders, stable = result.hierarchy.orders, ("min_stability",) * bool(result.stability)
+
+    def selected(r: Request) -> list[Ref]:
+        return result.selected(r.settings.select)
+
+    def level(order: int, which: Which, r: Request) -> Sheet:
+        return levels_sheet(result, [order], r.settings, which)
+
+    def levels(which: Which, r: Request) -> Sheet:
+        labelling = r.settings.changed(top=r.settings.top_per_level)
+        return levels_sheet(result, [n for n in orders if n in r.settings.only(GlyphLabels).orders], labelling, which)
+
+    def overlay(r: Request) -> Sheet:
+        refs = selected(r) if r.settings.overlay in ("outlines", "heat") else []
+        return overlay_sheet(result, refs, chosen_image(r), r.settings)
+
+    def gallery(r: Request) -> Sheet:
+        return gallery_sheet(
+            result, selected(r)[-1], r.settings.altered.get("top", MATCHES), r.settings.backdrop, r.job
+        )
+
+    yield FigureSpec("hierarchy", "All levels", partial(levels, "kept"), (*RANGE, "hide_plain", *stable, *LABELS))
+    yield FigureSpec("distinct", "Distinct compositions", partial(levels, "distinct"), (*RANGE, *stable, *LABELS))
+    yield FigureSpec(
+        "selection",
+        "Selected compositions",
+        lambda r: selection_sheet(result, selected(r), r.settings),
+        (*SOME, *LABELS),
+    )
+    yield FigureSpec(
+        "tree", "Tree of parts", lambda r: tree_sheet(result, selected(r)[-1], r.settings), ("select", *LABELS)
+    )
+    yield FigureSpec("overlay", "Overlay on an image", overlay, OVERLAY)
+    yield FigureSpec("gallery", "Strongest matches", gallery, (*SOME, "top", "backdrop"))
+    yield from concordance_figures("", "the selection", partial(selected_occurrences, result), USES)
+    if any(each.explained for each in result.hierarchy.levels):
+        uses = ("columns", "top_per_level")
+        yield FigureSpec(
+            "explained", "Explained away", lambda r: explained_sheet(result.hierarchy, r.settings.top_per_level), uses
+        )
+    if result.hierarchy.alphabet.symmetry:
+        yield FigureSpec("members", "Members of families", lambda r: members_sheet(result, selected(r)), SOME)
+    for n in orders:
+        yield FigureSpec(f"level-{n}", f"Level {n}, kept", partial(level, n, "kept"), GRID + stable)
+    for n in orders[1:]:
+        yield FigureSpec(
+            f"suspicious-{n}", f"Level {n}, all suspicious", partial(level, n, "suspicious"), GRID + stable
+        )
 
 
 class HierarchyPresenter(Presenter):
@@ -138,3 +208,42 @@ def _comparison(request: Request) -> Sheet:
     assert other is not None
     comparison, names = compare_runs(run, other, request.job), (run.name, other.name)
     return comparison_sheet(comparison, names, chosen, request.settings.columns)
+
+
+THESIS_SUSPICIOUS = {2: 89, 3: 258}
+THESIS_KEPT = {2: 16, 3: 28, 4: 26, 5: 26, 6: 65, 7: 81, 8: 158}
+"""By order."""
+FIRST_FIGURE = 7
+
+
+def levels_note(hierarchy: Hierarchy) -> Note:
+    """A table of the levels' sizes beside the thesis's."""
+    rows: list[tuple[str, ...]] = [("level", "candidates", "suspicious", "kept", "kept in the thesis")]
+    for level in hierarchy.levels[1:]:
+        counts = (f"{count:,}" for count in (level.candidates, level.families, level.kept.sum()))
+        rows.append((str(level.order), *counts, str(THESIS_KEPT.get(level.order, ""))))
+    return Note("Levels", (hierarchy.stopped,) if hierarchy.stopped else (), rows=tuple(rows))
+
+
+def level_sections(run: Run) -> Iterator[ReportSection]:
+    """A section for each of the thesis's figures of levels, and for each higher level."""
+    drawn = sorted([(order, False) for order in THESIS_SUSPICIOUS] + [(order, True) for order in THESIS_KEPT])
+    for number, (order, kept) in enumerate(drawn, FIRST_FIGURE):
+        title = f"{'kept' if kept else 'suspicious'} compositions of {order} patches"
+        theirs = (THESIS_KEPT if kept else THESIS_SUSPICIOUS)[order]
+        yield ReportSection.of_thesis(number, title, partial(_level, run, order, kept), theirs)
+    for order in run.hierarchy.orders:
+        if order > max(THESIS_KEPT):
+            yield ReportSection(
+                f"Kept compositions of {order} patches", partial(_level, run, order, True), place=number
+            )
+
+
+def _level(run: Run, order: int, kept_only: bool) -> Sheet:
+    result = SearchResult(run)
+    orders = result.hierarchy.orders
+    if order > orders[-1]:
+        raise CompfeatError(f"Level {order} was not reached: the search ended at level {orders[-1]}.")
+    if order not in orders:
+        raise CompfeatError(f"Doubling passes over level {order}.")
+    return levels_sheet(result, [order], GlyphLabels(), "kept" if kept_only else "suspicious")

@@ -9,11 +9,10 @@ import numpy as np
 
 from compfeat_core.compositions import local_search
 from compfeat_core.compositions.chance_model import against_model
+from compfeat_core.compositions.counts import against_control
 from compfeat_core.compositions.engine.candidates import Candidates, count_pairs, list_candidates, offered_parts
-from compfeat_core.compositions.engine.cluster import counter_for
-from compfeat_core.compositions.engine.counter import Counts, ShardCounter
+from compfeat_core.compositions.engine.counter import Counts, ShardCounter, counter_for, parts_for
 from compfeat_core.compositions.engine.memory import affordable_pairs, too_large
-from compfeat_core.compositions.engine.recipes import parts_for
 from compfeat_core.compositions.engine.sparse_products import plan_counts
 from compfeat_core.compositions.engine.warm_up import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
@@ -21,7 +20,6 @@ from compfeat_core.compositions.layer import Layer, all_grids
 from compfeat_core.compositions.overlap import measure_firing
 from compfeat_core.compositions.ranks import CandidateChances, first_level, ranked_level
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
-from compfeat_core.compositions.shuffled_control import against_control
 from compfeat_core.compositions.sparsen import needs_firing, sparsen
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job

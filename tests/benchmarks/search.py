@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
-from compfeat_core.compositions.engine.cluster import counter_for
+from compfeat_core.compositions.engine.counter import counter_for
 from compfeat_core.compositions.engine.sparse_products import plan_counts
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.ranks import CandidateChances

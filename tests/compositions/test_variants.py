@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.compositions.variants import find_variants, shaping_cells
+from compfeat_core.compositions.result import find_variants, shaping_cells
 from tests.compositions.test_equations import ALPHABET
 
 BLACK, EDGE, WHITE = 0, 1, 3

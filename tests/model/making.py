@@ -7,8 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Level
-from compfeat_core.compositions.model.fit import fit_updated_model
-from compfeat_core.compositions.model.settings import UpdatingSettings
+from compfeat_core.compositions.model.stage import UpdatingSettings, fit_updated_model
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.em import fit_mixture

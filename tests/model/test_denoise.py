@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import median_filter
 
 from compfeat_core.compositions.model.denoise import clean, flip_pixels
-from compfeat_core.compositions.model.figures import cleaning_sheet
+from compfeat_core.compositions.model.presenter import cleaning_sheet
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings

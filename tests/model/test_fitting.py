@@ -5,8 +5,8 @@ import pytest
 
 from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.model.fit import training_sample
 from compfeat_core.compositions.model.inference import bits_per_pixel
-from compfeat_core.compositions.model.training_sample import training_sample
 from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.errors import Cancelled, CompfeatError

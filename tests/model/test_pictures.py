@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from compfeat_core.compositions.model.figures import bits_sheet, samples_sheet, surprise_sheet
 from compfeat_core.compositions.model.inference import surprise
+from compfeat_core.compositions.model.presenter import bits_sheet, samples_sheet, surprise_sheet
 from tests.model.making import JOB, blobs, scrambled_model
 
 

@@ -8,8 +8,7 @@ from scipy.special import softmax
 
 from compfeat_core.compositions.engine.kernels.contexts import MIN_ACTIVATION
 from compfeat_core.compositions.model.canvas import ImageStack
-from compfeat_core.compositions.model.inference import bits_per_pixel, sample, surprise
-from compfeat_core.compositions.model.predictor import Predictor
+from compfeat_core.compositions.model.inference import Predictor, bits_per_pixel, sample, surprise
 from compfeat_core.errors import CompfeatError
 from tests.model.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 

@@ -41,7 +41,7 @@ from compfeat_core.tasks.features.image_map import ImageMap
 from compfeat_core.tasks.find.result import Hits
 from compfeat_core.tasks.read.vocabulary import Vocabulary
 from compfeat_core.tasks.restore.stage import NoiseLevels
-from compfeat_core.tasks.sweep.result import Stability
+from compfeat_core.tasks.sweep.stage import Stability
 
 PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Corpus: ImagesPanel,

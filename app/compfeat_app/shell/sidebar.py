@@ -24,8 +24,7 @@ from compfeat_app.widgets.basics import (
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.pixels import fill_rounded
 from compfeat_core.pipeline import Settings
-from compfeat_core.presentation import presenter_of
-from compfeat_core.stages import Aim
+from compfeat_core.presentation import Aim, presenter_of
 
 STATUS_WORDS = {
     "done": ("done", "good"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.recipes import refs_of
+from compfeat_core.compositions.engine.counter import refs_of
 from compfeat_core.compositions.hierarchy import Level
 
 

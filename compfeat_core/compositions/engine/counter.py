@@ -2,16 +2,68 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, span_positions
-from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, shards_of, span_positions
+from compfeat_core.compositions.hierarchy import Level
+from compfeat_core.compositions.layer import Layer, Portion
+from compfeat_core.runtime.cluster import Connection
 from compfeat_core.runtime.job import Job
+
+
+@dataclass(frozen=True, eq=False)
+class MapRecipes:
+    """Which activation maps to make, and from which two maps each is made."""
+
+    refs: np.ndarray
+    """(maps, 2) order and rank, ascending. The states come first, all of them."""
+    recipes: np.ndarray
+    """(maps − states, 2, 3) int32: the two operands of each of the rest. An operand is a map, a row and a column."""
+
+    def operands(self, parts: np.ndarray) -> np.ndarray:
+        """(n, 2, 3) int32, for rows (n, 2, 4) of `Level.parts`."""
+        return _operands(self.refs, parts)
+
+    def numbers(self, refs: np.ndarray) -> np.ndarray:
+        """(...,) the maps of refs (..., 2 or more)."""
+        return np.searchsorted(_keys(self.refs), _keys(refs))
+
+
+def parts_for(levels: Sequence[Level], wanted: np.ndarray) -> MapRecipes:
+    """The states, the wanted refs (..., 2), and all that those are made of."""
+    wanted = wanted.reshape(-1, 2)
+    refs, made_of = [], []
+    for level in reversed(levels):
+        needed = np.full(len(level), level.order == 1)
+        needed[wanted[wanted[:, 0] == level.order, 1]] = True
+        refs.append(refs_of(level, np.flatnonzero(needed)))
+        made_of.append(level.parts[needed].reshape(-1, 2, 4))
+        wanted = np.concatenate([wanted, made_of[-1][:, :, :2].reshape(-1, 2)])
+    ascending = np.concatenate(refs[::-1])
+    return MapRecipes(ascending, _operands(ascending, np.concatenate(made_of[::-1])))
+
+
+def refs_of(level: Level, ranks: np.ndarray) -> np.ndarray:
+    """(n, 2) int32 order and rank."""
+    return np.column_stack([np.full(len(ranks), level.order), ranks]).astype(np.int32)
+
+
+def _keys(refs: np.ndarray) -> np.ndarray:
+    return refs[..., 0].astype(np.int64) << 32 | refs[..., 1]
+
+
+def _operands(known: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    operands = np.array(parts[:, :, 1:], np.int32, order="C")
+    operands[:, :, 0] = np.searchsorted(_keys(known), _keys(parts))
+    return operands
+
 
 CACHE_LINE = 64
 
@@ -140,3 +192,51 @@ class ShardCounter:
             return tally_shard(self.layer, self.shards[shard], tally, partial(passed, shard))
 
         return self.job.map(count, range(len(self.shards)), waiting)
+
+
+@contextmanager
+def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[ShardCounter]:
+    """A counter on the job's cluster, or here if it names no scheduler."""
+    shards = shards_of(layer.grid_shapes) if shards is None else shards
+    with closing((ClusterCounter if job.scheduler else ShardCounter)(layer, shards, job)) as counter:
+        yield counter
+
+
+class ClusterCounter(ShardCounter):
+    """Runs tallies on a Dask cluster, which holds the shards until it is closed."""
+
+    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
+        super().__init__(layer, shards, job)
+        self.connection = Connection(job)
+        self.model: Any = None
+        """The future of the layer without its images."""
+        self.placed: list[tuple[Any, np.ndarray]] = []
+        """For each shard, the future of its images, and its spans among those."""
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def _results(self, tally: Tally, *_: object) -> Iterator[np.ndarray]:
+        with self.connection.plain_errors():
+            self.connection.await_threads()
+            if self.model is None:
+                self.model, self.placed = self.connection.hold(self.layer.subset([])), self._place()
+            sent = self.connection.hold(tally)
+            calls = ((self.model, portion, spans, sent) for portion, spans in self.placed)
+            yield from self.connection.results(_tally_portion, calls)
+
+    def _place(self) -> list[tuple[Any, np.ndarray]]:
+        portions: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
+        placed = []
+        for done, spans in enumerate(self.shards):
+            self.job.report("Sending the images to the cluster", done, len(self.shards))
+            numbers, renumbered = np.unique(spans[:, 0], return_inverse=True)
+            images = tuple(numbers.tolist())
+            if images not in portions:
+                portions[images] = self.connection.hold(self.layer.portion(images))
+            placed.append((portions[images], np.column_stack([renumbered, spans[:, 1:]])))
+        return placed
+
+
+def _tally_portion(model: Layer, portion: Portion, spans: np.ndarray, tally: Tally) -> np.ndarray:
+    return tally_shard(model.with_portion(portion), spans, tally)

@@ -13,9 +13,8 @@ import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.candidates import Candidates
-from compfeat_core.compositions.engine.counter import Tally, scratch
+from compfeat_core.compositions.engine.counter import MapRecipes, Tally, parts_for, refs_of, scratch
 from compfeat_core.compositions.engine.pieces import Piece
-from compfeat_core.compositions.engine.recipes import MapRecipes, parts_for, refs_of
 from compfeat_core.compositions.hierarchy import Level
 
 NEGLIGIBLE = 1e-5

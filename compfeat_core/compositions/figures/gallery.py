@@ -1,19 +1,22 @@
-"""A composition's strongest matches, cut out of their images."""
+"""A composition's detections over a corpus: the strongest, cut out of their images, and all of them as boxes."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.compositions.detection import BestMatch, find_best_matches
+from compfeat_core.compositions.detection import BestMatch, detections, find_best_matches
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS, backdrop_pixels
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
+from compfeat_core.concordance.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.figures.colours import rgb
 from compfeat_core.figures.sheets import UNUSED_TINT, Sheet, Table, Tiles
+from compfeat_core.images.boxes import to_source
+from compfeat_core.presentation import FigureSettings, Request
 from compfeat_core.runtime.job import Job
-from compfeat_core.text import format_count
+from compfeat_core.text import format_count, format_names
 
 MARGIN_CELLS, MAX_MATCHES = 3, 1000
 ZOOM = 3
@@ -80,3 +83,32 @@ def gallery_sheet(result: SearchResult, ref: Ref, count: int, backdrop: str, job
     tiles = match_tiles(result, ref, found.matches, backdrop, job, named=True)
     table = Table(("image", "row", "column", "strength"), rows)
     return Sheet(f"The strongest matches of {ref.name}", caption, (tiles,), table=table)
+
+
+USES = ("select", "min_strength", "all_alignments")
+
+
+def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSettings, job: Job) -> Occurrences:
+    """The detections of some compositions, page by page and from the top. The fit is their strength."""
+    corpus, layer = result.run.corpus, result.layer
+
+    def on(image: int) -> Occurrences:
+        parts = []
+        for ref in refs:
+            found = detections(layer, image, result.hierarchy.cells(ref), focus.min_strength, focus.all_alignments)
+            boxes = to_source(corpus, image, np.hstack([found.corners, found.sizes]))
+            parts.append(make_occurrences(ref.name, "", np.full(len(found), image), boxes, found.strengths))
+        together = concatenate_occurrences(parts)
+        return together.take(np.lexsort((together.boxes[:, 1], together.boxes[:, 0])))
+
+    pages = []
+    for page in job.map(on, range(len(corpus))):
+        pages.append(page)
+        job.report("Finding the occurrences", len(pages), len(corpus))
+    return concatenate_occurrences(pages)
+
+
+def selected_occurrences(result: SearchResult, request: Request) -> tuple[str, Occurrences]:
+    """The names of the compositions that a request selects, in words, and their occurrences."""
+    refs = list(dict.fromkeys(result.selected(request.settings.select)))
+    return format_names([ref.name for ref in refs]), occurrences_of(result, refs, request.settings, request.job)

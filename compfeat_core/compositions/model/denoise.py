@@ -27,7 +27,7 @@ WINDOW = 49
 
 def clean(model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: Job, seed: int = 0) -> np.ndarray:
     """(height, width) uint8: each pixel's likelier value, if each was flipped with a chance of `flip_rate`."""
-    from compfeat_core.compositions.model.predictor import table_entries
+    from compfeat_core.compositions.model.inference import table_entries
 
     check_cleaning(model, flip_rate)
     check_pixels(model, noisy_pixels)
@@ -64,8 +64,8 @@ def flip_pixels(pixels: np.ndarray, flip_rate: float, seed: int) -> np.ndarray:
 
 def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int, job: Job) -> LookupTables:
     """Tables whose entries add up to the log odds that a pixel was white."""
+    from compfeat_core.compositions.model.inference import table_entries
     from compfeat_core.compositions.model.kernels import AdaGrad, learn_values
-    from compfeat_core.compositions.model.predictor import table_entries
 
     random = np.random.default_rng([Seeded(seed=seed).seed, 1])  # apart from the stream of `flip_pixels`
     images = []

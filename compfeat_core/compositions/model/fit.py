@@ -5,55 +5,80 @@ from functools import partial
 
 import numpy as np
 
-from compfeat_core.compositions.contexts import context_tree, level_contexts
-from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.compositions.model.canvas import SITES_PER_BATCH
-from compfeat_core.compositions.model.inference import bits_per_pixel, check_corpus, sample
-from compfeat_core.compositions.model.lookup_tables import LookupTables, causal_tables
-from compfeat_core.compositions.model.predictor import Predictor, SiteFeatures
+from compfeat_core.compositions.contexts import context_tree
+from compfeat_core.compositions.model.canvas import SITES_PER_BATCH, ImageStack
+from compfeat_core.compositions.model.inference import Predictor, SiteFeatures
+from compfeat_core.compositions.model.lookup_tables import LookupTables
 from compfeat_core.compositions.model.result import ContextTerms, UpdatedModel
-from compfeat_core.compositions.model.settings import UpdatingSettings
-from compfeat_core.compositions.model.training_sample import training_sample
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.patches.mixture import Mixture
+from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.runtime.job import Job
 
-SAMPLE_SHAPE = (144, 192)
+TILE = 64
+"""Patches on a side of the pieces that images are cut into."""
+POOL = 3_000_000
+"""The most patches in the tiles that the sample is drawn from."""
+QUIET_PRIORITY = 1 / 8
+"""How much less often a patch is taken if it repeats those to its left and above; it then counts for more."""
+BLOCK = 8
+"""Patches on a side of the blocks that are set aside for validation."""
+VALIDATION_SHARE = 1 / 8
 
 
-def fit_updated_model(
-    training: Corpus,
-    held_out: Corpus | None,
-    mixture: Mixture,
-    hierarchy: Hierarchy,
-    settings: UpdatingSettings,
-    job: Job,
-) -> UpdatedModel:
-    """The held-out images are only measured: nothing is fitted or chosen by them. Each level is a partial result."""
+@dataclass(frozen=True, eq=False)
+class TrainingSample:
+    """The n patches that a model is fitted to; the first `validating` are only measured."""
 
-    if hierarchy.alphabet.labels.tolist() != mixture.representatives.tolist():
-        raise CompfeatError("Model updating needs compositions of this mixture's patches.")
-    model = UpdatedModel(mixture.format, mixture.representatives, mixture.at(-1), (), None, (), None, ())
-    check_corpus(model, training)
-    trainer = Trainer(model, training, settings, job)
-    for level in hierarchy.levels:
-        if model.levels:
-            terms, _ = trainer.add_level(level.order, level_contexts(level), None, LATER_LEVELS)
-            model = replace(model, levels=(*model.levels, terms))
-        elif level.order > 1:
-            tables = causal_tables(model.format) if settings.updating_terms == "all" else None
-            terms, neighbours = trainer.add_level(level.order, level_contexts(level), tables, FIRST_LEVEL)
-            model = replace(model, levels=(terms,), neighbours=neighbours)
-        held_out_bits = (*(model.held_out_bits or ()), bits_per_pixel(model, held_out, job)) if held_out else None
-        model = replace(
-            model,
-            training_bits=(*model.training_bits, trainer.bits_per_pixel()),
-            held_out_bits=held_out_bits,
-            samples=(*model.samples, sample(model, SAMPLE_SHAPE, settings.seed, job)),
-        )
-        job.on_partial(model)
-    return model
+    canvas: ImageStack
+    sites: np.ndarray
+    """(n, 2) in random order, but with those for validation first."""
+    shares: np.ndarray
+    """(n,) float32: how many patches each stands for, scaled so that the least is 1."""
+    validating: int
+
+
+def training_sample(corpus: Corpus, format: PatchFormat, size: int, seed: int, job: Job) -> TrainingSample:
+    """At most `size` patches of a corpus, of which fewer repeat their neighbours than in the whole."""
+    random = np.random.default_rng(seed)
+    tiles = _tiles(corpus, format.side, min(POOL, 8 * size), random, job)
+    return job.call(lambda: _sample(ImageStack.of(tiles, format), size, random))
+
+
+def _tiles(corpus: Corpus, side: int, patches: int, random: np.random.Generator, job: Job) -> list[np.ndarray]:
+    span = TILE * side
+    grids = -(-corpus.shapes // span)
+    counts = grids.prod(axis=1)
+    images = np.repeat(np.arange(len(corpus)), counts)
+    numbers = np.arange(len(images)) - (counts.cumsum() - counts)[images]
+    corners = np.column_stack(np.divmod(numbers, grids[images, 1])) * span
+    shapes = np.minimum(corpus.shapes[images] - corners, span)
+
+    shuffled = random.permutation(len(images))
+    canvas_sizes = shapes[shuffled, 0].cumsum() * np.maximum.accumulate(shapes[shuffled, 1]) / side**2
+    chosen = np.sort(shuffled[: canvas_sizes.searchsorted(patches) + 1])
+    tiles: list[np.ndarray] = []
+    for group in np.split(chosen, np.flatnonzero(np.diff(images[chosen])) + 1):
+        job.report("Sampling patches", len(tiles), len(chosen))
+        pixels = corpus.pixels(images[group[0]])
+        tiles += [pixels[top : top + span, left : left + span].copy() for top, left in corners[group]]
+    return tiles
+
+
+def _sample(canvas: ImageStack, size: int, random: np.random.Generator) -> TrainingSample:
+    codes = canvas.codes
+    places = np.flatnonzero(canvas.inside)
+    quiet = ((codes == np.roll(codes, 1, axis=0)) & (codes == np.roll(codes, 1, axis=1))).ravel()[places]
+    busy_count, quiet_count = len(places) - quiet.sum(), quiet.sum()
+    busy_rate = min(size / (busy_count + QUIET_PRIORITY * quiet_count), 1)
+    quiet_rate = min((size - busy_rate * busy_count) / max(quiet_count, 1), 1) if quiet_count else 1
+    rates = np.where(quiet, np.float32(quiet_rate), np.float32(busy_rate))
+    taken = random.permutation(np.flatnonzero(random.random(len(places), np.float32) < rates))[:size]
+    sites, rates = canvas.sites(places[taken]), rates[taken]
+
+    lots = random.random((codes.shape[0] // BLOCK + 1, codes.shape[1] // BLOCK + 1))[tuple(sites.T // BLOCK)]
+    aside = lots <= np.quantile(lots, VALIDATION_SHARE)
+    order = np.argsort(~aside, kind="stable")
+    return TrainingSample(canvas, sites[order], rates.max() / rates[order], int(aside.sum()))
 
 
 MAX_LOGITS = 40_000_000
@@ -89,11 +114,11 @@ class _Batch:
 class Trainer:
     """Holds a sample of patches, and what the model so far predicts for each."""
 
-    def __init__(self, model: UpdatedModel, corpus: Corpus, settings: UpdatingSettings, job: Job) -> None:
+    def __init__(self, model: UpdatedModel, corpus: Corpus, patches: int, seed: int, job: Job) -> None:
         self.job = job
         self.mixture = job.call(lambda: Predictor.of(model, 1))
-        size = min(settings.updating_patches, MAX_LOGITS // len(self.mixture.base))
-        sample = training_sample(corpus, model.format, size, settings.seed, job)
+        size = min(patches, MAX_LOGITS // len(self.mixture.base))
+        sample = training_sample(corpus, model.format, size, seed, job)
         self.canvas = sample.canvas
 
         def batch(part: slice) -> _Batch:

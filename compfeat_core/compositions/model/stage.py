@@ -1,11 +1,39 @@
 """The updated model as a stage."""
 
-from compfeat_core.compositions.model.fit import fit_updated_model
+from dataclasses import replace
+
+from compfeat_core.compositions.contexts import level_contexts
+from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.model.fit import FIRST_LEVEL, LATER_LEVELS, Trainer
+from compfeat_core.compositions.model.inference import bits_per_pixel, check_corpus, sample
+from compfeat_core.compositions.model.lookup_tables import causal_tables
 from compfeat_core.compositions.model.result import UpdatedModel
-from compfeat_core.compositions.model.settings import UpdatingSettings
 from compfeat_core.compositions.stage import LEVELS
-from compfeat_core.pipeline import Run, Settings, Stage
+from compfeat_core.errors import CompfeatError
+from compfeat_core.images.corpus import Corpus
+from compfeat_core.patches.mixture import Mixture
+from compfeat_core.pipeline import Run, Seeded, Settings, Stage, setting
 from compfeat_core.runtime.job import Job
+
+SAMPLE_SHAPE = (144, 192)
+
+
+class UpdatingSettings(Seeded):
+    updating_terms: str = setting(
+        "all",
+        "Updated model",
+        "What predicts a patch: the compositions and the pixels next to it, or the compositions alone.",
+        choices=("all", "compositions"),
+        advanced=True,
+    )
+    updating_patches: int = setting(
+        400_000,
+        "Patches fitted",
+        "Fit the updated model to a seeded sample of at most this many patches.",
+        low=1_000,
+        high=1_000_000,
+        advanced=True,
+    )
 
 
 class ModelStage(Stage[UpdatingSettings, UpdatedModel]):
@@ -21,3 +49,36 @@ class ModelStage(Stage[UpdatingSettings, UpdatedModel]):
 
 
 MODEL = ModelStage()
+
+
+def fit_updated_model(
+    training: Corpus,
+    held_out: Corpus | None,
+    mixture: Mixture,
+    hierarchy: Hierarchy,
+    settings: UpdatingSettings,
+    job: Job,
+) -> UpdatedModel:
+    """The held-out images are only measured: nothing is fitted or chosen by them. Each level is a partial result."""
+    if hierarchy.alphabet.labels.tolist() != mixture.representatives.tolist():
+        raise CompfeatError("Model updating needs compositions of this mixture's patches.")
+    model = UpdatedModel(mixture.format, mixture.representatives, mixture.at(-1), (), None, (), None, ())
+    check_corpus(model, training)
+    trainer = Trainer(model, training, settings.updating_patches, settings.seed, job)
+    for level in hierarchy.levels:
+        if model.levels:
+            terms, _ = trainer.add_level(level.order, level_contexts(level), None, LATER_LEVELS)
+            model = replace(model, levels=(*model.levels, terms))
+        elif level.order > 1:
+            tables = causal_tables(model.format) if settings.updating_terms == "all" else None
+            terms, neighbours = trainer.add_level(level.order, level_contexts(level), tables, FIRST_LEVEL)
+            model = replace(model, levels=(terms,), neighbours=neighbours)
+        held_out_bits = (*(model.held_out_bits or ()), bits_per_pixel(model, held_out, job)) if held_out else None
+        model = replace(
+            model,
+            training_bits=(*model.training_bits, trainer.bits_per_pixel()),
+            held_out_bits=held_out_bits,
+            samples=(*model.samples, sample(model, SAMPLE_SHAPE, settings.seed, job)),
+        )
+        job.on_partial(model)
+    return model

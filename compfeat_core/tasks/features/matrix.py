@@ -1,14 +1,19 @@
 """The feature matrix of any images, from what a run has learned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import activation_counter, banded_rates
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.result import FilterFit, PooledFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.originals import Originals
@@ -16,14 +21,16 @@ from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.images.views import BinaryView
+from compfeat_core.parts.features import describe
+from compfeat_core.parts.result import Parts
+from compfeat_core.parts.settings import PartSettings
 from compfeat_core.pipeline import Data, Run
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, checkpoint, serial_blas
+from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
-from compfeat_core.tasks.features.best import best_features
-from compfeat_core.tasks.features.entries import entry_rates
-from compfeat_core.tasks.features.gray_units import unit_responses
-from compfeat_core.tasks.features.parts import part_features
+from compfeat_core.tasks.features.describer import GRID, Content, Describer, ReducedOriginals, learn_describer
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
+from compfeat_core.tasks.read.stage import parse_pages
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,3 +106,94 @@ def _pools(layer: PatchLayer) -> dict[str, list[BinaryView]]:
         )
         pools.setdefault(name, []).append(view)
     return pools
+
+
+BATCH = 64
+
+_learned: "WeakKeyDictionary[Corpus, Describer]" = WeakKeyDictionary()
+
+
+def best_features(run: Run, corpus: Corpus, job: Job) -> tuple[np.ndarray, tuple[str, ...]]:
+    """(images, columns) of `corpus`, and the columns' names. The run's own images decide what is counted."""
+    if run.corpus not in _learned:
+        _learned[run.corpus] = learn_describer(run, PartSettings(), job, (Content.CLUTTER,))
+    describer = _learned[run.corpus]
+    pairs, wholes = range(describer.hierarchy.first_whole), describer.hierarchy.wholes
+    source, first, cells = "pairs", 0, range(1, GRID + 1)
+    if describer.mixture:
+        source, columns = "arrangements", describer.arrangement_names()
+    elif wholes:
+        source, columns = "wholes", [f"whole {len(pairs) + each}" for each in range(len(wholes.counts))]
+    elif describer.content == Content.CLUTTER:
+        first, columns = len(pairs) * GRID**2, [f"part {each}{how}" for how in (" peak", "") for each in pairs]
+    else:
+        columns = ["part {} row={} column={}".format(*each) for each in product(pairs, cells, cells)]
+    images = ReducedOriginals(corpus, run.image_settings, describer.max_side)
+    values = np.zeros((len(images), len(columns)), np.float32)
+    for start in range(0, len(images), BATCH):
+        job.report("Describing the images", start, len(images))
+        batch = [images[image] for image in range(len(images))[start : start + BATCH]]
+        values[start : start + BATCH] = describer.describe(source, batch, job.quiet())[:, first : first + len(columns)]
+    return np.square(values, out=values), tuple(columns)  # a matrix holds rates, whose roots the describer gives
+
+
+def part_features(
+    parts: Parts, images: Sequence[np.ndarray], bands: int, job: Job
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """(images, columns), and the columns' names: each part's mean in each band, its peak; each whole's fit."""
+    names, first = [parts.name(each) for each in range(len(parts.hierarchy))], parts.hierarchy.first_whole
+    columns = [name + f" band={band + 1}" * (bands > 1) for band in range(bands) for name in names[:first]]
+    columns += [f"{name} peak" for name in names[:first]] + names[first:]
+    values = np.zeros((len(images), len(columns)), np.float32)
+    for image, each in enumerate(describe(parts.hierarchy, images, job, bands)):
+        values[image] = np.r_[each.by_place.mean(axis=2).T.ravel(), each.peaks, each.wholes]
+    return values, tuple(columns)
+
+
+def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:
+    """(pages, bands, entries) float32: occurrences, alone or as a part, over the number that spell the band."""
+    vocabulary = run.vocabulary
+    rates = np.zeros((len(corpus), bands, len(vocabulary.entries)), np.float32)
+    for page, height in enumerate(corpus.shapes[:, 0].tolist()):
+        if corpus is run.corpus:
+            entries, tops, _ = vocabulary.occurrences(page).T
+        else:  # one at a time, since parsing measures the type of all the pages that it is given
+            entries, tops, _ = parse_pages(vocabulary, corpus.subset([page]), run.image_settings, job).occurrences(0).T
+        np.add.at(rates[page], ((tops * bands // height).clip(0, bands - 1), entries), 1)
+    spelling = rates.sum(axis=2, keepdims=True)
+    for whole in reversed(range(len(vocabulary.entries))):  # parts have lower ids
+        for part in vocabulary.entries[whole].parts:
+            rates[:, :, part.entry] += rates[:, :, whole]
+    return np.divide(rates, spelling.clip(1), out=rates)
+
+
+STEP = 2
+"""Pixels between windows: whitening leaves no finer detail to respond to."""
+WINDOWS_PER_BLOCK = 4096
+
+
+@serial_blas()
+def unit_responses(fit: FilterFit, images: GrayImages, bands: int, job: Job) -> np.ndarray:
+    """(images, bands, units) float32: the mean size of a filter's response, or of the root of a pool's energy."""
+    pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(fit.filters))[:, None]
+    responses = np.zeros((len(images), bands, len(pools)), np.float32)
+    work = partial(_responses, fit.filters.astype(np.float32), pools, bands)
+    for image, measured in enumerate(parallel_map(work, images.gray, range(len(images)), job)):
+        responses[image] = measured
+        job.report("Measuring the units' responses", image + 1, len(images))
+    return responses
+
+
+def _responses(filters: np.ndarray, pools: np.ndarray, bands: int, gray: np.ndarray) -> np.ndarray:
+    side, responses = filters.shape[-1], np.zeros((bands, len(pools)), np.float32)
+    if min(gray.shape) < side:
+        return responses
+    windows = sliding_window_view(gray - gray.mean(), (side, side))[::STEP, ::STEP]
+    weights, rows = filters.reshape(len(filters), -1), max(WINDOWS_PER_BLOCK // windows.shape[1], 1)
+    for band, within in enumerate(np.array_split(windows, bands)):
+        for top in range(0, len(within), rows):
+            checkpoint()
+            energies = np.square(weights @ within[top : top + rows].reshape(-1, side * side).T)
+            sizes = np.sqrt(sum(energies[members] for members in pools.T))
+            responses[band] += sizes.sum(axis=1) / (len(within) * within.shape[1])
+    return responses

@@ -1,18 +1,19 @@
-"""How the results of this folder are shown: their JSON, text, figures and methods."""
+"""How a sweep is shown: its level sizes, and the compositions that survive it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 
+from compfeat_core.compositions.figures import levels
 from compfeat_core.compositions.figures.settings import GlyphLabels
-from compfeat_core.compositions.figures.specs import LABELS, RANGE
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.presenter import LABELS, RANGE
 from compfeat_core.compositions.result import SearchResult
-from compfeat_core.figures.sheets import Sheet
-from compfeat_core.pipeline import Data, Run
+from compfeat_core.figures.sheets import Pane, Plot, Row, Series, Sheet, Table
+from compfeat_core.pipeline import Data, Run, Settings
 from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
-from compfeat_core.tasks.sweep import figures as sheets
-from compfeat_core.tasks.sweep.result import SIZES
-from compfeat_core.tasks.sweep.stage import STABILITY
+from compfeat_core.tasks.sweep.stage import SIZES, STABILITY, Stability, SweepRun
 from compfeat_core.text import format_count
 
 
@@ -35,7 +36,7 @@ class StabilityPresenter(Presenter):
         shares = np.concatenate([[], *(own[level.kept] for level, own in pairs)])
         return (
             f"Of {format_count(len(shares), 'composition')}, {(shares == 1).sum():,} came back every time and "
-            f"{(shares >= 0.5).sum():,} at least half the time, in {sheets.describe_sweep(run.stability)}"
+            f"{(shares >= 0.5).sum():,} at least half the time, in {describe_sweep(run.stability)}"
         )
 
     def summary(self, run: Run) -> Data:
@@ -67,14 +68,128 @@ class StabilityPresenter(Presenter):
         return {self.name: {"runs": runs, "compositions": [dict(zip(keys, row, strict=True)) for row in ordered]}}
 
     def lines(self, run: Run) -> Iterator[str]:
-        return sheets.text_lines(run.stability, run.hierarchy)
+        return text_lines(run.stability, run.hierarchy)
 
     def warnings(self, run: Run) -> list[str]:
-        return sheets.warnings(run.stability)
+        return warnings(run.stability)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         def stable(request: Request) -> Sheet:
-            return sheets.stability_sheet(run.stability, SearchResult(run), request.settings.only(GlyphLabels))
+            return stability_sheet(run.stability, SearchResult(run), request.settings.only(GlyphLabels))
 
-        yield FigureSpec("sweep", "Level sizes over the sweep", lambda _: sheets.sweep_sheet(run.stability))
+        yield FigureSpec("sweep", "Level sizes over the sweep", lambda _: sweep_sheet(run.stability))
         yield FigureSpec("stability", "The most stable compositions", stable, (*RANGE, "hide_plain", *LABELS))
+
+
+KEPT = "compositions kept"
+MAX_RUNS_PRINTED = 30
+MAX_LINEAR_RATIO = 50
+
+
+def describe_sweep(stability: Stability) -> str:
+    """A sentence on how many runs there were, and what was varied."""
+    trials = stability.trials
+    ways = [f"{name} = {', '.join(_values(trials, name))}" for name in trials[0].settings]
+    if draws := trials[-1].resample:
+        ways.append(f"{format_count(draws, 'resample')} of the images")
+    return f"{format_count(len(trials), 'run')}: {'; '.join(ways)}."
+
+
+def warnings(stability: Stability) -> list[str]:
+    """Sentences on the settings that changed nothing, and the runs that stopped early."""
+    stops = dict.fromkeys(trial.stopped for trial in stability.trials if trial.stopped)
+    return [
+        *(f"Varying {name} changed nothing, so the shares say nothing about it." for name in stability.idle),
+        *(f"In some runs of the sweep: {reason}" for reason in stops),
+    ]
+
+
+def sweep_sheet(stability: Stability) -> Sheet:
+    """The number kept at each level, against each varied setting."""
+    trials = stability.trials
+    orders, kept = _kept(trials)
+    plots = [_against(name, trials, orders, kept) for name in trials[0].settings]
+    plots = plots or [Plot("", "level", KEPT, _means("", orders, kept, 0), log_y=_is_wide(kept))]
+    rows: tuple[Row, ...] = tuple(
+        (*trial.settings.values(), trial.resample, *sizes) for trial in trials for sizes in trial.sizes.tolist()
+    )
+    caption = [describe_sweep(stability), "Points are runs, and lines join their means.", *warnings(stability)]
+    table = Table((*trials[0].settings, "resample", *SIZES), rows)
+    return Sheet("The size of each level over the sweep", " ".join(caption), tuple(plots), table=table)
+
+
+def _values(trials: Sequence[SweepRun], name: str) -> list[str]:
+    return list(dict.fromkeys(trial.settings[name] for trial in trials))
+
+
+def _kept(trials: Sequence[SweepRun]) -> tuple[np.ndarray, np.ndarray]:
+    """The orders, and (trials, orders) how many each keeps; 0 if it did not get there."""
+    orders = np.unique(np.concatenate([trial.sizes[:, 0] for trial in trials]))
+    kept = np.zeros((len(trials), len(orders)), np.int64)
+    for row, trial in zip(kept, trials, strict=True):
+        row[orders.searchsorted(trial.sizes[:, 0])] = trial.sizes[:, 3]
+    return orders, kept
+
+
+def _is_wide(kept: np.ndarray) -> bool:
+    return bool(kept.max(initial=0) > MAX_LINEAR_RATIO * kept[kept > 0].min(initial=kept.max(initial=0)))
+
+
+def _means(label: str, x: np.ndarray, y: np.ndarray, colour: int) -> tuple[Series, Series]:
+    """A point for each y, with x broadcast against it, and a line through the mean at each x."""
+    x, y = (each.ravel() for each in np.broadcast_arrays(x, y))
+    places, which = np.unique(x, return_inverse=True)
+    means = np.bincount(which, y) / np.bincount(which)
+    return Series(label, places, means, "line", colour), Series("", x, y, "points", colour)
+
+
+def _against(name: str, trials: Sequence[SweepRun], orders: np.ndarray, kept: np.ndarray) -> Plot:
+    """Along the setting if its values lie on a scale; otherwise a line for each."""
+    option, words = Settings.declared()[name], np.array([trial.settings[name] for trial in trials])
+    kind, series = type(option.default), list[Series]()
+    if kind in (int, float, Fraction) and name != "seed":
+        x = np.array([float(Fraction(word)) for word in words], int if kind is int else float)
+        if x.all() or not option.zero:
+            for colour, order in enumerate(orders):
+                series += _means(f"level {order}", x, kept[:, colour], colour)
+            return Plot("", option.label.lower(), KEPT, tuple(series), log_y=_is_wide(kept))
+    for colour, word in enumerate(_values(trials, name)):
+        series += _means(option.zero if option.zero and word == "0" else word, orders, kept[words == word], colour)
+    return Plot(option.label, "level", KEPT, tuple(series), log_y=_is_wide(kept))
+
+
+def stability_sheet(stability: Stability, result: SearchResult, labelling: GlyphLabels) -> Sheet:
+    """How many compositions survive each share of the runs, and the most stable of each level."""
+    steps, series, everything = np.arange(len(stability.trials) + 1) / len(stability.trials), [], []
+    panes: list[Pane] = []
+    for colour, (level, shares) in enumerate(zip(result.hierarchy.levels[1:], stability.shares[1:], strict=True)):
+        ranks = result.ranks(level.order, hide_plain=labelling.hide_plain)
+        if len(ranks) and level.order in labelling.orders:
+            surviving = (shares[ranks, None] >= steps).mean(axis=0)
+            series.append(Series(f"level {level.order}", 100 * steps, 100 * surviving, "line", colour))
+            refs = [Ref(level.order, rank) for rank in ranks[np.argsort(-shares[ranks], kind="stable")].tolist()]
+            title = f"Level {level.order}: {(shares[ranks] == 1).sum():,} of {len(ranks):,} are kept by every run"
+            panes.append(levels.glyph_tiles(result, title, refs[: labelling.top_per_level or None], labelling))
+            everything += refs
+    plot = Plot("", "kept by at least this % of the runs", "% of the level's compositions", tuple(series))
+    caption = f"{describe_sweep(stability)} The most stable come first. {levels.label_key(result, labelling)}"
+    return Sheet(
+        "How stable the compositions are", caption, (plot, *panes), table=levels.composition_table(result, everything)
+    )
+
+
+def text_lines(stability: Stability, hierarchy: Hierarchy) -> Iterator[str]:
+    """The level sizes of each run, and how many compositions are stable, for the terminal."""
+    trials = stability.trials
+    orders, kept = _kept(trials)
+    yield f"\nStability over {describe_sweep(stability)}"
+    yield f"Kept at levels {', '.join(map(str, orders))}:"
+    for trial, sizes in zip(trials[:MAX_RUNS_PRINTED], kept.tolist(), strict=False):
+        words = [*map("=".join, trial.settings.items()), *[f"resample {trial.resample}"] * bool(trial.resample)]
+        yield "".join(f"{size:>8,}" for size in sizes) + "  " + ", ".join(words)
+    if len(trials) > MAX_RUNS_PRINTED:
+        yield f"and {len(trials) - MAX_RUNS_PRINTED:,} more"
+    yield "\nlevel  kept here  by half the runs  by every run"
+    for level, shares in zip(hierarchy.levels[1:], stability.shares[1:], strict=True):
+        own = shares[level.kept]
+        yield f"{level.order:>5}{len(own):>11,}{(own >= 0.5).sum():>18,}{(own == 1).sum():>14,}"

@@ -2,20 +2,46 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.result import StabilityShares
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.pipeline import Data, Result, Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.sweep.result import SIZES, Stability, SweepRun
 from compfeat_core.tasks.sweep.settings import SweepSettings, combinations, format_value
+
+SIZES = ("order", "candidates", "suspicious", "kept")
+
+
+@dataclass(frozen=True, eq=False)
+class SweepRun:
+    """One run of a sweep."""
+
+    settings: dict[str, str]
+    """The varied ones, as they are written."""
+    resample: int
+    sizes: np.ndarray
+    """(levels, 4) the SIZES of each level from order 2."""
+    stopped: str
+
+
+@dataclass(frozen=True, eq=False)
+class Stability(StabilityShares):
+    """The runs of a sweep, and the share of them that keep each composition."""
+
+    trials: tuple[SweepRun, ...]
+    strays: tuple[np.ndarray, ...]
+    """For some orders, (k, order, 3) row, column and code of those that a trial keeps and the run's own levels lack."""
+    stray_shares: tuple[np.ndarray, ...]
+    idle: tuple[str, ...] = ()
+    """The varied settings that changed nothing."""
 
 
 class StabilityStage(Stage[SweepSettings, Stability]):

@@ -12,7 +12,7 @@ from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column
-from compfeat_core.compositions.occurrences import USES, occurrences_of
+from compfeat_core.compositions.figures.gallery import USES, occurrences_of
 
 
 class SelectionConcordance(Concordance, HierarchyView):
