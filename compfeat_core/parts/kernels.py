@@ -30,8 +30,9 @@ def correlate(values: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndar
 
 
 @kernel(error_model="numpy")
-def grade_edges(padded: np.ndarray, width: int, normals: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (images, rows, columns, directions) from flat channels (images, n, pixels) with their PADDING."""
+def grade_edges(padded: np.ndarray, width: int, normals: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """(images, rows, columns, directions) uint8 edges of flat channels (images, n, pixels) with their PADDING."""
+    out = np.empty((len(padded), rows, columns, len(normals)), np.uint8)
     pixels, one, line = padded.shape[2], np.uint64(1), np.uint64(width)
     down, across = np.empty(pixels, np.float32), np.empty(pixels, np.float32)
     graded, spread = np.empty(pixels, np.uint8), np.empty(pixels, np.uint8)
@@ -57,10 +58,11 @@ def grade_edges(padded: np.ndarray, width: int, normals: np.ndarray, out: np.nda
                 spread[at] = max(graded[at], graded[at + line], graded[at + line + line])
             for at in range(np.uint64(pixels - 2)):
                 graded[at] = max(spread[at], spread[at + one], spread[at + one + one])
-            for row in range(out.shape[1]):
-                for column in range(out.shape[2]):
+            for row in range(rows):
+                for column in range(columns):
                     first = np.uint64((2 * row + PADDING - 1) * width + 2 * column + PADDING - 1)
                     out[image, row, column, direction] = graded[first]
+    return out
 
 
 @kernel()

@@ -1,10 +1,9 @@
 """Every image as maps of graded edges, an octave apart, whitened so that rare structure counts most."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from compfeat_core.images.corpus import Corpus
@@ -21,10 +20,9 @@ SATURATION = 1.0
 """The energy around a cell above which it is scaled down, so that heavy strokes count little more than light ones."""
 TILE, OVERLAP = 48, 4
 """Cells. Maps are filtered in tiles, so that one filter serves images of every size."""
+STEP = TILE - 2 * OVERLAP
 CONTEXT = 3
 """Cells around a box that are filtered with it."""
-STRIP_CELLS, HALO = 500_000, 10
-"""A large image is filtered in strips that overlap, to bound the memory."""
 MAX_SAMPLED_IMAGES, MAX_SAMPLED_SIDE = 6, 1400
 MIN_CELL, MAX_CELL, CELLS_PER_STROKE = 2, 3.2, 1.25
 MIN_SIDE = 16
@@ -44,7 +42,7 @@ class Index:
     fine: list[list[np.ndarray]]
     """For each image and octave, (rows, columns, 8) int8. Blank paper is 0."""
     coarse: list[list[np.ndarray]]
-    """The same, `halve`."""
+    """The same, halved."""
 
     def edges(self, image: int, box: np.ndarray, shape: np.ndarray, margin: np.ndarray) -> np.ndarray:
         """(rows, columns, 8) uint8 edges of a box, resized to `shape` cells, with `margin` more cells on each side."""
@@ -59,7 +57,7 @@ class Index:
 
     def cells(self, image: int, box: np.ndarray, shape: np.ndarray, margin: np.ndarray) -> np.ndarray:
         """As `edges`, but float32 and like the maps."""
-        whole = _whitened(_pooled(self.edges(image, box, shape, margin + CONTEXT)), self.whitening)
+        whole = _whiten(self.edges(image, box, shape, margin + CONTEXT), self.whitening)
         return whole[CONTEXT:-CONTEXT, CONTEXT:-CONTEXT].astype(np.float32)
 
 
@@ -82,10 +80,10 @@ def build_index(read: Callable[[int], np.ndarray], count: int, cell: float, job:
         return np.rint((gray - gray.min()) * (255 / (np.ptp(gray) or 1))).astype(np.uint8)
 
     def octaves(gray: np.ndarray) -> list[np.ndarray]:
-        maps = [_map(gray, whitening)]
+        maps = [_whiten(_edges(gray), whitening)]
         while max(maps[-1].shape[:2]) > MIN_SIDE:
             gray = np.asarray(Image.fromarray(gray).reduce(2))
-            maps.append(_map(gray, whitening))
+            maps.append(_whiten(_edges(gray), whitening))
         return maps
 
     grays, fine = [], []
@@ -112,64 +110,44 @@ def _spread(count: int, most: int) -> list[int]:
     return np.unique(np.linspace(0, count - 1, most).astype(int)).tolist()
 
 
-def _map(gray: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """(rows, columns, 8) int8."""
-    rows, strips = max(STRIP_CELLS * CELL // gray.shape[1], TILE), []
-    for top in range(0, -(-len(gray) // CELL), rows):
-        first = max(top - HALO, 0)
-        strip = _whitened(_pooled(_edges(gray[CELL * first : CELL * (top + rows + HALO)])), whitening)
-        strips.append(strip[top - first :][:rows])
-    return np.concatenate(strips)
-
-
 def _edges(gray: np.ndarray) -> np.ndarray:
     return edge_map(gray[None] * np.float32(GAIN / 255))
 
 
-def _pooled(edges: np.ndarray) -> np.ndarray:
-    """float32, of the same shape, to the power of ¾."""
-    from compfeat_core.tasks.find.kernels import pool
+def _tile_rows(edges: np.ndarray) -> Iterator[np.ndarray]:
+    """Each row of tiles (TILE, TILE, across, 8) of the pooled edges. One row at a time stays in the cache."""
+    from compfeat_core.tasks.find.kernels import pool_tiles
 
-    return pool(edges.reshape(len(edges), -1), edges.shape[2], np.exp(-0.5 / POOLING**2)).reshape(edges.shape)
-
-
-def _tiles(cells: np.ndarray) -> np.ndarray:
-    """(down, across, channels, TILE, TILE) of a map (rows, columns, channels)."""
-    step = TILE - 2 * OVERLAP
-    margins = [(OVERLAP, OVERLAP + -side % step) for side in cells.shape[:2]]
-    return sliding_window_view(np.pad(cells, [*margins, (0, 0)], "edge"), (TILE, TILE), (0, 1))[::step, ::step]
-
-
-def _spectra(tiles: np.ndarray) -> np.ndarray:
-    """(frequencies, channels, tiles)."""
-    from scipy.fft import rfft2
-
-    return np.ascontiguousarray(rfft2(tiles).reshape(-1, tiles.shape[-3], TILE * (TILE // 2 + 1)).T)
+    return (pool_tiles(edges, top, TILE, OVERLAP, np.exp(-0.5 / POOLING**2)) for top in range(0, len(edges), STEP))
 
 
 def _power(gray: np.ndarray) -> np.ndarray:
-    """(frequencies, channels, channels) the cross-spectrum of the pooled edges in the middle of an image."""
+    """(TILE, TILE // 2 + 1, 8, 8) the cross-spectrum of the pooled edges in the middle of an image."""
+    from scipy.fft import rfft2
+
     top, left = (np.subtract(gray.shape, MAX_SAMPLED_SIDE) // 2).clip(0)
-    tiles = _tiles(_pooled(_edges(gray[top : top + MAX_SAMPLED_SIDE, left : left + MAX_SAMPLED_SIDE])))
-    taper = np.outer(np.hanning(TILE), np.hanning(TILE)).astype(np.float32)
-    spectra = _spectra(tiles * taper)
-    return spectra @ spectra.conj().mT / spectra.shape[2] / (taper**2).sum()
+    edges = _edges(gray[top : top + MAX_SAMPLED_SIDE, left : left + MAX_SAMPLED_SIDE])
+    taper = np.outer(np.hanning(TILE), np.hanning(TILE)).astype(np.float32)[..., None, None]
+    spectra = (rfft2(tiles * taper, axes=(0, 1)) for tiles in _tile_rows(edges))
+    return np.mean([each.conj().mT @ each / each.shape[2] for each in spectra], axis=0) / (taper**2).sum()
 
 
 def _whitening(power: np.ndarray) -> np.ndarray:
-    """(frequencies, channels, channels) the filter that undoes the correlations across cells and channels."""
+    """The filter, shaped as `power`, that undoes the correlations across cells and channels."""
     values, vectors = np.linalg.eigh(power)
     values = values.clip(0)
     gains = (values + RIDGE * (values.mean() or 1)) ** -0.5
-    return ((vectors * gains[:, None]) @ vectors.conj().mT).astype(np.complex64)
+    return ((vectors * gains[..., None, :]) @ vectors.conj().mT).astype(np.complex64)
 
 
-def _whitened(cells: np.ndarray, whitening: np.ndarray) -> np.ndarray:
-    """int8, of the same shape."""
-    from scipy.fft import irfft2
+def _whiten(edges: np.ndarray, whitening: np.ndarray) -> np.ndarray:
+    """The int8 map of uint8 edges, both (rows, columns, 8)."""
+    from scipy.fft import irfft2, rfft2
 
     from compfeat_core.tasks.find.kernels import join_tiles
 
-    tiles = _tiles(cells)
-    spectra = (whitening @ _spectra(tiles)).T.reshape(*tiles.shape[:4], -1)
-    return join_tiles(irfft2(spectra), OVERLAP, cells.shape[0], cells.shape[1], SATURATION, LEVELS_PER_UNIT)
+    cells = np.empty(edges.shape, np.int8)
+    for row, tiles in enumerate(_tile_rows(edges)):
+        filtered = irfft2(rfft2(tiles, axes=(0, 1)) @ whitening, axes=(0, 1), overwrite_x=True)
+        join_tiles(filtered, OVERLAP, SATURATION, LEVELS_PER_UNIT, cells[row * STEP : (row + 1) * STEP])
+    return cells

@@ -10,50 +10,53 @@ RUN = 2048
 
 
 @kernel(fastmath=True)
-def pool(edges: np.ndarray, channels: int, tap: float) -> np.ndarray:
-    """Filter (rows, columns × channels) uint8 by [tap, 1, tap] both ways, and raise it to the power of ¾."""
-    rows, length = edges.shape
-    pooled, line = np.empty(edges.shape, np.float32), np.empty(length + 2 * channels, np.float32)
-    side, scale, step = np.float32(tap), np.float32(1 / (FULL * (1 + 2 * tap) ** 2)), np.uint64(channels)
-    for row in range(rows):
-        above, own, below = edges[max(row - 1, 0)], edges[row], edges[min(row + 1, rows - 1)]
-        for x in range(np.uint64(length)):
-            line[step + x] = np.float32(own[x]) + side * (np.float32(above[x]) + np.float32(below[x]))
-        for x in range(channels):
-            line[x], line[length + channels + x] = line[channels + x], line[length + x]
-        for x in range(np.uint64(length)):
-            root = np.sqrt(scale * (line[step + x] + side * (line[x] + line[step + step + x])))
-            pooled[row, x] = root * np.sqrt(root)
-    return pooled
+def pool_tiles(edges: np.ndarray, top: int, side: int, overlap: int, tap: float) -> np.ndarray:
+    """(side, side, across, channels) float32 tiles that cover edges (rows, columns, channels) from the row `top`.
+
+    The edges are filtered by [tap, 1, tap] both ways, raised to the power of ¾, and continued past their border.
+    """
+    rows, columns, channels = edges.shape
+    flat, length, step = edges.reshape(rows, -1), columns * channels, side - 2 * overlap
+    tiles = np.empty((side, side, -(-columns // step), channels), np.float32)
+    line, pooled = np.empty(length + 2 * channels, np.float32), np.empty(length, np.float32)
+    weight, scale, cell = np.float32(tap), np.float32(1 / (FULL * (1 + 2 * tap) ** 2)), np.uint64(channels)
+    for y in range(side):
+        row = min(max(top - overlap + y, 0), rows - 1)
+        above, own, below = flat[max(row - 1, 0)], flat[row], flat[min(row + 1, rows - 1)]
+        for at in range(np.uint64(length)):
+            line[cell + at] = np.float32(own[at]) + weight * (np.float32(above[at]) + np.float32(below[at]))
+        for at in range(channels):
+            line[at], line[length + channels + at] = line[channels + at], line[length + at]
+        for at in range(np.uint64(length)):
+            root = np.sqrt(scale * (line[cell + at] + weight * (line[at] + line[cell + cell + at])))
+            pooled[at] = root * np.sqrt(root)
+        for x in range(side):
+            for tile in range(tiles.shape[2]):
+                first = np.uint64(min(max(tile * step - overlap + x, 0), columns - 1) * channels)
+                for channel in range(cell):
+                    tiles[y, x, tile, channel] = pooled[first + channel]
+    return tiles
 
 
 @kernel(fastmath=True, error_model="numpy")
-def join_tiles(tiles: np.ndarray, overlap: int, rows: int, columns: int, floor: float, unit: float) -> np.ndarray:
-    """(rows, columns, channels) int8 of tiles (down, across, channels, side, side), less their overlap.
+def join_tiles(tiles: np.ndarray, overlap: int, floor: float, unit: float, out: np.ndarray) -> None:
+    """Fill `out` (rows, columns, channels) int8 from tiles (side, side, across, channels), less their overlap.
 
     A cell is divided by the root of `floor` plus the mean energy of the 3×3 around it, and counted in 1 / `unit`.
     """
-    channels, side = tiles.shape[2], tiles.shape[3]
-    joined, step = np.empty((rows, columns, channels), np.int8), side - 2 * overlap
-    energy = np.empty((side, side), np.float32)
-    for top in range(0, rows, step):
-        for left in range(0, columns, step):
-            tile = tiles[top // step, left // step]
-            energy[:] = 0
+    rows, columns, channels = out.shape
+    energy, step = np.zeros(tiles.shape[:3], np.float32), len(tiles) - 2 * overlap
+    for y, x, tile in np.ndindex(energy.shape):
+        for channel in range(channels):
+            energy[y, x, tile] += tiles[y, x, tile, channel] ** 2
+    for y in range(overlap, overlap + rows):
+        for column in range(columns):
+            tile, x, around = column // step, overlap + column % step, 0.0
+            for near in range(y - 1, y + 2):
+                around += energy[near, x - 1, tile] + energy[near, x, tile] + energy[near, x + 1, tile]
+            gain = np.float32(unit / np.sqrt(around / 9 + floor))
             for channel in range(channels):
-                for y in range(side):
-                    for x in range(side):
-                        energy[y, x] += tile[channel, y, x] ** 2
-            for y in range(overlap, overlap + min(step, rows - top)):
-                for x in range(overlap, overlap + min(step, columns - left)):
-                    around = 0.0
-                    for near in range(y - 1, y + 2):
-                        around += energy[near, x - 1] + energy[near, x] + energy[near, x + 1]
-                    gain = unit / np.sqrt(around / 9 + floor)
-                    for channel in range(channels):
-                        level = min(max(np.rint(gain * tile[channel, y, x]), -127), 127)
-                        joined[top + y - overlap, left + x - overlap, channel] = level
-    return joined
+                out[y - overlap, column, channel] = min(max(np.rint(gain * tiles[y, x, tile, channel]), -127), 127)
 
 
 @kernel()

@@ -11,7 +11,7 @@ from cachetools import LRUCache, cached
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.originals import read_gray
+from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
 from compfeat_core.runtime.job import Job
@@ -109,7 +109,9 @@ FIND = FindStage()
 def _indexed(run: Run, job: Job) -> Index:
     corpus, settings = run.corpus, run.image_settings
     try:
-        return build_index(lambda image: read_gray(corpus, image, settings), len(corpus), cell_for(corpus), job)
+        return build_index(
+            lambda image: read_finer_gray(corpus, image, settings, 1), len(corpus), cell_for(corpus), job
+        )
     except CompfeatError as error:
         job.on_warning(f"{error} The binarized images are searched instead, which show less.")
         return build_index(corpus.shades, len(corpus), cell_for(corpus), job)
