@@ -28,7 +28,7 @@ def text_of(vocabulary, corpus, image):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_cheapest_reading_agrees_with_brute_force(seed):
-    lattice = lattice_of(Scan.of(corpus_of(written(seed, gap=1, noise=0, shape=(30, 80))[0]), 0, 10, None))
+    lattice = lattice_of(Scan(written(seed, gap=1, noise=0, shape=(30, 80))[0], None, 10))
     costs, count = np.random.default_rng(seed).random(len(lattice.runs)) * 3, len(lattice.pieces)
     prices = dict(zip(map(tuple, lattice.runs.tolist()), costs + lattice.penalties, strict=True))
     ways = (np.flatnonzero([1, *cuts, 1]).tolist() for cuts in product((0, 1), repeat=count - 1))

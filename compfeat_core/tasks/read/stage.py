@@ -38,11 +38,9 @@ def learn_vocabulary(
 
     With `source`, the settings that loaded the corpus, the originals are read in gray wherever they still are.
     """
-    _check(corpus)
-    job.report("Measuring the type")
-    learner = _load("letters.learner", job)
+    book = _open(corpus, source, drawn, job)
     with serial_blas():
-        return learner.learn(corpus, source, settings, drawn or {}, job)
+        return _load("letters.learner", job).learn(book, settings, job)
 
 
 def parse_pages(
@@ -57,18 +55,18 @@ def parse_pages(
 
     With `only`, they are the pages that it has, and just that one is parsed anew.
     """
-    _check(corpus)
     if vocabulary.typecase is None:
         raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
-    job.report("Measuring the type")
-    parsing = _load("letters.parser", job)
+    book = _open(corpus, source, drawn, job)
     with serial_blas():
-        return parsing.parse_again(vocabulary, corpus, source, drawn or {}, job, only)
+        return _load("letters.parser", job).parse_again(vocabulary, book, only, job)
 
 
-def _check(corpus: Corpus) -> None:
+def _open(corpus: Corpus, source: ImageSettings | None, drawn: Drawn | None, job: Job) -> object:
     if corpus.gray_levels != 2:
         raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
+    job.report("Measuring the type")
+    return _load("letters.sample", job).Book(corpus, source, drawn or {}, job)
 
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):

@@ -30,7 +30,7 @@ def describe_inks(alphabet: CuratedAlphabet, inks: list[np.ndarray]) -> np.ndarr
     model, entries = alphabet.vocabulary.typecase, alphabet.vocabulary.entries
     size = model.size if model else float(np.median([len(entry.ink) for entry in entries if entry.matched]))
     pieces = pieces_of_images(inks, size)
-    found = fourier_descriptors(pieces, np.arange(len(inks))[:, None] + (0, 1), model.axes if model else None)[0]
+    found = fourier_descriptors(pieces, pieces.singles, model.axes if model else None)[0]
     return apply_metric(found, model.metric) if model else found
 
 

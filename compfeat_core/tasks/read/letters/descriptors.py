@@ -7,6 +7,7 @@ being drawn, centred to a fraction of a pixel, and alike at any resolution.
 import numpy as np
 from scipy import sparse
 
+from compfeat_core.runtime.job import blocks
 from compfeat_core.tasks.read.page.pieces import Pieces
 
 FRAME = 2.6
@@ -34,8 +35,8 @@ def fourier_descriptors(
     totals, centres = _running_spectra(pieces), pieces.centres_of(runs) / pieces.sizes[runs[:, :1]]
     blur = np.exp(-2 * (np.pi * BLUR / FRAME) ** 2 * (_DOWN**2 + _ACROSS**2)).astype(np.float32)
     descriptors, energies = [], []
-    for first in range(0, len(runs), AT_ONCE):
-        (starts, stops), (rows, columns, depths) = runs[first : first + AT_ONCE].T, centres[first : first + AT_ONCE].T
+    for block in blocks(len(runs), AT_ONCE):
+        (starts, stops), (rows, columns, depths) = runs[block].T, centres[block].T
         spectra = (totals[stops] - totals[starts]) * blur
         spectra *= _waves(-rows)[:, _DOWN + CYCLES] * _waves(-columns)[:, _ACROSS + CYCLES]
         some = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
@@ -60,9 +61,8 @@ def _waves(places: np.ndarray) -> np.ndarray:
 
 def _running_spectra(pieces: Pieces) -> np.ndarray:
     """(p + 1, frequencies), by way of each column of each piece."""
-    ink, (height, width) = pieces.ink, pieces.ink.shape
+    ink, owners, (height, width) = pieces.ink, pieces.owners, pieces.ink.shape
     sizes, types = np.unique(pieces.sizes, return_inverse=True)
-    owners = np.arange(len(pieces)).repeat(np.diff(pieces.starts))
     keys, slices = np.unique(owners * width + ink.columns, return_inverse=True)
     rows = types[owners] * height + ink.rows
     # The root lets faint hairlines count.

@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
+from compfeat_core.runtime.job import blocks
+
 AT_ONCE = 2048
 SEEDS_PER_CLUSTER = 2.5
 SEEDS_AT_ONCE = 32
@@ -33,7 +35,7 @@ def distances(descriptors: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def nearest(descriptors: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """(m,) the nearest of `centres` (k, d) to each descriptor (m, d)."""
-    parts = (descriptors[first : first + AT_ONCE] for first in range(0, len(descriptors), AT_ONCE))
+    parts = (descriptors[block] for block in blocks(len(descriptors), AT_ONCE))
     return np.concatenate([(part @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1) for part in parts])
 
 

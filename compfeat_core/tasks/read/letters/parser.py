@@ -1,6 +1,6 @@
 """Read every page with the letters that were learned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -8,15 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from compfeat_core.images.binarize.otsu import otsu_threshold
-from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.parallel import parallel_map
+from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
 from compfeat_core.tasks.read.letters.kmeans import apply_metric, nearest
-from compfeat_core.tasks.read.letters.sample import black_pixels, is_upside_down, lattice_of, sample_shapes, size_of
-from compfeat_core.tasks.read.letters.segmentation import Lattice, misfits_of, segment
+from compfeat_core.tasks.read.letters.sample import Book, is_upside_down, lattice_of, sample_shapes
+from compfeat_core.tasks.read.letters.segmentation import Lattice, fits_of, segment
 from compfeat_core.tasks.read.letters.words import WordLearner
-from compfeat_core.tasks.read.page.blocks import Drawn
 from compfeat_core.tasks.read.page.ink import Ink, Scan, ink_of
 from compfeat_core.tasks.read.vocabulary import FULL_FIT, LETTER, Entry, LetterModel, Vocabulary
 
@@ -42,27 +40,19 @@ class PageParse(NamedTuple):
 
 
 def parse_images(
-    entries: Sequence[Entry],
-    model: LetterModel,
-    corpus: Corpus,
-    images: Sequence[int],
-    source_of: Callable[[int], Scan | Lattice],
-    job: Job,
+    entries: Sequence[Entry], model: LetterModel, book: Book, images: Sequence[int], known: dict[int, Lattice], job: Job
 ) -> list[PageParse]:
-    """Find the letters on each of `images`."""
+    """Find the letters on each of `images`. Those that are `known` already are taken from there, and let go."""
 
     def page(image: int) -> _Page:
-        return _Page(image, corpus.shapes[image], corpus.boxes[image], source_of(image))
+        source = known.pop(image, None) or book.scan(image)
+        return _Page(image, book.corpus.shapes[image], book.corpus.boxes[image], source)
 
-    letters, found = np.flatnonzero([entry.kind == LETTER for entry in entries]), list[PageParse]()
-    job.report("Parsing the pages", 0, len(images))
-    for parse in parallel_map(partial(_parse_page, model, letters), page, images, job):
-        found.append(parse)
-        job.report("Parsing the pages", len(found), len(images))
-    return found
+    work = partial(_parse_page, model, np.flatnonzero([entry.kind == LETTER for entry in entries]))
+    return list(job.track("Parsing the pages", parallel_map(work, page, images, job), len(images)))
 
 
-def with_parses(vocabulary: Vocabulary, pages: list[PageParse], words: WordLearner) -> Vocabulary:
+def with_parses(vocabulary: Vocabulary, book: Book, pages: list[PageParse], words: WordLearner) -> Vocabulary:
     """The vocabulary with the marks and blocks of all `pages`, and the counts and placements of `words`."""
     return replace(
         vocabulary,
@@ -73,6 +63,7 @@ def with_parses(vocabulary: Vocabulary, pages: list[PageParse], words: WordLearn
         mark_starts=np.cumsum([0, *(len(page.marks) for page in pages)]),
         blocks=np.vstack([page.blocks for page in pages]),
         turned=tuple(image for image, page in enumerate(pages) if page.turned),
+        drawn=tuple(sorted(book.drawn)),
         reading=None,
     )
 
@@ -85,7 +76,7 @@ def _parse_page(model: LetterModel, letters: np.ndarray, page: _Page) -> PagePar
         return PageParse(none, none[:, :5], _block_rows(ink, page, np.zeros(len(ink.blocks))), turned=False)
     if isinstance(source, Scan) and is_upside_down(sample_shapes(lattice), model.centres @ model.axes.T):
         lattice = lattice_of(source.turn()) or lattice
-    pieces, (descriptors, energies) = lattice.pieces, lattice.descriptors(model.axes)
+    pieces, (descriptors, energies) = lattice.pieces, fourier_descriptors(lattice.pieces, lattice.runs, model.axes)
     chosen, ink = segment(model, lattice, descriptors, energies), pieces.ink
     runs, descriptors, energies = lattice.runs[chosen], descriptors[chosen], energies[chosen]
     clusters = nearest(apply_metric(descriptors, model.metric), apply_metric(model.centres, model.metric))
@@ -107,46 +98,23 @@ def _block_rows(ink: Ink, page: _Page, first_lines: np.ndarray) -> np.ndarray:
     return np.column_stack([np.full(len(boxes), page.image), ink.blocks[:, 0], boxes, first_lines]).astype(np.int32)
 
 
-def parse_again(
-    vocabulary: Vocabulary,
-    corpus: Corpus,
-    source: ImageSettings | None,
-    drawn: Drawn,
-    job: Job,
-    only: int | None = None,
-) -> Vocabulary:
+def parse_again(vocabulary: Vocabulary, book: Book, only: int | None, job: Job) -> Vocabulary:
     """The same entries, found and counted on these pages; or anew on `only` one of the pages that it has."""
-    model = vocabulary.typecase
+    model, images = vocabulary.typecase, range(len(book.corpus))
     assert model
-    inks = job.call(lambda: black_pixels(corpus))
-    size, images = size_of(corpus, inks, job) if inks.any() else model.size, range(len(corpus))
-    pages = parse_images(
-        vocabulary.entries,
-        model,
-        corpus,
-        images if only is None else [only],
-        lambda x: Scan.of(corpus, x, size, source, drawn.get(x)),
-        job,
-    )
+    pages = parse_images(vocabulary.entries, model, book, images if only is None else [only], {}, job)
     if only is not None:
         pages = [pages[0] if image == only else _earlier_parse(vocabulary, image) for image in images]
     words = WordLearner(vocabulary.entries, np.vstack([page.parse for page in pages]), model.size)
     words.spell(job)
-    return replace(with_parses(vocabulary, pages, words), drawn=tuple(sorted(drawn)))
+    return with_parses(vocabulary, book, pages, words)
 
 
 def _earlier_parse(vocabulary: Vocabulary, image: int) -> PageParse:
-    assert vocabulary.marks is not None and vocabulary.mark_starts is not None and vocabulary.blocks is not None
-    placed, blocks = vocabulary.occurrences(image), vocabulary.blocks[vocabulary.blocks[:, 0] == image]
+    assert vocabulary.marks is not None and vocabulary.mark_starts is not None
+    placed, marks = vocabulary.occurrences(image), vocabulary.marks[slice(*vocabulary.mark_starts[image : image + 2])]
     parse = np.hstack([placed, np.tile([image, 1], (len(placed), 1))])
-    return PageParse(
-        vocabulary.marks[slice(*vocabulary.mark_starts[image : image + 2])], parse, blocks, image in vocabulary.turned
-    )
-
-
-def fits_of(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """(m,) from 0 to 1, for descriptors (m, d) and the centre (m, d) of each one's cluster."""
-    return (1 - np.sqrt(misfits_of(descriptors, energies, centres) / (energies + (centres**2).sum(axis=1)))).clip(0, 1)
+    return PageParse(marks, parse, vocabulary.blocks_on(image), image in vocabulary.turned)
 
 
 def _small(rows: np.ndarray) -> np.ndarray:

@@ -1,18 +1,20 @@
-"""The pages to learn from, and the size of their type."""
+"""A book's pages as they are read, the size of their type, and those to learn from."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
 from compfeat_core.tasks.read.letters.kmeans import distances
 from compfeat_core.tasks.read.letters.segmentation import Lattice
-from compfeat_core.tasks.read.page.blocks import Drawn
-from compfeat_core.tasks.read.page.ink import Scan, ink_of, type_size
+from compfeat_core.tasks.read.page.blocks import Drawn, corners
+from compfeat_core.tasks.read.page.ink import FINE_SIZE, Scan, ink_of, type_size
 from compfeat_core.tasks.read.page.pieces import cut_pieces
 from compfeat_core.tasks.read.vocabulary import SampledBands
 
@@ -22,20 +24,32 @@ MAX_RUNS, MAX_PIXELS = 400_000, 12_000_000
 """The sample ends with the page that passes either, so that memory is bounded on texture and on fine scans."""
 
 
-def black_pixels(corpus: Corpus) -> np.ndarray:
-    """(n,) black pixels; none for an image that is all black."""
-    areas = corpus.shapes.prod(axis=1)
-    return np.array([np.count_nonzero(corpus.pixels(image) == 0) for image in range(len(corpus))]) % areas
+class Book:
+    """The pages of a corpus. With `source`, the settings that loaded it, their originals are read if they remain."""
 
+    def __init__(self, corpus: Corpus, source: ImageSettings | None, drawn: Drawn, job: Job) -> None:
+        self.corpus, self.source, self.drawn = corpus, source, drawn
+        counts = job.call(lambda: [np.count_nonzero(corpus.pixels(image) == 0) for image in range(len(corpus))])
+        self.inks = counts % corpus.shapes.prod(axis=1)
+        """(n,) black pixels; none for an image that is all black."""
+        self.size: float = FINE_SIZE
+        """The x-height in the corpus's pixels, from pages spread through it."""
+        if len(inked := np.flatnonzero(self.inks)):
+            images = inked[:: -(-len(inked) // MAX_MEASURED)].tolist()
+            sizes = list(job.map(lambda image: type_size(corpus.pixels(image) == 0), images))
+            self.size = float(np.quantile(sizes, 0.5, weights=np.sqrt(self.inks[images]), method="inverted_cdf"))
 
-def size_of(corpus: Corpus, inks: np.ndarray, job: Job) -> float:
-    """The x-height in the corpus's pixels, from pages spread through it."""
-    inked = np.flatnonzero(inks)
-    if not len(inked):
-        raise CompfeatError("The images hold no black strokes, so there is no ink to learn from.")
-    images = inked[:: -(-len(inked) // MAX_MEASURED)].tolist()
-    sizes = list(job.map(lambda image: type_size(corpus.pixels(image) == 0), images))
-    return float(np.quantile(sizes, 0.5, weights=np.sqrt(inks[images]), method="inverted_cdf"))
+    def scan(self, image: int) -> Scan:
+        """Read one page."""
+        black, gray = self.corpus.pixels(image) == 0, None
+        with suppress(CompfeatError):
+            if self.source and black.any():
+                zoom = 2 ** max(0, int(np.ceil(np.log2(FINE_SIZE / self.size))))
+                gray = read_finer_gray(self.corpus, image, self.source, zoom)
+        if (drawn := self.drawn.get(image)) is not None:
+            origin, sides = np.tile(self.corpus.boxes[image].reshape(2, 2), 2)
+            drawn = np.column_stack([drawn[:, 0], (corners(drawn[:, 1:]) - origin) / sides])
+        return Scan(black, gray, self.size, drawn)
 
 
 def lattice_of(scan: Scan, height: float = np.inf) -> Lattice | None:
@@ -45,22 +59,16 @@ def lattice_of(scan: Scan, height: float = np.inf) -> Lattice | None:
     return Lattice.of(cut_pieces(ink)) if len(ink.rows) else None
 
 
-def draw_sample(
-    corpus: Corpus, source: ImageSettings | None, max_ink: int, seed: int, drawn: Drawn, job: Job
-) -> tuple[SampledBands, list[Lattice], float]:
+def draw_sample(book: Book, max_ink: int, seed: int, job: Job) -> tuple[SampledBands, list[Lattice]]:
     """Pages in a seeded random order until they hold `max_ink`; of a page that holds more by itself, the top."""
-    inks = job.call(lambda: black_pixels(corpus))
-    size = size_of(corpus, inks, job)
+    corpus, inks = book.corpus, book.inks
+    if not inks.any():
+        raise CompfeatError("The images hold no black strokes, so there is no ink to learn from.")
 
     def measured(image: int) -> tuple[int, int, int, Lattice | None]:
         running = (corpus.pixels(image) == 0).sum(axis=1).cumsum()
         height = min(len(running), 1 + int(np.searchsorted(running, max_ink)))
-        return (
-            image,
-            height,
-            int(running[height - 1]),
-            lattice_of(Scan.of(corpus, image, size, source, drawn.get(image)), height),
-        )
+        return image, height, int(running[height - 1]), lattice_of(book.scan(image), height)
 
     sample, pages = SampledBands(np.zeros((0, 5), np.int64), 0, int(inks.sum()), seed), list[Lattice]()
     order = np.random.default_rng(seed).permutation(np.flatnonzero(inks)).tolist()
@@ -84,17 +92,15 @@ def draw_sample(
     if turned.sum() + turned[images.argmin()] / 2 > len(pages) / 2:
         turned = ~turned
     for page in np.flatnonzero(turned).tolist():
-        scan = Scan.of(corpus, images[page], size, source, drawn.get(images[page]))
-        pages[page] = lattice_of(scan.turn(), sample.boxes[page, 3]) or pages[page]
-    return sample, pages, size
+        pages[page] = lattice_of(book.scan(images[page]).turn(), sample.boxes[page, 3]) or pages[page]
+    return sample, pages
 
 
 def sample_shapes(lattice: Lattice) -> np.ndarray:
     """(m, d) the Fourier descriptors of some of a page's blobs."""
     runs = lattice.runs[lattice.guess(np.random.default_rng(0))]
-    return fourier_descriptors(
-        lattice.pieces, runs[np.linspace(0, len(runs) - 1, min(len(runs), SHAPES_COMPARED), dtype=int)]
-    )[0]
+    some = np.linspace(0, len(runs) - 1, min(len(runs), SHAPES_COMPARED), dtype=int)
+    return fourier_descriptors(lattice.pieces, runs[some])[0]
 
 
 def is_upside_down(shapes: np.ndarray, upright: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
+from compfeat_core.runtime.job import blocks
 from compfeat_core.tasks.read.letters.kmeans import AT_ONCE
 from compfeat_core.tasks.read.page.pieces import MAX_GAP, MAX_RUN, Pieces
 from compfeat_core.tasks.read.vocabulary import LetterModel
@@ -47,10 +47,6 @@ class Lattice:
         boxes = pieces.boxes_of(runs)
         return cls(pieces, runs, penalties, (boxes[:, 3] - boxes[:, 1]) / pieces.sizes[starts])
 
-    def descriptors(self, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Every run's Fourier descriptor (r, d) along `axes`, and its squared length (r,)."""
-        return fourier_descriptors(self.pieces, self.runs, axes)
-
     def guess(self, random: np.random.Generator) -> np.ndarray:
         """With no letters known: the blobs, with the wide ones cut at their thinnest, in some lines less."""
         lines = self.pieces.lines[self.runs[:, 0]]
@@ -78,14 +74,19 @@ class Lattice:
         return found[np.argsort(self.runs[found, 0])]
 
 
-def misfits_of(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _misfits(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """(m,) squared distances from `centres` (m, d), with whatever of each descriptor lay off the axes."""
     return ((descriptors - centres) ** 2).sum(axis=1) + np.maximum(energies - (descriptors**2).sum(axis=1), 0)
 
 
+def fits_of(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """(m,) from 0 to 1, for descriptors (m, d) and the centre (m, d) of each one's cluster."""
+    return (1 - np.sqrt(_misfits(descriptors, energies, centres) / (energies + (centres**2).sum(axis=1)))).clip(0, 1)
+
+
 def usual_misfit(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> float:
     """Times its energy, a misfit is that of the ink itself, and so adds up along a line."""
-    usual = np.median(misfits_of(descriptors, energies, centres) * energies)
+    usual = np.median(_misfits(descriptors, energies, centres) * energies)
     return float(max(usual, MIN_MISFIT * np.median(energies) ** 2))
 
 
@@ -104,8 +105,7 @@ def segment(
     of_clusters = np.column_stack([-2 * centres, (centres**2).sum(axis=1), surprises, edges]).astype(np.float32)
     without = (counts / np.maximum(counts - 1, 1e-3)) ** 2 - 1
     costs = []
-    for first in range(0, len(descriptors), AT_ONCE):
-        some = slice(first, first + AT_ONCE)
+    for some in blocks(len(descriptors), AT_ONCE):
         of_runs = [descriptors[some] * weights[some, None], weights[some], np.ones_like(weights[some]), cut[some]]
         prices = of_clusters @ np.column_stack(of_runs).T
         if own is not None:

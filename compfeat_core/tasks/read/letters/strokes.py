@@ -57,9 +57,8 @@ class _Cover:
                 continue
             if (taken := np.count_nonzero(self._free[corner + steps])) >= FRESH * len(steps):
                 row, column = divmod(corner + int(steps[len(steps) // 2]), self.width) - points[len(steps) // 2]
-                self.parts[whole].append(
-                    EntryPart(entry, int(row - self._tops[whole] - self._margin), int(column - self._margin))
-                )
+                top, left = row - self._tops[whole] - self._margin, column - self._margin
+                self.parts[whole].append(EntryPart(entry, int(top), int(left)))
                 self._free[corner + steps], used = False, True
                 self._left[whole] -= taken
         return used
@@ -94,8 +93,7 @@ def _likely_strokes(sheet: np.ndarray, reach: int, count: int, random: np.random
     flat = windows.reshape(len(windows), -1).astype(np.float32)
     inks, masks = [ink for ink, _ in cuttings.values()], [own for _, own in cuttings.values()]
     sizes = np.array([ink.sum() for ink in inks])
-    fits = (flat @ np.array(masks, np.float32).reshape(-1, flat.shape[1]).T >= INSIDE * sizes.astype(np.float32)).sum(
-        axis=0
-    )
+    overlaps = flat @ np.array(masks, np.float32).reshape(-1, flat.shape[1]).T
+    fits = (overlaps >= INSIDE * sizes.astype(np.float32)).sum(axis=0)
     best = np.argsort(-(sizes**3) * (fits - 1.0), kind="stable")[:count]
     return [inks[index] for index in best[np.argsort(-sizes[best], kind="stable")]]

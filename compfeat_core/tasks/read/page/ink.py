@@ -1,6 +1,5 @@
 """A page's ink, as finely as its source allows, and its x-height, in which all else is measured."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,12 +7,8 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.binarize.scans import darkness_and_depth
-from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.originals import read_finer_gray
-from compfeat_core.images.settings import ImageSettings
-from compfeat_core.tasks.read.page.blocks import BlockKind, block_around, corners, extents, lie_in
+from compfeat_core.tasks.read.page.blocks import BlockKind, block_around, extents, lie_in
 from compfeat_core.tasks.read.page.layout import find_blocks
 from compfeat_core.tasks.read.page.nontext import AROUND, erase_rules, find_text, label_boxes
 
@@ -64,14 +59,8 @@ class Ink:
     def subset(self, pixels: np.ndarray) -> "Ink":
         """The ink of just these `pixels`: a mask (n,) or indices."""
         rows, columns, blobs = (each[pixels].astype(np.int32) for each in (self.rows, self.columns, self.blobs))
-        return replace(
-            self,
-            rows=rows,
-            columns=columns,
-            darkness=self.darkness[pixels],
-            blobs=blobs,
-            gradients=self.gradients[pixels],
-        )
+        darkness, gradients = self.darkness[pixels], self.gradients[pixels]
+        return replace(self, rows=rows, columns=columns, darkness=darkness, blobs=blobs, gradients=gradients)
 
     def to_source(self, boxes: np.ndarray, shown: np.ndarray) -> np.ndarray:
         """(m, 4) top, left, height and width in the source, of which it is the box `shown`, from corners (m, 4)."""
@@ -135,23 +124,6 @@ class Scan:
     drawn: np.ndarray | None = None
     """(b, 5) the blocks that the user drew: kind, and top, left, bottom and right as shares of the page."""
     turned: bool = False
-
-    @classmethod
-    def of(
-        cls, corpus: Corpus, image: int, size: float, settings: ImageSettings | None, drawn: np.ndarray | None = None
-    ) -> "Scan":
-        """Read a page, from its source if `settings` are given and it is still there.
-
-        `drawn` (b, 5) are blocks: kind, and top, left, height and width in the source.
-        """
-        black, zoom = corpus.pixels(image) == 0, 2 ** max(0, int(np.ceil(np.log2(FINE_SIZE / size))))
-        if drawn is not None:
-            origin, sides = np.tile(corpus.boxes[image].reshape(2, 2), 2)
-            drawn = np.column_stack([drawn[:, 0], (corners(drawn[:, 1:]) - origin) / sides])
-        with suppress(CompfeatError):
-            if settings and black.any():
-                return cls(black, read_finer_gray(corpus, image, settings, zoom), size, drawn)
-        return cls(black, None, size, drawn)
 
     def turn(self) -> "Scan":
         """The page turned by half a turn."""

@@ -23,12 +23,9 @@ Block = tuple[BlockKind, np.ndarray]
 """Its kind, and the indices of its boxes."""
 
 
-def find_blocks(boxes: np.ndarray, right_to_left: bool = False) -> list[Block]:
+def find_blocks(boxes: np.ndarray) -> list[Block]:
     """Deal `boxes` (n, 4) of ink, as top, left, bottom and right in x-heights, out to blocks in reading order."""
-    if not len(boxes):
-        return []
-    level = _deskew(boxes)
-    return _cut(_mirror(level) if right_to_left else level, np.arange(len(boxes)))
+    return _cut(_deskew(boxes), np.arange(len(boxes))) if len(boxes) else []
 
 
 def _deskew(boxes: np.ndarray) -> np.ndarray:
@@ -60,11 +57,8 @@ def _cut(boxes: np.ndarray, rows: np.ndarray) -> list[Block]:
             continue
         lengths = [_line_length(boxes[side]) for side in sides]
         short, long = (sides[side] for side in np.argsort(lengths, kind="stable"))
-        if (
-            min(lengths) < NOTE_SHARE * max(lengths)
-            and max(lengths) > MIN_PROSE
-            and _is_note(boxes[short], boxes[long])
-        ):
+        unequal = min(lengths) < NOTE_SHARE * max(lengths) and max(lengths) > MIN_PROSE
+        if unequal and _is_note(boxes[short], boxes[long]):
             middle = [*_cut(boxes, long), (BlockKind.NOTE if min(lengths) > MIN_NOTE else BlockKind.SPECKS, short)]
         elif min(lengths) > MIN_PROSE:
             middle = _cut(boxes, sides[0]) + _cut(boxes, sides[1])
@@ -140,19 +134,16 @@ def _strip(
     band = (middles > above + 1.3) & (middles < below - 1.3)
     if band[stops].sum() < 2:
         return None
-    top, bottom = (
-        np.median(middles[band & (middles < middles[band].min() + 1)]),
-        np.median(middles[band & (middles > middles[band].max() - 1)]),
-    )
+    top = np.median(middles[band & (middles < middles[band].min() + 1)])
+    bottom = np.median(middles[band & (middles > middles[band].max() - 1)])
     inner, sides = gaps[firsts[band[firsts]]], (boxes[band, 1].min(), boxes[band, 3].max())
     off_centre = abs(x[stops[0]] - np.mean(sides)) / np.ptp(sides)
     uneven, regular = (inner > WIDE_GAP).any() and 2 < len(inner) < 3 * len(stops), len(stops) > 0.6 * len(inner)
     columns = off_centre < (0.06 if len(stops) > 2 else 0.035) and (uneven or (regular and len(stops) > 4))
     # Two lines of prose may well have a space at one place, but then prose goes on right above or below them.
     pitch, split = min(np.diff(middles[stops]).min(), 3.2), middles[firsts[band[firsts]]]
-    columns = columns and (
-        len(stops) > 5 or min(split.min(initial=bottom) - above, below - split.max(initial=top)) > 1.3 * pitch
-    )
+    clearance = min(split.min(initial=bottom) - above, below - split.max(initial=top))
+    columns = columns and (len(stops) > 5 or clearance > 1.3 * pitch)
     table = (inner > WIDE_GAP).sum() > max(2, 0.7 * len(inner)) and gaps[stops].min() > WIDE_GAP
     margin = not crossing.any() and bottom - top > MIN_PROSE
     return ((above + top) / 2, (bottom + below) / 2) if sure or columns or table or margin else None

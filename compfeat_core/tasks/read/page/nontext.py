@@ -67,20 +67,18 @@ def find_text(darkness: np.ndarray, boxes: np.ndarray, size: float) -> tuple[np.
     """Which blobs, of `boxes` (n, 4) in pixels, are text (n,); and the blocks of the others."""
     scaled = boxes / size
     heights, initials = scaled[:, 2] - scaled[:, 0], find_initials(scaled)
-    text, blocks = (heights <= MAX_HEIGHT) | initials, []
+    text, pictures = (heights <= MAX_HEIGHT) | initials, []
     for picture in _pictures(darkness, scaled, ~text, initials, size):
         text &= ~lie_in(scaled, picture)
-        blocks.append([BlockKind.PICTURE, *(picture * size).astype(int)])
-    blocks += [[BlockKind.RULE, *box] for box in boxes[(heights > MAX_HEIGHT) & ~initials].tolist()]
+        pictures.append([BlockKind.PICTURE, *(picture * size).astype(int)])
+    blocks = [[BlockKind.RULE, *box] for box in boxes[(heights > MAX_HEIGHT) & ~initials].tolist()]
     kept = np.flatnonzero(text)
     groups, stray = _strays(scaled[kept], darkness.shape[1] / size)
     text[kept[stray]] = False
     blocks += [block_around(BlockKind.SPECKS, boxes[kept[groups == group]]) for group in np.unique(groups[stray])]
-    pictures = [np.array(block[1:]) for block in blocks if block[0] == BlockKind.PICTURE]
-    inside = [any(lie_in(np.array([block[1:]]), each)[0] for each in pictures) for block in blocks]
-    return text, [
-        block for block, hidden in zip(blocks, inside, strict=True) if block[0] == BlockKind.PICTURE or not hidden
-    ]
+    for picture in pictures:  # what lies in one is not listed beside it
+        blocks = [block for block in blocks if not lie_in(np.array([block[1:]]), np.array(picture[1:]))[0]]
+    return text, pictures + blocks
 
 
 def _paint(boxes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -150,9 +148,8 @@ def _strays(boxes: np.ndarray, page_width: float) -> tuple[np.ndarray, np.ndarra
         return np.zeros(0, np.int64), np.zeros(0, bool)
     groups, (heights, widths) = _groups(boxes), (boxes[:, 2:] - boxes[:, :2]).T
     letters = (heights > 0.6) & (widths > 0.15 * heights) & (heights * widths > 0.3)
-    across, aligned = (
-        np.bincount(groups, widths * each)[groups] for each in (letters, _aligned(boxes, words=False) & letters)
-    )
+    across = np.bincount(groups, widths * letters)[groups]
+    aligned = np.bincount(groups, widths * (letters & _aligned(boxes, words=False)))[groups]
     cut_off = np.bincount(groups, np.minimum(boxes[:, 1], page_width - boxes[:, 3]) < 0.5)[groups] > 0
     aligned[cut_off & (across < 2 * MIN_LINE)] = 0  # the edge of the facing page
     if not (sure := (across > MIN_LINE) & (aligned > 0) | (across > 4 * MIN_LINE)).any():

@@ -43,27 +43,40 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    @property
+    def owners(self) -> np.ndarray:
+        """(n,) the piece of each pixel of `ink`."""
+        return np.arange(len(self)).repeat(np.diff(self.starts))
+
+    @property
+    def singles(self) -> np.ndarray:
+        """(p, 2) each piece as a run."""
+        return np.arange(len(self))[:, None] + (0, 1)
+
     def runs(self) -> np.ndarray:
         """(r, 2) the start and stop of every run that might be a letter."""
-        starts = np.arange(len(self))
-        found = [np.column_stack([starts, starts + 1])]
+        starts, found = np.arange(len(self)), [self.singles]
         for length in range(2, MAX_RUN + 1):
             starts = starts[self.gaps[starts + length - 1] <= MAX_GAP]
-            starts = starts[
-                self.boxes[starts + length - 1, 3] - self.boxes[starts, 1] <= MAX_WIDTH * self.sizes[starts]
-            ]
+            widths = self.boxes[starts + length - 1, 3] - self.boxes[starts, 1]
+            starts = starts[widths <= MAX_WIDTH * self.sizes[starts]]
             found.append(np.column_stack([starts, starts + length]))
         return np.vstack(found)
 
     def boxes_of(self, runs: np.ndarray) -> np.ndarray:
         """(r, 4) the top, left, bottom and right of `runs` (r, 2)."""
-        members = self.boxes[np.minimum(runs[:, :1] + np.arange(MAX_RUN), runs[:, 1:] - 1)]
+        members = self.boxes[members_of(runs)]
         return np.hstack([members[..., :2].min(axis=1), members[..., 2:].max(axis=1)])
 
     def centres_of(self, runs: np.ndarray) -> np.ndarray:
         """(r, 3) the row, column and depth of each run's centre of ink."""
         sums = self.sums[runs[:, 1]] - self.sums[runs[:, 0]]
         return sums[:, 1:] / sums[:, :1]
+
+
+def members_of(runs: np.ndarray) -> np.ndarray:
+    """(r, MAX_RUN) the pieces of `runs` (r, 2), with the last one repeated."""
+    return np.minimum(runs[:, :1] + np.arange(MAX_RUN), runs[:, 1:] - 1)
 
 
 def cut_pieces(ink: Ink) -> Pieces:
@@ -75,29 +88,15 @@ def cut_pieces(ink: Ink) -> Pieces:
     upright = replace(ink, columns=columns - columns.min(), shape=(ink.shape[0], np.ptp(columns) + 1))
     stacks = _stack(boxes_around(upright, blobs), _of_each(blobs, lines))[blobs]
     owners, necks = _cut(upright, stacks, _of_each(stacks, sizes))
-    boxes, (lines, sizes, slants) = boxes_around(upright, owners), (_of_each(owners, x) for x in (lines, sizes, slants))
+    boxes, lines = boxes_around(upright, owners), _of_each(owners, lines)
     order = np.lexsort((boxes[:, 1] + boxes[:, 3], lines))
-    owners, boxes, lines, necks = np.argsort(order)[owners], boxes[order], lines[order], necks[order]
-    sums = np.column_stack([np.bincount(owners, ink.darkness * each) for each in (1, ink.rows, ink.columns, depths)])
+    owners, boxes, lines, necks = np.argsort(order)[owners], boxes[order], lines[order], np.append(necks[order], 0)
+    sizes, slants = _of_each(owners, sizes), _of_each(owners, slants)
     reached = np.maximum.accumulate(boxes[:, 3] + lines * upright.shape[1]) - lines * upright.shape[1]
-    gaps = np.where(
-        np.diff(lines), np.inf, (boxes[1:, 1] - reached[:-1]) / np.minimum(sizes[order][1:], sizes[order][:-1])
-    )
-    gaps = np.where(np.diff(sizes[order]), np.maximum(gaps, 1.01 * MAX_GAP), gaps)  # a drop capital stands by itself
-    boxes = boxes_around(ink, owners)
-    sums = np.pad(sums.cumsum(axis=0), ((1, 0), (0, 0)))
-    ink, starts = ink.subset(np.argsort(owners, kind="stable")), np.append(0, np.bincount(owners).cumsum())
-    return Pieces(
-        ink,
-        starts,
-        boxes,
-        lines,
-        sizes[order],
-        sums,
-        np.append(necks, 0),
-        np.pad(gaps, 1, constant_values=np.inf),
-        slants[order],
-    )
+    gaps = np.where(np.diff(lines), np.inf, (boxes[1:, 1] - reached[:-1]) / np.minimum(sizes[1:], sizes[:-1]))
+    gaps = np.where(np.diff(sizes), np.maximum(gaps, 1.01 * MAX_GAP), gaps)  # a drop capital stands by itself
+    gaps = np.pad(gaps, 1, constant_values=np.inf)
+    return _gather(ink, owners, depths, lines=lines, sizes=sizes, necks=necks, gaps=gaps, slants=slants)
 
 
 def pieces_of_images(images: list[np.ndarray], size: float, middles: np.ndarray | None = None) -> Pieces:
@@ -105,29 +104,22 @@ def pieces_of_images(images: list[np.ndarray], size: float, middles: np.ndarray 
 
     `middles` (n,) is the row of the line's middle in each; by default, that of the image's centre of ink.
     """
-    points = [np.nonzero(image) for image in images]
-    counts = np.array([len(rows) for rows, _ in points])
-    (rows, columns), owners = np.hstack(points), np.arange(len(images)).repeat(counts)
-    darkness = np.concatenate([image[image > 0] for image in images]).astype(np.float32)
-    gradients = np.vstack(
-        [gradients_at(image.astype(np.float32), *at) for image, at in zip(images, points, strict=True)]
-    )
+    images, lines = [image.astype(np.float32) for image in images], np.arange(len(images))
+    rows, columns = np.hstack([np.nonzero(image) for image in images])
+    owners = lines.repeat([np.count_nonzero(image) for image in images])
+    darkness = np.concatenate([image[image > 0] for image in images])
+    gradients = np.vstack([gradients_at(image, *np.nonzero(image)) for image in images])
     ink = Ink(rows, columns, darkness, owners, (rows.max() + 1, columns.max() + 1), 1, size, gradients)
-    sums = np.column_stack([np.bincount(owners, darkness * each) for each in (1, rows, columns)])
-    depths = np.zeros(len(images)) if middles is None else sums[:, 1] - middles * sums[:, 0]
-    sums = np.pad(np.column_stack([sums, depths]).cumsum(axis=0), ((1, 0), (0, 0)))
-    starts, lines, ends = np.append(0, counts.cumsum()), np.arange(len(images)), np.zeros(len(images) + 1)
-    return Pieces(
-        ink,
-        starts,
-        boxes_around(ink, owners),
-        lines,
-        np.full(len(images), size),
-        sums,
-        ends,
-        ends + np.inf,
-        np.zeros(len(images)),
-    )
+    depths = np.zeros(len(rows)) if middles is None else rows - middles[owners]
+    sizes, necks, slants = np.full(len(images), size), np.zeros(len(images) + 1), np.zeros(len(images))
+    return _gather(ink, owners, depths, lines=lines, sizes=sizes, necks=necks, gaps=necks + np.inf, slants=slants)
+
+
+def _gather(ink: Ink, owners: np.ndarray, depths: np.ndarray, **fields: np.ndarray) -> Pieces:
+    """The pieces, from each pixel's piece and depth (n,), and the `fields` that do not follow from those."""
+    sums = np.column_stack([np.bincount(owners, ink.darkness * each) for each in (1, ink.rows, ink.columns, depths)])
+    sums, starts = np.pad(sums.cumsum(axis=0), ((1, 0), (0, 0))), np.append(0, np.bincount(owners).cumsum())
+    return Pieces(ink.subset(np.argsort(owners, kind="stable")), starts, boxes_around(ink, owners), sums=sums, **fields)
 
 
 def _slants(ink: Ink, blobs: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -135,16 +127,11 @@ def _slants(ink: Ink, blobs: np.ndarray, lines: np.ndarray) -> np.ndarray:
     down, across = ink.gradients.T
     steep = np.flatnonzero(abs(down) < 0.6 * abs(across))
     leans, weights = down[steep] / across[steep], across[steep] ** 2
-    cells = lines * (width := int(ink.shape[1] / ink.size + 6 * SLANT_REACH)) + (ink.columns / ink.size).astype(
-        np.int64
-    )
-    votes = [
-        np.bincount(cells[steep], weights * np.exp(-(((leans - x) / 0.1) ** 2)), (lines.max() + 1) * width)
-        for x in SLANTS
-    ]
-    return SLANTS[
-        ndimage.gaussian_filter1d(np.array(votes), SLANT_REACH, axis=1).argmax(axis=0)[_of_each(blobs, cells)]
-    ]
+    width = int(ink.shape[1] / ink.size + 6 * SLANT_REACH)
+    cells = lines * width + (ink.columns / ink.size).astype(np.int64)
+    agreements = (weights * np.exp(-(((leans - slant) / 0.1) ** 2)) for slant in SLANTS)
+    votes = np.array([np.bincount(cells[steep], each, (lines.max() + 1) * width) for each in agreements])
+    return SLANTS[ndimage.gaussian_filter1d(votes, SLANT_REACH, axis=1).argmax(axis=0)[_of_each(blobs, cells)]]
 
 
 def _of_each(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -179,9 +166,8 @@ def _cut(ink: Ink, stacks: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, n
     crowded = widths > MAX_WIDTH * ink.size
     if overlapping := widths[crowded].sum() > widths.sum() / 2:
         step = max(2, margin)
-        cuts |= (
-            crowded.repeat(widths) & (np.arange(len(cuts)) % step == 0) & ~ndimage.maximum_filter1d(cuts, 2 * step - 1)
-        )
+        regular = crowded.repeat(widths) & (np.arange(len(cuts)) % step == 0)
+        cuts |= regular & ~ndimage.maximum_filter1d(cuts, 2 * step - 1)
     inside = np.arange(len(profile)) - starts.repeat(widths)
     cuts &= (inside >= margin) & (inside < widths.repeat(widths) - margin) & (profile > 0)
     cuts &= (sizes < MAX_RATIO * ink.size).repeat(widths)

@@ -15,10 +15,8 @@ Layers = tuple[np.ndarray, ...]
 
 def initial_layers(inputs: int, classes: int, random: np.random.Generator) -> Layers:
     """The weights and biases of an untrained perceptron."""
-    weights = [
-        random.normal(0, 0.5 / np.sqrt(rows), (rows, columns))
-        for rows, columns in ((inputs, HIDDEN), (HIDDEN, classes))
-    ]
+    shapes = (inputs, HIDDEN), (HIDDEN, classes)
+    weights = [random.normal(0, 0.5 / np.sqrt(shape[0]), shape) for shape in shapes]
     return tuple(each.astype(np.float32) for own in weights for each in (own, np.zeros(own.shape[1])))
 
 
@@ -53,13 +51,6 @@ def train(
         back = (errors @ layers[2].T) * (hidden > 0)
         rate = RATE * min(step / 10, 1) * min(1, 2 * (1 - step / (steps + 1))) * (1 - 0.99**step) ** 0.5
         gradients = inputs.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)
-        for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
-            adam_step(
-                layer.ravel(),
-                gradient.ravel(),
-                mean.ravel(),
-                square.ravel(),
-                np.float32(rate),
-                np.float32(1 - rate * DECAY),
-            )
+        for arrays in zip(layers, gradients, means, squares, strict=True):
+            adam_step(*map(np.ravel, arrays), np.float32(rate), np.float32(1 - rate * DECAY))
     return layers

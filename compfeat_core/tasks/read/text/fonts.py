@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from compfeat_core.tasks.read.letters.descriptors import fourier_descriptors
 from compfeat_core.tasks.read.page.pieces import pieces_of_images
-from compfeat_core.tasks.read.text.edges import edge_features
+from compfeat_core.tasks.read.text.candidates import edge_features
 
 FONTS = {"STIXGeneral": 0.0, "cmr10": 0, "DejaVuSerif": 0, "DejaVuSans": 0}
 FONTS |= {"STIXGeneralItalic": 0.24, "cmti10": 0.24, "DejaVuSerif-Italic": 0.16}
@@ -81,5 +81,5 @@ def font_samples(label: str) -> tuple[np.ndarray, np.ndarray] | None:
                     slants.append(FONTS[name])
     if not images:
         return None
-    pieces, runs = pieces_of_images(images, SIZE, np.array(middles)), np.arange(len(images))[:, None] + (0, 1)
-    return edge_features(replace(pieces, slants=np.array(slants)), runs), fourier_descriptors(pieces, runs)[0]
+    pieces = replace(pieces_of_images(images, SIZE, np.array(middles)), slants=np.array(slants))
+    return edge_features(pieces, pieces.singles), fourier_descriptors(pieces, pieces.singles)[0]

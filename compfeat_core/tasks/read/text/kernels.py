@@ -41,9 +41,8 @@ def pool_edges(
             for column in range(CELLS):
                 grid[row, column, 0] += grid[row, column, DIRECTIONS]
                 for direction in range(DIRECTIONS):
-                    out[run, (row * CELLS + column) * DIRECTIONS + direction] = np.sqrt(
-                        grid[row, column, direction] / total
-                    )
+                    edge = grid[row, column, direction] / total
+                    out[run, (row * CELLS + column) * DIRECTIONS + direction] = np.sqrt(edge)
 
 
 @kernel()
@@ -60,23 +59,17 @@ def align_marks(
     `entries` (m,) and `signs` (c,) index `odds`. `breaks` (m + 1,) and `gaps` (c + 1,) index `break_odds`, with 0 for
     no space, 1 for a space and 2 for a line's end.
     """
-    scores, moves = (
-        np.zeros((len(signs) + 1, len(entries) + 1), np.float32),
-        np.zeros((len(signs) + 1, len(entries) + 1), np.int8),
-    )
+    scores = np.zeros((len(signs) + 1, len(entries) + 1), np.float32)
+    moves = np.zeros(scores.shape, np.int8)
     for sign in range(1, len(signs) + 1):
         for mark in range(len(entries) + 1):
             best, move = scores[sign - 1, mark] - 2.5, 1
             if mark:
-                paired = (
-                    scores[sign - 1, mark - 1]
-                    + odds[signs[sign - 1], entries[mark - 1]]
-                    + break_odds[gaps[sign - 1], breaks[mark - 1]]
-                )
-                if paired > best:
-                    best, move = paired, 0
-                if scores[sign, mark - 1] - 2 - breaks[mark - 1] / 2 > best:
-                    best, move = scores[sign, mark - 1] - 2 - breaks[mark - 1] / 2, 2
+                paired = scores[sign - 1, mark - 1] + odds[signs[sign - 1], entries[mark - 1]]
+                paired += break_odds[gaps[sign - 1], breaks[mark - 1]]
+                skipped = scores[sign, mark - 1] - 2 - breaks[mark - 1] / 2
+                if max(paired, skipped) > best:
+                    best, move = max(paired, skipped), 0 if paired >= skipped else 2
             scores[sign, mark], moves[sign, mark] = best, move
     ends = scores[-1] + break_odds[2][breaks]
     sign, mark, marks = len(signs), ends.argmax(), np.full(len(signs), -1)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,25 +28,16 @@ SMOOTHING = 12
 
 def _kind(sign: str) -> int:
     """A space, a line's end, a small or caseless letter, a capital, a figure or a sign."""
-    return (
-        0
-        if sign == " "
-        else 1
-        if sign == "\n"
-        else 3
-        if sign.isupper()
-        else 2
-        if sign[0].isalpha()
-        else 4
-        if sign.isdigit()
-        else 5
-    )
+    if sign in (" ", "\n"):
+        return int(sign == "\n")
+    return 3 if sign.isupper() else 2 if sign[0].isalpha() else 4 if sign.isdigit() else 5
 
 
-def trigram_model(lines: Sequence[Sequence[str]], labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """From lines of characters: each label's symbols (labels, LONGEST), and the log odds (s, s, s) of a third symbol
+@lru_cache(maxsize=1)
+def trigram_model(typed: str, labels: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """From typed lines: each label's symbols (labels, LONGEST), and the log odds (s, s, s) of a third symbol
     after two, against its odds alone. Symbol 0 is none, 1 is a space and 2 a line's end."""
-    signs = [sign for line in lines for sign in ("\n", *line)] + ["\n"]
+    signs = [sign for line in typed.split("\n") for sign in ("\n", *graphemes(line))] + ["\n"]
     common = [sign for sign, _ in Counter(signs).most_common(SYMBOLS) if sign not in " \n"]
     numbers = {" ": 1, "\n": 2} | {sign: 7 + place for place, sign in enumerate(common)}
     kinds = np.array([0, 0, 1, 2, 3, 4, 5, *map(_kind, common)])
@@ -56,9 +48,8 @@ def trigram_model(lines: Sequence[Sequence[str]], labels: Sequence[str]) -> tupl
     codes, counts = np.array(encode(signs)), np.zeros((len(kinds),) * 3, np.float32)
     np.add.at(counts, (codes[:-2], codes[1:-1], codes[2:]), 1)
     pairs, alone = counts.sum(axis=0), counts.sum(axis=(0, 1)) + 2 * (np.arange(len(kinds)) > 0) + 1e-6
-    after = (
-        (KINDS / KINDS.sum(axis=1, keepdims=True))[kinds.clip(1)][:, kinds] * alone / np.bincount(kinds, alone)[kinds]
-    )
+    by_kind = (KINDS / KINDS.sum(axis=1, keepdims=True))[kinds.clip(1)][:, kinds]
+    after = by_kind * alone / np.bincount(kinds, alone)[kinds]
     pairs = (pairs + SMOOTHING * after) / (pairs.sum(axis=1, keepdims=True) + SMOOTHING)
     triples = (counts + SMOOTHING * pairs) / (counts.sum(axis=2, keepdims=True) + SMOOTHING)
     spellings = [[*encode(graphemes(label)), *[0] * LONGEST][:LONGEST] for label in labels]

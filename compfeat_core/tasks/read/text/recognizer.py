@@ -6,23 +6,21 @@ that are no letter. It then reads other pages with the help of the text's trigra
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.letters.segmentation import Lattice
-from compfeat_core.tasks.read.page.blocks import corners, lie_in
+from compfeat_core.tasks.read.page.blocks import in_line
 from compfeat_core.tasks.read.text import kernels
+from compfeat_core.tasks.read.text.candidates import CONTEXT, CandidateRuns, Examples, as_capitals
 from compfeat_core.tasks.read.text.classifier import Layers, initial_layers, log_probabilities, train
-from compfeat_core.tasks.read.text.edges import CONTEXT, as_capitals, core_extents, edge_features
 from compfeat_core.tasks.read.text.fonts import font_samples, repertoire
 from compfeat_core.tasks.read.text.language import LONGEST, trigram_model
 from compfeat_core.tasks.read.text.script import graphemes, visual_signs
-from compfeat_core.tasks.read.text.spaces import fit_spacing, space_features
-from compfeat_core.tasks.read.vocabulary import Recognizer
+from compfeat_core.tasks.read.text.spaces import USUAL, fit_spacing, space_features
+from compfeat_core.tasks.read.vocabulary import FULL_FIT, Recognizer
 
 STEPS = 200, 200, 300
 """Of training, in each round."""
@@ -35,11 +33,8 @@ NO_LETTER_WEIGHT = 0.55
 GLYPH = -1.5
 """Log odds of any glyph, lest an m be read as two letters."""
 CHOICES = 4
-SKIP, SKIP_INK = -1.0, -45.0
-"""Log odds for leaving a piece out as dirt, and for each square x-height of its ink."""
 SLIP, MISSED, NEW_LIGATURE = -8.0, -13.0, -9.0
 """Log odds that ink is not what was typed for it, that a typed character has no ink, and that two share their ink."""
-SPACE = 0.42
 SAME_SHAPED, MAX_ENLARGED = "cosuvwxzp", 12
 """Small letters that also show how the book's capitals look, and how many of each do."""
 GUESS = 0.8
@@ -47,64 +42,6 @@ GUESS = 0.8
 STRAY = 1.0
 """A dot that begins a line this far before its first word is dirt."""
 DASHES = "-", "¬", "–", "—"
-
-
-@dataclass(frozen=True, eq=False)
-class CandidateRuns:
-    """The r runs of a page's p pieces that might be letters, sorted by their ends."""
-
-    runs: np.ndarray
-    features: np.ndarray
-    """(r, d) float16."""
-    boxes: np.ndarray
-    """(r, 4) top, left, height and width in the source."""
-    cores: np.ndarray
-    """(r, 2) left and right within the x-height, in x-heights."""
-    lines: np.ndarray
-    """(r,)"""
-    skips: np.ndarray
-    """(p,) the log odds of leaving each piece out."""
-    breaks: np.ndarray
-    """(p + 1,) 1 before a word and 2 before a line."""
-
-    @classmethod
-    def of(cls, lattice: Lattice, shown: np.ndarray) -> "CandidateRuns":
-        """For a page that is the box `shown` of its source."""
-        pieces, runs = lattice.pieces, lattice.runs[np.lexsort(lattice.runs.T)]
-        members = core_extents(pieces)[np.minimum(runs[:, :1] + np.arange(9), runs[:, 1:] - 1)]
-        sizes = np.bincount(pieces.lines, np.minimum(pieces.sizes, 2 * pieces.ink.size)) / np.bincount(
-            pieces.lines
-        ).clip(1)
-        lines = pieces.lines[runs[:, 0]]
-        cores = np.column_stack([members[..., 0].min(axis=1), members[..., 1].max(axis=1)]) / sizes[lines, None]
-        skips = (
-            SKIP
-            + SKIP_INK * np.diff(pieces.sums[:, 0]) / pieces.sizes**2
-            - 4 * (pieces.necks[:-1] + pieces.necks[1:] > 0)
-        )
-        breaks = (pieces.gaps > SPACE).astype(np.int64) + np.isinf(pieces.gaps)
-        boxes = pieces.ink.to_source(pieces.boxes_of(runs), shown)
-        return cls(runs, edge_features(pieces, runs).astype(np.float16), boxes, cores, lines, skips, breaks)
-
-    def within(self, box: Sequence[int]) -> np.ndarray:
-        """The runs of the line that a box of the source holds most of."""
-        inside = lie_in(corners(self.boxes), corners(np.array(box)))
-        return np.flatnonzero(inside & (self.lines == np.bincount(self.lines[inside], minlength=1).argmax()))
-
-    def rivals(self, chosen: np.ndarray) -> np.ndarray:
-        """The other runs that hold no pieces but those of the `chosen` runs: they are no letters."""
-        ends = np.bincount(self.runs[chosen, 0], minlength=len(self.breaks)) - np.bincount(
-            self.runs[chosen, 1], minlength=len(self.breaks)
-        )
-        others = np.append(0, np.cumsum(ends.cumsum() == 0))
-        return np.setdiff1d(np.flatnonzero(others[self.runs[:, 0]] == others[self.runs[:, 1]]), chosen)
-
-
-class Examples(NamedTuple):
-    page: CandidateRuns
-    runs: np.ndarray
-    texts: list[str]
-    """What each run reads as, from the left."""
 
 
 class TypedLine(NamedTuple):
@@ -124,50 +61,39 @@ def learn_recognizer(
 
     `seeds` are first guesses at the characters of some runs, and `given` was learned from other pages of the book.
     """
-    random, typed = (
-        np.random.default_rng(0),
-        "\n".join(filter(None, [given.typed if given else "", *map(_visual_text, lines)])),
-    )
-    labels = list(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" "}), *repertoire(typed)]))
-    known, read, spaced = seeds, list[Examples](), [list[bool]()]
-    layers = initial_layers(lines[0].page.features.shape[1], len(labels), random)
-    if given:
-        layers, labels = given.layers, list(given.labels)
-    for done, steps in enumerate(STEPS):
-        job.report("Learning from the typed lines", done, len(STEPS))
-        if done or given:
-            known, spaced = map(
-                list, zip(*(_align(layers, labels, Counter(typed), line) for line in lines), strict=True)
-            )
-            language = trigram_model([graphemes(line) for line in typed.split("\n")], labels)
-            read = [_sure(layers, labels, language, page, known) for page in others]
-        added = sorted({text for each in known for text in each.texts} - set(labels))
+    typed = "\n".join(filter(None, [given.typed if given else "", *map(_visual_text, lines)]))
+    labels = tuple(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" "}), *repertoire(typed)]))
+    random, counts, known, read = np.random.default_rng(0), Counter(typed), seeds, list[Examples]()
+    untrained = Recognizer(labels, initial_layers(lines[0].page.features.shape[1], len(labels), random), USUAL, typed)
+    recognizer = replace(given, typed=typed) if given else untrained
+    for steps in job.track("Learning from the typed lines", STEPS):
+        if recognizer is not untrained:
+            known = [_align(recognizer, counts, line) for line in lines]
+            read = [_sure(recognizer, page, known) for page in others]
+        added = sorted({text for each in known for text in each.texts} - set(recognizer.labels))
+        labels, layers = (*recognizer.labels, *added), recognizer.layers
         layers = (*layers[:2], np.pad(layers[2], ((0, 0), (0, len(added)))), np.pad(layers[3], (0, len(added))))
-        labels += added
-        features, classes, weights = _training_set(labels, known, read, random)
-        layers = train(layers, features, classes, weights, steps, random, job)
-    return Recognizer(tuple(labels), layers, _spacing(labels, known, spaced), typed)
+        layers = train(layers, *_training_set(labels, known, read, random), steps, random, job)
+        recognizer = replace(recognizer, labels=labels, layers=layers)
+    return replace(recognizer, spacing=fit_spacing(labels, known))
 
 
-def read_page(recognizer: Recognizer, language: tuple[np.ndarray, np.ndarray], page: CandidateRuns) -> np.ndarray:
+def read_page(recognizer: Recognizer, page: CandidateRuns) -> np.ndarray:
     """(g, 8) rows of `Reading.glyphs`."""
-    runs, labels, chances = _decode(recognizer.layers, language, page)
-    texts, gaps = np.array(recognizer.labels)[labels], page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1)
+    runs, labels, chances = _decode(recognizer, page)
+    texts, gaps = np.array(recognizer.labels)[labels], page.gaps_before(runs)
     dashes = np.isin(texts, DASHES)  # a long one is cut into several
     kept = ~(dashes & np.roll(dashes, 1) & (abs(gaps) < 0.01))
     if "—" in recognizer.labels:
         labels[np.roll(~kept, -1)] = recognizer.labels.index("—")
-    kept &= ~(
-        np.isin(texts, [".", ",", "’", "'"]) & (np.diff(page.lines[runs], prepend=-1) > 0) & (np.roll(gaps, -1) > STRAY)
-    )
-    chances = np.where(
-        np.array([label in recognizer.typed for label in recognizer.labels])[labels], chances, GUESS * chances
-    )
+    begins = np.diff(page.lines[runs], prepend=-1) > 0
+    kept &= ~(np.isin(texts, [".", ",", "’", "'"]) & begins & (np.roll(gaps, -1) > STRAY))
+    chances[np.array([label not in recognizer.typed for label in recognizer.labels])[labels]] *= GUESS
     runs, labels, chances = runs[kept], labels[kept], chances[kept]
     if not len(runs):
         return np.zeros((0, 8), np.int32)
-    spaces = _space_features(page, runs, labels, len(recognizer.labels)) @ recognizer.spacing > 0
-    return np.column_stack([labels, page.boxes[runs], 1000 * chances, page.lines[runs], spaces]).astype(np.int32)
+    spaces = space_features(page, runs, labels, len(recognizer.labels)) @ recognizer.spacing > 0
+    return np.column_stack([labels, page.boxes[runs], FULL_FIT * chances, page.lines[runs], spaces]).astype(np.int32)
 
 
 def _visual_text(line: TypedLine) -> str:
@@ -183,75 +109,59 @@ def _scores(layers: Layers, features: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return found, scores
 
 
-def _decode(layers: Layers, language: tuple[np.ndarray, np.ndarray], page: CandidateRuns) -> tuple[np.ndarray, ...]:
+def _decode(recognizer: Recognizer, page: CandidateRuns) -> tuple[np.ndarray, ...]:
     """The runs that read a page best, their labels and their probabilities."""
-    found, scores = _scores(layers, page.features)
+    found, scores = _scores(recognizer.layers, page.features)
     rows, labels, best = np.arange(len(scores)), [], []
     for _ in range(CHOICES):
         labels.append(scores.argmax(axis=1))
         best.append(scores[rows, labels[-1]])
         scores[rows, labels[-1]] = kernels.NEVER
     choices = np.column_stack(labels), np.column_stack(best)
-    runs, chosen = kernels.decode(
-        page.runs, *choices, page.skips, page.breaks, language[0], LANGUAGE_WEIGHT * language[1]
-    ).T
+    spellings, trigrams = trigram_model(recognizer.typed, recognizer.labels)
+    runs, chosen = kernels.decode(page.runs, *choices, page.skips, page.breaks, spellings, LANGUAGE_WEIGHT * trigrams).T
     return runs, chosen, np.exp(found[runs, chosen])
 
 
-def _sure(
-    layers: Layers,
-    labels: list[str],
-    language: tuple[np.ndarray, np.ndarray],
-    page: CandidateRuns,
-    known: list[Examples],
-) -> Examples:
-    runs, chosen, chances = _decode(layers, language, page)
+def _sure(recognizer: Recognizer, page: CandidateRuns, known: list[Examples]) -> Examples:
+    runs, chosen, chances = _decode(recognizer, page)
     typed = [line for each in known if each.page is page for line in page.lines[each.runs[:1]]]
     kept = (chances > SURE) & ~np.isin(page.lines[runs], typed)
-    return Examples(page, runs[kept], [labels[label] for label in chosen[kept]])
+    return Examples(page, runs[kept], [recognizer.labels[label] for label in chosen[kept]])
 
 
-def _align(layers: Layers, labels: list[str], counts: Counter[str], line: TypedLine) -> tuple[Examples, list[bool]]:
-    """The runs that spell a typed line, without its slips; and whether a space was typed before each."""
-    page, own, (signs, gaps) = line.page, line.page.within(line.box), visual_signs(line.text)
-    if not (len(own) and signs):
-        return Examples(page, own[:0], []), []
-    (found, scores), numbers = _scores(layers, page.features[own]), {label: at for at, label in enumerate(labels)}
+def _align(recognizer: Recognizer, counts: Counter[str], line: TypedLine) -> Examples:
+    """The runs that spell a typed line, without its slips."""
+    page, labels, (signs, gaps) = line.page, recognizer.labels, visual_signs(line.text)
+    if not (len(own := in_line(page.boxes, page.lines, line.box)) and signs):
+        return Examples(page, own[:0], [])
+    (found, scores), numbers = _scores(recognizer.layers, page.features[own]), {x: at for at, x in enumerate(labels)}
     widths, odds = np.diff(page.cores[own])[:, 0], np.full((len(own), len(signs), LONGEST), kernels.NEVER, np.float32)
     apart = (gaps[:-1] > 0) | [sign.isupper() or sign.isdigit() for sign in signs]  # these end no ligature
     whole = np.log1p(-np.exp(found[:, :1]).clip(0, 0.99))
     for length in range(1, LONGEST + 1):
         firsts = [at for at in range(len(signs) - length + 1) if not apart[at + 1 : at + length].any()]
         spelt = [numbers.get("".join(signs[at : at + length]), 0) for at in firsts]
-        floor = (
-            SLIP + whole
-            if length == 1
-            else NEW_LIGATURE + whole - 4 * (length - 2) - 9 * (widths[:, None] < 0.45 * length)
-        )
-        odds[:, firsts, length - 1] = np.maximum(scores[:, spelt], floor)
+        ligature = NEW_LIGATURE + whole - 4 * (length - 2) - 9 * (widths[:, None] < 0.45 * length)
+        odds[:, firsts, length - 1] = np.maximum(scores[:, spelt], SLIP + whole if length == 1 else ligature)
     odds += np.where((gaps[:-1] > 0) == (page.breaks[page.runs[own, :1]] > 0), 0, -2)[..., None]
     start, stop = page.runs[own, 0].min(), page.runs[own, 1].max()
     rows, firsts, lengths = kernels.align_runs(page.runs[own] - start, odds, page.skips[start:stop], MISSED).T
     texts = ["".join(signs[at : at + length]) for at, length in zip(firsts, lengths, strict=True)]
     chances = np.exp(found[rows, [numbers.get(text, 0) for text in texts]]) * [text in numbers for text in texts]
     # Ink that plainly is a common letter was mistyped, and a stretch that fits nowhere is out of step.
-    rival = found[rows, 1:].argmax(axis=1) + 1
-    common = np.array(
-        [min(counts[labels[each]], counts[text]) > 8 for each, text in zip(rival, texts, strict=True)], bool
-    )
-    slip = (
-        (chances < 0.02)
-        & (found[rows, rival] > np.log(0.8))
-        & (common | (lengths > 1) & (chances == 0) & (found[rows, rival] > np.log(0.97)))
-    )
+    rivals, plainness = found[rows, 1:].argmax(axis=1) + 1, found[rows, 1:].max(axis=1)
+    common = np.array([min(counts[labels[x]], counts[text]) for x, text in zip(rivals, texts, strict=True)]) > 8
+    false_ligature = (lengths > 1) & (chances == 0) & (plainness > np.log(0.97))
+    slip = (chances < 0.02) & (plainness > np.log(0.8)) & (common | false_ligature)
     lost = np.convolve(np.pad(chances > 0.1, 2, constant_values=True), np.ones(5), "valid")[: len(rows)] < 1
     kept = np.flatnonzero(~slip & ~lost)
-    return Examples(page, own[rows[kept]], [texts[at] for at in kept]), (gaps[firsts[kept]] == 1).tolist()
+    return Examples(page, own[rows[kept]], [texts[at] for at in kept], (gaps[firsts[kept]] == 1).tolist())
 
 
 def _training_set(
-    labels: list[str], known: list[Examples], read: list[Examples], random: np.random.Generator
-) -> tuple[np.ndarray, ...]:
+    labels: Sequence[str], known: list[Examples], read: list[Examples], random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Features (n, d), labels (n,) and weights (n,). Rare classes weigh more, and so do fonts for the untyped."""
     numbers, groups = {label: at for at, label in enumerate(labels)}, {}
     for name, examples in (("typed", known), ("read", read)):
@@ -260,9 +170,7 @@ def _training_set(
     chosen: dict[CandidateRuns, list[int]] = {}
     for each in known + read:
         chosen.setdefault(each.page, []).extend(each.runs)
-    rivals = np.vstack(
-        [page.features[page.rivals(np.unique(np.array(runs, np.int64)))] for page, runs in chosen.items()]
-    )
+    rivals = np.vstack([page.features[page.rivals(np.unique(runs).astype(int))] for page, runs in chosen.items()])
     groups["no letter"] = rivals, np.zeros(len(rivals), np.int64)
     if drawn := {at: forms[0] for at, label in enumerate(labels) if label and (forms := font_samples(label))}:
         for small in SAME_SHAPED if "typed" in groups else "":
@@ -279,16 +187,3 @@ def _training_set(
         weights.append(SHARES[name] * each / max(each.sum(), 1e-9))
     features, classes = zip(*groups.values(), strict=True)
     return np.vstack(features, dtype=np.float32), np.concatenate(classes), np.concatenate(weights)
-
-
-def _space_features(page: CandidateRuns, runs: np.ndarray, labels: np.ndarray, classes: int) -> sparse.csr_array:
-    return space_features(page.cores[runs, 0] - np.roll(page.cores[runs, 1], 1), page.lines[runs], labels, classes)
-
-
-def _spacing(labels: list[str], known: list[Examples], spaced: list[list[bool]]) -> np.ndarray:
-    rows, spaces = [sparse.csr_array((0, 3 + 2 * len(labels)))], list[bool]()
-    for (page, runs, texts), own in zip(known, spaced, strict=True):
-        if len(adjoining := 1 + np.flatnonzero(page.runs[runs[1:], 0] == page.runs[runs[:-1], 1])):
-            rows.append(_space_features(page, runs, np.array([*map(labels.index, texts)]), len(labels))[adjoining])
-            spaces += [own[at] for at in adjoining]
-    return fit_spacing(sparse.vstack(rows, "csr"), np.array(spaces))

@@ -13,14 +13,13 @@ from scipy.spatial import KDTree
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.letters.sample import black_pixels, lattice_of, size_of
+from compfeat_core.tasks.read.letters.sample import Book, lattice_of
 from compfeat_core.tasks.read.page.blocks import corners, extents
-from compfeat_core.tasks.read.page.ink import Scan
 from compfeat_core.tasks.read.statements import Passage, drawn_blocks
-from compfeat_core.tasks.read.text.language import trigram_model
+from compfeat_core.tasks.read.text.candidates import CandidateRuns, Examples
 from compfeat_core.tasks.read.text.location import place_lines
-from compfeat_core.tasks.read.text.recognizer import CandidateRuns, Examples, TypedLine, learn_recognizer, read_page
-from compfeat_core.tasks.read.text.script import graphemes, visual_signs
+from compfeat_core.tasks.read.text.recognizer import TypedLine, learn_recognizer, read_page
+from compfeat_core.tasks.read.text.script import visual_signs
 from compfeat_core.tasks.read.vocabulary import BOX, FIT, Reading, Recognizer
 
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
@@ -38,7 +37,8 @@ _lock = threading.Lock()
 def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, job: Job) -> CuratedAlphabet:
     """The alphabet with the reading of every page: by what its typed lines teach, or else by the `given` recognizer."""
     corpus, vocabulary = run.corpus, alphabet.vocabulary
-    drawn, size = drawn_blocks(alphabet.statements, corpus), cache(lambda: size_of(corpus, black_pixels(corpus), job))
+    drawn = drawn_blocks(alphabet.statements, corpus)
+    book = cache(lambda: Book(corpus, run.image_settings, drawn, job))  # it is not needed if all pages are kept
 
     def candidates(image: int) -> CandidateRuns | None:
         blocks, turned = drawn.get(image), image in vocabulary.turned
@@ -46,7 +46,7 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
         with _lock:
             if key in _candidates or not len(alphabet.pieces_on(image)):
                 return _candidates.get(key)
-        scan = Scan.of(corpus, image, size(), run.image_settings, blocks)
+        scan = book().scan(image)
         lattice = lattice_of(scan.turn() if turned else scan)
         page = CandidateRuns.of(lattice, corpus.boxes[image]) if lattice else None
         with _lock, suppress(ValueError):  # too large to keep
@@ -57,10 +57,9 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
         recognizer = _learn(alphabet, candidates, given, job) or given
         if recognizer is None:
             return alphabet
-        language = trigram_model([graphemes(line) for line in recognizer.typed.split("\n")], recognizer.labels)
 
         def read(image: int) -> np.ndarray:
-            return read_page(recognizer, language, page) if (page := candidates(image)) else np.zeros((0, 8), np.int32)
+            return read_page(recognizer, page) if (page := candidates(image)) else np.zeros((0, 8), np.int32)
 
         pages = list(job.track("Reading the pages", job.map(read, range(len(corpus))), len(corpus)))
     marks = np.split(alphabet.marks[:, BOX], alphabet.starts[1:-1])
