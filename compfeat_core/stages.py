@@ -25,8 +25,8 @@ PRESENTERS = (
     "gray.models.mixture:GaussianMixturePresenter",
     "gray.models.ica:IcaPresenter",
     "gray.models.sparse:SparseCodingPresenter",
-    "gray.models.isa:SubspacesPresenter",
-    "gray.models.tica:TopographicPresenter",
+    "gray.models.pools:SubspacesPresenter",
+    "gray.models.pools:TopographicPresenter",
     "gray.models.variance:VarianceComponentsPresenter",
     "gray.models.slow:SlowPresenter",
     "gray.models.bubbles:BubblesPresenter",
@@ -175,13 +175,12 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.cells import CellSettings
     from compfeat_core.gray.models.contours import ContourFit, ContourFocus
     from compfeat_core.gray.models.gsm import ScaleMixtureFit, ScaleMixtureSettings
-    from compfeat_core.gray.models.isa import SubspaceSettings
     from compfeat_core.gray.models.mixture import GaussianMixtureFit
+    from compfeat_core.gray.models.pools import SubspaceSettings, TopographicFit
     from compfeat_core.gray.models.predictive import BarFocus, PredictiveFit, PredictiveSettings
     from compfeat_core.gray.models.slow import DriftFocus, SlowFit, SlowSettings
     from compfeat_core.gray.models.sparse import SparseFit, SparseSettings
     from compfeat_core.gray.models.sprites import SpriteFit, SpriteFocus, SpriteSettings
-    from compfeat_core.gray.models.tica import TopographicFit
     from compfeat_core.gray.models.variance import VarianceFit, VarianceSettings
     from compfeat_core.gray.models.wavelets import WaveletFit
     from compfeat_core.gray.models.whitening import WhiteningFit, WhiteningFocus

@@ -18,7 +18,7 @@ from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.result import FilterFit, GrayFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
-from compfeat_core.gray.stage import gray_images, with_progress
+from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Data, Run, Stage, named, setting
@@ -177,7 +177,7 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: UnitCompositionSet
 
     def dense_layer(source: GrayImages) -> DenseLayer:
         found = (each.astype(np.float16) for each in job.map(replace(layer, images=source).activations, chosen))
-        maps = with_progress("Finding the units' activations", found, len(chosen), job)
+        maps = job.track("Finding the units' activations", found, len(chosen))
         return DenseLayer(layer.alphabet, tuple(maps), layer.image_shapes[chosen])
 
     dense = dense_layer(images)

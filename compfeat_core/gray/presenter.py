@@ -1,19 +1,24 @@
 """What every gray-level model shows: overviews, one unit, a pair of units, and a thing to try."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
-from compfeat_core.figures.sheets import Animation, Pane, Sheet
-from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.result import Fit
+import numpy as np
+
+from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
+from compfeat_core.gray.inputs.images import GrayImages, draw_sites
+from compfeat_core.gray.result import Fit, GrayFit, PatchFit
 from compfeat_core.gray.stage import CONTROLS, GrayStage, gray_images
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.pipeline import Data, Options, Run, setting
 from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Focus, Presenter, Request, Step
-from compfeat_core.runtime.job import Job, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 NOTHING = "Nothing here is shown to be due to the images"
 GRAY = Step(
@@ -23,6 +28,20 @@ GRAY = Step(
     Aim.LECTURE,
     opening=("whitening", "wavelets", "gsm", "mixture", "ica", "sparse", "variance"),
 )
+MIDDLE_SIDE = 1500
+"""So much of a very large image is shown with a unit's response."""
+MAX_PROBED_IMAGES = 250
+STRONGEST = 12
+BLOCK = 256
+MAX_INFERRED_POSITIONS = 4000
+"""The most windows in a map whose responses must be inferred one by one."""
+
+
+Patched = TypeVar("Patched", bound=PatchFit)
+
+
+_probes: WeakKeyDictionary[GrayFit, tuple[object, np.ndarray, np.ndarray]] = WeakKeyDictionary()
+"""Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
 
 class UnitFocus(Focus):
@@ -30,26 +49,6 @@ class UnitFocus(Focus):
     second_unit: int = setting(
         2, "Second unit", "The unit that it is paired with.", low=1, high=1_000_000, pointer=True
     )
-
-
-@dataclass(frozen=True)
-class Overview:
-    """A sheet of a whole fit, whose panes are made only when it is asked for."""
-
-    title: str
-    caption: str
-    panes: Callable[..., Iterable[Pane]]
-    columns: int = 0
-    flows: bool = False
-    """Whether it has tiles without a fixed number of columns."""
-    animation: Callable[[], Animation | None] = lambda: None
-    follows: bool = False
-    """Whether `panes` takes the selected unit."""
-
-    def sheet(self, unit: int = 0) -> Sheet:
-        """The sheet, for the selected unit if it follows one."""
-        panes = self.panes(unit) if self.follows else self.panes()
-        return Sheet(self.title, self.caption, tuple(panes), self.columns, animation=self.animation())
 
 
 @dataclass(frozen=True)
@@ -99,8 +98,8 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         return [f"{self.unit_noun} {unit + 1}" for unit in range(len(fit.basis))]
 
     @abstractmethod
-    def overviews(self, fit: Fit) -> dict[str, Overview]:
-        """The overview figures by slug. The first holds Tiles whose items are units."""
+    def overviews(self, fit: Fit) -> Iterator[Overview]:
+        """The figures of a whole fit. The first holds Tiles whose items are units."""
 
     @abstractmethod
     def unit_sheet(self, fit: Fit, request: GrayRequest) -> Sheet:
@@ -130,10 +129,8 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING}. {figures}."
 
     def captioned_overviews(self, fit: Fit) -> dict[str, Overview]:
-        """The overviews. With no finding, the verdict stands in place of every caption."""
-        return {
-            slug: replace(each, caption=self._caption(fit, each.caption)) for slug, each in self.overviews(fit).items()
-        }
+        """The overviews by slug. With no finding, the verdict stands in place of every caption."""
+        return {each.slug: replace(each, caption=self._caption(fit, each.caption)) for each in self.overviews(fit)}
 
     def _caption(self, fit: Fit, caption: str) -> str:
         return self.verdict(fit) if fit.finished and not self.stage.effect.is_found(fit) else caption
@@ -166,16 +163,90 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
 
             return FigureSpec(f"{self.member}-{slug}", f"{self.title}: {title}", make, uses)
 
-        def whole(overview: Overview, first: bool, fit: Fit, request: GrayRequest) -> Sheet:
-            caption = f"{self.verdict(fit) * first} {overview.caption}".strip()
-            return replace(overview, caption=caption).sheet(request.unit)
+        def whole(overview: Overview, _: Fit, request: GrayRequest) -> Sheet:
+            return overview.sheet(request.unit)
 
-        for place, (slug, each) in enumerate(self.overviews(fit).items()):
-            yield spec(
-                slug, each.title, partial(whole, each, not place), *["columns"] * each.flows, *["unit"] * each.follows
-            )
+        first, *rest = self.overviews(fit)
+        for each in replace(first, caption=f"{self.verdict(fit)} {first.caption}".strip()), *rest:
+            uses = ["columns"] * each.flows + ["unit"] * each.follows
+            yield spec(each.slug, each.title, partial(whole, each), *uses)
         yield spec("unit", "one unit", self.unit_sheet, "unit", "image")
         if self.pairs:
             yield spec("pair", "two units", self.pair_sheet, "unit", "second_unit")
         if trial := self.trial:
             yield spec("try", trial.title, self.trial_sheet, *trial.uses, *trial.settings.declared())
+
+
+class PatchUnitPresenter(GrayPresenter[Patched]):
+    """The unit and pair sheets of any model that can answer a window of an image."""
+
+    probe_size: ClassVar[int] = 30_000
+    response_title: ClassVar[str] = "Its response"
+
+    @abstractmethod
+    def unit_panes(self, fit: Patched, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        """A caption for one unit, and pictures of the unit itself."""
+
+    def strength(self, fit: Patched, unit: int, responses: np.ndarray) -> np.ndarray:
+        """(n,) one unit's share of the fit's responses."""
+        return responses[:, unit]
+
+    def response_panes(self, fit: Patched, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        """One unit's response on an image: by default, from windows on a grid as fine as a short wait allows."""
+        stride = int(np.ceil((gray.size / MAX_INFERRED_POSITIONS) ** 0.5))
+        rows, columns = np.mgrid[: len(gray) : stride, : gray.shape[1] : stride] + stride // 2
+        padded = np.pad(gray, (fit.side // 2, fit.side // 2 + stride), "symmetric")
+        responses = self._respond_all(fit, fit.observe(padded, rows.ravel(), columns.ravel()), job)
+        coarse = self.strength(fit, unit, responses).reshape(rows.shape)
+        fine = coarse.repeat(stride, axis=0).repeat(stride, axis=1)[: len(gray), : gray.shape[1]]
+        return (figures.response_picture(self.response_title, fine),)
+
+    def unit_sheet(self, fit: Patched, request: GrayRequest) -> Sheet:
+        unit, images, image, job = request.unit, request.images, request.image, request.job
+        caption, own = self.unit_panes(fit, unit)
+        gray, title = job.call(lambda: images.gray(image)), images.name(image)
+        if gray.size > MAX_DRAWN_PIXELS:
+            gray, title = figures.middle(gray, title, MIDDLE_SIDE)
+        panes = (
+            *own,
+            Picture(title, figures.stretch_contrast(gray)),
+            *self.response_panes(fit, unit, gray, job),
+            self._strongest(fit, unit, images, job),
+        )
+        columns = 2 if len(own) == 2 else 3  # the image stays by its response
+        return Sheet(self.units(fit)[unit], caption, panes, columns)
+
+    def pair_sheet(self, fit: Patched, request: GrayRequest) -> Sheet:
+        pair = [request.unit, request.second_unit]
+        responses = self.probe(fit, request.images, request.job)[1][:, pair]
+        return figures.pair_sheet([self.units(fit)[unit] for unit in pair], responses)
+
+    def probe(self, fit: Patched, images: GrayImages, job: Job) -> tuple[np.ndarray, np.ndarray]:
+        """Sites (n, 3) all over the corpus, and the fit's responses (n, k) there. They are found once."""
+        source = images.corpus, images.image_settings
+        if fit not in _probes or _probes[fit][0] != source:
+            rng = np.random.default_rng(0)
+            sites = draw_sites(images.regions(fit.side, MAX_PROBED_IMAGES, rng), fit.side, self.probe_size, rng)
+            _probes[fit] = source, sites, self._respond_all(fit, images.observe(sites, fit.observe, job), job)
+        return _probes[fit][1:]
+
+    def _respond_all(self, fit: Patched, seen: np.ndarray, job: Job) -> np.ndarray:
+        parts = [seen[block] for block in blocks(len(seen), BLOCK)]
+        return np.vstack(list(job.track("Finding responses", job.map(fit.respond, parts), len(parts))))
+
+    def _strongest(self, fit: Patched, unit: int, images: GrayImages, job: Job) -> Tiles:
+        (sites, responses), side = self.probe(fit, images, job), fit.side
+        strengths = self.strength(fit, unit, responses)
+        left, chosen = np.abs(strengths), list[int]()
+        while len(chosen) < STRONGEST and left.any():
+            chosen.append(int(left.argmax()))
+            distances = np.abs(sites - sites[chosen[-1]])
+            left[(distances[:, 0] == 0) & (distances.max(axis=1) < side)] = 0  # the same spot, shifted
+
+        def cut(site: np.ndarray) -> np.ndarray:
+            image, top, start = site.tolist()
+            return figures.stretch_contrast(images.gray(image)[top : top + side, start : start + side])
+
+        labels = tuple(f"{strengths[k]:.3g}\n{images.name(int(sites[k, 0]))}" for k in chosen)
+        title = f"Its strongest of {len(strengths):,} patches"
+        return Tiles(title, tuple(job.map(cut, sites[chosen])), labels)

@@ -5,6 +5,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from compfeat_core.gray.inputs.images import cut_patches
+
 Fit = TypeVar("Fit", bound="GrayFit")
 
 
@@ -44,15 +46,22 @@ class PatchFit(GrayFit):
     def side(self) -> int:
         return self.basis.shape[-1]
 
+    def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the model needs of each window of an image, as an `Observer`."""
+        return cut_patches(self.side, gray, rows, columns)
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        """(n, k) responses to what was observed; by default, that itself."""
+        return seen
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FilterFit(PatchFit):
     filters: np.ndarray
     """(k, side, side) the weights that find each basis function's coefficient."""
 
-    def coefficients(self, patches: np.ndarray) -> np.ndarray:
-        """(n, k) for patches (n, side²)."""
-        return patches @ self.filters.reshape(-1, patches.shape[1]).T
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return seen @ self.filters.reshape(-1, seen.shape[1]).T
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"filters": self.filters.reshape(len(self.filters), -1).tolist()}

@@ -107,15 +107,7 @@ def run_solver(
     return state, replace(as_fit(state), history=np.array(history))
 
 
-def with_progress(task: str, results: Iterable[State], total: int, job: Job) -> list[State]:
-    """The `total` results as a list, with a report after each."""
-    done = list[State]()
-    for result in results:
-        done.append(result)
-        job.report(task, len(done), total)
-    return done
-
-
-def with_suffix(measures: dict[str, float], suffix: str) -> dict[str, float]:
-    """The measures of a control, under their names with one of CONTROLS added."""
-    return {name + suffix: value for name, value in measures.items()}
+def with_controls(measure: Callable[[State], dict[str, float]], own: State, **controls: State) -> dict[str, float]:
+    """The measures of `own`; and those of each control, with its name as a suffix: "cost" and "cost_random", say."""
+    cases = {"": own} | {f"_{control}": case for control, case in controls.items()}
+    return {name + suffix: value for suffix, case in cases.items() for name, value in measure(case).items()}

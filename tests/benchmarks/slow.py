@@ -8,7 +8,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from sksfa import SFA
 
 from compfeat_core.gray.inputs import films
-from compfeat_core.gray.inputs.sampling import SampledWindows
+from compfeat_core.gray.inputs.images import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.models.slow import SOFTENING
 from compfeat_core.gray.solvers import slowness
@@ -21,7 +21,7 @@ WINDOWS, SIDE, DIMENSIONS, UNITS = 180, 16, 40, 40
 def main():
     images, job = new_run("sample:video").compute("images").gray_images, Job()
     tracks = films.draw_tracks(images, [np.arange(len(images))], SIDE, len(images), WINDOWS, np.random.default_rng(0))
-    patches = films.watch(images, SIDE, [tracks], job)[0].reshape(-1, SIDE**2)
+    patches = films.read_tracks(images, SIDE, [tracks], job)[0].reshape(-1, SIDE**2)
     signal = whiten(SampledWindows(patches, patches[:1]), DIMENSIONS, job).learning
     signal /= np.sqrt(SOFTENING + np.square(signal).mean(axis=1, keepdims=True))  # as the model does
 

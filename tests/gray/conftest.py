@@ -1,8 +1,8 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from compfeat_core.gray.models import patch_presenter
-from compfeat_core.gray.solvers import orthogonal, unit_order
+from compfeat_core.gray import presenter
+from compfeat_core.gray.solvers import contrasts, orthogonal
 from compfeat_core.presentation import presenter_of
 from tests.gray.pictures import MODELS
 
@@ -11,8 +11,8 @@ from tests.gray.pictures import MODELS
 def short_solvers(monkeypatch):
     """For tests of what surrounds a fit, which need no good optimum."""
     monkeypatch.setattr(orthogonal, "BATCHES_PER_ROUND", 4)
-    monkeypatch.setattr(unit_order, "SWEEPS", 10)
-    monkeypatch.setattr(patch_presenter, "MAX_INFERRED_POSITIONS", 200)
+    monkeypatch.setattr(contrasts, "SWEEPS", 10)
+    monkeypatch.setattr(presenter, "MAX_INFERRED_POSITIONS", 200)
     for model in MODELS.values():
         monkeypatch.setattr(presenter_of(model), "probe_size", 600, raising=False)
 

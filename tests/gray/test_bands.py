@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from compfeat_core.gray.figures import student_curves
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.measures import dependence, tuning
+from compfeat_core.gray.models import gsm
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import StudentT
@@ -110,13 +110,13 @@ def test_the_conditional_variance_follows_the_lectures_formula():
 
 def test_the_drawn_curves_lie_on_a_planted_pairs_histograms():
     pair = student_sample(6, np.array([[9, 0.9], [0.9, 0.25]]), 400_000, np.random.default_rng(0))
-    fitted, moment = student_curves.pair_student(pair), student.covariance(pair)
-    deviation, _, quartile, _ = student_curves.spreads(fitted, fitted, moment)
+    fitted, moment = gsm.pair_student(pair), student.covariance(pair)
+    deviation, _, quartile, _ = gsm.spreads(fitted, fitted, moment)
     child, parent = dependence.regress_out(*pair.T), dependence.standardize(pair[:, 1])
     for given in 0, -1, 2:
         near = child[abs(parent - given) < 0.1]
         assert np.interp(given, deviation.x, deviation.y) == pytest.approx(near.std(), rel=0.06)
         assert np.interp(given, quartile.x, quartile.y) == pytest.approx(np.quantile(near, 0.75), rel=0.08)
-    (density,) = student_curves.densities(fitted, fitted, moment)
+    (density,) = gsm.densities(fitted, fitted, moment)
     middle = abs(dependence.centres(dependence.MARGINAL_EDGES)) < 2.5
     np.testing.assert_allclose(density.y[abs(density.x) < 2.5], dependence.marginal(pair[:, 0])[middle], rtol=0.1)

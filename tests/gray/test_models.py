@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import compfeat_core as compfeat
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Plot, Tiles
-from compfeat_core.gray.inputs.sampling import cut_patches
-from compfeat_core.gray.models import patch_presenter
-from compfeat_core.gray.models.patch_presenter import filter_image
+from compfeat_core.gray import presenter
+from compfeat_core.gray.inputs.images import cut_patches
+from compfeat_core.gray.models.ica import filter_image
 from compfeat_core.gray.presenter import GrayRequest
 from compfeat_core.presentation import FigureSettings, presenter_of
 from compfeat_core.runtime.job import Job, serial_blas
@@ -61,7 +61,7 @@ def assert_drawable(sheet):
 
 def assert_all_drawable(model, fit, images):
     shown = presenter_of(model)
-    units, overviews = shown.units(fit), shown.overviews(fit).values()
+    units, overviews = shown.units(fit), list(shown.overviews(fit))
     sheets = [overview.sheet() for overview in overviews]
     for overview, sheet in zip(overviews, sheets, strict=True):
         assert overview.flows == any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes)
@@ -112,7 +112,8 @@ def test_listing_the_overviews_makes_no_pane(name, monkeypatch):
     first, *_, last = fits(name)
     for pane in Plot, Picture, Tiles:
         monkeypatch.setattr(pane, "__init__", lambda *_, **__: pytest.fail("a pane was made"))
-    assert presenter_of(MODELS[name]).overviews(first) and presenter_of(MODELS[name]).overviews(last)
+    assert presenter_of(MODELS[name]).captioned_overviews(first)
+    assert presenter_of(MODELS[name]).captioned_overviews(last)
 
 
 @every_model
@@ -211,7 +212,7 @@ def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():
 @pytest.mark.parametrize("name", ["ica", "sparse"])
 def test_a_unit_finds_its_own_basis_function_in_another_corpus(name, monkeypatch):
     monkeypatch.setattr(presenter_of(MODELS[name]), "probe_size", 3000)
-    monkeypatch.setattr(patch_presenter, "MAX_INFERRED_POSITIONS", 2000)
+    monkeypatch.setattr(presenter, "MAX_INFERRED_POSITIONS", 2000)
     model, fit = MODELS[name], fits(name)[-1]
     presenter_of(model).unit_sheet(fit, GrayRequest(ArrayImages([np.eye(12)]), JOB, 5))
     gray = np.zeros((40, 50))

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 import pytest
 
-from compfeat_core.gray.inputs.sampling import SampledWindows
+from compfeat_core.gray.inputs.images import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.models.rotations import RotationLearner
-from compfeat_core.gray.models.tica import torus_shape
+from compfeat_core.gray.models.ica import RotationLearner
+from compfeat_core.gray.models.pools import torus_shape
 from compfeat_core.gray.result import FilterFit
-from compfeat_core.gray.solvers import orthogonal, unit_order
-from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, LogCosh, SubspaceEnergy, TorusEnergy
+from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, LogCosh, SubspaceEnergy, TorusEnergy, arrange
 from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)
@@ -114,7 +114,7 @@ def test_settling_never_rises_and_stays_orthogonal():
 def test_arranging_undoes_a_shuffle_of_groups():
     rng, groups = np.random.default_rng(0), SubspaceEnergy(24, 3)
     shuffle = rng.permutation(24)
-    order = unit_order.arrange(groups.overlap[np.ix_(shuffle, shuffle)], groups.overlap, rng, JOB)
+    order = arrange(groups.overlap[np.ix_(shuffle, shuffle)], groups.overlap, rng, JOB)
     assert sorted(map(sorted, shuffle[order].reshape(8, 3).tolist())) == groups.pools.tolist()
 
 

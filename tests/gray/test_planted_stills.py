@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from compfeat_core.gray.inputs.complex_cells import ComplexCells
 from compfeat_core.gray.measures import dependence
+from compfeat_core.gray.models.cells import ComplexCells
 from compfeat_core.gray.solvers import prediction
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.runtime.job import Job, serial_blas

@@ -7,9 +7,10 @@ from scipy.stats import norm
 
 import compfeat_core as compfeat
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.inputs.haar import HAAR
+from compfeat_core.gray.inputs.whitening import HAAR
 from compfeat_core.gray.solvers import densities
-from compfeat_core.gray.solvers.densities import LogNormalDensity, MixtureDensity, OvercompleteDensity, PooledDensity
+from compfeat_core.gray.solvers.densities import LogNormalDensity, OvercompleteDensity, PooledDensity
+from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.gray.table import stage
 from compfeat_core.gray.table.models import denoise_image
 from compfeat_core.presentation import presenter_of
@@ -24,7 +25,7 @@ SCALES, CHANCES = np.array([0.1, 4.0]), np.array([0.7, 0.3])
 def as_mixture(basis, variances, weights, residual=0):
     """Brute force: one Gaussian for each way of choosing the variances."""
     covariances = np.einsum("nk,ki,kj->nij", variances, basis, basis) + residual**2 * np.eye(basis.shape[1])
-    return MixtureDensity(weights / weights.sum(), covariances)
+    return GaussianMixture(weights / weights.sum(), covariances)
 
 
 def pooled(size):
@@ -60,7 +61,7 @@ def test_densities_samples_and_denoising_agree_with_brute_force(model, truth, ga
 
 
 def test_a_mixture_denoises_to_the_posterior_mean():
-    mixture, grid = MixtureDensity(CHANCES, SCALES[:, None, None]), np.linspace(-12, 12, 2001)[:, None]
+    mixture, grid = GaussianMixture(CHANCES, SCALES[:, None, None]), np.linspace(-12, 12, 2001)[:, None]
     logs = mixture.log_density(grid) + norm.logpdf(2.5, grid[:, 0], 1.5)
     assert mixture.denoise(np.array([[2.5]]), 1.5)[0] == pytest.approx(np.exp(logs - logsumexp(logs)) @ grid)
 

@@ -6,10 +6,7 @@ from functools import partial
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.inputs import sampling
-from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.sampling import HELD_OUT, MIN_WINDOWS, SampledWindows
-from compfeat_core.gray.inputs.whitening import WhitenedPatches, whiten
+from compfeat_core.gray.inputs.images import HELD_OUT, MIN_WINDOWS, GrayImages, SampledWindows, cut_patches, draw_sites
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.runtime.job import Job
 
@@ -50,7 +47,7 @@ def draw_tracks(
     """(n, frames, 3) the image, top and left of different windows, each in that many frames one after another."""
     spans = np.concatenate([np.lib.stride_tricks.sliding_window_view(run, frames) for run in runs])
     regions = np.column_stack([np.arange(len(spans)), np.zeros((len(spans), 2), int), images.shapes[spans[:, 0]]])
-    sites = sampling.draw_sites(regions, side, count, rng)
+    sites = draw_sites(regions, side, count, rng)
     tracks = sites[:, None].repeat(frames, axis=1)
     tracks[..., 0] = spans[sites[:, 0]]
     return tracks
@@ -60,7 +57,7 @@ def read_tracks(images: GrayImages, side: int, groups: list[np.ndarray], job: Jo
     """For each group of sites (..., 3), its patches (..., side²)."""
     sites = np.concatenate([group.reshape(-1, 3) for group in groups])
     # On several threads, frames would be asked for out of order, and each step back decodes a whole run again.
-    seen = sampling.observe_sites(images, sites, partial(sampling.cut_patches, side), replace(job, threads=1))
+    seen = images.observe(sites, partial(cut_patches, side), replace(job, threads=1))
     parts = np.split(seen, np.cumsum([group.size // 3 for group in groups])[:-1])
     return [part.reshape(*group.shape[:-1], side * side) for part, group in zip(parts, groups, strict=True)]
 
@@ -81,9 +78,8 @@ def filmed_pairs(images: GrayImages, side: int, settings: WindowSettings, job: J
     rng, count = np.random.default_rng(settings.seed), settings.gray_patches
     split = split_stretches(images, side, 2, settings.gray_images, rng)
     wanted = zip(split, (count, count // HELD_OUT), strict=True)
-    return check_tracks(
-        *read_tracks(images, side, [draw_tracks(images, runs, side, 2, n, rng) for runs, n in wanted], job)
-    )
+    tracks = [draw_tracks(images, runs, side, 2, n, rng) for runs, n in wanted]
+    return check_tracks(*read_tracks(images, side, tracks, job))
 
 
 def drifting_pairs(images: GrayImages, side: int, drift: float, settings: WindowSettings, job: Job) -> SampledWindows:
@@ -103,10 +99,4 @@ def drifting_pairs(images: GrayImages, side: int, drift: float, settings: Window
         patches -= patches[..., :1].copy()
         return patches - patches.mean(axis=2, keepdims=True)
 
-    return sampling.sample_windows(images, room, observe, settings, job)
-
-
-def whitened_tracks(tracks: SampledWindows, dimensions: int, job: Job) -> WhitenedPatches:
-    """Its rows are the patches of one track, and then those of the next."""
-    flat = (each.reshape(-1, each.shape[-1]) for each in (tracks.learning, tracks.held_out))
-    return whiten(SampledWindows(*flat), dimensions, job)
+    return images.sample(room, settings, job, observe)

@@ -1,4 +1,4 @@
-"""What a filter prefers, and how a group of filters answers gratings.
+"""What a filter prefers, and the gratings, bars and edges that test it.
 
 Frequencies are in cycles a pixel. An orientation is that of the stripes, in degrees anticlockwise from level.
 """
@@ -14,6 +14,8 @@ FREQUENCIES = np.linspace(0.02, 0.3, 29)
 WIDE_FREQUENCIES = np.linspace(0.02, 0.5, 49)
 """On to the finest level stripes that pixels hold. Groups learned from photographs answer best above 0.3."""
 ORIENTATIONS = np.arange(0, 180, 3.0)
+BAR_WIDTH = 2
+Offsets = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,3 +104,22 @@ def gabor_pair(group: np.ndarray, frequency: float, orientation: float) -> np.nd
     wave = gratings(side, frequency, orientation)
     wave = envelope * (wave - np.average(wave, weights=envelope))
     return np.stack([wave.real, wave.imag])
+
+
+def rotated_offsets(side: int, degrees: float, centre: tuple[float, float] | None = None) -> Offsets:
+    """(side, side) each pixel's distance from `centre`, or the middle: along a line at that angle, and across it."""
+    row, column = centre or ((side - 1) / 2,) * 2
+    rows, columns = np.indices((side, side))
+    offsets = (columns - column - 1j * (rows - row)) * np.exp(-1j * np.radians(degrees))
+    return offsets.real, offsets.imag
+
+
+def bars(along: np.ndarray, across: np.ndarray, lengths: np.ndarray | float) -> np.ndarray:
+    """(..., height, width) bars of 1 on 0, one for each length, from each pixel's offsets (height, width)."""
+    ends = np.asarray(lengths)[..., None, None] / 2
+    return (ends + 0.5 - np.abs(along)).clip(0, 1) * (BAR_WIDTH / 2 + 0.5 - np.abs(across)).clip(0, 1)
+
+
+def edges(across: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
+    """(..., height, width) steps from −1 to 1, each of which rises over about so many pixels."""
+    return np.tanh(2 * across / np.asarray(widths)[..., None, None])

@@ -1,24 +1,23 @@
 """ICA of complex cells in three frequency bands (Hyvärinen, Gutmann and Hoyer 2005)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import ClassVar
 
 import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
-from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.figures.stimuli import ellipses
-from compfeat_core.gray.inputs.complex_cells import ComplexCells
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.models.cells import CellFit, CellPresenter, CellSettings
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
-from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.models.cells import NO_DENSITY, CellFit, CellSettings, ComplexCells, ellipses
+from compfeat_core.gray.models.ica import RotationLearner
+from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.solvers.contrasts import LogCosh
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -45,8 +44,7 @@ class BandFit(CellFit):
     spread: np.ndarray
     """(cells,)."""
 
-    def coefficients(self, seen: np.ndarray) -> np.ndarray:
-        """(n, units) for the cells' responses (n, cells)."""
+    def respond(self, seen: np.ndarray) -> np.ndarray:
         return ((seen - self.mean) / self.spread) @ self.filters.T
 
 
@@ -70,73 +68,64 @@ class BandsStage(GrayStage[CellSettings, BandFit]):
             part -= mean
             part /= spread
         units = len(mean) // len(FREQUENCIES)
-        data, contrast = whiten(sample, units, job, cells.shape), LogCosh(units)
 
-        def as_fit(rotation: np.ndarray) -> BandFit:
-            flat = data.basis(rotation).reshape(units, -1)
-            upright = rotation * np.where(flat.max(axis=1) < -flat.min(axis=1), -1, 1)[:, None]
-            rows = upright[np.argsort(-np.linalg.norm(flat, axis=1))]
-            basis, filters = data.basis(rows), data.filters(rows).reshape(units, -1)
+        def as_fit(filters: np.ndarray, basis: np.ndarray) -> BandFit:
+            """The strongest unit first, and each with its largest weight positive."""
+            flat = basis.reshape(units, -1)
+            signs = np.where(flat.max(axis=1) < -flat.min(axis=1), -1, 1).astype(np.float32)[:, None]
+            order = np.argsort(-np.linalg.norm(flat, axis=1))
+            basis, filters = (signs * flat)[order].reshape(basis.shape), (signs * filters.reshape(units, -1))[order]
             return BandFit(self.model, basis=basis, frequencies=FREQUENCIES, filters=filters, mean=mean, spread=spread)
 
-        start = orthogonal.random_rotation(units, np.random.default_rng(settings.seed))
-        descent = islice(orthogonal.minimize_contrast(start, data.learning, contrast, job), settings.gray_steps + 1)
-        rotation, fit = run_solver("ICA", descent, as_fit, job)
-        job.report("Measuring on held-out patches")
-        measures = {
+        learner = RotationLearner(whiten(sample, units, job, cells.shape), as_fit, settings.seed, job)
+        rotation, fit = learner.learn("ICA", learner.start, LogCosh(units), settings.gray_steps), learner.fit
+        measures = learner.objectives(LogCosh(units), "log_cosh", rotation) | {
             "band_pooling": float(band_pooling(fit).mean()),
             "edge_likeness": job.call(lambda: _median_likeness(fit, best_stimuli(fit))),
             "edge_likeness_cell": job.call(lambda: _median_likeness(fit, _own_stimuli(fit))),
-            "log_cosh": contrast.objective(rotation.astype(np.float32) @ data.held_out.T),
-            "log_cosh_random": contrast.objective(start.astype(np.float32) @ data.held_out.T),
         }
         return fit.finish(measures)
 
 
-class BandsPresenter(CellPresenter[BandFit]):
+class BandsPresenter(PatchUnitPresenter[BandFit]):
     stage = BandsStage()
     help = "ICA of complex cells pools coarse and fine cells at one place and orientation, as a sharp edge drives them."
     limitation = "Every model so far adds its causes up. But a thing hides what is behind it: that takes layers."
     method = "Independent components were learned of complex cells in three frequency bands [@hyvarinen2005]."
+    apart = NO_DENSITY
     trial = TrialFigure("Blur an edge", BandFocus, ("unit",))
 
-    def respond(self, fit: BandFit, seen: np.ndarray) -> np.ndarray:
-        return fit.coefficients(seen)
-
-    def overviews(self, fit: BandFit) -> dict[str, Overview]:
+    def overviews(self, fit: BandFit) -> Iterator[Overview]:
         def units() -> Iterable[np.ndarray]:
-            return map(pictures.strip, 0.5 + 0.5 * ellipses(fit.relative_basis(), SMALL_PITCH))
+            return map(figures.strip, 0.5 + 0.5 * ellipses(fit.relative_basis(), SMALL_PITCH))
 
         caption = (
             "Each strip is one unit's weights on the coarse, middle and fine complex cells: white is positive. Look "
             "for the same line in all three. The strongest units come first, and many of the last are noise."
         )
+        yield figures.tile_overview("units", "Units over three bands", caption, units)
         best = "The patch of a fixed contrast that best drives each unit's cells. One cell alone would prefer stripes."
-        return {
-            "units": pictures.tile_overview("Units over three bands", caption, units),
-            "stimuli": pictures.tile_overview("Best stimuli", best, lambda: pictures.unit_shades(best_stimuli(fit))),
-            "learning": pictures.history_overview(fit.history, "mean log cosh", "Lower is sparser."),
-        }
+        yield figures.tile_overview("stimuli", "Best stimuli", best, lambda: figures.unit_shades(best_stimuli(fit)))
+        yield figures.history_overview(fit.history, "mean log cosh", "Lower is sparser.")
 
     def unit_panes(self, fit: BandFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         best, own = (make(fit, slice(unit, unit + 1))[0] for make in (best_stimuli, _own_stimuli))
         (likeness, edge), (alone, _) = _nearest_edge(fit, unit, best), _nearest_edge(fit, unit, own)
         side = LARGE_PITCH * fit.cells.places
-        shown = tuple(stimuli.enlarge(pictures.signed_shades(each), side) for each in (best, edge, own))
+        shown = tuple(figures.enlarge(figures.signed_shades(each), side) for each in (best, edge, own))
         caption = (
             f"{band_pooling(fit)[unit]:.0%} of its squared weight is in its other bands, at its own orientation. Its "
             f"best stimulus has a cosine of {likeness:.2f} with a step edge, and its strongest cell's has {alone:.2f}."
         )
+        weights = tuple(0.5 + 0.5 * ellipses(fit.relative_basis(unit), LARGE_PITCH))
         return caption, (
-            Tiles(
-                "Its weights", tuple(0.5 + 0.5 * ellipses(fit.relative_basis(unit), LARGE_PITCH)), BAND_NAMES, columns=3
-            ),
+            Tiles("Its weights", weights, BAND_NAMES, columns=3),
             Tiles("What drives it best", shown, ("the unit", "a step edge", "its strongest cell"), columns=3),
         )
 
     def trial_sheet(self, fit: BandFit, request: GrayRequest) -> Sheet:
         cells, unit, widths, at = fit.cells, request.unit, np.arange(1, WIDEST + 1), request.settings.edge_width - 1
-        edges = stimuli.edges(cells.offsets(fit.peaks[unit])[1], widths)
+        edges = tuning.edges(cells.offsets(fit.peaks[unit])[1], widths)
         seen = cells.respond(edges) / fit.spread
         drives = (seen * fit.weights[unit]).reshape(WIDEST, len(BAND_NAMES), -1).sum(axis=2)
         drives /= np.abs(drives.sum(axis=1)).max() + TINY
@@ -146,7 +135,7 @@ class BandsPresenter(CellPresenter[BandFit]):
             *(Series(name, widths, drives[:, band], "dashed", band + 1) for band, name in enumerate(BAND_NAMES)),
             Series("", widths[at, None], whole[at, None], "points"),
         )
-        edge = stimuli.enlarge(0.5 + 0.5 * edges[at], maps.shape[-1])
+        edge = figures.enlarge(0.5 + 0.5 * edges[at], maps.shape[-1])
         panes = (
             Tiles("", (edge, *maps), ("the edge", *BAND_NAMES), columns=4),
             Plot("What each band gives the unit", "blur in pixels", "share of the most", series),
@@ -188,7 +177,7 @@ def _nearest_edge(fit: BandFit, unit: int, stimulus: np.ndarray) -> tuple[float,
     """The cosine with the likest step edge near the unit's strongest cell, in a window around that; and the edge."""
     along, across = fit.cells.offsets(fit.peaks[unit])
     window = np.exp(-(along**2 + across**2) / (2 * EDGE_FADING**2))
-    edges = np.array([stimuli.edges(across - shift, 1) for shift in range(-2, 3)])
+    edges = np.array([tuning.edges(across - shift, 1) for shift in range(-2, 3)])
     faded = window * (edges - np.tensordot(edges, window / window.sum())[:, None, None])
     cosines = np.tensordot(faded, stimulus) / np.linalg.norm(faded, axis=(1, 2))
     best = np.abs(cosines).argmax()

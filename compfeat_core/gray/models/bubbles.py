@@ -1,5 +1,6 @@
 """Bubbles (Hyvärinen, Hurri and Väyrynen 2003): a topographic map whose energies are pooled over time as well."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -7,15 +8,15 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.figures.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
-from compfeat_core.gray.figures import pictures, stimuli
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import films
-from compfeat_core.gray.inputs.complex_cells import rotated_offsets
-from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.sampling import HELD_OUT
-from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.models.rotations import RotationLearner
-from compfeat_core.gray.models.tica import TopographicFit, TopographyPresenter, torus_shape
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.inputs.images import HELD_OUT, GrayImages
+from compfeat_core.gray.inputs.whitening import whiten
+from compfeat_core.gray.measures import dependence, tuning
+from compfeat_core.gray.models.ica import RotationLearner
+from compfeat_core.gray.models.pools import TopographicFit, TopographyPresenter, torus_shape
+from compfeat_core.gray.presenter import GrayRequest, TrialFigure
 from compfeat_core.gray.result import pending_array
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import TemporalEnergy, TorusEnergy
@@ -44,7 +45,7 @@ class BubbleFit(TopographicFit):
 
     def activity(self, patches: np.ndarray) -> np.ndarray:
         """(n, rows, columns) the root of each pool's mean energy, for patches (n, side, side)."""
-        energies = np.square(self.coefficients(patches.reshape(len(patches), -1)))
+        energies = np.square(self.respond(patches.reshape(len(patches), -1)))
         return np.sqrt(energies[:, self.pools].mean(axis=2)).reshape(-1, *self.grid)
 
 
@@ -72,10 +73,7 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
         held_out = films.draw_tracks(images, unseen, side, frames, count // HELD_OUT // 2, rng)
         shuffled = _at_another_time(held_out[:, 0], np.concatenate(seen + unseen), images, rng)
         *tracks, elsewhen = films.read_tracks(images, side, [learning, held_out, shuffled], job)
-        data, lasting = (
-            films.whitened_tracks(films.check_tracks(*tracks), torus.terms, job),
-            TemporalEnergy(torus, frames),
-        )
+        data, lasting = whiten(films.check_tracks(*tracks), torus.terms, job), TemporalEnergy(torus, frames)
         result = partial(BubbleFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
         learner = RotationLearner(data, result, settings.seed, job)
         still, ica = learner.learn_pooled(torus, steps := min(settings.gray_steps, MAX_STEPS))
@@ -88,18 +86,14 @@ class BubblesStage(GrayStage[BubbleSettings, BubbleFit]):
             return float(np.subtract(*magnitude_correlations(first, second, torus)))
 
         own = tracked(rotation)
-        curves = np.array(
-            [magnitude_correlations(own[:, : frames - lag], own[:, lag:], torus) for lag in range(frames)]
-        )
-        measures = {"later_within": float(curves[1, 0]), "later_between": float(curves[1, 1])}
+        curves = [magnitude_correlations(own[:, : frames - lag], own[:, lag:], torus) for lag in range(frames)]
+        measures = {"later_within": curves[1][0], "later_between": curves[1][1]}
         for suffix, responses in ("", own), ("_ica", tracked(ica)), ("_still", tracked(still)):
             measures[f"gain{suffix}"] = gain(responses[:, :-1], responses[:, 1:])
-        measures["gain_shuffled"] = gain(own[:, 0], learner.fit.coefficients(elsewhen))
-        for suffix, rows in ("", rotation), ("_still", still), ("_random", learner.start):
-            measures[f"objective{suffix}"] = lasting.objective(learner.held_out(rows).T)
+        measures["gain_shuffled"] = gain(own[:, 0], learner.fit.respond(elsewhen))
+        measures |= learner.objectives(lasting, "objective", rotation, still=still)
         clip = job.call(lambda: _most_active_clip(images, max(unseen, key=len), learner.fit, rng))
-        fit = replace(learner.fit, clip=clip, lasting=curves.T)
-        return fit.finish(measures)
+        return replace(learner.fit, clip=clip, lasting=np.transpose(curves)).finish(measures)
 
 
 class BubblesPresenter(TopographyPresenter[BubbleFit]):
@@ -113,16 +107,12 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
     )
     trial = TrialFigure("Sweep a bar", SweepFocus)
 
-    def overviews(self, fit: BubbleFit) -> dict[str, Overview]:
-        found = super().overviews(fit)
-        if not fit.finished:
-            return found
-
+    def overviews(self, fit: BubbleFit) -> Iterator[Overview]:
         def playing() -> Animation:
             middle = slice(fit.side, 2 * fit.side)
             corners = fit.side * np.array([(1, 1), (2, 1), (2, 2), (1, 2)])
             window = Outline(PALETTE[1], np.stack([corners, np.roll(corners, 1, axis=0)], axis=1))
-            shown = [Picture("The film", frame, outlines=(window,)) for frame in pictures.stretch_contrast(fit.clip)]
+            shown = [Picture("The film", frame, outlines=(window,)) for frame in figures.stretch_contrast(fit.clip)]
             return _beside_the_map(fit, shown, fit.clip[:, middle, middle])
 
         def lasting() -> list[Plot]:
@@ -134,16 +124,18 @@ class BubblesPresenter(TopographyPresenter[BubbleFit]):
             "The map's activity as a held-out stretch of film passes the window. Look for bright patches that last: "
             "they are streaks in the last picture, which sets each frame's map in one column."
         )
-        return {"basis": found.pop("basis")} | {
-            "activity": Overview("Bubbles", caption, lambda: playing().panes(len(fit.clip) // 2), 3, animation=playing),
-            "lasting": Overview("How long they last", _verdict(fit), lasting),
-            **found,
-        }
+        basis, *others = super().overviews(fit)
+        yield basis
+        if fit.finished:
+            still = len(fit.clip) // 2
+            yield Overview("activity", "Bubbles", caption, lambda: playing().panes(still), 3, animation=playing)
+            yield Overview("lasting", "How long they last", _verdict(fit), lasting)
+        yield from others
 
     def trial_sheet(self, fit: BubbleFit, request: GrayRequest) -> Sheet:
-        along, across = rotated_offsets((fit.side, fit.side), ((fit.side - 1) / 2,) * 2, request.settings.sweep_angle)
+        along, across = tuning.rotated_offsets(fit.side, request.settings.sweep_angle)
         shifts = np.linspace(-0.5, 0.5, SWEEP_FRAMES) * fit.side
-        bars = np.array([stimuli.bars(along, across - shift, 2 * fit.side) for shift in shifts])
+        bars = np.array([tuning.bars(along, across - shift, 2 * fit.side) for shift in shifts])
         moving = _beside_the_map(fit, [Picture("The bar", bar) for bar in bars], bars)
         caption = (
             "A bar crosses the window. Each filter sees it for a moment, and its pool for longer, so a patch of the "

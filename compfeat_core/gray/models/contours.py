@@ -1,5 +1,6 @@
 """Contour coding (Hoyer and Hyvärinen 2002): a non-negative sparse code of the responses of complex cells."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -7,13 +8,13 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
-from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.figures.stimuli import ellipses
-from compfeat_core.gray.inputs.complex_cells import ComplexCells
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.models.cells import CellFit, CellPresenter, CellSettings
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.models.cells import NO_DENSITY, CellFit, CellSettings, ComplexCells, ellipses
+from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline import setting
@@ -43,6 +44,9 @@ class ContourFit(CellFit):
     @property
     def lasso(self) -> Lasso:
         return Lasso(self.weights, PENALTY, nonnegative=True)
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return self.lasso.encode(seen / self.scale, TOLERANCE)
 
 
 class ContoursStage(GrayStage[CellSettings, ContourFit]):
@@ -77,32 +81,27 @@ class ContoursStage(GrayStage[CellSettings, ContourFit]):
         return fit.finish(_measures(fit, sample.held_out[:MAX_MEASURED_PATCHES] / scale, rng, job))
 
 
-class ContoursPresenter(CellPresenter[ContourFit]):
+class ContoursPresenter(PatchUnitPresenter[ContourFit]):
     stage = ContoursStage()
     help = "A sparse code of complex cells finds cells that lie in a line, and so can complete a broken contour."
     limitation = "Its cells have one frequency, and a sharp edge has all. The next model pools across frequencies."
     method = (
         "A non-negative sparse code was learned of complex cells at {cell_places}×{cell_places} places [@hoyer2002]."
     )
+    apart = NO_DENSITY
     trial = TrialFigure("Break a contour", ContourFocus, ("unit",))
     probe_size = 8000
     response_title = "Its coefficient"
 
-    def respond(self, fit: ContourFit, seen: np.ndarray) -> np.ndarray:
-        return fit.lasso.encode(seen / fit.scale, TOLERANCE)
-
-    def overviews(self, fit: ContourFit) -> dict[str, Overview]:
+    def overviews(self, fit: ContourFit) -> Iterator[Overview]:
         caption = (
             "Each ellipse is a complex cell, as bright as the unit's weight on it. Look for ellipses that lie end to "
             "end: contours, short and long. Nothing told the model which cells are neighbours."
         )
+        shades = fit.relative_basis()[:, 0]
+        yield figures.tile_overview("units", "Contour units", caption, lambda: ellipses(shades, SMALL_PITCH))
         cost = "Squared error and penalty, on each batch before the units learn from it."
-        return {
-            "units": pictures.tile_overview(
-                "Contour units", caption, lambda: ellipses(fit.relative_basis()[:, 0], SMALL_PITCH)
-            ),
-            "learning": pictures.history_overview(fit.history, "mean cost of a patch", cost, "batch"),
-        }
+        yield figures.history_overview(fit.history, "mean cost of a patch", cost, "batch")
 
     def unit_panes(self, fit: ContourFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption = (
@@ -110,16 +109,19 @@ class ContoursPresenter(CellPresenter[ContourFit]):
             "over. Alone, with no rivals, the unit would go on answering."
         )
         tiles = Tiles("The unit", (ellipses(fit.relative_basis(unit)[0], LARGE_PITCH),), columns=1)
-        return caption, (tiles, _length_plot(fit, unit))
+        lengths = np.arange(1, LONGEST + 1)
+        seen = _bars(fit, unit, lengths)[1]
+        together, alone = fit.lasso.encode(seen)[:, unit], _alone(fit, unit, seen)
+        series = Series("among the others", lengths, together), Series("alone", lengths, alone, "dashed", None)
+        return caption, (tiles, Plot("A bar through its strongest cell", "length in pixels", "coefficient", series))
 
     def trial_sheet(self, fit: ContourFit, request: GrayRequest) -> Sheet:
         peak, cells, tried = fit.peaks[request.unit], fit.cells, request.settings
         bar, seen = (each[0] for each in _bars(fit, request.unit, np.array([tried.contour_length]), tried.contour_gap))
         codes = fit.lasso.encode(seen[None])[0]
         predicted, line = codes @ fit.weights, cells.line(peak)
-        maps = ellipses(
-            (np.array([seen, predicted]) / BAR_STRENGTH).clip(0, 1).reshape(2, *cells.shape[1:]), LARGE_PITCH
-        )
+        shades = (np.array([seen, predicted]) / BAR_STRENGTH).clip(0, 1)
+        maps = ellipses(shades.reshape(2, *cells.shape[1:]), LARGE_PITCH)
         places = np.arange(len(line)) - line.tolist().index(peak)
         series = (
             Series("from the image", places, seen[line], colour=None),
@@ -127,7 +129,7 @@ class ContoursPresenter(CellPresenter[ContourFit]):
         )
         limits = (places[0] - 0.5, places[-1] + 0.5, 0, 1.15 * BAR_STRENGTH)
         panes = (
-            Tiles("", (stimuli.enlarge(bar, maps.shape[-1]), *maps), ("the bar", "its cells", "from above"), columns=3),
+            Tiles("", (figures.enlarge(bar, maps.shape[-1]), *maps), ("the bar", "its cells", "from above"), columns=3),
             Plot("The cells along the bar", "places from the gap", "response", series, extent=limits),
         )
         caption = (
@@ -147,9 +149,8 @@ def _measures(fit: ContourFit, held_out: np.ndarray, rng: np.random.Generator, j
     for weights, peak in zip(fit.weights, fit.peaks, strict=True):
         along, across = (weights[cells.line(peak, across=each, reach=1)] for each in (False, True))
         length = np.sum(weights[cells.line(peak)] >= weights[peak] / 2)
-        rows.append(
-            [along.sum() - weights[peak], len(along) - 1, across.sum() - weights[peak], len(across) - 1, length]
-        )
+        own = weights[peak]
+        rows.append([along.sum() - own, len(along) - 1, across.sum() - own, len(across) - 1, length])
     collinear, ends, parallel, sides, length = np.average(rows, axis=0, weights=use).tolist()
     shuffled = replace(fit.lasso, atoms=rng.permuted(fit.weights, axis=1))
     return _end_stopped(fit, job) | {
@@ -168,17 +169,16 @@ def _completion(fit: ContourFit, *, across: bool) -> float:
     gaps = numbers.reshape(cells.shape)[..., 1:-1, 1:-1].ravel()
     seen = np.array([np.isin(numbers, cells.line(int(gap), across=across)) & (numbers != gap) for gap in gaps])
     predicted = fit.lasso.encode(BAR_STRENGTH * seen.astype(np.float32)) @ fit.weights
-    return float(
-        predicted[np.arange(len(gaps)), gaps].sum() / (np.sum(predicted.sum(1, where=seen) / seen.sum(1)) + TINY)
-    )
+    active = np.sum(predicted.sum(axis=1, where=seen) / seen.sum(axis=1))
+    return float(predicted[np.arange(len(gaps)), gaps].sum() / (active + TINY))
 
 
 def _bars(fit: ContourFit, unit: int, lengths: np.ndarray, gap: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """Bars (lengths, side, side) that are centred on the unit's strongest cell, and the cells' responses to them."""
     peak = fit.peaks[unit]
     offsets = fit.cells.offsets(peak)
-    bars = (stimuli.bars(*offsets, lengths) - (stimuli.bars(*offsets, gap) if gap else 0)).clip(0)
-    whole = fit.cells.respond(stimuli.bars(*offsets, LONGEST)[None])[0, peak]
+    bars = (tuning.bars(*offsets, lengths) - (tuning.bars(*offsets, gap) if gap else 0)).clip(0)
+    whole = fit.cells.respond(tuning.bars(*offsets, LONGEST)[None])[0, peak]
     return bars, fit.cells.respond(bars) * (BAR_STRENGTH / whole)
 
 
@@ -200,11 +200,3 @@ def _end_stopped(fit: ContourFit, job: Job) -> dict[str, float]:
 
 def _codes(lasso: Lasso, data: np.ndarray, job: Job) -> np.ndarray:
     return np.concatenate(list(job.map(lambda block: lasso.encode(data[block], TOLERANCE), blocks(len(data), BLOCK))))
-
-
-def _length_plot(fit: ContourFit, unit: int) -> Plot:
-    lengths = np.arange(1, LONGEST + 1)
-    seen = _bars(fit, unit, lengths)[1]
-    together, alone = fit.lasso.encode(seen)[:, unit], _alone(fit, unit, seen)
-    series = Series("among the others", lengths, together), Series("alone", lengths, alone, "dashed", None)
-    return Plot("A bar through its strongest cell", "length in pixels", "coefficient", series)

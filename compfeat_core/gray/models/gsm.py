@@ -1,24 +1,28 @@
-"""Gaussian scale mixtures (Wainwright, Simoncelli and Willsky 2001): one hidden scale for a wavelet neighbourhood."""
+"""Gaussian scale mixtures (Wainwright, Simoncelli and Willsky 2001): one hidden scale for a wavelet neighbourhood.
+
+The most likely β is below 1 for most photographs, and then var(v₂ | v₁) = (β + v₁²)/(β − 1) does not exist. So a
+(child, parent) pair is drawn with two fits: the `best`, and the best with a `finite` variance. `moment` (2, 2) is the
+pair's covariance in the data.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Sheet
-from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.figures.student_curves import FINITE_BETA, LIMIT, densities, pair_student, spreads
+from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import pyramid
-from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.images import GrayImages, SampledWindows
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
-from compfeat_core.gray.inputs.sampling import SampledWindows, sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.models.wavelets import BandPresenter, WaveletSettings, usable_scales
-from compfeat_core.gray.presenter import GrayRequest, Overview
-from compfeat_core.gray.result import PatchFit, pending_array
+from compfeat_core.gray.models.wavelets import BandPresenter, PyramidFit, WaveletSettings, usable_scales
+from compfeat_core.gray.presenter import GrayRequest
+from compfeat_core.gray.result import pending_array
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import StudentT
@@ -27,6 +31,10 @@ from compfeat_core.runtime.job import Job, blocks
 
 CENTRE, PARENT = 4, 9
 """Places in a neighbourhood: 3×3 coefficients row by row, and then the parent."""
+FINITE_BETA = 2.5
+LIMIT = f"The most likely β gives too wide a variance, or none, so that curve is from a fit with β ≥ {FINITE_BETA}."
+MAX_PAIR_WINDOWS = 10_000
+BEST_COLOUR, FINITE_COLOUR = 2, 3
 
 
 class ScaleMixtureSettings(StepSettings, WaveletSettings):
@@ -34,7 +42,7 @@ class ScaleMixtureSettings(StepSettings, WaveletSettings):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ScaleMixtureFit(PatchFit):
+class ScaleMixtureFit(PyramidFit):
     beta: np.ndarray = pending_array()
     """(bands,) each Student-t's degrees of freedom."""
     scatter: np.ndarray = pending_array()
@@ -69,8 +77,7 @@ class ScaleMixtureStage(GrayStage[ScaleMixtureSettings, ScaleMixtureFit]):
         scales = usable_scales(images, settings)
         fit = ScaleMixtureFit(self.model, basis=pyramid.band_filters(scales))
         job.on_partial(fit)
-        observe = partial(pyramid.in_tiles, _observe, scales)
-        sample = sample_windows(images, fit.side, observe, settings, job)
+        sample = images.sample(fit.side, settings, job, partial(pyramid.in_tiles, _observe, scales))
         fit = _fit_bands(_with_pairs(fit, sample, job), sample, settings.gray_steps, job)
         return fit.finish(_measures(fit, sample, job))
 
@@ -83,13 +90,14 @@ class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
         "A Student-t was fitted by EM to each wavelet coefficient with its neighbours and its parent [@wainwright2001]."
     )
 
-    def overviews(self, fit: ScaleMixtureFit) -> dict[str, Overview]:
+    def overviews(self, fit: ScaleMixtureFit) -> Iterator[Overview]:
         caption = (
             "A Student-t, fitted to each coefficient with its eight neighbours and its parent. Look for its curves to "
             "follow the images' sharp peak, where a Gaussian cannot, and to widen as the bow-tie does."
         )
         if not len(fit.beta):
-            return {"bands": Overview("The scale mixture", caption, lambda: [self.band_tiles(fit)])}
+            yield Overview("bands", "The scale mixture", caption, lambda: [self.band_tiles(fit)])
+            return
         if fit.beta.min() < FINITE_BETA:
             caption += f" {LIMIT}"
 
@@ -99,14 +107,12 @@ class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
         def first(band: int) -> list[Pane]:
             return [self.band_tiles(fit), *_band_plots(fit, band)]
 
-        return {
-            "bands": Overview("The scale mixture", caption, first, 3, follows=True),
-            "bowties": Overview("Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE),
-            "learning": pictures.history_overview(fit.history, "bits saved on a coefficient", "EM, from a Gaussian."),
-        }
+        yield Overview("bands", "The scale mixture", caption, first, 3, follows=True)
+        yield Overview("bowties", "Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE)
+        yield figures.history_overview(fit.history, "bits saved on a coefficient", "EM, from a Gaussian.")
 
     def unit_panes(self, fit: ScaleMixtureFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        tiles = pictures.weight_tiles("Its filter", fit.basis[unit, None])
+        tiles = figures.weight_tiles("Its filter", fit.basis[unit, None])
         if not len(fit.beta):
             return "This band is not fitted yet.", (tiles,)
         caption = (
@@ -129,21 +135,22 @@ class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
         key = ColourScale("log₂ σ", float(octaves.min()), float(octaves.max()), "magma")
         deviations = scales * np.sqrt(fit.scatter[unit, CENTRE, CENTRE])
         return (
-            pictures.response_picture(self.response_title, band),
+            figures.response_picture(self.response_title, band),
             Picture("The local scale", octaves, key),
-            pictures.response_picture("The response over the scale", band / deviations, "standard deviations"),
+            figures.response_picture("The response over the scale", band / deviations, "standard deviations"),
         )
 
     def pair_sheet(self, fit: ScaleMixtureFit, request: GrayRequest) -> Sheet:
-        names, responses = self.pair_responses(fit, request)
         if request.unit == request.second_unit:
-            return pictures.pair_sheet(names, responses)
-        pair = responses[:, ::-1]
+            return super().pair_sheet(fit, request)
+        units = [request.unit, request.second_unit]
+        responses = self.probe(fit, request.images, request.job)[1][:, units]
+        names, pair = list(map(pyramid.band_name, units)), responses[:, ::-1]
         best, finite = request.job.map(partial(pair_student, pair), (student.BETA_RANGE[0], FINITE_BETA))
         fits = best, finite, student.covariance(pair)
         note = f"The curves are Student-t fits to this pair. {LIMIT if best.beta < FINITE_BETA else ''}"
         slope = dependence.typical_slope(*pair.T)
-        return pictures.pair_sheet(names, responses, note, densities(*fits), spreads(*fits, slope))
+        return figures.pair_sheet(names, responses, note, densities(*fits), spreads(*fits, slope))
 
 
 def _neighbourhoods(
@@ -188,13 +195,10 @@ def _fit_bands(fit: ScaleMixtureFit, sample: SampledWindows, steps: int, job: Jo
     runs = [student.fit_student(values, steps) for values in bands]
 
     def together() -> Iterator[tuple[list[StudentT], float]]:
-        states = list(job.map(next, runs))
-        while True:
-            yield [each for each, _ in states], _bits(np.mean([likelihood for _, likelihood in states]) - gaussian)
-            following = list(job.map(lambda run: next(run, None), runs))
-            if not any(following):
-                return
+        states: list[Any] = [None] * len(runs)
+        while any(following := list(job.map(lambda run: next(run, None), runs))):
             states = [new or old for new, old in zip(following, states, strict=True)]
+            yield [each for each, _ in states], _bits(np.mean([likelihood for _, likelihood in states]) - gaussian)
 
     def as_fit(students: list[StudentT]) -> ScaleMixtureFit:
         return replace(fit, beta=np.array([t.beta for t in students]), scatter=np.array([t.scatter for t in students]))
@@ -235,7 +239,58 @@ def _band_plots(fit: ScaleMixtureFit, band: int) -> tuple[Plot, Plot]:
     name, moment = pyramid.band_name(band), fit.covariance[band]
     best = _student(fit, band).part([CENTRE, PARENT])
     finite = StudentT(float(fit.finite_beta[band]), fit.finite_scatter[band])
-    seen = pictures.density_series("the images", fit.marginals[band])
+    seen = figures.density_series("the images", fit.marginals[band])
     widths = spreads(best, finite, moment, *fit.slopes[band : band + 1])
-    marginal = pictures.marginal_plot(name, seen, *densities(best, finite, moment))
-    return marginal, pictures.bowtie_plot(name, fit.bowties[band], "parent", "child", widths)
+    marginal = figures.marginal_plot(name, seen, *densities(best, finite, moment))
+    return marginal, figures.bowtie_plot(name, fit.bowties[band], "parent", "child", widths)
+
+
+def pair_student(pair: np.ndarray, min_beta: float = student.BETA_RANGE[0]) -> StudentT:
+    """The most likely Student-t with at least this β, for `pair` (n, 2)."""
+    *_, (fitted, _) = student.fit_student(pair[:MAX_PAIR_WINDOWS], 50, min_beta)
+    return fitted
+
+
+def densities(best: StudentT, finite: StudentT, moment: np.ndarray) -> tuple[Series, ...]:
+    """The child's marginal density under the best fit, and under the finite one if that differs."""
+    values, deviation = dependence.centres(dependence.MARGINAL_EDGES), np.sqrt(moment[0, 0])
+
+    def curve(pair: StudentT, colour: int) -> Series:
+        density = deviation * np.exp(pair.part([0]).log_density(deviation * values[:, None]))
+        return Series(f"Student-t, β = {pair.beta:.2g}", values[density > 1e-6], density[density > 1e-6], colour=colour)
+
+    return (curve(best, BEST_COLOUR), curve(finite, FINITE_COLOUR))[: 1 + (best.beta < FINITE_BETA)]
+
+
+def spreads(best: StudentT, finite: StudentT, moment: np.ndarray, slope: float | None = None) -> tuple[Series, ...]:
+    """Given the parent: the child's quartiles under the best fit, and its standard deviation under the finite one.
+
+    `slope` is what the bow-tie had taken out, if not that of least squares.
+    """
+    from scipy.special import stdtrit
+
+    given = np.linspace(dependence.BOWTIE_EDGES[0], dependence.BOWTIE_EDGES[-1], 121)
+    parent = given * np.sqrt(moment[1, 1])
+
+    def curves(label: str, pair: StudentT, widths: np.ndarray, colour: int) -> tuple[Series, Series]:
+        middle = parent * (_slope(pair.scatter) - (_slope(moment) if slope is None else slope))
+        low, high = ((middle + sign * widths * _rest(pair.scatter)) / _rest(moment) for sign in (-1, 1))
+        label = f"{label}, β = {pair.beta:.2g}"
+        return Series(label, given, high, colour=colour), Series("", given, low, colour=colour)
+
+    # Given one coordinate, the other is a Student-t with one more degree of freedom.
+    quartile = stdtrit(best.beta + 1, 0.75) * np.sqrt((best.beta + parent**2 / best.scatter[1, 1]) / (best.beta + 1))
+    deviation = np.sqrt(student.conditional_variance(finite.beta, parent / np.sqrt(finite.scatter[1, 1])))
+    return (
+        *curves("± √var(v₂ | v₁)", finite, deviation, FINITE_COLOUR),
+        *curves("quartiles", best, quartile, BEST_COLOUR),
+    )
+
+
+def _slope(matrix: np.ndarray) -> float:
+    return float(matrix[0, 1] / matrix[1, 1])
+
+
+def _rest(matrix: np.ndarray) -> float:
+    """The child's spread once the parent is regressed out."""
+    return float(np.sqrt(np.linalg.det(matrix) / matrix[1, 1]))

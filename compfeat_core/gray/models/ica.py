@@ -1,21 +1,96 @@
-"""Independent component analysis: the rotation of whitened patches with the sparsest responses."""
+"""Independent component analysis, the sparsest rotation of whitened patches; and what the models built on it share."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import ClassVar
+from itertools import islice
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from compfeat_core.gray.figures import pictures
+from compfeat_core.figures.sheets import Pane, Picture
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import whitened_patches
-from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.models.rotations import FilterPresenter, RotationLearner
-from compfeat_core.gray.presenter import Overview
-from compfeat_core.gray.result import FilterFit
+from compfeat_core.gray.inputs.whitening import WhitenedPatches, whitened_patches
+from compfeat_core.gray.measures import dependence, tuning
+from compfeat_core.gray.presenter import PatchUnitPresenter
+from compfeat_core.gray.result import FilterFit, Fit
 from compfeat_core.gray.settings import WhitenedSettings
-from compfeat_core.gray.solvers.contrasts import LogCosh
-from compfeat_core.gray.stage import Effect, GrayStage, with_suffix
+from compfeat_core.gray.solvers import orthogonal
+from compfeat_core.gray.solvers.contrasts import ContrastFunction, LogCosh, PooledEnergy, arrange
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_controls
+from compfeat_core.pipeline import Data
 from compfeat_core.runtime.job import Job
+
+STARTING_STEPS = 20
+"""Of ICA, when it is only the start of another model."""
+
+
+Filtered = TypeVar("Filtered", bound=FilterFit)
+
+
+class RotationLearner(Generic[Fit]):
+    """Learns rotations for one fit. `result` makes that from the keywords `filters` and `basis`."""
+
+    fit: Fit
+    """Of the rotation that was learned last."""
+
+    def __init__(self, data: WhitenedPatches, result: Callable[..., Fit], seed: int, job: Job) -> None:
+        self.data, self.result, self.job = data, result, job
+        self.rng = np.random.default_rng(seed)
+        self.start = orthogonal.random_rotation(len(data.whitening), self.rng)
+
+    def learn(self, task: str, start: np.ndarray, contrast: ContrastFunction, steps: int) -> np.ndarray:
+        """The rotation (units, units) that minimizes the contrast, within so many steps from `start`."""
+
+        def as_fit(rotation: np.ndarray) -> Fit:
+            return self.result(filters=self.data.filters(rotation), basis=self.data.basis(rotation))
+
+        descent = islice(orthogonal.minimize_contrast(start, self.data.learning, contrast, self.job), steps + 1)
+        rotation, self.fit = run_solver(task, descent, as_fit, self.job)
+        return rotation
+
+    def starting_ica(self, steps: int) -> np.ndarray:
+        """The rotation (units, units) of a short ICA, for another model to start from."""
+        return self.learn("Starting with ICA", self.start, LogCosh(len(self.start)), min(STARTING_STEPS, steps))
+
+    def learn_pooled(self, contrast: PooledEnergy, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rotation, and the plain ICA that it began from. From a random start, pooled energy stalls."""
+        ica = self.starting_ica(steps)
+        affinity = self.job.call(lambda: dependence.affinities(self.data.learning @ ica.T.astype(np.float32)))
+        order = arrange(affinity, contrast.overlap, self.rng, self.job)
+        return self.learn("Pooling", ica[order], contrast, steps), ica
+
+    def held_out(self, rotation: np.ndarray) -> np.ndarray:
+        """(n, units) responses."""
+        self.job.report("Measuring on held-out patches")
+        return self.data.held_out @ rotation.T.astype(np.float32)
+
+    def objectives(self, contrast: ContrastFunction, name: str, own: np.ndarray, **controls: np.ndarray) -> Data:
+        """The contrast's held-out objective, as the measure `name`: of a rotation, of `controls` and of the start."""
+        controls["random"] = self.start
+        return with_controls(lambda rows: {name: contrast.objective(self.held_out(rows).T)}, own, **controls)
+
+    def tuning_properties(self, rotation: np.ndarray) -> tuning.TuningProperties:
+        """What the rotation's filters prefer."""
+        self.job.check()
+        return tuning.tuning_properties(self.data.filters(rotation), self.data.basis(rotation))
+
+
+class FilterPresenter(PatchUnitPresenter[Filtered]):
+    """A model of linear filters, by default one to a unit."""
+
+    def response_panes(self, fit: Filtered, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        return (figures.response_picture(self.response_title, filter_image(gray, fit.filters[unit])),)
+
+    def unit_panes(self, fit: Filtered, unit: int) -> tuple[str, tuple[Pane, ...]]:
+        weights = np.stack([fit.basis[unit], fit.filters[unit]])
+        tuned = tuning.tuning_properties(weights[1:], weights[:1])
+        caption = (
+            f"It prefers stripes at {tuned.orientation[0]:.0f}° and {tuned.frequency[0]:.2f} cycles a pixel. "
+            "The basis function is what the unit adds to a patch; the filter finds how much of it is there."
+        )
+        return caption, (figures.weight_tiles("The unit", weights, ("basis function", "filter")),)
 
 
 class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
@@ -36,8 +111,18 @@ class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
         data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
         learner = RotationLearner(data, partial(FilterFit, self.model), settings.seed, job)
         rotation = learner.learn("ICA", learner.start, LogCosh(dimensions), settings.gray_steps)
-        learned, control = _measures(learner, rotation), _measures(learner, learner.start)
-        return learner.fit.finish(learned | with_suffix(control, "_random"))
+
+        def measure(rows: np.ndarray) -> dict[str, float]:
+            responses, tuned = learner.held_out(rows), learner.tuning_properties(rows)
+            return {
+                "log_cosh": LogCosh(dimensions).objective(responses.T),
+                "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(responses))),
+                "energy_correlation": dependence.mean_over_pairs(dependence.energy_correlations(responses)),
+                "spread": float(np.median(tuned.spread)),
+                "orientation_selectivity": float(np.median(tuned.selectivity)),
+            }
+
+        return learner.fit.finish(with_controls(measure, rotation, random=learner.start))
 
 
 class IcaPresenter(FilterPresenter[FilterFit]):
@@ -49,22 +134,15 @@ class IcaPresenter(FilterPresenter[FilterFit]):
         "[@bell1997]."
     )
 
-    def overviews(self, fit: FilterFit) -> dict[str, Overview]:
-        filters = "Each measures how much of its basis function a patch holds."
-        learning = "Lower is sparser; a Gaussian has 0.375."
-        return {
-            "basis": pictures.unit_overview("Basis functions", "Each patch is a sum of these.", fit.basis),
-            "filters": pictures.unit_overview("Filters", filters, fit.filters),
-            "learning": pictures.history_overview(fit.history, "mean log cosh", learning),
-        }
+    def overviews(self, fit: FilterFit) -> Iterator[Overview]:
+        yield figures.unit_overview("basis", "Basis functions", "Each patch is a sum of these.", fit.basis)
+        caption = "Each measures how much of its basis function a patch holds."
+        yield figures.unit_overview("filters", "Filters", caption, fit.filters)
+        yield figures.history_overview(fit.history, "mean log cosh", "Lower is sparser; a Gaussian has 0.375.")
 
 
-def _measures(learner: RotationLearner, rotation: np.ndarray) -> dict[str, float]:
-    responses, tuned = learner.held_out(rotation), learner.tuning_properties(rotation)
-    return {
-        "log_cosh": LogCosh(len(rotation)).objective(responses.T),
-        "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(responses))),
-        "energy_correlation": dependence.mean_over_pairs(dependence.energy_correlations(responses)),
-        "spread": float(np.median(tuned.spread)),
-        "orientation_selectivity": float(np.median(tuned.selectivity)),
-    }
+def filter_image(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """(..., height, width) responses of zero-sum `filters` (..., side, side), centred on each pixel."""
+    padded = np.pad(gray - gray.mean(), filters.shape[-1] // 2, "symmetric")
+    spectrum = np.fft.rfft2(padded) * np.fft.rfft2(filters, padded.shape).conj()
+    return np.fft.irfft2(spectrum, padded.shape)[..., : len(gray), : gray.shape[1]]

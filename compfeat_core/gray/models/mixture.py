@@ -8,15 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Tiles
-from compfeat_core.gray.figures import pictures
-from compfeat_core.gray.inputs.haar import BITS, HAAR, SIDE, WHITE, sample_haar_patches
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.inputs.whitening import BITS, HAAR, SIDE, WHITE, sample_haar_patches
+from compfeat_core.gray.presenter import PatchUnitPresenter
 from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import student
-from compfeat_core.gray.solvers.densities import MixtureDensity
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture, fit_mixture, posterior
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline import setting
@@ -42,19 +41,20 @@ class GaussianMixtureFit(PatchFit):
     """(components, 64, 64) of the pixels of a patch less its mean, in gray levels of 255."""
 
     @cached_property
-    def density(self) -> MixtureDensity:
+    def density(self) -> GaussianMixture:
         """Over a patch's Haar coefficients."""
-        return MixtureDensity(self.weights, HAAR @ self.covariances @ HAAR.T)
+        return GaussianMixture(self.weights, HAAR @ self.covariances @ HAAR.T)
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return posterior(self.density.log_joint(WHITE * seen @ HAAR.T))[0]
 
 
 def learn_mixture(
     values: np.ndarray, settings: GaussianMixtureSettings, job: Job
 ) -> Iterator[tuple[GaussianMixture, float]]:
     """Each step of EM on `values` (n, 63), with its bits for each dimension."""
-    count, steps = (
-        min(settings.gray_components, len(values) // PATCHES_PER_COMPONENT),
-        min(settings.gray_steps, MAX_STEPS),
-    )
+    count = min(settings.gray_components, len(values) // PATCHES_PER_COMPONENT)
+    steps = min(settings.gray_steps, MAX_STEPS)
     for mixture, nats in fit_mixture(values, max(count, 2), steps, np.random.default_rng(settings.seed), job):
         yield mixture, nats * BITS
 
@@ -93,28 +93,23 @@ class GaussianMixturePresenter(PatchUnitPresenter[GaussianMixtureFit]):
     method = "A mixture of Gaussians was fitted by EM to patches of 8×8 pixels [@zoran2011]."
     unit_noun, pairs, response_title = "Component", False, "Its probability"
 
-    def overviews(self, fit: GaussianMixtureFit) -> dict[str, Overview]:
+    def overviews(self, fit: GaussianMixtureFit) -> Iterator[Overview]:
         def components() -> list[Tiles]:
             shares = [f"{weight:.1%}" for weight in fit.weights]
-            return [pictures.unit_tiles("", pictures.unit_shades(fit.basis[:, : SHOWN // 2]), shares, 3)]
+            return [figures.unit_tiles("", figures.unit_shades(fit.basis[:, : SHOWN // 2]), shares, 3)]
 
         caption = (
             "Each strip shows the four ways in which one component's patches vary most, over its share of the "
             "patches. Look for strips of one orientation: edges. The faintest components come last."
         )
-        return {
-            "components": Overview("Components", caption, components),
-            "learning": pictures.history_overview(fit.history, "bits a dimension", "EM, on its own patches."),
-        }
+        yield Overview("components", "Components", caption, components)
+        yield figures.history_overview(fit.history, "bits a dimension", "EM, on its own patches.")
 
     def unit_panes(self, fit: GaussianMixtureFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         own = GaussianMixture(np.ones(1), fit.density.covariances[[unit]])
         samples = (own.sample(SHOWN, np.random.default_rng(0)) @ HAAR).reshape(-1, SIDE, SIDE)
         contrast = fit.covariances[unit].diagonal().mean() ** 0.5
         return f"It holds {fit.weights[unit]:.1%} of the patches, whose pixels vary by {contrast:.1f} gray levels.", (
-            pictures.weight_tiles("Its principal axes", fit.basis[unit]),
-            pictures.weight_tiles("Patches drawn from it", samples),
+            figures.weight_tiles("Its principal axes", fit.basis[unit]),
+            figures.weight_tiles("Patches drawn from it", samples),
         )
-
-    def respond(self, fit: GaussianMixtureFit, seen: np.ndarray) -> np.ndarray:
-        return posterior(fit.density.log_joint(WHITE * seen @ HAAR.T))[0]

@@ -1,20 +1,21 @@
 """Predictive coding (Rao and Ballard 1999): a second level predicts three modules, and they pass on only its errors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
-from compfeat_core.gray.figures import pictures, stimuli
-from compfeat_core.gray.inputs.complex_cells import rotated_offsets
-from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.modules import MARGIN, MODULES, ModuleLayout
-from compfeat_core.gray.inputs.sampling import sample_windows
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
+from compfeat_core.gray.inputs.images import GrayImages, cut_patches
 from compfeat_core.gray.inputs.whitening import second_moment
+from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import PredictiveNetwork, learn_network, random_network
@@ -23,10 +24,65 @@ from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
 
+MODULES, MARGIN, CUTOFF = 3, 4, 0.4
+"""The whitening filter reaches MARGIN pixels, and rolls off at CUTOFF cycles a pixel."""
 INPUT_POWER = 100
 """The mean square to which inputs are scaled, against a noise variance of 1."""
 LONGEST, SHOWN_PATTERNS, ZOOM = 40, 24, 5
 CURVES = "with feedback", "without feedback", "untrained", "trained on white noise"
+
+
+@dataclass(frozen=True)
+class ModuleLayout:
+    """Three overlapping modules in a row, whose inputs are cut from a whitened image."""
+
+    height: int
+    """The side of one module."""
+
+    @property
+    def shift(self) -> int:
+        """From one module to the next: 5 for 16, as in the paper."""
+        return round(self.height * 5 / 16)
+
+    @property
+    def width(self) -> int:
+        return self.height + (MODULES - 1) * self.shift
+
+    @property
+    def side(self) -> int:
+        """Of the square window whose middle they see."""
+        return self.width + 2 * MARGIN
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """(modules × height²) for each input, its place in the flat field (height, width)."""
+        field = np.arange(self.height * self.width).reshape(self.height, self.width)
+        return np.concatenate([field[:, k * self.shift :][:, : self.height].ravel() for k in range(MODULES)])
+
+    def field(self, windows: np.ndarray) -> np.ndarray:
+        """(n, height × width) whitened, for windows (n, side²) or (n, side, side)."""
+        return windows.reshape(len(windows), -1).astype(np.float32) @ self._whitening
+
+    def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.field(cut_patches(self.side, gray, rows, columns))
+
+    def join(self, inputs: np.ndarray) -> np.ndarray:
+        """(n, height, width) fields from inputs (n, modules × height²): the mean, where modules overlap."""
+        placing = np.eye(self.height * self.width)[self.pixels]
+        return (inputs @ placing / placing.sum(axis=0)).reshape(-1, self.height, self.width)
+
+    @property
+    @cache  # noqa: B019 (equal layouts share it, and there are few)
+    def _whitening(self) -> np.ndarray:
+        """(side², height × width) Olshausen and Field's filter, f·exp(−(f/f₀)⁴), at each pixel of the field."""
+        reach, frequencies = 2 * MARGIN + 1, np.hypot(np.fft.fftfreq(64)[:, None], np.fft.fftfreq(64))
+        kernel = np.fft.ifft2(frequencies * np.exp(-((frequencies / CUTOFF) ** 4))).real
+        kernel = np.roll(kernel, MARGIN, (0, 1))[:reach, :reach].ravel()
+        under = sliding_window_view(np.arange(self.side**2).reshape(self.side, -1), (reach, reach))
+        under = under[self.shift : self.shift + self.height].reshape(-1, reach**2)
+        matrix = np.zeros((len(under), self.side**2), np.float32)
+        np.put_along_axis(matrix, under, kernel - kernel.mean(), axis=1)
+        return matrix.T
 
 
 class PredictiveSettings(StepSettings, WindowSettings):
@@ -67,11 +123,11 @@ class PredictiveFit(PatchFit):
     def errors(self, fields: np.ndarray, *, feedback: bool = True) -> np.ndarray:
         """(n, units) the middle module's responses less their prediction, for whitened fields (n, pixels)."""
         units = len(self.basis)
-        return (
-            self.gain
-            * fields[:, self.modules.pixels]
-            @ self.network.steady_state(feedback=feedback)[1][:, units:-units]
-        )
+        middle = self.network.steady_state(feedback=feedback)[1][:, units:-units]
+        return self.gain * fields[:, self.modules.pixels] @ middle
+
+    def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.errors(self.modules.observe(gray, rows, columns))
 
 
 class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
@@ -91,7 +147,7 @@ class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
 
     def learn(self, images: GrayImages, settings: PredictiveSettings, job: Job) -> PredictiveFit:
         modules, side = ModuleLayout(settings.module_side), settings.module_side
-        sample = sample_windows(images, modules.side, modules.observe, settings, job)
+        sample = images.sample(modules.side, settings, job, modules.observe)
         inputs = np.ix_(modules.pixels, modules.pixels)
         learning, held_out = (second_moment(part, job)[inputs] for part in (sample.learning, sample.held_out))
         gain = float(np.sqrt(INPUT_POWER / learning.diagonal().mean()))
@@ -129,27 +185,20 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
     trial = TrialFigure("Lengthen a bar", BarFocus)
     response_title = "Its error"
 
-    def observe(self, fit: PredictiveFit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return fit.errors(fit.modules.observe(gray, rows, columns))
-
-    def overviews(self, fit: PredictiveFit) -> dict[str, Overview]:
+    def overviews(self, fit: PredictiveFit) -> Iterator[Overview]:
         def first() -> list[Pane]:
             curves = [_population_plot(fit, len(CURVES))] if fit.finished else []
-            return [*curves, pictures.unit_tiles("The middle module's units", pictures.unit_shades(fit.basis))]
+            return [*curves, figures.unit_tiles("The middle module's units", figures.unit_shades(fit.basis))]
 
         def second() -> list[Tiles]:
             axes = np.linalg.svd(fit.upper, full_matrices=False)[2][:SHOWN_PATTERNS]
-            return [Tiles("", tuple(map(pictures.signed_shades, fit.modules.join(axes @ fit.network.block_diagonal))))]
+            return [Tiles("", tuple(map(figures.signed_shades, fit.modules.join(axes @ fit.network.block_diagonal))))]
 
-        patterns = (
-            "The patterns that the second level predicts best. Look for stripes that run through all three modules."
-        )
+        yield Overview("units", "End-stopping", _verdict(fit), first, 1, flows=True)
+        best = "The patterns that the second level predicts best. Look for stripes that run through all three modules."
+        yield Overview("predictions", "The second level", best, second, flows=True)
         energy = "The squared errors of both levels, and the cost of responses and weights."
-        return {
-            "units": Overview("End-stopping", _verdict(fit), first, 1, flows=True),
-            "predictions": Overview("The second level", patterns, second, flows=True),
-            "learning": pictures.history_overview(fit.history, "energy of a patch", energy),
-        }
+        yield figures.history_overview(fit.history, "energy of a patch", energy)
 
     def unit_panes(self, fit: PredictiveFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         sizes = np.abs([_bar_errors(fit, feedback=each) for each in (True, False)])
@@ -159,7 +208,7 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
             "answer the level bar much."
         )
         plot = Plot("A level bar", "length in pixels", "error, over any unit's largest", _series(shares))
-        return caption, (pictures.weight_tiles("The unit", fit.basis[unit, None]), plot)
+        return caption, (figures.weight_tiles("The unit", fit.basis[unit, None]), plot)
 
     def trial_sheet(self, fit: PredictiveFit, request: GrayRequest) -> Sheet:
         modules, network, bars = fit.modules, fit.network, _bars(fit)
@@ -169,7 +218,7 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
         top = (modules.side - modules.height) // 2
         bar = 0.5 + 0.5 * bars[at, top : top + modules.height, MARGIN:-MARGIN]
         shades = (bar, *(0.5 + 0.5 * each[at] / (np.abs(each).max() + TINY) for each in (seen - missed, missed)))
-        tiles = tuple(stimuli.enlarge(each, ZOOM * modules.height) for each in shades)
+        tiles = tuple(figures.enlarge(each, ZOOM * modules.height) for each in shades)
         curves = np.linalg.norm([_bar_errors(fit, feedback=each) for each in (True, False)], axis=2)
         plot, share = _population_plot(replace(fit, curves=curves), 2), curves[0, at] / (curves[0].max() + TINY)
         mark = Series("", np.array([at + 1]), np.array([share]), "points")
@@ -186,8 +235,7 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
 
 def _bars(fit: PredictiveFit) -> np.ndarray:
     """(lengths, side, side) dark level bars through the middle, from 1 pixel long to the whole window."""
-    middle = (fit.side - 1) / 2
-    return -stimuli.bars(*rotated_offsets((fit.side, fit.side), (middle, middle), 0), np.arange(1, fit.side + 1))
+    return -tuning.bars(*tuning.rotated_offsets(fit.side, 0), np.arange(1, fit.side + 1))
 
 
 def _bar_errors(fit: PredictiveFit, *, feedback: bool = True) -> np.ndarray:
@@ -198,9 +246,7 @@ def _bar_errors(fit: PredictiveFit, *, feedback: bool = True) -> np.ndarray:
 def _series(curves: np.ndarray) -> tuple[Series, ...]:
     lengths = np.arange(1, curves.shape[1] + 1)
     named = zip(CURVES, curves, (0, 1, None, 2), strict=False)
-    return tuple(
-        Series(name, lengths, curve, "dashed" if colour != 0 else "line", colour) for name, curve, colour in named
-    )
+    return tuple(Series(name, lengths, y, "line" if colour == 0 else "dashed", colour) for name, y, colour in named)
 
 
 def _population_plot(fit: PredictiveFit, count: int) -> Plot:

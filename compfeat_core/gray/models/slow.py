@@ -1,5 +1,6 @@
 """Slow features of a film, or of windows that drift over stills (Berkes and Wiskott 2005)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -7,18 +8,19 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Series, Sheet, Tiles
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import slowness
 from compfeat_core.gray.solvers.slowness import QuadraticFunctions
-from compfeat_core.gray.stage import Effect, GrayStage, with_suffix
+from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -90,6 +92,9 @@ class SlowFit(PatchFit):
         """(n, d) for patches (n, side, side) or (n, side²)."""
         return patches.reshape(len(patches), -1) @ self.axes.reshape(len(self.axes), -1).T
 
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return self.functions(self.coordinates(seen))
+
     def patches(self, coordinates: np.ndarray) -> np.ndarray:
         """(n, side, side) for coordinates (n, d)."""
         return np.tensordot(coordinates, self.axes, 1)
@@ -121,13 +126,10 @@ class SlowStage(GrayStage[SlowSettings, SlowFit]):
         dimensions = kept_dimensions(side, settings.slow_dimensions)
         if units > (terms := slowness.term_count(dimensions)):
             raise CompfeatError(f"{dimensions} components make only {terms} functions, too few for {units} slow units.")
-        filmed = _uses_film(images, settings.slow_motion)
-        tracks = (
-            films.filmed_pairs(images, side, settings, job)
-            if filmed
-            else films.drifting_pairs(images, side, drift, settings, job)
-        )
-        data = films.whitened_tracks(tracks, dimensions, job)
+        if filmed := _uses_film(images, settings.slow_motion):
+            data = whiten(films.filmed_pairs(images, side, settings, job), dimensions, job)
+        else:
+            data = whiten(films.drifting_pairs(images, side, drift, settings, job), dimensions, job)
         scales = np.linalg.norm(data.whitening, axis=(1, 2))
         axes, length = data.whitening / scales[:, None, None], float(np.linalg.norm(1 / scales))
         pairs = data.learning.reshape(-1, 2, dimensions)
@@ -135,7 +137,7 @@ class SlowStage(GrayStage[SlowSettings, SlowFit]):
         history = []
         for weights, changes in slowness.slowest_functions(softened, units, job, ROUNDS):
             history.append(changes.mean())
-            functions = QuadraticFunctions.of_terms(weights, scales).with_positive_peak(length)
+            functions = QuadraticFunctions.of_terms(weights, scales, length)
             fit = SlowFit(
                 self.model,
                 basis=np.tensordot(functions.peaks(length)[0], axes, 1).astype(np.float32),
@@ -147,10 +149,18 @@ class SlowStage(GrayStage[SlowSettings, SlowFit]):
                 history=np.array(history),
             )
             job.on_partial(fit)
-        random = QuadraticFunctions.of_terms(
-            np.random.default_rng(settings.seed).standard_normal((units, terms)), scales
-        )
-        return _with_measures(fit, random.with_positive_peak(length), data.held_out / scales, job)
+
+        def measure(functions: QuadraticFunctions) -> tuple[np.ndarray, np.ndarray]:
+            answers = functions(data.held_out / scales)  # each pair's, one after the other
+            change = np.square(answers[1::2] - answers[::2]).mean(axis=0) / (answers.var(axis=0) + TINY)
+            return change, fit.best_gratings(functions)[2]
+
+        job.report("Measuring on held-out patches")
+        random = np.random.default_rng(settings.seed).standard_normal((units, terms))
+        found = np.array(list(job.map(measure, (fit.functions, QuadraticFunctions.of_terms(random, scales, length)))))
+        names = "change", "modulation", "change_random", "modulation_random"
+        measures = dict(zip(names, np.median(found, axis=2).ravel().tolist(), strict=True))
+        return replace(fit, changes=found[:, 0], modulations=found[:, 1]).finish(measures)
 
 
 class SlowPresenter(PatchUnitPresenter[SlowFit]):
@@ -161,20 +171,15 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
     method = "The {slow_units} slowest quadratic functions of a window were found [@wiskott2002]."
     trial = TrialFigure("Drift a grating", DriftFocus, ("unit",))
 
-    def overviews(self, fit: SlowFit) -> dict[str, Overview]:
+    def overviews(self, fit: SlowFit) -> Iterator[Overview]:
         source = "the film's next frame" if fit.filmed else "a window drifting over the stills"
         stimuli = (
             f"What drives each unit most, the slowest first. They learned to change little under {source}. "
             "Look for stripes"
             + (", which nothing asked for." if fit.filmed else ": a drift makes them, even in noise.")
         )
-        return {
-            "stimuli": pictures.unit_overview("Best stimuli", stimuli, fit.basis),
-            "slowness": Overview("Slowness and phase", _verdict(fit), lambda: _slowness_plots(fit), 1),
-        }
-
-    def respond(self, fit: SlowFit, seen: np.ndarray) -> np.ndarray:
-        return fit.functions(fit.coordinates(seen))
+        yield figures.unit_overview("stimuli", "Best stimuli", stimuli, fit.basis)
+        yield Overview("slowness", "Slowness and phase", _verdict(fit), lambda: _slowness_plots(fit), 1)
 
     def unit_panes(self, fit: SlowFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         function, peak = fit.functions.one(unit), fit.coordinates(fit.basis[[unit]])[0]
@@ -184,7 +189,7 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
         def walk(title: str, toward: np.ndarray) -> Tiles:
             points = np.outer(np.cos(WALK), peak) + np.outer(np.sin(WALK), toward)
             labels = tuple(f"{answer / top:z.0%}" for answer in function(points)[:, 0])
-            return Tiles(title, tuple(map(pictures.signed_shades, fit.patches(points))), labels, columns=len(WALK))
+            return Tiles(title, tuple(map(figures.signed_shades, fit.patches(points))), labels, columns=len(WALK))
 
         means = function.harmonics(fit.coordinates(fit.gratings(frequency, tuning.ORIENTATIONS)))[0, :, 0]
         curve = Plot("Gratings", "orientation (degrees)", "mean response", (Series("", tuning.ORIENTATIONS, means),))
@@ -220,9 +225,8 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
             f"Stripes at {orientation:.0f}° and {frequency:.2f} cycles a pixel drift past. A linear filter like the "
             "unit's best stimulus swings with them; a complex cell holds steady. Turn them, and see its response go."
         )
-        return Sheet(
-            f"Unit {unit + 1} and a grating", caption, panes(0), 2, animation=Animation(len(PHASES) - 1, panes)
-        )
+        moving = Animation(len(PHASES) - 1, panes)
+        return Sheet(f"Unit {unit + 1} and a grating", caption, panes(0), 2, animation=moving)
 
 
 def _uses_film(images: GrayImages, motion: str) -> bool:
@@ -230,20 +234,6 @@ def _uses_film(images: GrayImages, motion: str) -> bool:
     if motion == "film" and not frames:
         raise films.no_film("Slow features of real motion", films.SAMPLE)
     return motion == "film" or (motion == "auto" and 2 * frames > len(images))
-
-
-def _with_measures(fit: SlowFit, random: QuadraticFunctions, held_out: np.ndarray, job: Job) -> SlowFit:
-    """`held_out` (2n, d) are coordinates, each pair's one after the other."""
-    job.report("Measuring on held-out patches")
-
-    def measure(functions: QuadraticFunctions) -> tuple[np.ndarray, np.ndarray]:
-        answers = functions(held_out)
-        change = np.square(answers[1::2] - answers[::2]).mean(axis=0) / (answers.var(axis=0) + TINY)
-        return change, fit.best_gratings(functions)[2]
-
-    found = np.array(list(job.map(measure, (fit.functions, random))))
-    own, control = ({"change": change, "modulation": swing} for change, swing in np.median(found, axis=2).tolist())
-    return replace(fit, changes=found[:, 0], modulations=found[:, 1]).finish(own | with_suffix(control, "_random"))
 
 
 def _verdict(fit: SlowFit) -> str:

@@ -1,5 +1,6 @@
 """Sparse coding (Olshausen and Field 1996): an overcomplete basis, of which each patch uses a few atoms."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,15 +8,15 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import WhitenedPatches, whitened_patches
-from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.presenter import PatchUnitPresenter
 from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_suffix
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_controls
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job, blocks
 
@@ -39,6 +40,10 @@ class SparseFit(PatchFit):
     penalty: float
     nonnegative: np.ndarray
     """() bool."""
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        lasso = Lasso(self.atoms, self.penalty, bool(self.nonnegative))
+        return lasso.encode(seen @ self.whitening.reshape(-1, seen.shape[1]).T, tolerance=1e-2)
 
 
 class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
@@ -71,11 +76,11 @@ class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
 
         batches = learn_atoms(start, data.learning, settings.gray_steps, rng, job)
         lasso, fit = run_solver("Learning atoms", batches, as_fit, job, settings.gray_steps)
-        learned, control = _measures(lasso, data, job), _measures(start, data, job)
-        if not learned["active"]:
+        measures = with_controls(lambda each: _measures(each, data, job), lasso, random=start)
+        if not measures["active"]:
             raise CompfeatError("No atom is active on any held-out patch: lower the sparseness penalty.")
-        del control["cost_gap"]
-        return fit.finish(learned | with_suffix(control, "_random"))
+        del measures["cost_gap_random"]
+        return fit.finish(measures)
 
 
 class SparseCodingPresenter(PatchUnitPresenter[SparseFit]):
@@ -90,20 +95,14 @@ class SparseCodingPresenter(PatchUnitPresenter[SparseFit]):
     probe_size = 8000
     response_title = "Its coefficient"
 
-    def overviews(self, fit: SparseFit) -> dict[str, Overview]:
+    def overviews(self, fit: SparseFit) -> Iterator[Overview]:
+        yield figures.unit_overview("basis", "Atoms", "Each patch is a sum of a few of these.", fit.basis)
         caption = "Squared error and penalty, on each batch before the atoms learn from it."
-        return {
-            "basis": pictures.unit_overview("Atoms", "Each patch is a sum of a few of these.", fit.basis),
-            "learning": pictures.history_overview(fit.history, "mean cost of a patch", caption, "batch"),
-        }
+        yield figures.history_overview(fit.history, "mean cost of a patch", caption, "batch")
 
     def unit_panes(self, fit: SparseFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption = "An atom has no filter: its coefficient is 0 unless it wins a place in the patch's cheapest code."
-        return caption, (pictures.weight_tiles("The atom", fit.basis[unit, None]),)
-
-    def respond(self, fit: SparseFit, seen: np.ndarray) -> np.ndarray:
-        lasso = Lasso(fit.atoms, fit.penalty, bool(fit.nonnegative))
-        return lasso.encode(seen @ fit.whitening.reshape(-1, seen.shape[1]).T, tolerance=1e-2)
+        return caption, (figures.weight_tiles("The atom", fit.basis[unit, None]),)
 
 
 def _measures(lasso: Lasso, data: WhitenedPatches, job: Job) -> dict[str, float]:

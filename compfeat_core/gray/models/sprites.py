@@ -1,6 +1,7 @@
 """Layers that occlude (Williams and Titsias 2004), learned from frames that share a background."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
@@ -9,15 +10,15 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Point, Series, Sheet
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.films import STRETCH, no_film
-from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
-from compfeat_core.gray.inputs.sampling import HELD_OUT
+from compfeat_core.gray.inputs.images import HELD_OUT, GrayImages, WhiteNoise
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, TrialFigure
 from compfeat_core.gray.result import GrayFit, pending_array
 from compfeat_core.gray.solvers.layers import LayeredScene, Sprite, corners_in, depth_votes, learn_scene, render_frames
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_progress
+from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline import Seeded, setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -93,7 +94,7 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
         read, numbers = partial(reduced_frame, images, reduction=reduction), np.arange(len(images))
         held = numbers // min(STRETCH, len(images) // (2 * HELD_OUT)) % HELD_OUT == HELD_OUT // 2
         learned, measured = _evenly_spaced(numbers[~held], MAX_LEARNED), _evenly_spaced(numbers[held], MAX_MEASURED)
-        frames = np.array(with_progress("Reading the frames", map(read, learned), len(learned), job))
+        frames = np.array([read(frame) for frame in job.track("Reading the frames", learned)])
         self._check(images, frames)
 
         def as_fit(scene: LayeredScene) -> SpriteFit:
@@ -104,10 +105,10 @@ class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
         if not scene.sprites:
             raise CompfeatError("No sprite was found: nothing keeps its shape while it moves over the background.")
         found = job.map(partial(corners_in, scene), map(read, numbers))
-        corners = with_progress("Following the sprites", found, len(numbers), job)
+        corners = list(job.track("Following the sprites", found, len(numbers)))
         paths = zip(scene.sprites, np.swapaxes(corners, 0, 1), strict=True)
         fit = replace(fit, sprites=tuple(replace(sprite, corners=path) for sprite, path in paths))
-        held_out = np.array(with_progress("Measuring on held-out frames", map(read, measured), len(measured), job))
+        held_out = np.array([read(frame) for frame in job.track("Measuring on held-out frames", measured)])
         return job.call(lambda: _with_measures(fit, frames, held_out, measured))
 
     def learn_noise(self, noise: WhiteNoise, settings: SpriteSettings, job: Job) -> GrayFit:
@@ -150,10 +151,10 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
     def units(self, fit: SpriteFit) -> list[str]:
         return [f"Sprite {place + 1}" for place in range(len(fit.sprites))]
 
-    def overviews(self, fit: SpriteFit) -> dict[str, Overview]:
+    def overviews(self, fit: SpriteFit) -> Iterator[Overview]:
         def layers() -> list[Pane]:
             shown, names = (sprite.picture for sprite in fit.sprites), self.units(fit)
-            tiles = pictures.unit_tiles("From the front to the back", shown, names, max(len(names), 2))
+            tiles = figures.unit_tiles("From the front to the back", shown, names, max(len(names), 2))
             return [tiles, Picture("The background", fit.background)]
 
         def frame(at: int) -> tuple[Pane, ...]:
@@ -164,28 +165,25 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
                 Picture("From a linear model", fit.linear(seen).clip(0, 1)),
             )
 
-        def paths() -> list[Plot]:
-            middles = [(each.corners + np.divide(each.mask.shape, 2)) * fit.reduction for each in fit.sprites]
+        def path(axis: int, label: str) -> Plot:
+            middles = [(each.corners[:, axis] + each.mask.shape[axis] / 2) * fit.reduction for each in fit.sprites]
             frames = np.arange(len(middles[0])) + 1
+            series = (Series(name, frames, middles[at], colour=at) for at, name in enumerate(self.units(fit)))
+            return Plot("", "frame", label, tuple(series))
 
-            def plot(axis: int, label: str) -> Plot:
-                series = (
-                    Series(name, frames, middles[at][:, axis], colour=at) for at, name in enumerate(self.units(fit))
-                )
-                return Plot("", "frame", label, tuple(series))
-
-            return [plot(1, "pixels from the left"), plot(0, "pixels down")]
-
-        error = "The background first, then each sprite, and then each again among the others."
-        found = {"layers": Overview("Layers", _verdict(fit), layers, 1)}
+        yield Overview("layers", "Layers", _verdict(fit), layers, 1)
         if fit.finished:
             ghosts = (
                 "A linear model adds up frames that it has seen, and so leaves ghosts. Layers hide each other instead."
             )
             moving = partial(Animation, len(fit.clip), frame, 6)
-            found["frames"] = Overview("Frames rebuilt", ghosts, lambda: frame(0), 3, animation=moving)
-            found["paths"] = Overview("Paths", "The middle of each sprite. A jump means that it was lost.", paths, 2)
-        return found | {"learning": pictures.history_overview(fit.history, "root mean square error", error)}
+            yield Overview("frames", "Frames rebuilt", ghosts, lambda: frame(0), 3, animation=moving)
+            jumps = "The middle of each sprite. A jump means that it was lost."
+            yield Overview(
+                "paths", "Paths", jumps, lambda: [path(1, "pixels from the left"), path(0, "pixels down")], 2
+            )
+        error = "The background first, then each sprite, and then each again among the others."
+        yield figures.history_overview(fit.history, "root mean square error", error)
 
     def unit_sheet(self, fit: SpriteFit, request: GrayRequest) -> Sheet:
         _need_paths(fit)
@@ -214,10 +212,8 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
 
         def dragged(start: Point, now: Point) -> dict[str, Any]:
             row, column = np.clip(start[::-1], 0, np.subtract(shape, 1)).astype(int)
-            under = (
-                at for at, each in enumerate(moved) if not np.isnan(each.in_frames(shape, [image])[0, row, column])
-            )
-            taken = next(under, unit)
+            covers = [not np.isnan(each.in_frames(shape, [image])[0, row, column]) for each in moved]
+            taken = covers.index(True) if any(covers) else unit
             away = np.subtract(now, start)[::-1] + step * (taken == unit)
             down, right = np.rint(100 * away / shape).clip(-FARTHEST, FARTHEST).astype(int).tolist()
             return {"unit": taken + 1, "sprite_down": down, "sprite_right": right}
@@ -251,17 +247,14 @@ def _with_measures(fit: SpriteFit, learned: np.ndarray, frames: np.ndarray, numb
         return float(1 - np.square(frames - guesses).sum() / (np.square(frames - fit.background).sum() + TINY))
 
     votes = depth_votes(frames, fit.sprites, numbers)
-    return fit.finish(
-        {
-            "explained": explained(render_frames(fit.background, fit.sprites, numbers)),
-            "explained_shuffled": explained(
-                render_frames(fit.background, fit.sprites, np.roll(numbers, len(numbers) // 2))
-            ),
-            "explained_linear": explained(np.array([fit.linear(frame) for frame in frames])),
-            "overlaps": float(votes.sum()),
-            "in_order": float(np.triu(votes).sum()),
-        }
-    )
+    measures = {
+        "explained": explained(render_frames(fit.background, fit.sprites, numbers)),
+        "explained_shuffled": explained(render_frames(fit.background, fit.sprites, np.roll(numbers, len(frames) // 2))),
+        "explained_linear": explained(np.array([fit.linear(frame) for frame in frames])),
+        "overlaps": float(votes.sum()),
+        "in_order": float(np.triu(votes).sum()),
+    }
+    return fit.finish(measures)
 
 
 def _verdict(fit: SpriteFit) -> str:

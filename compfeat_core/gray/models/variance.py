@@ -1,5 +1,6 @@
 """Variance components (Karklin and Lewicki 2003): higher units that set the scales of many ICA coefficients at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -9,12 +10,12 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whitened_patches
-from compfeat_core.gray.models.patch_presenter import PatchUnitPresenter
-from compfeat_core.gray.models.rotations import RotationLearner
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.models.ica import RotationLearner
+from compfeat_core.gray.presenter import PatchUnitPresenter
 from compfeat_core.gray.result import FilterFit, pending_array
 from compfeat_core.gray.settings import StepSettings, WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import components
@@ -46,6 +47,9 @@ class VarianceFit(FilterFit):
     """(units, filters) the columns of B."""
     bias: np.ndarray = pending_array()
     """(filters,)."""
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return VarianceComponents(self.weights, self.bias).infer(magnitudes(super().respond(seen)), iterations=20)
 
 
 class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
@@ -103,26 +107,25 @@ class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
     def units(self, fit: VarianceFit) -> list[str]:
         return [f"Higher unit {unit + 1}" for unit in range(len(fit.weights))]
 
-    def overviews(self, fit: VarianceFit) -> dict[str, Overview]:
+    def overviews(self, fit: VarianceFit) -> Iterator[Overview]:
         def basis() -> list[Tiles]:
-            return [Tiles("", tuple(map(pictures.signed_shades, fit.basis)))]
+            return [Tiles("", tuple(map(figures.signed_shades, fit.basis)))]
 
         scaled = "ICA's basis functions, whose scales the higher units set."
-        first_layer = Overview("The first layer", scaled, basis, flows=True)
+        first_layer = Overview("basis", "The first layer", scaled, basis, flows=True)
         if not len(fit.weights):
-            learning = pictures.history_overview(fit.history, "mean log cosh", "ICA comes first.")
-            return {"units": first_layer, "basis": first_layer, "learning": learning}
+            yield from (replace(first_layer, slug="units"), first_layer)
+            yield figures.history_overview(fit.history, "mean log cosh", "ICA comes first.")
+            return
         caption = (
             "Each unit's weights: on the left over the filters' positions, and on the right over their orientations "
             "(the direction from the centre) and frequencies (the distance). Red raises a scale, and blue lowers it. "
             "Look for one side of the patch against the other, or one orientation against the rest."
         )
+        yield Overview("units", "Higher units", caption, lambda: [_unit_tiles(fit)], flows=True)
+        yield first_layer
         cost = "The cost of each batch at its most probable causes, up to a constant."
-        return {
-            "units": Overview("Higher units", caption, lambda: [_unit_tiles(fit)], flows=True),
-            "basis": first_layer,
-            "learning": pictures.history_overview(fit.history, "bits a coefficient", cost, "batch"),
-        }
+        yield figures.history_overview(fit.history, "bits a coefficient", cost, "batch")
 
     def unit_panes(self, fit: VarianceFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         weights, reach = _relative(fit.weights)[unit], 1.1 * float(np.abs(fit.waves).max())
@@ -143,12 +146,8 @@ class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
         return caption, (
             dots("By position", "pixels across", "pixels up", fit.places, -1, float(fit.side)),
             dots("By frequency and orientation", "cycles a pixel", "cycles a pixel", both, -reach, reach),
-            pictures.weight_tiles("Its largest weights", fit.basis[strongest], labels),
+            figures.weight_tiles("Its largest weights", fit.basis[strongest], labels),
         )
-
-    def respond(self, fit: VarianceFit, seen: np.ndarray) -> np.ndarray:
-        model = VarianceComponents(fit.weights, fit.bias)
-        return model.infer(magnitudes(fit.coefficients(seen)), iterations=20)
 
 
 def _unit_tiles(fit: VarianceFit) -> Tiles:

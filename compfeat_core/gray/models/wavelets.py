@@ -1,20 +1,19 @@
 """Sparse marginals and bow-ties of oriented wavelets (Buccigrossi and Simoncelli 1999), beside white noise."""
 
-from dataclasses import dataclass
-from functools import partial
-from typing import ClassVar
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Picture, Plot, Tiles
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
-from compfeat_core.gray.inputs.sampling import sample_windows
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.models.patch_presenter import Fit, PatchUnitPresenter
-from compfeat_core.gray.presenter import Overview
+from compfeat_core.gray.presenter import PatchUnitPresenter
 from compfeat_core.gray.result import PatchFit, pending_array
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.stage import Effect, GrayStage
@@ -28,24 +27,29 @@ class WaveletSettings(WindowSettings):
     )
 
 
-class BandPresenter(PatchUnitPresenter[Fit]):
-    """A model whose units are the pyramid's bands, with their filters as its basis."""
+class PyramidFit(PatchFit):
+    """Its units are the pyramid's bands, with their filters as its basis."""
 
-    def units(self, fit: Fit) -> list[str]:
+    def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return pyramid.in_tiles(coefficients, len(self.basis) // PER_SCALE, gray, rows, columns)
+
+
+Banded = TypeVar("Banded", bound=PyramidFit)
+
+
+class BandPresenter(PatchUnitPresenter[Banded]):
+    def units(self, fit: Banded) -> list[str]:
         return [pyramid.band_name(band) for band in range(len(fit.basis))]
 
-    def observe(self, fit: Fit, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return pyramid.in_tiles(coefficients, len(fit.basis) // PER_SCALE, gray, rows, columns)
+    def response_panes(self, fit: Banded, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
+        return (figures.response_picture(self.response_title, job.call(lambda: next(pyramid.bands(gray, [unit])))),)
 
-    def response_panes(self, fit: Fit, unit: int, gray: np.ndarray, job: Job) -> tuple[Picture, ...]:
-        return (pictures.response_picture(self.response_title, job.call(lambda: next(pyramid.bands(gray, [unit])))),)
-
-    def band_tiles(self, fit: Fit) -> Tiles:
-        return pictures.unit_tiles("Bands", pictures.unit_shades(fit.basis), self.units(fit), PER_SCALE)
+    def band_tiles(self, fit: Banded) -> Tiles:
+        return figures.unit_tiles("Bands", figures.unit_shades(fit.basis), self.units(fit), PER_SCALE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class WaveletFit(PatchFit):
+class WaveletFit(PyramidFit):
     """Histograms for the images, and then for white noise. Nothing is learned, so nothing is held out."""
 
     marginals: np.ndarray = pending_array()
@@ -63,18 +67,15 @@ class WaveletsStage(GrayStage[WaveletSettings, WaveletFit]):
     }
 
     def learn(self, images: GrayImages, settings: WaveletSettings, job: Job) -> WaveletFit:
-        scales = usable_scales(images, settings)
-        basis = pyramid.band_filters(scales)
-        job.on_partial(WaveletFit(self.model, basis=basis))
-        sample = sample_windows(images, basis.shape[-1], partial(pyramid.in_tiles, coefficients, scales), settings, job)
+        job.on_partial(fit := WaveletFit(self.model, basis=pyramid.band_filters(usable_scales(images, settings))))
+        sample = images.sample(fit.side, settings, job, fit.observe)
         values = np.concatenate([sample.learning, sample.held_out])
         pairs = list(zip(values.T[:-PER_SCALE], values.T[PER_SCALE:], strict=True))
         ratios = list(job.map(lambda pair: dependence.bowtie_ratio(dependence.regress_out(*pair), pair[1]), pairs))
         marginals = np.array([list(job.map(dependence.marginal, values.T))])
         bowties = np.array([list(job.map(lambda pair: dependence.bowtie(*pair), pairs))])
-        return WaveletFit(self.model, basis=basis, marginals=marginals, bowties=bowties).finish(
-            {"kurtosis": float(np.median(dependence.excess_kurtosis(values))), "bowtie_ratio": float(np.median(ratios))}
-        )
+        kurtosis, ratio = float(np.median(dependence.excess_kurtosis(values))), float(np.median(ratios))
+        return replace(fit, marginals=marginals, bowties=bowties).finish({"kurtosis": kurtosis, "bowtie_ratio": ratio})
 
 
 class WaveletsPresenter(BandPresenter[WaveletFit]):
@@ -83,10 +84,8 @@ class WaveletsPresenter(BandPresenter[WaveletFit]):
     method = "Marginal and conditional histograms were taken of a steerable pyramid's coefficients [@buccigrossi1999]."
     help = "Oriented wavelets answer photographs sparsely, and a strong parent predicts a widely spread child."
 
-    def overviews(self, fit: WaveletFit) -> dict[str, Overview]:
+    def overviews(self, fit: WaveletFit) -> Iterator[Overview]:
         caption = "Against white noise, the images give many tiny and a few huge coefficients, and large ones cluster."
-        if not fit.finished:
-            return {"bands": Overview("Wavelet bands", caption, lambda: [self.band_tiles(fit)])}
 
         def first(band: int) -> tuple[Pane, ...]:
             child = band if band < fit.bowties.shape[1] else band - PER_SCALE  # the coarsest are only parents
@@ -95,15 +94,18 @@ class WaveletsPresenter(BandPresenter[WaveletFit]):
 
         def every() -> list[Plot]:
             named = zip(self.units(fit), fit.bowties[0], strict=False)
-            return [pictures.bowtie_plot(name, bowtie, "parent", "child") for name, bowtie in named]
+            return [figures.bowtie_plot(name, bowtie, "parent", "child") for name, bowtie in named]
 
-        return {
-            "bands": Overview("Wavelet bands", caption, first, 2, follows=True),
-            "bowties": Overview("Bow-ties", "Each band given its parent, less their usual ratio.", every, PER_SCALE),
-        }
+        if fit.finished:
+            yield Overview("bands", "Wavelet bands", caption, first, 2, follows=True)
+            yield Overview(
+                "bowties", "Bow-ties", "Each band given its parent, less their usual ratio.", every, PER_SCALE
+            )
+        else:
+            yield Overview("bands", "Wavelet bands", caption, lambda: [self.band_tiles(fit)])
 
     def unit_panes(self, fit: WaveletFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
-        panes: list[Pane] = [pictures.weight_tiles("Its filter", fit.basis[unit, None])]
+        panes: list[Pane] = [figures.weight_tiles("Its filter", fit.basis[unit, None])]
         if fit.finished:
             panes.append(self._marginal(fit, unit))
             if unit < fit.bowties.shape[1]:
@@ -112,13 +114,13 @@ class WaveletsPresenter(BandPresenter[WaveletFit]):
 
     def _marginal(self, fit: WaveletFit, band: int) -> Plot:
         images, noise = fit.marginals[:, band]
-        series = pictures.density_series("the images", images), pictures.density_series("white noise", noise, 1)
-        return pictures.marginal_plot(pyramid.band_name(band), *series)
+        series = figures.density_series("the images", images), figures.density_series("white noise", noise, 1)
+        return figures.marginal_plot(pyramid.band_name(band), *series)
 
     def _bowtie(self, fit: WaveletFit, band: int, source: int) -> Plot:
         title = ("The images", "White noise")[source]
         names = f"parent: {pyramid.band_name(band + PER_SCALE)}", f"child: {pyramid.band_name(band)}"
-        return pictures.bowtie_plot(title, fit.bowties[source, band], *names)
+        return figures.bowtie_plot(title, fit.bowties[source, band], *names)
 
 
 def usable_scales(images: GrayImages, settings: WaveletSettings) -> int:

@@ -1,5 +1,9 @@
-"""The power spectrum and principal components: all that is second-order, and the ground that ICA stands on."""
+"""The power spectrum and principal components: all that is second-order, and the ground that ICA stands on.
 
+Frequencies are in cycles a pixel.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -7,16 +11,18 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
-from compfeat_core.gray.figures import pictures
+from compfeat_core.gray import figures
+from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.sampling import sample_patches
 from compfeat_core.gray.inputs.whitening import whiten
-from compfeat_core.gray.measures import dependence, spectrum
-from compfeat_core.gray.models.rotations import FilterPresenter
-from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
+from compfeat_core.gray.measures import dependence
+from compfeat_core.gray.measures.dependence import TINY
+from compfeat_core.gray.models.ica import FilterPresenter
+from compfeat_core.gray.presenter import GrayRequest, TrialFigure
 from compfeat_core.gray.result import FilterFit, pending_array
 from compfeat_core.gray.settings import GrayPatchSettings
 from compfeat_core.gray.stage import Effect, GrayStage
+from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -24,6 +30,9 @@ from compfeat_core.runtime.job import Job
 SPECTRUM_SIDES = (16, 32, 64)
 MAX_SPECTRUM_WINDOWS = 5000
 TRIED_SIDE = 384
+Curve = tuple[np.ndarray, np.ndarray]
+LEAST_CYCLES, LOWEST_FITTED, HIGHEST_FITTED = 3, 0.07, 0.35
+"""A slope is fitted above where the taper blurs, and short of the pixels' own limit."""
 
 
 class WhiteningFocus(Focus):
@@ -52,12 +61,12 @@ class WhiteningStage(GrayStage[GrayPatchSettings, WhiteningFit]):
     }
 
     def learn(self, images: GrayImages, settings: GrayPatchSettings, job: Job) -> WhiteningFit:
-        patches = sample_patches(images, settings.gray_patch_size, settings, job)
+        patches = images.sample(settings.gray_patch_size, settings, job)
         data, pixels = whiten(patches, settings.dimensions, job), patches.held_out
         job.on_partial(fit := WhiteningFit(self.model, filters=data.whitening.copy(), basis=data.colouring.copy()))
         power, kept = _mean_power(images, settings, job), np.square(data.held_out).mean(axis=0) @ _variances(fit.basis)
         measures = {
-            "slope": spectrum.power_law(spectrum.radial_average(power))[0],
+            "slope": power_law(radial_average(power))[0],
             "variance_kept": float(kept / np.square(pixels).mean(axis=0).sum()),
             "kurtosis": float(np.median(dependence.excess_kurtosis(data.held_out))),
             "correlation": dependence.mean_over_pairs(np.abs(dependence.correlations(data.held_out))),
@@ -74,22 +83,19 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
     method = "Patches of {gray_patch_size}×{gray_patch_size} pixels were whitened, and their power spectrum measured."
     trial = TrialFigure("Whiten an image", WhiteningFocus, ("image",))
 
-    def overviews(self, fit: WhiteningFit) -> dict[str, Overview]:
+    def overviews(self, fit: WhiteningFit) -> Iterator[Overview]:
         def first() -> list[Pane]:
             units = np.arange(len(fit.basis))
             variances = Series("", units + 1, _variances(fit.basis), "points", items=units)
             falling = Plot("Each component's variance", "component", "variance", (variances,), log_x=True, log_y=True)
             spectra = [_spectrum_plot(fit)] if fit.finished else []
-            return [
-                *spectra,
-                falling,
-                pictures.unit_tiles("Components, the strongest first", pictures.unit_shades(fit.basis)),
-            ]
+            tiles = figures.unit_tiles("Components, the strongest first", figures.unit_shades(fit.basis))
+            return [*spectra, falling, tiles]
 
         def oriented() -> list[Plot]:
             power = fit.powers[0].copy()
             power[0, 0] = power.max()  # each window's mean was taken out
-            decades = np.log10(np.fft.fftshift(power)[::-1] + dependence.TINY)
+            decades = np.log10(np.fft.fftshift(power)[::-1] + TINY)
             half, scale = 0.5 / len(decades), ColourScale("log₁₀ power", float(decades.min()), float(decades.max()))
             extent = (-0.5 - half, 0.5 - half, -0.5 + half, 0.5 + half)
             axes = "cycles a pixel across", "cycles a pixel up"
@@ -99,9 +105,10 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
             "Look for a straight line: power falls as a power of frequency. The components are waves, coarse to fine, "
             "that fill the patch. None is local, as an edge is."
         )
-        cross = "A cross along the axes means that level and upright edges are commoner than oblique ones."
-        overviews = {"components": Overview("The spectrum and principal components", caption, first, 2, flows=True)}
-        return overviews | ({"orientations": Overview("Power by orientation", cross, oriented)} if fit.finished else {})
+        yield Overview("components", "The spectrum and principal components", caption, first, 2, flows=True)
+        if fit.finished:
+            cross = "A cross along the axes means that level and upright edges are commoner than oblique ones."
+            yield Overview("orientations", "Power by orientation", cross, oriented)
 
     def unit_panes(self, fit: WhiteningFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         variances = _variances(fit.basis)
@@ -109,25 +116,22 @@ class WhiteningPresenter(FilterPresenter[WhiteningFit]):
             f"It holds {variances[unit] / variances.sum():.2%} of the variance that is kept. Whitening divides its "
             f"response by {variances[unit] ** 0.5:.2g}, so that every component varies as much."
         )
-        return caption, (pictures.weight_tiles("The component", fit.basis[unit, None]),)
+        return caption, (figures.weight_tiles("The component", fit.basis[unit, None]),)
 
     def trial_sheet(self, fit: WhiteningFit, request: GrayRequest) -> Sheet:
         if not fit.finished:
             raise CompfeatError("The spectrum is not measured yet: finish the fit.")
-        gray, title = pictures.middle(
-            request.images.gray(request.image), request.images.name(request.image), TRIED_SIDE
-        )
-        flattened = spectrum.tilt_spectrum(gray, -request.settings.flattening * fit.measures["slope"])
+        images, image = request.images, request.image
+        gray, title = figures.middle(images.gray(image), images.name(image), TRIED_SIDE)
+        flattened = tilt_spectrum(gray, -request.settings.flattening * fit.measures["slope"])
         curves = (
-            Series("as it is", *spectrum.radial_average(spectrum.power(gray)), colour=None),
-            Series("flattened, or scrambled", *spectrum.radial_average(spectrum.power(flattened))),
+            Series("as it is", *radial_average(window_power(gray)), colour=None),
+            Series("flattened, or scrambled", *radial_average(window_power(flattened))),
         )
         panes = (
             Picture("Flattened", _clip_contrast(flattened)),
-            Picture(
-                "With random phases", _clip_contrast(spectrum.scramble_phases(flattened, np.random.default_rng(0)))
-            ),
-            Picture(title, pictures.stretch_contrast(gray)),
+            Picture("With random phases", _clip_contrast(scramble_phases(flattened, np.random.default_rng(0)))),
+            Picture(title, figures.stretch_contrast(gray)),
             Plot("Its power spectrum", "cycles a pixel", "power", curves, log_x=True, log_y=True),
         )
         caption = (
@@ -146,13 +150,13 @@ def _mean_power(images: GrayImages, settings: GrayPatchSettings, job: Job) -> np
     short, long = np.median(np.sort(images.shapes, axis=1), axis=0)
     side = max([SPECTRUM_SIDES[0]] + [side for side in SPECTRUM_SIDES if 1.5 * side <= short and 3 * side <= long])
     fewer = replace(settings, gray_patches=min(settings.gray_patches, MAX_SPECTRUM_WINDOWS))
-    windows = sample_patches(images, side, fewer, job).held_out
-    return job.call(lambda: spectrum.power(windows.reshape(-1, side, side)).mean(axis=0, dtype=np.float64))
+    windows = images.sample(side, fewer, job).held_out
+    return job.call(lambda: window_power(windows.reshape(-1, side, side)).mean(axis=0, dtype=np.float64))
 
 
 def _spectrum_plot(fit: WhiteningFit) -> Plot:
-    own, noise = (spectrum.radial_average(each / each.mean()) for each in fit.powers)
-    slope, line = spectrum.power_law(own)
+    own, noise = (radial_average(each / each.mean()) for each in fit.powers)
+    slope, line = power_law(own)
     series = (
         Series("the images", *own, "points"),
         Series(f"slope {slope:.2f}".replace("-", "−"), *line, colour=3),
@@ -163,4 +167,45 @@ def _spectrum_plot(fit: WhiteningFit) -> Plot:
 
 def _clip_contrast(gray: np.ndarray) -> np.ndarray:
     """Three standard deviations either way fill the grays."""
-    return (0.5 + (gray - gray.mean()) / (6 * gray.std() + dependence.TINY)).clip(0, 1)
+    return (0.5 + (gray - gray.mean()) / (6 * gray.std() + TINY)).clip(0, 1)
+
+
+def window_power(windows: np.ndarray) -> np.ndarray:
+    """(..., height, width) the power of each window, less its mean and under Hann's taper, in `np.fft`'s order."""
+    taper = np.outer(*(np.hanning(length + 2)[1:-1] for length in windows.shape[-2:])).astype(np.float32)
+    level = (windows * taper).sum(axis=(-2, -1), keepdims=True) / taper.sum()
+    return np.abs(np.fft.fft2((windows - level) * taper)) ** 2 / np.sum(taper**2)
+
+
+def radii(shape: tuple[int, ...]) -> np.ndarray:
+    """(height, width) the frequency of each entry of a spectrum, in `np.fft`'s order."""
+    return np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.fftfreq(shape[1]))
+
+
+def radial_average(powers: np.ndarray) -> Curve:
+    """The mean frequency and power in each ring of `powers` (height, width), from one cycle up."""
+    side, frequencies = min(powers.shape), radii(powers.shape).ravel()
+    ring = np.rint(side * frequencies).astype(int)
+    counts, *sums = (np.bincount(ring, each)[1 : side // 2 + 1] for each in (None, frequencies, powers.ravel()))
+    return sums[0] / counts, sums[1] / counts + TINY
+
+
+def power_law(spectrum: Curve) -> tuple[float, Curve]:
+    """The slope of log power against log frequency for the output of `radial_average`, and the fitted line."""
+    low, high = np.searchsorted(spectrum[0], [LOWEST_FITTED, HIGHEST_FITTED])
+    frequencies, powers = np.array(spectrum)[:, max(low, LEAST_CYCLES - 1) : high]
+    slope, level = np.polyfit(np.log(frequencies), np.log(powers), 1)
+    return float(slope), (frequencies, np.exp(level) * frequencies**slope)
+
+
+def tilt_spectrum(gray: np.ndarray, slope: float) -> np.ndarray:
+    """The image with `slope` added to that of its log power."""
+    frequencies = radii(gray.shape)[:, : gray.shape[1] // 2 + 1]
+    frequencies[0, 0] = 1
+    spectrum = np.fft.rfft2(periodic_component(gray[None] - gray.mean())[0])
+    return np.fft.irfft2(spectrum * frequencies ** (slope / 2), gray.shape)
+
+
+def scramble_phases(gray: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """An image (h, w) with the same power spectrum, and random phases."""
+    return with_random_phases(periodic_component(gray[None]), rng)[0].astype(np.float32)

@@ -99,9 +99,8 @@ def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator,
         white = job.call(lambda: logs @ (axes / np.sqrt(variances))[first:].T.astype(np.float32))
         start = orthogonal.random_rotation(units - first, rng)
         job.report("Starting the higher units")
-        *_, (rotation, _) = islice(
-            orthogonal.minimize_contrast(start, white, LogCosh(len(start)), job), STARTING_STEPS + 1
-        )
+        descent = orthogonal.minimize_contrast(start, white, LogCosh(len(start)), job)
+        *_, (rotation, _) = islice(descent, STARTING_STEPS + 1)
         weights[first:] = rotation @ weights[first:]
     lengths = np.linalg.norm(weights, axis=1, keepdims=True)
     weights *= np.maximum(lengths, MIN_LENGTH) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))
@@ -147,6 +146,5 @@ def prediction_gain(
     usual = (learning / learning.mean(axis=1, keepdims=True)).mean(axis=0)
     shared = np.log((sizes[:, given] / usual[given]).mean(axis=1, keepdims=True) * usual[~given])
     hidden = sizes[:, ~given]
-    return (
-        negative_log_density(hidden, shared) - negative_log_density(hidden, model.part(~given).log_scales(causes))
-    ) / float(np.log(2))
+    nats = negative_log_density(hidden, shared) - negative_log_density(hidden, model.part(~given).log_scales(causes))
+    return nats / float(np.log(2))

@@ -4,10 +4,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from compfeat_core.runtime.job import Job
+
 ENERGY_FLOOR = 0.005
 """Added under the square root, which would have no slope at 0."""
 FACTORS = 32
 """So many numbers up to 2 are multiplied before one logarithm is taken."""
+SWEEPS, HOTTEST, COLDEST = 200, 1.0, 0.02
+"""For `arrange`. The temperatures are relative to the spread of the gains from a swap in a random order."""
 
 
 class ContrastFunction(ABC):
@@ -130,3 +134,33 @@ class TemporalEnergy(PooledEnergy):
 
 def _total(values: np.ndarray) -> float:
     return float(values.sum(axis=0).sum(dtype=np.float64))
+
+
+def arrange(affinity: np.ndarray, overlap: np.ndarray, rng: np.random.Generator, job: Job) -> np.ndarray:
+    """(units,) the unit for each place, so that those that are active together share pools.
+
+    Gradient steps cannot swap units. These are annealed swaps that raise the sum of affinity times overlap.
+    """
+    count = len(affinity)
+    apart = 1 - np.eye(count, dtype=np.float32)
+    affinity, overlap = (affinity * apart).astype(np.float32), overlap * apart
+    order = np.arange(count)
+    suits = overlap @ affinity  # how well each place would suit each unit, with the others where they are
+    places = np.arange(count)
+
+    def gains(place: int) -> np.ndarray:
+        unit = order[place]
+        moved = suits[place, order] + suits[:, unit] + 2 * overlap[place] * affinity[unit, order]
+        return moved - suits[places, order] - suits[place, unit]
+
+    scale = np.std([gains(place) for place in range(count)])
+    for sweep, temperature in enumerate([*(scale * np.geomspace(HOTTEST, COLDEST, SWEEPS)), 0, 0, 0]):
+        job.report("Arranging the units", min(sweep, SWEEPS), SWEEPS)
+        # With Gumbel noise, the best swap is a draw from the Boltzmann distribution over all of this place's swaps.
+        for place, noise in enumerate(temperature * rng.gumbel(size=(count, count))):
+            other = int(np.argmax(gains(place) + noise))
+            if other != place:
+                touched = np.flatnonzero(change := overlap[place] - overlap[other])
+                suits[touched] += change[touched, None] * (affinity[order[other]] - affinity[order[place]])
+                order[place], order[other] = order[other], order[place]
+    return order

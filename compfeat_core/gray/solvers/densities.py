@@ -18,15 +18,6 @@ PASSES, EM_STEPS, BATCH = 3, 12, 2000
 
 
 @dataclass(frozen=True, eq=False)
-class MixtureDensity(GaussianMixture):
-    def denoise(self, noisy: np.ndarray, sigma: float) -> np.ndarray:
-        """(n, d) the posterior means of vectors that were seen through white noise of deviation `sigma`."""
-        seen = self.transformed(np.eye(noisy.shape[1]), sigma**2)
-        parts = zip(posterior(seen.log_joint(noisy))[0].T, np.linalg.inv(seen.covariances), strict=True)
-        return noisy - sigma**2 * sum(share[:, None] * (noisy @ precision) for share, precision in parts)
-
-
-@dataclass(frozen=True, eq=False)
 class LinearDensity(ABC):
     """A sum of basis functions, whose Gaussian coefficients have random variances."""
 
@@ -163,9 +154,8 @@ class LogNormalDensity(LinearDensity):
         # The log square of a standard Gaussian has mean −1.27 and variance π²/2.
         spreads, axes = np.linalg.eigh(np.cov(logs.T) - np.pi**2 / 2 * np.eye(len(basis)))
         spreads = spreads.clip(1e-3)
-        start = (
-            (axes * spreads**0.5).T[::-1][: len(reach)] if reach.all() else reach * (spreads.sum() / reach.sum()) ** 0.5
-        )
+        strongest = (axes * spreads**0.5).T[::-1][: len(reach)]
+        start = strongest if reach.all() else reach * (spreads.sum() / reach.sum()) ** 0.5
         model, free = cls(basis, start, logs.mean(axis=0) + 1.27), np.vstack([reach, np.ones(len(basis))]).T
         for _ in range(EM_STEPS):
             job.check()
@@ -210,13 +200,12 @@ class LogNormalDensity(LinearDensity):
         white = rng.standard_normal((*mode.shape, count))
         causes = mode[:, None] + np.linalg.solve(root.mT, white).mT
         variances = self._variances(causes)
-        costs = (squares[:, None] / variances + np.log(2 * np.pi * variances)).sum(axis=2) + np.square(causes).sum(
-            axis=2
-        )
+        costs = (squares[:, None] / variances + np.log(2 * np.pi * variances)).sum(axis=2)
+        costs += np.square(causes).sum(axis=2)
         return causes, (np.square(white).sum(axis=1) - costs) / 2 - np.log(root.diagonal(0, 1, 2)).sum(axis=1)[:, None]
 
 
-Density = MixtureDensity | PooledDensity | OvercompleteDensity | LogNormalDensity
+Density = GaussianMixture | PooledDensity | OvercompleteDensity | LogNormalDensity
 
 
 def _gaussian_log_density(covariances: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class GaussianMixture:
         """(n, components) log of weight times density, in nats, for `values` (n, d). Float32 stays float32."""
         values = values.astype(np.result_type(values, np.float32), copy=False)
         forms, offsets = (each.astype(values.dtype, copy=False) for each in self._quadratic_forms)
-        return np.vstack([_pair_products(values[part]).T @ forms for part in blocks(len(values), BLOCK)]) + offsets
+        return np.vstack([pair_products(values[part]).T @ forms for part in blocks(len(values), BLOCK)]) + offsets
 
     def log_density(self, values: np.ndarray) -> np.ndarray:
         """(n,) in nats, for `values` (n, d)."""
@@ -46,6 +46,12 @@ class GaussianMixture:
             values[chosen == component] @= root.T
         return values
 
+    def denoise(self, noisy: np.ndarray, sigma: float) -> np.ndarray:
+        """(n, d) the posterior means of vectors that were seen through white noise of deviation `sigma`."""
+        seen = self.transformed(np.eye(noisy.shape[1]), sigma**2)
+        parts = zip(posterior(seen.log_joint(noisy))[0].T, np.linalg.inv(seen.covariances), strict=True)
+        return noisy - sigma**2 * sum(share[:, None] * (noisy @ precision) for share, precision in parts)
+
     def transformed(self, matrix: np.ndarray, noise: float = 0) -> "GaussianMixture":
         """The mixture of `matrix` (e, d) times a draw, plus white noise of variance `noise`."""
         return GaussianMixture(self.weights, matrix @ self.covariances @ matrix.T + noise * np.eye(len(matrix)))
@@ -58,7 +64,7 @@ class GaussianMixture:
         return forms.T, np.log(self.weights) - np.linalg.slogdet(2 * np.pi * self.covariances)[1] / 2
 
 
-def _pair_products(values: np.ndarray) -> np.ndarray:
+def pair_products(values: np.ndarray) -> np.ndarray:
     """(d (d + 1) / 2, n) the upper triangle of the outer product of each of `values` (n, d)."""
     columns, size = np.ascontiguousarray(values.T), values.shape[1]
     products, end = np.empty((size * (size + 1) // 2, len(values)), values.dtype), 0
@@ -130,7 +136,7 @@ def _expectation(mixture: GaussianMixture, values: np.ndarray, job: Job) -> tupl
     forms, offsets = mixture._quadratic_forms
 
     def of_block(part: slice) -> tuple[np.ndarray, float]:
-        products = _pair_products(values[part]).T
+        products = pair_products(values[part]).T
         shares, log_density = posterior(products @ forms + offsets)
         return np.column_stack([shares.sum(axis=0), shares.T @ products]), log_density.sum()
 

@@ -46,9 +46,8 @@ class Sprite:
 def cut_out(frames: np.ndarray, corners: np.ndarray, shape: tuple[int, ...], outside: float = 0) -> np.ndarray:
     """(n, *shape) the box at each of `corners` (n, 2), from its own of `frames` or from the only one."""
     boxes = np.full((len(corners), *shape), outside, np.float32)
-    for box, frame, (top, left) in zip(
-        boxes, np.broadcast_to(frames, (len(boxes), *frames.shape[1:])), corners.tolist(), strict=True
-    ):
+    frames = np.broadcast_to(frames, (len(boxes), *frames.shape[1:]))
+    for box, frame, (top, left) in zip(boxes, frames, corners.tolist(), strict=True):
         part = frame[max(top, 0) : max(top + shape[0], 0), max(left, 0) : max(left + shape[1], 0)]
         box[max(-top, 0) :, max(-left, 0) :][: len(part), : part.shape[1]] = part
     return boxes

@@ -80,10 +80,8 @@ def learn_network(
         within = together.reshape(modules, units, modules, units)[own, :, own]
         lower = _ridge(within, DECAY * INPUT_VARIANCE, driven.reshape(modules, units, modules, inputs)[own, :, own])
         raised = network.upward_weights.T @ together
-        network, previous = (
-            PredictiveNetwork(lower, _ridge(raised @ network.upward_weights, DECAY * TOP_DOWN_VARIANCE, raised)),
-            energy,
-        )
+        upper = _ridge(raised @ network.upward_weights, DECAY * TOP_DOWN_VARIANCE, raised)
+        network, previous = PredictiveNetwork(lower, upper), energy
 
 
 def _ridge(matrix: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.gray.solvers.gaussian_mixture import pair_products
 from compfeat_core.runtime.job import Job, blocks
 
 BLOCK = 1024
@@ -20,12 +21,7 @@ def term_count(dimensions: int) -> int:
 
 def quadratic_terms(points: np.ndarray) -> np.ndarray:
     """(terms, n) for points (n, d): each coordinate, and then the product of each two, as in `np.triu_indices`."""
-    rows = np.ascontiguousarray(points.T)
-    terms, first = np.empty((term_count(len(rows)), len(points)), points.dtype), len(rows)
-    terms[:first] = rows
-    for place, row in enumerate(rows):
-        np.multiply(row, rows[place:], out=terms[first : (first := first + len(rows) - place)])
-    return terms
+    return np.vstack([points.T, pair_products(points)])
 
 
 def slowest_functions(
@@ -37,9 +33,8 @@ def slowest_functions(
     """
     from scipy.linalg import eigh
 
-    centre = quadratic_terms(pairs[:BLOCK, 0]).mean(
-        axis=1, keepdims=True
-    )  # so that float32 sums lose nothing to the mean
+    # Taken out first, so that float32 sums lose nothing to the mean.
+    centre = quadratic_terms(pairs[:BLOCK, 0]).mean(axis=1, keepdims=True)
     size = len(centre)
 
     def moments(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,12 +70,17 @@ class QuadraticFunctions:
     """(units, d)."""
 
     @classmethod
-    def of_terms(cls, weights: np.ndarray, scales: np.ndarray) -> "QuadraticFunctions":
-        """The functions of x that `weights` (units, terms) are of `quadratic_terms(x * scales)`."""
+    def of_terms(cls, weights: np.ndarray, scales: np.ndarray, length: float) -> "QuadraticFunctions":
+        """The functions of x that `weights` (units, terms) are of `quadratic_terms(x * scales)`.
+
+        Slowness leaves the sign open: each gets the one under which its strongest answer at `length` is positive.
+        """
         size = len(scales)
         upper = np.zeros((len(weights), size, size))
         upper[:, *np.triu_indices(size)] = weights[:, size:]
-        return cls((upper + upper.swapaxes(1, 2)) / 2 * np.outer(scales, scales), weights[:, :size] * scales)
+        quadratic, linear = (upper + upper.mT) / 2 * np.outer(scales, scales), weights[:, :size] * scales
+        signs = np.where(cls(quadratic, linear).peaks(length)[1] >= cls(-quadratic, -linear).peaks(length)[1], 1, -1)
+        return cls(quadratic * signs[:, None, None], linear * signs[:, None])
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(n, units) for points (n, d)."""
@@ -89,15 +89,6 @@ class QuadraticFunctions:
     def one(self, unit: int) -> "QuadraticFunctions":
         """Only that function."""
         return QuadraticFunctions(self.quadratic[[unit]], self.linear[[unit]])
-
-    def times(self, factors: np.ndarray | float) -> "QuadraticFunctions":
-        """The functions multiplied by one factor, or by one each."""
-        column = np.reshape(factors, (-1, 1))
-        return QuadraticFunctions(self.quadratic * column[..., None], self.linear * column)
-
-    def with_positive_peak(self, length: float) -> "QuadraticFunctions":
-        """Slowness leaves the sign open: each gets the one under which its strongest answer is positive."""
-        return self.times(np.where(self.peaks(length)[1] >= self.times(-1).peaks(length)[1], 1, -1))
 
     def peaks(self, length: float) -> tuple[np.ndarray, np.ndarray]:
         """(units, d) where each is greatest among points of that length, and (units,) its value there.

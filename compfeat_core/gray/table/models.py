@@ -6,23 +6,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.gray.inputs.haar import DIMENSIONS, HAAR, SIDE
-from compfeat_core.gray.inputs.sampling import SampledWindows
-from compfeat_core.gray.inputs.whitening import whiten
+from compfeat_core.gray.inputs.images import SampledWindows
+from compfeat_core.gray.inputs.whitening import DIMENSIONS, HAAR, SIDE, whiten
+from compfeat_core.gray.models.ica import RotationLearner
 from compfeat_core.gray.models.mixture import GaussianMixtureSettings, learn_mixture
-from compfeat_core.gray.models.rotations import RotationLearner
 from compfeat_core.gray.models.sparse import SparseSettings
 from compfeat_core.gray.result import FilterFit, GrayFit
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.contrasts import LogCosh, PooledEnergy, SubspaceEnergy, TorusEnergy
-from compfeat_core.gray.solvers.densities import (
-    BATCH,
-    Density,
-    LogNormalDensity,
-    MixtureDensity,
-    OvercompleteDensity,
-    PooledDensity,
-)
+from compfeat_core.gray.solvers.densities import BATCH, Density, LogNormalDensity, OvercompleteDensity, PooledDensity
+from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import run_solver
 from compfeat_core.runtime.job import Job, blocks, serial_blas
@@ -34,58 +27,43 @@ STRIDE, DENOISED_AT_ONCE = 4, 250
 
 
 class DensityFitter:
-    """Its public methods are named for the models, and give their densities. The filters are learned as theirs are."""
+    """Fits the models to the same Haar coefficients. Their filters are learned as in their own stages."""
 
     def __init__(self, patches: SampledWindows, settings: GaussianMixtureSettings, job: Job) -> None:
         self._values, self._settings, self._job = patches.learning, settings, job.with_partials_to()
         self._white = whiten(patches, DIMENSIONS, job, (DIMENSIONS,))
         self._steps = min(settings.gray_steps, MAX_ROTATION_STEPS)
 
-    def whitening(self) -> Density:
-        """One Gaussian."""
-        return MixtureDensity(np.ones(1), student.covariance(self._values)[None])
-
-    def wavelets(self) -> Density:
-        """Independent Haar coefficients, with heavy tails."""
-        return self._pools(np.eye(DIMENSIONS))
-
-    def gsm(self) -> Density:
-        """A Gaussian, times one hidden scale for the whole patch."""
-        *_, (shape, _) = student.fit_student(self._values[: 10 * BATCH], self._steps)
-        scales = self._pools(np.linalg.cholesky(shape.scatter).T, DIMENSIONS)
-        return MixtureDensity(scales.chances[0], scales.variances[:, None, None] * shape.scatter)
-
-    def mixture(self) -> Density:
-        """Gaussians with their own covariances."""
-        mixture = run_solver(
-            "EM", learn_mixture(self._values, self._settings, self._job), lambda _: GrayFit(""), self._job
-        )[0]
-        return MixtureDensity(mixture.weights, mixture.covariances)
-
-    def ica(self) -> Density:
-        """Independent coefficients of learned filters."""
-        return self._pools(self._ica_basis)
-
-    def sparse(self) -> Density:
-        """Independent coefficients of twice as many atoms as dimensions."""
-        rng, steps = np.random.default_rng(self._settings.seed), min(self._settings.gray_steps, MAX_ATOM_BATCHES)
-        start = Lasso(unit_rows(rng.standard_normal((2 * DIMENSIONS, DIMENSIONS))), SparseSettings.sparse_penalty)
-        *_, (lasso, _) = learn_atoms(start, self._white.learning, steps, rng, self._job)
-        first = self._pools(self._white.basis(lasso.atoms))
-        return OvercompleteDensity(first.basis, first.variances, first.chances, DITHER).refit(self._values, self._job)
-
-    def isa(self) -> Density:
-        """Independent groups of filters, each with one scale."""
-        return self._pools(self._pooled_basis(SubspaceEnergy(DIMENSIONS, GROUP_SIZE)), GROUP_SIZE)
-
-    def tica(self) -> Density:
-        """Filters on a torus, with a cause of variance for each neighbourhood of 3×3."""
-        torus = TorusEnergy(*TORUS)
-        return LogNormalDensity.fit(self._pooled_basis(torus), torus.together, self._values, self._job)
-
-    def variance(self) -> Density:
-        """ICA's filters, with causes of variance that may reach any of them."""
-        return LogNormalDensity.fit(self._ica_basis, np.ones((CAUSES, DIMENSIONS), bool), self._values, self._job)
+    def fit(self, model: str) -> Density:
+        """The density of the model of that name."""
+        values, settings, job = self._values, self._settings, self._job
+        match model:
+            case "whitening":  # one Gaussian
+                return GaussianMixture(np.ones(1), student.covariance(values)[None])
+            case "wavelets":  # independent Haar coefficients, with heavy tails
+                return self._pools(np.eye(DIMENSIONS))
+            case "gsm":  # a Gaussian, times one hidden scale for the whole patch
+                *_, (shape, _) = student.fit_student(values[: 10 * BATCH], self._steps)
+                scales = self._pools(np.linalg.cholesky(shape.scatter).T, DIMENSIONS)
+                return GaussianMixture(scales.chances[0], scales.variances[:, None, None] * shape.scatter)
+            case "mixture":  # Gaussians with their own covariances
+                return run_solver("EM", learn_mixture(values, settings, job), lambda _: GrayFit(""), job)[0]
+            case "ica":  # independent coefficients of learned filters
+                return self._pools(self._ica_basis)
+            case "sparse":  # independent coefficients of twice as many atoms as dimensions
+                rng, steps = np.random.default_rng(settings.seed), min(settings.gray_steps, MAX_ATOM_BATCHES)
+                atoms = unit_rows(rng.standard_normal((2 * DIMENSIONS, DIMENSIONS)))
+                start = Lasso(atoms, SparseSettings.sparse_penalty)
+                *_, (lasso, _) = learn_atoms(start, self._white.learning, steps, rng, job)
+                first = self._pools(self._white.basis(lasso.atoms))
+                return OvercompleteDensity(first.basis, first.variances, first.chances, DITHER).refit(values, job)
+            case "isa":  # independent groups of filters, each with one scale
+                return self._pools(self._pooled_basis(SubspaceEnergy(DIMENSIONS, GROUP_SIZE)), GROUP_SIZE)
+            case "tica":  # filters on a torus, with a cause of variance for each neighbourhood of 3×3
+                torus = TorusEnergy(*TORUS)
+                return LogNormalDensity.fit(self._pooled_basis(torus), torus.together, values, job)
+            case _:  # variance: ICA's filters, with causes of variance that may reach any of them
+                return LogNormalDensity.fit(self._ica_basis, np.ones((CAUSES, DIMENSIONS), bool), values, job)
 
     def _learner(self) -> RotationLearner:
         return RotationLearner(self._white, partial(FilterFit, ""), self._settings.seed, self._job)

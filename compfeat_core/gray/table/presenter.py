@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.figures.sheets import Cells, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.gray.figures import pictures
+from compfeat_core.figures.sheets import Cells, Plot, Row, Series, Sheet, Table, Tiles
+from compfeat_core.gray.figures import signed_shades
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.solvers.densities import LogNormalDensity, OvercompleteDensity
 from compfeat_core.gray.table.stage import GAUSSIAN, SIGMA, ModelTable, ModelTableStage
@@ -59,9 +59,8 @@ class ModelTablePresenter(Presenter):
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         table = run.gray_table
         keys = list(dict.fromkeys(key for row in table.rows.values() for key in row))
-        data = Table(
-            ("model", *keys), [(name, *(row.get(key, np.nan) for key in keys)) for name, row in table.rows.items()]
-        )
+        rows: list[Row] = [(name, *(row.get(key, np.nan) for key in keys)) for name, row in table.rows.items()]
+        data = Table(("model", *keys), rows)
 
         def ranking(_: Request) -> Sheet:
             panes = (
@@ -71,7 +70,7 @@ class ModelTablePresenter(Presenter):
             return Sheet(f"The models on {table.patches:,} held-out patches", CAPTION, panes, 2, table=data)
 
         def samples(_: Request) -> Sheet:
-            drawn = {name: tuple(map(pictures.signed_shades, table.samples[name])) for name in ("real", *table.rows)}
+            drawn = {name: tuple(map(signed_shades, table.samples[name])) for name in ("real", *table.rows)}
             panes = (Tiles(_title(name), tiles, columns=len(tiles)) for name, tiles in drawn.items())
             caption = (
                 "The stronger half of each model's patches, by rising contrast. Each is stretched to fill the grays."
@@ -105,14 +104,12 @@ def _cells(table: ModelTable) -> tuple[Cells, ...]:
         old = tuple((name, key, f"{value:z.3f}") for name, row in table.rows.items() for key, value in row.items())
         return (Cells("", ("Model", "Measure", "Value"), old),)
     columns = {"bits": "Bits", "gain_bits": "Bits saved", "psnr": "PSNR, dB", "gain_psnr": "dB gained"}
-    rows = tuple(
-        (
-            _title(name),
-            *(f"{row[key]:z.2f} ± {row[f'{key}_high'] - row[key]:.2f}" for key in columns),
-            _methods(table)[name],
-        )
-        for name, row in table.rows.items()
-    )
+
+    def cells(name: str, row: dict[str, float]) -> tuple[str, ...]:
+        scores = (f"{row[key]:z.2f} ± {row[f'{key}_high'] - row[key]:.2f}" for key in columns)
+        return _title(name), *scores, _methods(table)[name]
+
+    rows = tuple(cells(name, row) for name, row in table.rows.items())
     reasons = tuple((each.title, each.apart) for each in _not_compared())
     return Cells("", ("Model", *columns.values(), "The bits are"), rows), Cells("", ("Not ranked", "Why"), reasons)
 
@@ -120,14 +117,11 @@ def _cells(table: ModelTable) -> tuple[Cells, ...]:
 def _chart(table: ModelTable, key: str, label: str) -> Plot:
     names = list(table.rows)[::-1]
     low, middle, high = (np.array([table.rows[name][key + end] for name in names]) for end in ("_low", "", "_high"))
-    places, bounded = (
-        np.arange(len(names)),
-        np.array([key == "gain_bits" and _methods(table)[name] == BOUND for name in names]),
-    )
+    bounded = np.array([key == "gain_bits" and _methods(table)[name] == BOUND for name in names])
+    places = np.arange(len(names))
     series = [Series("", np.zeros(2), np.array([-0.5, len(names) - 0.5]), "dashed", None)]
     series += [Series("", np.array([low[at], high[at]]), places[[at, at]], colour=int(bounded[at])) for at in places]
     series.append(Series("", middle[~bounded], places[~bounded], "points"))
-    series.append(
-        Series("a bound: at least so many" * bool(bounded.any()), middle[bounded], places[bounded], "points", 1)
-    )
+    label_of_bounds = "a bound: at least so many" if bounded.any() else ""
+    series.append(Series(label_of_bounds, middle[bounded], places[bounded], "points", 1))
     return Plot("", label, "", tuple(series), y_names=tuple(map(_title, names)))

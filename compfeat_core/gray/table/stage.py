@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from compfeat_core.gray.inputs.haar import BITS, HAAR, SIDE, WHITE, sample_haar_patches
+from compfeat_core.gray.inputs.whitening import BITS, HAAR, SIDE, WHITE, sample_haar_patches
 from compfeat_core.gray.models.mixture import GaussianMixtureSettings
 from compfeat_core.gray.solvers.densities import Density
 from compfeat_core.gray.stage import gray_images
@@ -52,7 +52,7 @@ class ModelTableStage(Stage[ModelTableSettings, ModelTable]):
         names = list(dict.fromkeys([GAUSSIAN, *settings.side_by_side]))
         for name in names:
             job.report(named(f"gray-{name}").title, len(scores), len(names))
-            density = densities[name] = getattr(fitter, name)()
+            density = densities[name] = fitter.fit(name)
             scores[name] = _score(density, clean, noise, job)
             samples[name] = _by_contrast(density.sample(len(clean), np.random.default_rng(settings.seed)))
             first, *rest = ranked = sorted(scores, key=lambda each: scores[each][0].mean())

@@ -1,1 +1,0 @@
-"""Panes and curves that the models' sheets are made of."""
