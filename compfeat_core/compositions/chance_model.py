@@ -6,18 +6,17 @@ count is its count with the last cell's activation replaced by that prediction, 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from compfeat_core.compositions.contexts import Active, ContextTree, context_tree, contexts_of
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import Counts, counter_for, parts_for
+from compfeat_core.compositions.engine.counter import Counter, Counts, MapRecipes
 from compfeat_core.compositions.engine.pieces import sampled_spans, span_positions
 from compfeat_core.compositions.equations import deviance_of, probability_of, score_of
 from compfeat_core.compositions.families import group_by_family, sum_by_family
-from compfeat_core.compositions.hierarchy import Alphabet, Explained, Level, Terms
-from compfeat_core.compositions.layer import Layer, Phase, Portion, all_grids
+from compfeat_core.compositions.hierarchy import Explained, Level, Terms
+from compfeat_core.compositions.layer import Layer
 from compfeat_core.compositions.ranks import rerank
 from compfeat_core.runtime.job import Job, blocks, serial_blas
 
@@ -35,12 +34,12 @@ class Band:
     above: int
 
     @classmethod
-    def of(cls, layer: Layer, image: int, first: int, stop: int, reach: int) -> "Band":
-        """Rows `first` up to `stop` of an image, after at most `reach` rows above them."""
-        above, columns = min(reach, first), int(layer.grid_shapes[image, 1])
+    def of(cls, layer: Layer, grid: int, first: int, stop: int, reach: int) -> "Band":
+        """Rows `first` up to `stop` of a grid, after at most `reach` rows above them."""
+        above, columns = min(reach, first), int(layer.counted_shapes[grid, 1])
         rows = above + stop - first
         painted = np.empty((layer.states, rows, columns + 1), np.float32)[:, :, :columns]  # strided, as in counting
-        layer.paint(image, first - above, painted)
+        layer.paint(grid, first - above, painted)
         numbers = np.arange(rows * columns, dtype=np.uint32).reshape(rows, columns)
         return cls(np.moveaxis(painted, 0, 2).copy().reshape(-1, layer.states), numbers, above)
 
@@ -90,58 +89,26 @@ class ChanceModel:
 
 
 @dataclass(frozen=True, eq=False)
-class PredictedLayer(Layer):
-    """A layer's states, and then as many again: the model's predictions of them."""
+class PredictedCounts(Counts):
+    """Counts whose first maps are a layer's states, and then as many again: the model's predictions of them."""
 
-    source: Layer
     model: ChanceModel
 
-    @property
-    def alphabet(self) -> Alphabet:
-        return self.source.alphabet
-
-    @cached_property
-    def states(self) -> int:
-        return 2 * self.source.states
-
-    @property
-    def image_shapes(self) -> np.ndarray:
-        return self.source.image_shapes
-
-    @property
-    def grid_shapes(self) -> np.ndarray:
-        return self.source.grid_shapes
-
-    def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
-        out = np.empty((self.states, *self.grid_shapes[image]), np.float32)
-        self.paint(image, 0, out)
-        return out
-
-    def paint(self, image: int, first_row: int, out: np.ndarray) -> None:
-        band = Band.of(self.source, image, first_row, first_row + out.shape[1], self.model.reach)
+    def paint(self, layer: Layer, grid: int, first_row: int, out: np.ndarray) -> None:
+        band = Band.of(layer, grid, first_row, first_row + out.shape[1], self.model.reach)
         predicted = 1 / (1 + np.exp(np.minimum(-self.model.log_odds(band), 80)))
         out[:] = np.hstack([band.own, predicted]).T.reshape(out.shape)
 
-    def subset(self, images: Sequence[int]) -> "PredictedLayer":
-        return replace(self, source=self.source.subset(images))
 
-    def portion(self, images: Sequence[int]) -> Portion:
-        return self.source.portion(images)
-
-    def with_portion(self, portion: Portion) -> "PredictedLayer":
-        return replace(self, source=self.source.with_portion(portion))
-
-
-def predicted_counts(
-    levels: Sequence[Level], ranks: np.ndarray, layer: Layer, job: Job, units: list[np.ndarray] | None = None
-) -> np.ndarray:
-    """(units, len(ranks)) for some compositions of the last level. By default the whole layer is one unit."""
-    level, states = levels[-1], layer.states
-    parts = parts_for(levels, level.parts[ranks, :, :2])
-    by_order = {each.order: each for each in levels}
-    last_cells = np.array([by_order[order].cells[rank, -1, :2] for order, rank in parts.refs.tolist()])
+def predicted_counts(levels: Sequence[Level], chosen: np.ndarray, counter: Counter) -> np.ndarray:
+    """(..., k) as the counter gives them, for the chosen (n,) of the last level; 0 if no model judged it."""
+    level, states = levels[-1], counter.layer.states
+    if not level.terms or not chosen.any():
+        return np.zeros((len(counter.shards), chosen.sum()) if counter.apart else chosen.sum())
+    parts = MapRecipes(levels, level.parts[chosen])
+    last_cells = np.concatenate([each.cells[:, -1, :2] for each in levels])[parts.made]
     # Every map has a twin whose last cell is predicted: the states come first, then their twins, and so for the rest.
-    maps = np.arange(len(parts.refs))
+    maps = np.arange(len(last_cells))
     own = np.where(maps < states, maps, maps + states)
     twin = np.where(maps < states, maps + states, maps + len(maps))
 
@@ -153,10 +120,9 @@ def predicted_counts(
         return result
 
     recipes = np.concatenate([renumbered(parts.recipes, predicted=each) for each in (False, True)])
-    tally = Counts(recipes, level.order - 1, 0, renumbered(parts.operands(level.parts[ranks]), predicted=True))
-    task = f"Predicting level {level.order}"
-    with counter_for(PredictedLayer(layer, ChanceModel.of(levels)), job, units) as counter:
-        return np.array(list(counter.each(tally, task)) if units else [counter.total(tally, task)])
+    pairs = renumbered(parts.operands(level.parts[chosen]), predicted=True)
+    tally = PredictedCounts(2 * states, recipes, level.order - 1, pairs, ChanceModel.of(levels))
+    return counter.count(tally, f"Predicting level {level.order}")[..., tally.states :]
 
 
 STANDARD_ERRORS = 3
@@ -175,20 +141,18 @@ Batch = tuple[Active, np.ndarray, np.ndarray]
 """Some cells' new contexts, and (cells, states) their log odds so far and their activations."""
 
 
-def against_model(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Level:
+def against_model(levels: Sequence[Level], level: Level, counter: Counter) -> Level:
     """Those of an unsparsened level that also beat the model of the `levels` below, scored against that."""
-    layer = all_grids(layer)
-    level = replace(level, terms=(terms := _fit_terms(levels, layer, job)))
+    level = replace(level, terms=(terms := _fit_terms(levels, counter.layer, counter.job)))
     # Where the fit saw only a sample, its own error outweighs that of the count.
-    seen = terms.fitted / int(layer.grid_shapes.prod(axis=1).sum())
+    seen = terms.fitted / int(counter.layer.counted_shapes.prod(axis=1).sum())
 
     def beats(chance: np.ndarray) -> np.ndarray:
         deviance = deviance_of(level.probability, chance, level.positions * seen)
         return ((level.probability > chance) & (deviance > STANDARD_ERRORS**2))[level.heads]
 
     clear, counts = beats(level.chance), np.zeros(len(level))
-    if clear.any():
-        (counts[clear],) = predicted_counts([*levels, level], np.flatnonzero(clear), layer, job)
+    counts[clear] = predicted_counts([*levels, level], clear, counter)
     predicted = probability_of(sum_by_family(counts, level.heads), level.positions)
     chance = np.maximum(level.chance, predicted)
     left = clear & beats(chance)
@@ -210,22 +174,22 @@ def _fit_terms(levels: Sequence[Level], layer: Layer, job: Job) -> Terms:
 
     def batches(spans: np.ndarray) -> list[Batch]:
         found = []
-        for image, first, stop in spans.tolist():
+        for grid, first, stop in spans.tolist():
             job.check()
-            band = Band.of(layer, image, first, stop, last.order - 1)
+            band = Band.of(layer, grid, first, stop, last.order - 1)
             odds = model.log_odds(band)
             found += [(band.active(tree, cut), odds[cut], band.own[cut]) for cut in blocks(len(odds), CELLS_PER_BATCH)]
         return found
 
     job.report(task)
-    spans = sampled_spans(layer.grid_shapes, SAMPLE_ACTIVATIONS // layer.states)
+    spans = sampled_spans(layer.counted_shapes, SAMPLE_ACTIVATIONS // layer.states)
     groups = list(job.map(batches, np.array_split(spans, min(FITTING_GROUPS, len(spans)))))
     weights = np.zeros((len(contexts) + 1, layer.states))
     if last.order == 2:
         probability = levels[0].probability.clip(1e-9, 1 - 1e-9)
         weights[-1] = np.log(probability / (1 - probability))
     weights = _newton(groups, weights, job, task)
-    return Terms(contexts, weights.astype(np.float32), int(span_positions(spans, layer.grid_shapes).sum()))
+    return Terms(contexts, weights.astype(np.float32), int(span_positions(spans, layer.counted_shapes).sum()))
 
 
 @serial_blas()

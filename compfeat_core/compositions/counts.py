@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from compfeat_core.compositions.chance_model import predicted_counts
-from compfeat_core.compositions.engine.counter import Counts, counter_for, parts_for
-from compfeat_core.compositions.engine.pieces import fitting_positions
-from compfeat_core.compositions.engine.warm_up import warm_up
+from compfeat_core.compositions.engine.candidates import refs_of
+from compfeat_core.compositions.engine.counter import Counts, counter_for
 from compfeat_core.compositions.equations import chance_of, deviance_of, is_suspicious, probability_of, score_of
 from compfeat_core.compositions.families import sum_by_family
-from compfeat_core.compositions.hierarchy import Hierarchy, Level
-from compfeat_core.compositions.layer import GridsLayer, Layer, all_grids
-from compfeat_core.compositions.ranks import box_positions, flat_numbers, rerank
+from compfeat_core.compositions.hierarchy import Hierarchy, Level, by_level, flat_numbers
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.ranks import box_positions, rerank
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
+
+STANDARD_ERRORS = 4
+"""By which a pair must beat the shuffled images. All else grows from pairs, so noise then keeps nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,69 +85,53 @@ def recount(
     task: str,
     wanted: np.ndarray | None = None,
     units: list[np.ndarray] | None = None,
-    *,
-    with_chance: bool = True,
     control: Layer | None = None,
 ) -> Recount:
     """Count every composition, or only the wanted (m,) bool and their parts; the rest then read 0.
 
-    `units` are arrays of spans to count apart. By default the whole corpus is one. A model's predictions take a
-    pass for each level, which is spared if `with_chance` is off. `control` is the layer of the shuffled images.
+    `units` are arrays of spans to count apart. By default the whole corpus is one. `control` is the layer of the
+    shuffled images.
     """
-    warm_up(job, statistical=False)
-    shuffled = None if control is None else recount(levels, control, job, task, wanted, units, with_chance=False).counts
     states, longest = layer.states, levels[-1].order
     made_of = np.concatenate([level.parts.reshape(-1, 2, 4) for level in levels])
     numbers = np.concatenate([np.arange(states).repeat(2).reshape(-1, 2), flat_numbers(levels, made_of)])
+    family = np.concatenate([flat_numbers(levels, refs_of(level, level.heads)) for level in levels])
     chosen = np.ones(len(numbers), bool) if wanted is None else wanted.copy()
-    chosen[numbers[chosen]] = True
-    chosen[:states] = True
-    starts = np.cumsum([0, *map(len, levels[:-1])])
-    family = np.concatenate([start + level.heads for start, level in zip(starts, levels, strict=True)])
+    chosen[numbers[chosen]] = chosen[:states] = True
     chosen = sum_by_family(chosen, family)
-    layer = all_grids(layer)
-    if units and isinstance(layer, GridsLayer):
-        units = [layer.spread(spans) for spans in units]
-    parts = parts_for(levels, made_of[chosen[states:], :, :2])
-    tally = Counts(parts.recipes, longest - 1, states, parts.operands(made_of[chosen[states:]]))
+    tally = Counts.of(levels, made_of[chosen[states:]], longest)
+
+    def by_family(sums: np.ndarray) -> np.ndarray:
+        """(units, m) from the sums of the chosen."""
+        counts = np.zeros((len(np.atleast_2d(sums)), len(numbers)))
+        counts[:, chosen] = sums
+        return sum_by_family(counts, family)
+
+    predicted = shuffled = None
     with counter_for(layer, job, units) as counter:
-        if units:
-            sums = list(counter.each(tally, task))
-            tables = [fitting_positions(spans, layer.grid_shapes, longest) for spans in units]
-        else:
-            sums, tables = [counter.total(tally, task)], [counter.positions(longest)]
-    counts = np.zeros((len(sums), len(numbers)))
-    counts[:, chosen] = sums
-    positions = np.hstack([box_positions(level.cells, np.array(tables)) for level in levels])
-    predicted = None
-    if with_chance and any(level.terms for level in levels):
-        predicted = np.zeros_like(counts)
-        for place, (start, level) in enumerate(zip(starts, levels, strict=True)):
-            ranks = np.flatnonzero(chosen[start : start + len(level)])
-            if level.terms and len(ranks):
-                predicted[:, start + ranks] = predicted_counts(levels[: place + 1], ranks, layer, job, units)
-        predicted = sum_by_family(predicted, family)
-    return Recount(
-        sum_by_family(counts, family), sum_by_family(positions, family), numbers, states, predicted, shuffled
-    )
-
-
-def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Split values (m,) of the levels laid end to end into one array for each level."""
-    return tuple(np.split(values, np.cumsum([len(level) for level in levels[:-1]], dtype=int)))
-
-
-STANDARD_ERRORS = 4
-"""By which a pair must beat the control. All else grows from pairs, so noise then keeps nothing."""
+        counts, tables = by_family(counter.count(tally, task)), counter.positions(longest)
+        if any(level.terms for level in levels):
+            each = (predicted_counts(levels[:top], own, counter) for top, own in enumerate(by_level(levels, chosen), 1))
+            predicted = by_family(np.hstack(list(each)))
+    if control is not None:
+        with counter_for(control, job, units) as counter:
+            shuffled = by_family(counter.count(tally, task))
+    positions = np.atleast_2d(np.hstack([box_positions(level.cells, tables) for level in levels]))
+    return Recount(counts, sum_by_family(positions, family), numbers, states, predicted, shuffled)
 
 
 def against_control(levels: Sequence[Level], level: Level, control: Layer, job: Job) -> Level:
-    """Those of an unsparsened level that are also commoner than in `control`, scored against the greater chance."""
+    """Those of an unsparsened level that are also commoner than in `control`, scored against the greater chance.
+
+    Cuts and scales pool views of unlike tone, polarity pools unlike states, and slack and local thresholds let
+    neighbouring cells share pixels. Each makes cells depend on each other in white noise.
+    """
     if not len(level):
         return level
-    lower = sum(map(len, levels))
-    wanted, task = np.arange(lower + len(level)) >= lower, f"Counting level {level.order} in shuffled images"
-    shuffled = recount([*levels, level], control, job, task, wanted, with_chance=False).probability[lower:]
+    with counter_for(control, job) as counter:
+        tally = Counts.of(levels, level.parts, level.order)
+        counts = counter.count(tally, f"Counting level {level.order} in shuffled images")[tally.states :]
+    shuffled = probability_of(sum_by_family(counts, level.heads), level.positions)
     chance = np.maximum(level.chance, shuffled)
     chosen = is_suspicious(level.probability, chance)
     if level.order == 2:

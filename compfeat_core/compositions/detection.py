@@ -6,7 +6,7 @@ A composition is looked for as any member of its family, in every view of the im
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby, product
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -212,7 +212,7 @@ def _family_maps(layer: Layer, image: int, family: Sequence[np.ndarray], phase: 
 
 
 def _strength_maps(layer: Layer, image: int, family: Sequence[np.ndarray]) -> Iterator[_Strengths]:
-    for view, phase in product(layer.views, layer.counted_phases):
+    for view, phase in layer.grids:
         for member, strength in enumerate(_family_maps(view, image, family, phase)):
             yield _Strengths(view.view, phase, member, strength)
 
@@ -221,14 +221,10 @@ def _best_of_cuts(layer: Layer, image: int, family: Sequence[np.ndarray], all_ph
     """What several cuts find in one place is one detection."""
     for octave, views in groupby(layer.views, key=lambda view: view.view.octave):
         cuts = list(views)
-        for phase in _phases(layer, all_phases):
+        for phase in layer.phases(all_phases):
             found = zip(*(_family_maps(cut, image, family, phase) for cut in cuts), strict=True)
             for member, strengths in enumerate(found):
                 yield _Strengths(BinaryView(octave), phase, member, reduce(np.maximum, strengths))
-
-
-def _phases(layer: Layer, all_phases: bool) -> list[Phase]:
-    return layer.phases if all_phases else layer.counted_phases
 
 
 def _place(grid: np.ndarray, corners: np.ndarray, phase: Phase, stride: int) -> None:
@@ -257,7 +253,7 @@ def _surroundings(
     def covering(pixel: int, cells: int) -> range:
         return range(max((pixel - layer.extent) // stride + 1, 0), min(pixel // stride + 1, cells))
 
-    for phase in _phases(layer, all_phases):
+    for phase in layer.phases(all_phases):
         activations = layer.activations(image, phase)
         for r in covering(row - phase[0], activations.shape[1]):
             for c in covering(column - phase[1], activations.shape[2]):

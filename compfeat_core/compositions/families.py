@@ -64,7 +64,4 @@ def sum_by_family(values: np.ndarray, family: np.ndarray) -> np.ndarray:
 def group_by_family(level: Level) -> tuple[Level, np.ndarray]:
     """The level with each head followed by its members, so that better always means earlier; and their ranks (n,)."""
     ranks = np.argsort(level.heads, kind="stable")
-    if level.family is None:
-        return level, ranks
-    columns = {name: getattr(level, name)[ranks] for name in ("cells", "probability", "score", "positions", "parts")}
-    return replace(level, family=None, **columns), ranks
+    return replace(level.take(ranks), family=None), ranks

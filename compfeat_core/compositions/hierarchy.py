@@ -1,7 +1,8 @@
 """What the search finds."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -171,11 +172,6 @@ class Level:
         return self.probability * self.positions
 
     @cached_property
-    def boxes(self) -> np.ndarray:
-        """(n, 2) height and width, in cells."""
-        return np.column_stack([self.cells[:, -1, 0], self.cells[:, :, 1].max(axis=1)]).astype(np.int32) + 1
-
-    @cached_property
     def probable_noise(self) -> np.ndarray:
         """(n,) bool: expected fewer than NOISE_COUNT times."""
         return self.expected_count < NOISE_COUNT
@@ -204,6 +200,14 @@ class Level:
     def kept_members(self) -> np.ndarray:
         """(n,) bool: the kept, with the rest of their families."""
         return self.kept[self.heads]
+
+    def take(self, ranks: np.ndarray) -> "Level":
+        """The level with only some ranks (k,), in that order. They hold whole families, and none has a rival yet."""
+        names = "cells", "probability", "chance", "score", "positions", "parts", "kept", "rival", "distance"
+        places = np.empty(len(self), np.int64)
+        places[ranks] = np.arange(len(ranks))
+        family = None if self.family is None else places[self.family[ranks]]
+        return replace(self, family=family, **{name: getattr(self, name)[ranks] for name in names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -321,3 +325,15 @@ def glyph_shape(cells: np.ndarray, alphabet: Alphabet) -> tuple[int, int]:
     """The height and width in pixels that hold the glyph of any of cells (..., 3)."""
     rows, columns, _ = cells.reshape(-1, 3).max(axis=0, initial=0).tolist()
     return (rows + 1) * alphabet.pictures.shape[1], (columns + 1) * alphabet.pictures.shape[1]
+
+
+def flat_numbers(levels: Sequence[Level], refs: np.ndarray) -> np.ndarray:
+    """(...,) the places of refs (..., 2 or more) when the levels are laid end to end."""
+    starts = np.zeros(levels[-1].order + 1, np.int64)
+    starts[[level.order for level in levels]] = np.cumsum([0, *map(len, levels[:-1])])
+    return starts[refs[..., 0]] + refs[..., 1]
+
+
+def by_level(levels: Sequence[Level], values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Split values (m,) of the levels laid end to end into one array for each level."""
+    return tuple(np.split(values, np.cumsum([len(level) for level in levels[:-1]], dtype=int)))

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from compfeat_core.compositions.engine.candidates import Candidates
-from compfeat_core.compositions.engine.counter import ShardCounter, refs_of
-from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, group_spans, sampled_spans
+from compfeat_core.compositions.engine.candidates import Candidates, refs_of
+from compfeat_core.compositions.engine.counter import Counter
+from compfeat_core.compositions.engine.pieces import sampled_spans, shards_by_width
 from compfeat_core.compositions.hierarchy import Alphabet, Level
-from compfeat_core.compositions.ranks import occurrence_numbers
+from compfeat_core.compositions.ranks import count_candidates, occurrence_numbers
 from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.compositions.sparsen import sparsen
 
@@ -38,17 +38,19 @@ def local_parts(levels: Sequence[Level], order: int, alphabet: Alphabet) -> np.n
     return np.concatenate(offered)
 
 
-def sample_counter(counter: ShardCounter) -> ShardCounter:
-    """A counter over about SAMPLE_POSITIONS cells of the same layer, on this machine."""
-    shapes = counter.layer.grid_shapes
-    spans = sampled_spans(shapes, SAMPLE_POSITIONS)
-    by_width = spans[np.argsort(shapes[spans[:, 0], 1], kind="stable")]
-    return ShardCounter(
-        counter.layer, group_spans(by_width, shapes, min(SHARD_POSITIONS, SAMPLE_POSITIONS / 4)), counter.job
-    )
+def count_near_peaks(levels: Sequence[Level], candidates: Candidates, counter: Counter, task: str) -> Level:
+    """As `count_candidates`; but of many, only those that a sample, counted on this machine, finds promising."""
+    layer, job, order = counter.layer, counter.job, candidates.packed.shape[1]
+    if len(candidates) <= FINALISTS // order:
+        return count_candidates(levels, candidates, counter, task)
+    spans = sampled_spans(layer.counted_shapes, SAMPLE_POSITIONS)
+    sample = Counter(layer, shards_by_width(spans, layer.counted_shapes, SAMPLE_POSITIONS / 4), job)
+    rough = count_candidates(levels, candidates, sample, f"Sampling level {order}")
+    finalists = job.call(lambda: _finalists(candidates, rough, layer.alphabet))
+    return replace(count_candidates(levels, finalists, counter, task), candidates=rough.candidates)
 
 
-def finalists(candidates: Candidates, rough: Level, alphabet: Alphabet) -> Candidates:
+def _finalists(candidates: Candidates, rough: Level, alphabet: Alphabet) -> Candidates:
     """The best peaks of the level as a sample ranks it, and the best of those that climb to each."""
     heads = np.flatnonzero(rough.listed)
     compared = _first_families(rough, heads[_plain_ones_later(rough, heads, alphabet)], MAX_COMPARED)

@@ -6,18 +6,18 @@ without it; and since overlapping is enough, it does not matter that the posteri
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import Counts, ShardCounter, build_pieces, parts_for
+from compfeat_core.compositions.engine.counter import Counter, Counts
 from compfeat_core.compositions.engine.memory import require
 from compfeat_core.compositions.engine.pieces import SHARD_POSITIONS, shards_of
 from compfeat_core.compositions.families import group_by_family
 from compfeat_core.compositions.hierarchy import NOISE_COUNT, Firing, Level
-from compfeat_core.compositions.layer import Layer, all_grids
+from compfeat_core.compositions.layer import Layer
 from compfeat_core.runtime.job import Job
 
 SAMPLE_ACTIVATIONS = 32_000_000
@@ -51,18 +51,16 @@ def measure_firing(levels: Sequence[Level], level: Level, layer: Layer, job: Job
         return Firing(np.empty((0, 2), np.int32), np.empty(0, np.float32))
     require(BYTES_PER_COMPOSITION * len(level))
     level, _ = group_by_family(level)
-    return _links(_sample(levels, level, all_grids(layer), job), level, job)
+    return _links(_sample(levels, level, layer, job), level, job)
 
 
 def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> FiringSites:
-    shards = shards_of(layer.grid_shapes)
+    shards = shards_of(layer.counted_shapes)
     affordable = max(SAMPLE_ACTIVATIONS // (layer.states * SHARD_POSITIONS), 1)
     shards = [shards[int(place)] for place in np.linspace(0, len(shards) - 1, min(len(shards), affordable))]
-    parts = parts_for(levels, level.parts[:, :, :2])
-    pairs = parts.operands(level.parts)
-    task = f"Measuring how level {level.order} fires"
-    tally = Counts(parts.recipes, level.order - 1, 0, pairs)
-    sums = kernels.maps.SCALE**2 * np.array(list(ShardCounter(layer, shards, job).each(tally, task)))
+    tally = Counts.of(levels, level.parts, level.order)
+    counts = Counter(layer, shards, job, apart=True).count(tally, f"Measuring how level {level.order} fires")
+    sums, pairs = kernels.maps.SCALE**2 * counts[:, tally.states :], tally.pairs
 
     # Sites lie at equal steps of the running sum. Knowing each shard's sum lets the shards be searched apart.
     fires = sums.any(axis=0)
@@ -72,19 +70,18 @@ def _sample(levels: Sequence[Level], level: Level, layer: Layer, job: Job) -> Fi
 
     def draw(shard: int) -> list[tuple[np.ndarray, np.ndarray, int]]:
         drawn = []
-        for piece, maps in build_pieces(layer, shards[shard], parts.recipes, 2 * (level.order - 1)):
+        for piece, maps in replace(tally, reach=2 * tally.reach).pieces(layer, shards[shard]):
             job.check()
             found = kernels.overlap.draw_sites(maps, piece.width, piece.start, piece.stop, pairs, gaps, ahead[shard])
             drawn.append((_costs(maps[: layer.states] / np.float32(kernels.maps.SCALE)), found, piece.width))
         return drawn
 
     costs, found, start = [], [], 0
-    for done, drawn in enumerate(job.map(draw, range(len(shards))), 1):
+    for drawn in job.track(f"Sampling where level {level.order} fires", job.map(draw, range(len(shards))), len(shards)):
         for piece_costs, piece_sites, width in drawn:
             found.append(np.insert(piece_sites + np.array([0, start], np.int32), 2, width, axis=1))
             costs.append(piece_costs)
             start += len(piece_costs)
-        job.report(f"Sampling where level {level.order} fires", done, len(shards))
     return job.call(lambda: FiringSites(np.concatenate(costs), *_by_composition(np.concatenate(found), len(level))))
 
 

@@ -1,7 +1,6 @@
 """A hierarchy with all that is needed to inspect it, whatever its first layer."""
 
 import threading
-from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
@@ -13,33 +12,14 @@ from cachetools import cached
 from compfeat_core.compositions.families import heads
 from compfeat_core.compositions.hierarchy import Alphabet, Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.stage import HierarchyStage
 from compfeat_core.compositions.validation import Validation
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.views import BinaryView
-from compfeat_core.pipeline import Run, S, Stage, named, shown_stages
+from compfeat_core.pipeline import Run, named, shown_stages
 
 Which = Literal["distinct", "kept", "suspicious"]
 COMMON_COUNT = 3
 """Occurrences for each image."""
-
-
-class LayeredStage(Stage[S, Hierarchy]):
-    """A stage that composes some first layer."""
-
-    state_noun: str
-    figure_prefix = ""
-
-    @abstractmethod
-    def layer(self, run: Run) -> Layer:
-        """Over every image, the held-out ones too."""
-
-    @abstractmethod
-    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
-        """(height, width) what the first layer saw."""
-
-    def validation(self, run: Run) -> Validation | None:
-        """None unless these very compositions were scored on held-out images."""
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +41,9 @@ class SearchResult:
         self.run.require_coherent(self.stage)
 
     @property
-    def maker(self) -> LayeredStage:
+    def maker(self) -> HierarchyStage:
         """The stage that made it."""
-        return cast(LayeredStage, named(self.stage))
+        return cast(HierarchyStage, named(self.stage))
 
     @property
     def hierarchy(self) -> Hierarchy:

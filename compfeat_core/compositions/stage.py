@@ -1,5 +1,6 @@
 """The search for compositions as a stage, and their test on held-out images."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,6 @@ from compfeat_core.compositions.counts import rescore
 from compfeat_core.compositions.engine.warm_up import begin_warm_up, warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer, PatchLayer
-from compfeat_core.compositions.result import LayeredStage
 from compfeat_core.compositions.search import resparsen, search
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings, Strategy
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
@@ -26,8 +26,23 @@ from compfeat_core.runtime.job import Job
 DEFAULT_ORDER = {"levels": 8, "doubling": 32, "local": 32}
 
 
-class HierarchyStage(LayeredStage[S]):
-    """What the stages that make a hierarchy share."""
+class HierarchyStage(Stage[S, Hierarchy]):
+    """A stage that composes some first layer."""
+
+    state_noun: str
+    figure_prefix = ""
+
+    @abstractmethod
+    def layer(self, run: Run) -> Layer:
+        """Over every image, the held-out ones too."""
+
+    @abstractmethod
+    def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
+        """(height, width) what the first layer saw."""
+
+    def validation(self, run: Run) -> Validation | None:
+        """None unless these very compositions were scored on held-out images."""
+        return None
 
     def fingerprint(self, result: Hierarchy) -> list[bytes]:
         """Memory may have run out at another level."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.counts import Recount, by_level, recount
+from compfeat_core.compositions.counts import Recount, recount
 from compfeat_core.compositions.engine.pieces import group_spans, span_positions, spans_of
 from compfeat_core.compositions.equations import TINY, deviance_of, probability_of
-from compfeat_core.compositions.hierarchy import Hierarchy
+from compfeat_core.compositions.hierarchy import Hierarchy, by_level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.runtime.job import Job
 
@@ -33,18 +33,18 @@ class Validation:
     """The groups of images, or bands of large ones, that were taken as independent."""
 
 
-def validate(hierarchy: Hierarchy, held_out_layer: Layer, job: Job, control: Layer | None = None) -> Validation:
+def validate(hierarchy: Hierarchy, layer: Layer, job: Job, control: Layer | None = None) -> Validation:
     """Tests every suspicious composition, so the result stands however the levels are sparsened later.
 
-    `control` is the layer of the same images shuffled: what holds up must be commoner than there too.
+    `layer` is that of the held-out images, and `control` that of the same shuffled: what holds up must beat that too.
     """
     levels = hierarchy.levels
-    units = independent_units(held_out_layer.grid_shapes, levels[-1].order)
-    counted = recount(levels, held_out_layer, job, "Counting on the held-out images", units=units, control=control)
+    units = [_on_every_grid(spans, layer) for spans in independent_units(layer.grid_shapes, levels[-1].order)]
+    counted = recount(levels, layer, job, "Counting on the held-out images", units=units, control=control)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
     tested = np.concatenate([np.full(len(level), level.families * (len(levels) - 1)) for level in levels])
     fitted = min((level.terms.fitted for level in levels if level.terms), default=1)
-    holds_up = job.call(lambda: _p_values(counted, fitted, held_out_layer.repeats)) * tested < SIGNIFICANCE
+    holds_up = job.call(lambda: _p_values(counted, fitted, layer.repeats)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
 
@@ -57,6 +57,15 @@ def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
     if len(spans) <= MAX_UNITS:
         return list(spans[:, None])
     return group_spans(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
+
+
+def _on_every_grid(spans: np.ndarray, layer: Layer) -> np.ndarray:
+    """For spans (k, 3) of the images, the same bands in each of their grids."""
+    each, shapes = len(layer.grids), layer.counted_shapes
+    grids = (spans[:, :1] * each + np.arange(each)).ravel()
+    images, rows = np.split(spans.repeat(each, axis=0), [1], axis=1)
+    rows = rows * shapes[grids, :1] // layer.grid_shapes[images, 0]
+    return np.column_stack([grids, rows])[(rows[:, 0] < rows[:, 1]) & (shapes[grids, 1] > 0)]
 
 
 def _p_values(counted: Recount, fitted: int, repeats: int) -> np.ndarray:

@@ -143,15 +143,11 @@ class UnitLayer(Layer):
     def image_shapes(self) -> np.ndarray:
         return self.images.shapes[self.chosen]
 
-    @cached_property
-    def grid_shapes(self) -> np.ndarray:
-        return self.image_shapes // self.alphabet.stride
-
     def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
         return cell_activations(self.units, self.images.gray(int(self.chosen[image])))
 
-    def subset(self, images: Sequence[int]) -> "UnitLayer":
-        return replace(self, chosen=self.chosen[list(images)])
+    def portion(self, images: Sequence[int]) -> Data:
+        return {"chosen": self.chosen[list(images)]}
 
 
 def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:

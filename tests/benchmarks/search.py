@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compfeat_core.compositions.engine.candidates import count_pairs, list_candidates
+from compfeat_core.compositions.engine.candidates import list_candidates, unpack_cells
 from compfeat_core.compositions.engine.counter import counter_for
 from compfeat_core.compositions.engine.sparse_products import plan_counts
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.compositions.ranks import CandidateChances
+from compfeat_core.compositions.ranks import box_positions, least_chances
 from compfeat_core.images.runs import new_run
 from compfeat_core.runtime.job import Job
 from tests.benchmarks.commands import best_of
@@ -43,10 +43,7 @@ def experiment(folder):
     """The first layer, the hierarchy and each level's candidates. Making them also fills Numba's cache."""
     run = new_run(folder, patches="thesis").compute("levels", job=Job())
     levels = run.hierarchy.levels
-    candidates = [
-        list_candidates(levels, level.offered, level.order, count_pairs(levels, level.offered, level.order, 2**31))
-        for level in levels[1:]
-    ]
+    candidates = [list_candidates(levels, level.offered, level.order) for level in levels[1:]]
     return PatchLayer(run.corpus, run.mixture), run.hierarchy, candidates
 
 
@@ -87,15 +84,15 @@ def counting_rows(folder):
     layer, hierarchy, candidates = experiment(folder)
     levels = hierarchy.levels
     with counter_for(layer, Job()) as counter:
-        prospects = [CandidateChances.of(levels, each, counter.positions(each.packed.shape[1])) for each in candidates]
+        fits = [box_positions(unpack_cells(each.packed), counter.positions(len(levels))) for each in candidates]
     tallies = [
-        plan_counts(levels, listed, known.chance * known.positions)
-        for listed, known in zip(candidates, prospects, strict=True)
+        plan_counts(levels, listed, least_chances(levels, listed)[1] * positions)
+        for listed, positions in zip(candidates, fits, strict=True)
     ]
 
     def count(threads):
         with counter_for(layer, Job(threads=threads)) as counter:
-            return np.concatenate([counter.total(tally, "Counting") for tally in tallies])
+            return np.concatenate([counter.count(tally, "Counting") for tally in tallies])
 
     one, two = np.inf, np.inf
     for _ in range(2):  # in turns, and the best of each, so that a busy moment favours none

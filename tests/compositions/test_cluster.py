@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -58,6 +59,12 @@ def test_a_cluster_gives_the_local_result_from_shards_placed_once(running, layer
 def test_a_cluster_counts_dense_activations_too(running):
     layer = dense_layer([(30, 40), (12, 9)])
     assert_identical(searched(layer, Job(scheduler=running.scheduler_address), levels=3), searched(layer, levels=3))
+
+
+def test_a_cluster_counts_every_alignment_and_a_model_of_chance(running, layer):
+    layer = replace(layer.subset([0, 1]), mixture=replace(layer.mixture, all_alignments=True))
+    jobs = Job(scheduler=running.scheduler_address), JOB
+    assert_identical(*(searched(layer, job, levels=3, chance="model") for job in jobs))
 
 
 def tasks_run(cluster):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -45,7 +46,7 @@ def test_statuses_and_scores_match_brute_force(blob_layer, patches):
         if cells in suspicious[away]:
             assert level.scores[row, away] == runs[away].level(3).score[suspicious[away].index(cells)]
             continue
-        layer = layers[home].applied_to(layers[away]) if patches else layers[away]
+        layer = replace(layers[home], corpus=layers[away].corpus) if patches else layers[away]
         grids = [layer.activations(image) for image in range(len(layer))]
         p = brute_force.probability(grids, run.level(3).cells[rank].tolist())[0]
         parts = [run.level(order).cells[part].tolist() for order, part, _, _ in run.level(3).parts[rank]]

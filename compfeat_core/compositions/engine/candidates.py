@@ -1,12 +1,11 @@
 """Every way of joining two kept parts into a composition of some order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.counter import refs_of
 from compfeat_core.compositions.hierarchy import Level
 
 
@@ -26,9 +25,7 @@ class Candidates:
 
     def only(self, cells: np.ndarray) -> "Candidates":
         """Those that have some cells (k, order, 3)."""
-        shifts = kernels.candidates.ROW_SHIFT, kernels.candidates.COLUMN_SHIFT, 0
-        wanted = (cells << shifts).sum(axis=2).astype(np.int32)
-        chosen = kernels.candidates.first_equal_rows(np.vstack([wanted, self.packed]))[len(wanted) :] < len(wanted)
+        chosen = find_rows(unpack_cells(self.packed), cells) >= 0
         own = chosen[self.made]
         return Candidates(self.packed[chosen], self.pairs[own], (chosen.cumsum() - 1)[self.made[own]])
 
@@ -48,6 +45,18 @@ def unpack_cells(packed: np.ndarray) -> np.ndarray:
     return np.stack([packed >> rows, (packed & (1 << rows) - 1) >> columns, packed & (1 << columns) - 1], axis=2)
 
 
+def find_rows(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """(m,) the place of each of cells (m, order, 3) among others (n, order, 3); −1 if it is not there."""
+    both = np.concatenate([among, rows]).astype(np.int32, copy=False).reshape(-1, 3 * rows.shape[1])
+    firsts = kernels.candidates.first_equal_rows(both)[len(among) :]
+    return np.where(firsts < len(among), firsts, -1)
+
+
+def refs_of(level: Level, ranks: np.ndarray) -> np.ndarray:
+    """(n, 2) int32 order and rank."""
+    return np.column_stack([np.full(len(ranks), level.order), ranks]).astype(np.int32)
+
+
 def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarray:
     """(k, 2) order and rank of the kept compositions that have a partner with which to make this order."""
     keeping = {level.order for level in levels if level.kept.any()}
@@ -59,39 +68,33 @@ def offered_parts(levels: Sequence[Level], order: int, search: str) -> np.ndarra
     return np.concatenate([np.empty((0, 2), np.int32), *offered])
 
 
-def count_pairs(levels: Sequence[Level], offered: np.ndarray, order: int, limit: int) -> int:
-    """How many pairs `list_candidates` would list, or some number above `limit` if it is more than that."""
-    total, no_room = 0, (np.empty((0, 2, 3), np.int32), np.empty((0, order), np.int32))
-    for (_, first), (_, second) in _splits(levels, offered, order):
-        at_least = 2 * len(first) * len(second)
-        if total + at_least > limit:
-            return total + at_least
-        total += kernels.candidates.list_pairs(first, second, *no_room)
-    return total
+def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, limit: float = np.inf) -> Candidates:
+    """Each pair of offered parts, at each offset where they touch, rewritten as one set of cells (equation 9).
 
-
-def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, pair_count: int) -> Candidates:
-    """Each pair of offered parts, at each offset where they touch, rewritten as one set of cells (equation 9)."""
+    Raises MemoryError, before it takes the memory, if there are more than `limit` pairs.
+    """
+    refs = {level.order: own for level in levels if len(own := offered[offered[:, 0] == level.order])}
+    cells = {
+        each.order: each.cells[refs[each.order][:, 1]].astype(np.int32, "C") for each in levels if each.order in refs
+    }
+    splits = [(low, order - low) for low in refs if 2 * low <= order]
+    pair_count, no_room = 0, (np.empty((0, 2, 3), np.int32), np.empty((0, order), np.int32))
+    for low, high in splits:
+        at_least = 2 * len(refs[low]) * len(refs[high])  # even counting them takes long if there are far too many
+        affordable = pair_count + at_least <= limit
+        pair_count += kernels.candidates.list_pairs(cells[low], cells[high], *no_room) if affordable else at_least
+    if pair_count > limit:
+        raise MemoryError
     places = np.empty((pair_count, 2, 3), np.int32)
     packed = np.empty((pair_count, order), np.int32)
     pairs = np.empty((pair_count, 2, 4), np.int32)
     start = 0
-    for (first_refs, first), (second_refs, second) in _splits(levels, offered, order):
-        stop = start + kernels.candidates.list_pairs(first, second, places[start:], packed[start:])
-        for side, refs in enumerate([first_refs, second_refs]):
-            pairs[start:stop, side, :2] = refs[places[start:stop, side, 0]]
+    for low, high in splits:
+        stop = start + kernels.candidates.list_pairs(cells[low], cells[high], places[start:], packed[start:])
+        for side, own in enumerate([refs[low], refs[high]]):
+            pairs[start:stop, side, :2] = own[places[start:stop, side, 0]]
         start = stop
     pairs[:, :, 2:] = places[:, :, 1:]
     firsts = kernels.candidates.first_equal_rows(packed)
     distinct = firsts == np.arange(pair_count)
     return Candidates(packed[distinct], pairs, (distinct.cumsum() - 1)[firsts])
-
-
-def _splits(levels: Sequence[Level], offered: np.ndarray, order: int) -> Iterator[list[tuple[np.ndarray, np.ndarray]]]:
-    """For each two orders that add up, the refs and the cells of the parts of both."""
-    by_order = {}
-    for level in levels:
-        refs = offered[offered[:, 0] == level.order]
-        if len(refs):
-            by_order[level.order] = refs, np.ascontiguousarray(level.cells[refs[:, 1]], np.int32)
-    return ([by_order[low], by_order[order - low]] for low in by_order if 2 * low <= order)

@@ -2,9 +2,9 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,91 +12,100 @@ import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.pieces import Piece, fitting_positions, pieces_of, shards_of, span_positions
-from compfeat_core.compositions.hierarchy import Level
-from compfeat_core.compositions.layer import Layer, Portion
+from compfeat_core.compositions.engine.warm_up import warm_up
+from compfeat_core.compositions.hierarchy import Level, by_level, flat_numbers
+from compfeat_core.compositions.layer import Layer
+from compfeat_core.pipeline import Data
 from compfeat_core.runtime.cluster import Connection
 from compfeat_core.runtime.job import Job
-
-
-@dataclass(frozen=True, eq=False)
-class MapRecipes:
-    """Which activation maps to make, and from which two maps each is made."""
-
-    refs: np.ndarray
-    """(maps, 2) order and rank, ascending. The states come first, all of them."""
-    recipes: np.ndarray
-    """(maps − states, 2, 3) int32: the two operands of each of the rest. An operand is a map, a row and a column."""
-
-    def operands(self, parts: np.ndarray) -> np.ndarray:
-        """(n, 2, 3) int32, for rows (n, 2, 4) of `Level.parts`."""
-        return _operands(self.refs, parts)
-
-    def numbers(self, refs: np.ndarray) -> np.ndarray:
-        """(...,) the maps of refs (..., 2 or more)."""
-        return np.searchsorted(_keys(self.refs), _keys(refs))
-
-
-def parts_for(levels: Sequence[Level], wanted: np.ndarray) -> MapRecipes:
-    """The states, the wanted refs (..., 2), and all that those are made of."""
-    wanted = wanted.reshape(-1, 2)
-    refs, made_of = [], []
-    for level in reversed(levels):
-        needed = np.full(len(level), level.order == 1)
-        needed[wanted[wanted[:, 0] == level.order, 1]] = True
-        refs.append(refs_of(level, np.flatnonzero(needed)))
-        made_of.append(level.parts[needed].reshape(-1, 2, 4))
-        wanted = np.concatenate([wanted, made_of[-1][:, :, :2].reshape(-1, 2)])
-    ascending = np.concatenate(refs[::-1])
-    return MapRecipes(ascending, _operands(ascending, np.concatenate(made_of[::-1])))
-
-
-def refs_of(level: Level, ranks: np.ndarray) -> np.ndarray:
-    """(n, 2) int32 order and rank."""
-    return np.column_stack([np.full(len(ranks), level.order), ranks]).astype(np.int32)
-
-
-def _keys(refs: np.ndarray) -> np.ndarray:
-    return refs[..., 0].astype(np.int64) << 32 | refs[..., 1]
-
-
-def _operands(known: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    operands = np.array(parts[:, :, 1:], np.int32, order="C")
-    operands[:, :, 0] = np.searchsorted(_keys(known), _keys(parts))
-    return operands
-
 
 CACHE_LINE = 64
 
 _scratch = threading.local()
 
 
+class MapRecipes:
+    """Which activation maps to make: those of the states, of some wanted refs (..., 2), and of all their parts."""
+
+    def __init__(self, levels: Sequence[Level], wanted: np.ndarray) -> None:
+        self.levels, self.made = levels, np.zeros(sum(map(len, levels)), bool)
+        """Over the levels laid end to end. Maps are numbered in that order, so each comes after its parts."""
+        self.made[: len(levels[0])] = self.made[flat_numbers(levels, wanted)] = True
+        made_of: list[np.ndarray] = []
+        for level, made in zip(levels[::-1], by_level(levels, self.made)[::-1], strict=True):
+            made_of.insert(0, level.parts[made].reshape(-1, 2, 4))
+            self.made[flat_numbers(levels, made_of[0])] = True
+        self.recipes = self.operands(np.concatenate(made_of))
+        """(maps − states, 2, 3): the two operands of each map after the states'."""
+
+    def operands(self, parts: np.ndarray) -> np.ndarray:
+        """(..., 3) int32 a map, a row and a column, for rows (..., 4) of `Level.parts`."""
+        operands = np.array(parts[..., 1:], np.int32, order="C")
+        operands[..., 0] = self.made.cumsum()[flat_numbers(self.levels, parts)] - 1
+        return operands
+
+
 @dataclass(frozen=True, eq=False)
 class Tally(ABC):
     """Something that adds up over pieces. It holds no images: it is all that a cluster is sent for a level."""
 
+    states: int
+    """How many maps `paint` fills."""
     recipes: np.ndarray
-    """The maps that it reads, beyond those of the states, as in `MapRecipes`."""
+    """The further maps that it reads, as in `MapRecipes`."""
     reach: int
     """How many rows or columns from a counted position it reads, at most."""
 
     @abstractmethod
-    def empty(self) -> np.ndarray: ...
+    def empty(self) -> np.ndarray:
+        """Its sums, all 0."""
 
     @abstractmethod
-    def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None: ...
+    def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
+        """Add one piece to the sums."""
 
     def finish(self, sums: np.ndarray) -> np.ndarray:
         """A shard's result, from its sums of products of two scaled maps."""
         return sums / kernels.maps.SCALE**2
+
+    def paint(self, layer: Layer, grid: int, first_row: int, out: np.ndarray) -> None:
+        """Fill the first maps, as `Layer.paint` does."""
+        layer.paint(grid, first_row, out)
+
+    def pieces(self, layer: Layer, spans: np.ndarray) -> Iterator[tuple[Piece, np.ndarray]]:
+        """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
+        states, count = self.states, self.states + len(self.recipes)
+        for piece in pieces_of(spans, layer.counted_shapes, self.reach):
+            maps = scratch("maps", count * piece.length).reshape(count, piece.length)
+            maps[:states] = 0
+            for grid, first, stop, row in piece.contents:
+                start = piece.start + row * piece.width
+                rows = maps[:states, start : start + (stop - first) * piece.width].reshape(states, -1, piece.width)
+                self.paint(layer, grid, first, rows[:, :, : layer.counted_shapes[grid, 1]])
+            kernels.maps.build_maps(maps, states, self.recipes, piece.width)
+            yield piece, maps
+
+    def count(self, layer: Layer, spans: np.ndarray, passed: Callable[[int], None] = lambda _: None) -> np.ndarray:
+        """The result for one shard. `passed` hears of each piece's size, and may raise."""
+        sums = self.empty()
+        for piece, maps in self.pieces(layer, spans):
+            self.add(maps, piece, sums)
+            passed(piece.stop - piece.start)
+        return self.finish(sums)
 
 
 @dataclass(frozen=True, eq=False)
 class Counts(Tally):
     """The summed activation of every state, and then of some compositions, each at its own corner."""
 
-    states: int
     pairs: np.ndarray
     """(n, 2, 3) int32: the operands of each composition."""
+
+    @classmethod
+    def of(cls, levels: Sequence[Level], parts: np.ndarray, order: int) -> "Counts":
+        """For compositions of up to that order, whose parts (n, 2, 4) are in the levels."""
+        maps = MapRecipes(levels, parts)
+        return cls(len(levels[0]), maps.recipes, order - 1, maps.operands(parts))
 
     def empty(self) -> np.ndarray:
         return np.zeros(self.states + len(self.pairs))
@@ -104,35 +113,7 @@ class Counts(Tally):
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
         alone = maps[: self.states, piece.start : piece.stop].sum(axis=1)
         sums[: self.states] += kernels.maps.SCALE * alone.astype(float)
-        kernels.products.add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
-
-
-def tally_shard(
-    layer: Layer, spans: np.ndarray, tally: Tally, passed: Callable[[int], None] = lambda _: None
-) -> np.ndarray:
-    """What a thread or a cluster's worker does with a shard. `passed` hears of each piece's size, and may raise."""
-    sums = tally.empty()
-    for piece, maps in build_pieces(layer, spans, tally.recipes, tally.reach):
-        tally.add(maps, piece, sums)
-        passed(piece.stop - piece.start)
-    return tally.finish(sums)
-
-
-def build_pieces(
-    layer: Layer, spans: np.ndarray, recipes: np.ndarray, reach: int
-) -> Iterator[tuple[Piece, np.ndarray]]:
-    """Each piece with its scaled maps (states + recipes, length), which the next one overwrites."""
-    states = layer.states
-    count = states + len(recipes)
-    for piece in pieces_of(spans, layer.grid_shapes, reach):
-        maps = scratch("maps", count * piece.length).reshape(count, piece.length)
-        maps[:states] = 0
-        for image, first, stop, row in piece.contents:
-            start = piece.start + row * piece.width
-            rows = maps[:states, start : start + (stop - first) * piece.width].reshape(states, -1, piece.width)
-            layer.paint(image, first, rows[:, :, : layer.grid_shapes[image, 1]])
-        kernels.maps.build_maps(maps, states, recipes, piece.width)
-        yield piece, maps
+        kernels.maps.add_products(maps, piece.width, piece.start, piece.stop, self.pairs, sums[self.states :])
 
 
 def scratch(name: str, size: int) -> np.ndarray:
@@ -143,15 +124,15 @@ def scratch(name: str, size: int) -> np.ndarray:
     return getattr(_scratch, name)[:size]
 
 
-class ShardCounter:
-    """Runs tallies over the shards of one layer, on the job's threads."""
+class Counter:
+    """Runs tallies over some shards of a layer, on the job's threads. It adds them in order, or keeps them `apart`."""
 
-    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
-        self.layer, self.shards, self.job = layer, shards, job
+    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job, apart: bool = False) -> None:
+        self.layer, self.shards, self.job, self.apart = layer, shards, job, apart
 
-    def each(self, tally: Tally, task: str) -> Iterator[np.ndarray]:
-        """Every shard's result, in their order."""
-        sizes = [int(span_positions(spans, self.layer.grid_shapes).sum()) for spans in self.shards]
+    def count(self, tally: Tally, task: str) -> np.ndarray:
+        """The tally's result (n,); or (shards, n) if they are kept apart."""
+        sizes = [int(span_positions(spans, self.layer.counted_shapes).sum()) for spans in self.shards]
         done, total = [0] * len(sizes), sum(sizes)
 
         def report() -> None:
@@ -161,82 +142,72 @@ class ShardCounter:
             self.job.check()
             done[shard] = min(done[shard] + positions, sizes[shard])  # a piece counts its padding too
 
-        report()
-        for shard, result in enumerate(self._results(tally, passed, report)):
-            done[shard] = sizes[shard]
-            report()
-            yield result
+        def results() -> Iterator[np.ndarray]:
+            for shard, result in enumerate(self._results(tally, passed, report)):
+                done[shard] = sizes[shard]
+                report()
+                yield result
 
-    def total(self, tally: Tally, task: str) -> np.ndarray:
-        """The sum of every shard's result, added in their order."""
-        total = tally.finish(tally.empty())
-        for result in self.each(tally, task):
-            total += result
-        return total
+        report()
+        return self._gather(results(), tally.finish(tally.empty()))
 
     def positions(self, longest: int) -> np.ndarray:
-        """(longest + 1, longest + 1): the places where a box fits, by its height and width."""
-        total = np.zeros((longest + 1, longest + 1), np.int64)
-        for spans in self.shards:
-            self.job.check()
-            total += fitting_positions(spans, self.layer.grid_shapes, longest)
-        return total
+        """(..., longest + 1, longest + 1): the places where a box fits, by its height and width."""
+        tables = (fitting_positions(spans, self.layer.counted_shapes, longest) for spans in self.shards)
+        return self.job.call(lambda: self._gather(tables, np.zeros((longest + 1, longest + 1), np.int64)))
 
     def close(self) -> None:
         """Give back whatever holds the shards."""
+
+    def _gather(self, results: Iterable[np.ndarray], zeros: np.ndarray) -> np.ndarray:
+        return np.array(list(results)) if self.apart else sum(results, zeros)
 
     def _results(
         self, tally: Tally, passed: Callable[[int, int], None], waiting: Callable[[], None]
     ) -> Iterator[np.ndarray]:
         def count(shard: int) -> np.ndarray:
-            return tally_shard(self.layer, self.shards[shard], tally, partial(passed, shard))
+            return tally.count(self.layer, self.shards[shard], partial(passed, shard))
 
         return self.job.map(count, range(len(self.shards)), waiting)
 
 
-@contextmanager
-def counter_for(layer: Layer, job: Job, shards: list[np.ndarray] | None = None) -> Iterator[ShardCounter]:
-    """A counter on the job's cluster, or here if it names no scheduler."""
-    shards = shards_of(layer.grid_shapes) if shards is None else shards
-    with closing((ClusterCounter if job.scheduler else ShardCounter)(layer, shards, job)) as counter:
-        yield counter
+class ClusterCounter(Counter):
+    """Runs tallies on a Dask cluster. It is sent the images once; after that tallies go out and sums come back."""
 
-
-class ClusterCounter(ShardCounter):
-    """Runs tallies on a Dask cluster, which holds the shards until it is closed."""
-
-    def __init__(self, layer: Layer, shards: list[np.ndarray], job: Job) -> None:
-        super().__init__(layer, shards, job)
-        self.connection = Connection(job)
-        self.model: Any = None
-        """The future of the layer without its images."""
-        self.placed: list[tuple[Any, np.ndarray]] = []
-        """For each shard, the future of its images, and its spans among those."""
+    connection: Connection | None = None
 
     def close(self) -> None:
-        self.connection.close()
+        if self.connection:
+            self.connection.close()
 
     def _results(self, tally: Tally, *_: object) -> Iterator[np.ndarray]:
+        first, self.connection = self.connection is None, self.connection or Connection(self.job)
         with self.connection.plain_errors():
             self.connection.await_threads()
-            if self.model is None:
-                self.model, self.placed = self.connection.hold(self.layer.subset([])), self._place()
+            if first:
+                self.placed = list(self._place(self.connection))
             sent = self.connection.hold(tally)
-            calls = ((self.model, portion, spans, sent) for portion, spans in self.placed)
-            yield from self.connection.results(_tally_portion, calls)
+            yield from self.connection.results(_count_portion, ((sent, *each) for each in self.placed))
 
-    def _place(self) -> list[tuple[Any, np.ndarray]]:
+    def _place(self, connection: Connection) -> Iterator[tuple[Any, Any, np.ndarray]]:
+        """For each shard, futures of the layer without images and of the shard's own, and its spans among those."""
+        bare, each = connection.hold(self.layer.subset([])), len(self.layer.grids)
         portions: dict[tuple[int, ...], Any] = {}  # the bands of one large image share it
-        placed = []
         for done, spans in enumerate(self.shards):
             self.job.report("Sending the images to the cluster", done, len(self.shards))
-            numbers, renumbered = np.unique(spans[:, 0], return_inverse=True)
+            numbers, renumbered = np.unique(spans[:, 0] // each, return_inverse=True)
             images = tuple(numbers.tolist())
             if images not in portions:
-                portions[images] = self.connection.hold(self.layer.portion(images))
-            placed.append((portions[images], np.column_stack([renumbered, spans[:, 1:]])))
-        return placed
+                portions[images] = connection.hold(self.layer.portion(images))
+            yield bare, portions[images], np.column_stack([renumbered * each + spans[:, 0] % each, spans[:, 1:]])
 
 
-def _tally_portion(model: Layer, portion: Portion, spans: np.ndarray, tally: Tally) -> np.ndarray:
-    return tally_shard(model.with_portion(portion), spans, tally)
+def _count_portion(tally: Tally, bare: Layer, portion: Data, spans: np.ndarray) -> np.ndarray:
+    return tally.count(replace(bare, **portion), spans)
+
+
+def counter_for(layer: Layer, job: Job, units: list[np.ndarray] | None = None) -> closing[Counter]:
+    """A counter here or on the job's cluster, for the whole layer or for each of some `units`, arrays of spans."""
+    warm_up(job)
+    kind = ClusterCounter if job.scheduler else Counter
+    return closing(kind(layer, units or shards_of(layer.counted_shapes), job, apart=bool(units)))

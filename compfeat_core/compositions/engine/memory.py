@@ -2,7 +2,6 @@
 
 from compfeat_core.compositions.engine.pieces import band_rows
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.settings import SearchSettings
 from compfeat_core.runtime.memory import available_bytes
 
 SHARE = 0.6
@@ -14,21 +13,10 @@ BYTES_PER_PAIR_AND_THREAD = 40
 
 def affordable_pairs(layer: Layer, order: int, maps: int, threads: int) -> int:
     """The most pairs of parts that a level can list, count and rank, beside each thread's activation maps."""
-    width = int(layer.grid_shapes[:, 1].max(initial=0)) + 1
+    width = int(layer.counted_shapes[:, 1].max(initial=0)) + 1
     piece = (band_rows(width, order) + 2 * order) * width
     spare = SHARE * available_bytes() - 4 * piece * maps * threads
     return int(spare // (BYTES_PER_PAIR + BYTES_PER_CELL * order + BYTES_PER_PAIR_AND_THREAD * threads))
-
-
-def too_large(order: int, settings: SearchSettings) -> str:
-    """A sentence that a level would not fit in memory, and which setting to change."""
-    if settings.search == "doubling":
-        remedy = "lower the highest level (--levels) or use fewer threads (--threads)"
-    elif settings.sparsen == "statistical":
-        remedy = "lower the similarity (--similarity) or raise the least count (--min-count) to keep fewer parts"
-    else:
-        remedy = "raise the radius (--radius) or the least count (--min-count) to keep fewer parts"
-    return f"Level {order} would not fit in memory: {remedy}."
 
 
 def require(size: int) -> None:

@@ -1,6 +1,7 @@
 """Cutting a corpus into shards, which threads or machines share out, and those into pieces that fit the cache.
 
-A span is an image, a first row and a row to stop at, in cells. A shard is an array (k, 3) of spans.
+A span is a grid's number among a layer's `counted_shapes`, a first row and a row to stop at, in cells. A shard is an
+array (k, 3) of spans.
 """
 
 from collections.abc import Iterator
@@ -43,9 +44,12 @@ def sampled_spans(grid_shapes: np.ndarray, positions: int) -> np.ndarray:
 
 def shards_of(grid_shapes: np.ndarray) -> list[np.ndarray]:
     """They depend on the images alone, so every way of sharing them out adds the same numbers in the same order."""
-    spans = spans_of(grid_shapes, SHARD_POSITIONS, min_rows=32)
-    by_width = np.argsort(grid_shapes[spans[:, 0], 1], kind="stable")
-    return group_spans(spans[by_width], grid_shapes, SHARD_POSITIONS)
+    return shards_by_width(spans_of(grid_shapes, SHARD_POSITIONS, min_rows=32), grid_shapes, SHARD_POSITIONS)
+
+
+def shards_by_width(spans: np.ndarray, grid_shapes: np.ndarray, positions: float) -> list[np.ndarray]:
+    """Shards of about so many positions, in which spans of like widths are together, so that they share pieces."""
+    return group_spans(spans[np.argsort(grid_shapes[spans[:, 0], 1], kind="stable")], grid_shapes, positions)
 
 
 def fitting_positions(spans: np.ndarray, grid_shapes: np.ndarray, longest: int) -> np.ndarray:

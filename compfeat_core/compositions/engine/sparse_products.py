@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 
 from compfeat_core.compositions.engine import kernels
-from compfeat_core.compositions.engine.candidates import Candidates
-from compfeat_core.compositions.engine.counter import MapRecipes, Tally, parts_for, refs_of, scratch
+from compfeat_core.compositions.engine.candidates import Candidates, refs_of
+from compfeat_core.compositions.engine.counter import MapRecipes, Tally, scratch
 from compfeat_core.compositions.engine.pieces import Piece
 from compfeat_core.compositions.hierarchy import Level
 
@@ -50,7 +50,7 @@ class CandidateCounts(Tally):
         return np.zeros(sum(len(group.places) for group in self.groups) * kernels.sparse_products.LANES)
 
     def add(self, maps: np.ndarray, piece: Piece, sums: np.ndarray) -> None:
-        changes = kernels.sparse_products.find_changes(maps, len(maps) - len(self.recipes), 2 * self.reach + 1)
+        changes = kernels.sparse_products.find_changes(maps, self.states, 2 * self.reach + 1)
         counted = piece.width, piece.start, piece.stop
         for group in self.groups:
             table = scratch("table", group.blocks.size * piece.length)
@@ -85,13 +85,13 @@ def plan_counts(levels: Sequence[Level], candidates: Candidates, by_chance: np.n
     sides = [_Sides(by_order, pairs[each]) for each in chosen]
     made_of = [[factors(side.anchors.order, rank) for rank in side.anchor_ranks.tolist()] for side in sides]
     needed = [side.member_refs for side in sides] + [rows[:, :2] for group in made_of for rows in group]
-    parts = parts_for(levels, np.vstack(needed))
+    parts = MapRecipes(levels, np.vstack(needed))
     groups, slots, taken = [], np.empty(len(pairs), np.int64), 0
     for each, side, rows in zip(chosen, sides, made_of, strict=True):
         group, places = _plan_products(side, rows, parts, by_chance[each])
         slots[each], taken = taken + places, taken + len(group.places) * kernels.sparse_products.LANES
         groups.append(group)
-    return CandidateCounts(parts.recipes, order - 1, groups, slots)
+    return CandidateCounts(len(levels[0]), parts.recipes, order - 1, groups, slots)
 
 
 class _Sides:
@@ -117,7 +117,7 @@ def _plan_products(
     # Parts of one shape touch an anchor at the same offsets, so they share blocks.
     lane_numbers = np.lexsort(shapes.reshape(len(shapes), -1).T).argsort()
     blocks = np.zeros(len(lane_numbers) + -len(lane_numbers) % lanes, np.int64)
-    blocks[lane_numbers] = parts.numbers(sides.member_refs)
+    blocks[lane_numbers] = parts.operands(sides.member_refs)[:, 0]
     lane_number = lane_numbers[sides.member]
 
     bounds = count, len(blocks), SHIFTS, SHIFTS
@@ -141,6 +141,6 @@ def _plan_products(
 
     lengths, rows = np.array([len(each) for each in factors]), np.vstack(factors)
     ranges = stops - sizes - padding, stops, lengths.cumsum() - lengths, lengths.cumsum()
-    operands = np.column_stack([parts.numbers(rows), rows[:, 2:]])
+    operands = parts.operands(rows).astype(np.int64)
     group = ProductPlan(blocks.reshape(-1, lanes), np.column_stack([*ranges, low, high]), floors, operands, places)
     return group, numbers[product] * lanes + lane_number % lanes

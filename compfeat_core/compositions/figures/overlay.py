@@ -99,7 +99,7 @@ def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: 
             for (row, column), strength in zip(found.corners.tolist(), found.strengths.tolist(), strict=True):
                 yield picture.title, ref.order, ref.rank + 1, row, column, strength
 
-    everywhere = focus.all_alignments or len(result.layer.counted_phases) > 1
+    everywhere = focus.all_alignments or len(result.layer.phases()) > 1
     where = "at every alignment" if everywhere else "on the patch grid"
     caption = (
         f"Detections {where} whose strength, the geometric mean over their cells, is at least {focus.min_strength:g}."

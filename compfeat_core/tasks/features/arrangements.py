@@ -4,14 +4,13 @@ An arrangement has cells as a composition has, but each patch is simply taken fo
 after the last is that of the patches which have none.
 """
 
-from collections.abc import Callable
-from functools import lru_cache
-from importlib import import_module
+from functools import lru_cache, partial
 
 import numpy as np
 
 from compfeat_core.compositions.families import heads
 from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.rates import Count
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.runtime.job import Job
 
@@ -60,22 +59,20 @@ def commonest_arrangements(layer: PatchLayer, count: int, job: Job) -> list[np.n
     return chosen
 
 
-def arrangement_counter(
-    layer: PatchLayer, arrangements: list[np.ndarray], job: Job
-) -> Callable[[PatchLayer, int, np.ndarray], np.ndarray]:
+def arrangement_counter(layer: PatchLayer, arrangements: list[np.ndarray]) -> Count:
     """A `rates.MakeCount` that counts the positions at which each arrangement occurs."""
-    kernels = job.call(lambda: import_module("compfeat_core.tasks.features.kernels"))
-    cells = np.array([np.resize(each, (len(SHAPES), 3)) for each in arrangements], np.int32)
-    mixture, nearest, stride = layer.mixture, nearest_states(layer.mixture), layer.alphabet.stride
+    return partial(_count, np.array([np.resize(each, (len(SHAPES), 3)) for each in arrangements], np.int32))
 
-    def count(view: PatchLayer, image: int, edges: np.ndarray) -> np.ndarray:
-        codes = mixture.format.windows(view.corpus.pixels(image, view.view))
-        rows, words = len(codes) + (MAX_SPAN - 1) * stride, codes.shape[1] // 64 + 1
-        planes = np.zeros((MAX_SPAN, layer.states + 1, rows, words), np.uint64)
-        kernels.mark_states(codes, nearest, mixture.slack, stride, planes)
-        return kernels.count_bits(planes, cells, stride, edges)
 
-    return count
+def _count(cells: np.ndarray, view: PatchLayer, image: int, edges: np.ndarray) -> np.ndarray:
+    from compfeat_core.tasks.features import kernels  # imports Numba
+
+    mixture, stride = view.mixture, view.extent
+    codes = mixture.format.windows(view.corpus.pixels(image, view.view))
+    rows, words = len(codes) + (MAX_SPAN - 1) * stride, codes.shape[1] // 64 + 1
+    planes = np.zeros((MAX_SPAN, view.states + 1, rows, words), np.uint64)
+    kernels.mark_states(codes, nearest_states(mixture), mixture.slack, stride, planes)
+    return kernels.count_bits(planes, cells, stride, edges)
 
 
 def describe_arrangement(cells: np.ndarray, layer: PatchLayer) -> str:

@@ -1,4 +1,8 @@
-"""Kernels that make activation maps. `maps` is always (maps, positions) float32, over one flat piece of a corpus."""
+"""Kernels that make activation maps, and take dot products between shifted ones.
+
+`maps` is always (maps, positions) float32, over one flat piece of a corpus. An operand is a map, a row and a column.
+Indices are unsigned, which spares the check for negative ones and so lets the loops vectorize.
+"""
 
 import numpy as np
 
@@ -82,3 +86,34 @@ def paint_loosely(
                 for shift in range(2 * slack + 1):
                     best = max(best, line[np.uint64(left + column * step + shift)])
                 target[column] = best
+
+
+TILE = 6144
+"""Operands this long stay in the second-level cache; shorter tiles lose more in adding up their lanes."""
+REORDERED = {"reassoc", "contract", "nsz"}
+
+
+@kernel()
+def address(operand: np.ndarray, length: int, width: int, start: int) -> np.uint64:
+    """Where an operand (3,) starts among the flattened maps."""
+    return np.uint64(operand[0] * length + operand[1] * width + operand[2] + start)
+
+
+@kernel()
+def _tile_size(positions: int) -> int:
+    """Near TILE, in whole cache lines, and such that the last tile is no sliver."""
+    tiles = (positions + TILE - 1) // TILE
+    return ((positions + tiles - 1) // tiles + 15) // 16 * 16
+
+
+@kernel(fastmath=REORDERED)
+def add_products(maps: np.ndarray, width: int, start: int, stop: int, pairs: np.ndarray, sums: np.ndarray) -> None:
+    """Add to sums (n,) the dot products of pairs (n, 2, 3): in float32 inside a tile, and float64 across tiles."""
+    flat, length, step = maps.ravel(), maps.shape[1], _tile_size(stop - start)
+    for tile in range(start, stop, step):
+        for pair in range(len(pairs)):
+            a, b = address(pairs[pair, 0], length, width, tile), address(pairs[pair, 1], length, width, tile)
+            total = np.float32(0)
+            for i in range(np.uint64(min(step, stop - tile))):
+                total += flat[a + i] * flat[b + i]
+            sums[pair] += total

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from compfeat_core.compositions.engine.kernels.products import REORDERED, address
+from compfeat_core.compositions.engine.kernels.maps import REORDERED, address
 from compfeat_core.runtime.jit import kernel
 
 SITES = 128
