@@ -207,7 +207,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.tasks.read.presenter import EntryFocus
     from compfeat_core.tasks.read.settings import VocabularySettings
     from compfeat_core.tasks.read.vocabulary import Vocabulary
-    from compfeat_core.tasks.restore.figures import RestoreFocus
+    from compfeat_core.tasks.restore.presenter import RestoreFocus
     from compfeat_core.tasks.restore.settings import RestoreSettings
     from compfeat_core.tasks.restore.stage import NoiseLevels
     from compfeat_core.tasks.sweep.settings import SweepSettings

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.patches.histograms import code_histogram
+from compfeat_core.patches.codes import code_histogram
 from compfeat_core.patches.mixture import Likelihood, Mixture, Parameters
 from compfeat_core.patches.representatives import Patches
 from compfeat_core.patches.settings import MixtureSettings
@@ -24,26 +24,36 @@ PARTIAL_SECONDS = 0.1
 
 def fit_mixture(corpus: Corpus, patches: Patches, settings: MixtureSettings, job: Job) -> Mixture:
     """Fit the probability of each representative, the noise α and the background to the corpus's patches."""
-    counts = code_histogram(corpus, patches.format, job, overlapping=settings.alignments == "all")
+    format, overlapping = patches.format, settings.alignments == "all"
+    counts = code_histogram(corpus, format, job, overlapping=overlapping)
     data = _Histogram(patches, counts)
-    start = _start(patches, counts)
-    records = [(0, start, data.log_likelihood(start))]
+    start = data.start()
+    records = {0: start}
+    log_likelihood = [data.log_likelihood(start)]
+
+    def so_far(converged: bool) -> Mixture:
+        history = Parameters(*map(np.array, zip(*records.values(), strict=True)))
+        path = history, np.array(list(records)), np.array(log_likelihood), converged
+        return Mixture(format, patches.representatives, counts, *path, patches.symmetry, overlapping, settings.slack)
+
     updates = _batch(data, start, job) if settings.em == "batch" else _online(corpus, patches, settings, start, job)
     shown = time.monotonic()
     for step, parameters in updates:
-        records.append((step, parameters, data.log_likelihood(parameters)))
+        records[step] = parameters
+        log_likelihood.append(data.log_likelihood(parameters))
         if time.monotonic() - shown > PARTIAL_SECONDS:
-            job.on_partial(_mixture(patches, settings, counts, records, converged=False))
+            job.on_partial(so_far(converged=False))
             shown = time.monotonic()
+    *_, before, last = records.values()
     if settings.em == "batch":
-        converged = _distance(records[-2][1], records[-1][1]) < TOLERANCE
+        converged = _distance(before, last) < TOLERANCE
         warning = f"EM has not converged after {MAX_ITERATIONS:,} iterations: these images may be mostly noise."
     else:
-        converged = _near_optimum(data, records[-1][1], job)
+        converged = _near_optimum(data, last, job)
         warning = "Online EM has not converged in its two passes: add images, or use batch EM."
     if not converged:
         job.on_warning(warning)
-    return _mixture(patches, settings, counts, records, converged)
+    return so_far(converged)
 
 
 class _Histogram:
@@ -56,7 +66,14 @@ class _Histogram:
         self.polarity = "polarity" in patches.symmetry
         codes = np.flatnonzero(counts)
         self.shares = counts[codes] / counts.sum()
+        self.exact_shares = counts[patches.representatives] / counts.sum()
         self.likelihood = Likelihood(patches.format, patches.representatives, codes)
+
+    def start(self) -> Parameters:
+        """Each state as probable as its exact patch, and the background as all the rest."""
+        p = np.maximum(np.append(self.exact_shares, 1 - self.exact_shares.sum()), MIN_START)
+        levels = self.likelihood.format.gray_levels
+        return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))
 
     def log_likelihood(self, parameters: Parameters) -> float:
         return float(self.shares @ np.log2(self.likelihood.joint(parameters).sum(axis=1)))
@@ -71,16 +88,6 @@ class _Histogram:
         p[:-1], tones = average_over_poses(p, self.posed_states), tones + tones[::-1] if self.polarity else tones
         background = np.maximum(tones / tones.sum(), MARGIN) if tones.any() else old.background
         return Parameters(p, np.clip(alpha, MARGIN, 1 - MARGIN), background / background.sum())
-
-
-def _start(patches: Patches, counts: np.ndarray) -> Parameters:
-    shares = (
-        average_over_poses(counts, posed_codes(patches.format, patches.symmetry))[patches.representatives]
-        / counts.sum()
-    )
-    p = np.maximum(np.append(shares, 1 - shares.sum()), MIN_START)
-    levels = patches.format.gray_levels
-    return Parameters(p / p.sum(), np.array(0.1), np.full(levels, 1 / levels))
 
 
 def _batch(data: _Histogram, parameters: Parameters, job: Job) -> Iterator[tuple[int, Parameters]]:
@@ -118,39 +125,10 @@ def _near_optimum(data: _Histogram, fitted: Parameters, job: Job) -> bool:
 
 
 def _blend(old: Parameters, new: Parameters, share: float) -> Parameters:
-    # One image without some patch must not kill that state for all the later ones.
-    p = np.maximum((1 - share) * old.p + share * new.p, MIN_START)
-    return Parameters(
-        p / p.sum(), (1 - share) * old.alpha + share * new.alpha, (1 - share) * old.background + share * new.background
-    )
+    p, alpha, background = ((1 - share) * first + share * second for first, second in zip(old, new, strict=True))
+    p = np.maximum(p, MIN_START)  # one image without some patch must not kill that state for all the later ones
+    return Parameters(p / p.sum(), alpha, background)
 
 
 def _distance(old: Parameters, new: Parameters) -> float:
-    return float(max(abs(old.p - new.p).max(), abs(old.alpha - new.alpha), abs(old.background - new.background).max()))
-
-
-def _mixture(
-    patches: Patches,
-    settings: MixtureSettings,
-    counts: np.ndarray,
-    records: list[tuple[int, Parameters, float]],
-    converged: bool,
-) -> Mixture:
-    steps, parameters, log_likelihood = zip(*records, strict=True)
-    history = Parameters(
-        np.array([each.p for each in parameters]),
-        np.array([each.alpha for each in parameters]),
-        np.array([each.background for each in parameters]),
-    )
-    return Mixture(
-        patches.format,
-        patches.representatives,
-        counts,
-        history,
-        np.array(steps),
-        np.array(log_likelihood),
-        converged,
-        patches.symmetry,
-        settings.alignments == "all",
-        settings.slack,
-    )
+    return float(max(abs(first - second).max() for first, second in zip(old, new, strict=True)))

@@ -13,7 +13,7 @@ from compfeat_core.patches.mixture import Mixture, entropy
 from compfeat_core.patches.representatives import Patches, find_patches
 from compfeat_core.patches.settings import PatchSettings
 from compfeat_core.pipeline import Run
-from compfeat_core.presentation import Note
+from compfeat_core.presentation import Note, Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count, format_number, format_percent
 
@@ -54,9 +54,10 @@ def representative_tiles(patches: Patches) -> Tiles:
     return _tiles(patches, patches.representatives, format_count(len(patches.representatives), "representative"))
 
 
-def patches_sheet(patches: Patches, top: int = 0) -> Sheet:
-    """The histogram, the `top` suspicious patches and the representatives together."""
-    panes = (histogram_plot(patches), suspicious_tiles(patches, top), representative_tiles(patches))
+def patches_sheet(request: Request) -> Sheet:
+    """The histogram, the suspicious patches and the representatives together."""
+    patches = request.run.patches
+    panes = (histogram_plot(patches), suspicious_tiles(patches, request.settings.top), representative_tiles(patches))
     caption = "A patch is suspicious when it occurs more often than chance. Labels give its code and its frequency."
     return Sheet("Patches", caption, panes, columns=1, table=_table(patches, np.flatnonzero(patches.counts)))
 
@@ -68,8 +69,9 @@ def histogram_sheet(patches: Patches) -> Sheet:
     return Sheet("Patch frequencies", caption, (histogram_plot(patches),), table=table)
 
 
-def suspicious_sheet(patches: Patches, top: int = 0) -> Sheet:
-    """The `top` suspicious patches, with a table of all."""
+def suspicious_sheet(request: Request) -> Sheet:
+    """The most frequent suspicious patches, with a table of all."""
+    patches, top = request.run.patches, request.settings.top
     caption = "The patches that occur more often than chance, with their codes and frequencies."
     table = _table(patches, patches.suspicious)
     return Sheet("Suspicious patches", caption, (suspicious_tiles(patches, top),), table=table)
@@ -83,9 +85,8 @@ def representatives_sheet(patches: Patches) -> Sheet:
 
 
 def _tiles(patches: Patches, codes: np.ndarray, title: str) -> Tiles:
-    labels = tuple(
-        f"{code}\n{format_percent(share)}" for code, share in zip(codes, patches.frequencies[codes], strict=True)
-    )
+    shares = map(format_percent, patches.frequencies[codes])
+    labels = tuple(f"{code}\n{share}" for code, share in zip(codes, shares, strict=True))
     return Tiles(title, tuple(patches.format.pictures(codes)), labels, tuple(codes.tolist()))
 
 
@@ -195,13 +196,9 @@ def variant_sheet(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:
             values = read_gray(corpus, image, settings)
             return binarize(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
 
-        images = []
-        for pixels in job.map(cut, range(len(corpus))):
-            images.append(pixels)
-            job.report("Reading gray pixels for the report", len(images), len(corpus))
-        corpus = Corpus.from_arrays(images, gray_levels)
+        images = job.track("Reading gray pixels for the report", job.map(cut, range(len(corpus))), len(corpus))
+        corpus = Corpus.from_arrays(list(images), gray_levels)
     settings_for_patches = PatchSettings(patch_size=side, min_occurrences=run.settings.min_occurrences, max_patches=128)
     sheet = representatives_sheet(find_patches(corpus, settings_for_patches, job))
-    return replace(
-        sheet, caption=f"Codes and frequencies in the first {format_count(len(corpus), 'image')}; 128 at most."
-    )
+    caption = f"Codes and frequencies in the first {format_count(len(corpus), 'image')}; 128 at most."
+    return replace(sheet, caption=caption)

@@ -1,5 +1,6 @@
 """The patch model: a representative with flip noise, or a background of independent pixels (Harrison 2005)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,9 @@ class Parameters:
     """() the chance that a representative's pixel changes."""
     background: np.ndarray
     """(gray levels,) the background's probability of each pixel value; the last is β."""
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.p, self.alpha, self.background))
 
 
 class Likelihood:
@@ -74,7 +78,7 @@ class Mixture:
 
     def at(self, record: int) -> Parameters:
         """The parameters at one record of the history; −1 for the fitted ones."""
-        return Parameters(self.history.p[record], self.history.alpha[record], self.history.background[record])
+        return Parameters(*(each[record] for each in self.history))
 
     @property
     def p(self) -> np.ndarray:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from compfeat_core.figures.sheets import Sheet
 from compfeat_core.patches import figures as sheets
-from compfeat_core.patches.figures import em_sheet, parameters_note, variant_sheet
+from compfeat_core.patches.figures import em_sheet, parameters_note, representatives_sheet, variant_sheet
 from compfeat_core.patches.stage import MIXTURE, PATCHES
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import Aim, FigureSpec, Note, Presenter, ReportSection, Request, Step
@@ -39,32 +38,25 @@ class PatchPresenter(Presenter):
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         found, grid = run.patches, ("columns", "top")
-        yield FigureSpec("patches", "Patches", lambda r: sheets.patches_sheet(found, r.settings.top), grid)
+        yield FigureSpec("patches", "Patches", sheets.patches_sheet, grid)
         yield FigureSpec("histogram", "Patch frequencies", lambda _: sheets.histogram_sheet(found))
-        yield FigureSpec(
-            "suspicious-patches", "Suspicious patches", lambda r: sheets.suspicious_sheet(found, r.settings.top), grid
-        )
-        yield FigureSpec(
-            "representatives", "Representative patches", lambda _: sheets.representatives_sheet(found), grid[:1]
-        )
+        yield FigureSpec("suspicious-patches", "Suspicious patches", sheets.suspicious_sheet, grid)
+        yield FigureSpec("representatives", "Representative patches", lambda _: representatives_sheet(found), grid[:1])
 
     def methods_text(self, run: Run) -> str:
         count, side = len(run.patches.representatives), run.patches.format.side
-        source = (
-            "taken from the thesis" if run.settings.patches == "thesis" else "chosen among the suspiciously frequent"
-        )
-        source = f"taken from {run.learned.name}" if run.learned and self.stage.is_applied(run) else source
+        source = "chosen among the suspiciously frequent"
+        if run.learned and self.stage.is_applied(run):
+            source = f"taken from {run.learned.name}"
+        elif run.settings.patches == "thesis":
+            source = "taken from the thesis"
         return f"The first layer had {count} representative patches of {side}×{side} pixels, {source} [@harrison2005]."
 
     def sections(self, run: Run, job: Job) -> Iterator[ReportSection]:
-        def own(name: str) -> Sheet:
-            return next(kind for kind in self.figures(run) if kind.name == name).make(Request(run))
-
-        yield ReportSection.of_thesis(
-            2, "the frequency of each patch", partial(own, "histogram"), "an entropy of 4.65 bits"
-        )
-        yield ReportSection.of_thesis(3, "suspicious patches", partial(own, "suspicious-patches"), 44)
-        yield ReportSection.of_thesis(4, "representative patches", partial(own, "representatives"), 10)
+        histogram = partial(sheets.histogram_sheet, run.patches)
+        yield ReportSection.of_thesis(2, "the frequency of each patch", histogram, "an entropy of 4.65 bits")
+        yield ReportSection.of_thesis(3, "suspicious patches", partial(sheets.suspicious_sheet, Request(run)), 44)
+        yield ReportSection.of_thesis(4, "representative patches", partial(representatives_sheet, run.patches), 10)
         yield ReportSection.of_thesis(5, "representative 4×4 patches", partial(variant_sheet, run, 4, 2, job), 48)
         yield ReportSection.of_thesis(6, "representative ternary patches", partial(variant_sheet, run, 3, 3, job), 40)
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.patches.codes import PatchFormat
-from compfeat_core.patches.histograms import code_histogram
+from compfeat_core.patches.codes import PatchFormat, code_histogram
 from compfeat_core.patches.settings import PatchSettings
 from compfeat_core.patches.symmetry import average_over_poses, posed_codes
 from compfeat_core.runtime.job import Job

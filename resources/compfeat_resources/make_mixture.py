@@ -8,8 +8,8 @@ from PIL import Image
 
 from compfeat_core.gray.solvers.gaussian_mixture import fit_mixture
 from compfeat_core.runtime.job import Job, serial_blas
+from compfeat_core.tasks.restore.filters import SHIPPED
 from compfeat_core.tasks.restore.patches import cut_patches
-from compfeat_core.tasks.restore.prior import SHIPPED
 
 PHOTOGRAPHS = Path(__file__).parent / "samples" / "natural"
 SIDE, COMPONENTS, STEPS = 8, 128, 60

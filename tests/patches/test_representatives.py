@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.patches import histograms
+from compfeat_core.patches import codes
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.representatives import THESIS_PATCHES, find_patches
 from compfeat_core.patches.settings import PatchSettings
@@ -52,9 +52,9 @@ def test_histograms_equal_counting_one_window_at_a_time(format, shapes, overlapp
     truth = spelled_windows(images, format.side, 1 if overlapping else format.side)
     if not truth:
         with pytest.raises(CompfeatError, match="No image is as large"):
-            histograms.code_histogram(corpus, format, JOB, overlapping=overlapping)
+            codes.code_histogram(corpus, format, JOB, overlapping=overlapping)
         return
-    counts = histograms.code_histogram(corpus, format, JOB, overlapping=overlapping)
+    counts = codes.code_histogram(corpus, format, JOB, overlapping=overlapping)
     assert {int(code): counts[code] for code in np.flatnonzero(counts)} == {
         int(digits, format.gray_levels): count for digits, count in truth.items()
     }
@@ -62,9 +62,9 @@ def test_histograms_equal_counting_one_window_at_a_time(format, shapes, overlapp
 
 def test_batches_and_threads_change_no_count(monkeypatch):
     corpus = Corpus.from_arrays(quantized_blobs(2))
-    whole = histograms.code_histogram(corpus, PatchFormat(), JOB, overlapping=True)
-    monkeypatch.setattr(histograms, "PIXELS_PER_BATCH", 500)
-    assert (histograms.code_histogram(corpus, PatchFormat(), Job(threads=3), overlapping=True) == whole).all()
+    whole = codes.code_histogram(corpus, PatchFormat(), JOB, overlapping=True)
+    monkeypatch.setattr(codes, "PIXELS_PER_BATCH", 500)
+    assert (codes.code_histogram(corpus, PatchFormat(), Job(threads=3), overlapping=True) == whole).all()
 
 
 @pytest.mark.parametrize("format", FORMATS, ids=str)

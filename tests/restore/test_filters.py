@@ -3,10 +3,8 @@ import pytest
 
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.restore.patch_groups import _inverse_cholesky
-from compfeat_core.tasks.restore.patches import PatchAverage, cut_patches, grid
-from compfeat_core.tasks.restore.prior import MixtureFilter
-from compfeat_core.tasks.restore.tiles import blend_tiles
+from compfeat_core.tasks.restore.filters import MixtureFilter, _inverse_cholesky
+from compfeat_core.tasks.restore.patches import PatchAverage, blend_tiles, cut_patches, grid
 
 
 def test_patches_put_back_give_the_picture():

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from compfeat_core.tasks.restore.noise import Noise, Stabilizer
-from compfeat_core.tasks.restore.noise_estimation import estimate_noise
+from compfeat_core.tasks.restore.noise import Noise, Stabilizer, estimate_noise
 
 
 @pytest.fixture

@@ -19,8 +19,8 @@ from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.presentation import Request
 from compfeat_core.storage.experiments import Experiment
-from compfeat_core.tasks.restore.figures import PREVIEW_SIDE, BeforeAfter, before_and_after
 from compfeat_core.tasks.restore.masks import format_stroke
+from compfeat_core.tasks.restore.presenter import PREVIEW_SIDE, BeforeAfter, before_and_after
 
 BRUSH_PIXELS, WIPE_STEPS = 14, 200
 """The brush is so wide on the screen, so zooming in makes it finer."""

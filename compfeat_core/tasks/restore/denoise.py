@@ -7,12 +7,9 @@ import numpy as np
 
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.restore.noise import Noise, Stabilizer
-from compfeat_core.tasks.restore.noise_estimation import relative_sigmas
-from compfeat_core.tasks.restore.patch_groups import PatchGroupFilter
-from compfeat_core.tasks.restore.prior import SPAN, MixtureFilter
-from compfeat_core.tasks.restore.subsample import sample_blocks, sample_pixels
-from compfeat_core.tasks.restore.tiles import SMALLEST, Tile, blend_tiles, extend
+from compfeat_core.tasks.restore.filters import SPAN, MixtureFilter, PatchGroupFilter
+from compfeat_core.tasks.restore.noise import Noise, Stabilizer, relative_sigmas, sample_blocks, sample_pixels
+from compfeat_core.tasks.restore.patches import SMALLEST, Tile, blend_tiles, extend
 
 TILE = 330
 STRIDE = 4

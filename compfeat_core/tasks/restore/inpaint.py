@@ -7,9 +7,9 @@ import numpy as np
 
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.restore.prior import SPAN, MixtureFilter
-from compfeat_core.tasks.restore.subsample import sample_blocks, sample_pixels
-from compfeat_core.tasks.restore.tiles import Tile, blend_tiles, extend
+from compfeat_core.tasks.restore.filters import SPAN, MixtureFilter
+from compfeat_core.tasks.restore.noise import sample_blocks, sample_pixels
+from compfeat_core.tasks.restore.patches import Tile, blend_tiles, extend
 
 TILE = 250
 STRIDE = 4

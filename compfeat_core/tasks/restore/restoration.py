@@ -8,11 +8,9 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.runtime.job import Job, blocks, serial_blas
 from compfeat_core.tasks.restore.denoise import noise_correction
+from compfeat_core.tasks.restore.filters import shipped_mixture
 from compfeat_core.tasks.restore.inpaint import inpaint
-from compfeat_core.tasks.restore.noise import Noise
-from compfeat_core.tasks.restore.noise_estimation import estimate_noise, given_noise
-from compfeat_core.tasks.restore.prior import shipped_mixture
-from compfeat_core.tasks.restore.subsample import sample_pixels
+from compfeat_core.tasks.restore.noise import estimate_noise, given_noise, sample_pixels
 
 MAX_CHANNELS = 16
 
@@ -21,10 +19,8 @@ MAX_CHANNELS = 16
 class Restoration:
     image: np.ndarray
     """With the source's shape, number type and units."""
-    noises: tuple[Noise, ...]
-    """Of each channel but alpha."""
     sigma: float
-    """Their typical standard deviation, in the image's units. It is 0 if no noise was found."""
+    """The noise's typical standard deviation, in the image's units. It is 0 if no noise was found."""
 
 
 @serial_blas()
@@ -63,7 +59,7 @@ def restore(
     typical = float(np.mean([noise.sigma(values).mean() for noise, values in zip(noises, pixels, strict=True)]))
     result, blank, missing = np.array(image[region], order="C"), blank[region], missing[region]
     if missing.all():  # the region is empty, or has nothing to fill in from
-        return Restoration(result, tuple(noises), typical)
+        return Restoration(result, typical)
     planes = np.moveaxis(np.atleast_3d(result), 2, 0)[: len(planes)]
     blank_values = planes[:, blank]
     if missing.any():
@@ -76,7 +72,7 @@ def restore(
             for rows in blocks(len(correction), 256):
                 planes[channel, rows] = _cast(planes[channel, rows] + correction[rows].astype(float), planes.dtype)
     planes[:, blank] = blank_values
-    return Restoration(result, tuple(noises), typical)
+    return Restoration(result, typical)
 
 
 def _check(image: np.ndarray, sigma: float | None, mask: np.ndarray | None) -> None:

@@ -1,20 +1,21 @@
 """Measuring the noise of a run's images. The restored pixels are large, and are made when they are asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.images.originals import read_stored
-from compfeat_core.images.raster import COLOUR_CHANNELS
+from compfeat_core.images.raster import COLOUR_CHANNELS, Raster
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Run, Stage, named, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import load
 from compfeat_core.tasks.restore.files import stored_samples
+from compfeat_core.tasks.restore.filters import shipped_mixture
 from compfeat_core.tasks.restore.masks import Masks
-from compfeat_core.tasks.restore.prior import shipped_mixture
+from compfeat_core.tasks.restore.patches import Tile
 from compfeat_core.tasks.restore.restoration import Restoration, restore
 from compfeat_core.tasks.restore.settings import RestoreSettings
 
@@ -41,15 +42,12 @@ def chosen_mixture(settings: RestoreSettings, job: Job) -> GaussianMixture:
     raise CompfeatError(f"{settings.using} holds no mixture of Gaussians: fit one with `compfeat gray mixture`.")
 
 
-def restore_region(
-    run: Run, image: int, region: tuple[slice, slice], settings: RestoreSettings, job: Job
-) -> tuple[np.ndarray, Restoration]:
-    """Some rows and columns of one image as they are stored, (height, width, channels), and as they are restored."""
-    raster = read_stored(run.corpus, image, run.image_settings)
-    samples, mask = stored_samples(raster), Masks(settings, job).read(run.corpus.names[image], raster.shape)
-    alpha, mixture = samples.shape[2] > COLOUR_CHANNELS[raster.model], chosen_mixture(settings, job)
-    made = restore(samples, job, sigma=settings.sigma, mask=mask, mixture=mixture, alpha=alpha, region=region)
-    return samples[region], made
+def restore_region(run: Run, image: int, raster: Raster, region: Tile, job: Job) -> Restoration:
+    """Some rows and columns of an image, restored under the run's settings. `raster` is its `read_stored`."""
+    settings, samples = run.settings.only(RestoreSettings), stored_samples(raster)
+    mask, mixture = Masks(settings, job).read(run.corpus.names[image], raster.shape), chosen_mixture(settings, job)
+    alpha = samples.shape[2] > COLOUR_CHANNELS[raster.model]
+    return restore(samples, job, sigma=settings.sigma, mask=mask, mixture=mixture, alpha=alpha, region=region)
 
 
 class RestoreStage(Stage[RestoreSettings, NoiseLevels]):
@@ -60,11 +58,10 @@ class RestoreStage(Stage[RestoreSettings, NoiseLevels]):
         return (IMAGES, named("gray-table")) if settings.rank_models else self.needs
 
     def make(self, run: Run, settings: RestoreSettings, job: Job) -> NoiseLevels:
-        sigmas, count = list[float](), min(len(run.corpus), MOST_MEASURED)
-        settings = replace(settings, stroke=())
-        for image in range(count):
-            job.report("Measuring the noise", image, count)
-            sigmas.append(restore_region(run, image, NOWHERE, settings, job)[1].sigma)
+        run, sigmas = run.changed(stroke=()), []
+        for image in job.track("Measuring the noise", range(min(len(run.corpus), MOST_MEASURED))):
+            raster = read_stored(run.corpus, image, run.image_settings)
+            sigmas.append(restore_region(run, image, raster, NOWHERE, job).sigma)
         return NoiseLevels(np.array(sigmas))
 
     def effective_settings(self, settings: RestoreSettings) -> dict[str, object]:
