@@ -10,8 +10,8 @@ from scipy import special
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.detection import Detector
 from compfeat_core.parts.edges import FIRES, edge_map, resize
-from compfeat_core.parts.graph import Chance, PairLayer, PartHierarchy
 from compfeat_core.parts.response import limit_scale, response
+from compfeat_core.parts.result import Chance, PairLayer, PartHierarchy
 from compfeat_core.parts.sample import Subset, cut_tiles
 from compfeat_core.parts.wholes import WholeWindow, tile_side
 from compfeat_core.runtime.job import Job
@@ -82,11 +82,9 @@ def _count_pairs(
 ) -> np.ndarray:
     counts = []
     for each in _image_and_copy(resize(channels, limit_scale(channels, scale)), np.random.default_rng([seed, number])):
-        maps = response(edge_map(each), layers)
-        blocks = cut_tiles(maps.shape[1:], 1.4 * BLOCK, maps[0].size, 0)
-        counts.append(
-            [(maps[:, rows, columns] >= FIRES).reshape(len(maps), -1).sum(1, np.uint16) for rows, columns in blocks]
-        )
+        fired = response(edge_map(each), layers) >= FIRES
+        blocks = cut_tiles(fired.shape[1:], 1.4 * BLOCK, fired[0].size, 0)
+        counts.append([fired[:, rows, columns].reshape(len(fired), -1).sum(1, np.uint16) for rows, columns in blocks])
     return np.array(counts, int)
 
 

@@ -9,22 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import CELL, DEGREES, FIRES, FULL, channels_of, to_source
-from compfeat_core.parts.graph import PairLayer, PartHierarchy, Wholes, spell_layers, spell_whole
-from compfeat_core.parts.response import edges_for_pairs, limit_scale, response
-from compfeat_core.parts.result import NOTHING, PartMatches
-from compfeat_core.parts.sample import all_of
-from compfeat_core.parts.templates import (
-    PIECES,
-    Matcher,
-    PyramidLevel,
-    WindowPlace,
-    best_of,
-    charge_size,
-    extents_of,
-    make_pyramid,
-)
+from compfeat_core.parts.response import edges_for_pairs, limit_scale
+from compfeat_core.parts.result import NOTHING, PartHierarchy, PartMatches, Wholes, spell_layers, spell_whole
+from compfeat_core.parts.sample import Subset
+from compfeat_core.parts.templates import PIECES, Matcher, PyramidLevel, WindowPlace, best_of, extents_of, make_pyramid
 from compfeat_core.runtime.job import Job
 
 LEAST_FIT, FURTHER_FIT = 0.5, 0.6
@@ -63,11 +52,11 @@ class Detector:
         self.further_fits = FURTHER_FIT * np.clip(typical, wholes.fits, 1.4 * wholes.fits)
 
     def search(self, channels: np.ndarray) -> tuple[list[PyramidLevel], list[WindowPlace], np.ndarray]:
-        """The pyramid of channels (n, height, width), the likeliest places, and their refined, charged fits."""
+        """The pyramid of channels (n, height, width), the likeliest places, and their refined fits."""
         pyramid = make_pyramid(channels, self.scale, self.matcher.side)
         windows = channels[0].size * (self.scale / CELL / self.matcher.side) ** 2
         places = self.matcher.propose(pyramid, 1 + int(PROPOSALS * windows))
-        return pyramid, places, charge_size(self.matcher.refine(pyramid, places), pyramid, places, self.scale)
+        return pyramid, places, self.matcher.refine(pyramid, places, self.scale)
 
     def best_fits(self, channels: np.ndarray) -> np.ndarray:
         """(wholes,) each one's best fit in the image, whether or not another fits better there."""
@@ -79,10 +68,8 @@ class Detector:
         found = [best_of(each[None], [place]) for each, place in zip(fits, places, strict=True) if each.max() > 0]
         if not found:
             return NOTHING
-        boxes = [
-            pyramid[level].box(*(self.extents[whole] + (top, left, 0, 0))) for _, whole, (level, top, left) in found
-        ]
         best, wholes, cells = map(np.array, zip(*found, strict=True))
+        boxes = [pyramid[at.level].box(*(self.extents[whole] + (at.top, at.left, 0, 0))) for _, whole, at in found]
         kept = suppress(PartMatches(np.full(len(found), number), self.first_id + wholes, best, np.array(boxes), cells))
         return kept.take((kept.fits >= self.further_fits[kept.ids - self.first_id]) | (np.arange(len(kept)) == 0))
 
@@ -98,27 +85,18 @@ def suppress(found: PartMatches) -> PartMatches:
     return found.take(np.array(kept, int))
 
 
-def detect_wholes(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[PartMatches]:
+def detect_wholes(hierarchy: PartHierarchy, images: Subset, job: Job) -> Iterator[PartMatches]:
     """The wholes in each image in turn, from 0.7 of their size up to the image's own."""
     if not hierarchy.wholes:
-        return (NOTHING for _ in range(len(images)))
-    return all_of(images).map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)
+        return (NOTHING for _ in images.numbers)
+    return images.map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)
 
 
-def best_matches(hierarchy: PartHierarchy, part: int, images: Sequence[np.ndarray], most: int, job: Job) -> PartMatches:
-    """The `most` best matches in all the images of the edge, pair or whole with this id."""
-    if not 0 <= part < len(hierarchy):
-        raise CompfeatError(f"There is no part {part}.")
-    if part >= hierarchy.first_whole:
-        found = detect_wholes(hierarchy, images, job)
-    else:
-        edges = [edges for layer in spell_layers(hierarchy.layers) for edges in layer][part]
-        match = partial(_match_part, part, edges, hierarchy.scale, most)
-        found = all_of(images).map(match, "Finding a part", job)
-    best = NOTHING
-    for each in found:
-        best = best.join([each.take(each.ids == part)])
-        best = best.take(np.arange(len(best))[:most])
+def best_matches(hierarchy: PartHierarchy, part: int, images: Subset, most: int, job: Job) -> PartMatches:
+    """The `most` best matches in all the images of the edge or pair with this id."""
+    best, edges = NOTHING, [edges for layer in spell_layers(hierarchy.layers) for edges in layer][part]
+    for found in images.map(partial(_match_part, part, edges, hierarchy.scale, most), "Finding a part", job):
+        best = best.join([found]).take(slice(most))
     return best
 
 
@@ -142,9 +120,8 @@ def _match_part(
 
 def take_apart(hierarchy: PartHierarchy, image: np.ndarray, whole: int, place: Sequence[int]) -> Anatomy:
     """The pieces and edges of a whole, given its id and its row of `PartMatches.places` in this image."""
-    if not hierarchy.wholes or not 0 <= (index := whole - hierarchy.first_whole) < len(hierarchy.wholes.counts):
-        raise CompfeatError(f"Part {whole} is not a whole.")
-    matcher, at = Matcher(hierarchy.wholes.templates), WindowPlace(*place)
+    assert hierarchy.wholes
+    matcher, at, index = Matcher(hierarchy.wholes.templates), WindowPlace(*place), whole - hierarchy.first_whole
     pyramid = make_pyramid(channels_of(image), hierarchy.wholes.scale, matcher.side)
     level, edges = pyramid[at.level], spell_whole(hierarchy.wholes.templates.means[index])
     used, pieces = np.unique(edges[:, :2] // matcher.piece @ [PIECES, 1], return_inverse=True)
@@ -160,17 +137,3 @@ def take_apart(hierarchy: PartHierarchy, image: np.ndarray, whole: int, place: S
         window[cells[:, 0] + 1, cells[:, 1] + 1, edges[:, 2]] / FULL,
         CELL / level.scale,
     )
-
-
-def count_parts(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[tuple[np.ndarray, int]]:
-    """For each image: (parts,) the cells at which each edge and pair fires and each whole's detections; its cells."""
-    detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
-    return all_of(images).map(partial(_count, hierarchy.layers, hierarchy.scale, detector), "Counting parts", job)
-
-
-def _count(
-    layers: tuple[PairLayer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
-) -> tuple[np.ndarray, int]:
-    maps = response(edges_for_pairs(channels, scale), layers)
-    wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else ()
-    return np.array([*(np.count_nonzero(each >= FIRES) for each in maps), *wholes]), maps[0].size

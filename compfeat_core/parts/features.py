@@ -8,9 +8,9 @@ from itertools import groupby
 import numpy as np
 
 from compfeat_core.parts.detection import Detector
-from compfeat_core.parts.edges import FULL, edge_map, resize
-from compfeat_core.parts.graph import PairLayer, PartHierarchy
-from compfeat_core.parts.response import lay_out, limit_scale
+from compfeat_core.parts.edges import FIRES, FULL, edge_map, resize
+from compfeat_core.parts.response import edges_for_pairs, lay_out, limit_scale, response
+from compfeat_core.parts.result import PairLayer, PartHierarchy
 from compfeat_core.parts.sample import Batch, all_of
 from compfeat_core.runtime.job import Job
 
@@ -67,3 +67,17 @@ def _shares(length: int, grid: int) -> np.ndarray:
     """(grid, length) weights that share each cell between the two nearest points of the grid; a row sums to about 1."""
     places = ((np.arange(length) + 0.5) / length * grid - 0.5).clip(0, grid - 1)
     return ((1 - np.abs(places - np.arange(grid)[:, None])).clip(0) * grid / length).astype(np.float32)
+
+
+def count_parts(hierarchy: PartHierarchy, images: Sequence[np.ndarray], job: Job) -> Iterator[tuple[np.ndarray, int]]:
+    """For each image: (parts,) the cells at which each edge and pair fires and each whole's detections; its cells."""
+    detector = Detector(hierarchy.wholes) if hierarchy.wholes else None
+    return all_of(images).map(partial(_count, hierarchy.layers, hierarchy.scale, detector), "Counting parts", job)
+
+
+def _count(
+    layers: tuple[PairLayer, ...], scale: float, detector: Detector | None, channels: np.ndarray, number: int
+) -> tuple[np.ndarray, int]:
+    maps = response(edges_for_pairs(channels, scale), layers)
+    wholes = np.bincount(detector(channels, number).ids, minlength=len(detector.extents)) if detector else ()
+    return np.array([*(np.count_nonzero(each >= FIRES) for each in maps), *wholes]), maps[0].size

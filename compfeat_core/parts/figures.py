@@ -13,10 +13,9 @@ from compfeat_core.images.originals import read_original
 from compfeat_core.parts.detection import take_apart
 from compfeat_core.parts.edges import FIRES, FULL
 from compfeat_core.parts.glyphs import cut_square, draw_edges, glyph, mean_picture, portrait, square_around
-from compfeat_core.parts.graph import KINDS, Part, first_ids
 from compfeat_core.parts.occurrences import matches_in, originals, wholes_in
-from compfeat_core.parts.response import plain_response
-from compfeat_core.parts.result import PartMatches, Parts
+from compfeat_core.parts.response import response
+from compfeat_core.parts.result import KINDS, Part, PartMatches, Parts, first_ids
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
@@ -92,11 +91,11 @@ def part_sheet(run: Run, part: Part, job: Job, columns: int = IN_A_ROW) -> tuple
     found = matches_in(run, part.id, parts.searched, job, MATCHES if whole else AVERAGED)
     crops = match_crops(run, found, job)
     own = {"its edges": glyph(parts, part, 2 * MEDIUM, by_child=True)}
-    if whole or crops:
-        own["mean of matches"] = (
-            portrait(parts, part, 2 * MEDIUM) if whole else mean_picture(np.mean(crops, axis=0), 2 * MEDIUM)
-        )
-    shown, strengths = found.take(np.arange(len(found))[:MATCHES]), _pairs_in_wholes(parts)
+    if whole:
+        own["mean of matches"] = portrait(parts, part, 2 * MEDIUM)
+    elif crops:
+        own["mean of matches"] = mean_picture(np.mean(crops, axis=0), 2 * MEDIUM)
+    shown, strengths = found.take(slice(MATCHES)), _pairs_in_wholes(parts)
     below = {"Its children (blue and orange)": list(part.children)}
     above = {"Its parents": [each.id for each in parts.all[: hierarchy.first_whole] if part.id in each.children]}
     if whole:
@@ -138,10 +137,9 @@ def _pairs_in_wholes(parts: Parts) -> np.ndarray:
     hierarchy = parts.hierarchy
     means = hierarchy.wholes.templates.means.clip(0) if hierarchy.wholes else ()
     maps = ((FULL * mean / (mean.max() or 1)).astype(np.uint8) for mean in means)
-    strengths = np.array([plain_response(each, hierarchy.layers).max(axis=(1, 2)) for each in maps], int)
-    return strengths.reshape(-1, hierarchy.first_whole) * (
-        np.arange(hierarchy.first_whole) >= first_ids(hierarchy.layers)[-2]
-    )
+    strengths = np.array([response(each, hierarchy.layers).max(axis=(1, 2)) for each in maps], int)
+    in_top_layer = np.arange(hierarchy.first_whole) >= first_ids(hierarchy.layers)[-2]
+    return strengths.reshape(-1, hierarchy.first_whole) * in_top_layer
 
 
 def _strongest(strengths: np.ndarray) -> list[int]:
@@ -154,13 +152,9 @@ def image_picture(run: Run, image: int, found: PartMatches) -> Picture:
     outlines, first = [], run.parts.hierarchy.first_whole if len(found) else 0
     for number, box in zip(found.ids.tolist(), found.boxes, strict=True):
         (top, left), (bottom, right) = np.clip([box[:2], box[:2] + box[2:]], 0, (height, width))
-        sides = [
-            [left, top, right, top],
-            [left, bottom, right, bottom],
-            [left, top, left, bottom],
-            [right, top, right, bottom],
-        ]
-        outlines.append(Outline(GROUP_COLOURS[(number - first) % len(GROUP_COLOURS)], np.reshape(sides, (4, 2, 2))))
+        corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+        sides = np.stack([corners, np.roll(corners, 1, axis=0)], axis=1)
+        outlines.append(Outline(GROUP_COLOURS[(number - first) % len(GROUP_COLOURS)], sides))
     pixels = read_original(run.corpus, image, run.image_settings)
     return Picture("", pixels, size=(height, width), outlines=tuple(outlines))
 
@@ -168,19 +162,9 @@ def image_picture(run: Run, image: int, found: PartMatches) -> Picture:
 def anatomy_pictures(run: Run, found: PartMatches, row: int) -> tuple[Picture, ...]:
     """One detection, taken apart: the whole that it is, its pieces where they moved to, and the edges of those."""
     parts, number = run.parts, int(found.ids[row])
-    pieces, edges = _taken_apart(run, found, row)
-    return (
-        Picture(parts.name(number).capitalize(), portrait(parts, parts.all[number], LARGE)),
-        Picture("Its pieces", pieces),
-        Picture("Their edges", edges),
-    )
-
-
-def _taken_apart(run: Run, found: PartMatches, row: int) -> tuple[np.ndarray, np.ndarray]:
-    """Over the original: the pieces as tinted squares, and the edges that the image has."""
     image, square = int(found.images[row]), square_around(found.boxes[row], 1.35)
     zoom = LARGE / square[2]
-    anatomy = take_apart(run.parts.hierarchy, originals(run)[image], int(found.ids[row]), found.places[row])
+    anatomy = take_apart(parts.hierarchy, originals(run)[image], number, found.places[row])
     crop = cut_square(run, image, square, LARGE)
     colours = [VIVID[piece % len(VIVID)] for piece in range(len(anatomy.boxes))]
     pieces = crop + 0.35 * (255 - crop)
@@ -192,9 +176,9 @@ def _taken_apart(run: Run, found: PartMatches, row: int) -> tuple[np.ndarray, np
     present = anatomy.strengths >= 0.25
     edges = (anatomy.edges[present] - (*square[:2], 0)) * (zoom, zoom, 1)
     paled = (crop + PALED * (255 - crop)).astype(np.uint8)
-    return pieces.astype(np.uint8), draw_edges(
-        paled, edges, anatomy.step * zoom, [colours[each] for each in anatomy.pieces[present]]
-    )
+    strokes = draw_edges(paled, edges, anatomy.step * zoom, [colours[each] for each in anatomy.pieces[present]])
+    whole = Picture(parts.name(number).capitalize(), portrait(parts, parts.all[number], LARGE))
+    return whole, Picture("Its pieces", pieces.astype(np.uint8)), Picture("Their edges", strokes)
 
 
 def anatomy_sheet(run: Run, image: int, match: int, job: Job) -> Sheet:
@@ -230,10 +214,9 @@ def wholes_sheet(run: Run) -> Sheet:
         room = shape - square[2:]
         squares.append(np.r_[np.where(room < 0, room // 2, square[:2].clip(0, room.clip(0))), square[2:]])
     images = tuple(cut_square(run, found.images[row], square, LARGE) for row, square in zip(rows, squares, strict=True))
-    edges = tuple(_taken_apart(run, found, row)[1] for row in rows)
-    learned = part_tiles(
-        parts, "Wholes that were learned from them", [parts.all[each] for each in chosen], LARGE, columns
-    )
+    edges = tuple(anatomy_pictures(run, found, row)[-1].pixels for row in rows)
+    shown = [parts.all[each] for each in chosen]
+    learned = part_tiles(parts, "Wholes that were learned from them", shown, LARGE, columns)
     panes = (
         Tiles(f"Some of the {format_count(len(run.corpus), 'image')}, with no labels", images, columns=columns),
         replace(learned, labels=()),

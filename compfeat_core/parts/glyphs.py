@@ -8,9 +8,7 @@ from PIL import Image
 from compfeat_core.figures.colours import as_rgb, rgb
 from compfeat_core.figures.sheets import PALETTE
 from compfeat_core.images.boxes import shown_crops
-from compfeat_core.parts.edges import CELL
-from compfeat_core.parts.graph import Part
-from compfeat_core.parts.result import Parts
+from compfeat_core.parts.result import Part, Parts
 from compfeat_core.pipeline import Run
 
 INK = "#22262B"
@@ -45,10 +43,11 @@ def draw_edges(
 def glyph(parts: Parts, part: Part, side: int, *, by_child: bool = False) -> np.ndarray:
     """(side, side, 3) a part's edges; for a pair, if asked, in a colour for each child."""
     hierarchy, edges, colours = parts.hierarchy, part.edges, [INK] * len(part.edges)
+    step = hierarchy.cell_of(part.id)
     if hierarchy.wholes and part.id >= hierarchy.first_whole:
-        step, cells, shadow = CELL / hierarchy.wholes.scale, hierarchy.wholes.templates.means.shape[1], 0.0
+        cells, shadow = hierarchy.wholes.templates.means.shape[1], 0.0
     else:
-        step, cells, shadow = CELL / hierarchy.scale, PAIR_CELLS[min(part.layer, len(PAIR_CELLS)) - 1], SHADOW
+        cells, shadow = PAIR_CELLS[min(part.layer, len(PAIR_CELLS)) - 1], SHADOW
         if by_child and len(part.children):
             both = [parts.all[each].edges + np.r_[at, 0] for each, at in zip(part.children, part.offsets, strict=True)]
             edges, colours = np.concatenate(both), np.repeat(CHILD_COLOURS, list(map(len, both))).tolist()

@@ -1,7 +1,6 @@
 """Where parts and wholes lie in a run's images."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from compfeat_core.concordance.result import Occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.originals import Originals
 from compfeat_core.parts.detection import best_matches, detect_wholes
-from compfeat_core.parts.graph import PartHierarchy
 from compfeat_core.parts.result import NOTHING, PartMatches
+from compfeat_core.parts.sample import Subset
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
@@ -18,22 +17,15 @@ MOST_MATCHES = 2000
 """An edge or a pair fires almost everywhere, so only its best matches are listed."""
 
 
-def originals(run: Run, images: Sequence[int] | None = None) -> Originals:
-    """The run's gray or colour images, or some of them, at their sources' resolution."""
-    return Originals(run.corpus if images is None else run.corpus.subset(images), run.image_settings)
-
-
-def search_wholes(run: Run, hierarchy: PartHierarchy, images: Sequence[int], job: Job) -> PartMatches:
-    """The wholes in these images of the run, best first."""
-    found = NOTHING.join(detect_wholes(hierarchy, originals(run, images), job))
-    return replace(found, images=np.array(images, int)[found.images])
+def originals(run: Run) -> Originals:
+    """The run's gray or colour images, at their sources' resolution."""
+    return Originals(run.corpus, run.image_settings)
 
 
 def wholes_in(run: Run, images: Sequence[int], job: Job) -> PartMatches:
-    """The same for the run's own wholes. Images that were searched when those were learned are not read again."""
-    parts = run.parts
-    rest = search_wholes(run, parts.hierarchy, np.setdiff1d(images, parts.searched).astype(int).tolist(), job)
-    return parts.found.take(np.isin(parts.found.images, images)).join([rest])
+    """The wholes in these images, best first. Those that were searched when they were learned are not read again."""
+    parts, rest = run.parts, Subset(originals(run), np.setdiff1d(images, run.parts.searched).astype(int))
+    return parts.found.take(np.isin(parts.found.images, images)).join(detect_wholes(parts.hierarchy, rest, job))
 
 
 def matches_in(run: Run, part: int, images: Sequence[int], job: Job, most: int = MOST_MATCHES) -> PartMatches:
@@ -41,8 +33,7 @@ def matches_in(run: Run, part: int, images: Sequence[int], job: Job, most: int =
     if part >= run.parts.hierarchy.first_whole:
         found = wholes_in(run, images, job)
         return found.take(np.flatnonzero(found.ids == part)[:most])
-    found = best_matches(run.parts.hierarchy, part, originals(run, images), most, job)
-    return replace(found, images=np.array(images, int)[found.images])
+    return best_matches(run.parts.hierarchy, part, Subset(originals(run), np.array(images)), most, job)
 
 
 def part_occurrences(run: Run, ids: Sequence[int], job: Job) -> Occurrences:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from compfeat_core.compositions.equations import is_suspicious, score_of
 from compfeat_core.parts.edges import DIRECTIONS, FIRES
-from compfeat_core.parts.graph import KINDS, PairLayer, kinds_of, spell_layers, spell_pairs
+from compfeat_core.parts.result import KINDS, PairLayer, kinds_of, spell_layers, spell_pairs
 from compfeat_core.runtime.job import Job
 
 PLAN = ((64, 2), (256, 3), (512, 4))
@@ -62,8 +62,7 @@ class Firings:
 def learn_layers(firings: Firings, job: Job) -> Iterator[tuple[PairLayer, ...]]:
     """The layers so far, as each is learned. They end early if nothing more is suspicious. Uses up `firings`."""
     layers: tuple[PairLayer, ...] = ()
-    for size, distance in PLAN:
-        job.report("Learning pairs", len(layers), len(PLAN))
+    for size, distance in job.track("Learning pairs", PLAN):
         offsets, scores = _score_pairs(firings, distance, job)
         candidates = np.indices(scores.shape).transpose(1, 2, 0)
         kinds = kinds_of(spell_pairs(spell_layers(layers)[-1], candidates, offsets))
@@ -102,9 +101,8 @@ def _score_pairs(firings: Firings, distance: int, job: Job) -> tuple[np.ndarray,
         by_fold = np.array([(first @ table[fold + shift]).toarray() for first, fold in zip(firsts, folds, strict=True)])
         counts = np.minimum(by_fold.sum(axis=0), UNEVEN * len(folds) * by_fold.min(axis=0))
         probability, chance = counts / max(inside[anchors + shift].sum(), 1), np.outer(rates, rates)
-        return score_of(probability, chance) * (
-            is_suspicious(probability, chance) & (by_fold.sum(axis=0) >= FEWEST_FIRINGS)
-        )
+        suspicious = is_suspicious(probability, chance) & (by_fold.sum(axis=0) >= FEWEST_FIRINGS)
+        return score_of(probability, chance) * suspicious
 
     scores = np.array(list(job.map(score, steps)))
     best = steps[scores.argmax(axis=0)]

@@ -8,8 +8,8 @@ from compfeat_core.concordance.result import Occurrences, Sorting
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.parts import figures as sheets
-from compfeat_core.parts.graph import KINDS, Part
 from compfeat_core.parts.occurrences import part_occurrences
+from compfeat_core.parts.result import KINDS, Part
 from compfeat_core.parts.settings import PartFocus
 from compfeat_core.parts.stage import PARTS
 from compfeat_core.pipeline import Data, Run

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from compfeat_core.parts.edges import DIRECTIONS, FULL, edge_map, resize
-from compfeat_core.parts.graph import PairLayer, first_ids
+from compfeat_core.parts.result import PairLayer, first_ids
 
 MARGIN = 2
 """No child lies further than this many cells from its parent's centre, down or across."""
@@ -13,23 +13,11 @@ MOST_PIXELS = 2**20
 """An image that is larger than this at the pairs' scale is reduced further, since every part has a map of it."""
 
 
-def plain_response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
+def response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
     """(parts, rows, columns) uint8, by id, from edges (rows, columns, DIRECTIONS).
 
     A pair responds as the lesser of its two children, each at its offset. Nothing responds outside the image.
     """
-    rows, columns = edges.shape[:2]
-    maps = [edges.transpose(2, 0, 1)]
-    for layer in layers:
-        below = np.pad(maps[-1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
-        shifted = np.lib.stride_tricks.sliding_window_view(below, (rows, columns), axis=(1, 2))
-        children = shifted[layer.children, MARGIN + layer.offsets[..., 0], MARGIN + layer.offsets[..., 1]]
-        maps.append(children.min(axis=1))
-    return np.concatenate(maps)
-
-
-def response(edges: np.ndarray, layers: Sequence[PairLayer]) -> np.ndarray:
-    """What `plain_response` gives, faster."""
     from compfeat_core.parts.kernels import respond
 
     maps, sources, inside = lay_out(edges[None], layers)
@@ -50,10 +38,10 @@ def lay_out(edges: np.ndarray, layers: Sequence[PairLayer]) -> tuple[np.ndarray,
     maps = np.empty((firsts[-1] + 1, *inside.shape), np.uint8)
     maps[: 1 + DIRECTIONS] = 0
     maps[1 : 1 + DIRECTIONS, :rows, :columns] = edges.transpose(3, 1, 2, 0)
-    sources = [
-        (firsts[n] + each.children) * inside.size + each.offsets @ inside.strides[:2] for n, each in enumerate(layers)
-    ]
-    return maps, np.concatenate([np.empty((0, 2), int), *sources]), inside
+    sources = [np.empty((0, 2), int)]
+    for first, layer in zip(firsts, layers, strict=False):
+        sources.append((first + layer.children) * inside.size + layer.offsets @ inside.strides[:2])
+    return maps, np.concatenate(sources), inside
 
 
 def limit_scale(channels: np.ndarray, scale: float) -> float:

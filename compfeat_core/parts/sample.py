@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from compfeat_core.parts.edges import channels_of
-from compfeat_core.runtime.job import Job, serial_blas
+from compfeat_core.runtime.job import Job, blocks, serial_blas
 from compfeat_core.runtime.parallel import parallel_map
 
 T = TypeVar("T")
@@ -52,14 +52,10 @@ class Subset:
         if not len(self):
             return
         size = int(np.clip(BATCH_PIXELS // max(self.read(self.numbers[0]).size, 1), 1, 64))
-        batches = (self.numbers[first : first + size] for first in range(0, len(self), size))
-        results = parallel_map(
-            partial(_work_on, work), lambda batch: [(self.read(n), int(n)) for n in batch], batches, job
-        )
+        batches = [self.numbers[block].tolist() for block in blocks(len(self), size)]
+        results = parallel_map(partial(_work_on, work), lambda batch: [(self.read(n), n) for n in batch], batches, job)
         with serial_blas():
-            for done, batch in enumerate(results):
-                job.report(task, done * size + len(batch), len(self))
-                yield from batch
+            yield from chain.from_iterable(job.track(task, results, len(batches)))
 
 
 def _work_on(work: Callable[[Batch], list[T]], batch: Batch) -> list[T]:
@@ -99,7 +95,7 @@ def cut_tiles(shape: tuple[int, ...], side: float, most: int, seed: int) -> list
 def take_tiles(lists: Iterator[list[T]], cells: Callable[[T], int], most: int, most_cells: int) -> list[T]:
     """Tiles from each image's list in turn, until there are `most`, or they have `most_cells` between them."""
     tiles: list[T] = []
-    for tile in (tile for each in lists for tile in each):
+    for tile in chain.from_iterable(lists):
         tiles.append(tile)
         most_cells -= cells(tile)
         if len(tiles) == most or most_cells <= 0:

@@ -1,7 +1,7 @@
 """What the user may say about the parts to be learned."""
 
 from compfeat_core.images.figures import ImageFocus
-from compfeat_core.parts.graph import KINDS
+from compfeat_core.parts.result import KINDS
 from compfeat_core.pipeline import Seeded, setting
 
 

@@ -1,17 +1,18 @@
 """How alike whole images of one shape each are, such as characters: enough to classify from one example."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates, rotate
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map
 from compfeat_core.parts.matching import abreast, best_fit, energies_under, lay_out
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, blocks
 
 SIDE, RADIUS = 32, 9
 """Pixels. A shape is centred in a square, with this root mean square radius."""
+MAP = SIDE // CELL, SIDE // CELL, DIRECTIONS
 ASPECT, EVENING = 0.5, 0.4
 """How far a shape is made as wide as it is tall, and its ink is spread evenly along each axis, from 0 to 1."""
 NOISE = 0.15
@@ -25,38 +26,34 @@ TURN = 0.22
 BATCH = 64
 
 
-class Shapes(NamedTuple):
-    pictures: np.ndarray
-    """(n, SIDE, SIDE) uint8, normalized for place and size, with the ink bright."""
-    maps: np.ndarray
-    """(n, rows, columns, 8) uint8 edges."""
+def describe_shapes(images: Iterable[np.ndarray]) -> np.ndarray:
+    """(n, bytes) for gray images (height, width), of any sizes, each a dark or a light shape on a plain ground.
 
-    def take(self, indices: np.ndarray | slice | list[int]) -> "Shapes":
-        return Shapes(self.pictures[indices], self.maps[indices])
-
-
-def describe_shapes(images: Iterable[np.ndarray]) -> Shapes:
-    """Prepare gray images (height, width), of any sizes, each a dark or a light shape on a plain ground."""
-    pictures = np.array([_normalized(image) for image in images], np.uint8).reshape(-1, SIDE, SIDE)
-    return Shapes(pictures, _maps(pictures))
-
-
-def similarities(shapes: Shapes, examples: Shapes, job: Job, *, turn: bool = False) -> np.ndarray:
-    """(shapes, examples) float32: 1 for a copy, and 0 where nothing agrees. An entry depends on its pair alone.
-
-    Each is bent to fit the other. With `turn`, an example is also tried a little turned either way, which is
-    more accurate and takes three times as long.
+    A row is the picture, normalized for place and size and with the ink bright; and then its edges.
     """
-    poses = [examples.maps, *(_maps(_turned(examples.pictures, angle)) for angle in (TURN, -TURN) if turn)]
-    layout = lay_out(shapes.maps.shape[1:3], PART, STIFFNESS, CLUTTER)
+    pictures = np.array([_normalized(image) for image in images], np.uint8).reshape(-1, SIDE, SIDE)
+    return np.hstack([pictures.reshape(-1, SIDE**2), _maps(pictures).reshape(-1, np.prod(MAP))])
+
+
+def similarities(shapes: np.ndarray, examples: np.ndarray, job: Job, *, turn: bool = False) -> np.ndarray:
+    """(shapes, examples) float32, for rows of `describe_shapes`: 1 for a copy, and 0 where nothing agrees.
+
+    An entry depends on its pair alone. Each is bent to fit the other. With `turn`, an example is also tried a little
+    turned either way, which is more accurate and takes three times as long.
+    """
+    maps, *poses = (each[:, SIDE**2 :].reshape(-1, *MAP) for each in (shapes, examples))
+    for angle in (TURN, -TURN) if turn else ():
+        pictures = examples[:, : SIDE**2].reshape(-1, SIDE, SIDE)
+        poses.append(_maps(rotate(pictures, np.degrees(angle), (1, 2), reshape=False, order=1)))
+    layout = lay_out(MAP[:2], PART, STIFFNESS, CLUTTER)
     weights, room = np.ones(layout.owners.shape, np.float32), ((SLACK, SLACK), (SLACK, SLACK), (0, 0), (0, 0))
     templates = np.array([_unit(each.astype(np.float32)) for pose in poses for each in pose], np.float32)
-    templates = templates.reshape(-1, *shapes.maps.shape[1:])
+    templates = templates.reshape(-1, *MAP)
     padded = np.pad(templates, ((0, 0), *room[:3]))
     their_energies = [energies_under(each[..., None], layout, weights) for each in padded]
 
-    def rows(first: int) -> np.ndarray:
-        many = _unit(abreast(shapes.maps[first : first + BATCH]))
+    def rows(batch: slice) -> np.ndarray:
+        many = _unit(abreast(maps[batch]))
         roomy = np.pad(many, room)
         energies = energies_under(roomy, layout, weights)
         found = np.zeros((len(templates), many.shape[3]), np.float32)
@@ -64,16 +61,14 @@ def similarities(shapes: Shapes, examples: Shapes, job: Job, *, turn: bool = Fal
             there = best_fit(template, roomy, layout, 1, energies).scores
             back = best_fit(padded[number], many, layout, 1, their_energies[number]).scores
             found[number] = (there + back) / 2
-        return found.reshape(len(poses), len(examples.maps), many.shape[3]).max(axis=0).T
+        return found.reshape(len(poses), len(examples), many.shape[3]).max(axis=0).T
 
-    none = np.zeros((0, len(examples.maps)), np.float32)
-    return np.concatenate([none, *job.map(rows, range(0, len(shapes.maps), BATCH))])
+    none = np.zeros((0, len(examples)), np.float32)
+    return np.concatenate([none, *job.map(rows, blocks(len(maps), BATCH))])
 
 
 def _normalized(image: np.ndarray) -> np.ndarray:
     """(SIDE, SIDE) from 0 to 255."""
-    from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
-
     gray = np.asarray(image, np.float32)
     if gray.ndim != 2 or not gray.size or not np.isfinite(gray).all():
         raise CompfeatError("A shape must be a gray image: finite numbers in rows and columns.")
@@ -101,16 +96,8 @@ def _normalized(image: np.ndarray) -> np.ndarray:
     return np.rint(picture * (255 / (picture.max() or 1)))
 
 
-def _turned(pictures: np.ndarray, angle: float) -> np.ndarray:
-    from scipy.ndimage import rotate
-
-    return rotate(pictures, np.degrees(angle), (1, 2), reshape=False, order=1)
-
-
 def _maps(pictures: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import gaussian_filter
-
-    maps = np.zeros((len(pictures), SIDE // CELL, SIDE // CELL, DIRECTIONS), np.uint8)
+    maps = np.zeros((len(pictures), *MAP), np.uint8)
     for cells, picture in zip(maps, pictures, strict=True):
         edges = edge_map(picture[None] * np.float32(GAIN / 255)) / np.float32(FULL)
         cells[:] = np.rint(FULL * gaussian_filter(edges, (POOLING, POOLING, 0)) ** POWER)

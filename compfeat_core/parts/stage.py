@@ -7,12 +7,13 @@ import numpy as np
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.split import independent_units
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.parts.detection import count_parts
+from compfeat_core.parts.detection import detect_wholes
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL
-from compfeat_core.parts.graph import PartHierarchy, Wholes
-from compfeat_core.parts.occurrences import originals, search_wholes
+from compfeat_core.parts.features import count_parts
+from compfeat_core.parts.occurrences import originals
 from compfeat_core.parts.response import MARGIN
-from compfeat_core.parts.result import Parts
+from compfeat_core.parts.result import NOTHING, PartHierarchy, Parts, Wholes
+from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
@@ -50,7 +51,7 @@ class PartsStage(Stage[PartSettings, Parts]):
         return super().can_apply(run) and run.results[self.name].complete
 
     def check(self, run: Run) -> None:
-        hierarchy, below = run.parts.hierarchy, DIRECTIONS
+        parts, hierarchy, below = run.parts, run.parts.hierarchy, DIRECTIONS
         require("scale", 0 < hierarchy.scale <= 1)
         require_array("edges", hierarchy.edge_counts, (DIRECTIONS,), "iu", 0)
         for layer in hierarchy.layers:
@@ -58,12 +59,11 @@ class PartsStage(Stage[PartSettings, Parts]):
             below = len(layer.children)
             require_array("offsets", layer.offsets, (below, 2, 2), "i", -MARGIN, MARGIN)
             require_array("counts", layer.counts, (below,), "iu", 0)
-        wholes = _check_wholes(hierarchy.wholes) if hierarchy.wholes else 0
+        total = hierarchy.first_whole + (_check_wholes(hierarchy.wholes) if hierarchy.wholes else 0)
         for counts in vars(hierarchy.chance).values() if hierarchy.chance else ():
-            require_array("tests", counts, (hierarchy.first_whole + wholes,), "iub", 0)
-        for pictures in run.parts.rounds:
+            require_array("tests", counts, (total,), "iub", 0)
+        for pictures in parts.rounds:
             require_array("rounds", pictures, (-1, -1, -1), "u")
-        parts, total = run.parts, hierarchy.first_whole + wholes
         found, last = parts.found, len(run.corpus) - 1 if run.coherent(self.name) else np.inf
         require("counts", len(parts.applied_counts) in (0, total) and all(0 <= n <= last for n in parts.searched))
         require_array("matches", found.ids, (-1,), "i", hierarchy.first_whole, total - 1)
@@ -85,8 +85,9 @@ def _with_sample_searched(parts: Parts, run: Run, job: Job) -> Parts:
     wholes, pixels = parts.hierarchy.wholes, run.corpus.boxes[:, 2:].prod(axis=1).mean()
     fitting = min(SOURCE_PIXELS, TEMPLATE_PIXELS / wholes.scale**2 if wholes else np.inf) / pixels
     count = min(int(np.clip(fitting, FEWEST_SEARCHED, MOST_SEARCHED)), len(run.corpus))
-    images = tuple((np.arange(count) * len(run.corpus) // count).tolist())
-    return replace(parts, searched=images, found=search_wholes(run, parts.hierarchy, images, job))
+    images = np.arange(count) * len(run.corpus) // count
+    found = NOTHING.join(detect_wholes(parts.hierarchy, Subset(originals(run), images), job))
+    return replace(parts, searched=tuple(images.tolist()), found=found)
 
 
 def _check_wholes(wholes: Wholes) -> int:

@@ -13,15 +13,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map, resize, to_source
-from compfeat_core.parts.graph import Templates
+from compfeat_core.parts.result import Templates
+from compfeat_core.runtime.job import blocks
 
 PIECES = 4
 SHIFT_COST = 0.6
 """Nats, for each cell that a piece moves down or across."""
 SLACK = 2
 """A piece lies within this many cells of where it was proposed: the whole may move by one, the piece by one more."""
-RIDGE = 2.0
-"""Added to the background's spectrum, in units of its mean, since edges are far from Gaussian."""
 STEP = 2**0.25
 """The ratio of the sizes that neighbouring levels of a pyramid find."""
 SIZE_COST, MOST_COST = 0.15, 0.3
@@ -75,9 +74,8 @@ def make_pyramid(channels: np.ndarray, scale: float, side: int, count: int | Non
     while len(levels) < count if count else not levels or max(channels.shape[1:]) * scale > 0.9 * side * CELL:
         if count or channels[0].size * scale**2 <= MOST_PIXELS:
             edges = edge_map(resize(channels, scale))
-            levels.append(
-                PyramidLevel(scale, edges, round(np.median(edges[::2, ::2] @ np.full(DIRECTIONS, 1 / DIRECTIONS))))
-            )
+            beyond = round(np.median(edges[::2, ::2] @ np.full(DIRECTIONS, 1 / DIRECTIONS)))
+            levels.append(PyramidLevel(scale, edges, beyond))
         scale /= STEP
     return levels
 
@@ -86,37 +84,6 @@ def coarsen(cells: np.ndarray) -> np.ndarray:
     """(..., rows / 2, columns / 2, DIRECTIONS) float32 sums over blocks of 2×2 cells."""
     halved = np.add(cells[..., :-1:2, :, :], cells[..., 1::2, :, :], dtype=np.float32)
     return halved[..., :-1:2, :] + halved[..., 1::2, :]
-
-
-class Background:
-    """The mean and the spectrum of edges anywhere, from windows (n, side, side, DIRECTIONS) at random places."""
-
-    def __init__(self, windows: np.ndarray) -> None:
-        self.mean = (windows.mean(axis=(0, 1, 2)) / FULL).astype(np.float32)
-        centred = windows / np.float32(FULL) - self.mean
-        self._fine, self._coarse = self._precision(centred), self._precision(coarsen(centred))
-
-    def templates(self, means: np.ndarray) -> Templates:
-        """For means (n, side, side, DIRECTIONS) from which the background's has been taken."""
-        return Templates(self.mean, means, self._whiten(means, self._fine), self._whiten(coarsen(means), self._coarse))
-
-    @staticmethod
-    def _precision(windows: np.ndarray) -> np.ndarray:
-        """At each frequency, the inverse of the directions' covariance. Padding keeps opposite sides apart."""
-        from scipy import fft
-
-        count, side = windows.shape[:2]
-        spectra = fft.rfft2(windows, (side + side // 4,) * 2, axes=(1, 2)).transpose(1, 2, 3, 0)
-        covariance = spectra @ spectra.conj().swapaxes(2, 3) / (count * side**2)
-        return np.linalg.inv(covariance + (RIDGE * windows.var() + 1e-4) * np.eye(DIRECTIONS, dtype=np.float32))
-
-    @staticmethod
-    def _whiten(means: np.ndarray, precision: np.ndarray) -> np.ndarray:
-        from scipy import fft
-
-        side, padded = means.shape[1], (len(precision),) * 2
-        spectra = precision @ fft.rfft2(means, padded, axes=(1, 2)).transpose(1, 2, 3, 0)
-        return fft.irfft2(spectra.transpose(3, 0, 1, 2), padded, axes=(1, 2))[:, :side, :side].astype(np.float32)
 
 
 class Matcher:
@@ -149,19 +116,23 @@ class Matcher:
             down, across = np.nonzero(fits == ndimage.maximum_filter(fits, 3))
             peaks.append([-fits[down, across], np.full(len(down), number), 2 * down - overhang, 2 * across - overhang])
         table = np.concatenate(peaks, axis=1)
-        return [
-            WindowPlace(*each) for each in table[1:, np.argsort(table[0], kind="stable")[:most]].T.astype(int).tolist()
-        ]
+        best = np.argsort(table[0], kind="stable")[:most]
+        return [WindowPlace(*each) for each in table[1:, best].T.astype(int).tolist()]
 
-    def refine(self, pyramid: Sequence[PyramidLevel], places: Sequence[WindowPlace]) -> np.ndarray:
-        """(places, 3, 3, templates) the fit with the pieces free to shift, at each place and a cell to each side."""
-        fits = []
-        for first in range(0, len(places), REFINE_WINDOWS):
-            rigid = self._piece_fits(pyramid, places[first : first + REFINE_WINDOWS])
+    def refine(self, pyramid: Sequence[PyramidLevel], places: Sequence[WindowPlace], usual: float) -> np.ndarray:
+        """(places, 3, 3, templates) the fit with the pieces free to shift, at each place and a cell to each side.
+
+        Each pays for its steps from the `usual` scale.
+        """
+        batches = []
+        for batch in blocks(len(places), REFINE_WINDOWS):
+            rigid = self._piece_fits(pyramid, places[batch])
             down = np.maximum(rigid[:, :, 1:-1], np.maximum(rigid[:, :, :-2], rigid[:, :, 2:]) - SHIFT_COST)
             both = np.maximum(down[..., 1:-1, :], np.maximum(down[..., :-2, :], down[..., 2:, :]) - SHIFT_COST)
-            fits.append(both.sum(axis=0) + self._bias)
-        return np.concatenate(fits)
+            batches.append(both.sum(axis=0) + self._bias)
+        steps = np.abs(np.log([pyramid[place.level].scale / usual for place in places])) / np.log(STEP)
+        fits = np.concatenate(batches)
+        return fits - np.abs(fits) * np.minimum(SIZE_COST * steps, MOST_COST, dtype=np.float32)[:, None, None, None]
 
     def shifts(self, pyramid: Sequence[PyramidLevel], place: WindowPlace, template: int) -> np.ndarray:
         """(PIECES², 2) the rows and columns by which each piece of a template at this place moves."""
@@ -176,9 +147,8 @@ class Matcher:
     def _piece_fits(self, pyramid: Sequence[PyramidLevel], places: Iterable[WindowPlace]) -> np.ndarray:
         """(PIECES², places, 5, 5, templates) each piece's evidence at each shift."""
         wide, moves = self.side + 2 * SLACK, 2 * SLACK + 1
-        cells = np.array(
-            [pyramid[n].crop(top - SLACK, left - SLACK, wide, wide) for n, top, left in places], np.float32
-        )
+        crops = [pyramid[level].crop(top - SLACK, left - SLACK, wide, wide) for level, top, left in places]
+        cells = np.array(crops, np.float32)
         window, row, column, direction = cells.strides
         pieces = np.lib.stride_tricks.as_strided(
             cells,
@@ -187,14 +157,6 @@ class Matcher:
         )
         fits = pieces.reshape(PIECES**2, len(cells) * moves**2, -1) @ self._pieces
         return fits.reshape(PIECES**2, len(cells), moves, moves, -1)
-
-
-def charge_size(
-    fits: np.ndarray, pyramid: Sequence[PyramidLevel], places: Sequence[WindowPlace], usual: float
-) -> np.ndarray:
-    """What `Matcher.refine` gave, less the cost of each place's steps from the `usual` scale."""
-    steps = np.abs(np.log([pyramid[place.level].scale / usual for place in places])) / np.log(STEP)
-    return fits - np.abs(fits) * np.minimum(SIZE_COST * steps, MOST_COST, dtype=np.float32)[:, None, None, None]
 
 
 def best_of(fits: np.ndarray, places: Sequence[WindowPlace]) -> tuple[float, int, WindowPlace]:

@@ -10,20 +10,19 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, resize
-from compfeat_core.parts.graph import Wholes
+from compfeat_core.parts.result import Templates, Wholes
 from compfeat_core.parts.sample import Subset, cut_tiles, take_tiles
 from compfeat_core.parts.templates import (
     SMALLER_LEVELS,
     STEP,
-    Background,
     Matcher,
     PyramidLevel,
     WindowPlace,
     best_of,
-    charge_size,
+    coarsen,
     extents_of,
     make_pyramid,
     mass_of,
@@ -44,6 +43,8 @@ MANY_IMAGES = 32
 """Fewer images than this are cut into smaller tiles, to learn from more of each."""
 PICTURE_TILES = 48
 NONE = -1
+RIDGE = 2.0
+"""Added to the background's spectrum, in units of its mean, since edges are far from Gaussian."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +105,7 @@ def learn_wholes(
     mixture, curve = _Mixture(tiles, window, max(wanted, FEWEST_SEEDS), np.random.default_rng(seed)), []
     folds = [np.arange(len(tiles)) % FOLDS == fold for fold in range(FOLDS)]
     seeds = [mixture.matcher(~fold) for fold in folds]
-    for number, search in enumerate(rounds):
-        job.report("Learning wholes", number, len(rounds))
+    for number, search in enumerate(job.track("Learning wholes", rounds)):
         for fold, seeded in zip(folds, seeds, strict=True):
             mixture.assign(np.flatnonzero(fold), *(mixture.matcher(~fold) if number else seeded), search, job)
         curve.append(mixture.fits.mean())
@@ -115,6 +115,33 @@ def learn_wholes(
             mixture.prune(max(wanted, FEWEST_SEEDS >> (number + 1)))
             if number:
                 mixture.split(wanted)
+
+
+class Background:
+    """The mean and the spectrum of edges anywhere, from windows (n, side, side, DIRECTIONS) at random places."""
+
+    def __init__(self, windows: np.ndarray) -> None:
+        self.mean = (windows.mean(axis=(0, 1, 2)) / FULL).astype(np.float32)
+        centred = windows / np.float32(FULL) - self.mean
+        self._fine, self._coarse = self._precision(centred), self._precision(coarsen(centred))
+
+    def templates(self, means: np.ndarray) -> Templates:
+        """For means (n, side, side, DIRECTIONS) from which the background's has been taken."""
+        return Templates(self.mean, means, self._whiten(means, self._fine), self._whiten(coarsen(means), self._coarse))
+
+    @staticmethod
+    def _precision(windows: np.ndarray) -> np.ndarray:
+        """At each frequency, the inverse of the directions' covariance. Padding keeps opposite sides apart."""
+        count, side = windows.shape[:2]
+        spectra = fft.rfft2(windows, (side + side // 4,) * 2, axes=(1, 2)).transpose(1, 2, 3, 0)
+        covariance = spectra @ spectra.conj().swapaxes(2, 3) / (count * side**2)
+        return np.linalg.inv(covariance + (RIDGE * windows.var() + 1e-4) * np.eye(DIRECTIONS, dtype=np.float32))
+
+    @staticmethod
+    def _whiten(means: np.ndarray, precision: np.ndarray) -> np.ndarray:
+        side, padded = means.shape[1], (len(precision),) * 2
+        spectra = precision @ fft.rfft2(means, padded, axes=(1, 2)).transpose(1, 2, 3, 0)
+        return fft.irfft2(spectra.transpose(3, 0, 1, 2), padded, axes=(1, 2))[:, :side, :side].astype(np.float32)
 
 
 class _Mixture:
@@ -149,7 +176,7 @@ class _Mixture:
             for tile in batch:
                 pyramid = self.tiles[tile].pyramid
                 places = matcher.propose(pyramid, PROPOSALS) if search else [self.places[tile]]
-                fits = charge_size(matcher.refine(pyramid, places), pyramid, places, self.window.scale)
+                fits = matcher.refine(pyramid, places, self.window.scale)
                 self.fits[tile], template, place = best_of(fits, places)
                 self.owners[tile] = wholes[template]
                 self._move(tile, place)
@@ -210,10 +237,10 @@ class _Mixture:
     def _means(self, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The wholes with any of these tiles, and their means, which one tile of pure background draws towards 0."""
         wholes = np.setdiff1d(self.owners[used], NONE)
-        groups = (self.windows[used & (self.owners == whole)] for whole in wholes)
-        means = [
-            (each.sum(0, np.float32) / FULL - len(each) * self.background.mean) / (len(each) + 1) for each in groups
-        ]
+        means = []
+        for whole in wholes:
+            own = self.windows[used & (self.owners == whole)]
+            means.append((own.sum(0, np.float32) / FULL - len(own) * self.background.mean) / (len(own) + 1))
         return wholes, np.array(means)
 
     def _move(self, tile: int, place: WindowPlace) -> None:
@@ -225,9 +252,8 @@ class _Mixture:
         total, size = np.zeros((self.side * CELL, self.side * CELL, 2), np.float32), (self.side * CELL,) * 2
         for tile in tiles:
             level, top, left = self.places[tile]
-            box = (np.array([left, top, left + self.side, top + self.side]) * CELL - 0.5) * STEP ** (
-                level - SMALLER_LEVELS
-            )
+            corners = np.array([left, top, left + self.side, top + self.side]) * CELL - 0.5
+            box = corners * STEP ** (level - SMALLER_LEVELS)
             image = Image.fromarray(self.tiles[tile].brightness).convert("LA")
             total += np.asarray(image.transform(size, Image.Transform.EXTENT, tuple(box), Image.Resampling.BILINEAR))
         brightness, cover = total.transpose(2, 0, 1)

@@ -4,6 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from compfeat_core.parts.response import MARGIN
+
 SIZE = 24
 OUTLINES = (
     [(-1, 1), (0, -1), (1, 1), (-1, 1)],
@@ -35,3 +37,15 @@ def blurred_noise(count, side, sigma, seed=0):
     random = np.random.default_rng(seed)
     noise = ndimage.gaussian_filter(random.standard_normal((count, side, side)), (0, sigma, sigma))
     return list((0.5 + 0.15 * noise / noise.std()).clip(0, 1).astype(np.float32))
+
+
+def plain_response(edges, layers):
+    """What `response` must give."""
+    rows, columns = edges.shape[:2]
+    maps = [edges.transpose(2, 0, 1)]
+    for layer in layers:
+        below = np.pad(maps[-1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
+        shifted = np.lib.stride_tricks.sliding_window_view(below, (rows, columns), axis=(1, 2))
+        children = shifted[layer.children, MARGIN + layer.offsets[..., 0], MARGIN + layer.offsets[..., 1]]
+        maps.append(children.min(axis=1))
+    return np.concatenate(maps)

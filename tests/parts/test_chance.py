@@ -5,9 +5,8 @@ import pytest
 
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.parts.chance import beyond_chance, compare_with_chance
-from compfeat_core.parts.learner import learn_pairs, learn_parts
+from compfeat_core.parts.learner import FOUND, learn_pairs, learn_parts
 from compfeat_core.parts.sample import split
-from compfeat_core.parts.size import FOUND
 from compfeat_core.runtime.job import Job
 from tests.making import JOB
 from tests.parts.planted import blurred_noise, draw

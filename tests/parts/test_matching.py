@@ -74,15 +74,15 @@ def test_one_example_names_its_kind_whatever_the_place_size_and_polarity():
     table = similarities(shapes, examples, JOB)
     assert (similarities(shapes, examples, JOB, turn=True) >= table).all()
     assert table.argmax(axis=1).tolist() == [*range(10)] * 3
-    assert similarities(shapes.take([7]), examples.take([2]), JOB)[0, 0] == pytest.approx(table[7, 2], abs=1e-5)
+    assert similarities(shapes[[7]], examples[[2]], JOB)[0, 0] == pytest.approx(table[7, 2], abs=1e-5)
     assert similarities(examples, examples, JOB).diagonal() == pytest.approx(1, abs=1e-4)
 
 
 def test_blank_images_are_like_nothing_and_bad_ones_are_refused():
     shapes = describe_shapes([np.zeros((9, 9)), np.ones((1, 1)), drawn(0, 0)])
     assert similarities(shapes, shapes, JOB)[:2] == pytest.approx(0, abs=0.01)
-    assert similarities(shapes.take([]), shapes, JOB).shape == (0, 3)
-    assert similarities(shapes, shapes.take([]), JOB).shape == (3, 0)
+    assert similarities(shapes[:0], shapes, JOB).shape == (0, 3)
+    assert similarities(shapes, shapes[:0], JOB).shape == (3, 0)
     for image in (np.zeros(5), np.zeros((0, 4)), np.full((4, 4), np.nan)):
         with pytest.raises(CompfeatError):
             describe_shapes([image])

@@ -7,11 +7,11 @@ from scipy import ndimage
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts import kernels
 from compfeat_core.parts.edges import DEGREES, FIRES, channels_of, edge_map
-from compfeat_core.parts.graph import KINDS, kinds_of, spell_layers
 from compfeat_core.parts.pairs import Firings, learn_layers
-from compfeat_core.parts.response import plain_response, response
+from compfeat_core.parts.response import response
+from compfeat_core.parts.result import KINDS, kinds_of, spell_layers
 from tests.making import JOB
-from tests.parts.planted import blurred_noise, frames
+from tests.parts.planted import blurred_noise, frames, plain_response
 
 
 def test_edges_follow_their_formula():

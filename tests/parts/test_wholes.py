@@ -11,14 +11,12 @@ from compfeat_core.parts import sample
 from compfeat_core.parts.detection import best_matches, detect_wholes, take_apart
 from compfeat_core.parts.edges import channels_of, edge_map
 from compfeat_core.parts.features import describe
-from compfeat_core.parts.graph import first_ids
-from compfeat_core.parts.learner import learn_parts
-from compfeat_core.parts.response import plain_response
-from compfeat_core.parts.size import find_size
+from compfeat_core.parts.learner import find_size, learn_parts
+from compfeat_core.parts.result import first_ids
 from compfeat_core.parts.templates import SHIFT_COST, Matcher, WindowPlace, make_pyramid
 from compfeat_core.runtime.job import Job
 from tests.making import JOB
-from tests.parts.planted import SIZE, draw, frames
+from tests.parts.planted import SIZE, draw, frames, plain_response
 
 
 def centres(found):
@@ -27,14 +25,14 @@ def centres(found):
 
 def test_each_shape_gets_its_own_wholes_and_is_located_in_new_frames(hierarchy):
     images, shapes = frames(20, seed=1)
-    found = list(detect_wholes(hierarchy, images, JOB))
+    found = list(detect_wholes(hierarchy, sample.all_of(images), JOB))
     assert not {each.ids[0] for each in found[::2]} & {each.ids[0] for each in found[1::2]}
     assert max(np.hypot(*(centres(each)[0] - shape[1:3])) for each, shape in zip(found, shapes, strict=True)) < 4
 
 
 def test_several_wholes_are_found_in_one_image_over_an_octave_and_none_in_a_blank(hierarchy):
     shapes = [(0, 20, 20, 18), (1, 25, 90, 24), (0, 85, 35, 36), (1, 90, 95, 44)]
-    found, blank = detect_wholes(hierarchy, [draw(128, shapes), np.zeros((50, 70))], JOB)
+    found, blank = detect_wholes(hierarchy, sample.all_of([draw(128, shapes), np.zeros((50, 70))]), JOB)
     assert (len(found), len(blank)) == (4, 0)
     for _, row, column, size in shapes:
         distances = np.hypot(*(centres(found) - (row, column)).T)
@@ -45,7 +43,9 @@ def test_several_wholes_are_found_in_one_image_over_an_octave_and_none_in_a_blan
 def test_scraps_beside_a_whole_are_not_listed(hierarchy):
     image = draw(96, [(0, 20, 20, SIZE), (0, 70, 20, SIZE), (1, 20, 70, SIZE), (1, 70, 70, 10)])
     image[68:, :44] = image[:44, 68:] = 0
-    assert centres(next(detect_wholes(hierarchy, [image], JOB))) == pytest.approx(np.array([[20, 20]]), abs=4)
+    assert centres(next(detect_wholes(hierarchy, sample.all_of([image]), JOB))) == pytest.approx(
+        np.array([[20, 20]]), abs=4
+    )
 
 
 def test_a_fit_is_the_likelihood_ratio_with_each_piece_at_its_best_shift(hierarchy):
@@ -59,12 +59,13 @@ def test_a_fit_is_the_likelihood_ratio_with_each_piece_at_its_best_shift(hierarc
             (piece * cells[4 * top + y :, 4 * left + x :][:4, :4]).sum() - SHIFT_COST * (abs(y - 1) + abs(x - 1))
             for y, x in np.ndindex(3, 3)
         )
-    assert Matcher(templates).refine(pyramid, [WindowPlace(2, -2, 5)])[0, 1, 1, 0] == pytest.approx(expected, abs=0.01)
+    fits = Matcher(templates).refine(pyramid, [WindowPlace(2, -2, 5)], hierarchy.wholes.scale)
+    assert fits[0, 1, 1, 0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_detection_comes_apart_into_edges_that_lie_on_the_shape(hierarchy):
     image = draw(70, [(1, 40, 25, 32)])
-    (found,) = detect_wholes(hierarchy, [image], JOB)
+    (found,) = detect_wholes(hierarchy, sample.all_of([image]), JOB)
     anatomy = take_apart(hierarchy, image, found.ids[0], found.places[0])
     distances = np.linalg.norm(anatomy.edges[:, None, :2] - np.argwhere(image > 0.5) - 0.5, axis=2).min(axis=1)
     assert distances.max() < 5
@@ -77,15 +78,9 @@ def test_best_matches_are_boxes_on_the_shape_in_source_pixels(hierarchy):
     small = draw(44, [(0, 22, 22, SIZE), (1, 22, 22, SIZE)])
     images = [np.zeros((30, 30)), np.pad(small, ((40, 0), (10, 0))).repeat(2, 0).repeat(2, 1)]
     for part in (0, 8, first_ids(hierarchy.layers)[-2]):
-        found = best_matches(replace(hierarchy, scale=0.5), part, images, 3, JOB)
+        found = best_matches(replace(hierarchy, scale=0.5), part, sample.all_of(images), 3, JOB)
         assert set(found.images) == {1}
         assert (np.abs(centres(found) - (124, 64)) < 28).all()
-    assert (
-        best_matches(hierarchy, hierarchy.first_whole, frames(20)[0], 2, JOB).ids.tolist()
-        == [hierarchy.first_whole] * 2
-    )
-    with pytest.raises(CompfeatError, match="no part 9999"):
-        best_matches(hierarchy, 9999, images, 3, JOB)
 
 
 def test_parts_are_numbered_through_the_layers_and_spelled_by_their_children(hierarchy):
@@ -151,7 +146,7 @@ def test_cancelling_stops_the_learning():
 def test_images_with_nothing_to_learn_give_edges_alone(images):
     hierarchy = learn_parts(images, JOB)
     assert [(part.layer, part.beyond_chance) for part in hierarchy.parts()] == [(1, False)] * 8
-    assert not len(next(detect_wholes(hierarchy, images, JOB)))
+    assert not len(next(detect_wholes(hierarchy, sample.all_of(images), JOB)))
     assert next(describe(hierarchy, images, JOB)).peaks.shape == (8,)
 
 

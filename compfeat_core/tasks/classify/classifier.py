@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.classify.descriptions import EXAMPLES, SAMPLED, Descriptions, Mix
 from compfeat_core.tasks.features.describer import Content, Describer
 from compfeat_core.tasks.features.ridge import Fit, fit_ridge
@@ -46,9 +46,8 @@ class Classifier:
     def logits(self, described: Descriptions, job: Job) -> np.ndarray:
         """(images, classes) for all the described images."""
         logits = np.tile(self.bias, (len(described.images), 1))
-        for first in range(0, len(logits), BATCH):
-            job.report("Classifying", first, len(logits))
-            images = np.arange(len(logits))[first : first + BATCH]
+        for batch in job.track("Classifying", blocks(len(logits), BATCH)):
+            images = np.arange(len(logits))[batch]
             for name, weights in self.weights.items():
                 logits[images] += self.centred(name, described, images, job.quiet()) @ weights
         return logits

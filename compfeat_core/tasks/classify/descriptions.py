@@ -9,8 +9,7 @@ from cachetools import LRUCache
 
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.parts.edges import CELL
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.features.describer import GRID, Describer, ReducedOriginals
 
 MAX_KEPT_BYTES, BATCH, SAMPLED = 600_000_000, 64, 300
@@ -48,9 +47,9 @@ class Descriptions:
         with self._lock:
             rows = {image: self._kept.get((source, image)) for image in images.tolist()}
         missing = [image for image, row in rows.items() if row is None]
-        for first in range(0, len(missing), BATCH):
-            job.report("Describing the images", first, len(missing))
-            batch = missing[first : first + BATCH]
+        for block in blocks(len(missing), BATCH):
+            job.report("Describing the images", block.start, len(missing))
+            batch = missing[block]
             described = self.describer.describe(source, [self.images[image] for image in batch], job.quiet())
             with self._lock:
                 for image, row in zip(batch, described, strict=True):
@@ -74,11 +73,7 @@ class Descriptions:
 
     def likeness(self, images: np.ndarray, examples: np.ndarray, turn: bool, job: Job) -> np.ndarray:
         """(images, examples) from 0 to 1, to examples that are rows of "shapes". Only new pairs are matched."""
-        from compfeat_core.parts.shapes import SIDE, Shapes, similarities
-
-        def as_shapes(rows: np.ndarray) -> Shapes:
-            pictures, maps = np.split(rows, [SIDE**2], axis=1)
-            return Shapes(pictures.reshape(-1, SIDE, SIDE), maps.reshape(len(rows), SIDE // CELL, SIDE // CELL, -1))
+        from compfeat_core.parts.shapes import similarities
 
         with self._lock:
             blank = np.full(len(self.images), np.nan, np.float32)
@@ -87,8 +82,8 @@ class Descriptions:
         for lacks in (np.all, np.any):  # new examples, and then new images
             columns = np.flatnonzero(lacks(np.isnan(found), axis=0))
             if len(rows := np.flatnonzero(np.isnan(found[:, columns]).any(axis=1))):
-                shapes = as_shapes(self.columns("shapes", images[rows], job))
-                found[np.ix_(rows, columns)] = similarities(shapes, as_shapes(examples[columns]), job, turn=turn)
+                shapes = self.columns("shapes", images[rows], job)
+                found[np.ix_(rows, columns)] = similarities(shapes, examples[columns], job, turn=turn)
         for column, values in zip(kept, found.T, strict=True):
             column[images] = values
         return np.exp((found - 1) / (WIDTH_OF_FEW if turn else WIDTH))

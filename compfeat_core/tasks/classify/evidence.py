@@ -6,7 +6,9 @@ from itertools import product
 import numpy as np
 
 from compfeat_core.images.originals import Originals
-from compfeat_core.parts.graph import PartHierarchy
+from compfeat_core.parts.detection import detect_wholes
+from compfeat_core.parts.result import PartHierarchy
+from compfeat_core.parts.sample import all_of
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.classify.descriptions import Descriptions
@@ -81,11 +83,10 @@ def hierarchy_with_wholes(run: Run) -> PartHierarchy | None:
 
 def winning_wholes(run: Run, hierarchy: PartHierarchy, job: Job) -> np.ndarray:
     """(images,) the id of the whole that fits each best, or −1 if none is found. The last answer is kept."""
-    from compfeat_core.parts.detection import detect_wholes
-
     images = Originals(run.corpus, run.image_settings)
     if not (kept := _winners(hierarchy, images)):
-        kept.append(np.array([each.ids[0] if len(each) else -1 for each in detect_wholes(hierarchy, images, job)]))
+        found = detect_wholes(hierarchy, all_of(images), job)
+        kept.append(np.array([each.ids[0] if len(each) else -1 for each in found]))
     return kept[0]
 
 

@@ -1,6 +1,6 @@
 """The classes, their test, and the reasons for one image's class, as figures. A tile's item is its image."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +9,11 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours, as_rgb
 from compfeat_core.figures.sheets import Cells, ColourScale, LazyRows, Pane, Picture, Plot, Sheet, Table, Tiles
-from compfeat_core.images.figures import thumbnail
+from compfeat_core.images.figures import chosen_image, thumbnail
 from compfeat_core.parts.glyphs import portrait
 from compfeat_core.parts.result import Parts
 from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.classify import evidence
 from compfeat_core.tasks.classify.descriptions import descriptions_of
@@ -68,9 +69,8 @@ def classes_sheet(run: Run) -> Sheet:
         panes.append(replace(_tiles(run, class_heading(found, of), images[shown]), columns=IN_A_ROW))
     caption = "Images of each class, spread evenly from the surest to the least sure, with the confidence in each."
     caption += f" The first {MOST_ROWS} classes of {len(found.names):,} are shown." * (len(found.names) > MOST_ROWS)
-    return Sheet(
-        "Classes", caption, tuple(panes), one_scale=True, table=Table(COLUMNS, LazyRows(lambda: class_rows(run)))
-    )
+    table = Table(COLUMNS, LazyRows(lambda: class_rows(run)))
+    return Sheet("Classes", caption, tuple(panes), one_scale=True, table=table)
 
 
 def suggestions_sheet(run: Run) -> Sheet:
@@ -91,17 +91,13 @@ def confusion_sheet(run: Run) -> Sheet:
     caption = (
         f"Each row is a class, and each column what its images were taken for: {evaluation.accuracy:.1%} are right."
     )
-    pane: Pane = Cells("", ("", *names), _as_text(rows))
+    pane: Pane = Cells("", ("", *names), tuple(tuple(str(cell or "·") for cell in row) for row in rows))
     if len(names) > MOST_ROWS or sum(map(len, names)) > 60:
         scale, ends = ColourScale("share of the class", 0, 1), (0.5, len(names) + 0.5)
         shares, axes = counts / counts.sum(axis=1, keepdims=True).clip(1), ("taken for class", "true class")
         pane = Plot("", *axes, scale=scale, backdrop=shares, extent=(*ends, *ends), square=True)
         caption += " Classes: " + ", ".join(f"{number} {name}" for number, name in enumerate(names[:30], 1)) + "."
     return Sheet("Confusions of held-out images", caption, (pane,), table=Table(("class", *names), rows))
-
-
-def _as_text(rows: Sequence[tuple[object, ...]]) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple("·" if cell == 0 else str(cell) for cell in row) for row in rows)
 
 
 def mistakes_sheet(run: Run) -> Sheet:
@@ -128,8 +124,9 @@ def wholes_sheet(run: Run, job: Job) -> Sheet:
     return Sheet("Wholes to name", caption, (Tiles("", pictures, labels, tuple(ids)),), table=table)
 
 
-def why_sheet(run: Run, image: int, job: Job) -> Sheet:
-    """The evidence for and against an image's label or likeliest class."""
+def why_sheet(request: Request) -> Sheet:
+    """The evidence for and against the chosen image's label or likeliest class."""
+    run, image, job = request.run, chosen_image(request), request.job
     found, name = run.classes, run.corpus.names[image]
     described = descriptions_of(found.describer, run.corpus, run.image_settings)
     of = int(found.labels[image] if found.labels[image] >= 0 else found.guesses[image])

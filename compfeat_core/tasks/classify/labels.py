@@ -56,10 +56,8 @@ def replay(corpus: Corpus, statements: tuple[Label, ...]) -> Labelling:
 
 def _find(pages: np.ndarray, corpus: Corpus) -> np.ndarray:
     """(n,) the image that each page is, or −1. Of copies, the one with its name; and a page may come more than once."""
-    named = {
-        (source, name): image for image, (source, name) in enumerate(page_keys(corpus)[:, [SOURCE, NAME]].tolist())
-    }
-    found = np.array([named.get((source, name), -1) for source, name in pages[:, [SOURCE, NAME]].tolist()], int)
+    named = {tuple(key): image for image, key in enumerate(page_keys(corpus)[:, [SOURCE, NAME]].tolist())}
+    found = np.array([named.get(tuple(key), -1) for key in pages[:, [SOURCE, NAME]].tolist()], int)
     moved, places = np.unique(pages[found < 0, : PIXELS + 1], axis=0, return_inverse=True)
     found[found < 0] = find_pages(moved, corpus)[places.ravel()]
     return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from compfeat_core.images.figures import ImageFocus, chosen_image
+from compfeat_core.images.figures import ImageFocus
 from compfeat_core.pipeline import Data, Run
 from compfeat_core.presentation import Aim, FigureSpec, Presenter, Step
 from compfeat_core.tasks.classify import figures
@@ -94,12 +94,7 @@ class ClassesPresenter(Presenter):
         if hierarchy_with_wholes(run):
             yield FigureSpec("wholes-to-name", "Wholes to name", lambda asked: figures.wholes_sheet(run, asked.job))
         if found.classifier:
-            yield FigureSpec(
-                "why",
-                "Why an image has its class",
-                lambda asked: figures.why_sheet(run, chosen_image(asked), asked.job),
-                ("image",),
-            )
+            yield FigureSpec("why", "Why an image has its class", figures.why_sheet, ("image",))
 
 
 def choice_text(found: Classes) -> str:

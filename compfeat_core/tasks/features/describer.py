@@ -18,8 +18,7 @@ from compfeat_core.images.raster import Gray
 from compfeat_core.images.scale.resize import fit_shape
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.images.views import views_for
-from compfeat_core.parts.graph import PartHierarchy
-from compfeat_core.parts.result import Parts
+from compfeat_core.parts.result import PartHierarchy, Parts
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings
 from compfeat_core.parts.stage import PARTS
@@ -90,7 +89,7 @@ class Describer:
             fits = [each.wholes for each in describe(self.hierarchy, images, job, 1)]
             return np.square(fits, dtype=np.float32)  # a poor fit says little
         if source == "shapes":
-            return np.hstack([each.reshape(len(images), -1) for each in describe_shapes(map(gray_of, images))])
+            return describe_shapes(map(gray_of, images))
         if source == "pixels":
             return np.array([resize_gray(image, (PIXELS_SIDE, PIXELS_SIDE)).ravel() for image in images])
         assert self.mixture and self.arrangements is not None
