@@ -237,6 +237,11 @@ def pack(pixels: np.ndarray, gray_levels: int) -> np.ndarray:
     return np.concatenate([np.packbits(pixels > level, axis=1).ravel() for level in range(gray_levels - 1)])
 
 
+def pack_views(views: Iterable[np.ndarray], gray_levels: int) -> np.ndarray:
+    """The bytes of one image, from its views."""
+    return np.concatenate([pack(view, gray_levels) for view in views])
+
+
 def make_shards(packed: Iterable[np.ndarray]) -> tuple[np.ndarray, ...]:
     """Join the bytes of the images, IMAGES_PER_SHARD to an array."""
     images = iter(packed)

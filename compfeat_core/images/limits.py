@@ -5,8 +5,6 @@ from compfeat_core.errors import CompfeatError
 MIN_SIDE = 3
 MAX_PIXELS = 300_000_000
 MAX_IMAGES = 2_000_000
-MAX_MEMBER_BYTES = 256_000_000
-MAX_PACKED_TAR_BYTES = 4_000_000_000
 MAX_SPOOLED_BYTES = 64_000_000
 """What has to be unpacked before it can be read goes to a temporary file if it is larger."""
 MAX_EXPANSION = 200

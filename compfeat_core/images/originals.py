@@ -14,15 +14,14 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.corrections.flags import Correction
-from compfeat_core.images.loader.page import ReducedPage, SourcePage, binarize_page, count_halvings, reduce_page
+from compfeat_core.images.loader.page import ReducedPage, SourcePage, binarize_page
 from compfeat_core.images.loader.sources import printable_name
-from compfeat_core.images.raster import LINEAR_MEDIAN, Box, Gray, Raster, Shape
+from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape
 from compfeat_core.images.readers.dispatch import make_document
-from compfeat_core.images.readers.document import Document
-from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.document import Document, reason_for
 from compfeat_core.images.readers.location import ImageLocation, content_hash
-from compfeat_core.images.scale.common_scale import choose_oversize, group_similar_pages, median_oversize
-from compfeat_core.images.scale.resize import decoding_reduction, fit_shape, reduce_to_gray, resize_strips
+from compfeat_core.images.scale.common_scale import follows_book, group_similar_pages, median_oversize
+from compfeat_core.images.scale.resize import fit_shape, resize_strips
 from compfeat_core.images.settings import ImageSettings
 
 T = TypeVar("T")
@@ -51,7 +50,9 @@ def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray
 
 def read_finer_gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int) -> np.ndarray:
     """As `read_gray`, but `zoom` times as large, as far as the source has the pixels."""
-    return _gray(corpus, image, settings, zoom)[0]
+    shape = corpus.shapes[image]
+    finer = tuple(np.clip(corpus.boxes[image, 2:], shape, shape * zoom).tolist())
+    return read_page(corpus, image, settings, lambda page: page.gray(finer)[0].values)
 
 
 def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
@@ -66,27 +67,9 @@ def read_log_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.nda
     return 1 - stretched if inverted else stretched
 
 
-def read_shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings, random: np.random.Generator) -> Gray:
-    """The values that `read_gray` would give if the source's pixels lay in random order."""
-    box, shape, text = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist()), settings.stroke_width
-
-    def make(document: Document) -> Gray:
-        page = SourcePage(document, int(corpus.pages[image]), int(corpus.corrections[image]))
-        part = page.part(box, 1 if text else decoding_reduction(box, shape))
-        stored = part.stretch(page.stored_shape(part.shape))
-        tones = np.concatenate(
-            [strip.gray(settings.invert or page.has(Correction.INVERTED)) for strip in stored.strips()]
-        )
-        tones = random.permutation(tones.ravel()).reshape(tones.shape)
-        return reduce_to_gray(Raster(tones[..., None], 1).stretch(part.shape), shape, invert=False, text=text > 0)
-
-    return _read(_unchanged_source(corpus, image), settings, None, make)
-
-
 def read_original(corpus: Corpus, image: int, settings: ImageSettings, max_side: int = MAX_ORIGINAL_SIDE) -> np.ndarray:
     """(H, W, 3) uint8: just the region that the quantized image shows, at up to the source's resolution."""
-    page, box = int(corpus.pages[image]), tuple(corpus.boxes[image].tolist())
-    return _original(_unchanged_source(corpus, image), page, int(corpus.corrections[image]), box, max_side, settings)
+    return read_page(corpus, image, settings, lambda page: _colours(page, max_side), ("original", max_side))
 
 
 @dataclass(frozen=True)
@@ -110,78 +93,72 @@ class Originals(Sequence[np.ndarray]):
 
 def read_stored(corpus: Corpus, image: int, settings: ImageSettings) -> Raster:
     """The whole upright source as it is stored, in colour and without corrections."""
-    page = int(corpus.pages[image])
-    return _read(_unchanged_source(corpus, image), settings, None, lambda file: file.decode(page, colour=True))
+    _check_unchanged(corpus, image)
+    return _read(corpus, image, settings, lambda document, number: document.decode(number, colour=True))
 
 
 def source_shape(corpus: Corpus, image: int, settings: ImageSettings) -> Shape:
     """The height and width of the whole upright source."""
-    page, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
-    key = ("shape", page, corrections)
-    return _read(
-        _unchanged_source(corpus, image), settings, key, lambda file: SourcePage(file, page, corrections).shape
-    )
+    return read_page(corpus, image, settings, lambda page: page.shape, "shape")
 
 
 def preview(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, np.ndarray, int]:
     """The original (H, W, 3), the quantized pixels (height, width) and the corrections under other `settings`."""
-    reduced = _reduced_page(corpus, image, settings)
-    if settings.stroke_width:  # a page of text is loaded at the scale of its book
-        oversize = choose_oversize(reduced.oversize, _common_oversize(corpus, image, settings))
-        if count_halvings(oversize) != count_halvings(reduced.oversize):
-            reduced = _reduced_page(corpus, image, settings, oversize)
-    page = int(corpus.pages[image])
-    original = _original(corpus.location(image), page, reduced.corrections, reduced.box, MAX_ORIGINAL_SIDE, settings)
-    views, corrections = binarize_page(reduced, settings.changed(cuts=1))
-    return original, views[0], corrections
 
+    def reduce(image: int, oversize: float | None = None) -> ReducedPage:
+        key = ("reduced", oversize, *(getattr(settings, name) for name in REDUCING_SETTINGS))
+        return _read(corpus, image, settings, lambda file, page: SourcePage(file, page, settings).reduce(oversize), key)
 
-def _reduced_page(corpus: Corpus, image: int, settings: ImageSettings, oversize: float | None = None) -> ReducedPage:
-    page = int(corpus.pages[image])
-    key = ("reduced", page, oversize, *(getattr(settings, name) for name in REDUCING_SETTINGS))
-    return _read(corpus.location(image), settings, key, lambda file: reduce_page(file, page, settings, oversize))
-
-
-def _common_oversize(corpus: Corpus, image: int, settings: ImageSettings) -> float:
-    def measure(other: int) -> float:
+    def oversize_of(image: int) -> float:
         with suppress(CompfeatError):
-            return _reduced_page(corpus, other, settings).oversize
+            return reduce(image).oversize
         return 0
 
-    return median_oversize(next(book for book in group_similar_pages(corpus) if image in book), measure)
+    def colours(document: Document, number: int) -> np.ndarray:
+        return _colours(SourcePage(document, number, settings, corrections, box), MAX_ORIGINAL_SIDE)
+
+    gray, box, oversize, corrections = reduce(image)
+    if settings.stroke_width:  # a page of text is loaded at the scale of its book
+        common = median_oversize(next(book for book in group_similar_pages(corpus) if image in book), oversize_of)
+        if follows_book(oversize, common):
+            gray, box, _, corrections = reduce(image, common)
+    original = _read(corpus, image, settings, colours, (("original", MAX_ORIGINAL_SIDE), corrections, box))
+    views, wiped = binarize_page(gray, settings.changed(cuts=1))
+    return original, views[0], corrections | wiped
 
 
-def _gray(corpus: Corpus, image: int, settings: ImageSettings, zoom: int = 0) -> tuple[np.ndarray, bool]:
+def read_page(
+    corpus: Corpus, image: int, settings: ImageSettings, make: Callable[[SourcePage], T], key: Hashable = None
+) -> T:
+    """What `make` gives for the image's page, as it was loaded. It is cached if it has a `key`."""
+    _check_unchanged(corpus, image)
+    corrections, box = int(corpus.corrections[image]), tuple(corpus.boxes[image].tolist())
+
+    def make_of(document: Document, number: int) -> T:
+        return make(SourcePage(document, number, settings, corrections, box))
+
+    return _read(corpus, image, settings, make_of, key and (key, corrections, box))
+
+
+def _gray(corpus: Corpus, image: int, settings: ImageSettings) -> tuple[np.ndarray, bool]:
     """The gray values, and whether they are linear in light."""
-    number, corrections = int(corpus.pages[image]), int(corpus.corrections[image])
-    box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
-    if zoom > 1:
-        shape = tuple(np.minimum(np.multiply(shape, zoom), np.maximum(box[2:], shape)).tolist())
+    shape = tuple(corpus.shapes[image].tolist())
 
-    def make(document: Document) -> tuple[np.ndarray, bool]:
-        page = SourcePage(document, number, corrections)
-        gray, deep = page.gray(box, shape, settings)
-        light = 1 - gray.values if settings.invert or page.has(Correction.INVERTED) else gray.values
-        return gray.values, not gray.two_valued and _is_linear(document, deep, light)
+    def make(page: SourcePage) -> tuple[np.ndarray, bool]:
+        gray, deep = page.gray(shape)
+        light = 1 - gray.values if page.inverted else gray.values
+        return gray.values, not gray.two_valued and _is_linear(page.document, deep, light)
 
-    key = ("gray", number, corrections, box, shape, settings.stroke_width > 0, settings.invert)
-    return _read(_unchanged_source(corpus, image), settings, None if zoom else key, make)
+    return read_page(corpus, image, settings, make, ("gray", shape, settings.stroke_width > 0, settings.invert))
 
 
 def _is_linear(document: Document, deep: bool, values: np.ndarray) -> bool:
     return deep and bool(np.median(values) < LINEAR_MEDIAN) if document.linear is None else document.linear
 
 
-def _original(
-    location: ImageLocation, page: int, corrections: int, box: Box, max_side: int, settings: ImageSettings
-) -> np.ndarray:
-    key = ("original", page, corrections, box, max_side)
-    return _read(location, settings, key, lambda file: _colours(SourcePage(file, page, corrections), box, max_side))
-
-
-def _colours(page: SourcePage, box: Box, max_side: int) -> np.ndarray:
-    shape: Shape = fit_shape(box[2:], max_side)
-    raster = page.part(box, max(1, box[2] // shape[0]), colour=True)
+def _colours(page: SourcePage, max_side: int) -> np.ndarray:
+    shape = fit_shape(page.box[2:], max_side)
+    raster = page.raster(max(1, page.box[2] // shape[0]), colour=True)
     resample = Image.Resampling.HAMMING
     if raster.full == 255 and not raster.deep and (raster.model, raster.samples.shape[2]) in (("gray", 1), ("rgb", 3)):
         plain = raster.samples[..., 0] if raster.model == "gray" else raster.samples
@@ -197,23 +174,23 @@ def _colours(page: SourcePage, box: Box, max_side: int) -> np.ndarray:
     return np.rint(colours * 255).astype(np.uint8).repeat(3 // channels, axis=2)
 
 
-def _unchanged_source(corpus: Corpus, image: int) -> ImageLocation:
+def _check_unchanged(corpus: Corpus, image: int) -> None:
     location, name = corpus.location(image), corpus.names[image]
     if location.array:
-        return location
+        return
     if not location.path:
         raise CompfeatError(f"There are no gray pixels for {name}: it was not loaded from a file.")
     with _errors_about(location):
-        unchanged = (
-            _cached(ImageLocation(location.path).version(), lambda: content_hash(location.path)) == corpus.hashes[image]
-        )
-    if not unchanged:
+        digest = _cached(ImageLocation(location.path).version(), lambda: content_hash(location.path))
+    if digest != corpus.hashes[image]:
         raise CompfeatError(f"The file of {name} has changed since it was loaded: load the images again.")
-    return location
 
 
-def _read(location: ImageLocation, settings: ImageSettings, key: Hashable, make: Callable[[Document], T]) -> T:
-    """With no key it is not cached: it is large, and wanted once."""
+def _read(
+    corpus: Corpus, image: int, settings: ImageSettings, make: Callable[[Document, int], T], key: Hashable = None
+) -> T:
+    """What `make` gives for the image's document and the number of its page."""
+    location, number = corpus.location(image), int(corpus.pages[image])
 
     def open_and_make() -> T:
         with _kept_lock:
@@ -222,15 +199,15 @@ def _read(location: ImageLocation, settings: ImageSettings, key: Hashable, make:
             document = make_document(location.open(lasting=True), location, settings)
             if not document.streamed:
                 with closing(document):
-                    return make(document)
+                    return make(document, number)
             with _kept_lock:
                 kept = _kept.setdefault(opening, (threading.Lock(), document))
         with kept[0]:
-            return make(kept[1])
+            return make(kept[1], number)
 
     with _errors_about(location):
         opening = (location.version(), settings.pdf_dpi, settings.variable, settings.axes, settings.sequences)
-        return open_and_make() if key is None else _cached((opening, key), open_and_make)
+        return open_and_make() if key is None else _cached((opening, number, key), open_and_make)
 
 
 def _cache_size(value: object) -> int:
@@ -250,12 +227,10 @@ def _cached(key: Hashable, make: Callable[[], T]) -> T:
 @contextmanager
 def _errors_about(location: ImageLocation) -> Iterator[None]:
     """Make a whole sentence of a reason."""
+    name = printable_name(location.path) or "The array"
     try:
-        with plain_reasons():
-            yield
-    except CompfeatError as error:
-        if isinstance(error.__cause__, FileNotFoundError):
-            raise CompfeatError(
-                f"The image {printable_name(location.path)} is gone: relink the images if they have moved."
-            ) from None
-        raise CompfeatError(f"{printable_name(location.path) or 'The array'} cannot be used ({error}).") from None
+        yield
+    except FileNotFoundError:
+        raise CompfeatError(f"The image {name} is gone: relink the images if they have moved.") from None
+    except Exception as error:
+        raise CompfeatError(f"{name} cannot be used ({reason_for(error)}).") from None

@@ -153,6 +153,16 @@ class ImageSettings(SymmetrySettings):
         2000, "Most frames", "How many frames to take from each film.", high=MAX_IMAGES, zero="no limit", advanced=True
     )
 
+    @property
+    def for_text(self) -> bool:
+        return self.stroke_width > 0 or self.threshold == "sauvola"
+
+    @property
+    def wipes_show_through(self) -> bool:
+        """One who says how faint an ink may be has settled that."""
+        scans = self.threshold == "sauvola" and self.gray_levels == 2 and self.scales == self.cuts == 1
+        return scans and not self.as_is and not self.faintest_ink and "polarity" not in self.symmetry
+
     @classmethod
     def about_sources(cls) -> dict[str, Any]:
         """The defaults of the settings that speak of particular files, and so do not carry over to others."""

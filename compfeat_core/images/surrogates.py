@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.corpus import Corpus, make_shards, pack_views
 from compfeat_core.images.corrections.flags import Correction
-from compfeat_core.images.loader.page import ReducedPage, binarize_page
-from compfeat_core.images.originals import read_shuffled_gray
+from compfeat_core.images.loader.page import SourcePage, binarize_page
+from compfeat_core.images.originals import read_page
 from compfeat_core.images.raster import Gray, Raster
 from compfeat_core.images.scale.resize import decoding_reduction, reduce_to_gray
 from compfeat_core.images.settings import ImageSettings
@@ -30,22 +30,29 @@ def surrogate_corpus(corpus: Corpus, settings: ImageSettings, job: Job) -> Corpu
             order = np.random.default_rng(image).permutation(shape.prod()).reshape(shape)
             views = [corpus.pixels(image, view).take(order) for view in corpus.views]
         else:
-            views = binarize_page(ReducedPage(surrogate_gray(corpus, image, settings), (0, 0, 0, 0), 0, 0), settings)[0]
+            views = binarize_page(_shuffled_gray(corpus, image, settings), settings)[0]
         job.report("Shuffling the images, as a control")
-        return np.concatenate([pack(view, corpus.gray_levels) for view in views])
+        return pack_views(views, corpus.gray_levels)
 
     return replace(corpus, shards=make_shards(job.map(packed, range(len(corpus)))))
 
 
-def surrogate_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
+def _shuffled_gray(corpus: Corpus, image: int, settings: ImageSettings) -> Gray:
     """One image's surrogate before it is cut. If its source is gone, uniform noise of that size stands in."""
     random = np.random.default_rng(image)
+    box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
+
+    def shuffle(page: SourcePage) -> Raster:
+        part = page.raster_for(shape)
+        stored = part.stretch(page.stored_shape(part.shape))
+        tones = np.concatenate([strip.gray(page.inverted) for strip in stored.strips()])
+        return Raster(random.permutation(tones.ravel()).reshape(*tones.shape, 1), 1).stretch(part.shape)
+
     try:
-        return read_shuffled_gray(corpus, image, settings, random)
+        noise = read_page(corpus, image, settings, shuffle)
     except CompfeatError:
-        box, shape = tuple(corpus.boxes[image].tolist()), tuple(corpus.shapes[image].tolist())
-        noise = random.random((*corpus.boxes[image, 2:] // decoding_reduction(box, shape), 1), np.float32)
-        return reduce_to_gray(Raster(noise, 1), shape, invert=False, text=settings.stroke_width > 0)
+        noise = Raster(random.random((*corpus.boxes[image, 2:] // decoding_reduction(box, shape), 1), np.float32), 1)
+    return reduce_to_gray(noise, shape, invert=False, text=settings.stroke_width > 0)
 
 
 def periodic_component(channels: np.ndarray) -> np.ndarray:

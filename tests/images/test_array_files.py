@@ -232,7 +232,8 @@ def test_pieces_of_any_size_make_the_same_images(order, fortran, block, read):
         patch.setattr(lazy_array, "MAX_READ_BYTES", read + 1)
         for name in ("MAX_BLOCK_BYTES", "SMALL_BLOCK_BYTES"):
             patch.setattr(stack, name, block)
-        pieces = stack.Stack(lazy_array.StreamArray(lambda: file, 0, array.shape, "u2", fortran, False), axes, False)
+        stored = lazy_array.stream_array(lambda: file, 0, array.shape[:: -1 if fortran else 1], array.dtype)
+        pieces = stack.Stack(stored.transposed() if fortran else stored, axes, False)
         found = [pieces.raster(index).samples[..., 0] for index in range(10)]
     assert np.array_equal(
         found, (images if order.index(0) < order.index(1) else images.swapaxes(0, 1)).reshape(10, 4, 6)

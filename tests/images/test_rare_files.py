@@ -169,9 +169,7 @@ def test_a_file_of_an_ome_set_opens_no_other(tmp_path, monkeypatch):
     for z in range(5):
         xml = f'<?xml version="1.0"?><OME UUID="u{z}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
         tifffile.imwrite(tmp_path / f"{z}.ome.tif", np.eye(48, 64, z, np.uint8), description=xml, metadata=None)
-    monkeypatch.setattr(
-        "compfeat_core.images.readers.dispatch.SMALL_FILE_BYTES", 0
-    )  # so that they are read from the disk
+    monkeypatch.setattr("compfeat_core.images.loader.traversal.BYTES_PER_BATCH", 0)  # so they are read from the disk
     openings, opening = [], tifffile.TiffFile.__init__
     monkeypatch.setattr(tifffile.TiffFile, "__init__", lambda *a, **k: openings.append(opening(*a, **k)))
     assert (len(load(tmp_path)), len(openings)) == (5, 5)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from compfeat_core.images.binarize.min_max_filters import maximum_filter
+from compfeat_core.images.binarize.scans import WINDOW, darkness_and_depth, paper_of_darkness
 from compfeat_core.images.corrections.text_pages import is_page
 
 MAX_GHOST = 0.6
@@ -22,20 +23,22 @@ REACH = 8
 SAMPLED_PAGES = 3
 
 
-def without_show_through(gray: np.ndarray, darkness: np.ndarray, paper: np.ndarray) -> np.ndarray | None:
-    """`paper` (height, width) bool, with the marks wiped that are both faint and mirrored; None if there are none."""
+def paper_without_show_through(gray: np.ndarray) -> tuple[np.ndarray, bool]:
+    """As `paper_of_scan`, with the marks wiped that are both faint and mirrored; and whether there were any."""
+    darkness, depth = darkness_and_depth(gray, WINDOW)
+    paper = paper_of_darkness(darkness, depth)
     if not is_page(gray):
-        return None
+        return paper, False
     dark = darkness > MAX_GHOST
     beside_ink = maximum_filter(dark, 5)
     ghost = ~paper & ~beside_ink
     if np.count_nonzero(ghost) < max(MIN_INK, MIN_GHOST_SHARE * np.count_nonzero(~paper)):
-        return None
+        return paper, False
     level = float(np.quantile(darkness[ghost], 0.9))
     if _agreement(_slants(ghost & (darkness > level / 2)), _slants(dark)) > -MIN_MIRRORED:
-        return None
+        return paper, False
     strokes = beside_ink & (darkness > min(1.15 * level, MAX_GHOST))
-    return paper | ~ndimage.binary_dilation(strokes)  # their own edges are as faint as the ghost
+    return paper | ~ndimage.binary_dilation(strokes), True  # their own edges are as faint as the ghost
 
 
 def ink_depth(gray: np.ndarray, paper: np.ndarray) -> float:

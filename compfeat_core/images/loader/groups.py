@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
 from compfeat_core.images.loader.sources import printable_name
-from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.arrays.document import labels_in
+from compfeat_core.images.readers.document import reason_for
 from compfeat_core.images.readers.file_kinds import ARRAY, container_kind
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.io.tables import normalize_name, read_table
@@ -23,16 +24,14 @@ LABEL_FILES = (("images", "labels"), ("image", "label"), ("data", "labels"), (r"
 
 def labels_beside(location: ImageLocation, count: int) -> tuple[str, ...]:
     """From a neighbouring array file, such as MNIST's train-labels beside its train-images. Empty if there is none."""
-    from compfeat_core.images.readers.arrays.document import labels_in
-
     path = Path(Path(location.name).name.replace("idx3", "idx1"))
     names = [re.sub(old, new, path.name, flags=re.IGNORECASE) for old, new in LABEL_FILES]
     names += [name.replace("y", "Y", 1) for name in names[-1:]] + ["labels" + path.suffix]
     for name in dict.fromkeys(name for name in names if name != path.name):
         member = str(PurePosixPath(location.member).with_name(name)) if location.member else ""
         beside = ImageLocation(location.path if member else str(Path(location.path).with_name(name)), member)
-        with suppress(CompfeatError), plain_reasons(), beside.open() as file:
-            if labels := labels_in(file, count):
+        with suppress(Exception):  # it may not be there, or be anything
+            if labels := labels_in(beside, count):
                 return labels
     return ()
 
@@ -125,13 +124,10 @@ def _keys(name: str, path: str) -> tuple[str, ...]:
 
 
 def _labels_in(file: str, title: str, counts: tuple[int, int]) -> tuple[str, ...]:
-    from compfeat_core.images.readers.arrays.document import labels_in
-
     try:
-        with plain_reasons(), ImageLocation(file).open() as content:
-            labels = labels_in(content, counts[0]) or labels_in(content, counts[1])
-    except CompfeatError as error:
-        raise CompfeatError(f"{title} cannot be used ({error}).") from None
+        labels = labels_in(ImageLocation(file), *counts)
+    except Exception as error:
+        raise CompfeatError(f"{title} cannot be used ({reason_for(error)}).") from None
     if not labels:
         raise CompfeatError(f"{title} holds no list of {counts[0]:,} labels, one for each image.")
     return labels

@@ -11,16 +11,10 @@ from compfeat_core.images.corpus import Corpus, SkippedImage, make_shards, numbe
 from compfeat_core.images.corrections.flags import correction_notices
 from compfeat_core.images.loader.frames import find_scene_cuts
 from compfeat_core.images.loader.groups import groups_in_order, with_groups_file
-from compfeat_core.images.loader.packer import ExcludedImage, LoadedImage
-from compfeat_core.images.loader.page import count_halvings, may_show_through
+from compfeat_core.images.loader.packer import LEFT_OUT, LoadedImage, Packer
 from compfeat_core.images.loader.sources import array_sources, fill_groups, find_sources, printable_name, unique_name
 from compfeat_core.images.loader.traversal import Traversal
-from compfeat_core.images.scale.common_scale import (
-    choose_oversize,
-    group_similar_pages,
-    learned_oversize,
-    median_oversize,
-)
+from compfeat_core.images.scale.common_scale import follows_book, group_similar_pages, learned_oversize, median_oversize
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.job import Job, serial_blas
@@ -51,9 +45,9 @@ def load_corpus(
 
     def packed_images() -> Iterator[np.ndarray]:
         for outcome in traversal.read(found):
-            if isinstance(outcome, SkippedImage | ExcludedImage):
+            if isinstance(outcome, SkippedImage):
                 all_names.append(outcome.name)
-                if isinstance(outcome, SkippedImage):
+                if outcome.reason != LEFT_OUT:
                     skipped.append(outcome)
             else:
                 all_names.append(outcome[0].entry.name)
@@ -65,40 +59,35 @@ def load_corpus(
         raise (AllSkipped if skipped else CompfeatError)(_why_empty(paths, skipped, bool(found and settings.exclude)))
     corpus = _corpus(images, shards, settings)
     if settings.stroke_width:
-        corpus = _with_common_scales(corpus, images, traversal, learned)
+        corpus = _with_common_scales(corpus, images, traversal.packer, learned)
     corpus = replace(corpus, skipped=tuple(skipped), arrays=arrays, notices=tuple(traversal.notices()))
     if settings.labels:
         names = [image.entry.name for image in images]
         corpus = replace(corpus, groups=groups_in_order(settings.labels, names, all_names))
     elif settings.groups:
         corpus = with_groups_file(corpus, settings.groups, all_names)
-    if may_show_through(settings) and learned is None:
+    if settings.wipes_show_through and learned is None:
         corpus = _without_empty_leaves(corpus, np.array([image.ink_depth for image in images]))
     return replace(corpus, notices=(*correction_notices(corpus.names, corpus.corrections), *corpus.notices))
 
 
-def _with_common_scales(
-    corpus: Corpus, images: list[LoadedImage], traversal: Traversal, learned: Corpus | None
-) -> Corpus:
+def _with_common_scales(corpus: Corpus, images: list[LoadedImage], packer: Packer, learned: Corpus | None) -> Corpus:
     """Load again the pages whose own scale is not their book's."""
     rescaled: dict[int, LoadedImage] = {}
     for book in group_similar_pages(corpus):
         voted = median_oversize(book, lambda number: images[number].oversize)
         for number in book:
             common = voted if learned is None else learned_oversize(learned, max(images[number].box[2:]))
-            agreed = choose_oversize(images[number].oversize, common)
-            if count_halvings(agreed) != count_halvings(images[number].oversize):
-                rescaled[number] = images[number]._replace(oversize=agreed)
+            if follows_book(images[number].oversize, common):
+                rescaled[number] = images[number]._replace(oversize=common)
     if not rescaled:
         return corpus
     evened, packed = list(images), [corpus.packed(number) for number in range(len(corpus))]
-    for done, (number, loaded) in enumerate(
-        zip(rescaled, traversal.job.map(traversal.packer.reload, rescaled.values()), strict=True)
-    ):
-        if loaded is not None:
-            evened[number], packed[number] = loaded
-        traversal.job.report("Bringing pages to one scale", done + 1, len(rescaled))
-    return _corpus(evened, make_shards(packed), traversal.settings)
+    outcomes = packer.job.map(packer.reload, rescaled.values())
+    for number, outcome in zip(packer.job.track("Bringing pages to one scale", rescaled), outcomes, strict=True):
+        if not isinstance(outcome, SkippedImage):  # if nothing would be left of it, it keeps its own scale
+            evened[number], packed[number] = outcome
+    return _corpus(evened, make_shards(packed), packer.settings)
 
 
 def _without_empty_leaves(corpus: Corpus, ink_depths: np.ndarray) -> Corpus:

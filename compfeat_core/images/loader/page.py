@@ -1,6 +1,5 @@
 """One page, from its file to its quantized pixels. Loading and previews both come through here."""
 
-import math
 import threading
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -15,88 +14,15 @@ from compfeat_core.images.corrections.outliers import outliers_of, without_outli
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Box, Gray, Raster, Shape
 from compfeat_core.images.readers.document import Document
-from compfeat_core.images.scale.resize import (
-    decoding_reduction,
-    fit_shape,
-    halving_factor,
-    inside_margins,
-    part_of,
-    reduce_to_gray,
-)
+from compfeat_core.images.scale.common_scale import reduction_for
+from compfeat_core.images.scale.resize import decoding_reduction, fit_shape, halving_factor, part_of, reduce_to_gray
 from compfeat_core.images.settings import ImageSettings
 
 HUGE_PIXELS = 60_000_000
+TURNED = Correction.TURNED_LEFT | Correction.TURNED_RIGHT
 
 _one_huge_page = threading.Lock()
 """Many threads, each with a huge page decoded, would run out of memory."""
-
-
-class SourcePage:
-    """One page of a document, as `corrections` show it. Boxes are in these pixels."""
-
-    def __init__(self, document: Document, number: int, corrections: int = 0) -> None:
-        self.document = document.with_corrections(number, Correction(corrections)) if corrections else document
-        self.number, self.corrections = number, corrections
-        self._stored = self.document.shape(number)
-        self._decoded: tuple[int, bool, Raster] | None = None
-
-    @classmethod
-    def as_stated(cls, document: Document, number: int, settings: ImageSettings) -> "SourcePage":
-        """With the corrections that follow from what the file says of it."""
-        if settings.as_is:
-            return cls(document, number)
-        unsquare = document.aspect(number) != 1
-        return cls(
-            document, number, int(document.stated_corrections(number)) | (Correction.STRETCHED if unsquare else 0)
-        )
-
-    def has(self, corrections: Correction) -> bool:
-        """Whether any of these corrections applies."""
-        return bool(self.corrections and self.corrections & corrections)
-
-    @property
-    def shape(self) -> Shape:
-        turned = self.corrections and self.has(Correction.TURNED_LEFT | Correction.TURNED_RIGHT)
-        return self._square[::-1] if turned else self._square
-
-    @property
-    def _square(self) -> Shape:
-        if not self.has(Correction.STRETCHED):
-            return self._stored
-        (height, width), aspect = self._stored, self.document.aspect(self.number)
-        return (round(height * aspect), width) if aspect > 1 else (height, round(width / aspect))
-
-    def stored_shape(self, shape: Shape) -> Shape:
-        """How many stored rows and columns a part of that shape shows."""
-        down, across = (stored / square for stored, square in zip(self._stored, self._square, strict=True))
-        down, across = (down, across) if self.shape == self._square else (across, down)
-        return max(round(shape[0] * down), 1), max(round(shape[1] * across), 1)
-
-    def part(self, box: Box, reduction: int = 1, colour: bool = False) -> Raster:
-        """The decoder may shrink it up to `reduction` times."""
-        reduction = 1 if self.has(Correction.STRETCHED) else reduction
-        if self._decoded is None or self._decoded[:2] != (reduction, colour):
-            self._decoded = reduction, colour, self.document.decode(self.number, reduction, colour)
-        raster = self._decoded[2]
-        if not self.corrections:
-            return part_of(raster, self._stored, box)
-        raster = raster.stretch(self._square) if self.has(Correction.STRETCHED) else raster
-        part = part_of(self._turn(raster), self.shape, box)
-        return without_outliers(part) if self.has(Correction.OUTLIERS) else part
-
-    def gray(self, box: Box, shape: Shape, settings: ImageSettings) -> tuple[Gray, bool]:
-        """`box` at `shape`, and whether its source has over 8 bits."""
-        text = settings.stroke_width > 0
-        factor = halving_factor(box[2:], shape) if text else 1
-        # Small type is drawn differently from large, so only this makes a PDF look the same at every resolution.
-        if factor > 1 and (redrawn := self.document.redraw(self.number, factor)):
-            part = self._turn(redrawn).cut((box[0] // factor, box[1] // factor, *shape))
-        else:
-            part = self.part(box, 1 if text else decoding_reduction(box, shape))
-        return reduce_to_gray(part, shape, settings.invert or self.has(Correction.INVERTED), text), part.deep
-
-    def _turn(self, raster: Raster) -> Raster:
-        return raster.upright(8 if self.has(Correction.TURNED_LEFT) else 6 if self.has(Correction.TURNED_RIGHT) else 1)
 
 
 class ReducedPage(NamedTuple):
@@ -108,122 +34,159 @@ class ReducedPage(NamedTuple):
     corrections: int
 
 
-def count_halvings(oversize: float) -> int:
-    """How often to halve a page that is `oversize` times too large."""
-    return math.ceil(math.log2(max(oversize, 1)))
+class SourcePage:
+    """The part `box` of a document's page, as `corrections` show it.
 
+    By default they are those that follow from what the file states, and the box is what the settings do not crop.
+    """
 
-def reduce_page(
-    document: Document, number: int, settings: ImageSettings, oversize: float | None = None, picture: Box | None = None
-) -> ReducedPage:
-    """`oversize`, if given, is used in place of the page's own, and `picture` in place of a search for borders."""
-    page = SourcePage.as_stated(document, number, settings)
-    height, width = page.shape
-    check_size(height, width)
-    with _one_huge_page if height * width > HUGE_PIXELS else nullcontext():
-        box = _crop_box(page, settings)
-        if not settings.as_is:
-            box = _correct(page, box, settings, picture)
-        reduced = _reduce(page, box, settings, oversize)
-    if not document.mended:
-        return reduced
-    if settings.as_is:
-        raise CompfeatError("damaged: its last bytes are missing")
-    return reduced._replace(corrections=reduced.corrections | Correction.MENDED)
+    def __init__(
+        self,
+        document: Document,
+        number: int,
+        settings: ImageSettings,
+        corrections: int | None = None,
+        box: Box | None = None,
+    ) -> None:
+        if corrections is None:
+            corrections = 0 if settings.as_is else int(document.stated_corrections(number))
+        self.document = document.with_corrections(number, Correction(corrections)) if corrections else document
+        self.number, self.settings, self.corrections = number, settings, corrections
+        self._stored = self._square = height, width = self.document.shape(number)
+        if self.has(Correction.STRETCHED):
+            aspect = self.document.aspect(number)
+            self._square = (round(height * aspect), width) if aspect > 1 else (height, round(width / aspect))
+        check_size(*self._square)
+        self.box = box or self._inside_margins()
+        self._decoded: dict[tuple[int, bool], Raster] = {}
+
+    def has(self, corrections: Correction) -> bool:
+        """Whether any of these corrections applies."""
+        return bool(self.corrections and self.corrections & corrections)
+
+    @property
+    def shape(self) -> Shape:
+        return self._square[::-1] if self.has(TURNED) else self._square
+
+    @property
+    def inverted(self) -> bool:
+        return self.settings.invert or self.has(Correction.INVERTED)
+
+    def stored_shape(self, shape: Shape) -> Shape:
+        """How many stored rows and columns a part of that shape shows."""
+        down, across = (stored / square for stored, square in zip(self._stored, self._square, strict=True))
+        down, across = (across, down) if self.has(TURNED) else (down, across)
+        return max(round(shape[0] * down), 1), max(round(shape[1] * across), 1)
+
+    def raster(self, reduction: int = 1, colour: bool = False) -> Raster:
+        """What lies in the box. The decoder may shrink it up to `reduction` times; one that cannot is asked once."""
+        request = reduction if self.document.shrinks and not self.has(Correction.STRETCHED) else 1, colour
+        if request not in self._decoded:
+            self._decoded[request] = self.document.decode(self.number, *request)
+        raster = self._decoded[request]
+        if not self.corrections:
+            return part_of(raster, self._stored, self.box)
+        raster = raster.stretch(self._square) if self.has(Correction.STRETCHED) else raster
+        part = part_of(self._turn(raster), self.shape, self.box)
+        return without_outliers(part) if self.has(Correction.OUTLIERS) else part
+
+    def raster_for(self, shape: Shape) -> Raster:
+        """As `raster`, with pixels enough to be reduced to `shape`."""
+        return self.raster(1 if self.settings.stroke_width else decoding_reduction(self.box, shape))
+
+    def gray(self, shape: Shape) -> tuple[Gray, bool]:
+        """The box at `shape`, and whether its source has over 8 bits."""
+        text = self.settings.stroke_width > 0
+        factor = halving_factor(self.box[2:], shape) if text else 1
+        # Small type is drawn differently from large, so only this makes a PDF look the same at every resolution.
+        if factor > 1 and (redrawn := self.document.redraw(self.number, factor)):
+            part = self._turn(redrawn).cut((self.box[0] // factor, self.box[1] // factor, *shape))
+        else:
+            part = self.raster_for(shape)
+        return reduce_to_gray(part, shape, self.inverted, text), part.deep
+
+    def reduce(self, oversize: float | None = None, picture: Box | None = None) -> ReducedPage:
+        """Correct and reduce the page. `oversize` replaces its own, and `picture` a search for borders."""
+        with _one_huge_page if self.shape[0] * self.shape[1] > HUGE_PIXELS else nullcontext():
+            if not self.settings.as_is and min(self.box[2:]) >= borders.MIN_SIDE:
+                self._correct(picture)
+            size = self.box[2:]
+            if self.settings.stroke_width:
+                from compfeat_core.images.scale.text_size import measure_oversize  # imports SciPy
+
+                if oversize is None:
+                    oversize = measure_oversize(self.raster(), self.settings.stroke_width, self.inverted)
+                factor = reduction_for(oversize)
+                size = size[0] // factor, size[1] // factor
+                self.box = (*self.box[:2], size[0] * factor, size[1] * factor)
+            shape = fit_shape(size, self.settings.max_side)
+            check_size(*shape, after=" once reduced")
+            gray, _ = self.gray(shape)
+        if self.document.mended:
+            if self.settings.as_is:
+                raise CompfeatError("damaged: its last bytes are missing")
+            self.corrections |= Correction.MENDED
+        return ReducedPage(gray, self.box, oversize or 0, int(self.corrections))
+
+    def may_have_bars(self) -> bool:
+        """A quick look, which settles nearly every photograph."""
+        glance = self._glance()
+        return bool(borders.may_have_bars(glance.samples, glance.full))
+
+    def inside_bars(self) -> Box:
+        """The box without its flat borders."""
+        inner = borders.inside_bars(self.raster()) if self.may_have_bars() else None
+        return (self.box[0] + inner[0], self.box[1] + inner[1], *inner[2:]) if inner else self.box
+
+    def _correct(self, picture: Box | None) -> None:
+        """Add the corrections that its pixels call for."""
+        if not self.settings.for_text and (inner := picture or self.inside_bars()) != self.box:
+            self.box, self.corrections = inner, self.corrections | Correction.TRIMMED
+        if outliers_of(self._glance()) is not None:
+            self.corrections |= Correction.OUTLIERS
+        if self.settings.for_text:
+            from compfeat_core.images.corrections.text_pages import text_corrections  # imports SciPy
+
+            self.corrections |= text_corrections(self._glance(), self.settings.invert)
+            self.box = self._inside_margins()
+
+    def _glance(self) -> Raster:
+        """As `reduce` will ask for it, so that it is decoded once."""
+        return self.raster_for(fit_shape(self.box[2:], self.settings.max_side))
+
+    def _inside_margins(self) -> Box:
+        (height, width), crop = self.shape, self.settings.crop
+        top, left = round(height * crop), round(width * crop)
+        check_size(height - 2 * top, width - 2 * left, after=" once cropped")
+        return top, left, height - 2 * top, width - 2 * left
+
+    def _turn(self, raster: Raster) -> Raster:
+        return raster.upright(8 if self.has(Correction.TURNED_LEFT) else 6) if self.has(TURNED) else raster
 
 
 def picture_of_film(document: Document, numbers: list[int], settings: ImageSettings) -> Box | None:
     """One box for every frame: what lies within the bars of some of them. None leaves each frame to itself."""
-    if settings.as_is or _is_text(settings):
+    if settings.as_is or settings.for_text:
         return None
     corners = []
     for number in numbers:
-        page = SourcePage.as_stated(document, number, settings)
-        box = _crop_box(page, settings)
-        if np.ptp(page.part(box).samples):  # films begin and end in black
-            top, left, height, width = inner = _inside_bars(page, box, page.part(box))
-            if inner == box and not _may_have_bars(page.part(box)):
-                return box
-            corners += [(top, left), (top + height, left + width)] * (inner != box)
+        page = SourcePage(document, number, settings)
+        if np.ptp(page.raster().samples):  # films begin and end in black
+            if not page.may_have_bars():
+                return page.box
+            top, left, height, width = inner = page.inside_bars()
+            corners += [(top, left), (top + height, left + width)] * (inner != page.box)
     if len(corners) < len(numbers):
-        return box
+        return page.box
     (top, left), (bottom, right) = np.min(corners, axis=0).tolist(), np.max(corners, axis=0).tolist()
     return top, left, bottom - top, right - left
 
 
-def _is_text(settings: ImageSettings) -> bool:
-    return settings.stroke_width > 0 or settings.threshold == "sauvola"
+def binarize_page(gray: Gray, settings: ImageSettings) -> tuple[list[np.ndarray], int]:
+    """The views, (height, width) uint8, and the correction that was made in cutting them, if any."""
+    if gray.two_valued or not settings.wipes_show_through:
+        return binarize_views(gray, settings), 0
+    from compfeat_core.images.corrections.show_through import paper_without_show_through  # imports SciPy
 
-
-def _crop_box(page: SourcePage, settings: ImageSettings) -> Box:
-    box = inside_margins(page.shape, settings.crop)
-    check_size(*box[2:], after=" once cropped")
-    return box
-
-
-def _correct(page: SourcePage, box: Box, settings: ImageSettings, picture: Box | None) -> Box:
-    """Give the page the corrections that its pixels call for, and return what is left of `box`."""
-    if min(box[2:]) < borders.MIN_SIDE:
-        return box
-
-    def part() -> Raster:  # as `_reduce` will ask for it, so that it is decoded once
-        return page.part(
-            box, 1 if settings.stroke_width else decoding_reduction(box, fit_shape(box[2:], settings.max_side))
-        )
-
-    if not _is_text(settings) and (inner := picture or _inside_bars(page, box, part())) != box:
-        box, page.corrections = inner, page.corrections | Correction.TRIMMED
-    if outliers_of(part()) is not None:
-        page.corrections |= Correction.OUTLIERS
-    if _is_text(settings):
-        from compfeat_core.images.corrections.text_pages import text_corrections  # imports SciPy
-
-        page.corrections |= text_corrections(part(), settings.invert)
-        return _crop_box(page, settings)
-    return box
-
-
-def _may_have_bars(raster: Raster) -> bool:
-    return bool(borders.may_have_bars(raster.samples, raster.full))
-
-
-def _inside_bars(page: SourcePage, box: Box, glance: Raster) -> Box:
-    inner = borders.inside_bars(page.part(box)) if _may_have_bars(glance) else None
-    return (box[0] + inner[0], box[1] + inner[1], inner[2], inner[3]) if inner else box
-
-
-def _reduce(page: SourcePage, box: Box, settings: ImageSettings, oversize: float | None) -> ReducedPage:
-    size = box[2:]
-    if settings.stroke_width:
-        if oversize is None:
-            from compfeat_core.images.scale.text_size import measure_oversize  # imports SciPy
-
-            oversize = measure_oversize(
-                page.part(box), settings.stroke_width, settings.invert or page.has(Correction.INVERTED)
-            )
-        factor = 2 ** count_halvings(oversize)
-        size = box[2] // factor, box[3] // factor
-        box = (*box[:2], size[0] * factor, size[1] * factor)
-    shape = fit_shape(size, settings.max_side)
-    check_size(*shape, after=" once reduced")
-    return ReducedPage(page.gray(box, shape, settings)[0], box, oversize or 0, int(page.corrections))
-
-
-def may_show_through(settings: ImageSettings) -> bool:
-    """One who says how faint an ink may be has settled that."""
-    scans = settings.threshold == "sauvola" and settings.gray_levels == 2 and settings.scales == settings.cuts == 1
-    return scans and not settings.as_is and not settings.faintest_ink and "polarity" not in settings.symmetry
-
-
-def binarize_page(reduced: ReducedPage, settings: ImageSettings) -> tuple[list[np.ndarray], int]:
-    """The views, (height, width) uint8, and all the corrections."""
-    if reduced.gray.two_valued or not may_show_through(settings):
-        return binarize_views(reduced.gray, settings), reduced.corrections
-    from compfeat_core.images.binarize.scans import WINDOW, darkness_and_depth, paper_of_darkness
-    from compfeat_core.images.corrections.show_through import without_show_through  # these import SciPy
-
-    darkness, depth = darkness_and_depth(reduced.gray.values, WINDOW)
-    paper = paper_of_darkness(darkness, depth)
-    if (wiped := without_show_through(reduced.gray.values, darkness, paper)) is not None:
-        return [wiped.view(np.uint8)], reduced.corrections | Correction.SHOW_THROUGH
-    return [paper.view(np.uint8)], reduced.corrections
+    paper, wiped = paper_without_show_through(gray.values)
+    return [paper.view(np.uint8)], Correction.SHOW_THROUGH * wiped

@@ -54,8 +54,7 @@ class SourceFile(NamedTuple):
     """Why a folder could not be listed."""
     group: str = ""
     root_name: str = NO_GROUP
-    root: int = 0
-    """Which of the paths given it lies under."""
+    """Of the path given that it lies under."""
     hash: str = ""
     """Of its file, once that is known."""
     inside: str = ""
@@ -93,7 +92,7 @@ def find_sources(paths: Sequence[str], job: Job) -> list[SourceFile]:
             folder = inside if container_kind(name) == ARCHIVE else name
             group = first_folder(folder) if alone else groups[number]
             found[path] = SourceFile(
-                name, ImageLocation(path), size, chosen, problem, group, groups[number], number, inside=inside
+                name, ImageLocation(path), size, chosen, problem, group, groups[number], inside=inside
             )
             check_count(len(found))
             if len(found) % FILES_PER_REPORT == 0:
@@ -106,7 +105,7 @@ def members_of(archive: SourceFile, job: Job) -> list[SourceFile]:
     if archive.location.member:
         raise CompfeatError("an archive within an archive is not opened: unpack the outer one")
     members = []
-    for key, (name, size) in job.call(partial(archive_at, archive.location.path)).files.items():
+    for key, (name, size, _) in job.call(partial(archive_at, archive.location.path)).members.items():
         job.check()
         parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         if parts and all(map(_is_visible, parts)):
@@ -131,10 +130,8 @@ def array_sources(arrays: Sequence[ImageArray], settings: ImageSettings) -> list
     """A source for each array that was handed over in Python."""
     sources, first = [], 1
     for number, each in enumerate(arrays):
-        location, name = (
-            ImageLocation("", str(number), each),
-            "The array" if len(arrays) == 1 else f"Array {number + 1}",
-        )
+        location = ImageLocation("", str(number), each)
+        name = "The array" if len(arrays) == 1 else f"Array {number + 1}"
         sources.append(SourceFile(name, location, chosen=True, group=NO_GROUP, hash=each.hash, first=first))
         with suppress(CompfeatError), open_document(location, settings) as document:
             first += document.pages

@@ -1,12 +1,12 @@
 """Going through files, archives, pages and frames in order, on several threads."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from typing import NamedTuple
+from itertools import chain, groupby
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,23 +15,26 @@ from compfeat_core.images.corpus import SkippedImage
 from compfeat_core.images.limits import check_count
 from compfeat_core.images.loader.frames import choose_frames, series_of
 from compfeat_core.images.loader.groups import labels_beside
-from compfeat_core.images.loader.packer import BYTES_PER_BATCH, ExcludedImage, ImageEntry, OpenPage, Outcome, Packer
+from compfeat_core.images.loader.packer import LEFT_OUT, DecodedImage, ImageEntry, Outcome, Packer
 from compfeat_core.images.loader.page import picture_of_film
 from compfeat_core.images.loader.sources import SourceFile, members_of
+from compfeat_core.images.readers.arrays.variables import NoImages
 from compfeat_core.images.readers.dispatch import Container, open_document, open_picture
-from compfeat_core.images.readers.document import Document
-from compfeat_core.images.readers.errors import plain_reasons
-from compfeat_core.images.readers.file_kinds import ARCHIVE, named_as_image
+from compfeat_core.images.readers.document import Document, reason_for
+from compfeat_core.images.readers.file_kinds import ARCHIVE, ARRAY, named_as_image
 from compfeat_core.images.readers.location import content_hash
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.runtime.job import Job, blocks
+from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_names
 
-TASK = "Loading images"
+T = TypeVar("T")
+
 # Small files go to a thread in batches, since handing one over costs about as much as decoding it.
+BYTES_PER_BATCH = 500_000
 FILES_PER_BATCH = 32
 PAGES_PER_BATCH = 4
 MAX_BATCHES_OF_PAGES = 200
+"""Each batch opens the file anew, which takes longer the more pages it has."""
 MAX_STREAM_THREADS = 4
 """One thread decodes, and cannot feed more than these."""
 MIN_SHARED_PIXELS = 20_000
@@ -39,11 +42,9 @@ MIN_SHARED_PIXELS = 20_000
 
 
 class _UnreadFile(NamedTuple):
-    """A file of several pages, or a container, which is yet to be gone through."""
+    """A file of several pages, or a container of that kind, which is yet to be gone through."""
 
     source: SourceFile
-    pages: int = 0
-    """0 if they are to be read in order."""
     container: str = ""
 
 
@@ -71,30 +72,26 @@ class Traversal:
         return notices
 
     def read(self, sources: Sequence[SourceFile]) -> Iterator[Outcome]:
-        """In order. The total that is reported grows as files turn out to have several pages."""
+        """In order. A container among the pictures of one path is passed over, unless it is asked for."""
         self.packer.excluded.note_files(source.name for source in sources)
         entries = self._entries(sources)
-        self._advance(0, len(entries))
-        batches = self.job.map(self._read_files, _batches(entries))
-        files = (file for batch in self._with_progress(batches) for file in batch)
-        for _, of_one_path in groupby(files, lambda file: file[0].root):
+        batches = _batches(entries, lambda entry: max(entry.source.size, BYTES_PER_BATCH // FILES_PER_BATCH))
+        files = self._with_progress(self.job.map(self._read_files, batches), len(entries))
+        for _, of_one_path in groupby(zip(files, entries, strict=True), lambda file: file[1].source.root_name):
             containers, pictures = [], False
-            for source, found in of_one_path:
-                if (
-                    isinstance(found, _UnreadFile)
-                    and found.container
-                    and not (source.chosen or self.settings.all_files)
-                ):
+            for found, entry in of_one_path:
+                wanted = entry.source.chosen or self.settings.all_files
+                if isinstance(found, _UnreadFile) and found.container and not wanted:
                     containers.append(found)
                 elif found is not None:
-                    for outcome in self._read_inside(found) if isinstance(found, _UnreadFile) else [found]:
-                        pictures = pictures or not isinstance(outcome, SkippedImage | ExcludedImage)
+                    for outcome in self._read_inside(*found) if isinstance(found, _UnreadFile) else [found]:
+                        pictures = pictures or not isinstance(outcome, SkippedImage)
                         yield outcome
             if pictures:
                 self._passed_over += [found.source.name for found in containers]
             else:
                 for found in containers:
-                    yield from self._read_inside(found)
+                    yield from self._read_inside(*found)
 
     def _entries(self, sources: Sequence[SourceFile]) -> list[ImageEntry]:
         entries = [ImageEntry(source.name, source) for source in sources]
@@ -117,92 +114,62 @@ class Traversal:
         self._notices += [f"{name} {notice}."] * bool(notice)
         return frames
 
-    def _advance(self, done: int, more: int = 0) -> None:
-        self._done, self._total = self._done + done, self._total + more
+    def _with_progress(self, batches: Iterable[list[T]], count: int) -> Iterator[T]:
+        """The `count` items of the batches. The total that is reported grows as files are gone through."""
+        self._total += count
         check_count(self._total)
-        self.job.report(TASK, self._done, self._total)
-
-    def _with_progress(self, batches: Iterable[list]) -> Iterator[list]:
-        for batch in batches:
-            yield batch
-            self._advance(len(batch))
-
-    def _read_files(self, batch: list[ImageEntry]) -> list[tuple[SourceFile, Outcome | _UnreadFile | None]]:
-        found = [self._read_file(entry) for entry in batch]
-        finished = iter(self.packer.pack_batch(None, [each for each in found if isinstance(each, OpenPage)]))
-        return [
-            (entry.source, next(finished) if isinstance(each, OpenPage) else each)
-            for entry, each in zip(batch, found, strict=True)
-        ]
-
-    def _read_file(self, entry: ImageEntry) -> Outcome | OpenPage | _UnreadFile | None:
-        """None for a file that neither is an image nor claims to be one."""
-        self.job.check()
-        source = entry.source
-        is_image = source.chosen or named_as_image(source.location.name)
-        if source.name in self.packer.excluded:
-            return ExcludedImage(source.name) if is_image else None
-        if source.problem:
-            return SkippedImage(source.name, source.problem)
-        if source.location.array:
-            return _UnreadFile(source)
-        try:
-            with open_picture(source.location, self.settings, source.chosen, source.size) as (file, document):
-                is_image = True
-                if document.exported and not source.chosen:
-                    return SkippedImage(source.name, "it is a figure that Compfeat exported")
-                source = source._replace(hash=source.hash or content_hash(source.location.path, file))
-                if document.pages > 1:
-                    return _UnreadFile(source, 0 if document.streamed or self.settings.sequences else document.pages)
-                self._animated += [source.name] * document.animated
-                return self.packer.read_single_page(document, entry._replace(source=source))
-        except Container as container:
-            return _UnreadFile(source, container=container.kind)
-        except CompfeatError as error:
-            return SkippedImage(source.name, str(error)) if is_image else None
-
-    def _read_inside(self, later: _UnreadFile) -> Iterator[Outcome]:
-        from compfeat_core.images.readers.arrays.variables import NoImages
-
-        source = later.source
-        if later.pages:
-            yield from self._read_in_parallel(source, later.pages)
-            return
-        try:
-            if later.container == ARCHIVE:
-                with plain_reasons():
-                    members = members_of(self._with_hash(source), self.job)
-            else:
-                with open_document(source.location, self.settings) as document:
-                    yield from self._read_in_order(self._with_hash(source), document)
-                return
-        except CompfeatError as error:
-            if source.chosen or not isinstance(error, NoImages):
-                yield SkippedImage(source.name, str(error))
-            return
-        yield from self.read(members)
-
-    def _with_hash(self, source: SourceFile) -> SourceFile:
-        return source._replace(hash=source.hash or self.job.call(partial(content_hash, source.location.path)))
-
-    def _read_in_parallel(self, source: SourceFile, pages: int) -> Iterator[Outcome]:
-        def load(run: range) -> list[Outcome]:
-            entries = [ImageEntry(f"{source.name}#{page + 1}", source, page) for page in run]
-            try:
-                with open_document(source.location, self.settings) as document:
-                    return [self.packer.try_pack(document, entry) for entry in entries]
-            except CompfeatError as error:
-                return [SkippedImage(entry.name, str(error)) for entry in entries]
-
-        # Each batch opens the file anew, which takes longer the more pages it has.
-        step = max(PAGES_PER_BATCH, pages // MAX_BATCHES_OF_PAGES)
-        self._advance(0, pages - 1)
-        self._done -= 1
-        runs = (range(pages)[block] for block in blocks(pages, step))
-        for batch in self._with_progress(self.job.map(load, runs)):
+        for batch in chain([[]], batches):
+            unread = sum(isinstance(each, _UnreadFile) for each in batch)  # what they hold is counted instead
+            self._done, self._total = self._done + len(batch) - unread, self._total - unread
+            self.job.report("Loading images", self._done, self._total)
             yield from batch
 
-    def _read_in_order(self, source: SourceFile, document: Document) -> Iterator[Outcome]:
+    def _read_files(self, batch: list[ImageEntry]) -> list[Outcome | _UnreadFile | None]:
+        return self.packer.finish([self._read_file(entry) for entry in batch])
+
+    def _read_file(self, entry: ImageEntry) -> Outcome | DecodedImage | _UnreadFile | None:
+        """None for a file that neither is an image nor claims to be one."""
+        self.job.check()
+        source, location = entry.source, entry.source.location
+        is_image = source.chosen or named_as_image(location.name)
+        if source.name in self.packer.excluded:
+            return SkippedImage(source.name, LEFT_OUT) if is_image else None
+        if source.problem:
+            return SkippedImage(source.name, source.problem)
+        if location.array:
+            return _UnreadFile(source, ARRAY)
+        try:
+            with (
+                location.open(whole=0 < source.size <= BYTES_PER_BATCH) as file,
+                closing(open_picture(file, location.name, self.settings, source.chosen)) as document,
+            ):
+                if document.exported and not source.chosen:
+                    return SkippedImage(source.name, "it is a figure that Compfeat exported")
+                source = source._replace(hash=source.hash or content_hash(location.path, file))
+                if document.pages > 1:
+                    return _UnreadFile(source)
+                self._animated += [source.name] * document.animated
+                return self.packer.read(document, entry._replace(source=source))
+        except Container as container:
+            return _UnreadFile(source, container.kind)
+        except Exception as error:
+            return SkippedImage(source.name, reason_for(error)) if is_image else None
+
+    def _read_inside(self, source: SourceFile, container: str) -> Iterator[Outcome]:
+        members = []
+        try:
+            source = source._replace(hash=source.hash or self.job.call(partial(content_hash, source.location.path)))
+            if container == ARCHIVE:
+                members = members_of(source, self.job)
+            else:
+                with open_document(source.location, self.settings) as document:
+                    yield from self._read_pages(source, document)
+        except Exception as error:
+            if source.chosen or not isinstance(error.__cause__, NoImages):
+                yield SkippedImage(source.name, reason_for(error))
+        yield from self.read(members)
+
+    def _read_pages(self, source: SourceFile, document: Document) -> Iterator[Outcome]:
         self._notices += [f"{source.name} {notice}." for notice in document.notices]
         moving = document.moving or (self.settings.sequences and document.pages > 1)
         indices = self._frames(source.name, document.pages) if moving else range(document.pages)
@@ -224,32 +191,42 @@ class Traversal:
                 source.name * moving,
                 turn,
                 document.independent,
+                picture,
             )
             for turn, index in enumerate(indices)
         )
-
-        load = partial(self.packer.pack_batch, picture)
-        self._advance(0, len(indices) - 1)
-        self._done -= 1
-        done: Iterator[list[Outcome]]
-        batches = self.packer.decode_batches(document, entries)
-        if not document.streamed:
-            batches = ([OpenPage(entry, document)] for entry in entries)
-        if not document.streamed or len(indices) == 1 or np.prod(document.shape(probes[0])) < MIN_SHARED_PIXELS:
-            done = map(load, batches)
+        if document.streamed:
+            shared = len(indices) > 1 and np.prod(document.shape(probes[0])) >= MIN_SHARED_PIXELS
+            apply = replace(self.job, threads=min(self.job.workers, MAX_STREAM_THREADS)).map if shared else map
+            batches = apply(self.packer.finish, _batches(self._decode_stream(document, entries), _decoded_bytes))
         else:
-            done = replace(self.job, threads=min(self.job.workers, MAX_STREAM_THREADS)).map(load, batches)
-        for batch in self._with_progress(done):
-            yield from batch
+            pages = max(PAGES_PER_BATCH, len(indices) // MAX_BATCHES_OF_PAGES)
+            batches = self.job.map(self._reopen_and_read, _batches(entries, lambda _: 1, pages))
+        yield from self._with_progress(batches, len(indices))
+
+    def _decode_stream(self, document: Document, entries: Iterable[ImageEntry]) -> Iterator[Outcome | DecodedImage]:
+        """Damage ends a stream, and is listed once."""
+        for entry in entries:
+            yield (page := self.packer.read(document, entry))
+            if isinstance(page, SkippedImage) and page.reason.startswith("damaged"):
+                return
+
+    def _reopen_and_read(self, entries: list[ImageEntry]) -> list[Outcome]:
+        with open_document(entries[0].source.location, self.settings) as document:
+            return self.packer.finish([self.packer.read(document, entry) for entry in entries])
 
 
-def _batches(entries: Iterable[ImageEntry]) -> Iterator[list[ImageEntry]]:
-    batch: list[ImageEntry] = []
+def _decoded_bytes(page: Outcome | DecodedImage) -> int:
+    return page.raster.samples.nbytes if isinstance(page, DecodedImage) else 0
+
+
+def _batches(items: Iterable[T], size_of: Callable[[T], int], full: int = BYTES_PER_BATCH) -> Iterator[list[T]]:
+    batch: list[T] = []
     size = 0
-    for entry in entries:
-        batch.append(entry)
-        size += entry.source.size
-        if len(batch) == FILES_PER_BATCH or size >= BYTES_PER_BATCH:
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= full:
             yield batch
             batch, size = [], 0
     if batch:

@@ -1,32 +1,21 @@
 """Opens a file with the reader that it needs. The rarer readers are imported on use."""
 
+import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
 
 import imagecodecs
+import numpy as np
 from PIL import UnidentifiedImageError
 from PIL.Image import DecompressionBombError
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.readers import jpeg
+from compfeat_core.images.readers import file_kinds, jpeg
+from compfeat_core.images.readers.arrays.document import ArrayDocument, array_document
 from compfeat_core.images.readers.arrays.in_memory import JPEG
-from compfeat_core.images.readers.document import DecodedPage, Document
-from compfeat_core.images.readers.errors import plain_reasons
-from compfeat_core.images.readers.file_kinds import (
-    ARCHIVE,
-    ARRAY,
-    CAMERA_RAW_SUFFIXES,
-    FILM,
-    UNSUPPORTED_SUFFIXES,
-    VAN_HATEREN_SUFFIXES,
-    container_kind,
-    is_hdf5,
-    is_tar,
-    named_as_image,
-    suffix_of,
-)
+from compfeat_core.images.readers.document import Document, Picture, reason_for
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.readers.pillow import AnimationDocument, PillowDocument
 from compfeat_core.images.readers.png import PngDocument
@@ -37,86 +26,61 @@ PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
-SMALL_FILE_BYTES = 500_000
+VAN_HATEREN_SHAPE = (1024, 1536)
 
 
-class Container(CompfeatError):
+class Container(Exception):
     """The file is no picture, but may hold some."""
 
     def __init__(self, kind: str) -> None:
-        super().__init__(f"it is {kind}")
         self.kind = kind
-
-
-@contextmanager
-def open_picture(
-    location: ImageLocation, settings: ImageSettings, chosen: bool, size: int
-) -> Iterator[tuple[BinaryIO, Document]]:
-    """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
-    with plain_reasons(), location.open(whole=0 < size <= SMALL_FILE_BYTES) as file:
-        document = _picture_or_container(file, location.name, settings, chosen)
-        with closing(document):
-            yield file, document
 
 
 @contextmanager
 def open_document(location: ImageLocation, settings: ImageSettings) -> Iterator[Document]:
     """Whatever goes wrong while it is open is raised as a CompfeatError that holds a short reason."""
-    with plain_reasons(), location.open() as file, closing(make_document(file, location, settings)) as document:
-        yield document
+    try:
+        with location.open() as file, closing(make_document(file, location, settings)) as document:
+            yield document
+    except Exception as error:
+        raise CompfeatError(reason_for(error)) from error
 
 
 def make_document(file: BinaryIO, location: ImageLocation, settings: ImageSettings) -> Document:
     """The pictures, film or arrays in an open file, as a Document that the caller must close."""
     if location.array and location.array.axes != JPEG:
-        from compfeat_core.images.readers.arrays.document import ArrayDocument
-        from compfeat_core.images.readers.arrays.lazy_array import Contents, SlicedArray
-
-        return ArrayDocument(
-            Contents({"": [SlicedArray(location.array.array)]}), "", location.array.axes or settings.axes
-        )
+        return ArrayDocument.of(location.array.array, location.array.axes or settings.axes)
     try:
-        return _picture_or_container(file, location.name, settings, chosen=True)
+        return open_picture(file, location.name, settings, chosen=True)
     except Container as container:
-        kind = container.kind
-    if kind == FILM:
-        from compfeat_core.images.readers.film import FilmDocument
+        if container.kind != file_kinds.FILM:
+            return array_document(file, settings.variable, settings.axes)
+    from compfeat_core.images.readers.film import FilmDocument
 
-        return FilmDocument(file)
-    from compfeat_core.images.readers.arrays.document import array_document
-
-    return array_document(file, settings.variable, settings.axes)
+    return FilmDocument(file)
 
 
-def _picture_or_container(file: BinaryIO, name: str, settings: ImageSettings, chosen: bool) -> Document:
-    named = container_kind(name)
-    # A user block, or the name of a tar's first member, may begin as a picture does.
-    if (named or (chosen and not named_as_image(name))) and (kind := _kind_by_content(file)):
+def open_picture(file: BinaryIO, name: str, settings: ImageSettings, chosen: bool) -> Document:
+    """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
+    named = file_kinds.container_kind(name)
+    if (named or (chosen and not file_kinds.named_as_image(name))) and (kind := file_kinds.hidden_container_kind(file)):
         raise Container(kind)
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
     try:
-        document = _picture(file, suffix_of(name), settings.pdf_dpi)
+        document = _picture(file, head, file_kinds.suffix_of(name), settings.pdf_dpi)
     except UnidentifiedImageError:
-        file.seek(0)
-        if (chosen or named) and (kind := container_kind(name, file.read(HEAD_BYTES))):
+        if (chosen or named) and (kind := file_kinds.container_kind(name, head)):
             raise Container(kind) from None
         raise
     return AnimationDocument(file) if document.animated and settings.sequences else document
 
 
-def _kind_by_content(file: BinaryIO) -> str:
-    file.seek(0)
-    head = file.read(HEAD_BYTES)
-    file.seek(0)
-    return ARCHIVE if is_tar(head) else ARRAY if is_hdf5(file) else ""
-
-
-def _picture(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
+def _picture(file: BinaryIO, head: bytes, suffix: str, pdf_dpi: int) -> Document:
     """The content decides the format, wherever the format has a signature."""
-    head = file.read(HEAD_BYTES)
-    file.seek(0)
     if not head:
         raise CompfeatError("the file is empty")
-    if suffix in CAMERA_RAW_SUFFIXES:
+    if suffix in file_kinds.CAMERA_RAW_SUFFIXES:
         raise CompfeatError(UNSUPPORTED.format(suffix))
     if head.startswith(PNG_SIGNATURE):
         return PngDocument(file)
@@ -127,25 +91,42 @@ def _picture(file: BinaryIO, suffix: str, pdf_dpi: int) -> Document:
 
         return TiffDocument(file)
     if head[4:8] == b"ftyp" and any(brand in head[8 : int.from_bytes(head[:4])] for brand in HEIC_BRANDS):
-        from compfeat_core.images.readers.heif import HeifDocument
-
-        return HeifDocument(file)
+        return _heif(file)
     if head.startswith(b"%PDF-") or (suffix == "pdf" and b"%PDF-" in head):
         from compfeat_core.images.readers.pdf import PdfDocument
 
         return PdfDocument(file, pdf_dpi)
-    if suffix in VAN_HATEREN_SUFFIXES:
-        from compfeat_core.images.readers.van_hateren import VanHaterenDocument
-
-        return VanHaterenDocument(file)
+    if suffix in ("iml", "imc"):
+        return _van_hateren(file)
     try:
         return PillowDocument(file)
     except DecompressionBombError:  # Pillow's WebP plugin asks the guard itself, though the format is within our limit
         if head[8:12] != b"WEBP":
             raise
         file.seek(0)
-        return DecodedPage(Raster.of(imagecodecs.webp_decode(file.read(), index=0)))
+        raster = Raster.of(imagecodecs.webp_decode(file.read(), index=0))
+        return Picture(raster.shape, lambda: raster)
     except UnidentifiedImageError:
-        if suffix in UNSUPPORTED_SUFFIXES:
+        if suffix in file_kinds.UNSUPPORTED_SUFFIXES:
             raise CompfeatError(UNSUPPORTED.format(suffix)) from None
         raise
+
+
+def _heif(file: BinaryIO) -> Picture:
+    """The primary image, through libheif, which also turns it upright."""
+    try:
+        import pi_heif
+    except ImportError:  # it has no wheel for some computers
+        raise CompfeatError("HEIC needs the package pi-heif, which is not installed: save it as JPEG") from None
+    heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False)
+    return Picture(heif.size[::-1], lambda: Raster.of(np.array(heif), premultiplied=heif.premultiplied_alpha))
+
+
+def _van_hateren(file: BinaryIO) -> Picture:
+    """Of van Hateren and van der Schaaf (1998): big-endian 16-bit samples, with no header."""
+    size, expected = file.seek(0, io.SEEK_END), 2 * VAN_HATEREN_SHAPE[0] * VAN_HATEREN_SHAPE[1]
+    if size != expected:
+        raise CompfeatError(f"damaged: a van Hateren image has {expected:,} bytes, and this has {size:,}")
+    file.seek(0)
+    raster = Raster.of(np.frombuffer(file.read(), ">u2").reshape(VAN_HATEREN_SHAPE))
+    return Picture(raster.shape, lambda: raster, linear=True)

@@ -1,7 +1,13 @@
-"""What every decoder offers."""
+"""What every decoder offers, and what to tell the user when one fails."""
 
+import errno
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
 
+from PIL import UnidentifiedImageError
+
+from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.raster import Raster, Shape
 
@@ -12,14 +18,27 @@ MAX_UNSQUARE = 1.1
 """Resolutions that are nearer than this to each other, such as a fine fax's, count as equal."""
 
 
+class Header(NamedTuple):
+    """A page as it is stored."""
+
+    shape: Shape
+    orientation: int = 1
+    """As in EXIF, from 1 to 8."""
+    aspect: float = 1
+    """The height of a pixel over its width."""
+
+
 class Document(ABC):
     """An open file of one or more pages, of which only the header has been read. For one thread at a time."""
 
     pages = 1
+    _header: Header
     linear: bool | None = None
     """Whether its values are proportional to light; None if each page's pixels must tell."""
     streamed = False
     """Whether it is slow to open or to jump in, so that its pages are best read in order from one opening."""
+    shrinks = False
+    """Whether it decodes faster at a smaller size."""
     moving = False
     """Whether its pages are the frames of a film."""
     independent = False
@@ -35,25 +54,35 @@ class Document(ABC):
     labels: tuple[str, ...] = ()
     """The group of each page, if the file says."""
 
-    @abstractmethod
-    def shape(self, page: int) -> Shape:
-        """Height and width when upright."""
+    def header(self, page: int) -> Header:
+        """Most formats have one for all of their pages."""
+        return self._header
 
     @abstractmethod
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
+        """As `decode`, but not yet turned."""
+
+    def shape(self, page: int) -> Shape:
+        """Height and width when upright."""
+        shape, orientation, _ = self.header(page)
+        return shape[::-1] if orientation > 4 else shape
+
+    def aspect(self, page: int) -> float:
+        """The height of an upright pixel over its width."""
+        _, orientation, aspect = self.header(page)
+        return 1 / aspect if orientation > 4 else aspect
+
     def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
         """The page, upright. A decoder that gains by it may shrink it up to `reduction` times, or drop its colour."""
+        return self.read(page, reduction, colour).upright(self.header(page).orientation)
 
     def page_at(self, index: int) -> int:
         """The page that comes at `index` in the order of reading. Experiments hold pages, and names show indices."""
         return index
 
-    def aspect(self, page: int) -> float:
-        """The height of an upright pixel over its width."""
-        return 1
-
     def stated_corrections(self, page: int) -> Correction:
         """How the page differs from what `shape` and `decode` make of it."""
-        return Correction.NONE
+        return Correction.NONE if self.header(page).aspect == 1 else Correction.STRETCHED
 
     def with_corrections(self, page: int, corrections: Correction) -> "Document":
         """A view of the same file in which the page is as `corrections` say."""
@@ -67,28 +96,35 @@ class Document(ABC):
         """Release what the decoder holds. The file stays open."""
 
 
-class DecodedPage(Document):
-    """A page that is in memory already."""
+class Picture(Document):
+    """One page, which a function decodes."""
 
-    def __init__(self, raster: Raster, aspect: float = 1) -> None:
-        self.raster, self._aspect = raster, aspect
+    def __init__(self, shape: Shape, read: Callable[[], Raster], linear: bool | None = None) -> None:
+        self._header, self._read, self.linear = Header(shape), read, linear
 
-    def aspect(self, page: int) -> float:
-        return self._aspect
-
-    def shape(self, page: int) -> Shape:
-        return self.raster.shape
-
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
-        return self.raster
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
+        return self._read()
 
 
-def aspect_of(across: float, down: float, orientation: int) -> float:
-    """`Document.aspect`, from the dots per inch that a file states."""
-    if not (
-        MIN_DPI <= across <= MAX_DPI and MIN_DPI <= down <= MAX_DPI and 1 / MAX_ASPECT < across / down < MAX_ASPECT
-    ):
-        return 1
-    if 1 / MAX_UNSQUARE < across / down < MAX_UNSQUARE:
-        return 1
-    return down / across if orientation > 4 else across / down
+def aspect_of(across: float, down: float) -> float:
+    """`Header.aspect`, from the dots per inch that a file states."""
+    credible = MIN_DPI <= across <= MAX_DPI and MIN_DPI <= down <= MAX_DPI
+    return across / down if credible and MAX_UNSQUARE <= max(across / down, down / across) < MAX_ASPECT else 1
+
+
+def reason_for(error: Exception) -> str:
+    """A few words on why a file cannot be read. Decoders raise every kind of exception; Cancelled is raised again."""
+    if isinstance(error, Cancelled):
+        raise error
+    if isinstance(error, CompfeatError):
+        return str(error)
+    if isinstance(error, UnidentifiedImageError):
+        return "damaged, or not an image in a format that can be read"
+    if isinstance(error, MemoryError):
+        return "too large for the memory that is free"
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"unreadable: {error.strerror}"
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return "too large to unpack in the folder for temporary files"
+    detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    return f"damaged or cut short; its decoder says: {detail}"

@@ -5,10 +5,10 @@ import re
 import tarfile
 from typing import BinaryIO
 
-VAN_HATEREN_SUFFIXES = {"iml", "imc"}
-IMAGE_SUFFIXES = VAN_HATEREN_SUFFIXES | {
+IMAGE_SUFFIXES = {
     *("png", "apng", "jpg", "jpeg", "jpe", "jfif", "mpo", "tif", "tiff", "btf", "gif", "bmp", "dib", "webp", "pdf"),
     *("pbm", "pgm", "ppm", "pnm", "pfm", "jp2", "j2k", "j2c", "jpc", "jpf", "jpx", "avif", "heic", "heif", "hif"),
+    *("iml", "imc"),
 }
 CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "rw2"}
 """Most of these look like TIFF, but only their thumbnails would be read."""
@@ -49,6 +49,12 @@ def container_kind(name: str, head: bytes = b"") -> str:
     name = COMPRESSED_NAME.sub("", name.lower())
     named = ARRAY if IDX_NAME.search(name) else CONTAINER_SUFFIXES.get(suffix_of(name), "")
     return ARRAY if head.startswith(b"\x1f\x8b") and named != ARCHIVE else named
+
+
+def hidden_container_kind(file: BinaryIO) -> str:
+    """ARCHIVE for a tar, ARRAY for HDF5, or empty. These may begin as a picture does, with a name or a user block."""
+    file.seek(0)
+    return ARCHIVE if is_tar(file.read(tarfile.BLOCKSIZE)) else ARRAY if is_hdf5(file) else ""
 
 
 def is_hdf5(file: BinaryIO) -> bool:

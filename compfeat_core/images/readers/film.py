@@ -12,8 +12,8 @@ from av.container import InputContainer
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_size
-from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape
-from compfeat_core.images.readers.document import Document
+from compfeat_core.images.raster import LINEAR_MEDIAN, Raster
+from compfeat_core.images.readers.document import Document, Header
 from compfeat_core.images.readers.film_index import index_film, mark_of, packets_of
 
 OPTIONS = {  # no playlists, which would have other files and addresses read
@@ -65,33 +65,26 @@ class FilmDocument(Document):
             self.notices = (f"is damaged or cut short: only {self.pages:,} frames are there",)
         self._rewind()
         first, codec = self._frame(0), self._stream.codec_context
-        self._orientation = _orientation(first)
-        self._size = first.width, first.height
         self._interlaced = getattr(codec, "field_order", 0) in INTERLACED_FIELD_ORDERS
         wide = float(self._stream.sample_aspect_ratio or 1)
-        self._aspect = 1 if max(wide, 1 / wide) < MAX_UNSQUARE else wide if self._orientation > 4 else 1 / wide
+        aspect = 1 if max(wide, 1 / wide) < MAX_UNSQUARE else 1 / wide
+        self._header = Header((first.height, first.width), _orientation(first), aspect)
         self.linear = codec.color_trc == LINEAR_TRANSFER
         if codec.color_trc == UNSTATED_TRANSFER and not first.format.name.startswith(("yuv", "nv", "p0")):
             raster = self.decode(0)  # luma and chroma are never linear, but a scientific camera's gray may be
             self.linear = raster.deep and bool(np.median(raster.gray()) < LINEAR_MEDIAN)
 
-    def shape(self, page: int) -> Shape:
-        return self._size if self._orientation > 4 else self._size[::-1]
-
-    def aspect(self, page: int) -> float:
-        return self._aspect
-
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         frame = self._frame(page)
         deep = frame.format.components[0].bits > 8
         if frame.format.is_rgb or frame.format.has_palette or (colour and len(frame.format.components) > 2):
             layout = "rgb48le" if deep else "rgb24"
         else:
             layout = "gray16le" if deep else "gray"
-        samples = self._reformatter.reformat(frame, *self._size, format=layout).to_ndarray().copy()
+        samples = self._reformatter.reformat(frame, *self._header.shape[::-1], format=layout).to_ndarray().copy()
         if frame.interlaced_frame or self._interlaced:
             _deinterlace(samples)
-        return Raster.of(samples).upright(self._orientation)
+        return Raster.of(samples)
 
     def close(self) -> None:
         self._container.close()

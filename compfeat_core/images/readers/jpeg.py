@@ -9,7 +9,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.images.readers.document import Document
+from compfeat_core.images.readers.document import Document, Header
 
 START, END = b"\xff\xd8\xff", b"\xff\xd9"
 SEGMENT, FRAME = struct.Struct(">BBH"), struct.Struct(">BHH")
@@ -25,12 +25,9 @@ class RareJpegDocument(Document):
     """It is always decoded at full size: asked for less, Pillow overruns its buffer on a lossless file."""
 
     def __init__(self, file: BinaryIO, marker: int, bits: int, shape: Shape) -> None:
-        self._file, self._marker, self._bits, self._shape = file, marker, bits, shape
+        self._file, self._marker, self._bits, self._header = file, marker, bits, Header(shape)
 
-    def shape(self, page: int) -> Shape:
-        return self._shape
-
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         self._file.seek(0)
         data = self._file.read()
         if END not in data[data.rfind(b"\xff\xda") :]:

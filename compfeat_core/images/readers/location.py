@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from cachetools import LRUCache, cached
 
-from compfeat_core.images.readers.archives import Archive, open_archive
+from compfeat_core.images.readers.archives import Archive
 from compfeat_core.images.readers.arrays.in_memory import JPEG
 from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import file_of
@@ -62,7 +62,7 @@ def content_hash(path: str, file: BinaryIO | None = None) -> str:
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: ImageLocation(path).version(), lock=threading.Lock())
 def archive_at(path: str) -> Archive:
     """Shared, since reading its directory for each member would take too long."""
-    return open_archive(ImageLocation(path).open(lasting=True))
+    return Archive(ImageLocation(path).open(lasting=True))
 
 
 class _Reopened(io.RawIOBase):

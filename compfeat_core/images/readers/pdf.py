@@ -16,7 +16,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.limits import MAX_PIXELS
 from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.images.readers.document import MAX_UNSQUARE, Document
+from compfeat_core.images.readers.document import MAX_UNSQUARE, Document, Header
 from compfeat_core.runtime.files import EXPORT_MARK
 
 POINTS_PER_INCH = 72
@@ -57,10 +57,10 @@ class PdfDocument(Document):
             with suppress(UnicodeError):
                 self.exported = self._pdf.get_metadata_value("Creator") == EXPORT_MARK
 
-    def shape(self, page: int) -> Shape:
-        return self._scan.shape if self._scan else self._shape_at(page, self._dpi)
+    def header(self, page: int) -> Header:
+        return Header(self._scan.shape if self._scan else self._shape_at(page, self._dpi))
 
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         return self._draw(page, self.shape(page))
 
     def redraw(self, page: int, factor: int) -> Raster | None:

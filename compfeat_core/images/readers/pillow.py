@@ -10,21 +10,12 @@ import imagecodecs
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster, Shape
-from compfeat_core.images.readers.document import Document, aspect_of
+from compfeat_core.images.raster import PIXELS_PER_STRIP, Raster
+from compfeat_core.images.readers.document import Document, Header, aspect_of
 from compfeat_core.images.readers.jpeg import repair_jpeg
 
-PLUGINS = {
-    "JPEG": "Jpeg",
-    "GIF": "Gif",
-    "BMP": "Bmp",
-    "DIB": "Bmp",
-    "PPM": "Ppm",
-    "WEBP": "WebP",
-    "JPEG2000": "Jpeg2K",
-    "AVIF": "Avif",
-    "PNG": "Png",
-}
+PLUGINS = ("Jpeg", "Gif", "Bmp", "Ppm", "WebP", "Jpeg2K", "Avif", "Png")
+FORMATS = ("JPEG", "GIF", "BMP", "DIB", "PPM", "WEBP", "JPEG2000", "AVIF", "PNG")
 ORIENTATION_TAG = 274
 HEADER_BYTES = 1 << 16
 # Neither Pillow nor imagecodecs says how deep a file is, so that is read from these places.
@@ -35,27 +26,20 @@ AVIF_HIGH_DEPTH, AVIF_TWELVE_BITS = 0x40, 0x20
 
 class PillowDocument(Document):
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        image = header_of(file)
+        self._file, image = file, open_image(file)
         self._unread: ImageFile.ImageFile | None = image
-        self._orientation = orientation_of(image)
-        self._shape = image.size if self._orientation > 4 else image.size[::-1]
-        self._dpi = image.info.get("dpi", (0, 0))
+        across, down = image.info.get("dpi", (0, 0))
+        self._header = Header(image.size[::-1], orientation_of(image), aspect_of(float(across), float(down)))
+        self.shrinks = image.format in ("JPEG", "MPO")
         with suppress(Exception):  # damage past the first frame does not spoil that
-            self.animated = image.format in ("GIF", "WEBP", "AVIF") and getattr(header_of(file), "is_animated", False)
+            self.animated = image.format in ("GIF", "WEBP", "AVIF") and getattr(open_image(file), "is_animated", False)
 
-    def shape(self, page: int) -> Shape:
-        return self._shape
-
-    def aspect(self, page: int) -> float:
-        return aspect_of(float(self._dpi[0]), float(self._dpi[1]), self._orientation)
-
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         def convert(image: ImageFile.ImageFile) -> Raster:
             image.draft(None if colour else "L", (max(1, image.width // reduction), max(1, image.height // reduction)))
-            return (_deep_raster(image, self._file) or raster_of(image)).upright(self._orientation)
+            return _deep_raster(image, self._file) or raster_of(image)
 
-        image, self._unread = self._unread or header_of(self._file), None
+        image, self._unread = self._unread or open_image(self._file), None
         try:
             return convert(image)
         except OSError:
@@ -63,7 +47,7 @@ class PillowDocument(Document):
             if whole is None:
                 raise
         self.mended = True
-        return convert(header_of(whole))
+        return convert(open_image(whole))
 
 
 class AnimationDocument(Document):
@@ -72,26 +56,26 @@ class AnimationDocument(Document):
     streamed = moving = True
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._image = file, header_of(file)
+        self._file, self._image = file, open_image(file)
         self.pages = getattr(self._image, "n_frames", 1)
 
-    def shape(self, page: int) -> Shape:
-        return self._image.size if orientation_of(self._image) > 4 else self._image.size[::-1]
+    def header(self, page: int) -> Header:
+        return Header(self._image.size[::-1], orientation_of(self._image))
 
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         if page < self._image.tell():  # Pillow cannot always rewind a PNG
-            self._image = header_of(self._file)
+            self._image = open_image(self._file)
         self._image.seek(page)
-        return raster_of(self._image).upright(orientation_of(self._image))
+        return raster_of(self._image)
 
 
-def header_of(file: BinaryIO) -> ImageFile.ImageFile:
+def open_image(file: BinaryIO) -> ImageFile.ImageFile:
     """As `Image.open`, without its size guard, which is below our limit and can only be lifted for everyone."""
     file.seek(0)
     prefix = file.read(16)
-    for format, plugin in PLUGINS.items():
-        if format not in Image.OPEN:
-            import_module(f"PIL.{plugin}ImagePlugin")
+    for plugin in PLUGINS:
+        import_module(f"PIL.{plugin}ImagePlugin")
+    for format in FORMATS:
         factory, accepts = Image.OPEN[format]
         if accepts and accepts(prefix) is True:
             file.seek(0)

@@ -10,9 +10,9 @@ import imagecodecs
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_size
-from compfeat_core.images.raster import Raster, Shape
-from compfeat_core.images.readers.document import Document, aspect_of
-from compfeat_core.images.readers.pillow import header_of, orientation_of, raster_of
+from compfeat_core.images.raster import Raster
+from compfeat_core.images.readers.document import Document, Header, aspect_of
+from compfeat_core.images.readers.pillow import open_image, orientation_of, raster_of
 from compfeat_core.runtime.files import EXPORT_MARK
 
 HEADER = struct.Struct(">16xII")
@@ -29,38 +29,34 @@ class PngDocument(Document):
         header = file.read(HEADER.size)
         if len(header) < HEADER.size or b"IHDR" not in header:
             raise CompfeatError("damaged: its header is missing")
-        self._width, self._height = HEADER.unpack(header)
-        check_size(self._height, self._width)
+        width, height = HEADER.unpack(header)
+        check_size(height, width)
         self._data = header + file.read()
-        self._orientation = _orientation(self._data)
-        self._header = self._data[: self._data.find(b"IDAT")]
-        self.exported = b"Software\0" + EXPORT_MARK.encode() in self._header
-        self.animated = self._chunk(b"acTL", FRAMES, (1,))[0] > 1
+        chunks = self._data[: self._data.find(b"IDAT")]
+        across, down, in_metres = _chunk(chunks, b"pHYs", RESOLUTION) or (0, 0, 0)
+        aspect = aspect_of(across * METRES_PER_INCH, down * METRES_PER_INCH) if in_metres else 1
+        self._header = Header((height, width), _orientation(self._data), aspect)
+        self.exported = b"Software\0" + EXPORT_MARK.encode() in chunks
+        self.animated = _chunk(chunks, b"acTL", FRAMES) > (1,)
 
-    def aspect(self, page: int) -> float:
-        across, down, in_metres = self._chunk(b"pHYs", RESOLUTION, (0, 0, 0))
-        return aspect_of(across * METRES_PER_INCH, down * METRES_PER_INCH, self._orientation) if in_metres else 1
-
-    def _chunk(self, name: bytes, layout: struct.Struct, default: tuple[int, ...]) -> tuple[int, ...]:
-        body = self._header.partition(name)[2]
-        return layout.unpack_from(body) if len(body) >= layout.size else default
-
-    def shape(self, page: int) -> Shape:
-        return (self._width, self._height) if self._orientation > 4 else (self._height, self._width)
-
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         try:
-            return Raster.of(imagecodecs.png_decode(self._data)).upright(self._orientation)
+            return Raster.of(imagecodecs.png_decode(self._data))
         except imagecodecs.PngError:
             if self._data.endswith(END):
                 raise
-        raster = raster_of(header_of(io.BytesIO(self._data)))  # Pillow asks only that every row be there
         self.mended = True
-        return raster.upright(self._orientation)
+        return raster_of(open_image(io.BytesIO(self._data)))  # Pillow asks only that every row be there
+
+
+def _chunk(chunks: bytes, name: bytes, layout: struct.Struct) -> tuple[int, ...]:
+    """Its first fields; none if it is absent."""
+    body = chunks.partition(name)[2]
+    return layout.unpack_from(body) if len(body) >= layout.size else ()
 
 
 def _orientation(data: bytes) -> int:
     if any(chunk in data for chunk in ORIENTATION_CHUNKS):
         with suppress(Exception):  # damaged metadata does not spoil the pixels
-            return orientation_of(header_of(io.BytesIO(data)))
+            return orientation_of(open_image(io.BytesIO(data)))
     return 1

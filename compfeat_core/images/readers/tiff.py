@@ -11,8 +11,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC, RESUNIT, T
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_claimed_count, check_expansion
-from compfeat_core.images.raster import COLOUR_CHANNELS, Model, Raster, Shape
-from compfeat_core.images.readers.document import Document, aspect_of
+from compfeat_core.images.raster import COLOUR_CHANNELS, Model, Raster
+from compfeat_core.images.readers.document import Document, Header, aspect_of
 from compfeat_core.images.readers.pillow import ORIENTATION_TAG, raster_of
 
 MODELS: dict[int, Model] = {
@@ -58,34 +58,26 @@ class TiffDocument(Document):
         depth = index - int(self._starts[entry])
         return index if entry == len(self._entries) else int(self._further[entry]) + depth - 1 if depth else entry
 
-    def shape(self, page: int) -> Shape:
-        entry, _ = self._slice(page)
-        turned = _orientation(entry) in (5, 6, 7, 8)
-        return (entry.imagewidth, entry.imagelength) if turned else (entry.imagelength, entry.imagewidth)
-
-    def aspect(self, page: int) -> float:
-        entry, _ = self._slice(page)
+    def header(self, page: int) -> Header:
+        entry, aspect = self._slice(page)[0], 1.0
         with suppress(Exception):  # damaged metadata does not spoil the pixels
-            if self._tiff.is_imagej:  # whose unit may be a micron, or a second
-                return 1
-            per_inch = DOTS_PER_INCH[entry.resolutionunit]
-            return aspect_of(entry.resolution[0] * per_inch, entry.resolution[1] * per_inch, _orientation(entry))
-        return 1
+            if not self._tiff.is_imagej:  # whose unit may be a micron, or a second
+                aspect = aspect_of(*(dots * DOTS_PER_INCH[entry.resolutionunit] for dots in entry.resolution))
+        return Header((entry.imagelength, entry.imagewidth), _orientation(entry), aspect)
 
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         entry, depth = self._slice(page)
         run, depth = divmod(depth, _slices(entry))
         if np.add(entry.dataoffsets, entry.databytecounts).max() + run * entry.nbytes > self._tiff.filehandle.size:
             raise CompfeatError("damaged: the file is cut short")
         if entry.compression == COMPRESSION.OJPEG and entry.samplesperpixel == 1 and entry.photometric not in MODELS:
-            self._file.seek(
-                entry.tags["JPEGInterchangeFormat"].value[0]
-            )  # libtiff refuses gray that claims to be YCbCr
-            return Raster.of(imagecodecs.jpeg8_decode(self._file.read())).upright(_orientation(entry))
+            # libtiff refuses gray that claims to be YCbCr.
+            self._file.seek(entry.tags["JPEGInterchangeFormat"].value[0])
+            return Raster.of(imagecodecs.jpeg8_decode(self._file.read()))
         if _needs_libtiff(entry):
             self._file.seek(0)
-            return _through_libtiff(self._file.read(), entry).upright(_orientation(entry))
-        return _raster(entry, _take_slice(entry, self._samples(entry, run), depth)).upright(_orientation(entry))
+            return _through_libtiff(self._file.read(), entry)
+        return _raster(entry, _take_slice(entry, self._samples(entry, run), depth))
 
     def _slice(self, page: int) -> tuple[TiffPage, int]:
         if page < len(self._entries):
@@ -97,13 +89,12 @@ class TiffDocument(Document):
 
     def _samples(self, entry: TiffPage, run: int) -> np.ndarray:
         """(planes, depth, height, width, interleaved)."""
+        handle = self._tiff.filehandle
         if run:
-            self._tiff.filehandle.seek(entry.dataoffsets[0] + run * entry.nbytes)
-            return self._tiff.filehandle.read_array(self._tiff.byteorder + entry.dtype.char, entry.size).reshape(
-                entry.shaped
-            )
+            handle.seek(entry.dataoffsets[0] + run * entry.nbytes)
+            return handle.read_array(self._tiff.byteorder + entry.dtype.char, entry.size).reshape(entry.shaped)
         if self._held is None or self._held[0] is not entry:
-            check_expansion(entry.nbytes if _slices(entry) > 1 else 0, self._tiff.filehandle.size)
+            check_expansion(entry.nbytes if _slices(entry) > 1 else 0, handle.size)
             self._held = entry, entry.asarray(squeeze=False, maxworkers=1)
         return self._held[1]
 
@@ -153,7 +144,8 @@ def _entries(tiff: tifffile.TiffFile) -> tuple[list[TiffPage], bool]:
 
 
 def _orientation(entry: TiffPage) -> int:
-    return entry.tags.valueof(ORIENTATION_TAG, 1)
+    orientation = entry.tags.valueof(ORIENTATION_TAG, 1)
+    return orientation if orientation in range(1, 9) else 1
 
 
 def _needs_libtiff(entry: TiffPage) -> bool:

@@ -3,6 +3,7 @@
 A book is the pages of like size in one folder or file. A page's oversize is how many times larger it is than need be.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
@@ -50,6 +51,12 @@ def learned_oversize(learned: Corpus, length: int) -> float:
     return median_low([halving_factor(*pair) for pair in sizes] or [0]) / 2**0.5
 
 
-def choose_oversize(own: float, book: float) -> float:
-    """The oversize of a page's book, unless that is unknown or far from the page's own."""
-    return book if book and (not own or 1 / MAX_RATIO < own / book < MAX_RATIO) else own
+def reduction_for(oversize: float) -> int:
+    """The power of two by which to reduce a page that is `oversize` times too large."""
+    return 2 ** math.ceil(math.log2(max(oversize, 1)))
+
+
+def follows_book(own: float, book: float) -> bool:
+    """Whether a page's oversize gives way to its book's: if that is known, near, and would reduce it otherwise."""
+    near = book > 0 and (not own or 1 / MAX_RATIO < own / book < MAX_RATIO)
+    return near and reduction_for(book) != reduction_for(own)

@@ -13,12 +13,6 @@ DECODING_HEADROOM = 2
 """A JPEG is decoded at no less than this many times the size wanted, so that the filter has the last word."""
 
 
-def inside_margins(shape: Shape, crop: float) -> Box:
-    """The box that is left when the share `crop` is cut from each side."""
-    top, left = (round(side * crop) for side in shape)
-    return top, left, shape[0] - 2 * top, shape[1] - 2 * left
-
-
 def fit_shape(shape: Shape, max_side: int) -> Shape:
     """The shape, reduced in proportion to at most `max_side` pixels a side; 0 is no limit."""
     if not max_side or max(shape) <= max_side:

@@ -12,7 +12,7 @@ from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import to_source
 from compfeat_core.images.corpus import Corpus, make_shards, pack
-from compfeat_core.images.loader.page import ReducedPage, binarize_page
+from compfeat_core.images.loader.page import binarize_page
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.raster import Gray
 from compfeat_core.images.settings import ImageSettings
@@ -62,7 +62,7 @@ def crop_images(
             values = corpus.shades(image)
         (top, left), (height, width) = corners[image], shapes[image]
         gray = Gray(values[top : top + height, left : left + width].copy(), bool(np.isin(values, (0, 1)).all()))
-        views, _ = binarize_page(ReducedPage(gray, (0, 0, height, width), 0, 0), settings)
+        views, _ = binarize_page(gray, settings)
         return np.concatenate([pack(view, corpus.gray_levels) for view in views])
 
     crops = []

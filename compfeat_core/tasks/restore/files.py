@@ -13,7 +13,6 @@ from PIL import Image
 from compfeat_core.images.loader.sources import SourceFile
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers.arrays.document import ArrayDocument
-from compfeat_core.images.readers.arrays.lazy_array import Contents, SlicedArray
 from compfeat_core.images.readers.file_kinds import ARRAY, container_kind, suffix_of
 from compfeat_core.io.outputs import Output
 
@@ -42,7 +41,7 @@ def result_name(name: str, pages: int) -> str:
 def lay_out_as(array: np.ndarray, axes: str, pages: Iterator[np.ndarray]) -> np.ndarray:
     """An array like `array`, whose images are `pages`. Reading the positions as images says where each pixel goes."""
     positions = np.arange(array.size, dtype=np.int64).reshape(array.shape)
-    document, result = ArrayDocument(Contents({"": [SlicedArray(positions)]}), "", axes), np.array(array, order="C")
+    document, result = ArrayDocument.of(positions, axes), np.array(array, order="C")
     for page in range(document.pages):
         result.flat[stored_samples(document.decode(page, colour=True))] = next(pages)
     return result

@@ -1,23 +1,25 @@
 """An array file, or arrays in memory, as a document whose pages are its images."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from itertools import accumulate
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
+import numpy as np
+
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
-from compfeat_core.images.raster import Raster, Shape
+from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers.arrays.axes import guess_axes, parse_axes
-from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray
+from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, sliced_array
 from compfeat_core.images.readers.arrays.matlab import matlab_arrays
 from compfeat_core.images.readers.arrays.numpy_files import npz_arrays, single_array
 from compfeat_core.images.readers.arrays.stack import Stack
 from compfeat_core.images.readers.arrays.variables import image_variables, label_counts, labels_among, unread_notices
-from compfeat_core.images.readers.document import Document
+from compfeat_core.images.readers.document import Document, Header
 from compfeat_core.images.readers.file_kinds import is_hdf5
+from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.text import format_count, format_names
 
 FLATTENED = {"p": "p is row by row, and f column by column. ", "f": "f is column by column, and p row by row. "}
@@ -52,14 +54,14 @@ class ArrayDocument(Document):
         self.pages = self._starts[-1]
         check_claimed_count(self.pages)
         if len(self._stacks) == 1:
-            check_size(*self._stacks[0].shape)
+            check_size(*self._stacks[0].header.shape)
         self.labels = tuple(labels) if len(labels) == self.pages else labels_among(rest, self.pages)
         if others:
             notices.append(
                 f"was read for {format_names(list(chosen))}, not for {format_names(others)}. --variable chooses"
             )
         if doubts:
-            (height, width), count = doubts[0].shape, doubts[0].count
+            (height, width), count = doubts[0].header.shape, doubts[0].count
             images = f"{format_count(count, 'colour ' * ('c' in doubts[0].axes) + 'image')} of {width:,}×{height:,}"
             notices.append(
                 f"has the shape {doubts[0].array.shape}, whose axes were assumed to be {doubts[0].axes}: {images}. "
@@ -68,10 +70,15 @@ class ArrayDocument(Document):
         self.notices = tuple(notices)
         self.resources = ExitStack()
 
-    def shape(self, page: int) -> Shape:
-        return self._stacks[self._stack_of(page)].shape
+    @classmethod
+    def of(cls, array: np.ndarray, axes: str) -> "ArrayDocument":
+        """The images of an array in memory."""
+        return cls(Contents({"": [sliced_array(array)]}), "", axes)
 
-    def decode(self, page: int, reduction: int = 1, colour: bool = False) -> Raster:
+    def header(self, page: int) -> Header:
+        return self._stacks[self._stack_of(page)].header
+
+    def read(self, page: int, reduction: int, colour: bool) -> Raster:
         stack = self._stack_of(page)
         if stack != self._current:
             self._stacks[self._current].forget()
@@ -90,29 +97,28 @@ class ArrayDocument(Document):
 def array_document(file: BinaryIO, variable: str, axes: str) -> ArrayDocument:
     """Open an array file of any format. `variable` and `axes` are the settings of those names."""
     with ExitStack() as resources:
-        document = ArrayDocument(resources.enter_context(contents_of(file)), variable, axes)
+        document = ArrayDocument(_contents(file, resources), variable, axes)
         document.resources = resources.pop_all()
     return document
 
 
-def labels_in(file: BinaryIO, count: int) -> tuple[str, ...]:
-    """Empty unless the file labels `count` images."""
-    with contents_of(file) as (variables, _, _):
-        return labels_among({"": next(iter(variables.values()))} if len(variables) == 1 else variables, count)
+def labels_in(location: ImageLocation, *counts: int) -> tuple[str, ...]:
+    """The labels that an array file has for the first of `counts` that fits; empty if none does."""
+    with location.open() as file, ExitStack() as resources:
+        variables = _contents(file, resources).variables
+        variables = {"": next(iter(variables.values()))} if len(variables) == 1 else variables
+        return next(filter(None, (labels_among(variables, count) for count in counts)), ())
 
 
-@contextmanager
-def contents_of(file: BinaryIO) -> Iterator[Contents]:
-    """The variables of an array file of any format, which can be read until the context ends."""
+def _contents(file: BinaryIO, resources: ExitStack) -> Contents:
+    """The variables of an array file of any format, which can be read until `resources` are closed."""
     file.seek(0)
     head = file.read(len(b"MATLAB"))
     if is_hdf5(file):
-        from compfeat_core.images.readers.arrays.hdf5 import hdf5_contents, open_hdf5
+        from compfeat_core.images.readers.arrays.hdf5 import hdf5_contents
 
-        with closing(open_hdf5(file)) as hdf5:
-            yield hdf5_contents(hdf5, file, head == b"MATLAB")
-    elif head == b"MATLAB":
-        with SpooledTemporaryFile(MAX_SPOOLED_BYTES) as spool:
-            yield Contents(matlab_arrays(file, spool), matlab=True)
-    else:
-        yield Contents(npz_arrays(file) if head.startswith(b"PK") else single_array(file))
+        return hdf5_contents(file, head == b"MATLAB", resources)
+    if head == b"MATLAB":
+        spool = resources.enter_context(SpooledTemporaryFile(MAX_SPOOLED_BYTES))  # noqa: SIM115
+        return Contents(matlab_arrays(file, spool), matlab=True)
+    return Contents(npz_arrays(file) if head.startswith(b"PK") else single_array(file))

@@ -4,7 +4,7 @@ import io
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from typing import BinaryIO
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_claimed_count, check_expansion
-from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, Piece, SlicedArray, Variables
+from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, Piece, Variables, sliced_array
 from compfeat_core.images.readers.arrays.matlab import text_rows
 
 try:
@@ -36,13 +36,9 @@ DECODERS: dict[int, Callable[[bytes, int, int], bytes]] = {
 """By the filter's registered number. Each takes a chunk, its size in bytes when decoded, and that of one value."""
 
 
-def open_hdf5(file: BinaryIO) -> h5py.File:
-    """For reading. Opened in this way, it can reach no other file."""
-    return h5py.File(file, "r", rdcc_nbytes=CHUNK_CACHE_BYTES)
-
-
-def hdf5_contents(hdf5: h5py.File, file: BinaryIO, matlab: bool) -> Contents:
+def hdf5_contents(file: BinaryIO, matlab: bool, resources: ExitStack) -> Contents:
     """Every dataset under each of its names, those through soft links last. Aliases share their arrays."""
+    hdf5 = resources.enter_context(h5py.File(file, "r", rdcc_nbytes=CHUNK_CACHE_BYTES))  # it can reach no other file
     walk = _Walk(hdf5, matlab)
     variables: Variables = {}
     for name, array, _ in sorted(walk.arrays(hdf5["/"], "", False), key=lambda found: found[2]):
@@ -107,13 +103,15 @@ class _Walk:
 
     def _array(self, dataset: h5py.Dataset) -> LazyArray | None:
         if not all(map(h5py.h5z.filter_avail, _filters(dataset))):
-            return _ChunkedArray(dataset)
+            return _chunked_array(dataset)
         if h5py.check_string_dtype(dataset.dtype):
-            return SlicedArray(_Text(dataset))
+            text = dataset.asstr("utf-8", "replace")
+            return LazyArray(dataset.shape, np.dtype("U1"), lambda piece: text[piece].astype(str))
         if dataset.attrs.get("MATLAB_class") in (b"char", "char") and dataset.ndim == 2:
             check_claimed_count(dataset.size // 100)
             return text_rows(dataset[()].T)
-        return None if dataset.dtype.hasobject else SlicedArray(dataset, reverse=self._matlab)
+        array = sliced_array(dataset).transposed() if self._matlab else sliced_array(dataset)
+        return None if dataset.dtype.hasobject else array
 
 
 def _why_unreadable(dataset: h5py.Dataset) -> str:
@@ -132,31 +130,28 @@ def _filters(dataset: h5py.Dataset) -> list[int]:
     return [layout.get_filter(index)[0] for index in range(layout.get_nfilters())]
 
 
-class _ChunkedArray(LazyArray):
+def _chunked_array(dataset: h5py.Dataset) -> LazyArray:
     """A dataset with a filter that h5py lacks. Its chunks are decoded here."""
+    dtype, sides = dataset.dtype, dataset.chunks
 
-    packed = True
+    @lru_cache(1)
+    def chunk(corner: tuple[int, ...]) -> np.ndarray:
+        if dataset.id.get_chunk_info_by_coord(corner).byte_offset is None:  # never written
+            return np.full(sides, dataset.fillvalue, dtype)
+        skipped, data = dataset.id.read_direct_chunk(corner)
+        size = math.prod(sides) * dtype.itemsize
+        for index, code in reversed(list(enumerate(_filters(dataset)))):
+            data = data if skipped >> index & 1 else DECODERS[code](data, size, dtype.itemsize)
+        return np.frombuffer(data, dtype).reshape(sides)
 
-    def __init__(self, dataset: h5py.Dataset) -> None:
-        self._dataset, self.shape, self.dtype = dataset, dataset.shape, dataset.dtype
-        self._chunk = lru_cache(1)(self._decode)
-
-    def read(self, piece: Piece) -> np.ndarray:
-        out, sides = np.empty([part.stop - part.start for part in piece], self.dtype), self._dataset.chunks
-        for parts in self._dataset.iter_chunks(piece):
+    def read(piece: Piece) -> np.ndarray:
+        out = np.empty([part.stop - part.start for part in piece], dtype)
+        for parts in dataset.iter_chunks(piece):
             corner = tuple(part.start // side * side for part, side in zip(parts, sides, strict=True))
-            out[_shift(parts, [part.start for part in piece])] = self._chunk(corner)[_shift(parts, corner)]
+            out[_shift(parts, [part.start for part in piece])] = chunk(corner)[_shift(parts, corner)]
         return out
 
-    def _decode(self, corner: tuple[int, ...]) -> np.ndarray:
-        dataset = self._dataset
-        if dataset.id.get_chunk_info_by_coord(corner).byte_offset is None:  # never written
-            return np.full(dataset.chunks, dataset.fillvalue, self.dtype)
-        skipped, data = dataset.id.read_direct_chunk(corner)
-        size = math.prod(dataset.chunks) * self.dtype.itemsize
-        for index, code in reversed(list(enumerate(_filters(dataset)))):
-            data = data if skipped >> index & 1 else DECODERS[code](data, size, self.dtype.itemsize)
-        return np.frombuffer(data, self.dtype).reshape(dataset.chunks)
+    return LazyArray(dataset.shape, dtype, read, packed=True)
 
 
 def _shift(piece: Piece, origin: Sequence[int]) -> Piece:
@@ -168,13 +163,3 @@ def _text(name: bytes) -> str:
         return name.decode()
     except UnicodeDecodeError:  # Latin-1 keeps any two names apart
         return name.decode("latin-1")
-
-
-class _Text:
-    dtype = np.dtype("U1")
-
-    def __init__(self, dataset: h5py.Dataset) -> None:
-        self._dataset, self.shape = dataset, dataset.shape
-
-    def __getitem__(self, piece: Piece) -> np.ndarray:
-        return self._dataset.asstr("utf-8", "replace")[piece].astype(str)

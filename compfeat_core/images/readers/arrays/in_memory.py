@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.readers.errors import plain_reasons
+from compfeat_core.images.readers.document import reason_for
 from compfeat_core.images.readers.pillow import raster_of
 from compfeat_core.pipeline import ImageArray
 
@@ -46,13 +46,12 @@ def _single(image: object) -> tuple[np.ndarray, str]:
 
 def _from_pillow(image: Any) -> tuple[np.ndarray, str]:
     try:
-        with plain_reasons():
-            if image.format == "JPEG" and image.tile and image.fp and not image.decoderconfig:
-                image.fp.seek(0)  # still as in its file, which is decoded in its own way
-                return np.frombuffer(image.fp.read(), np.uint8), JPEG
-            raster = raster_of(ImageOps.exif_transpose(image))
-    except CompfeatError as error:
-        raise CompfeatError(f"A Pillow image cannot be used ({error}).") from None
+        if image.format == "JPEG" and image.tile and image.fp and not image.decoderconfig:
+            image.fp.seek(0)  # still as in its file, which is decoded in its own way
+            return np.frombuffer(image.fp.read(), np.uint8), JPEG
+        raster = raster_of(ImageOps.exif_transpose(image))
+    except Exception as error:
+        raise CompfeatError(f"A Pillow image cannot be used ({reason_for(error)}).") from None
     if raster.model == "cmyk":
         return raster.colours(), "hwc"
     return raster.samples if raster.unscaled is None else raster.unscaled, "hwc"

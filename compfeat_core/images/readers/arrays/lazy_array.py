@@ -1,12 +1,11 @@
 """Arrays of which a piece can be read without the rest."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from compfeat_core.errors import CompfeatError
 
@@ -17,17 +16,19 @@ Piece = tuple[slice, ...]
 """A start and a stop for every axis."""
 
 
-class LazyArray(ABC):
+@dataclass(frozen=True, eq=False)
+class LazyArray:
     shape: tuple[int, ...]
     dtype: np.dtype
-    fortran = False
+    read: Callable[[Piece], np.ndarray]
+    fortran: bool = False
     """Whether the first axis varies fastest in the file."""
-    packed = False
+    packed: bool = False
     """Whether going back means unpacking it from the start."""
 
-    @abstractmethod
-    def read(self, piece: Piece) -> np.ndarray:
-        """The values within `piece`."""
+    def transposed(self) -> "LazyArray":
+        """With its axes reversed, as Matlab and Fortran store them."""
+        return LazyArray(self.shape[::-1], self.dtype, lambda piece: self.read(piece[::-1]).T, True, self.packed)
 
     def whole(self) -> np.ndarray:
         """All the values."""
@@ -53,53 +54,36 @@ class Contents(NamedTuple):
     """Why each other variable cannot be read."""
 
 
-class SlicedArray(LazyArray):
-    """Whatever takes slices: an array in memory, or an HDF5 dataset. Matlab writes the latter's axes reversed."""
-
-    def __init__(self, array: Any, reverse: bool = False) -> None:
-        self._array, self.fortran = array, reverse
-        self.shape, self.dtype = array.shape[::-1] if reverse else array.shape, array.dtype
-
-    def read(self, piece: Piece) -> np.ndarray:
-        return np.asarray(self._array[piece[::-1]]).T if self.fortran else np.asarray(self._array[piece])
+def sliced_array(array: Any) -> LazyArray:
+    """Of whatever takes slices: an array in memory, or an HDF5 dataset."""
+    return LazyArray(array.shape, array.dtype, lambda piece: np.asarray(array[piece]))
 
 
-class StreamArray(LazyArray):
+def stream_array(
+    stream: Callable[[], IO[bytes]], start: int, shape: tuple[int, ...], dtype: np.dtype, packed: bool = False
+) -> LazyArray:
     """Values end to end in a stream. Not mapped: the stream may be compressed, and mapped pages stay in memory."""
 
-    def __init__(
-        self,
-        stream: Callable[[], IO[bytes]],
-        start: int,
-        shape: tuple[int, ...],
-        dtype: DTypeLike,
-        fortran: bool,
-        packed: bool,
-        stored_as: np.dtype | None = None,
-    ) -> None:
-        self._stream, self._start = stream, start
-        self.shape, self.dtype, self.fortran, self.packed = shape, np.dtype(dtype), fortran, packed
-        self._stored_as = np.dtype(stored_as or dtype)
-
-    def read(self, piece: Piece) -> np.ndarray:
-        shape, piece = (self.shape[::-1], piece[::-1]) if self.fortran else (self.shape, piece)
-        out = np.empty([part.stop - part.start for part in piece] or [1], self.dtype)
-        if out.size:
-            self._fill(out, self._start, shape or (1,), piece or (slice(0, 1),))
-        return out.T if self.fortran else out
-
-    def _fill(self, out: np.ndarray, start: int, shape: tuple[int, ...], piece: Piece) -> None:
-        row_bytes, rows = math.prod(shape[1:]) * self._stored_as.itemsize, range(piece[0].start, piece[0].stop)
+    def fill(out: np.ndarray, start: int, shape: tuple[int, ...], piece: Piece) -> None:
+        row_bytes, rows = math.prod(shape[1:]) * dtype.itemsize, range(piece[0].start, piece[0].stop)
         if row_bytes > MAX_READ_BYTES:
             for place, row in enumerate(rows):
-                self._fill(out[place], start + row * row_bytes, shape[1:], piece[1:])
+                fill(out[place], start + row * row_bytes, shape[1:], piece[1:])
             return
-        stream, step = self._stream(), MAX_READ_BYTES // row_bytes
-        stream.seek(start + rows.start * row_bytes)
+        file, step = stream(), MAX_READ_BYTES // row_bytes
+        file.seek(start + rows.start * row_bytes)
         for place in range(0, len(rows), step):
             part = out[place : place + step]
-            data = read_exactly(stream, len(part) * row_bytes)
-            part[...] = np.frombuffer(data, self._stored_as).reshape(-1, *shape[1:])[:, *piece[1:]]
+            data = read_exactly(file, len(part) * row_bytes)
+            part[...] = np.frombuffer(data, dtype).reshape(-1, *shape[1:])[:, *piece[1:]]
+
+    def read(piece: Piece) -> np.ndarray:
+        out = np.empty([part.stop - part.start for part in piece] or [1], dtype)
+        if out.size:
+            fill(out, start, shape or (1,), piece or (slice(0, 1),))
+        return out
+
+    return LazyArray(shape, dtype, read, packed=packed)
 
 
 def read_exactly(stream: IO[bytes], count: int) -> bytes:

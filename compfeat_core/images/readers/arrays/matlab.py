@@ -11,14 +11,8 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_expansion
-from compfeat_core.images.readers.arrays.lazy_array import (
-    LazyArray,
-    SlicedArray,
-    StreamArray,
-    Variables,
-    check_claim,
-    read_exactly,
-)
+from compfeat_core.images.readers.arrays import lazy_array
+from compfeat_core.images.readers.arrays.lazy_array import LazyArray, Variables, check_claim, read_exactly
 from compfeat_core.runtime.job import checkpoint
 
 HEADER_BYTES = 128
@@ -73,7 +67,7 @@ def _inflate(file: BinaryIO, length: int, order: str, spool: IO[bytes], file_siz
 
 def text_rows(codes: np.ndarray) -> LazyArray:
     """Matlab's characters (rows, length) as one string to a row."""
-    return SlicedArray(np.array(["".join(map(chr, row)).rstrip(" \0") for row in codes.tolist()], str))
+    return lazy_array.sliced_array(np.array(["".join(map(chr, row)).rstrip(" \0") for row in codes.tolist()], str))
 
 
 class _ElementReader:
@@ -115,7 +109,9 @@ class _ElementReader:
             kind, start, length, _ = self.element(position)
             stored_as = np.dtype(self._order + NUMBER_TYPES[kind])
             check_claim(math.prod(shape) * stored_as.itemsize, min(length, end - start))
-            yield name, StreamArray(lambda: self._stream, start, shape, NUMBER_CLASSES[of], True, False, stored_as)
+            stored = lazy_array.stream_array(lambda: self._stream, start, shape[::-1], stored_as).transposed()
+            dtype = np.dtype(NUMBER_CLASSES[of])
+            yield name, LazyArray(shape, dtype, lambda piece: stored.read(piece).astype(dtype, copy=False), True)
         else:
             names = [name]
             if of == STRUCT:

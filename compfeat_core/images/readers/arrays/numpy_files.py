@@ -12,22 +12,11 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_expansion
-from compfeat_core.images.readers.arrays.lazy_array import (
-    PICKLED,
-    LazyArray,
-    StreamArray,
-    Variables,
-    check_claim,
-    read_exactly,
-)
+from compfeat_core.images.readers.arrays import lazy_array
+from compfeat_core.images.readers.arrays.lazy_array import PICKLED, LazyArray, Variables, check_claim, read_exactly
 
 NPY, GZIP = b"\x93NUMPY", b"\x1f\x8b"
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-
-
-def is_idx(head: bytes) -> bool:
-    """Whether these first bytes of a file are those of MNIST's idx format."""
-    return len(head) > 8 and head[:2] == b"\0\0" and head[2] in IDX_TYPES and 1 <= head[3] <= 5
 
 
 def single_array(file: BinaryIO) -> Variables:
@@ -69,9 +58,10 @@ def _array(stream: Callable[[], IO[bytes]], packed: bool) -> LazyArray:
         first_version = np.lib.format.read_magic(file) == (1, 0)
         read_header = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
         shape, fortran, dtype = read_header(file)
-    elif is_idx(head):
+    elif len(head) > 8 and head[:2] == b"\0\0" and head[2] in IDX_TYPES and 1 <= head[3] <= 5:
         shape = struct.unpack(f">4x{head[3]}I", read_exactly(file, 4 + 4 * head[3]))
         fortran, dtype = False, np.dtype(IDX_TYPES[head[2]])
     else:
         raise CompfeatError(PICKLED if head.startswith(b"\x80") else "damaged, or not an array file that can be read")
-    return StreamArray(stream, file.tell(), shape, dtype, fortran, packed)
+    array = lazy_array.stream_array(stream, file.tell(), shape[::-1] if fortran else shape, dtype, packed)
+    return array.transposed() if fortran else array

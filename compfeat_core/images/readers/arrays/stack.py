@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from compfeat_core.images.raster import Raster, Shape
+from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers.arrays.axes import square_of
 from compfeat_core.images.readers.arrays.lazy_array import LazyArray
+from compfeat_core.images.readers.document import Header
 
 MAX_BLOCK_BYTES = 64_000_000
 SMALL_BLOCK_BYTES = 2_000_000
@@ -22,7 +23,7 @@ class Stack:
         self.count = math.prod(self._counts)
         sides = dict(zip(axes, array.shape, strict=True))
         self._square = square_of(flat) if (flat := sides.get("p") or sides.get("f")) else None
-        self.shape: Shape = (self._square[0], self._square[0]) if self._square else (sides["h"], sides["w"])
+        self.header = Header((self._square[0], self._square[0]) if self._square else (sides["h"], sides["w"]))
         self._order = self._counting + [axes.index(letter) for letter in "pfhwc" if letter in axes]
         together = "n" not in (axes.rstrip("n") if array.fortran else axes.lstrip("n"))
         budget = SMALL_BLOCK_BYTES if together and not array.packed else MAX_BLOCK_BYTES
@@ -35,7 +36,8 @@ class Stack:
             self._read_block(index)
         samples = self._block[index - self._held.start]
         if self._square:  # the colours follow each other, as in CIFAR
-            samples = np.moveaxis(samples.reshape(self._square[1], *self.shape, -1), 0, 2).reshape(*self.shape, -1)
+            side, colours = self._square
+            samples = np.moveaxis(samples.reshape(colours, side, side, -1), 0, 2).reshape(side, side, -1)
             samples = samples.swapaxes(0, 1) if "f" in self.axes else samples
         return Raster.of(np.array(samples, samples.dtype.newbyteorder("="), order="C"))
 
