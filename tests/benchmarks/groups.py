@@ -25,6 +25,7 @@ DESIGNS = {
     "20 with 4 shots against 20 with 1": ({"units": 20, "shots": 4}, {"units": 20}),
     "30 ten-page files against 30 of one page": ({"units": 30, "pages": 10, "side": 48}, {"units": 30, "side": 48}),
     "30 of 120 pixels against 30 of 48": ({"units": 30, "side": 120}, {"units": 30, "side": 48}),
+    "6 with 12 shots against 20 with 1": ({"units": 6, "shots": 12}, {"units": 20}),
 }
 
 

@@ -9,9 +9,11 @@ import compfeat_core as compfeat
 from compfeat_app.cli import main
 from compfeat_core.figures.sheets import GROUP_COLOURS
 from compfeat_core.presentation import Request, catalogue
+from compfeat_core.tasks.compare import stage
 from compfeat_core.tasks.compare.equal_samples import equal_samples
+from compfeat_core.tasks.compare.permutation_test import Sample
 from compfeat_core.tasks.sweep.stage import _resampled
-from tests.compare.making import pictures
+from tests.compare.making import SMOOTHNESS, pictures
 from tests.making import JOB, folder_of
 
 SMALL = {"patches": "thesis", "levels": 2}
@@ -87,3 +89,19 @@ def test_groups_of_like_sizes_are_tested_whole():
     shapes = np.tile(np.arange(20, 100, 10), 2)[:, None].repeat(2, axis=1)
     images, cut = equal_samples(labels, units, shapes, np.random.default_rng(0))
     assert (images.tolist(), cut.tolist()) == (list(range(16)), shapes.tolist())
+
+
+@pytest.mark.parametrize(("other", "differs"), [("upright", False), ("lying", True)])
+def test_what_was_learned_mostly_from_one_group_is_tested_again_on_equal_samples(other, differs, monkeypatch):
+    """The run's own compositions are made to favour the group with the bursts, as far as any could."""
+    own = stage.kept_rates
+
+    def favouring(run, corpus, job):
+        rates, positions = own(run, corpus, job)
+        return Sample(rates + (corpus.group_numbers[:, None] == 0) * (len(corpus) == 40), positions)
+
+    monkeypatch.setattr(stage, "kept_rates", favouring)
+    shots = [each[at:, at:][:64, :64] for each in pictures(SMOOTHNESS["upright"], 8, 0) for at in range(4)]
+    images = [each.astype(np.uint8) for each in shots + pictures(SMOOTHNESS[other], 8, 1, (64, 64))]
+    found = compfeat.compare(images, groups=["bursts"] * 32 + ["single"] * 8, job=JOB, **SMALL).differences
+    assert found.between.effect.max() > 0.9 and found.differs.any() == differs

@@ -1,6 +1,7 @@
 """Testing rates between groups: by independent units, on equal samples, and beside a control."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,8 +26,12 @@ def find_differences(
     settings: DifferenceSettings,
     loading: ImageSettings,
     job: Job,
+    relearn: Callable[[Corpus], Sample] | None = None,
 ) -> Differences:
-    """Test the compositions refs (m, 2) between the groups. `count` gives their rates in each image of a corpus."""
+    """Test the compositions refs (m, 2) between the groups. `count` gives their rates in each image of a corpus.
+
+    If they were learned from these very images, `relearn` learns others from a corpus, and gives their rates in it.
+    """
     random, level = np.random.default_rng(settings.seed), settings.significance
     labelled = np.flatnonzero(corpus.group_numbers >= 0)
     groups, images = corpus.group_numbers[labelled], corpus.subset(labelled)
@@ -39,9 +44,10 @@ def find_differences(
 
     chosen, shapes = equal_samples(labels, units, images.shapes, random)
     each, large = each.take(chosen), (shapes != images.shapes[chosen]).any(axis=1)
+    sample = images.subset(chosen)
     if large.any():
-        crops = crop_images(images.subset(chosen[large]), shapes[large], loading, random, job)
-        each.rates[large], each.positions[large] = count(crops)
+        sample = crop_images(sample, shapes, loading, random, job)
+        each.rates[large], each.positions[large] = count(sample.subset(large))
     if (share := shapes.prod(axis=1).sum() / images.shapes.prod(axis=1).sum()) < NOTABLE_SHARE:
         notices.append(
             f"The groups' units differ in size, so the test takes equal samples of them: {format_percent(share)} "
@@ -51,6 +57,12 @@ def find_differences(
     del each
 
     between, control = compare_rates(whole, tested, labels, level, random, job), None
+    if relearn and share < NOTABLE_SHARE:
+        # What was learned favours the group that gave more pixels. So nothing is taken to differ unless something does
+        # among what is learned from the equal samples, which favours no group.
+        fair = _by_unit(relearn(sample), units[chosen])
+        least = compare_rates(fair, fair, labels, level, random, job).p.min(initial=1)
+        between = replace(between, p=np.maximum(between.p, least))
     rows = np.argsort(-between.effect, kind="stable")
     if (largest := labels == between.units.argmax()).sum() > 1:
         halves = random.permutation(largest.sum()) % 2

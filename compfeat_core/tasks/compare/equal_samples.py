@@ -56,6 +56,8 @@ def crop_images(
     corners = random.integers(corpus.shapes - shapes + 1)
 
     def crop(image: int) -> np.ndarray:
+        if (shapes[image] == corpus.shapes[image]).all():
+            return corpus.packed(image)
         try:
             values = read_gray(corpus, image, settings)
         except CompfeatError:  # the source is gone
@@ -65,9 +67,6 @@ def crop_images(
         views, _ = binarize_page(gray, settings)
         return np.concatenate([pack(view, corpus.gray_levels) for view in views])
 
-    crops = []
-    for done, packed in enumerate(job.map(crop, range(len(corpus))), 1):
-        crops.append(packed)
-        job.report("Cropping to equal sizes", done, len(corpus))
+    shards = make_shards(job.track("Cropping to equal sizes", job.map(crop, range(len(corpus))), len(corpus)))
     boxes = to_source(corpus, np.arange(len(corpus)), np.hstack([corners, shapes]))
-    return replace(corpus, boxes=boxes, shapes=shapes, shards=make_shards(crops))
+    return replace(corpus, boxes=boxes, shapes=shapes, shards=shards)

@@ -24,7 +24,7 @@ from compfeat_core.tasks.compare.settings import DifferenceSettings
 
 class DifferencesStage(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
-    version = 3
+    version = 4
 
     def inputs(self, settings: DifferenceSettings) -> tuple[Stage]:
         return (PARTS if settings.compare_by == PARTS.name else LEVELS,)
@@ -41,8 +41,16 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
         corpus, loading = run.corpus, run.image_settings
         of_parts = settings.compare_by == PARTS.name
         refs = np.array(_compared(run, of_parts), int).reshape(-1, 2)
-        count = partial(part_rates if of_parts else kept_rates, run, job=job)
-        found = find_differences(corpus, refs, count, settings, loading, job)
+        rates, (learner,) = part_rates if of_parts else kept_rates, self.inputs(settings)
+
+        def relearn(sample: Corpus) -> Sample:
+            again = replace(run.changed(holdout=0), results={}).with_result(IMAGES.name, sample)
+            return rates(again.compute(learner.name, job=job.with_partials_to()), sample, job)
+
+        count = partial(rates, run, job=job)
+        found = find_differences(
+            corpus, refs, count, settings, loading, job, None if learner.is_applied(run) else relearn
+        )
         return replace(found, of_parts=of_parts, confounds=tuple(find_confounds(corpus, loading, job)))
 
     def check(self, run: Run) -> None:
