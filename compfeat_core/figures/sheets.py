@@ -247,6 +247,11 @@ class PlateSheets:
 Drawing = Sheet | PlateSheets
 
 
+def pane_titles(panes: Iterable[Pane]) -> list[str]:
+    """ "1: Title" for each pane, for the user to choose among."""
+    return [f"{number}: {pane.title or type(pane).__name__}" for number, pane in enumerate(panes, 1)]
+
+
 def letter(index: int) -> str:
     """The letter of a plate's panel: a to z, and then aa."""
     rounds, place = divmod(index, len(ascii_lowercase))

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.paper.cells_pane import table_rows
 from compfeat_core.figures.paper.draw import whole_block
 from compfeat_core.figures.paper.fonts import FAMILY, MONOSPACE, printable, wrap_text
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, paragraph
 from compfeat_core.figures.paper.style import METADATA, house_style
+from compfeat_core.figures.paper.table_panes import table_rows
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of
 from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.io.outputs import FIGURE, Guard

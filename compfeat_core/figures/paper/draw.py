@@ -1,24 +1,25 @@
 """A sheet or a plate as a Matplotlib figure of an exact width, or one pane on someone else's Axes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.fonts import literal, printable
-from compfeat_core.figures.paper.keys import Keys, Painted
+from compfeat_core.figures.paper.guides import Keys
 from compfeat_core.figures.paper.page import POINTS_PER_MM, Block, Page, Scale, paragraph, stack_blocks
-from compfeat_core.figures.paper.pane_rows import Maker, pane_block, panes_block
 from compfeat_core.figures.paper.picture_pane import paint_picture, picture_keys
-from compfeat_core.figures.paper.plate import plate_block
 from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
+from compfeat_core.figures.paper.rows import panes_block, plate_block
 from compfeat_core.figures.paper.style import POINTS_PER_INCH, house_style
-from compfeat_core.figures.paper.tiles_pane import grid_block
-from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles
+from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles, pane_titles
 
 MARGIN, SLIDE_MARGIN = 1.5, 24
 """Points around the figure. The first is for frames and the overhang of letters."""
@@ -30,10 +31,8 @@ def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool
     Unless it is meant for a `vector` format, its pictures are a whole number of pixels large at the layout's dpi.
     """
     layout = (layout or Layout()).settled()
-    scale, margin = (
-        Scale(layout.font_size, layout.dpi, vector, layout.columns),
-        SLIDE_MARGIN if layout.slide else MARGIN,
-    )
+    scale = Scale(layout.font_size, layout.dpi, vector, layout.columns)
+    margin = SLIDE_MARGIN if layout.slide else MARGIN
     width, most = layout.width * POINTS_PER_MM, layout.height * POINTS_PER_MM
     with house_style():
         block = whole_block(drawing, layout, width - 2 * margin, most - 2 * margin - scale.pixel, scale)
@@ -57,25 +56,37 @@ def whole_block(drawing: Drawing, layout: Layout, width: float, height: float, s
     return stack_blocks([stack_blocks([title, body], 0.4 * em), caption], 1.1 * em)
 
 
-def draw_into(axes: Axes, pane: Pane, layout: Layout) -> None:
-    """Draw a pane in the user's Axes and style. A grid has as many rows as they have room for."""
+def draw_into(given: Any, panes: Sequence[Pane], layout: Layout) -> Figure:
+    """Draw each pane in one of the user's Axes, in their style, and give their figure."""
+    axes = list(np.array(given, object).flat)
+    if not all(isinstance(each, Axes) for each in axes):
+        raise CompfeatError("`ax` must be Matplotlib's Axes, or a list of them.")
+    if len(axes) != len(panes):
+        titles = "; ".join(pane_titles(panes))
+        raise CompfeatError(f"Give one Axes for each pane, or choose a pane as FIGURE.1. They are {titles}.")
+    for each, pane in zip(axes, panes, strict=True):
+        _paint_pane(each, pane, layout)
+    return axes[0].get_figure(root=True)
+
+
+def _paint_pane(axes: Axes, pane: Pane, layout: Layout) -> None:
+    """A grid has as many rows as the Axes have room for."""
+    if layout.titles:
+        axes.set_title(printable(pane.title), **literal(pane.title))
+    if isinstance(pane, Tiles):
+        Keys((), pane.scale).inside(axes)
+        pane = replace(pane, scale=None)
     width, height = np.array(axes.bbox.size) * POINTS_PER_INCH / axes.figure.dpi
     if isinstance(pane, Plot):
-        plot_keys(pane).inside(axes, paint_plot(axes, pane))
+        keys = plot_keys(pane)
+        keys.inside(axes, paint_plot(axes, pane, keys))
         axes.set_xlabel(printable(pane.x_label), **literal(pane.x_label))
         axes.set_ylabel(printable(pane.y_label), **literal(pane.y_label))
     elif isinstance(pane, Picture):
-        picture_keys(pane).inside(axes, paint_picture(axes, pane, width / pane.shape[1], layout.dpi))
+        keys = picture_keys(pane)
+        keys.inside(axes, paint_picture(axes, pane, keys, width / pane.shape[1], layout.dpi))
     else:
-        if isinstance(pane, Tiles):
-            Keys((), pane.scale).inside(axes, Painted())
-            width = axes.bbox.width * POINTS_PER_INCH / axes.figure.dpi
-        make: Maker = grid_block if isinstance(pane, Tiles) else pane_block
-        scale = Scale(
-            layout.altered.get("font_size", matplotlib.rcParams["font.size"]), layout.dpi, True, layout.columns
-        )
+        em = layout.altered.get("font_size", matplotlib.rcParams["font.size"])
         untitled = Sheet("", "", (replace(pane, title=""),))
-        block = panes_block(untitled, width, height, scale, make)
-        block.draw(Page.on(axes, width, max(height, block.height)), 0, 0)
-    if layout.titles:
-        axes.set_title(printable(pane.title), **literal(pane.title))
+        block = panes_block(untitled, width, height, Scale(em, layout.dpi, True, layout.columns))
+        block.draw(Page.on(axes, 0, 0, width, max(height, block.height)), 0, 0)

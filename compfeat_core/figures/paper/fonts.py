@@ -33,8 +33,8 @@ def _family_with(character: str) -> str:
     if character.isascii():
         return FAMILY
     regular = {
-        # A collection's first face is its maker's choice. Only Matplotlib 3.11 and later list the others.
-        ("Sans" not in entry.name, getattr(entry, "index", 0), entry.name)
+        # A collection's first face is its maker's choice.
+        ("Sans" not in entry.name, entry.index, entry.name)
         for entry in fontManager.ttflist
         if (entry.style, entry.weight) == ("normal", 400)
         and not entry.name.startswith(("Last Resort", "cm", "STIX"))  # placeholders, or TeX's own encodings

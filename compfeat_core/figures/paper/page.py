@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -62,23 +62,22 @@ class Page:
     transform: Transform
     width: float
     height: float
-    offset: float = 0
-    """Of its top, from that of the figure."""
     whole_rows: list[tuple[float, float]] = field(default_factory=list)
+    """The top and bottom of what should not be cut, if the figure needs several pages."""
     order: Iterator[int] = field(default_factory=lambda: itertools.count(10))
     """Text is copied from a PDF in the order in which it was drawn."""
 
     @classmethod
     def blank(cls, width: float, height: float, dpi: float) -> "Page":
         figure = PaperFigure(figsize=(width / POINTS_PER_INCH, height / POINTS_PER_INCH), dpi=dpi, facecolor="white")
+        figure.whole_rows = []
         to_fractions = Affine2D().scale(1 / width, -1 / height).translate(0, 1)
-        page = cls(figure, to_fractions + figure.transFigure, width, height)
-        figure.rows = page.whole_rows
-        return page
+        return cls(figure, to_fractions + figure.transFigure, width, height, figure.whole_rows)
 
     @classmethod
-    def on(cls, axes: Axes, width: float, height: float) -> "Page":
-        axes.set(xlim=(0, width), ylim=(height, 0), aspect="equal", anchor="N")
+    def on(cls, axes: Axes, left: float, top: float, width: float, height: float) -> "Page":
+        """The Axes, made to show just that box."""
+        axes.set(xlim=(left, left + width), ylim=(top + height, top), aspect="equal", anchor="N")
         axes.set_axis_off()
         return cls(axes, axes.transData, width, height)
 
@@ -87,20 +86,11 @@ class Page:
         self.surface.add_artist(artist)
         artist.set(transform=self.transform, zorder=next(self.order), clip_on=False, in_layout=False)
 
-    def keep_whole(self, top: float, bottom: float) -> None:
-        """If the figure needs several pages, none should end between these."""
-        self.whole_rows.append((self.offset + top, self.offset + bottom))
-
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         """Axes that fill the box."""
         box = (left / self.width, 1 - (top + height) / self.height, width / self.width, height / self.height)
         add = self.surface.add_axes if isinstance(self.surface, Figure) else self.surface.inset_axes
         return add(box, zorder=next(self.order))
-
-    def part(self, left: float, top: float, width: float, height: float) -> "Page":
-        """A box of the page, as a page with Axes of its own."""
-        part = Page.on(self.axes(left, top, width, height), width, height)
-        return replace(part, offset=top, whole_rows=self.whole_rows)
 
     def subfigure(self, left: float, top: float, width: float, height: float) -> SubFigure:
         """A box into which Matplotlib's constrained layout fits Axes and all their labels."""
@@ -117,7 +107,7 @@ class Page:
         font = font_for(line, size, **look)
         properties = literal(line) | {"fontproperties": font, "ha": align, "color": colour, "in_layout": False}
         self.surface.text(x, top + ASCENT * size, line, transform=self.transform, zorder=next(self.order), **properties)
-        self.keep_whole(top, top + LEADING * size)
+        self.whole_rows.append((top, top + LEADING * size))
 
 
 @dataclass(frozen=True)
@@ -172,29 +162,17 @@ def left_out(what: object, width: float, size: float) -> Block:
     return paragraph(f"Left out for room: {text}." if what else "", width, size, colour=FAINT_INK)
 
 
-@dataclass(frozen=True)
 class Words:
-    """An Axes' title or label, wrapped."""
+    """An Axes' title or label, wrapped to `width`."""
 
-    lines: list[str]
-    size: float
-
-    @classmethod
-    def of(cls, text: str, width: float, size: float) -> "Words":
-        return cls(wrap_text(text, width, size), size)
-
-    @property
-    def width(self) -> float:
-        return text_width("\n".join(self.lines), self.size)
-
-    @property
-    def height(self) -> float:
-        return len(self.lines) * LEADING * self.size
+    def __init__(self, text: str, width: float, size: float) -> None:
+        lines = wrap_text(text, width, size)
+        self.text, self.size = "\n".join(lines), size
+        self.width, self.height = text_width(self.text, size), len(lines) * LEADING * size
 
     def put(self, setter: Callable[..., Any], **properties: Any) -> Any:
         """Hand the text to a setter such as `axes.set_xlabel`, and give what that makes."""
-        text = "\n".join(self.lines)
-        return setter(text, fontsize=self.size, **literal(text), **properties)
+        return setter(self.text, fontsize=self.size, **literal(self.text), **properties)
 
     def head(self, axes: Axes, pad: float, **properties: Any) -> Any:
         """As a title, whose lines end `pad` above the axes."""

@@ -1,7 +1,5 @@
 """A Picture on Matplotlib's Axes, with its wash and outlines."""
 
-from typing import Any, cast
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch, PathPatch
@@ -10,7 +8,7 @@ from PIL import Image
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import FRAME_GRAY, FRAME_WIDTH, CrispImage
-from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
+from compfeat_core.figures.paper.guides import Keys
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, Words, paragraph
 from compfeat_core.figures.paper.style import POINTS_PER_INCH
 from compfeat_core.figures.sheets import Picture, reduction_factor
@@ -26,18 +24,18 @@ def picture_block(picture: Picture, width: float, scale: Scale) -> Block:
     (rows, columns), em = picture.shape, scale.em
     if not picture.pixels.size:
         return paragraph(picture.title, width, em)
-    title, keys = Words.of(picture.title, width, em), picture_keys(picture)
+    title, keys = Words(picture.title, width, em), picture_keys(picture)
     tallest = min(max(MAX_HEIGHT, width), MAX_ASPECT * width)
     cell = scale.whole_pixels(min(width / columns, tallest / rows) * scale.squeeze)
-    height = title.height + 0.2 * em + rows * cell + keys.height(width, em)
+    height = title.height + 0.2 * em + rows * cell + keys.block(width, em).height
 
     def draw(page: Page, left: float, top: float) -> None:
         x, y = scale.snapped(left + (width - columns * cell) / 2), scale.snapped(top + title.height + 0.2 * em)
         axes = page.axes(x, y, columns * cell, rows * cell)
-        painted = paint_picture(axes, picture, cell, scale.dpi)
+        handles = paint_picture(axes, picture, keys, cell, scale.dpi)
         title.head(axes, 0.2 * em)
-        keys.under(page, axes, painted, (left, y + rows * cell, width), em)
-        page.keep_whole(top, top + height)
+        keys.block(width, em, axes, handles).draw(page, left, y + rows * cell)
+        page.whole_rows.append((top, top + height))
 
     return Block(height, draw, title.height)
 
@@ -47,23 +45,21 @@ def picture_keys(picture: Picture) -> Keys:
     return Keys([meaning for _, meaning in picture.legend], picture.scale)
 
 
-def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Painted:
-    """Draw it in `axes`, whose units become its pixels, each about `cell` points wide."""
+def paint_picture(axes: Axes, picture: Picture, keys: Keys, cell: float, dpi: float) -> list[Patch]:
+    """Draw it in `axes`, whose units become its pixels, each about `cell` points wide. Gives the legend's handles."""
     rows, columns = picture.shape
 
-    def show(pixels: np.ndarray, **colours: Any) -> CrispImage:
-        image = CrispImage(axes, origin="upper", extent=(0, columns, rows, 0), **colours)
-        image.set_data(pixels)
-        return cast(CrispImage, axes.add_image(image))
+    def show(pixels: np.ndarray) -> None:
+        """Values go through the colour bar's scale, where there is one."""
+        pixels = _reduced(pixels, columns * cell * dpi / POINTS_PER_INCH)
+        colorizer = keys.colorizer if picture.scale and pixels.ndim == 2 else None
+        image = CrispImage(axes, origin="upper", extent=(0, columns, rows, 0), colorizer=colorizer)
+        image.set_data(pixels if colorizer else as_rgb(pixels))
+        axes.add_image(image)
 
-    dots = columns * cell * dpi / POINTS_PER_INCH
-    pixels, mappable = _reduced(picture.pixels, dots), None
-    if picture.scale and pixels.ndim == 2:
-        mappable = show(pixels, **colour_map(picture.scale))
-    else:
-        show(as_rgb(pixels))
+    show(picture.pixels)
     if picture.wash is not None:
-        show(_reduced(picture.wash, dots))
+        show(picture.wash)
     for outline in picture.outlines:
         ends = np.clip(outline.segments.reshape(-1, 2), 0, (columns, rows))
         path = Path(ends, np.tile([Path.MOVETO, Path.LINETO], len(outline.segments)))
@@ -74,7 +70,7 @@ def paint_picture(axes: Axes, picture: Picture, cell: float, dpi: float) -> Pain
     # The frame lies behind the picture, and so covers none of it.
     half = max(1, round(FRAME_WIDTH * dpi / POINTS_PER_INCH)) * POINTS_PER_INCH / dpi
     axes.spines[:].set(visible=True, color=str(FRAME_GRAY / 255), linewidth=2 * half, zorder=-1)
-    return Painted([Patch(fc=colour, ec=FAINT_INK, lw=FRAME_WIDTH) for colour, _ in picture.legend], mappable)
+    return [Patch(fc=colour, ec=FAINT_INK, lw=FRAME_WIDTH) for colour, _ in picture.legend]
 
 
 def _reduced(pixels: np.ndarray, dots_across: float) -> np.ndarray:

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.transforms import blended_transform_factory
 
-from compfeat_core.figures.paper.axis import set_ticks
-from compfeat_core.figures.paper.keys import Keys, Painted, colour_map
+from compfeat_core.figures.paper.guides import Keys, set_ticks
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words
-from compfeat_core.figures.sheets import NEUTRAL, ColourScale, Plot, Series
+from compfeat_core.figures.sheets import NEUTRAL, Plot, Series
 
 LINE_WIDTH = 1.1
 MIN_HEIGHT, MAX_HEIGHT, MAX_SQUARE, SIDE_ROOM = 7, 22, 30, 6
@@ -28,22 +26,23 @@ def plot_block(plot: Plot, width: float, scale: Scale) -> Block:
         shape = _shape(plot)
         body = max(min((width - SIDE_ROOM * em) * shape, MAX_SQUARE * em) * squeeze, em)
         across = min(width, body / shape + SIDE_ROOM * em)
-    title, x_label = Words.of(plot.title, width, em), Words.of(plot.x_label, width, em)
-    y_label, keys = Words.of(plot.y_label, max(body, MIN_HEIGHT * em), em), plot_keys(plot)
+    title, x_label = Words(plot.title, width, em), Words(plot.x_label, width, em)
+    y_label, keys = Words(plot.y_label, max(body, MIN_HEIGHT * em), em), plot_keys(plot)
     height = title.height + 0.6 * em + body + 1.9 * em + x_label.height
+    with_keys = height + keys.block(width, em).height
 
     def draw(page: Page, left: float, top: float) -> None:
         box = page.subfigure(left + (width - across) / 2, top, across, height)
-        painted = paint_plot(axes := box.add_subplot(anchor="W"), plot, em)
+        handles = paint_plot(axes := box.add_subplot(anchor="W"), plot, keys, em)
         y_label.put(axes.set_ylabel, labelpad=0.4 * em)
         texts = title.head(axes, 0.4 * em), x_label.put(axes.set_xlabel, labelpad=0.25 * em)
         for text, words in zip(texts, (title, x_label), strict=True):
             if words.width > across - (SIDE_ROOM + 1) * em:  # centred on the axes, it would stick out
                 text.set_transform(blended_transform_factory(box.transSubfigure, text.get_transform()))
-        keys.under(page, axes, painted, (left, top + height, width), em)
-        page.keep_whole(top, top + height + keys.height(width, em))
+        keys.block(width, em, axes, handles).draw(page, left, top + height)
+        page.whole_rows.append((top, top + with_keys))
 
-    return Block(height + keys.height(width, em), draw, title.height)
+    return Block(with_keys, draw, title.height)
 
 
 def plot_keys(plot: Plot) -> Keys:
@@ -51,17 +50,11 @@ def plot_keys(plot: Plot) -> Keys:
     return Keys([series.label for series in _in_legend(plot)], plot.scale)
 
 
-def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
-    """Draw its data, scales and ticks in `axes`."""
+def paint_plot(axes: Axes, plot: Plot, keys: Keys, em: float | None = None) -> list[Artist]:
+    """Draw its data, scales and ticks in `axes`. Gives the legend's handles."""
     axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
-    colours = colour_map(plot.scale or ColourScale("", 0, 1, "gray"))
-    mappable: ScalarMappable | None = None
-    ys = np.concatenate([[], *(_drawable(series.y, plot.log_y) for series in plot.series)])
-    floor = float(ys[ys > 0].min(initial=np.inf)) / 1.5 if plot.log_y else 0
-    bars, handles = _bars(plot, floor), dict[Series, Artist]()
-    for series in plot.series:
-        handles[series] = artist = _paint_series(axes, plot, series, bars.get(series), floor, colours)
-        mappable = artist if isinstance(artist, ScalarMappable) and artist.get_array() is not None else mappable
+    bars = _paint_bars(axes, plot)
+    artists = {series: bars.get(series) or _paint_series(axes, plot, series, keys) for series in plot.series}
     axes.autoscale_view()
     if plot.extent:
         for limit, ends, log in (
@@ -72,32 +65,26 @@ def paint_plot(axes: Axes, plot: Plot, em: float | None = None) -> Painted:
                 limit(ends)
     if plot.backdrop is not None:
         extent = (*axes.get_xlim(), *axes.get_ylim())
-        mappable = axes.imshow(plot.backdrop, origin="lower", extent=extent, interpolation="none", **colours)
+        axes.imshow(plot.backdrop, origin="lower", extent=extent, interpolation="none", colorizer=keys.colorizer)
     axes.set_aspect("equal" if plot.square else "auto")
     set_ticks(axes.xaxis, em, whole=_all_whole([series.x for series in plot.series]))
     set_ticks(axes.yaxis, em, whole=_all_whole([series.y for series in plot.series]))
     if plot.y_names:
         axes.set_yticks(range(len(plot.y_names)), plot.y_names)
-    return Painted([handles[series] for series in _in_legend(plot)], mappable)
+    return [artists[series] for series in _in_legend(plot)]
 
 
-def _paint_series(
-    axes: Axes, plot: Plot, series: Series, bars: np.ndarray | None, floor: float, colours: dict
-) -> Artist:
+def _paint_series(axes: Axes, plot: Plot, series: Series, keys: Keys) -> Artist:
     x, y = _drawable(series.x, plot.log_x), _drawable(series.y, plot.log_y)
     colour, common = series.hex_colour, dict[str, Any](label=series.label, zorder=2)
-    if bars is not None:
-        # Thousands of bars are one artist. The outline keeps one that is thinner than a pixel in sight.
-        shapes = PolyCollection(list(bars), color=colour, linewidth=0.2, snap=False, **common)
-        shapes.sticky_edges.y.append(floor)
-        axes.update_datalim(bars.reshape(-1, 2))
-        return axes.add_collection(shapes, autolim=False)
     if series.style != "points" and len(x) != 1:
         return axes.plot(x, y, "--" if series.style == "dashed" else "-", color=colour, lw=LINE_WIDTH, **common)[0]
     area = float(np.clip(120 / np.sqrt(len(x) or 1), 2, 14))
     if series.values is None or not len(x):
         return axes.scatter(x, y, area, color=colour, linewidths=0, **common)
-    return axes.scatter(x, y, area, series.values, edgecolors=NEUTRAL, linewidths=0.15, **colours, **common)
+    return axes.scatter(
+        x, y, area, series.values, edgecolors=NEUTRAL, linewidths=0.15, colorizer=keys.colorizer, **common
+    )
 
 
 def _in_legend(plot: Plot) -> list[Series]:
@@ -121,8 +108,10 @@ def _all_whole(arrays: list[np.ndarray]) -> bool:
     return bool(arrays) and all(np.issubdtype(np.asarray(values).dtype, np.integer) for values in arrays)
 
 
-def _bars(plot: Plot, base: float) -> dict[Series, np.ndarray]:
-    """The (n, 4, 2) corners of each series of bars. Series that share an x stand side by side."""
+def _paint_bars(axes: Axes, plot: Plot) -> dict[Series, Artist]:
+    """Draw each series of bars as one artist, since it may have thousands. Those that share an x stand side by side."""
+    ys = np.concatenate([[], *(_drawable(series.y, plot.log_y) for series in plot.series)])
+    base = float(ys[ys > 0].min(initial=np.inf)) / 1.5 if plot.log_y else 0
     places = {one: _drawable(one.x, plot.log_x) for one in plot.series if one.style == "bars"}
     if plot.log_x:
         places = {one: np.log(x) for one, x in places.items()}
@@ -134,10 +123,15 @@ def _bars(plot: Plot, base: float) -> dict[Series, np.ndarray]:
         pitch = min(pitch, np.log(10))
     abreast = len(places) if len(distinct) < len(every) else 1
     bar_width = pitch * (0.8 if len(distinct) <= 60 else 1) / abreast
-    corners = {}
+    artists: dict[Series, Artist] = {}
     for index, (series, x) in enumerate(places.items()):
         sides = x[:, None] + bar_width * (index % abreast - abreast / 2 + np.array([0, 0, 1, 1]))
         ends = np.where([False, True, True, False], _drawable(series.y, plot.log_y)[:, None], base)
-        shapes = np.stack([np.exp(sides) if plot.log_x else sides, ends], axis=-1)
-        corners[series] = shapes[~np.isnan(shapes).any(axis=(1, 2))]
-    return corners
+        corners = np.stack([np.exp(sides) if plot.log_x else sides, ends], axis=-1)
+        corners = corners[~np.isnan(corners).any(axis=(1, 2))]
+        # The outline keeps a bar that is thinner than a pixel in sight.
+        bars = PolyCollection(list(corners), color=series.hex_colour, lw=0.2, snap=False, label=series.label, zorder=2)
+        bars.sticky_edges.y.append(base)
+        axes.update_datalim(corners.reshape(-1, 2))
+        artists[series] = axes.add_collection(bars, autolim=False)
+    return artists

@@ -85,7 +85,7 @@ class SteadyLayout(ConstrainedLayoutEngine):
 class PaperFigure(Figure):
     """A figure whose `savefig` embeds real fonts and no date, whatever Matplotlib's global settings are."""
 
-    rows: Sequence[tuple[float, float]] = ()
+    whole_rows: Sequence[tuple[float, float]] = ()
     """The top and bottom, in points from the top, of what should not be cut between two pages."""
 
     def draw(self, renderer: Any) -> None:
@@ -103,7 +103,7 @@ class PaperFigure(Figure):
         if kind in METADATA:
             options["metadata"] = METADATA[kind] | (options.get("metadata") or {})
         with house_style(owns_file=not isinstance(fname, PdfPages)):
-            parts = page_boxes(self.get_figwidth(), self.get_figheight(), self.rows) if kind == "pdf" else []
+            parts = page_boxes(self.get_figwidth(), self.get_figheight(), self.whole_rows) if kind == "pdf" else []
             if len(parts) < 2:
                 super().savefig(fname, **options)
                 return

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import Labels, PixelBoxes, PositionedImage, TileLabel
 from compfeat_core.figures.paper.fonts import ASCENT, LEADING, text_width, wrap_text
-from compfeat_core.figures.paper.keys import Keys, Painted
+from compfeat_core.figures.paper.guides import Keys
 from compfeat_core.figures.paper.page import (
     FAINT_INK,
     INK,
@@ -63,25 +64,25 @@ def cell_size(tiles: Tiles, width: float, scale: Scale) -> float:
 
 def tiles_block(tiles: Tiles, width: float, scale: Scale) -> Block:
     """The grid on Axes of its own, with its title and its key."""
-    title, grid, keys = Words.of(tiles.title, width, scale.em), grid_block(tiles, width, scale), Keys((), tiles.scale)
+    title, grid, keys = Words(tiles.title, width, scale.em), _grid_block(tiles, width, scale), Keys((), tiles.scale)
 
     def draw(page: Page, left: float, top: float) -> None:
         left, top = scale.snapped(left), scale.snapped(top + title.height)
-        part = page.part(left, top, width, grid.height)
-        title.head(part.surface, 0, **{} if tiles.columns else {"x": 0, "ha": "left"})
-        grid.draw(part, 0, 0)
-        keys.under(page, part.surface, Painted(), (left, top + grid.height, width), scale.em)
+        axes = page.axes(left, top, width, grid.height)
+        title.head(axes, 0, **{} if tiles.columns else {"x": 0, "ha": "left"})
+        grid.draw(replace(Page.on(axes, left, top, width, grid.height), whole_rows=page.whole_rows), left, top)
+        keys.block(width, scale.em).draw(page, left, top + grid.height)
 
-    return Block(title.height + grid.height + keys.height(width, scale.em), draw, title.height)
+    return Block(title.height + grid.height + keys.block(width, scale.em).height, draw, title.height)
 
 
-def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
+def _grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
     """The tiles and their labels alone, in rows `width` points wide."""
     if not tiles.tiles:
         return paragraph("None.", width, scale.em, colour=FAINT_INK)
     columns, cell = columns_of(tiles, scale.columns), scale.cell or cell_size(tiles, width, scale)
     gap = _gap(scale, tiles, width, columns)
-    size, lines = _label_lines(scale, tiles, width, columns, cell)
+    size, lines = _label_lines(tiles, width, columns, gap, cell, scale.em)
     needs = [
         max([tile.shape[1] * cell, *(text_width(line, size) for line in label)])
         for tile, label in zip(tiles.tiles, lines, strict=True)
@@ -110,7 +111,7 @@ def grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
                     baseline = floor + (0.15 + ASCENT + down * LEADING) * size
                     labels.append(TileLabel(line, middle - text_width(line, size) / 2, baseline, ink))
                 x += slots[index] + gap
-            page.keep_whole(top + tops[number] - gap / 2, top + tops[number + 1] - gap / 2)
+            page.whole_rows.append((top + tops[number] - gap / 2, top + tops[number + 1] - gap / 2))
         page.add(PixelBoxes(boxes))
         page.add(Labels([label for label in labels if label.text], size))
 
@@ -129,11 +130,11 @@ def _gap(scale: Scale, tiles: Tiles, width: float, columns: int) -> float:
     return min(wanted, 0.15 * width / columns) if columns else wanted
 
 
-def _label_lines(scale: Scale, tiles: Tiles, width: float, columns: int, cell: float) -> tuple[float, list[list[str]]]:
-    """The labels' font size, and each tile's lines."""
-    size = scale.em
+def _label_lines(
+    tiles: Tiles, width: float, columns: int, gap: float, cell: float, size: float
+) -> tuple[float, list[list[str]]]:
+    """The labels' font size, which is at most `size`, and each tile's lines."""
     if columns:
-        gap = _gap(scale, tiles, width, columns)
         room = (width + gap) / columns - gap
         if room < (needed := size * widest_word(tiles)):
             size = max(MIN_LABEL_SIZE, size * room / needed)

@@ -1,5 +1,6 @@
-"""Intervals as a forest plot: a row for each tile, with its name, its groups' marks, and its numbers."""
+"""The panes that are tables: of text, and of intervals, which make a forest plot."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,10 @@ from matplotlib.lines import Line2D
 
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.paper.artists import PixelBoxes, PositionedImage
-from compfeat_core.figures.paper.axis import set_ticks
 from compfeat_core.figures.paper.fonts import text_width
-from compfeat_core.figures.paper.keys import Keys, Painted
-from compfeat_core.figures.paper.page import Block, Page, Scale, Words, left_out, paragraph, stack_blocks
-from compfeat_core.figures.sheets import GROUP_COLOURS, Intervals
+from compfeat_core.figures.paper.guides import Keys, set_ticks
+from compfeat_core.figures.paper.page import Block, Page, Scale, Words, join_blocks, left_out, paragraph, stack_blocks
+from compfeat_core.figures.sheets import GROUP_COLOURS, Cells, Intervals
 from compfeat_core.text import format_count
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
@@ -20,6 +20,29 @@ MARKERS, MAX_GROUPS = "osD^vP", 60
 """With the colours they tell so many groups apart, and the first six even in gray."""
 PITCH, MIN_ROW, MAX_GLYPH, MIN_AXIS = 0.5, 2.0, 4.0, 9.0
 """In font sizes. The pitch is from one group's interval to the next."""
+
+
+def cells_block(pane: Cells, width: float, scale: Scale) -> Block:
+    """A table under its title, `width` points wide."""
+    rows = table_rows([pane.headings, *pane.rows], width, scale.em, headed=True)
+    return stack_blocks([paragraph(pane.title, width, scale.em), *rows], 0.3 * scale.em)
+
+
+def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:
+    """A block for each row of text. Where there is too little room, the widest columns wrap."""
+    count, gap = max(map(len, rows), default=0), 1.5 * em
+    needs = np.zeros(count)
+    for number, row in enumerate(rows):
+        own = [text_width(cell, em, headed and not number) for cell in row]
+        needs[: len(row)] = np.maximum(needs[: len(row)], own)
+    room, ordered = max(width - gap * (count - 1), count * em), np.sort(needs)
+    shares = (room - np.cumsum(ordered) + ordered) / np.arange(count, 0, -1)
+    widths = np.minimum(needs, shares.max(initial=0))
+    lefts = np.cumsum([0, *widths + gap]).tolist()
+    return [
+        join_blocks([paragraph(cell, widths[at], em, bold=headed and not number) for at, cell in enumerate(row)], lefts)
+        for number, row in enumerate(rows)
+    ]
 
 
 def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
@@ -43,7 +66,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
     bottoms = np.cumsum(heights + [section.height and section.height + 0.4 * em for section in sections])
     tops, middles, body = bottoms - heights, bottoms - heights / 2, bottoms[-1]
     note = "; an arrowhead lies further left" * bool((pane.values[: len(tiles), :, 1] < pane.limits[0]).any())
-    x_label = Words.of(pane.x_label + note, min(2 * start + length, 2 * (width - start) - length), em)
+    x_label = Words(pane.x_label + note, min(2 * start + length, 2 * (width - start) - length), em)
     height = body + 2 * em + x_label.height
 
     def draw(page: Page, left: float, top: float) -> None:
@@ -59,7 +82,7 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
         for tick in axes.get_xticks():
             axes.vlines([tick] * len(tops), tops, bottoms, zorder=0, **RULE)  # type: ignore[arg-type]
         marks = [_paint_group(axes, pane, group, middles, em) for group in range(len(pane.groups))]
-        keys.under(page, axes, Painted(marks), (left, top + height, width), em)
+        keys.block(width, em, axes, marks).draw(page, left, top + height)
         write_cells(pane.headings, 0.3 * em)
         boxes = []
         for row, tile in enumerate(tiles):
@@ -74,7 +97,8 @@ def intervals_block(pane: Intervals, width: float, scale: Scale) -> Block:
 
     counts = {"row": len(pane.tiles) - len(tiles), "group": more_groups}
     missing = left_out(" and ".join(format_count(n, f"more {noun}") for noun, n in counts.items() if n), width, em)
-    return stack_blocks([paragraph(pane.title, width, em), Block(height + keys.height(width, em), draw), missing])
+    rows = Block(height + keys.block(width, em).height, draw)
+    return stack_blocks([paragraph(pane.title, width, em), rows, missing])
 
 
 def _paint_group(axes: Axes, pane: Intervals, group: int, middles: np.ndarray, em: float) -> Line2D:
