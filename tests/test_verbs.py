@@ -11,7 +11,7 @@ from compfeat_app import cli
 from compfeat_app.cli.parser import verb_parser
 from compfeat_app.panels.features import FeaturesPanel
 from compfeat_app.panels.read.panel import VocabularyPanel
-from compfeat_core.api import all_verbs
+from compfeat_core.api.verbs import all_verbs
 from compfeat_core.pipeline import Settings, named
 from compfeat_core.presentation import presenter_of
 from compfeat_core.presentation.command_line import flag

@@ -7,18 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
-
 from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
 from compfeat_core.api.panel_names import PanelNameParser
 from compfeat_core.api.verbs import Argument, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import SUFFIXES, formats, output_of, write_sheet
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Sheet
+from compfeat_core.figures.sheets import Drawing
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
 from compfeat_core.pipeline import Run, Stage
-from compfeat_core.presentation import Aim, FigureSettings, catalogue, plate_figures, presenter_of
+from compfeat_core.presentation import Aim, FigureSettings, catalogue, presenter_of
 from compfeat_core.presentation import methods as methods_text
 from compfeat_core.presentation.command_line import flag
 from compfeat_core.presentation.plates import Plate, plate_name
@@ -43,14 +41,14 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
 
     With `ax`, the panes are drawn into those Axes, and their figure is returned.
     """
-    from compfeat_core.figures.paper.draw import sheet_figure
+    from compfeat_core.figures.paper.draw import draw_into, sheet_figure
 
     warn, job, axes = _warner(job), as_job(job), settings.pop("ax", None)
     naming = PanelNameParser(as_experiment(run), as_other(against), job)
     with cancellable(job):
-        made = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
-        _warn_of_idle(settings, plate_figures.settings_read(plate, naming.runs, made[0], ".png"), warn, naming)
-        return sheet_figure(*made) if axes is None else _draw_into(axes, *made)
+        drawing, layout = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
+        _warn_of_idle(settings, plate.settings_read(naming.runs, drawing, ".png"), warn, naming)
+        return sheet_figure(drawing, layout) if axes is None else draw_into(axes, drawing.panes, layout)
 
 
 FIGURES = Argument(
@@ -135,7 +133,7 @@ def export(
             guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
             drawing, layout = _made(plate, naming.runs, settings, job)
             write_sheet(drawing, target, layout, guard, plate.panels[0].figure, job)
-            read |= plate_figures.settings_read(plate, naming.runs, drawing, target.suffix.lower())
+            read |= plate.settings_read(naming.runs, drawing, target.suffix.lower())
     _warn_of_idle(given, read, warn, naming)
     return None
 
@@ -144,10 +142,8 @@ def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings:
     """An experiment that holds one more plate, and any run that this needs."""
     naming = PanelNameParser(experiment := as_experiment(run), as_other(against), Job())
     plate = naming.plate(panels, settings)
-    own = (
-        each if plate_figures.spec_of(each, naming.runs).paired else replace(each, other=None) for each in plate.panels
-    )
-    return replace(experiment, plates=(*experiment.plates, replace(plate, panels=tuple(own))), runs=tuple(naming.runs))
+    own = tuple(each if each.spec(naming.runs).paired else replace(each, other=None) for each in plate.panels)
+    return replace(experiment, plates=(*experiment.plates, replace(plate, panels=own)), runs=tuple(naming.runs))
 
 
 def methods(run: Run) -> str:
@@ -181,10 +177,8 @@ def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> 
     for index in dict.fromkeys(panel.run for panel in plate.panels):
         names = {panel.figure for panel in plate.panels if panel.run == index}
         warn_if_stale(runs[index], job, partial(_draws, runs[index], names))
-    drawing = job.call(
-        partial(plate_figures.plate_drawing, plate, lambda panel: plate_figures.whole_sheet(panel, runs, job))
-    )
-    return drawing, plate_figures.layout_of(plate, runs, settings)
+    drawing = job.call(lambda: plate.drawing(lambda panel: panel.sheet(runs, job)))
+    return drawing, plate.layout(runs, settings)
 
 
 def _draws(run: Run, names: set[str], stage: Stage) -> bool:
@@ -198,8 +192,7 @@ def _export_all(
     read: set[str] = set()
     for name, file in files.items():
         guard.check_replaceable(file, output_of(file, name))
-    for done, (name, file) in enumerate(files.items()):
-        job.report("Writing figures", done, len(files))
+    for name, file in job.track("Writing figures", files.items()):
         try:
             drawing, layout = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
             if file.suffix not in formats(drawing):
@@ -212,22 +205,5 @@ def _export_all(
         except OSError as error:
             raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
         write_sheet(drawing, file, layout, guard, name, job)
-        read |= plate_figures.settings_read(plate, naming.runs, drawing, file.suffix)
+        read |= plate.settings_read(naming.runs, drawing, file.suffix)
     return read
-
-
-def _draw_into(given: Any, drawing: Drawing, layout: Layout) -> "Figure":
-    from matplotlib.axes import Axes
-
-    from compfeat_core.figures.paper.draw import draw_into
-
-    axes = list(np.array(given, object).flat)
-    if not all(isinstance(each, Axes) for each in axes):
-        raise CompfeatError("`ax` must be Matplotlib's Axes, or a list of them.")
-    panes = drawing.panes
-    if len(axes) != len(panes):
-        titles = "; ".join(plate_figures.pane_titles(Sheet("", "", panes)))
-        raise CompfeatError(f"Give one Axes for each pane, or choose a pane as FIGURE.1. They are {titles}.")
-    for each, pane in zip(axes, panes, strict=True):
-        draw_into(each, pane, layout)
-    return axes[0].get_figure(root=True)

@@ -8,7 +8,6 @@ from compfeat_core.api.arguments import as_run, of_type
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings
-from compfeat_core.presentation.plate_figures import spec_of
 from compfeat_core.presentation.plates import Panel, PanelOptions, Plate, plate_name
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment, load
@@ -46,7 +45,7 @@ class PanelNameParser:
             f"{panel.figure},{name}"
             for panel, own in self._own
             for name in own
-            if name not in read or name not in {*page, *spec_of(panel, self.runs).uses}
+            if name not in read or name not in {*page, *panel.spec(self.runs).uses}
         ]
 
     def _panel(self, given: Any, common: dict[str, Any]) -> Panel:
@@ -56,16 +55,13 @@ class PanelNameParser:
         text, _, source = of_type(str, parts[1], "name").partition("@")
         name, *pairs = re.split(r",(?=[a-z_-]+=)", text)
         figure, _, pane = name.partition(".")
-        own = (
-            _settings(pairs)
-            | ({"pane": pane} if pane else {})
-            | (of_type(dict, parts[2], "settings") if parts[2:] else {})
-        )
+        own = _settings(pairs) | ({"pane": pane} if pane else {})
+        own |= of_type(dict, parts[2], "settings") if parts[2:] else {}
         run, against = self._index(source or parts[0]), own.pop("against", self._against)
         placing = PanelOptions().changed(**{key: own.pop(key) for key in PanelOptions.declared() if key in own})
-        saved = (
-            self._experiment.figures if run == self._experiment.active else self._experiment.figures.without_selection()
-        )
+        saved = self._experiment.figures
+        if run != self._experiment.active:
+            saved = saved.without_selection()
         if against is None and len(self._experiment.runs) == 2 and run < 2:
             against = self.runs[1 - run]
         other = None if against is None else self._index(against)

@@ -5,7 +5,8 @@ The command's arguments are the function's parameters that carry an `Argument`, 
 
 import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike
 from typing import Annotated, Any, TypeVar, get_type_hints
 
@@ -123,3 +124,14 @@ def verb(name: str, aim: Aim, help: str, **details: Any) -> Callable[[Function],
         return function
 
     return declare
+
+
+@cache
+def all_verbs() -> dict[str, Verb]:
+    """By name: those that are declared, and for each other stage or family one that calls `learn`."""
+    verbs = dict(DECLARED)
+    for each in presenters():
+        if each.step and each.command not in verbs:
+            help = each.command_help or each.help[0].lower() + each.help[1:].rstrip(".")
+            verbs[each.command] = replace(DECLARED["run"], name=each.command, aim=each.step.aim, help=help)
+    return verbs

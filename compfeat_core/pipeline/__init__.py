@@ -1,11 +1,10 @@
 """What computes: stages, their settings, and the runs that hold their results. Nothing here names a stage."""
 
-from compfeat_core.pipeline.checks import require, require_array
 from compfeat_core.pipeline.options import Option, Options, Seeded, setting
-from compfeat_core.pipeline.registry import named
+from compfeat_core.pipeline.registry import named, stages
 from compfeat_core.pipeline.run import ImageArray, Result, Run
 from compfeat_core.pipeline.settings import FlatSettings, Settings
-from compfeat_core.pipeline.stage import Data, S, Stage, goal, shown_stages, stages
+from compfeat_core.pipeline.stage import Data, S, Stage, final_stages, goal, require, require_array, shown_stages
 
 __all__ = [
     "Data",
@@ -19,6 +18,7 @@ __all__ = [
     "Seeded",
     "Settings",
     "Stage",
+    "final_stages",
     "goal",
     "named",
     "require",

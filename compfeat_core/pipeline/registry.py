@@ -8,7 +8,6 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.stages import PRESENTERS
 
 if TYPE_CHECKING:
-    from compfeat_core.pipeline.settings import Settings
     from compfeat_core.pipeline.stage import Stage
     from compfeat_core.presentation import Presenter
 
@@ -23,19 +22,13 @@ def presenters() -> dict[str, "Presenter"]:
     return found
 
 
-@cache
-def by_name() -> dict[str, "Stage"]:
-    """Every stage, each after those that it needs."""
-    return {name: each.stage for name, each in presenters().items()}
+def stages() -> list["Stage"]:
+    """Every stage, each after those that it needs. The first one loads the images."""
+    return [each.stage for each in presenters().values()]
 
 
 def named(name: str) -> "Stage":
     """The stage of that name, or a CompfeatError that lists the names."""
-    if not isinstance(name, str) or name not in by_name():
-        raise CompfeatError(f"There is no stage called {name}: the stages are {', '.join(by_name())}.")
-    return by_name()[name]
-
-
-def defaults(settings: "Settings") -> tuple[str, ...]:
-    """The names of the stages that are computed when none is named."""
-    return tuple(name for name, stage in by_name().items() if stage.is_default(settings))
+    if not isinstance(name, str) or name not in presenters():
+        raise CompfeatError(f"There is no stage called {name}: the stages are {', '.join(presenters())}.")
+    return presenters()[name].stage

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.options import Options
 from compfeat_core.pipeline.registry import named
 from compfeat_core.pipeline.settings import Settings
@@ -107,9 +106,9 @@ class Run(Results):
 
     def default_stages(self) -> list[str]:
         """Those that are computed when none is named: what it takes from another run, or else the usual ones."""
-        usual = list(registry.defaults(self.settings))
+        usual = self.settings.default_stages()
         taken = list(self.learned.results) if self.learned else []
-        return list(dict.fromkeys(usual + taken)) if not taken or registry.defaults(Settings())[-1] in taken else taken
+        return list(dict.fromkeys(usual + taken)) if not taken or Settings().default_stages()[-1] in taken else taken
 
     def loss(self, *stages: str, job: Job) -> str:
         """A sentence on what computing would lose for good, once the run is saved over its file; empty if nothing."""

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
-from compfeat_core.pipeline import registry
 from compfeat_core.pipeline.options import Group, Option, Options, checked, setting
+from compfeat_core.pipeline.registry import stages
 from compfeat_core.stages import PRESET_HELP, PRESETS, SettingTypes
 
 
@@ -84,16 +84,20 @@ class Settings(FlatSettings, SettingTypes):
 
     @classmethod
     def option_groups(cls) -> list[type[Options]]:
-        return [Preset, *(stage.settings for stage in registry.by_name().values())]
+        return [Preset, *(stage.settings for stage in stages())]
 
     def changed(self, **changes: Any) -> Self:
         """These settings with `changes`, and with whatever follows from them and is not itself among them."""
-        declared, stages = self.declared(), registry.by_name().values()
+        declared = self.declared()
         changes, implied = checked(declared, changes), dict[str, Any]()
         if "kind" in changes:
-            for stage in stages:
+            for stage in stages():
                 implied |= {name: declared[name].default for preset in stage.presets.values() for name in preset}
                 implied |= stage.presets.get(changes["kind"], {})
-        for stage in stages:
+        for stage in stages():
             implied |= stage.implied_settings(self, changes)
         return self.with_values(implied | changes)
+
+    def default_stages(self) -> list[str]:
+        """The names of the stages that are computed when none is named."""
+        return [stage.name for stage in stages() if stage.is_default(self)]

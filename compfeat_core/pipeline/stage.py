@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Generic, TypeVar, get_args
 
-from compfeat_core.pipeline import registry
+import numpy as np
+
 from compfeat_core.pipeline.options import Options
+from compfeat_core.pipeline.registry import named, stages
 from compfeat_core.pipeline.run import Run
 from compfeat_core.pipeline.settings import Settings
 from compfeat_core.runtime.job import Job
@@ -133,16 +135,39 @@ class Stage(ABC, Generic[S, R]):
         return False
 
 
-def stages() -> list[Stage]:
-    """Every stage, each after those that it needs. The first one loads the images."""
-    return list(registry.by_name().values())
-
-
 def goal() -> Stage:
     """The last stage that `learn` makes by default."""
-    return registry.named(registry.defaults(Settings())[-1])
+    return named(Settings().default_stages()[-1])
 
 
 def shown_stages(run: Run) -> list[Stage]:
     """The stages whose results in `run` are coherent, and so may be shown together."""
     return [each for each in stages() if run.coherent(each.name)]
+
+
+def final_stages(run: Run) -> list[Stage]:
+    """Those of `shown_stages` that no other builds on."""
+    needed = {name for each in shown_stages(run) for name in run.needs(each.name, each.made_with(run))}
+    return [each for each in shown_stages(run) if each.name not in needed]
+
+
+def require_array(
+    name: str,
+    array: np.ndarray,
+    shape: tuple[int, ...],
+    kinds: str,
+    low: float | np.ndarray = -np.inf,
+    high: float | np.ndarray = np.inf,
+) -> None:
+    """For `Stage.check`: kernels index with a loaded array and check no bounds.
+
+    −1 in `shape` is any length; `kinds` are those of NumPy's dtypes.
+    """
+    fits = array.ndim == len(shape) and all(wanted in (-1, got) for wanted, got in zip(shape, array.shape, strict=True))
+    typed = array.dtype.kind in kinds
+    require(name, fits and typed and bool((np.isfinite(array) & (low <= array) & (array <= high)).all()))
+
+
+def require(name: str, holds: bool) -> None:
+    if not holds:
+        raise ValueError(f"its {name} do not fit the rest")

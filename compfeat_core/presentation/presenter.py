@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from compfeat_core.pipeline import Data, Options, Run, Stage, named, registry
-from compfeat_core.presentation.figure_settings import FigureSettings
-from compfeat_core.presentation.figure_specs import FigureSpec, Note, ReportSection, Request
+from compfeat_core.presentation.figure_specs import FigureSettings, FigureSpec, Note, ReportSection, Request
 from compfeat_core.runtime.job import Job
 from compfeat_core.stages import Aim
 

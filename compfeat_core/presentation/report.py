@@ -22,7 +22,7 @@ from compfeat_core.figures.paper.table_panes import table_rows
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of
 from compfeat_core.figures.sheets import Sheet, Tiles
 from compfeat_core.io.outputs import FIGURE, Guard
-from compfeat_core.pipeline import Run, shown_stages, stages
+from compfeat_core.pipeline import Run, final_stages, shown_stages, stages
 from compfeat_core.presentation import Note, ReportSection, methods, shown_presenters
 from compfeat_core.presentation.command_line import command_line, flag
 from compfeat_core.runtime.job import Job
@@ -49,18 +49,14 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None,
     pages = job.call(styled(ReportPages))
     for note in report_notes(run):
         job.call(partial(styled(pages.add), note))
-    planned = report_sections(run, job)
-    for done, section in enumerate(planned):
-        job.report("Laying out the report", done, len(planned))
+    for section in job.track("Laying out the report", report_sections(run, job)):
         job.call(partial(styled(pages.add), section_content(section)))
 
     figures, pdf = job.call(styled(pages.finish)), io.BytesIO()
     document = PdfPages(pdf, metadata=METADATA["pdf"] | {"Title": printable(f"Compfeat report: {run.name}")})
-    for done, figure in enumerate(figures):
-        job.report("Writing the report's pages", done, len(figures))
+    for figure in job.track("Writing the report's pages", figures):
         job.call(partial(styled(document.savefig), figure))
     job.call(styled(document.close))
-    job.report("Writing the report's pages", len(figures), len(figures))
     with guard.open(path, FIGURE) as file:
         file.write(pdf.getvalue())
 
@@ -74,9 +70,8 @@ def report_notes(run: Run) -> Iterator[Note]:
         remarks.append("The settings have changed since these results were made. This report gives the earlier ones.")
     if not all(run.results[each.name].complete for each in shown):
         remarks.append("The run was stopped before it had finished.")
-    needed = {name for each in shown for name in run.needs(each.name, each.made_with(run))}
     try:
-        for last in (each for each in shown if each.name not in needed):
+        for last in final_stages(run):
             commands.append(command_line(replace(run, settings=run.settings_that_made(last.name)), last))
     except CompfeatError as error:
         remarks.append(str(error))
@@ -89,9 +84,8 @@ def report_notes(run: Run) -> Iterator[Note]:
 
 def report_sections(run: Run, job: Job) -> list[ReportSection]:
     """The figures of a report, in their order. None is drawn yet."""
-    return sorted(
-        (each for shown in shown_presenters(run) for each in shown.sections(run, job)), key=lambda each: each.place
-    )
+    sections = [each for shown in shown_presenters(run) for each in shown.sections(run, job)]
+    return sorted(sections, key=lambda each: each.place)
 
 
 def section_content(section: ReportSection) -> Sheet | Note:
@@ -117,15 +111,15 @@ class ReportPages:
         self._pages: list[Page] = []
         self._top = math.inf
 
-    def add(self, section_content: Note | Sheet) -> None:
+    def add(self, content: Note | Sheet) -> None:
         """Put a note or a figure under the last, or on a new page."""
-        match section_content:
+        match content:
             case Note():
-                self._add_note(section_content)
+                self._add_note(content)
             case Sheet(panes=(Tiles() as grid,)) if grid.tiles and not columns_of(grid, 0):
-                self._add_grid(section_content, grid)
+                self._add_grid(content, grid)
             case _:
-                self._add_block(whole_block(section_content, Layout(), WIDTH, BOTTOM - MARGIN, SCALE), GAP)
+                self._add_block(whole_block(content, Layout(), WIDTH, BOTTOM - MARGIN, SCALE), GAP)
 
     def finish(self) -> list[Figure]:
         """Number the pages, and give them."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from compfeat_core.pipeline import Data, Run, Stage, named, shown_stages
+from compfeat_core.pipeline import Data, Run, Stage, final_stages, named, shown_stages
 from compfeat_core.presentation.presenter import presenters, shown_presenters
 from compfeat_core.runtime.job import Job
 
@@ -49,7 +49,7 @@ def warn_if_stale(run: Run, job: Job, only: Callable[[Stage], bool] = lambda _: 
 
 def text(run: Run) -> str:
     """What a command prints: the findings of the results that no other builds on, and then every stage's lines."""
-    inputs = {name for stage in shown_stages(run) for name in run.needs(stage.name, stage.made_with(run))}
-    opening = [f"{sentence}\n" for name, sentence in findings(run).items() if name not in inputs]
+    final = {stage.name for stage in final_stages(run)}
+    opening = [f"{sentence}\n" for name, sentence in findings(run).items() if name in final]
     lines = [line for each in shown_presenters(run) for line in each.lines(run)]
     return "\n".join(opening + lines) or f"{run.name}: nothing is run"

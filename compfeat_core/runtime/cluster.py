@@ -6,7 +6,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any
@@ -31,13 +31,11 @@ class Connection:
         job.report(f"Connecting to {self.address}")
         self.client = job.call(self._connect)
         self._checked: set[str] = set()
-        self._fetcher = ThreadPoolExecutor(1, thread_name_prefix="compfeat")
 
     def close(self) -> None:
         """Leave the cluster, even if it no longer answers."""
         from distributed.utils import silence_logging_cmgr
 
-        self._fetcher.shutdown(wait=False)
         # The scheduler may be gone already, and Dask would then log a traceback beside our message.
         with suppress(OSError), silence_logging_cmgr(logging.CRITICAL):
             self.client.close(timeout=CONNECT_SECONDS)
@@ -97,14 +95,16 @@ class Connection:
             raise
 
     def _result(self, future: Any) -> Any:
-        # On a thread, because Dask's own timeout can fail when it falls just as the result arrives.
-        fetched, checked = self._fetcher.submit(future.result), time.monotonic()
-        while wait([fetched], POLL_SECONDS).not_done:
-            self.job.check()
+        checked = time.monotonic()
+
+        def waiting() -> None:
+            nonlocal checked
             if time.monotonic() - checked > 1:
                 self.await_threads()
                 checked = time.monotonic()
-        return fetched.result()
+
+        # On a thread, because Dask's own timeout can fail when it falls just as the result arrives.
+        return self.job.call(future.result, waiting)
 
     def _connect(self) -> Any:
         try:
@@ -140,20 +140,16 @@ class Connection:
     def _ask(self, question: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         began = time.monotonic()
 
-        def ask(_: object) -> Any:
-            return question(*arguments, **options, callback_timeout=MAX_SILENT_SECONDS)
-
         def waiting() -> None:
             if time.monotonic() - began > QUIET_SECONDS:
                 self.job.report("Waiting for the cluster to answer")
 
         try:
-            (answer,) = self.job.map(ask, [None], waiting)
+            return self.job.call(lambda: question(*arguments, **options, callback_timeout=MAX_SILENT_SECONDS), waiting)
         except TimeoutError as error:
             raise CompfeatError(
                 f"The Dask cluster at {self.address} has not answered for {MAX_SILENT_SECONDS:g} seconds: restart it."
             ) from error
-        return answer
 
     def _check(self, role: str, address: str, found: dict[str, str] | Exception) -> None:
         if isinstance(found, Exception):

@@ -124,9 +124,9 @@ class Job:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def call(self, function: Callable[[], U]) -> U:
+    def call(self, function: Callable[[], U], waiting: Callable[[], None] = lambda: None) -> U:
         """Run something that cannot be interrupted, such as compiling, so that cancelling abandons it."""
-        (result,) = self.map(lambda call: call(), [function])
+        (result,) = self.map(lambda call: call(), [function], waiting)
         return result
 
     def _result(self, future: Future[U], waiting: Callable[[], None]) -> U:

@@ -7,7 +7,7 @@ import pytest
 from compfeat_app import cli
 from compfeat_app.cli import progress
 from compfeat_core import learn, load, summary
-from compfeat_core.api import all_verbs
+from compfeat_core.api.verbs import all_verbs
 from tests.making import blob_folder, folder_of
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from compfeat_app.shell import launch, system_libraries
-from compfeat_core.api import all_verbs
+from compfeat_core.api.verbs import all_verbs
 from compfeat_core.errors import CompfeatError
 
 PROJECT = Path(__file__).parents[2]

@@ -70,7 +70,7 @@ def _dispatch(arguments: list[str]) -> int:
     from compfeat_app.cli.commands import carry_out
     from compfeat_app.cli.parser import main_parser
     from compfeat_app.cli.progress import on_interrupt
-    from compfeat_core.api import all_verbs
+    from compfeat_core.api.verbs import all_verbs
     from compfeat_core.errors import CompfeatError
     from compfeat_core.images.runs import is_sample
 

@@ -24,11 +24,10 @@ from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, png_bytes, preview_pixels, write_sheet
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Picture, Sheet
+from compfeat_core.figures.sheets import Drawing, Picture, Sheet, pane_titles
 from compfeat_core.io.outputs import Guard
 from compfeat_core.pipeline import Run
-from compfeat_core.presentation import FigureSettings, catalogue, plate_figures
-from compfeat_core.presentation.plate_figures import pane_titles
+from compfeat_core.presentation import FigureSettings, catalogue
 from compfeat_core.presentation.plates import Panel, Plate, plate_name
 from compfeat_core.presentation.summary import stale
 from compfeat_core.runtime.job import Job
@@ -54,21 +53,21 @@ class SheetCache:
 
     def whole(self, panel: Panel, job: Job) -> Sheet:
         if (sheet := self._made.get(key := self._key(panel))) is None:
-            sheet = self._made[key] = plate_figures.whole_sheet(panel, self._runs, job)
+            sheet = self._made[key] = panel.sheet(self._runs, job)
         return sheet
 
     def work(self, plate: Plate, use: Callable[[Drawing, Layout], T]) -> Callable[[Job], T]:
         """Work for a thread: it makes what the plate shows, and hands that to `use`."""
 
         def work(job: Job) -> T:
-            drawing = plate_figures.plate_drawing(plate, lambda panel: self.whole(panel, job))
+            drawing = plate.drawing(lambda panel: self.whole(panel, job))
             self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
-            return use(drawing, plate_figures.layout_of(plate, self._runs))
+            return use(drawing, plate.layout(self._runs))
 
         return work
 
     def _key(self, panel: Panel) -> Hashable:
-        uses = plate_figures.spec_of(panel, self._runs).uses
+        uses = panel.spec(self._runs).uses
         return panel.figure, panel.run, panel.other, *(getattr(panel.settings, name) for name in uses)
 
 
@@ -219,7 +218,7 @@ class ExportDialog(QDialog):
 
         def work(job: Job) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
             made = sheets.work(plate, previewed)(job)
-            return *made, pane_titles(sheets.whole(plate.panels[0], job)) * is_figure
+            return *made, pane_titles(sheets.whole(plate.panels[0], job).panes) * is_figure
 
         def fail(message: str) -> None:
             self.preview.show_message(message)

@@ -16,7 +16,6 @@ from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import letter
 from compfeat_core.presentation import FigureSettings, catalogue
-from compfeat_core.presentation.plate_figures import spec_of
 from compfeat_core.presentation.plates import Panel, PanelOptions, Plate
 
 SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
@@ -60,7 +59,7 @@ class PlateEditor(QWidget):
         self.later.setEnabled(self._at < len(self._plate.panels) - 1)
         self.span.setCurrentText(min(SPANS, key=lambda text: abs(SPANS[text] - panel.placing.span)))
         with suppress(CompfeatError):  # its results are gone, as the preview says
-            uses = spec_of(panel, self._state.runs).uses
+            uses = panel.spec(self._state.runs).uses
         placing = {"title": panel.placing.title, "pane": panel.placing.pane}
         self.form.show_values(panel.settings, placing | {name: getattr(panel.settings, name) for name in uses})
 

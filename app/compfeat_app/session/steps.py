@@ -4,7 +4,6 @@ from functools import cache
 
 from compfeat_app.session.state import State
 from compfeat_core.pipeline import Run, Stage, goal, named, stages
-from compfeat_core.pipeline.registry import defaults
 from compfeat_core.presentation import Aim, presenter_of, presenters, shown_presenters
 
 PAIRED = {each.paired_step: each.stage for each in presenters() if each.paired_step}
@@ -56,7 +55,7 @@ def status(state: State, step: str) -> str:
     """A run's Status, or "running", or "older"; empty for a step that computes nothing of its own."""
     if not state.experiment or is_paired(step):
         return ""
-    run, shown, usual = state.run, stage_of(state, step), defaults(state.run.settings)
+    run, shown, usual = state.run, stage_of(state, step), state.run.settings.default_stages()
     following = usual[usual.index(shown.name) + 1 :] if shown is goal() else ()
     if state.running in [(state.active, name) for name in (*(each.name for each in stages_of(step)), *following)]:
         return "running"
