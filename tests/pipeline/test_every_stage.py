@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import compfeat_app
@@ -21,7 +22,7 @@ from compfeat_core.pipeline import Settings, stages
 from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
 from compfeat_core.presentation.command_line import settings_read
 from compfeat_core.presentation.summary import text
-from tests.making import JOB, content
+from tests.making import JOB, blobs, content
 
 PHOTOGRAPHS = [f"sample:natural/{name}" for name in ("camera.png", "china.jpg", "city4.jpg")]
 SMALL = {
@@ -52,6 +53,7 @@ SMALL = {
 }
 BESIDES = {
     "parts": {"crop": 0.42},  # which reads the sources at their own size
+    "classes": {"crop": 0.42},
     "gray-compositions": {
         "max_side": 128,
         "gray_patches": 2000,
@@ -59,13 +61,17 @@ BESIDES = {
         "levels": 2,
     },  # or none would be kept
 }
+IMAGES = {
+    "noise": [np.random.default_rng(seed).normal(blobs(seed), 10).clip(0, 255).astype(np.uint8) for seed in range(2)]
+}  # it reads all of every source
 every_stage = pytest.mark.parametrize("stage", stages(), ids=lambda stage: stage.name)
 
 
 @cache
 def made(stage):
     settings = SMALL | BESIDES.get(stage.name, {})
-    return new_run("sample:sprites" if stage.sample else PHOTOGRAPHS, **settings).compute(stage.name, job=JOB)
+    images = "sample:sprites" if stage.sample else IMAGES.get(stage.name, PHOTOGRAPHS)
+    return new_run(images, **settings).compute(stage.name, job=JOB)
 
 
 def without(run, stage):
@@ -103,19 +109,13 @@ def test_it_goes_stale_exactly_when_a_setting_that_it_or_an_input_reads_changes(
 
 
 @every_stage
-def test_its_result_depends_on_no_other_setting_and_not_on_the_threads(stage):
-    run = made(stage)
+def test_its_result_is_the_same_with_other_settings_and_threads_and_when_cancelled_saved_and_finished(stage, tmp_path):
+    """All at once, so that the stage is fitted only once more."""
+    run, reports = made(stage), []
     read = settings_read([stage], run.settings)
     others = {name: another_value(option, getattr(run.settings, name)) for name, option in Settings.declared().items()}
     settings = run.settings.with_values({name: value for name, value in others.items() if name not in read})
-    again = replace(without(run, stage), settings=settings).compute(stage.name, job=compfeat.Job(threads=3))
-    assert content(again.value(stage.name)) == content(run.value(stage.name))
-    assert again.results[stage.name].identity == run.results[stage.name].identity
-
-
-@every_stage
-def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finished(stage, tmp_path):
-    start, reports = without(made(stage), stage), []
+    start = replace(without(run, stage), settings=settings)
     partials = [start]
 
     def cancel_once_inside(report):
@@ -123,7 +123,7 @@ def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finishe
         if len(reports) > 1:  # the first is the pipeline's own
             job.cancel()
 
-    job = compfeat.Job(threads=1, on_progress=cancel_once_inside, on_partial=partials.append)
+    job = compfeat.Job(threads=3, on_progress=cancel_once_inside, on_partial=partials.append)
     try:
         start.compute(stage.name, job=job).compute(stage.name, job=job)
     except compfeat.Cancelled:
@@ -131,8 +131,9 @@ def test_it_cancels_from_within_and_what_it_handed_over_can_be_saved_and_finishe
     else:
         assert len(reports) <= 2, "it reported progress after it was cancelled"
     compfeat.save(partials[-1], tmp_path / "partial.compfeat")
-    finished = compfeat.load(tmp_path / "partial.compfeat").run.compute(stage.name, job=JOB)
-    assert content(finished.value(stage.name)) == content(made(stage).value(stage.name))
+    again = compfeat.load(tmp_path / "partial.compfeat").run.compute(stage.name, job=compfeat.Job(threads=3))
+    assert content(again.value(stage.name)) == content(run.value(stage.name))
+    assert again.results[stage.name].identity == run.results[stage.name].identity
 
 
 @every_stage
