@@ -74,6 +74,7 @@ class Monkey:
 
         questions.folder = lambda *_: str(self.photos)
         questions.files = lambda *_, **__: [str(self.random.choice([self.start, self.photos / "a" / "0.png"]))]
+        questions.file = lambda *_: questions.files()[0]
         questions.target = target
         questions.text = lambda *_: self.random.choice(TEXTS)
         questions.confirm = lambda *_: self.random.random() < 0.7

@@ -7,7 +7,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 
 
 def listed(grid):
-    return {section.item(at) for section in grid.sections for at in range(section.count)}
+    return {section.items[at] for section in grid.sections for at in range(section.count)}
 
 
 def test_the_first_view_is_simple_and_says_what_it_hides(searched):

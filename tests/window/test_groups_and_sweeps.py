@@ -35,7 +35,7 @@ def test_three_folders_give_a_figure_and_a_table(user, answer, tmp_path):
     assert user.state.figures.select == (table.model().index(1, 1).data(),)
     assert found.differs[row] and found.between.rates[row].argmax() == 1
     assert [section.title.partition(":")[0] for section in panel.matches.sections[1:]] == ["upright", "lying", "round"]
-    user.tile(panel.matches, panel.matches.sections[2].item(0))
+    user.tile(panel.matches, panel.matches.sections[2].items[0])
     assert panel.on_image.isVisible()
     assert user.state.run.corpus.groups[user.state.image] == "lying"
 
@@ -75,5 +75,5 @@ def test_a_sweep_marks_the_compositions_and_filters_them(searched):
     assert all("in 100%" in section.label(index) for index in range(section.count))
 
     user.step("stability")
-    user.choose_from(header.menu, "radius=1/3, 1/2")
+    user.choose_from(header.remove.menu(), "radius=1/3, 1/2")
     assert user.window.sidebar.steps["stability"].status == "stale"

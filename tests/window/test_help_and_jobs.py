@@ -98,7 +98,7 @@ def test_the_marker_of_a_match_goes_with_its_composition(searched):
     panel = searched.find(CompositionsPanel)
     searched.tile(panel.inspector.matches, 0)
     assert panel.on_image.view.mark is not None
-    searched.tile(panel.levels.grid, panel.levels.grid.sections[1].item(0))
+    searched.tile(panel.levels.grid, panel.levels.grid.sections[1].items[0])
     assert panel.on_image.view.mark is None
 
 

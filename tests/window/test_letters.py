@@ -49,6 +49,7 @@ def test_letters_are_named_in_turn_mended_and_read(user, panel, answer, tmp_path
     user.tab("Text")
     assert shown(panel) == PAGES["first/1.png"].splitlines()
     written = answer(tmp_path / "book.txt")
+    panel.text.export.menu().aboutToShow.emit()
     panel.text.export.menu().actions()[0].trigger()
     user.settle()
     assert written.read_text() == "\f".join(PAGES.values())

@@ -77,7 +77,7 @@ def test_a_newcomers_path_by_mouse_alone(user, tmp_path, answer):
 
     user.step("compare")
     compare = user.find(TwoRunsPanel)
-    user.choose_from(compare.menu, "The natural sample")
+    user.choose_from(compare.choose.menu(), "The natural sample")
     user.settle()
     assert [name.text() for name in compare.names] == ["A: handwriting sample", "B: natural sample"]
     assert [level.order for level in compare.comparison.levels] == [2, 3, 4]
@@ -194,10 +194,13 @@ def test_the_table_sorts_and_filters(searched):
     searched.tab("Table")
     table, level = searched.find(CompositionsPanel).table, searched.state.run.hierarchy.level(4)
     QTest.keyClicks(table.query, "level = 4, count >= 5")
-    assert table.model.rowCount() == (level.expected_count >= 5).sum()
+    assert table.table.listing.rowCount() == (level.expected_count >= 5).sum()
     header = table.table.horizontalHeader()
     searched.click(header.viewport(), QPointF(header.sectionViewportPosition(7) + 20, 8).toPoint())
-    counts = [float(table.model.index(row, 7).data().replace(",", "")) for row in range(table.model.rowCount())]
+    counts = [
+        float(table.table.listing.index(row, 7).data().replace(",", ""))
+        for row in range(table.table.listing.rowCount())
+    ]
     assert counts == sorted(counts)
 
 

@@ -1,24 +1,35 @@
 """Exporting a figure or a plate, with a preview of just what will be written."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication, QImage, QImageReader
-from PySide6.QtWidgets import QDialog, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from compfeat_app.dialogs import questions
-from compfeat_app.dialogs.plate_editor import PlateEditor, offer_plates, panel_in_view
+from compfeat_app.dialogs.plate_editor import PlateEditor, panel_in_view, plate_entries
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.panels.notices import Banner, JobList
-from compfeat_app.session.jobs import T, Task
+from compfeat_app.session.jobs import Task
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, PrimaryButton, as_widget, button, column, label, row, scroll_area
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    Entry,
+    MenuButton,
+    PrimaryButton,
+    as_widget,
+    button,
+    column,
+    label,
+    note,
+    row,
+    scroll_area,
+    timer,
+)
 from compfeat_app.widgets.form import Form
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.errors import CompfeatError
@@ -40,7 +51,7 @@ SIZES: dict[str, tuple[str, dict[str, Any]]] = {
     "Two columns": ("170 mm wide", {"width": 170, "slide": False}),
     "Slide": ("16:9, in large type", {"slide": True}),
 }
-PREVIEW_PIXELS, SETTLE_MS = 1300, 120
+PREVIEW, PREVIEW_PIXELS, SETTLE_MS = "export-preview", 1300, 120
 TOO_TALL = "⚠ Taller than a page: draw fewer glyphs, or set a height."
 OUT_OF_DATE = "⚠ Some of these results are stale or unfinished."
 
@@ -56,15 +67,11 @@ class SheetCache:
             sheet = self._made[key] = panel.sheet(self._runs, job)
         return sheet
 
-    def work(self, plate: Plate, use: Callable[[Drawing, Layout], T]) -> Callable[[Job], T]:
-        """Work for a thread: it makes what the plate shows, and hands that to `use`."""
-
-        def work(job: Job) -> T:
-            drawing = plate.drawing(lambda panel: self.whole(panel, job))
-            self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
-            return use(drawing, plate.layout(self._runs))
-
-        return work
+    def draw(self, plate: Plate, job: Job) -> tuple[Drawing, Layout]:
+        """What the plate shows, and its page."""
+        drawing = plate.drawing(lambda panel: self.whole(panel, job))
+        self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
+        return drawing, plate.layout(self._runs)
 
     def _key(self, panel: Panel) -> Hashable:
         uses = panel.spec(self._runs).uses
@@ -88,23 +95,16 @@ class ExportDialog(QDialog):
         self._specs, self._sheets = catalogue.figure_specs(state.run, state.other), SheetCache(state.runs)
         self._names: list[str] = []
         self._formats: tuple[str, ...] = ()
-        self.figure, self.format = ComboBox("What to draw.", shrinks=True), ComboBox("The kind of file.")
-        self.panes, self.editor = ComboBox("The whole figure, or one of its panes.", shrinks=True), PlateEditor(state)
-        self.form, self.preview = Form(FigureSettings.declared()), PictureView("Drawing…")
-        self.status, self._page_heading = label(muted=True, wrap=True), label("The whole plate", bold=True)
+        self.figure = ComboBox("What to draw.", self._turn_figure, shrinks_to=8)
+        self.panes = ComboBox("The whole figure, or one of its panes.", self._turn, shrinks_to=8)
+        self.format, self.editor = ComboBox("The kind of file.", self._choose_format), PlateEditor(state)
+        self.form, self.preview = Form(FigureSettings.declared(), self._edit), PictureView("Drawing…")
+        self.status, self._page_heading = note(), label("The whole plate", bold=True)
         self.banner, self.jobs = Banner(state), JobList(state)
         self.copy = button("Copy", self._copy, "Put the picture on the clipboard, or the numbers if CSV is chosen.")
-        self.collect, self.save = QPushButton("Add to a plate", autoDefault=False), PrimaryButton("Export…")
-        self.collect.setMenu(menu := QMenu(self))
-        menu.aboutToShow.connect(self._list_plates)
-        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
-        self._settle.timeout.connect(self._draw)
-        self.figure.activated.connect(self._turn_figure)
-        self.panes.activated.connect(self._turn)
-        self.format.activated.connect(self._choose_format)
-        self.form.edited.connect(lambda name, value: self._edit(**{name: value}))
+        self.collect, self.save = MenuButton("Add to a plate", self._plates), PrimaryButton("Export…", self._save)
+        self._settle = timer(self, SETTLE_MS, self._draw)
         self.editor.edited.connect(self._keep)
-        self.save.clicked.connect(self._save)
         self.finished.connect(self._stop)
         state.closing.connect(self.reject)
         state.said.connect(self.status.setText)
@@ -129,14 +129,12 @@ class ExportDialog(QDialog):
 
     def _lay_out(self) -> None:
         sizes = row(*(button(text, partial(self._edit, **size), tip) for text, (tip, size) in SIZES.items()), spacing=3)
-        settings = scroll_area(as_widget(column(self.editor, self._page_heading, sizes, self.form, None)), paper=False)
-        left = as_widget(
-            column(label("Figure", bold=True), self.figure, self.panes, settings, self.jobs, stretch=settings)
-        )
+        settings = scroll_area(column(self.editor, self._page_heading, sizes, self.form, None), paper=False)
+        heading = label("Figure", bold=True)
+        left = as_widget(column(heading, self.figure, self.panes, settings, self.jobs, stretch=settings))
         left.setFixedWidth(21 * self.fontMetrics().height())
         self.figure.setMaxVisibleItems(24)
         self.save.setMinimumWidth(110)
-        self.save.setAutoDefault(False)
         self.panes.hide()
         top = row(label("Preview", bold=True), None, *zoom_tools(self.preview))
         right = column(top, self.preview, stretch=self.preview)
@@ -152,13 +150,12 @@ class ExportDialog(QDialog):
         self._names = list(titles)
         self.figure.offer(list(titles.values()), self._names.index(wanted) if wanted in titles else 0)
 
-    def _list_plates(self) -> None:
+    def _plates(self) -> Iterator[Entry]:
         def added(message: str) -> None:
             self._list(self.name)
             self.status.setText(message)
 
-        self.collect.menu().clear()
-        offer_plates(self.collect.menu(), self._state, self.plate.panels[0], added)
+        return plate_entries(self._state, self.plate.panels[0], added)
 
     def _edit(self, **changes: Any) -> None:
         if self.name in self._specs:
@@ -204,29 +201,23 @@ class ExportDialog(QDialog):
         self.format.offer(texts, suffixes.index(last) if last in suffixes else 0)
 
     def _choose_format(self) -> None:
-        self._profile.export_format = self._suffix
+        self._profile.setValue("export_format", self._suffix)
         self._refresh()
 
     def _draw(self) -> None:
         plate, sheets, last = self.plate, self._sheets, self._profile.export_format
         across, is_figure = round(PREVIEW_PIXELS * self.devicePixelRatioF()), self.name in self._specs
 
-        def previewed(drawing: Drawing, layout: Layout) -> tuple[np.ndarray, tuple[str, ...]]:
-            return preview_pixels(drawing, layout, across, last in VECTORS or last not in formats(drawing)), formats(
-                drawing
-            )
-
         def work(job: Job) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
-            made = sheets.work(plate, previewed)(job)
-            return *made, pane_titles(sheets.whole(plate.panels[0], job).panes) * is_figure
+            drawing, layout = sheets.draw(plate, job)
+            pixels = preview_pixels(drawing, layout, across, last in VECTORS or last not in formats(drawing))
+            return pixels, formats(drawing), pane_titles(sheets.whole(plate.panels[0], job).panes) * is_figure
 
         def fail(message: str) -> None:
             self.preview.show_message(message)
             self.status.clear()
 
-        self._state.jobs.start(
-            "export-preview", Task(work=work, done=lambda made: self._show(plate, *made), failed=fail)
-        )
+        self._state.jobs.start(PREVIEW, Task(work=work, done=lambda made: self._show(plate, *made), failed=fail))
 
     def _show(self, plate: Plate, pixels: np.ndarray, suffixes: tuple[str, ...], panes: list[str]) -> None:
         self.preview.show_picture(Picture("", pixels))
@@ -242,29 +233,30 @@ class ExportDialog(QDialog):
 
     def _save(self) -> None:
         stem = f"{self._state.run.name} {self.name}" if self.name in self._specs else self.name
-        suggestion = Path(questions.file_name(stem + f" pane {self._pane}" * bool(self._pane)) + self._suffix)
-        filter = f"{self._suffix[1:].upper()} (*{self._suffix})"
-        if path := questions.target(self, "Export the figure", suggestion, filter, self._formats):
+        suggestion = questions.file_name(stem + f" pane {self._pane}" * bool(self._pane), self._suffix)
+        if path := questions.target(self, "Export the figure", suggestion, self._suffix[1:].upper(), self._formats):
             plate, sheets = self.plate, self._sheets
 
             def write(guard: Guard, job: Job) -> None:
-                name = plate.panels[0].figure
-                sheets.work(plate, lambda drawing, layout: write_sheet(drawing, path, layout, guard, name, job))(job)
+                drawing, layout = sheets.draw(plate, job)
+                write_sheet(drawing, path, layout, guard, plate.panels[0].figure, job)
 
             self._state.write(path, write)
 
     def _copy(self) -> None:
+        state, plate, sheets, numbers = self._state, self.plate, self._sheets, self._suffix == ".csv"
+
+        def work(job: Job) -> str | QImage:
+            drawing, layout = sheets.draw(plate, job)
+            return csv_text(drawing) if numbers else _as_image(drawing, layout)
+
         def copied(made: str | QImage) -> None:
             clipboard = QGuiApplication.clipboard()
             clipboard.setText(made) if isinstance(made, str) else clipboard.setImage(made)
             state.said.emit("Copied to the clipboard.")
 
-        use: Callable[[Drawing, Layout], str | QImage] = (
-            (lambda sheet, _: csv_text(sheet)) if self._suffix == ".csv" else _as_image
-        )
-        state, work = self._state, self._sheets.work(self.plate, use)
         state.jobs.start("copy", Task(work=work, done=copied, title="Copying the figure", writes=True))
 
     def _stop(self) -> None:
         self._settle.stop()
-        self._state.jobs.drop("export-preview")
+        self._state.jobs.drop(PREVIEW)

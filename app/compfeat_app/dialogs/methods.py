@@ -14,22 +14,15 @@ class MethodsDialog(QDialog):
     def __init__(self, parent: QWidget, run: Run) -> None:
         super().__init__(parent)
         self.setWindowTitle("Methods and references")
-        self.paragraph, self.references = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
-        self.paragraph.setPlainText(export.methods(run))
-        self.references.setPlainText(export.references(run))
+        self.paragraph = QPlainTextEdit(export.methods(run), readOnly=True)
+        self.references = QPlainTextEdit(export.references(run), readOnly=True)
         self.references.setPlaceholderText("The paragraph cites nothing.")
         self.references.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        parts = [
-            label(f"How the results of {run.name} were made", bold=True, wrap=True),
-            self.paragraph,
-            label("The works that it cites", bold=True),
-            self.references,
-        ]
-        copies = (
-            button("Copy the paragraph", lambda: _copy(self.paragraph)),
-            button("Copy the BibTeX", lambda: _copy(self.references)),
-        )
-        self.setLayout(column(*parts, row(*copies, None, button("Close", self.reject)), margin=12))
+        heading = label(f"How the results of {run.name} were made", bold=True, wrap=True)
+        parts = heading, self.paragraph, label("The works that it cites", bold=True), self.references
+        paragraph = button("Copy the paragraph", lambda: _copy(self.paragraph))
+        references = button("Copy the BibTeX", lambda: _copy(self.references))
+        self.setLayout(column(*parts, row(paragraph, references, None, button("Close", self.reject)), margin=12))
         self.resize(44 * self.fontMetrics().height(), 32 * self.fontMetrics().height())
 
 

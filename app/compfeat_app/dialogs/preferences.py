@@ -14,7 +14,6 @@ class PreferencesDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Preferences")
         self.setMinimumWidth(420)
-        self.form = Form(Preferences.declared())
+        self.form = Form(Preferences.declared(), prefer)
         self.form.show_values(profile.preferences, profile.preferences.as_dict())
-        self.form.edited.connect(lambda name, value: prefer(**{name: value}))
         self.setLayout(column(self.form, row(None, button("Close", self.accept)), margin=12))

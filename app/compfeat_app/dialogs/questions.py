@@ -16,15 +16,17 @@ def folder(parent: QWidget, title: str) -> str:
     return QFileDialog.getExistingDirectory(parent, title)
 
 
-def files(parent: QWidget, title: str, filter: str = "", *, several: bool = True) -> list[str]:
-    if several:
-        return QFileDialog.getOpenFileNames(parent, title, "", filter)[0]
-    return [path] if (path := QFileDialog.getOpenFileName(parent, title, "", filter)[0]) else []
+def files(parent: QWidget, title: str) -> list[str]:
+    return QFileDialog.getOpenFileNames(parent, title)[0]
 
 
-def target(parent: QWidget, title: str, suggestion: Path, filter: str, others: tuple[str, ...] = ()) -> Path | None:
-    """A file to write, with the suffix of `suggestion`, or one of `others` if the user types that."""
-    name = QFileDialog.getSaveFileName(parent, title, str(suggestion), filter)[0]
+def file(parent: QWidget, title: str, filter: str = "") -> str:
+    return QFileDialog.getOpenFileName(parent, title, "", filter)[0]
+
+
+def target(parent: QWidget, title: str, suggestion: Path, kind: str, others: tuple[str, ...] = ()) -> Path | None:
+    """A file of some `kind` to write, with the suffix of `suggestion`, or one of `others` if the user types that."""
+    name = QFileDialog.getSaveFileName(parent, title, str(suggestion), f"{kind} (*{suggestion.suffix})")[0]
     if not name:
         return None
     typed = Path(name)
@@ -40,9 +42,9 @@ def target(parent: QWidget, title: str, suggestion: Path, filter: str, others: t
     return path if not path.exists() or confirm(parent, f"{path.name} exists already. Replace it?") else None
 
 
-def file_name(text: str) -> str:
-    """`text` without what some disks refuse in a name."""
-    return re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", text)[:100]
+def file_name(stem: str, ending: str) -> Path:
+    """The stem is rid of what some disks refuse in a name."""
+    return Path(re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", stem)[:100] + ending)
 
 
 def text(parent: QWidget, title: str, label: str, value: str) -> str:

@@ -19,7 +19,7 @@ from compfeat_app.panels.parts import PartsPanel, SizeHeader
 from compfeat_app.panels.patches import PatchesPanel
 from compfeat_app.panels.preset_advice import Advice
 from compfeat_app.panels.read.panel import VocabularyPanel
-from compfeat_app.panels.restore import RestorePanel
+from compfeat_app.panels.restore import restore_panel
 from compfeat_app.panels.sweep import SweepHeader
 from compfeat_app.panels.view import StageView
 from compfeat_app.session.runner import Runner
@@ -51,7 +51,7 @@ PANELS: dict[type, Callable[[State, str], QWidget]] = {
     Hierarchy: CompositionsPanel,
     Vocabulary: VocabularyPanel,
     Hits: FindPanel,
-    NoiseLevels: RestorePanel,
+    NoiseLevels: restore_panel,
     GrayFit: ModelView,
     Differences: GroupsPanel,
     Classes: ClassesPanel,
@@ -77,6 +77,5 @@ def panel_for(state: State, stage: Stage) -> QWidget:
     """The stage's panel, which gives guidance until there is a result."""
     panel = next((PANELS[kind] for kind in stage.result.__mro__ if kind in PANELS), FigureTabs)
     guided = StageView(state, stage.name, lambda: panel(state, stage.name), presenter_of(stage).guidance)
-    return (
-        as_widget(column(HEADERS[stage.result](state), guided, stretch=guided)) if stage.result in HEADERS else guided
-    )
+    header = HEADERS.get(stage.result)
+    return as_widget(column(header(state), guided, stretch=guided)) if header else guided

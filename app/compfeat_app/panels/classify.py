@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QLineEdit, QListWidget, QStackedLayout, QTabWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QStackedLayout
 
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.images import LazyThumbnails
+from compfeat_app.panels.lazy_grid import LazyThumbnails
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, column, label, row, tip
+from compfeat_app.widgets.basics import Slot, Splitter, Tabs, as_widget, column, note, placeholder, row, tip
 from compfeat_app.widgets.tile_grid import Section
 from compfeat_core.errors import CompfeatError
 from compfeat_core.presentation import presenter_of
@@ -21,7 +21,6 @@ from compfeat_core.tasks.classify.figures import class_heading, guess_text, memb
 from compfeat_core.tasks.classify.presenter import choice_text
 from compfeat_core.tasks.classify.stage import CLASSES
 
-SIDE = 52
 HINT = "Choose images and type their class, or press its first letter, or drag them onto it. Delete takes a label off."
 UNTESTED = "This needs two labels in each of two classes."
 NO_WHOLES = "No wholes are learned yet. Run the step “Parts and wholes”, under “Discover parts”, and name them here."
@@ -30,11 +29,12 @@ NO_WHOLES = "No wholes are learned yet. Run the step “Parts and wholes”, und
 class Gallery(LazyThumbnails):
     """`chosen` are the images that a label goes to. The last is the one in focus."""
 
+    box = (52, 52)
+
     def __init__(self, state: State, stage: str) -> None:
-        super().__init__(state, stage, (SIDE, SIDE))
+        super().__init__(state, stage, self.choose)
         self.chosen: list[int] = []
         self._suggested: list[int] = []
-        self.grid.picked.connect(self.choose)
 
     @property
     def figure_name(self) -> str:
@@ -44,7 +44,7 @@ class Gallery(LazyThumbnails):
         """A plain click on one of several keeps them all, so that they can be dragged together."""
         kept = self.chosen if adding or image in self.chosen else []
         self.chosen = [each for each in kept if each != image] + [image]
-        self.state.focus(image=image + 1)
+        self.state.show_image(image)
 
     def move_on(self) -> None:
         """After the chosen images were labelled: to the next suggestion, if they were suggestions."""
@@ -69,38 +69,26 @@ class Gallery(LazyThumbnails):
 
     def _section(self, title: str, images: list[int]) -> Section:
         text, names = partial(guess_text, self.state.run.classes), self.state.run.corpus.names
-        return Section(
-            title=title,
-            count=len(images),
-            shape=(SIDE, SIDE),
-            side=SIDE,
-            picture=lambda index: self.picture(images[index]),
-            label=lambda index: text(images[index]),
-            label_lines=2,
-            label_width=8,
-            tooltip=lambda index: names[images[index]],
-            item=images.__getitem__,
-            index=dict[object, int](zip(images, range(len(images)), strict=True)).get,
-        )
+        words = {"label": lambda index: text(images[index]), "tooltip": lambda index: names[images[index]]}
+        return self.section(title, images, label_lines=2, label_width=8, **words)
 
 
 class OptionalFigure(View):
     """A figure while the stage offers it, and otherwise a sentence on what it needs."""
 
-    def __init__(self, state: State, stage: str, name: str, lack: str) -> None:
+    def __init__(self, state: State, stage: str, name: str, lack: str, picked: Slot | None = None) -> None:
+        """By default, a click on a tile turns to its image."""
         super().__init__(state, stage)
-        self._name, self._stack = name, QStackedLayout(self)
+        self._name, self._picked, self._stack = name, picked or state.show_image, QStackedLayout(self)
         self.figure: FigureView | None = None
-        self.picked = lambda image, _: state.focus(image=image + 1)
-        self._stack.addWidget(message := label(lack, muted=True, wrap=True))
-        message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._stack.addWidget(message := placeholder(lack))
         message.setContentsMargins(24, 0, 24, 0)
 
     def refresh(self) -> None:
         offered = any(spec.name == self._name for spec in presenter_of(self.stage).figures(self.state.run))
         if offered and not self.figure:
             self._stack.addWidget(figure := FigureView(self.state, self.stage, self._name))
-            figure.view.picked.connect(self.picked)
+            figure.view.picked.connect(self._picked)
             self.figure = figure
         self._stack.setCurrentIndex(int(offered))
 
@@ -110,20 +98,13 @@ class ClassesPanel(View):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.gallery, self.name, self.classes, self.tabs = (
-            Gallery(state, stage),
-            QLineEdit(),
-            QListWidget(),
-            QTabWidget(),
-        )
-        self.wholes = OptionalFigure(state, stage, "wholes-to-name", NO_WHOLES)
+        self.gallery, self.name, self.classes = Gallery(state, stage), QLineEdit(), QListWidget()
+        self.wholes = OptionalFigure(state, stage, "wholes-to-name", NO_WHOLES, self._choose_whole)
         self.why = OptionalFigure(state, stage, "why", "With two classes, this shows why an image has its own.")
-        self.status, self._whole = label(muted=True, wrap=True), -1
-        self.wholes.picked = self._choose_whole
-        self.tabs.addTab(self.gallery, "Images")
-        self.tabs.addTab(self.wholes, "Wholes")
-        self.tabs.addTab(OptionalFigure(state, stage, "confusion", UNTESTED), "Confusions")
-        self.tabs.addTab(OptionalFigure(state, stage, "mistakes", UNTESTED), "Mistakes")
+        self.status, self._whole = note(), -1
+        confusions, mistakes = (OptionalFigure(state, stage, name, UNTESTED) for name in ("confusion", "mistakes"))
+        pages = {"Images": self.gallery, "Wholes": self.wholes, "Confusions": confusions, "Mistakes": mistakes}
+        self.tabs = Tabs(pages)
         self.tabs.currentChanged.connect(self._follow)
         self.name.setAccessibleName("Class")
         self.name.returnPressed.connect(lambda: self._label(self.name.text()) if self.name.text().strip() else None)
@@ -132,9 +113,8 @@ class ClassesPanel(View):
         self.gallery.grid.installEventFilter(self)
         names = as_widget(column(self.name, self.classes))
         names.setFixedWidth(120)
-        left = column(row(names, self.tabs, stretch=self.tabs), self.status, margin=4)
-        left.setStretch(0, 1)
-        self.setLayout(column(Splitter("classes", {as_widget(left): 3, self.why: 2})))
+        left = column(above := row(names, self.tabs, stretch=self.tabs), self.status, margin=4, stretch=above)
+        self.setLayout(column(Splitter("classes", {left: 3, self.why: 2})))
 
     @property
     def _naming(self) -> bool:
@@ -145,9 +125,7 @@ class ClassesPanel(View):
         if self.is_new("names", run.classes.names):
             self.classes.clear()
             self.classes.addItems(run.classes.names)
-        editable = not CLASSES.is_applied(run) and not (
-            self.state.running and self.state.running[0] == self.state.active
-        )
+        editable = not CLASSES.is_applied(run) and not self.state.computing
         self.name.setEnabled(editable)
         self.name.setPlaceholderText("Name the whole" if self._naming else "Type a class")
         waiting = "Fitting the new labels…" if run.status(self.stage) == "partial" else choice_text(run.classes)
@@ -202,15 +180,12 @@ class ClassesPanel(View):
                 f"whole {whole}",
                 lambda job: np.flatnonzero(winning_wholes(run, hierarchy, job) == whole),
                 lambda won: self._edit(won, name, by_whole=True) if self.state.run.corpus is run.corpus else None,
-                self.state.fail,
             )
 
     def _edit(self, images: Iterable[int], name: str, *, by_whole: bool = False) -> bool:
-        try:
-            if self.state.running and self.state.running[0] == self.state.active:
+        with self.state.showing_errors():
+            if self.state.computing:
                 raise CompfeatError("Labels can be given once this run has finished.")
             self.state.edit_run("Labelling", CLASSES.with_label(self.state.run, images, name, by_whole=by_whole))
-        except CompfeatError as error:
-            self.state.fail(str(error))
-            return False
-        return True
+            return True
+        return False

@@ -1,18 +1,20 @@
 """Every occurrence of something, cut from the originals. Only those in view are ever cut."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QRectF, QTimer, Signal
+from PySide6.QtCore import QRectF, Signal
 
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import FocusControls
-from compfeat_app.panels.view import View
+from compfeat_app.panels.lazy_grid import Batch, LazyGrid
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.picture_view import rectangle
+from compfeat_app.widgets.tile_grid import Section
 from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, CropWindow
 from compfeat_core.concordance.files import write_boxes, write_crops
 from compfeat_core.concordance.result import Occurrences
@@ -21,13 +23,12 @@ from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
 
-KEPT, BATCH = 3000, 120
-IMAGES_PER_BATCH = 4
+BATCH, IMAGES_PER_BATCH = 120, 4
 FEW_SECTIONS, MAX_SECTIONS = 20, 500
 MANY_FILES = 10_000
 
 
-class Concordance(View):
+class Concordance(LazyGrid):
     """A grid of occurrences, with buttons that write their boxes and crops. Subclasses call `search`."""
 
     chosen = Signal(int, QRectF)
@@ -35,22 +36,15 @@ class Concordance(View):
     selection_changed = Signal()
 
     def __init__(self, state: State, stage: str) -> None:
-        super().__init__(state, stage)
+        super().__init__(state, stage, self._pick)
         self.found: Occurrences | None = None
-        self._window = CropWindow(1, 1)
-        self._made: dict[int, np.ndarray] = {}
-        self._wanted: dict[int, None] = {}
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._cut_some)
-        self.grid, self.summary = TileGrid(), ElidedLabel()
-        self.grid.picked.connect(self._pick)
-        self._area = scroll_area(self.grid)
+        self._window, self.summary, self._area = CropWindow(1, 1), ElidedLabel(), scroll_area(self.grid)
         PaneButton(self._area, self.listed_figure)
         self._exports = (
             button("Boxes…", self._save_boxes, "Write these occurrences as CSV, in the pixels of the source images."),
             button("Crops…", self._save_crops, "Write these occurrences into a folder, cut from the source images."),
         )
-        bar = row(self.summary, FocusControls(state, ["sort"]), *self._exports, margin=4, stretch=self.summary)
+        bar = row(self.summary, FocusControls(state, "sort"), *self._exports, margin=4, stretch=self.summary)
         self.setLayout(column(bar, self._area, spacing=0, stretch=self._area))
 
     @property
@@ -62,7 +56,7 @@ class Concordance(View):
         names = (kind.name for kind in presenter_of(self.stage).figures(self.state.run))
         return next((name for name in names if name.endswith("concordance")), "")
 
-    def search(self, find: Callable[[Job], Occurrences], subject: Hashable, *inputs: object) -> None:
+    def search(self, find: Callable[[Job], Occurrences], subject: object, *inputs: object) -> None:
         """Look again if anything is new. The list stays where it was scrolled to unless its `subject` is."""
         by = self.state.figures.sort
         if self.is_new("found", self.state.run.corpus, subject, by, *inputs):
@@ -71,14 +65,21 @@ class Concordance(View):
             self._begin(None, "Looking through the images…")
             self.fetch("found", lambda job: find(job).sorted(by), self._show, self.show_message)
 
+    def batch(self, wanted: list[int]) -> Batch:
+        assert self.found is not None
+        rows = np.array(wanted[:BATCH])
+        images = self.found.images[rows]
+        rows = rows[np.isin(images, list(dict.fromkeys(images.tolist()))[:IMAGES_PER_BATCH])]
+        return rows.tolist(), partial(self._window.tiles, self.state.run, self.found.take(rows))
+
     def show_message(self, message: str) -> None:
         self.forget("found")
         self._begin(None, "")
-        self.grid.show_sections([Section(note=message)])
+        self.grid.show_message(message)
 
     def _begin(self, found: Occurrences | None, summary: str) -> None:
-        self.stop("tiles")
-        self.found, self._made, self._wanted = found, {}, {}
+        self.forget_pictures()
+        self.found = found
         self.summary.setText(summary)
         self.grid.select([])
         self.selection_changed.emit()
@@ -117,16 +118,14 @@ class Concordance(View):
         return Section(
             title=title,
             note="" if rows else "It occurs nowhere.",
-            count=len(rows),
+            items=rows,
             shape=self._window.tile_shape,
             scale=MAX_TILE_HEIGHT // self._window.tile_shape[0],
-            picture=lambda place: self._picture(rows[place]),
+            picture=lambda place: self.picture(rows[place]) if self.found is found else None,
             label=label,
             label_lines=1,
             label_width=4 if title else 8,
             tooltip=tooltip,
-            item=rows.__getitem__,
-            index=lambda row: row - rows.start if isinstance(row, int) and row in rows else None,
         )
 
     def _pick(self, row: int, adding: bool) -> None:
@@ -137,34 +136,12 @@ class Concordance(View):
         self.selection_changed.emit()
         if not adding:
             image = int(self.found.images[row])
-            top, left, height, width = from_source(self.state.run.corpus, image, self.found.boxes[row]).tolist()
-            self.chosen.emit(image, QRectF(left, top, width, height))
-
-    def _picture(self, row: int) -> np.ndarray | None:
-        if self.found is not None and row not in self._made:
-            self._wanted[row] = None
-            self._soon.start()
-        return self._made.get(row)
-
-    def _cut_some(self) -> None:
-        # Whatever is still in view asks again when the grid repaints, so what scrolled past is forgotten.
-        rows, self._wanted = np.array(list(self._wanted)[:BATCH], np.int64), {}
-        if not (self.found and len(rows) and self.ready) or self.state.jobs.busy((id(self), "tiles")):
-            return
-        images = self.found.images[rows]
-        rows = rows[np.isin(images, list(dict.fromkeys(images.tolist()))[:IMAGES_PER_BATCH])]
-        run, window, some = self.state.run, self._window, self.found.take(rows)
-
-        def arrived(tiles: list[np.ndarray]) -> None:
-            self._made = ({} if len(self._made) > KEPT else self._made) | dict(zip(rows.tolist(), tiles, strict=True))
-            self.grid.update()
-
-        self.fetch("tiles", lambda job: window.tiles(run, some, job), arrived, self.show_message)
+            self.chosen.emit(image, rectangle(from_source(self.state.run.corpus, image, self.found.boxes[row])))
 
     def _save_boxes(self) -> None:
         run, found = self.state.run, self.found
-        suggestion = Path(f"{questions.file_name(run.name)} occurrences.csv")
-        if found and (path := questions.target(self, "Write the boxes", suggestion, "CSV (*.csv)")):
+        suggestion = questions.file_name(run.name, " occurrences.csv")
+        if found and (path := questions.target(self, "Write the boxes", suggestion, "CSV")):
             self.state.write(path, lambda guard, job: write_boxes(run, found, path, guard, job))
 
     def _save_crops(self) -> None:

@@ -1,28 +1,21 @@
-"""Small controls for the shared selection."""
+"""Controls for the shared selection."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtWidgets import QToolButton
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, label, row, tip
+from compfeat_app.widgets.basics import ElidedLabel, label, row, tool
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.form import SwitchField, field_for
+from compfeat_app.widgets.pane import Key
+from compfeat_app.widgets.picture_view import PictureView
 from compfeat_app.widgets.sheet_view import SheetView
+from compfeat_core.figures.sheets import Picture
 from compfeat_core.presentation import FigureSettings
-
-
-def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) -> QToolButton:
-    widget = QToolButton()
-    widget.setText(face) if isinstance(face, str) else widget.setArrowType(face)
-    widget.setToolTip(tip(tooltip))
-    widget.setAccessibleName(tooltip)
-    widget.setMinimumSize(24, 24)
-    widget.clicked.connect(lambda: clicked())
-    return widget
 
 
 def zoom_tools(canvas: Canvas | SheetView) -> list[QToolButton]:
@@ -54,13 +47,13 @@ class ImageStepper(View):
 class FocusControls(View):
     """Some figure settings, in a line."""
 
-    def __init__(self, state: State, names: Sequence[str], *, labelled: bool = True) -> None:
+    def __init__(self, state: State, *names: str) -> None:
         super().__init__(state)
         declared = FigureSettings.declared()
-        self.fields = {name: field_for(name, declared[name], partial(self._edited, name)) for name in names}
+        self.fields = {name: field_for(name, declared[name], self._edit) for name in names}
         self.setLayout(layout := row())
         for name, field in self.fields.items():
-            if labelled and not isinstance(field, SwitchField):
+            if not isinstance(field, SwitchField):
                 layout.addWidget(label(declared[name].label))
             layout.addWidget(field)
 
@@ -68,6 +61,41 @@ class FocusControls(View):
         for name, field in self.fields.items():
             field.show_value(getattr(self.state.figures, name))
 
-    def _edited(self, name: str, value: object) -> None:
-        self.state.focus(**{name: value})
+    def _edit(self, **changes: object) -> None:
+        self.state.focus(**changes)
         self.refresh()
+
+
+class PageView(PictureView):
+    """The image in view, with one place that may be marked. Its owner lays out its `stepper` and its `key`."""
+
+    def __init__(self, state: State, close_zoom: float) -> None:
+        super().__init__("Drawing…")
+        self._state, self._close_zoom, self.stepper, self.key = state, close_zoom, ImageStepper(state), Key()
+        self.place: tuple[int, QRectF] | None = None
+        """The image that has the mark, and where."""
+        self._go_there = False
+        self.turned.connect(state.turn_image)
+
+    def show_picture(self, picture: Picture) -> None:
+        super().show_picture(picture)
+        self.key.show_key(picture.legend, picture.scale)
+        self.show_place()
+
+    def show_message(self, message: str) -> None:
+        super().show_message(message)
+        self.key.show_key()
+
+    def go_to(self, image: int, place: QRectF) -> None:
+        """Mark a place and look closely at it, once its image is shown."""
+        self.place, self._go_there = (image, place), True
+        if image == self._state.image and self.picture:
+            self.show_place()
+        self._state.show_image(image)
+
+    def show_place(self) -> None:
+        here = self.place if self.stepper.ready and self.place and self.place[0] == self._state.image else None
+        self.set_mark(here[1] if here else None)
+        if here and self._go_there:
+            self.look_at(here[1].center(), max(self.scale, self._close_zoom))
+        self._go_there = False

@@ -1,28 +1,27 @@
 """Step 3: EM. It takes milliseconds, so its history is played back."""
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QTransform
 from PySide6.QtWidgets import QSlider, QWidget
 
-from compfeat_app.panels.controls import tool
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import (
     Splitter,
-    as_widget,
-    button,
     column,
     height_for_width,
     label,
     row,
     scale_font,
     scroll_area,
+    tool,
 )
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of
+from compfeat_app.widgets.player import PlayButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_core.figures.sheets import PALETTE
 from compfeat_core.patches.figures import em_plots, entropies, sample_picture, state_names, state_pictures
@@ -90,13 +89,12 @@ class EmPanel(View):
         super().__init__(state, stage)
         self._mixture: Mixture | None = None
         self._seed = 0
-        self._clock = QTimer(self, singleShot=True)
-        self._clock.timeout.connect(self._advance)
         self.scrubber = QSlider(Qt.Orientation.Horizontal)
         self.scrubber.setToolTip("Move through EM's history.")
         self.scrubber.valueChanged.connect(self._draw)
         self.scrubber.actionTriggered.connect(self._pause)
-        self.play = button("Play", self._toggle, "Replay the fit. The computation itself was not slowed.")
+        self.replay = PlayButton("Replay the fit. The computation itself was not slowed.", self._advance)
+        self.replay.clicked.connect(self._rewind)
         self.back = tool(Qt.ArrowType.LeftArrow, "One update back", lambda: self._step(-1))
         self.forward = tool(Qt.ArrowType.RightArrow, "One update forward", lambda: self._step(1))
         self.position, self.entropies = label(), label(wrap=True)
@@ -106,10 +104,10 @@ class EmPanel(View):
             PaneButton(pane, "em", number)
         PaneButton(states := scroll_area(self.states), "em", 4)
         heading = label("Each state's probability, and its path (from 0 to its peak)", bold=True, wrap=True)
-        curves = as_widget(row(*self.plots, spacing=8))
-        below = Splitter("em-states", {as_widget(column(heading, states, spacing=3)): 2, self.sample: 1})
+        curves = row(*self.plots, spacing=8)
+        below = Splitter("em-states", {column(heading, states, spacing=3): 2, self.sample: 1})
         both = Splitter("em", {curves: 1, below: 1}, vertical=True)
-        transport = row(self.play, self.back, self.forward, self.scrubber, self.position)
+        transport = row(self.replay, self.back, self.forward, self.scrubber, self.position)
         self.setLayout(column(transport, both, self.entropies, stretch=both))
 
     def refresh(self) -> None:
@@ -124,10 +122,7 @@ class EmPanel(View):
             self.scrubber.setValue(self.scrubber.maximum())
         self._draw()
         if self.state.running and run.results["mixture"].complete:  # it was fitted just now, too fast to see
-            self._toggle()
-
-    def hideEvent(self, _: QHideEvent) -> None:
-        self._pause()
+            self.replay.click()
 
     def _draw(self) -> None:
         mixture, record = self._mixture, self.scrubber.value()
@@ -141,14 +136,10 @@ class EmPanel(View):
             f"update {mixture.steps[record]:,} of {mixture.steps[-1]:,}, divergence {mixture.divergence_at(record):.4f}"
         )
 
-    def _toggle(self) -> None:
-        if self._clock.isActive():
-            self._pause()
-            return
-        if self.scrubber.value() == self.scrubber.maximum():
+    def _rewind(self) -> None:
+        self.replay.clock.setInterval(FIRST_FRAME_MS)
+        if self.replay.playing and self.scrubber.value() == self.scrubber.maximum():
             self.scrubber.setValue(0)
-        self.play.setText("Pause")
-        self._clock.start(FIRST_FRAME_MS)
 
     def _advance(self) -> None:
         """Slowly at first, where the parameters move most."""
@@ -157,11 +148,10 @@ class EmPanel(View):
         if self.scrubber.value() == self.scrubber.maximum():
             self._pause()
         else:
-            self._clock.start(max(FIRST_FRAME_MS - 20 * record, MIN_FRAME_MS))
+            self.replay.clock.setInterval(max(FIRST_FRAME_MS - 20 * record, MIN_FRAME_MS))
 
     def _pause(self) -> None:
-        self._clock.stop()
-        self.play.setText("Play")
+        self.replay.play(False)
 
     def _step(self, by: int) -> None:
         self._pause()

@@ -10,6 +10,7 @@ from compfeat_app.widgets.basics import column, label, row
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of
+from compfeat_core.runtime.job import Job
 
 LARGE_PICTURE = 800  # a whole page in half a pane would be a gray blur, so it opens at its own pixels
 MAX_LINES_UNDER_FIGURES = 8  # more would crowd them out, and are a table for the terminal
@@ -29,7 +30,7 @@ class FigureView(View):
         pointers = {name for name, option in FigureSettings.declared().items() if option.pointer and embedded}
         chosen = [name for name in self._uses if name in FigureSettings.focus_names() - pointers - {"image"}]
         controls: list[QWidget] = [ImageStepper(state)] if "image" in self._uses else []
-        controls += [FocusControls(state, chosen)] if chosen else []
+        controls += [FocusControls(state, *chosen)] if chosen else []
         self._zoomers = zoom_tools(self.view) if "image" in self._uses else []
         controls += self._zoomers
         bar = [row(*controls, margin=4, spacing=4, stretch=controls[0])] if controls else []
@@ -42,17 +43,16 @@ class FigureView(View):
     def refresh(self) -> None:
         state, name = self.state, self._name
         run, settings = state.run, state.figures.changed(image=state.image + 1)
+
+        def make(job: Job) -> Sheet:
+            return with_rgb_pictures(catalogue.sheet(name, Request(run, settings, job=job)))
+
         if self._embedded and state.running == (state.active, self.stage):
             self.is_new("sheet")
             self.view.show_message("This appears when learning has finished.")
         elif self.is_new("sheet", run.value(self.stage), run.corpus, *(getattr(settings, each) for each in self._uses)):
             self.view.await_sheet()
-            self.fetch(
-                "sheet",
-                lambda job: with_rgb_pictures(catalogue.sheet(name, Request(run, settings, job=job))),
-                self._show,
-                self.view.show_message,
-            )
+            self.fetch("sheet", make, self._show, self.view.show_message)
 
     def _show(self, sheet: Sheet) -> None:
         first = self.view.sheet is None

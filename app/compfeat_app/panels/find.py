@@ -1,28 +1,35 @@
 """Finding by example: a page to drag a box on, beside the places like it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QMenu, QPushButton
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, button, column, label, row, scroll_area
-from compfeat_app.widgets.pane import Key, PaneButton
-from compfeat_app.widgets.picture_view import BoxView
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    Entry,
+    MenuButton,
+    Splitter,
+    button,
+    column,
+    note,
+    row,
+    scroll_area,
+)
+from compfeat_app.widgets.pane import Key, exportable
+from compfeat_app.widgets.picture_view import BoxView, rectangle
 from compfeat_app.widgets.tile_grid import Section, TileGrid
-from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.images.boxes import from_source, to_source
-from compfeat_core.storage.experiments import Experiment
 from compfeat_core.tasks.find.boxes import format_box
 from compfeat_core.tasks.find.figures import hit_tiles, page_picture
 from compfeat_core.tasks.find.result import Hits
@@ -41,21 +48,14 @@ class FindPanel(View):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.page, self.key, self.grid = BoxView(), Key(), TileGrid()
-        self.status, self.searches = label(muted=True, wrap=True), ComboBox("The searches so far.", shrinks=True)
+        self.page, self.key, self.grid, self.status = BoxView(self._take_box), Key(), TileGrid(self._choose), note()
+        self.searches = ComboBox("The searches so far.", lambda index: state.focus(query=index + 1), shrinks_to=8)
         self.searches.setPlaceholderText("No searches yet")
-        self.searches.activated.connect(lambda index: state.focus(query=index + 1))
         self.right = button("Right", partial(self._mark, "right"), "Look for more like this hit (R).")
         self.wrong = button("Wrong", partial(self._mark, "wrong"), "Drop this hit, and avoid its like (W).")
         self.add = button("Add a place", self._follow, "Mark as right a place that the search missed, by a box.")
         self.add.setCheckable(True)
-        self.more = QPushButton("More")
-        self.more.setMenu(menu := QMenu(self.more))
-        menu.addAction("Rename This Search…", self._rename)
-        menu.addAction("Clear Its Marks", lambda: self._edit(right=(), wrong=()))
-        menu.addAction("Remove It", lambda: self._store([each for each in self._asked if each != self._search]))
-        menu.addSeparator()
-        menu.addAction("Write the Hits as Crops…", self._save_crops)
+        self.more = MenuButton("More", self._more)
         self._listed: Hits | None = None
         """The hits whose tiles are in view."""
         self._chosen: int | None = None
@@ -63,19 +63,14 @@ class FindPanel(View):
         """The row to go on to, once the search that a mark began has ended."""
         for key, target in (("R", self.right), ("W", self.wrong)):
             QShortcut(QKeySequence(key), self, target.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        self.page.boxed.connect(self._take_box)
         self.page.turned.connect(state.turn_image)
-        self.grid.picked.connect(lambda hit, _: self._choose(hit))
-        stepper, listing = ImageStepper(state), scroll_area(self.grid)
-        PaneButton(listing)
+        stepper, listing = ImageStepper(state), exportable(scroll_area(self.grid))
         bar = row(stepper, *zoom_tools(self.page), spacing=4, stretch=stepper)
-        left = column(bar, self.page, self.key, label(DRAGGING, muted=True, wrap=True), margin=4, stretch=self.page)
-        searches, marks = (
-            row(self.searches, self.more, stretch=self.searches),
-            row(self.right, self.wrong, self.add, None),
-        )
+        left = column(bar, self.page, self.key, note(DRAGGING), margin=4, stretch=self.page)
+        searches = row(self.searches, self.more, stretch=self.searches)
+        marks = row(self.right, self.wrong, self.add, None)
         right = column(searches, marks, self.status, listing, margin=4, stretch=listing)
-        self.setLayout(column(Splitter("finding", {as_widget(left): 4, as_widget(right): 3})))
+        self.setLayout(column(Splitter("finding", {left: 4, right: 3})))
 
     @property
     def figure_name(self) -> str:
@@ -98,12 +93,12 @@ class FindPanel(View):
         if self.is_new("hits", hits, query, len(rows)):
             self._listed = self._chosen = None
             if len(rows):
-                self.fetch("hits", partial(hit_tiles, run, hits, rows), partial(self._show_hits, hits), state.fail)
+                self.fetch("hits", partial(hit_tiles, run, hits, rows), partial(self._show_hits, hits))
             else:
                 self.stop("hits")
                 self.grid.show_sections([])
         if self.is_new("page", hits, query, len(rows), image):
-            self.fetch("page", lambda _: page_picture(run, hits, rows, image), self._show_page, state.fail)
+            self.fetch("page", lambda _: page_picture(run, hits, rows, image), self._show_page)
         stale = run.status(self.stage) == "stale"
         markable = not stale and self._chosen is not None and not hits.known[self._chosen]
         self.right.setEnabled(bool(markable))
@@ -128,10 +123,16 @@ class FindPanel(View):
         right, wrong = len(search.right), len(search.wrong)
         return MARKING + f" So far: {right:,} right, {wrong:,} wrong." * bool(right or wrong)
 
-    def _take_box(self, box: QRect) -> None:
+    def _more(self) -> Iterator[Entry]:
+        yield "Rename This Search…", self._rename
+        yield "Clear Its Marks", lambda: self._edit(right=(), wrong=())
+        yield "Remove It", lambda: self._store([each for each in self._asked if each != self._search])
+        yield None
+        yield "Write the Hits as Crops…", self._save_crops
+
+    def _take_box(self, box: np.ndarray) -> None:
         corpus, image, search = self.state.run.corpus, self.state.image, self._search
-        source = to_source(corpus, image, np.array([box.y(), box.x(), box.height(), box.width()]))
-        place, self._next = format_box(corpus, image, source), None
+        place, self._next = format_box(corpus, image, to_source(corpus, image, box)), None
         if search and self.add.isChecked():
             self.add.setChecked(False)
             self._edit(right=(*search.right, place))
@@ -148,30 +149,25 @@ class FindPanel(View):
             self._edit(**{mark: (*getattr(self._search, mark), place)})
 
     def _rename(self) -> None:
-        if self._search and (name := questions.text(self, "Rename the search", "Name", self._search.name).strip()):
+        if self._search and (name := questions.text(self, "Rename the search", "Name", self._search.name)):
             self._edit(name=name)
 
     def _edit(self, **changes: Any) -> None:
         self._store([replace(each, **changes) if each == self._search else each for each in self._asked])
 
     def _store(self, searches: list[Search]) -> None:
-        try:
+        with self.state.showing_errors():
             self.state.change_settings(**as_settings(searches))
-        except CompfeatError as error:
-            self.state.fail(str(error))
 
     def _save_crops(self) -> None:
-        runs = Experiment(self.state.runs, self.state.active)
         if folder := questions.folder(self, "Write the crops into a folder"):
-            self.state.write(
-                Path(folder), lambda guard, job: compfeat.find(runs, crops=folder, force=guard.force, job=job)
-            )
+            self.state.write_by(folder, compfeat.find, self.state.bare, crops=folder)
 
     def _choose(self, hit: int) -> None:
         if self._listed is not None:
             self._chosen = hit
             self.grid.select([hit])
-            self.state.focus(image=int(self._listed.images[hit]) + 1)
+            self.state.show_image(self._listed.images[hit])
             self._go_to_chosen()
 
     def _show_hits(self, hits: Hits, tiles: Tiles) -> None:
@@ -180,8 +176,7 @@ class FindPanel(View):
         if following is None:
             self.grid.select([])
             self.grid.scroll_to_section(0)
-            self.page.mark = None
-            self.page.update()
+            self.page.set_mark(None)
         else:
             self._choose(min(following, tiles.items[-1]))
         self._follow()
@@ -190,16 +185,14 @@ class FindPanel(View):
         first, zoom = self.page.picture is None, self.page.zoom
         self.page.show_picture(picture)
         self.page.look_at(self.page.centre, zoom)  # pages differ a little in size
-        self.key.show_key(picture.legend, None)
+        self.key.show_key(picture.legend)
         if first:
             self.page.fit_width_if_tall()
         self._go_to_chosen()
 
     def _go_to_chosen(self) -> None:
         hits, hit, image = self._listed, self._chosen, self.state.image
-        self.page.mark = None
+        self.page.set_mark(None)
         if hits is not None and hit is not None and hits.images[hit] == image:
-            top, left, height, width = from_source(self.state.run.corpus, image, hits.boxes[hit]).tolist()
-            self.page.mark = QRectF(left, top, width, height)
-            self.page.look_at(self.page.mark.center(), self.page.zoom)
-        self.page.update()
+            self.page.set_mark(place := rectangle(from_source(self.state.run.corpus, image, hits.boxes[hit])))
+            self.page.look_at(place.center(), self.page.zoom)

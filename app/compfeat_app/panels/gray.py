@@ -3,26 +3,28 @@
 import html
 from typing import cast
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, as_widget, column, label, row, scroll_area
+from compfeat_app.widgets.basics import ComboBox, Splitter, Tabs, as_widget, column, html_label, label, row, scroll_area
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.presenter import GrayPresenter
 from compfeat_core.gray.result import GrayFit
 from compfeat_core.presentation import presenter_of
+from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_number
+
+PAIRING = "The unit that it is paired with. Ctrl-click a tile to choose it."
 
 
 class TrialView(FigureView):
     """Each picture is finished before the next is begun: a drag would otherwise cancel every one."""
 
     def refresh(self) -> None:
-        if not self.state.jobs.busy((id(self), "sheet")):
+        if not self.is_fetching("sheet"):
             super().refresh()
 
     def _show(self, sheet: Sheet) -> None:
@@ -35,15 +37,12 @@ class ModelView(View):
         super().__init__(state, stage)
         self._model = model = cast(GrayPresenter, presenter_of(stage))
         self.overviews: dict[str, SheetView] = {}
-        self.left, self.right = QTabWidget(), QTabWidget()
-        self.measures = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+        self.measures = html_label()
         self.measures.setContentsMargins(10, 10, 10, 10)
-        self.first = ComboBox("The selected unit. Clicking a tile selects it too.", shrinks=True)
-        self.second = ComboBox("The unit that it is paired with. Ctrl-click a tile to choose it.", shrinks=True)
-        self.first.activated.connect(lambda unit: self._pick(unit, False))
-        self.second.activated.connect(lambda unit: self._pick(unit, True))
+        self.first = ComboBox("The selected unit. Clicking a tile selects it too.", self._pick, shrinks_to=8)
+        self.second = ComboBox(PAIRING, lambda unit: self._pick(unit, True), shrinks_to=8)
         self.unit = FigureView(state, self.stage, f"{model.member}-unit", embedded=True)
-        self.right.addTab(self.unit, "The selected unit")
+        self.left, self.right = QTabWidget(), Tabs({"The selected unit": self.unit})
         if model.trial:
             self.right.addTab(TrialView(state, self.stage, f"{model.member}-try", embedded=True), model.trial.title)
         self.pair = FigureView(state, self.stage, f"{model.member}-pair", embedded=True) if model.pairs else None
@@ -53,7 +52,7 @@ class ModelView(View):
         self.right.addTab(scroll_area(self.measures), "Measures")
         self.right.currentChanged.connect(self._follow)
         choosers = row(label("Selected"), self.first, stretch=self.first)
-        details = as_widget(column(choosers, self.right, stretch=self.right))
+        details = column(choosers, self.right, stretch=self.right)
         self.setLayout(column(Splitter(self.stage, {self.left: 14, details: 11})))
 
     @property
@@ -74,14 +73,13 @@ class ModelView(View):
             view.select(self._chosen())
         overviews, unit = model.captioned_overviews(fit), min(focus.unit, len(units)) - 1
         followed = [unit for each in overviews.values() if each.follows]
+
+        def make(_: Job) -> dict[str, Sheet]:
+            return {slug: with_rgb_pictures(each.sheet(unit)) for slug, each in overviews.items()}
+
         # While partial fits arrive faster than they are drawn, skip some rather than never finish one.
-        if not self.state.jobs.busy((id(self), "sheets")) and self.is_new("sheets", fit, followed):
-            self.fetch(
-                "sheets",
-                lambda _: {slug: with_rgb_pictures(each.sheet(unit)) for slug, each in overviews.items()},
-                self._show,
-                self.state.fail,
-            )
+        if not self.is_fetching("sheets") and self.is_new("sheets", fit, followed):
+            self.fetch("sheets", make, self._show)
             self.measures.setText(_measures(model, fit))
 
     def _chosen(self) -> list[int]:
@@ -99,7 +97,7 @@ class ModelView(View):
             self.left.setTabVisible(index, slug in sheets)
         self._follow()
 
-    def _pick(self, unit: int, second: bool) -> None:
+    def _pick(self, unit: int, second: bool = False) -> None:
         if second and self.pair:
             self.right.setCurrentIndex(self.right.indexOf(self.pair.parentWidget() or self.pair))
         self.state.focus(**{"second_unit" if second and self.pair else "unit": unit + 1})

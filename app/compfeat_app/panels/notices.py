@@ -12,7 +12,7 @@ from compfeat_app.panels.view import View
 from compfeat_app.session.runner import Listed
 from compfeat_app.session.state import Notice, State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ElidedLabel, as_widget, button, column, label, row
+from compfeat_app.widgets.basics import ElidedLabel, as_widget, button, column, label, row, show_text
 from compfeat_app.widgets.pixels import fill_rounded
 
 MAX_ACTIONS = 2
@@ -35,16 +35,13 @@ class Banner(QWidget):
         self.hide()
 
     def add(self, notice: Notice) -> None:
-        self.notices = [*(each for each in self.notices if each.text != notice.text), notice]
-        self._show_latest()
+        self._show([*(each for each in self.notices if each.text != notice.text), notice])
 
     def remove(self, text: str) -> None:
-        self.notices = [each for each in self.notices if each.text != text]
-        self._show_latest()
+        self._show([each for each in self.notices if each.text != text])
 
     def clear(self) -> None:
-        self.notices = [each for each in self.notices if each.lasting]
-        self._show_latest()
+        self._show([each for each in self.notices if each.lasting])
 
     def paintEvent(self, _: QPaintEvent) -> None:
         fill = theme.colour("error fill" if self.notices and self.notices[-1].error else "caution fill")
@@ -59,15 +56,14 @@ class Banner(QWidget):
     def _drop(self) -> None:
         self._state.withdrawn.emit(self.notices[-1].text)
 
-    def _show_latest(self) -> None:
-        self.setVisible(bool(self.notices))
-        if self.notices:
-            notice = self.notices[-1]
-            self.text.setText(notice.text)
-            for choice, action in zip_longest(self.choices, notice.actions):
-                choice.setVisible(action is not None)
-                choice.setText(action[0] if action else "")
-            self.dismiss.setText("Dismiss" if len(self.notices) == 1 else f"Next ({len(self.notices) - 1} more)")
+    def _show(self, notices: list[Notice]) -> None:
+        self.notices = notices
+        self.setVisible(bool(notices))
+        if notices:
+            self.text.setText(notices[-1].text)
+            for choice, action in zip_longest(self.choices, notices[-1].actions):
+                show_text(choice, action[0] if action else "")
+            self.dismiss.setText("Dismiss" if len(notices) == 1 else f"Next ({len(notices) - 1} more)")
             self.update()
 
 
@@ -76,25 +72,22 @@ class JobList(View):
 
     def __init__(self, state: State, waiting: Callable[[], list[Listed]] = list) -> None:
         super().__init__(state)
-        self._waiting = waiting
+        self._waiting, self._rows = waiting, column(spacing=2)
         self._listed: list[Listed] = []
-        self._titles: list[ElidedLabel] = []
-        self.setLayout(layout := column(spacing=2))
-        self._rows = layout
+        self._lines: list[tuple[QWidget, ElidedLabel]] = []
+        self.setLayout(self._rows)
         state.jobs.relisted.connect(self._follow)
 
     def refresh(self) -> None:
         jobs = self.state.jobs
         self._listed = [(title, partial(jobs.cancel, lane)) for lane, title in jobs.titles.items()] + self._waiting()
-        for place in range(len(self._titles), len(self._listed)):
-            self._titles.append(title := ElidedLabel())
+        for place in range(len(self._lines), len(self._listed)):
             cancel = button("Cancel", partial(self._cancel, place), "Stop this one, and keep what it has finished.")
-            self._rows.addWidget(as_widget(row(title, cancel, stretch=title)))
-        for place, title in enumerate(self._titles):
-            if line := title.parentWidget():
-                line.setVisible(place < len(self._listed))
-        for title, (text, _) in zip(self._titles, self._listed, strict=False):
-            title.setText(text)
+            self._rows.addWidget(line := as_widget(row(title := ElidedLabel(), cancel, stretch=title)))
+            self._lines.append((line, title))
+        for (line, title), listed in zip_longest(self._lines, self._listed):
+            line.setVisible(listed is not None)
+            title.setText(listed[0] if listed else "")
 
     def _cancel(self, place: int) -> None:
         self._listed[place][1]()

@@ -1,19 +1,20 @@
 """Parts and wholes: the layers, beside an image or the learning, beside the chosen part."""
 
+from functools import partial
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QTabWidget
+from PySide6.QtWidgets import QBoxLayout
 
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.controls import FocusControls, ImageStepper
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, check_box, column, label, row, scroll_area
-from compfeat_app.widgets.pane import PaneButton
-from compfeat_app.widgets.picture_view import BoxView, PicturePane
+from compfeat_app.widgets.basics import Splitter, Tabs, as_widget, check_box, column, note, row, scroll_area
+from compfeat_app.widgets.pane import PaneButton, exportable
+from compfeat_app.widgets.picture_view import BoxView, PicturePane, rectangle
 from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Picture, Sheet, Tiles
@@ -29,6 +30,7 @@ from compfeat_core.parts.figures import (
 from compfeat_core.parts.occurrences import matches_in, part_occurrences, wholes_in
 from compfeat_core.parts.result import NOTHING, PartMatches
 from compfeat_core.parts.stage import PARTS
+from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
 MOST_BOXES = 30
@@ -41,8 +43,7 @@ class SizeView(View):
 
     def __init__(self, state: State, stage: str = "images") -> None:
         super().__init__(state, stage)
-        self.page, self.hint, self.stepper = BoxView(), label(muted=True, wrap=True), ImageStepper(state)
-        self.page.boxed.connect(self._set_size)
+        self.page, self.hint, self.stepper = BoxView(self._set_size), note(), ImageStepper(state)
         self.page.turned.connect(state.turn_image)
 
     def say(self, words: str) -> None:
@@ -52,9 +53,9 @@ class SizeView(View):
         waiting = size and (made is None or made.settings.whole_size != size)
         self.hint.setText(f"Press Run to look for wholes of about {size:,} pixels." if waiting else words)
 
-    def _set_size(self, box: QRect) -> None:
+    def _set_size(self, box: np.ndarray) -> None:
         if not self.state.run.learned:
-            self.state.change_settings(whole_size=max(box.width(), box.height()))
+            self.state.change_settings(whole_size=int(box[2:].max()))
 
 
 class SizeHeader(SizeView):
@@ -68,13 +69,11 @@ class SizeHeader(SizeView):
         self.setLayout(column(self.content))
 
     def refresh(self) -> None:
-        run, image = self.state.run, self.state.image
+        run, image, page = self.state.run, self.state.image, self.page
         self.content.setVisible(wanted := not run.coherent(PARTS.name) and not self.state.running)
         self.say(f"{DRAG} Or leave it to be worked out.")
         if wanted and self.is_new("page", run.corpus, image):
-            self.fetch(
-                "page", lambda _: image_picture(run, image, NOTHING), self.page.show_picture, self.page.show_message
-            )
+            self.fetch("page", lambda _: image_picture(run, image, NOTHING), page.show_picture, page.show_message)
 
 
 class WholesOnImage(SizeView):
@@ -89,8 +88,7 @@ class WholesOnImage(SizeView):
         self.anatomy = as_widget(row(*self.steps, stretch=list(self.steps)))
         self.page.clicked.connect(self._click)
         PaneButton(self.page, "whole-apart")
-        self.setLayout(layout := column(self.stepper, self.page, self.hint, self.anatomy, margin=4))
-        layout.setStretchFactor(self.page, 1)
+        self.setLayout(column(self.stepper, self.page, self.hint, self.anatomy, margin=4, stretch=self.page))
 
     def resizeEvent(self, _: QResizeEvent) -> None:
         for pane in self.steps:  # squares, which leave most of the height to the image
@@ -121,10 +119,8 @@ class WholesOnImage(SizeView):
             self.wanted = None
             self.state.focus(match=self._nearest(box[:2] + box[2:] / 2) + 1)
         elif self._wholes and self.is_new("anatomy", wholes := self._wholes, at := min(focus.match, len(wholes)) - 1):
-            top, left, height, width = wholes.boxes[at].tolist()
-            self.page.mark = QRectF(left, top, width, height) if len(wholes) > 1 and smaller is None else None
-            self.page.update()
-            self.fetch("anatomy", lambda _: anatomy_pictures(run, wholes, at), self._show_anatomy, self.state.fail)
+            self.page.set_mark(rectangle(wholes.boxes[at]) if len(wholes) > 1 and smaller is None else None)
+            self.fetch("anatomy", lambda _: anatomy_pictures(run, wholes, at), self._show_anatomy)
         boxes = f"Boxes show {run.parts.name(smaller)}." if smaller is not None else "Click a whole to take it apart."
         self.say(f"{boxes if self._wholes or smaller is not None else 'No whole is found in this image.'} {DRAG}")
 
@@ -150,10 +146,6 @@ class WholesOnImage(SizeView):
             self.state.focus(match=at + 1, part=int(self._wholes.ids[at]))
 
 
-def _grids(sheet: Sheet) -> list[Tiles]:
-    return [pane for pane in sheet.panes if isinstance(pane, Tiles)]
-
-
 class PartConcordance(Concordance):
     """Every match of the chosen part, or of all the wholes."""
 
@@ -172,22 +164,14 @@ class PartsPanel(View):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.layers, self.inspector, self.rounds = TileGrid(), TileGrid(), SheetView()
-        self.on_image, self.concordance, self.tabs = (
-            WholesOnImage(state, stage),
-            PartConcordance(state, stage),
-            QTabWidget(),
-        )
-        self.tabs.addTab(self.on_image, "In an image")
-        self.tabs.addTab(self.rounds, "Learning")
-        self.tabs.addTab(self.concordance, "Every match")
-        for grid in (self.layers, self.inspector):
-            grid.picked.connect(self._pick)
-        self.concordance.chosen.connect(lambda image, _: self._go_to(image))
-        PaneButton(layers := scroll_area(self.layers), "parts")
-        PaneButton(inspector := scroll_area(self.inspector), "part")
-        choices = row(FocusControls(state, ["part_shape", "all_parts"]), None, margin=4)
-        left = as_widget(column(choices, layers, spacing=0, stretch=layers))
+        self.layers, self.inspector, self.rounds = TileGrid(self._pick), TileGrid(self._pick), SheetView()
+        self.on_image, self.concordance = WholesOnImage(state, stage), PartConcordance(state, stage)
+        self.tabs = Tabs({"In an image": self.on_image, "Learning": self.rounds, "Every match": self.concordance})
+        self.concordance.chosen.connect(self._go_to)
+        layers = exportable(scroll_area(self.layers), "parts")
+        inspector = exportable(scroll_area(self.inspector), "part")
+        choices = row(FocusControls(state, "part_shape", "all_parts"), None, margin=4)
+        left = column(choices, layers, spacing=0, stretch=layers)
         self.setLayout(column(Splitter(stage, {left: 33, self.tabs: 39, inspector: 28})))
 
     @property
@@ -197,19 +181,14 @@ class PartsPanel(View):
         return "wholes" if self.ready and self.state.run.parts.found else "parts"
 
     def refresh(self) -> None:
-        run, focus = self.state.run, self.state.figures
+        run, focus, inspector = self.state.run, self.state.figures, self.inspector
         parts, done = run.parts, run.results[self.stage].complete
         if self.is_new("done", done):
             self.tabs.setCurrentWidget(self.on_image if done else self.rounds)
             for view in (self.on_image, self.concordance):
                 self.tabs.setTabEnabled(self.tabs.indexOf(view), done)
         if self.is_new("layers", parts, focus.part_shape, focus.all_parts):
-            self.fetch(
-                "layers",
-                lambda _: layers_sheet(parts, focus.part_shape, focus.all_parts, 0),
-                self._show_layers,
-                self.state.fail,
-            )
+            self.fetch("layers", lambda _: layers_sheet(parts, focus.part_shape, focus.all_parts, 0), self._show_layers)
         if self.is_new("rounds", parts):
             if parts.hierarchy.wholes:
                 self.fetch("rounds", lambda _: rounds_sheet(parts), self.rounds.show_sheet, self.rounds.show_message)
@@ -217,18 +196,7 @@ class PartsPanel(View):
                 self.stop("rounds")
                 self.rounds.show_message("No whole was found." if done else WAITING)
         if self.is_new("part", parts, focus.part):
-
-            def inspect(job: Job) -> list[Section]:
-                sheet, matches = part_sheet(run, parts.part(focus.part), job, 0)
-                places = [
-                    (image, *box) for image, box in zip(matches.images.tolist(), matches.boxes.tolist(), strict=True)
-                ]
-                grids = (
-                    Section.of(each, side=48, items=places * (each.title == MATCHES_TITLE)) for each in _grids(sheet)
-                )
-                return [Section(title=sheet.title, note=sheet.caption), *grids]
-
-            self.fetch("part", inspect, self.inspector.show_sections, self._say)
+            self.fetch("part", partial(_inspect, run, focus.part), inspector.show_sections, inspector.show_message)
         self.layers.select([focus.part if focus.part >= 0 else parts.hierarchy.first_whole])
 
     def _show_layers(self, sheet: Sheet) -> None:
@@ -236,10 +204,7 @@ class PartsPanel(View):
         sections = [Section.of(each, side=48) for each in _grids(sheet)]
         self.layers.show_sections([Section(note=FADED)] * faded + sections)
 
-    def _say(self, note: str) -> None:
-        self.inspector.show_sections([Section(note=note)])
-
-    def _pick(self, item: int | tuple[float, ...], _: bool) -> None:
+    def _pick(self, item: int | tuple[float, ...]) -> None:
         """An id; or a match, as its image and its box."""
         if isinstance(item, tuple):
             self.on_image.wanted = np.array(item[1:])
@@ -249,4 +214,15 @@ class PartsPanel(View):
 
     def _go_to(self, image: int) -> None:
         self.tabs.setCurrentWidget(self.on_image)
-        self.state.focus(image=image + 1)
+        self.state.show_image(image)
+
+
+def _grids(sheet: Sheet) -> list[Tiles]:
+    return [pane for pane in sheet.panes if isinstance(pane, Tiles)]
+
+
+def _inspect(run: Run, part: int, job: Job) -> list[Section]:
+    sheet, matches = part_sheet(run, run.parts.part(part), job, 0)
+    places = [(image, *box) for image, box in zip(matches.images.tolist(), matches.boxes.tolist(), strict=True)]
+    grids = (Section.of(each, side=48, items=places * (each.title == MATCHES_TITLE)) for each in _grids(sheet))
+    return [Section(title=sheet.title, note=sheet.caption), *grids]

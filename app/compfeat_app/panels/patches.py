@@ -3,7 +3,7 @@
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, column, scroll_area
-from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Plot
@@ -18,12 +18,10 @@ GIVEN = "These were given, not learned from these images. They become the states
 class PatchesPanel(View):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.histogram, self.grid = PlotPane(), TileGrid()
+        self.histogram, self.grid = PlotPane(), TileGrid(self._pick)
         self.histogram.picked.connect(self._pick)
-        self.grid.picked.connect(self._pick)
-        PaneButton(self.histogram, "histogram")
-        PaneButton(area := scroll_area(self.grid), "patches")
-        self.setLayout(column(Splitter("patches", {self.histogram: 4, area: 5}, vertical=True)))
+        above, below = exportable(self.histogram, "histogram"), exportable(scroll_area(self.grid), "patches")
+        self.setLayout(column(Splitter("patches", {above: 4, below: 5}, vertical=True)))
 
     def refresh(self) -> None:
         run, patches = self.state.run, self.state.run.patches
@@ -37,13 +35,13 @@ class PatchesPanel(View):
                 Section.of(suspicious_tiles(patches), side=SIDE, note=SUSPICIOUS),
             ]
 
-        self.fetch("patches", work, self._show, self.state.fail)
+        self.fetch("patches", work, self._show)
 
     def _show(self, made: tuple[Plot, list[Section]]) -> None:
         self.histogram.show_pane(made[0])
         self.grid.show_sections(made[1])
 
-    def _pick(self, code: int, _: bool) -> None:
+    def _pick(self, code: int) -> None:
         self.grid.select([code])
         self.histogram.select([code])
         if code in (codes := self.state.run.patches.representatives.tolist()):

@@ -1,13 +1,13 @@
 """What is chosen before a sweep: the settings to vary."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit, QMenu, QPushButton
+from PySide6.QtWidgets import QLineEdit
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, literal, row
-from compfeat_core.errors import CompfeatError
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Entry, MenuButton, button, label, row
 from compfeat_core.tasks.sweep.settings import combinations, suggestion, variable_settings, variation
 
 
@@ -17,12 +17,9 @@ class SweepHeader(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._names: list[str] = []
-        self.setting, self.values = ComboBox("The setting to vary."), QLineEdit()
+        self.setting, self.values = ComboBox("The setting to vary.", self._suggest), QLineEdit()
         self.add = button("Add", self._add, "Try each of these values, in every combination with the others varied.")
-        self.remove, self.menu, self.varied = QPushButton("Remove"), QMenu(self), ElidedLabel(bold=True)
-        self.remove.setMenu(self.menu)
-        self.menu.aboutToShow.connect(self._fill_menu)
-        self.setting.activated.connect(self._suggest)
+        self.remove, self.varied = MenuButton("Remove", self._removals), ElidedLabel(bold=True)
         self.values.returnPressed.connect(self._add)
         self.values.setAccessibleName("Values, with commas between them")
         layout = row(label("Vary"), self.setting, label("over"), self.values, self.add, self.varied, self.remove)
@@ -44,22 +41,11 @@ class SweepHeader(View):
 
     def _add(self) -> None:
         settings, name = self.state.run.settings, self._names[self.setting.currentIndex()]
-        vary = (
-            *(each for each in settings.vary if not each.startswith(f"{name}=")),
-            variation(name, self.values.text()),
-        )
-        try:
-            combinations(vary, settings)
-        except CompfeatError as error:
-            self.state.fail(str(error))
-        else:
+        others = (each for each in settings.vary if not each.startswith(f"{name}="))
+        with self.state.showing_errors():
+            combinations(vary := (*others, variation(name, self.values.text())), settings)
             self.state.change_settings(vary=vary)
 
-    def _fill_menu(self) -> None:
-        self.menu.clear()
+    def _removals(self) -> Iterator[Entry]:
         for text in (vary := self.state.run.settings.vary):
-            rest = tuple(each for each in vary if each != text)
-            self.menu.addAction(literal(text), partial(self._keep, rest))
-
-    def _keep(self, vary: tuple[str, ...]) -> None:
-        self.state.change_settings(vary=vary)
+            yield text, partial(self.state.change_settings, vary=tuple(each for each in vary if each != text))

@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from compfeat_app.session.jobs import T, Task
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import as_widget, button, column, label, row
+from compfeat_app.widgets.basics import as_widget, button, column, placeholder, row
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
-from compfeat_core.runtime.job import Job, Progress
+from compfeat_core.runtime.job import Job
+
+Failed = Callable[[str], None] | None
 
 
 class View(QWidget):
@@ -45,15 +47,13 @@ class View(QWidget):
         return new
 
     def fetch(
-        self,
-        part: str,
-        work: Callable[[Job], T],
-        done: Callable[[T], object],
-        failed: Callable[[str], None],
-        progress: Callable[[Progress], None] | None = None,
+        self, part: str, work: Callable[[Job], T], done: Callable[[T], object], failed: Failed = None, **more: Any
     ) -> None:
-        """Make a part off the GUI thread. Only the answer to the latest request arrives."""
-        self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed, progress=progress))
+        """Make a part off the GUI thread, as a `Task`. Only the answer to the latest request arrives."""
+        self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed, **more))
+
+    def is_fetching(self, part: str) -> bool:
+        return self.state.jobs.busy((id(self), part))
 
     def stop(self, part: str) -> None:
         """Stop fetching a part."""
@@ -82,8 +82,7 @@ class StageView(View):
         super().__init__(state)
         self._awaited, self._guidance, self._make = stage, guidance, content
         self.content: QWidget | None = None
-        self.message = label(size=1.1, muted=True, wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.message = placeholder(size=1.1)
         self.message.setContentsMargins(120, 0, 120, 40)
         self._stack = QStackedLayout(self)
         self._sample = named(stage).sample
@@ -102,7 +101,6 @@ class StageView(View):
             self.build()
             self._stack.setCurrentIndex(1)
         else:
-            working = state.running is not None and state.running[0] == state.active
-            self.message.setText("Working: results appear here as they arrive." if working else self._guidance)
-            self.offer.setVisible(bool(self._sample) and not working and state.run.paths != (self._sample,))
+            self.message.setText("Working: results appear here as they arrive." if state.computing else self._guidance)
+            self.offer.setVisible(bool(self._sample) and not state.computing and state.run.paths != (self._sample,))
             self._stack.setCurrentIndex(0)

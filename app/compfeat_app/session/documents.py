@@ -19,7 +19,7 @@ from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.api.images import relink_experiment
 from compfeat_core.images.runs import source_notice
 from compfeat_core.io.outputs import Protected
-from compfeat_core.pipeline import Run, stages
+from compfeat_core.pipeline import stages
 from compfeat_core.runtime.files import FileChanged, Stamp, free_name, stamp_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import SUFFIX, Experiment, is_experiment, load, save
@@ -27,7 +27,7 @@ from compfeat_core.storage.hand_work import check_destination, hand_work_in
 
 OPEN, SAVE, CHECK = "open", "save", "check"
 RETRY_MS, PATIENCE_MS, STOPPING_MS = 50, 3000, 60_000
-FILTER = f"Compfeat experiments (*{SUFFIX})"
+KIND = "Compfeat experiments"
 
 
 class Documents(QObject):
@@ -69,15 +69,12 @@ class Documents(QObject):
         self.after_confirming(lambda: self._replace(None, None))
 
     def choose(self) -> None:
-        if paths := questions.files(self._window, "Open an experiment", FILTER, several=False):
-            self.open(Path(paths[0]))
+        if path := questions.file(self._window, "Open an experiment", f"{KIND} (*{SUFFIX})"):
+            self.open(Path(path))
 
     def open(self, path: Path, *, recovered: bool = False) -> None:
         def work(job: Job) -> tuple[Stamp, Experiment]:
             return stamp_of(path), load(path, job=replace(job, on_warning=lambda _: None))
-
-        def opened(found: tuple[Stamp, Experiment]) -> None:
-            self.after_confirming(lambda: show(*found))
 
         def show(stamp: Stamp, experiment: Experiment) -> None:
             self._replace(experiment, None if recovered else path)
@@ -89,7 +86,7 @@ class Documents(QObject):
             self.check_sources()
 
         self._state.said.emit(f"Opening {path.name}…")
-        task = Task(work=work, done=opened, ended=lambda: self._state.said.emit(""))
+        task = Task(work=work, done=lambda found: self.after_confirming(lambda: show(*found)), ended=self._state.hush)
         self._state.jobs.start(OPEN, task)
 
     def save(self, then: Callable[[], None] | None = None) -> None:
@@ -99,15 +96,15 @@ class Documents(QObject):
             self._write(self.path, then, self._stamp)
 
     def save_as(self, then: Callable[[], None] | None = None) -> None:
-        suggestion = self.path or Path(questions.file_name(self._state.run.name) + SUFFIX)
-        if path := questions.target(self._window, "Save the experiment", suggestion, FILTER):
+        suggestion = self.path or questions.file_name(self._state.run.name, SUFFIX)
+        if path := questions.target(self._window, "Save the experiment", suggestion, KIND):
             self._write(path, then, self._stamp if path == self.path else None)
 
     def after_confirming(self, proceed: Callable[[], None], waited_ms: int = 0) -> None:
         """Call `proceed` once every file is written, and unsaved work is saved or given up."""
         jobs = self._state.jobs
         if jobs.writing and not jobs.busy(SAVE) and waited_ms >= PATIENCE_MS:
-            self._state.said.emit("")
+            self._state.hush()
             if not questions.confirm(self._window, "A figure is still being written. Stop that, and go on?"):
                 return
             for lane in jobs.writing:
@@ -118,7 +115,7 @@ class Documents(QObject):
             QTimer.singleShot(RETRY_MS, self, lambda: self.after_confirming(proceed, waited_ms + RETRY_MS))
             return
         if waited_ms:
-            self._state.said.emit("")
+            self._state.hush()
         answer = questions.save_or_discard(self._window) if self.at_risk else "discard"
         if answer == "save":
             self.save(proceed)
@@ -128,10 +125,8 @@ class Documents(QObject):
     def offer_recovery(self) -> None:
         """For when the welcome view, which lists unsaved work, is not shown."""
         for orphan in self.recovery.orphans()[:1]:
-            action = ("Recover", partial(self.open, orphan, recovered=True))
-            self._state.noticed.emit(
-                Notice("Compfeat once stopped with unsaved work.", actions=(action,), lasting=True)
-            )
+            actions = (("Recover", partial(self.open, orphan, recovered=True)),)
+            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", actions=actions, lasting=True))
 
     def check_sources(self) -> None:
         """Say so if any source images have moved or changed."""
@@ -149,20 +144,18 @@ class Documents(QObject):
         if not (folder := questions.folder(self._window, "Where are the images now?")):
             return
 
-        def done(found: tuple[Run, ...]) -> None:
+        def done(found: Experiment) -> None:
             if self._runner.busy or [run.results for run in state.runs] != [run.results for run in runs]:
                 state.fail("The experiment changed while its images were being sought: relink them again.")
                 return
-            for index, run in enumerate(found):
+            for index, run in enumerate(found.runs):
                 state.update_run(index, paths=run.paths, results=run.results)
             self._runner.started.emit()
             state.said.emit("Relinked the images.")
             self.check_sources()
 
         state.said.emit("Looking for the images…")
-        state.jobs.start(
-            CHECK, Task(work=lambda job: relink_experiment(Experiment(runs), folder, job=job).runs, done=done)
-        )
+        state.jobs.start(CHECK, Task(work=lambda job: relink_experiment(Experiment(runs), folder, job=job), done=done))
 
     def _write(
         self, path: Path, then: Callable[[], None] | None, unless_changed: Stamp | None = None, *, force: bool = False
@@ -170,13 +163,11 @@ class Documents(QObject):
         if self._state.experiment is None:
             return
         if self._state.jobs.busy(SAVE):
-            QTimer.singleShot(
-                RETRY_MS, self, lambda: self.save(then) if path == self.path else self._write(path, then, force=force)
-            )
+            again = partial(self._write, path, then, force=force)
+            QTimer.singleShot(RETRY_MS, self, lambda: self.save(then) if path == self.path else again())
             return
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
-
         forced = force or path == self.path  # the stamp watches over the open file
 
         def work(job: Job) -> Stamp | FileChanged | Protected:
@@ -194,7 +185,7 @@ class Documents(QObject):
             if isinstance(outcome, FileChanged):
                 keep = ("Keep both", lambda: self._write(free_name(path), then, ()))
                 actions = (keep, ("Replace it", lambda: self._write(path, then, force=True)))
-                self._state.said.emit("")
+                self._state.hush()
                 self._state.noticed.emit(Notice(f"{outcome} Your work is not saved yet.", actions=actions))
                 return
             self.path, self._saved, self._stamp = path, experiment, outcome

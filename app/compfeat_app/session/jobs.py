@@ -5,11 +5,13 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
+from compfeat_app.widgets.basics import timer
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.runtime.job import Job, Progress, cancellable
 
@@ -20,17 +22,21 @@ STOP_SECONDS = 2
 T = TypeVar("T")
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 @dataclass(kw_only=True)
 class Task(Generic[T]):
     """`work` runs on a thread of its own; every other callable here runs on the GUI thread."""
 
     work: Callable[[Job], T]
-    done: Callable[[T], object] | None = None
+    done: Callable[[T], object] = _ignore
     failed: Callable[[str], None] | None = None
-    """By default the message goes to `Jobs.failed`."""
-    progress: Callable[[Progress], None] | None = None
-    partial: Callable[[Any], None] | None = None
-    ended: Callable[[], None] | None = None
+    """By default the message goes to the banner."""
+    progress: Callable[[Progress], None] = _ignore
+    partial: Callable[[Any], None] = _ignore
+    ended: Callable[[], None] = _ignore
     """Called last, however the work ended, unless the task was dropped."""
     title: str = ""
     """If it has one, the window lists it while it runs, with a button to cancel it."""
@@ -74,28 +80,18 @@ class _CourteousJob(Job):
         return super().map(in_turn, items, waiting)
 
 
-@dataclass
 class _Running:
-    task: Task
-    heartbeat: Heartbeat
-    threads: int
-    scheduler: str
-    dropped: bool = False
-    told: float = 0
-    outcome: deque[tuple[str, Any]] = field(default_factory=deque)
-    warnings: deque[str] = field(default_factory=deque)
-    # Only the newest report matters, so a fast worker cannot flood the window.
-    progress: deque[Progress] = field(default_factory=lambda: deque(maxlen=1))
-    partial: deque[Any] = field(default_factory=lambda: deque(maxlen=1))
+    """A task on its thread, and what it has left for the GUI thread."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, task: Task, failed: Callable[[str], None], **options: Any) -> None:
+        self.task, self._failed, self.dropped, self.told = task, task.failed or failed, False, 0.0
+        self.outcome: Callable[[], object] | None = None
+        """Once the work has ended, what is to be called."""
+        self.warnings = deque[str]()
+        # Only the newest report matters, so a fast worker cannot flood the window.
+        self.progress, self.partial = deque[Progress](maxlen=1), deque[Any](maxlen=1)
         self.job = _CourteousJob(
-            heartbeat=self.heartbeat,
-            threads=self.threads,
-            scheduler=self.scheduler,
-            on_progress=self.progress.append,
-            on_partial=self.partial.append,
-            on_warning=self.warnings.append,
+            on_progress=self.progress.append, on_partial=self.partial.append, on_warning=self.warnings.append, **options
         )
         self.thread = threading.Thread(target=self._work, name="compfeat-task", daemon=True)
         self.thread.start()
@@ -103,11 +99,11 @@ class _Running:
     def _work(self) -> None:
         try:
             with cancellable(self.job):
-                self.outcome.append(("done", self.task.work(self.job)))
+                self.outcome = partial(self.task.done, self.task.work(self.job))
         except Cancelled:
-            self.outcome.append(("cancelled", None))
+            self.outcome = _ignore
         except Exception as error:
-            self.outcome.append(("failed", plain_message(error)))
+            self.outcome = partial(self._failed, plain_message(error))
 
 
 def plain_message(error: BaseException) -> str:
@@ -122,19 +118,18 @@ def plain_message(error: BaseException) -> str:
 class Jobs(QObject):
     """Tasks run in named lanes. A lane runs one at a time, and a new task drops the one before it."""
 
-    failed = Signal(str)
-    warned = Signal(str)
     relisted = Signal()
     """A task with a title has begun or ended."""
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QObject, failed: Callable[[str], None], warned: Callable[[str], None]) -> None:
         super().__init__(parent)
-        self.threads, self.scheduler = 0, ""
+        self._failed, self._warned = failed, warned
+        self.resources: dict[str, Any] = {}
+        """The threads and the scheduler that each job is given."""
         self._running: dict[Hashable, _Running] = {}
         self._waiting: dict[Hashable, Task] = {}
         self._closed, self._heartbeat = False, Heartbeat()
-        self._timer = QTimer(self, interval=POLL_MS)
-        self._timer.timeout.connect(self._collect)
+        self._timer = timer(self, POLL_MS, self._collect, repeats=True)
 
     def start(self, lane: Hashable, task: Task) -> None:
         if self._closed:
@@ -143,7 +138,7 @@ class Jobs(QObject):
             self.drop(lane)
             self._waiting[lane] = task
         else:
-            self._running[lane] = _Running(task, self._heartbeat, self.threads, self.scheduler)
+            self._running[lane] = _Running(task, self._failed, heartbeat=self._heartbeat, **self.resources)
             if not self._timer.isActive():
                 self._heartbeat.beat()
                 self._timer.start()
@@ -152,7 +147,7 @@ class Jobs(QObject):
 
     def cancel(self, lane: Hashable) -> None:
         """Stop the lane's work, and still deliver what it had finished."""
-        if (waiting := self._waiting.pop(lane, None)) and waiting.ended:
+        if waiting := self._waiting.pop(lane, None):
             waiting.ended()
         if lane in self._running:
             self._running[lane].job.cancel()
@@ -165,9 +160,9 @@ class Jobs(QObject):
             running.job.cancel()
 
     def drop_those_of(self, owner: int) -> None:
-        """A widget's lanes are its id, alone or first in a tuple."""
+        """A view's lanes are pairs of its id and a name."""
         for lane in list(self._running):
-            if (lane[0] if isinstance(lane, tuple) else lane) == owner:
+            if isinstance(lane, tuple) and lane[0] == owner:
                 self.drop(lane)
 
     def busy(self, lane: Hashable) -> bool:
@@ -202,8 +197,7 @@ class Jobs(QObject):
         for lane, running in list(self._running.items()):
             if self._running.get(lane) is not running:  # a callback ran the event loop, which got here first
                 continue
-            outcome = running.outcome.popleft() if running.outcome else None
-            if outcome:
+            if outcome := running.outcome:
                 del self._running[lane]
                 if waiting := self._waiting.pop(lane, None):
                     self.start(lane, waiting)
@@ -214,20 +208,14 @@ class Jobs(QObject):
         if not self._running:
             self._timer.stop()
 
-    def _deliver(self, running: _Running, outcome: tuple[str, Any] | None) -> None:
+    def _deliver(self, running: _Running, outcome: Callable[[], object] | None) -> None:
         task, running.told = running.task, time.perf_counter()
         while running.warnings:
-            self.warned.emit(running.warnings.popleft())
-        if running.progress and task.progress:
+            self._warned(running.warnings.popleft())
+        if running.progress:
             task.progress(running.progress.pop())
-        if running.partial and task.partial:
+        if running.partial:
             task.partial(running.partial.pop())
-        if outcome is None:
-            return
-        kind, value = outcome
-        if kind == "done" and task.done:
-            task.done(value)
-        elif kind == "failed":
-            (task.failed or self.failed.emit)(value)
-        if task.ended:
+        if outcome:
+            outcome()
             task.ended()

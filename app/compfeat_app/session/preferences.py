@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtCore import QSettings
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Options, setting
@@ -27,56 +27,35 @@ class Preferences(Options):
     )
 
 
-class Profile:
+class Profile(QSettings):
     """The saved preferences, recent files and layout, in one folder."""
 
     def __init__(self, folder: Path) -> None:
+        super().__init__(str(folder / "compfeat.ini"), QSettings.Format.IniFormat)
         self.folder = folder
-        self._store = QSettings(str(folder / "compfeat.ini"), QSettings.Format.IniFormat)
 
     @property
     def preferences(self) -> Preferences:
-        saved = {
-            name: self._store.value(f"preferences/{name}", default) for name, default in asdict(Preferences()).items()
-        }
+        saved = {name: self.value(f"preferences/{name}", default) for name, default in asdict(Preferences()).items()}
         try:
-            return Preferences(**saved)  # type: ignore[arg-type]
+            return Preferences().changed(**saved)
         except CompfeatError:  # edited by hand
             return Preferences()
 
     def prefer(self, **changes: Any) -> None:
         for name, value in asdict(self.preferences.changed(**changes)).items():
-            self._store.setValue(f"preferences/{name}", value)
+            self.setValue(f"preferences/{name}", value)
 
     @property
     def recent(self) -> list[Path]:
-        saved: Any = self._store.value("recent", [], list)
+        saved: Any = self.value("recent", [], list)
         return [Path(path) for path in saved]
 
     def note_recent(self, path: Path) -> None:
         paths = [path, *(each for each in self.recent if each != path)]
-        self._store.setValue("recent", [str(each) for each in paths[:RECENT_FILES]])
+        self.setValue("recent", [str(each) for each in paths[:RECENT_FILES]])
 
     @property
     def export_format(self) -> str:
         """The suffix that was last chosen for a figure."""
-        return str(self._store.value("export_format", ".pdf"))
-
-    @export_format.setter
-    def export_format(self, suffix: str) -> None:
-        self._store.setValue("export_format", suffix)
-
-    def layout(self, name: str) -> Any:
-        return self._store.value(f"layout/{name}")
-
-    def layouts(self) -> list[str]:
-        return [key.removeprefix("layout/") for key in self._store.allKeys() if key.startswith("layout/")]
-
-    def forget_layouts(self) -> None:
-        self._store.remove("layout")
-
-    def keep_layout(self, name: str, value: QByteArray) -> None:
-        self._store.setValue(f"layout/{name}", value)
-
-    def flush(self) -> None:
-        self._store.sync()
+        return str(self.value("export_format", ".pdf"))

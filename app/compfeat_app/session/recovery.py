@@ -4,10 +4,11 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QTimer
+from PySide6.QtCore import QLockFile, QObject
 
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.state import Notice, State
+from compfeat_app.widgets.basics import timer
 from compfeat_core.pipeline import named
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import SUFFIX, Experiment, save
@@ -26,8 +27,7 @@ class Recovery(QObject):
         self._lock = _lock_of(self._file)
         self._copied: object = None
         self._warned, self._discards = False, 0
-        self._timer = QTimer(self, singleShot=True, interval=DELAY_MS)
-        self._timer.timeout.connect(self._copy)
+        self._timer = timer(self, DELAY_MS, self._copy)
 
     def orphans(self) -> list[Path]:
         """The copies that no running window owns, the newest first."""
@@ -69,7 +69,7 @@ class Recovery(QObject):
         ]
 
     def _copy(self) -> None:
-        experiment, file = self._state.experiment, self._file
+        experiment, file, discards = self._state.experiment, self._file, self._discards
         if experiment is None:
             return
         if self._state.jobs.busy(LANE):  # let it finish, or a fast run would never be copied
@@ -80,8 +80,6 @@ class Recovery(QObject):
             self._folder.mkdir(parents=True, exist_ok=True)
         if not self._lock.isLocked():
             self._lock.tryLock(0)
-
-        discards = self._discards
 
         def work(job: Job) -> None:
             save(experiment, file, job=job)

@@ -43,14 +43,11 @@ class Runner(QObject):
     def warm_up(self) -> None:
         """Load the kernels, or compile them if this is the first time, while the user chooses images."""
 
-        def tell(report: Progress) -> None:
-            self._state.said.emit(f"{report.task}…")
-
         def work(job: Job) -> None:
             goal().warm_up(job)
             colour_table("gray")  # or the first colour bar would import Matplotlib on the GUI thread
 
-        self._state.jobs.start(WARM, Task(work=work, progress=tell, ended=lambda: self._state.said.emit("")))
+        self._state.jobs.start(WARM, Task(work=work, progress=self._state.tell, ended=self._state.hush))
 
     def add_images(self, paths: Sequence[str], **settings: Any) -> None:
         self.add_run(new_run(paths, **settings))
@@ -146,8 +143,8 @@ class Runner(QObject):
             state.running = None
             self.progressed.emit(Progress(""), "")
             state.changed.emit()
-            return
-        self._begin(*self._current)
+        else:
+            self._begin(*self._current)
 
     def _begin(self, index: int, stages: tuple[str, ...], *, again: bool = False, may_lose: bool = False) -> None:
         state, clock, self._current = self._state, TimeLeft(), (index, stages)

@@ -1,6 +1,7 @@
 """The open experiment and the selection. Every change goes through here, and every view hears of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from compfeat_app.session.history import Edit, History, Snapshot, Value
 from compfeat_app.session.jobs import Jobs, Task
 from compfeat_core.errors import CompfeatError
 from compfeat_core.io.outputs import Guard, Protected
-from compfeat_core.pipeline import Run, Settings, Stage, goal, named, stages
+from compfeat_core.pipeline import Run, Stage, goal, named, stages
 from compfeat_core.presentation import Aim, FigureSettings, presenter_of, presenters, shown_presenters
 from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, Progress
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.text import format_names
 
@@ -54,9 +55,7 @@ class State(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.jobs = Jobs(self)
-        self.jobs.failed.connect(self.fail)
-        self.jobs.warned.connect(lambda text: self.noticed.emit(Notice(with_labels_for_flags(text))))
+        self.jobs = Jobs(self, self.fail, lambda text: self.noticed.emit(Notice(with_labels_for_flags(text))))
         self.experiment: Experiment | None = None
         self.history = History()
         self.step = stages()[0].name
@@ -109,16 +108,40 @@ class State(QObject):
         return self.experiment is not None and self.run.coherent(stages()[0].name)
 
     @property
+    def computing(self) -> bool:
+        """Whether the run in view is being computed. What that hands over would take the place of an edit."""
+        return self.running is not None and self.running[0] == self.active
+
+    @property
+    def bare(self) -> Experiment:
+        """The runs without the selection, for a verb that should act on all of the images."""
+        return Experiment(self.runs, self.active)
+
+    @property
     def image(self) -> int:
         return min(self.figures.image, len(self.run.corpus)) - 1
 
     def fail(self, text: str) -> None:
-        self.said.emit("")  # whatever was said to be under way is not
+        self.hush()
         self.noticed.emit(Notice(text, error=True))
+
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """Bad input ends the block, and goes to the banner."""
+        try:
+            yield
+        except CompfeatError as error:
+            self.fail(str(error))
+
+    def hush(self) -> None:
+        """Whatever the status bar said to be under way is not."""
+        self.said.emit("")
+
+    def tell(self, report: Progress) -> None:
+        self.said.emit(f"{report.task}…")
 
     def write(self, path: Path, work: Callable[[Guard, Job], object], *, force: bool = False) -> None:
         """Make a file that the user asked for, beside whatever else is running."""
-
         guard = Guard(self.runs, force=force)
 
         def attempt(job: Job) -> Protected | None:
@@ -134,19 +157,17 @@ class State(QObject):
             else:
                 self.said.emit(f"Wrote {path}")
 
-        task = Task(
-            work=attempt,
-            done=done,
-            progress=lambda report: self.said.emit(f"{report.task}…"),
-            title=f"Writing {path.name}",
-            writes=True,
-        )
+        task = Task(work=attempt, done=done, progress=self.tell, title=f"Writing {path.name}", writes=True)
         self.jobs.start(id(task), task)
+
+    def write_by(self, path: str | Path, verb: Callable[..., object], *arguments: Any, **named: Any) -> None:
+        """As `write`, by a call of one of the verbs."""
+        self.write(Path(path), lambda guard, job: verb(*arguments, **named, force=guard.force, job=job))
 
     def offer_to_replace(self, refusal: Protected, write_anyway: Callable[[], None]) -> None:
         """A file dialog asks only whether the name is taken; this says what would be lost."""
         actions = (("Replace it", write_anyway),)
-        self.said.emit("")
+        self.hush()
         self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
 
     def open(self, experiment: Experiment | None, stage: Stage | None = None) -> None:
@@ -209,17 +230,14 @@ class State(QObject):
     def change_settings(self, **changes: Any) -> None:
         if not self.experiment:  # a field's last words, after its experiment was closed
             return
-        before = self.run.settings
-        try:
+        before = after = self.run.settings
+        with self.showing_errors():
             after = before.changed(**changes)
-        except CompfeatError as error:
-            self.fail(str(error))
-            after = before
         if after != before:
             dragged = all(before.declared()[name].slider for name in changes)
             title = "Change of " + format_names([before.declared()[name].label for name in changes])
             self.history.record(self.active, title, before, after, dragged=dragged)
-        self._use_settings(self.active, after)
+        self._restore(self.active, after)
 
     def edit_run(self, title: str, edited: Run) -> None:
         """Take the results and statements of the run in view as the user edited them, in a way that can be undone."""
@@ -252,10 +270,8 @@ class State(QObject):
     def focus(self, **changes: Any) -> None:
         """Change the selection, or how figures are drawn."""
         if self.experiment:
-            try:
+            with self.showing_errors():
                 self._set(replace(self.experiment, figures=self.figures.changed(**changes)))
-            except CompfeatError as error:
-                self.fail(str(error))
 
     def tidy_focus(self, in_view: Stage) -> None:
         """Forget what no longer exists. The views pass over it, but figures would refuse it."""
@@ -265,22 +281,20 @@ class State(QObject):
         if self.figures.changed(**changes) != self.figures:
             self.focus(**changes)
 
+    def show_image(self, image: int) -> None:
+        self.focus(image=int(image) + 1)
+
     def turn_image(self, by: int) -> None:
         if self.has_images:
-            self.focus(image=(self.image + by) % len(self.run.corpus) + 1)
+            self.show_image((self.image + by) % len(self.run.corpus))
 
     def _restore(self, index: int, value: Value) -> None:
-        if isinstance(value, Snapshot):
-            self.activate(index)
-            self.update_run(index, results=self.run.results | value.results, statements=value.statements)
-            self.settings_changed.emit()  # a result may follow the statements as it does the settings
-        else:
-            self._use_settings(index, value)
-
-    def _use_settings(self, index: int, settings: Settings) -> None:
         self.activate(index)
-        self.update_run(index, settings=settings)
-        self.settings_changed.emit()
+        if isinstance(value, Snapshot):
+            self.update_run(index, results=self.run.results | value.results, statements=value.statements)
+        else:
+            self.update_run(index, settings=value)
+        self.settings_changed.emit()  # a result may follow the statements as it does the settings
 
     def _set(self, experiment: Experiment | None) -> None:
         self.experiment = experiment

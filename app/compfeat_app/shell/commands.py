@@ -14,7 +14,7 @@ import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.dialogs.export import ExportDialog
 from compfeat_app.dialogs.methods import MethodsDialog
-from compfeat_app.dialogs.plate_editor import offer_plates, panel_in_view
+from compfeat_app.dialogs.plate_editor import panel_in_view, plate_entries
 from compfeat_app.dialogs.preferences import PreferencesDialog
 from compfeat_app.panels.view import View
 from compfeat_app.session import steps
@@ -24,9 +24,8 @@ from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.desktop import add_to_menu
 from compfeat_app.widgets import theme
-from compfeat_core.api import export as publishing
+from compfeat_app.widgets.basics import fill_menu
 from compfeat_core.api.read import with_pages
-from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import PICTURES
 from compfeat_core.images.runs import applied_run
 from compfeat_core.pipeline import stages
@@ -71,20 +70,15 @@ class Commands(QObject):
 
     def add_pages(self) -> None:
         if paths := questions.files(self._window, "Add pages to this run"):
-            try:
+            with self._state.showing_errors():
                 run = with_pages(self._state.run, paths)
-            except CompfeatError as error:
-                self._state.fail(str(error))
-                return
-            self._state.update_run(self._state.active, paths=run.paths, results=run.results)
-            self._runner.run()
+                self._state.update_run(self._state.active, paths=run.paths, results=run.results)
+                self._runner.run()
 
     def binarize(self) -> None:
         run = replace(self._state.run, settings=self._state.run.settings_that_made(stages()[0].name))
         if folder := questions.folder(self._window, "Write the binarized images into a folder"):
-            self._state.write(
-                Path(folder), lambda guard, job: compfeat.binarize(run, out=folder, force=guard.force, job=job)
-            )
+            self._state.write_by(folder, compfeat.binarize, run, out=folder)
 
     def duplicate_run(self) -> None:
         self._state.add_run(replace(self._state.run))
@@ -102,11 +96,8 @@ class Commands(QObject):
             self._state.remove_run(self._state.active)
 
     def copy_command(self) -> None:
-        try:
+        with self._state.showing_errors():
             line = command_line(self._state.run, steps.stage_of(self._state))
-        except CompfeatError as error:
-            self._state.fail(str(error))
-        else:
             QGuiApplication.clipboard().setText(line)
             self._state.said.emit(f"Copied: {line}")
 
@@ -124,13 +115,9 @@ class Commands(QObject):
         self._open(MethodsDialog(self._window, self._state.run))
 
     def write_report(self) -> None:
-        state, run, experiment = self._state, self._state.run, self._state.experiment or self._state.run
-        path = questions.target(
-            self._window, "Write the report", Path(questions.file_name(run.name) + " report.pdf"), "PDF (*.pdf)"
-        )
-        if path is None:
-            return
-        state.write(path, lambda guard, job: compfeat.export(experiment, "report", path, job=job, force=guard.force))
+        suggestion = questions.file_name(self._state.run.name, " report.pdf")
+        if path := questions.target(self._window, "Write the report", suggestion, "PDF"):
+            self._state.write_by(path, compfeat.export, self._state.experiment, "report", path)
 
     def export_all(self) -> None:
         """In the format that was last chosen for a picture."""
@@ -141,8 +128,7 @@ class Commands(QObject):
         folder, names = Path(name), compfeat.figure_names(experiment, against=other)
         there = sum((folder / f"{each}.{format}").exists() for each in names)
         if not there or questions.confirm(self._window, f"Replace {format_count(there, 'file')} in {folder.name}?"):
-            export = partial(publishing.export, experiment, "all", folder, against=other, format=format)
-            state.write(folder, lambda guard, job: export(job=job, force=guard.force))
+            state.write_by(folder, compfeat.export, experiment, "all", folder, against=other, format=format)
 
     def preferences(self) -> None:
         self._open(PreferencesDialog(self._window, self._profile, self.prefer))
@@ -150,8 +136,8 @@ class Commands(QObject):
     def prefer(self, **changes: Any) -> None:
         """Save the changes, if any, and put all the preferences into effect."""
         self._profile.prefer(**changes)
-        preferences, jobs = self._profile.preferences, self._state.jobs
-        jobs.threads, jobs.scheduler = preferences.threads, preferences.scheduler.strip()
+        preferences = self._profile.preferences
+        self._state.jobs.resources = {"threads": preferences.threads, "scheduler": preferences.scheduler.strip()}
         if not changes or "theme" in changes:
             theme.apply(preferences.theme)
         if theme.size_text(preferences.text_size):
@@ -165,14 +151,8 @@ class Commands(QObject):
         self._state.jobs.start("desktop", Task(work=lambda _: add_to_menu(), done=self._state.said.emit))
 
     def about(self) -> None:
-        self._open(
-            QMessageBox(
-                QMessageBox.Icon.NoIcon,
-                "About Compfeat",
-                ABOUT.format(version=version("compfeat")),
-                parent=self._window,
-            )
-        )
+        text = ABOUT.format(version=version("compfeat"))
+        self._open(QMessageBox(QMessageBox.Icon.NoIcon, "About Compfeat", text, parent=self._window))
 
     def _export(self, figure: str, pane: int = 0) -> None:
         self._open(ExportDialog(self._window, self._state, self._profile, figure, pane))
@@ -180,15 +160,10 @@ class Commands(QObject):
     def _offer_pane(self, figure: str, pane: int, place: QPoint) -> None:
         state = self._state
         state.tidy_focus(steps.stage_of(state))
-        try:
-            panel = panel_in_view(state, figure, pane)
-        except CompfeatError as error:
-            state.fail(str(error))
-            return
-        self.pane_menu.clear()
-        self.pane_menu.addAction("Export This Pane…", partial(self._export, figure, pane))
-        offer_plates(self.pane_menu, state, panel, state.said.emit)
-        self.pane_menu.popup(place)
+        with state.showing_errors():
+            plates = plate_entries(state, panel_in_view(state, figure, pane), state.said.emit)
+            fill_menu(self.pane_menu, [("Export This Pane…", partial(self._export, figure, pane)), *plates])
+            self.pane_menu.popup(place)
 
     def _open(self, dialog: QDialog) -> None:
         """A dialog is freed when it closes. Work that it began must not count on it afterwards."""

@@ -21,14 +21,15 @@ WIDTH_IN_LINES, MIN_WIDTH_IN_LINES = 24, 14
 class HelpPane(View):
     """A list of the pages, over the one in view."""
 
+    ready = True
+
     def __init__(self, state: State, keys: str) -> None:
         """`keys` is the page that lists them."""
         super().__init__(state)
         self._keys, self._turned_to, self._page, self._to_end = keys, "", "", False
-        self._topics = {topic: pages.title_of(page) for topic, page in (pages.pages() | {KEYS: keys}).items()}
-        self.contents = ComboBox("All the pages.", shrinks=True)
-        self.contents.addItems(list(self._topics.values()))
-        self.contents.activated.connect(lambda index: self.turn_to(list(self._topics)[index]))
+        every = pages.pages() | {KEYS: keys}
+        self._topics, titles = list(every), map(pages.title_of, every.values())
+        self.contents = ComboBox("All the pages.", lambda at: self.turn_to(self._topics[at]), titles, shrinks_to=8)
         self.back = button("Back", partial(self.turn_to, ""), "To the page of the step in view.")
         self.text = QTextBrowser(openLinks=False)
         self.text.document().setDocumentMargin(10)
@@ -40,10 +41,6 @@ class HelpPane(View):
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH_IN_LINES, 2 * WIDTH_IN_LINES) * self.fontMetrics().height()
-
-    @property
-    def ready(self) -> bool:
-        return True
 
     def turn_to(self, topic: str) -> None:
         """A page or a term; if empty, the page of the step in view; if WORKED_EXAMPLE, the end of that."""
@@ -60,7 +57,7 @@ class HelpPane(View):
             self._turned_to = ""
         topic, focus = self._turned_to or own, state.figures
         self.back.setVisible(topic != own)
-        self.contents.setCurrentIndex(list(self._topics).index(topic if topic in self._topics else pages.GLOSSARY))
+        self.contents.setCurrentIndex(self._topics.index(topic if topic in self._topics else pages.GLOSSARY))
 
         def page(_: Job) -> str:
             return self._keys if topic == KEYS else pages.with_terms_linked(pages.explanation(topic, run, focus))
@@ -82,7 +79,7 @@ class HelpPane(View):
         self._scroll_if_asked()
 
     def _scroll_if_asked(self) -> None:
-        if self._to_end and not self.state.jobs.busy((id(self), "page")):
+        if self._to_end and not self.is_fetching("page"):
             self._to_end = False
             self.text.moveCursor(QTextCursor.MoveOperation.End)
 

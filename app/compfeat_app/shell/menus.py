@@ -4,23 +4,22 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QMenu
 
 from compfeat_app.panels.catalogue import PANEL_KEYS, RUN_COMMANDS, SAMPLE_TITLES
-from compfeat_app.session.documents import Documents
 from compfeat_app.session.history import Edit
-from compfeat_app.session.preferences import Profile
-from compfeat_app.session.runner import Runner
-from compfeat_app.session.state import State
 from compfeat_app.session.steps import STEPS
-from compfeat_app.shell.commands import Commands
 from compfeat_app.shell.help_pane import KEYS
-from compfeat_app.widgets.basics import literal
+from compfeat_app.widgets.basics import fill_menu, literal
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.help.pages import GLOSSARY, START
 from compfeat_core.pipeline import goal, stages
+
+if TYPE_CHECKING:
+    from compfeat_app.shell.window import Window
 
 Key = QKeySequence.StandardKey
 OTHER_KEYS = {
@@ -50,16 +49,9 @@ Entries = list["Command | tuple[str, Entries] | None"]
 """None is a separator."""
 
 
-def declare_menus(
-    window: QMainWindow,
-    state: State,
-    runner: Runner,
-    documents: Documents,
-    commands: Commands,
-    reset: Callable[[], None],
-    toggle_help: Callable[[], None],
-) -> dict[str, Entries]:
+def declare_menus(window: "Window") -> dict[str, Entries]:
     """The entries under each title of the menu bar."""
+    state, runner, documents, commands = window.state, window.runner, window.documents, window.commands
 
     def opened() -> bool:
         return state.experiment is not None
@@ -147,10 +139,10 @@ def declare_menus(
             ("&Theme", themes),
             Command("larger", "&Larger Text", partial(commands.resize_text, 1), "Ctrl+Shift+Up"),
             Command("smaller", "&Smaller Text", partial(commands.resize_text, -1), "Ctrl+Shift+Down"),
-            Command("reset_layout", "&Reset the Layout", reset),
+            Command("reset_layout", "&Reset the Layout", window.reset_layout),
         ],
         "&Help": [
-            Command("help", "&Help on This Step", toggle_help, "F1"),
+            Command("help", "&Help on This Step", window.toggle_help, "F1"),
             Command("start", "&Where to Start", partial(state.help_asked.emit, START)),
             Command("glossary", "&Glossary", partial(state.help_asked.emit, GLOSSARY)),
             Command("keys", "&Keys", partial(state.help_asked.emit, KEYS)),
@@ -164,14 +156,11 @@ def declare_menus(
 class Menus:
     """Qt's menus and actions, made from their declaration."""
 
-    def __init__(
-        self, window: QMainWindow, declared: dict[str, Entries], documents: Documents, profile: Profile
-    ) -> None:
+    def __init__(self, window: "Window") -> None:
         self.actions: dict[str, QAction] = {}
         self.menus: dict[str, QMenu] = {}
-        self._window, self._documents, self._profile = window, documents, profile
-        self._commands: list[Command] = []
-        for title, entries in declared.items():
+        self._window, self._commands = window, list[Command]()
+        for title, entries in declare_menus(window).items():
             self._fill(window.menuBar().addMenu(title), entries)
         self.menus["Open Recent"].aboutToShow.connect(self._list_recent)
 
@@ -184,11 +173,9 @@ class Menus:
     def keys_page(self) -> str:
         """As Markdown, in this system's own names for the keys."""
         native = QKeySequence.SequenceFormat.NativeText
-        keys = {
-            self.actions[each.name].shortcut().toString(native): each.text.replace("&", "") for each in self._commands
-        }
-        rows = (f"- **{key}**: {meaning.rstrip('…')}" for key, meaning in (keys | OTHER_KEYS).items() if key)
-        return "\n".join(["# Keys", "", *rows])
+        keys = {self.actions[each.name].shortcut().toString(native): each.text for each in self._commands}
+        rows = (f"- **{key}**: {text.rstrip('…')}" for key, text in (keys | OTHER_KEYS).items() if key)
+        return "\n".join(["# Keys", "", *rows]).replace("&", "")
 
     def _fill(self, menu: QMenu, entries: Entries) -> None:
         self.menus[menu.title().replace("&", "")] = menu
@@ -202,9 +189,8 @@ class Menus:
 
     def _action(self, command: Command) -> QAction:
         action = self.actions[command.name] = QAction(command.text, self._window)
-        action.setShortcuts(
-            [QKeySequence(command.keys)] if isinstance(command.keys, str) else QKeySequence.keyBindings(command.keys)
-        )
+        keys = command.keys
+        action.setShortcuts([QKeySequence(keys)] if isinstance(keys, str) else QKeySequence.keyBindings(keys))
         action.triggered.connect(lambda: self._do(command))
         self._commands.append(command)
         return action
@@ -214,9 +200,7 @@ class Menus:
         command.do()
 
     def _list_recent(self) -> None:
-        menu = self.menus["Open Recent"]
-        menu.clear()
-        for path in self._profile.recent:
-            menu.addAction(literal(str(path)), partial(self._documents.open, path))
+        menu, reopen = self.menus["Open Recent"], self._window.documents.open
+        fill_menu(menu, [(str(path), partial(reopen, path)) for path in self._window.profile.recent])
         if menu.isEmpty():
             menu.addAction("Nothing has been saved yet").setEnabled(False)

@@ -36,6 +36,7 @@ STATUS_WORDS = {
     "": ("", "muted"),
 }
 MIDDLE = Qt.AlignmentFlag.AlignVCenter
+APPLIED = "This run applies what another run learned, unchanged."
 WIDTH_IN_LINES, FIRST_SETTINGS = 17.5, 3
 
 
@@ -90,10 +91,8 @@ class StepList(View):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self._aims = list(dict.fromkeys(step.aim for step in steps.STEPS.values() if step.aim))
-        self.aims = ComboBox("What you want to do with the images.", shrinks=True)
+        self.aims = ComboBox("What you want to do with the images.", self._choose_aim, self._aims, shrinks_to=8)
         self.aims.setFont(scale_font(self.font(), 1.1, bold=True))
-        self.aims.addItems(self._aims)
-        self.aims.activated.connect(lambda index: state.show_stage(steps.main_stage(self._aims[index])))
         self.steps = {key: StepButton(step.title, step.sentence) for key, step in steps.STEPS.items()}
         for key, line in self.steps.items():
             line.clicked.connect(lambda _=False, key=key: state.show(key))
@@ -110,6 +109,9 @@ class StepList(View):
             idle = steps.is_paired(key) and len(self.state.runs) < 2 and key != self.state.step
             line.setVisible(steps.STEPS[key].aim in (Aim.BEGIN, self.state.aim) and not idle)
 
+    def _choose_aim(self, index: int) -> None:
+        self.state.show_stage(steps.main_stage(self._aims[index]))
+
     def _show_nth(self, place: int) -> None:
         if listed := [key for key, line in self.steps.items() if line.isVisible()][place:]:
             self.state.show(listed[0])
@@ -121,15 +123,12 @@ class Sidebar(View):
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner
-        self.runs = ComboBox("The run in view. An experiment can hold several.", shrinks=True)
-        self.runs.activated.connect(state.activate)
+        self.runs = ComboBox("The run in view. An experiment can hold several.", state.activate, shrinks_to=8)
         self.listing, self.jobs = StepList(state), JobList(state, runner.waiting)
         self.steps = self.listing.steps
-        self.run = PrimaryButton("Run")
-        self.run.clicked.connect(runner.run)
+        self.run = PrimaryButton("Run", runner.run)
         self.run.setToolTip(tip("Compute whatever this step still needs (Ctrl+R)."))
-        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared())
-        self.form.edited.connect(lambda name, value: state.change_settings(**{name: value}))
+        self.heading, self.form = label(bold=True, wrap=True), Form(Settings.declared(), state.change_settings)
         settings = scroll_area(self.form, paper=False)
         parts = self.runs, self.listing, column(self.run, self.jobs, spacing=3), self.heading, settings
         self.setLayout(column(*parts, margin=8, spacing=8, stretch=settings))
@@ -144,10 +143,6 @@ class Sidebar(View):
         self.run.setText("Run" if wanted else "Running…" if self._runner.busy else "Up to date")
         comparing = steps.is_paired(state.step)
         offered = {} if comparing else presenter_of(stage).form_settings(state.run)
-        fixed = (
-            "This run applies what another run learned, unchanged."
-            if stage.is_applied(state.run) and not comparing
-            else ""
-        )
+        fixed = APPLIED if stage.is_applied(state.run) and not comparing else ""
         self.heading.setText("Settings" if offered and not state.in_example else fixed)
         self.form.show_values(state.run.settings, offered, 0 if state.in_example else FIRST_SETTINGS)

@@ -17,7 +17,7 @@ from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
+from compfeat_app.widgets.basics import button, column, label, note, row, scroll_area
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
 from compfeat_core.presentation import Aim, presenter_of
@@ -39,7 +39,7 @@ class Card(QAbstractButton):
         self.setText(example.heading or step.aim)
         self._picture, self._cover = label(), QImage(str(cover))
         self._picture.setFixedSize(CARD_LINES * line - 2 * PADDING, COVER_LINES * line)
-        words = label(example.description, muted=True, wrap=True)
+        words = note(example.description)
         self.setLayout(column(label(self.text(), size=1.25, bold=True), self._picture, words, None, margin=PADDING))
         self.setFixedSize(CARD_LINES * line, (COVER_LINES + 6) * line + 2 * PADDING)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -83,10 +83,9 @@ class Welcome(QWidget):
         )
         down, across = divmod(len(EXAMPLES), COLUMNS)
         grid.addLayout(own, down, across, 1, COLUMNS - across)
-        content = column(
-            label("Compfeat", size=2.2, bold=True), label(INVITATION, size=1.1, wrap=True), grid, spacing=10
-        )
-        area = scroll_area(as_widget(column(None, row(None, content, None), None, margin=12)), paper=False)
+        heading = label("Compfeat", size=2.2, bold=True)
+        content = column(heading, label(INVITATION, size=1.1, wrap=True), grid, spacing=10)
+        area = scroll_area(column(None, row(None, content, None), None, margin=12), paper=False)
         self.setLayout(column(area))
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

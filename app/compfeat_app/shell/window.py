@@ -1,6 +1,6 @@
 """The main window. It only lays the panels out and wires the parts together."""
 
-from PySide6.QtCore import QMargins, QSize, Qt
+from PySide6.QtCore import QByteArray, QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QProgressBar, QScrollArea, QStackedWidget, QWidget
 
@@ -12,7 +12,7 @@ from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.commands import Commands
 from compfeat_app.shell.help_pane import HelpPane
-from compfeat_app.shell.menus import Menus, declare_menus
+from compfeat_app.shell.menus import Menus
 from compfeat_app.shell.sidebar import Sidebar
 from compfeat_app.shell.welcome import Welcome
 from compfeat_app.shell.workspace import Workspace
@@ -41,10 +41,7 @@ class Window(QMainWindow):
         self.commands = Commands(self, state, self.runner, profile)
         self.commands.prefer()
         self.watchers = [watcher(state) for watcher in WATCHERS]
-        parts = state, self.runner, self.documents, self.commands
-        self.menus = Menus(
-            self, declare_menus(self, *parts, self.reset_layout, self._toggle_help), self.documents, profile
-        )
+        self.menus, Splitter.profile = Menus(self), profile
         self.banner, self.help = Banner(state), QDockWidget("Help")
         self.help.setObjectName("help")
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.help)
@@ -65,19 +62,20 @@ class Window(QMainWindow):
         self.runner.progressed.connect(self._show_progress)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
         self.setAcceptDrops(True)
-        Splitter.remembered = {name: profile.layout(name) for name in profile.layouts()}
-        if not ((geometry := profile.layout("window")) and self.restoreGeometry(geometry)):
+        if not (isinstance(geometry := profile.value("layout/window"), QByteArray) and self.restoreGeometry(geometry)):
             self._reset_size()
         self._show_progress(Progress(""), "")
         self._refresh()
 
     def reset_layout(self) -> None:
-        self.profile.forget_layouts()
-        Splitter.remembered = {}
+        self.profile.remove("layout")
         for splitter in self.findChildren(Splitter):
             splitter.reset()
         self.showNormal()
         self._reset_size()
+
+    def toggle_help(self) -> None:
+        self.help.hide() if self.help.isVisible() else self._show_help("")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -94,11 +92,8 @@ class Window(QMainWindow):
             return
         self.state.jobs.shut_down()
         self.documents.recovery.discard()
-        self.profile.keep_layout("window", self.saveGeometry())
-        for splitter in self.findChildren(Splitter):
-            if splitter.moved:
-                self.profile.keep_layout(splitter.objectName(), splitter.saveState())
-        self.profile.flush()
+        self.profile.setValue("layout/window", self.saveGeometry())
+        self.profile.sync()
 
     def _make_panels(self) -> None:
         state = self.state
@@ -124,9 +119,6 @@ class Window(QMainWindow):
             old.deleteLater()
         self._make_panels()
         self._refresh()
-
-    def _toggle_help(self) -> None:
-        self.help.hide() if self.help.isVisible() else self._show_help("")
 
     def _show_help(self, topic: str) -> None:
         self.help.show()

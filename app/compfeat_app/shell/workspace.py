@@ -10,7 +10,7 @@ from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.sidebar import STATUS_WORDS
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, column, label, literal, row
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, column, label, literal, note, row, show_text
 from compfeat_core.pipeline import Stage, goal, stages
 from compfeat_core.presentation import presenter_of
 
@@ -24,16 +24,14 @@ class FamilyPanel(View):
     def __init__(self, state: State, step: str) -> None:
         super().__init__(state)
         self._step, self._members = step, (members := steps.stages_of(step))
-        self.list = ComboBox("All of them, in the order of the argument.")
+        self.list = ComboBox("All of them, in the order of the argument.", self._choose)
         self.list.setMaxVisibleItems(len(members))
-        self.list.activated.connect(self._choose)
         self.next = button("", lambda: self._choose(self._place + 1))
-        self.blurb, self.pages = label(wrap=True, muted=True), QStackedWidget()
+        self.blurb, self.pages = note(), QStackedWidget()
         for stage in members:
             self.pages.addWidget(panel_for(state, stage))
-        self.setLayout(
-            column(row(self.list, self.blurb, self.next, stretch=self.blurb), self.pages, stretch=self.pages)
-        )
+        above = row(self.list, self.blurb, self.next, stretch=self.blurb)
+        self.setLayout(column(above, self.pages, stretch=self.pages))
 
     @property
     def _place(self) -> int:
@@ -41,31 +39,24 @@ class FamilyPanel(View):
 
     def refresh(self) -> None:
         stage = self._members[place := self._place]
-        self.list.offer([_entry(member, self._status(member)) for member in self._members], place)
+        self.list.offer([self._entry(member) for member in self._members], place)
         following = self._members[place + 1 :]
-        self.next.setVisible(bool(following))
-        self.next.setText(literal(f"Next: {following[0].title}") if following else "")
+        show_text(self.next, literal(f"Next: {following[0].title}") if following else "")
         self.pages.setCurrentIndex(place)
         shown = presenter_of(stage)
         self.blurb.setText(shown.limitation if self.state.run.coherent(stage.name) else shown.help)
 
-    def _status(self, stage: Stage) -> str:
-        return "running" if self.state.running == (self.state.active, stage.name) else self.state.run.status(stage.name)
+    def _entry(self, stage: Stage) -> str:
+        state = self.state
+        status = "running" if state.running == (state.active, stage.name) else state.run.status(stage.name)
+        return stage.title + f" ({STATUS_WORDS[status][0]})" * (status != "missing")
 
     def _choose(self, place: int) -> None:
         if (stage := self._members[place]) is not (before := self._members[self._place]):
             self.state.show_stage(stage)
-            own = {
-                name: option
-                for group in presenter_of(before).figure_settings
-                for name, option in group.declared().items()
-            }
-            pointers = {name: option.default for name, option in own.items() if option.pointer}
+            own = (each for group in presenter_of(before).figure_settings for each in group.declared().items())
+            pointers = {name: option.default for name, option in own if option.pointer}
             self.state.focus(**pointers | {"image": self.state.figures.image})  # its parts are not the next one's
-
-
-def _entry(stage: Stage, status: str) -> str:
-    return stage.title + f" ({STATUS_WORDS[status][0]})" * (status != "missing")
 
 
 class Workspace(View):
@@ -73,18 +64,15 @@ class Workspace(View):
 
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
-        self._runner = runner
+        self._runner, ask = runner, state.requested.emit
         self._pages: dict[str, QWidget] = {}
         self._stack = QStackedWidget()
         self.title, self.sentence = label(size=1.35, bold=True), ElidedLabel()
-        self.export = button("Export…", lambda: state.requested.emit("export"), "Export a figure (Ctrl+E).")
-        self.plates = button(
-            "Plates…", lambda: state.requested.emit("plates"), "Arrange and export the collected panes."
-        )
-        self.help = button("Help", lambda: state.requested.emit("help"), "What you see, and what to try (F1).")
-        header = row(
-            self.title, self.sentence, row(self.help, self.plates, self.export), spacing=12, stretch=self.sentence
-        )
+        self.export = button("Export…", lambda: ask("export"), "Export a figure (Ctrl+E).")
+        self.plates = button("Plates…", lambda: ask("plates"), "Arrange and export the collected panes.")
+        self.help = button("Help", lambda: ask("help"), "What you see, and what to try (F1).")
+        tools = row(self.help, self.plates, self.export)
+        header = row(self.title, self.sentence, tools, spacing=12, stretch=self.sentence)
         self.finding = label(size=1.1, wrap=True)
         self.finding.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.finding.setBackgroundRole(QPalette.ColorRole.Base)
@@ -103,8 +91,7 @@ class Workspace(View):
         self.title.setText(steps.STEPS[key].title)
         self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
         if self.is_new("finding", stage, bool(status), state.run.results, state.run.statements):
-            self.finding.setText(presenter_of(stage).finding(state.run) if status else "")
-        self.finding.setVisible(bool(self.finding.text()))
+            show_text(self.finding, presenter_of(stage).finding(state.run) if status else "")
         self.export.setEnabled(state.has_images)
         self.plates.setVisible(state.has_images and bool(state.plates))
         self._stack.setCurrentWidget(self._page(key))

@@ -1,10 +1,10 @@
-"""Labels, buttons and boxes. Labels made here show text as typed, never as HTML."""
+"""Labels, buttons, menus and layouts. Labels made here show text as typed, never as HTML."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
-from PySide6.QtCore import QByteArray, QEvent, Qt
+from PySide6.QtCore import QByteArray, QEvent, QObject, QSettings, Qt, QTimer
 from PySide6.QtGui import QFont, QMouseEvent, QPainter, QPaintEvent, QPalette, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -14,12 +14,15 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
     QSplitter,
     QStyle,
     QStyleOptionComboBox,
+    QTabWidget,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -29,6 +32,12 @@ from compfeat_app.widgets.pixels import fill_rounded
 
 Part = QWidget | QLayout | None
 """None is stretchable space."""
+Grown = Part | list[Part]
+"""The part that takes the spare room, or those that share it."""
+Slot = Callable[..., object]
+"""Qt gives it as many of a signal's arguments as it takes."""
+Entry = tuple[str, Callable[[], object]] | None
+"""A menu's text, shown as typed, and its action. None is a separator."""
 
 
 def scale_font(font: QFont, ratio: float = 1, *, bold: bool = False) -> QFont:
@@ -46,6 +55,29 @@ def label(text: str = "", *, size: float = 1, bold: bool = False, muted: bool = 
     if wrap:
         widget.setMinimumWidth(40)  # a long file name must not widen the window
     return widget
+
+
+def note(text: str = "", size: float = 1) -> QLabel:
+    """Muted words that wrap."""
+    return label(text, size=size, muted=True, wrap=True)
+
+
+def placeholder(text: str = "", size: float = 1) -> QLabel:
+    """A note in the middle of a pane that has nothing to show."""
+    widget = note(text, size)
+    widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget
+
+
+def html_label() -> QLabel:
+    """The one kind that shows HTML. Escape the user's text for it."""
+    return QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+
+
+def show_text(widget: QLabel | QPushButton, text: str) -> None:
+    """Without any text, the widget is hidden."""
+    widget.setText(text)
+    widget.setVisible(bool(text))
 
 
 def tip(text: str) -> str:
@@ -83,18 +115,42 @@ def check_box(text: str, clicked: Callable[[bool], object], tooltip: str) -> QCh
     return widget
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Part | list[Part] = None) -> QBoxLayout:
-    """`stretch` is the part that takes the spare room, or those that share it."""
-    return _filled(QHBoxLayout(), parts, margin, spacing, stretch if isinstance(stretch, list) else [stretch])
+def tool(face: str | Qt.ArrowType, tooltip: str, clicked: Callable[[], object]) -> QToolButton:
+    widget = QToolButton()
+    widget.setToolTip(tip(tooltip))
+    widget.setAccessibleName(tooltip)
+    widget.setMinimumSize(24, 24)
+    widget.setText(face) if isinstance(face, str) else widget.setArrowType(face)
+    widget.clicked.connect(lambda: clicked())
+    return widget
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Part = None) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin, spacing, [stretch])
+def fill_menu(menu: QMenu, entries: Iterable[Entry]) -> None:
+    menu.clear()
+    for entry in entries:
+        menu.addAction(literal(entry[0]), entry[1]) if entry else menu.addSeparator()
 
 
-def as_widget(layout: QLayout) -> QWidget:
+def timer(owner: QObject, milliseconds: int, action: Callable[[], object], *, repeats: bool = False) -> QTimer:
+    """It waits to be started."""
+    made = QTimer(owner, singleShot=not repeats, interval=milliseconds)
+    made.timeout.connect(action)
+    return made
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Grown = None) -> QBoxLayout:
+    return _fill(QHBoxLayout(), parts, margin, spacing, stretch)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6, stretch: Grown = None) -> QBoxLayout:
+    return _fill(QVBoxLayout(), parts, margin, spacing, stretch)
+
+
+def as_widget(part: QWidget | QLayout) -> QWidget:
+    if isinstance(part, QWidget):
+        return part
     widget = QWidget()
-    widget.setLayout(layout)
+    widget.setLayout(part)
     return widget
 
 
@@ -102,12 +158,12 @@ def halves(left: QWidget, right: QWidget) -> QWidget:
     return as_widget(row(left, right, spacing=1, stretch=[left, right]))
 
 
-def scroll_area(content: QWidget, *, paper: bool = True) -> QScrollArea:
+def scroll_area(part: QWidget | QLayout, *, paper: bool = True) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    area.setWidget(content)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content := as_widget(part))
     if paper:
         area.setBackgroundRole(QPalette.ColorRole.Base)
         content.setBackgroundRole(QPalette.ColorRole.Base)
@@ -116,30 +172,51 @@ def scroll_area(content: QWidget, *, paper: bool = True) -> QScrollArea:
     return area
 
 
+class Tabs(QTabWidget):
+    """Pages by their titles."""
+
+    def __init__(self, pages: Mapping[str, QWidget]) -> None:
+        super().__init__()
+        for title, page in pages.items():
+            self.addTab(page, title)
+
+    def offer(self, page: QWidget, offered: object) -> None:
+        """Show or hide a page's tab."""
+        self.setTabVisible(self.indexOf(page), bool(offered))
+
+
 class Splitter(QSplitter):
-    """Its name is the key under which the window remembers it."""
+    """Where the user leaves it is remembered, under its name."""
 
-    remembered: ClassVar[dict[str, QByteArray]] = {}
+    profile: ClassVar[QSettings]
 
-    def __init__(self, name: str, shares: dict[QWidget, int], *, vertical: bool = False) -> None:
-        super().__init__(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    def __init__(self, name: str, shares: dict[QWidget | QLayout, int], *, vertical: bool = False) -> None:
+        orientation = Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal
+        super().__init__(orientation, childrenCollapsible=False, handleWidth=7)
         self.setObjectName(name)
-        self.setChildrenCollapsible(False)
-        self.setHandleWidth(7)
-        self._shares = list(shares.values())
-        for widget in shares:
-            self.addWidget(widget)
+        self._shares, self._key = list(shares.values()), f"layout/{name}"
+        for part in shares:
+            self.addWidget(as_widget(part))
         self.reset()
-        self.splitterMoved.connect(self._note_moved)
-        if name in self.remembered:
-            self.restoreState(self.remembered[name])
-
-    def _note_moved(self) -> None:
-        self.moved = True
+        self.splitterMoved.connect(self._remember)
+        if isinstance(remembered := self.profile.value(self._key), QByteArray):
+            self.restoreState(remembered)
 
     def reset(self) -> None:
-        self.moved = False
         self.setSizes([10_000 * share for share in self._shares])
+
+    def _remember(self) -> None:
+        self.profile.setValue(self._key, self.saveState())
+
+
+class MenuButton(QPushButton):
+    """It asks for its menu's entries each time that it is opened."""
+
+    def __init__(self, text: str, entries: Callable[[], Iterable[Entry]], tooltip: str = "") -> None:
+        super().__init__(text, autoDefault=False)
+        self.setToolTip(tip(tooltip))
+        self.setMenu(menu := QMenu(self))
+        menu.aboutToShow.connect(lambda: fill_menu(menu, entries()))
 
 
 class ElidedLabel(QLabel):
@@ -161,17 +238,17 @@ class ElidedLabel(QLabel):
 
 
 class ComboBox(QComboBox):
-    """A list of choices. One that `shrinks` gives way when there is little room."""
+    """A list of choices. `chosen` hears of each index that the user picks."""
 
-    def __init__(self, tooltip: str = "", *, shrinks: bool = False) -> None:
-        super().__init__()
+    def __init__(self, tooltip: str, chosen: Slot, texts: Iterable[str] = (), *, shrinks_to: int = 0) -> None:
+        """With little room it `shrinks_to` so many letters, if that is given."""
+        fit = QComboBox.SizeAdjustPolicy
+        policy = fit.AdjustToMinimumContentsLengthWithIcon if shrinks_to else fit.AdjustToContents
+        super().__init__(sizeAdjustPolicy=policy, minimumContentsLength=shrinks_to)
         self.setToolTip(tip(tooltip))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        if shrinks:
-            self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            self.setMinimumContentsLength(8)
-        else:
-            self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.addItems(list(texts))
+        self.activated.connect(chosen)
 
     def offer(self, texts: list[str], current: int) -> None:
         if texts != [self.itemText(index) for index in range(self.count())]:
@@ -196,11 +273,12 @@ class ComboBox(QComboBox):
 class PrimaryButton(QPushButton):
     """The one thing to do next. With nothing to do, it is only its words."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.setFont(scale_font(self.font(), 1.08, bold=True))
+    def __init__(self, text: str, clicked: Callable[[], object]) -> None:
+        super().__init__(text, autoDefault=False)
         self.setMinimumHeight(32)
+        self.setFont(scale_font(self.font(), 1.08, bold=True))
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.clicked.connect(lambda: clicked())
 
     def paintEvent(self, _: QPaintEvent) -> None:
         rest = theme.colour("accent" if self.isEnabled() else "window")
@@ -216,9 +294,10 @@ def theme_changed(event: QEvent) -> bool:
     return event.type() in (QEvent.Type.PaletteChange, QEvent.Type.ApplicationPaletteChange)
 
 
-def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int, grown: list[Part]) -> QBoxLayout:
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int, stretch: Grown) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
+    grown = stretch if isinstance(stretch, list) else [stretch]
     for part in parts:
         if part is None:
             layout.addStretch(1)

@@ -14,7 +14,7 @@ WHOLE_FROM = 2  # below this many screen pixels to one, rounding down would wast
 
 
 class Canvas(QWidget):
-    """Subclasses set `world`, and paint through `to_screen`."""
+    """Subclasses set `world`, and paint through `to_screen`. While one `draws`, a plain drag is a stroke."""
 
     clicked = Signal(QPointF, bool)
     """A point of the world, and whether Ctrl or Shift was held."""
@@ -28,10 +28,13 @@ class Canvas(QWidget):
         self.zoom: float | None = None
         """Screen pixels to one of the world; None to fit."""
         self.centre = QPointF()
-        self.wheel_needs_focus = False
+        self.wheel_needs_focus = self.draws = False
+        self.stroke: list[QPointF] = []
+        """The points of the one being drawn, in the world."""
         self._pressed: QPointF | None = None
-        self._dragging = False
-        self._linked: Sequence[Canvas] = ()
+        self._panning = False
+        self.linked: Sequence[Canvas] = ()
+        """It takes along those of them that show a world of the same size."""
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -59,10 +62,6 @@ class Canvas(QWidget):
         self.centre = QPointF(min(max(centre.x(), 0), self.world.width()), min(max(centre.y(), 0), self.world.height()))
         self.update()
 
-    def link(self, others: Sequence["Canvas"]) -> None:
-        """Take along those of `others` that show a world of the same size."""
-        self._linked = others
-
     def fit(self) -> None:
         self._go(self.centre, None)
 
@@ -88,23 +87,40 @@ class Canvas(QWidget):
         else:
             self.zoom_by(ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
 
+    def set_drawing(self, draws: bool) -> None:
+        self.draws = draws
+        self.setCursor(Qt.CursorShape.CrossCursor) if draws else self.unsetCursor()
+
+    def extend_stroke(self, point: QPointF) -> None:
+        self.stroke.append(point)
+        self.update()
+
+    def end_stroke(self, points: list[QPointF]) -> None:
+        """Act on a finished stroke."""
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed, self._dragging = event.position(), False
+        if self.draws and event.button() == Qt.MouseButton.LeftButton and not event.modifiers():
+            self.stroke = [self.to_world(event.position())]
+        else:
+            self._pressed, self._panning = event.position(), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._pressed is None:
+        if self.stroke:
+            self.extend_stroke(self.to_world(event.position()))
+        elif self._pressed is None:
             self.hovered.emit(self.to_world(event.position()))
-            return
-        shift = event.position() - self._pressed
-        if self._dragging or shift.manhattanLength() > DRAG_PIXELS:
-            self._pressed, self._dragging = event.position(), True
+        elif (shift := event.position() - self._pressed).manhattanLength() > DRAG_PIXELS or self._panning:
+            self._pressed, self._panning = event.position(), True
             self.setCursor(Qt.CursorShape.ClosedHandCursor)
             self._go(self._middle - shift / self.scale, self.zoom or self._fitting)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        point, was_click = self.to_world(event.position()), self._pressed is not None and not self._dragging
-        self._pressed = None
-        self.unsetCursor()
+        point, was_click = self.to_world(event.position()), self._pressed is not None and not self._panning
+        stroke, self.stroke, self._pressed = self.stroke, [], None
+        if stroke:
+            self.end_stroke([*stroke, point])
+            return
+        self.set_drawing(self.draws)  # for its cursor
         if was_click and 0 <= point.x() < self.world.width() and 0 <= point.y() < self.world.height():
             self.clicked.emit(point, adds_to_selection(event))
 
@@ -138,6 +154,6 @@ class Canvas(QWidget):
 
     def _go(self, centre: QPointF, zoom: float | None) -> None:
         self.look_at(centre, zoom)
-        for other in self._linked:
+        for other in self.linked:
             if other.world == self.world:
                 other.look_at(centre, zoom)

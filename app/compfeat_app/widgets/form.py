@@ -1,13 +1,13 @@
 """A form for some of a group's settings, with an editor for each that is made from its declaration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QDoubleSpinBox,
@@ -15,31 +15,27 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QGridLayout,
     QLineEdit,
-    QMenu,
-    QPushButton,
     QSlider,
     QToolButton,
     QWidget,
 )
 
-from compfeat_app.widgets.basics import ComboBox, as_widget, column, label, literal, row, tip
+from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, Slot, as_widget, column, label, literal, row, tip
 from compfeat_app.widgets.typed_text import Typing, finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Option
 
 FRACTION_STEPS, DECIMAL_STEPS = 120, 100  # 120ths include halves, thirds, quarters and fifths
 CHOICES_IN_A_ROW = 3
-Edited = Callable[[Any], None]
+Edited = Callable[[Any], object]
 
 
 class ChoiceField(ComboBox):
     """One of a few values."""
 
     def __init__(self, option: Option, edited: Edited) -> None:
-        super().__init__()
+        super().__init__("", lambda index: edited(option.choices[index]), map(str, option.choices))
         self._choices = option.choices
-        self.addItems([str(choice) for choice in option.choices])
-        self.activated.connect(lambda index: edited(option.choices[index]))
 
     def show_value(self, value: object) -> None:
         self.setCurrentIndex(self._choices.index(value))
@@ -78,19 +74,16 @@ class NumberField(QDoubleSpinBox):
     """A number within limits."""
 
     def __init__(self, option: Option, edited: Edited) -> None:
-        super().__init__()
-        self.setKeyboardTracking(False)
         whole = isinstance(option.default, int)
-        self.setDecimals(0 if whole else 3)
+        super().__init__(decimals=0 if whole else 3, singleStep=_step(option))
+        self.setKeyboardTracking(False)
         self.setRange(option.low, option.high)
-        self.setSingleStep(_step(option))
         self.setSpecialValueText(option.zero if option.low == 0 else "")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumWidth(84)
         self._edited = lambda value: edited(int(value) if whole else value)
         self.valueChanged.connect(self._edited)
-        self._typing = Typing(self, self._take_typed, self._commit)
-        self.lineEdit().textEdited.connect(self._typing.begin)
+        self._typing = Typing(self, self.lineEdit(), self._commit, self._take_typed)
         self.editingFinished.connect(self._typing.finish)
 
     def _commit(self) -> bool:
@@ -106,9 +99,8 @@ class NumberField(QDoubleSpinBox):
     def show_value(self, value: float) -> None:
         typed = self.hasFocus() and (self._typing.pause.isActive() or self.valueFromText(self.text()) == value)
         if not typed and (value != self.value() or self.lineEdit().isModified()):
-            self.blockSignals(True)
-            self.setValue(value)
-            self.blockSignals(False)
+            with QSignalBlocker(self):
+                self.setValue(value)
 
     def textFromValue(self, value: float) -> str:
         return self.locale().toString(value, "g", 12).replace(self.locale().groupSeparator(), "")
@@ -148,15 +140,12 @@ class SliderField(QWidget):
         self.slider.valueChanged.connect(lambda step: edited(Fraction(step, steps) if exact else step / steps))
         self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("119/120") + 6 if exact else 44)
         self._option, self._edited = option, edited
-        typing = Typing(self.box, self._take_typed, self._commit)
-        self.box.textEdited.connect(typing.begin)
-        self.box.editingFinished.connect(typing.finish)
+        self.box.editingFinished.connect(Typing(self.box, self.box, self._commit, self._take_typed).finish)
         self.setLayout(row(self.slider, self.box, spacing=4))
 
     def show_value(self, value: Fraction | float) -> None:
-        self.slider.blockSignals(True)
-        self.slider.setValue(round(value * self._steps))
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(value * self._steps))
         if not self.box.isModified():
             self.box.setText(str(value) if isinstance(value, Fraction) else f"{value:g}")
 
@@ -178,72 +167,50 @@ class SliderField(QWidget):
         return acceptable
 
 
-class NamesField(QPushButton):
+class NamesField(MenuButton):
     """A count of names, whose menu takes any of them off the list."""
 
     def __init__(self, _: Option, edited: Edited) -> None:
-        super().__init__()
-        self._names: tuple[str, ...] = ()
-        self._edited = edited
-        self.setMenu(menu := QMenu(self))
-        menu.aboutToShow.connect(lambda: self._fill(menu))
+        def entries() -> Iterator[Entry]:
+            yield "Put all back", lambda: edited(())
+            for name in self._names:
+                yield f"Put back {name}", partial(edited, tuple(each for each in self._names if each != name))
+
+        super().__init__("", entries)
 
     def show_value(self, names: tuple[str, ...]) -> None:
         self._names = names
         self.setText(str(len(names) or "none"))
         self.setEnabled(bool(names))
 
-    def _fill(self, menu: QMenu) -> None:
-        menu.clear()
-        menu.addAction("Put all back", lambda: self._edited(()))
-        for name in self._names:
-            rest = tuple(each for each in self._names if each != name)
-            menu.addAction(f"Put back {literal(name)}", partial(self._edited, rest))
 
-
-class FileField(QPushButton):
+class FileField(MenuButton):
     """The name of a file, whose menu chooses another or none."""
 
     def __init__(self, option: Option, edited: Edited) -> None:
-        super().__init__()
-
         def choose() -> None:
             if path := QFileDialog.getOpenFileName(self, option.label)[0]:
                 edited(path)
 
-        self.setMenu(menu := QMenu(self))
-        menu.addAction("Choose…", choose)
-        menu.addAction("None", lambda: edited(""))
+        super().__init__("", lambda: [("Choose…", choose), ("None", lambda: edited(""))])
 
     def show_value(self, path: str) -> None:
         name = self.fontMetrics().elidedText(PurePath(path).name, Qt.TextElideMode.ElideMiddle, 90)
         self.setText(literal(name) or "none")
 
 
-class _UndoPassesThrough(QObject):
-    """Undo means the last setting, not the last digit typed."""
-
-    def eventFilter(self, _: QObject, event: QEvent) -> bool:
-        if event.type() != QEvent.Type.ShortcutOverride or not isinstance(event, QKeyEvent):
-            return False
-        return event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
-
-
 Field = ChoiceField | ChoicesField | SwitchField | NumberField | TextField | SliderField | NamesField | FileField
 
 
-def field_for(name: str, option: Option, edited: Edited) -> Field:
-    """The editor that suits a setting. It calls `edited` with each new value."""
+def field_for(name: str, option: Option, edit: Slot) -> Field:
+    """The editor that suits a setting. It calls `edit(name=value)` with each new value."""
     by_type: dict[type, type[Field]] = {bool: SwitchField, str: TextField, tuple: NamesField}
     editor_class: type[Field] = by_type.get(type(option.default), NumberField)
     if option.choices:
         editor_class = ChoicesField if isinstance(option.default, tuple) else ChoiceField
     elif option.slider or option.file:
         editor_class = SliderField if option.slider else FileField
-    field = editor_class(option, edited)
-    if isinstance(field, NumberField | SliderField):
-        for editor in (field, *field.findChildren(QLineEdit)):
-            editor.installEventFilter(_UndoPassesThrough(editor))
+    field = editor_class(option, lambda value: edit(**{name: value}))
     field.setObjectName(name)
     field.setAccessibleName(option.label)
     field.setToolTip(tip(option.help))
@@ -257,12 +224,11 @@ def _step(option: Option) -> float:
 
 
 class Form(QWidget):
-    """It emits a setting's name and new value, and changes nothing itself."""
+    """It calls `edit(name=value)`, and changes nothing itself. The advanced settings stay folded until asked for."""
 
-    edited = Signal(str, object)
-
-    def __init__(self, declared: dict[str, Option]) -> None:
+    def __init__(self, declared: dict[str, Option], edit: Slot) -> None:
         super().__init__()
+        self._edit = edit
         self.fields: dict[str, Field] = {}
         self._declared, self._first = declared, list[str]()
         self._plain, self._folded = (QFormLayout(horizontalSpacing=8, verticalSpacing=5) for _ in range(2))
@@ -270,13 +236,12 @@ class Form(QWidget):
             form.setContentsMargins(0, 0, 0, 0)
             form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
             form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
-        self.advanced = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.advanced = QToolButton(autoRaise=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.setCheckable(True)
-        self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(self._unfold)
         self._fold = as_widget(self._folded)
         self.setLayout(column(self._plain, self.advanced, self._fold, None, spacing=5))
-        self._fold.hide()
+        self._unfold(False)
 
     def show_values(self, settings: object, offered: dict[str, Any], most: int | None = None) -> None:
         """Offer some settings, with the values to display. Those that would have no effect are left out.
@@ -304,7 +269,7 @@ class Form(QWidget):
         self.fields = {}
         for name in names:
             option = self._declared[name]
-            field = self.fields[name] = field_for(name, option, partial(self.edited.emit, name))
+            field = self.fields[name] = field_for(name, option, self._edit)
             form = self._plain if name in self._first else self._folded
             if isinstance(field, SwitchField):
                 form.addRow(field)

@@ -21,7 +21,7 @@ ARROW_FROM_TRAY = (((10, 12), (10, 4)), ((7, 7), (10, 4), (13, 7)), ((5, 11), (5
 
 
 class Key(QLabel):
-    """Swatches and a colour bar, wrapped to its width."""
+    """Swatches and a colour bar. It stands under the picture that it explains, so that it never covers it."""
 
     def __init__(self) -> None:
         super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
@@ -97,3 +97,9 @@ class PaneButton(QToolButton):
             view.state.pane_chosen.emit(figure, self.pane, self.mapToGlobal(self.rect().bottomLeft()))
         else:
             view.state.said.emit("There is nothing here to export.")
+
+
+def exportable(host: QWidget, figure: str | Callable[[], str] = "", pane: int = 0) -> QWidget:
+    """The host, now with a `PaneButton`."""
+    PaneButton(host, figure, pane)
+    return host

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column
+from compfeat_app.widgets.basics import column, show_text
 from compfeat_app.widgets.canvas import DRAG_PIXELS, Canvas
 from compfeat_app.widgets.pane import Key, pane_title
 from compfeat_app.widgets.pixels import image_of
@@ -34,9 +34,14 @@ class PictureView(Canvas):
         self.grid = 0
         """The side of the patch grid, which shows once its lines have room."""
         self.mark: QRectF | None = None
-        self._drag: Callable[[Point], dict[str, Any]] | None = None
+        self._drag: Callable[[Point, Point], dict[str, Any]] | None = None
         self._layers: list[QImage] = []
         self._reduced: dict[tuple[int, int], QImage] = {}
+
+    @property
+    def marked(self) -> QRectF | None:
+        """The box that is drawn round something now."""
+        return self.mark
 
     def show_picture(self, picture: Picture) -> None:
         height, width = picture.shape
@@ -51,27 +56,17 @@ class PictureView(Canvas):
         self.picture, self.message = None, message
         self.update()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.picture and self.picture.dragged:
-            self._drag = partial(self.picture.dragged, self._point(event))
-        else:
-            super().mousePressEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+    def extend_stroke(self, point: QPointF) -> None:
+        """A drag is measured on the picture that it began on, whatever has been shown since."""
+        if len(self.stroke) == 1 and self.picture:
+            self._drag = self.picture.dragged
+        super().extend_stroke(point)
         if self._drag:
-            self.dragged.emit(self._drag(self._point(event)))
-        else:
-            super().mouseMoveEvent(event)
+            self.dragged.emit(self._drag((self.stroke[0].x(), self.stroke[0].y()), (point.x(), point.y())))
 
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._drag:
-            self._drag = None
-        else:
-            super().mouseReleaseEvent(event)
-
-    def _point(self, event: QMouseEvent) -> Point:
-        point = self.to_world(event.position())
-        return point.x(), point.y()
+    def set_mark(self, place: QRectF | None) -> None:
+        self.mark = place
+        self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -94,10 +89,10 @@ class PictureView(Canvas):
             if self.zoom:
                 painter.setPen(QPen(theme.colour("disabled"), 0))  # white paper would run into the next pane
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
-            if self.mark is not None:
+            if self.marked is not None:
                 for colour, width in (("#000000", 4), (PALETTE[6], 2)):
                     painter.setPen(QPen(QColor(colour), width))
-                    painter.drawRect(self.to_screen.mapRect(self.mark).adjusted(-3, -3, 3, 3))
+                    painter.drawRect(self.to_screen.mapRect(self.marked).adjusted(-3, -3, 3, 3))
 
     def _paint_layer(self, painter: QPainter, layer: int, whole: QRectF) -> None:
         image, size = self._layers[layer], (whole.size() * self.devicePixelRatioF()).toSize()
@@ -151,9 +146,9 @@ class PicturePane(QWidget):
         self.setLayout(column(self.title, self.view, self.key, spacing=3, stretch=self.view))
 
     def show_pane(self, picture: Picture) -> None:
-        self.title.setText(picture.title)
-        self.title.setVisible(bool(picture.title))
+        show_text(self.title, picture.title)
         self.view.show_picture(picture)
+        self.view.draws = bool(picture.dragged)
         if picture.dragged:
             self.view.setCursor(Qt.CursorShape.OpenHandCursor)
             self.view.setToolTip("")
@@ -161,42 +156,31 @@ class PicturePane(QWidget):
 
 
 class BoxView(PictureView):
-    """Dragging with another button, or with Shift held, pans."""
+    """A drag draws a box. Dragging with another button, or with Shift held, pans."""
 
-    boxed = Signal(QRect)
-    """In the world's pixels, and within it."""
-
-    def __init__(self) -> None:
+    def __init__(self, boxed: Callable[[np.ndarray], object]) -> None:
+        """`boxed` is given its top, left, height and width (4,), in the world's pixels and within it."""
         super().__init__()
-        self._corner: QPointF | None = None
-        self._earlier_mark: QRectF | None = None
-        self.setCursor(Qt.CursorShape.CrossCursor)
+        self._boxed = boxed
+        self.set_drawing(True)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton and not event.modifiers() and self.picture:
-            self._corner, self._earlier_mark = self.to_world(event.position()), self.mark
-        else:
-            super().mousePressEvent(event)
+    @property
+    def marked(self) -> QRectF | None:
+        return self._box(self.stroke) if len(self.stroke) > 1 else self.mark
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._corner is None:
-            super().mouseMoveEvent(event)
-        else:
-            self.mark = self._box(self._corner, event)
-            self.update()
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        corner, self._corner = self._corner, None
-        if corner is None:
-            super().mouseReleaseEvent(event)
-            self.setCursor(Qt.CursorShape.CrossCursor)
-        elif (box := self._box(corner, event)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
-            self.mark = self._earlier_mark
-            self.clicked.emit(corner, False)
-        else:
-            self.mark = box
-            self.boxed.emit(box.toAlignedRect())
+    def end_stroke(self, points: list[QPointF]) -> None:
+        if (box := self._box(points)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
+            self.clicked.emit(points[0], False)
+        elif self.picture:
+            self.mark, whole = box, box.toAlignedRect()
+            self._boxed(np.array([whole.y(), whole.x(), whole.height(), whole.width()]))
         self.update()
 
-    def _box(self, corner: QPointF, event: QMouseEvent) -> QRectF:
-        return QRectF(corner, self.to_world(event.position())).normalized() & QRectF(QPointF(), self.world)
+    def _box(self, points: list[QPointF]) -> QRectF:
+        return QRectF(points[0], points[-1]).normalized() & QRectF(QPointF(), self.world)
+
+
+def rectangle(box: np.ndarray) -> QRectF:
+    """From a box's top, left, height and width (4,)."""
+    top, left, height, width = box.tolist()
+    return QRectF(left, top, width, height)

@@ -4,11 +4,11 @@ import html
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QStackedLayout, QWidget
 
-from compfeat_app.widgets.basics import as_widget, column, label, scroll_area
+from compfeat_app.widgets.basics import as_widget, column, note, placeholder, scroll_area, timer
 from compfeat_app.widgets.pane import SIDE as BUTTON_SIDE
 from compfeat_app.widgets.pane import Key, PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
@@ -49,12 +49,10 @@ class CellsPane(QLabel):
 class TilesPane(QWidget):
     """A grid of tiles with its key."""
 
-    picked = Signal(object, bool)
-
     def __init__(self) -> None:
         super().__init__()
         self.grid, self.key = TileGrid(), Key()
-        self.grid.picked.connect(self.picked)
+        self.picked = self.grid.picked
         self.setLayout(column(self.grid, self.key, spacing=0))
 
     def show_pane(self, tiles: Tiles) -> None:
@@ -80,23 +78,18 @@ class SheetView(QWidget):
         super().__init__()
         self.sheet: Sheet | None = None
         self.panes: list[PaneWidget] = []
-        self.player = Player()
-        self.player.turned.connect(self._show_frame)
+        self.player = Player(self._show_frame)
         self._drawn: Sequence[Pane | None] = ()
         self._selected: Sequence[Hashable] = ()
         self._columns = 0
-        self.caption, self.message = label(muted=True, wrap=True), label(muted=True, wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.caption, self.message = note(), placeholder()
         self._grid = QGridLayout()
         self._grid.setSpacing(10)
-        content = column(self.caption, self._grid, margin=8, stretch=self._grid)
+        page = scroll_area(column(self.caption, self._grid, margin=8, stretch=self._grid))
         self._stack = QStackedLayout(self)
         self._stack.addWidget(self.message)
-        self._stack.addWidget(
-            as_widget(column(page := scroll_area(as_widget(content)), self.player, spacing=0, stretch=page))
-        )
-        self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
-        self._patience.timeout.connect(lambda: self.caption.setText("Working on the next picture…"))
+        self._stack.addWidget(as_widget(column(page, self.player, spacing=0, stretch=page)))
+        self._patience = timer(self, PATIENCE_MS, lambda: self.caption.setText("Working on the next picture…"))
 
     def await_sheet(self) -> None:
         """Keep the present sheet in view, and say so if the next one is slow to come."""
@@ -119,11 +112,10 @@ class SheetView(QWidget):
                 self._grid.removeWidget(widget)
                 widget.hide()
                 widget.deleteLater()
-            self.panes, self._columns = [self._made(WIDGETS[type(pane)]) for pane in sheet.panes], 0
-            for number, widget in enumerate(self.panes, 1):
-                PaneButton(widget, pane=number)
-            for view in (views := self.pictures):
-                view.link(views)
+            self.panes = [self._make(pane, number) for number, pane in enumerate(sheet.panes, 1)]
+            self._columns = 0
+            for view in self.pictures:
+                view.linked = self.pictures
         self._drawn = [None] * len(self.panes)
         self.player.offer(sheet.animation)
         self._show_frame(self.player.slider.value())
@@ -164,8 +156,8 @@ class SheetView(QWidget):
     def resizeEvent(self, _: QResizeEvent) -> None:
         self._arrange()
 
-    def _made(self, kind: type[PaneWidget]) -> PaneWidget:
-        widget = kind()
+    def _make(self, pane: Pane, number: int) -> PaneWidget:
+        PaneButton(widget := WIDGETS[type(pane)](), pane=number)
         if isinstance(widget, PicturePane):
             widget.view.wheel_needs_focus = True
             widget.view.dragged.connect(self.dragged)

@@ -6,12 +6,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import adds_to_selection, height_for_width, scale_font, theme_changed, tip
+from compfeat_app.widgets.basics import Slot, adds_to_selection, height_for_width, scale_font, theme_changed, timer, tip
 from compfeat_app.widgets.pane import SIDE as BUTTON_SIDE
 from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.figures.levels import FAILURE_MARK, NOISE_MARK
@@ -32,7 +32,8 @@ class Section:
 
     title: str = ""
     note: str = ""
-    count: int = 0
+    items: Sequence[Hashable] = ()
+    """For each tile, what a click on it selects; None if nothing."""
     shape: tuple[int, int] = (1, 1)
     """The greatest height and width of a tile, in its own pixels."""
     side: int = 56
@@ -49,32 +50,30 @@ class Section:
     """In characters."""
     tooltip: Callable[[int], str] = lambda _: ""
     dimmed: Callable[[int], bool] = lambda _: False
-    item: Callable[[int], Hashable] = lambda _: None
-    """What a click on the tile selects; None if nothing."""
-    index: Callable[[Hashable], int | None] = lambda _: None
+
+    @property
+    def count(self) -> int:
+        return len(self.items)
 
     @classmethod
     def of(cls, tiles: Tiles, *, side: int = 56, items: Sequence[Hashable] = (), note: str = "") -> "Section":
-        items, labels = items or tiles.items, tiles.labels
-        places = {item: index for index, item in reversed(list(enumerate(items)))}
+        labels = tiles.labels or ("",) * len(tiles.tiles)
         sizes = [tile.shape[:2] for tile in tiles.tiles] or [(1, 1)]
         widths = [width for _, width in sizes]
         return cls(
             title=tiles.title,
             note=note,
-            count=len(tiles.tiles),
+            items=items or tiles.items or [None] * len(tiles.tiles),
             shape=(max(height for height, _ in sizes), max(widths)),
             side=side,
             columns=tiles.columns,
             widths=widths if not tiles.columns and max(widths) > UNEVEN * np.median(widths) else (),
-            picture=lambda index: tiles.tiles[index],
-            label=lambda index: labels[index] if labels else "",
+            picture=tiles.tiles.__getitem__,
+            label=labels.__getitem__,
             label_lines=max((text.count("\n") + 1 for text in labels if text), default=0),
             label_width=max((len(line) for text in labels for line in text.splitlines()), default=0),
-            tooltip=lambda index: labels[index] if labels else "",
+            tooltip=labels.__getitem__,
             dimmed=lambda index: bool(tiles.dimmed and tiles.dimmed[index]),
-            item=lambda index: items[index] if items else None,
-            index=places.get,
         )
 
     @classmethod
@@ -174,8 +173,9 @@ class TileGrid(QWidget):
     picked = Signal(object, bool)
     """An item, and whether Ctrl or Shift was held."""
 
-    def __init__(self) -> None:
+    def __init__(self, picked: Slot = lambda *_: None) -> None:
         super().__init__()
+        self.picked.connect(picked)
         self.sections: Sequence[Section] = ()
         self.selected: dict[Hashable, str] = {}
         self._placed: dict[tuple[int, float], list[TilePlacement]] = {}
@@ -183,8 +183,7 @@ class TileGrid(QWidget):
         # Drawing new tiles is spread over several frames, and until its turn a tile keeps its old face.
         self._stand_ins: dict[tuple[int, int], QPixmap] = {}
         self._deadline = 0.0
-        self._again = QTimer(self, singleShot=True, interval=FRAME_GAP_MS)
-        self._again.timeout.connect(self.update)
+        self._again = timer(self, FRAME_GAP_MS, self.update)
         self._fonts = (scale_font(self.font(), bold=True), self.font(), scale_font(self.font(), 0.85))
         self.setSizePolicy(height_for_width())
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -194,6 +193,9 @@ class TileGrid(QWidget):
         self.sections, self._placed, self._faces = sections, {}, {}
         self.updateGeometry()
         self.update()
+
+    def show_message(self, message: str) -> None:
+        self.show_sections([Section(note=message)])
 
     def select(self, items: dict[Hashable, str] | Sequence[Hashable], *, reveal: bool = True) -> None:
         """Highlight items, each in its own colour if given one, and scroll to the last."""
@@ -239,7 +241,7 @@ class TileGrid(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         found = self._at(event.position())
-        if event.button() == Qt.MouseButton.LeftButton and found and (item := found[0].item(found[1])) is not None:
+        if event.button() == Qt.MouseButton.LeftButton and found and (item := found[0].items[found[1]]) is not None:
             self.picked.emit(item, adds_to_selection(event))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -252,7 +254,7 @@ class TileGrid(QWidget):
         placement, index = placements[0], 0
         if found := self._find(next(reversed(self.selected), None)):
             placement, index = _moved(placements, *found, *move)
-        if (item := placement.section.item(index)) is not None:
+        if (item := placement.section.items[index]) is not None:
             self.picked.emit(item, False)
 
     def event(self, event: QEvent) -> bool:
@@ -280,7 +282,7 @@ class TileGrid(QWidget):
         return self._placed[key]
 
     def _paint_tile(self, painter: QPainter, placement: TilePlacement, index: int) -> None:
-        cell, item, ratio = placement.cell(index), placement.section.item(index), self.devicePixelRatioF()
+        cell, item, ratio = placement.cell(index), placement.section.items[index], self.devicePixelRatioF()
         if item in self.selected:
             draw_highlight(painter, cell, self.selected[item])
         corner = QPointF(round(cell.x() * ratio), round(cell.y() * ratio)) / ratio
@@ -318,8 +320,8 @@ class TileGrid(QWidget):
         return next(((section, index) for section, index in hits if index is not None), None)
 
     def _find(self, item: Hashable) -> tuple[TilePlacement, int] | None:
-        hits = ((each, each.section.index(item)) for each in self._placements(self.width()) if item is not None)
-        return next(((placement, index) for placement, index in hits if index is not None), None)
+        holders = (each for each in self._placements(self.width()) if item is not None and item in each.section.items)
+        return next(((each, each.section.items.index(item)) for each in holders), None)
 
     def _reveal(self, place: QRectF) -> None:
         area = self.parentWidget()

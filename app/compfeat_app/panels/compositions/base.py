@@ -1,12 +1,14 @@
 """What the views of a hierarchy share: its result, the selection, and sections of glyphs."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from compfeat_app.panels.view import View
 from compfeat_app.widgets.tile_grid import Section
-from compfeat_core.compositions.figures.levels import label, level_title
+from compfeat_core.compositions.figures.levels import hidden_note, label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
 from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.figures.summary import facts
@@ -50,6 +52,11 @@ class HierarchyView(View):
         """Each selected composition's colour, as on the image."""
         return dict(zip(self.selection, OVERLAY_COLOURS, strict=False))
 
+    @property
+    def selected_cells(self) -> list[bytes]:
+        """What the selection is made of. A new level leaves that as it is, so views need not be made again."""
+        return [self.result.hierarchy.cells(ref).tobytes() for ref in self.selection]
+
     def figure_called(self, name: str) -> str:
         return self.result.maker.figure_prefix + name
 
@@ -64,21 +71,37 @@ class HierarchyView(View):
         state.focus(select=tuple(ref.name for ref in refs[-MAX_SELECTED:]), overlay=overlay)
 
 
-def level_section(result: SearchResult, order: int, ranks: np.ndarray, numbers: bool, note: str) -> Section:
-    """Some ranks (k,) of a level as glyphs, with or without their numbers, under a note."""
-    hierarchy, level = result.hierarchy, result.hierarchy.level(order)
+@dataclass(frozen=True, eq=False)
+class RankedRefs(Sequence[Ref]):
+    """Some ranks (k,) of one order, as the items of a section. They may be too many to make them all."""
 
-    def ref(index: int) -> Ref:
-        return Ref(order, int(ranks[index]))
+    order: int
+    ranks: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Ref(self.order, int(self.ranks[index]))
+
+    def __contains__(self, item: Any) -> bool:
+        return item[0] == self.order and item[1] in self.ranks
+
+    def index(self, item: Any, start: int = 0, stop: int = 0) -> int:
+        return int((self.ranks == item[1]).argmax())
+
+
+def level_section(result: SearchResult, order: int, which: Which, least: float, numbers: bool) -> Section:
+    """Those of a level that pass a filter and the `least` stability, as glyphs, with or without their numbers."""
+    ranks, note = result.ranks(order, which, False, least), hidden_note(result, order) if which == "distinct" else ""
+    hierarchy, level, refs = result.hierarchy, result.hierarchy.level(order), RankedRefs(order, ranks)
 
     def text(index: int) -> str:
-        fate = [] if level.kept[ranks[index]] else [result.fate(ref(index))]
-        return "\n".join([*label(result, ref(index), ALL_LABELS if numbers else NO_LABELS).splitlines(), *fate])
+        fate = [] if level.kept[ranks[index]] else [result.fate(refs[index])]
+        return "\n".join([*label(result, refs[index], ALL_LABELS if numbers else NO_LABELS).splitlines(), *fate])
 
-    def index(item: Hashable) -> int | None:
-        if isinstance(item, Ref) and item.order == order and item.rank in ranks:
-            return int(ranks.searchsorted(item.rank))
-        return None
+    def tooltip(index: int) -> str:
+        return "\n".join([refs[index].name, *(f"{name}: {value}" for name, value in facts(result, refs[index]))])
 
     if not len(ranks):
         note = hierarchy.why_empty(order) if not level.kept.any() else note or "All of them are hidden."
@@ -87,17 +110,15 @@ def level_section(result: SearchResult, order: int, ranks: np.ndarray, numbers: 
     return Section(
         title=level_title(result, order) if numbers or result.is_stale(order) else f"Level {order}",
         note="Its parts have changed: Run counts it again." if result.is_stale(order) else note,
-        count=len(ranks),
+        items=refs,
         shape=glyph_shape(level.cells[ranks], hierarchy.alphabet),
         side=GLYPH_SIDE if order > 2 else GLYPH_SIDE * (order + 1) // 4,
-        picture=lambda at: hierarchy.glyph(ref(at)),
+        picture=lambda at: hierarchy.glyph(refs[at]),
         label=text,
         label_lines=marks + numbers * (3 + bool(result.stability) + tested),
         label_width=9 if result.validation or order == 1 else 7,
-        tooltip=lambda at: "\n".join([ref(at).name, *(f"{name}: {value}" for name, value in facts(result, ref(at)))]),
-        dimmed=lambda at: result.is_doubtful(ref(at)),
-        item=ref,
-        index=index,
+        tooltip=tooltip,
+        dimmed=lambda at: result.is_doubtful(refs[at]),
     )
 
 
@@ -115,7 +136,7 @@ def refs_section(
     return Section(
         title=title,
         note=note,
-        count=len(refs),
+        items=refs,
         shape=glyph_shape(cells, hierarchy.alphabet),
         side=RELATIVE_SIDE,
         picture=lambda index: hierarchy.glyph(refs[index]),
@@ -123,6 +144,4 @@ def refs_section(
         label_lines=2 + bool(detail),
         label_width=8,
         dimmed=lambda index: result.is_doubtful(refs[index]),
-        item=lambda index: refs[index],
-        index=lambda item: refs.index(item) if item in refs else None,
     )

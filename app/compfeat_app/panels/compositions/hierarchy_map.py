@@ -11,7 +11,7 @@ from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, label, row
+from compfeat_app.widgets.basics import column, note, row
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
@@ -19,6 +19,9 @@ from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.figures.sheets import PALETTE
 
 ASPECT, MIN_WIDTH, GUTTER, GAP, LABEL_HEIGHT = 2.4, 620, 54, 5, 14
+MAX_GLYPHS, SPECK = 1500, 0.7  # any more in view are specks, and are drawn as such
+MAX_USES = 100  # lines to any more would hide the map
+FRAME_SECONDS, FRAME_GAP_MS = 0.03, 3
 
 
 class MapLayout:
@@ -79,12 +82,6 @@ def _flow(sizes: np.ndarray, room: float) -> tuple[np.ndarray, float]:
         corners[line, 0], corners[line, 1] = edges[line] - edges[start], y + (tallest - sizes[line, 0]) / 2
         start, y = line.stop, y + tallest
     return np.hstack([corners, corners + sizes[:, ::-1]]), y or LABEL_HEIGHT
-
-
-MAX_GLYPHS = 1500  # any more in view are specks, and are drawn as such
-MAX_USES = 100  # lines to any more would hide the map
-SPECK = 0.7
-FRAME_SECONDS, FRAME_GAP_MS = 0.03, 3
 
 
 class HierarchyCanvas(Canvas):
@@ -207,11 +204,8 @@ class HierarchyMap(HierarchyView):
         super().__init__(state, stage)
         self.canvas = HierarchyCanvas()
         self.canvas.clicked.connect(self._clicked)
-        hint = label(
-            "Thick orange lines lead down to the parts; thin green ones up to its uses.", muted=True, wrap=True
-        )
-        tools = row(hint, *zoom_tools(self.canvas), spacing=4)
-        tools.setStretchFactor(hint, 1)
+        hint = note("Thick orange lines lead down to the parts; thin green ones up to its uses.")
+        tools = row(hint, *zoom_tools(self.canvas), spacing=4, stretch=hint)
         self.setLayout(column(tools, self.canvas, margin=4, spacing=4, stretch=self.canvas))
 
     def refresh(self) -> None:
@@ -226,7 +220,7 @@ class HierarchyMap(HierarchyView):
         which: Which = "distinct" if self.filter == "distinct" else "kept"
         others = [ref for ref in shown if ref.rank not in result.ranks(ref.order, which)]
         if self.is_new("layout", hierarchy, result.validation, which, others):
-            self.fetch("layout", lambda _: MapLayout(result, which, others), self.canvas.show_layout, self.state.fail)
+            self.fetch("layout", lambda _: MapLayout(result, which, others), self.canvas.show_layout)
         up = [(whole, ref, False) for ref in refs for whole in hierarchy.used_in(ref)[:MAX_USES]]
         self.canvas.select(self.highlights, [*up, *dict.fromkeys(down)])
 

@@ -2,15 +2,15 @@
 
 import html
 import time
+from functools import partial
 
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtWidgets import QLabel, QTabWidget
+from PySide6.QtCore import QRectF, Signal
 
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import column, halves, row, scroll_area
+from compfeat_app.widgets.basics import Tabs, column, halves, html_label, row, scroll_area
 from compfeat_app.widgets.glyph_views import GlyphTree
-from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at
 from compfeat_core.compositions.figures import summary
@@ -37,20 +37,18 @@ class Inspector(HierarchyView):
         super().__init__(state, stage)
         self._best: BestMatches | None = None
         self._spot: tuple[int, int, int] | None = None
-        self.facts = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop)
+        self.facts, self.tree = html_label(), GlyphTree(self.pick)
         self.facts.linkActivated.connect(self._follow_link)
-        self.tree, self.tabs = GlyphTree(), QTabWidget()
-        self.wholes, self.neighbours, self.matches, self.spot, self.members = (TileGrid() for _ in range(5))
-        for source in (self.tree, self.wholes, self.neighbours, self.spot):
-            source.picked.connect(self.pick)
-        self.matches.picked.connect(self._choose_match)
-        self.tabs.addTab(matches := scroll_area(self.matches), "Matches")
-        self.tabs.addTab(parts := halves(self.tree, scroll_area(self.wholes)), "Parts")
-        self.tabs.addTab(scroll_area(self.neighbours), "Neighbours")
-        self._members_tab = self.tabs.addTab(scroll_area(self.members), "Members")
-        self.tabs.addTab(scroll_area(self.spot), "At the spot")
-        PaneButton(matches, lambda: self.figure_called("gallery"))
-        PaneButton(parts, lambda: self.figure_called("tree"))
+        self.wholes, self.neighbours, self.spot = (TileGrid(self.pick) for _ in range(3))
+        self.matches, self.members = TileGrid(self._choose_match), TileGrid()
+        self._pages = {
+            "Matches": exportable(scroll_area(self.matches), lambda: self.figure_called("gallery")),
+            "Parts": exportable(halves(self.tree, scroll_area(self.wholes)), lambda: self.figure_called("tree")),
+            "Neighbours": scroll_area(self.neighbours),
+            "Members": scroll_area(self.members),
+            "At the spot": scroll_area(self.spot),
+        }
+        self.tabs = Tabs(self._pages)
         facts = scroll_area(self.facts, paper=False)
         facts.setFixedWidth(FACTS_WIDTH_IN_LINES * self.fontMetrics().height())
         self.setLayout(column(row(facts, self.tabs)))
@@ -58,7 +56,7 @@ class Inspector(HierarchyView):
     def refresh(self) -> None:
         result, ref = self.result, next(reversed(self.selection), None)
         self.tabs.setEnabled(ref is not None)
-        self.tabs.setTabVisible(self._members_tab, bool(result.hierarchy.alphabet.symmetry))
+        self.tabs.offer(self._pages["Members"], result.hierarchy.alphabet.symmetry)
         if ref is None:
             self.facts.setText("No composition is kept. Select a state of level 1 to see where it fires.")
             self._clear()
@@ -68,8 +66,8 @@ class Inspector(HierarchyView):
         if self.is_new("matches", inputs, result.hierarchy.cells(ref).tobytes(), backdrop):
             self._best = None
             self.matches.select([])
-            self._say("Looking through the corpus…")
-            self.fetch("matches", lambda job: _matches(result, ref, backdrop, job), self._show_matches, self._say)
+            self.matches.show_message("Looking through the corpus…")
+            self.fetch("matches", partial(_matches, result, ref, backdrop), self._show, self.matches.show_message)
         if self.is_new("family", result.hierarchy, ref):
             self._show_family(result, ref)
         self._show_facts(result, ref)
@@ -77,12 +75,12 @@ class Inspector(HierarchyView):
         state = self.state
         opening = self._best and not state.running and self.is_new("opened", result.run.corpus)
         if self._best and opening and not (state.figures.select or state.image):
-            state.focus(image=self._best.richest + 1)  # the first image may have next to none
+            state.show_image(self._best.richest)  # the first image may have next to none
 
     def show_spot(self, row: int, column: int) -> None:
         self._spot = (self.state.image, row, column)
         self.refresh()
-        self.tabs.setCurrentIndex(self.tabs.count() - 1)
+        self.tabs.setCurrentWidget(self._pages["At the spot"])
 
     def _clear(self) -> None:
         self.forget("matches")
@@ -118,29 +116,24 @@ class Inspector(HierarchyView):
         self.wholes.show_sections([refs_section(result, "Used in", wholes, note)])
 
         def at_distances(title: str, refs: list[Ref], losers: list[Ref], note: str) -> Section:
-            return refs_section(
-                result, title, refs, note, lambda at: f"at {format_number(level.distance[losers[at].rank])}"
-            )
+            distances = level.distance[[each.rank for each in losers]]
+            return refs_section(result, title, refs, note, lambda at: f"at {format_number(distances[at])}")
 
         pruned, rival = hierarchy.pruned_by(ref), result.rival(ref)
         sections = [at_distances("Beaten by", [rival], [ref], "")] if rival else []
         if variants := [each for each, same in result.variants.items() if same == ref]:
-            sections.append(
-                refs_section(result, "With plain cells attached", variants, "They fire only where it does.")
-            )
+            note = "They fire only where it does."
+            sections.append(refs_section(result, "With plain cells attached", variants, note))
         note = "Similar, but ranked lower. Click one to see why it was dropped." if pruned else "No neighbour."
         self.neighbours.show_sections([*sections, at_distances("It pruned", pruned, pruned, note)])
 
-    def _show_matches(self, made: tuple[BestMatches, Tiles]) -> None:
+    def _show(self, made: tuple[BestMatches, Tiles]) -> None:
         self._best, tiles = made
         self.matches.show_sections([Section.of(tiles, side=60, note=CLICK_A_MATCH if tiles.tiles else NO_MATCH)])
         self.facts.setToolTip(f"It fires in an image that has a detection of strength {CLEAR_STRENGTH} or more.")
         self._follow()
 
-    def _say(self, message: str) -> None:
-        self.matches.show_sections([Section(note=message)])
-
-    def _choose_match(self, index: int, _: bool) -> None:
+    def _choose_match(self, index: int) -> None:
         if self._best:
             match = self._best.matches[index]
             self.matches.select([index])
@@ -151,7 +144,7 @@ class Inspector(HierarchyView):
             self._spot = None
         focus, spot = self.state.figures, self._spot if self._spot and self._spot[0] == self.state.image else None
         self.spot.select(self.highlights, reveal=False)
-        self.tabs.setTabVisible(self.tabs.count() - 1, spot is not None)
+        self.tabs.offer(self._pages["At the spot"], spot)
         which = self.filter
         if not self.is_new("spot", result.hierarchy, spot, focus.min_strength, focus.all_alignments, which):
             return
@@ -168,7 +161,7 @@ class Inspector(HierarchyView):
             title, refs = f"At row {spot[1]}, column {spot[2]}", [ref for ref, _ in found]
             return [refs_section(result, title, refs, note, lambda at: f"{found[at][1]:.2f}")]
 
-        self.fetch("spot", work, self.spot.show_sections, self.state.fail)
+        self.fetch("spot", work, self.spot.show_sections)
 
 
 def _table_row(name: str, value: str) -> str:

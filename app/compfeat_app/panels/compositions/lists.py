@@ -1,20 +1,17 @@
 """The compositions listed: every level as a ranked grid of glyphs, and all of them in a table."""
 
-from typing import Any
-
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QLineEdit
 
 from compfeat_app.panels.compositions.base import HierarchyView, level_section
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, row, scroll_area, tip
-from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, ROW_HEIGHT, GlyphDelegate, Index
-from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, note, row, scroll_area, tip
+from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, GlyphTable
+from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
-from compfeat_core.compositions.figures.levels import hidden_note
 from compfeat_core.compositions.figures.table import CompositionColumns
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import Which
@@ -26,7 +23,6 @@ FILTER_HELP = (
     "All suspicious also shows those that sparsening dropped."
 )
 UNUSED = "Blue cells are unused."
-NO_PARENT = QModelIndex()
 QUERY_HELP = "Comparisons that must all hold, such as: level = 4, count >= 5, score > 0.001"
 
 
@@ -37,26 +33,19 @@ class LevelGrid(HierarchyView):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.grid = TileGrid()
-        self.grid.picked.connect(self._pick)
-        self.level, self.which = ComboBox("Show every level, or one."), ComboBox(FILTER_HELP)
-        self.which.addItems(list(FILTERS))
+        self.grid = TileGrid(self._pick)
+        self.level = ComboBox("Show every level, or one.", self._ask)
+        self.which = ComboBox(FILTER_HELP, self._ask, FILTERS)
         self.numbers = check_box("Numbers", lambda _: self._ask(), "Show each one's rank, score and count.")
-        for box in (self.level, self.which):
-            box.activated.connect(lambda _: self._ask())
         self.several = check_box("Several", lambda _: None, "Each click adds to the selection, as with Ctrl held.")
         self.more = button("One more level", self._add_level, "Go on from these levels.")
         self.more.setVisible(stage == "levels")
-        self.key = label(size=0.88, muted=True, wrap=True)
-        self._area = area = scroll_area(self.grid)
-        PaneButton(area)
+        self.key, self._area = note(size=0.88), scroll_area(self.grid)
         self._awaited = 0
         """The order of a level that was asked for, to scroll to when it comes."""
-        above = row(self.level, self.which, None, self.numbers)
-        self.stable = FocusControls(state, ["min_stability"])
-        self.setLayout(
-            column(above, self.stable, area, self.key, row(self.several, None, self.more), spacing=4, stretch=area)
-        )
+        self.stable, area = FocusControls(state, "min_stability"), exportable(self._area)
+        above, below = row(self.level, self.which, None, self.numbers), row(self.several, None, self.more)
+        self.setLayout(column(above, self.stable, area, self.key, below, spacing=4, stretch=area))
 
     def refresh(self) -> None:
         result, state, which, numbers = self.result, self.state, self.filter, self.shows_numbers
@@ -70,9 +59,7 @@ class LevelGrid(HierarchyView):
         self.several.setVisible(bool(state.figures.select))
         self.stable.setVisible(bool(result.stability))
         if self.is_new("sections", result.hierarchy, result.validation, result.sweep, shown, which, numbers, least):
-            sections = [
-                level_section(result, n, result.ranks(n, which, False, least), numbers, self._note(n)) for n in shown
-            ]
+            sections = [level_section(result, order, which, least, numbers) for order in shown]
             self.grid.show_sections([*sections, Section(note=result.hierarchy.stopped)])
             held_out = ", h held-out score" if result.validation else ""
             swept = ", the share of the sweep's runs that keep it" if result.stability else ""
@@ -87,9 +74,6 @@ class LevelGrid(HierarchyView):
 
     def _ask(self) -> None:
         self.detail_asked.emit(FILTERS[self.which.currentText()], self.numbers.isChecked())
-
-    def _note(self, order: int) -> str:
-        return hidden_note(self.result, order) if self.filter == "distinct" else ""
 
     @property
     def figure_name(self) -> str:
@@ -113,66 +97,25 @@ def add_level(state: State, runner: Runner) -> None:
     runner.run()
 
 
-class CompositionModel(QAbstractTableModel):
-    """Some rows of `CompositionColumns`, for Qt."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.listing: CompositionColumns | None = None
-        self.rows = np.zeros(0, int)
-
-    def show_rows(self, listing: CompositionColumns, rows: np.ndarray) -> None:
-        self.beginResetModel()
-        self.listing, self.rows = listing, rows
-        self.endResetModel()
-
-    def rowCount(self, parent: Index = NO_PARENT) -> int:
-        return 0 if parent.isValid() else len(self.rows)
-
-    def columnCount(self, parent: Index = NO_PARENT) -> int:
-        return len(self.listing.headings) + 1 if self.listing and not parent.isValid() else 0
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if self.listing and role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return ["", *self.listing.headings][section]
-        return None
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if self.listing and role == Qt.ItemDataRole.DisplayRole and index.column():
-            return self.listing.text(self.rows[index.row()], self.listing.headings[index.column() - 1])
-        return Qt.AlignmentFlag.AlignCenter if role == Qt.ItemDataRole.TextAlignmentRole else None
-
-
 class CompositionTable(HierarchyView):
-    """The table, with its filter."""
+    """Every suspicious composition. Sorting and filtering are array operations, so size costs nothing."""
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self._listing: CompositionColumns
-        self.model, self.table = CompositionModel(), QTableView()
-        self._glyphs = GlyphDelegate(self._glyph)
-        self.which, self.count = ComboBox("Which compositions to list."), label(muted=True)
-        self.which.addItems(list(CompositionColumns.GROUPS))
+        self.table, self.count = GlyphTable(self._glyph, self._cell, self._pick), label(muted=True)
+        self.which = ComboBox("Which compositions to list.", self._follow, CompositionColumns.GROUPS)
         self.query = QLineEdit(placeholderText="Filter: level = 4, count >= 5", clearButtonEnabled=True)
         self.query.setToolTip(tip(QUERY_HELP))
-        self.table.setModel(self.model)
-        self.table.setItemDelegateForColumn(0, self._glyphs)
-        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
-        self.table.setShowGrid(False)
         self.table.setAlternatingRowColors(True)
-        self.table.verticalHeader().hide()
-        self.table.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
         header = self.table.horizontalHeader()
         header.setSortIndicatorShown(True)
         header.setHighlightSections(False)
         header.setSortIndicator(1, Qt.SortOrder.AscendingOrder)
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         header.setMinimumSectionSize(GLYPH_WIDTH)
-        for signal in (header.sortIndicatorChanged, self.query.textChanged, self.which.activated):
+        for signal in (header.sortIndicatorChanged, self.query.textChanged):
             signal.connect(self._follow)
-        self.table.selectionModel().currentRowChanged.connect(self._row_chosen)
-        self._following = False
         self.setLayout(column(row(self.which, self.query, self.count), self.table, margin=4, spacing=4))
 
     def refresh(self) -> None:
@@ -185,22 +128,20 @@ class CompositionTable(HierarchyView):
         query = (self.which.currentText(), self.query.text(), by, descending)
         if self.is_new("rows", listing, *query):
             try:
-                self.model.show_rows(listing, listing.rows(*query))
-                self.count.setText(f"{len(self.model.rows):,} of {len(listing):,}")
+                rows = listing.rows(*query)
+                self.count.setText(f"{len(rows):,} of {len(listing):,}")
             except CompfeatError as error:  # the user may be in the middle of typing
-                self.model.show_rows(listing, np.zeros(0, int))
+                rows = np.zeros(0, int)
                 self.count.setText(str(error))
-        self._following = True
-        found = np.flatnonzero(self.model.rows == (listing.row_of(self.selection[-1]) if self.selection else -1))
-        if len(found):
-            self.table.setCurrentIndex(self.model.index(int(found[0]), 1))
-        else:
-            self.table.clearSelection()
-        self._following = False
+            self.table.listing.show_rows(headings, rows)
+        self.table.select(listing.row_of(self.selection[-1]) if self.selection else None)
 
-    def _glyph(self, index: Index) -> np.ndarray:
-        return self._listing.result.hierarchy.glyph(self._listing.ref(self.model.rows[index.row()]))
+    def _glyph(self, row: int) -> np.ndarray:
+        return self._listing.result.hierarchy.glyph(self._listing.ref(row))
 
-    def _row_chosen(self, index: QModelIndex) -> None:
-        if index.isValid() and not self._following:
-            self.pick(self._listing.ref(self.model.rows[index.row()]))
+    def _cell(self, row: int, column: int, role: int) -> str | None:
+        shown = column and role == Qt.ItemDataRole.DisplayRole
+        return self._listing.text(row, self._listing.headings[column - 1]) if shown else None
+
+    def _pick(self, row: int) -> None:
+        self.pick(self._listing.ref(row))

@@ -1,7 +1,6 @@
 """Lays the views of a hierarchy out, and lets the image and the inspector point at each other."""
 
 from PySide6.QtCore import QRectF
-from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
@@ -11,7 +10,7 @@ from compfeat_app.panels.compositions.on_image import OnImage
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, column
+from compfeat_app.widgets.basics import Splitter, Tabs, column
 from compfeat_core.compositions.figures.gallery import USES, occurrences_of
 
 
@@ -23,9 +22,8 @@ class SelectionConcordance(Concordance, HierarchyView):
         if not refs:
             self.show_message("No composition is kept. Select a state of level 1 to see where it occurs.")
             return
-        cells = tuple(result.hierarchy.cells(ref).tobytes() for ref in refs)
         inputs = result.run.results[self.stage].inputs, refs, *(getattr(focus, name) for name in USES)
-        self.search(lambda job: occurrences_of(result, refs, focus, job), cells, *inputs)
+        self.search(lambda job: occurrences_of(result, refs, focus, job), self.selected_cells, *inputs)
 
 
 class CompositionsPanel(HierarchyView):
@@ -33,15 +31,12 @@ class CompositionsPanel(HierarchyView):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.levels = LevelGrid(state, stage)
-        self.on_image = OnImage(state, stage)
-        self.inspector = Inspector(state, stage)
+        self.levels, self.inspector = LevelGrid(state, stage), Inspector(state, stage)
+        self.on_image, self.concordance = OnImage(state, stage), SelectionConcordance(state, stage)
         self.map, self.table = HierarchyMap(state, stage), CompositionTable(state, stage)
-        self.tabs = QTabWidget()
-        for view, title in ((self.on_image, "On the image"), (self.map, "Hierarchy"), (self.table, "Table")):
-            self.tabs.addTab(view, title)
-        self.concordance = SelectionConcordance(state, stage)
-        self.tabs.addTab(self.concordance, "Concordance")
+        self.tabs = Tabs(
+            {"On the image": self.on_image, "Hierarchy": self.map, "Table": self.table, "Concordance": self.concordance}
+        )
         self.explained: FigureView | None = None
         for follower in (self.levels, self.inspector, self.map):
             self.levels.detail_asked.connect(follower.show_detail)
@@ -57,8 +52,8 @@ class CompositionsPanel(HierarchyView):
             self.explained = FigureView(self.state, self.stage, self.figure_called("explained"))
             self.tabs.addTab(self.explained, "Explained away")
         if self.explained:
-            self.tabs.setTabVisible(self.tabs.indexOf(self.explained), explains)
+            self.tabs.offer(self.explained, explains)
 
     def _go_to(self, image: int, place: QRectF) -> None:
         self.tabs.setCurrentWidget(self.on_image)
-        self.on_image.go_to(image, place)
+        self.on_image.view.go_to(image, place)

@@ -1,13 +1,13 @@
 """Two runs side by side."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QMenu, QPushButton
+from PySide6.QtCore import QTimer
 
 from compfeat_app.dialogs import questions
+from compfeat_app.panels.compositions.base import RankedRefs
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.session.runner import Runner
@@ -15,16 +15,20 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import (
     ComboBox,
     ElidedLabel,
+    Entry,
+    MenuButton,
     Splitter,
     as_widget,
     button,
     column,
     label,
-    literal,
+    note,
+    placeholder,
     row,
     scroll_area,
+    show_text,
 )
-from compfeat_app.widgets.pane import PaneButton
+from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.comparison import ComparedLevel, Comparison, compare_runs
@@ -42,6 +46,8 @@ FOLDER_KINDS = {"natural": "photographs", "handwriting": "handwriting", "typeset
 class TwoRunsPanel(View):
     """What each of two runs keeps, beside a plot of the scores on both corpora."""
 
+    figure_name = "comparison"
+
     def __init__(self, state: State, runner: Runner) -> None:
         super().__init__(state)
         self._runner = runner
@@ -49,38 +55,21 @@ class TwoRunsPanel(View):
         self._starts: dict[int, int] = {}
         """For each order in view, where its rows start among the plot's items."""
         self._stand_ins = np.zeros(0, int)
-        self.choose, self.menu = QPushButton("Compare with"), QMenu(self)
-        self.choose.setMenu(self.menu)
-        self.menu.aboutToShow.connect(self._fill_menu)
-        self.level = ComboBox("Show every level, or one.")
-        self.level.activated.connect(self._draw)
-        self.plain = FocusControls(state, ["hide_plain"])
+        self.choose, self.plain = MenuButton("Compare with", self._others), FocusControls(state, "hide_plain")
+        self.level = ComboBox("Show every level, or one.", self._draw)
         self.cancel = button("Cancel", self._cancel, "Stop scoring. Both runs stay as they are.")
         self.again = button("Score again", self._again, "Score each run's compositions on the other's images.")
-        self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid() for _ in "AB"]
-        self.plot, self.warnings = PlotPane(), label(wrap=True, bold=True)
-        self.message = label(size=1.1, muted=True, wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        for grid in self.grids:
-            grid.picked.connect(self._pick)
-        PaneButton(self.plot, pane=1)
+        self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid(self._pick) for _ in "AB"]
+        self.plot, self.warnings, self.message = PlotPane(), label(wrap=True, bold=True), placeholder(size=1.1)
         self.plot.picked.connect(self._pick_point)
-        sides = {
-            as_widget(column(name, scroll_area(grid), spacing=3)): 3
+        first, second = (
+            exportable(as_widget(column(name, scroll_area(grid), spacing=3)))
             for name, grid in zip(self.names, self.grids, strict=True)
-        }
-        for side in sides:
-            PaneButton(side)
-        right = as_widget(column(self.plot, label(KEY, size=0.9, muted=True, wrap=True), stretch=self.plot))
-        self.content = Splitter("compare", sides | {right: 4})
+        )
+        right = column(exportable(self.plot, pane=1), note(KEY, 0.9), stretch=self.plot)
+        self.content = Splitter("compare", {first: 3, second: 3, right: 4})
         bar = row(self.choose, self.level, self.plain, self.cancel, self.again, None)
-        self.setLayout(layout := column(bar, self.warnings, self.content, self.message))
-        for widget in (self.content, self.message):
-            layout.setStretchFactor(widget, 1)
-
-    @property
-    def figure_name(self) -> str:
-        return "comparison"
+        self.setLayout(column(bar, self.warnings, self.content, self.message, stretch=[self.content, self.message]))
 
     def refresh(self) -> None:
         state, first, second = self.state, self.state.run, self.state.other
@@ -95,7 +84,8 @@ class TwoRunsPanel(View):
             self.cancel.show()
             for name, side, run in zip(self.names, "AB", (first, second), strict=True):
                 name.setText(f"{side}: {run.name}")
-            self.fetch("comparison", partial(compare_runs, first, second), self._show, self._show_content, self._tell)
+            work = partial(compare_runs, first, second)
+            self.fetch("comparison", work, self._show, self._show_content, progress=self._tell)
         elif self.content.isVisible():
             self._draw()
 
@@ -117,8 +107,7 @@ class TwoRunsPanel(View):
 
     def _show_content(self, message: str = "") -> None:
         self.forget("sides")
-        self.message.setText(message)
-        self.message.setVisible(bool(message))
+        show_text(self.message, message)
         for passing in (self.warnings, self.cancel, self.again):
             passing.hide()
         for widget in (self.content, self.level, self.plain):
@@ -127,8 +116,7 @@ class TwoRunsPanel(View):
     def _show(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self._show_content("" if comparison.levels else "The two runs have no level in common.")
-        self.warnings.setText(" ".join(f"⚠ {warning}" for warning in comparison.warnings))
-        self.warnings.setVisible(bool(comparison.warnings))
+        show_text(self.warnings, " ".join(f"⚠ {warning}" for warning in comparison.warnings))
         self.level.offer(["All levels", *(f"Level {level.order}" for level in comparison.levels)], 0)
         self._draw()
 
@@ -154,11 +142,11 @@ class TwoRunsPanel(View):
         if self.is_new("sides", levels, hide_plain):
             self.fetch("sides", work, show, self._show_content)
 
-    def _pick_point(self, point: int, adding: bool) -> None:
+    def _pick_point(self, point: int) -> None:
         order = max(order for order, start in self._starts.items() if start <= point)
-        self._pick((order, point - self._starts[order]), adding)
+        self._pick((order, point - self._starts[order]))
 
-    def _pick(self, place: tuple[int, int], _: bool) -> None:
+    def _pick(self, place: tuple[int, int]) -> None:
         assert self.comparison is not None
         for grid in self.grids:
             grid.select([place])
@@ -168,17 +156,16 @@ class TwoRunsPanel(View):
         if rank >= 0:
             self.state.focus(select=(f"{order}:{rank + 1}",))
 
-    def _fill_menu(self) -> None:
-        self.menu.clear()
+    def _others(self) -> Iterator[Entry]:
         for index, run in enumerate(self.state.runs):
             if index != self.state.active:
-                self.menu.addAction(literal(run.name), partial(self.state.compare_with, index))
-        self.menu.addSeparator()
+                yield run.name, partial(self.state.compare_with, index)
+        yield None
         for name in SAMPLES:
-            self.menu.addAction(f"The {name} sample", partial(self._runner.add_to_compare, [SAMPLE_PREFIX + name]))
-        self.menu.addSeparator()
+            yield f"The {name} sample", partial(self._runner.add_to_compare, [SAMPLE_PREFIX + name])
+        yield None
         for kind, contents in FOLDER_KINDS.items():
-            self.menu.addAction(f"A folder of {contents}…", partial(self._add_folder, kind))
+            yield f"A folder of {contents}…", partial(self._add_folder, kind)
 
     def _add_folder(self, kind: str) -> None:
         if folder := questions.folder(self, "Compare with a folder of images"):
@@ -188,14 +175,9 @@ class TwoRunsPanel(View):
 def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
     """What one run keeps. An item is an order and a row of that level."""
     rows = side_rows(level, side, hide_plain)
-
-    def index(item: Hashable) -> int | None:
-        found = np.flatnonzero(rows == item[1]) if isinstance(item, tuple) and item[0] == level.order else rows[:0]
-        return int(found[0]) if len(found) else None
-
     return Section(
         title=side_title(level, side),
-        count=len(rows),
+        items=RankedRefs(level.order, rows),
         shape=glyph_shape(level.cells[rows], level.alphabets[side]),
         side=44,
         picture=lambda at: level.glyph(rows[at]),
@@ -203,6 +185,4 @@ def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
         label_lines=3 + bool(level.probable_noise[rows, side].any()),
         label_width=9,
         dimmed=lambda at: bool(level.probable_noise[rows[at], side]),
-        item=lambda at: (level.order, int(rows[at])),
-        index=index,
     )

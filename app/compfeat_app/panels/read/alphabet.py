@@ -2,16 +2,15 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QTabBar
 
 from compfeat_app.panels.concordance import Concordance
-from compfeat_app.panels.controls import ImageStepper, zoom_tools
+from compfeat_app.panels.controls import PageView, zoom_tools
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, button, column, label, row, scroll_area
-from compfeat_app.widgets.pane import Key, PaneButton
-from compfeat_app.widgets.picture_view import PictureView
+from compfeat_app.widgets.basics import Splitter, button, column, note, row, scroll_area
+from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
@@ -30,7 +29,7 @@ VARIANTS_HEIGHT_IN_LINES = 7
 class EntryList(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.kinds, self.grid, self.progress = QTabBar(), TileGrid(), label(muted=True, wrap=True)
+        self.kinds, self.grid, self.progress = QTabBar(), TileGrid(self.choose_letter), note()
         self._groups: list[tuple[int, ...]] = []
         for kind in KINDS:
             self.kinds.addTab(f"{kind.title()}s")
@@ -38,7 +37,6 @@ class EntryList(LettersView):
         self._area = scroll_area(self.grid)
         PaneButton(self._area, "vocabulary")
         self.kinds.currentChanged.connect(self._turned)
-        self.grid.picked.connect(self._pick)
         shared.moved.connect(self._reveal)
         self.apply = button("Read other pages…", lambda: state.requested.emit("apply"), APPLYING)
         below = row(self.progress, self.apply, stretch=self.progress)
@@ -51,12 +49,11 @@ class EntryList(LettersView):
             learning = f"So far, from {alphabet.vocabulary.sample.describe()}."
             self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
         learned = alphabet.vocabulary
-        if self.is_new(
-            "pictures", self.state.run.corpus, learned.entries, learned.parsed, learned.curation.moves.tobytes()
-        ):
+        moves = learned.curation.moves.tobytes()
+        if self.is_new("pictures", self.state.run.corpus, learned.entries, learned.parsed, moves):
             self.stop("pictures")
             if alphabet.vocabulary.parsed:
-                self.fetch("pictures", partial(impressions, alphabet, self.state.run), self._pictured, self.state.fail)
+                self.fetch("pictures", partial(impressions, alphabet, self.state.run), self._pictured)
         self.apply.setEnabled(VOCABULARY.can_apply(self.state.run))
         self.grid.select(self._selected(), reveal=False)  # only the user's own choice may scroll the list
 
@@ -85,9 +82,6 @@ class EntryList(LettersView):
         chosen = set(self.chosen)
         return [group[0] for group in self._groups if not chosen.isdisjoint(group)]
 
-    def _pick(self, entry: int, adding: bool) -> None:
-        self.choose(self.alphabet.variants_of(entry), adding=adding)
-
     def _turned(self) -> None:
         self._area.verticalScrollBar().setValue(0)
         self._follow()
@@ -107,19 +101,14 @@ def section_of(tiles: Tiles) -> Section:
 class EntryOccurrences(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.variants, self.concordance = TileGrid(), Concordance(state, stage)
-        self.page, self.key = PictureView("Drawing…"), Key()
-        self._place: tuple[int, QRectF] | None = None
-        self._go_there = False
-        self.variants.picked.connect(lambda entry, adding: self.choose([entry], adding=adding))
-        self.concordance.chosen.connect(self._go_to)
-        self.page.turned.connect(state.turn_image)
+        self.variants = TileGrid(lambda entry, adding: self.choose([entry], adding=adding))
+        self.concordance, self.page = Concordance(state, stage), PageView(state, close_zoom=1)
+        self.concordance.chosen.connect(self.page.go_to)
         self.page.clicked.connect(self._clicked)
         self._strip = scroll_area(self.variants)
         self._strip.setFixedHeight(VARIANTS_HEIGHT_IN_LINES * self.fontMetrics().height())
-        stepper = ImageStepper(state)
-        tools = row(stepper, *zoom_tools(self.page), margin=2, spacing=4, stretch=stepper)
-        page = as_widget(column(tools, self.page, self.key, spacing=2, stretch=self.page))
+        tools = row(self.page.stepper, *zoom_tools(self.page), margin=2, spacing=4, stretch=self.page.stepper)
+        page = column(tools, self.page, self.page.key, spacing=2, stretch=self.page)
         below = Splitter("vocabulary-occurrences", {self.concordance: 1, page: 1}, vertical=True)
         self.setLayout(column(self._strip, below, spacing=2, stretch=below))
 
@@ -131,34 +120,18 @@ class EntryOccurrences(LettersView):
         self.variants.select(chosen, reveal=False)
         if not (alphabet.vocabulary.parsed and chosen):
             self.forget("page")
-            self.key.show_key()
             for view in (self.concordance, self.page):
                 view.show_message("No letter was found." if alphabet.vocabulary.parsed else LEARNING)
             return
         self.concordance.search(lambda job: alphabet.occurrences(job, chosen), chosen, alphabet)
         if self.is_new("page", alphabet, chosen, image):
-            self.fetch("page", lambda _: mark_page(alphabet, image, chosen), self._show, self.state.fail)
+            self.fetch("page", lambda _: mark_page(alphabet, image, chosen), self._show)
         if self.is_new("place", alphabet.corpus, chosen):
-            self._place = None
+            self.page.place = None
 
     def _show(self, picture: Picture) -> None:
         self.page.show_picture(picture)
         self.page.fit_width_if_tall()
-        self.key.show_key(picture.legend, None)
-        self._mark()
-
-    def _go_to(self, image: int, place: QRectF) -> None:
-        self._place, self._go_there = (image, place), True
-        if image == self.state.image and self.page.picture:
-            self._mark()
-        self.state.focus(image=image + 1)
-
-    def _mark(self) -> None:
-        self.page.mark = self._place[1] if self._place and self.ready and self._place[0] == self.state.image else None
-        if self.page.mark is not None and self._go_there:
-            self.page.look_at(self.page.mark.center(), max(self.page.scale, 1))
-        self._go_there = False
-        self.page.update()
 
     def _clicked(self, point: QPointF, adding: bool) -> None:
         alphabet, image = self.alphabet, self.state.image
@@ -166,4 +139,4 @@ class EntryOccurrences(LettersView):
         if piece is None:
             self.state.said.emit("No letter was found there.")
         else:
-            self.choose(alphabet.variants_of(int(alphabet.owners[piece])), adding=adding)
+            self.choose_letter(int(alphabet.owners[piece]), adding)

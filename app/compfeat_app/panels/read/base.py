@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_core.pipeline import Run
-from compfeat_core.runtime.job import Job, Progress
+from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import Pictures
 from compfeat_core.tasks.read.stage import VOCABULARY
@@ -47,9 +47,7 @@ class LettersView(View):
 
     @property
     def editable(self) -> bool:
-        """Whether edits may be made now. What a computation hands over would take the place of one made meanwhile."""
-        running = self.state.running
-        return self.ready and self.alphabet.vocabulary.parsed and not (running and running[0] == self.state.active)
+        return self.ready and self.alphabet.vocabulary.parsed and not self.state.computing
 
     def edit(self, title: str, alphabet: CuratedAlphabet) -> None:
         """Make `alphabet` the run's, in a way that can be undone."""
@@ -61,7 +59,7 @@ class LettersView(View):
         run, alphabet = self.state.run, self.alphabet
 
         def done(edited: CuratedAlphabet) -> None:
-            self.state.said.emit("")
+            self.state.hush()
             if self.editable and self.alphabet is alphabet:
                 self.edit(title, edited)
             elif self.editable and self.state.run.corpus is run.corpus:
@@ -69,11 +67,7 @@ class LettersView(View):
             else:
                 self.state.fail(f"{title} was not done, since the run changed meanwhile: do it again.")
 
-        self.fetch(f"edit {id(work)}", partial(work, run, alphabet), done, self.state.fail, self.tell)
-
-    def tell(self, report: Progress) -> None:
-        """Show in the status bar what is being done."""
-        self.state.said.emit(f"{report.task}…")
+        self.fetch(f"edit {id(work)}", partial(work, run, alphabet), done, progress=self.state.tell)
 
     @property
     def chosen(self) -> tuple[int, ...]:
@@ -82,6 +76,10 @@ class LettersView(View):
         if entry in self.shared.entries and max(self.shared.entries) < len(alphabet):
             return self.shared.entries
         return alphabet.variants_of(entry) if 0 <= entry < len(alphabet) else next(iter(alphabet.letters), ())
+
+    def choose_letter(self, entry: int, adding: bool = False) -> None:
+        """An entry with all its variants."""
+        self.choose(self.alphabet.variants_of(entry), adding=adding)
 
     def choose(self, entries: Sequence[int], *, adding: bool = False) -> None:
         """Adding those that are chosen already takes them away."""

@@ -1,14 +1,16 @@
 """A page's blocks in their order, to be seen and redrawn."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, button, column, label, row
-from compfeat_app.widgets.picture_view import BoxView
+from compfeat_app.widgets.basics import ComboBox, button, column, note, row
+from compfeat_app.widgets.picture_view import BoxView, rectangle
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.tasks.read.page.blocks import Block, BlockKind
@@ -20,9 +22,7 @@ KINDS = list(BlockKind)[: BlockKind.PICTURE + 1]
 
 
 class BlockView(BoxView):
-    def __init__(self) -> None:
-        super().__init__()
-        self.blocks: list[tuple[BlockKind, QRectF]] = []
+    blocks: Sequence[tuple[BlockKind, QRectF]] = ()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -43,26 +43,17 @@ class BlockView(BoxView):
 class PageBlocks(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.view, self.block, self.kind = (
-            BlockView(),
-            ComboBox("The block to change."),
-            ComboBox("A picture is not read."),
-        )
+        self.view, self.block = BlockView(self._draw), ComboBox("The block to change.", self._select)
+        names = (kind.name.title() for kind in KINDS)
+        self.kind = ComboBox("A picture is not read.", lambda kind: self._change(0, KINDS[kind]), names)
         self.blocks: list[Block] = []
-        self.kind.addItems([kind.name.title() for kind in KINDS])
-        self.view.boxed.connect(self._draw)
         self.view.turned.connect(state.turn_image)
-        self.block.activated.connect(self._select)
-        self.kind.activated.connect(lambda kind: self._change(0, KINDS[kind]))
-        self._edits = (
-            self.block,
-            self.kind,
-            button("Earlier", lambda: self._change(-1), "Read this block before the one that now precedes it."),
-            button("Later", lambda: self._change(1), "Read this block after the one that now follows it."),
-        )
+        earlier = button("Earlier", lambda: self._change(-1), "Read this block before the one that now precedes it.")
+        later = button("Later", lambda: self._change(1), "Read this block after the one that now follows it.")
+        self._edits = self.block, self.kind, earlier, later
         automatic = button("Automatic", lambda: self._state([]), "Forget the blocks that were drawn on this page.")
         tools = row(stepper := ImageStepper(state), *self._edits, automatic, stretch=stepper)
-        self.setLayout(column(tools, self.view, label(HINT, muted=True, wrap=True), margin=4, stretch=self.view))
+        self.setLayout(column(tools, self.view, note(HINT), margin=4, stretch=self.view))
 
     def refresh(self) -> None:
         alphabet, corpus, image = self.alphabet, self.state.run.corpus, self.state.image
@@ -71,10 +62,7 @@ class PageBlocks(LettersView):
             self.view.show_picture(Picture("", corpus.shades(image)))
         if self.is_new("blocks", alphabet, image):
             found = page_blocks(alphabet, image)
-            boxes = [from_source(corpus, image, np.array(box)).tolist() for _, box in found]
-            self.view.blocks = [
-                (kind, QRectF(x, y, w, h)) for (kind, _), (y, x, h, w) in zip(found, boxes, strict=True)
-            ]
+            self.view.blocks = [(kind, rectangle(from_source(corpus, image, np.array(box)))) for kind, box in found]
             self.blocks = [block for block in found if block[0] in KINDS]
             titles = [f"Block {number + 1}" for number in range(len(self.blocks))]
             self.block.offer(titles, min(max(self.block.currentIndex(), 0), len(titles) - 1))
@@ -89,16 +77,11 @@ class PageBlocks(LettersView):
             self.kind.setCurrentIndex(kind)
         self.view.update()
 
-    def _draw(self, box: QRect) -> None:
-        shown = [place for kind, place in self.view.blocks if kind in KINDS]
-        covered = [
-            QRectF(box).contains(each.center()) and box.width() * box.height() > each.width() * each.height() / 4
-            for each in shown
-        ]
+    def _draw(self, box: np.ndarray) -> None:
+        shown, area = [place for kind, place in self.view.blocks if kind in KINDS], box[2:].prod()
+        covered = [rectangle(box).contains(each.center()) and area > each.width() * each.height() / 4 for each in shown]
         place = covered.index(True) if any(covered) else len(covered)
-        drawn = to_source(
-            self.state.run.corpus, self.state.image, np.array([box.y(), box.x(), box.height(), box.width()])
-        )
+        drawn = to_source(self.state.run.corpus, self.state.image, box)
         blocks = [block for block, gone in zip(self.blocks, covered, strict=True) if not gone]
         self._state([*blocks[:place], (BlockKind.TEXT, tuple(drawn.tolist())), *blocks[place:]])
 

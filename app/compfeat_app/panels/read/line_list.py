@@ -1,13 +1,12 @@
 """The lines of a page, each as its scan above its text. One editor moves to the line that is being corrected."""
 
+from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QImage,
-    QKeyEvent,
-    QKeySequence,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -15,10 +14,11 @@ from PySide6.QtGui import (
     QTextCharFormat,
     QTextLayout,
 )
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import scale_font
+from compfeat_app.widgets.typed_text import TypedLine
 from compfeat_core.tasks.read.curation.alphabet import DOUBTFUL
 from compfeat_core.tasks.read.figures import NO_NAME
 from compfeat_core.tasks.read.text.transcript import UNNAMED, TextLine
@@ -45,34 +45,20 @@ def doubtful_spans(line: TextLine) -> list[tuple[int, int]]:
     """The start and length of each doubtful glyph in the text, in UTF-16 units as Qt counts."""
     lengths = [len(glyph.text.encode("utf-16-le")) // 2 for glyph in line.glyphs]
     spans = zip(accumulate([0, *lengths]), lengths, line.glyphs, strict=False)
-    return [
-        (start, length) for start, length, glyph in spans if length and glyph.chance < DOUBTFUL and shown_text(line)
-    ]
-
-
-class LineEditor(QLineEdit):
-    pressed = Signal(int, bool)
-    """Enter, Tab, Up or Down; and whether Ctrl was held."""
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
-                return False  # they are the window's, and undo whole corrections
-        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in STEPS:
-            self.pressed.emit(event.key(), bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))
-            return True
-        return super().event(event)
+    doubtful = [(start, length) for start, length, glyph in spans if length and glyph.chance < DOUBTFUL]
+    return doubtful if shown_text(line) else []
 
 
 class LineList(QWidget):
     clicked = Signal(int, int)
     """A line, and a place in its text."""
 
-    def __init__(self) -> None:
+    def __init__(self, commit: Callable[[], bool]) -> None:
+        """`commit` takes what is typed into the editor."""
         super().__init__()
         self.setFont(scale_font(self.font(), 1.25))
-        self.editor = LineEditor(self)
-        self.editor.setAccessibleName("The line's text")
+        self.editor = TypedLine("The line's text", STEPS, commit)
+        self.editor.setParent(self)
         self.editor.hide()
         self.lines: list[TextLine] = []
         self.scans: list[LineScan] = []

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtCore import Qt, Signal
 
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, label, row, tip
-from compfeat_app.widgets.typed_text import Typing
-from compfeat_core.errors import CompfeatError
+from compfeat_app.widgets.typed_text import TypedLine
 from compfeat_core.tasks.read.curation import edits
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.statements import Act
@@ -33,48 +30,23 @@ TITLES = {
     Act.REJECT_PIECES: "Reject",
     Act.RESTORE: "Restore",
 }
-SAVE_AFTER_MS = 2000
-"""A name that was typed but not entered then counts, and so reaches the recovery copy."""
-STEPS = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
-
-
-class NameField(QLineEdit):
-    stepped = Signal(int)
-
-    def __init__(self, commit: Callable[[], bool]) -> None:
-        super().__init__(maxLength=edits.MAX_NAME_LENGTH, placeholderText="Type, then Enter")
-        self.setToolTip(tip(NAMING))
-        self.setAccessibleName("Name")
-        self.typing = Typing(self, self._keep, commit)
-        self.typing.pause.setInterval(SAVE_AFTER_MS)
-        self.textEdited.connect(self.typing.begin)
-
-    def _keep(self) -> None:
-        self.typing.finish()
-        self.deselect()  # the name may not be finished
-
-    def begin(self) -> None:
-        """Take the keyboard, ready to replace the name."""
-        self.setFocus()
-        self.selectAll()
-
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            if event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo):
-                return False  # they are the window's, and undo whole names
-        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in STEPS:
-            self.typing.finish()
-            self.stepped.emit(STEPS[Qt.Key(event.key())])
-            return True
-        return super().event(event)
+STEPS: dict[int, int] = {Qt.Key.Key_Up: -1, Qt.Key.Key_Down: 1}
 
 
 class NameBar(LettersView):
+    stepped = Signal(int)
+
     def __init__(self, state: State, stage: str, shared: Shared, concordance: Concordance) -> None:
         super().__init__(state, stage, shared)
         self._concordance = concordance
         concordance.selection_changed.connect(self._follow)
-        self.name = NameField(self._name)
+        self.name = TypedLine("Name", STEPS, self._name)
+        self.name.setMaxLength(edits.MAX_NAME_LENGTH)
+        self.name.setPlaceholderText("Type, then Enter")
+        self.name.setToolTip(tip(NAMING))
+        self.name.typing.pause.timeout.connect(self.name.deselect)  # the name may not be finished
+        self.name.pressed.connect(self._step)
+        shared.moved.connect(self._take_keyboard)
         self.name.returnPressed.connect(self._go_on)
         self.merge, self.split = button("Merge", self._merge, MERGING), button("Split", self._split, SPLITTING)
         self.reject = button("Reject", self._reject, REJECTING)
@@ -96,6 +68,14 @@ class NameBar(LettersView):
         self.merge.setEnabled(len(set(alphabet.roots[chosen])) > 1)
         self.split.setText(f"Split{count}")
         self.reject.setText("Restore" if chosen and alphabet.rejected[chosen].all() else f"Reject{count}")
+
+    def _take_keyboard(self) -> None:
+        self.name.setFocus()
+        self.name.selectAll()
+
+    def _step(self, key: int) -> None:
+        self.name.typing.finish()
+        self.stepped.emit(STEPS[key])
 
     def _name(self) -> bool:
         if not (self.ready and self.isEnabled()):
@@ -132,7 +112,7 @@ class NameBar(LettersView):
         def work(_: object) -> CuratedAlphabet:
             return edits.split_off(alphabet, pieces) if pieces else edits.split(alphabet, chosen)
 
-        self.fetch("split", work, done, self.state.fail)
+        self.fetch("split", work, done)
 
     def _reject(self) -> None:
         alphabet, chosen, pieces = self.alphabet, self.chosen, self._pieces
@@ -146,13 +126,10 @@ class NameBar(LettersView):
             self.choose(next(later, chosen))
 
     def _edit(self, make: Callable[[], CuratedAlphabet], then: Sequence[int] = ()) -> bool:
-        try:
-            edited = make()
-        except CompfeatError as error:
-            self.state.fail(str(error))
-            return False
-        last = edited.statements[-1]
-        self.edit(TITLES[last.act].format(last.text), edited)
-        if then:
-            self.choose(then)
-        return True
+        with self.state.showing_errors():
+            last = (edited := make()).statements[-1]
+            self.edit(TITLES[last.act].format(last.text), edited)
+            if then:
+                self.choose(then)
+            return True
+        return False

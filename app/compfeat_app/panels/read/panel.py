@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QTabWidget
 
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.read.alphabet import EntryList, EntryOccurrences
@@ -12,7 +11,7 @@ from compfeat_app.panels.read.blocks import PageBlocks
 from compfeat_app.panels.read.name_bar import NameBar
 from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, as_widget, column, halves, scroll_area
+from compfeat_app.widgets.basics import Splitter, Tabs, column, halves, scroll_area
 from compfeat_app.widgets.glyph_views import GlyphTree
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
@@ -23,40 +22,31 @@ SIDE = 60
 
 
 class VocabularyPanel(LettersView):
+    figure_name = "vocabulary"
+
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage, shared := Shared())
         self.listing, self.occurrences = EntryList(state, stage, shared), EntryOccurrences(state, stage, shared)
         self.bar = NameBar(state, stage, shared, self.occurrences.concordance)
-        self.text, self.tree, self.wholes = PageText(state, stage, shared), GlyphTree(), TileGrid()
-        for source in (self.tree, self.wholes):
-            source.picked.connect(lambda entry, _: self.choose([entry]))
-        shared.moved.connect(self.bar.name.begin)
-        self.bar.name.stepped.connect(self.listing.step)
-        self.details = QTabWidget()
-        self.details.addTab(self.occurrences, "Occurrences")
-        self.details.addTab(halves(self.tree, scroll_area(self.wholes)), "Parts")
-        self.details.addTab(FigureView(state, stage, "page", embedded=True), "Redrawn")
-        self.details.addTab(FigureView(state, stage, "growth"), "Growth")
+        self.bar.stepped.connect(self.listing.step)
+        self.text, self.blocks = PageText(state, stage, shared), PageBlocks(state, stage, shared)
+        self.tree, self.wholes = GlyphTree(self._pick), TileGrid(self._pick)
+        parts = halves(self.tree, scroll_area(self.wholes))
+        redrawn, growth = FigureView(state, stage, "page", embedded=True), FigureView(state, stage, "growth")
+        self.details = Tabs({"Occurrences": self.occurrences, "Parts": parts, "Redrawn": redrawn, "Growth": growth})
         self.details.currentChanged.connect(self.bar.refresh)
-        left = as_widget(column(self.bar, self.listing, stretch=self.listing))
-        self.blocks, self.tabs = PageBlocks(state, stage, shared), QTabWidget()
-        self.tabs.addTab(self.text, "Text")
-        self.tabs.addTab(self.blocks, "Blocks")
-        self.tabs.addTab(Splitter("vocabulary", {left: 4, self.details: 5}), "Alphabet")
+        letters = Splitter("vocabulary", {column(self.bar, self.listing, stretch=self.listing): 4, self.details: 5})
+        self.tabs = Tabs({"Text": self.text, "Blocks": self.blocks, "Alphabet": letters})
         for tabs in (self.tabs, self.details):
             tabs.currentChanged.connect(self._follow)
         self.setLayout(column(self.tabs))
-
-    @property
-    def figure_name(self) -> str:
-        return "vocabulary"
 
     def refresh(self) -> None:
         alphabet, run = self.alphabet, self.state.run
         if not (self.editable and alphabet.vocabulary.has_unlearned_lines):
             self.forget("reading")
         elif self.is_new("reading", alphabet.vocabulary.entries, alphabet.vocabulary.typed_passages):
-            self.fetch("reading", partial(VOCABULARY.read, run, alphabet), self._read, self.state.fail, self.tell)
+            self.fetch("reading", partial(VOCABULARY.read, run, alphabet), self._read, progress=self.state.tell)
         if self.state.figures.entry >= len(alphabet):  # chosen in an earlier round, or undone
             self.state.focus(entry=-1)
         elif self.tree.isVisible() and self.chosen and self.is_new("family", alphabet, entry := self.chosen[-1]):
@@ -65,9 +55,12 @@ class VocabularyPanel(LettersView):
             tiles = entry_tiles("Used in", alphabet, wholes)
             self.wholes.show_sections([Section.of(tiles, side=SIDE, note="" if wholes else "No larger entry.")])
 
+    def _pick(self, entry: int) -> None:
+        self.choose([entry])
+
     def _read(self, read: CuratedAlphabet) -> None:
         """Take the reading that typed lines led to. It is no edit, and the edits that were made meanwhile stay."""
-        self.state.said.emit("")
+        self.state.hush()
         if self.editable and self.alphabet.marks is read.marks:
             alphabet = self.alphabet.changed(reading=read.vocabulary.reading)
             self.state.update_run(self.state.active, results=VOCABULARY.with_alphabet(self.state.run, alphabet).results)

@@ -1,26 +1,22 @@
 """Typing and proofreading: a page's lines under their scans, and the text's exports."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu, QPushButton
+from PySide6.QtWidgets import QInputDialog
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.panels.read.line_list import LineList, LineScan, doubtful_spans, shown_text
-from compfeat_app.panels.read.name_bar import SAVE_AFTER_MS
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import as_widget, button, column, label, row, scroll_area
+from compfeat_app.widgets.basics import MenuButton, as_widget, button, column, note, row, scroll_area
 from compfeat_app.widgets.pixels import image_of
 from compfeat_app.widgets.tile_grid import Section, TileGrid
-from compfeat_app.widgets.typed_text import Typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.pipeline import Run
-from compfeat_core.storage.experiments import Experiment
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import NO_NAME
 from compfeat_core.tasks.read.specimen import MARGIN, line_scans
@@ -31,6 +27,7 @@ from compfeat_core.tasks.read.text.transcript import UNNAMED, TextLine, box_arou
 
 FIRST_HINT = "Type a line as it is printed, and press Enter: the other lines are then guessed. Or paste a page."
 HINT = "Tab goes to the next doubtful letter. Enter keeps a correction; Ctrl+Enter also learns from the whole line."
+PASTING = "Lines or pages of this book, as they are printed:"
 EXPORTS = {"Plain text…": (".txt", "Text"), "ALTO…": (".xml", "ALTO"), "Searchable PDF…": (".pdf", "PDF")}
 PAGES_SHOWN = 10
 Key = Qt.Key
@@ -39,11 +36,8 @@ Key = Qt.Key
 class PageText(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.list, self.hint, self.alike = LineList(), label(muted=True, wrap=True), TileGrid()
-        self.editor, self._area = self.list.editor, scroll_area(self.list)
-        self.typing = Typing(self.editor, self._keep, self._correct)
-        self.typing.pause.setInterval(SAVE_AFTER_MS)
-        self.editor.textEdited.connect(self.typing.begin)
+        self.list, self.hint, self.alike = LineList(self._correct), note(), TileGrid()
+        self.editor, self.typing, self._area = self.list.editor, self.list.editor.typing, scroll_area(self.list)
         self.editor.pressed.connect(self._pressed)
         self.list.clicked.connect(self._go_to)
         self._similar: list[Passage] = []
@@ -52,10 +46,8 @@ class PageText(LettersView):
         self.paste = button("Paste text…", self._paste, "Learn from lines or pages that were typed elsewhere.")
         self.best = button("Best line to type", self._offer_line, "Go to the line that would teach most.")
         add = button("Add pages…", lambda: state.requested.emit("add_pages"), "Add scans to this book, and read them.")
-        self.export = QPushButton("Write")
-        self.export.setMenu(menu := QMenu(self.export))
-        for title, (suffix, kind) in EXPORTS.items():
-            menu.addAction(title, partial(self._save, suffix, kind))
+        exports = [(title, partial(self._save, *format)) for title, format in EXPORTS.items()]
+        self.export = MenuButton("Write", lambda: exports)
         self.also = button("", self._correct_alike, "Make the same correction to the letters shown here.")
         strip = scroll_area(self.alike)
         strip.setFixedHeight(4 * self.fontMetrics().height())
@@ -76,7 +68,7 @@ class PageText(LettersView):
             self.forget("lines")
             self.list.show_lines([], [], "The lines appear when learning has finished.")
         elif self.is_new("lines", alphabet, image):
-            self.fetch("lines", lambda _: _lines_and_scans(run, alphabet, image), self._show, self.state.fail)
+            self.fetch("lines", lambda _: _lines_and_scans(run, alphabet, image), self._show)
 
     def _show(self, found: tuple[list[TextLine], list[LineScan]]) -> None:
         before = self.list.lines[self.list.current : self.list.current + 1]
@@ -84,19 +76,20 @@ class PageText(LettersView):
         if turned:
             self.typing.finish()
         self.list.show_lines(*found, "No text was found on this page. The tab Blocks shows what was.")
+        typed = " ".join(self.editor.text().split())
         if turned or self._awaited or not before:
             self._go_to(self._awaited.number if self._awaited else 0, focus=bool(self._awaited))
             self._awaited = None
-        elif (
-            self.list.lines
-            and not self.typing.pending
-            and shown_text(self._line) != " ".join(self.editor.text().split())
-        ):
+        elif self.list.lines and not self.typing.pending and shown_text(self._line) != typed:
             self._go_to(self.list.current, self.editor.cursorPosition(), focus=False)
 
     @property
     def _line(self) -> TextLine:
         return self.list.lines[self.list.current]
+
+    @property
+    def _text(self) -> str:
+        return self.editor.text().replace(NO_NAME, UNNAMED)
 
     def _go_to(self, number: int, place: int = 0, length: int = 0, *, focus: bool = True) -> None:
         self.typing.finish()
@@ -104,9 +97,8 @@ class PageText(LettersView):
         if self.list.lines:
             self.editor.setText(text := shown_text(self._line))
             self._from_scratch = not text
-            self.editor.setPlaceholderText(
-                "Not read. Type it if it is text." if self.alphabet.vocabulary.reading else "Type this line"
-            )
+            reading = self.alphabet.vocabulary.reading
+            self.editor.setPlaceholderText("Not read. Type it if it is text." if reading else "Type this line")
             self.editor.setCursorPosition(place)
             self.editor.cursorForward(True, length)
             box = self.list.row(self.list.current)
@@ -128,26 +120,18 @@ class PageText(LettersView):
         else:
             self._go_to(here - 1 if key == Key.Key_Up else here + 1, place * (key in (Key.Key_Up, Key.Key_Down)))
 
-    def _keep(self) -> None:
-        self.typing.finish()
-
     def _correct(self) -> bool:
         if not (self.editable and self.list.lines):
             return True
-        run, before, line, text = (
-            self.state.run,
-            self.alphabet,
-            self._line,
-            self.editor.text().replace(NO_NAME, UNNAMED),
-        )
+        run, before, line, text = self.state.run, self.alphabet, self._line, self._text
         if shown_text(line) != self.editor.text():
             self._take("Correction", proofreading.correct_line(before, line, text))
             if not self._from_scratch:
-                self.fetch("similar", lambda _: _similar(run, before, line, text), self._offer, self.state.fail)
+                self.fetch("similar", lambda _: _similar(run, before, line, text), self._offer)
         return True
 
     def _teach(self) -> None:
-        text, self.typing.pending = self.editor.text().replace(NO_NAME, UNNAMED), False
+        text, self.typing.pending = self._text, False
         try:
             self._take("Typing a Line", proofreading.type_line(self.alphabet, self._line, text))
         except CompfeatError as error:
@@ -171,9 +155,7 @@ class PageText(LettersView):
         self.editor.setFocus()
 
     def _paste(self) -> None:
-        text, accepted = QInputDialog.getMultiLineText(
-            self, "Learn from typed text", "Lines or pages of this book, as they are printed:"
-        )
+        text, accepted = QInputDialog.getMultiLineText(self, "Learn from typed text", PASTING)
         if accepted:
             pages = range(len(self.state.run.corpus))
             self.edit_slowly("Typing Lines", lambda _, alphabet, job: VOCABULARY.type_text(alphabet, text, pages, job))
@@ -186,16 +168,14 @@ class PageText(LettersView):
                 self._go_to(line.number)
             else:
                 self._awaited = line
-                self.state.focus(image=line.image + 1)
+                self.state.show_image(line.image)
 
         alphabet = self.alphabet
-        self.fetch("best", lambda _: proofreading.most_instructive_line(alphabet), go, self.state.fail)
+        self.fetch("best", lambda _: proofreading.most_instructive_line(alphabet), go)
 
     def _save(self, suffix: str, kind: str) -> None:
-        run, runs = self.state.run, Experiment(self.state.runs, self.state.active)
-        suggestion = Path(questions.file_name(run.name) + suffix)
-        if path := questions.target(self, "Write the text", suggestion, f"{kind} (*{suffix})"):
-            self.state.write(path, lambda guard, job: compfeat.transcribe(runs, out=path, force=guard.force, job=job))
+        if path := questions.target(self, "Write the text", questions.file_name(self.state.run.name, suffix), kind):
+            self.state.write_by(path, compfeat.transcribe, self.state.bare, out=path)
 
 
 def _lines_and_scans(run: Run, alphabet: CuratedAlphabet, image: int) -> tuple[list[TextLine], list[LineScan]]:
