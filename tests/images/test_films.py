@@ -207,6 +207,7 @@ def test_a_film_that_is_cut_short_says_so(tmp_path, name, options):
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     corpus = load(file)
     assert 20 < len(corpus) < 60
+    assert lines_up(corpus, settings_of())  # though the last frame is only part of a key frame
     assert "cut short" in told(corpus)
 
 

@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from itertools import chain, dropwhile, islice
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import av
 import numpy as np
@@ -14,7 +15,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import LINEAR_MEDIAN, Raster
 from compfeat_core.images.readers.document import Document, Header
-from compfeat_core.images.readers.film_index import index_film, mark_of, packets_of
+from compfeat_core.runtime.job import checkpoint
 
 OPTIONS = {  # no playlists, which would have other files and addresses read
     "format_whitelist": "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,yuv4mpegpipe,mxf,dv,ivf,nut",
@@ -36,6 +37,31 @@ TRIAL_FRAMES = 24
 MAX_UNSQUARE = 1.01
 LINEAR_TRANSFER, UNSTATED_TRANSFER = 8, 2
 INTERLACED_FIELD_ORDERS = range(2, 6)
+MAX_MISSING_SECONDS = 0.5
+MIN_LEAP_SECONDS = 1
+PACKETS_AT_A_JOIN = 2
+"""Where two transport streams were joined, up to this many packets before the second are flagged as corrupt."""
+
+Mark = tuple[int | None, int | None, int]
+
+
+class FilmIndex(NamedTuple):
+    """Which packet holds which frame, found without decoding any.
+
+    A packet is known by its serial number in the file, since times may be missing, or repeat in joined clips.
+    """
+
+    shown: list[int]
+    """The packets that hold frames, in the order of display if `timed`."""
+    keys: dict[int, Mark]
+    """The packets at which decoding can begin."""
+    timed: bool
+    """Whether their times tell the order of display."""
+    joins: set[int]
+    """The packets at which time runs backward."""
+    seamless: bool
+    """Whether every leap in time, either way, is to a key frame."""
+    whole: bool
 
 
 class FilmDocument(Document):
@@ -56,7 +82,7 @@ class FilmDocument(Document):
         """The key packets among those, in order."""
         self._counted, self._threads = True, "AUTO"
         self._start_decoder()
-        self._index = index_film(self._container, self._stream)
+        self._index = _index_film(self._container, self._stream)
         if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
             self._threads = "SLICE"
         self._number_frames()
@@ -105,7 +131,7 @@ class FilmDocument(Document):
         self._reformatter = av.video.reformatter.VideoReformatter()
         self._fed = self._passed = -1
         """The last packet that was taken from the file, and the last frame before the one at hand."""
-        self._packets = self._serial_packets(0, packets_of(self._container, self._stream))
+        self._packets = self._serial_packets(0, _packets_of(self._container, self._stream))
         self._frames, self._number, self._last = self._decode(self._packets), -1, None
 
     def _number_frames(self) -> None:
@@ -185,9 +211,9 @@ class FilmDocument(Document):
         for earlier in (key, self._keys[max(self._keys.index(key) - 2, 0)]):  # some containers land late
             with suppress(av.FFmpegError):
                 self._container.seek(cast(int, self._index.keys[earlier][0]), stream=self._stream)
-                packets = packets_of(self._container, self._stream)
+                packets = _packets_of(self._container, self._stream)
                 first = next((packet for packet in packets if packet.is_keyframe), None)
-                if first and (found := self._key_at.get(mark_of(first), key + 1)) <= key:
+                if first and (found := self._key_at.get(_mark_of(first), key + 1)) <= key:
                     self._fed, self._packets = found - 1, self._serial_packets(found, chain([first], packets))
                     return
 
@@ -214,3 +240,58 @@ def _orientation(frame: av.VideoFrame) -> int:
         return 1
     turn = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]].astype(float)
     return ORIENTATIONS.get(tuple(np.rint(turn / (np.abs(turn).max() or 1)).astype(int).tolist()), 1)
+
+
+def _mark_of(packet: av.Packet) -> Mark:
+    """Its time, place and size, by which it is known again after a seek."""
+    return packet.pts, packet.pos, packet.size
+
+
+def _packets_of(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """Those of `streams` that hold data, as far as the file can be read."""
+    with suppress(av.FFmpegError):
+        for packet in container.demux(*streams):
+            checkpoint()
+            if packet.size:
+                yield packet
+
+
+def _index_film(container: InputContainer, stream: av.VideoStream) -> FilmIndex:
+    """Read `container` to its end, and list the packets of its video `stream`."""
+    one_length = container.format.name in ("matroska,webm", "flv")  # they state only when their last stream ends
+    joinable = container.format.name in ("mpegts", "mpeg")  # they state no length, and are joined end to end
+    frames, keys, corrupt, joins, leaps = [], {}, [], set[int](), set[int]()
+    serial, clock, end, tick = 0, None, 0.0, stream.time_base or Fraction(0)
+    for packet in _packets_of(container, *(container.streams if one_length else [stream])):
+        if one_length and packet.pts is not None:
+            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream.index != stream.index:
+            continue
+        if packet.dts is not None:
+            if clock is not None and packet.dts < clock:
+                joins.add(serial)
+            elif clock is not None and joinable and (packet.dts - clock) * tick > MIN_LEAP_SECONDS:
+                leaps.add(serial)
+            clock = packet.dts
+        if packet.is_keyframe and (joinable or not packet.is_corrupt):  # a frame cut short is filled from the last
+            keys[serial] = _mark_of(packet)
+        corrupt += [serial] * packet.is_corrupt
+        frames += [((len(joins), packet.pts), serial)] * (not packet.is_discard)
+        serial += 1
+    times = [time for (_, time), _ in frames if time is not None]
+    timed = len(times) == len(dict(frames)) == len(frames)
+    missing = 0.0
+    if joinable:
+        starts = joins | keys.keys()
+        corrupt = [at for at in corrupt if starts.isdisjoint(range(at, at + PACKETS_AT_A_JOIN + 1))]
+    elif timed and len(times) > 1:
+        last = float(int(np.diff(np.sort(times)).max()) * tick)
+        # An AVI's duration is reckoned anew from what is there.
+        ticks = stream.frames if container.format.name == "avi" else stream.duration or 0
+        missing = float((ticks - max(times) + min(times)) * tick) - last
+        if one_length:
+            missing = (container.duration or 0) / av.time_base - max(end, float(max(times) * tick) + last)
+    shown = [serial for _, serial in (sorted(frames) if timed else frames)]
+    return FilmIndex(
+        shown, keys, timed, joins, joins | leaps <= keys.keys(), not corrupt and missing <= MAX_MISSING_SECONDS
+    )
