@@ -15,7 +15,7 @@ from compfeat_core.compositions.equations import log_activation
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Hierarchy, Ref
 from compfeat_core.compositions.layer import Layer, Phase
-from compfeat_core.images.views import PLAIN, BinaryView
+from compfeat_core.images.corpus import PLAIN, BinaryView
 from compfeat_core.runtime.job import Job
 
 CLEAR_STRENGTH = 0.5

@@ -11,8 +11,7 @@ import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.hierarchy import Alphabet
-from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.views import PLAIN, BinaryView
+from compfeat_core.images.corpus import PLAIN, BinaryView, Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.pipeline import Data
 

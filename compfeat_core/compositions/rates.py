@@ -10,8 +10,7 @@ from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.engine.counter import scratch
 from compfeat_core.compositions.families import members_of_each
 from compfeat_core.compositions.layer import PatchLayer
-from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.views import BinaryView
+from compfeat_core.images.corpus import BinaryView, Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.runtime.job import Job, cancellable, checkpoint
 from compfeat_core.runtime.parallel import parallel_map

@@ -16,9 +16,8 @@ from compfeat_core.compositions.search import resparsen, search
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings, Strategy
 from compfeat_core.compositions.validation import FEW_UNITS, Validation, validate
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.corpus import BinaryView, Corpus
 from compfeat_core.images.surrogates import surrogate_corpus
-from compfeat_core.images.views import BinaryView
 from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Data, Options, Run, S, Settings, Stage, require, require_array
 from compfeat_core.runtime.job import Job

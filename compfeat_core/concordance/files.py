@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, PngImagePlugin
 
 from compfeat_core.concordance.figures import table_of
 from compfeat_core.concordance.result import Occurrences
@@ -38,16 +37,12 @@ def write_crops(run: Run, found: Occurrences, folder: Path, guard: Guard, job: J
     for file in () if not folder.is_dir() else files:
         job.check()
         guard.check_replaceable(file, CROP)
-    mark = PngImagePlugin.PngInfo()
-    mark.add_text("Software", CROP_MARK)
 
     def write(image: int) -> int:
         own = np.flatnonzero((found.images == image) & found.boxes[:, 2:].all(axis=1))
         for row, crop in zip(own, source_crops(run.corpus, image, run.image_settings, found.boxes[own]), strict=True):
             job.check()
-            files[row].parent.mkdir(parents=True, exist_ok=True)
-            with guard.open(files[row], CROP) as file:
-                Image.fromarray(crop).save(file, "png", pnginfo=mark)
+            guard.write_png(files[row], CROP, crop)
         return len(own)
 
     try:

@@ -19,8 +19,8 @@ from compfeat_core.gray.presenter import GRAY, GrayPresenter
 from compfeat_core.gray.result import FilterFit, GrayFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
 from compfeat_core.gray.stage import gray_images
+from compfeat_core.images.corpus import BinaryView
 from compfeat_core.images.originals import read_gray
-from compfeat_core.images.views import BinaryView
 from compfeat_core.pipeline import Data, Run, Stage, named, setting
 from compfeat_core.presentation import FigureSpec, presenter_of
 from compfeat_core.runtime.job import Job, blocks, serial_blas

@@ -2,24 +2,48 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from hashlib import sha256
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.readers.file_kinds import ARRAY, FILM, container_kind, named_as_image
 from compfeat_core.images.readers.location import ImageLocation
-from compfeat_core.images.views import PLAIN, BinaryView, planes_of, views_for
 from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import Paths
+from compfeat_core.runtime.job import blocks
 
 IMAGES_PER_SHARD = 256
 NO_GROUP = "images"
 UNLABELLED = ""
 PER_IMAGE_TUPLES = ("names", "paths", "hashes", "groups", "unit_names", "members")
 PER_IMAGE_ARRAYS = ("pages", "shapes", "boxes", "corrections", "origins")
+
+
+class BinaryView(NamedTuple):
+    """An image may be held as several: each octave of its pyramid, at each of its cuts."""
+
+    octave: int = 0
+    """How many times the image was halved."""
+    cut: int = 0
+    """Steps from the threshold: above 0, only the lighter parts stay white."""
+
+    def sides(self, sides: ArrayLike) -> np.ndarray:
+        """Its height or width, or an array of them, for those of the image."""
+        return np.maximum(np.right_shift(sides, self.octave), 1)
+
+
+PLAIN = BinaryView()
+
+
+def views_for(scales: int, cuts: int) -> list[BinaryView]:
+    """In the order in which they are stored. The first is the image itself."""
+    steps = sorted(range(-(cuts // 2), cuts // 2 + 1), key=abs)
+    return [BinaryView(octave, cut) for octave in range(scales) for cut in steps]
 
 
 class NoSuchImage(CompfeatError, IndexError):
@@ -104,7 +128,8 @@ class Corpus:
 
     def planes(self, image: int, view: BinaryView = PLAIN) -> np.ndarray:
         """(gray levels − 1, height, bytes) packed bits."""
-        return planes_of(self.packed(image), self.shapes[image].tolist(), self.gray_levels - 1, self.views, view)
+        packed = self._bytes(image, self.views.index(view), 1)
+        return packed.reshape(self.gray_levels - 1, max(int(self.shapes[image, 0]) >> view.octave, 1), -1)
 
     def shades(self, image: int, view: BinaryView = PLAIN) -> np.ndarray:
         """(height, width) float32, from black 0 to white 1."""
@@ -112,11 +137,14 @@ class Corpus:
 
     def packed(self, image: int) -> np.ndarray:
         """The bytes of one image: the output of `pack` for each of its views."""
+        return self._bytes(image, 0, len(self.views))
+
+    def _bytes(self, image: int, first_view: int, views: int) -> np.ndarray:
         if not isinstance(image, int | np.integer) or not -len(self) <= image < len(self):
             raise NoSuchImage(f"There is no image of index {image!r}: they run from 0 to {len(self) - 1:,}.")
         shard, place = divmod(int(image) % len(self), IMAGES_PER_SHARD)
-        starts = self.byte_starts[shard]
-        return self.shards[shard][starts[place] : starts[place + 1]]
+        starts, first = self.byte_starts[shard], place * len(self.views) + first_view
+        return self.shards[shard][starts[first] : starts[first + views]]
 
     def location(self, image: int) -> ImageLocation:
         """Where the image's source is."""
@@ -186,10 +214,10 @@ class Corpus:
 
     @cached_property
     def byte_starts(self) -> list[np.ndarray]:
-        """For each shard, where each of its images starts, and then where the shard ends."""
-        sizes = (self.gray_levels - 1) * reduce(np.add, (view.plane_bytes(self.shapes) for view in self.views))
-        firsts = range(0, len(self), IMAGES_PER_SHARD)
-        return [np.concatenate([[0], sizes[first : first + IMAGES_PER_SHARD].cumsum()]) for first in firsts]
+        """For each shard, where each view of each of its images starts, and then where the shard ends."""
+        heights, widths = np.array([view.sides(self.shapes) for view in self.views], np.int64).T
+        sizes = (self.gray_levels - 1) * heights * ((widths + 7) // 8)
+        return [np.append(0, sizes[shard].cumsum()) for shard in blocks(len(self), IMAGES_PER_SHARD)]
 
     def subset(self, images: Sequence[int] | np.ndarray) -> "Corpus":
         """`images` are indices, or a mask (n,)."""

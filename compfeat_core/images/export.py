@@ -4,8 +4,6 @@ import re
 import unicodedata
 from pathlib import Path
 
-from PIL import Image, PngImagePlugin
-
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.sources import printable_name
@@ -14,8 +12,7 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
 FORBIDDEN_IN_NAMES = re.compile(r'[\x00-\x1f<>:"\\|?*]')
-MARK = "Compfeat binarized image"
-BINARIZED = marked_png(MARK, "a binarized image")
+BINARIZED = marked_png("Compfeat binarized image", "a binarized image")
 MAX_STEM_BYTES = 230
 """Most disks allow 255 bytes to a name; the rest is for a page, a number and the suffix."""
 
@@ -25,28 +22,21 @@ def write_binarized(run: Run, folder: str | Path, job: Job, *, force: bool = Fal
     folder, corpus = Path(folder), run.corpus
     guard = Guard([run], force=force)
     files = _file_names(corpus, folder, guard)
-    for done, file in enumerate(files if folder.is_dir() else ()):
-        job.report("Checking the folder", done, len(files))
+    for file in job.track("Checking the folder", files) if folder.is_dir() else ():
         guard.check_replaceable(folder / file, BINARIZED)
-    mark = PngImagePlugin.PngInfo()
-    mark.add_text("Software", MARK)
 
-    def write(image: int) -> None:
+    def write(image: int) -> str:
         pixels = corpus.pixels(image)
-        target = folder / files[image]
-        target.parent.mkdir(parents=True, exist_ok=True)
         tones = pixels > 0 if corpus.gray_levels == 2 else (pixels * 127.5).round().astype("uint8")
-        with guard.open(target, BINARIZED) as file:
-            Image.fromarray(tones).save(file, "png", pnginfo=mark)
+        guard.write_png(folder / files[image], BINARIZED, tones)
+        return files[image]
 
     try:
-        for done, _ in enumerate(job.map(write, range(len(corpus))), 1):
-            job.report("Writing images", done, len(corpus))
+        return list(job.track("Writing images", job.map(write, range(len(corpus))), len(corpus)))
     except OSError as error:
         raise CompfeatError(
             f"The images cannot be written to {printable_name(str(folder))}: {error.strerror}."
         ) from None
-    return files
 
 
 def _file_names(corpus: Corpus, folder: Path, guard: Guard) -> list[str]:

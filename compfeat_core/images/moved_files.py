@@ -6,7 +6,7 @@ from pathlib import Path
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.sources import find_sources
 from compfeat_core.images.readers.file_kinds import named_as_image
-from compfeat_core.images.readers.location import content_hash
+from compfeat_core.runtime.files import content_hash
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_names
 
@@ -57,51 +57,39 @@ def check_sources(corpus: Corpus, job: Job) -> SourceReport:
     current = _current_hashes(corpus, job)
     images = [image for image in zip(corpus.names, corpus.paths, corpus.hashes, strict=True) if image[1]]
     return SourceReport(
-        missing=tuple(name for name, path, _ in images if current[path] is None),
-        changed=tuple(name for name, path, digest in images if current[path] not in (None, digest)),
+        missing=tuple(name for name, path, _ in images if not current[path]),
+        changed=tuple(name for name, path, digest in images if current[path] not in ("", digest)),
     )
 
 
 def relink(corpus: Corpus, folder: str | Path, job: Job) -> Corpus:
     """Point each missing or changed image at a file under `folder` with the content it had, whatever its name."""
     current = _current_hashes(corpus, job)
-    lost = {
-        (path, digest)
-        for path, digest in zip(corpus.paths, corpus.hashes, strict=True)
-        if path and current[path] != digest
-    }
-    wanted = {digest for _, digest in lost}
-    old_names = {Path(path).name for path, _ in lost}
+    sources = list(zip(corpus.paths, corpus.hashes, strict=True))
+    lost = {(path, digest) for path, digest in sources if path and current[path] != digest}
+    old_names, unfound = {Path(path).name for path, _ in lost}, {digest for _, digest in lost}
     files = [source.location.path for source in find_sources([str(folder)], job)]
     # The likeliest first, so that the search can stop before it reads every film in the folder.
     files.sort(key=lambda path: (Path(path).name not in old_names, not named_as_image(path)))
-    likeliest = sum(Path(path).name in old_names for path in files)
-    first_with: dict[str, str] = {}
-    namesakes: dict[tuple[str, str], str] = {}
-    for done, (path, digest) in enumerate(zip(files, job.map(_hash_or_none, files), strict=True), 1):
-        job.report("Looking for the images", done, len(files))
-        if digest is not None and digest in wanted:
-            first_with.setdefault(digest, path)
-            namesakes.setdefault((Path(path).name, digest), path)
-        if done >= likeliest and len(first_with) == len(wanted):
+    found: dict[tuple[str, str], str] = {}  # by their content, with their names and without
+    digests = job.map(_hash_if_readable, files)
+    for path, digest in zip(job.track("Looking for the images", files), digests, strict=True):
+        found.setdefault((digest, Path(path).name), path)
+        found.setdefault((digest, ""), path)
+        unfound.discard(digest)
+        if not unfound and Path(path).name not in old_names:
             break
-    moved = {
-        (path, digest): namesakes.get((Path(path).name, digest), first_with.get(digest, path)) for path, digest in lost
-    }
-    return replace(corpus, paths=tuple(moved.get(key, key[0]) for key in zip(corpus.paths, corpus.hashes, strict=True)))
+    moved = {(path, digest): found.get((digest, Path(path).name)) or found.get((digest, "")) for path, digest in lost}
+    return replace(corpus, paths=tuple(moved.get(source) or source[0] for source in sources))
 
 
-def _current_hashes(corpus: Corpus, job: Job) -> dict[str, str | None]:
+def _current_hashes(corpus: Corpus, job: Job) -> dict[str, str]:
     files = [path for path in dict.fromkeys(corpus.paths) if path]
-    hashes: dict[str, str | None] = {}
-    for path, digest in zip(files, job.map(_hash_or_none, files), strict=True):
-        hashes[path] = digest
-        job.report("Checking the images", len(hashes), len(files))
-    return hashes
+    return dict(zip(job.track("Checking the images", files), job.map(_hash_if_readable, files), strict=True))
 
 
-def _hash_or_none(path: str) -> str | None:
+def _hash_if_readable(path: str) -> str:
     try:
         return content_hash(path)
     except OSError:
-        return None
+        return ""

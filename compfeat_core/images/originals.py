@@ -19,10 +19,11 @@ from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape
 from compfeat_core.images.readers.dispatch import make_document
 from compfeat_core.images.readers.document import Document, reason_for
-from compfeat_core.images.readers.location import ImageLocation, content_hash
+from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.scale.common_scale import follows_book, group_similar_pages, median_oversize
 from compfeat_core.images.scale.resize import fit_shape, resize_strips
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.runtime.files import content_hash
 
 T = TypeVar("T")
 

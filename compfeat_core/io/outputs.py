@@ -1,5 +1,10 @@
-"""The one guard of every output. Unless it is forced, a file replaces only an unedited earlier one of its kind."""
+"""The one guard of every output. Unless it is forced, a file replaces only an unedited earlier one of its kind.
 
+A table or a text has no room for a checksum, so its edits are told by a receipt: a digest that is kept with the user's
+application data, and can be deleted.
+"""
+
+import hashlib
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -9,14 +14,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+from PIL import Image, PngImagePlugin
+from platformdirs import user_state_path
+
 from compfeat_core.errors import CompfeatError
-from compfeat_core.io.receipts import INPUT, read_receipt, write_receipt
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.runtime.files import EXPORT_MARK, Location, atomic_write, check_writable, file_of
+from compfeat_core.runtime.files import EXPORT_MARK, Location, atomic_write, check_writable, content_hash, file_of
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""
 FIGURE_PDF_START = b"%PDF-1.4\n%\xac\xdc \xab\xba\n"
+INPUT = "input"
+"""In place of a kind of output, for a file that was read into an experiment."""
 
 
 class Protected(CompfeatError):
@@ -80,6 +90,14 @@ class Guard:
         with self.open(path, output) as file:
             file.write(content)
 
+    def write_png(self, path: Path, output: Output, pixels: np.ndarray) -> None:
+        """Write `pixels` (height, width[, 3]) as a file of a kind that `marked_png` gave, and make its folder."""
+        mark = PngImagePlugin.PngInfo()
+        mark.add_text("Software", output.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with self.open(path, output) as file:
+            Image.fromarray(pixels).save(file, "png", pnginfo=mark)
+
     def is_input(self, path: Location) -> bool:
         """Whether the runs name this file, under any of its names."""
         return identity(path) in self._inputs
@@ -90,11 +108,11 @@ class Guard:
             return self._inputs[identity(path)]
         if self._is_left_out(path):
             return "is one of the source images"
-        receipt = read_receipt(path) if output.has_receipt else None
-        if receipt and receipt.unchanged and receipt.kind in (INPUT, output.name):
-            return "was read as an input" if receipt.kind == INPUT else ""
-        if receipt and not receipt.unchanged:
-            return f"has been changed since Compfeat {'read' if receipt.kind == INPUT else 'wrote'} it"
+        kind, changed = _read_receipt(path) if output.has_receipt else ("", False)
+        if changed:
+            return f"has been changed since Compfeat {'read' if kind == INPUT else 'wrote'} it"
+        if kind in (INPUT, output.name):
+            return "was read as an input" if kind == INPUT else ""
         with suppress(OSError):
             if output.recognizes(path):
                 return output.at_risk(path)
@@ -178,3 +196,24 @@ def _is_figure(path: Path) -> bool:
 
 FIGURE = Output("figure", _is_figure, "is not a figure that Compfeat wrote")
 TEXT = Output("text", lambda _: False, "may hold corrections")
+
+
+def write_receipt(path: Location, kind: str) -> None:
+    """Note that the file, as it is now, is of that kind. A read-only home costs only the receipt."""
+    with suppress(OSError):
+        if Path(path).is_file():  # a pipe cannot be read twice
+            (receipt := _receipt_of(path)).parent.mkdir(parents=True, exist_ok=True)
+            receipt.write_text(f"{content_hash(path)} {kind}", "utf-8")
+
+
+def _read_receipt(path: Location) -> tuple[str, bool]:
+    """The kind that was last noted of the file at that place, if any, and whether the file has changed since."""
+    with suppress(OSError, ValueError):
+        digest, kind = _receipt_of(path).read_text("utf-8").split(" ", 1)
+        return kind, digest != content_hash(path)
+    return "", False
+
+
+def _receipt_of(path: Location) -> Path:
+    place = os.fsencode(os.path.normcase(os.path.realpath(path)))
+    return user_state_path("compfeat", appauthor=False) / "receipts" / hashlib.sha256(place).hexdigest()[:32]

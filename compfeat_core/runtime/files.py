@@ -1,6 +1,7 @@
 """Naming files, and writing one whole or not at all."""
 
 import errno
+import hashlib
 import itertools
 import os
 import secrets
@@ -42,6 +43,12 @@ def stamp_of(path: Location) -> Stamp:
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def content_hash(path: Location) -> str:
+    """The SHA-256 of a file or a sample, in hexadecimal."""
+    with Path(file_of(os.fspath(path))).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def free_name(path: Path, remark: str = "") -> Path:

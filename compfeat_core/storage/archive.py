@@ -4,21 +4,22 @@ import hashlib
 import io
 import json
 import math
+import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.runtime.files import Stamp, atomic_write
+from compfeat_core.runtime.files import SAMPLE_PREFIX, Location, Stamp, atomic_write
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.memory import total_bytes
-from compfeat_core.storage.relative_paths import absolute, relative
 
 FORMAT = 3
 NUMBERS = "biufc"
@@ -42,7 +43,7 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
 
     def plain(value: Any) -> Any:
         if isinstance(value, Files):
-            return {"$files": relative(value.paths, path)}
+            return {"$files": _relative(value.paths, path)}
         if isinstance(value, np.ndarray) and (value.ndim or value.dtype != np.float64):
             if value.dtype.kind not in NUMBERS:
                 raise TypeError(f"A result's arrays must hold numbers, not {value.dtype}.")
@@ -74,51 +75,46 @@ def write(path: Path, document: dict[str, Any], job: Job, unless_changed: Stamp 
         add(CHECKSUMS, json.dumps(checksums).encode(), compress=True)
 
 
-class _ArchiveReader:
-    def __init__(self, archive: zipfile.ZipFile, path: Path, job: Job) -> None:
-        self._archive, self._path, self._job = archive, path, job
-        self._arrays: dict[str, np.ndarray] = {}
-
-    def document(self, arrays: bool) -> dict[str, Any]:
-        content = self._read(DOCUMENT)
-        if (format := json.loads(content)["format"]) > FORMAT:  # first, since a later format may change all the rest
-            raise Refusal(
-                f"{self._path.name} was saved by a newer Compfeat (format {format}; this one reads up to {FORMAT}): "
-                "upgrade to open it."
-            )
-        self._checksums = json.loads(self._read(CHECKSUMS))
-        self._verify(DOCUMENT, content)
-        return json.loads(content, object_hook=self._resolve if arrays else None)
-
-    def _resolve(self, data: dict[str, Any]) -> Any:
-        if data.keys() == {"$files"}:
-            return Files(absolute(data["$files"], self._path))
-        named = data.keys() == {"array"} and isinstance(data["array"], str) and data["array"].startswith("arrays/")
-        return self._array(data["array"]) if named else data
-
-    def _array(self, name: str) -> np.ndarray:
-        if name not in self._arrays:
-            self._job.report("Opening", len(self._arrays), len(self._checksums) - 1)
-            content = self._read(name)
-            self._verify(name, content)
-            np.lib.format.read_magic(header := io.BytesIO(content))
-            shape, _, dtype = np.lib.format.read_array_header_1_0(header)
-            if dtype.kind not in NUMBERS or math.prod(shape) * dtype.itemsize > len(content):
-                raise ValueError(f"{name} does not hold the numbers that it should")
-            self._arrays[name] = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-        return self._arrays[name]
-
-    def _read(self, name: str) -> bytes:
+def _read_document(archive: zipfile.ZipFile, path: Path, job: Job, arrays: bool) -> dict[str, Any]:
+    def read(name: str) -> bytes:
         """No more than the size that the zip declares, which is the size that was checked."""
-        member = self._archive.getinfo(name)
+        member = archive.getinfo(name)
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(f"{name} is compressed in an unknown way")
-        with self._archive.open(member) as content:
+        with archive.open(member) as content:
             return content.read(member.file_size)
 
-    def _verify(self, name: str, content: bytes) -> None:
-        if hashlib.sha256(content).hexdigest() != self._checksums[name]:
+    def verified(name: str, content: bytes) -> bytes:
+        if hashlib.sha256(content).hexdigest() != checksums[name]:
             raise ValueError(f"{name} has changed since it was saved")
+        return content
+
+    def resolve(data: dict[str, Any]) -> Any:
+        if data.keys() == {"$files"}:
+            return Files(absolute(data["$files"], path))
+        if data.keys() != {"array"} or not isinstance(name := data["array"], str) or not name.startswith("arrays/"):
+            return data
+        if name not in loaded:
+            job.report("Opening", len(loaded), len(checksums) - 1)
+            loaded[name] = _parse_array(name, verified(name, read(name)))
+        return loaded[name]
+
+    text, loaded = read(DOCUMENT), dict[str, np.ndarray]()
+    if (format := json.loads(text)["format"]) > FORMAT:  # first, since a later format may change all the rest
+        raise Refusal(
+            f"{path.name} was saved by a newer Compfeat (format {format}; this one reads up to {FORMAT}): "
+            "upgrade to open it."
+        )
+    checksums = json.loads(read(CHECKSUMS))
+    return json.loads(verified(DOCUMENT, text), object_hook=resolve if arrays else None)
+
+
+def _parse_array(name: str, content: bytes) -> np.ndarray:
+    np.lib.format.read_magic(header := io.BytesIO(content))
+    shape, _, dtype = np.lib.format.read_array_header_1_0(header)
+    if dtype.kind not in NUMBERS or math.prod(shape) * dtype.itemsize > len(content):
+        raise ValueError(f"{name} does not hold the numbers that it should")
+    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
 class Refusal(CompfeatError):
@@ -139,7 +135,7 @@ def read_archive(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[
                 raise Refusal(
                     f"{path.name} would unpack to {unpacked / 1e9:,.1f} GB, an absurd size, so it is refused."
                 )
-            yield _ArchiveReader(archive, path, job).document(arrays)
+            yield _read_document(archive, path, job, arrays)
     except (Refusal, Cancelled):
         raise
     except MemoryError:
@@ -147,3 +143,39 @@ def read_archive(path: Path, job: Job, *, arrays: bool = True) -> Iterator[dict[
     except Exception as error:
         detail = " ".join(str(error).split()).strip("'\".") or type(error).__name__
         raise CompfeatError(f"{path.name} is damaged, or is not a Compfeat experiment ({detail[:200]}).") from error
+
+
+def _relative(paths: Iterable[str], experiment: Location) -> list[str]:
+    """Absolute paths as they are saved: from the folder of `experiment`, with forward slashes. Samples stay."""
+    home = _real(experiment).parent
+
+    @cache
+    def relative_folder(folder: str) -> str:
+        real = _real(folder)
+        return (PurePath(os.path.relpath(real, home)) if real.drive == home.drive else real).as_posix().rstrip("/")
+
+    around = {os.fspath(folder) for folder in (home, *home.parents)}
+    real_folder = cache(os.path.realpath)
+
+    def convert(path: str) -> str:
+        folder, name = os.path.split(path)
+        # A folder that holds the experiment goes unnamed, so that it can be renamed.
+        if os.path.join(real_folder(folder), name) in around:  # noqa: PTH118 (far quicker, for 100,000 images)
+            return relative_folder(path)
+        return f"{relative_folder(folder)}/{name}"
+
+    return [convert(path) if _is_file(path) else path for path in paths]
+
+
+def absolute(paths: Iterable[str], experiment: Location) -> tuple[str, ...]:
+    """The inverse of `_relative`."""
+    home = _real(experiment).parent
+    return tuple(os.path.normpath(os.path.join(home, path)) if _is_file(path) else path for path in paths)  # noqa: PTH118
+
+
+def _is_file(path: str) -> bool:
+    return path != "" and not path.startswith(SAMPLE_PREFIX)
+
+
+def _real(path: Location) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a loop of links

@@ -4,8 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from compfeat_core.pipeline import Data, Result, Run, stages
-from compfeat_core.storage.archive import Files
-from compfeat_core.storage.relative_paths import absolute
+from compfeat_core.storage.archive import Files, absolute
 
 
 def upgrade_run(data: Data, path: Path) -> Data:

@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter
 from scipy.signal import correlate2d
 
 import compfeat_core as compfeat
-from compfeat_core.images.views import BinaryView
+from compfeat_core.images.corpus import BinaryView
 from tests.invariance.making import EVERY, copies, learned, saved, scene
 
 

@@ -17,7 +17,8 @@ from scipy.io import savemat
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.loader import packer
 from compfeat_core.images.originals import read_log_gray
-from compfeat_core.images.readers.arrays import lazy_array, stack
+from compfeat_core.images.readers.arrays import axes as stacks
+from compfeat_core.images.readers.arrays import lazy_array
 from compfeat_core.images.readers.arrays.document import array_document
 from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, picture, save, settings_of, told
 
@@ -231,9 +232,9 @@ def test_pieces_of_any_size_make_the_same_images(order, fortran, block, read):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lazy_array, "MAX_READ_BYTES", read + 1)
         for name in ("MAX_BLOCK_BYTES", "SMALL_BLOCK_BYTES"):
-            patch.setattr(stack, name, block)
+            patch.setattr(stacks, name, block)
         stored = lazy_array.stream_array(lambda: file, 0, array.shape[:: -1 if fortran else 1], array.dtype)
-        pieces = stack.Stack(stored.transposed() if fortran else stored, axes, False)
+        pieces = stacks.Stack(stored.transposed() if fortran else stored, axes, False)
         found = [pieces.raster(index).samples[..., 0] for index in range(10)]
     assert np.array_equal(
         found, (images if order.index(0) < order.index(1) else images.swapaxes(0, 1)).reshape(10, 4, 6)

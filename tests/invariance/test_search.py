@@ -6,7 +6,7 @@ from compfeat_core.compositions.counts import rescore
 from compfeat_core.compositions.detection import coverage, detections, find_best_matches, firing_at
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.hierarchy import Ref
-from compfeat_core.images.views import BinaryView
+from compfeat_core.images.corpus import BinaryView
 from compfeat_core.patches.symmetry import posed_codes
 from tests.compositions import brute_force
 from tests.compositions.making import JOB, assert_identical

@@ -3,9 +3,9 @@ import pytest
 
 import compfeat_core as compfeat
 from compfeat_core.images.binarize.thresholds import binarize_views
+from compfeat_core.images.corpus import BinaryView
 from compfeat_core.images.raster import Gray
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.views import BinaryView
 from tests.invariance.making import EVERY, learned, scene
 
 

@@ -26,8 +26,8 @@ from compfeat_core.figures.sheets import (
     Tiles,
     reduction_factor,
 )
+from compfeat_core.images.corpus import PLAIN, BinaryView
 from compfeat_core.images.originals import MAX_ORIGINAL_SIDE, read_original
-from compfeat_core.images.views import PLAIN, BinaryView
 from compfeat_core.text import format_count
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (1, 5, 2, 4, 3, 0, 6))

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 
 from compfeat_core.images.binarize.otsu import otsu_threshold
+from compfeat_core.images.corpus import BinaryView, views_for
 from compfeat_core.images.raster import FILTER, Gray
 from compfeat_core.images.settings import ImageSettings
-from compfeat_core.images.views import BinaryView, views_for
 
 SURROUND = 2.0
 """The standard deviation, in pixels, of the Gaussian that a pixel is compared with."""

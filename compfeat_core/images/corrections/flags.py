@@ -37,21 +37,21 @@ WORDS = {
     Correction.OUTLIERS: "cleared of hot pixels or no-data values",
     Correction.SHOW_THROUGH: "cleared of what shows through from the back",
     Correction.MENDED: "read although the file's last bytes are missing",
+    Correction.SIDEWAYS: "left lying sideways, since it is not clear which way is up",
 }
-SIDEWAYS = "left lying sideways, since it is not clear which way is up"
 
 
 def describe_corrections(corrections: int) -> str:
     """For one image: "Inverted, …; trimmed …." Empty if nothing was done."""
-    done = "; ".join(words for kind, words in (WORDS | {Correction.SIDEWAYS: SIDEWAYS}).items() if kind & corrections)
+    done = "; ".join(words for kind, words in WORDS.items() if kind & corrections)
     return f"{done[0].upper()}{done[1:]}." if done else ""
 
 
 def correction_notices(names: Sequence[str], corrections: np.ndarray) -> list[str]:
     """A notice for each kind of correction, naming its images. `corrections` (n,) are their flags."""
-    advice = {kind: (words, "--as-is turns corrections off") for kind, words in WORDS.items()}
     notices = []
-    for kind, (words, remedy) in (advice | {Correction.SIDEWAYS: (SIDEWAYS, "Save such pages upright")}).items():
+    for kind, words in WORDS.items():
+        remedy = "Save such pages upright" if kind == Correction.SIDEWAYS else "--as-is turns corrections off"
         if chosen := [names[image] for image in np.flatnonzero(corrections & kind).tolist()]:
             notices.append(f"{format_names(chosen)} {'was' if len(chosen) == 1 else 'were'} {words}. {remedy}.")
     return notices

@@ -1,12 +1,14 @@
 """Going through files, archives, pages and frames in order, on several threads."""
 
+import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from hashlib import sha256
 from itertools import chain, groupby
-from typing import NamedTuple, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,8 +24,8 @@ from compfeat_core.images.readers.arrays.variables import NoImages
 from compfeat_core.images.readers.dispatch import Container, open_document, open_picture
 from compfeat_core.images.readers.document import Document, reason_for
 from compfeat_core.images.readers.file_kinds import ARCHIVE, ARRAY, named_as_image
-from compfeat_core.images.readers.location import content_hash
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.runtime.files import content_hash, file_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_names
 
@@ -139,13 +141,11 @@ class Traversal:
         if location.array:
             return _UnreadFile(source, ARRAY)
         try:
-            with (
-                location.open(whole=0 < source.size <= BYTES_PER_BATCH) as file,
-                closing(open_picture(file, location.name, self.settings, source.chosen)) as document,
-            ):
+            source, file = _open_hashed(source)
+            with file, closing(open_picture(file, location.name, self.settings, source.chosen)) as document:
                 if document.exported and not source.chosen:
                     return SkippedImage(source.name, "it is a figure that Compfeat exported")
-                source = source._replace(hash=source.hash or content_hash(location.path, file))
+                source = source if source.hash else source._replace(hash=content_hash(location.path))
                 if document.pages > 1:
                     return _UnreadFile(source)
                 self._animated += [source.name] * document.animated
@@ -214,6 +214,15 @@ class Traversal:
     def _reopen_and_read(self, entries: list[ImageEntry]) -> list[Outcome]:
         with open_document(entries[0].source.location, self.settings) as document:
             return self.packer.finish([self.packer.read(document, entry) for entry in entries])
+
+
+def _open_hashed(source: SourceFile) -> tuple[SourceFile, BinaryIO]:
+    """A small file is read at once and hashed in memory, which spares it most of its system calls."""
+    if source.location.member or not 0 < source.size <= BYTES_PER_BATCH:
+        return source, source.location.open()
+    with io.FileIO(file_of(source.location.path)) as file:
+        content = file.readall()
+    return source._replace(hash=sha256(content).hexdigest()), io.BytesIO(content)
 
 
 def _decoded_bytes(page: Outcome | DecodedImage) -> int:

@@ -5,24 +5,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 from PIL import UnidentifiedImageError
-from PIL.Image import DecompressionBombError
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.readers import file_kinds, jpeg
+from compfeat_core.images.readers import file_kinds
 from compfeat_core.images.readers.arrays.document import ArrayDocument, array_document
 from compfeat_core.images.readers.arrays.in_memory import JPEG
 from compfeat_core.images.readers.document import Document, Picture, reason_for
 from compfeat_core.images.readers.location import ImageLocation
-from compfeat_core.images.readers.pillow import AnimationDocument, PillowDocument
-from compfeat_core.images.readers.png import PngDocument
+from compfeat_core.images.readers.pictures import AnimationDocument, picture_document
 from compfeat_core.images.settings import ImageSettings
 
 UNSUPPORTED = ".{} files cannot be read: save it as PNG or TIFF"
-PNG_SIGNATURE = b"\x89PNG"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx")
 HEAD_BYTES = 1024
@@ -82,10 +78,6 @@ def _picture(file: BinaryIO, head: bytes, suffix: str, pdf_dpi: int) -> Document
         raise CompfeatError("the file is empty")
     if suffix in file_kinds.CAMERA_RAW_SUFFIXES:
         raise CompfeatError(UNSUPPORTED.format(suffix))
-    if head.startswith(PNG_SIGNATURE):
-        return PngDocument(file)
-    if head.startswith(jpeg.START) and (frame := jpeg.frame_of(file)) and (frame[0] == jpeg.LOSSLESS or frame[1] > 8):
-        return jpeg.RareJpegDocument(file, *frame)
     if head.startswith(TIFF_SIGNATURES):
         from compfeat_core.images.readers.tiff import TiffDocument
 
@@ -96,16 +88,10 @@ def _picture(file: BinaryIO, head: bytes, suffix: str, pdf_dpi: int) -> Document
         from compfeat_core.images.readers.pdf import PdfDocument
 
         return PdfDocument(file, pdf_dpi)
-    if suffix in ("iml", "imc"):
+    if suffix in ("iml", "imc") and not head.startswith(b"\x89PNG"):
         return _van_hateren(file)
     try:
-        return PillowDocument(file)
-    except DecompressionBombError:  # Pillow's WebP plugin asks the guard itself, though the format is within our limit
-        if head[8:12] != b"WEBP":
-            raise
-        file.seek(0)
-        raster = Raster.of(imagecodecs.webp_decode(file.read(), index=0))
-        return Picture(raster.shape, lambda: raster)
+        return picture_document(file, head)
     except UnidentifiedImageError:
         if suffix in file_kinds.UNSUPPORTED_SUFFIXES:
             raise CompfeatError(UNSUPPORTED.format(suffix)) from None

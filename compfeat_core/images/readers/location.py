@@ -1,10 +1,8 @@
 """Where an image's bytes are: in a file, in a member of an archive, or in memory."""
 
-import hashlib
 import io
 import threading
 from collections.abc import Hashable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -36,27 +34,15 @@ class ImageLocation(NamedTuple):
         status = Path(file_of(self.path)).stat()
         return self.path, self.member, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def open(self, lasting: bool = False, whole: bool = False) -> BinaryIO:
-        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one.
-
-        A `whole` one is read at once, which spares a small file most of its system calls.
-        """
+    def open(self, lasting: bool = False) -> BinaryIO:
+        """A `lasting` file may be kept: it does not stop Windows from moving or deleting the real one."""
         if self.array:
             return io.BytesIO(self.array.array.tobytes() if self.array.axes == JPEG else b"")
         if self.member:
             return io.BytesIO(archive_at(self.path).read(self.member))
         if lasting:
             return io.BufferedReader(_Reopened(file_of(self.path)), BUFFER_BYTES)
-        if whole:
-            with io.FileIO(file_of(self.path)) as file:
-                return io.BytesIO(file.readall())
         return Path(file_of(self.path)).open("rb")
-
-
-def content_hash(path: str, file: BinaryIO | None = None) -> str:
-    """The SHA-256 of a file, in hexadecimal. If `file` holds it in memory already, it is not read again."""
-    with nullcontext(file) if isinstance(file, io.BytesIO) else ImageLocation(path).open() as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: ImageLocation(path).version(), lock=threading.Lock())

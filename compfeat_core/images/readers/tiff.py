@@ -13,7 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import check_claimed_count, check_expansion
 from compfeat_core.images.raster import COLOUR_CHANNELS, Model, Raster
 from compfeat_core.images.readers.document import Document, Header, aspect_of
-from compfeat_core.images.readers.pillow import ORIENTATION_TAG, raster_of
+from compfeat_core.images.readers.pictures import ORIENTATION_TAG, raster_of
 
 MODELS: dict[int, Model] = {
     PHOTOMETRIC.MINISWHITE: "negative",

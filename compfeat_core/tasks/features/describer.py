@@ -12,12 +12,11 @@ from PIL import Image
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import banded_rates
 from compfeat_core.images.binarize.thresholds import binarize_views
-from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.corpus import Corpus, make_shards, pack, views_for
 from compfeat_core.images.originals import Originals, read_original
 from compfeat_core.images.raster import Gray
 from compfeat_core.images.scale.resize import fit_shape
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
-from compfeat_core.images.views import views_for
 from compfeat_core.parts.result import PartHierarchy, Parts
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings

@@ -14,13 +14,12 @@ from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import activation_counter, banded_rates
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.result import FilterFit, PooledFit
-from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.corpus import BinaryView, Corpus
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.originals import Originals
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.images.views import BinaryView
 from compfeat_core.parts.features import describe
 from compfeat_core.parts.result import Parts
 from compfeat_core.parts.settings import PartSettings

@@ -12,7 +12,7 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.io.receipts import INPUT, write_receipt
+from compfeat_core.io.outputs import INPUT, write_receipt
 from compfeat_core.io.tables import normalize_name, read_table
 
 COLUMNS = ("image", "left", "top", "width", "height")

@@ -1,7 +1,7 @@
-"""Which axes of an array count images, and which are their height, width and colour.
+"""An array as a stack of images: which of its axes count them, and which are their height, width and colour.
 
-The answer is a letter for each axis: n, h, w and c; or, for the pixels of a square, p if they are flattened by rows,
-and f if by columns.
+Each axis has a letter: n, h, w or c; or, for the pixels of a square, p if they are flattened by rows, and f if by
+columns.
 """
 
 import math
@@ -10,8 +10,13 @@ from collections.abc import Collection
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers.arrays.lazy_array import LazyArray
+from compfeat_core.images.readers.document import Header
 
+MAX_BLOCK_BYTES = 64_000_000
+SMALL_BLOCK_BYTES = 2_000_000
+"""Where an image's values lie together, and any can be reached at once."""
 CHANNELS = (1, 3, 4)
 MIN_LIKELY_SIDE = 5
 MIN_USUAL_SIDE = 16
@@ -28,6 +33,55 @@ LAYOUTS = {
 }
 
 
+class Stack:
+    """The images of one array, read a block at a time."""
+
+    def __init__(self, array: LazyArray, axes: str, matlab: bool) -> None:
+        self.array, self.axes = array, axes
+        # Matlab counts with the first index fastest.
+        self._counting = [axis for axis, letter in enumerate(axes) if letter == "n"][:: -1 if matlab else 1]
+        self._counts = [array.shape[axis] for axis in self._counting]
+        self.count = math.prod(self._counts)
+        sides = dict(zip(axes, array.shape, strict=True))
+        self._square = _square_of(flat) if (flat := sides.get("p") or sides.get("f")) else None
+        self.header = Header((self._square[0], self._square[0]) if self._square else (sides["h"], sides["w"]))
+        self._order = self._counting + [axes.index(letter) for letter in "pfhwc" if letter in axes]
+        together = "n" not in (axes.rstrip("n") if array.fortran else axes.lstrip("n"))
+        budget = SMALL_BLOCK_BYTES if together and not array.packed else MAX_BLOCK_BYTES
+        self._per_block = max(1, budget * self.count // array.nbytes)
+        self._held, self._block = range(0), np.empty(0)
+
+    def raster(self, index: int) -> Raster:
+        """The image of that index."""
+        if index not in self._held:
+            self._read_block(index)
+        samples = self._block[index - self._held.start]
+        if self._square:  # the colours follow each other, as in CIFAR
+            side, colours = self._square
+            samples = np.moveaxis(samples.reshape(colours, side, side, -1), 0, 2).reshape(side, side, -1)
+            samples = samples.swapaxes(0, 1) if "f" in self.axes else samples
+        return Raster.of(np.array(samples, samples.dtype.newbyteorder("="), order="C"))
+
+    def forget(self) -> None:
+        """Free the block that is held."""
+        self._held, self._block = range(0), np.empty(0)
+
+    def _read_block(self, index: int) -> None:
+        self.forget()
+        piece = [slice(0, side) for side in self.array.shape]
+        # The faster axes are taken whole while they fit, then part of the next, and one of each slower.
+        first, span, whole = 0, 1, True
+        for axis, count in reversed(list(zip(self._counting, self._counts, strict=True))):
+            stride = math.prod(self._counts[self._counting.index(axis) + 1 :])
+            length = min(count, max(1, self._per_block // span)) if whole else 1
+            start = index // stride % count // length * length
+            piece[axis] = slice(start, min(start + length, count))
+            first, span, whole = first + start * stride, span * (piece[axis].stop - start), whole and length == count
+        block = self.array.read(tuple(piece)).transpose(self._order)
+        self._block = block.reshape(span, *block.shape[len(self._counting) :])
+        self._held = range(first, first + span)
+
+
 def parse_axes(axes: str, shape: tuple[int, ...]) -> str:
     """The letters of the setting `axes`, or a CompfeatError if they do not fit `shape`."""
     letters = "".join(filter(str.isalpha, axes.lower())).translate(str.maketrans("tzyx", "nnhw"))
@@ -38,12 +92,12 @@ def parse_axes(axes: str, shape: tuple[int, ...]) -> str:
     if "c" in letters and shape[letters.index("c")] > 4:
         raise CompfeatError(f"the axes {axes} give {shape[letters.index('c')]} colours, and the limit is 4")
     for letter, side in zip(letters, shape, strict=True):
-        if letter in "pf" and not square_of(side):
+        if letter in "pf" and not _square_of(side):
             raise CompfeatError(f"the axes {axes} give {side:,} pixels, which make no square")
     return letters
 
 
-def square_of(values: int) -> tuple[int, int] | None:
+def _square_of(values: int) -> tuple[int, int] | None:
     """The side and the colours of a square picture that has so many values."""
     for colours in (1, 3):
         if (side := math.isqrt(values // colours)) ** 2 * colours == values:
@@ -86,7 +140,7 @@ def _flat_or_picture(array: LazyArray, label_counts: Collection[int]) -> tuple[s
     """In flattened squares, a value is more like the one a whole row on than the one half a row on."""
     for letters in ("np", "pn"):
         pixels = letters.index("p")
-        square = square_of(array.shape[pixels])
+        square = _square_of(array.shape[pixels])
         if square and square[0] >= 8:
             if array.shape[1 - pixels] in label_counts and array.shape[0] != array.shape[1]:
                 return letters, True

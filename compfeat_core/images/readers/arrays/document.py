@@ -11,11 +11,10 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, check_size
 from compfeat_core.images.raster import Raster
-from compfeat_core.images.readers.arrays.axes import guess_axes, parse_axes
+from compfeat_core.images.readers.arrays.axes import Stack, guess_axes, parse_axes
 from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, sliced_array
 from compfeat_core.images.readers.arrays.matlab import matlab_arrays
 from compfeat_core.images.readers.arrays.numpy_files import npz_arrays, single_array
-from compfeat_core.images.readers.arrays.stack import Stack
 from compfeat_core.images.readers.arrays.variables import image_variables, label_counts, labels_among, unread_notices
 from compfeat_core.images.readers.document import Document, Header
 from compfeat_core.images.readers.file_kinds import is_hdf5

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.readers.document import reason_for
-from compfeat_core.images.readers.pillow import raster_of
+from compfeat_core.images.readers.pictures import raster_of
 from compfeat_core.pipeline import ImageArray
 
 JPEG = "jpeg"
