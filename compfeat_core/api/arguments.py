@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Option, Run
-from compfeat_core.presentation import FigureSettings
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import Experiment
 
@@ -34,11 +33,6 @@ def as_experiment(given: Any) -> Experiment:
     if isinstance(given, str | os.PathLike):
         given = as_run(given)
     return given if isinstance(given, Experiment) else Experiment(given)
-
-
-def as_figure_settings(run: Any, settings: dict[str, Any]) -> FigureSettings:
-    """An experiment brings the layout that was saved with it."""
-    return (run.figures if isinstance(run, Experiment) else FigureSettings()).changed(**settings)
 
 
 def as_job(given: Any) -> Job:

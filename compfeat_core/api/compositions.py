@@ -4,15 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from compfeat_core.api.arguments import (
-    FLIP_RATE,
-    as_job,
-    as_order,
-    as_run,
-    as_seed,
-    as_shape,
-    of_type,
-)
+from compfeat_core.api.arguments import FLIP_RATE, as_job, as_order, as_run, as_seed, as_shape, of_type
 from compfeat_core.compositions.detection import Detections, detections
 from compfeat_core.compositions.model import denoise, inference
 from compfeat_core.compositions.model.result import UpdatedModel

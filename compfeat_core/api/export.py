@@ -1,28 +1,22 @@
 """The verb and the functions that make figures, plates and the report. Matplotlib is imported on use."""
 
-import warnings
-from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from compfeat_core.api.arguments import as_experiment, as_job, as_other, as_path, as_run
-from compfeat_core.api.panel_names import PanelNameParser
+from compfeat_core.api.arguments import as_other, as_path, as_run
+from compfeat_core.api.exporter import Exporter
 from compfeat_core.api.verbs import Argument, Force, OptionalPath, Saved, verb
 from compfeat_core.errors import CompfeatError
-from compfeat_core.figures.files import SUFFIXES, formats, output_of, write_sheet
-from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing
+from compfeat_core.figures.files import SUFFIXES
 from compfeat_core.io.outputs import TEXT, Guard, check_suffix
-from compfeat_core.pipeline import Run, Stage
-from compfeat_core.presentation import Aim, FigureSettings, catalogue, presenter_of
+from compfeat_core.pipeline import Run
+from compfeat_core.presentation import Aim, FigureSettings, catalogue
 from compfeat_core.presentation import methods as methods_text
-from compfeat_core.presentation.command_line import flag
-from compfeat_core.presentation.plates import Plate, plate_name
+from compfeat_core.presentation.plates import plate_name
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job, cancellable
-from compfeat_core.storage.experiments import Experiment, load
+from compfeat_core.storage.experiments import Experiment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,12 +37,12 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
     """
     from compfeat_core.figures.paper.draw import draw_into, sheet_figure
 
-    warn, job, axes = _warner(job), as_job(job), settings.pop("ax", None)
-    naming = PanelNameParser(as_experiment(run), as_other(against), job)
-    with cancellable(job):
-        drawing, layout = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
-        _warn_of_idle(settings, plate.settings_read(naming.runs, drawing, ".png"), warn, naming)
-        return sheet_figure(drawing, layout) if axes is None else draw_into(axes, drawing.panes, layout)
+    axes = settings.pop("ax", None)
+    exporter = Exporter(run, as_other(against), settings, job)
+    with cancellable(exporter.job):
+        sheet, layout = exporter.draw(plate := exporter.plate(name))
+        exporter.warn_of_idle(plate.settings_read(exporter.runs, sheet, ".png"))
+        return sheet_figure(sheet, layout) if axes is None else draw_into(axes, sheet.panes, layout)
 
 
 FIGURES = Argument(
@@ -88,62 +82,54 @@ def export(
     `name` may be "all", for a folder, or "report"; or "list", "methods" or "references", which give their text if
     there is no `path`. Only `force` replaces anything but an unedited earlier output of the same kind.
     """
-    experiment, warn, job = as_experiment(run), _warner(job), as_job(job)
+    exporter = Exporter(run, against if isinstance(against, str) else as_other(against), settings, job)
     flags = {"against": against, "format": format, "force": force, "out": path}
-    given = [*settings, *(key for key, value in flags.items() if value)]
     name = name[0] if isinstance(name, list) and len(name) == 1 and isinstance(name[0], str) else name
-    if isinstance(against, str):
-        against = replace(experiment, active=int(against) - 1).run if against.isdecimal() else load(against).run
+    text, read = None, set[str]()
     if name == "list":
-        _warn_of_idle(given, {"against"}, warn)
-        other = against or (experiment.runs[experiment.active - 1] if len(experiment.runs) == 2 else None)
-        titles = figure_names(experiment, against=other) | {"report": "The PDF report"}
-        return "\n".join(f"{each:<21} {title}" for each, title in titles.items())
-    if path is None and isinstance(name, str) and name in TEXTS:
-        _warn_of_idle(given, set(), warn)
-        return TEXTS[name][1](experiment.run)
-    if path is None:
+        titles = figure_names(exporter.experiment, against=exporter.other_run()) | {"report": "The PDF report"}
+        text, read = "\n".join(f"{each:<21} {title}" for each, title in titles.items()), {"against"}
+    elif path is not None:
+        with cancellable(exporter.job):
+            read = {"out", "format", "force"} | _write(exporter, name, as_path(path), format, force)
+    elif isinstance(name, str) and name in TEXTS:
+        text = TEXTS[name][1](exporter.experiment.run)
+    else:
         raise CompfeatError(f"Say where to write, with --out: {OUT.help}.")
-    target = as_path(path)
-    naming = PanelNameParser(experiment, as_other(against), job)
-    plate, special = naming.plate(name, settings), name if isinstance(name, str) else ""
-    guard, read = Guard(naming.runs, force=force), {"out", "format", "force"}
+    exporter.warn_of_idle(read, [key for key, value in flags.items() if value])
+    return text
 
-    if special != "all" and format and target.suffix.lower() != f".{format}":
-        raise CompfeatError(f"The format is {format}, so the name must end in .{format}: {target.name} does not.")
-    with cancellable(job):
-        if special == "all":
-            if (suffix := f".{format or 'pdf'}") not in SUFFIXES:
-                raise CompfeatError(
-                    f"The format must be one of {', '.join(each[1:] for each in SUFFIXES)}, not {format}."
-                )
-            other = plate.panels[0].other
-            names = figure_names(experiment, against=None if other is None else naming.runs[other])
-            files = {each: target / f"{each}{suffix}" for each in names}
-            read |= _export_all(files, naming, settings, guard, job)
-        elif special in TEXTS:
-            check_suffix(target, [TEXTS[special][0]])
-            guard.write(target, TEXT, TEXTS[special][1](experiment.run).encode("utf-8", "replace") + b"\n")
-        elif special == "report":
-            from compfeat_core.presentation.report import write_report
 
-            warn_if_stale(experiment.run, job)
-            write_report(experiment.run, target, job, guard)
-        else:
-            guard.check_replaceable(target, output_of(target, plate.panels[0].figure))
-            drawing, layout = _made(plate, naming.runs, settings, job)
-            write_sheet(drawing, target, layout, guard, plate.panels[0].figure, job)
-            read |= plate.settings_read(naming.runs, drawing, target.suffix.lower())
-    _warn_of_idle(given, read, warn, naming)
-    return None
+def _write(exporter: Exporter, name: Any, path: Path, format: str | None, force: bool) -> set[str]:
+    """Gives the figure settings that had an effect."""
+    run, other = exporter.experiment.run, exporter.other_run()
+    if name == "all":
+        if (suffix := f".{format or 'pdf'}") not in SUFFIXES:
+            raise CompfeatError(f"The format must be one of {', '.join(each[1:] for each in SUFFIXES)}, not {format}.")
+        names = figure_names(exporter.experiment, against=other)
+        return exporter.write_each({each: path / f"{each}{suffix}" for each in names}, force)
+    if format and path.suffix.lower() != f".{format}":
+        raise CompfeatError(f"The format is {format}, so the name must end in .{format}: {path.name} does not.")
+    guard = Guard(exporter.runs, force=force)
+    if name == "report":
+        from compfeat_core.presentation.report import write_report
+
+        warn_if_stale(run, exporter.job)
+        write_report(run, path, exporter.job, guard)
+    elif isinstance(name, str) and name in TEXTS:
+        check_suffix(path, [TEXTS[name][0]])
+        guard.write(path, TEXT, TEXTS[name][1](run).encode("utf-8", "replace") + b"\n")
+    else:
+        return exporter.write(name, path, force)
+    return set()
 
 
 def with_plate(run: Any, panels: Any, *, against: Run | None = None, **settings: Any) -> Experiment:
     """An experiment that holds one more plate, and any run that this needs."""
-    naming = PanelNameParser(experiment := as_experiment(run), as_other(against), Job())
-    plate = naming.plate(panels, settings)
-    own = tuple(each if each.spec(naming.runs).paired else replace(each, other=None) for each in plate.panels)
-    return replace(experiment, plates=(*experiment.plates, replace(plate, panels=own)), runs=tuple(naming.runs))
+    exporter = Exporter(run, as_other(against), settings, Job())
+    plate, experiment = exporter.plate(panels), exporter.experiment
+    own = tuple(each if each.spec(exporter.runs).paired else replace(each, other=None) for each in plate.panels)
+    return replace(experiment, plates=(*experiment.plates, replace(plate, panels=own)), runs=tuple(exporter.runs))
 
 
 def methods(run: Run) -> str:
@@ -157,53 +143,3 @@ def references(run: Run) -> str:
 
 
 TEXTS = {"methods": (".txt", methods), "references": (".bib", references)}
-
-
-def _warner(job: Job | None) -> Callable[[str], None]:
-    """Without a job, nobody would hear."""
-    return partial(warnings.warn, stacklevel=3) if job is None else as_job(job).on_warning
-
-
-def _warn_of_idle(
-    given: Iterable[str], read: set[str], warn: Callable[[str], None], naming: PanelNameParser | None = None
-) -> None:
-    idle = [flag(name) for name in given if name not in read]
-    idle += naming.idle_settings(read) if naming else []
-    if idle:
-        warn(f"{', '.join(idle)}: no effect on this export.")
-
-
-def _made(plate: Plate, runs: list[Run], settings: dict[str, Any], job: Job) -> tuple[Drawing, Layout]:
-    for index in dict.fromkeys(panel.run for panel in plate.panels):
-        names = {panel.figure for panel in plate.panels if panel.run == index}
-        warn_if_stale(runs[index], job, partial(_draws, runs[index], names))
-    drawing = job.call(lambda: plate.drawing(lambda panel: panel.sheet(runs, job)))
-    return drawing, plate.layout(runs, settings)
-
-
-def _draws(run: Run, names: set[str], stage: Stage) -> bool:
-    return any(spec.name in names for spec in presenter_of(stage).figures(run))
-
-
-def _export_all(
-    files: dict[str, Path], naming: PanelNameParser, settings: dict[str, Any], guard: Guard, job: Job
-) -> set[str]:
-    """One that cannot be made is passed over, with a warning. Gives the settings that had an effect on any."""
-    read: set[str] = set()
-    for name, file in files.items():
-        guard.check_replaceable(file, output_of(file, name))
-    for name, file in job.track("Writing figures", files.items()):
-        try:
-            drawing, layout = _made(plate := naming.plate(name, settings), naming.runs, settings, job)
-            if file.suffix not in formats(drawing):
-                raise CompfeatError(f"It cannot be a {file.suffix} file.")
-        except CompfeatError as error:
-            job.on_warning(f"Passed over {name}. {error}")
-            continue
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
-        write_sheet(drawing, file, layout, guard, name, job)
-        read |= plate.settings_read(naming.runs, drawing, file.suffix)
-    return read

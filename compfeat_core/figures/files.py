@@ -10,7 +10,7 @@ from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Plot, Row, Sheet, Table, Tiles
+from compfeat_core.figures.sheets import Plot, Row, Sheet, Table, Tiles
 from compfeat_core.io.outputs import FIGURE, Guard, Output
 from compfeat_core.io.tables import csv_lines, table_output, write_table
 from compfeat_core.runtime.files import EXPORT_MARK, Location
@@ -31,11 +31,9 @@ BT709, SRGB, LIMITED = 1, 13, 1
 """FFmpeg's codes for a matrix and primaries, a transfer and a range."""
 
 
-def formats(drawing: Drawing) -> tuple[str, ...]:
+def formats(sheet: Sheet) -> tuple[str, ...]:
     """The suffixes that it can be written under."""
-    if not isinstance(drawing, Sheet):
-        return PICTURES
-    return PICTURES + (".csv",) * bool(_numbers(drawing)) + FILM_SUFFIXES * bool(drawing.animation)
+    return PICTURES + (".csv",) * bool(_numbers(sheet)) + FILM_SUFFIXES * bool(sheet.animation)
 
 
 def output_of(path: Path, name: str) -> Output:
@@ -44,7 +42,7 @@ def output_of(path: Path, name: str) -> Output:
 
 
 def write_sheet(
-    sheet: Drawing,
+    sheet: Sheet,
     path: Location,
     layout: Layout | None = None,
     guard: Guard | None = None,
@@ -78,7 +76,7 @@ def write_sheet(
         file.write(job.call(draw) if job else draw())
 
 
-def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = None, vector: bool = False) -> bytes:
+def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = None, vector: bool = False) -> bytes:
     """The sheet as a PNG with exact pixels. A `dpi` gives a preview: the same arrangement at another resolution."""
     from matplotlib.transforms import Bbox
 
@@ -99,20 +97,20 @@ def png_bytes(sheet: Drawing, layout: Layout | None = None, dpi: float | None = 
     return file.getvalue()
 
 
-def preview_pixels(drawing: Drawing, layout: Layout, across: int, vector: bool) -> np.ndarray:
+def preview_pixels(sheet: Sheet, layout: Layout, across: int, vector: bool) -> np.ndarray:
     """(h, across, 3) uint8, arranged exactly as the exported figure is."""
-    png = png_bytes(drawing, layout, across * MM_PER_INCH / layout.settled().width, vector)
+    png = png_bytes(sheet, layout, across * MM_PER_INCH / layout.settled().width, vector)
     return np.asarray(Image.open(io.BytesIO(png)).convert("RGB"))
 
 
-def csv_text(sheet: Drawing) -> str:
+def csv_text(sheet: Sheet) -> str:
     """The sheet's numbers as CSV."""
     table = _table(sheet)
     return "".join(csv_lines(table.columns, table.rows))
 
 
-def _table(sheet: Drawing) -> Table:
-    if not isinstance(sheet, Sheet):
+def _table(sheet: Sheet) -> Table:
+    if sheet.panels:
         raise CompfeatError("A plate has no CSV: export the numbers of its figures one by one.")
     if (table := _numbers(sheet)) is None:
         raise CompfeatError(f"“{sheet.title}” has only pictures and no numbers for a CSV: choose PNG, SVG or PDF.")
@@ -121,7 +119,7 @@ def _table(sheet: Drawing) -> Table:
 
 def _numbers(sheet: Sheet) -> Table | None:
     """The sheet's table; or else the points of its plots; or else the labels of its tiles."""
-    return sheet.table or _points(sheet) or _labels(sheet)
+    return None if sheet.panels else sheet.table or _points(sheet) or _labels(sheet)
 
 
 def _points(sheet: Sheet) -> Table | None:
@@ -150,10 +148,10 @@ def _labels(sheet: Sheet) -> Table | None:
     return Table(("grid", "place", "label"), rows) if rows else None
 
 
-def _write_film(sheet: Drawing, file: BinaryIO, suffix: str, layout: Layout) -> None:
+def _write_film(sheet: Sheet, file: BinaryIO, suffix: str, layout: Layout) -> None:
     """Each frame is drawn just as a still is."""
-    if not isinstance(sheet, Sheet) or not (animation := sheet.animation):
-        name = f"“{sheet.title}”" if isinstance(sheet, Sheet) else "A plate"
+    if not (animation := sheet.animation):
+        name = "A plate" if sheet.panels else f"“{sheet.title}”"
         raise CompfeatError(f"{name} does not move: choose PNG, SVG or PDF.")
     layout = layout.changed(dpi=layout.altered.get("dpi", SCREEN_DPI))
 

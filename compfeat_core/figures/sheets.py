@@ -217,6 +217,8 @@ class Sheet:
     """If it moves; `panes` are then the still that stands for it on paper."""
     pane_captions: dict[int, str] = field(default_factory=dict)
     """By index, for those panes of which the caption would be untrue if they stood alone."""
+    panels: tuple[tuple["Sheet", float], ...] = ()
+    """If it is a plate: the sheets that hold its panes, each with its share of the width, or 0 to leave that open."""
 
     def at(self, frame: int) -> "Sheet":
         """One frame of its animation, as a still."""
@@ -228,23 +230,6 @@ class Sheet:
             return self
         moving = self.animation and replace(self.animation, panes=lambda frame: (self.at(frame).panes[index],))
         return Sheet(self.title, self.pane_captions.get(index, self.caption), (self.panes[index],), animation=moving)
-
-
-@dataclass(frozen=True, eq=False)
-class PlateSheets:
-    """The sheets of a plate."""
-
-    sheets: tuple[Sheet, ...]
-    spans: tuple[float, ...]
-    """Each one's share of the width; 0 leaves it to whoever draws them."""
-    caption: str
-
-    @property
-    def panes(self) -> tuple[Pane, ...]:
-        return tuple(pane for sheet in self.sheets for pane in sheet.panes)
-
-
-Drawing = Sheet | PlateSheets
 
 
 def pane_titles(panes: Iterable[Pane]) -> list[str]:

@@ -5,25 +5,3 @@ from compfeat_core.pipeline.registry import named, stages
 from compfeat_core.pipeline.run import ImageArray, Result, Run
 from compfeat_core.pipeline.settings import FlatSettings, Settings
 from compfeat_core.pipeline.stage import Data, S, Stage, final_stages, goal, require, require_array, shown_stages
-
-__all__ = [
-    "Data",
-    "FlatSettings",
-    "ImageArray",
-    "Option",
-    "Options",
-    "Result",
-    "Run",
-    "S",
-    "Seeded",
-    "Settings",
-    "Stage",
-    "final_stages",
-    "goal",
-    "named",
-    "require",
-    "require_array",
-    "setting",
-    "shown_stages",
-    "stages",
-]

@@ -11,19 +11,3 @@ from compfeat_core.presentation.figure_specs import (
 )
 from compfeat_core.presentation.presenter import Presenter, Step, presenter_of, presenters, shown_presenters
 from compfeat_core.stages import Aim
-
-__all__ = [
-    "Aim",
-    "FigureSettings",
-    "FigureSpec",
-    "Focus",
-    "GridLimit",
-    "Note",
-    "Presenter",
-    "ReportSection",
-    "Request",
-    "Step",
-    "presenter_of",
-    "presenters",
-    "shown_presenters",
-]

@@ -8,7 +8,7 @@ from typing import Any
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import VECTORS
 from compfeat_core.figures.layout import ANY_HEIGHT, Layout
-from compfeat_core.figures.sheets import Drawing, Pane, Picture, PlateSheets, Sheet, Tiles, letter, pane_titles
+from compfeat_core.figures.sheets import Pane, Picture, Sheet, Tiles, letter, pane_titles
 from compfeat_core.pipeline import Options, Run, setting
 from compfeat_core.presentation import FigureSettings, FigureSpec, Request
 from compfeat_core.presentation.catalogue import figure_spec
@@ -70,7 +70,7 @@ class Plate:
     """Of these, only the layout counts."""
     unknown: dict[str, Any] = field(default_factory=dict, repr=False)
 
-    def drawing(self, sheet_of: Callable[[Panel], Sheet]) -> Drawing:
+    def sheet(self, sheet_of: Callable[[Panel], Sheet]) -> Sheet:
         """What the plate shows. `sheet_of` gives a panel's whole `sheet`."""
         if len(self.panels) == 1:
             return self.panels[0].placed(sheet_of(self.panels[0]))
@@ -82,7 +82,8 @@ class Plate:
                 raise CompfeatError(f"Panel ({letter(index)}) cannot be drawn. {error}") from error
             panes = (_in_columns(pane, panel.settings.columns) for pane in sheet.panes)
             sheets.append(replace(sheet, panes=tuple(panes)))
-        return PlateSheets(tuple(sheets), tuple(panel.placing.span for panel in self.panels), _caption(sheets))
+        panels = tuple((sheet, panel.placing.span) for sheet, panel in zip(sheets, self.panels, strict=True))
+        return Sheet("", _caption(sheets), tuple(pane for sheet in sheets for pane in sheet.panes), panels=panels)
 
     def layout(self, runs: Sequence[Run], given: Collection[str] = ()) -> Layout:
         """The plate's page. A lone figure grows to hold any number of glyphs that was set, or is among `given`."""
@@ -93,16 +94,16 @@ class Plate:
         counted = any(FigureSettings.declared()[name].quota for name in asked)
         return layout.changed(columns=panel.settings.columns, height=layout.height or ANY_HEIGHT * counted)
 
-    def settings_read(self, runs: Sequence[Run], drawing: Drawing, suffix: str) -> set[str]:
-        """The figure settings, and "against", that have an effect on its `drawing`, as a file with this suffix."""
+    def settings_read(self, runs: Sequence[Run], sheet: Sheet, suffix: str) -> set[str]:
+        """The figure settings, and "against", that have an effect on its `sheet`, as a file with this suffix."""
         declared = FigureSettings.declared()
         names = {name for panel in self.panels for name in panel.settings_read(runs)}
         if suffix == ".csv":
-            whole = isinstance(drawing, Sheet) and drawing.table is not None
+            whole = sheet.table is not None
             return {name for name in names - {"columns"} if not (whole and name in declared and declared[name].quota)}
         idle = {
-            "columns": not any(isinstance(pane, Tiles) and not pane.columns for pane in drawing.panes),
-            "dpi": suffix in VECTORS and not any(isinstance(pane, Picture) for pane in drawing.panes),
+            "columns": not any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes),
+            "dpi": suffix in VECTORS and not any(isinstance(pane, Picture) for pane in sheet.panes),
             "width": self.settings.slide,
             "height": self.settings.slide,
         }

@@ -14,7 +14,7 @@ import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_core.errors import Cancelled
 from compfeat_core.figures.paper.draw import sheet_figure
-from compfeat_core.figures.sheets import PlateSheets, Sheet, Tiles
+from compfeat_core.figures.sheets import Sheet, Tiles
 
 
 def words(figure):
@@ -110,6 +110,14 @@ def test_python_hears_of_it_too(learned):
         compfeat.figure(learned, "em.1", top=3)
 
 
+def test_python_hears_of_a_figure_that_is_passed_over_or_stale(learned, tmp_path, monkeypatch):
+    with pytest.warns(UserWarning, match="stale"):
+        compfeat.export(learned.changed(radius="1/7"), "level-2", tmp_path / "level-2.csv")
+    monkeypatch.setattr("compfeat_core.api.exporter.formats", lambda _: ())
+    with pytest.warns(UserWarning, match="Passed over"):
+        compfeat.export(compfeat.learn(learned.paths, "images"), "all", tmp_path)
+
+
 def test_an_export_stops_in_the_middle_of_a_long_call(learned, tmp_path, monkeypatch):
     job, released = compfeat.Job(), threading.Event()
     monkeypatch.setattr("compfeat_core.figures.files.png_bytes", lambda *_: (job.cancel(), released.wait(60)))
@@ -123,6 +131,6 @@ def test_a_long_panel_does_not_stand_beside_two_short_ones():
     def grid(count):
         return Sheet("", "", (Tiles("", (np.eye(6),) * count, ("label",) * count),))
 
-    figure = sheet_figure(PlateSheets((grid(120), grid(3), grid(3)), (0, 0, 0), ""))
+    figure = sheet_figure(Sheet("", "", (), panels=tuple((grid(count), 0) for count in (120, 3, 3))))
     long, *short = (axes.get_position() for axes in figure.axes)
     assert long.width > 0.9 and all(each.y1 < long.y0 for each in short)

@@ -35,7 +35,7 @@ from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, png_bytes, preview_pixels, write_sheet
 from compfeat_core.figures.layout import Layout
-from compfeat_core.figures.sheets import Drawing, Picture, Sheet, pane_titles
+from compfeat_core.figures.sheets import Picture, Sheet, pane_titles
 from compfeat_core.io.outputs import Guard
 from compfeat_core.pipeline import Run
 from compfeat_core.presentation import FigureSettings, catalogue
@@ -67,9 +67,9 @@ class SheetCache:
             sheet = self._made[key] = panel.sheet(self._runs, job)
         return sheet
 
-    def draw(self, plate: Plate, job: Job) -> tuple[Drawing, Layout]:
+    def draw(self, plate: Plate, job: Job) -> tuple[Sheet, Layout]:
         """What the plate shows, and its page."""
-        drawing = plate.drawing(lambda panel: self.whole(panel, job))
+        drawing = plate.sheet(lambda panel: self.whole(panel, job))
         self._made = {self._key(panel): self.whole(panel, job) for panel in plate.panels}
         return drawing, plate.layout(self._runs)
 
@@ -78,7 +78,7 @@ class SheetCache:
         return panel.figure, panel.run, panel.other, *(getattr(panel.settings, name) for name in uses)
 
 
-def _as_image(drawing: Drawing, layout: Layout) -> QImage:
+def _as_image(drawing: Sheet, layout: Layout) -> QImage:
     QImageReader.setAllocationLimit(0)  # Qt's own limit is for strangers' files; `png_bytes` has ours
     if (image := QImage.fromData(png_bytes(drawing, layout))).isNull():
         raise CompfeatError("There is not enough memory to copy so large a picture: lower the resolution.")

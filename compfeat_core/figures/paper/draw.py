@@ -19,13 +19,13 @@ from compfeat_core.figures.paper.picture_pane import paint_picture, picture_keys
 from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
 from compfeat_core.figures.paper.rows import panes_block, plate_block
 from compfeat_core.figures.paper.style import POINTS_PER_INCH, house_style
-from compfeat_core.figures.sheets import Drawing, Pane, Picture, Plot, Sheet, Tiles, pane_titles
+from compfeat_core.figures.sheets import Pane, Picture, Plot, Sheet, Tiles, pane_titles
 
 MARGIN, SLIDE_MARGIN = 1.5, 24
 """Points around the figure. The first is for frames and the overhang of letters."""
 
 
-def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool = False) -> Figure:
+def sheet_figure(sheet: Sheet, layout: Layout | None = None, *, vector: bool = False) -> Figure:
     """A sheet or plate as a Figure. It needs no pyplot, may be made on any thread, and has its own `savefig`.
 
     Unless it is meant for a `vector` format, its pictures are a whole number of pixels large at the layout's dpi.
@@ -35,7 +35,7 @@ def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool
     margin = SLIDE_MARGIN if layout.slide else MARGIN
     width, most = layout.width * POINTS_PER_MM, layout.height * POINTS_PER_MM
     with house_style():
-        block = whole_block(drawing, layout, width - 2 * margin, most - 2 * margin - scale.pixel, scale)
+        block = whole_block(sheet, layout, width - 2 * margin, most - 2 * margin - scale.pixel, scale)
         # Whole pixels, and a hair more so that rounding cannot drop the last row.
         height = (math.ceil((block.height + 2 * margin) / scale.pixel) + 1e-6) * scale.pixel
         page = Page.blank(width, max(height, most) if layout.slide else height, layout.dpi)
@@ -43,16 +43,13 @@ def sheet_figure(drawing: Drawing, layout: Layout | None = None, *, vector: bool
         return page.surface
 
 
-def whole_block(drawing: Drawing, layout: Layout, width: float, height: float, scale: Scale) -> Block:
+def whole_block(sheet: Sheet, layout: Layout, width: float, height: float, scale: Scale) -> Block:
     """A sheet or plate with its title and caption, within a width and a height in points."""
     em = scale.em
-    title = paragraph(drawing.title if layout.titles and isinstance(drawing, Sheet) else "", width, em, bold=True)
-    caption = paragraph(layout.caption or (drawing.caption if layout.titles else ""), width, em)
+    title = paragraph(sheet.title if layout.titles else "", width, em, bold=True)
+    caption = paragraph(layout.caption or (sheet.caption if layout.titles else ""), width, em)
     room = height - (title.height + 0.4 * em) - (caption.height + 1.1 * em)
-    if isinstance(drawing, Sheet):
-        body = panes_block(drawing, width, room, scale)
-    else:
-        body = plate_block(drawing, width, room, scale)
+    body = (plate_block if sheet.panels else panes_block)(sheet, width, room, scale)
     return stack_blocks([stack_blocks([title, body], 0.4 * em), caption], 1.1 * em)
 
 

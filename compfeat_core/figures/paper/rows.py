@@ -16,7 +16,7 @@ from compfeat_core.figures.paper.picture_pane import picture_block
 from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.table_panes import cells_block, intervals_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
-from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, PlateSheets, Plot, Sheet, Tiles, letter
+from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles, letter
 from compfeat_core.runtime.job import checkpoint
 from compfeat_core.text import format_names
 
@@ -130,21 +130,21 @@ def _narrowest(pane: Pane) -> float:
     return MIN_PLOT_WIDTH if isinstance(pane, Plot) else MIN_PICTURE_WIDTH
 
 
-def plate_block(plate: PlateSheets, width: float, height: float, scale: Scale) -> Block:
+def plate_block(plate: Sheet, width: float, height: float, scale: Scale) -> Block:
     """A plate's lettered panels, in rows. If it is too tall, its tallest panels give way first."""
-    gutter = PANEL_GUTTER * scale.em
+    sheets, gutter = [sheet for sheet, _ in plate.panels], PANEL_GUTTER * scale.em
 
     @cache
     def natural_height(index: int, share: float) -> float:
-        return panes_block(plate.sheets[index], share * (width + gutter) - gutter, height, scale).height
+        return panes_block(sheets[index], share * (width + gutter) - gutter, height, scale).height
 
     rows = _best_rows(plate, max(1, min(4, int(width / scale.em / MIN_PANEL_WIDTH))), natural_height)
     widths = {index: share * (width + gutter) - gutter for row in rows for index, share in row.items()}
-    cells = _shared_cells(plate.sheets, widths, scale)
+    cells = _shared_cells(sheets, widths, scale)
 
     @cache
     def panel(index: int, most: float) -> Block:
-        sheet, own = plate.sheets[index], replace(scale, cell=cells.get(index, 0))
+        sheet, own = sheets[index], replace(scale, cell=cells.get(index, 0))
         heading = _heading(f"({letter(index)})", sheet.title, widths[index], scale.em)
         body = panes_block(sheet, widths[index], most - heading.height, own)
         return replace(stack_blocks([heading, body]), head=0)
@@ -166,9 +166,9 @@ def _heading(mark: str, title: str, width: float, em: float) -> Block:
     return stack_blocks([join_blocks(words, [0, indent]), Block(0.2 * em)])
 
 
-def _best_rows(plate: PlateSheets, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
+def _best_rows(plate: Sheet, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
     """The breaks and shares that leave least room empty, by dynamic programming, as in breaking lines of text."""
-    asked = [span or float(_is_wide(sheet)) for sheet, span in zip(plate.sheets, plate.spans, strict=True)]
+    asked = [span or float(_is_wide(sheet)) for sheet, span in plate.panels]
 
     def cost(row: Row) -> float:
         heights = {index: height_of(index, share) for index, share in row.items()}
@@ -200,7 +200,7 @@ def _is_wide(sheet: Sheet) -> bool:
     )
 
 
-def _shared_cells(sheets: tuple[Sheet, ...], widths: dict[int, float], scale: Scale) -> dict[int, float]:
+def _shared_cells(sheets: list[Sheet], widths: dict[int, float], scale: Scale) -> dict[int, float]:
     """Panels of labelled glyphs that have one caption are there to be compared, so they get one scale."""
     alike: dict[str, dict[int, float]] = {}
     for index, sheet in enumerate(sheets):
