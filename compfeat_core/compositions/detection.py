@@ -6,14 +6,14 @@ A composition is looked for as any member of its family, in every view of the im
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
 
 from compfeat_core.compositions.equations import log_activation
 from compfeat_core.compositions.families import members
-from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.hierarchy import Hierarchy, Ref, glyph_shape
 from compfeat_core.compositions.layer import Layer, Phase
 from compfeat_core.images.corpus import PLAIN, BinaryView
 from compfeat_core.runtime.job import Job
@@ -70,23 +70,15 @@ class BestMatches:
     """The image that holds the most of those."""
 
 
-class _Strengths(NamedTuple):
-    """One member on one grid of one view."""
-
-    view: BinaryView
-    phase: Phase
-    member: int
-    strength: np.ndarray
-
-
 def detections(layer: Layer, image: int, cells: np.ndarray, threshold: float, all_phases: bool = False) -> Detections:
     """Where cells (order, 3) fire in an image at least as strongly as the threshold, on the grid or off it too."""
     family, corners, strengths, sizes = members(cells, layer.alphabet), [], [], []
-    for view, phase, member, strength in _best_of_cuts(layer, image, family, all_phases):
-        found = strength >= threshold
-        corners.append((np.argwhere(found) * layer.alphabet.stride + phase) << view.octave)
-        strengths.append(strength[found])
-        sizes.append(np.broadcast_to(_box(layer, family[member]) << view.octave, corners[-1].shape))
+    for octave, phase, maps in _best_of_cuts(layer, image, family, all_phases):
+        for member, strength in zip(family, maps, strict=True):
+            found = strength >= threshold
+            corners.append((np.argwhere(found) * layer.extent + phase) << octave)
+            strengths.append(strength[found])
+            sizes.append(np.broadcast_to(_box(layer, member) << octave, corners[-1].shape))
     ranked = np.argsort(-np.concatenate(strengths), kind="stable")
     return Detections(*(np.concatenate(column)[ranked] for column in (corners, strengths, sizes)))
 
@@ -97,31 +89,24 @@ def coverage(
     """(height, width) float32: the strongest detection whose cells cover each pixel, or 0; and how many there are."""
     family, shape = members(cells, layer.alphabet), layer.image_shapes[image]
     total, count = np.zeros(shape, np.float32), 0
-    for view, maps in groupby(_best_of_cuts(layer, image, family, all_phases), key=lambda each: each.view):
-        corners = np.zeros(view.sides(shape), np.float32)
-        for _, phase, member, strength in maps:
-            weak = strength < threshold
-            strength[weak] = 0
-            count += weak.size - int(np.count_nonzero(weak))
-            rows, columns = strength.shape
-            grid = np.zeros(strength.shape + family[member][:, :2].max(axis=0), np.float32)
-            for row, column in family[member][:, :2].tolist():
-                covered = grid[row : row + rows, column : column + columns]
+    for octave, phase, maps in _best_of_cuts(layer, image, family, all_phases):
+        grid = np.zeros(np.maximum((shape >> octave) - phase, 0) // layer.extent, np.float32)
+        for member, strength in zip(family, maps, strict=True):
+            found = strength >= threshold
+            strength *= found
+            count += int(np.count_nonzero(found))
+            for row, column, _ in member.tolist():
+                covered = grid[row : row + len(strength), column : column + strength.shape[1]]
                 np.maximum(covered, strength, out=covered)
-            _place(grid, corners, phase, layer.alphabet.stride)
-        covered = _spread(corners, layer.extent)
-        if view.octave:
-            covered = covered.repeat(1 << view.octave, axis=0).repeat(1 << view.octave, axis=1)[: shape[0], : shape[1]]
-        target = total[: covered.shape[0], : covered.shape[1]]
-        np.maximum(target, covered, out=target)
+        _paint_cells(grid, layer.extent << octave, total[phase[0] << octave :, phase[1] << octave :])
     return total, count
 
 
 def posterior_map(layer: Layer, image: int, state: int) -> np.ndarray:
     """(height, width) float32: a state's activation over the pixels of each cell; 0 past the last whole cell."""
-    corners = np.zeros(layer.image_shapes[image], np.float32)
-    _place(layer.posteriors(image)[state], corners, (0, 0), layer.alphabet.stride)
-    return _spread(corners, layer.extent)
+    pixels = np.zeros(layer.image_shapes[image], np.float32)
+    _paint_cells(layer.posteriors(image)[state], layer.extent, pixels)
+    return pixels
 
 
 def likeliest_states(layer: Layer, image: int) -> np.ndarray:
@@ -135,19 +120,15 @@ def firing_at(
 ) -> list[tuple[Ref, float]]:
     """The kept compositions, states included, with a detection whose cells cover a pixel; the strongest first."""
     reach = hierarchy.levels[-1].order - 1
-    pixels = [(each, row >> each.view.octave, column >> each.view.octave) for each in layer.views]
-    around = [logs for each, r, c in pixels for logs in _surroundings(each, image, r, c, reach, all_phases)]
-    if not around:
-        return []
-    logs = np.stack(around)
+    grids = product(layer.views, layer.phases(all_phases))
+    logs = np.stack([_surroundings(view, image, phase, (row, column), reach) for view, phase in grids])
 
     def strength(cells: np.ndarray) -> float:
         """The greatest with any one of its cells on the pixel."""
         down, across = cells[:, :2].max(axis=0)
         near = logs[..., reach - down : reach + down + 1, reach - across : reach + across + 1]
-        return float(
-            np.exp(log_activation(near, cells)[:, down - cells[:, 0], across - cells[:, 1]].max() / len(cells))
-        )
+        sums = log_activation(near, cells)[:, down - cells[:, 0], across - cells[:, 1]]
+        return float(np.exp(sums.max() / len(cells)))
 
     found = [
         (ref, max(strength(hierarchy.cells(each)) for each in hierarchy.members(ref))) for ref in hierarchy.kept_refs
@@ -161,10 +142,10 @@ def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = MA
     batches = np.cumsum(layer.grid_shapes.prod(axis=1)) // CELLS_PER_BATCH
 
     def scan(images: np.ndarray) -> int:
-        for image in images.tolist():
-            for each in _strength_maps(layer, image, family):
-                peaks[image] = max(peaks[image], each.strength.max(initial=0))
-                clear[image] += np.count_nonzero(each.strength >= CLEAR_STRENGTH)
+        for image, (view, phase) in product(images.tolist(), layer.grids):
+            for strength in _strengths(view, image, family, phase):
+                peaks[image] = max(peaks[image], strength.max(initial=0))
+                clear[image] += np.count_nonzero(strength >= CLEAR_STRENGTH)
         return int(images.max(initial=-1)) + 1
 
     for done in job.map(scan, np.split(np.arange(len(layer)), np.flatnonzero(np.diff(batches)) + 1)):
@@ -179,88 +160,68 @@ def find_best_matches(layer: Layer, cells: np.ndarray, job: Job, count: int = MA
 
 
 def _best_matches(layer: Layer, image: int, family: Sequence[np.ndarray], count: int) -> Iterator[BestMatch]:
-    maps, stride = [each for each in _strength_maps(layer, image, family) if each.strength.size], layer.alphabet.stride
-    peaks = [each.strength.max() for each in maps]
-    for _ in range(count if maps else 0):
-        view, phase, member, strength = maps[int(np.argmax(peaks))]
+    """The strongest in one image, each clear of the boxes of those before it."""
+    side, boxes = layer.extent, [_box(layer, cells) for cells in family]
+    maps = [
+        (each.view, phase, member, strength)
+        for each, phase in layer.grids
+        for member, strength in enumerate(_strengths(each, image, family, phase))
+    ]
+    for _ in range(count):
+        peaks = [strength.max(initial=0) for *_, strength in maps]
         if max(peaks) < TIE:
             return
-        place = np.array(divmod(int(strength.argmax()), strength.shape[1]))
-        corner = (place * stride + phase) << view.octave
+        view, phase, member, strength = maps[int(np.argmax(peaks))]
+        corner = (np.array(np.unravel_index(strength.argmax(), strength.shape)) * side + phase) << view.octave
+        end = corner + (boxes[member] << view.octave)
         yield BestMatch(image, int(corner[0]), int(corner[1]), float(max(peaks)), view, member)
-        end = corner + (_box(layer, family[member]) << view.octave)
-        for number, other in enumerate(maps):  # blank the corners of all the boxes that overlap this one
-            scale = 1 << other.view.octave
-            top, left = np.maximum((corner // scale - _box(layer, family[other.member]) - other.phase) // stride + 1, 0)
-            bottom, right = np.maximum(((end - 1) // scale - other.phase) // stride + 1, 0)
-            other.strength[top:bottom, left:right] = 0
-            peaks[number] = other.strength.max()
+        for view, phase, member, strength in maps:  # blank the corners of all the boxes that overlap this one
+            top, left = np.maximum(((corner >> view.octave) - boxes[member] - phase) // side + 1, 0)
+            bottom, right = np.maximum(((end - 1 >> view.octave) - phase) // side + 1, 0)
+            strength[top:bottom, left:right] = 0
 
 
 def _box(layer: Layer, cells: np.ndarray) -> np.ndarray:
     """(2,) the height and width in pixels."""
-    return cells[:, :2].max(axis=0).astype(int) * layer.alphabet.stride + layer.extent
+    return np.array(glyph_shape(cells, layer.alphabet))
 
 
-def _family_maps(layer: Layer, image: int, family: Sequence[np.ndarray], phase: Phase) -> Iterator[np.ndarray]:
+def _strengths(layer: Layer, image: int, family: Sequence[np.ndarray], phase: Phase) -> Iterator[np.ndarray]:
+    """For each member, (rows, columns) its strength at each corner where it fits."""
     states = np.unique([cells[:, 2] for cells in family])
     logs = np.log(np.maximum(layer.state_activations(image, states, phase), np.float32(MIN_ACTIVATION)))
     for cells in family:
-        yield np.exp(
-            log_activation(logs, np.column_stack([cells[:, :2], states.searchsorted(cells[:, 2])])) / len(cells)
-        )
+        renumbered = np.column_stack([cells[:, :2], states.searchsorted(cells[:, 2])])
+        yield np.exp(log_activation(logs, renumbered) / len(cells))
 
 
-def _strength_maps(layer: Layer, image: int, family: Sequence[np.ndarray]) -> Iterator[_Strengths]:
-    for view, phase in layer.grids:
-        for member, strength in enumerate(_family_maps(view, image, family, phase)):
-            yield _Strengths(view.view, phase, member, strength)
-
-
-def _best_of_cuts(layer: Layer, image: int, family: Sequence[np.ndarray], all_phases: bool) -> Iterator[_Strengths]:
-    """What several cuts find in one place is one detection."""
-    for octave, views in groupby(layer.views, key=lambda view: view.view.octave):
+def _best_of_cuts(
+    layer: Layer, image: int, family: Sequence[np.ndarray], all_phases: bool
+) -> Iterator[tuple[int, Phase, Iterator[np.ndarray]]]:
+    """Each octave and phase with its `_strengths`. What several cuts find in one place is one detection."""
+    for octave, views in groupby(layer.views, key=lambda each: each.view.octave):
         cuts = list(views)
         for phase in layer.phases(all_phases):
-            found = zip(*(_family_maps(cut, image, family, phase) for cut in cuts), strict=True)
-            for member, strengths in enumerate(found):
-                yield _Strengths(BinaryView(octave), phase, member, reduce(np.maximum, strengths))
+            found = zip(*(_strengths(cut, image, family, phase) for cut in cuts), strict=True)
+            yield octave, phase, (reduce(np.maximum, strengths) for strengths in found)
 
 
-def _place(grid: np.ndarray, corners: np.ndarray, phase: Phase, stride: int) -> None:
-    """Put each cell's value on its top-left pixel."""
-    target = corners[phase[0] :: stride, phase[1] :: stride][: grid.shape[0], : grid.shape[1]]
-    np.maximum(target, grid[: target.shape[0], : target.shape[1]], out=target)
+def _paint_cells(grid: np.ndarray, side: int, pixels: np.ndarray) -> None:
+    """Raise the pixels of each cell to at least its value."""
+    lines = grid.repeat(side, axis=1)
+    for row in range(side):
+        target = pixels[row::side][: len(lines), : lines.shape[1]]
+        np.maximum(target, lines, out=target)
 
 
-def _spread(corners: np.ndarray, extent: int) -> np.ndarray:
-    """Each pixel takes the greatest value among the cells that cover it."""
-    across = corners.copy()
-    for shift in range(1, extent):
-        np.maximum(across[:, shift:], corners[:, :-shift], out=across[:, shift:])
-    corners[:] = across
-    for shift in range(1, extent):
-        np.maximum(corners[shift:], across[:-shift], out=corners[shift:])
-    return corners
-
-
-def _surroundings(
-    layer: Layer, image: int, row: int, column: int, reach: int, all_phases: bool
-) -> Iterator[np.ndarray]:
-    """For each cell that covers a pixel, log activations (states, size, size) around it; −∞ off the grid."""
-    stride, size = layer.alphabet.stride, 2 * reach + 1
-
-    def covering(pixel: int, cells: int) -> range:
-        return range(max((pixel - layer.extent) // stride + 1, 0), min(pixel // stride + 1, cells))
-
-    for phase in layer.phases(all_phases):
-        activations = layer.activations(image, phase)
-        for r in covering(row - phase[0], activations.shape[1]):
-            for c in covering(column - phase[1], activations.shape[2]):
-                near = activations[:, max(r - reach, 0) : r + reach + 1, max(c - reach, 0) : c + reach + 1]
-                logs = np.full((layer.states, size, size), -np.inf, np.float32)
-                top, left = max(reach - r, 0), max(reach - c, 0)
-                logs[:, top : top + near.shape[1], left : left + near.shape[2]] = np.log(
-                    np.maximum(near, MIN_ACTIVATION)
-                )
-                yield logs
+def _surroundings(layer: Layer, image: int, phase: Phase, pixel: tuple[int, int], reach: int) -> np.ndarray:
+    """(states, size, size) log activations around the cell that covers a pixel; −∞ off the grid."""
+    activations, centre = (
+        layer.activations(image, phase),
+        (np.right_shift(pixel, layer.view.octave) - phase) // layer.extent,
+    )
+    rows, columns = places = np.indices((2 * reach + 1,) * 2) + (centre - reach)[:, None, None]
+    inside = (places >= 0).all(axis=0) & (rows < activations.shape[1]) & (columns < activations.shape[2])
+    logs = np.full((layer.states, *inside.shape), -np.inf, np.float32)
+    logs[:, inside] = np.log(np.maximum(activations[:, rows[inside], columns[inside]], MIN_ACTIVATION))
+    return logs

@@ -45,7 +45,7 @@ class Alphabet:
     pictures: np.ndarray
     """(states, side, side) float32, from black 0 to white 1."""
     stride: int
-    """Image pixels from one cell to the next."""
+    """The side of a cell, in pixels of the image and of its picture."""
     symmetry: tuple[str, ...] = ()
     """What makes compositions of these states one family."""
 
@@ -314,7 +314,7 @@ class Hierarchy:
 
 def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
     """(rows · side, columns · side) float32 for cells (order, 3), NaN where there is no cell."""
-    side = alphabet.pictures.shape[1]
+    side = alphabet.stride
     rows, columns = cells[:, :2].max(axis=0).astype(int) + 1
     blocks = np.full((rows, columns, side, side), np.nan, np.float32)
     blocks[cells[:, 0], cells[:, 1]] = alphabet.pictures[cells[:, 2]]
@@ -324,7 +324,7 @@ def glyph(cells: np.ndarray, alphabet: Alphabet) -> np.ndarray:
 def glyph_shape(cells: np.ndarray, alphabet: Alphabet) -> tuple[int, int]:
     """The height and width in pixels that hold the glyph of any of cells (..., 3)."""
     rows, columns, _ = cells.reshape(-1, 3).max(axis=0, initial=0).tolist()
-    return (rows + 1) * alphabet.pictures.shape[1], (columns + 1) * alphabet.pictures.shape[1]
+    return (rows + 1) * alphabet.stride, (columns + 1) * alphabet.stride
 
 
 def flat_numbers(levels: Sequence[Level], refs: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ Phase = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Layer(ABC):
-    """Cell (r, c) of an image covers the `extent` × `extent` pixels from phase + (r, c) · `alphabet.stride`.
+    """Cell (r, c) of an image covers the `extent` × `extent` pixels from phase + (r, c) · `extent`.
 
     An image is counted once on each of its `grids`.
     """
@@ -53,7 +53,7 @@ class Layer(ABC):
     @cached_property
     def grid_shapes(self) -> np.ndarray:
         """(images, 2) rows and columns of cells, at phase (0, 0)."""
-        return self.image_shapes // self.alphabet.stride
+        return self.image_shapes // self.extent
 
     def __len__(self) -> int:
         return len(self.image_shapes)
@@ -64,7 +64,7 @@ class Layer(ABC):
 
     @property
     def extent(self) -> int:
-        return int(self.alphabet.pictures.shape[1])
+        return self.alphabet.stride
 
     def phases(self, every: bool = False) -> list[Phase]:
         """The alignments of the grid that are counted, or every one that `activations` can give."""

@@ -46,7 +46,7 @@ def banded_rates(
     orders = (np.array(list(run)) for _, run in groupby(compositions, len))
     families = [family for cells in orders for family in members_of_each(cells, layer.alphabet)]
     every = [cells for family in families for cells in family]
-    spans = np.array([cells[:, :2].max(axis=0) for cells in every]).T * layer.alphabet.stride
+    spans = np.array([cells[:, :2].max(axis=0) for cells in every]).T * layer.extent
     owners = np.arange(len(families)).repeat([len(family) for family in families])
     work = partial(_portion_rates, layer.mixture, counter(layer, every), spans, owners, pools, bands)
     shares = layer.image_shapes.prod(axis=1).cumsum() // (PIXELS_PER_PORTION // (1 if job.scheduler else 16))

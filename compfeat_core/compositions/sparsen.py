@@ -51,7 +51,7 @@ def needs_firing(settings: SearchSettings) -> bool:
 def _pixel_rivals(cells: np.ndarray, alphabet: Alphabet, settings: SparsenSettings) -> np.ndarray:
     """(n,) the best-ranked neighbour, kept or not, that outranks each; −1 for none."""
     costs, unit = cell_costs(alphabet, settings)
-    limit = math.ceil(settings.radius_for(alphabet.pictures.shape[1]) * unit * cells.shape[1])
+    limit = math.ceil(settings.radius_for(alphabet.stride) * unit * cells.shape[1])
     places = cell_places(cells)
     numbers = (np.bincount(places.ravel()) > 0).cumsum() - 1
     states = cells[:, :, 2].astype(np.int32)

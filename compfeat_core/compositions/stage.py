@@ -165,11 +165,11 @@ VALIDATION = ValidationStage()
 
 def check_hierarchy(hierarchy: Hierarchy) -> None:
     """Refuse a loaded hierarchy whose arrays do not fit together."""
-    pictures, orders = hierarchy.alphabet.pictures, hierarchy.orders
+    pictures, side, orders = hierarchy.alphabet.pictures, hierarchy.alphabet.stride, hierarchy.orders
     require("levels", orders[:1] == [1] and orders == sorted(set(orders)) and 0 < hierarchy.current <= len(orders))
     states = len(hierarchy.levels[0])
     require_array("states", hierarchy.alphabet.labels, (states,), "iu")
-    require_array("states", pictures, (states, pictures.shape[-1], pictures.shape[-1]), "f")
+    require_array("states", pictures, (states, side, side), "f")
     lower: dict[int, int] = {}
     for level in hierarchy.levels:
         _check_level(level, states, lower)

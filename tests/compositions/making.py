@@ -56,12 +56,11 @@ def same_model(layer, images):
     return PatchLayer(Corpus.from_arrays(images, layer.corpus.gray_levels), layer.mixture)
 
 
-def dense_layer(grid_shapes, states=3, seed=0, side=3, stride=3):
+def dense_layer(grid_shapes, states=3, seed=0, side=3):
     random = np.random.default_rng(seed)
     maps = tuple(random.random((states, *shape), np.float32) ** 3 for shape in grid_shapes)
     pictures = random.integers(2, size=(states, side, side)).astype(np.float32)
-    covered = np.maximum(np.reshape(grid_shapes, (-1, 2)) - 1, 0) * stride + side
-    return DenseLayer(Alphabet(np.arange(states), pictures, stride), maps, covered)
+    return DenseLayer(Alphabet(np.arange(states), pictures, side), maps, np.reshape(grid_shapes, (-1, 2)) * side)
 
 
 def searched(layer, job=JOB, start=None, **settings):

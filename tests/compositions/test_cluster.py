@@ -61,10 +61,10 @@ def test_a_cluster_counts_dense_activations_too(running):
     assert_identical(searched(layer, Job(scheduler=running.scheduler_address), levels=3), searched(layer, levels=3))
 
 
-def test_a_cluster_counts_every_alignment_and_a_model_of_chance(running, layer):
+def test_a_cluster_counts_every_alignment(running, layer):
     layer = replace(layer.subset([0, 1]), mixture=replace(layer.mixture, all_alignments=True))
     jobs = Job(scheduler=running.scheduler_address), JOB
-    assert_identical(*(searched(layer, job, levels=3, chance="model") for job in jobs))
+    assert_identical(*(searched(layer, job, levels=2) for job in jobs))
 
 
 def tasks_run(cluster):

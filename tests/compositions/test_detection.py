@@ -38,13 +38,13 @@ def test_planted_patterns_are_found_on_the_grid_or_at_any_phase(blob_layer):
     np.testing.assert_array_equal(coverage(layer, 0, CELLS, 0.7, all_phases=True)[0] > 0, masks.any(axis=0))
 
 
-def test_coverage_by_overlapping_cells_matches_brute_force():
-    layer = dense_layer([(7, 11)], states=8, side=5, stride=2)
+def test_coverage_by_larger_cells_matches_brute_force():
+    layer = dense_layer([(7, 11)], states=8, side=5)
     strength = brute_force.activation(layer.activations(0), CELLS.tolist()) ** (1 / 3)
     truth = np.zeros(layer.image_shapes[0])
     for row, column in np.argwhere(strength >= 0.2):
         for r, c, _ in CELLS:
-            square = truth[2 * (row + r) :, 2 * (column + c) :][:5, :5]
+            square = truth[5 * (row + r) :, 5 * (column + c) :][:5, :5]
             square[:] = np.maximum(square, strength[row, column])
     assert truth.any()
     np.testing.assert_allclose(coverage(layer, 0, CELLS, 0.2)[0], truth, rtol=1e-5)
@@ -66,8 +66,8 @@ def test_what_fires_at_a_pixel_is_what_covers_it(blob_layer, blob_hierarchy, pix
     assert found == sorted(found, key=lambda entry: -entry[1])
 
 
-def test_what_fires_among_overlapping_cells_is_what_covers_it():
-    layer = dense_layer([(7, 11)], side=5, stride=2)
+def test_what_fires_among_larger_cells_is_what_covers_it():
+    layer = dense_layer([(7, 11)], side=5)
     hierarchy = searched(layer, levels=2)
     found = firing_at(layer, hierarchy, 0, 8, 9, 0)
     assert len(found) == sum(level.kept.sum() for level in hierarchy.levels)

@@ -4,11 +4,12 @@ from itertools import product
 
 import numpy as np
 
-from compfeat_core.compositions.comparison import KEPT, NOT_TRIED, PRUNED, STATUSES, ComparedLevel, Comparison
+from compfeat_core.compositions.comparison import KEPT, NOT_TRIED, PRUNED, STATUSES, ComparedLevel, compare_runs
 from compfeat_core.compositions.figures.levels import NOISE_MARK
 from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Table, Tiles
+from compfeat_core.presentation import Request
 from compfeat_core.text import format_short
 
 SIDES = "AB"
@@ -96,17 +97,18 @@ def _agreement_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> Plot
     return Plot("Of those that the other run tried, how many are suspicious there", "level", "%", tuple(series))
 
 
-def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: GlyphLabels, columns: int) -> Sheet:
+def comparison_sheet(request: Request) -> Sheet:
     """Plots of how two runs agree, and then what each keeps, level by level."""
+    run, other, chosen = request.run, request.other, request.settings.only(GlyphLabels)
+    assert other is not None
+    comparison, columns = compare_runs(run, other, request.job), request.settings.columns or GLYPHS_ACROSS
     levels = tuple(level for level in comparison.levels if level.order in chosen.orders)
     if not levels:
         raise CompfeatError("The two runs have no level in common in the range asked for.")
     hide_plain = chosen.hide_plain
     top = chosen.top_per_level and max(chosen.top_per_level // 2, 1)  # A and B share the width, and so the number
     panes: list[Pane] = [score_plot(levels, hide_plain)[0], _agreement_plot(levels, hide_plain)]
-    panes += [
-        _side_tiles(level, side, top, hide_plain, columns or GLYPHS_ACROSS) for level, side in product(levels, (0, 1))
-    ]
+    panes += [_side_tiles(level, side, top, hide_plain, columns) for level, side in product(levels, (0, 1))]
     rows = tuple(
         (
             level.order,
@@ -120,12 +122,5 @@ def comparison_sheet(comparison: Comparison, names: tuple[str, str], chosen: Gly
     table = Table(("order", "rank_a", "rank_b", "status_a", "status_b", "score_on_a", "score_on_b"), rows)
     caption = " ".join([KEY, *comparison.warnings])
     own = {pane: " ".join([key, *comparison.warnings]) for pane, key in enumerate(PLOT_KEYS)}
-    return Sheet(
-        f"A: {names[0]}, against B: {names[1]}",
-        caption,
-        tuple(panes),
-        columns=2,
-        one_scale=True,
-        table=table,
-        pane_captions=own,
-    )
+    title = f"A: {run.name}, against B: {other.name}"
+    return Sheet(title, caption, tuple(panes), columns=2, one_scale=True, table=table, pane_captions=own)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from compfeat_core.compositions.detection import BestMatch, detections, find_best_matches
+from compfeat_core.compositions.detection import MATCHES, BestMatch, detections, find_best_matches
 from compfeat_core.compositions.families import members
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS, backdrop_pixels
-from compfeat_core.compositions.hierarchy import Ref
+from compfeat_core.compositions.hierarchy import Ref, glyph
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.concordance.result import Occurrences, concatenate_occurrences, make_occurrences
 from compfeat_core.figures.colours import rgb
@@ -21,17 +21,14 @@ from compfeat_core.text import format_count, format_names
 MARGIN_CELLS, MAX_MATCHES = 3, 1000
 ZOOM = 3
 """Pixels of a tile to one of the image: originals are finer than what was searched."""
+USES = ("select", "min_strength", "all_alignments")
+"""The figure settings that decide the occurrences."""
 
 
 def footprint(result: SearchResult, ref: Ref, match: BestMatch) -> np.ndarray:
     """(height, width) bool: the pixels of its view that a match's cells cover."""
     alphabet = result.hierarchy.alphabet
-    cells = members(result.hierarchy.cells(ref), alphabet)[match.member]
-    corners, side = cells[:, :2].astype(int) * alphabet.stride, result.layer.extent
-    mask = np.zeros(corners.max(axis=0) + side, bool)
-    for row, column in corners:
-        mask[row : row + side, column : column + side] = True
-    return mask
+    return ~np.isnan(glyph(members(result.hierarchy.cells(ref), alphabet)[match.member], alphabet))
 
 
 def match_box(result: SearchResult, ref: Ref, match: BestMatch) -> tuple[int, int, int, int]:
@@ -55,9 +52,8 @@ def match_tiles(
             for start, side, scale in zip(corner, mask.shape, page.shape[:2] / shape, strict=True)
         )
         pixels = page.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
-        pixels[(rows < 0) | (rows >= len(page))] = pixels[:, (columns < 0) | (columns >= page.shape[1])] = rgb(
-            UNUSED_TINT
-        )
+        outside = ((rows < 0) | (rows >= len(page)))[:, None] | (columns < 0) | (columns >= page.shape[1])
+        pixels[outside] = rgb(UNUSED_TINT)
         inside = mask.repeat(ZOOM, axis=0).repeat(ZOOM, axis=1)
         for width, colour in ((2, "#000000"), (1, OVERLAY_COLOURS[0])):
             grown = sliding_window_view(np.pad(inside, width), (2 * width + 1,) * 2).any(axis=(2, 3))
@@ -71,21 +67,20 @@ def match_tiles(
     return Tiles("", tuple(job.map(tile, matches)), tuple(map(label, matches)), tuple(range(len(matches))))
 
 
-def gallery_sheet(result: SearchResult, ref: Ref, count: int, backdrop: str, job: Job) -> Sheet:
-    """A composition's `count` strongest matches in the corpus; with 0, up to MAX_MATCHES."""
-    found = find_best_matches(result.layer, result.hierarchy.cells(ref), job, count or MAX_MATCHES)
+def gallery_sheet(result: SearchResult, request: Request) -> Sheet:
+    """The selected composition's strongest matches in the corpus; if all are asked for, up to MAX_MATCHES."""
+    settings, job = request.settings, request.job
+    ref, count = result.selected(settings.select)[-1], settings.altered.get("top", MATCHES) or MAX_MATCHES
+    found = find_best_matches(result.layer, result.hierarchy.cells(ref), job, count)
     names = result.run.corpus.names
     rows = tuple((names[match.image], match.row, match.column, match.strength) for match in found.matches)
     caption = (
         "The composition's cells are outlined; below each match are its strength and its image. "
         f"It fires in {found.images:,} of {format_count(len(names), 'image')}."
     )
-    tiles = match_tiles(result, ref, found.matches, backdrop, job, named=True)
+    tiles = match_tiles(result, ref, found.matches, settings.backdrop, job, named=True)
     table = Table(("image", "row", "column", "strength"), rows)
     return Sheet(f"The strongest matches of {ref.name}", caption, (tiles,), table=table)
-
-
-USES = ("select", "min_strength", "all_alignments")
 
 
 def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSettings, job: Job) -> Occurrences:
@@ -101,11 +96,8 @@ def occurrences_of(result: SearchResult, refs: Sequence[Ref], focus: FigureSetti
         together = concatenate_occurrences(parts)
         return together.take(np.lexsort((together.boxes[:, 1], together.boxes[:, 0])))
 
-    pages = []
-    for page in job.map(on, range(len(corpus))):
-        pages.append(page)
-        job.report("Finding the occurrences", len(pages), len(corpus))
-    return concatenate_occurrences(pages)
+    pages = job.track("Finding the occurrences", job.map(on, range(len(corpus))), len(corpus))
+    return concatenate_occurrences(list(pages))
 
 
 def selected_occurrences(result: SearchResult, request: Request) -> tuple[str, Occurrences]:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from compfeat_core.compositions.figures.settings import GlyphLabels
-from compfeat_core.compositions.hierarchy import NOISE_COUNT, Hierarchy, Ref, glyph
+from compfeat_core.compositions.hierarchy import NOISE_COUNT, Ref, glyph
 from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import LazyRows, Row, Sheet, Table, Tiles
+from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import checkpoint
 from compfeat_core.text import format_count, format_short
 
@@ -28,18 +29,16 @@ def label(result: SearchResult, ref: Ref, labelling: GlyphLabels, *, with_order:
     """A few short lines. The marks of probable noise and of failing on held-out images cannot be turned off."""
     checkpoint()
     level = result.hierarchy.level(ref.order)
-    count = level.expected_count[ref.rank]
     lines = []
     if labelling.label_rank:
         lines.append(ref.name if with_order else f"#{ref.rank + 1}")
         if ref.order == 1 and not with_order:
             lines[0] += f" ({result.hierarchy.alphabet.labels[ref.rank]})"
     if labelling.label_score:
-        lines.append(
-            format_short(level.score[ref.rank]) if ref.order > 1 else f"p {format_short(level.probability[ref.rank])}"
-        )
+        score, probability = format_short(level.score[ref.rank]), format_short(level.probability[ref.rank])
+        lines.append(score if ref.order > 1 else f"p {probability}")
     if labelling.label_count:
-        lines.append(f"×{format_short(count)}")
+        lines.append(f"×{format_short(level.expected_count[ref.rank])}")
     held_out = result.held_out(ref)
     if held_out and labelling.label_score:
         lines.append(f"h {format_short(held_out[0])}")
@@ -102,15 +101,18 @@ def levels_sheet(result: SearchResult, orders: Sequence[int], labelling: GlyphLa
     return Sheet(title, label_key(result, labelling), tuple(panes), table=composition_table(result, everything))
 
 
-def selection_sheet(result: SearchResult, refs: Sequence[Ref], labelling: GlyphLabels) -> Sheet:
-    """One grid of the given compositions."""
-    pane = glyph_tiles(result, "", refs, labelling, with_order=True)
-    return Sheet(
-        f"Compositions of {result.run.name}",
-        label_key(result, labelling),
-        (pane,),
-        table=composition_table(result, refs),
-    )
+def hierarchy_sheet(which: Which, result: SearchResult, request: Request) -> Sheet:
+    """`levels_sheet`, for the best few of each level in a range."""
+    labelling = request.settings.only(GlyphLabels)
+    orders = [order for order in result.hierarchy.orders if order in labelling.orders]
+    return levels_sheet(result, orders, labelling.changed(top=labelling.top_per_level), which)
+
+
+def selection_sheet(result: SearchResult, request: Request) -> Sheet:
+    """One grid of the selected compositions."""
+    refs, labelling = result.selected(request.settings.select), request.settings.only(GlyphLabels)
+    title, pane = f"Compositions of {result.run.name}", glyph_tiles(result, "", refs, labelling, with_order=True)
+    return Sheet(title, label_key(result, labelling), (pane,), table=composition_table(result, refs))
 
 
 def member_tiles(result: SearchResult, ref: Ref) -> Tiles:
@@ -120,9 +122,9 @@ def member_tiles(result: SearchResult, ref: Ref) -> Tiles:
     return Tiles(title, tuple(result.hierarchy.glyph(member) for member in family))
 
 
-def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
-    """A grid for the family of each given composition."""
-    hierarchy = result.hierarchy
+def members_sheet(result: SearchResult, request: Request) -> Sheet:
+    """A grid for the family of each selected composition."""
+    hierarchy, refs = result.hierarchy, result.selected(request.settings.select)
     caption = f"A family is counted as one, under these symmetries: {', '.join(hierarchy.alphabet.symmetry)}."
     rows = tuple(
         (ref.order, ref.rank + 1, str(hierarchy.labelled(hierarchy.cells(member))))
@@ -133,10 +135,10 @@ def members_sheet(result: SearchResult, refs: Sequence[Ref]) -> Sheet:
     return Sheet("Members of families", caption, panes, table=Table(("order", "rank", "cells"), rows))
 
 
-def tree_sheet(result: SearchResult, ref: Ref, labelling: GlyphLabels) -> Sheet:
-    """A row for each depth of its parts, down to single patches."""
-    panes: list[Tiles] = []
-    row, everything = [ref], []
+def tree_sheet(result: SearchResult, request: Request) -> Sheet:
+    """A row for each depth of the selected composition's parts, down to single patches."""
+    ref, labelling = result.selected(request.settings.select)[-1], request.settings.only(GlyphLabels)
+    row, everything, panes = [ref], [], list[Tiles]()
     while row:
         title = ("The composition", "Its parts", "Their parts")[min(len(panes), 2)]
         panes.append(glyph_tiles(result, title, row, labelling, with_order=True))
@@ -169,30 +171,26 @@ def composition_table(result: SearchResult, refs: Sequence[Ref]) -> Table:
     return Table(tuple(columns), LazyRows(lambda: map(row, refs)))
 
 
-CAPTION = (
-    "These occur clearly more often than their parts would by chance, but not than the model of the levels below "
-    "predicts. Labels: times the parts' chance, then times the model's. Those that scored best come first."
-)
-COLUMNS = ("order", "probability", "parts_chance", "model_chance", "cells")
-
-
-def explained_sheet(hierarchy: Hierarchy, top: int) -> Sheet:
-    """The best `top` of each level that the model of the levels below explained away; 0 is all."""
-    panes, rows = [], list[Row]()
+def explained_sheet(result: SearchResult, request: Request) -> Sheet:
+    """The best of each level that the model of the levels below explained away."""
+    hierarchy, top, panes, rows = result.hierarchy, request.settings.top_per_level or None, [], list[Row]()
     for level in hierarchy.levels:
         if explained := level.explained:
-            cells, numbers = explained.cells[: top or None], explained.numbers[: top or None].tolist()
+            cells, numbers = explained.cells, explained.numbers.tolist()
             title = (
                 f"Level {level.order}: {explained.count:,} of {explained.count + level.families:,} explained away, "
                 f"and {explained.score_share:.0%} of the score"
             )
             labels = tuple(f"{format_short(p / parts)}×\n{format_short(p / model)}×" for p, parts, model in numbers)
-            panes.append(Tiles(title, tuple(glyph(each, hierarchy.alphabet) for each in cells), labels))
-            rows += [
-                (level.order, *three, str(hierarchy.labelled(each)))
-                for each, three in zip(explained.cells, explained.numbers.tolist(), strict=True)
-            ]
-    return Sheet("Explained away", CAPTION, tuple(panes), table=Table(COLUMNS, rows))
+            panes.append(Tiles(title, tuple(glyph(each, hierarchy.alphabet) for each in cells[:top]), labels[:top]))
+            for each, three in zip(cells, numbers, strict=True):
+                rows.append((level.order, *three, str(hierarchy.labelled(each))))
+    caption = (
+        "These occur clearly more often than their parts would by chance, but not than the model of the levels below "
+        "predicts. Labels: times the parts' chance, then times the model's. Those that scored best come first."
+    )
+    columns = ("order", "probability", "parts_chance", "model_chance", "cells")
+    return Sheet("Explained away", caption, tuple(panes), table=Table(columns, rows))
 
 
 def hidden_note(result: SearchResult, order: int) -> str:

@@ -27,7 +27,9 @@ from compfeat_core.figures.sheets import (
     reduction_factor,
 )
 from compfeat_core.images.corpus import PLAIN, BinaryView
+from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.originals import MAX_ORIGINAL_SIDE, read_original
+from compfeat_core.presentation import Request
 from compfeat_core.text import format_count
 
 OVERLAY_COLOURS = tuple(PALETTE[index] for index in (1, 5, 2, 4, 3, 0, 6))
@@ -53,39 +55,43 @@ def overlay(result: SearchResult, refs: Sequence[Ref], image: int, focus: Select
     pixels = backdrop_pixels(result, image, focus.backdrop)
     backdrop = Picture(corpus.names[image], pixels, size=(height, width))
     if focus.overlay == "posterior":
-        return _posterior(backdrop, result, image, focus.state - 1, step)
+        labels = result.hierarchy.alphabet.labels
+        if focus.state > len(labels):
+            raise CompfeatError(f"There is no state {focus.state}: there are {len(labels)}.")
+        scale = ColourScale(f"posterior of {labels[focus.state - 1]}", 0, 1)
+        posterior = posterior_map(result.layer, image, focus.state - 1)[::step, ::step]
+        return replace(backdrop, wash=_heat(posterior, scale, True), scale=scale)
     if focus.overlay == "states":
-        return _states(backdrop, result, image)
+        return replace(backdrop, wash=_likeliest(result, image), legend=((UNUSED_TINT, "background state"),))
     if len(refs) > len(OVERLAY_COLOURS):
         raise CompfeatError(f"At most {len(OVERLAY_COLOURS)} compositions can be told apart on one image.")
-    strengths, legend = [], tuple[tuple[str, str], ...]()
+    strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
+    wash, legend, outlines = np.zeros((*strongest.shape, 4), np.uint8), [], []
     for colour, ref in zip(OVERLAY_COLOURS, refs, strict=False):
         cells = result.hierarchy.cells(ref)
         covered, count = coverage(result.layer, image, cells, focus.min_strength, focus.all_alignments)
-        strengths.append(_pooled(covered, step))
-        legend += ((colour, f"{ref.name}, {format_count(count, 'detection')}"),)
-    strongest = np.zeros((-(-height // step), -(-width // step)), np.float32)
-    wash = np.zeros((*strongest.shape, 4), np.uint8)
-    for colour, strength in zip(OVERLAY_COLOURS, strengths, strict=False):
+        strength = _pooled(covered, step)
         wins = strength > strongest
-        strongest[wins] = strength[wins]
-        wash[wins, :3] = rgb(colour)
+        strongest[wins], wash[wins, :3] = strength[wins], rgb(colour)
+        legend.append((colour, f"{ref.name}, {format_count(count, 'detection')}"))
+        if focus.overlay == "outlines":
+            outlines.append(Outline(colour, step * boundary(strength > 0)))
     if focus.overlay == "outlines":
         wash[:, :, 3] = (strongest > 0) * np.uint8(FILL_OPACITY)
-        pairs = zip(OVERLAY_COLOURS, strengths, strict=False)
-        outlines = tuple(Outline(colour, step * boundary(strength > 0)) for colour, strength in pairs)
-        return replace(backdrop, wash=wash, outlines=outlines, legend=legend)
+        return replace(backdrop, wash=wash, outlines=tuple(outlines), legend=tuple(legend))
     if len(refs) == 1:
         scale = ColourScale(f"strength of {refs[0].name}", min(focus.min_strength, 0.99), 1)
         return replace(backdrop, wash=_heat(strongest, scale, strongest > 0), scale=scale)
     wash[:, :, 3] = strongest.clip(0, 1) * HEAT_OPACITY
-    return replace(backdrop, wash=wash, legend=legend)
+    return replace(backdrop, wash=wash, legend=tuple(legend))
 
 
-def overlay_sheet(result: SearchResult, refs: Sequence[Ref], image: int, focus: Selection) -> Sheet:
+def overlay_sheet(result: SearchResult, request: Request) -> Sheet:
     """The overlay on one image, over the glyphs that it marks."""
+    focus, image = request.settings.only(Selection), chosen_image(request)
+    refs = result.selected(focus.select) if focus.overlay in ("outlines", "heat") else []
     picture = overlay(result, refs, image, focus, reduction_factor(result.run.corpus.shapes[image].tolist()))
-    if focus.overlay in ("posterior", "states"):
+    if not refs:
         alphabet = result.hierarchy.alphabet
         states = [focus.state - 1] if focus.overlay == "posterior" else range(len(alphabet.labels))
         key = Tiles("", tuple(alphabet.pictures[states]), tuple(str(alphabet.labels[state]) for state in states))
@@ -133,24 +139,12 @@ def _heat(values: np.ndarray, scale: ColourScale, shown: np.ndarray | bool) -> n
     return np.dstack([apply_colours(values, scale), opacity])
 
 
-def _posterior(backdrop: Picture, result: SearchResult, image: int, state: int, step: int) -> Picture:
-    labels = result.hierarchy.alphabet.labels
-    if state >= len(labels):
-        raise CompfeatError(f"There is no state {state + 1}: there are {len(labels)}.")
-    scale = ColourScale(f"posterior of {labels[state]}", 0, 1)
-    return replace(
-        backdrop, wash=_heat(posterior_map(result.layer, image, state)[::step, ::step], scale, True), scale=scale
-    )
-
-
-def _states(backdrop: Picture, result: SearchResult, image: int) -> Picture:
-    """Each patch redrawn as its most probable state: that reads better than a dozen colours would."""
-    alphabet = result.hierarchy.alphabet
-    states, stride, side = likeliest_states(result.layer, image), alphabet.stride, alphabet.pictures.shape[1]
-    pictures = np.concatenate([alphabet.pictures, np.full((1, side, side), np.nan, np.float32)])
-    picked = (np.arange(stride) * side + side // 2) // stride
-    blocks = apply_colours(pictures[:, picked][:, :, picked])[states]
-    redrawn = blocks.swapaxes(1, 2).reshape(states.shape[0] * stride, states.shape[1] * stride, 3)
-    wash = np.zeros((*backdrop.shape, 4), np.uint8)
-    wash[: redrawn.shape[0], : redrawn.shape[1]] = np.dstack([redrawn, np.full(redrawn.shape[:2], 255, np.uint8)])
-    return replace(backdrop, wash=wash, legend=((UNUSED_TINT, "background state"),))
+def _likeliest(result: SearchResult, image: int) -> np.ndarray:
+    """(h, w, 4) each patch redrawn as its most probable state: that reads better than a dozen colours would."""
+    pictures = result.hierarchy.alphabet.pictures
+    with_background = np.concatenate([pictures, np.full_like(pictures[:1], np.nan)])
+    blocks = apply_colours(with_background)[likeliest_states(result.layer, image)].swapaxes(1, 2)
+    height, width = np.multiply(blocks.shape[:4:2], result.layer.extent)
+    wash = np.zeros((*result.run.corpus.shapes[image], 4), np.uint8)
+    wash[:height, :width, :3], wash[:height, :width, 3] = blocks.reshape(height, width, 3), 255
+    return wash

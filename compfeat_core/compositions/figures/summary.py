@@ -98,7 +98,7 @@ def fate(result: SearchResult, ref: Ref) -> str:
         if settings.sparsen == "statistical":
             why = f"fires alike: similarity {format_number(1 - distance)}, above {settings.similarity:g}"
         else:
-            radius = settings.radius_for(hierarchy.alphabet.pictures.shape[1])
+            radius = settings.radius_for(hierarchy.alphabet.stride)
             why = f"lies at distance {format_number(distance)}, within the radius {radius}"
         return f"Pruned: {rival.name} ranks better and {why}."
     if result.fate(ref) == "too rare":
@@ -156,7 +156,7 @@ def _sparsening(result: SearchResult, ref: Ref) -> Iterator[str]:
     distances = pixel_distances(own.repeat(len(rivals), axis=0), level.cells[rivals], hierarchy.alphabet, settings)
     nearest, distance = int(rivals[distances.argmin()]), float(distances.min())
     unmatched = ref.order - len(np.intersect1d(*cell_places(level.cells[[ref.rank, nearest]])))
-    twice, radius = settings.sparsen != "printed", settings.radius_for(hierarchy.alphabet.pictures.shape[1])
+    twice, radius = settings.sparsen != "printed", settings.radius_for(hierarchy.alphabet.stride)
     differing = round(distance * ref.order - (1 + twice) * settings.penalty * unmatched, 9) + 0.0
     other, kept = hierarchy.head(Ref(ref.order, nearest)).name, level.kept[ref.rank]
     yield (

@@ -4,12 +4,12 @@ The exact posterior is out of reach, so it is found by simulation: draw images f
 learn how often a pixel was white for each pattern of noisy pixels around it.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from compfeat_core.compositions.model.canvas import ImageStack
+from compfeat_core.compositions.engine import kernels
+from compfeat_core.compositions.model.canvas import ImageStack, map_pixels
 from compfeat_core.compositions.model.inference import check_pixels, sample
 from compfeat_core.compositions.model.lookup_tables import LookupTables, nearest_first, template
 from compfeat_core.compositions.model.result import UpdatedModel
@@ -27,26 +27,17 @@ WINDOW = 49
 
 def clean(model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: Job, seed: int = 0) -> np.ndarray:
     """(height, width) uint8: each pixel's likelier value, if each was flipped with a chance of `flip_rate`."""
-    from compfeat_core.compositions.model.inference import table_entries
-
     check_cleaning(model, flip_rate)
     check_pixels(model, noisy_pixels)
     if flip_rate == 0:
         return noisy_pixels.astype(np.uint8)
     tables = _posterior_tables(model, flip_rate, seed, job)
-    canvas = job.call(lambda: ImageStack.of([noisy_pixels], model.format))
-    cleaned = np.zeros_like(canvas.pixels)
 
-    def decide(sites: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places = canvas.places(sites).reshape(-1, 1)
-        return places, tables.weights.ravel()[table_entries(tables, canvas, places)].sum(axis=2) > 0
+    def is_white(canvas: ImageStack, sites: np.ndarray) -> np.ndarray:
+        entries = canvas.entries(canvas.places(sites).reshape(-1, 1), tables.offsets, tables.addends)
+        return tables.weights.ravel()[entries].sum(axis=2).reshape(-1, model.format.area) > 0
 
-    done, total = 0, int(canvas.inside.sum()) * model.format.area
-    for places, white in job.map(decide, canvas.batches()):
-        cleaned.ravel()[places] = white
-        done += len(places)
-        job.report("Cleaning", done, total)
-    return canvas.first_image(cleaned, noisy_pixels.shape)
+    return map_pixels(noisy_pixels, model.format, is_white, "Cleaning", job).astype(np.uint8)
 
 
 def check_cleaning(model: UpdatedModel, flip_rate: float) -> None:
@@ -64,27 +55,21 @@ def flip_pixels(pixels: np.ndarray, flip_rate: float, seed: int) -> np.ndarray:
 
 def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int, job: Job) -> LookupTables:
     """Tables whose entries add up to the log odds that a pixel was white."""
-    from compfeat_core.compositions.model.inference import table_entries
-    from compfeat_core.compositions.model.kernels import AdaGrad, learn_values
-
     random = np.random.default_rng([Seeded(seed=seed).seed, 1])  # apart from the stream of `flip_pixels`
-    images = []
-    for drawn, image_seed in enumerate(random.integers(2**31, size=DRAWN_IMAGES)):
-        job.report("Drawing images to learn the noise from", drawn, DRAWN_IMAGES)
-        images.append(sample(model, DRAWN_SHAPE, image_seed, replace(job, on_progress=lambda _: None)))
+    seeds = job.track("Drawing images to learn the noise from", random.integers(2**31, size=DRAWN_IMAGES))
+    images = [sample(model, DRAWN_SHAPE, image_seed, job.quiet()) for image_seed in seeds]
     original = ImageStack.of(images, model.format)
     inside = np.flatnonzero(original.pixels < 2)
     tables = _window_tables()
-    learning = AdaGrad.of(tables.weights.ravel())
+    squares = np.ones(tables.weights.size, np.float32)  # AdaGrad's sums
 
     def learn(noisy: ImageStack, places: np.ndarray, rate: float) -> None:
-        entries = table_entries(tables, noisy, places[:, None])[:, 0]
-        learn_values(entries, original.pixels.ravel()[places], learning, rate)
+        entries = noisy.entries(places[:, None], tables.offsets, tables.addends)[:, 0]
+        kernels.model.learn_values(entries, original.pixels.ravel()[places], tables.weights.ravel(), squares, rate)
 
     for copy in range(NOISY_COPIES):
-        noisy = ImageStack.of(
-            [flip_pixels(image, flip_rate, int(random.integers(2**31))) for image in images], model.format
-        )
+        flipped = (flip_pixels(image, flip_rate, int(random.integers(2**31))) for image in images)
+        noisy = ImageStack.of(flipped, model.format)
         for part, places in enumerate(np.array_split(job.call(partial(random.permutation, inside)), DRAWN_IMAGES)):
             done, total = copy * DRAWN_IMAGES + part, NOISY_COPIES * DRAWN_IMAGES
             job.report("Learning the noise", done, total)

@@ -1,13 +1,14 @@
 """Feature induction (Della Pietra, Della Pietra and Lafferty 1997): each level adds terms to the model below it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from compfeat_core.compositions.contexts import context_tree
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.model.canvas import SITES_PER_BATCH, ImageStack
-from compfeat_core.compositions.model.inference import Predictor, SiteFeatures
+from compfeat_core.compositions.model.inference import Features, Predictor
 from compfeat_core.compositions.model.lookup_tables import LookupTables
 from compfeat_core.compositions.model.result import ContextTerms, UpdatedModel
 from compfeat_core.images.corpus import Corpus
@@ -23,6 +24,12 @@ QUIET_PRIORITY = 1 / 8
 BLOCK = 8
 """Patches on a side of the blocks that are set aside for validation."""
 VALIDATION_SHARE = 1 / 8
+MAX_LOGITS = 40_000_000
+"""Bounds the memory, by taking fewer patches when there are many states."""
+FIRST_RATE, LATER_RATE = 0.2, 0.04
+"""AdaGrad's step size at the start of a level; it falls evenly to 0."""
+SCALES = (0.0, 0.5, 1.0)
+"""A level's weights are multiplied by whichever of these is best on patches that they were not fitted to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,27 +88,6 @@ def _sample(canvas: ImageStack, size: int, random: np.random.Generator) -> Train
     return TrainingSample(canvas, sites[order], rates.max() / rates[order], int(aside.sum()))
 
 
-MAX_LOGITS = 40_000_000
-"""Bounds the memory, by taking fewer patches when there are many states."""
-SCALES = (0.0, 0.5, 1.0)
-"""A level's weights are multiplied by whichever of these is best on patches that they were not fitted to."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How one level is fitted."""
-
-    passes: int
-    rate: float
-    """AdaGrad's step size at the start; it falls evenly to 0."""
-    bias: bool
-
-
-FIRST_LEVEL = Schedule(passes=2, rate=0.2, bias=True)
-LATER_LEVELS = Schedule(passes=1, rate=0.04, bias=False)
-"""Small corrections, and no bias, so that whatever a later level gains is its contexts' own."""
-
-
 @dataclass(frozen=True, eq=False)
 class _Batch:
     sites: np.ndarray
@@ -137,51 +123,42 @@ class Trainer:
         inside = ((batch.values < self.mixture.gray_levels).sum(axis=1) * batch.shares for batch in self.batches)
         return bits / sum(float(pixels.sum()) for pixels in inside)
 
-    def add_level(
-        self, order: int, cells: np.ndarray, tables: LookupTables | None, schedule: Schedule
-    ) -> tuple[ContextTerms, LookupTables | None]:
-        """Fit weights for contexts (contexts, order − 1, 3), and for blank `tables` if there are any."""
-        # The last row is the bias. The kernel learns in place, so `level` always has the latest weights.
-        weights = np.zeros((len(cells) + 1, len(self.mixture.base)), np.float32)
-        level = replace(
-            self.mixture,
-            base=weights[-1],
-            tree=context_tree(cells),
-            context_weights=weights[:-1],
-            tables=tables or self.mixture.tables,
+    def add_level(self, order: int, cells: np.ndarray, tables: LookupTables | None, first: bool) -> ContextTerms:
+        """Fit weights for contexts (contexts, order − 1, 3), and fill in blank `tables` if there are any.
+
+        The first level takes two passes. Later ones make small corrections and have no bias, so that whatever they
+        gain is their contexts' own.
+        """
+        zeros = np.zeros_like(self.mixture.base)
+        terms = ContextTerms(order, cells, np.tile(zeros, (len(cells), 1)), zeros)
+        if not len(cells) and not tables:
+            return terms
+        # The kernel learns in place, so `level` and `terms` always hold the latest weights.
+        level = self.mixture._replace(base=terms.bias, tree=context_tree(cells), context_weights=terms.weights)
+        if tables:
+            level = level._replace(
+                offsets=tables.offsets, addends=tables.addends.view(np.uint64), table_weights=tables.weights
+            )
+        self.job.report(f"Finding the contexts of level {order}")
+        features = list(self.job.map(lambda batch: level.features(self.canvas, batch.sites), self.batches))
+        pairs, weights = (
+            list(zip(self.batches, features, strict=True)),
+            (terms.bias[None], terms.weights, level.table_weights),
         )
-        if len(cells) or tables:
-            self.job.report(f"Finding the contexts of level {order}")
-            features = list(self.job.map(lambda batch: level.features(self.canvas, batch.sites), self.batches))
-            pairs = list(zip(self.batches, features, strict=True))
-            self._learn(f"Fitting level {order}", weights, level.tables.weights, pairs[self.validating :], schedule)
-            scale = self._best_scale(level, pairs[: self.validating])
-            weights *= scale
-            level.tables.weights[:] *= scale
-            for batch, terms in zip(self.batches, self.job.map(level.logits, features), strict=True):
-                batch.logits[:] += terms
-        return ContextTerms(order, cells, level.context_weights, level.base), tables
+        squares = tuple(map(np.ones_like, weights))  # from 1, so that one small error moves a weight little
+        steps, start = pairs[self.validating :] * (1 + first), FIRST_RATE if first else LATER_RATE
+        for step, (batch, own) in enumerate(self.job.track(f"Fitting level {order}", steps)):
+            patches, rate = (batch.logits, batch.values, batch.shares), np.float32(start * (1 - step / len(steps)))
+            self.job.call(partial(kernels.model.learn, level, *patches, *own, squares, first, rate))
+        scale = self._best_scale(level, pairs[: self.validating])
+        for each in weights:
+            each *= scale
+        for batch, logits in zip(self.batches, self.job.map(level.logits, features), strict=True):
+            batch.logits[:] += logits
+        return terms
 
-    def _learn(
-        self,
-        task: str,
-        weights: np.ndarray,
-        table_weights: np.ndarray,
-        pairs: list[tuple[_Batch, SiteFeatures]],
-        schedule: Schedule,
-    ) -> None:
-        from compfeat_core.compositions.model.kernels import AdaGrad, learn  # Numba is slow to import
-
-        contexts, tables = AdaGrad.of(weights), AdaGrad.of(table_weights)
-        steps = pairs * schedule.passes
-        for step, (batch, features) in enumerate(steps):
-            self.job.report(task, step, len(steps))
-            patches = (batch.logits, batch.values, batch.shares, self.mixture.ideal, self.mixture.gray_levels)
-            terms = (features.active, features.entries, contexts, tables, schedule.bias)
-            self.job.call(partial(learn, *patches, *terms, np.float32(schedule.rate * (1 - step / len(steps)))))
-
-    def _best_scale(self, level: Predictor, pairs: list[tuple[_Batch, SiteFeatures]]) -> float:
-        def bits(pair: tuple[_Batch, SiteFeatures]) -> list[float]:
+    def _best_scale(self, level: Predictor, pairs: list[tuple[_Batch, Features]]) -> float:
+        def bits(pair: tuple[_Batch, Features]) -> list[float]:
             batch, terms = pair[0], level.logits(pair[1])
             return [self._bits(batch, batch.logits + scale * terms) for scale in SCALES]
 

@@ -1,40 +1,28 @@
 """Code lengths under the updated model, and images drawn from it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
 from compfeat_core.compositions.contexts import Active, ContextTree, context_tree
-from compfeat_core.compositions.model.canvas import ImageStack
-from compfeat_core.compositions.model.lookup_tables import LookupTables, no_tables
+from compfeat_core.compositions.engine import kernels
+from compfeat_core.compositions.model.canvas import ImageStack, map_pixels
+from compfeat_core.compositions.model.lookup_tables import no_tables
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline import Seeded
 from compfeat_core.runtime.job import Job
 
-
-def _kernels() -> ModuleType:
-    from compfeat_core.compositions.model import kernels  # Numba is slow to import
-
-    return kernels
+PIXELS_PER_CANVAS = 1 << 20
+Features = tuple[Active, np.ndarray]
+"""What predicts the patches at n sites: the active contexts, and the tables' entries (n, area, tables)."""
 
 
-@dataclass(frozen=True, eq=False)
-class SiteFeatures:
-    """What predicts the patches at some sites."""
-
-    active: Active
-    entries: np.ndarray
-    """(sites, area, tables) uint16."""
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """Gives the logits of patches from what comes before them."""
+class Predictor(NamedTuple):
+    """The model of one order, in the form that the kernels take. It gives a patch's logits from what precedes it."""
 
     gray_levels: int
     base: np.ndarray
@@ -44,13 +32,17 @@ class Predictor:
     posterior: np.ndarray
     tree: ContextTree
     context_weights: np.ndarray
-    tables: LookupTables
+    offsets: np.ndarray
+    """This and the next two are those of its `LookupTables`, the addends viewed as uint64."""
+    addends: np.ndarray
+    table_weights: np.ndarray
 
     @classmethod
     def of(cls, model: UpdatedModel, order: int | None = None) -> "Predictor":
         """The model of one level; None is the highest."""
         levels, format, logits = model.levels_up_to(order), model.format, model.mixture_logits
         background = np.full(format.area, format.gray_levels, np.uint8)
+        tables = model.neighbours if levels and model.neighbours else no_tables(format)
         return cls(
             gray_levels=format.gray_levels,
             base=sum((level.bias for level in levels), logits),
@@ -58,24 +50,26 @@ class Predictor:
             posterior=model.posterior,
             tree=context_tree(cells for level in levels for cells in level.cells),
             context_weights=np.vstack([np.zeros((0, len(logits)), np.float32), *(level.weights for level in levels)]),
-            tables=model.neighbours if levels and model.neighbours else no_tables(format),
+            offsets=tables.offsets,
+            addends=tables.addends.view(np.uint64),
+            table_weights=tables.weights,
         )
 
-    def features(self, canvas: ImageStack, sites: np.ndarray) -> SiteFeatures:
-        """The active contexts and the tables' entries at sites (n, 2)."""
+    def features(self, canvas: ImageStack, sites: np.ndarray) -> Features:
+        """Those of sites (n, 2)."""
         active = Active.with_room(len(sites), len(self.context_weights))
-        _kernels().find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
-        return SiteFeatures(active.trimmed(), table_entries(self.tables, canvas, canvas.places(sites)))
+        kernels.contexts.find_contexts(canvas.codes, self.posterior, self.tree, sites, active)
+        return active.trimmed(), canvas.entries(canvas.places(sites), self.offsets, self.addends)
 
-    def logits(self, features: SiteFeatures) -> np.ndarray:
+    def logits(self, features: Features) -> np.ndarray:
         """(sites, logits) float32."""
-        logits = np.tile(self.base, (len(features.entries), 1))
-        _kernels().add_terms(logits, features.active, self.context_weights, features.entries, self.tables.weights)
+        logits = np.tile(self.base, (len(features[1]), 1))
+        kernels.model.add_terms(self, logits, *features)
         return logits
 
     def bits(self, logits: np.ndarray, values: np.ndarray) -> np.ndarray:
         """(sites, area): what each of `values` (sites, area) costs; 0 outside the image."""
-        return np.abs(np.log2(_kernels().pixel_chances(logits, values, self.ideal, self.gray_levels)))
+        return np.abs(np.log2(kernels.model.pixel_chances(self, logits, values)))
 
     def bits_at(self, canvas: ImageStack, sites: np.ndarray) -> np.ndarray:
         """(sites, area)"""
@@ -83,45 +77,15 @@ class Predictor:
 
     def draw(self, canvas: ImageStack, sites: np.ndarray, uniforms: np.ndarray) -> None:
         """Draw the patches at sites (n, 2) onto the canvas, from random numbers (n, 1 + area)."""
-        _kernels().draw(
-            canvas.pixels.ravel(),
-            canvas.codes,
-            sites,
-            uniforms,
-            canvas.places(sites),
-            self.base,
-            self.ideal,
-            self.posterior,
-            self.tree,
-            Active.with_room(1, len(self.context_weights)),
-            self.context_weights,
-            canvas.steps(self.tables.offsets),
-            self.tables.addends.view(np.uint64),
-            self.tables.weights,
-        )
-
-
-def table_entries(tables: LookupTables, canvas: ImageStack, places: np.ndarray) -> np.ndarray:
-    """(n, area, TABLES) uint16 for the pixels at `places` (n, area)."""
-    steps, addends = canvas.steps(tables.offsets), tables.addends.view(np.uint64)
-    return _kernels().find_entries(canvas.pixels.ravel(), places, steps, addends)
-
-
-PIXELS_PER_CANVAS = 1 << 20
+        layout = canvas.pixels.ravel(), canvas.codes, sites, canvas.places(sites), canvas.steps(self.offsets)
+        kernels.model.draw(self, *layout, uniforms, Active.with_room(1, len(self.context_weights)))
 
 
 def surprise(model: UpdatedModel, pixels: np.ndarray, job: Job, order: int | None = None) -> np.ndarray:
     """(height, width) float32: each pixel's bits, given those before it. They add up to −log2 P(image)."""
     check_pixels(model, pixels)
     predictor = job.call(lambda: Predictor.of(model, order))
-    canvas = job.call(lambda: ImageStack.of([pixels], model.format))
-    bits, side = np.zeros(canvas.pixels.shape, np.float32), model.format.side
-    done = 0
-    for sites, found in job.map(lambda sites: (sites, predictor.bits_at(canvas, sites)), canvas.batches()):
-        bits.ravel()[canvas.places(sites)] = found
-        done += len(sites)
-        job.report("Measuring surprise", done, _patches(pixels.shape, side))
-    return canvas.first_image(bits, pixels.shape)
+    return map_pixels(pixels, model.format, predictor.bits_at, "Measuring surprise", job)
 
 
 def bits_per_pixel(model: UpdatedModel, corpus: Corpus, job: Job, order: int | None = None) -> float:
@@ -131,11 +95,11 @@ def bits_per_pixel(model: UpdatedModel, corpus: Corpus, job: Job, order: int | N
 
     def batches() -> Iterator[tuple[ImageStack, np.ndarray]]:
         for images in _groups(corpus):
-            canvas = job.call(partial(_canvas, model, corpus, images))
+            canvas = job.call(partial(ImageStack.of, map(corpus.pixels, images), model.format))
             yield from ((canvas, sites) for sites in canvas.batches())
 
     total, done = 0.0, 0
-    patches = sum(_patches(shape, model.format.side) for shape in corpus.shapes.tolist())
+    patches = int((-(-corpus.shapes // model.format.side)).prod(axis=1).sum())
     for bits in job.map(lambda batch: predictor.bits_at(*batch), batches()):
         total += float(bits.sum())
         done += len(bits)
@@ -147,14 +111,11 @@ def sample(model: UpdatedModel, shape: tuple[int, int], seed: int, job: Job, ord
     """(height, width) uint8. One seed uses the same random numbers at every order."""
     if min(shape) < 1:
         raise CompfeatError(f"A sample cannot be {shape[1]}×{shape[0]} pixels.")
-    seed = Seeded(seed=seed).seed
     predictor = job.call(lambda: Predictor.of(model, order))
     canvas = ImageStack.of([np.zeros(shape, np.uint8)], model.format)
-    random, done = np.random.default_rng(seed), 0
-    for sites in canvas.batches():
+    random = np.random.default_rng(Seeded(seed=seed).seed)
+    for sites in job.track("Drawing a sample", list(canvas.batches())):
         job.call(partial(predictor.draw, canvas, sites, random.random((len(sites), 1 + model.format.area))))
-        done += len(sites)
-        job.report("Drawing a sample", done, _patches(shape, model.format.side))
     return canvas.first_image(canvas.pixels, shape)
 
 
@@ -175,15 +136,6 @@ def check_corpus(model: UpdatedModel, corpus: Corpus) -> None:
         raise CompfeatError(
             f"The images have {corpus.gray_levels} gray levels, but the model has {model.format.gray_levels}."
         )
-
-
-def _patches(shape: tuple[int, ...], side: int) -> int:
-    """Those cut short by the image's edge included."""
-    return -(-shape[0] // side) * -(-shape[1] // side)
-
-
-def _canvas(model: UpdatedModel, corpus: Corpus, images: range) -> ImageStack:
-    return ImageStack.of([corpus.pixels(image) for image in images], model.format)
 
 
 def _groups(corpus: Corpus) -> Iterator[range]:

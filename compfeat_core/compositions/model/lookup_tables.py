@@ -5,30 +5,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compfeat_core.compositions.engine import kernels
 from compfeat_core.patches.codes import PatchFormat
 
 REACH = 6
 """No neighbour lies more rows or columns away."""
 NEIGHBOURS = 48
-TABLES = 8
-"""Always eight, so that the kernels can add up their 16-bit entries in two 64-bit words."""
 
 
 @dataclass(frozen=True, eq=False)
 class LookupTables:
-    """TABLES tables, end to end, for each of the `area` pixels of a patch."""
+    """Eight tables, end to end, for each of the `area` pixels of a patch."""
 
     offsets: np.ndarray
     """(area, neighbours, 2) int8: each neighbour's row and column, counted from the pixel."""
     addends: np.ndarray
-    """(area, neighbours, gray levels + 1, TABLES) uint16: what a neighbour adds to the number of each table's entry,
+    """(area, neighbours, gray levels + 1, tables) uint16: what a neighbour adds to the number of each table's entry,
     for each of its values and last if it is outside the image."""
     weights: np.ndarray
     """(area, entries, logits of a pixel) float32."""
 
     @classmethod
     def blank(cls, offsets: np.ndarray, templates: np.ndarray, width: int) -> "LookupTables":
-        """From `template`s (area, TABLES, neighbours, gray levels + 1), with `width` zeros in each entry."""
+        """From `template`s (area, tables, neighbours, gray levels + 1), with `width` zeros in each entry."""
         addends = np.moveaxis(templates, 1, 3).copy()
         sizes = addends.max(axis=2).sum(axis=1).max(axis=0) + 1
         addends[:, 0] += sizes.cumsum() - sizes
@@ -64,11 +63,8 @@ def causal_tables(format: PatchFormat) -> LookupTables:
 
 def no_tables(format: PatchFormat) -> LookupTables:
     """Empty tables, for a model without neighbours."""
-    return LookupTables(
-        np.zeros((0, 0, 2), np.int8),
-        np.zeros((0, 0, format.gray_levels + 1, TABLES), np.uint16),
-        np.zeros((0, 0, format.gray_levels**2 - 1), np.float32),
-    )
+    addends = np.zeros((0, 0, format.gray_levels + 1, kernels.model.TABLES), np.uint16)
+    return LookupTables(np.zeros((0, 0, 2), np.int8), addends, np.zeros((0, 0, format.gray_levels**2 - 1), np.float32))
 
 
 def _earlier(y: int, x: int, side: int) -> np.ndarray:

@@ -17,8 +17,6 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.patches.codes import PatchFormat
 from compfeat_core.patches.mixture import Likelihood, Parameters
 
-CODES_PER_BATCH = 4096
-
 
 @dataclass(frozen=True, eq=False)
 class ContextTerms:
@@ -68,10 +66,8 @@ class UpdatedModel:
     @cached_property
     def posterior(self) -> np.ndarray:
         """(codes + 1, states) float32: the mixture's P(state | patch), and last zeros for a missing patch."""
-        table = np.zeros((self.format.count + 1, len(self.representatives)), np.float32)
-        for codes in np.array_split(np.arange(self.format.count), -(-self.format.count // CODES_PER_BATCH)):
-            table[codes] = Likelihood(self.format, self.representatives, codes).posterior(self.mixture)[:, :-1]
-        return table
+        posterior = Likelihood(self.format, self.representatives, np.arange(self.format.count)).posterior(self.mixture)
+        return np.pad(posterior[:, :-1], ((0, 1), (0, 0))).astype(np.float32, "C")
 
     @property
     def mixture_logits(self) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.compositions.model.fit import FIRST_LEVEL, LATER_LEVELS, Trainer
+from compfeat_core.compositions.model.fit import Trainer
 from compfeat_core.compositions.model.inference import bits_per_pixel, check_corpus, sample
 from compfeat_core.compositions.model.lookup_tables import causal_tables
 from compfeat_core.compositions.model.result import UpdatedModel
@@ -66,13 +66,11 @@ def fit_updated_model(
     check_corpus(model, training)
     trainer = Trainer(model, training, settings.updating_patches, settings.seed, job)
     for level in hierarchy.levels:
-        if model.levels:
-            terms, _ = trainer.add_level(level.order, level_contexts(level), None, LATER_LEVELS)
-            model = replace(model, levels=(*model.levels, terms))
-        elif level.order > 1:
-            tables = causal_tables(model.format) if settings.updating_terms == "all" else None
-            terms, neighbours = trainer.add_level(level.order, level_contexts(level), tables, FIRST_LEVEL)
-            model = replace(model, levels=(terms,), neighbours=neighbours)
+        if level.order > 1:
+            first = not model.levels
+            tables = causal_tables(model.format) if first and settings.updating_terms == "all" else None
+            terms = trainer.add_level(level.order, level_contexts(level), tables, first)
+            model = replace(model, levels=(*model.levels, terms), neighbours=model.neighbours or tables)
         held_out_bits = (*(model.held_out_bits or ()), bits_per_pixel(model, held_out, job)) if held_out else None
         model = replace(
             model,

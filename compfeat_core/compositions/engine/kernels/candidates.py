@@ -5,32 +5,27 @@ import numpy as np
 from compfeat_core.runtime.jit import kernel
 
 ROW_SHIFT, COLUMN_SHIFT = 24, 16
-TOUCHING, OVERLAPPING = 1, 2
 
 
 @kernel()
 def _offsets(a: np.ndarray, b: np.ndarray, marks: np.ndarray, out: np.ndarray) -> int:
     """Write to `out` each place of b's corner, from a's, at which they share an edge and no cell. Return how many.
 
-    `marks` is scratch space, zero before and after.
+    `marks` is scratch space, for the places that overlap or were found already.
     """
     middle, count = len(marks) // 2, 0
+    marks[:] = False
     for i in range(len(a)):
         for j in range(len(b)):
-            marks[middle + a[i, 0] - b[j, 0], middle + a[i, 1] - b[j, 1]] = OVERLAPPING
+            marks[middle + a[i, 0] - b[j, 0], middle + a[i, 1] - b[j, 1]] = True
     for i in range(len(a)):
         for j in range(len(b)):
             for down, right in ((0, 1), (1, 0), (0, -1), (-1, 0)):
                 row, column = a[i, 0] - b[j, 0] + down, a[i, 1] - b[j, 1] + right
                 if not marks[middle + row, middle + column]:
-                    marks[middle + row, middle + column] = TOUCHING
+                    marks[middle + row, middle + column] = True
                     out[count, 0], out[count, 1] = row, column
                     count += 1
-    for i in range(len(a)):
-        for j in range(len(b)):
-            marks[middle + a[i, 0] - b[j, 0], middle + a[i, 1] - b[j, 1]] = 0
-    for found in range(count):
-        marks[middle + out[found, 0], middle + out[found, 1]] = 0
     return count
 
 
@@ -42,7 +37,7 @@ def list_pairs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, cells: 
     sorted packed cells to `cells` (ways, i + j). Parts of one order are one list, and each two of them meet once.
     """
     i, j = first.shape[1], second.shape[1]
-    marks = np.zeros((2 * (i + j) + 1, 2 * (i + j) + 1), np.uint8)
+    marks = np.zeros((2 * (i + j) + 1, 2 * (i + j) + 1), np.bool_)
     offsets = np.empty((4 * i * j, 2), np.int64)
     count = 0
     for a in range(len(first)):

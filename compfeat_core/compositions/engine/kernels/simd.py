@@ -4,6 +4,8 @@ Numba vectorizes only long plain loops, and counting needs a few short rows held
 Arrays are flat and contiguous, and no bounds are checked.
 """
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from llvmlite import ir
@@ -29,112 +31,93 @@ class _RowModel(models.PrimitiveModel):
 Row = _Row("Row")
 
 
-def _pointer(context: Any, builder: Any, signature: Any, values: Any, row: Any = _ROW) -> Any:
-    """To the row that starts in the first argument, at the second."""
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.bitcast(builder.gep(array.data, [values[1]]), row.as_pointer())
+def _instruction(returns: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Declare a function for kernels by the code that it emits. That gets a builder, and a pointer for each array."""
+
+    def declare(emit: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = [
+                context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return emit(builder, *operands)
+
+        return intrinsic(wraps(emit)(lambda _, *kinds: (returns(*map(types.unliteral, kinds)), lower)))
+
+    return declare
 
 
-def _shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def _pointer(builder: Any, array: Any, at: Any, row: Any = _ROW) -> Any:
+    return builder.bitcast(builder.gep(array, [at]), row.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, LANES), lanes))
 
 
-@intrinsic
-def filled(_: Any, value: Any) -> Any:
-    """A row with one value in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        row = builder.insert_element(_ROW(None), values[0], _INT(0))
-        return _shuffled(builder, row, row, [0] * LANES)
-
-    return Row(types.float32), emit
+@_instruction(Row)
+def filled(builder: Any, value: Any) -> Any:
+    """A row with one float32 in every lane."""
+    row = builder.insert_element(_ROW(None), value, _INT(0))
+    return _shuffle(builder, row, row, [0] * LANES)
 
 
-@intrinsic
-def load(_: Any, array: Any, at: Any) -> Any:
+@_instruction(Row)
+def load(builder: Any, array: Any, at: Any) -> Any:
     """array[at : at + LANES]"""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, values), align=4)
-
-    return Row(array, types.int64), emit
+    return builder.load(_pointer(builder, array, at), align=4)
 
 
-@intrinsic
-def store(_: Any, array: Any, at: Any, row: Any) -> Any:
+@_instruction(types.void)
+def store(builder: Any, array: Any, at: Any, row: Any) -> None:
     """array[at : at + LANES] = row"""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _pointer(context, builder, signature, values), 4)
-
-    return types.void(array, types.int64, Row), emit
+    builder.store(row, _pointer(builder, array, at), 4)
 
 
-@intrinsic
-def times(_: Any, first: Any, second: Any) -> Any:
+@_instruction(Row)
+def times(builder: Any, first: Any, second: Any) -> Any:
     """The product of two rows, lane by lane."""
-    return Row(Row, Row), lambda _, builder, __, values: builder.fmul(*values, flags=["contract"])
+    return builder.fmul(first, second, flags=["contract"])
 
 
-@intrinsic
-def plus(_: Any, first: Any, second: Any) -> Any:
+@_instruction(Row)
+def plus(builder: Any, first: Any, second: Any) -> Any:
     """The sum of two rows, lane by lane."""
-    return Row(Row, Row), lambda _, builder, __, values: builder.fadd(*values, flags=["contract"])
+    return builder.fadd(first, second, flags=["contract"])
 
 
-@intrinsic
-def only_over(_: Any, row: Any, floor: Any) -> Any:
+@_instruction(Row)
+def only_over(builder: Any, row: Any, floor: Any) -> Any:
     """Zero in place of the rest."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *values), values[0], _ROW(None))
-
-    return Row(Row, Row), emit
+    return builder.select(builder.fcmp_ordered(">", row, floor), row, _ROW(None))
 
 
-@intrinsic
-def differing(_: Any, first: Any, second: Any) -> Any:
+@_instruction(types.int64)
+def differing(builder: Any, first: Any, second: Any) -> Any:
     """A bit for each lane, the first lowest."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(LANES)), _WORD)
-
-    return types.int64(Row, Row), emit
+    return builder.zext(builder.bitcast(builder.fcmp_unordered("!=", first, second), ir.IntType(LANES)), _WORD)
 
 
-@intrinsic
-def add_to(_: Any, sums: Any, at: Any, row: Any) -> Any:
+@_instruction(types.void)
+def add_to(builder: Any, sums: Any, at: Any, row: Any) -> None:
     """sums[at : at + LANES] += row, in float64."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, signature, values, _WIDE_ROW)
-        builder.store(builder.fadd(builder.load(pointer, align=8), builder.fpext(values[2], _WIDE_ROW)), pointer, 8)
-
-    return types.void(sums, types.int64, Row), emit
+    pointer = _pointer(builder, sums, at, _WIDE_ROW)
+    builder.store(builder.fadd(builder.load(pointer, align=8), builder.fpext(row, _WIDE_ROW)), pointer, 8)
 
 
-@intrinsic
-def lowest_bit(_: Any, bits: Any) -> Any:
-    """Its place, or 64 if there is none."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+@_instruction(types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """Its place in an int64, or 64 if there is none."""
+    return builder.cttz(bits, cgutils.false_bit)
 
 
-@intrinsic
-def transpose(_: Any, array: Any, at: Any, starts: Any, out: Any, to: Any) -> Any:
+@_instruction(types.void)
+def transpose(builder: Any, array: Any, at: Any, starts: Any, out: Any, to: Any) -> None:
     """out[to + LANES · i + j] = array[starts[j] + at + i], for all i and j under LANES."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source, firsts, target = (
-            context.make_array(signature.args[place])(context, builder, values[place]).data for place in (0, 2, 3)
-        )
-        places = [builder.add(builder.load(builder.gep(firsts, [_INT(lane)])), values[1]) for lane in range(LANES)]
-        pointers = [builder.bitcast(builder.gep(source, [place]), _ROW.as_pointer()) for place in places]
-        rows, half = [builder.load(pointer, align=4) for pointer in pointers], LANES // 2
-        zipped = [[lane // 2 + lane % 2 * LANES + first for lane in range(LANES)] for first in (0, half)]
-        for _ in range(LANES.bit_length() - 1):  # so many perfect shuffles transpose a square
-            rows = [_shuffled(builder, rows[row], rows[row + half], lanes) for row in range(half) for lanes in zipped]
-        first = builder.bitcast(builder.gep(target, [values[4]]), _ROW.as_pointer())
-        for lane, row in enumerate(rows):
-            builder.store(row, builder.gep(first, [_INT(lane)]), 4)
-
-    return types.void(array, types.int64, starts, out, types.int64), emit
+    places = [builder.add(builder.load(builder.gep(starts, [_INT(lane)])), at) for lane in range(LANES)]
+    rows, half = [builder.load(_pointer(builder, array, place), align=4) for place in places], LANES // 2
+    zipped = [[lane // 2 + lane % 2 * LANES + first for lane in range(LANES)] for first in (0, half)]
+    for _ in range(LANES.bit_length() - 1):  # so many perfect shuffles transpose a square
+        rows = [_shuffle(builder, rows[row], rows[row + half], lanes) for row in range(half) for lanes in zipped]
+    for lane, row in enumerate(rows):
+        builder.store(row, builder.gep(_pointer(builder, out, to), [_INT(lane)]), 4)

@@ -1,17 +1,22 @@
-"""The model's inner loops and its fit by AdaGrad. `result` describes the logits, and `canvas` the pixels and sites.
+"""The inner loops of the updated model, and its fit by AdaGrad.
 
-`ideal` is always (area, states + 1): each state's value at each pixel, with `gray_levels` for the background.
+In `compositions.model`, `result` describes the logits, `canvas` the pixels and sites, and `Predictor` the `model`.
+Its fields are read by position, since the cache of compiled code would not notice a change in their order.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from compfeat_core.compositions.contexts import Active, ContextTree
+from compfeat_core.compositions.contexts import Active
 from compfeat_core.compositions.engine.kernels.contexts import add_contexts, find_contexts
-from compfeat_core.compositions.model.lookup_tables import TABLES
 from compfeat_core.runtime.jit import kernel
 
+if TYPE_CHECKING:
+    from compfeat_core.compositions.model.inference import Predictor
+
+TABLES = 8
+"""Of each pixel. Their 16-bit entries are added up in two 64-bit words."""
 MAX_LOGIT = 30.0
 """Keeps every value of every pixel possible."""
 
@@ -55,10 +60,9 @@ def add_tables(logits: np.ndarray, entries: np.ndarray, site: int, pixel: int, w
 
 
 @kernel()
-def add_terms(
-    logits: np.ndarray, active: Active, context_weights: np.ndarray, entries: np.ndarray, table_weights: np.ndarray
-) -> None:
+def add_terms(model: "Predictor", logits: np.ndarray, active: Active, entries: np.ndarray) -> None:
     """Add to `logits` (sites, logits) in place."""
+    _, _, _, _, _, context_weights, _, _, table_weights = model
     for site in range(len(logits)):
         own = logits[site]
         add_contexts(own, active, site, context_weights)
@@ -107,9 +111,9 @@ def observe(belief: np.ndarray, pixel: int, value: int, ideal: np.ndarray, chanc
 
 
 @kernel(error_model="numpy")
-def pixel_chances(logits: np.ndarray, values: np.ndarray, ideal: np.ndarray, gray_levels: int) -> np.ndarray:
+def pixel_chances(model: "Predictor", logits: np.ndarray, values: np.ndarray) -> np.ndarray:
     """(sites, area): the chance of each of `values` (sites, area), given those before it; 1 outside the image."""
-    result = np.ones(values.shape)
+    (gray_levels, _, ideal), result = model[:3], np.ones(values.shape)
     belief = np.empty(ideal.shape[1])
     chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
     for site in range(len(logits)):
@@ -133,23 +137,17 @@ def _pick(chances: np.ndarray, uniform: float) -> int:
 
 @kernel(error_model="numpy")
 def draw(
+    model: "Predictor",
     pixels: np.ndarray,
     codes: np.ndarray,
     sites: np.ndarray,
-    uniforms: np.ndarray,
     places: np.ndarray,
-    base: np.ndarray,
-    ideal: np.ndarray,
-    posterior: np.ndarray,
-    tree: ContextTree,
-    active: Active,
-    context_weights: np.ndarray,
     steps: np.ndarray,
-    addends: np.ndarray,
-    table_weights: np.ndarray,
+    uniforms: np.ndarray,
+    active: Active,
 ) -> None:
     """Draw `sites`, which are in raster order, onto a canvas, from `uniforms` (sites, 1 + area)."""
-    gray_levels = addends.shape[2] - 1
+    gray_levels, base, ideal, posterior, tree, context_weights, _, addends, table_weights = model
     prior = np.empty(ideal.shape[1])
     chances = np.empty((len(ideal), gray_levels + 1, gray_levels))
     words = np.empty((1, len(ideal), 2), np.uint64)
@@ -173,45 +171,32 @@ def draw(
             codes[sites[site, 0], sites[site, 1]] = code
 
 
-class AdaGrad(NamedTuple):
-    """Weights, changed in place, and AdaGrad's sums of their squared gradients."""
-
-    weights: np.ndarray
-    squares: np.ndarray
-
-    @classmethod
-    def of(cls, weights: np.ndarray) -> "AdaGrad":
-        return cls(weights, np.ones_like(weights))  # from 1, so that one small error moves a weight little
-
-
 @kernel(error_model="numpy")
 def learn(
+    model: "Predictor",
     fixed: np.ndarray,
     values: np.ndarray,
     shares: np.ndarray,
-    ideal: np.ndarray,
-    gray_levels: int,
     active: Active,
     entries: np.ndarray,
-    contexts: AdaGrad,
-    tables: AdaGrad,
+    sums: tuple[np.ndarray, np.ndarray, np.ndarray],
     with_bias: bool,
     rate: float,
 ) -> None:
     """One AdaGrad step up the log likelihood for each site, weighted by its share, on top of the `fixed` logits.
 
-    The last row of `contexts` is the bias.
+    The model's base, context weights and table weights change in place, and so do the `sums` of their squared slopes.
     """
+    gray_levels, base, ideal, _, _, weights, _, _, table_weights = model
+    (bias_squares, squares, table_squares), bias = sums, base.reshape(1, -1)
     area, states = ideal.shape
     width = (gray_levels + 1) * (gray_levels - 1)
     prior, belief, blame = np.empty(states), np.empty(states), np.empty(gray_levels + 1)
     chances = np.empty((area, gray_levels + 1, gray_levels))
     logits, gradient = np.empty(fixed.shape[1], np.float32), np.empty(fixed.shape[1], np.float32)
-    (weights, squares), (table_weights, table_squares) = contexts, tables
-    bias = len(weights) - 1
     for site in range(len(fixed)):
         for logit in range(len(logits)):
-            logits[logit], gradient[logit] = fixed[site, logit] + weights[bias, logit], 0
+            logits[logit], gradient[logit] = fixed[site, logit] + base[logit], 0
         add_contexts(logits, active, site, weights)
         state_chances(logits, prior)
         for state in range(states):
@@ -244,7 +229,7 @@ def learn(
         for place in range(active.ends[site], active.ends[site + 1]):
             _step(weights, squares, active.contexts[place], active.values[place], gradient, rate)
         if with_bias:
-            _step(weights, squares, bias, np.float32(1), gradient, rate)
+            _step(bias, bias_squares, 0, np.float32(1), gradient, rate)
 
 
 @kernel(inline="always")
@@ -256,9 +241,10 @@ def _step(weights: np.ndarray, squares: np.ndarray, row: int, value: float, grad
 
 
 @kernel(error_model="numpy")
-def learn_values(entries: np.ndarray, values: np.ndarray, tables: AdaGrad, rate: float) -> None:
+def learn_values(
+    entries: np.ndarray, values: np.ndarray, weights: np.ndarray, squares: np.ndarray, rate: float
+) -> None:
     """Logistic regression of binary `values` (n,) on the sum of the weights at `entries` (n, TABLES)."""
-    weights, squares = tables
     for case in range(len(values)):
         odds = 0.0
         for table in range(TABLES):
