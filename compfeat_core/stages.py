@@ -185,7 +185,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.wavelets import WaveletFit
     from compfeat_core.gray.models.whitening import WhiteningFit, WhiteningFocus
     from compfeat_core.gray.presenter import UnitFocus
-    from compfeat_core.gray.result import FilterFit, PooledFit
+    from compfeat_core.gray.stage import FilterFit, PooledFit
     from compfeat_core.gray.table.stage import ModelTable, ModelTableSettings
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings

@@ -16,9 +16,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.presenter import GRAY, GrayPresenter
-from compfeat_core.gray.result import FilterFit, GrayFit, PooledFit
 from compfeat_core.gray.settings import SampledImageSettings
-from compfeat_core.gray.stage import gray_images
+from compfeat_core.gray.stage import FilterFit, GrayFit, PooledFit, gray_images
 from compfeat_core.images.corpus import BinaryView
 from compfeat_core.images.originals import read_gray
 from compfeat_core.pipeline import Data, Run, Stage, named, setting
@@ -150,9 +149,8 @@ class UnitLayer(Layer):
         return {"chosen": self.chosen[list(images)]}
 
 
-def unit_layer(fit: GrayFit, images: GrayImages, job: Job) -> UnitLayer:
+def unit_layer(fit: GrayFit, images: GrayImages) -> UnitLayer:
     """The units of an ica or isa fit on every image. Making it reads no image."""
-    job.check()
     return UnitLayer(choose_states(fit), images, np.arange(len(images)))
 
 
@@ -164,7 +162,7 @@ def compose_units(fit: GrayFit, images: GrayImages, settings: UnitCompositionSet
     """
     from compfeat_core.compositions.search import search
 
-    layer = unit_layer(fit, images, job)
+    layer = unit_layer(fit, images)
     sample = np.random.default_rng(settings.seed).permutation(len(layer))[: settings.gray_images]
     cells = layer.grid_shapes[sample].prod(axis=1)
     chosen = sorted(sample[(cells > 0) & (cells.cumsum() - cells < MAX_CELLS)].tolist())
@@ -199,7 +197,7 @@ class UnitCompositionsStage(HierarchyStage[UnitCompositionSettings]):
         return compose_units(run.gray(settings.gray_layer), gray_images(run), settings, job)
 
     def layer(self, run: Run) -> Layer:
-        return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run), Job())
+        return unit_layer(run.gray(self.made_with(run).gray_layer), gray_images(run))
 
     def shades(self, run: Run, image: int, view: BinaryView) -> np.ndarray:
         return read_gray(run.corpus, image, run.image_settings)

@@ -1,39 +1,14 @@
-"""The panes and sheets that several models draw."""
+"""Panes that several models draw."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from compfeat_core.figures.sheets import Animation, ColourScale, Pane, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.figures.sheets import ColourScale, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.measures.dependence import BOWTIE_EDGES, MARGINAL_EDGES, TINY
 
-SMOOTHED_BATCHES = 41
 Curves = tuple[Series, ...]
-Shades = Callable[[], Iterable[np.ndarray]]
-
-
-@dataclass(frozen=True)
-class Overview:
-    """A sheet of a whole fit, whose panes are made only when it is asked for."""
-
-    slug: str
-    """Its figure is MODEL-SLUG."""
-    title: str
-    caption: str
-    panes: Callable[..., Iterable[Pane]]
-    columns: int = 0
-    flows: bool = False
-    """Whether it has tiles without a fixed number of columns."""
-    animation: Callable[[], Animation | None] = lambda: None
-    follows: bool = False
-    """Whether `panes` takes the selected unit."""
-
-    def sheet(self, unit: int = 0) -> Sheet:
-        """The sheet, for the selected unit if it follows one."""
-        panes = self.panes(unit) if self.follows else self.panes()
-        return Sheet(self.title, self.caption, tuple(panes), self.columns, animation=self.animation())
 
 
 def signed_shades(weights: np.ndarray) -> np.ndarray:
@@ -84,27 +59,6 @@ def response_picture(title: str, responses: np.ndarray, unit: str = "response") 
     if responses.min() < 0:
         return Picture(title, responses, ColourScale(unit, -limit, limit, "diverging"))
     return Picture(title, responses, ColourScale(unit, 0, limit, "magma"))
-
-
-def tile_overview(slug: str, title: str, caption: str, shades: Shades, columns: int = 0) -> Overview:
-    """A sheet with a tile for each unit, which a click selects."""
-    return Overview(slug, title, caption, lambda: [unit_tiles("", shades(), columns=columns)], flows=not columns)
-
-
-def unit_overview(slug: str, title: str, caption: str, weights: np.ndarray, columns: int = 0) -> Overview:
-    """The same for signed `weights`: (units, height, width), or (units, n, height, width) for strips of n."""
-    return tile_overview(slug, title, caption, lambda: unit_shades(weights), columns)
-
-
-def history_overview(history: np.ndarray, objective: str, caption: str, step: str = "step") -> Overview:
-    """A sheet of the objective (steps,) as it was learned."""
-    steps = np.arange(len(history))
-    series = [Series("", steps, history)]
-    if step == "batch" and len(history) > SMOOTHED_BATCHES:  # each batch is other patches, which hides the trend
-        mean = np.convolve(history, np.full(SMOOTHED_BATCHES, 1 / SMOOTHED_BATCHES), "valid")
-        trend = Series(f"mean of {SMOOTHED_BATCHES}", steps[SMOOTHED_BATCHES // 2 :][: len(mean)], mean)
-        series = [Series("each batch", steps, history, "points", None), trend]
-    return Overview("learning", "Learning", caption, lambda: [Plot("The objective", step, objective, tuple(series))])
 
 
 def density_series(label: str, density: np.ndarray, colour: int | None = 0) -> Series:

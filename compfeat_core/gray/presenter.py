@@ -1,20 +1,18 @@
 """What every gray-level model shows: overviews, one unit, a pair of units, and a thing to try."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Pane, Picture, Sheet, Tiles
+from compfeat_core.figures.sheets import MAX_DRAWN_PIXELS, Animation, Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages, draw_sites
-from compfeat_core.gray.result import Fit, GrayFit, PatchFit
-from compfeat_core.gray.stage import CONTROLS, GrayStage, gray_images
+from compfeat_core.gray.stage import CONTROLS, Fit, GrayFit, GrayStage, PatchFit, gray_images
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.pipeline import Data, Options, Run, setting
 from compfeat_core.presentation import Aim, FigureSettings, FigureSpec, Focus, Presenter, Request, Step
@@ -32,14 +30,12 @@ MIDDLE_SIDE = 1500
 """So much of a very large image is shown with a unit's response."""
 MAX_PROBED_IMAGES = 250
 STRONGEST = 12
+SMOOTHED_BATCHES = 41
 BLOCK = 256
 MAX_INFERRED_POSITIONS = 4000
 """The most windows in a map whose responses must be inferred one by one."""
 
-
 Patched = TypeVar("Patched", bound=PatchFit)
-
-
 _probes: WeakKeyDictionary[GrayFit, tuple[object, np.ndarray, np.ndarray]] = WeakKeyDictionary()
 """Kept as long as its fit, so that only the first click on a unit reads the corpus."""
 
@@ -49,6 +45,49 @@ class UnitFocus(Focus):
     second_unit: int = setting(
         2, "Second unit", "The unit that it is paired with.", low=1, high=1_000_000, pointer=True
     )
+
+
+@dataclass(frozen=True)
+class Overview:
+    """A sheet of a whole fit, whose panes are made only when it is asked for."""
+
+    slug: str
+    """Its figure is MODEL-SLUG."""
+    title: str
+    caption: str
+    panes: Callable[..., Iterable[Pane]]
+    columns: int = 0
+    flows: bool = False
+    """Whether it has tiles without a fixed number of columns."""
+    animation: Callable[[], Animation | None] = lambda: None
+    follows: bool = False
+    """Whether `panes` takes the selected unit."""
+
+    @classmethod
+    def of_shades(cls, slug: str, title: str, caption: str, shades: Callable[[], Iterable[np.ndarray]]) -> Self:
+        """With a tile for each unit, which a click selects."""
+        return cls(slug, title, caption, lambda: [figures.unit_tiles("", shades())], flows=True)
+
+    @classmethod
+    def of_weights(cls, slug: str, title: str, caption: str, weights: np.ndarray) -> Self:
+        """The same for signed `weights`: (units, height, width), or (units, n, height, width) to set n in a strip."""
+        return cls.of_shades(slug, title, caption, lambda: figures.unit_shades(weights))
+
+    @classmethod
+    def of_history(cls, history: np.ndarray, objective: str, caption: str, step: str = "step") -> Self:
+        """Of the objective (steps,) as it was learned."""
+        steps = np.arange(len(history))
+        series = [Series("", steps, history)]
+        if step == "batch" and len(history) > SMOOTHED_BATCHES:  # each batch is other patches, which hides the trend
+            mean = np.convolve(history, np.full(SMOOTHED_BATCHES, 1 / SMOOTHED_BATCHES), "valid")
+            trend = Series(f"mean of {SMOOTHED_BATCHES}", steps[SMOOTHED_BATCHES // 2 :][: len(mean)], mean)
+            series = [Series("each batch", steps, history, "points", None), trend]
+        return cls("learning", "Learning", caption, lambda: [Plot("The objective", step, objective, tuple(series))])
+
+    def sheet(self, unit: int = 0) -> Sheet:
+        """The sheet, for the selected unit if it follows one."""
+        panes = self.panes(unit) if self.follows else self.panes()
+        return Sheet(self.title, self.caption, tuple(panes), self.columns, animation=self.animation())
 
 
 @dataclass(frozen=True)
@@ -125,8 +164,8 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         if f"{effect.measure}_noise" not in fit.measures:
             return f"{NOTHING}: it was fitted without its control, so fit it again." * fit.finished
         own, noise = fit.measures[effect.measure], fit.measures[f"{effect.measure}_noise"]
-        figures = f"{self.describe_measure(effect.measure)}: {own:z.3f}, against {noise:z.3f} in white noise"
-        return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING}. {figures}."
+        numbers = f"{self.describe_measure(effect.measure)}: {own:z.3f}, against {noise:z.3f} in white noise"
+        return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING}. {numbers}."
 
     def captioned_overviews(self, fit: Fit) -> dict[str, Overview]:
         """The overviews by slug. With no finding, the verdict stands in place of every caption."""

@@ -1,23 +1,89 @@
-"""A gray-level model as a stage. Each is also fitted to white noise, and its effect must beat that."""
+"""A gray-level model as a stage, and the results that the models share. A model's effect must beat white noise."""
 
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from typing import ClassVar, TypeVar
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise
-from compfeat_core.gray.result import Fit, GrayFit
+from compfeat_core.gray.inputs.images import GrayImages, WhiteNoise, cut_patches
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, S, Stage
 from compfeat_core.runtime.job import Job, serial_blas
 
+Fit = TypeVar("Fit", bound="GrayFit")
 State = TypeVar("State")
 PARTIAL_SECONDS = 0.3
 CONTROLS = {"_random": "random weights", "_ica": "plain ICA pooled at random", "_noise": "white noise"}
 """By the suffix of a measure's name, what it was measured for."""
+
+
+def pending_array() -> Any:
+    """A fit's field for an array that is empty until the fit has come that far."""
+    return field(default_factory=lambda: np.zeros(0))
+
+
+@dataclass(frozen=True, eq=False)
+class GrayFit:
+    """The result of any model, finished or on its way. A model's subclass adds the arrays that it learns."""
+
+    model: str
+    """Its model's name."""
+    _: KW_ONLY
+    measures: dict[str, float] = field(default_factory=dict)
+    """Held-out figures and their controls; empty until the fit is finished."""
+    history: np.ndarray = pending_array()
+    """(steps,) the objective after each step."""
+    finished: bool = False
+
+    def finish(self, measures: dict[str, float]) -> Self:
+        """This fit, finished, with its held-out measures."""
+        return replace(self, measures=measures, finished=True)
+
+    def summary(self) -> dict[str, Any]:
+        """The fit as JSON: its measures, and its filters and pools if it has them."""
+        return {"model": self.model, "measures": dict(self.measures)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PatchFit(GrayFit):
+    basis: np.ndarray
+    """(k, side, side) what each coefficient adds to a patch."""
+
+    @property
+    def side(self) -> int:
+        return self.basis.shape[-1]
+
+    def observe(self, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What the model needs of each window of an image, as an `Observer`."""
+        return cut_patches(self.side, gray, rows, columns)
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        """(n, k) responses to what was observed; by default, that itself."""
+        return seen
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FilterFit(PatchFit):
+    filters: np.ndarray
+    """(k, side, side) the weights that find each basis function's coefficient."""
+
+    def respond(self, seen: np.ndarray) -> np.ndarray:
+        return seen @ self.filters.reshape(-1, seen.shape[1]).T
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"filters": self.filters.reshape(len(self.filters), -1).tolist()}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledFit(FilterFit):
+    pools: np.ndarray
+    """(pools, members) the filters whose energies are summed."""
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"pools": self.pools.tolist()}
 
 
 @dataclass(frozen=True)
@@ -37,10 +103,9 @@ class Effect:
 
     def is_found(self, fit: GrayFit) -> bool:
         """Whether the fit's measure beats that of white noise by the margin."""
-        noise = fit.measures.get(f"{self.measure}_noise")
-        return noise is not None and (fit.measures[self.measure] - noise) / self.margin > (
-            noise if self.relative else 1
-        )
+        if (noise := fit.measures.get(f"{self.measure}_noise")) is None:
+            return False
+        return (fit.measures[self.measure] - noise) / self.margin > (noise if self.relative else 1)
 
 
 def gray_images(run: Run) -> GrayImages:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from compfeat_core.gray.compositions import UnitCompositionSettings, compose_units
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import whitened_patches
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import LogCosh, SubspaceEnergy, TorusEnergy
@@ -53,7 +53,7 @@ def projected_gradient(start, data, contrast, job):
 
 def race(images, job):
     """Prints a table, and returns whether every ratio met its target."""
-    data = whitened_patches(images, 16, 160, WindowSettings(), job).learning
+    data = whiten(images.sample(16, WindowSettings(), job), 160, job).learning
     start = orthogonal.random_rotation(160, np.random.default_rng(0))
     # With one thread, processor time is the same measure, and other programs do not disturb it.
     clock = time.process_time if job.workers == 1 else time.perf_counter

@@ -6,7 +6,7 @@ from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.compositions import UnitCompositionSettings, choose_states, compose_units
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.models.whitening import scramble_phases
-from compfeat_core.gray.result import GrayFit
+from compfeat_core.gray.stage import GrayFit
 from compfeat_core.runtime.job import Job
 
 TOLERANCE = 22.5

@@ -5,7 +5,7 @@ import pytest
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.gray import compositions
-from compfeat_core.gray.result import PooledFit
+from compfeat_core.gray.stage import PooledFit
 from compfeat_core.runtime.job import Job
 from tests.gray import collinearity
 from tests.gray.pictures import ArrayImages, dead_leaves
@@ -35,7 +35,7 @@ def test_shifted_copies_are_one_state_drawn_at_its_orientation(fit):
 def test_a_line_fires_its_state_in_the_cells_that_it_crosses(fit):
     gray = np.zeros((100, 163))
     gray[43:45] = 1
-    layer = compositions.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]), JOB)
+    layer = compositions.unit_layer(fit, ArrayImages([gray.T, gray, np.ones((3, 30))]))
     activations = layer.activations(1)
     assert activations.shape == (4, *layer.grid_shapes[1]) == (4, 12, 20)
     assert activations.min() >= 0 and activations.sum(axis=0).max() <= 1 + 1e-6
@@ -80,6 +80,6 @@ def test_contours_give_collinear_compositions_and_scrambled_copies_few(fit):
 
 def test_other_models_and_tiny_images_get_a_sentence(fit):
     with pytest.raises(CompfeatError, match="ica or isa"):
-        compositions.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]), JOB)
+        compositions.unit_layer(replace(fit, model="gsm"), ArrayImages([np.eye(40)]))
     with pytest.raises(CompfeatError, match="as large as a cell"):
         compositions.compose_units(fit, ArrayImages([np.eye(5)]), SETTINGS, JOB)

@@ -5,12 +5,13 @@ from functools import cache
 import pytest
 
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
-from tests.gray.pictures import MODELS, learn, settings_of
+from tests.gray.pictures import MODELS, ArrayImages, learn, settings_of
 
 JOB = Job(threads=1)
 
@@ -18,7 +19,14 @@ JOB = Job(threads=1)
 @cache
 def scenes(shared):
     paths = sorted(map(str, (shared / "data/scenes").iterdir()))[::4]
-    return GrayImages(load_corpus(paths, ImageSettings(), JOB), ImageSettings())
+    images = GrayImages(load_corpus(paths, ImageSettings(), JOB), ImageSettings())
+    return ArrayImages(map(images.gray, range(len(images))))
+
+
+@pytest.fixture(autouse=True)
+def fewer_noisy_steps(monkeypatch):
+    """These small fits need only a third of them. The planted rotations test the whole schedule."""
+    monkeypatch.setattr(orthogonal, "BATCHES_PER_ROUND", 12)
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from compfeat_core.gray.inputs.images import SampledWindows
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.models.ica import RotationLearner
 from compfeat_core.gray.models.pools import torus_shape
-from compfeat_core.gray.result import FilterFit
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import ENERGY_FLOOR, LogCosh, SubspaceEnergy, TorusEnergy, arrange
+from compfeat_core.gray.stage import FilterFit
 from compfeat_core.runtime.job import Job
 
 JOB = Job(threads=1)

@@ -26,7 +26,7 @@ from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import as_widget, column
 from compfeat_core.compositions.hierarchy import Hierarchy
-from compfeat_core.gray.result import GrayFit
+from compfeat_core.gray.stage import GrayFit
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.parts.result import Parts

@@ -12,7 +12,7 @@ from compfeat_app.widgets.basics import ComboBox, Splitter, Tabs, as_widget, col
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.presenter import GrayPresenter
-from compfeat_core.gray.result import GrayFit
+from compfeat_core.gray.stage import GrayFit
 from compfeat_core.presentation import presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_number

@@ -43,13 +43,6 @@ class WhitenedPatches:
         return np.tensordot(rows, self.colouring, 1).astype(np.float32)
 
 
-def whitened_patches(
-    images: GrayImages, side: int, dimensions: int, settings: WindowSettings, job: Job
-) -> WhitenedPatches:
-    """Patches of the images, whitened in so many principal components."""
-    return whiten(images.sample(side, settings, job), dimensions, job)
-
-
 def second_moment(rows: np.ndarray, job: Job) -> np.ndarray:
     """(d, d) float64: the mean outer product of `rows` (n, d)."""
     parts = (rows[block].astype(np.float64) for block in blocks(len(rows), BLOCK))

@@ -8,14 +8,13 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.models.cells import NO_DENSITY, CellFit, CellSettings, ComplexCells, ellipses
 from compfeat_core.gray.models.ica import RotationLearner
-from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
+from compfeat_core.gray.presenter import GrayRequest, Overview, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.solvers.contrasts import LogCosh
 from compfeat_core.gray.stage import Effect, GrayStage
 from compfeat_core.pipeline import setting
@@ -103,10 +102,10 @@ class BandsPresenter(PatchUnitPresenter[BandFit]):
             "Each strip is one unit's weights on the coarse, middle and fine complex cells: white is positive. Look "
             "for the same line in all three. The strongest units come first, and many of the last are noise."
         )
-        yield figures.tile_overview("units", "Units over three bands", caption, units)
+        yield Overview.of_shades("units", "Units over three bands", caption, units)
         best = "The patch of a fixed contrast that best drives each unit's cells. One cell alone would prefer stripes."
-        yield figures.tile_overview("stimuli", "Best stimuli", best, lambda: figures.unit_shades(best_stimuli(fit)))
-        yield figures.history_overview(fit.history, "mean log cosh", "Lower is sparser.")
+        yield Overview.of_shades("stimuli", "Best stimuli", best, lambda: figures.unit_shades(best_stimuli(fit)))
+        yield Overview.of_history(fit.history, "mean log cosh", "Lower is sparser.")
 
     def unit_panes(self, fit: BandFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         best, own = (make(fit, slice(unit, unit + 1))[0] for make in (best_stimuli, _own_stimuli))

@@ -9,18 +9,16 @@ import numpy as np
 
 from compfeat_core.figures.sheets import PALETTE, Animation, ColourScale, Outline, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.images import HELD_OUT, GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.models.ica import RotationLearner
 from compfeat_core.gray.models.pools import TopographicFit, TopographyPresenter, torus_shape
-from compfeat_core.gray.presenter import GrayRequest, TrialFigure
-from compfeat_core.gray.result import pending_array
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import TemporalEnergy, TorusEnergy
-from compfeat_core.gray.stage import Effect, GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, pending_array
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job

@@ -7,8 +7,8 @@ import numpy as np
 
 from compfeat_core.gray.inputs.images import GrayImages, SampledWindows, cut_patches
 from compfeat_core.gray.measures.tuning import Offsets, rotated_offsets
-from compfeat_core.gray.result import PatchFit
 from compfeat_core.gray.settings import StepSettings, WindowSettings
+from compfeat_core.gray.stage import PatchFit
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
@@ -134,15 +134,9 @@ def ellipses(values: np.ndarray, pitch: int) -> np.ndarray:
     Where ellipses cross, the stronger one shows.
     """
     *leading, _, places, _ = values.shape
-    layers = values[..., :, None, :, None] * _stamps(pitch)[:, None, :, None, :]
+    along, across = np.swapaxes([rotated_offsets(FINENESS * pitch, angle) for angle in ORIENTATIONS], 0, 1)
+    inside = np.hypot(along / LENGTH, across / WIDTH) < FINENESS * pitch
+    covered = inside.reshape(-1, pitch, FINENESS, pitch, FINENESS).mean(axis=(2, 4), dtype=np.float32)
+    layers = values[..., :, None, :, None] * covered[:, None, :, None, :]
     high, low = layers.max(axis=-5), layers.min(axis=-5)
     return np.where(high >= -low, high, low).reshape(*leading, places * pitch, places * pitch)
-
-
-@cache
-def _stamps(pitch: int) -> np.ndarray:
-    """(orientations, pitch, pitch) the share of each pixel that an ellipse covers."""
-    side = FINENESS * pitch
-    offsets = np.array([rotated_offsets(side, angle) for angle in ORIENTATIONS]) / side
-    inside = np.hypot(offsets[:, 0] / LENGTH, offsets[:, 1] / WIDTH) < 1
-    return inside.reshape(-1, pitch, FINENESS, pitch, FINENESS).mean(axis=(2, 4), dtype=np.float32)

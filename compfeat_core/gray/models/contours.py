@@ -9,12 +9,11 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.models.cells import NO_DENSITY, CellFit, CellSettings, ComplexCells, ellipses
-from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
+from compfeat_core.gray.presenter import GrayRequest, Overview, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
 from compfeat_core.gray.stage import Effect, GrayStage, run_solver
 from compfeat_core.pipeline import setting
@@ -99,9 +98,9 @@ class ContoursPresenter(PatchUnitPresenter[ContourFit]):
             "end: contours, short and long. Nothing told the model which cells are neighbours."
         )
         shades = fit.relative_basis()[:, 0]
-        yield figures.tile_overview("units", "Contour units", caption, lambda: ellipses(shades, SMALL_PITCH))
+        yield Overview.of_shades("units", "Contour units", caption, lambda: ellipses(shades, SMALL_PITCH))
         cost = "Squared error and penalty, on each batch before the units learn from it."
-        yield figures.history_overview(fit.history, "mean cost of a patch", cost, "batch")
+        yield Overview.of_history(fit.history, "mean cost of a patch", cost, "batch")
 
     def unit_panes(self, fit: ContourFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption = (

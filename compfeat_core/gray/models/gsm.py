@@ -15,18 +15,16 @@ import numpy as np
 
 from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.images import GrayImages, SampledWindows
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.models.wavelets import BandPresenter, PyramidFit, WaveletSettings, usable_scales
-from compfeat_core.gray.presenter import GrayRequest
-from compfeat_core.gray.result import pending_array
+from compfeat_core.gray.presenter import GrayRequest, Overview
 from compfeat_core.gray.settings import StepSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.student import StudentT
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage, pending_array, run_solver
 from compfeat_core.runtime.job import Job, blocks
 
 CENTRE, PARENT = 4, 9
@@ -109,7 +107,7 @@ class ScaleMixturePresenter(BandPresenter[ScaleMixtureFit]):
 
         yield Overview("bands", "The scale mixture", caption, first, 3, follows=True)
         yield Overview("bowties", "Bow-ties", "Each band given its parent, under the fitted spread.", every, PER_SCALE)
-        yield figures.history_overview(fit.history, "bits saved on a coefficient", "EM, from a Gaussian.")
+        yield Overview.of_history(fit.history, "bits saved on a coefficient", "EM, from a Gaussian.")
 
     def unit_panes(self, fit: ScaleMixtureFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         tiles = figures.weight_tiles("Its filter", fit.basis[unit, None])

@@ -9,22 +9,19 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Picture
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import WhitenedPatches, whitened_patches
+from compfeat_core.gray.inputs.whitening import WhitenedPatches, whiten
 from compfeat_core.gray.measures import dependence, tuning
-from compfeat_core.gray.presenter import PatchUnitPresenter
-from compfeat_core.gray.result import FilterFit, Fit
+from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import ContrastFunction, LogCosh, PooledEnergy, arrange
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_controls
+from compfeat_core.gray.stage import Effect, FilterFit, Fit, GrayStage, run_solver, with_controls
 from compfeat_core.pipeline import Data
 from compfeat_core.runtime.job import Job
 
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
-
 
 Filtered = TypeVar("Filtered", bound=FilterFit)
 
@@ -108,7 +105,7 @@ class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
 
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> FilterFit:
         dimensions = settings.dimensions
-        data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
+        data = whiten(images.sample(settings.gray_patch_size, settings, job), dimensions, job)
         learner = RotationLearner(data, partial(FilterFit, self.model), settings.seed, job)
         rotation = learner.learn("ICA", learner.start, LogCosh(dimensions), settings.gray_steps)
 
@@ -135,10 +132,10 @@ class IcaPresenter(FilterPresenter[FilterFit]):
     )
 
     def overviews(self, fit: FilterFit) -> Iterator[Overview]:
-        yield figures.unit_overview("basis", "Basis functions", "Each patch is a sum of these.", fit.basis)
+        yield Overview.of_weights("basis", "Basis functions", "Each patch is a sum of these.", fit.basis)
         caption = "Each measures how much of its basis function a patch holds."
-        yield figures.unit_overview("filters", "Filters", caption, fit.filters)
-        yield figures.history_overview(fit.history, "mean log cosh", "Lower is sparser; a Gaussian has 0.375.")
+        yield Overview.of_weights("filters", "Filters", caption, fit.filters)
+        yield Overview.of_history(fit.history, "mean log cosh", "Lower is sparser; a Gaussian has 0.375.")
 
 
 def filter_image(gray: np.ndarray, filters: np.ndarray) -> np.ndarray:

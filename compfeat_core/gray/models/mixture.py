@@ -9,15 +9,13 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import BITS, HAAR, SIDE, WHITE, sample_haar_patches
-from compfeat_core.gray.presenter import PatchUnitPresenter
-from compfeat_core.gray.result import PatchFit
+from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture, fit_mixture, posterior
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, run_solver
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
@@ -103,7 +101,7 @@ class GaussianMixturePresenter(PatchUnitPresenter[GaussianMixtureFit]):
             "patches. Look for strips of one orientation: edges. The faintest components come last."
         )
         yield Overview("components", "Components", caption, components)
-        yield figures.history_overview(fit.history, "bits a dimension", "EM, on its own patches.")
+        yield Overview.of_history(fit.history, "bits a dimension", "EM, on its own patches.")
 
     def unit_panes(self, fit: GaussianMixtureFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         own = GaussianMixture(np.ones(1), fit.density.covariances[[unit]])

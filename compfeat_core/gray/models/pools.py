@@ -16,16 +16,14 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import whitened_patches
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import dependence, tuning
 from compfeat_core.gray.models.ica import FilterPresenter, RotationLearner, filter_image
-from compfeat_core.gray.presenter import GrayRequest
-from compfeat_core.gray.result import PooledFit
+from compfeat_core.gray.presenter import GrayRequest, Overview
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.contrasts import PooledEnergy, SubspaceEnergy, TorusEnergy
-from compfeat_core.gray.stage import Effect, GrayStage, with_controls
+from compfeat_core.gray.stage import Effect, GrayStage, PooledFit, with_controls
 from compfeat_core.pipeline import Data, setting
 from compfeat_core.runtime.job import Job
 
@@ -74,7 +72,7 @@ class SubspacesStage(GrayStage[SubspaceSettings, PooledFit]):
         if dimensions < 2 * size:
             raise CompfeatError(f"Two groups of {size} filters need {2 * size} dimensions, and there are {dimensions}.")
         groups = SubspaceEnergy(dimensions - dimensions % size, size)
-        data = whitened_patches(images, settings.gray_patch_size, groups.pools.size, settings, job)
+        data = whiten(images.sample(settings.gray_patch_size, settings, job), groups.pools.size, job)
         learner = RotationLearner(data, partial(PooledFit, self.model, pools=groups.pools), settings.seed, job)
         rotation, ica, measures = learn_pools(learner, groups, settings.gray_steps)
         for suffix, rows in ("", rotation), ("_ica", ica), ("_random", learner.start):
@@ -100,9 +98,9 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
 
     def overviews(self, fit: PooledFit) -> Iterator[Overview]:
         caption = "Each strip is one group. Look for stripes of one angle and width, shifted from tile to tile."
-        yield figures.unit_overview("basis", "Groups of basis functions", caption, fit.basis[fit.pools])
-        yield figures.unit_overview("filters", "Groups of filters", caption, fit.filters[fit.pools])
-        yield figures.history_overview(fit.history, "objective", POOLED_HISTORY)
+        yield Overview.of_weights("basis", "Groups of basis functions", caption, fit.basis[fit.pools])
+        yield Overview.of_weights("filters", "Groups of filters", caption, fit.filters[fit.pools])
+        yield Overview.of_history(fit.history, "objective", POOLED_HISTORY)
 
     def unit_panes(self, fit: PooledFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         pool = fit.pools[unit]
@@ -175,10 +173,11 @@ class TopographyPresenter(FilterPresenter[Fit]):
 
     def overviews(self, fit: Fit) -> Iterator[Overview]:
         torus = "Basis functions on a torus: opposite edges are neighbours."
-        yield figures.unit_overview("basis", "The map", torus, fit.basis, int(fit.grid[1]))
+        shades, columns = partial(figures.unit_shades, fit.basis), int(fit.grid[1])
+        yield Overview("basis", "The map", torus, lambda: [figures.unit_tiles("", shades(), columns=columns)])
         smooth = "Orientation, frequency and position change smoothly; phase does not."
         yield Overview("maps", "The map, coloured", smooth, lambda: _maps(fit), 2)
-        yield figures.history_overview(fit.history, "objective", POOLED_HISTORY)
+        yield Overview.of_history(fit.history, "objective", POOLED_HISTORY)
 
     def unit_panes(self, fit: Fit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption, panes = super().unit_panes(fit, unit)
@@ -198,7 +197,7 @@ class TopographicStage(GrayStage[WhitenedSettings, TopographicFit]):
 
     def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> TopographicFit:
         torus = TorusEnergy(*torus_shape(settings.dimensions))
-        data = whitened_patches(images, settings.gray_patch_size, torus.terms, settings, job)
+        data = whiten(images.sample(settings.gray_patch_size, settings, job), torus.terms, job)
         result = partial(TopographicFit, self.model, pools=torus.pools, grid=np.array(torus.shape))
         learner = RotationLearner(data, result, settings.seed, job)
         rotation, ica, measures = learn_pools(learner, torus, settings.gray_steps)

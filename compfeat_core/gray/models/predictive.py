@@ -10,16 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages, cut_patches
 from compfeat_core.gray.inputs.whitening import second_moment
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
-from compfeat_core.gray.result import PatchFit, pending_array
+from compfeat_core.gray.presenter import GrayRequest, Overview, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import PredictiveNetwork, learn_network, random_network
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, pending_array, run_solver
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -198,7 +196,7 @@ class PredictivePresenter(PatchUnitPresenter[PredictiveFit]):
         best = "The patterns that the second level predicts best. Look for stripes that run through all three modules."
         yield Overview("predictions", "The second level", best, second, flows=True)
         energy = "The squared errors of both levels, and the cost of responses and weights."
-        yield figures.history_overview(fit.history, "energy of a patch", energy)
+        yield Overview.of_history(fit.history, "energy of a patch", energy)
 
     def unit_panes(self, fit: PredictiveFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         sizes = np.abs([_bar_errors(fit, feedback=each) for each in (True, False)])

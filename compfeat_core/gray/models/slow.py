@@ -9,18 +9,16 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Series, Sheet, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import films
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import tuning
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.presenter import GrayRequest, PatchUnitPresenter, TrialFigure
-from compfeat_core.gray.result import PatchFit, pending_array
+from compfeat_core.gray.presenter import GrayRequest, Overview, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.settings import WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import slowness
 from compfeat_core.gray.solvers.slowness import QuadraticFunctions
-from compfeat_core.gray.stage import Effect, GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, pending_array
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -95,10 +93,6 @@ class SlowFit(PatchFit):
     def respond(self, seen: np.ndarray) -> np.ndarray:
         return self.functions(self.coordinates(seen))
 
-    def patches(self, coordinates: np.ndarray) -> np.ndarray:
-        """(n, side, side) for coordinates (n, d)."""
-        return np.tensordot(coordinates, self.axes, 1)
-
     def gratings(self, frequency: np.ndarray | float, orientation: np.ndarray | float) -> np.ndarray:
         """(..., side, side) complex waves, whose real parts are of the usual length."""
         return tuning.gratings(self.side, frequency, orientation) * (self.length * 2**0.5 / self.side)
@@ -126,7 +120,10 @@ class SlowStage(GrayStage[SlowSettings, SlowFit]):
         dimensions = kept_dimensions(side, settings.slow_dimensions)
         if units > (terms := slowness.term_count(dimensions)):
             raise CompfeatError(f"{dimensions} components make only {terms} functions, too few for {units} slow units.")
-        if filmed := _uses_film(images, settings.slow_motion):
+        frames, motion = sum(map(len, images.corpus.sequences())), settings.slow_motion
+        if motion == "film" and not frames:
+            raise films.no_film("Slow features of real motion", films.SAMPLE)
+        if filmed := motion == "film" or (motion == "auto" and 2 * frames > len(images)):
             data = whiten(films.filmed_pairs(images, side, settings, job), dimensions, job)
         else:
             data = whiten(films.drifting_pairs(images, side, drift, settings, job), dimensions, job)
@@ -178,7 +175,7 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
             "Look for stripes"
             + (", which nothing asked for." if fit.filmed else ": a drift makes them, even in noise.")
         )
-        yield figures.unit_overview("stimuli", "Best stimuli", stimuli, fit.basis)
+        yield Overview.of_weights("stimuli", "Best stimuli", stimuli, fit.basis)
         yield Overview("slowness", "Slowness and phase", _verdict(fit), lambda: _slowness_plots(fit), 1)
 
     def unit_panes(self, fit: SlowFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
@@ -189,7 +186,8 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
         def walk(title: str, toward: np.ndarray) -> Tiles:
             points = np.outer(np.cos(WALK), peak) + np.outer(np.sin(WALK), toward)
             labels = tuple(f"{answer / top:z.0%}" for answer in function(points)[:, 0])
-            return Tiles(title, tuple(map(figures.signed_shades, fit.patches(points))), labels, columns=len(WALK))
+            patches = np.tensordot(points, fit.axes, 1)
+            return Tiles(title, tuple(map(figures.signed_shades, patches)), labels, columns=len(WALK))
 
         means = function.harmonics(fit.coordinates(fit.gratings(frequency, tuning.ORIENTATIONS)))[0, :, 0]
         curve = Plot("Gratings", "orientation (degrees)", "mean response", (Series("", tuning.ORIENTATIONS, means),))
@@ -227,13 +225,6 @@ class SlowPresenter(PatchUnitPresenter[SlowFit]):
         )
         moving = Animation(len(PHASES) - 1, panes)
         return Sheet(f"Unit {unit + 1} and a grating", caption, panes(0), 2, animation=moving)
-
-
-def _uses_film(images: GrayImages, motion: str) -> bool:
-    frames = sum(map(len, images.corpus.sequences()))
-    if motion == "film" and not frames:
-        raise films.no_film("Slow features of real motion", films.SAMPLE)
-    return motion == "film" or (motion == "auto" and 2 * frames > len(images))
 
 
 def _verdict(fit: SlowFit) -> str:

@@ -9,14 +9,12 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import WhitenedPatches, whitened_patches
-from compfeat_core.gray.presenter import PatchUnitPresenter
-from compfeat_core.gray.result import PatchFit
+from compfeat_core.gray.inputs.whitening import WhitenedPatches, whiten
+from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers.lasso import BLOCK, Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver, with_controls
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, run_solver, with_controls
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job, blocks
 
@@ -59,7 +57,7 @@ class SparseCodingStage(GrayStage[SparseSettings, SparseFit]):
 
     def learn(self, images: GrayImages, settings: SparseSettings, job: Job) -> SparseFit:
         dimensions = settings.dimensions
-        data = whitened_patches(images, settings.gray_patch_size, dimensions, settings, job)
+        data = whiten(images.sample(settings.gray_patch_size, settings, job), dimensions, job)
         rng = np.random.default_rng(settings.seed)
         atoms = unit_rows(rng.standard_normal((settings.overcompleteness * dimensions, dimensions)))
         start = Lasso(atoms, settings.sparse_penalty, settings.nonnegative)
@@ -96,9 +94,9 @@ class SparseCodingPresenter(PatchUnitPresenter[SparseFit]):
     response_title = "Its coefficient"
 
     def overviews(self, fit: SparseFit) -> Iterator[Overview]:
-        yield figures.unit_overview("basis", "Atoms", "Each patch is a sum of a few of these.", fit.basis)
+        yield Overview.of_weights("basis", "Atoms", "Each patch is a sum of a few of these.", fit.basis)
         caption = "Squared error and penalty, on each batch before the atoms learn from it."
-        yield figures.history_overview(fit.history, "mean cost of a patch", caption, "batch")
+        yield Overview.of_history(fit.history, "mean cost of a patch", caption, "batch")
 
     def unit_panes(self, fit: SparseFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         caption = "An atom has no filter: its coefficient is 0 unless it wins a place in the patch's cheapest code."

@@ -11,14 +11,12 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Animation, Pane, Picture, Plot, Point, Series, Sheet
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.films import STRETCH, no_film
 from compfeat_core.gray.inputs.images import HELD_OUT, GrayImages, WhiteNoise
 from compfeat_core.gray.measures.dependence import TINY
-from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, TrialFigure
-from compfeat_core.gray.result import GrayFit, pending_array
+from compfeat_core.gray.presenter import GrayPresenter, GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.solvers.layers import LayeredScene, Sprite, corners_in, depth_votes, learn_scene, render_frames
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, GrayFit, GrayStage, pending_array, run_solver
 from compfeat_core.pipeline import Seeded, setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -183,7 +181,7 @@ class SpritesPresenter(GrayPresenter[SpriteFit]):
                 "paths", "Paths", jumps, lambda: [path(1, "pixels from the left"), path(0, "pixels down")], 2
             )
         error = "The background first, then each sprite, and then each again among the others."
-        yield figures.history_overview(fit.history, "root mean square error", error)
+        yield Overview.of_history(fit.history, "root mean square error", error)
 
     def unit_sheet(self, fit: SpriteFit, request: GrayRequest) -> Sheet:
         _need_paths(fit)

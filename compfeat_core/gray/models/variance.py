@@ -11,16 +11,14 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import ColourScale, Pane, Plot, Series, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.inputs.whitening import whitened_patches
+from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.models.ica import RotationLearner
-from compfeat_core.gray.presenter import PatchUnitPresenter
-from compfeat_core.gray.result import FilterFit, pending_array
+from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import StepSettings, WindowSettings, kept_dimensions
 from compfeat_core.gray.solvers import components
 from compfeat_core.gray.solvers.components import VarianceComponents, magnitudes
-from compfeat_core.gray.stage import Effect, GrayStage, run_solver
+from compfeat_core.gray.stage import Effect, FilterFit, GrayStage, pending_array, run_solver
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 
@@ -67,7 +65,7 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
             raise CompfeatError(
                 f"Patches of {side}×{side} have {dimensions} filters, too few for {units} higher units."
             )
-        data = whitened_patches(images, side, dimensions, settings, job)
+        data = whiten(images.sample(side, settings, job), dimensions, job)
         learner = RotationLearner(data, partial(VarianceFit, self.model), settings.seed, job)
         rotation = learner.starting_ica(settings.gray_steps)
         tuned = learner.tuning_properties(rotation)
@@ -115,7 +113,7 @@ class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
         first_layer = Overview("basis", "The first layer", scaled, basis, flows=True)
         if not len(fit.weights):
             yield from (replace(first_layer, slug="units"), first_layer)
-            yield figures.history_overview(fit.history, "mean log cosh", "ICA comes first.")
+            yield Overview.of_history(fit.history, "mean log cosh", "ICA comes first.")
             return
         caption = (
             "Each unit's weights: on the left over the filters' positions, and on the right over their orientations "
@@ -125,7 +123,7 @@ class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):
         yield Overview("units", "Higher units", caption, lambda: [_unit_tiles(fit)], flows=True)
         yield first_layer
         cost = "The cost of each batch at its most probable causes, up to a constant."
-        yield figures.history_overview(fit.history, "bits a coefficient", cost, "batch")
+        yield Overview.of_history(fit.history, "bits a coefficient", cost, "batch")
 
     def unit_panes(self, fit: VarianceFit, unit: int) -> tuple[str, tuple[Pane, ...]]:
         weights, reach = _relative(fit.weights)[unit], 1.1 * float(np.abs(fit.waves).max())

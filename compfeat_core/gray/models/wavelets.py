@@ -8,15 +8,13 @@ import numpy as np
 
 from compfeat_core.figures.sheets import Pane, Picture, Plot, Tiles
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs import pyramid
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.pyramid import PER_SCALE
 from compfeat_core.gray.measures import dependence
-from compfeat_core.gray.presenter import PatchUnitPresenter
-from compfeat_core.gray.result import PatchFit, pending_array
+from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import WindowSettings
-from compfeat_core.gray.stage import Effect, GrayStage
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, pending_array
 from compfeat_core.pipeline import setting
 from compfeat_core.runtime.job import Job
 

@@ -12,16 +12,14 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import ColourScale, Pane, Picture, Plot, Series, Sheet
 from compfeat_core.gray import figures
-from compfeat_core.gray.figures import Overview
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import whiten
 from compfeat_core.gray.measures import dependence
 from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.models.ica import FilterPresenter
-from compfeat_core.gray.presenter import GrayRequest, TrialFigure
-from compfeat_core.gray.result import FilterFit, pending_array
+from compfeat_core.gray.presenter import GrayRequest, Overview, TrialFigure
 from compfeat_core.gray.settings import GrayPatchSettings
-from compfeat_core.gray.stage import Effect, GrayStage
+from compfeat_core.gray.stage import Effect, FilterFit, GrayStage, pending_array
 from compfeat_core.images.surrogates import periodic_component, with_random_phases
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus

@@ -11,13 +11,12 @@ from compfeat_core.gray.inputs.whitening import DIMENSIONS, HAAR, SIDE, whiten
 from compfeat_core.gray.models.ica import RotationLearner
 from compfeat_core.gray.models.mixture import GaussianMixtureSettings, learn_mixture
 from compfeat_core.gray.models.sparse import SparseSettings
-from compfeat_core.gray.result import FilterFit, GrayFit
 from compfeat_core.gray.solvers import student
 from compfeat_core.gray.solvers.contrasts import LogCosh, PooledEnergy, SubspaceEnergy, TorusEnergy
 from compfeat_core.gray.solvers.densities import BATCH, Density, LogNormalDensity, OvercompleteDensity, PooledDensity
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.gray.solvers.lasso import Lasso, learn_atoms, unit_rows
-from compfeat_core.gray.stage import run_solver
+from compfeat_core.gray.stage import FilterFit, GrayFit, run_solver
 from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 GROUP_SIZE, TORUS, CAUSES, MAX_ROTATION_STEPS, MAX_ATOM_BATCHES = 7, (7, 9), 16, 30, 100

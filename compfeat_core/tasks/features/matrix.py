@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import activation_counter, banded_rates
 from compfeat_core.gray.inputs.images import GrayImages
-from compfeat_core.gray.result import FilterFit, PooledFit
+from compfeat_core.gray.stage import FilterFit, PooledFit
 from compfeat_core.images.corpus import BinaryView, Corpus
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.originals import Originals
