@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 
 from compfeat_core.gray.inputs.images import GrayImages
+from compfeat_core.gray.models import sparse
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.stage import gray_images
 from compfeat_core.images.loader.load import load_corpus
@@ -66,7 +67,8 @@ def test_ica(measure):
     assert found["orientation_selectivity"] > 0.6 > 0.3 > found["orientation_selectivity_random"]
 
 
-def test_sparse(measure):
+def test_sparse(measure, monkeypatch):
+    monkeypatch.setattr(sparse, "MAX_MEASURED_PATCHES", 512)
     found = measure("sparse", gray_steps=70)
     assert found["error_ratio"] < 1 < found["error_ratio_random"]
     assert found["cost_gap"] < 1e-4
