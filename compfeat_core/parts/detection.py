@@ -1,17 +1,15 @@
-"""Where the wholes and the parts are in images, and what a detection is made of.
+"""Where the wholes are in images, and what a detection is made of.
 
 A box is a top, left, height and width in source pixels. That of a whole may reach outside the image.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from compfeat_core.parts.edges import CELL, DEGREES, FIRES, FULL, channels_of, to_source
-from compfeat_core.parts.response import edges_for_pairs, limit_scale
-from compfeat_core.parts.result import NOTHING, PartHierarchy, PartMatches, Wholes, spell_layers, spell_whole
+from compfeat_core.parts.edges import CELL, DEGREES, FULL, channels_of, to_source
+from compfeat_core.parts.result import NOTHING, PartHierarchy, PartMatches, Wholes, spell_whole
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.templates import PIECES, Matcher, PyramidLevel, WindowPlace, best_of, extents_of, make_pyramid
 from compfeat_core.runtime.job import Job
@@ -30,8 +28,6 @@ class Anatomy:
 
     boxes: np.ndarray
     """(pieces, 4) those that have edges."""
-    shifts: np.ndarray
-    """(pieces, 2) the rows and columns by which each moved, in source pixels."""
     edges: np.ndarray
     """(n, 3) each edge's row and column in source pixels, and its degrees."""
     pieces: np.ndarray
@@ -48,6 +44,7 @@ class Detector:
     def __init__(self, wholes: Wholes, first_id: int = 0) -> None:
         self.matcher, self.scale, self.first_id = Matcher(wholes.templates), wholes.scale, first_id
         self.extents, self.least_fits = extents_of(wholes.templates.means), np.maximum(LEAST_FIT * wholes.fits, 1)
+        self.usual_fits = np.maximum(wholes.fits, 1).astype(np.float32)
         typical = np.median(wholes.fits.repeat(wholes.counts))  # clutter easily meets a plain whole's own fit
         self.further_fits = FURTHER_FIT * np.clip(typical, wholes.fits, 1.4 * wholes.fits)
 
@@ -92,32 +89,6 @@ def detect_wholes(hierarchy: PartHierarchy, images: Subset, job: Job) -> Iterato
     return images.map(Detector(hierarchy.wholes, hierarchy.first_whole), "Finding wholes", job)
 
 
-def best_matches(hierarchy: PartHierarchy, part: int, images: Subset, most: int, job: Job) -> PartMatches:
-    """The `most` best matches in all the images of the edge or pair with this id."""
-    best, edges = NOTHING, [edges for layer in spell_layers(hierarchy.layers) for edges in layer][part]
-    for found in images.map(partial(_match_part, part, edges, hierarchy.scale, most), "Finding a part", job):
-        best = best.join([found]).take(slice(most))
-    return best
-
-
-def _match_part(
-    part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int
-) -> PartMatches:
-    """The least of a part's edges (n, 3) is its response, so one part needs no other's map."""
-    from scipy import ndimage
-
-    maps, reach = edges_for_pairs(channels, scale), np.abs(edges[:, :2]).max()
-    padded, (rows, columns) = np.pad(maps, ((reach, reach), (reach, reach), (0, 0))), maps.shape[:2]
-    shifted = np.array([padded[reach + row :, reach + column :, way][:rows, :columns] for row, column, way in edges])
-    strength = shifted.min(axis=0)
-    cells = np.argwhere((strength >= FIRES) & (strength == ndimage.maximum_filter(strength, 3)))
-    cells = cells[np.argsort(FULL - strength[tuple(cells.T)], kind="stable")[: 8 * most]]
-    scale, first, last = limit_scale(channels, scale), edges[:, :2].min(axis=0) - 1, edges[:, :2].max(axis=0) + 1
-    boxes = np.column_stack([to_source(cells + first, scale), np.tile((last - first) * CELL / scale, (len(cells), 1))])
-    places, same = np.pad(cells, ((0, 0), (1, 0))), np.ones(len(cells), int)
-    return suppress(PartMatches(number * same, part * same, strength[tuple(cells.T)] / FULL, boxes, places))
-
-
 def take_apart(hierarchy: PartHierarchy, image: np.ndarray, whole: int, place: Sequence[int]) -> Anatomy:
     """The pieces and edges of a whole, given its id and its row of `PartMatches.places` in this image."""
     assert hierarchy.wholes
@@ -131,7 +102,6 @@ def take_apart(hierarchy: PartHierarchy, image: np.ndarray, whole: int, place: S
     window = level.crop(at.top - 1, at.left - 1, matcher.side + 2, matcher.side + 2)
     return Anatomy(
         np.array([level.box(top, left, matcher.piece, matcher.piece) for top, left in corners]),
-        shifts * CELL / level.scale,
         np.column_stack([to_source(corner + cells, level.scale), DEGREES[edges[:, 2]]]),
         pieces,
         window[cells[:, 0] + 1, cells[:, 1] + 1, edges[:, 2]] / FULL,

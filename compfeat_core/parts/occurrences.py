@@ -1,14 +1,17 @@
 """Where parts and wholes lie in a run's images."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from compfeat_core.concordance.result import Occurrences
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.originals import Originals
-from compfeat_core.parts.detection import best_matches, detect_wholes
-from compfeat_core.parts.result import NOTHING, PartMatches
+from compfeat_core.parts.detection import detect_wholes, suppress
+from compfeat_core.parts.edges import CELL, FIRES, FULL, to_source
+from compfeat_core.parts.response import edges_for_pairs, limit_scale
+from compfeat_core.parts.result import NOTHING, PartHierarchy, PartMatches, spell_layers
 from compfeat_core.parts.sample import Subset
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
@@ -34,6 +37,32 @@ def matches_in(run: Run, part: int, images: Sequence[int], job: Job, most: int =
         found = wholes_in(run, images, job)
         return found.take(np.flatnonzero(found.ids == part)[:most])
     return best_matches(run.parts.hierarchy, part, Subset(originals(run), np.array(images)), most, job)
+
+
+def best_matches(hierarchy: PartHierarchy, part: int, images: Subset, most: int, job: Job) -> PartMatches:
+    """The `most` best matches in all the images of the edge or pair with this id."""
+    best, edges = NOTHING, [edges for layer in spell_layers(hierarchy.layers) for edges in layer][part]
+    for found in images.map(partial(_match_part, part, edges, hierarchy.scale, most), "Finding a part", job):
+        best = best.join([found]).take(slice(most))
+    return best
+
+
+def _match_part(
+    part: int, edges: np.ndarray, scale: float, most: int, channels: np.ndarray, number: int
+) -> PartMatches:
+    """The least of a part's edges (n, 3) is its response, so one part needs no other's map."""
+    from scipy import ndimage
+
+    maps, reach = edges_for_pairs(channels, scale), np.abs(edges[:, :2]).max()
+    padded, (rows, columns) = np.pad(maps, ((reach, reach), (reach, reach), (0, 0))), maps.shape[:2]
+    shifted = np.array([padded[reach + row :, reach + column :, way][:rows, :columns] for row, column, way in edges])
+    strength = shifted.min(axis=0)
+    cells = np.argwhere((strength >= FIRES) & (strength == ndimage.maximum_filter(strength, 3)))
+    cells = cells[np.argsort(FULL - strength[tuple(cells.T)], kind="stable")[: 8 * most]]
+    scale, first, last = limit_scale(channels, scale), edges[:, :2].min(axis=0) - 1, edges[:, :2].max(axis=0) + 1
+    boxes = np.column_stack([to_source(cells + first, scale), np.tile((last - first) * CELL / scale, (len(cells), 1))])
+    places, same = np.pad(cells, ((0, 0), (1, 0))), np.ones(len(cells), int)
+    return suppress(PartMatches(number * same, part * same, strength[tuple(cells.T)] / FULL, boxes, places))
 
 
 def part_occurrences(run: Run, ids: Sequence[int], job: Job) -> Occurrences:

@@ -34,9 +34,10 @@ class Subset:
         return len(self.numbers)
 
     def first(self, count: int) -> "Subset":
+        """Just the first `count` of its images."""
         return Subset(self.images, self.numbers[:count], self.portion)
 
-    def read(self, number: int) -> np.ndarray:
+    def _read(self, number: int) -> np.ndarray:
         image = np.asarray(self.images[int(number)])
         if self.portion == "all" or image.ndim < 2 or max(image.shape[:2]) < 3:
             return image
@@ -51,9 +52,9 @@ class Subset:
         """The same, for work that takes several images' channels and numbers, and gives a result for each."""
         if not len(self):
             return
-        size = int(np.clip(BATCH_PIXELS // max(self.read(self.numbers[0]).size, 1), 1, 64))
+        size = int(np.clip(BATCH_PIXELS // max(self._read(self.numbers[0]).size, 1), 1, 64))
         batches = [self.numbers[block].tolist() for block in blocks(len(self), size)]
-        results = parallel_map(partial(_work_on, work), lambda batch: [(self.read(n), n) for n in batch], batches, job)
+        results = parallel_map(partial(_work_on, work), lambda batch: [(self._read(n), n) for n in batch], batches, job)
         with serial_blas():
             yield from chain.from_iterable(job.track(task, results, len(batches)))
 

@@ -9,9 +9,8 @@ from compfeat_core.images.split import independent_units
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.parts.detection import detect_wholes
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL
-from compfeat_core.parts.features import count_parts
 from compfeat_core.parts.occurrences import originals
-from compfeat_core.parts.response import MARGIN
+from compfeat_core.parts.response import MARGIN, count_parts
 from compfeat_core.parts.result import NOTHING, PartHierarchy, Parts, Wholes
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings

@@ -15,10 +15,9 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.preprocessing import StandardScaler
 
 from compfeat_core.parts.edges import DIRECTIONS, FULL
-from compfeat_core.parts.features import describe
 from compfeat_core.parts.learner import learn_pairs, learn_parts
 from compfeat_core.parts.pairs import PLAN, ring
-from compfeat_core.parts.response import edges_for_pairs
+from compfeat_core.parts.response import describe, edges_for_pairs
 from compfeat_core.parts.result import first_ids
 from compfeat_core.parts.sample import all_of
 from compfeat_core.runtime.job import Job, serial_blas

@@ -8,10 +8,11 @@ import pytest
 
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.parts import sample
-from compfeat_core.parts.detection import best_matches, detect_wholes, take_apart
+from compfeat_core.parts.detection import detect_wholes, take_apart
 from compfeat_core.parts.edges import channels_of, edge_map
-from compfeat_core.parts.features import describe
 from compfeat_core.parts.learner import find_size, learn_parts
+from compfeat_core.parts.occurrences import best_matches
+from compfeat_core.parts.response import describe
 from compfeat_core.parts.result import first_ids
 from compfeat_core.parts.templates import SHIFT_COST, Matcher, WindowPlace, make_pyramid
 from compfeat_core.runtime.job import Job

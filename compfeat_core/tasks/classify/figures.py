@@ -39,6 +39,7 @@ def members(found: Classes, of: int) -> np.ndarray:
 
 
 def class_heading(found: Classes, of: int) -> str:
+    """A class's name, and how many images it has."""
     labelled = int((found.labels == of).sum())
     return f"{found.names[of]}: {labelled:,} labelled, {len(members(found, of)) - labelled:,} more"
 

@@ -7,9 +7,9 @@ import numpy as np
 from compfeat_core.figures.sheets import Tiles
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import Originals
-from compfeat_core.parts.features import count_parts
 from compfeat_core.parts.figures import match_crops
 from compfeat_core.parts.occurrences import matches_in
+from compfeat_core.parts.response import count_parts
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.permutation_test import Sample

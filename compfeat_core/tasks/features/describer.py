@@ -78,7 +78,7 @@ class Describer:
 
         The pairs' columns are each part at each place, then each one's peak, and then its mean.
         """
-        from compfeat_core.parts.features import describe
+        from compfeat_core.parts.response import describe
         from compfeat_core.parts.shapes import describe_shapes
 
         if source == "pairs":

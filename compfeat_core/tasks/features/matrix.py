@@ -20,7 +20,7 @@ from compfeat_core.images.originals import Originals
 from compfeat_core.images.runs import new_run, with_labels
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
-from compfeat_core.parts.features import describe
+from compfeat_core.parts.response import describe
 from compfeat_core.parts.result import Parts
 from compfeat_core.parts.settings import PartSettings
 from compfeat_core.pipeline import Data, Run

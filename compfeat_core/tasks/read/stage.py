@@ -1,4 +1,4 @@
-"""The vocabulary as a stage. The learner is imported on use, since it brings in SciPy."""
+"""The vocabulary as a stage, and those edits of it that parse or read the pages."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,6 +24,7 @@ from compfeat_core.tasks.read.vocabulary import Vocabulary
 
 
 def _load(module: str, job: Job) -> ModuleType:
+    """A module of this folder that brings in SciPy. Cancelling does not wait for it."""
     return job.call(lambda: import_module(f"compfeat_core.tasks.read.{module}"))
 
 
@@ -38,7 +39,7 @@ def learn_vocabulary(
 
     With `source`, the settings that loaded the corpus, the originals are read in gray wherever they still are.
     """
-    book = _open(corpus, source, drawn, job)
+    book = _load("letters.sample", job).Book(corpus, source, drawn or {}, job)
     with serial_blas():
         return _load("letters.learner", job).learn(book, settings, job)
 
@@ -57,16 +58,9 @@ def parse_pages(
     """
     if vocabulary.typecase is None:
         raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to read other pages.")
-    book = _open(corpus, source, drawn, job)
+    book = _load("letters.sample", job).Book(corpus, source, drawn or {}, job)
     with serial_blas():
         return _load("letters.parser", job).parse_again(vocabulary, book, only, job)
-
-
-def _open(corpus: Corpus, source: ImageSettings | None, drawn: Drawn | None, job: Job) -> object:
-    if corpus.gray_levels != 2:
-        raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
-    job.report("Measuring the type")
-    return _load("letters.sample", job).Book(corpus, source, drawn or {}, job)
 
 
 class VocabularyStage(Stage[VocabularySettings, Vocabulary]):

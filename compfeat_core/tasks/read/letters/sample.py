@@ -28,6 +28,9 @@ class Book:
     """The pages of a corpus. With `source`, the settings that loaded it, their originals are read if they remain."""
 
     def __init__(self, corpus: Corpus, source: ImageSettings | None, drawn: Drawn, job: Job) -> None:
+        if corpus.gray_levels != 2:
+            raise CompfeatError("A vocabulary is learned from black ink on white, so it needs 2 gray levels, not 3.")
+        job.report("Measuring the type")
         self.corpus, self.source, self.drawn = corpus, source, drawn
         counts = job.call(lambda: [np.count_nonzero(corpus.pixels(image) == 0) for image in range(len(corpus))])
         self.inks = counts % corpus.shapes.prod(axis=1)

@@ -62,11 +62,12 @@ def similar_corrections(alphabet: CuratedAlphabet, line: TextLine, text: str) ->
         return []
     lines = [each for image in range(len(alphabet.corpus)) for each in page_lines(alphabet, image)]
     others = [(each.image, x) for each in lines for x in each.glyphs if x.piece >= 0 and not x.said]
-    found: dict[int, Passage] = {}
+    found, changed = dict[int, Passage](), {glyph.piece for glyph, _ in changes}
     for glyph, sign in changes:
-        alike = [(image, x) for image, x in others if x.text == glyph.text and x.piece != glyph.piece]
-        found |= {x.piece: Passage(image, x.box, sign, False) for image, x in _look_alike(alphabet, glyph, alike)}
-    return [passage for piece, passage in found.items() if piece not in {glyph.piece for glyph, _ in changes}]
+        same = [(image, x) for image, x in others if x.text == glyph.text and x.piece != glyph.piece]
+        for image, other in _look_alike(alphabet, glyph, same):
+            found[other.piece] = Passage(image, other.box, sign, False)
+    return [passage for piece, passage in found.items() if piece not in changed]
 
 
 def _look_alike(alphabet: CuratedAlphabet, glyph: Glyph, others: list[tuple[int, Glyph]]) -> list[tuple[int, Glyph]]:
