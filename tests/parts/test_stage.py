@@ -139,11 +139,11 @@ def test_the_panel_takes_a_size_and_leads_from_a_place_down_to_an_edge(user):  #
         assert f"Whole {chosen[-1]}\nIts pieces\nTheir edges" in user.texts()
     assert chosen[0] != chosen[1]
     for _ in range(4):  # the first relatives listed lie a layer lower
-        user.tile(panel.inspector, panel.inspector.sections[2].item(0))
+        user.tile(panel.inspector, panel.inspector.sections[2].items[0])
     assert parts.all[state.figures.part].layer == 1
     state.focus(part_shape="cornered")
     user.settle()
-    listed = [parts.all[each.item(n)] for each in panel.layers.sections for n in range(each.count)]
+    listed = [parts.all[item] for each in panel.layers.sections for item in each.items]
     assert {part.kind for part in listed if part.layer > 1} == {"cornered"}
     user.tab("Every match")
     assert {*panel.concordance.found.entries} == {state.figures.part}
