@@ -1,6 +1,7 @@
-"""Which images show one thing, though shifted, rescaled, recompressed or brightened. It reads their binarized pixels.
+"""Which images show one thing, though shifted, rescaled, recompressed, brightened, mirrored or turned.
 
-Two short descriptors propose a few partners for each image, and phase correlation (Kuglin and Hines 1975) decides.
+Short descriptors of their binarized pixels propose a few partners for each image, and phase correlation
+(Kuglin and Hines 1975) decides.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from scipy import fft
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from compfeat_core.runtime.job import checkpoint
+from compfeat_core.runtime.job import blocks, checkpoint
 
 SIDE, MAX_SHIFT = 64, 12
 """Of the thumbnails that are compared, in their pixels."""
@@ -24,10 +25,12 @@ MIDDLE_SHARE = 0.85
 WARPS = ((1.06, 0), (1.12, 0), (1.19, 0), (1, 3))
 """Zooms and degrees, tried on a pair that reaches WARP_SHARE of MIN_MATCH without."""
 WARP_SHARE, MAX_WARPED_MATCH = 0.45, 0.6
+POSES, POSE_MARGIN = 8, 0.6
+"""Four turns, also mirrored. A pair is compared as it lies, unless another pose has under this share of its misfit."""
 PARTNERS, FEW_PARTNERS, MANY_IMAGES = 6, 2, 1000
 TREES, LEAF = 3, 1024
 CELLS, LOW_FREQUENCIES = 6, 9
-BATCH, MAX_CACHED = 128, 20_000
+BATCH, MAX_CACHED = 48, 20_000
 
 
 def join_near_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fixed: np.ndarray) -> np.ndarray:
@@ -40,27 +43,35 @@ def join_near_copies(shades: Callable[[int], np.ndarray], units: np.ndarray, fix
     def thumbnail(image: int) -> tuple[np.ndarray, float]:
         return _thumbnail(shades(image))
 
-    def batches(images: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for first in range(0, len(images), BATCH):
-            checkpoint()
-            pictures, needed = zip(*map(thumbnail, images[first : first + BATCH].tolist()), strict=True)
-            yield np.array(pictures, np.float32) / 255, np.array(needed)
+    def stack(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        checkpoint()
+        pictures, needed = zip(*map(thumbnail, images.tolist()), strict=True)
+        return np.array(pictures, np.float32) / 255, np.array(needed)
+
+    def judge(pairs: np.ndarray) -> np.ndarray:
+        (ones, own), (others, their) = map(stack, pairs)
+        needed = np.maximum(own, their)
+        poses = _best_poses(*layouts[pairs]) * (needed < MAX_WARPED_MATCH)  # a b is no copy of a d
+        return _are_copies(ones, np.array(list(map(_posed, others, poses))), needed)
 
     if fixed.all() or not units.any():
         return units
     count, random = len(units), np.random.default_rng(0)
-    described = [(_layouts(pictures), _amplitudes(pictures)) for pictures, _ in batches(np.arange(count))]
-    descriptors = [_normalize(each - each.mean(axis=0)) for each in map(np.concatenate, zip(*described, strict=True))]
+    pictures = (stack(np.arange(count)[batch])[0] for batch in blocks(count, BATCH))
+    layouts, amplitudes = map(
+        np.concatenate, zip(*((_layouts(each), _amplitudes(each)) for each in pictures), strict=True)
+    )
+    described = (each.reshape(count, -1) for each in (layouts, amplitudes, _pose_free(layouts)))
+    descriptors = [_normalize(each - each.mean(axis=0)) for each in described]
+    wanted = [PARTNERS if count <= MANY_IMAGES else FEW_PARTNERS] * 2 + [FEW_PARTNERS]
     seeking, tried = ~fixed, np.zeros(0, np.int64)
     # An image's partners may all be of one part of a long burst, so a unit that has grown looks again.
     while seeking.any() and units.any():
-        pairs = np.concatenate([_partners(each, units, seeking, random) for each in descriptors], axis=1)
+        proposed = [_partners(*search, units, seeking, random) for search in zip(descriptors, wanted, strict=True)]
+        pairs = np.concatenate(proposed, axis=1)
         codes = np.setdiff1d(pairs.min(axis=0) * count + pairs.max(axis=0), tried)
         pairs, tried = np.array(np.divmod(codes, count)), np.append(tried, codes)
-        verdicts = [
-            _are_copies(one, other, np.maximum(own, others))
-            for (one, own), (other, others) in zip(*map(batches, pairs), strict=True)
-        ]
+        verdicts = [judge(pairs[:, batch]) for batch in blocks(len(codes), BATCH)]
         links = units[pairs[:, np.concatenate([np.zeros(0, bool), *verdicts])]]
         seeking, units = np.isin(units, links) & ~fixed, merge_units(units, links)
     return units
@@ -82,12 +93,34 @@ def _thumbnail(shades: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _layouts(pictures: np.ndarray) -> np.ndarray:
-    """(n, d) where the tones and the edges lie, coarsely. It survives a zoom."""
+    """(n, 3, CELLS, CELLS) where the tones, and the level and the upright edges, lie. It survives a zoom."""
     cells = (np.arange(SIDE) + 0.5) / SIDE * CELLS - 0.5 - np.arange(CELLS)[:, None]
     pool = _normalize(np.exp(-np.square(cells / 0.85, dtype=np.float32)))
     down, across = np.gradient(pictures, axis=(1, 2))
     maps = (pool @ np.stack([pictures, abs(down), abs(across)], axis=1) @ pool.T).reshape(len(pictures), 3, -1)
-    return _normalize(maps - maps.mean(axis=2, keepdims=True)).reshape(len(pictures), -1)
+    return _normalize(maps - maps.mean(axis=2, keepdims=True)).reshape(-1, 3, CELLS, CELLS)
+
+
+def _posed(pictures: np.ndarray, pose: int) -> np.ndarray:
+    """Square pictures (..., side, side), turned `pose` times, and mirrored first if that is over 3."""
+    return np.rot90(pictures[..., ::-1] if pose > 3 else pictures, pose, axes=(-2, -1))
+
+
+def _posed_layouts(layouts: np.ndarray) -> np.ndarray:
+    """(POSES, n, 3, CELLS, CELLS). An odd turn makes level edges upright."""
+    return np.array([_posed(layouts[:, [0, 2, 1]] if pose % 2 else layouts, pose) for pose in range(POSES)])
+
+
+def _pose_free(layouts: np.ndarray) -> np.ndarray:
+    """(n, ...) the same in every pose. All that lies outside one quadrant and two maps would be repeated."""
+    return np.sort(_posed_layouts(layouts)[:, :, :2, : CELLS // 2, : CELLS // 2], axis=0).swapaxes(0, 1)
+
+
+def _best_poses(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(n,) for two stacks of layouts: the pose in which each of `others` is most like its partner."""
+    misfit = np.square(_posed_layouts(others) - ones).sum(axis=(2, 3, 4))
+    misfit[0] *= POSE_MARGIN
+    return misfit.argmin(axis=0)
 
 
 def _amplitudes(pictures: np.ndarray) -> np.ndarray:
@@ -101,9 +134,10 @@ def _normalize(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
 
 
-def _partners(vectors: np.ndarray, units: np.ndarray, seeking: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _partners(
+    vectors: np.ndarray, wanted: int, units: np.ndarray, seeking: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
     """(2, k) each seeking image with its nearest in other units, among those that share a leaf of a random tree."""
-    wanted = PARTNERS if len(units) <= MANY_IMAGES else FEW_PARTNERS
     trees = TREES if len(units) > LEAF else 1
     nearest, cosines = np.zeros((len(units), wanted), np.int64), np.full((len(units), wanted), -np.inf, np.float32)
     for leaf in (leaf for _ in range(trees) for leaf in _leaves(vectors, np.arange(len(units)), random)):

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageEnhance, ImageFont
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
 import compfeat_core as compfeat
 from compfeat_core.images import near_copies
@@ -29,6 +29,8 @@ SHOTS = {
     "smaller": lambda image: image.crop(BOX).resize((100, 75)),
     "closer": lambda image: image.crop((18, 16, 162, 124)),
     "tilted": lambda image: image.rotate(3, Image.Resampling.BICUBIC).crop(BOX),
+    "mirrored": lambda image: ImageOps.mirror(image.crop((13, 8, 173, 128))),
+    "turned": lambda image: image.crop((13, 8, 173, 128)).rotate(90, expand=True),
     "recompressed": lambda image: recompressed(image.crop((11, 11, 171, 131))),
     "brighter": lambda image: ImageEnhance.Brightness(image.crop((12, 12, 172, 132))).enhance(1.3),
 }
@@ -51,6 +53,11 @@ def test_pages_of_one_layout_and_pictures_in_one_vignette_stay_apart():
     assert units(pages, max_side=0).tolist() == list(range(8))
     inside = np.hypot(*np.ogrid[-36:36, -36:36]) < 34
     assert units([each * inside for each in pictures(3, 20, 0)], as_is=True).tolist() == list(range(20))
+
+
+def test_letters_that_mirror_each_other_stay_apart():
+    ImageDraw.Draw(letter := Image.new("L", (48, 48), 255)).text((12, 0), "b", 0, ImageFont.load_default(40))
+    assert units([letter, ImageOps.mirror(letter), ImageOps.flip(letter), letter.rotate(180)]).tolist() == [0, 1, 2, 3]
 
 
 def test_different_digits_stay_apart(shared):
