@@ -61,6 +61,13 @@ def test_a_tar_is_known_by_its_content_and_gives_its_hard_links(tmp_path):
     assert load(tmp_path / "cars.tar").names == load(tmp_path / "cars").names == ("BMW1.png", "BMW2.png")
 
 
+@pytest.mark.parametrize(("name", "in_folder"), [("set.tar (1).gz", True), ("set.gz", False), ("download", False)])
+def test_a_gzipped_tar_under_another_name(tmp_path, folder, name, in_folder):
+    (tmp_path / "in").mkdir()
+    file = shutil.move(shutil.make_archive(tmp_path / "set", "gztar", folder), tmp_path / "in" / name)
+    assert all_pixels(load(file.parent if in_folder else file)) == all_pixels(load(folder))
+
+
 def test_a_bomb_is_refused_and_an_inner_archive_is_not_opened(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.bmp", bytes(2_000_000))

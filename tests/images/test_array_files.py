@@ -153,6 +153,11 @@ def test_images_may_be_flattened_by_columns(tmp_path, colour):
     assert all_pixels(load(tmp_path / "a.mat", axes="pn")) == cut(images.swapaxes(1, 2))
 
 
+def test_labelled_rows_that_make_no_square_are_not_one_picture_in_silence(tmp_path):
+    np.savez(tmp_path / "a.npz", x=photographs(30, 28, 23)[..., 1].reshape(30, -1), y=np.arange(30) % 2)
+    assert "assumed to be hw: 1 image" in told(load(tmp_path))
+
+
 def test_cells_of_structures_in_version_7_3(tmp_path):
     h5py = pytest.importorskip("h5py")
     mat73(tmp_path / "a.mat")

@@ -54,6 +54,7 @@ def test_flashes_and_repeated_frames_cut_no_shot(tmp_path, way):
         ("avi", "mpeg4", "yuv420p"),
         ("avi", "mjpeg", "yuvj420p"),
         ("mpg", "mpeg2video", "yuv420p"),
+        ("m2v", "mpeg2video", "yuv420p"),
         ("webm", "libvpx", "yuv420p"),
     ],
 )

@@ -56,7 +56,7 @@ def test_pages_of_one_layout_and_pictures_in_one_vignette_stay_apart():
 
 
 def test_letters_that_mirror_each_other_stay_apart():
-    ImageDraw.Draw(letter := Image.new("L", (48, 48), 255)).text((12, 0), "b", 0, ImageFont.load_default(40))
+    ImageDraw.Draw(letter := Image.new("L", (48, 48), 255)).text((12, 0), "J", 0, ImageFont.load_default(40))
     assert units([letter, ImageOps.mirror(letter), ImageOps.flip(letter), letter.rotate(180)]).tolist() == [0, 1, 2, 3]
 
 

@@ -1,8 +1,11 @@
 """Whether a file is a picture, a film, an archive or an array file, by its name or its first bytes."""
 
+import gzip
 import io
 import re
 import tarfile
+import zlib
+from contextlib import suppress
 from typing import BinaryIO
 
 IMAGE_SUFFIXES = {
@@ -15,12 +18,13 @@ CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "
 UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pam", "pcx", "psd", "svg", "tga", "xcf"}
 FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
 SUFFIXES = {
-    FILM: "mp4 m4v mov avi mkv webm mpg mpeg mts m2ts ts wmv flv ogv 3gp y4m h264 hevc mxf dv",
+    FILM: "mp4 m4v mov avi mkv webm mpg mpeg m2v vob mts m2t m2ts ts wmv asf flv ogv 3gp y4m h264 h265 hevc mxf dv",
     ARRAY: "mat npy npz h5 hdf5 he5 hdf nxs idx",
     ARCHIVE: "zip tar tgz tbz2 txz",
 }
 CONTAINER_SUFFIXES = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
-COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)\.(bz2|xz)$")
+COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)( ?\(\d+\))?\.(gz|bz2|xz)$")
+"""A browser numbers a second download before its last dot."""
 IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
 CONTAINER_SIGNATURES = {
     FILM: re.compile(rb"....(ftyp|moov|mdat)|RIFF....AVI |\x1aE\xdf\xa3|OggS|FLV|\0\0\x01\xba|YUV4MPEG2", re.DOTALL),
@@ -52,9 +56,12 @@ def container_kind(name: str, head: bytes = b"") -> str:
 
 
 def hidden_container_kind(file: BinaryIO) -> str:
-    """ARCHIVE for a tar, ARRAY for HDF5, or empty. These may begin as a picture does, with a name or a user block."""
+    """ARCHIVE for a tar, gzipped or not; ARRAY for HDF5; or empty. These may begin as a picture or an array does."""
+    head = file.read(tarfile.BLOCKSIZE)
     file.seek(0)
-    return ARCHIVE if is_tar(file.read(tarfile.BLOCKSIZE)) else ARRAY if is_hdf5(file) else ""
+    with suppress(OSError, EOFError, zlib.error):
+        head = gzip.GzipFile(fileobj=file, mode="rb").read(tarfile.BLOCKSIZE)
+    return ARCHIVE if is_tar(head) else ARRAY if is_hdf5(file) else ""
 
 
 def is_hdf5(file: BinaryIO) -> bool:

@@ -149,7 +149,7 @@ def _flat_or_picture(array: LazyArray, label_counts: Collection[int]) -> tuple[s
                 row, half, one = (_roughness(glance, pixels, lag) for lag in (square[0], square[0] // 2, 1))
                 if MIN_ROUGHER * max(row, one) < min(half, _roughness(glance, 1 - pixels) * 1.2):
                     return letters, True
-    return "hw", False
+    return "hw", any(side in label_counts for side in array.shape)
 
 
 def _three_axes(array: LazyArray, matlab: bool, label_counts: Collection[int]) -> tuple[str, bool]:
