@@ -54,8 +54,7 @@ def classify(
         out = as_path(paths[0] if isinstance(paths, list | tuple) else paths)
     write, destination = checked_table(table, experiment, force), Destination.of(out, force, experiment)
     if destination:
-        destination.check_nothing_is_lost(experiment, [CLASSES.name], job)
-        experiment = destination.take_over(experiment, job)
+        experiment = destination.take_over(experiment, [CLASSES.name], job)
     run = _with_labels(experiment.run.compute(IMAGES.name, job=job), labels, wholes, job)
     if not CLASSES.is_applied(run):
         now = CLASSES.labelling(run)

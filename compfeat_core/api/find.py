@@ -36,11 +36,9 @@ def _table(run: Run) -> Sheet:
 
 
 def _text(call: Call) -> str:
-    return (
-        presenter_of(FIND).finding(call.run)
-        if "out" in call.arguments
-        else "\n".join(csv_text(_table(call.run)).splitlines())
-    )
+    if "out" in call.arguments:
+        return presenter_of(FIND).finding(call.run)
+    return "\n".join(csv_text(_table(call.run)).splitlines())
 
 
 @verb(

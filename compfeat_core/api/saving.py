@@ -41,8 +41,9 @@ class Destination:
         """Refuse now what saving would, rather than after a long computation."""
         check_destination(experiment, self.path, force=self.stamp is None)
 
-    def take_over(self, experiment: Experiment, job: Job) -> Experiment:
-        """The experiment with the hand work that the file holds for the same pages, and then `check`ed."""
+    def take_over(self, experiment: Experiment, stages: list[str], job: Job) -> Experiment:
+        """The experiment with the hand work that the file holds for the same pages, checked to compute `stages`."""
+        self.check_nothing_is_lost(experiment, stages, job)
         earlier = None
         with suppress(Refusal):  # the guard says why
             earlier = load_if_hand_work(self.path)
@@ -97,8 +98,7 @@ def compute_and_save(experiment: Experiment, stages: list[str], out: Destination
     following = job.with_partials_to(note)
     try:
         if out:
-            out.check_nothing_is_lost(experiment, stages, job)
-            experiment = out.take_over(experiment, following)
+            experiment = out.take_over(experiment, stages, following)
             latest = experiment.run
         if not latest.plan(*stages):
             note(latest)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from string import ascii_lowercase
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
 
@@ -230,6 +230,11 @@ class Sheet:
             return self
         moving = self.animation and replace(self.animation, panes=lambda frame: (self.at(frame).panes[index],))
         return Sheet(self.title, self.pane_captions.get(index, self.caption), (self.panes[index],), animation=moving)
+
+
+def flows(pane: Pane) -> TypeGuard[Tiles]:
+    """Whether it is a grid whose columns follow from its width."""
+    return isinstance(pane, Tiles) and not pane.columns
 
 
 def pane_titles(panes: Iterable[Pane]) -> list[str]:

@@ -32,12 +32,6 @@ def settings_read(wanted: Iterable[Stage], settings: Settings) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def stages_made_with(stage: Stage, settings: Settings) -> list[Stage]:
-    """The stages that a command makes when it is asked for `stage`."""
-    together = [each.stage for each in presenters() if each.command == presenter_of(stage).command]
-    return [each for each in together if each.is_default(settings) and each is not stage] + [stage]
-
-
 def command_line(run: Run, stage: Stage | None = None) -> str:
     """The command that makes `stage` under the run's present settings, with only the flags that it needs."""
     if run.learned:
@@ -47,12 +41,14 @@ def command_line(run: Run, stage: Stage | None = None) -> str:
     if run.arrays:
         raise CompfeatError("This run's images were given in Python: save it, and give that file as the PATH.")
     stage = stage or goal()
-    names = settings_read(stages_made_with(stage, run.settings), run.settings)
+    shown = presenter_of(stage)
+    # The command also makes those of its stages that it makes by default.
+    usual = [each.stage for each in presenters() if each.command == shown.command and each.stage is not stage]
+    names = settings_read([*(each for each in usual if each.is_default(run.settings)), stage], run.settings)
     given: dict[str, Any] = {"kind": run.settings.kind}
     # One flag can imply another (--max-side, --search), so add them until nothing differs.
     while differing := _differing(run.settings, Settings().changed(**given), names):
         given[differing] = getattr(run.settings, differing)
-    shown = presenter_of(stage)
     words = [shown.command, *[shown.member] * bool(shown.family), *run.paths]
     words += [word for name, value in given.items() for word in _words(name, value)]
     if shown.switch and not stage.is_default(run.settings):

@@ -8,7 +8,7 @@ from typing import Any
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import VECTORS
 from compfeat_core.figures.layout import ANY_HEIGHT, Layout
-from compfeat_core.figures.sheets import Pane, Picture, Sheet, Tiles, letter, pane_titles
+from compfeat_core.figures.sheets import Picture, Sheet, flows, letter, pane_titles
 from compfeat_core.pipeline import Options, Run, setting
 from compfeat_core.presentation import FigureSettings, FigureSpec, Request
 from compfeat_core.presentation.catalogue import figure_spec
@@ -80,7 +80,7 @@ class Plate:
                 sheet = panel.placed(sheet_of(panel))
             except CompfeatError as error:
                 raise CompfeatError(f"Panel ({letter(index)}) cannot be drawn. {error}") from error
-            panes = (_in_columns(pane, panel.settings.columns) for pane in sheet.panes)
+            panes = (replace(pane, columns=panel.settings.columns) if flows(pane) else pane for pane in sheet.panes)
             sheets.append(replace(sheet, panes=tuple(panes)))
         panels = tuple((sheet, panel.placing.span) for sheet, panel in zip(sheets, self.panels, strict=True))
         return Sheet("", _caption(sheets), tuple(pane for sheet in sheets for pane in sheet.panes), panels=panels)
@@ -102,7 +102,7 @@ class Plate:
             whole = sheet.table is not None
             return {name for name in names - {"columns"} if not (whole and name in declared and declared[name].quota)}
         idle = {
-            "columns": not any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes),
+            "columns": not any(map(flows, sheet.panes)),
             "dpi": suffix in VECTORS and not any(isinstance(pane, Picture) for pane in sheet.panes),
             "width": self.settings.slide,
             "height": self.settings.slide,
@@ -123,10 +123,6 @@ class Plate:
 def plate_name(index: int) -> str:
     """The name by which the plate of that index is exported."""
     return f"plate-{index + 1}"
-
-
-def _in_columns(pane: Pane, columns: int) -> Pane:
-    return replace(pane, columns=pane.columns or columns) if isinstance(pane, Tiles) else pane
 
 
 def _caption(sheets: list[Sheet]) -> str:

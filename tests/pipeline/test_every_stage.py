@@ -168,7 +168,7 @@ def test_the_general_code_names_no_stage():
     folders = [core / name for name in ("pipeline", "presentation", "figures", "storage", "io", "runtime", "help")]
     folders += [app / name for name in ("cli", "session", "shell", "dialogs", "widgets")]
     files = [path for folder in folders for path in folder.rglob("*.py")]
-    files += [app / "panels" / f"{name}.py" for name in ("family", "figure_view", "view", "step_list")]
+    files += [app / "panels" / f"{name}.py" for name in ("figure_view", "notices", "view")]
     names = "|".join([*(stage.name for stage in stages()), *catalogue_of_stages.PRESETS])
     naming = {path.name for path in files if re.search(f'"({names})"', path.read_text("utf-8"))}
     assert naming == {"format_1.py", "format_2.py"}  # which are history

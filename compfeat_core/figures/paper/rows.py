@@ -16,7 +16,7 @@ from compfeat_core.figures.paper.picture_pane import picture_block
 from compfeat_core.figures.paper.plot_pane import plot_block
 from compfeat_core.figures.paper.table_panes import cells_block, intervals_block
 from compfeat_core.figures.paper.tiles_pane import cell_size, tiles_block, widest_word
-from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles, letter
+from compfeat_core.figures.sheets import Cells, Intervals, Pane, Picture, Plot, Sheet, Tiles, flows, letter
 from compfeat_core.runtime.job import checkpoint
 from compfeat_core.text import format_names
 
@@ -76,11 +76,6 @@ def panes_block(sheet: Sheet, width: float, height: float, scale: Scale) -> Bloc
         return fitting
     count = bisect(range(1, whole), height, key=lambda count: block(count, squeeze=MILD_SQUEEZE, rows=1).height)
     return shortened(count, MILD_SQUEEZE) if count else block(1, squeeze=SQUEEZES[-1], rows=1)
-
-
-def flows(pane: Pane) -> bool:
-    """Whether it is a grid whose columns follow from its width."""
-    return isinstance(pane, Tiles) and not pane.columns
 
 
 def _evenly(count: int, most: int) -> int:
@@ -204,6 +199,6 @@ def _shared_cells(sheets: list[Sheet], widths: dict[int, float], scale: Scale) -
     """Panels of labelled glyphs that have one caption are there to be compared, so they get one scale."""
     alike: dict[str, dict[int, float]] = {}
     for index, sheet in enumerate(sheets):
-        if grids := [pane for pane in sheet.panes if isinstance(pane, Tiles) and flows(pane) and pane.labels]:
+        if grids := [pane for pane in sheet.panes if flows(pane) and pane.labels]:
             alike.setdefault(sheet.caption, {})[index] = min(cell_size(each, widths[index], scale) for each in grids)
     return {index: min(cells.values()) for cells in alike.values() if len(cells) > 1 for index in cells}
