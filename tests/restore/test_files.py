@@ -115,3 +115,11 @@ def test_it_takes_the_mixture_of_a_saved_experiment():
     compfeat.learn(run.paths, "images", out="none.compfeat")
     with pytest.raises(compfeat.CompfeatError, match="holds no mixture"):
         compfeat.restore(noisy(CLEAN), using="none.compfeat")
+
+
+def test_no_result_takes_the_name_of_another_source():
+    sources = {"a.jpg": "a.jpg.png.png", "a.jpg.png": "a.jpg.png", "a.png": "a.png", "b.jpg": "b.png"}
+    for gray, name in enumerate(sources):
+        write(Path("in", name), np.full((8, 8), 50 * gray, np.uint8))
+    assert {each.name: each.file for each in compfeat.restore("in", out="out", job=JOB)} == sources
+    assert [read(Path("out", name)).max() for name in sources.values()] == [0, 50, 100, 150]

@@ -13,7 +13,7 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.gray.solvers.gaussian_mixture import GaussianMixture
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.loader.sources import Exclusions, SourceFile, array_sources, find_sources, members_of
-from compfeat_core.images.raster import COLOUR_CHANNELS, Raster
+from compfeat_core.images.raster import COLOUR_CHANNELS, Raster, Shape
 from compfeat_core.images.readers.dispatch import open_document
 from compfeat_core.images.readers.file_kinds import ARCHIVE, container_kind, named_as_image
 from compfeat_core.images.settings import ImageSettings
@@ -30,6 +30,8 @@ from compfeat_core.text import format_names
 
 SMALL_PIXELS = 1_000_000
 """Smaller pages have too few tiles for all the threads, so each gets one thread."""
+Sources = dict[SourceFile, list[Shape]]
+"""Each with its pages' shapes."""
 
 
 class Restored(NamedTuple):
@@ -58,14 +60,11 @@ def restore_all(run: Run, folder: Path | None, force: bool, job: Job) -> list[Re
     masks, mixture = Masks(settings, job), chosen_mixture(settings, job)
     sources = _usable_sources(run, folder, masks, job)
     inputs = [each.location.path for each in (*sources, *masks.files) if each.location.path]
-    guard, names = Guard([run], force=force, inputs=inputs), dict[SourceFile, str]()
-    for source, shapes in sources.items() if folder else ():
-        assert folder is not None
-        name = f"array {len(names) + 1}.npy" if source.location.array else result_name(source.name, len(shapes))
-        names[source] = name = name if name not in names.values() else f"{source.name}{Path(name).suffix}"
-        if guard.is_input(folder / name):
-            raise CompfeatError(f"{folder / name} is a source, and is never replaced: choose another folder.")
-        guard.check_replaceable(folder / name, RESTORED)
+    guard, names = Guard([run], force=force, inputs=inputs), _result_names(sources) if folder else {}
+    for path in [folder / name for name in names.values()] if folder else []:
+        if guard.is_input(path):
+            raise CompfeatError(f"{path} is a source, and is never replaced: choose another folder.")
+        guard.check_replaceable(path, RESTORED)
 
     pages, shapes = _read_pages(sources, reading, masks), [shape for each in sources.values() for shape in each]
     if job.scheduler or (len(shapes) > 1 and max(map(np.prod, shapes)) <= SMALL_PIXELS):
@@ -100,8 +99,21 @@ def restore_all(run: Run, folder: Path | None, force: bool, job: Job) -> list[Re
     return outcomes
 
 
-def _usable_sources(run: Run, folder: Path | None, masks: Masks, job: Job) -> dict[SourceFile, list[tuple[int, int]]]:
-    """Each source that holds still images, with its pages' shapes. Masks and earlier results are no sources."""
+def _result_names(sources: Sources) -> dict[SourceFile, str]:
+    """A result that changes its format gives way to any other of that name: beside a.png, a.jpg gives a.jpg.png."""
+    names, taken, reserved = dict[SourceFile, str](), set[str](), {source.name for source in sources}
+    for source, shapes in sources.items():
+        name = f"array {len(names) + 1}.npy" if source.location.array else result_name(source.name, len(shapes))
+        longer = source.name
+        while name in taken or (name != source.name and name in reserved):
+            name = longer = longer + Path(name).suffix
+        names[source] = name
+        taken.add(name)
+    return names
+
+
+def _usable_sources(run: Run, folder: Path | None, masks: Masks, job: Job) -> Sources:
+    """Each source that holds still images. Masks and earlier results are no sources."""
     reading, usable = run.settings.only(ImageSettings), {}
     found = array_sources(run.arrays, reading) if run.arrays else find_sources(run.paths, job)
     found = [
@@ -139,9 +151,7 @@ def _usable_sources(run: Run, folder: Path | None, masks: Masks, job: Job) -> di
     return usable
 
 
-def _read_pages(
-    sources: dict[SourceFile, list[tuple[int, int]]], settings: ImageSettings, masks: Masks
-) -> Iterator[_Page]:
+def _read_pages(sources: Sources, settings: ImageSettings, masks: Masks) -> Iterator[_Page]:
     for source, shapes in sources.items():
         for index, raster in enumerate(_decode(source, settings)):
             yield _Page(raster, masks.read(source.name_of(index, len(shapes) > 1), raster.shape))
