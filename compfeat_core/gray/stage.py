@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -25,6 +25,7 @@ def pending_array() -> Any:
     return field(default_factory=lambda: np.zeros(0))
 
 
+@dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
 @dataclass(frozen=True, eq=False)
 class GrayFit:
     """The result of any model, finished or on its way. A model's subclass adds the arrays that it learns."""
@@ -38,6 +39,10 @@ class GrayFit:
     """(steps,) the objective after each step."""
     finished: bool = False
 
+    def __init_subclass__(cls) -> None:
+        """Each is a frozen dataclass too, which takes its own fields as keywords."""
+        dataclass(frozen=True, eq=False, kw_only=True)(cls)
+
     def finish(self, measures: dict[str, float]) -> Self:
         """This fit, finished, with its held-out measures."""
         return replace(self, measures=measures, finished=True)
@@ -47,7 +52,6 @@ class GrayFit:
         return {"model": self.model, "measures": dict(self.measures)}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class PatchFit(GrayFit):
     basis: np.ndarray
     """(k, side, side) what each coefficient adds to a patch."""
@@ -65,7 +69,6 @@ class PatchFit(GrayFit):
         return seen
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class FilterFit(PatchFit):
     filters: np.ndarray
     """(k, side, side) the weights that find each basis function's coefficient."""
@@ -77,7 +80,6 @@ class FilterFit(PatchFit):
         return super().summary() | {"filters": self.filters.reshape(len(self.filters), -1).tolist()}
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class PooledFit(FilterFit):
     pools: np.ndarray
     """(pools, members) the filters whose energies are summed."""

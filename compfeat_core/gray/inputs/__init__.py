@@ -1,1 +1,1 @@
-"""What the models learn from: sampled windows, whitened patches and wavelet bands."""
+"""What the models learn from: sampled windows and tracks, whitened patches and wavelet bands."""

@@ -1,7 +1,6 @@
 """ICA of complex cells in three frequency bands (Hyvärinen, Gutmann and Hoyer 2005)."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -32,7 +31,6 @@ class BandFocus(Focus):
     edge_width: int = setting(1, "Blur", "Pixels over which the edge rises.", low=1, high=WIDEST, slider=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class BandFit(CellFit):
     """The basis and the filters are for responses less their `mean`, over their `spread`."""
 

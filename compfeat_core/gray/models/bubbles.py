@@ -1,7 +1,7 @@
 """Bubbles (Hyvärinen, Hurri and Väyrynen 2003): a topographic map whose energies are pooled over time as well."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -34,7 +34,6 @@ class SweepFocus(Focus):
     sweep_angle: int = setting(90, "Angle", "Of the bar, in degrees from level.", high=180, slider=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class BubbleFit(TopographicFit):
     clip: np.ndarray = pending_array()
     """(frames, 3 × side, 3 × side) a held-out stretch of the film, around one window."""

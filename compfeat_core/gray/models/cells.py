@@ -96,7 +96,6 @@ class CellSettings(StepSettings, WindowSettings):
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class CellFit(PatchFit):
     """The basis is (units, bands, orientations, places, places): what each unit adds to the cells' responses."""
 

@@ -1,7 +1,7 @@
 """Contour coding (Hoyer and Hyvärinen 2002): a non-negative sparse code of the responses of complex cells."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -35,7 +35,6 @@ class ContourFocus(Focus):
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class ContourFit(CellFit):
     scale: float
     """The root mean square of the cells' responses, by which they are divided."""

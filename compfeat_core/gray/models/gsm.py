@@ -6,7 +6,7 @@ pair's covariance in the data.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar
@@ -39,7 +39,6 @@ class ScaleMixtureSettings(StepSettings, WaveletSettings):
     """The pyramid's settings, and the steps of EM."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class ScaleMixtureFit(PyramidFit):
     beta: np.ndarray = pending_array()
     """(bands,) each Student-t's degrees of freedom."""

@@ -1,7 +1,6 @@
 """A mixture of Gaussians (Zoran and Weiss 2011): the thesis's first layer, for gray patches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -29,7 +28,6 @@ class GaussianMixtureSettings(StepSettings, WindowSettings):
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class GaussianMixtureFit(PatchFit):
     """The strongest component comes first. The basis is (components, SHOWN, 8, 8): their first principal axes."""
 

@@ -5,7 +5,6 @@ topographic ICA (Hyvärinen, Hoyer and Inki 2001) they lie on a torus, where nei
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from math import isqrt
 from typing import ClassVar, TypeVar
@@ -156,7 +155,6 @@ def _tuning_plots(group: np.ndarray, pair: np.ndarray, frequency: float, orienta
     ]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class TopographicFit(PooledFit):
     grid: np.ndarray
     """(2,) rows and columns of the torus, on which the units lie row by row. Each has a pool of 9."""

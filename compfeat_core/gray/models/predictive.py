@@ -17,7 +17,7 @@ from compfeat_core.gray.measures.dependence import TINY
 from compfeat_core.gray.presenter import GrayRequest, Overview, PatchUnitPresenter, TrialFigure
 from compfeat_core.gray.settings import StepSettings, WindowSettings
 from compfeat_core.gray.solvers.prediction import PredictiveNetwork, learn_network, random_network
-from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, pending_array, run_solver
+from compfeat_core.gray.stage import Effect, GrayStage, PatchFit, pending_array, run_solver, with_controls
 from compfeat_core.pipeline import setting
 from compfeat_core.presentation import Focus
 from compfeat_core.runtime.job import Job
@@ -93,7 +93,6 @@ class BarFocus(Focus):
     bar_length: int = setting(16, "Length", "Of the bar, in pixels.", low=1, high=LONGEST, slider=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class PredictiveFit(PatchFit):
     """The units are those of the middle module, and the basis is its part of `lower`."""
 
@@ -160,10 +159,7 @@ class PredictiveStage(GrayStage[PredictiveSettings, PredictiveFit]):
         job.report("Measuring on held-out patches")
         errors = [_bar_errors(fit), _bar_errors(fit, feedback=False), _bar_errors(as_fit(start))]
         curves = np.linalg.norm(errors, axis=2)
-        measures = {
-            "unexplained": fit.network.unexplained(held_out),
-            "unexplained_untrained": start.unexplained(held_out),
-        }
+        measures = with_controls(lambda each: {"unexplained": each.unexplained(held_out)}, fit.network, untrained=start)
         for suffix, curve, sizes in zip(("", "_without_feedback", "_untrained"), curves, np.abs(errors), strict=True):
             measures[f"suppression{suffix}"] = float(1 - (curve[-1] + TINY) / (curve.max() + TINY))
             measures[f"end_stopped{suffix}"] = float(np.sum(sizes[-1] < sizes.max(axis=0) / 2))

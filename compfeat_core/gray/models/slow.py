@@ -1,7 +1,7 @@
 """Slow features of a film, or of windows that drift over stills (Berkes and Wiskott 2005)."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -63,7 +63,6 @@ class DriftFocus(Focus):
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class SlowFit(PatchFit):
     """Its `basis` holds each unit's best stimulus."""
 

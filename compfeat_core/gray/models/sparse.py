@@ -1,7 +1,6 @@
 """Sparse coding (Olshausen and Field 1996): an overcomplete basis, of which each patch uses a few atoms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -29,7 +28,6 @@ class SparseSettings(WhitenedSettings):
     nonnegative: bool = setting(False, "Non-negative codes", "Allow only positive sparse coefficients.", advanced=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class SparseFit(PatchFit):
     atoms: np.ndarray
     """(atoms, dimensions) the basis, in the whitened space."""

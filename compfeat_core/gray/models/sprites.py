@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -44,7 +44,6 @@ class SpriteFocus(Focus):
     sprite_down: int = setting(0, "Down", "Likewise, downward.", low=-FARTHEST, high=FARTHEST, slider=True)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class SpriteFit(GrayFit):
     reduction: int
     """A pixel here is so many of the loaded frames', each way."""

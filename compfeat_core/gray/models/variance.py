@@ -1,7 +1,7 @@
 """Variance components (Karklin and Lewicki 2003): higher units that set the scales of many ICA coefficients at once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -33,7 +33,6 @@ class VarianceSettings(StepSettings, WindowSettings):
     variance_units: int = setting(100, "Higher units", "How many variance components to learn.", low=1, high=200)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class VarianceFit(FilterFit):
     """The filters are ICA's, and the rest follows once that is done."""
 
@@ -83,12 +82,9 @@ class VarianceComponentsStage(GrayStage[VarianceSettings, VarianceFit]):
         held_out = magnitudes(learner.held_out(rotation))
         given = learner.rng.permutation(dimensions) < dimensions // 2
         shuffled = replace(model, weights=learner.rng.permuted(model.weights, axis=1))
-        measures = {
-            "gain_bits": components.prediction_gain(model, sizes, held_out, given, job),
-            "gain_bits_random": components.prediction_gain(shuffled, sizes, held_out, given, job),
-            "active": float(np.count_nonzero(job.call(lambda: model.infer(held_out[:1000])), axis=1).mean()),
-        }
-        return fit.finish(measures)
+        gain = partial(components.prediction_gain, learning=sizes, sizes=held_out, given=given, job=job)
+        active = np.count_nonzero(job.call(lambda: model.infer(held_out[:1000])), axis=1).mean()
+        return fit.finish({"gain_bits": gain(model), "gain_bits_random": gain(shuffled), "active": float(active)})
 
 
 class VarianceComponentsPresenter(PatchUnitPresenter[VarianceFit]):

@@ -1,7 +1,7 @@
 """Sparse marginals and bow-ties of oriented wavelets (Buccigrossi and Simoncelli 1999), beside white noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -46,7 +46,6 @@ class BandPresenter(PatchUnitPresenter[Banded]):
         return figures.unit_tiles("Bands", figures.unit_shades(fit.basis), self.units(fit), PER_SCALE)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class WaveletFit(PyramidFit):
     """Histograms for the images, and then for white noise. Nothing is learned, so nothing is held out."""
 

@@ -4,7 +4,7 @@ Frequencies are in cycles a pixel.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -39,7 +39,6 @@ class WhiteningFocus(Focus):
     )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class WhiteningFit(FilterFit):
     """The basis holds the principal components, each as long as its standard deviation."""
 
