@@ -24,8 +24,8 @@ from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of
 from compfeat_app.widgets.player import PlayButton
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_core.figures.sheets import PALETTE
-from compfeat_core.patches.figures import em_plots, entropies, sample_picture, state_names, state_pictures
 from compfeat_core.patches.mixture import Mixture
+from compfeat_core.patches.presenter import em_plots, entropies, sample_picture, state_names, state_pictures
 
 CELL_WIDTH, CELL_HEIGHT, GLYPH, TEXT_WIDTH, MARGIN = 215, 46, 28, 76, 8
 FIRST_FRAME_MS, MIN_FRAME_MS, RECORDS_PER_SPEEDUP = 260, 45, 25

@@ -7,7 +7,7 @@ from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Plot
-from compfeat_core.patches.figures import histogram_plot, representative_tiles, suspicious_tiles
+from compfeat_core.patches.presenter import histogram_plot, representative_tiles, suspicious_tiles
 
 SIDE = 30
 SUSPICIOUS = "More frequent than chance, the commonest first. Labels give the code and the frequency."
