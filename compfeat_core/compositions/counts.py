@@ -68,13 +68,10 @@ def rescore(hierarchy: Hierarchy, layer: Layer, job: Job, control: Layer | None 
     if not np.array_equal(layer.alphabet.pictures, hierarchy.alphabet.pictures):
         raise CompfeatError("These compositions are made of other patches than those given for the images.")
     counted = recount(hierarchy.levels, layer, job, "Counting on the other images", control=control)
-    columns = [counted.probability, counted.chance, counted.score, counted.positions[0]]
-    levels = [
-        replace(level, probability=probability, chance=chance, score=score, positions=positions)
-        for level, probability, chance, score, positions in zip(
-            hierarchy.levels, *(by_level(hierarchy.levels, column) for column in columns), strict=True
-        )
-    ]
+    columns = counted.probability, counted.chance, counted.score, counted.positions[0]
+    levels, by_column = [], (by_level(hierarchy.levels, column) for column in columns)
+    for level, probability, chance, score, positions in zip(hierarchy.levels, *by_column, strict=True):
+        levels.append(replace(level, probability=probability, chance=chance, score=score, positions=positions))
     return replace(hierarchy, levels=tuple(levels), controlled=control is not None)
 
 

@@ -202,7 +202,7 @@ class Level:
         return self.kept[self.heads]
 
     def take(self, ranks: np.ndarray) -> "Level":
-        """The level with only some ranks (k,), in that order. They hold whole families, and none has a rival yet."""
+        """The level with only some ranks (k,), in that order. They hold whole families. Rivals keep their old ranks."""
         names = "cells", "probability", "chance", "score", "positions", "parts", "kept", "rival", "distance"
         places = np.empty(len(self), np.int64)
         places[ranks] = np.arange(len(ranks))

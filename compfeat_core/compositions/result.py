@@ -100,15 +100,14 @@ class SearchResult:
     @cached_property
     def default(self) -> Ref | None:
         """What is shown until the user chooses: the longest straight edge that is common, or else the best score."""
-        merits = []
+        merits: list[tuple[bool, int, float, Ref]] = []
+        alphabet = self.hierarchy.alphabet
         for level in self.hierarchy.levels[1:]:
             ranks = level.kept_ranks
             straight = np.count_nonzero(np.ptp(level.cells[ranks], axis=1), axis=1) == 1  # one state, in one line
             length = level.order * (straight & (level.expected_count[ranks] >= COMMON_COUNT * len(self.run.corpus)))
-            refs = (Ref(level.order, rank) for rank in ranks.tolist())
-            merits += list(
-                zip(~self.hierarchy.alphabet.plain(level.cells[ranks]), length, level.score[ranks], refs, strict=True)
-            )
+            refs, shaped = (Ref(level.order, rank) for rank in ranks.tolist()), ~alphabet.plain(level.cells[ranks])
+            merits += zip(shaped, length, level.score[ranks], refs, strict=True)
         return max(merits)[-1] if merits else None
 
     def held_out(self, ref: Ref) -> tuple[float, bool] | None:

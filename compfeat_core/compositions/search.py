@@ -15,10 +15,9 @@ from compfeat_core.compositions.engine.memory import affordable_pairs
 from compfeat_core.compositions.engine.warm_up import warm_up
 from compfeat_core.compositions.hierarchy import Hierarchy, Level
 from compfeat_core.compositions.layer import Layer
-from compfeat_core.compositions.overlap import measure_firing
 from compfeat_core.compositions.ranks import count_candidates, count_states
 from compfeat_core.compositions.settings import SearchSettings, SparsenSettings
-from compfeat_core.compositions.sparsen import needs_firing, sparsen
+from compfeat_core.compositions.sparsen import measure_firing, needs_firing, sparsen
 from compfeat_core.errors import CompfeatError
 from compfeat_core.runtime.job import Job
 

@@ -81,15 +81,12 @@ def _p_values(counted: Recount, fitted: int, repeats: int) -> np.ndarray:
 
     pull = pull_of(counted.counts)
     excess = pull - probability[b] * pull[:, a] - probability[a] * pull[:, b]
-    p = _quasi_poisson(
-        probability, counted.parts_chance, positions, _dispersion(probability, positions, excess, 1), units
-    )
+    dispersion = _dispersion(probability, positions, excess, 1)
+    p = _quasi_poisson(probability, counted.parts_chance, positions, dispersion, units)
     if counted.shuffled is not None:
         # If the images are noise they vary as their shuffled copies do, and both counts err.
-        chance, spread = (
-            probability_of(counted.shuffled.sum(axis=0) + UNSEEN_COUNT, positions),
-            pull_of(counted.shuffled),
-        )
+        chance = probability_of(counted.shuffled.sum(axis=0) + UNSEEN_COUNT, positions)
+        spread = pull_of(counted.shuffled)
         dispersion = _dispersion(chance, positions, spread, repeats) * (1 + chance / np.maximum(probability, chance))
         p = np.maximum(p, _quasi_poisson(probability, chance, positions, dispersion, units))
     if counted.predicted is None:

@@ -96,16 +96,10 @@ def counts_sheet(corpus: Corpus, subject: str, found: Occurrences) -> Sheet:
     numbers = np.arange(1, len(corpus) + 1)
     series = [Series("", numbers, counts, "bars")]
     if 1 < len(totals) <= len(PALETTE):
-        series = [
-            Series(
-                f"{group or 'unlabelled'} ({total:,})",
-                numbers[groups == group],
-                counts[groups == group],
-                "bars",
-                colour,
-            )
-            for colour, (group, total) in enumerate(totals.items())
-        ]
+        series = []
+        for colour, (group, total) in enumerate(totals.items()):
+            own = groups == group
+            series.append(Series(f"{group or 'unlabelled'} ({total:,})", numbers[own], counts[own], "bars", colour))
     rows = zip(corpus.names, counts.tolist(), corpus.groups, map(totals.__getitem__, corpus.groups), strict=True)
     table = Table(("image", "count", "group", "group_count"), tuple(rows))
     plot = Plot("", "image", "occurrences", tuple(series))

@@ -12,6 +12,7 @@ from compfeat_core.presentation import Focus
 from compfeat_core.text import format_count, format_names
 
 FIT_DECIMALS = 4
+ARRAYS = ("images", "boxes", "entries", "names", "fits", "pieces")
 
 
 class Sorting(Focus):
@@ -47,7 +48,7 @@ class Occurrences:
 
     def take(self, rows: np.ndarray | slice) -> "Occurrences":
         """Those of some rows."""
-        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+        return replace(self, **{name: getattr(self, name)[rows] for name in ARRAYS})
 
     def sorted(self, by: str) -> "Occurrences":
         """The same, sorted by "page", "fit" or "misfit". Equals keep their order."""
@@ -87,9 +88,6 @@ class Occurrences:
         return f"{format_count(len(self), 'occurrence')}, on {images}{f': {format_names(groups)}' * (len(groups) > 1)}."
 
 
-_ARRAYS = ("images", "boxes", "entries", "names", "fits", "pieces")
-
-
 def make_occurrences(
     entry: int | str, name: str, images: np.ndarray, boxes: np.ndarray, fits: np.ndarray
 ) -> Occurrences:
@@ -100,5 +98,5 @@ def make_occurrences(
 
 def concatenate_occurrences(parts: Sequence[Occurrences]) -> Occurrences:
     """One list from several, end to end."""
-    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
     return replace(parts[0], **arrays)

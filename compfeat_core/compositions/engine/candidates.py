@@ -73,10 +73,10 @@ def list_candidates(levels: Sequence[Level], offered: np.ndarray, order: int, li
 
     Raises MemoryError, before it takes the memory, if there are more than `limit` pairs.
     """
-    refs = {level.order: own for level in levels if len(own := offered[offered[:, 0] == level.order])}
-    cells = {
-        each.order: each.cells[refs[each.order][:, 1]].astype(np.int32, "C") for each in levels if each.order in refs
-    }
+    refs, cells = {}, {}
+    for level in levels:
+        if len(own := offered[offered[:, 0] == level.order]):
+            refs[level.order], cells[level.order] = own, np.ascontiguousarray(level.cells[own[:, 1]], np.int32)
     splits = [(low, order - low) for low in refs if 2 * low <= order]
     pair_count, no_room = 0, (np.empty((0, 2, 3), np.int32), np.empty((0, order), np.int32))
     for low, high in splits:

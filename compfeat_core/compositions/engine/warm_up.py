@@ -57,7 +57,7 @@ def _calls() -> list[tuple[Any, ...]]:
         (kernels.sparse_products.find_changes, maps, 1, 1),
         (kernels.sparse_products.interleave, maps, table, 0, 0, maps[0]),
         (kernels.sparse_products.add_sparse_products, maps, maps[0], bits, 1, 0, 0, table, maps[0], table, table, sums),
-        (kernels.distances.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
-        (kernels.overlap.draw_sites, maps, 1, 0, 1, operands, sums, sums),
-        (kernels.overlap.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
+        (kernels.neighbours.first_neighbours, _integers(1, 1), _integers(1, 1), _integers(1, 2), 0),
+        (kernels.neighbours.draw_sites, maps, 1, 0, 1, operands, sums, sums),
+        (kernels.neighbours.covered_shares, np.zeros((1, 1), np.uint8), operands, operands, 0, 0),
     ]

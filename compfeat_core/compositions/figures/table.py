@@ -1,7 +1,8 @@
 """Every composition of a hierarchy as columns, to sort and filter."""
 
-import operator
 import re
+from collections.abc import Sequence
+from operator import eq, ge, gt, le, lt, ne
 from typing import ClassVar
 
 import numpy as np
@@ -11,14 +12,7 @@ from compfeat_core.compositions.result import SearchResult
 from compfeat_core.errors import CompfeatError
 from compfeat_core.text import format_number
 
-COMPARISONS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "=": operator.eq,
-}
+COMPARISONS = {"<=": le, ">=": ge, "!=": ne, "<": lt, ">": gt, "=": eq}
 CONDITION = re.compile(
     r"\s*([a-z-]+)\s*(<=|>=|!=|<|>|=)=?\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(?:,|and\b)?\s*"
 )
@@ -30,26 +24,22 @@ class CompositionColumns:
     GROUPS: ClassVar = ("All suspicious", "Kept", "Dropped", "Not noise")
 
     def __init__(self, result: SearchResult) -> None:
-        self.result, levels = result, result.hierarchy.levels[1:]
-
-        def joined(arrays: list[np.ndarray] | tuple[np.ndarray, ...]) -> np.ndarray:
-            return np.concatenate(arrays) if arrays else np.zeros(0, int)
-
-        self.columns = {
-            "level": joined([np.full(len(level), level.order) for level in levels]),
-            "rank": joined([np.arange(1, len(level) + 1) for level in levels]),
-            "status": joined([~level.kept for level in levels]),
-            "score": joined([level.score for level in levels]),
-            "probability": joined([level.probability for level in levels]),
-            "chance": joined([level.chance for level in levels]),
-            "count": joined([level.expected_count for level in levels]),
+        self.result, levels = result, result.hierarchy.levels
+        columns: dict[str, Sequence[np.ndarray]] = {
+            "level": [np.full(len(level), level.order) for level in levels],
+            "rank": [np.arange(1, len(level) + 1) for level in levels],
+            "status": [~level.kept for level in levels],
+            "score": [level.score for level in levels],
+            "probability": [level.probability for level in levels],
+            "chance": [level.chance for level in levels],
+            "count": [level.expected_count for level in levels],
         }
         if result.validation:
-            self.columns["held-out"] = joined(result.validation.scores[1:])
-        if result.stability:
-            self.columns["stability"] = joined([result.stability[level.order] for level in levels])
-        listed = joined([level.listed for level in levels]).astype(bool)
-        self.columns = {heading: values[listed] for heading, values in self.columns.items()}
+            columns["held-out"] = result.validation.scores
+        if result.sweep:
+            columns["stability"] = result.sweep.shares
+        listed = np.concatenate([level.listed & (level.order > 1) for level in levels])
+        self.columns = {heading: np.concatenate(arrays)[listed] for heading, arrays in columns.items()}
         self.headings = list(self.columns)
 
     def __len__(self) -> int:
@@ -69,7 +59,7 @@ class CompositionColumns:
 
     def rows(self, group: str, query: str, by: str, descending: bool) -> np.ndarray:
         """The rows of one of GROUPS that meet a query such as "level = 4, count >= 5", sorted by a column."""
-        dropped = self.columns["status"].astype(bool)
+        dropped = self.columns["status"]
         groups = (np.ones(len(self), bool), ~dropped, dropped, self.columns["count"] >= NOISE_COUNT)
         chosen, query = groups[self.GROUPS.index(group)], query.lower().replace("order", "level").strip()
         if CONDITION.sub("", query):

@@ -15,6 +15,8 @@ from compfeat_core.pipeline import Data, Run, setting
 from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 from compfeat_core.runtime.job import Job
 
+SURPRISE_SCALE = ColourScale("bits", 0, 6, "magma")
+
 
 class NoiseFocus(ImageFocus):
     """How much noise the figure of cleaning adds."""
@@ -74,9 +76,6 @@ class ModelPresenter(Presenter):
             "surprise", "Surprise", lambda r: surprise_sheet(model, corpus, chosen_image(r), r.job), ("image",)
         )
         yield FigureSpec("cleaning", "Cleaning a noisy image", cleaning, ("image", "flip_rate"))
-
-
-SURPRISE_SCALE = ColourScale("bits", 0, 6, "magma")
 
 
 def bits_sheet(model: UpdatedModel) -> Sheet:

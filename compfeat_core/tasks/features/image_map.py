@@ -59,11 +59,6 @@ class ImageMap:
         return self.evaluation.accuracy if self.evaluation else None
 
     @property
-    def chance(self) -> float | None:
-        """The accuracy of guessing; None if there was no test."""
-        return self.evaluation.chance if self.evaluation else None
-
-    @property
     def beats_chance(self) -> bool | None:
         """Whether the whole interval lies above chance, and size does not explain it; None if it has none."""
         return is_finding(self.evaluation, self.by_size) if self.evaluation and self.interval else None

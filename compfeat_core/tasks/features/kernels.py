@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from compfeat_core.compositions.engine.kernels.simd import count_ones
 from compfeat_core.runtime.jit import kernel
 
 ONE, WORD = np.uint64(1), np.uint64(64)
-MAX_RUN = 1008
-"""The bits of so many words can be counted in 16 bits."""
 
 
 @kernel()
@@ -50,19 +49,8 @@ def count_bits(planes: np.ndarray, cells: np.ndarray, stride: int, edges: np.nda
             for cell in range(4):
                 row, column, state = cells[number, cell, 0], cells[number, cell, 1], cells[number, cell, 2]
                 at[cell] = ((column * states + state) * rows + row * stride + edges[band]) * words
-            a, b, c, d, length = at[0], at[1], at[2], at[3], (edges[band + 1] - edges[band]) * words
-            for first in range(0, length, MAX_RUN):
-                total = np.uint64(0)
-                for i in range(np.uint64(first), np.uint64(min(first + MAX_RUN, length))):
-                    total += _quarter_counts(flat[a + i] & flat[b + i] & flat[c + i] & flat[d + i])
-                counts[band, number] += total * np.uint64(0x0001000100010001) >> np.uint64(48)
+            a, b, c, d, total = at[0], at[1], at[2], at[3], np.uint64(0)
+            for i in range(np.uint64((edges[band + 1] - edges[band]) * words)):
+                total += count_ones(flat[a + i] & flat[b + i] & flat[c + i] & flat[d + i])
+            counts[band, number] = total
     return counts
-
-
-@kernel()
-def _quarter_counts(bits: np.uint64) -> np.uint64:
-    """The number of bits set in each 16. This vectorizes, where the processor's own count does not."""
-    bits -= bits >> ONE & np.uint64(0x5555555555555555)
-    bits = (bits & np.uint64(0x3333333333333333)) + (bits >> np.uint64(2) & np.uint64(0x3333333333333333))
-    bits = bits + (bits >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return bits + (bits >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)

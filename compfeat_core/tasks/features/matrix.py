@@ -31,6 +31,12 @@ from compfeat_core.tasks.features.describer import GRID, Content, Describer, Red
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.tasks.read.stage import parse_pages
 
+STEP = 2
+"""Pixels between windows: whitening leaves no finer detail to respond to."""
+WINDOWS_PER_BLOCK, BATCH = 4096, 64
+
+_learned: "WeakKeyDictionary[Corpus, Describer]" = WeakKeyDictionary()
+
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
@@ -88,10 +94,8 @@ def _counted(run: Run, settings: FeatureSettings, job: Job) -> dict[str, np.ndar
     """Cells, by name."""
     if settings.source == "arrangements":
         layer = PatchLayer(run.training, run.mixture)
-        return {
-            describe_arrangement(cells, layer): cells
-            for cells in commonest_arrangements(layer, settings.arrangements, job)
-        }
+        commonest = commonest_arrangements(layer, settings.arrangements, job)
+        return {describe_arrangement(cells, layer): cells for cells in commonest}
     return {f"composition {ref.name}": run.hierarchy.cells(ref) for ref in run.hierarchy.kept_refs}
 
 
@@ -100,16 +104,10 @@ def _pools(layer: PatchLayer) -> dict[str, list[BinaryView]]:
     corpus, pools = layer.corpus, dict[str, list[BinaryView]]()
     for view in corpus.views:
         cut = f"+-{abs(view.cut)}" if "polarity" in layer.alphabet.symmetry else f"{view.cut:+}"
-        name = f" scale=1/{1 << view.octave}" * (corpus.scales > 1) + f" cut={cut if view.cut else 0}" * (
-            corpus.cuts > 1
-        )
+        scale = f" scale=1/{1 << view.octave}" * (corpus.scales > 1)
+        name = scale + f" cut={cut if view.cut else 0}" * (corpus.cuts > 1)
         pools.setdefault(name, []).append(view)
     return pools
-
-
-BATCH = 64
-
-_learned: "WeakKeyDictionary[Corpus, Describer]" = WeakKeyDictionary()
 
 
 def best_features(run: Run, corpus: Corpus, job: Job) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -166,21 +164,13 @@ def entry_rates(run: Run, corpus: Corpus, bands: int, job: Job) -> np.ndarray:
     return np.divide(rates, spelling.clip(1), out=rates)
 
 
-STEP = 2
-"""Pixels between windows: whitening leaves no finer detail to respond to."""
-WINDOWS_PER_BLOCK = 4096
-
-
 @serial_blas()
 def unit_responses(fit: FilterFit, images: GrayImages, bands: int, job: Job) -> np.ndarray:
     """(images, bands, units) float32: the mean size of a filter's response, or of the root of a pool's energy."""
     pools = fit.pools if isinstance(fit, PooledFit) else np.arange(len(fit.filters))[:, None]
-    responses = np.zeros((len(images), bands, len(pools)), np.float32)
     work = partial(_responses, fit.filters.astype(np.float32), pools, bands)
-    for image, measured in enumerate(parallel_map(work, images.gray, range(len(images)), job)):
-        responses[image] = measured
-        job.report("Measuring the units' responses", image + 1, len(images))
-    return responses
+    responses = parallel_map(work, images.gray, range(len(images)), job)
+    return np.array(list(job.track("Measuring the units' responses", responses, len(images))))
 
 
 def _responses(filters: np.ndarray, pools: np.ndarray, bands: int, gray: np.ndarray) -> np.ndarray:

@@ -15,6 +15,9 @@ from compfeat_core.tasks.features.ridge import FOLDS, MIN_UNITS, judgement
 from compfeat_core.tasks.features.stage import MAP
 from compfeat_core.text import format_count, format_names
 
+THUMBNAIL = (112, 112)
+UNLABELLED_COLOUR = "#B8B8B8"
+
 
 class MapPresenter(Presenter):
     stage = MAP
@@ -42,7 +45,7 @@ class MapPresenter(Presenter):
             "untested": [corpus.group_names[group] for group in found.untested],
             "accuracy": found.accuracy,
             "interval": list(found.interval) or None,
-            "chance": found.chance,
+            "chance": found.evaluation and found.evaluation.chance,
             "size_alone": found.by_size and found.by_size.accuracy,
             "beats_chance": found.beats_chance,
             "confusion": found.confusion.tolist(),
@@ -63,10 +66,6 @@ class MapPresenter(Presenter):
         yield FigureSpec(
             "neighbours", title, lambda request: neighbours_sheet(found, run, chosen_image(request)), ("image",)
         )
-
-
-THUMBNAIL = (112, 112)
-UNLABELLED_COLOUR = "#B8B8B8"
 
 
 def tested_groups(image_map: ImageMap, corpus: Corpus) -> list[str]:
@@ -91,7 +90,7 @@ def verdict(image_map: ImageMap, corpus: Corpus) -> str:
         judged = f" {judgement(image_map.evaluation, image_map.by_size)}"
     return (
         f"A linear classifier has an accuracy of {image_map.accuracy:.1%}{interval} on {len(image_map.confusion):,} "
-        f"groups, where chance is {image_map.chance:.1%} ({FOLDS}-fold cross-validation of "
+        f"groups, where chance is {image_map.evaluation.chance:.1%} ({FOLDS}-fold cross-validation of "
         f"{image_map.confusion.sum():,} images).{judged}{left_out}"
     )
 

@@ -83,14 +83,12 @@ def fit_ridge(grams: Sequence[np.ndarray], labels: np.ndarray, units: np.ndarray
         inverse = np.linalg.inv(option[0].astype(float) + INTERCEPT + option[1] * np.eye(len(labels)))
         return [_trial(inverse, labels, units, test) for test in tests]
 
-    tried = []
-    for each in job.map(trials, product(grams, RIDGES)):
-        tried.append(each)
-        job.report("Telling the classes apart", len(tried), len(grams) * len(RIDGES))
+    options = list(product(grams, RIDGES))
+    tried = list(job.track("Telling the classes apart", job.map(trials, options), len(options)))
     held_out = np.full((len(labels), labels.max() + 1), np.nan)
-    for test, options in zip(tests, zip(*tried, strict=True), strict=True):
-        best = _choose([option.losses for option in options])
-        choice, weights = best // len(RIDGES), options[best].weights
+    for test, fits in zip(tests, zip(*tried, strict=True), strict=True):
+        best = _choose([fit.losses for fit in fits])
+        choice, weights = best // len(RIDGES), fits[best].weights
         held_out[test] = grams[choice][test] @ weights + (bias := INTERCEPT * weights.sum(axis=0))
     return Fit(choice, weights, bias, held_out, _evaluate(held_out, labels, units))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from compfeat_core.compositions.figures import levels
 from compfeat_core.compositions.figures.settings import GlyphLabels
-from compfeat_core.compositions.hierarchy import Hierarchy, Ref
+from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.presenter import LABELS, RANGE
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Pane, Plot, Row, Series, Sheet, Table
@@ -15,6 +15,10 @@ from compfeat_core.pipeline import Data, Run, Settings
 from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
 from compfeat_core.tasks.sweep.stage import SIZES, STABILITY, Stability, SweepRun
 from compfeat_core.text import format_count
+
+KEPT = "compositions kept"
+MAX_RUNS_PRINTED = 30
+MAX_LINEAR_RATIO = 50
 
 
 class StabilityPresenter(Presenter):
@@ -41,49 +45,45 @@ class StabilityPresenter(Presenter):
 
     def summary(self, run: Run) -> Data:
         found, hierarchy = run.stability, run.hierarchy
-        rows = [
-            (
-                level.order,
-                hierarchy.labelled(level.cells[rank]),
-                float(shares[rank]),
-                rank + 1,
-                bool(level.kept[rank]),
-            )
-            for level, shares in zip(hierarchy.levels[1:], found.shares[1:], strict=True)
-            for rank in np.flatnonzero(level.kept | level.listed & (shares > 0)).tolist()
-        ]
-        strays = [
-            (len(cells), cells, share, None, False)
-            for every, shares in zip(found.strays, found.stray_shares, strict=True)
-            for cells, share in zip(every.tolist(), shares.tolist(), strict=True)
-            if len(cells) > 1
-        ]
-        ordered = sorted([*rows, *strays], key=lambda row: (row[0], -row[2]))
+        rows: list[tuple[int, list[list[int]], float, int | None, bool]] = []
+        for level, shares in zip(hierarchy.levels[1:], found.shares[1:], strict=True):
+            for rank in np.flatnonzero(level.kept | level.listed & (shares > 0)).tolist():
+                cells = hierarchy.labelled(level.cells[rank])
+                rows.append((level.order, cells, float(shares[rank]), rank + 1, bool(level.kept[rank])))
+        for strays, shares in zip(found.strays, found.stray_shares, strict=True):
+            pairs = zip(strays.tolist(), shares.tolist(), strict=True)
+            rows += [(len(cells), cells, share, None, False) for cells, share in pairs if len(cells) > 1]
+        rows.sort(key=lambda row: (row[0], -row[2]))
         runs = [
             {"settings": trial.settings, "resample": trial.resample}
             | {"levels": [dict(zip(SIZES, sizes, strict=True)) for sizes in trial.sizes.tolist()]}
             for trial in found.trials
         ]
         keys = ("order", "cells", "share", "rank", "kept")
-        return {self.name: {"runs": runs, "compositions": [dict(zip(keys, row, strict=True)) for row in ordered]}}
+        return {self.name: {"runs": runs, "compositions": [dict(zip(keys, row, strict=True)) for row in rows]}}
 
     def lines(self, run: Run) -> Iterator[str]:
-        return text_lines(run.stability, run.hierarchy)
+        stability, hierarchy = run.stability, run.hierarchy
+        trials = stability.trials
+        orders, kept = _kept(trials)
+        yield f"\nStability over {describe_sweep(stability)}"
+        yield f"Kept at levels {', '.join(map(str, orders))}:"
+        for trial, sizes in zip(trials[:MAX_RUNS_PRINTED], kept.tolist(), strict=False):
+            words = [*map("=".join, trial.settings.items()), *[f"resample {trial.resample}"] * bool(trial.resample)]
+            yield "".join(f"{size:>8,}" for size in sizes) + "  " + ", ".join(words)
+        if len(trials) > MAX_RUNS_PRINTED:
+            yield f"and {len(trials) - MAX_RUNS_PRINTED:,} more"
+        yield "\nlevel  kept here  by half the runs  by every run"
+        for level, shares in zip(hierarchy.levels[1:], stability.shares[1:], strict=True):
+            own = shares[level.kept]
+            yield f"{level.order:>5}{len(own):>11,}{(own >= 0.5).sum():>18,}{(own == 1).sum():>14,}"
 
     def warnings(self, run: Run) -> list[str]:
         return warnings(run.stability)
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
-        def stable(request: Request) -> Sheet:
-            return stability_sheet(run.stability, SearchResult(run), request.settings.only(GlyphLabels))
-
         yield FigureSpec("sweep", "Level sizes over the sweep", lambda _: sweep_sheet(run.stability))
-        yield FigureSpec("stability", "The most stable compositions", stable, (*RANGE, "hide_plain", *LABELS))
-
-
-KEPT = "compositions kept"
-MAX_RUNS_PRINTED = 30
-MAX_LINEAR_RATIO = 50
+        yield FigureSpec("stability", "The most stable compositions", stability_sheet, (*RANGE, "hide_plain", *LABELS))
 
 
 def describe_sweep(stability: Stability) -> str:
@@ -158,8 +158,10 @@ def _against(name: str, trials: Sequence[SweepRun], orders: np.ndarray, kept: np
     return Plot(option.label, "level", KEPT, tuple(series), log_y=_is_wide(kept))
 
 
-def stability_sheet(stability: Stability, result: SearchResult, labelling: GlyphLabels) -> Sheet:
+def stability_sheet(request: Request) -> Sheet:
     """How many compositions survive each share of the runs, and the most stable of each level."""
+    stability, result = request.run.stability, SearchResult(request.run)
+    labelling = request.settings.only(GlyphLabels)
     steps, series, everything = np.arange(len(stability.trials) + 1) / len(stability.trials), [], []
     panes: list[Pane] = []
     for colour, (level, shares) in enumerate(zip(result.hierarchy.levels[1:], stability.shares[1:], strict=True)):
@@ -176,20 +178,3 @@ def stability_sheet(stability: Stability, result: SearchResult, labelling: Glyph
     return Sheet(
         "How stable the compositions are", caption, (plot, *panes), table=levels.composition_table(result, everything)
     )
-
-
-def text_lines(stability: Stability, hierarchy: Hierarchy) -> Iterator[str]:
-    """The level sizes of each run, and how many compositions are stable, for the terminal."""
-    trials = stability.trials
-    orders, kept = _kept(trials)
-    yield f"\nStability over {describe_sweep(stability)}"
-    yield f"Kept at levels {', '.join(map(str, orders))}:"
-    for trial, sizes in zip(trials[:MAX_RUNS_PRINTED], kept.tolist(), strict=False):
-        words = [*map("=".join, trial.settings.items()), *[f"resample {trial.resample}"] * bool(trial.resample)]
-        yield "".join(f"{size:>8,}" for size in sizes) + "  " + ", ".join(words)
-    if len(trials) > MAX_RUNS_PRINTED:
-        yield f"and {len(trials) - MAX_RUNS_PRINTED:,} more"
-    yield "\nlevel  kept here  by half the runs  by every run"
-    for level, shares in zip(hierarchy.levels[1:], stability.shares[1:], strict=True):
-        own = shares[level.kept]
-        yield f"{level.order:>5}{len(own):>11,}{(own >= 0.5).sum():>18,}{(own == 1).sum():>14,}"

@@ -5,6 +5,6 @@ from types import ModuleType
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("candidates", "contexts", "distances", "maps", "model", "overlap", "sparse_products"):
+    if name not in ("candidates", "contexts", "maps", "model", "neighbours", "sparse_products"):
         raise AttributeError(name)
     return import_module(f"{__name__}.{name}")

@@ -51,15 +51,11 @@ def _pointer(builder: Any, array: Any, at: Any, row: Any = _ROW) -> Any:
     return builder.bitcast(builder.gep(array, [at]), row.as_pointer())
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, LANES), lanes))
-
-
 @_instruction(Row)
 def filled(builder: Any, value: Any) -> Any:
     """A row with one float32 in every lane."""
     row = builder.insert_element(_ROW(None), value, _INT(0))
-    return _shuffle(builder, row, row, [0] * LANES)
+    return builder.shuffle_vector(row, row, ir.VectorType(_INT, LANES)(None))
 
 
 @_instruction(Row)
@@ -111,13 +107,7 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.false_bit)
 
 
-@_instruction(types.void)
-def transpose(builder: Any, array: Any, at: Any, starts: Any, out: Any, to: Any) -> None:
-    """out[to + LANES · i + j] = array[starts[j] + at + i], for all i and j under LANES."""
-    places = [builder.add(builder.load(builder.gep(starts, [_INT(lane)])), at) for lane in range(LANES)]
-    rows, half = [builder.load(_pointer(builder, array, place), align=4) for place in places], LANES // 2
-    zipped = [[lane // 2 + lane % 2 * LANES + first for lane in range(LANES)] for first in (0, half)]
-    for _ in range(LANES.bit_length() - 1):  # so many perfect shuffles transpose a square
-        rows = [_shuffle(builder, rows[row], rows[row + half], lanes) for row in range(half) for lanes in zipped]
-    for lane, row in enumerate(rows):
-        builder.store(row, builder.gep(_pointer(builder, out, to), [_INT(lane)]), 4)
+@_instruction(types.uint64)
+def count_ones(builder: Any, bits: Any) -> Any:
+    """The number of bits that are set in a uint64."""
+    return builder.ctpop(bits)

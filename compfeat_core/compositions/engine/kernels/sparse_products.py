@@ -17,7 +17,6 @@ from compfeat_core.compositions.engine.kernels.simd import (
     plus,
     store,
     times,
-    transpose,
 )
 from compfeat_core.runtime.jit import kernel
 
@@ -33,8 +32,9 @@ def interleave(maps: np.ndarray, blocks: np.ndarray, first: int, stop: int, tabl
     flat, length = maps.ravel(), maps.shape[1]
     for block in range(len(blocks)):
         starts = blocks[block] * length
-        for at in range(first // LANES * LANES, stop, LANES):
-            transpose(flat, at, starts, table, (block * length + at) * LANES)
+        for at in range(first, stop):
+            for lane in range(LANES):
+                table[np.uint64((block * length + at) * LANES + lane)] = flat[np.uint64(starts[lane] + at)]
 
 
 @kernel()

@@ -1,13 +1,53 @@
-"""Kernels of statistical sparsening. A cost is a negative log activation, as a small integer."""
+"""Kernels that find each composition's better neighbours: by `equations.pixel_distances`, or by how they fire."""
 
 import numpy as np
 
 from compfeat_core.compositions.engine.kernels.maps import REORDERED, address
 from compfeat_core.runtime.jit import kernel
 
+BLOCK, CHUNK = 256, 256
 SITES = 128
 """The firings drawn for each composition. The kernels work on all of them at once, as lanes of a vector."""
-CHUNK = 256
+
+
+@kernel()
+def first_neighbours(places: np.ndarray, states: np.ndarray, costs: np.ndarray, limit: int) -> np.ndarray:
+    """(n,) for each composition, the first earlier one that costs less than `limit` to match, or −1.
+
+    `places` and `states` are (n, order). `costs` (states, states + 1) is the price of meeting each state, or none.
+    A block of rivals is priced once for every cell that there can be, so a composition only adds up rows of that.
+    """
+    count, order = places.shape
+    rivals = np.full(count, -1, np.int32)
+    held = np.empty((places.max() + 1, BLOCK), np.int32)
+    prices = np.empty((len(held), len(costs), BLOCK), np.int32)
+    total = np.empty(BLOCK, np.int32)
+    for first in range(0, count, BLOCK):
+        held[:] = len(costs)
+        for rival in range(min(BLOCK, count - first)):
+            for cell in range(order):
+                held[places[first + rival, cell], rival] = states[first + rival, cell]
+        for place in range(len(held)):
+            for state in range(len(costs)):
+                for rival in range(BLOCK):
+                    prices[place, state, rival] = costs[state, np.uint32(held[place, rival])]
+        for ours in range(first + 1, count):
+            if rivals[ours] >= 0:
+                continue
+            for rival in range(BLOCK):
+                total[rival] = 0
+            for cell in range(order):
+                place, state = places[ours, cell], states[ours, cell]
+                for rival in range(BLOCK):
+                    total[rival] += prices[place, state, rival]
+            near = False
+            for rival in range(BLOCK):
+                near |= total[rival] < np.int32(limit)
+            for rival in range(min(BLOCK, ours - first) if near else 0):
+                if total[rival] < limit:
+                    rivals[ours] = first + rival
+                    break
+    return rivals
 
 
 @kernel(fastmath=REORDERED)
@@ -44,9 +84,9 @@ def draw_sites(
 def covered_shares(costs: np.ndarray, sites: np.ndarray, cells: np.ndarray, first: int, slack: int) -> np.ndarray:
     """(m, first + m): for the ranks from `first`, the share of their sites at which each better composition fires.
 
-    `costs` is (positions, states), `sites` (m, SITES, 2) holds corners and the widths of their pieces, and `cells`
-    (n, order, 3) is the whole level. A composition fires at a site if, laid anywhere that shares a cell with it, it
-    costs at most `slack` a cell more than the one that was drawn.
+    `costs` (positions, states) are negative log activations, `sites` (m, SITES, 2) holds corners and the widths of
+    their pieces, and `cells` (n, order, 3) is the whole level. A composition fires at a site if, laid anywhere that
+    shares a cell with it, it costs at most `slack` a cell more than the one that was drawn.
     """
     order, states = cells.shape[1], costs.shape[1]
     reach, side = order - 1, 3 * order - 2
