@@ -22,6 +22,7 @@ def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_pat
     assert all(words in user.texts() for words in ("independent images: stray", "near copies", "Unlabelled"))
 
     plot, likeness = panel.map.view.panes[0].canvas.graph, user.state.run.map
+    plot.grab()  # pyqtgraph fits its range when it is first painted
     point = plot.getPlotItem().vb.mapViewToScene(QPointF(*likeness.places[7]))
     user.click(plot.viewport(), plot.mapFromScene(point))
     user.settle()

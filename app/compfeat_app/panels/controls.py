@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtWidgets import QBoxLayout, QToolButton
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, label, row, tool
+from compfeat_app.widgets.basics import ElidedLabel, Slot, label, row, tool
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.form import SwitchField, field_for
 from compfeat_app.widgets.pane import Key
@@ -67,10 +67,10 @@ class FocusControls(View):
 
 
 class PageView(PictureView):
-    """The image in view, with one place that may be marked. Its owner lays out its `stepper` and its `key`."""
+    """The image in view, with one place that may be marked. Its owner lays out its `stepper`, and any `key`."""
 
-    def __init__(self, state: State, close_zoom: float) -> None:
-        super().__init__("Drawing…")
+    def __init__(self, state: State, *, close_zoom: float = 0, boxed: Slot | None = None) -> None:
+        super().__init__("Drawing…", boxed)
         self._state, self._close_zoom, self.stepper, self.key = state, close_zoom, ImageStepper(state), Key()
         self.place: tuple[int, QRectF] | None = None
         """The image that has the mark, and where."""
@@ -87,15 +87,19 @@ class PageView(PictureView):
         self.key.show_key()
 
     def go_to(self, image: int, place: QRectF) -> None:
-        """Mark a place and look closely at it, once its image is shown."""
+        """Mark a place and look at it, from `close_zoom` if there is one, once its image is shown."""
         self.place, self._go_there = (image, place), True
         if image == self._state.image and self.picture:
             self.show_place()
         self._state.show_image(image)
 
+    def tools(self, margin: int = 0) -> QBoxLayout:
+        """The stepper, with the buttons that zoom."""
+        return row(self.stepper, *zoom_tools(self), margin=margin, spacing=4, stretch=self.stepper)
+
     def show_place(self) -> None:
         here = self.place if self.stepper.ready and self.place and self.place[0] == self._state.image else None
         self.set_mark(here[1] if here else None)
         if here and self._go_there:
-            self.look_at(here[1].center(), max(self.scale, self._close_zoom))
+            self.look_at(here[1].center(), max(self.scale, self._close_zoom) if self._close_zoom else self.zoom)
         self._go_there = False

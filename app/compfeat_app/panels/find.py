@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.controls import ImageStepper, zoom_tools
+from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import (
@@ -25,8 +25,8 @@ from compfeat_app.widgets.basics import (
     row,
     scroll_area,
 )
-from compfeat_app.widgets.pane import Key, exportable
-from compfeat_app.widgets.picture_view import BoxView, rectangle
+from compfeat_app.widgets.pane import exportable
+from compfeat_app.widgets.picture_view import rectangle
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.images.boxes import from_source, to_source
@@ -48,7 +48,7 @@ class FindPanel(View):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.page, self.key, self.grid, self.status = BoxView(self._take_box), Key(), TileGrid(self._choose), note()
+        self.page, self.grid, self.status = PageView(state, boxed=self._take_box), TileGrid(self._choose), note()
         self.searches = ComboBox("The searches so far.", lambda index: state.focus(query=index + 1), shrinks_to=8)
         self.searches.setPlaceholderText("No searches yet")
         self.right = button("Right", partial(self._mark, "right"), "Look for more like this hit (R).")
@@ -63,10 +63,8 @@ class FindPanel(View):
         """The row to go on to, once the search that a mark began has ended."""
         for key, target in (("R", self.right), ("W", self.wrong)):
             QShortcut(QKeySequence(key), self, target.click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        self.page.turned.connect(state.turn_image)
-        stepper, listing = ImageStepper(state), exportable(scroll_area(self.grid))
-        bar = row(stepper, *zoom_tools(self.page), spacing=4, stretch=stepper)
-        left = column(bar, self.page, self.key, note(DRAGGING), margin=4, stretch=self.page)
+        listing = exportable(scroll_area(self.grid))
+        left = column(self.page.tools(), self.page, self.page.key, note(DRAGGING), margin=4, stretch=self.page)
         searches = row(self.searches, self.more, stretch=self.searches)
         marks = row(self.right, self.wrong, self.add, None)
         right = column(searches, marks, self.status, listing, margin=4, stretch=listing)
@@ -91,7 +89,7 @@ class FindPanel(View):
         query = asked.index(search) if search else -1
         rows = np.flatnonzero(hits.queries == (query if search and made[query : query + 1] == [search.box] else -1))
         if self.is_new("hits", hits, query, len(rows)):
-            self._listed = self._chosen = None
+            self._listed = self._chosen = self.page.place = None
             if len(rows):
                 self.fetch("hits", partial(hit_tiles, run, hits, rows), partial(self._show_hits, hits))
             else:
@@ -164,11 +162,10 @@ class FindPanel(View):
             self.state.write_by(folder, compfeat.find, self.state.bare, crops=folder)
 
     def _choose(self, hit: int) -> None:
-        if self._listed is not None:
-            self._chosen = hit
+        if (hits := self._listed) is not None:
+            self._chosen, image = hit, int(hits.images[hit])
             self.grid.select([hit])
-            self.state.show_image(self._listed.images[hit])
-            self._go_to_chosen()
+            self.page.go_to(image, rectangle(from_source(self.state.run.corpus, image, hits.boxes[hit])))
 
     def _show_hits(self, hits: Hits, tiles: Tiles) -> None:
         self._listed, following, self._next = hits, self._next, None
@@ -185,14 +182,5 @@ class FindPanel(View):
         first, zoom = self.page.picture is None, self.page.zoom
         self.page.show_picture(picture)
         self.page.look_at(self.page.centre, zoom)  # pages differ a little in size
-        self.key.show_key(picture.legend)
         if first:
             self.page.fit_width_if_tall()
-        self._go_to_chosen()
-
-    def _go_to_chosen(self) -> None:
-        hits, hit, image = self._listed, self._chosen, self.state.image
-        self.page.set_mark(None)
-        if hits is not None and hit is not None and hits.images[hit] == image:
-            self.page.set_mark(place := rectangle(from_source(self.state.run.corpus, image, hits.boxes[hit])))
-            self.page.look_at(place.center(), self.page.zoom)

@@ -1,7 +1,5 @@
 """Step 1: the images, and what binarizing makes of them."""
 
-from collections import Counter
-
 import numpy as np
 from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QPlainTextEdit
@@ -61,11 +59,11 @@ class GroupFilter(View):
     def refresh(self) -> None:
         corpus = self.state.run.corpus
         if self.is_new("groups", corpus):
-            sizes = Counter(corpus.groups)
+            unlabelled, *sizes = np.bincount(corpus.group_numbers + 1).tolist()
             texts = [f"All {format_count(len(corpus.group_names), 'group')}"]
-            texts += [f"{name} ({sizes[name]:,})" for name in corpus.group_names]
+            texts += [f"{name} ({size:,})" for name, size in zip(corpus.group_names, sizes, strict=True)]
             self.box.offer(texts, texts.index(shown) if (shown := self.box.currentText()) in texts else 0)
-            self.box.setVisible(len(sizes) > 1)
+            self.box.setVisible(len(sizes) + bool(unlabelled) > 1)
         index = self.box.currentIndex()
         if index and corpus.groups[self.state.image] != corpus.group_names[index - 1]:  # chosen elsewhere
             self.box.setCurrentIndex(int(corpus.group_numbers[self.state.image]) + 1)

@@ -9,12 +9,12 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout
 
 from compfeat_app.panels.concordance import Concordance
-from compfeat_app.panels.controls import FocusControls, ImageStepper
+from compfeat_app.panels.controls import FocusControls, PageView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, Tabs, as_widget, check_box, column, note, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton, exportable
-from compfeat_app.widgets.picture_view import BoxView, PicturePane, rectangle
+from compfeat_app.widgets.picture_view import PicturePane, rectangle
 from compfeat_app.widgets.sheet_view import SheetView
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.figures.sheets import Picture, Sheet, Tiles
@@ -43,8 +43,7 @@ class SizeView(View):
 
     def __init__(self, state: State, stage: str = "images") -> None:
         super().__init__(state, stage)
-        self.page, self.hint, self.stepper = BoxView(self._set_size), note(), ImageStepper(state)
-        self.page.turned.connect(state.turn_image)
+        self.page, self.hint = PageView(state, boxed=self._set_size), note()
 
     def say(self, words: str) -> None:
         """Under the image, unless a new size is waiting to be used."""
@@ -64,7 +63,7 @@ class SizeHeader(SizeView):
     def __init__(self, state: State) -> None:
         super().__init__(state)
         self.page.setMinimumHeight(320)
-        self.content = as_widget(column(self.stepper, self.page, self.hint, stretch=self.page))
+        self.content = as_widget(column(self.page.stepper, self.page, self.hint, stretch=self.page))
         self.content.hide()
         self.setLayout(column(self.content))
 
@@ -88,7 +87,7 @@ class WholesOnImage(SizeView):
         self.anatomy = as_widget(row(*self.steps, stretch=list(self.steps)))
         self.page.clicked.connect(self._click)
         PaneButton(self.page, "whole-apart")
-        self.setLayout(column(self.stepper, self.page, self.hint, self.anatomy, margin=4, stretch=self.page))
+        self.setLayout(column(self.page.stepper, self.page, self.hint, self.anatomy, margin=4, stretch=self.page))
 
     def resizeEvent(self, _: QResizeEvent) -> None:
         for pane in self.steps:  # squares, which leave most of the height to the image
@@ -125,7 +124,7 @@ class WholesOnImage(SizeView):
         self.say(f"{boxes if self._wholes or smaller is not None else 'No whole is found in this image.'} {DRAG}")
 
     def _show(self, made: tuple[PartMatches, Picture]) -> None:
-        self._wholes, self.page.mark = made[0], None
+        self._wholes = made[0]
         self.page.show_picture(made[1])
         self.anatomy.setVisible(bool(self._wholes))
         if self.state.figures.match > max(len(self._wholes), 1):

@@ -74,7 +74,10 @@ class Documents(QObject):
 
     def open(self, path: Path, *, recovered: bool = False) -> None:
         def work(job: Job) -> tuple[Stamp, Experiment]:
-            return stamp_of(path), load(path, job=replace(job, on_warning=lambda _: None))
+            stamp, experiment = stamp_of(path), load(path, job=replace(job, on_warning=lambda _: None))
+            if experiment.run.coherent(stages()[0].name):
+                _ = experiment.run.corpus.group_numbers  # cached now: for 100,000 images it would hold the window up
+            return stamp, experiment
 
         def show(stamp: Stamp, experiment: Experiment) -> None:
             self._replace(experiment, None if recovered else path)

@@ -194,14 +194,20 @@ class Jobs(QObject):
 
     def _collect(self) -> None:
         self._heartbeat.beat()
+        began = time.perf_counter()
         for lane, running in list(self._running.items()):
+            if time.perf_counter() - began > LATE_SECONDS:  # the rest wait, so that the window can be painted
+                break
             if self._running.get(lane) is not running:  # a callback ran the event loop, which got here first
                 continue
-            if outcome := running.outcome:
+            ended = running.outcome
+            # A last partial result and the end each refresh the whole window, so each has a tick of its own.
+            outcome = None if running.partial and not running.dropped else ended
+            if outcome:
                 del self._running[lane]
                 if waiting := self._waiting.pop(lane, None):
                     self.start(lane, waiting)
-            if not running.dropped and (outcome or time.perf_counter() - running.told > NEWS_SECONDS):
+            if not running.dropped and (ended or time.perf_counter() - running.told > NEWS_SECONDS):
                 self._deliver(running, outcome)
             if outcome and running.task.title:
                 self.relisted.emit()
@@ -209,7 +215,7 @@ class Jobs(QObject):
             self._timer.stop()
 
     def _deliver(self, running: _Running, outcome: Callable[[], object] | None) -> None:
-        task, running.told = running.task, time.perf_counter()
+        task = running.task
         while running.warnings:
             self._warned(running.warnings.popleft())
         if running.progress:
@@ -219,3 +225,4 @@ class Jobs(QObject):
         if outcome:
             outcome()
             task.ended()
+        running.told = time.perf_counter()

@@ -55,8 +55,9 @@ def status(state: State, step: str) -> str:
     """A run's Status, or "running", or "older"; empty for a step that computes nothing of its own."""
     if not state.experiment or is_paired(step):
         return ""
-    run, shown, usual = state.run, stage_of(state, step), state.run.settings.default_stages()
-    following = usual[usual.index(shown.name) + 1 :] if shown is goal() else ()
+    run, shown = state.run, stage_of(state, step)
+    usual = run.settings.default_stages() if shown is goal() else [shown.name]
+    following = usual[usual.index(shown.name) + 1 :]
     if state.running in [(state.active, name) for name in (*(each.name for each in stages_of(step)), *following)]:
         return "running"
     own = run.status(shown.name)

@@ -104,10 +104,11 @@ class StepList(View):
     def refresh(self) -> None:
         self.aims.setCurrentIndex(self._aims.index(self.state.aim))
         for key, line in self.steps.items():
-            line.show_status(steps.status(self.state, key))
-            line.setChecked(key == self.state.step)
             idle = steps.is_paired(key) and len(self.state.runs) < 2 and key != self.state.step
-            line.setVisible(steps.STEPS[key].aim in (Aim.BEGIN, self.state.aim) and not idle)
+            line.setVisible(listed := steps.STEPS[key].aim in (Aim.BEGIN, self.state.aim) and not idle)
+            line.setChecked(key == self.state.step)
+            if listed:
+                line.show_status(steps.status(self.state, key))
 
     def _choose_aim(self, index: int) -> None:
         self.state.show_stage(steps.main_stage(self._aims[index]))

@@ -14,7 +14,10 @@ WHOLE_FROM = 2  # below this many screen pixels to one, rounding down would wast
 
 
 class Canvas(QWidget):
-    """Subclasses set `world`, and paint through `to_screen`. While one `draws`, a plain drag is a stroke."""
+    """Subclasses set `world`, and paint through `to_screen`. While one `draws`, a plain drag is a stroke.
+
+    Dragging with another button, or with Shift held, still pans.
+    """
 
     clicked = Signal(QPointF, bool)
     """A point of the world, and whether Ctrl or Shift was held."""

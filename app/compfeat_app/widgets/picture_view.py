@@ -27,8 +27,11 @@ class PictureView(Canvas):
     dragged = Signal(object)
     """The figure settings that a drag sets, in a picture that takes drags in place of panning."""
 
-    def __init__(self, message: str = "") -> None:
+    def __init__(self, message: str = "", boxed: Callable[[np.ndarray], object] | None = None) -> None:
+        """With `boxed` a drag draws a box, and that is given its top, left, height and width (4,) in the world."""
         super().__init__()
+        self._boxed = boxed
+        self.set_drawing(boxed is not None)
         self.picture: Picture | None = None
         self.message = message
         self.grid = 0
@@ -37,11 +40,6 @@ class PictureView(Canvas):
         self._drag: Callable[[Point, Point], dict[str, Any]] | None = None
         self._layers: list[QImage] = []
         self._reduced: dict[tuple[int, int], QImage] = {}
-
-    @property
-    def marked(self) -> QRectF | None:
-        """The box that is drawn round something now."""
-        return self.mark
 
     def show_picture(self, picture: Picture) -> None:
         height, width = picture.shape
@@ -63,6 +61,16 @@ class PictureView(Canvas):
         super().extend_stroke(point)
         if self._drag:
             self.dragged.emit(self._drag((self.stroke[0].x(), self.stroke[0].y()), (point.x(), point.y())))
+
+    def end_stroke(self, points: list[QPointF]) -> None:
+        if not (self._boxed and self.picture):
+            return
+        if (box := self._box(points)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
+            self.clicked.emit(points[0], False)
+        else:
+            self.mark, whole = box, box.toAlignedRect()
+            self._boxed(np.array([whole.y(), whole.x(), whole.height(), whole.width()]))
+        self.update()
 
     def set_mark(self, place: QRectF | None) -> None:
         self.mark = place
@@ -89,10 +97,13 @@ class PictureView(Canvas):
             if self.zoom:
                 painter.setPen(QPen(theme.colour("disabled"), 0))  # white paper would run into the next pane
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
-            if self.marked is not None:
+            if (mark := self._box(self.stroke) if self._boxed and self.stroke[1:] else self.mark) is not None:
                 for colour, width in (("#000000", 4), (PALETTE[6], 2)):
                     painter.setPen(QPen(QColor(colour), width))
-                    painter.drawRect(self.to_screen.mapRect(self.marked).adjusted(-3, -3, 3, 3))
+                    painter.drawRect(self.to_screen.mapRect(mark).adjusted(-3, -3, 3, 3))
+
+    def _box(self, points: list[QPointF]) -> QRectF:
+        return QRectF(points[0], points[-1]).normalized() & QRectF(QPointF(), self.world)
 
     def _paint_layer(self, painter: QPainter, layer: int, whole: QRectF) -> None:
         image, size = self._layers[layer], (whole.size() * self.devicePixelRatioF()).toSize()
@@ -153,31 +164,6 @@ class PicturePane(QWidget):
             self.view.setCursor(Qt.CursorShape.OpenHandCursor)
             self.view.setToolTip("")
         self.key.show_key(picture.legend, picture.scale)
-
-
-class BoxView(PictureView):
-    """A drag draws a box. Dragging with another button, or with Shift held, pans."""
-
-    def __init__(self, boxed: Callable[[np.ndarray], object]) -> None:
-        """`boxed` is given its top, left, height and width (4,), in the world's pixels and within it."""
-        super().__init__()
-        self._boxed = boxed
-        self.set_drawing(True)
-
-    @property
-    def marked(self) -> QRectF | None:
-        return self._box(self.stroke) if len(self.stroke) > 1 else self.mark
-
-    def end_stroke(self, points: list[QPointF]) -> None:
-        if (box := self._box(points)).isEmpty() or max(box.width(), box.height()) * self.scale <= DRAG_PIXELS:
-            self.clicked.emit(points[0], False)
-        elif self.picture:
-            self.mark, whole = box, box.toAlignedRect()
-            self._boxed(np.array([whole.y(), whole.x(), whole.height(), whole.width()]))
-        self.update()
-
-    def _box(self, points: list[QPointF]) -> QRectF:
-        return QRectF(points[0], points[-1]).normalized() & QRectF(QPointF(), self.world)
 
 
 def rectangle(box: np.ndarray) -> QRectF:

@@ -20,7 +20,7 @@ class OnImage(HierarchyView):
 
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
-        self.view = view = PageView(state, CLOSE_ZOOM)
+        self.view = view = PageView(state, close_zoom=CLOSE_ZOOM)
         view.clicked.connect(self._clicked)
         PaneButton(view, lambda: self.figure_called("overlay"))
         self.style_controls = FocusControls(state, "overlay", "backdrop")

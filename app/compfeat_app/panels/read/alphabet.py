@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QTabBar
 
 from compfeat_app.panels.concordance import Concordance
-from compfeat_app.panels.controls import PageView, zoom_tools
+from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, button, column, note, row, scroll_area
@@ -107,8 +107,7 @@ class EntryOccurrences(LettersView):
         self.page.clicked.connect(self._clicked)
         self._strip = scroll_area(self.variants)
         self._strip.setFixedHeight(VARIANTS_HEIGHT_IN_LINES * self.fontMetrics().height())
-        tools = row(self.page.stepper, *zoom_tools(self.page), margin=2, spacing=4, stretch=self.page.stepper)
-        page = column(tools, self.page, self.page.key, spacing=2, stretch=self.page)
+        page = column(self.page.tools(margin=2), self.page, self.page.key, spacing=2, stretch=self.page)
         below = Splitter("vocabulary-occurrences", {self.concordance: 1, page: 1}, vertical=True)
         self.setLayout(column(self._strip, below, spacing=2, stretch=below))
 

@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 
-from compfeat_app.panels.controls import ImageStepper
+from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import ComboBox, button, column, note, row
-from compfeat_app.widgets.picture_view import BoxView, rectangle
+from compfeat_app.widgets.picture_view import rectangle
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.tasks.read.page.blocks import Block, BlockKind
@@ -21,7 +21,7 @@ HINT = "Numbered blocks are read, in that order. Drag to draw a block in place o
 KINDS = list(BlockKind)[: BlockKind.PICTURE + 1]
 
 
-class BlockView(BoxView):
+class BlockView(PageView):
     blocks: Sequence[tuple[BlockKind, QRectF]] = ()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -43,16 +43,16 @@ class BlockView(BoxView):
 class PageBlocks(LettersView):
     def __init__(self, state: State, stage: str, shared: Shared) -> None:
         super().__init__(state, stage, shared)
-        self.view, self.block = BlockView(self._draw), ComboBox("The block to change.", self._select)
+        self.view = BlockView(state, boxed=self._draw)
+        self.block = ComboBox("The block to change.", self._select)
         names = (kind.name.title() for kind in KINDS)
         self.kind = ComboBox("A picture is not read.", lambda kind: self._change(0, KINDS[kind]), names)
         self.blocks: list[Block] = []
-        self.view.turned.connect(state.turn_image)
         earlier = button("Earlier", lambda: self._change(-1), "Read this block before the one that now precedes it.")
         later = button("Later", lambda: self._change(1), "Read this block after the one that now follows it.")
         self._edits = self.block, self.kind, earlier, later
         automatic = button("Automatic", lambda: self._state([]), "Forget the blocks that were drawn on this page.")
-        tools = row(stepper := ImageStepper(state), *self._edits, automatic, stretch=stepper)
+        tools = row(self.view.stepper, *self._edits, automatic, stretch=self.view.stepper)
         self.setLayout(column(tools, self.view, note(HINT), margin=4, stretch=self.view))
 
     def refresh(self) -> None:
