@@ -34,11 +34,14 @@ def test_an_example(name, launch, tmp_path, monkeypatch):
     run, asked = user.state.run, []
     assert run.status(example.stage) == "done"
     assert user.window.workspace.finding.text() == presenter_of(example.stage).finding(run) != ""
-    controls = [each for each in user.controls() if each != "Export this pane"]  # shown only under the pointer
-    assert len(controls) <= 25, " | ".join(controls)
+    controls = [each for each in user.controls() if each != "Export this pane"]  # one shows under the pointer
+    assert len(controls) + 1 <= 25, " | ".join(controls)
     words = "\n".join([user.texts(), *controls])
     terms = [term for term in glossary() if re.search(rf"(?i)\b{term}s?\b", words)]
     assert len(terms) <= 8, terms
+    user.state.update_run(0, results={"images": run.results["images"]})  # guidance takes the place of the panel
+    user.settle()
+    assert user.window.minimumSizeHint().height() <= 700
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Run, "compute", lambda wanted, *_, **__: asked.append(wanted) or run)

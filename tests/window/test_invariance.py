@@ -1,4 +1,4 @@
-from compfeat_app.panels.compositions.inspector import Inspector
+from compfeat_app.panels.compositions.selection import Inspector
 from compfeat_core.presentation.command_line import command_line
 
 

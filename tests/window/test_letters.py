@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QInputDialog
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_app.panels.concordance import Concordance
-from compfeat_app.panels.read.line_list import shown_text
 from compfeat_app.panels.read.panel import VocabularyPanel
+from compfeat_app.panels.read.text import shown_text
 from compfeat_core.images.samples import FOLDER
 from tests.occurrences.book import PAGES, book
 from tests.read.typeset import prose

@@ -64,11 +64,8 @@ def verb_parser(verb: Verb) -> Parser:
         parser.add_argument("--threads", type=_positive, default=0, metavar="N", help="default: one per core")
     if verb.cluster:
         parser.add_argument("--scheduler", default="", metavar="ADDRESS", help="share the work with this Dask cluster")
-    read, declared, section = (
-        verb.settings_read(Settings()),
-        verb.view.declared(),
-        parser.add_argument_group("settings"),
-    )
+    read, declared = verb.settings_read(Settings()), verb.view.declared()
+    section = parser.add_argument_group("settings")
     # A command that learns takes every setting, so that one line of flags serves them all. It warns of the idle ones.
     for name in dict.fromkeys([*read, *(declared if verb.presenters or "kind" in read else ())]):
         if flag(name) not in parser._option_string_actions:
@@ -89,10 +86,8 @@ def _add_argument(parser: Parser, parameter: inspect.Parameter, argument: Argume
         return
     common |= {"metavar": argument.metavar, "type": _with_reason(argument.parse)}
     if argument.flag or parameter.kind == parameter.KEYWORD_ONLY:
-        action = "append" if argument.many else "store"
-        parser.add_argument(
-            argument.flag or flag(parameter.name), action=action, dest=dest, required=not optional, **common
-        )
+        name, action = argument.flag or flag(parameter.name), "append" if argument.many else "store"
+        parser.add_argument(name, action=action, dest=dest, required=not optional, **common)
         return
     count = ("*" if optional else "+") if argument.many else "?" if optional else None
     parser.add_argument(dest, nargs=count, help=common["help"], default=argparse.SUPPRESS, metavar=argument.metavar)
@@ -115,9 +110,8 @@ def _add_setting(section: Any, name: str, option: Option, *, listed: bool) -> No
         shape = "|".join([*option.choices, NO_CHOICE]) if option.choices else "NAME"
         section.add_argument(flag(name), action="append", metavar=shape, **common)
     else:
-        shape = "|".join(map(str, option.choices)) or (
-            "FILE" if option.file else "TEXT" if option.default == "" else "N"
-        )
+        kind = "FILE" if option.file else "TEXT" if option.default == "" else "N"
+        shape = "|".join(map(str, option.choices)) or kind
         section.add_argument(flag(name), type=check, metavar=shape, **common)
 
 

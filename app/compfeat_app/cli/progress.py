@@ -67,15 +67,9 @@ def _bar(stack: ExitStack) -> Callable[[Progress], None]:
     from rich import progress
     from rich.console import Console
 
-    columns = [progress.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[left]}")]
-    bar = progress.Progress(
-        columns[0],
-        progress.BarColumn(),
-        columns[1],
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
+    name, left = (progress.TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[left]}"))
+    console = Console(stderr=True)
+    bar = progress.Progress(name, progress.BarColumn(), left, console=console, transient=True, redirect_stdout=False)
     task, clock = stack.enter_context(bar).add_task("", left=""), TimeLeft()
 
     def show(report: Progress) -> None:

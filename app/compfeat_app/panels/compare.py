@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.compositions.on_image import OnImage
+from compfeat_app.panels.compositions.selection import OnImage
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View

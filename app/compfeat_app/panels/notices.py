@@ -49,7 +49,7 @@ class Banner(QWidget):
             fill_rounded(painter, self.rect(), fill)
 
     def _act(self, index: int) -> None:
-        _, act = self.notices[-1].actions[index]
+        act = list(self.notices[-1].actions.values())[index]
         self._drop()
         act()
 
@@ -61,8 +61,8 @@ class Banner(QWidget):
         self.setVisible(bool(notices))
         if notices:
             self.text.setText(notices[-1].text)
-            for choice, action in zip_longest(self.choices, notices[-1].actions):
-                show_text(choice, action[0] if action else "")
+            for choice, text in zip_longest(self.choices, notices[-1].actions):
+                show_text(choice, text or "")
             self.dismiss.setText("Dismiss" if len(notices) == 1 else f"Next ({len(notices) - 1} more)")
             self.update()
 

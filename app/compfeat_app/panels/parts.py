@@ -62,7 +62,7 @@ class SizeHeader(SizeView):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.page.setMinimumHeight(320)
+        self.page.preferred_height = 320
         self.content = as_widget(column(self.page.stepper, self.page, self.hint, stretch=self.page))
         self.content.hide()
         self.setLayout(column(self.content))

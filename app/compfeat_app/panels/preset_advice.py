@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from compfeat_app.session.jobs import Task
-from compfeat_app.session.state import Notice, State
+from compfeat_app.session.state import State
 from compfeat_core.images.preset_advice import look_like_pages
 from compfeat_core.pipeline import Run
 
@@ -37,9 +37,9 @@ class Advice(QObject):
             self._state.jobs.start("advice", task)
 
     def _ask(self, run: Run) -> None:
-        actions = tuple((text, partial(self._choose, run, kind)) for text, kind in KINDS.items())
+        actions = {text: partial(self._choose, run, kind) for text, kind in KINDS.items()}
         question = self._asked[run.paths] = QUESTION.format(name=run.name)
-        self._state.noticed.emit(Notice(question, actions=actions, lasting=True))
+        self._state.warn(question, actions, lasting=True)
 
     def _choose(self, examined: Run, kind: str) -> None:
         for index, run in enumerate(self._state.runs):

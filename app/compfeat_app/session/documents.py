@@ -14,7 +14,7 @@ from compfeat_app.session.jobs import Task
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.recovery import Recovery, user_input
 from compfeat_app.session.runner import Runner
-from compfeat_app.session.state import Notice, State
+from compfeat_app.session.state import Actions, State
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.api.images import relink_experiment
 from compfeat_core.images.runs import source_notice
@@ -85,7 +85,7 @@ class Documents(QObject):
             if recovered:
                 self.recovery.adopt(path)
             for notice in experiment.notices():  # now, since replacing the experiment clears the banner
-                self._state.noticed.emit(Notice(notice))
+                self._state.warn(notice)
             self.check_sources()
 
         self._state.said.emit(f"Opening {path.name}…")
@@ -127,9 +127,9 @@ class Documents(QObject):
 
     def offer_recovery(self) -> None:
         """For when the welcome view, which lists unsaved work, is not shown."""
-        for orphan in self.recovery.orphans()[:1]:
-            actions = (("Recover", partial(self.open, orphan, recovered=True)),)
-            self._state.noticed.emit(Notice("Compfeat once stopped with unsaved work.", actions=actions, lasting=True))
+        if orphans := self.recovery.orphans():
+            actions = {"Recover": lambda: self.open(orphans[0], recovered=True)}
+            self._state.warn("Compfeat once stopped with unsaved work.", actions, lasting=True)
 
     def check_sources(self) -> None:
         """Say so if any source images have moved or changed."""
@@ -138,7 +138,7 @@ class Documents(QObject):
         def done(notices: list[str]) -> None:
             if any(notices):
                 text = " ".join([*filter(None, notices), "Everything that needs only the binary pictures still works."])
-                self._state.noticed.emit(Notice(text, actions=(("Relink…", self.relink),)))
+                self._state.warn(text, {"Relink…": self.relink})
 
         self._state.jobs.start(CHECK, Task(work=lambda job: [source_notice(run, job) for run in runs], done=done))
 
@@ -171,6 +171,7 @@ class Documents(QObject):
             return
         self._state.tidy_focus(steps.stage_of(self._state))
         experiment = self._state.experiment
+        insist = partial(self._write, path, then, force=True)
         forced = force or path == self.path  # the stamp watches over the open file
 
         def work(job: Job) -> Stamp | FileChanged | Protected:
@@ -183,13 +184,12 @@ class Documents(QObject):
 
         def done(outcome: Stamp | FileChanged | Protected) -> None:
             if isinstance(outcome, Protected):
-                self._state.offer_to_replace(outcome, lambda: self._write(path, then, force=True))
+                self._state.offer_to_replace(outcome, insist)
                 return
             if isinstance(outcome, FileChanged):
-                keep = ("Keep both", lambda: self._write(free_name(path), then, ()))
-                actions = (keep, ("Replace it", lambda: self._write(path, then, force=True)))
+                actions: Actions = {"Keep both": lambda: self._write(free_name(path), then, ()), "Replace it": insist}
                 self._state.hush()
-                self._state.noticed.emit(Notice(f"{outcome} Your work is not saved yet.", actions=actions))
+                self._state.warn(f"{outcome} Your work is not saved yet.", actions)
                 return
             self.path, self._saved, self._stamp = path, experiment, outcome
             self._profile.note_recent(path)

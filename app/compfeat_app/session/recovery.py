@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject
 
 from compfeat_app.session.jobs import Task
-from compfeat_app.session.state import Notice, State
+from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import timer
 from compfeat_core.pipeline import named
 from compfeat_core.runtime.job import Job
@@ -91,7 +91,7 @@ class Recovery(QObject):
     def _failed(self, message: str) -> None:
         if not self._warned:
             self._warned = True
-            self._state.noticed.emit(Notice(f"Unsaved work will not survive a crash. {message}"))
+            self._state.warn(f"Unsaved work will not survive a crash. {message}")
 
 
 def user_input(experiment: Experiment | None) -> object:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 import compfeat_core as compfeat
 from compfeat_app.session import steps
 from compfeat_app.session.jobs import Task
-from compfeat_app.session.state import Notice, State
+from compfeat_app.session.state import State
 from compfeat_app.session.time_left import TimeLeft
 from compfeat_core.figures.colours import colour_table
 from compfeat_core.images.runs import new_run, with_assumed_kind
@@ -165,8 +165,7 @@ class Runner(QObject):
             if loss:
                 self._queue[:] = [each for each in self._queue if each[0] != index]
                 go_on = partial(self._go_on, state.runs[index], stages, again)
-                actions = (("Relink…", lambda: state.requested.emit("relink")), ("Go on without them", go_on))
-                state.noticed.emit(Notice(loss, actions=actions))
+                state.warn(loss, {"Relink…": lambda: state.requested.emit("relink"), "Go on without them": go_on})
 
         def failed(message: str) -> None:
             self._queue[:] = [each for each in self._queue if each[0] != index]

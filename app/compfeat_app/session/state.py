@@ -1,8 +1,8 @@
 """The open experiment and the selection. Every change goes through here, and every view hears of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ from compfeat_core.runtime.job import Job, Progress
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.text import format_names
 
+Actions = Mapping[str, Callable[[], object]]
+"""By the words on their buttons."""
+
 
 @dataclass(frozen=True)
 class Notice:
@@ -27,7 +30,7 @@ class Notice:
 
     text: str
     error: bool = False
-    actions: tuple[tuple[str, Callable[[], None]], ...] = ()
+    actions: Actions = field(default_factory=dict)
     lasting: bool = False
     """Whether it outlives the start of another run."""
 
@@ -55,7 +58,7 @@ class State(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.jobs = Jobs(self, self.fail, lambda text: self.noticed.emit(Notice(with_labels_for_flags(text))))
+        self.jobs = Jobs(self, self.fail, lambda text: self.warn(with_labels_for_flags(text)))
         self.experiment: Experiment | None = None
         self.history = History()
         self.step = stages()[0].name
@@ -121,6 +124,9 @@ class State(QObject):
     def image(self) -> int:
         return min(self.figures.image, len(self.run.corpus)) - 1
 
+    def warn(self, text: str, actions: Actions | None = None, *, lasting: bool = False) -> None:
+        self.noticed.emit(Notice(text, actions=actions or {}, lasting=lasting))
+
     def fail(self, text: str) -> None:
         self.hush()
         self.noticed.emit(Notice(text, error=True))
@@ -166,9 +172,8 @@ class State(QObject):
 
     def offer_to_replace(self, refusal: Protected, write_anyway: Callable[[], None]) -> None:
         """A file dialog asks only whether the name is taken; this says what would be lost."""
-        actions = (("Replace it", write_anyway),)
         self.hush()
-        self.noticed.emit(Notice(f"{refusal.reason}, so it was not replaced.", actions=actions))
+        self.warn(f"{refusal.reason}, so it was not replaced.", {"Replace it": write_anyway})
 
     def open(self, experiment: Experiment | None, stage: Stage | None = None) -> None:
         """Replace the experiment, and turn to `stage`."""

@@ -27,7 +27,7 @@ class Canvas(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.world = QSizeF(1, 1)
+        self.world, self.preferred_height = QSizeF(1, 1), 180
         self.zoom: float | None = None
         """Screen pixels to one of the world; None to fit."""
         self.centre = QPointF()
@@ -44,7 +44,7 @@ class Canvas(QWidget):
         self.setMinimumSize(80, 80)
 
     def sizeHint(self) -> QSize:
-        return QSize(240, 180)
+        return QSize(240, self.preferred_height)
 
     @property
     def scale(self) -> float:

@@ -4,9 +4,8 @@ from PySide6.QtCore import QRectF
 
 from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.compositions.hierarchy_map import HierarchyMap
-from compfeat_app.panels.compositions.inspector import Inspector
 from compfeat_app.panels.compositions.lists import CompositionTable, LevelGrid
-from compfeat_app.panels.compositions.on_image import OnImage
+from compfeat_app.panels.compositions.selection import Inspector, OnImage
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.session.state import State

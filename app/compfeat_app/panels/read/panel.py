@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 
 from compfeat_app.panels.figure_view import FigureView
-from compfeat_app.panels.read.alphabet import EntryList, EntryOccurrences
+from compfeat_app.panels.read.alphabet import EntryList, EntryOccurrences, NameBar
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.panels.read.blocks import PageBlocks
-from compfeat_app.panels.read.name_bar import NameBar
 from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Splitter, Tabs, column, halves, scroll_area

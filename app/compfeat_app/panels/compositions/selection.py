@@ -1,21 +1,34 @@
-"""Everything about the latest selected composition: its numbers, parts, neighbours and matches."""
+"""The selected compositions: their detections on the image, and the latest one's numbers, parts and matches."""
 
 import html
 import time
 from functools import partial
 
-from PySide6.QtCore import QRectF, Signal
+from PySide6.QtCore import QPointF, QRectF, Signal
 
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
+from compfeat_app.panels.controls import FocusControls, PageView, zoom_tools
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Tabs, column, halves, html_label, row, scroll_area
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    Tabs,
+    as_widget,
+    check_box,
+    column,
+    halves,
+    html_label,
+    row,
+    scroll_area,
+)
 from compfeat_app.widgets.glyph_views import GlyphTree
-from compfeat_app.widgets.pane import exportable
+from compfeat_app.widgets.pane import PaneButton, exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at
 from compfeat_core.compositions.figures import summary
 from compfeat_core.compositions.figures.gallery import match_box, match_tiles
 from compfeat_core.compositions.figures.levels import member_tiles
+from compfeat_core.compositions.figures.overlay import overlay
+from compfeat_core.compositions.figures.settings import Selection
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult
 from compfeat_core.figures.sheets import Tiles
@@ -23,9 +36,51 @@ from compfeat_core.help.pages import TERM_SCHEME, WORKED_EXAMPLE, glossary
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_number
 
+CLOSE_ZOOM = 4
 FACTS_WIDTH_IN_LINES = 15
 SEARCH_DELAY_SECONDS = 0.08  # the overlay goes first, and a held arrow key starts no searches
 CLICK_A_MATCH, NO_MATCH = "The strongest in the corpus. Click one to see it in its image.", "It matches nowhere."
+
+
+class OnImage(HierarchyView):
+    """The current image under the overlay of the selection."""
+
+    spot_clicked = Signal(int, int)
+
+    def __init__(self, state: State, stage: str) -> None:
+        super().__init__(state, stage)
+        self.view = view = PageView(state, close_zoom=CLOSE_ZOOM)
+        view.clicked.connect(self._clicked)
+        PaneButton(view, lambda: self.figure_called("overlay"))
+        self.style_controls = FocusControls(state, "overlay", "backdrop")
+        self.detection_controls = FocusControls(state, "min_strength", "all_alignments")
+        self.detection_controls.fields["all_alignments"].setVisible(stage == "levels")
+        self.states = ComboBox("The state whose posterior is mapped.", lambda index: state.focus(state=index + 1))
+        style = row(self.style_controls, None, *zoom_tools(view))
+        self.options = as_widget(column(style, row(self.detection_controls, self.states, None)))
+        self.options.hide()
+        switch = check_box("Options", self.options.setVisible, "What is drawn, over which picture, and how strictly.")
+        above = row(view.stepper, switch, spacing=4, stretch=view.stepper)
+        self.setLayout(column(above, self.options, view, view.key, margin=4, spacing=4, stretch=view))
+
+    def refresh(self) -> None:
+        result, refs, cells, image, view = self.result, self.selection, self.selected_cells, self.state.image, self.view
+        if self.is_new("marked", result.run.corpus, cells):
+            view.place = None
+        labels = result.hierarchy.alphabet.labels
+        focus = self.state.figures.only(Selection).changed(state=min(self.state.figures.state, len(labels)))
+        self.detection_controls.setVisible(focus.overlay in ("outlines", "heat"))
+        self.states.setVisible(focus.overlay == "posterior")
+        self.states.offer([f"State {each}" for each in labels], focus.state - 1)
+        inputs = result.run.results[self.stage].inputs
+        if self.is_new("overlay", result.run.corpus, inputs, refs, cells, image, focus):
+            self.fetch("overlay", lambda _: overlay(result, refs, image, focus), view.show_picture, view.show_message)
+
+    def _clicked(self, point: QPointF) -> None:
+        row, column = int(point.y()), int(point.x())
+        self.view.place = (self.state.image, QRectF(column, row, 1, 1))
+        self.view.show_place()
+        self.spot_clicked.emit(row, column)
 
 
 class Inspector(HierarchyView):
@@ -96,7 +151,7 @@ class Inspector(HierarchyView):
         fate = html.escape(summary.fate(result, ref))
         if other := result.rival(ref) or result.variants.get(ref):
             fate = fate.replace(other.name, f'<a href="{other.name}">{other.name}</a>', 1)
-        why = f'<a href="{TERM_SCHEME}{WORKED_EXAMPLE}">Why?</a>' * (ref.order > 1)
+        why = f'<a href="{TERM_SCHEME}{WORKED_EXAMPLE}">Why?</a>' * (ref.order > 1 and bool(self.state.figures.select))
         title = f"{'Composition' if ref.order > 1 else 'State'} {ref.name}"
         self.facts.setText(f"<big><b>{title}</b></big><br>{fate} {why}<table style='margin-top: 6px'>{table}</table>")
 
