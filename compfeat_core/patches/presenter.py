@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from compfeat_core.figures.sheets import PALETTE, Picture, Plot, Series, Sheet, Table, Tiles
-from compfeat_core.images.binarize.thresholds import binarize
+from compfeat_core.images.binarize.thresholds import binarize_views
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.raster import Gray
@@ -194,11 +194,11 @@ def variant_sheet(run: Run, side: int, gray_levels: int, job: Job) -> Sheet:
     """The representatives that the run's first images give for another kind of patch."""
     corpus = run.corpus.subset(np.arange(min(len(run.corpus), VARIANT_IMAGES)))
     if gray_levels != corpus.gray_levels:
-        settings = replace(run.image_settings, gray_levels=gray_levels)
+        settings = replace(run.image_settings, gray_levels=gray_levels, scales=1, cuts=1)
 
         def cut(image: int) -> np.ndarray:
             values = read_gray(corpus, image, settings)
-            return binarize(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)
+            return binarize_views(Gray(values, two_valued=bool(np.isin(values, (0, 1)).all())), settings)[0]
 
         images = job.track("Reading gray pixels for the report", job.map(cut, range(len(corpus))), len(corpus))
         corpus = Corpus.from_arrays(list(images), gray_levels)

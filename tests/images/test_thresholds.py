@@ -7,7 +7,7 @@ from PIL import Image
 
 from compfeat_core.images import raster
 from compfeat_core.images.binarize import scans
-from compfeat_core.images.binarize.thresholds import binarize as quantize
+from compfeat_core.images.binarize.thresholds import binarize_views
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.raster import Gray
 from tests.images.pictures import by_median, load, picture, save, settings_of
@@ -16,7 +16,7 @@ grays = arrays(np.uint8, st.tuples(st.integers(3, 7), st.integers(3, 7)), elemen
 
 
 def quantized(pixels, **changes):
-    return quantize(Gray(pixels / np.float32(255), two_valued=False), settings_of(**changes))
+    return binarize_views(Gray(pixels / np.float32(255), two_valued=False), settings_of(**changes))[0]
 
 
 def above_or_at(pixels, cut):

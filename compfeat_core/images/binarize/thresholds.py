@@ -1,7 +1,5 @@
 """Binarizing: the median, Otsu, Sauvola and local thresholds, at each scale and each cut of an image."""
 
-from collections.abc import Callable
-
 import numpy as np
 from PIL import Image
 
@@ -34,11 +32,6 @@ def binarize_views(gray: Gray, settings: ImageSettings) -> list[np.ndarray]:
     return _views(lighter, settings)
 
 
-def binarize(gray: Gray, settings: ImageSettings) -> np.ndarray:
-    """(height, width) uint8, from black 0 to white `gray_levels` − 1: the image at its own scale and middle cut."""
-    return binarize_views(gray, settings.changed(scales=1, cuts=1))[0]
-
-
 def _views(gray: Gray, settings: ImageSettings, direction: int = 1) -> list[np.ndarray]:
     pyramid = (_reduce(gray.values, octave) if octave else gray.values for octave in range(settings.scales))
     return [view for values in pyramid for view in _cuts(gray._replace(values=values), settings, direction)]
@@ -53,27 +46,29 @@ def _reduce(values: np.ndarray, octave: int) -> np.ndarray:
 
 def _cuts(gray: Gray, settings: ImageSettings, direction: int) -> list[np.ndarray]:
     """One picture for each cut. Three gray levels are the sum of the cuts at the terciles."""
-    is_above, parts = _threshold_rule(gray, settings), settings.cuts + 1
     if settings.gray_levels == 3:
-        return [is_above(1, 3).view(np.uint8) + is_above(2, 3).view(np.uint8)]
-    return [is_above(parts // 2 + direction * view.cut, parts).view(np.uint8) for view in views_for(1, settings.cuts)]
+        lower, upper = _white_pixels(gray, settings, [1, 2], 3)
+        return [lower.view(np.uint8) + upper.view(np.uint8)]
+    parts = settings.cuts + 1
+    shares = [parts // 2 + direction * view.cut for view in views_for(1, settings.cuts)]
+    return [white.view(np.uint8) for white in _white_pixels(gray, settings, shares, parts)]
 
 
-def _threshold_rule(gray: Gray, settings: ImageSettings) -> Callable[[int, int], np.ndarray]:
-    """A function that gives the white pixels, (height, width) bool, for a cut at `share` of `parts` of the tones."""
-    values, ternary = gray.values, settings.gray_levels == 3
+def _white_pixels(gray: Gray, settings: ImageSettings, shares: list[int], parts: int) -> list[np.ndarray]:
+    """(height, width) bool for a cut at each of these `shares` of `parts` of the tones."""
+    values = gray.values
     if gray.two_valued:
-        return lambda share, parts: values > (0.5 if ternary else share / parts)
+        return [values > (0.5 if settings.gray_levels == 3 else share / parts) for share in shares]
     if settings.threshold == "local":
         contrast = local_contrast(values, symmetric="polarity" in settings.symmetry)
-        return lambda share, parts: contrast > _laplace_quantile(share / parts) - FAINTEST
-    if settings.threshold == "median" or ternary or settings.cuts > 1:
-        return lambda share, parts: above_quantile(values.reshape(1, -1), share, parts).reshape(values.shape)
+        return [contrast > _laplace_quantile(share / parts) - FAINTEST for share in shares]
+    if settings.threshold == "median" or len(shares) > 1:
+        return [above_quantile(values.reshape(1, -1), share, parts).reshape(values.shape) for share in shares]
     if settings.threshold == "otsu":
-        return lambda *_: values > otsu_threshold(values)
+        return [values > otsu_threshold(values)]
     from compfeat_core.images.binarize.scans import paper_of_scan  # imports SciPy
 
-    return lambda *_: paper_of_scan(values, settings.faintest_ink)
+    return [paper_of_scan(values, settings.faintest_ink)]
 
 
 def _laplace_quantile(share: float) -> float:

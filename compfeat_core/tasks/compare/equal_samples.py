@@ -11,7 +11,7 @@ import numpy as np
 from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import to_source
-from compfeat_core.images.corpus import Corpus, make_shards, pack
+from compfeat_core.images.corpus import Corpus, make_shards, pack_views
 from compfeat_core.images.loader.page import binarize_page
 from compfeat_core.images.originals import read_gray
 from compfeat_core.images.raster import Gray
@@ -64,8 +64,7 @@ def crop_images(
             values = corpus.shades(image)
         (top, left), (height, width) = corners[image], shapes[image]
         gray = Gray(values[top : top + height, left : left + width].copy(), bool(np.isin(values, (0, 1)).all()))
-        views, _ = binarize_page(gray, settings)
-        return np.concatenate([pack(view, corpus.gray_levels) for view in views])
+        return pack_views(binarize_page(gray, settings)[0], corpus.gray_levels)
 
     shards = make_shards(job.track("Cropping to equal sizes", job.map(crop, range(len(corpus))), len(corpus)))
     boxes = to_source(corpus, np.arange(len(corpus)), np.hstack([corners, shapes]))
