@@ -128,6 +128,28 @@ def test_an_annotation_covers_its_part_of_a_scan(tmp_path, rotation, scanned):
     assert plain[18:46, 18:62].any() and not covered[18:46, 18:62].any()
 
 
+@pytest.mark.parametrize("scanned", [True, False])
+def test_the_field_of_a_form_covers_its_part_of_a_scan(tmp_path, scanned):
+    def stream(keys, data):
+        return b"<<%b/Length %d>>stream\n%b\nendstream" % (keys, len(data), data)
+
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[6 0 R]>>>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 80 60]/Resources<</XObject<</I 4 0 R>>>>/Contents 5 0 R"
+        b"/Annots[6 0 R]>>",
+        stream(b"/Subtype/Image/Width 64/Height 48/ColorSpace/DeviceGray/BitsPerComponent 8", bytes([200]) * 64 * 48),
+        stream(b"", b"64 0 0 48 10 5 cm /I Do"),
+        b"<</Type/Annot/Subtype/Widget/FT/Tx/T(a)/Rect[30 20 50 30]/AP<</N 7 0 R>>>>",
+        stream(b"/Subtype/Form/BBox[0 0 20 10]", b"0 0 20 10 re f"),
+    ]
+    body = b"".join(b"%d 0 obj%b\nendobj\n" % each for each in enumerate(objects, 1))
+    (tmp_path / "a.pdf").write_bytes(b"%PDF-1.6\n" + body + b"trailer<</Root 1 0 R>>")
+    corpus = load(tmp_path, pdf_dpi=72, threshold="otsu", as_is=not scanned)
+    black = np.argwhere(corpus.pixels(0) == 0) + corpus.boxes[0, :2] + np.multiply((7, 10), scanned)
+    assert (black.min(axis=0).tolist(), black.max(axis=0).tolist()) == ([30, 30], [39, 49])
+
+
 @pytest.mark.parametrize("unit", [b"2.5", b"+2.50", b"5 0 R"])
 def test_a_user_unit_enlarges_the_page(tmp_path, unit):
     (tmp_path / "a.pdf").write_bytes(

@@ -53,6 +53,9 @@ class PdfDocument(Document):
                 if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                     raise CompfeatError("the PDF is locked with a password") from None
                 raise
+            if self._pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:  # or else its fields would not be drawn
+                self._pdf.init_forms()
+                raw.FPDF_RemoveFormFieldHighlight(self._pdf.formenv)
             self.pages = len(self._pdf)
             with suppress(UnicodeError):
                 self.exported = self._pdf.get_metadata_value("Creator") == EXPORT_MARK
@@ -110,11 +113,15 @@ class PdfDocument(Document):
             closing(pypdfium2.PdfBitmap.new_native(width, height, raw.FPDFBitmap_BGR)) as bitmap,
         ):
             bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
+            place = [0, 0, width, height]
             if self._scan:
                 matrix, clip = raw.FS_MATRIX(*self._scan.matrix), raw.FS_RECTF(0, 0, width, height)
                 raw.FPDF_RenderPageBitmapWithMatrix(bitmap, sheet, matrix, clip, raw.FPDF_ANNOT)
+                place = [matrix.e, matrix.f, matrix.a * sheet.get_width(), matrix.d * sheet.get_height()]
             else:
-                raw.FPDF_RenderPageBitmap(bitmap, sheet, 0, 0, width, height, 0, raw.FPDF_ANNOT)
+                raw.FPDF_RenderPageBitmap(bitmap, sheet, *place, 0, raw.FPDF_ANNOT)
+            if self._pdf.formenv:
+                raw.FPDF_FFLDraw(self._pdf.formenv, bitmap, sheet, *map(round, place), 0, raw.FPDF_ANNOT)
             return Raster.of(bitmap.to_numpy().copy()[..., ::-1])
 
     def close(self) -> None:
