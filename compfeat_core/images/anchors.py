@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 
 SOURCE, PIXELS, NAME, SIZE = 0, 1, 2, slice(3, 5)
 SAME_SIZE = 0.02

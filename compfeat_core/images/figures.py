@@ -9,7 +9,7 @@ from PIL import Image
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import Picture, Sheet, Table
-from compfeat_core.images.corrections.flags import describe_corrections
+from compfeat_core.images.correction_flags import describe_corrections
 from compfeat_core.images.originals import preview, read_original
 from compfeat_core.images.settings import CHOOSING_SETTINGS, ImageSettings
 from compfeat_core.pipeline import Run, setting

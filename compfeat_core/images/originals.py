@@ -13,7 +13,7 @@ from PIL import Image
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.loader.page import ReducedPage, SourcePage, binarize_page
 from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.images.raster import LINEAR_MEDIAN, Raster, Shape

@@ -6,7 +6,7 @@ from functools import partial
 
 from compfeat_core.images import figures
 from compfeat_core.images.corpus import UNLABELLED, Corpus
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.loader.frames import CAPPED
 from compfeat_core.images.readers.file_kinds import ARRAY, FILM
 from compfeat_core.images.settings import ARRAY_SETTINGS, FRAME_SETTINGS, ImageSettings

@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import NO_GROUP, UNLABELLED, Corpus, number_keys
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.loader.sources import groups_by_path
 from compfeat_core.images.moved_files import check_sources, differences

@@ -10,7 +10,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus, make_shards, pack_views
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.loader.page import SourcePage, binarize_page
 from compfeat_core.images.originals import read_page
 from compfeat_core.images.raster import Gray, Raster

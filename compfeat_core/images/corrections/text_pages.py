@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from compfeat_core.images.binarize.min_max_filters import maximum_filter, minimum_filter
 from compfeat_core.images.binarize.scans import darkness_and_depth
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.raster import Raster
 
 GLANCE_SIDE = 900

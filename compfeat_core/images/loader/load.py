@@ -8,7 +8,7 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus, SkippedImage, make_shards, number_keys
-from compfeat_core.images.corrections.flags import correction_notices
+from compfeat_core.images.correction_flags import correction_notices
 from compfeat_core.images.loader.frames import find_scene_cuts
 from compfeat_core.images.loader.groups import groups_in_order, with_groups_file
 from compfeat_core.images.loader.packer import LEFT_OUT, LoadedImage, Packer

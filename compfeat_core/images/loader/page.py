@@ -8,8 +8,8 @@ import numpy as np
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.binarize.thresholds import binarize_views
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.corrections import borders
-from compfeat_core.images.corrections.flags import Correction
 from compfeat_core.images.corrections.outliers import outliers_of, without_outliers
 from compfeat_core.images.limits import check_size
 from compfeat_core.images.raster import Box, Gray, Raster, Shape

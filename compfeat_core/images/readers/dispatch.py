@@ -12,9 +12,8 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers import file_kinds
 from compfeat_core.images.readers.arrays.document import ArrayDocument, array_document
-from compfeat_core.images.readers.arrays.in_memory import JPEG
 from compfeat_core.images.readers.document import Document, Picture, reason_for
-from compfeat_core.images.readers.location import ImageLocation
+from compfeat_core.images.readers.location import JPEG, ImageLocation
 from compfeat_core.images.readers.pictures import AnimationDocument, picture_document
 from compfeat_core.images.settings import ImageSettings
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PIL import UnidentifiedImageError
 
 from compfeat_core.errors import Cancelled, CompfeatError
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.raster import Raster, Shape
 
 MIN_DPI, MAX_DPI = 50, 1300

@@ -9,10 +9,11 @@ from typing import Any, BinaryIO, NamedTuple
 from cachetools import LRUCache, cached
 
 from compfeat_core.images.readers.archives import Archive
-from compfeat_core.images.readers.arrays.in_memory import JPEG
 from compfeat_core.pipeline import ImageArray
 from compfeat_core.runtime.files import file_of
 
+JPEG = "jpeg"
+"""In place of the axes of an `ImageArray` that holds the bytes of such a file."""
 BUFFER_BYTES = 1 << 16
 MAX_KEPT_ARCHIVES = 4
 

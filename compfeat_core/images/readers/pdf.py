@@ -13,7 +13,7 @@ import pypdfium2
 from pypdfium2 import PdfMatrix, raw
 
 from compfeat_core.errors import CompfeatError
-from compfeat_core.images.corrections.flags import Correction
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.limits import MAX_PIXELS
 from compfeat_core.images.raster import Raster, Shape
 from compfeat_core.images.readers.document import MAX_UNSQUARE, Document, Header

@@ -10,10 +10,9 @@ from PIL import Image, ImageOps
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.readers.document import reason_for
+from compfeat_core.images.readers.location import JPEG
 from compfeat_core.images.readers.pictures import raster_of
 from compfeat_core.pipeline import ImageArray
-
-JPEG = "jpeg"
 
 
 def is_image(value: object) -> bool:
