@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
-from compfeat_core.images.correction_flags import Correction
 from scipy import ndimage
 
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.images.originals import preview, read_gray, read_original
 from tests.images.pictures import (
     all_pixels,

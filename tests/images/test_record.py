@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from compfeat_core.images.correction_flags import Correction
 
 import compfeat_core as compfeat
+from compfeat_core.images.correction_flags import Correction
 from compfeat_core.storage.records import decode_run, encode_run
 from tests.images.pictures import picture, save
 from tests.making import JOB

@@ -1,7 +1,6 @@
 """Step 1: the images, and what binarizing makes of them."""
 
 import numpy as np
-from compfeat_core.images.correction_flags import describe_corrections
 from PySide6.QtCore import QPointF, Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -25,6 +24,7 @@ from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.player import PlayButton
 from compfeat_app.widgets.tile_grid import Section
 from compfeat_core.images.corpus import Corpus
+from compfeat_core.images.correction_flags import describe_corrections
 from compfeat_core.images.figures import Preview, make_preview
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.presentation.command_line import with_labels_for_flags
