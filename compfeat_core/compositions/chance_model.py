@@ -21,6 +21,20 @@ from compfeat_core.compositions.ranks import rerank
 from compfeat_core.runtime.job import Job, blocks, serial_blas
 
 CELLS_PER_BATCH = 4096
+STANDARD_ERRORS = 3
+"""A good model leaves half of all candidates a little above it by luck, so to beat it is to lie this far above."""
+MAX_CONTEXTS = 256
+SAMPLE_ACTIVATIONS = 10_000_000
+"""Cells times states. A larger corpus is sampled evenly."""
+FITTING_GROUPS = 8
+RIDGE = 0.1
+MAX_STEPS, MAX_STEP = 30, 4.0
+SETTLED = 1.0
+"""Twice the nats that one more step could save a state, over the whole sample."""
+SHOWN = 60
+
+Batch = tuple[Active, np.ndarray, np.ndarray]
+"""Some cells' new contexts, and (cells, states) their log odds so far and their activations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,22 +137,6 @@ def predicted_counts(levels: Sequence[Level], chosen: np.ndarray, counter: Count
     pairs = renumbered(parts.operands(level.parts[chosen]), predicted=True)
     tally = PredictedCounts(2 * states, recipes, level.order - 1, pairs, ChanceModel.of(levels))
     return counter.count(tally, f"Predicting level {level.order}")[..., tally.states :]
-
-
-STANDARD_ERRORS = 3
-"""A good model leaves half of all candidates a little above it by luck, so to beat it is to lie this far above."""
-MAX_CONTEXTS = 256
-SAMPLE_ACTIVATIONS = 10_000_000
-"""Cells times states. A larger corpus is sampled evenly."""
-FITTING_GROUPS = 8
-RIDGE = 0.1
-MAX_STEPS, MAX_STEP = 30, 4.0
-SETTLED = 1.0
-"""Twice the nats that one more step could save a state, over the whole sample."""
-SHOWN = 60
-
-Batch = tuple[Active, np.ndarray, np.ndarray]
-"""Some cells' new contexts, and (cells, states) their log odds so far and their activations."""
 
 
 def against_model(levels: Sequence[Level], level: Level, counter: Counter) -> Level:

@@ -40,7 +40,7 @@ class Layer(ABC):
 
     @abstractmethod
     def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
-        """(states, rows, columns) float32, from 0 to 1."""
+        """(states, rows, columns) from 0 to 1."""
 
     @abstractmethod
     def portion(self, images: Sequence[int]) -> Data:
@@ -75,7 +75,7 @@ class Layer(ABC):
         """This layer on each view of its images."""
         return [self]
 
-    @cached_property
+    @property
     def grids(self) -> list[tuple[Self, Phase]]:
         """Each view at each counted alignment, the plain grid first."""
         return list(product(self.views, self.phases()))
@@ -125,9 +125,8 @@ class PatchLayer(Layer):
         return shapes.reshape(-1, 2) // self.extent
 
     def phases(self, every: bool = False) -> list[Phase]:
-        return (
-            list(product(range(self.extent), range(self.extent))) if every or self.mixture.all_alignments else [(0, 0)]
-        )
+        starts = range(self.extent if every or self.mixture.all_alignments else 1)
+        return list(product(starts, starts))
 
     @cached_property
     def views(self) -> Sequence[Self]:
@@ -152,8 +151,8 @@ class PatchLayer(Layer):
         return out
 
     def paint(self, grid: int, first_row: int, out: np.ndarray) -> None:
-        image, kind = divmod(grid, len(self.grids))
-        view, (top, left) = self.grids[kind]
+        image, kind = divmod(grid, len(grids := self.grids))
+        view, (top, left) = grids[kind]
         if self.mixture.slack or top or left:
             view.paint_windows(image, (top + first_row * self.extent, left), self.extent, out)
             return
@@ -166,12 +165,10 @@ class PatchLayer(Layer):
     ) -> None:
         """Fill `out` (states, rows, columns) from every step-th window, the first at the pixel `corner`."""
         slack, (top, left) = self.mixture.slack, corner
-        first = max(top - slack, 0)
-        pixels = self.corpus.pixels(
-            image, self.view, slice(first, top + (out.shape[1] - 1) * step + slack + self.extent)
-        )
+        first, stop = max(top - slack, 0), top + (out.shape[1] - 1) * step + slack + self.extent
         if out.size:
-            codes, table = self.mixture.format.windows(pixels), _posterior_table(self.mixture)[states]
+            codes = self.mixture.format.windows(self.corpus.pixels(image, self.view, slice(first, stop)))
+            table = _posterior_table(self.mixture)[states]
             kernels.maps.paint_loosely(codes, top - first, left, step, slack, table, out)
 
     def portion(self, images: Sequence[int]) -> Data:
@@ -202,15 +199,8 @@ class DenseLayer(Layer):
     def image_shapes(self) -> np.ndarray:
         return self.shapes
 
-    @cached_property
-    def grid_shapes(self) -> np.ndarray:
-        return np.array([each.shape[1:] for each in self.maps], np.int64).reshape(-1, 2)
-
     def activations(self, image: int, phase: Phase = (0, 0)) -> np.ndarray:
-        return self.maps[image].astype(np.float32, copy=False)
-
-    def paint(self, grid: int, first_row: int, out: np.ndarray) -> None:
-        out[:] = self.maps[grid][:, first_row : first_row + out.shape[1]]
+        return self.maps[image]
 
     def portion(self, images: Sequence[int]) -> Data:
         return {"maps": tuple(self.maps[i] for i in images), "shapes": self.shapes[list(images)]}

@@ -64,22 +64,13 @@ def _word(bits: np.ndarray, at: int) -> np.uint64:
 def _activation(flat: np.ndarray, at: int, factors: np.ndarray, floor: float, out: np.ndarray) -> int:
     """A word's sites: where the product of the maps that start at `factors` is over the floor. `out` (64,) gets it."""
     zero, least, unscale = filled(np.float32(0)), filled(floor * np.float32(SCALE)), filled(np.float32(1 / SCALE))
-    a = b = c = d = filled(np.float32(SCALE))
     bits = 0
-    for first in range(0, len(factors), 4):
-        for factor in range(np.uint64(first), np.uint64(min(first + 4, len(factors)))):
-            place = at + factors[factor]
-            a = times(only_over(times(a, load(flat, place)), least), unscale)
-            b = times(only_over(times(b, load(flat, place + 16)), least), unscale)
-            c = times(only_over(times(c, load(flat, place + 32)), least), unscale)
-            d = times(only_over(times(d, load(flat, place + 48)), least), unscale)
-        bits = differing(a, zero) | differing(b, zero) << 16 | differing(c, zero) << 32 | differing(d, zero) << 48
-        if not bits:
-            break
-    store(out, 0, a)
-    store(out, 16, b)
-    store(out, 32, c)
-    store(out, 48, d)
+    for lane in range(0, 64, LANES):
+        row = filled(np.float32(SCALE))
+        for factor in factors:
+            row = times(only_over(times(row, load(flat, at + lane + factor)), least), unscale)
+        bits |= differing(row, zero) << lane
+        store(out, lane, row)
     return bits
 
 
