@@ -1,5 +1,8 @@
 """The model is a probability distribution, it is the one that it claims to be, and its samples follow it."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +12,7 @@ from scipy.special import softmax
 from compfeat_core.compositions.engine.kernels.contexts import MIN_ACTIVATION
 from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.compositions.model.inference import Predictor, bits_per_pixel, sample, surprise
+from compfeat_core.compositions.model.stage import MODEL
 from compfeat_core.errors import CompfeatError
 from tests.model.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 
@@ -161,3 +165,17 @@ def test_bits_per_pixel_counts_every_pixel_of_images_of_mixed_sizes():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(CompfeatError, match=message):
         call(scrambled_model())
+
+
+@pytest.mark.parametrize("field", ["cells", "weights", "offsets", "addends"])
+def test_a_loaded_model_that_would_index_out_of_bounds_is_refused(field):
+    def check(model):
+        MODEL.check(SimpleNamespace(model=model))
+
+    model = scrambled_model()
+    check(model)
+    holder = model.levels[0] if field in ("cells", "weights") else model.neighbours
+    array = getattr(holder, field)
+    spoiled = replace(holder, **{field: array[:-1] if field == "weights" else array + 100})
+    with pytest.raises(ValueError, match="do not fit"):
+        check(replace(model, **{"neighbours": spoiled} if holder is model.neighbours else {"levels": (spoiled,)}))

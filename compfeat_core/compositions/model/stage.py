@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.model.fit import Trainer
@@ -12,7 +14,7 @@ from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
-from compfeat_core.pipeline import Run, Seeded, Settings, Stage, setting
+from compfeat_core.pipeline import Run, Seeded, Settings, Stage, require, require_array, setting
 from compfeat_core.runtime.job import Job
 
 SAMPLE_SHAPE = (144, 192)
@@ -46,6 +48,24 @@ class ModelStage(Stage[UpdatingSettings, UpdatedModel]):
 
     def is_default(self, settings: Settings) -> bool:
         return bool(settings.holdout)
+
+    def check(self, run: Run) -> None:
+        model, name = run.model, "updated model's terms"
+        tones, states = model.format.gray_levels, len(model.representatives)
+        require_array(name, model.representatives, (states,), "iu", 0, model.format.count - 1)
+        require_array(name, model.mixture.p, (states + 1,), "f", 0, 1)
+        require_array(name, model.mixture.background, (tones,), "f", 0, 1)
+        for terms in model.levels:
+            reach, logits = terms.order - 1, len(model.mixture_logits)
+            low, high = np.array([[-reach, -reach, 0], [0, reach, states - 1]])
+            require_array(name, terms.cells, (-1, reach, 3), "i", low, high)
+            require_array(name, terms.weights, (len(terms.cells), logits), "f")
+            require_array(name, terms.bias, (logits,), "f")
+        if tables := model.neighbours:
+            blank = causal_tables(model.format)
+            require(name, np.array_equal(tables.offsets, blank.offsets) and tables.addends.dtype == np.uint16)
+            require(name, np.array_equal(tables.addends, blank.addends))
+            require_array(name, tables.weights, blank.weights.shape, "f")
 
 
 MODEL = ModelStage()
