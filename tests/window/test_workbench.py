@@ -18,7 +18,7 @@ from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.compositions.two_runs import TwoRunsPanel
 from compfeat_app.session.steps import STEPS
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import Splitter
+from compfeat_app.widgets.layouts import Splitter
 from compfeat_core.compositions.hierarchy import Ref
 from tests.making import ODD_NAME, words_of
 

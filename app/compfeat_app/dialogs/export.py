@@ -16,21 +16,9 @@ from compfeat_app.panels.notices import Banner, JobList
 from compfeat_app.session.jobs import Task
 from compfeat_app.session.preferences import Profile
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    Entry,
-    MenuButton,
-    PrimaryButton,
-    as_widget,
-    button,
-    column,
-    label,
-    note,
-    row,
-    scroll_area,
-    timer,
-)
+from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, PrimaryButton, button, label, note, timer
 from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.layouts import as_widget, column, row, scroll_area
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import PICTURES, VECTORS, csv_text, formats, png_bytes, preview_pixels, write_sheet

@@ -3,7 +3,8 @@
 from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
-from compfeat_app.widgets.basics import button, column, label, row
+from compfeat_app.widgets.basics import button, label
+from compfeat_app.widgets.layouts import column, row
 from compfeat_core.api import export
 from compfeat_core.pipeline import Run
 

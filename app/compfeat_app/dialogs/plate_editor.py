@@ -9,8 +9,9 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QWidget
 
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Entry, button, column, row, tool
+from compfeat_app.widgets.basics import ComboBox, Entry, button, tool
 from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.layouts import column, row
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import letter

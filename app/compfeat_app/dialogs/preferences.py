@@ -3,8 +3,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QDialog, QWidget
 
 from compfeat_app.session.preferences import Preferences, Profile
-from compfeat_app.widgets.basics import button, column, row
+from compfeat_app.widgets.basics import button
 from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.layouts import column, row
 
 
 class PreferencesDialog(QDialog):

@@ -24,7 +24,7 @@ from compfeat_app.panels.sweep import SweepHeader
 from compfeat_app.panels.view import StageView
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import as_widget, column
+from compfeat_app.widgets.layouts import as_widget, column
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.gray.stage import GrayFit
 from compfeat_core.images.corpus import Corpus

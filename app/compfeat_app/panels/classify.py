@@ -12,7 +12,8 @@ from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.lazy_grid import LazyThumbnails
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Slot, Splitter, Tabs, as_widget, column, note, placeholder, row, tip
+from compfeat_app.widgets.basics import Slot, note, placeholder, tip
+from compfeat_app.widgets.layouts import Splitter, Tabs, as_widget, column, row
 from compfeat_app.widgets.tile_grid import Section
 from compfeat_core.errors import CompfeatError
 from compfeat_core.presentation import presenter_of

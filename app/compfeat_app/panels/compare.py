@@ -10,11 +10,7 @@ from itertools import cycle
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-)
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem
 
 from compfeat_app.dialogs import questions
 from compfeat_app.panels.compositions.selection import OnImage
@@ -23,22 +19,9 @@ from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    ElidedLabel,
-    Splitter,
-    Tabs,
-    button,
-    column,
-    label,
-    note,
-    row,
-    scale_font,
-    scroll_area,
-    show_text,
-    tip,
-)
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, note, scale_font, show_text, tip
 from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, ROW_HEIGHT, GlyphTable, Index
+from compfeat_app.widgets.layouts import Splitter, Tabs, column, row, scroll_area
 from compfeat_app.widgets.pane import Key, exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.detection import BestMatch

@@ -11,7 +11,8 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.lazy_grid import Batch, LazyGrid
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, button, column, row, scroll_area
+from compfeat_app.widgets.basics import ElidedLabel, button
+from compfeat_app.widgets.layouts import column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import rectangle
 from compfeat_app.widgets.tile_grid import Section

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QBoxLayout, QToolButton
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ElidedLabel, Slot, label, row, tool
+from compfeat_app.widgets.basics import ElidedLabel, Slot, label, tool
 from compfeat_app.widgets.canvas import Canvas
 from compfeat_app.widgets.form import SwitchField, field_for
+from compfeat_app.widgets.layouts import row
 from compfeat_app.widgets.pane import Key
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_app.widgets.sheet_view import SheetView

@@ -8,16 +8,8 @@ from PySide6.QtWidgets import QSlider, QWidget
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import (
-    Splitter,
-    column,
-    height_for_width,
-    label,
-    row,
-    scale_font,
-    scroll_area,
-    tool,
-)
+from compfeat_app.widgets.basics import label, scale_font, tool
+from compfeat_app.widgets.layouts import Splitter, column, height_for_width, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.pixels import crisp, draw_glyph, image_of

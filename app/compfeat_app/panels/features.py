@@ -7,7 +7,8 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Entry, MenuButton, Splitter, column, label, row
+from compfeat_app.widgets.basics import Entry, MenuButton, label
+from compfeat_app.widgets.layouts import Splitter, column, row
 from compfeat_core.api.features import feature_matrix
 from compfeat_core.tasks.features.files import FORMATS
 

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from compfeat_app.panels.controls import FocusControls, ImageStepper, zoom_tools
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import column, label, row
+from compfeat_app.widgets.basics import label
+from compfeat_app.widgets.layouts import column, row
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.presentation import FigureSettings, Request, catalogue, presenter_of

@@ -14,17 +14,8 @@ from compfeat_app.dialogs import questions
 from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    Entry,
-    MenuButton,
-    Splitter,
-    button,
-    column,
-    note,
-    row,
-    scroll_area,
-)
+from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, button, note
+from compfeat_app.widgets.layouts import Splitter, column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.picture_view import rectangle
 from compfeat_app.widgets.tile_grid import Section, TileGrid

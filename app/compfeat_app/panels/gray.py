@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QTabWidget
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, Splitter, Tabs, as_widget, column, html_label, label, row, scroll_area
+from compfeat_app.widgets.basics import ComboBox, html_label, label
+from compfeat_app.widgets.layouts import Splitter, Tabs, as_widget, column, row, scroll_area
 from compfeat_app.widgets.sheet_view import SheetView, with_rgb_pictures
 from compfeat_core.figures.sheets import Sheet
 from compfeat_core.gray.presenter import GrayPresenter

@@ -8,17 +8,8 @@ from compfeat_app.panels.controls import ImageStepper, zoom_tools
 from compfeat_app.panels.lazy_grid import LazyThumbnails
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    Splitter,
-    Tabs,
-    button,
-    column,
-    label,
-    note,
-    row,
-    show_text,
-)
+from compfeat_app.widgets.basics import ComboBox, button, label, note, show_text
+from compfeat_app.widgets.layouts import Splitter, Tabs, column, row
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.player import PlayButton

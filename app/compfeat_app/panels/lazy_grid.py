@@ -8,7 +8,8 @@ import numpy as np
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Slot, column, scroll_area, timer
+from compfeat_app.widgets.basics import Slot, timer
+from compfeat_app.widgets.layouts import column, scroll_area
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.runtime.job import Job

@@ -12,7 +12,8 @@ from compfeat_app.panels.view import View
 from compfeat_app.session.runner import Listed
 from compfeat_app.session.state import Notice, State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ElidedLabel, as_widget, button, column, label, row, show_text
+from compfeat_app.widgets.basics import ElidedLabel, button, label, show_text
+from compfeat_app.widgets.layouts import as_widget, column, row
 from compfeat_app.widgets.pixels import fill_rounded
 
 MAX_ACTIONS = 2

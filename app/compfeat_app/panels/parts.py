@@ -12,7 +12,8 @@ from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.controls import FocusControls, PageView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, Tabs, as_widget, check_box, column, note, row, scroll_area
+from compfeat_app.widgets.basics import check_box, note
+from compfeat_app.widgets.layouts import Splitter, Tabs, as_widget, column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton, exportable
 from compfeat_app.widgets.picture_view import PicturePane, rectangle
 from compfeat_app.widgets.sheet_view import SheetView

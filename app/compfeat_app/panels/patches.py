@@ -2,7 +2,7 @@
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, column, scroll_area
+from compfeat_app.widgets.layouts import Splitter, column, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid

@@ -12,7 +12,8 @@ from compfeat_app.panels.controls import FocusControls, ImageStepper
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Tabs, button, column, label, note, row, tip
+from compfeat_app.widgets.basics import button, label, note, tip
+from compfeat_app.widgets.layouts import Tabs, column, row
 from compfeat_app.widgets.pane import pane_title
 from compfeat_app.widgets.picture_view import PictureView
 from compfeat_core.figures.sheets import PALETTE, Picture

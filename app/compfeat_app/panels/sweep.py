@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Entry, MenuButton, button, label, row
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, Entry, MenuButton, button, label
+from compfeat_app.widgets.layouts import row
 from compfeat_core.tasks.sweep.settings import combinations, suggestion, variable_settings, variation
 
 

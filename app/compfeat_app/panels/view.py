@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from compfeat_app.session.jobs import T, Task
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import as_widget, button, column, placeholder, row
+from compfeat_app.widgets.basics import button, placeholder
+from compfeat_app.widgets.layouts import as_widget, column, row
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
 from compfeat_core.runtime.job import Job

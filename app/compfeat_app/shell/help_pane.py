@@ -10,7 +10,8 @@ from compfeat_app.panels.view import View
 from compfeat_app.session import steps
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ComboBox, button, column, row, theme_changed, tip
+from compfeat_app.widgets.basics import ComboBox, button, theme_changed, tip
+from compfeat_app.widgets.layouts import column, row
 from compfeat_core.help import pages
 from compfeat_core.runtime.job import Job
 

@@ -12,16 +12,9 @@ from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    PrimaryButton,
-    column,
-    label,
-    scale_font,
-    scroll_area,
-    tip,
-)
+from compfeat_app.widgets.basics import ComboBox, PrimaryButton, label, scale_font, tip
 from compfeat_app.widgets.form import Form
+from compfeat_app.widgets.layouts import column, scroll_area
 from compfeat_app.widgets.pixels import fill_rounded
 from compfeat_core.pipeline import Settings
 from compfeat_core.presentation import Aim, presenter_of

@@ -17,7 +17,8 @@ from compfeat_app.session.preferences import Profile
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import button, column, label, note, row, scroll_area
+from compfeat_app.widgets.basics import button, label, note
+from compfeat_app.widgets.layouts import column, row, scroll_area
 from compfeat_core.images.runs import new_run
 from compfeat_core.pipeline import named
 from compfeat_core.presentation import Aim, presenter_of

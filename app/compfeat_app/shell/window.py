@@ -17,7 +17,8 @@ from compfeat_app.shell.sidebar import Sidebar
 from compfeat_app.shell.welcome import Welcome
 from compfeat_app.shell.workspace import Workspace
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import Splitter, as_widget, column, label, row
+from compfeat_app.widgets.basics import label
+from compfeat_app.widgets.layouts import Splitter, as_widget, column, row
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.runtime.job import Progress
 

@@ -10,7 +10,8 @@ from compfeat_app.session import steps
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
 from compfeat_app.shell.sidebar import STATUS_WORDS
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, column, label, literal, note, row, show_text
+from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, literal, note, show_text
+from compfeat_app.widgets.layouts import column, row
 from compfeat_core.pipeline import Stage, goal, stages
 from compfeat_core.presentation import presenter_of
 

@@ -20,7 +20,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, Slot, as_widget, column, label, literal, row, tip
+from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, Slot, label, literal, tip
+from compfeat_app.widgets.layouts import as_widget, column, row
 from compfeat_app.widgets.typed_text import Typing, finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Option

@@ -9,7 +9,8 @@ from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractScrollArea, QLabel, QSizePolicy, QToolButton, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import height_for_width, label, scale_font
+from compfeat_app.widgets.basics import label, scale_font
+from compfeat_app.widgets.layouts import height_for_width
 from compfeat_app.widgets.pixels import fill_rounded
 from compfeat_core.figures.colours import colour_table
 from compfeat_core.figures.sheets import ColourScale

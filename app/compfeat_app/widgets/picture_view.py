@@ -10,8 +10,9 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, show_text
+from compfeat_app.widgets.basics import show_text
 from compfeat_app.widgets.canvas import DRAG_PIXELS, Canvas
+from compfeat_app.widgets.layouts import column
 from compfeat_app.widgets.pane import Key, pane_title
 from compfeat_app.widgets.pixels import image_of
 from compfeat_core.figures.colours import as_rgb

@@ -6,7 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QPushButton, QSlider, QWidget
 
-from compfeat_app.widgets.basics import label, row, timer, tip
+from compfeat_app.widgets.basics import label, timer, tip
+from compfeat_app.widgets.layouts import row
 from compfeat_core.figures.sheets import Animation
 
 

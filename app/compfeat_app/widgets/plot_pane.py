@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from shiboken6 import isValid
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, scale_font, theme_changed
+from compfeat_app.widgets.basics import scale_font, theme_changed
+from compfeat_app.widgets.layouts import column
 from compfeat_app.widgets.pane import Key, pane_title
 from compfeat_core.figures.colours import apply_colours
 from compfeat_core.figures.sheets import Plot, Series

@@ -8,7 +8,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QStackedLayout, QWidget
 
-from compfeat_app.widgets.basics import as_widget, column, note, placeholder, scroll_area, timer
+from compfeat_app.widgets.basics import note, placeholder, timer
+from compfeat_app.widgets.layouts import as_widget, column, scroll_area
 from compfeat_app.widgets.pane import SIDE as BUTTON_SIDE
 from compfeat_app.widgets.pane import Key, PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView

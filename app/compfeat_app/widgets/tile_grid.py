@@ -11,7 +11,8 @@ from PySide6.QtGui import QFontMetrics, QHelpEvent, QKeyEvent, QMouseEvent, QPai
 from PySide6.QtWidgets import QApplication, QScrollArea, QToolTip, QWidget
 
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import Slot, adds_to_selection, height_for_width, scale_font, theme_changed, timer, tip
+from compfeat_app.widgets.basics import Slot, adds_to_selection, scale_font, theme_changed, timer, tip
+from compfeat_app.widgets.layouts import height_for_width
 from compfeat_app.widgets.pane import SIDE as BUTTON_SIDE
 from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.figures.levels import FAILURE_MARK, NOISE_MARK

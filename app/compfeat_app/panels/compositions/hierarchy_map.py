@@ -11,8 +11,9 @@ from compfeat_app.panels.compositions.base import HierarchyView
 from compfeat_app.panels.controls import zoom_tools
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import column, note, row
+from compfeat_app.widgets.basics import note
 from compfeat_app.widgets.canvas import Canvas
+from compfeat_app.widgets.layouts import column, row
 from compfeat_app.widgets.pixels import crisp, draw_glyph, draw_highlight, image_of
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import SearchResult, Which

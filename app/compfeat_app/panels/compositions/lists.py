@@ -8,8 +8,9 @@ from compfeat_app.panels.compositions.base import HierarchyView, level_section
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.session.runner import Runner
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, button, check_box, column, label, note, row, scroll_area, tip
+from compfeat_app.widgets.basics import ComboBox, button, check_box, label, note, tip
 from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, GlyphTable
+from compfeat_app.widgets.layouts import column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.figures.table import CompositionColumns

@@ -9,7 +9,7 @@ from compfeat_app.panels.compositions.selection import Inspector, OnImage
 from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, Tabs, column
+from compfeat_app.widgets.layouts import Splitter, Tabs, column
 from compfeat_core.compositions.figures.gallery import USES, occurrences_of
 
 

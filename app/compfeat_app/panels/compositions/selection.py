@@ -9,18 +9,9 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 from compfeat_app.panels.compositions.base import HierarchyView, refs_section
 from compfeat_app.panels.controls import FocusControls, PageView, zoom_tools
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import (
-    ComboBox,
-    Tabs,
-    as_widget,
-    check_box,
-    column,
-    halves,
-    html_label,
-    row,
-    scroll_area,
-)
+from compfeat_app.widgets.basics import ComboBox, check_box, html_label
 from compfeat_app.widgets.glyph_views import GlyphTree
+from compfeat_app.widgets.layouts import Tabs, as_widget, column, halves, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton, exportable
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at

@@ -17,17 +17,13 @@ from compfeat_app.widgets.basics import (
     ElidedLabel,
     Entry,
     MenuButton,
-    Splitter,
-    as_widget,
     button,
-    column,
     label,
     note,
     placeholder,
-    row,
-    scroll_area,
     show_text,
 )
+from compfeat_app.widgets.layouts import Splitter, as_widget, column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid

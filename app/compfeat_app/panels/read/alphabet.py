@@ -10,7 +10,8 @@ from compfeat_app.panels.concordance import Concordance
 from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import Splitter, button, column, label, note, row, scroll_area, tip
+from compfeat_app.widgets.basics import button, label, note, tip
+from compfeat_app.widgets.layouts import Splitter, column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_app.widgets.typed_text import TypedLine

@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from compfeat_app.panels.controls import PageView
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
-from compfeat_app.widgets.basics import ComboBox, button, column, note, row
+from compfeat_app.widgets.basics import ComboBox, button, note
+from compfeat_app.widgets.layouts import column, row
 from compfeat_app.widgets.picture_view import rectangle
 from compfeat_core.figures.sheets import PALETTE, Picture
 from compfeat_core.images.boxes import from_source, to_source

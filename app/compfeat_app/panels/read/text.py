@@ -6,15 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QImage,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QResizeEvent,
-    QTextCharFormat,
-    QTextLayout,
-)
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QTextCharFormat, QTextLayout
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 import compfeat_core as compfeat
@@ -23,7 +15,8 @@ from compfeat_app.panels.controls import ImageStepper
 from compfeat_app.panels.read.base import LettersView, Shared
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import MenuButton, as_widget, button, column, note, row, scale_font, scroll_area
+from compfeat_app.widgets.basics import MenuButton, button, note, scale_font
+from compfeat_app.widgets.layouts import as_widget, column, row, scroll_area
 from compfeat_app.widgets.pixels import image_of
 from compfeat_app.widgets.tile_grid import Section, TileGrid
 from compfeat_app.widgets.typed_text import TypedLine
