@@ -79,7 +79,7 @@ def test_windows_reports_a_reader_that_left_as_an_invalid_argument(monkeypatch, 
         monkeypatch.setattr(sys, "platform", "win32")
         raise OSError(errno.EINVAL, "Invalid argument", *file)
 
-    monkeypatch.setattr(cli, "_dispatch", dispatch)
+    monkeypatch.setattr("compfeat_app.cli.commands._dispatch", dispatch)
     assert cli.main(["show"]) == status
 
 
