@@ -10,7 +10,7 @@ def test_from_two_folders_to_a_map_neighbours_and_a_matrix(user, answer, tmp_pat
     lying = [scene((56, 56), seed, (1.5, 5)) for seed in range(5)]
     saved(tmp_path / "grains", [lying[0][2:, 2:]])
     saved(tmp_path / "grains" / "lying", lying)
-    saved(tmp_path / "grains" / "upright", [each.T for each in lying])
+    saved(tmp_path / "grains" / "upright", [scene((56, 56), seed, (5, 1.5)) for seed in range(10, 15)])
     saved(tmp_path / "grains" / "stray", [scene((56, 56), 9, (3, 3))])
     answer(tmp_path / "grains")
     user.press("Open a folder of images…")
