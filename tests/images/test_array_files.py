@@ -143,6 +143,16 @@ def test_doubles_that_matlab_stored_as_integers_are_doubles(tmp_path, dtype, sca
     assert np.array_equal(*(read_log_gray(load(file), 0, settings_of()) for file in tmp_path.iterdir()))
 
 
+@pytest.mark.parametrize("dtype", ["f8", "u2"])
+def test_version_4_gives_what_version_5_gives(tmp_path, dtype):
+    columns = np.stack([image.ravel("F") for image in photographs(7, 20, 20)[..., 1]], axis=1)
+    savemat(tmp_path / "4.mat", {"X": columns.astype(dtype), "y": LABELS, "note": "text", "z": 1j}, format="4")
+    mat5(tmp_path / "5.mat", X=columns * 1.0, y=LABELS)
+    old, new = (load(tmp_path / name) for name in ("4.mat", "5.mat"))
+    assert (all_pixels(old), old.groups) == (all_pixels(new), new.groups)
+    assert np.array_equal(*(read_log_gray(corpus, 6, settings_of()) for corpus in (old, new)))
+
+
 @pytest.mark.parametrize("colour", [False, True])
 def test_images_may_be_flattened_by_columns(tmp_path, colour):
     images = photographs(9, 20, 20)[..., slice(None) if colour else 1]
@@ -278,6 +288,7 @@ REFUSED = {
     "vast-idx3-ubyte": (struct.pack(">4I", 0x803, 2**32 - 1, 2**31, 28) + bytes(99), "claims"),
     "vast-idx3-ubyte.gz": (gzip.compress(struct.pack(">4I", 0x803, 10**6, 999, 999)), "claims"),
     "vast.mat": (MAT_HEADER + struct.pack("<II", 15, len(VAST_MATRIX)) + VAST_MATRIX, "claims"),
+    "short-4.mat": (struct.pack("<5i", 0, 999, 999, 0, 2) + b"X\0" + bytes(99), "damaged"),
     "pickled.npy": (PICKLE, "pickled"),
     "pickled.npz": (zipped("x.npy", PICKLE), "pickled"),
     "labels.npy": (header((9,)) + bytes(9), "no images"),

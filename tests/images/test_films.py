@@ -53,6 +53,9 @@ def test_flashes_and_repeated_frames_cut_no_shot(tmp_path, way):
         ("ts", "libx264", "yuv420p"),
         ("avi", "mpeg4", "yuv420p"),
         ("avi", "mjpeg", "yuvj420p"),
+        ("mjpeg", "mjpeg", "yuvj420p"),
+        ("264", "libx264", "yuv420p"),
+        ("ivf", "libvpx", "yuv420p"),
         ("mpg", "mpeg2video", "yuv420p"),
         ("m2v", "mpeg2video", "yuv420p"),
         ("webm", "libvpx", "yuv420p"),
@@ -66,6 +69,18 @@ def test_every_way_to_a_frame_finds_the_same_one(tmp_path, suffix, codec, layout
     assert lines_up(corpus, settings_of())
     some = load(file, first_frame=9, last_frame=29, frame_step=7)
     assert (some.pages.tolist(), all_pixels(some)) == ([8, 15, 22], all_pixels(corpus)[8:29:7])
+
+
+@pytest.mark.parametrize("count", [1, 2, 12])
+@pytest.mark.parametrize("parts", [False, True])
+def test_the_stream_of_a_camera_gives_all_its_jpegs(tmp_path, parts, count):
+    stills = [save(frame, tmp_path / f"stills/{number}.jpg") for number, frame in enumerate(FRAMES[:count, ..., 1])]
+    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n"
+    jpegs = [still.read_bytes() for still in stills]
+    (file := tmp_path / "a.mjpg").write_bytes(b"".join(part % (len(each), each) if parts else each for each in jpegs))
+    corpus = load(file)
+    assert (len(corpus), corpus.skipped, corpus.notices) == (count, (), ())
+    assert np.equal(all_pixels(corpus), all_pixels(load(tmp_path / "stills"))).mean() > 0.99
 
 
 def assert_plainly_decoded(file):

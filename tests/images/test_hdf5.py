@@ -44,6 +44,27 @@ def test_what_lies_in_another_file_is_named(tmp_path):
             load(refused, variable=variable)
 
 
+@pytest.mark.parametrize("source", ["raw/last", "gone", "stack", "b.h5"])
+def test_a_virtual_dataset_is_read_if_all_its_parts_are_in_the_file(tmp_path, source):
+    write(tmp_path / "b.h5", {"raw/last": GRAY[2:]})
+    layout = h5py.VirtualLayout(GRAY.shape, GRAY.dtype)
+    layout[:2] = h5py.VirtualSource(".", "raw/first", GRAY[:2].shape)
+    layout[2:] = h5py.VirtualSource(*((source, "raw/last") if source == "b.h5" else (".", source)), GRAY[2:].shape)
+    with h5py.File(write(tmp_path / "a.h5", {"raw/first": GRAY[:2], "raw/last": GRAY[2:]}), "r+") as file:
+        file.create_virtual_dataset("stack", layout)
+    corpus, whole = load(tmp_path / "a.h5"), source == "raw/last"
+    assert all_pixels(corpus) == cut(GRAY if whole else GRAY[2:])
+    assert ("stack, which cannot be read" in told(corpus)) != whole
+
+
+@pytest.mark.parametrize("outer", [1, 2, 3])
+def test_elements_that_are_arrays_add_their_axes(tmp_path, outer):
+    colour = photographs(7)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("images", colour.shape[:outer], np.dtype(("u1", colour.shape[outer:])))[...] = colour
+    assert all_pixels(load(tmp_path)) == cut(colour)
+
+
 @pytest.mark.parametrize(("name", "size", "text"), [("a.h5", 4096, b"BM"), ("a.h5", 512, b"PK\3\4"), ("a", 65536, b"")])
 def test_a_user_block(tmp_path, name, size, text):
     with write(tmp_path / name, {"images": GRAY}, userblock_size=size).open("r+b") as file:

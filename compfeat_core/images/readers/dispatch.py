@@ -58,7 +58,8 @@ def make_document(file: BinaryIO, location: ImageLocation, settings: ImageSettin
 def open_picture(file: BinaryIO, name: str, settings: ImageSettings, chosen: bool) -> Document:
     """Raises Container for one. Unless the file was `chosen`, only its name makes it one: a .docx is a zip too."""
     named = file_kinds.container_kind(name)
-    if (named or (chosen and not file_kinds.named_as_image(name))) and (kind := file_kinds.hidden_container_kind(file)):
+    may_hold_others = named or (chosen and not file_kinds.named_as_image(name))
+    if may_hold_others and (kind := file_kinds.hidden_container_kind(file, name)):
         raise Container(kind)
     head = file.read(HEAD_BYTES)
     file.seek(0)

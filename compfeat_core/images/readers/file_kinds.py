@@ -18,7 +18,8 @@ CAMERA_RAW_SUFFIXES = {"arw", "cr2", "cr3", "dng", "nef", "orf", "pef", "raf", "
 UNSUPPORTED_SUFFIXES = CAMERA_RAW_SUFFIXES | {"djvu", "eps", "exr", "jxl", "pam", "pcx", "psd", "svg", "tga", "xcf"}
 FILM, ARCHIVE, ARRAY = "a film", "an archive", "an array file"
 SUFFIXES = {
-    FILM: "mp4 m4v mov avi mkv webm mpg mpeg m2v vob mts m2t m2ts ts wmv asf flv ogv 3gp y4m h264 h265 hevc mxf dv",
+    FILM: "mp4 m4v mov avi mkv webm mpg mpeg vob mts m2t m2ts ts wmv asf flv ogv 3gp mxf dv ivf nut "
+    "y4m m1v m2v h264 264 h265 265 hevc mjpeg mjpg",
     ARRAY: "mat npy npz h5 hdf5 he5 hdf nxs idx",
     ARCHIVE: "zip tar tgz tbz2 txz",
 }
@@ -32,6 +33,8 @@ CONTAINER_SIGNATURES = {
     ARRAY: re.compile(rb"\x93NUMPY|\x89HDF|MATLAB|\0\0[\x08\x09\x0b-\x0e][\x01-\x05]"),
 }
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+MAT_VERSION_4 = re.compile(rb"[\0-\x34]\0\0\0|\0\0[\x03\x04]")
+"""It has no signature, but starts with its first matrix's type: 0 to 52 little-endian, or 1,000 more big-endian."""
 
 
 def suffix_of(path: str) -> str:
@@ -55,10 +58,17 @@ def container_kind(name: str, head: bytes = b"") -> str:
     return ARRAY if head.startswith(b"\x1f\x8b") and named != ARCHIVE else named
 
 
-def hidden_container_kind(file: BinaryIO) -> str:
-    """ARCHIVE for a tar, gzipped or not; ARRAY for HDF5; or empty. These may begin as a picture or an array does."""
-    head = file.read(tarfile.BLOCKSIZE)
+def hidden_container_kind(file: BinaryIO, name: str) -> str:
+    """The kind of one that may begin as a picture or an array does, or empty.
+
+    Those are a tar, gzipped or not; HDF5; a MAT-file of version 4; and a film of JPEGs end to end.
+    """
+    head, suffix = file.read(tarfile.BLOCKSIZE), suffix_of(name)
     file.seek(0)
+    if suffix in ("mjpeg", "mjpg"):
+        return FILM
+    if suffix == "mat" and MAT_VERSION_4.match(head):
+        return ARRAY
     with suppress(OSError, EOFError, zlib.error):
         head = gzip.GzipFile(fileobj=file, mode="rb").read(tarfile.BLOCKSIZE)
     return ARCHIVE if is_tar(head) else ARRAY if is_hdf5(file) else ""

@@ -18,7 +18,8 @@ from compfeat_core.images.readers.document import Document, Header
 from compfeat_core.runtime.job import checkpoint
 
 OPTIONS = {  # no playlists, which would have other files and addresses read
-    "format_whitelist": "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,m4v,h264,hevc,yuv4mpegpipe,mxf,dv,ivf,nut",
+    "format_whitelist": "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mxf,dv,ivf,nut,"
+    "mpegvideo,m4v,h264,hevc,yuv4mpegpipe,mjpeg,mpjpeg,jpeg_pipe",
     "protocol_whitelist": "none",
 }
 ORIENTATIONS = {  # the turn of a display matrix, and the EXIF orientation that means the same

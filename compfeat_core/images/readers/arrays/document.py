@@ -13,11 +13,11 @@ from compfeat_core.images.limits import MAX_SPOOLED_BYTES, check_claimed_count, 
 from compfeat_core.images.raster import Raster
 from compfeat_core.images.readers.arrays.axes import Stack, guess_axes, parse_axes
 from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, sliced_array
-from compfeat_core.images.readers.arrays.matlab import matlab_arrays
+from compfeat_core.images.readers.arrays.matlab import matlab_arrays, version_4_arrays
 from compfeat_core.images.readers.arrays.numpy_files import npz_arrays, single_array
 from compfeat_core.images.readers.arrays.variables import image_variables, label_counts, labels_among, unread_notices
 from compfeat_core.images.readers.document import Document, Header
-from compfeat_core.images.readers.file_kinds import is_hdf5
+from compfeat_core.images.readers.file_kinds import MAT_VERSION_4, is_hdf5
 from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.text import format_count, format_names
 
@@ -120,4 +120,6 @@ def _contents(file: BinaryIO, resources: ExitStack) -> Contents:
     if head == b"MATLAB":
         spool = resources.enter_context(SpooledTemporaryFile(MAX_SPOOLED_BYTES))  # noqa: SIM115
         return Contents(matlab_arrays(file, spool), matlab=True)
+    if MAT_VERSION_4.match(head):
+        return Contents(version_4_arrays(file), matlab=True)
     return Contents(npz_arrays(file) if head.startswith(b"PK") else single_array(file))

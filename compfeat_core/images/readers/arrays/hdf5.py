@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import lru_cache
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -80,7 +80,7 @@ class _Walk:
             if reason := _why_unreadable(item):
                 self.unread[name] = reason
             elif array := self._datasets.get(item.id) or self._array(item):
-                self._datasets[item.id] = array
+                array = self._datasets[item.id] = _with_element_axes(array)
                 yield name, array, soft
 
     def _members(self, item: h5py.HLObject, name: str) -> Iterator[tuple[h5py.HLObject, str, bool]]:
@@ -115,14 +115,40 @@ class _Walk:
 
 
 def _why_unreadable(dataset: h5py.Dataset) -> str:
-    if dataset.external or dataset.is_virtual:
+    if dataset.external:
         return OUTSIDE
+    if dataset.is_virtual:
+        return next(filter(None, (_why_no_source(dataset.file, each) for each in dataset.virtual_sources())), "")
     if not dataset.id.get_storage_size():
         return f"it claims the shape {dataset.shape}, but was never written"
     filters = _filters(dataset)
     if all(map(h5py.h5z.filter_avail, filters)) or (set(filters) <= DECODERS.keys() and not dataset.dtype.hasobject):
         return ""
     return f"it is compressed by HDF5 filter {max(filters)}, which Compfeat lacks: save it with gzip"
+
+
+def _why_no_source(hdf5: h5py.File, source: Any) -> str:
+    """Why a part of a virtual dataset cannot be read. HDF5 would fill it with zeros, or crash on a circle."""
+    if source.file_name != ".":
+        return OUTSIDE
+    with suppress(KeyError, RuntimeError):
+        part = hdf5[source.dset_name]
+        stored = isinstance(part, h5py.Dataset) and part.id.fileno == hdf5.id.fileno and not part.is_virtual
+        if stored and all(map(h5py.h5z.filter_avail, _filters(part))):
+            return _why_unreadable(part)
+    return f"it is put together from {source.dset_name}, which is missing, virtual too, or compressed by a plugin"
+
+
+def _with_element_axes(array: LazyArray) -> LazyArray:
+    """Where each element is itself an array, its axes follow the dataset's."""
+    if not array.dtype.shape:
+        return array
+    outer = len(array.shape)
+
+    def read(piece: Piece) -> np.ndarray:
+        return array.read(piece[:outer])[..., *piece[outer:]]
+
+    return LazyArray(array.shape + array.dtype.shape, array.dtype.base, read, packed=array.packed)
 
 
 def _filters(dataset: h5py.Dataset) -> list[int]:
@@ -142,7 +168,7 @@ def _chunked_array(dataset: h5py.Dataset) -> LazyArray:
         size = math.prod(sides) * dtype.itemsize
         for index, code in reversed(list(enumerate(_filters(dataset)))):
             data = data if skipped >> index & 1 else DECODERS[code](data, size, dtype.itemsize)
-        return np.frombuffer(data, dtype).reshape(sides)
+        return np.frombuffer(data, dtype).reshape(sides + dtype.shape)
 
     def read(piece: Piece) -> np.ndarray:
         out = np.empty([part.stop - part.start for part in piece], dtype)

@@ -1,4 +1,4 @@
-"""Where the arrays of a version 5 MAT-file lie. SciPy's reader crashes the process on some damaged files."""
+"""The arrays of a MAT-file before version 7.3. SciPy's reader of version 5 crashes on some damaged files."""
 
 import io
 import math
@@ -37,7 +37,7 @@ def matlab_arrays(file: BinaryIO, spool: IO[bytes]) -> Variables:
     file.seek(HEADER_BYTES - 2)
     order = {b"IM": "<", b"MI": ">"}.get(file.read(2))
     if order is None:
-        raise CompfeatError("damaged, or older than version 5: save it with -v7")
+        raise CompfeatError("damaged: its header states no byte order")
     variables: Variables = {}
     position = HEADER_BYTES
     while position + 8 <= size:
@@ -50,6 +50,18 @@ def matlab_arrays(file: BinaryIO, spool: IO[bytes]) -> Variables:
             variables.setdefault(name, []).append(array)
         position += 8 + length
     return variables
+
+
+def version_4_arrays(file: BinaryIO) -> Variables:
+    """Its text and full real matrices. These are all doubles, however they are stored."""
+    from scipy.io import loadmat
+
+    file.seek(0)
+    return {
+        name: [lazy_array.sliced_array(array if array.dtype.kind == "U" else array.astype(float, copy=False))]
+        for name, array in loadmat(file).items()
+        if isinstance(array, np.ndarray) and array.dtype.kind != "c"
+    }
 
 
 def _inflate(file: BinaryIO, length: int, order: str, spool: IO[bytes], file_size: int) -> int:
