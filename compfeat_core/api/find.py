@@ -12,7 +12,7 @@ from compfeat_core.concordance.files import write_crops
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import csv_text, write_sheet
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.images.preset_advice import look_like_pages
+from compfeat_core.images.preset_advice import files_look_like_pages, look_like_pages
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
@@ -97,5 +97,8 @@ def _with_kind(run: Run, settings: Data, job: Job) -> Run:
     """A new run that was given just these `settings`. Pages, even of print, get the preset that reduces them least."""
     if "kind" in settings or run.settings.kind != Settings().kind:
         return run
+    as_pages = run.changed(kind="handwriting", **settings)
+    if run.paths and files_look_like_pages(run.paths, run.settings_of(IMAGES.name), job):
+        return as_pages
     run = run.compute(IMAGES.name, job=job)
-    return run.changed(kind="handwriting", **settings) if look_like_pages(run.corpus, run.image_settings, job) else run
+    return as_pages if look_like_pages(run.corpus, run.image_settings, job) else run

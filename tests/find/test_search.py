@@ -7,10 +7,13 @@ from PIL import Image
 from scipy.ndimage import maximum_filter
 
 import compfeat_core as compfeat
+from compfeat_core.images import stage
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.runtime.files import file_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.kernels import correlate_pieces
 from tests.find.planted import all_found, overlap, page_of, scribble, write_pages
+from tests.making import folder_of
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +113,11 @@ def test_marks_need_one_example(planted):
     run, copies = planted
     with pytest.raises(compfeat.CompfeatError, match="must name its own"):
         compfeat.find(run, copies[:2], right=copies[2:])
+
+
+def test_a_folder_of_many_pages_is_told_from_a_few_and_loaded_once(tmp_path, monkeypatch):
+    pages = [page_of([scribble(12 * page + place) for place in range(12)]) for page in range(9)]
+    folder, loads = folder_of(tmp_path / "pages", [page for page, _ in pages]), []
+    monkeypatch.setattr(stage, "load_corpus", lambda *given: loads.append(given[1]) or load_corpus(*given))
+    compfeat.find(folder, [(min(folder.iterdir()).name, *pages[0][1][0])], max_hits=2)
+    assert [settings.stroke_width > 0 for settings in loads] == [True]

@@ -33,7 +33,7 @@ def as_boxes(given: Any) -> tuple[str, ...]:
     numbers = _plain_numbers([value for box in boxes for value in box[1:5]])
     places = [",".join([str(box[0]), *numbers[4 * at : 4 * at + 4]]) for at, box in enumerate(boxes)]
     for place in places:
-        _parsed(place)
+        _parse_box(place)
     return tuple(f"{place}={box[5]}" if any(box[5:]) else place for place, box in zip(places, boxes, strict=True))
 
 
@@ -51,7 +51,7 @@ def format_box(corpus: Corpus, image: int, box: Iterable[int]) -> str:
 
 def locate_box(corpus: Corpus, place: str) -> tuple[int, np.ndarray]:
     """The image's index, and the top, left, height and width in its source."""
-    name, (left, top, width, height) = _parsed(place)
+    name, (left, top, width, height) = _parse_box(place)
     image, box = _image_called(corpus, name), np.array([top, left, height, width])
     if not from_source(corpus, image, box)[2:].all():
         raise CompfeatError(f"The box {place} lies outside its image.")
@@ -92,7 +92,7 @@ def _plain_numbers(values: list[Any]) -> list[str]:
     return list(map(plain, texts, marks, unclear))
 
 
-def _parsed(place: str) -> tuple[str, list[int]]:
+def _parse_box(place: str) -> tuple[str, list[int]]:
     name, *numbers = place.rsplit(",", 4)
     try:
         left, top, width, height = box = [round(float(number)) for number in numbers]

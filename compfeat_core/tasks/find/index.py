@@ -86,15 +86,10 @@ def build_index(read: Callable[[int], np.ndarray], count: int, cell: float, job:
             maps.append(_whiten(_edges(gray), whitening))
         return maps
 
-    grays, fine = [], []
-    for gray in job.map(reduced, range(count)):
-        grays.append(gray)
-        job.report("Indexing", len(grays), 2 * count)
+    grays = list(job.track("Reading the gray values", job.map(reduced, range(count)), count))
     sample = [grays[image] for image in _spread(count, MAX_SAMPLED_IMAGES)]
     whitening = _whitening(np.mean(list(job.map(_power, sample)), axis=0))
-    for maps in job.map(octaves, grays):
-        fine.append(maps)
-        job.report("Indexing", count + len(fine), 2 * count)
+    fine = list(job.track("Indexing", job.map(octaves, grays), count))
     coarse = [[np.rint(halve(each)).clip(-MAX_COARSE, MAX_COARSE).astype(np.int8) for each in maps] for maps in fine]
     return Index(cell, grays, whitening, fine, coarse)
 

@@ -34,7 +34,7 @@ class FindStage(Stage[FindSettings, Hits]):
     former_needs: ClassVar = {1: ("mixture",)}
 
     def make(self, run: Run, settings: FindSettings, job: Job) -> Hits:
-        corpus, index = run.corpus, _indexed(run, job)
+        corpus, index = run.corpus, _index_of(run, job)
         searches, earlier = searches_of(settings), self._earlier(run)
 
         def hits_of(query: int) -> list[tuple[Any, ...]]:
@@ -43,7 +43,9 @@ class FindStage(Stage[FindSettings, Hits]):
                 kept = np.flatnonzero(run.hits.queries == before)
                 columns = run.hits.images, run.hits.boxes, run.hits.scores, run.hits.known
                 return [(query, *(column[row] for column in columns)) for row in kept]
-            example, right, wrong = (_present(corpus, each, job) for each in ([asked.box], asked.right, asked.wrong))
+            example, right, wrong = (
+                _locate_present(corpus, each, job) for each in ([asked.box], asked.right, asked.wrong)
+            )
             if not example:
                 return []
             known = [*example, *right]
@@ -106,7 +108,7 @@ FIND = FindStage()
 
 
 @cached(LRUCache(1), key=lambda run, job: run.results[IMAGES.name].identity, lock=Lock())
-def _indexed(run: Run, job: Job) -> Index:
+def _index_of(run: Run, job: Job) -> Index:
     corpus, settings = run.corpus, run.image_settings
     try:
         return build_index(
@@ -121,7 +123,7 @@ def _key(search: Search) -> Search:
     return replace(search, name="")
 
 
-def _present(corpus: Corpus, places: Sequence[str], job: Job) -> list[Place]:
+def _locate_present(corpus: Corpus, places: Sequence[str], job: Job) -> list[Place]:
     """In the source's pixels. An image may have been left out since a box was drawn on it."""
     present = []
     for place in places:

@@ -62,7 +62,7 @@ class Template:
         self._leaders = self.wrong
 
     def teach(self, right: Sequence[Place], wrong: Sequence[Place]) -> None:
-        self.right, self.wrong = np.concatenate([self.own[None], self._bent(right)]), self._bent(wrong)
+        self.right, self.wrong = np.concatenate([self.own[None], self._bend(right)]), self._bend(wrong)
 
     def mean(self, leaders: Sequence[Place] = (), weights: Sequence[float] | np.ndarray = ()) -> np.ndarray:
         """(rows, columns, 8) the mean of the right places and the leaders, less some of what only the wrong have.
@@ -70,7 +70,7 @@ class Template:
         `leaders` are the same at every call; only their `weights` change.
         """
         if len(leaders) > len(self._leaders):
-            self._leaders = self._bent(leaders)
+            self._leaders = self._bend(leaders)
         examples = np.concatenate([self.right, self._leaders[: len(weights)]])
         mean = np.average(examples, axis=0, weights=[*np.ones(len(self.right)), *weights]).astype(np.float32)
         if not len(self.wrong):
@@ -99,7 +99,7 @@ class Template:
         size = box[2:] * self.shape * self.cell / self.size
         return self.index.cells(image, np.concatenate([box[:2] + (box[2:] - size) / 2, size]), self.shape, margin)
 
-    def _bent(self, places: Sequence[Place]) -> np.ndarray:
+    def _bend(self, places: Sequence[Place]) -> np.ndarray:
         """(n, rows, columns, 8) each place, bent to fit the example."""
         if not places:
             return self.own[None][:0]
