@@ -111,13 +111,19 @@ def summed_squares(cells: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True, error_model="numpy")
-def normalize(fits: np.ndarray, sums: np.ndarray, top: int, left: int, height: int, width: int, faint: float) -> None:
-    """Divide `fits` by the root of `faint` and the energy in a window, whose first corner is at `top` and `left`."""
-    for row in range(len(fits)):
-        fit, upper, lower = fits[row], sums[top + row, left:], sums[top + row + height, left:]
-        for x in range(np.uint64(len(fit))):
+def normalize(fits: np.ndarray, inside: np.ndarray, sums: np.ndarray, window: np.ndarray, faint: float) -> np.ndarray:
+    """`fits` over the root of `faint` and the energy in a window; 0 where not `inside`, whose shape the result has.
+
+    `window` is the first place's top, left, height and width in the summed-area table `sums`.
+    """
+    (top, left, height, width), result = window, np.empty(inside.shape, np.float32)
+    for row in range(len(inside)):
+        upper, lower = sums[top + row, left:], sums[top + row + height, left:]
+        for x in range(np.uint64(inside.shape[1])):
             far = x + np.uint64(width)
-            fit[x] /= np.sqrt(np.float32(lower[far] - lower[x] - upper[far] + upper[x] + faint))
+            energy = np.float32(lower[far] - lower[x] - upper[far] + upper[x] + faint)
+            result[row, x] = fits[row, x] * np.float32(inside[row, x]) / np.sqrt(energy)
+    return result
 
 
 @kernel()
@@ -126,7 +132,10 @@ def peaks(values: np.ndarray, down: int, across: int, least: float) -> np.ndarra
     rows, columns = values.shape
     found, count = np.empty((values.size, 2), np.int32), 0
     for row in range(rows):
-        for column in range(columns):
+        above = 0
+        for x in range(np.uint64(columns)):  # most rows have none, and this loop is vectorised
+            above += values[row, x] > least
+        for column in range(columns if above else 0):
             value = values[row, column]
             if value <= least or value < values[row, min(column + 1, columns - 1)]:
                 continue

@@ -55,16 +55,18 @@ class Scanner:
         wide = np.zeros((rows + 1, padded.shape[2]), np.float32)
         run = wide.ravel()[: (rows - 1) * padded.shape[2] + columns + MAX_PIECES]
         correlate_pieces(padded.ravel(), offsets.astype(np.uint64), self.taps, run)
-        fits = wide[:rows, MAX_PIECES // 2 :][:, :columns] * mosaic.inside
-        fits /= self.norm
-        normalize(fits, mosaic.sums, top, left, *self.shape, self.faint)
-        middles = peaks(fits, *self.shape // 4, float(self.scores[-1]) if len(self.scores) == self.count else 0.0)
+        window = np.array([top, left, *self.shape])
+        aligned = wide.ravel()[MAX_PIECES // 2 :][: wide[1:].size].reshape(rows, -1)
+        fits = normalize(aligned, mosaic.inside, mosaic.sums, window, self.faint)
+        least = float(self.scores[-1]) * self.norm if len(self.scores) == self.count else 0.0
+        middles = peaks(fits, *self.shape // 4, np.float32(least))
         if not len(middles):
             return
         which = np.searchsorted(mosaic.tops, middles[:, 0], "right") - 1
         corners = np.column_stack([mosaic.images[which], 2 * (middles - self.shape // 2)])
         corners[:, 1] -= 2 * mosaic.tops[which]
-        places, scores = np.concatenate([self.places, corners]), np.concatenate([self.scores, fits[*middles.T]])
+        places = np.concatenate([self.places, corners])
+        scores = np.concatenate([self.scores, fits[*middles.T] / self.norm])
         best = np.argsort(-scores, kind="stable")[: self.count]
         self.places, self.scores = places[best], scores[best]
 
