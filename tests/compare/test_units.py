@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 
 import compfeat_core as compfeat
 from compfeat_app.cli import main
@@ -75,6 +76,16 @@ def test_large_images_do_not_differ_from_small_ones_of_their_kind():
     images = [each.astype(np.uint8) for each in [*large[:40], *(each[:30, :30] for each in large[40:])]]
     run = compfeat.compare(images, groups=["large"] * 40 + ["small"] * 40, job=JOB, **SMALL)
     assert len(run.differences) > 10 and not run.differences.differs.any()
+
+
+def test_files_of_ten_pages_do_not_differ_from_files_of_one(tmp_path):
+    pool = np.array(pictures(4, 330, 0, (30, 30)), np.uint8)
+    for name, files in {"ten": np.split(pool[:300], 30), "one": pool[300:]}.items():
+        (tmp_path / name).mkdir()
+        for number, pages in enumerate(files):
+            tifffile.imwrite(tmp_path / name / f"{number}.tif", pages)
+    rows = compfeat.summary(compfeat.compare(tmp_path, job=JOB, **SMALL))["differences"]
+    assert len(rows) > 10 and not any(row["differs"] for row in rows)
 
 
 def test_a_figure_of_many_groups_draws_as_many_as_have_a_colour():

@@ -186,12 +186,11 @@ def test_the_awkward_files(shared):
 
 
 def test_a_file_of_an_ome_set_opens_no_other(tmp_path, monkeypatch):
-    planes = "".join(f'<TiffData FirstZ="{z}"><UUID FileName="{z}.ome.tif">u{z}</UUID></TiffData>' for z in range(5))
-    sizes = 'DimensionOrder="XYZCT" Type="uint8" SizeX="64" SizeY="48" SizeZ="5" SizeC="1" SizeT="1"'
-    for z in range(5):
+    planes = "".join(f'<TiffData FirstZ="{z}"><UUID FileName="{z}.ome.tif">u{z}</UUID></TiffData>' for z in range(3))
+    sizes = 'DimensionOrder="XYZCT" Type="uint8" SizeX="800" SizeY="640" SizeZ="3" SizeC="1" SizeT="1"'
+    for z in range(3):  # a small file would be read from memory, where it has no neighbours
         xml = f'<?xml version="1.0"?><OME UUID="u{z}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
-        tifffile.imwrite(tmp_path / f"{z}.ome.tif", np.eye(48, 64, z, np.uint8), description=xml, metadata=None)
-    monkeypatch.setattr("compfeat_core.images.loader.traversal.BYTES_PER_BATCH", 0)  # so they are read from the disk
+        tifffile.imwrite(tmp_path / f"{z}.ome.tif", np.tri(640, 800, z, np.uint8), description=xml, metadata=None)
     openings, opening = [], tifffile.TiffFile.__init__
     monkeypatch.setattr(tifffile.TiffFile, "__init__", lambda *a, **k: openings.append(opening(*a, **k)))
-    assert (len(load(tmp_path)), len(openings)) == (5, 5)
+    assert (len(load(tmp_path)), len(openings)) == (3, 3)

@@ -17,6 +17,7 @@ from compfeat_core.figures.sheets import Animation, Picture, Sheet
 from compfeat_core.io.outputs import FIGURE, TEXT, Guard
 from compfeat_core.io.tables import write_table
 from compfeat_core.tasks.find.boxes import as_boxes
+from tests.making import blob_folder
 from tests.occurrences.book import book
 
 
@@ -97,6 +98,20 @@ def test_hits_that_served_as_queries_are_an_input(tmp_path):
     write()
     as_boxes(path)
     assert refused(path, write, "read as an input")
+
+
+def test_the_experiments_own_groups_and_queries_are_not_exported_over(tmp_path):
+    images, saved = blob_folder(tmp_path / "images", range(4)), tmp_path / "a.compfeat"
+    (groups := tmp_path / "groups.csv").write_text("image,group\n0.png,a\n1.png,a\n2.png,b\n3.png,b\n")
+    (queries := tmp_path / "queries.csv").write_text("image,left,top,width,height\n0.png,9,9,24,24\n")
+    for line, figure, table in [
+        (("compare", images, "--levels", 2, "--groups", groups), "differences", groups),
+        (("find", images, "--queries", queries), "hits", queries),
+    ]:
+        before = table.read_bytes()
+        assert command(*line, "--out", saved, "--force") == 0
+        assert (command("export", saved, figure, "--out", table), table.read_bytes()) == (2, before)
+        assert [command("export", saved, figure, "--out", tmp_path / f"{figure}.csv") for _ in range(2)] == [0, 0]
 
 
 def test_a_text_from_elsewhere_is_kept_unless_it_is_the_same(tmp_path):

@@ -91,6 +91,23 @@ def test_save_as_asks_before_it_replaces_hand_work(user, panel, answer, tmp_path
     assert "4 letter edits" in user.window.banner.text.text() and compfeat.load(file).run.statements
 
 
+def test_a_corrected_text_is_replaced_only_when_the_user_says_so(user, panel, answer, tmp_path):
+    def write():
+        panel.text.export.menu().aboutToShow.emit()
+        user.choose_from(panel.text.export.menu(), "Plain text*")
+        user.settle()
+
+    user.tab("Text")
+    file = answer(tmp_path / "mine.txt")
+    write()
+    file.write_text("corrected", "utf-8")
+    write()
+    assert "has been changed" in user.window.banner.text.text() and file.read_text("utf-8") == "corrected"
+    user.press("Replace it")
+    user.settle()
+    assert file.read_text("utf-8") == compfeat.transcribe(user.state.run)
+
+
 def reading(run):
     """For each piece its name, or None if it is rejected; and the text, with its corrections."""
     alphabet = VOCABULARY.alphabet(run)

@@ -146,7 +146,7 @@ def _with_element_axes(array: LazyArray) -> LazyArray:
     outer = len(array.shape)
 
     def read(piece: Piece) -> np.ndarray:
-        return array.read(piece[:outer])[..., *piece[outer:]]
+        return array.read(piece[:outer])[(slice(None),) * outer + piece[outer:]]
 
     return LazyArray(array.shape + array.dtype.shape, array.dtype.base, read, packed=array.packed)
 
