@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from compfeat_app.widgets.basics import Slot, timer
 
 PAUSE_MS, TEXT_PAUSE_MS = 350, 2000
-"""After these a number counts, and words do, and so they reach the recovery copy."""
+"""How long until a typed number counts, and typed words, which then reach the recovery copy."""
 Key, Modifier, Type = QKeySequence.StandardKey, Qt.KeyboardModifier, QEvent.Type
 CLIPBOARD = (Key.Copy, Key.Cut, Key.Paste, Key.SelectAll)
 EDITING = (*CLIPBOARD, Key.DeleteStartOfWord, Key.MoveToPreviousWord, Key.MoveToNextWord)
