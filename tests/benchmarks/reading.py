@@ -9,12 +9,16 @@ import json
 import tempfile
 import time
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import compfeat_core as compfeat
+from compfeat_core.tasks.read.curation.alphabet import DOUBTFUL
+from compfeat_core.tasks.read.stage import VOCABULARY
+from compfeat_core.tasks.read.text.transcript import differences, page_lines
 
 MEASURES = {
     "characters": lambda text: "".join(text.split()),
@@ -44,6 +48,18 @@ def timed(work):
     return result, f"{time.perf_counter() - wall:.1f} s ({time.process_time() - used:.1f} s of processor time)"
 
 
+def doubt_marks(run, texts):
+    """The shares that are marked as doubtful, of all the glyphs of the later pages and of the wrong ones."""
+    alphabet, marked, wrong = VOCABULARY.alphabet(run), [], []
+    for image, text in enumerate(texts, 1):
+        glyphs = [glyph for line in page_lines(alphabet, image) for glyph in line.glyphs]
+        signs = [replace(glyph, text=sign) for glyph in glyphs for sign in glyph.text.strip()]
+        marked += [sign.chance < DOUBTFUL for sign in signs]
+        for tag, start, stop, _, _ in differences(signs, "".join(text.split())):
+            wrong += [sign.chance < DOUBTFUL for sign in signs[start:stop] if tag != "equal"]
+    return f"marked {np.mean(marked):.1%}, and {np.mean(wrong):.0%} of the {len(wrong)} wrong"
+
+
 def accuracy(book):
     first, *others = texts_of(book)
     run = compfeat.curate(compfeat.learn(book, "vocabulary"), text=first, image=1)
@@ -53,7 +69,8 @@ def accuracy(book):
         for name, cut in MEASURES.items()
     }
     took = timed(lambda: compfeat.curate(run, text=max(others[0].splitlines(), key=len)))[1]
-    print(book.name, *(f"{name} {share:.2%}" for name, share in shares.items()), f"one more line {took}", sep="; ")
+    wrong = (f"{name} {share:.2%}" for name, share in shares.items())
+    print(book.name, *wrong, doubt_marks(run, others), f"one more line {took}", sep="; ")
 
 
 def whole_book(book, count):

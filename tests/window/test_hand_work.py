@@ -9,24 +9,18 @@ from PySide6.QtTest import QTest
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.read.panel import VocabularyPanel
 from compfeat_app.session import documents
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.tasks.read import stage
 from compfeat_core.tasks.read.stage import VOCABULARY
 from tests.making import content
 from tests.occurrences.book import COARSE, NAMES, book, planted_vocabulary
-from tests.window.test_letters import type_names
+from tests.window.test_letters import open_alphabet, type_names
 
 
 @pytest.fixture
 def panel(user, tmp_path, planted_learning):
-    user.state.add_run(book(tmp_path / "book"))
-    user.step("vocabulary")
-    user.window.activateWindow()
-    user.until(user.window.isActiveWindow)
-    user.tab("Alphabet")
-    return user.find(VocabularyPanel)
+    return open_alphabet(user, tmp_path / "book")
 
 
 def edit(user, **edits):

@@ -19,7 +19,11 @@ CTRL = Qt.KeyboardModifier.ControlModifier
 
 @pytest.fixture
 def panel(user, tmp_path):
-    user.state.add_run(book(tmp_path / "book"))
+    return open_alphabet(user, tmp_path / "book")
+
+
+def open_alphabet(user, folder):
+    user.state.add_run(book(folder))
     user.step("vocabulary")
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
