@@ -41,14 +41,14 @@ def write_group(folder, files, random, units, shots=1, pages=1, side=96):
                     file.write(scene[top : top + side, left : left + side], metadata=None)
 
 
-def trial(files, design, random):
+def trial(files, design, random, with_map):
     """The least p of `compare`, and whether `map` beats chance."""
     with tempfile.TemporaryDirectory() as folder:
         drawn = iter(random.permutation(files))
         for name, group in zip("ab", design, strict=True):
             write_group(Path(folder, name), drawn, random, **group)
-        run = compfeat.compare(folder, job=JOB, patches="thesis", levels=3).compute("map", job=JOB)
-    return run.differences.between.p.min(initial=1), run.map.beats_chance
+        run = compfeat.compare(folder, job=JOB, patches="thesis", levels=3)
+        return run.differences.between.p.min(initial=1), with_map and run.compute("map", job=JOB).map.beats_chance
 
 
 def coverage(folder, random):
@@ -69,13 +69,16 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--designs", type=int, nargs="+", help="only these, numbered from 0")
+    parser.add_argument("--map", action=argparse.BooleanOptionalAction, default=True, help="it takes most of the time")
     arguments = parser.parse_args()
     files = sorted(map(str, arguments.folder.iterdir()))
     for number in arguments.designs or range(len(DESIGNS)):
         (name, design), random = list(DESIGNS.items())[number], np.random.default_rng(number)
-        least, beats = np.array([trial(files, design, random) for _ in range(arguments.trials)]).T
+        least, beats = np.array([trial(files, design, random, arguments.map) for _ in range(arguments.trials)]).T
         found = ", ".join(f"{(least <= level).sum()} at {level}" for level in LEVELS)
-        print(f"{name}: of {arguments.trials}, compare {found}; map {beats.sum():.0f}", flush=True)
+        print(
+            f"{name}: of {arguments.trials}, compare {found}" + f"; map {beats.sum():.0f}" * arguments.map, flush=True
+        )
     if not arguments.designs:
         coverage(arguments.folder, np.random.default_rng(0))
 
