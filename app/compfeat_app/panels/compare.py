@@ -52,7 +52,7 @@ from compfeat_core.tasks.compare.result import Differences
 from compfeat_core.text import format_count
 
 COLUMNS = ("name", "", "commonest in", *HEADINGS)
-LETTERS = {1: 7, 3: 13, 4: 7, 5: 8, 6: 8}
+LETTERS = {1: 7, 3: 18, 4: 7, 5: 7, 6: 8}
 INTERVALS = 2
 PITCH, MAX_ROW_HEIGHT, MARGIN, TICK_ROOM = 7, 120, 16, 44
 MAX_NAMED = 20
@@ -202,6 +202,7 @@ class GroupsPanel(View):
         self.on_image, control = OnImage(state, LEVELS.name), FigureView(state, stage, "control")
         matches = exportable(scroll_area(self.matches), "group-matches")
         self.tabs = Tabs({"Matches": matches, "On the image": self.on_image, "Control": control})
+        self.tabs.currentChanged.connect(lambda _: self._follow())
         above = row(self.which, self.plain, None)
         left = column(above, self.table, self.key, note(KEY, 0.88), spacing=4, stretch=self.table)
         content = Splitter(stage, {left: 3, self.tabs: 2})
@@ -224,6 +225,8 @@ class GroupsPanel(View):
             self.table.show_rows(found, run, rows)
         ref = self._in_view(found)
         self.table.select(found.row_of(ref) if ref else None)
+        if ref and self.tabs.currentWidget() is self.on_image and ref not in self.on_image.selection:
+            self.on_image.pick(ref)  # until the user chooses, the image has a default of its own
         if self.is_new("matches", found, ref, backdrop := self.state.figures.backdrop):
             self.stop("matches")
             self.matches.show_message("Looking through the groups…" if ref else "No composition is listed.")
