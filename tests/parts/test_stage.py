@@ -132,6 +132,7 @@ def test_the_panel_takes_a_size_and_leads_from_a_place_down_to_an_edge(user):  #
     assert abs(state.run.settings.whole_size - 24) <= 1 and "Press Run to look for wholes of about" in user.texts()
     user.run()
     panel, parts, chosen = user.find(PartsPanel), state.run.parts, []
+    assert f"Whole {parts.hierarchy.first_whole}\nIts pieces" in user.texts()
     for place in (QPointF(25, 25), QPointF(66, 70)):
         user.click(panel.on_image.page, panel.on_image.page.to_screen.map(place).toPoint())
         user.settle()

@@ -118,14 +118,14 @@ class Concordance(LazyGrid):
 
         return Section(
             title=title,
-            note="" if rows else "It occurs nowhere.",
+            note="" if title else "Under each: its image's number, and its fit." if rows else "It occurs nowhere.",
             items=rows,
             shape=self._window.tile_shape,
             scale=MAX_TILE_HEIGHT // self._window.tile_shape[0],
             picture=lambda place: self.picture(rows[place]) if self.found is found else None,
             label=label,
             label_lines=1,
-            label_width=4 if title else 8,
+            label_width=4 if title else 9,
             tooltip=tooltip,
         )
 

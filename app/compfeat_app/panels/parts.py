@@ -152,7 +152,7 @@ class PartConcordance(Concordance):
     def __init__(self, state: State, stage: str) -> None:
         super().__init__(state, stage)
         self.every = check_box("Of every whole", lambda _: self._follow(), "List them all, not only the chosen part.")
-        cast(QBoxLayout, self.layout()).addLayout(row(self.every, margin=4))
+        cast(QBoxLayout, self.layout()).addLayout(row(self.summary, self.every, margin=4, stretch=self.summary))
 
     def refresh(self) -> None:
         run, ids = self.state.run, () if self.every.isChecked() else (self.state.figures.part,)
@@ -198,6 +198,8 @@ class PartsPanel(View):
         if self.is_new("part", parts, focus.part):
             self.fetch("part", partial(_inspect, run, focus.part), inspector.show_sections, inspector.show_message)
         self.layers.select([focus.part if focus.part >= 0 else parts.hierarchy.first_whole])
+        if self.is_new("opened", done) and done and parts.found and focus.part < 0 and not self.state.image:
+            self.on_image.show_part(parts.hierarchy.first_whole)  # the first image may hold another whole
 
     def _show_layers(self, sheet: Sheet) -> None:
         faded = any(any(each.dimmed) for each in _grids(sheet))
