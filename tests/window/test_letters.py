@@ -85,7 +85,7 @@ def test_the_page_and_the_concordance_point_at_each_other(user, panel):
 
 
 def test_a_composition_has_a_concordance(searched, answer, tmp_path):
-    searched.tab("Concordance")
+    searched.tab("Every match")
     concordance, written = searched.find(Concordance), answer(tmp_path / "boxes.csv")
     searched.press("Boxes…")
     searched.settle()

@@ -34,7 +34,7 @@ class CompositionsPanel(HierarchyView):
         self.on_image, self.concordance = OnImage(state, stage), SelectionConcordance(state, stage)
         self.map, self.table = HierarchyMap(state, stage), CompositionTable(state, stage)
         self.tabs = Tabs(
-            {"On the image": self.on_image, "Hierarchy": self.map, "Table": self.table, "Concordance": self.concordance}
+            {"On the image": self.on_image, "Hierarchy": self.map, "Table": self.table, "Every match": self.concordance}
         )
         self.explained: FigureView | None = None
         for follower in (self.levels, self.inspector, self.map):

@@ -70,8 +70,7 @@ class EntryList(LettersView):
             self._list(alphabet, kind)
             learning = f"So far, from {alphabet.vocabulary.sample.describe()}."
             self.progress.setText(alphabet.progress() if alphabet.vocabulary.parsed else learning)
-        learned = alphabet.vocabulary
-        moves = learned.curation.moves.tobytes()
+        learned, moves = alphabet.vocabulary, alphabet.vocabulary.curation.moves.tobytes()
         if self.is_new("pictures", self.state.run.corpus, learned.entries, learned.parsed, moves):
             self.stop("pictures")
             if alphabet.vocabulary.parsed:
@@ -239,10 +238,8 @@ class NameBar(LettersView):
             if self.ready and self.isEnabled() and self.alphabet is alphabet:
                 self._edit(lambda: new, range(len(alphabet), len(new)) or chosen[-1:])
 
-        def work(_: object) -> CuratedAlphabet:
-            return edits.split_off(alphabet, pieces) if pieces else edits.split(alphabet, chosen)
-
-        self.fetch("split", work, done)
+        work = partial(edits.split_off, alphabet, pieces) if pieces else partial(edits.split, alphabet, chosen)
+        self.fetch("split", lambda _: work(), done)
 
     def _reject(self) -> None:
         alphabet, chosen, pieces = self.alphabet, self.chosen, self._pieces

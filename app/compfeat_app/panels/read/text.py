@@ -122,7 +122,8 @@ class LineList(QWidget):
 
     def _paint_scan(self, painter: QPainter, number: int, line: TextLine, scan: LineScan) -> None:
         row, foot, image = self.row(number), self._text_box(number).top() - 1, scan.image
-        scale = min((foot - row.top() - GAP) / image.height(), row.width() / image.width())
+        usual = sorted(each.image.width() for each in self.scans)[len(self.scans) // 2]  # short lines keep its scale
+        scale = min((foot - row.top() - GAP) / image.height(), row.width() / max(image.width(), usual))
         target = QRectF(row.left(), foot - image.height() * scale, image.width() * scale, image.height() * scale)
         size = (target.size() * self.devicePixelRatioF()).toSize()
         painter.drawImage(target, image.scaled(size, mode=Qt.TransformationMode.SmoothTransformation))
@@ -164,7 +165,7 @@ class PageText(LettersView):
         self.best = button("Best line to type", self._offer_line, "Go to the line that would teach most.")
         add = button("Add pages…", lambda: state.requested.emit("add_pages"), "Add scans to this book, and read them.")
         exports = [(title, partial(self._save, *format)) for title, format in EXPORTS.items()]
-        self.export = MenuButton("Write", lambda: exports)
+        self.export = MenuButton("Save the text", lambda: exports)
         self.also = button("", self._correct_alike, "Make the same correction to the letters shown here.")
         strip = scroll_area(self.alike)
         strip.setFixedHeight(4 * self.fontMetrics().height())
