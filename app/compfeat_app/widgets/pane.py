@@ -33,15 +33,14 @@ class Key(QLabel):
         self.hide()
 
     def show_key(self, legend: Sequence[tuple[str, str]] = (), scale: ColourScale | None = None) -> None:
-        """`legend` has pairs of a "#RRGGBB" colour and its meaning."""
+        """`legend` has pairs of a "#RRGGBB" colour and its meaning. A short one never breaks between lines."""
         self.legend, self.scale = legend, scale
         entries = [f"{_patch(colour, SWATCH_SPACES)}&nbsp;{html.escape(text)}" for colour, text in legend]
+        entries = [f"<nobr>{each}</nobr>" if len(legend[at][1]) <= 30 else each for at, each in enumerate(entries)]
         if scale:
             bar = "".join(_patch(f"#{rgb.tobytes().hex()}") for rgb in colour_table(scale.colours)[::COLOURS_PER_SPACE])
-            entries += [
-                html.escape(scale.label),
-                f"{format_number(scale.low)}&nbsp;{bar}&nbsp;{format_number(scale.high)}",
-            ]
+            low, high = format_number(scale.low), format_number(scale.high)
+            entries += [html.escape(scale.label), f"{low}&nbsp;{bar}&nbsp;{high}"]
         self.setText(f"{'&nbsp;' * SWATCH_SPACES} ".join(entries) or "&nbsp;")
         self.setVisible(bool(entries))
 
