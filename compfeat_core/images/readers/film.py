@@ -43,7 +43,7 @@ MIN_LEAP_SECONDS = 1
 PACKETS_AT_A_JOIN = 2
 """Where two transport streams were joined, up to this many packets before the second are flagged as corrupt."""
 
-Mark = tuple[int | None, int | None, int]
+PacketId = tuple[int | None, int | None, int]
 
 
 class FilmIndex(NamedTuple):
@@ -54,7 +54,7 @@ class FilmIndex(NamedTuple):
 
     shown: list[int]
     """The packets that hold frames, in the order of display if `timed`."""
-    keys: dict[int, Mark]
+    keys: dict[int, PacketId]
     """The packets at which decoding can begin."""
     timed: bool
     """Whether their times tell the order of display."""
@@ -87,7 +87,7 @@ class FilmDocument(Document):
         if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
             self._threads = "SLICE"
         self._number_frames()
-        self._key_at = {mark: key for key, mark in self._index.keys.items()}
+        self._key_at = {packet: key for key, packet in self._index.keys.items()}
         if not self._index.whole:
             self.notices = (f"is damaged or cut short: only {self.pages:,} frames are there",)
         self._rewind()
@@ -214,7 +214,7 @@ class FilmDocument(Document):
                 self._container.seek(cast(int, self._index.keys[earlier][0]), stream=self._stream)
                 packets = _packets_of(self._container, self._stream)
                 first = next((packet for packet in packets if packet.is_keyframe), None)
-                if first and (found := self._key_at.get(_mark_of(first), key + 1)) <= key:
+                if first and (found := self._key_at.get(_id_of(first), key + 1)) <= key:
                     self._fed, self._packets = found - 1, self._serial_packets(found, chain([first], packets))
                     return
 
@@ -243,7 +243,7 @@ def _orientation(frame: av.VideoFrame) -> int:
     return ORIENTATIONS.get(tuple(np.rint(turn / (np.abs(turn).max() or 1)).astype(int).tolist()), 1)
 
 
-def _mark_of(packet: av.Packet) -> Mark:
+def _id_of(packet: av.Packet) -> PacketId:
     """Its time, place and size, by which it is known again after a seek."""
     return packet.pts, packet.pos, packet.size
 
@@ -275,7 +275,7 @@ def _index_film(container: InputContainer, stream: av.VideoStream) -> FilmIndex:
                 leaps.add(serial)
             clock = packet.dts
         if packet.is_keyframe and (joinable or not packet.is_corrupt):  # a frame cut short is filled from the last
-            keys[serial] = _mark_of(packet)
+            keys[serial] = _id_of(packet)
         corrupt += [serial] * packet.is_corrupt
         frames += [((len(joins), packet.pts), serial)] * (not packet.is_discard)
         serial += 1
