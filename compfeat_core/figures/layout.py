@@ -15,7 +15,7 @@ class Layout(Options):
 
     width: float = setting(170.0, "Width (mm)", "85 fills one column of a paper, and 170 two.", low=30, high=1000)
     height: float = setting(
-        0.0, "Most height (mm)", "A figure says what it left out to fit.", high=ANY_HEIGHT, zero="a page"
+        0.0, "Height limit (mm)", "A figure says what it left out to fit.", high=ANY_HEIGHT, zero="a page"
     )
     slide: bool = setting(False, "16:9 slide", "A slide's width and height, and by default 14 pt type.")
     font_size: float = setting(8.0, "Font size (pt)", "The size of the figure's text on paper.", low=4, high=36)

@@ -77,7 +77,7 @@ def rounds_sheet(parts: Parts) -> Sheet:
     numbers = np.arange(1, len(wholes.curve) + 1)
     curve = Series("", numbers, wholes.curve), Series("", numbers, wholes.curve, "points")
     panes = (
-        Tiles("A whole to a row, and a round to a column", tiles, columns=len(stages)),
+        Tiles("Each row is a whole, and each column a round", tiles, columns=len(stages)),
         Plot("How well the wholes fit", "round", "mean fit (nats)", curve),
     )
     caption = "In each round, every image goes to the whole that fits it best, and each whole becomes their mean."
@@ -222,9 +222,7 @@ def wholes_sheet(run: Run) -> Sheet:
         replace(learned, labels=()),
         Tiles("Each found again in the image above, as pieces made of edges", edges, columns=columns),
     )
-    caption = (
-        "Nothing said what to look for, or where. Each whole is the mean of its matches; look-alikes are left out."
-    )
+    caption = "No labels or positions were given. Each whole is the mean of its matches; near-copies are left out."
     return Sheet("Wholes come out of the images", f"{caption} {FADED * any(learned.dimmed)}".strip(), panes, columns=1)
 
 

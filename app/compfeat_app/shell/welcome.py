@@ -102,7 +102,7 @@ class Welcome(QWidget):
         recovered = [(_recovered_title(file), file, True) for file in self._documents.recovery.orphans()]
         recent = [(f"{file.name}  —  {file.parent}", file, False) for file in self._profile.recent]
         if recovered or recent:
-            self._earlier.addWidget(label("Carry on", size=1.1, bold=True))
+            self._earlier.addWidget(label("Continue", size=1.1, bold=True))
         for text, file, unsaved in [*recovered[:RECOVERED_SHOWN], *recent[:RECENT_SHOWN]]:
             self._earlier.addWidget(self._link(text, partial(self._documents.open, file, recovered=unsaved)))
         if recovered:

@@ -86,7 +86,7 @@ class SubspacesPresenter(FilterPresenter[PooledFit]):
 
     stage = SubspacesStage()
     help = "Filters that are active together share orientation and frequency, and are grouped as in a complex cell."
-    limitation = "Its groups are separate, though dependence fades by degrees. A map lets them overlap."
+    limitation = "Its groups are separate, but real dependence is gradual. Topographic ICA lets groups overlap."
     method = (
         "Independent subspaces of {group_size} filters were learned from whitened patches of "
         "{gray_patch_size}×{gray_patch_size} pixels [@hyvarinen2000]."

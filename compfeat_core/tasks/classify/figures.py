@@ -109,7 +109,7 @@ def mistakes_sheet(run: Run) -> Sheet:
     rows = [(run.corpus.names[at], names[found.labels[at]], names[guesses[at]]) for at in wrong.tolist()]
     caption = f"{format_count(len(wrong), 'held-out mistake')}, the most confident first: check their labels."
     panes = (tiles,) if len(wrong) else (Cells("", ("No held-out image was mistaken.",), ()),)
-    return Sheet("Mistakes", caption, panes, table=Table(("image", "label", "taken for"), rows))
+    return Sheet("Mistakes", caption * bool(rows), panes, table=Table(("image", "label", "taken for"), rows))
 
 
 def wholes_sheet(run: Run, job: Job) -> Sheet:
@@ -142,9 +142,9 @@ def why_sheet(request: Request) -> Sheet:
     votes = evidence.part_votes(found, described, image, of, job)
     if best := [each for each in np.argsort(-votes, kind="stable")[:MOST_REASONS].tolist() if votes[each] > 0]:
         pictures = tuple(portrait(parts, parts.all[each], TILE) for each in best)
-        panes.append(Tiles("The parts that give most", pictures, tuple(f"{at}\n+{votes[at]:.2g}" for at in best)))
+        panes.append(Tiles("The most useful parts", pictures, tuple(f"{at}\n+{votes[at]:.2g}" for at in best)))
     if len(nearest := evidence.nearest_examples(found, described, image, job)[:MOST_REASONS]):
         panes.append(_tiles(run, "The nearest labelled examples", nearest, lambda _, at: found.names[found.labels[at]]))
     sure = "as labelled" if found.labels[image] >= 0 else f"with a confidence of {_percent(found.confidences[image])}"
-    caption = f"It is “{found.names[of]}”, {sure}. Hiding a red place makes that less likely, and a blue one more."
+    caption = f"It is “{found.names[of]}”, {sure}. Red places are evidence for that class, and blue ones against."
     return Sheet(f"Why {name} is “{found.names[of]}”", caption, tuple(panes), columns=2)

@@ -100,4 +100,4 @@ class ClassesPresenter(Presenter):
 def choice_text(found: Classes) -> str:
     """A sentence on how the images are described."""
     words = [WORDS[name] for name in found.classifier.mix] if found.classifier else []
-    return f"A typical image is {found.describer.content}, and is described by {'; and by '.join(words)}." * bool(words)
+    return f"A typical image is {found.describer.content}, and is described by {' and by '.join(words)}." * bool(words)

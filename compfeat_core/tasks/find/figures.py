@@ -119,7 +119,7 @@ def page_picture(run: Run, hits: Hits, rows: np.ndarray, image: int) -> Picture:
     return Picture(
         "",
         _page(run, image),
-        legend=((KNOWN_COLOUR, "the example, and right hits"), (HIT_COLOUR, f"the {MAX_OUTLINED} best hits")),
+        legend=((KNOWN_COLOUR, "the example, and right hits"), (HIT_COLOUR, f"the best hits, up to {MAX_OUTLINED}")),
         size=(height, width),
         outlines=(outline(HIT_COLOUR, here[~hits.known[here]]), outline(KNOWN_COLOUR, here[hits.known[here]])),
     )
