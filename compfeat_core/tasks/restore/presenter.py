@@ -99,8 +99,8 @@ def damage_sheet(request: Request) -> Sheet:
     shown = {"The photograph": clean, f"With noise of σ = {sigma}": noisy, best: results[best], peer: results[peer]}
     pictures = (Picture(title, pixels.clip(0, 255) / 255) for title, pixels in shown.items())
     table = Cells("", ("Method", "PSNR, dB"), tuple((name, f"{value:.2f}") for name, value in rows))
-    more = "" if run.coherent("gray-table") else " The lecture's models are not fitted, and so not ranked."
-    caption = f"A higher PSNR is nearer to the photograph. Each peer was given the width that suits it best.{more}"
+    more = "Each peer has its best width." + " The lecture's models are not fitted." * (not run.coherent("gray-table"))
+    caption = f"A higher PSNR is nearer to the photograph, so the ranks are fair only if that has no noise. {more}"
     return Sheet("Damage my photograph", caption, (*pictures, table), 4, table=Table(("method", "psnr"), rows))
 
 
@@ -110,7 +110,7 @@ def _models(run: Run, noisy: np.ndarray, sigma: float, job: Job) -> dict[str, np
     alone = sigma * MixtureFilter(mixture, sigma)(padded[None], 2, job)[0, :-8, :-8]
     densities = run.gray_table.densities if run.coherent("gray-table") else {}
     learned = {named(f"gray-{name}").title: denoise_image(each, noisy, sigma, job) for name, each in densities.items()}
-    return {"Its mixture alone": alone} | learned
+    return {"Compfeat's mixture alone": alone} | learned
 
 
 def _peers(noisy: np.ndarray, sigma: float, psnr: Callable[[np.ndarray], float]) -> dict[str, np.ndarray]:
