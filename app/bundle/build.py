@@ -37,8 +37,8 @@ def copy_licences(folder: Path) -> None:
         said = library.metadata.json
         terms = str(said.get("license_expression") or said.get("license") or "see its folder")
         lines += [f"{name} {library.version}: {terms.splitlines()[0]}"] * (name != "compfeat")
-    for python in (Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")):
-        if python.is_file():
+    for home in (sysconfig.get_path("stdlib"), sys.base_prefix):
+        for python in Path(home).glob("LICENSE*.txt"):  # conda calls it LICENSE_PYTHON.txt
             shutil.copyfile(python, folder / "Python.txt")
     (folder / "README.txt").write_text((HERE / "licences.txt").read_text("utf-8") + "\n".join(lines) + "\n", "utf-8")
 
