@@ -11,6 +11,7 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_app import cli
+from compfeat_core.presentation import FigureSettings, Request, catalogue
 from tests.making import JOB, blobs
 
 CLEAN = 40 + 0.6 * blobs(0, (48, 56))
@@ -123,3 +124,10 @@ def test_no_result_takes_the_name_of_another_source():
         write(Path("in", name), np.full((8, 8), 50 * gray, np.uint8))
     assert {each.name: each.file for each in compfeat.restore("in", out="out", job=JOB)} == sources
     assert [read(Path("out", name)).max() for name in sources.values()] == [0, 50, 100, 150]
+
+
+@pytest.mark.parametrize(("source", "replaced"), [("sample:noisy", True), ("sample:natural/coffee.png", False)])
+def test_methods_are_ranked_against_a_picture_that_has_no_noise(source, replaced):
+    sheet = catalogue.sheet("damage", Request(compfeat.learn(source, "noise", job=JOB), FigureSettings()))
+    assert ("stands in" in sheet.caption) == replaced
+    assert sheet.table.rows[0][0].startswith("Compfeat")

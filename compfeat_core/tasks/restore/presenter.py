@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from compfeat_core.figures.sheets import Cells, Picture, Sheet, Table
 from compfeat_core.gray.table.models import denoise_image
@@ -12,6 +13,7 @@ from compfeat_core.images.originals import read_stored
 from compfeat_core.images.raster import Raster, Shape
 from compfeat_core.pipeline import Data, Run, named, setting
 from compfeat_core.presentation import Aim, FigureSpec, Presenter, Request, Step
+from compfeat_core.runtime.files import SAMPLE_FOLDER
 from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.restore.files import stored_samples
 from compfeat_core.tasks.restore.filters import MixtureFilter
@@ -24,6 +26,9 @@ from compfeat_core.text import format_count
 PREVIEW_SIDE, DAMAGED_SIDE = 400, 192
 """A figure shows at most so much of an image, so that it takes seconds."""
 REMOVED_GAIN = 2
+MAX_OWN_NOISE = 1 / 3
+"""As a share of the added noise. An image with more cannot serve as the truth, and CLEAN_PHOTOGRAPH does."""
+CLEAN_PHOTOGRAPH = SAMPLE_FOLDER / "natural" / "chelsea.png"
 
 
 class RestoreFocus(ImageFocus):
@@ -85,8 +90,11 @@ def restored_sheet(request: Request) -> Sheet:
 def damage_sheet(request: Request) -> Sheet:
     """Noise is added to the gray values of part of the chosen image, and each method's result is scored by its PSNR."""
     run, sigma = request.run, request.settings.damage
-    stored = read_stored(run.corpus, chosen_image(request), run.image_settings)
-    clean = np.rint(255 * stored.rearrange(lambda each: each[_region(stored.shape, DAMAGED_SIDE, request)]).gray())
+    clean = _gray_part(read_stored(run.corpus, chosen_image(request), run.image_settings), request)
+    # A method would be marked down for removing noise that the photograph has, and a blur would win.
+    if replaced := restore(clean.astype(np.uint8), request.job).sigma > MAX_OWN_NOISE * sigma:
+        with Image.open(CLEAN_PHOTOGRAPH) as sample:
+            clean = _gray_part(Raster.of(np.asarray(sample.convert("L"))), request)
     noisy = np.random.default_rng(0).normal(clean, sigma).round().clip(0, 255)
 
     def psnr(result: np.ndarray) -> float:
@@ -100,8 +108,13 @@ def damage_sheet(request: Request) -> Sheet:
     pictures = (Picture(title, pixels.clip(0, 255) / 255) for title, pixels in shown.items())
     table = Cells("", ("Method", "PSNR, dB"), tuple((name, f"{value:.2f}") for name, value in rows))
     more = "Each peer has its best width." + " The lecture's models are not fitted." * (not run.coherent("gray-table"))
-    caption = f"A higher PSNR is nearer to the photograph, so the ranks are fair only if that has no noise. {more}"
+    instead = "This image has noise already, so a clean sample stands in for it. " * replaced
+    caption = f"{instead}A higher PSNR is nearer to the photograph. {more}"
     return Sheet("Damage my photograph", caption, (*pictures, table), 4, table=Table(("method", "psnr"), rows))
+
+
+def _gray_part(stored: Raster, request: Request) -> np.ndarray:
+    return np.rint(255 * stored.rearrange(lambda each: each[_region(stored.shape, DAMAGED_SIDE, request)]).gray())
 
 
 def _models(run: Run, noisy: np.ndarray, sigma: float, job: Job) -> dict[str, np.ndarray]:
