@@ -70,7 +70,7 @@ class HierarchyPresenter(Presenter):
         return (
             f"Found {format_count(count, 'distinct composition')}. The best at level "
             f"{level.order} occurs {format_number(level.probability[best] / level.chance[best])} times as often as "
-            f"chance would have it. {control or 'To test them, set the held-out share of Images.'}"
+            f"chance would have it. {control or 'Hold some images out to test them.'}"
         )
 
     def summary(self, run: Run) -> Data:
