@@ -30,7 +30,7 @@ class FindPresenter(Presenter):
             return "Nothing has been found yet." if searches else "Drag a box round something, to search for it."
         return (
             f"Found {format_count(len(scores), 'place')} like {format_count(searches, 'example')}. The best has a "
-            f"likeness of {scores.max():.2f}, and the median is {np.median(scores):.2f}. An exact copy would have 1."
+            f"likeness of {scores.max():.2f}, where a copy has 1 and the middle of the list {np.median(scores):.2f}."
         )
 
     def warnings(self, run: Run) -> list[str]:
