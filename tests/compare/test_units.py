@@ -116,3 +116,9 @@ def test_what_was_learned_mostly_from_one_group_is_tested_again_on_equal_samples
     images = [each.astype(np.uint8) for each in shots + pictures(SMOOTHNESS[other], 8, 1, (64, 64))]
     found = compfeat.compare(images, groups=["bursts"] * 32 + ["single"] * 8, job=JOB, **SMALL).differences
     assert found.between.effect.max() > 0.9 and found.differs.any() == differs
+
+
+def test_equal_samples_that_are_too_small_to_learn_from_show_nothing():
+    images = [each.astype(np.uint8) for each in pictures(3, 6, 0) + pictures(3, 6, 1, (3, 3))]
+    found = compfeat.compare(images, groups=["large"] * 6 + ["tiny"] * 6, levels=2, job=JOB).differences
+    assert len(found) and not found.differs.any()

@@ -10,8 +10,9 @@ from compfeat_core.compositions.rates import composition_rates
 from compfeat_core.compositions.stage import LEVELS
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import UNLABELLED, Corpus
-from compfeat_core.images.stage import IMAGES
+from compfeat_core.images.stage import IMAGES, SPLIT
 from compfeat_core.parts.stage import PARTS
+from compfeat_core.patches.stage import PATCHES
 from compfeat_core.pipeline import Run, Stage, require, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.confounds import find_confounds
@@ -42,15 +43,16 @@ class DifferencesStage(Stage[DifferenceSettings, Differences]):
         of_parts = settings.compare_by == PARTS.name
         refs = np.array(_compared(run, of_parts), int).reshape(-1, 2)
         rates, (learner,) = part_rates if of_parts else kept_rates, self.inputs(settings)
+        count = partial(rates, run, job=job)
 
         def relearn(sample: Corpus) -> Sample:
             again = replace(run.changed(holdout=0), results={}).with_result(IMAGES.name, sample)
+            if not of_parts:  # a small sample may have no suspicious patch
+                again = again.compute(SPLIT.name).with_result(PATCHES.name, run.patches)
             return rates(again.compute(learner.name, job=job.with_partials_to()), sample, job)
 
-        count = partial(rates, run, job=job)
-        found = find_differences(
-            corpus, refs, count, settings, loading, job, None if learner.is_applied(run) else relearn
-        )
+        own = not learner.is_applied(run)
+        found = find_differences(corpus, refs, count, settings, loading, job, relearn if own else None)
         return replace(found, of_parts=of_parts, confounds=tuple(find_confounds(corpus, loading, job)))
 
     def check(self, run: Run) -> None:
