@@ -20,7 +20,17 @@ import psutil
 from PIL import Image
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QSlider, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QInputDialog,
+    QLineEdit,
+    QSlider,
+    QTabBar,
+    QWidget,
+)
 
 import compfeat_core as compfeat
 from compfeat_app.dialogs import questions
@@ -77,6 +87,8 @@ class Monkey:
         questions.file = lambda *_: questions.files()[0]
         questions.target = target
         questions.text = lambda *_: self.random.choice(TEXTS)
+        QInputDialog.getMultiLineText = lambda *_: (questions.text(), True)
+        QFileDialog.getOpenFileName = lambda *_: (questions.file(), "")
         questions.confirm = lambda *_: self.random.random() < 0.7
         questions.save_or_discard = lambda _: self.random.choice(["save", "discard", "cancel"])
 
