@@ -13,11 +13,12 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from compfeat_app.panels.compositions.panel import CompositionsPanel
 from compfeat_app.panels.em import EmPanel
 from compfeat_app.panels.images import ImagesPanel
+from compfeat_app.panels.lazy_grid import LazyThumbnails
 from compfeat_app.panels.patches import PatchesPanel
 from compfeat_core.compositions import stage
 from compfeat_core.images.samples import FOLDER
 from compfeat_core.patches.representatives import THESIS_PATCHES
-from tests.making import MARKUP
+from tests.making import JOB, MARKUP
 
 
 @pytest.fixture
@@ -202,3 +203,8 @@ def test_run_on_the_images_goes_on_to_the_aim_that_was_chosen(loaded):
     assert loaded.state.step == "images"
     loaded.run()
     assert loaded.state.step == "hits" and "levels" not in loaded.state.run.results
+
+
+def test_thumbnails_that_were_wanted_of_a_larger_corpus_are_passed_over(loaded):
+    images, work = loaded.find(LazyThumbnails).batch([len(loaded.state.run.corpus), 0])
+    assert images == [0] and len(list(work(JOB))) == 1

@@ -73,7 +73,9 @@ class LazyThumbnails(LazyGrid):
             self.forget_pictures()
 
     def batch(self, wanted: list[int]) -> Batch:
-        images, ratio = wanted[:THUMBNAILS_PER_BATCH], self.devicePixelRatioF()
+        count, ratio = len(self.state.run.corpus), self.devicePixelRatioF()
+        # The tiles may have asked just before a smaller corpus took the place of theirs.
+        images = [image for image in wanted if image < count][:THUMBNAILS_PER_BATCH]
         make = partial(thumbnail, self.state.run, (round(self.box[0] * ratio), round(self.box[1] * ratio)))
         return images, lambda job: job.map(make, images)
 
