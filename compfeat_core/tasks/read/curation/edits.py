@@ -1,4 +1,8 @@
-"""Name, merge, split and reject letters. Each gives a new alphabet, with one more statement."""
+"""Name, merge, split and reject letters. Each gives a new alphabet, with one more statement.
+
+A `Statement` is the record of one edit. It points at ink by `Anchors`, places on the pages, so that it can be applied
+again after the letters are learned again. A `Verdict` is what the user has decided about one letter.
+"""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -23,12 +27,12 @@ def name_letters(alphabet: CuratedAlphabet, entries: Sequence[int], name: str) -
     unfit = [sign for sign in name if unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") or sign in "\ufffe\uffff"]
     if unfit or len(name) > MAX_NAME_LENGTH:
         raise CompfeatError(f"A name must be one line of at most {MAX_NAME_LENGTH} characters, not {name!r}.")
-    return _judge(alphabet, Act.NAME, _with_merged(alphabet, entries), name)
+    return _set_verdict(alphabet, Act.NAME, _with_merged(alphabet, entries), name)
 
 
 def reject_letters(alphabet: CuratedAlphabet, entries: Sequence[int], *, out: bool = True) -> CuratedAlphabet:
     """Leave the entries out of the text, or with `out` false take them back."""
-    return _judge(alphabet, Act.REJECT if out else Act.RESTORE, _with_merged(alphabet, entries))
+    return _set_verdict(alphabet, Act.REJECT if out else Act.RESTORE, _with_merged(alphabet, entries))
 
 
 def merge_letters(alphabet: CuratedAlphabet, entries: Sequence[int]) -> CuratedAlphabet:
@@ -37,7 +41,7 @@ def merge_letters(alphabet: CuratedAlphabet, entries: Sequence[int]) -> CuratedA
     if len(set(entries)) < 2:
         raise CompfeatError("Merging takes two letters or more.")
     root, name = int(alphabet.roots[entries[0]]), next(filter(None, alphabet.names[list(entries)]), "")
-    return _judge(alphabet, Act.MERGE, [root, *members], name)
+    return _set_verdict(alphabet, Act.MERGE, [root, *members], name)
 
 
 def split(alphabet: CuratedAlphabet, entries: Sequence[int]) -> CuratedAlphabet:
@@ -49,7 +53,7 @@ def split(alphabet: CuratedAlphabet, entries: Sequence[int]) -> CuratedAlphabet:
                 raise CompfeatError(f"Entry {entry} cannot be split: it has no two occurrences that differ.")
             alphabet = split_off(alphabet, half)
         else:
-            alphabet = _judge(alphabet, Act.SET_APART, [entry])
+            alphabet = _set_verdict(alphabet, Act.SET_APART, [entry])
     return alphabet
 
 
@@ -65,7 +69,7 @@ def reject_pieces(alphabet: CuratedAlphabet, pieces: Sequence[int] | np.ndarray)
     return draft.finish(_statement(alphabet, Act.REJECT_PIECES, chosen))
 
 
-def _judge(alphabet: CuratedAlphabet, act: Act, entries: list[int], text: str = "") -> CuratedAlphabet:
+def _set_verdict(alphabet: CuratedAlphabet, act: Act, entries: list[int], text: str = "") -> CuratedAlphabet:
     if not entries:
         return alphabet
     (draft := Draft(alphabet)).judge(act, entries, text)
