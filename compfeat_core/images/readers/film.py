@@ -102,6 +102,7 @@ class FilmDocument(Document):
             self.linear = raster.deep and bool(np.median(raster.gray()) < LINEAR_MEDIAN)
 
     def read(self, page: int, reduction: int, colour: bool) -> Raster:
+        """The frame numbered `page`, always at full size: a film cannot be decoded at a `reduction`."""
         frame = self._frame(page)
         deep = frame.format.components[0].bits > 8
         if frame.format.is_rgb or frame.format.has_palette or (colour and len(frame.format.components) > 2):

@@ -24,6 +24,7 @@ MAX_NAME_LENGTH = 40
 def name_letters(alphabet: CuratedAlphabet, entries: Sequence[int], name: str) -> CuratedAlphabet:
     """Give the entries a name. An empty one takes theirs away."""
     name = unicodedata.normalize("NFC", name.strip())
+    # Control characters, surrogates, line breaks and non-characters would spoil the exported text.
     unfit = [sign for sign in name if unicodedata.category(sign) in ("Cc", "Cs", "Zl", "Zp") or sign in "\ufffe\uffff"]
     if unfit or len(name) > MAX_NAME_LENGTH:
         raise CompfeatError(f"A name must be one line of at most {MAX_NAME_LENGTH} characters, not {name!r}.")
