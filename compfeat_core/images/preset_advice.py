@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.loader.load import AllSkipped, load_corpus
+from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.loader.sources import find_sources
 from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.readers.file_kinds import named_as_image
@@ -32,6 +33,6 @@ def files_look_like_pages(paths: Sequence[str], settings: ImageSettings, job: Jo
     if len(files) < IMAGES_TRIED:
         return False
     few, plain = [files[len(files) * quarter // 4] for quarter in (1, 2, 3)], settings.changed(groups="", labels=())
-    with suppress(AllSkipped):
+    with suppress(CompfeatError):  # these few are unusable or left out; loading all will tell
         return look_like_pages(load_corpus(few, plain, job.quiet()), plain, job)
     return False

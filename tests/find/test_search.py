@@ -121,3 +121,10 @@ def test_a_folder_of_many_pages_is_told_from_a_few_and_loaded_once(tmp_path, mon
     monkeypatch.setattr(stage, "load_corpus", lambda *given: loads.append(given[1]) or load_corpus(*given))
     compfeat.find(folder, [(min(folder.iterdir()).name, *pages[0][1][0])], max_hits=2)
     assert [settings.stroke_width > 0 for settings in loads] == [True]
+
+
+def test_the_few_pages_that_are_tried_may_all_be_left_out(tmp_path):
+    pages = [page_of([scribble(12 * page + place) for place in range(12)]) for page in range(9)]
+    folder = folder_of(tmp_path / "pages", [page for page, _ in pages])
+    first, *others = sorted(path.name for path in folder.iterdir())
+    assert len(compfeat.find(folder, [(first, *pages[0][1][0])], max_hits=2, exclude=others)) == 2
