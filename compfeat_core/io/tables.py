@@ -18,6 +18,8 @@ from compfeat_core.runtime.job import checkpoint
 DELIMITERS = ",;\t"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
 """Each further code page makes more short tables be taken for the wrong one."""
+BETWEEN_WORDS = re.compile(rb"(?<![\x80-\xff])[\t-@_]")
+"""Digits and punctuation become spaces for chardet, which learned from prose. After an accent they mislead less."""
 NO_BREAK_SPACE = re.compile("[\u00a0\u202f]")
 FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
 """Text that is written behind one more apostrophe, so that a spreadsheet does not run it."""
@@ -31,7 +33,8 @@ def read_text(path: Location) -> str:
         content = Path(path).read_bytes()
     except OSError as error:
         raise CompfeatError(f"Cannot read {path}: {str(error.strerror).lower()}.") from None
-    encoding = detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    words = BETWEEN_WORDS.sub(b" ", content)
+    encoding = detect(words, include_encodings=ENCODINGS, max_bytes=len(words) + 1)["encoding"]
     return content.decode(encoding or "utf-8", "replace")
 
 

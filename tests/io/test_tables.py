@@ -22,6 +22,13 @@ def test_an_encoding_is_recognized(tmp_path, group, encoding):
     assert [row["group"] for row in read_table(path, ["group"])] == [group, "control"]
 
 
+@pytest.mark.parametrize("word", ["año", "España", "país", "città", "déjà", "Küste"])
+def test_one_western_accent_is_not_taken_for_cyrillic(tmp_path, word):
+    for row in ({"image": f"{word}.png", "group": "a"}, {"image": "IMG_0001.jpg", "group": word}):
+        (path := tmp_path / "a.csv").write_text("image;group\n" + "{image};{group}\n".format(**row) * 9, "cp1252")
+        assert read_table(path, ["image", "group"]) == [row] * 9
+
+
 def test_the_only_accent_may_come_late(tmp_path):
     (path := tmp_path / "a.csv").write_text("group\n" + f"{'a' * 99}\n" * 3000 + "Aβ\n", "utf-8")
     assert read_table(path, ["group"])[-1] == {"group": "Aβ"}
