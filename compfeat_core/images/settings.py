@@ -22,7 +22,7 @@ def as_labels(values: Any) -> tuple[str, ...]:
     if not array.ndim or array.size not in array.shape:
         raise CompfeatError("The labels must be a list, with one for each image.")
     given = ("" if value is None or value != value else value for value in array.ravel())  # None or NaN: unlabelled
-    labels = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in given)
+    labels = (value.decode(errors="backslashreplace") if isinstance(value, bytes) else value for value in given)
     return tuple(str(int(label) if isinstance(label, float) and label.is_integer() else label) for label in labels)
 
 

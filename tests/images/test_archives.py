@@ -68,6 +68,22 @@ def test_a_gzipped_tar_under_another_name(tmp_path, folder, name, in_folder):
     assert all_pixels(load(file.parent if in_folder else file)) == all_pixels(load(folder))
 
 
+def test_names_in_latin_1_make_no_further_folders(tmp_path, folder):
+    with tarfile.open(tmp_path / "a.tar", "w", format=tarfile.GNU_FORMAT, encoding="latin-1") as archive:
+        for name in ("pré", "prés", "thé"):
+            archive.add(folder / "b/10.png", f"{name}/1.png")
+    assert len(load(tmp_path / "a.tar").group_names) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "head"), [("a.7z", b"7z\xbc\xaf"), ("a.rar", b"Rar!\x1a"), ("a.tar.zst", b"(\xb5/\xfd")]
+)
+def test_other_archives_are_not_called_damaged(tmp_path, name, head):
+    (tmp_path / name).write_bytes(head + bytes(99))
+    with pytest.raises(CompfeatError, match="archives cannot be read: unpack it"):
+        load(tmp_path)
+
+
 def test_a_bomb_is_refused_and_an_inner_archive_is_not_opened(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.bmp", bytes(2_000_000))

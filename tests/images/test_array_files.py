@@ -292,6 +292,9 @@ REFUSED = {
     "pickled.npy": (PICKLE, "pickled"),
     "pickled.npz": (zipped("x.npy", PICKLE), "pickled"),
     "labels.npy": (header((9,)) + bytes(9), "no images"),
+    "records.npy": (header((2,), [("image", "u1", (9, 9))]) + bytes(162), "records with the fields image"),
+    "complex.npy": (header((9, 9), "<c8") + bytes(648), "complex"),
+    "octave.mat": (b"# Created by Octave 9.2.0\n# name: X\n", "Octave's text format"),
     "text.h5": (b"nothing of the kind", "damaged"),
 }
 

@@ -3,6 +3,7 @@
 import struct
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -181,6 +182,30 @@ def test_only_a_film_that_is_cut_short_is_called_so(tmp_path, name, options, sta
     assert load(file, max_frames=0, frame_step=30).notices == ()
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     assert "cut short" in told(load(file, frame_step=30))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov", "a.mkv"])
+def test_a_last_frame_that_is_held_is_no_loss(tmp_path, name):
+    source = write_film(tmp_path / "b.mp4", FRAMES, "mpeg4", "yuv420p", coding={"bf": "0"})
+    with av.open(str(source)) as film, av.open(str(tmp_path / name), "w") as held:
+        stream = held.add_stream_from_template(film.streams.video[0])
+        for number, packet in zip(range(31), film.demux(), strict=False):
+            packet.stream, packet.duration = stream, packet.duration * (100 if number == 30 else 1)
+            held.mux(packet)
+    corpus = load(tmp_path / name)
+    assert (len(corpus), corpus.notices) == (31, ())
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.wmv"])
+def test_a_late_start_is_no_loss(tmp_path, name):
+    corpus = load(write_film(tmp_path / name, FRAMES, "msmpeg4", "yuv420p", start=4, coding={"bf": "0"}))
+    assert (len(corpus), corpus.notices) == (31, ())
+
+
+def test_a_fragmented_film_that_is_cut_short_gives_its_last_frames(tmp_path):
+    file = write_film(tmp_path / "a.mp4", shots(40, 30), "libx264", "yuv420p", movflags="frag_keyframe+empty_moov")
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    assert all_pixels(load(file, as_is=True)) == cut(plain_decode(file))
 
 
 def test_a_title_that_is_not_utf8_spoils_nothing(tmp_path):

@@ -77,6 +77,25 @@ def test_names_in_latin_1(tmp_path):
     assert (all_pixels(load(file)), len(load(file, variable="ètè"))) == (cut(GRAY), 2)
 
 
+def test_labels_in_latin_1_stay_apart(tmp_path):
+    labels = np.array(["été".encode("latin-1"), "ètè".encode("latin-1")] * 3)
+    assert load(write(tmp_path / "a.h5", {"images": GRAY[:6], "labels": labels})).group_numbers.tolist() == [0, 1] * 3
+
+
+def test_references_do_not_repeat_the_images(tmp_path):
+    with h5py.File(write(tmp_path / "a.h5", {"images": GRAY}), "r+") as file:
+        file.create_dataset("index", data=[file["images"].ref] * 2, dtype=h5py.ref_dtype)
+    assert all_pixels(load(tmp_path)) == cut(GRAY)
+
+
+def test_records_and_complex_numbers_beside_a_picture_are_named(tmp_path):
+    records, log = np.zeros(7, [("image", "u1", (48, 64)), ("label", "i4")]), np.zeros(7, [("time", "f4")])
+    corpus = load(write(tmp_path / "a.h5", {"flat": GRAY[0], "set": records, "waves": GRAY * 1j, "log": log}))
+    assert (len(corpus), len(corpus.notices)) == (1, 2)
+    assert "has set, which cannot be read (it holds records with the fields image" in corpus.notices[0]
+    assert "has waves, which cannot be read (its numbers are complex" in corpus.notices[1]
+
+
 @pytest.mark.parametrize(("count", "begun"), [(20, False), (10**6, False), (10**6, True)])
 def test_an_empty_dataset_beside_the_images_is_left(tmp_path, count, begun):
     with h5py.File(write(tmp_path / "a.h5", {"images": GRAY}), "r+") as file:

@@ -128,13 +128,14 @@ def test_an_annotation_covers_its_part_of_a_scan(tmp_path, rotation, scanned):
     assert plain[18:46, 18:62].any() and not covered[18:46, 18:62].any()
 
 
+@pytest.mark.parametrize("form", [b"/AcroForm<</Fields[6 0 R]>>", b"/AcroForm<</Fields[6 0 R]/XFA[]>>", b""])
 @pytest.mark.parametrize("scanned", [True, False])
-def test_the_field_of_a_form_covers_its_part_of_a_scan(tmp_path, scanned):
+def test_the_field_of_a_form_covers_its_part_of_a_scan(tmp_path, scanned, form):
     def stream(keys, data):
         return b"<<%b/Length %d>>stream\n%b\nendstream" % (keys, len(data), data)
 
     objects = [
-        b"<</Type/Catalog/Pages 2 0 R/AcroForm<</Fields[6 0 R]>>>>",
+        b"<</Type/Catalog/Pages 2 0 R%b>>" % form,
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
         b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 80 60]/Resources<</XObject<</I 4 0 R>>>>/Contents 5 0 R"
         b"/Annots[6 0 R]>>",

@@ -107,7 +107,7 @@ def members_of(archive: SourceFile, job: Job) -> list[SourceFile]:
     members = []
     for key, (name, size, _) in job.call(partial(archive_at, archive.location.path)).members.items():
         job.check()
-        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        parts = [part for part in name.split("/") if part not in ("", ".", "..")]
         if parts and all(map(_is_visible, parts)):
             members.append(([_order(part) for part in parts], parts, key, size))
     members.sort()

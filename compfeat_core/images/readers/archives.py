@@ -19,6 +19,7 @@ from compfeat_core.runtime.job import checkpoint
 MAX_MEMBER_BYTES = 256_000_000
 MAX_PACKED_TAR_BYTES = 4_000_000_000
 COMPRESSORS = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+OTHER_PACKERS = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd")
 
 
 class Member(NamedTuple):
@@ -32,6 +33,8 @@ class Archive:
 
     def __init__(self, file: BinaryIO) -> None:
         head, size = file.read(tarfile.BLOCKSIZE), file.seek(0, io.SEEK_END)
+        if head.startswith(OTHER_PACKERS):
+            raise CompfeatError("7z, RAR and Zstandard archives cannot be read: unpack it")
         file.seek(0)
         self.members = (_tar_members if is_tar(head) or head.startswith(COMPRESSORS) else _zip_members)(file, size)
         """By the key that reads each. Experiments hold the keys."""
@@ -64,10 +67,11 @@ def _zip_members(file: BinaryIO, size: int) -> dict[str, Member]:
 
 def _shown_name(member: zipfile.ZipInfo) -> str:
     """Macs write UTF-8 without saying so. With `metadata_encoding`, ZipFile would refuse the zips of Windows."""
+    name = member.filename.replace("\\", "/")
     try:
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
     except UnicodeError:
-        return member.filename
+        return name
 
 
 def _tar_members(file: BinaryIO, size: int) -> dict[str, Member]:

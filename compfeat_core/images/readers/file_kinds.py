@@ -21,10 +21,10 @@ SUFFIXES = {
     FILM: "mp4 m4v mov avi mkv webm mpg mpeg vob mts m2t m2ts ts wmv asf flv ogv 3gp mxf dv ivf nut "
     "y4m m1v m2v h264 264 h265 265 hevc mjpeg mjpg",
     ARRAY: "mat npy npz h5 hdf5 he5 hdf nxs idx",
-    ARCHIVE: "zip tar tgz tbz2 txz",
+    ARCHIVE: "zip tar tgz tbz tbz2 txz 7z rar",
 }
 CONTAINER_SUFFIXES = {suffix: kind for kind, suffixes in SUFFIXES.items() for suffix in suffixes.split()}
-COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)( ?\(\d+\))?\.(gz|bz2|xz)$")
+COMPRESSED_NAME = re.compile(r"\.gz$|(?<=\.tar)( ?\(\d+\))?\.(gz|bz2|xz|zst)$")
 """A browser numbers a second download before its last dot."""
 IDX_NAME = re.compile(r"idx\d[-.][a-z]+$")
 CONTAINER_SIGNATURES = {

@@ -84,7 +84,7 @@ class FilmDocument(Document):
         self._counted, self._threads = True, "AUTO"
         self._start_decoder()
         self._index = _index_film(self._container, self._stream)
-        if not self._index.seamless:  # what frame threads make of a missing reference differs from run to run
+        if not (self._index.seamless and self._index.whole):  # what frame threads make of damage differs each time
             self._threads = "SLICE"
         self._number_frames()
         self._key_at = {packet: key for key, packet in self._index.keys.items()}
@@ -265,7 +265,7 @@ def _index_film(container: InputContainer, stream: av.VideoStream) -> FilmIndex:
     frames, keys, corrupt, joins, leaps = [], {}, [], set[int](), set[int]()
     serial, clock, end, tick = 0, None, 0.0, stream.time_base or Fraction(0)
     for packet in _packets_of(container, *(container.streams if one_length else [stream])):
-        if one_length and packet.pts is not None:
+        if packet.pts is not None:
             end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index != stream.index:
             continue
@@ -287,13 +287,16 @@ def _index_film(container: InputContainer, stream: av.VideoStream) -> FilmIndex:
         starts = joins | keys.keys()
         corrupt = [at for at in corrupt if starts.isdisjoint(range(at, at + PACKETS_AT_A_JOIN + 1))]
     elif timed and len(times) > 1:
-        last = float(int(np.diff(np.sort(times)).max()) * tick)
-        # An AVI's duration is reckoned anew from what is there.
-        ticks = stream.frames if container.format.name == "avi" else stream.duration or 0
-        missing = float((ticks - max(times) + min(times)) * tick) - last
-        if one_length:
-            missing = (container.duration or 0) / av.time_base - max(end, float(max(times) * tick) + last)
+        end = max(end, float((max(times) + int(np.diff(np.sort(times)).max())) * tick))  # if packets state no duration
+        missing = ((container.duration or 0) / av.time_base if one_length else _stated_end(stream)) - end
     shown = [serial for _, serial in (sorted(frames) if timed else frames)]
     return FilmIndex(
         shown, keys, timed, joins, joins | leaps <= keys.keys(), not corrupt and missing <= MAX_MISSING_SECONDS
     )
+
+
+def _stated_end(stream: av.VideoStream) -> float:
+    """In seconds. An AVI's duration is reckoned anew from what is there, and only an MP4's leaves out a late start."""
+    name = stream.container.format.name
+    ticks = stream.frames if name == "avi" else stream.duration or 0
+    return float((ticks + (stream.start_time or 0) * name.startswith("mov")) * (stream.time_base or 0))

@@ -20,6 +20,7 @@ from compfeat_core.images.readers.document import MAX_UNSQUARE, Document, Header
 from compfeat_core.runtime.files import EXPORT_MARK
 
 POINTS_PER_INCH = 72
+FORM_FILLING = raw.FPDF_FORMFILLINFO(version=2)
 NUMBER_OR_REFERENCE = rb"\s*\+?(\d*\.?\d+)(\s+\d+\s+R)?"
 
 # PDFium is not thread-safe, even across documents. Everything is closed under the lock, not left to the collector.
@@ -53,9 +54,8 @@ class PdfDocument(Document):
                 if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                     raise CompfeatError("the PDF is locked with a password") from None
                 raise
-            if self._pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:  # or else its fields would not be drawn
-                self._pdf.init_forms()
-                raw.FPDF_RemoveFormFieldHighlight(self._pdf.formenv)
+            # Fields are drawn only through this. `init_forms` would pass over those of a file that was merged.
+            self._forms = raw.FPDFDOC_InitFormFillEnvironment(self._pdf, FORM_FILLING)
             self.pages = len(self._pdf)
             with suppress(UnicodeError):
                 self.exported = self._pdf.get_metadata_value("Creator") == EXPORT_MARK
@@ -120,12 +120,14 @@ class PdfDocument(Document):
                 place = [matrix.e, matrix.f, matrix.a * sheet.get_width(), matrix.d * sheet.get_height()]
             else:
                 raw.FPDF_RenderPageBitmap(bitmap, sheet, *place, 0, raw.FPDF_ANNOT)
-            if self._pdf.formenv:
-                raw.FPDF_FFLDraw(self._pdf.formenv, bitmap, sheet, *map(round, place), 0, raw.FPDF_ANNOT)
+            raw.FORM_OnAfterLoadPage(sheet, self._forms)
+            raw.FPDF_FFLDraw(self._forms, bitmap, sheet, *map(round, place), 0, raw.FPDF_ANNOT)
+            raw.FORM_OnBeforeClosePage(sheet, self._forms)
             return Raster.of(bitmap.to_numpy().copy()[..., ::-1])
 
     def close(self) -> None:
         with _lock:
+            raw.FPDFDOC_ExitFormFillEnvironment(self._forms)
             self._pdf.close()
 
 

@@ -15,7 +15,13 @@ from compfeat_core.images.readers.arrays.axes import Stack, guess_axes, parse_ax
 from compfeat_core.images.readers.arrays.lazy_array import Contents, LazyArray, sliced_array
 from compfeat_core.images.readers.arrays.matlab import matlab_arrays, version_4_arrays
 from compfeat_core.images.readers.arrays.numpy_files import npz_arrays, single_array
-from compfeat_core.images.readers.arrays.variables import image_variables, label_counts, labels_among, unread_notices
+from compfeat_core.images.readers.arrays.variables import (
+    image_variables,
+    label_counts,
+    labels_among,
+    unread_notices,
+    with_unreadable_types,
+)
 from compfeat_core.images.readers.document import Document, Header
 from compfeat_core.images.readers.file_kinds import MAT_VERSION_4, is_hdf5
 from compfeat_core.images.readers.location import ImageLocation
@@ -28,7 +34,7 @@ class ArrayDocument(Document):
     streamed = independent = True
 
     def __init__(self, contents: Contents, variable: str, axes: str) -> None:
-        variables, matlab, unread = contents
+        variables, matlab, unread = contents = with_unreadable_types(contents)
         chosen, others = image_variables(contents, variable)
         rest = {name: arrays for name, arrays in variables.items() if name not in chosen}
         counts, notices = label_counts(rest), unread_notices(unread)
@@ -120,6 +126,8 @@ def _contents(file: BinaryIO, resources: ExitStack) -> Contents:
     if head == b"MATLAB":
         spool = resources.enter_context(SpooledTemporaryFile(MAX_SPOOLED_BYTES))  # noqa: SIM115
         return Contents(matlab_arrays(file, spool), matlab=True)
+    if head == b"# Crea":
+        raise CompfeatError("it is in Octave's text format: save it with -v7")
     if MAT_VERSION_4.match(head):
         return Contents(version_4_arrays(file), matlab=True)
     return Contents(npz_arrays(file) if head.startswith(b"PK") else single_array(file))

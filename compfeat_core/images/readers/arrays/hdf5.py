@@ -69,7 +69,8 @@ class _Walk:
 
     def arrays(self, item: h5py.HLObject, name: str, soft: bool) -> Iterator[tuple[str, LazyArray, bool]]:
         """Each with its name, and whether a soft link led to it. Cells keep their variable's name."""
-        if isinstance(item, h5py.Group) or (isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype)):
+        cells = self._matlab and isinstance(item, h5py.Dataset) and h5py.check_ref_dtype(item.dtype)
+        if cells or isinstance(item, h5py.Group):
             self._entered[item.id] += 1
             if item.id not in self._inside and self._entered[item.id] <= MAX_ALIASES:
                 self._inside.add(item.id)
@@ -105,7 +106,7 @@ class _Walk:
         if not all(map(h5py.h5z.filter_avail, _filters(dataset))):
             return _chunked_array(dataset)
         if h5py.check_string_dtype(dataset.dtype):
-            text = dataset.asstr("utf-8", "replace")
+            text = dataset.asstr("utf-8", "backslashreplace")
             return LazyArray(dataset.shape, np.dtype("U1"), lambda piece: text[piece].astype(str))
         if dataset.attrs.get("MATLAB_class") in (b"char", "char") and dataset.ndim == 2:
             check_claimed_count(dataset.size // 100)

@@ -109,7 +109,7 @@ class _ElementReader:
             return
         flags, position = self._small(position)
         of = int(flags[0]) & 0xFF
-        if of not in (CELL, STRUCT, CHAR, *NUMBER_CLASSES) or flags[0] & COMPLEX:
+        if of not in (CELL, STRUCT, CHAR, *NUMBER_CLASSES):
             return
         sides, position = self._small(position)
         own_name, position = self._small(position)
@@ -122,7 +122,7 @@ class _ElementReader:
             stored_as = np.dtype(self._order + NUMBER_TYPES[kind])
             check_claim(math.prod(shape) * stored_as.itemsize, min(length, end - start))
             stored = lazy_array.stream_array(lambda: self._stream, start, shape[::-1], stored_as).transposed()
-            dtype = np.dtype(NUMBER_CLASSES[of])
+            dtype = np.dtype("c16" if flags[0] & COMPLEX else NUMBER_CLASSES[of])
             yield name, LazyArray(shape, dtype, lambda piece: stored.read(piece).astype(dtype, copy=False), True)
         else:
             names = [name]

@@ -44,7 +44,7 @@ def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[st
         if any(array.dtype.hasobject for arrays in variables.values() for array in arrays):
             raise CompfeatError(PICKLED)
         _check_unread(contents.unread)
-        raise NoImages(f"it holds no images, only {_inventory(variables)}")
+        raise NoImages(f"it has no images: it holds {_inventory(variables)}")
     roomy = [name for name, arrays in pictures.items() if sorted(arrays[0].shape)[-2] >= MIN_LONE_SIDE]
     roomy = roomy or list(pictures)
     likely = [name for name in roomy if not NO_PICTURE_NAME.search(name)] or roomy
@@ -54,6 +54,23 @@ def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[st
         names = likely
     others = [name for name in roomy if name not in names and not LABEL_NAME.search(name)]
     return {name: pictures[name] for name in names}, others
+
+
+def with_unreadable_types(contents: Contents) -> Contents:
+    """`unread` gains the variables that may hold images, but not as real numbers."""
+    reasons = {
+        name or "one array": why for name, arrays in contents.variables.items() if (why := _why_no_numbers(arrays[0]))
+    }
+    return contents._replace(unread={**contents.unread, **reasons})
+
+
+def _why_no_numbers(array: LazyArray) -> str:
+    fields = array.dtype.names or ()
+    if _is_grid(array.shape) and array.dtype.kind == "c":
+        return "its numbers are complex: save their magnitudes"
+    if any(_is_grid(array.shape + array.dtype[field].shape) for field in fields):
+        return f"it holds records with the fields {format_names(fields)}: save the images as a plain array"
+    return ""
 
 
 def unread_notices(unread: Mapping[str, str]) -> list[str]:
@@ -79,7 +96,11 @@ def _without_aliases(names: list[str], variables: Variables) -> list[str]:
 
 
 def _may_be_pictures(array: LazyArray) -> bool:
-    return array.dtype.kind in "biuf" and array.size > 0 and sum(side >= MIN_SIDE for side in array.shape) >= 2
+    return array.dtype.kind in "biuf" and array.size > 0 and _is_grid(array.shape)
+
+
+def _is_grid(shape: tuple[int, ...]) -> bool:
+    return sum(side >= MIN_SIDE for side in shape) >= 2
 
 
 def _is_one_picture(array: LazyArray) -> bool:
@@ -93,7 +114,7 @@ def _inventory(variables: Variables) -> str:
         else f"{name or 'an array'} {arrays[0].shape}"
         for name, arrays in variables.items()
     ]
-    return ", ".join(items[:MAX_LISTED] + ["…"] * (len(items) > MAX_LISTED)) or "nothing"
+    return ", ".join(items[:MAX_LISTED] + ["…"] * (len(items) > MAX_LISTED)) or "no plain array of numbers"
 
 
 def label_counts(variables: Variables) -> set[int]:
