@@ -18,6 +18,7 @@ from compfeat_core.compositions.figures.settings import GlyphLabels, Selection
 from compfeat_core.compositions.figures.summary import hierarchy_summary, table_lines, worked_example
 from compfeat_core.compositions.result import SearchResult, Which
 from compfeat_core.compositions.stage import LEVELS, VALIDATION
+from compfeat_core.compositions.validation import stands_out
 from compfeat_core.concordance.figures import concordance_figures
 from compfeat_core.concordance.result import Sorting
 from compfeat_core.errors import CompfeatError
@@ -61,11 +62,15 @@ class HierarchyPresenter(Presenter):
         found = [result.distinct(level.order) for level in levels]
         if not (count := sum(int(mask.sum()) for mask in found)):
             return "No composition was found, other than plain or very rare ones."
+        tests = validation.holds_up[1:] if validation else ()
+        held = sum(int(holds[mask].sum()) for holds, mask in zip(tests, found, strict=False))
+        clear = any(stands_out(level)[mask].any() for level, mask in zip(levels, found, strict=True))
+        if not (held or hierarchy.controlled or clear):
+            return f"No composition stands out from chance. The search kept {count:,}, as it would in noise."
         top = max(place for place, mask in enumerate(found) if mask.any())
         level, best = levels[top], found[top].argmax()
         control = "Each is commoner than in shuffled images." if hierarchy.controlled else ""
         if validation:
-            held = sum(int(holds[mask].sum()) for holds, mask in zip(validation.holds_up[1:], found, strict=False))
             control = f"On held-out images, {held:,} of them held up."
         return (
             f"Found {format_count(count, 'distinct composition')}. The best at level "

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from compfeat_core.compositions.counts import Recount, recount
+from compfeat_core.compositions.counts import STANDARD_ERRORS, Recount, recount
 from compfeat_core.compositions.engine.pieces import group_spans, span_positions, spans_of
 from compfeat_core.compositions.equations import TINY, deviance_of, probability_of
-from compfeat_core.compositions.hierarchy import Hierarchy, by_level
+from compfeat_core.compositions.hierarchy import Hierarchy, Level, by_level
 from compfeat_core.compositions.layer import Layer
 from compfeat_core.runtime.job import Job
 
@@ -19,6 +19,8 @@ MIN_BAND_ROWS = 32
 FEW_UNITS = 8
 UNSEEN_COUNT = 2
 """Added to each count in the shuffled images, where a rare composition can be absent by luck."""
+CLEAR_RATIO = 1.5
+"""Over chance. Reducing white noise makes its neighbouring patches depend on each other, but by less."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,12 @@ def validate(hierarchy: Hierarchy, layer: Layer, job: Job, control: Layer | None
     holds_up = job.call(lambda: _p_values(counted, fitted, layer.repeats)) * tested < SIGNIFICANCE
     holds_up[: counted.states] = True
     return Validation(by_level(levels, counted.score), by_level(levels, holds_up), len(units))
+
+
+def stands_out(level: Level) -> np.ndarray:
+    """(n,) bool: further above chance than the search finds in white noise. It needs no held-out images."""
+    floor = CLEAR_RATIO * level.chance
+    return (level.probability > floor) & (deviance_of(level.probability, floor, level.positions) > STANDARD_ERRORS**2)
 
 
 def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
