@@ -29,6 +29,9 @@ def test_three_folders_give_a_figure_and_a_table(user, answer, tmp_path):
 
     user.choose(panel.which, "Commonest in lying")
     table = panel.table
+    assert table.isColumnHidden(1) and "The control repeats the test" in user.texts()
+    user.press("Numbers")
+    user.settle()
     user.tab("On the image")
     assert panel.on_image.selection == [found.ref(table.listing.rows[0])]
     user.tab("Matches")

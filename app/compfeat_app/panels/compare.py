@@ -19,7 +19,17 @@ from compfeat_app.panels.figure_view import FigureView
 from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets import theme
-from compfeat_app.widgets.basics import ComboBox, ElidedLabel, button, label, note, scale_font, show_text, tip
+from compfeat_app.widgets.basics import (
+    ComboBox,
+    ElidedLabel,
+    button,
+    check_box,
+    label,
+    note,
+    scale_font,
+    show_text,
+    tip,
+)
 from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, ROW_HEIGHT, GlyphTable, Index
 from compfeat_app.widgets.layouts import Splitter, Tabs, column, row, scroll_area
 from compfeat_app.widgets.pane import Key, exportable
@@ -38,7 +48,6 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.compare.figures import (
     HEADINGS,
     KEY,
-    RATE,
     axis_limits,
     estimate_text,
     estimates,
@@ -53,10 +62,17 @@ from compfeat_core.text import format_count
 
 COLUMNS = ("name", "", "commonest in", *HEADINGS)
 LETTERS = {1: 7, 3: 18, 4: 7, 5: 7, 6: 8}
-INTERVALS = 2
+INTERVALS, NUMBERS = 2, (1, 4, 5, 6)
 PITCH, MAX_ROW_HEIGHT, MARGIN, TICK_ROOM = 7, 120, 16, 44
 MAX_NAMED = 20
 CHOICES = ("All {}s", "Those that differ")
+PLAIN_KEY = (
+    "Each row is a {noun}: a small shape that recurs in the images{blue}. A dot is how often it occurs in one group, "
+    "and its line is how unsure that is. The control repeats the test on two halves of one group, where nothing "
+    "should differ."
+)
+MATCHES_KEY = "The best matches of the chosen row, outlined; 1 is a perfect match. Click one to see it in its image."
+NAME_KEYS = {"composition": "The name 3:68 is the 68th best composition of 3 patches.", "part": ""}
 
 
 class _IntervalDelegate(QStyledItemDelegate):
@@ -110,7 +126,7 @@ class _AxisHeader(QHeaderView):
         if section == INTERVALS:
             painter.save()
             painter.setPen(theme.colour("text"))
-            painter.drawText(rect, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop, RATE)
+            painter.drawText(rect, Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignTop, "how often")
             painter.setFont(scale_font(self.font(), 0.85))
             for x, name in self._intervals.ticks(rect):
                 place = QRectF(x - TICK_ROOM, rect.top(), 2 * TICK_ROOM, rect.height() - 1)
@@ -143,6 +159,10 @@ class DifferenceTable(GlyphTable):
         height = min(max(PITCH * (len(found.groups) + 2), ROW_HEIGHT), MAX_ROW_HEIGHT)
         self.verticalHeader().setDefaultSectionSize(height)
         self.horizontalHeader().viewport().update()
+
+    def show_numbers(self, shown: bool) -> None:
+        for section in NUMBERS:
+            self.setColumnHidden(section, not shown)
 
     def _cell(self, row: int, column: int, role: int) -> object:
         found = self.found
@@ -203,8 +223,9 @@ class GroupsPanel(View):
         matches = exportable(scroll_area(self.matches), "group-matches")
         self.tabs = Tabs({"Matches": matches, "On the image": self.on_image, "Control": control})
         self.tabs.currentChanged.connect(lambda _: self._follow())
-        above = row(self.which, self.plain, None)
-        left = column(above, self.table, self.key, note(KEY, 0.88), spacing=4, stretch=self.table)
+        self.numbers = check_box("Numbers", lambda _: self._follow(), "Show each row's name, effect, p and control.")
+        above, self.legend = row(self.which, self.plain, None, self.numbers), note()
+        left = column(above, self.table, self.key, self.legend, spacing=4, stretch=self.table)
         content = Splitter(stage, {left: 3, self.tabs: 2})
         self.setLayout(column(self.warnings, content, stretch=content))
 
@@ -223,6 +244,9 @@ class GroupsPanel(View):
             rows = rows[found.differs[rows]] if chosen else rows
             rows = rows[found.commonest[rows] == chosen - len(CHOICES)] if chosen >= len(CHOICES) else rows
             self.table.show_rows(found, run, rows)
+        self.table.show_numbers(numbers := self.numbers.isChecked())
+        plainly = PLAIN_KEY.format(noun=found.noun, blue=" (pale blue is no part of it)" * (not found.of_parts))
+        self.legend.setText(f"{KEY} {NAME_KEYS[found.noun]}" if numbers else plainly)
         ref = self._in_view(found)
         self.table.select(found.row_of(ref) if ref else None)
         if ref and self.tabs.currentWidget() is self.on_image and ref not in self.on_image.selection:
@@ -259,6 +283,6 @@ def _sections(found: Differences, run: Run, ref: Ref, backdrop: str, job: Job) -
         return [Section.of(tiles, note="" if tiles.tiles else "No match.") for tiles in groups]
     sections = [
         Section.of(tiles, side=50, items=[(ref, match) for match in matches], note="" if matches else "No match.")
-        for matches, tiles in group_matches(found, SearchResult(run), ref, backdrop, job)
+        for matches, tiles in group_matches(SearchResult(run), ref, backdrop, job)
     ]
-    return [Section(note=f"The strongest matches of {ref.name}. Click one to see it in its image."), *sections]
+    return [Section(note=MATCHES_KEY), *sections]

@@ -26,8 +26,8 @@ HEADINGS = ("effect", "p", "control")
 RATE = "rate per position"
 KEY = (
     "Marks are mean rates over images, with 95% intervals. Effect is the share of the variance among images that lies "
-    "between the groups (η² of root rates), and control is the same for the two halves. The p of a permutation test "
-    "is corrected for all the rows."
+    "between the groups (η² of root rates), and control is the same between two halves of one group. The p of a "
+    "permutation test is corrected for all the rows."
 )
 
 
@@ -146,31 +146,32 @@ def control_sheet(found: Differences) -> Sheet:
     return Sheet("The groups' effects beside those of chance", caption, (plot,))
 
 
-def group_matches(
-    found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job
-) -> Iterator[tuple[list[BestMatch], Tiles]]:
-    """For each group, a composition's strongest matches, under its rate there."""
-    numbers, row = result.run.corpus.group_numbers, found.row_of(ref)
-    for group, name in enumerate(found.groups):
-        images = np.flatnonzero(numbers == group).tolist()
+def group_matches(result: SearchResult, ref: Ref, backdrop: str, job: Job) -> Iterator[tuple[list[BestMatch], Tiles]]:
+    """For each group, a composition's strongest matches."""
+    corpus = result.run.corpus
+    for group, name in enumerate(corpus.group_names):
+        images = np.flatnonzero(corpus.group_numbers == group).tolist()
         seen = find_best_matches(result.layer.subset(images), result.hierarchy.cells(ref), job, MATCHES_PER_GROUP)
         matches = [match._replace(image=images[match.image]) for match in seen.matches]
-        rate = name if row is None else estimate_text(found, row, group)
-        title = f"{rate}; fires in {seen.images:,} of {format_count(len(images), 'image')}"
+        title = f"{name}: a clear match in {seen.images:,} of {format_count(len(images), 'image')}"
         yield matches, replace(match_tiles(result, ref, matches, backdrop, job), title=title)
 
 
 def matches_sheet(found: Differences, result: SearchResult, ref: Ref, backdrop: str, job: Job) -> Sheet:
     """A composition's strongest matches in each group."""
-    made, names = list(group_matches(found, result, ref, backdrop, job)), result.run.corpus.names
+    made, names = list(group_matches(result, ref, backdrop, job)), result.run.corpus.names
     rows = tuple(
         (group, names[match.image], match.row, match.column, match.strength)
         for group, (matches, _) in zip(found.groups, made, strict=True)
         for match in matches
     )
+    caption = "Its cells are outlined, and below each match is its strength."
+    if (row := found.row_of(ref)) is not None:
+        rates = "; ".join(estimate_text(found, row, group) for group in range(len(found.groups)))
+        caption += f" Its rates, with their 95% intervals, are {rates}."
     return Sheet(
         f"The strongest matches of {ref.name} in each group",
-        "Above them are its rate and that rate's 95% interval; below each is its strength. Its cells are outlined.",
+        caption,
         tuple(tiles for _, tiles in made),
         table=Table(("group", "image", "row", "column", "strength"), rows),
     )
