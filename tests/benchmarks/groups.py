@@ -26,6 +26,7 @@ DESIGNS = {
     "30 ten-page files against 30 of one page": ({"units": 30, "pages": 10, "side": 48}, {"units": 30, "side": 48}),
     "30 of 120 pixels against 30 of 48": ({"units": 30, "side": 120}, {"units": 30, "side": 48}),
     "6 with 12 shots against 20 with 1": ({"units": 6, "shots": 12}, {"units": 20}),
+    "8 with 6 shots against 40 six-page files": ({"units": 8, "shots": 6}, {"units": 40, "pages": 6}),
 }
 
 

@@ -120,6 +120,32 @@ def test_ten_pages_against_one_hold_the_level(sizes, monkeypatch):
     assert "equal samples" in found[0].warnings[0]
 
 
+@pytest.mark.parametrize(("shots", "fewest", "most"), [(6, 0, 7), (1, 18, 20)])
+def test_bursts_against_pages_hold_the_level_and_pages_against_pages_keep_their_power(shots, fewest, most, monkeypatch):
+    monkeypatch.setattr(permutation_test, "MIN_SHUFFLES", 200)
+    images, groups, random = coin_flips([(9, 9)] * 240, 0.5), ["a"] * 48 + ["b"] * 192, np.random.default_rng(0)
+    names, found = tuple(str(image // 6) for image in range(240)), 0
+    for _ in range(20):
+        first = skewed(random, 48 // shots).repeat(shots, axis=0) * (2.2 if shots == 1 else 1)
+        found += differences(
+            images, groups, np.vstack([first, skewed(random, 192)]), 0.1, unit_names=names
+        ).differs.any()
+    assert fewest <= found <= most
+
+
+def test_two_groups_that_share_their_units_hold_the_level_against_a_third(monkeypatch):
+    monkeypatch.setattr(permutation_test, "MIN_SHUFFLES", 200)
+    units, groups, random = [*range(10), *range(90)], ["a"] * 10 + ["b"] * 10 + ["c"] * 80, np.random.default_rng(0)
+    images, names = coin_flips([(9, 9)] * 100, 0.5), tuple(map(str, units))
+    found = [
+        differences(images, groups, random.gamma(9, 0.01, (90, 200))[units], 0.1, unit_names=names) for _ in range(20)
+    ]
+    assert sum(each.differs.any() for each in found) <= 4
+    # The copies' mean against the third group's: its variance is 1/10 + 1/80, where shuffling gives 1/20 + 1/80.
+    assert permutation_test.design_effect(np.repeat(range(3), [10, 10, 80]), np.array(units)) == pytest.approx(9 / 5)
+    assert permutation_test.design_effect(np.arange(30) // 10, np.arange(30) % 10) == 1
+
+
 def test_memory_does_not_grow_with_the_shuffles():
     rates, labels = skewed(np.random.default_rng(0), 2000, 4), np.arange(2000) % 2
     rates[labels == 1] *= 2

@@ -78,6 +78,13 @@ def test_large_images_do_not_differ_from_small_ones_of_their_kind():
     assert len(run.differences) > 10 and not run.differences.differs.any()
 
 
+def test_tall_images_do_not_differ_from_wide_ones_of_their_kind():
+    whole = np.array(pictures(8, 120, 0, (150, 150)), np.uint8)[:, 30:120, 30:120]
+    images = [*whole[:60, :, :18], *whole[60:, :18]]
+    run = compfeat.compare(images, groups=["tall"] * 60 + ["wide"] * 60, job=JOB, **SMALL)
+    assert len(run.differences) > 10 and not run.differences.differs.any()
+
+
 def test_files_of_ten_pages_do_not_differ_from_files_of_one(tmp_path):
     pool = np.array(pictures(4, 330, 0, (30, 30)), np.uint8)
     for name, files in {"ten": np.split(pool[:300], 30), "one": pool[300:]}.items():
@@ -98,7 +105,7 @@ def test_a_figure_of_many_groups_draws_as_many_as_have_a_colour():
 def test_groups_of_like_sizes_are_tested_whole():
     units, labels = np.repeat(range(6), [1, 2, 5] * 2), np.repeat([0, 1], 3)
     shapes = np.tile(np.arange(20, 100, 10), 2)[:, None].repeat(2, axis=1)
-    images, cut = equal_samples(labels, units, shapes, np.random.default_rng(0))
+    images, cut = equal_samples(labels, units, shapes, 5, np.random.default_rng(0))
     assert (images.tolist(), cut.tolist()) == (list(range(16)), shapes.tolist())
 
 

@@ -19,24 +19,44 @@ from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 
 QUANTILES = 1000
-AREA_TOLERANCE = 0.05
+SIDE_TOLERANCE = 0.025
+MAX_VARIANCE_RATIO = 1.25
 
 
 def equal_samples(
-    labels: np.ndarray, units: np.ndarray, shapes: np.ndarray, random: np.random.Generator
+    labels: np.ndarray, units: np.ndarray, shapes: np.ndarray, most: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The images (k,) to test, and the shapes (k, 2) to crop them to.
+    """The images (k,) to test, at `most` so many of a unit, and the shapes (k, 2) to crop them to.
 
     It takes each unit's group (units,), and each image's unit (images,) and shape (images, 2).
     """
-    sizes = np.bincount(units)
+    sizes = np.bincount(units).clip(max=most)
     wanted = _least_of_rank(sizes, labels, np.lexsort([random.random(len(sizes)), sizes]))
     shuffled = np.lexsort([random.random(len(units)), units])
     images = np.sort(shuffled[occurrence_numbers(units[shuffled]) < wanted[units[shuffled]]])
-    areas, units = shapes[images].prod(axis=1), units[images]
-    shares = _least_of_rank(areas, labels[units], np.lexsort([random.random(len(areas)), areas, wanted[units]])) / areas
-    scales = np.sqrt(np.where(shares < 1 - AREA_TOLERANCE, shares, 1))
-    return images, np.rint(shapes[images] * scales[:, None]).astype(np.int64).clip(1)
+    shapes, units = shapes[images], units[images]
+    order = np.lexsort([random.random(len(images)), shapes[:, 0], shapes.prod(axis=1), wanted[units]])
+    least = np.column_stack([_least_of_rank(sides, labels[units], order) for sides in shapes.T])
+    return images, np.where(least < (1 - SIDE_TOLERANCE) * shapes, least, shapes)
+
+
+def images_per_unit(rates: np.ndarray, labels: np.ndarray, units: np.ndarray) -> int:
+    """The most images of a unit whose mean is about as steady in one group as in another, for rates (images, m).
+
+    Ten shots of one scene are no steadier than one, and ten pages are. With an intraclass correlation ρ, the mean of k
+    images has ρ + (1 − ρ) / k of the variance of one.
+    """
+    sizes, correlations = np.bincount(units), []
+    for group in np.unique(labels[sizes > 1]):
+        images = np.flatnonzero(labels[units] == group)
+        images = images[np.argsort(units[images], kind="stable")]
+        roots, together = np.sqrt(rates[images]), np.diff(units[images]) == 0
+        within, total = (np.diff(roots, axis=0)[together] ** 2).mean(axis=0) / 2, roots.var(axis=0, ddof=1)
+        if total.any():
+            correlations.append(np.clip(1 - (within[total > 0] / total[total > 0]).mean(), 0, 1))
+    low, high = min(correlations, default=0), max(correlations, default=0)
+    others = np.arange(sizes.max())
+    return int(np.count_nonzero(1 + others * high <= MAX_VARIANCE_RATIO * (1 + others * low)))
 
 
 def _least_of_rank(sizes: np.ndarray, labels: np.ndarray, order: np.ndarray) -> np.ndarray:

@@ -68,9 +68,18 @@ class RateTest:
 
 
 def compare_rates(
-    whole: Sample, tested: Sample, labels: np.ndarray, level: float, random: np.random.Generator, job: Job
+    whole: Sample,
+    tested: Sample,
+    labels: np.ndarray,
+    level: float,
+    random: np.random.Generator,
+    job: Job,
+    inflation: float = 1,
 ) -> RateTest:
-    """Estimates from the `whole` units, and the test from samples of them. `labels` (units,) are groups, from 0."""
+    """Estimates from the `whole` units, and the test from samples of them. `labels` (units,) are groups, from 0.
+
+    An effect is divided by the `inflation` of `design_effect` before it meets the shuffles.
+    """
     units = np.bincount(labels)
     groups = map(whole.take, np.split(np.argsort(labels, kind="stable"), units.cumsum()[:-1]))
     mean, low, high = np.stack([_estimate(rates, positions.sum()) for rates, positions in groups], axis=-1)
@@ -78,7 +87,30 @@ def compare_rates(
     for block in blocks(tested.rates.shape[1], COLUMNS_PER_BLOCK):
         roots[:, block] = _roots(tested.rates[:, block], least)
     effect = _effects(labels[None], roots, units)[0].astype(float).clip(0, 1)
-    return RateTest(units, mean, low, high, effect, _corrected_p(roots, effect, labels, level, random, job))
+    return RateTest(units, mean, low, high, effect, _corrected_p(roots, effect / inflation, labels, level, random, job))
+
+
+def design_effect(labels: np.ndarray, sources: np.ndarray) -> float:
+    """How many times larger chance can make an effect if the units (n,) of one source (n,) are copies; at least 1.
+
+    Two groups that share their units weigh double against a third. This is the largest eigenvalue of the covariance of
+    the contrasts between groups (Rao and Scott 1981).
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    sizes = np.bincount(labels)
+    if len(sizes) < 3 or np.bincount(sources).max() == 1:
+        return 1
+    members, mean = csr_array((sizes[labels] ** -0.5, (labels, sources))), np.sqrt(sizes / sizes.sum())
+
+    def covariance(contrast: np.ndarray) -> np.ndarray:
+        """The overall mean is no contrast, and is given the eigenvalue 1."""
+        spread = members @ (members.T @ (contrast - mean * (mean @ contrast)))
+        return spread + mean * (mean @ (contrast - spread))
+
+    start = np.random.default_rng(0).random(len(sizes))
+    return round(eigsh(LinearOperator((len(sizes),) * 2, covariance), 1, v0=start)[0][0], 6)
 
 
 def _roots(rates: np.ndarray, least: float) -> np.ndarray:

@@ -25,7 +25,7 @@ from compfeat_core.tasks.compare.settings import DifferenceSettings
 
 class DifferencesStage(Stage[DifferenceSettings, Differences]):
     name, title = "differences", "Compare groups"
-    version = 4
+    version = 5
 
     def inputs(self, settings: DifferenceSettings) -> tuple[Stage]:
         return (PARTS if settings.compare_by == PARTS.name else LEVELS,)
