@@ -48,7 +48,8 @@ MAX_GROWTH = 0.1
 MAX_WAIT_SECONDS = 1.5
 TEXTS = ["0", "1", "2", "3", "4", "1/6", "0.3", "60", "-1", "", "x", "1e9", "<b>$", "count >= 5"]
 KEYS = [Qt.Key.Key_Left, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_Escape, Qt.Key.Key_Space]
-SPARED = ("quit", "sample:")  # the samples are too large for a thousand actions
+SPARED = ("quit", "sample:", "desktop", "scheduler")
+"""The samples are too large for a thousand actions, and the last two would reach outside the monkey's folder."""
 
 
 def save_everything(photos, path):
@@ -163,7 +164,7 @@ def usable(widget):
         and widget.isVisible()
         and widget.isEnabled()
         and not widget.size().isEmpty()
-        and not (opens_menu or sample)
+        and not (opens_menu or sample or widget.objectName() in SPARED)
     )
 
 

@@ -1,9 +1,11 @@
 """Saving, opening, relinking and recovering."""
 
+import gc
 import shutil
+import weakref
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtWidgets import QApplication, QPushButton
 
 import compfeat_core
 from compfeat_app.dialogs import questions
@@ -155,3 +157,16 @@ def test_a_new_experiment_may_follow_any_step(loaded):
         loaded.press("Open a folder of images…")
         loaded.settle()
         assert loaded.window.workspace.title.text() == "Images" and loaded.state.has_images, step
+
+
+def test_nothing_holds_on_to_a_closed_experiment(searched, monkeypatch):
+    monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")
+    searched.press("Help")
+    searched.step("em")
+    searched.press("Help")
+    corpus = weakref.ref(searched.state.run.corpus)
+    searched.menu("File", "New Experiment")
+    searched.settle()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    assert corpus() is None

@@ -39,6 +39,9 @@ def test_an_example(name, launch, tmp_path, monkeypatch):
     words = "\n".join([user.texts(), *controls])
     terms = [term for term in glossary() if re.search(rf"(?i)\b{term}s?\b", words)]
     assert len(terms) <= 8, terms
+    assert not user.window.documents.at_risk
+    user.state.update_run(0, name="Mine")
+    assert user.window.documents.at_risk
     user.state.update_run(0, results={"images": run.results["images"]})  # guidance takes the place of the panel
     user.settle()
     assert user.window.minimumSizeHint().height() <= 700

@@ -25,6 +25,7 @@ class Advice(QObject):
     def _examine(self) -> None:
         for paths in self._asked.keys() - {run.paths for run in self._state.runs if run.settings.kind == "natural"}:
             self._state.withdrawn.emit(self._asked.pop(paths))
+        self._examined &= {run.paths for run in self._state.runs}
         if not self._state.experiment or (run := self._state.run).paths in self._examined:
             return
         if self._state.has_images and run.settings.kind == "natural" and not run.learned:

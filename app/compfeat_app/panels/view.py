@@ -26,6 +26,7 @@ class View(QWidget):
         self.state, self.stage = state, stage
         self._shown: dict[str, tuple[object, ...]] = {}
         state.changed.connect(self._follow)
+        state.closing.connect(self._forget_all)
         jobs, owner = state.jobs, id(self)
         self.destroyed.connect(lambda: jobs.drop_those_of(owner))
 
@@ -70,6 +71,10 @@ class View(QWidget):
             self._follow()
         except Exception:  # PySide 6.12 can crash on one that leaves an event handler
             sys.excepthook(*sys.exc_info())
+
+    def _forget_all(self) -> None:
+        for part in list(self._shown):
+            self.forget(part)
 
     def _follow(self) -> None:
         if self.isVisible() and self.ready:

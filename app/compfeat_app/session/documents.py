@@ -41,6 +41,8 @@ class Documents(QObject):
         self._saved: Experiment | None = None
         self._stamp: Stamp = ()
         """That of the file when it was last opened or saved here."""
+        self._example: tuple[object, set[str]] = None, set()
+        """How the last example was set up, and the stages that it computes."""
         state.changed.connect(self._keep_spare)
 
     @property
@@ -49,8 +51,11 @@ class Documents(QObject):
 
     @property
     def at_risk(self) -> bool:
-        """Images that were only loaded are no work to lose."""
+        """Images that were only loaded are no work to lose, and nor is an example that was only looked at."""
         if (experiment := self._state.experiment) is None or not self.modified:
+            return False
+        set_up, planned = self._example
+        if not self.path and user_input(experiment) == set_up and experiment.run.results.keys() <= planned:
             return False
         computed = any(result.inputs for run in experiment.runs for result in run.results.values())
         return bool(computed or self.path or hand_work_in(experiment.runs, experiment.plates))
@@ -64,6 +69,10 @@ class Documents(QObject):
             self.open(Path(experiments[0]).absolute())
         elif paths:
             self._runner.add_images(paths)
+
+    def note_example(self) -> None:
+        """The experiment is one that has just begun, and that one click would make again."""
+        self._example = user_input(self._state.experiment), set(self._state.run.plan(*steps.targets(self._state)))
 
     def new(self) -> None:
         self.after_confirming(lambda: self._replace(None, None))

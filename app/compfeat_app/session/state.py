@@ -217,9 +217,12 @@ class State(QObject):
             self._set(replace(self.experiment, active=index, figures=self.figures.without_selection()))
 
     def remove_run(self, index: int) -> None:
-        self.history.forget(index)
-        self.compared = -1
-        self._set(self.experiment.without_run(index) if self.experiment and len(self.runs) > 1 else None)
+        if self.experiment and len(self.runs) > 1:
+            self.history.forget(index)
+            self.compared = -1
+            self._set(self.experiment.without_run(index))
+        else:
+            self.open(None)
 
     def set_plate(self, index: int, plate: Plate) -> None:
         """One past the last is a new one. A plate with no panels is dropped."""

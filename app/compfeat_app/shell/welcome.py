@@ -119,6 +119,7 @@ class Welcome(QWidget):
         self._state.focus(**example.focus)
         self._state.show_stage(named(example.stage))
         self._runner.run()
+        self._documents.note_example()
         self._state.said.emit("Help (F1) says what you see here, and what to try.")
 
     def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:

@@ -81,6 +81,7 @@ class Workspace(View):
         self.finding.setMargin(6)
         self.setLayout(layout := column(header, self.finding, self._stack, stretch=self._stack))
         layout.setContentsMargins(2, 8, 8, 2)
+        state.closing.connect(self._discard_pages)
 
     def refresh(self) -> None:
         state, key, stage = self.state, self.state.step, steps.stage_of(self.state)
@@ -102,6 +103,13 @@ class Workspace(View):
         for stage in (stages()[0], goal()):
             if (step := presenter_of(stage).step) and isinstance(page := self._page(step.key), StageView):
                 page.build()
+
+    def _discard_pages(self) -> None:
+        """A hidden panel would hold on to the closed experiment: its results, its pictures and its filters."""
+        while self.state.experiment and self._pages:
+            self._stack.removeWidget(page := self._pages.popitem()[1])
+            page.hide()
+            page.deleteLater()
 
     def _page(self, step: str) -> QWidget:
         if step not in self._pages:  # made on first use, so that the window opens at once
