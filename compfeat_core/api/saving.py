@@ -12,7 +12,6 @@ from compfeat_core.io.outputs import Protected, has_content
 from compfeat_core.pipeline import Run, goal, shown_stages
 from compfeat_core.runtime.files import FileChanged, Location, Stamp, free_name, stamp_of
 from compfeat_core.runtime.job import Job
-from compfeat_core.storage.archive import Refusal
 from compfeat_core.storage.experiments import Experiment, save
 from compfeat_core.storage.hand_work import check_destination, describe_lost_hand_work, load_if_hand_work
 
@@ -45,7 +44,7 @@ class Destination:
         """The experiment with the hand work that the file holds for the same pages, checked to compute `stages`."""
         self.check_nothing_is_lost(experiment, stages, job)
         earlier = None
-        with suppress(Refusal):  # the guard says why
+        with suppress(CompfeatError):  # the guard says why
             earlier = load_if_hand_work(self.path)
         if earlier and describe_lost_hand_work(experiment.runs, experiment.plates, earlier):
             loaded = experiment.with_run(experiment.run.compute(IMAGES.name, job=job))

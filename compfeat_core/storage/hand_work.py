@@ -13,7 +13,7 @@ from compfeat_core.pipeline import Run, Settings, named
 from compfeat_core.presentation.plates import Plate
 from compfeat_core.runtime.files import Location
 from compfeat_core.runtime.job import Job
-from compfeat_core.storage.archive import DOCUMENT, Refusal, read_archive
+from compfeat_core.storage.archive import DOCUMENT, read_archive
 from compfeat_core.storage.experiments import Experiment, load
 from compfeat_core.text import format_count, format_names
 
@@ -43,19 +43,14 @@ def describe_lost_hand_work(runs: Sequence[Run], plates: Iterable[Plate], earlie
 
 
 def load_if_hand_work(path: Path) -> Experiment | None:
-    """The experiment in that file, if it is sound and may hold hand work. One that may not be opened raises Refusal."""
+    """The experiment in that file, if it may hold hand work. Raises CompfeatError if that cannot be opened."""
     names = [name for name, option in Settings.declared().items() if option.hand_work]
-    try:
-        with read_archive(path, Job(), arrays=False) as document:  # most hold none, and may be large
-            runs = document["runs"]
-            in_runs = any(
-                run.get("statements", True) or run["learned"] or any(map(run["settings"].get, names)) for run in runs
-            )
-        return load(path, job=Job(on_warning=lambda _: None)) if in_runs or document.get("plates") else None
-    except Refusal:
-        raise
-    except CompfeatError:
-        return None
+    with read_archive(path, Job(), arrays=False) as document:  # most hold none, and may be large
+        runs = document["runs"]
+        in_runs = any(
+            run.get("statements", True) or run["learned"] or any(map(run["settings"].get, names)) for run in runs
+        )
+    return load(path, job=Job(on_warning=lambda _: None)) if in_runs or document.get("plates") else None
 
 
 def check_destination(experiment: Experiment, path: Location, *, force: bool) -> None:
@@ -64,7 +59,7 @@ def check_destination(experiment: Experiment, path: Location, *, force: bool) ->
     def at_risk(file: Path) -> str:
         try:
             earlier = load_if_hand_work(file)
-        except Refusal:
+        except CompfeatError:
             return "cannot be opened by this Compfeat, and may hold hand work"
         lost = describe_lost_hand_work(experiment.runs, experiment.plates, earlier) if earlier else ""
         return lost and f"holds hand work that would be lost ({lost})"
