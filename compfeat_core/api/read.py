@@ -1,6 +1,7 @@
 """The verbs that list occurrences, curate a vocabulary and read with it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -42,6 +43,8 @@ Numbers = int | Iterable[int] | Iterable[list[int]]
 ENTRY = Option(0, "An entry's id", "", high=2**31)
 PIXEL = Option(0, "A block's place or size", "", high=2**30)
 PIECE = Option(0, "A piece's number", "", high=2**40)
+NOT_PLAIN = re.compile(r"\0|\A\W*(%PDF|\{\\rtf|<\?xml|<!doctype|<html)", re.IGNORECASE)
+"""What shows a word processor's file, a PDF or markup."""
 
 
 def _parse_numbers(text: str) -> list[int]:
@@ -199,6 +202,16 @@ def _correct(alphabet: CuratedAlphabet, image: int, corrections: Any, alike: boo
     return alphabet
 
 
+def _typed_text(text: Any) -> str:
+    """The lines themselves, or those in the file that they name."""
+    if isinstance(text, str) and not (os.path.isfile(text) or text.endswith(".txt")):  # noqa: PTH113 (never raises)
+        return text
+    typed = read_text(path := as_path(text, "text"))
+    if NOT_PLAIN.search(typed):
+        raise CompfeatError(f"{path.name} is not plain text: save the typed lines as a .txt file, and give that.")
+    return typed
+
+
 TEXT = Argument("learn to read from these typed lines, or a page", "FILE", parse=Path)
 CORRECTIONS = Argument(
     "make a line of --image read so; may be repeated", "LINE=TEXT", "--correct", _parse_correction, many=True
@@ -275,9 +288,7 @@ def curate(
     if corrections:
         alphabet = _correct(alphabet, _page(run, image, "corrections")[0], corrections, also_alike)
     if text is not None:
-        is_file = not isinstance(text, str) or os.path.isfile(text)  # noqa: PTH113 (never raises)
-        typed = read_text(as_path(text, "text")) if is_file else str(text)
-        alphabet = VOCABULARY.type_text(alphabet, typed, _page(run, image), job)
+        alphabet = VOCABULARY.type_text(alphabet, _typed_text(text), _page(run, image), job)
     if alphabet.vocabulary.has_unlearned_lines:
         alphabet = VOCABULARY.read(run, alphabet, job)
     job.on_partial(run := VOCABULARY.with_alphabet(run, alphabet))

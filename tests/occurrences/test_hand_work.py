@@ -11,7 +11,7 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_core.tasks.read.stage import VOCABULARY
 from tests.making import content
-from tests.occurrences.book import COARSE, NAMES, PAGES, SETTINGS, printed
+from tests.occurrences.book import COARSE, NAMES, NEW_PAGE, PAGES, SETTINGS, printed
 
 TEXT = "\f".join(PAGES.values())
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -67,11 +67,36 @@ def test_pages_are_known_when_renamed_reordered_removed_and_put_back(named, tmp_
 
 
 def test_a_retouched_page_is_known_by_its_name_and_its_ink(named, tmp_path):
+    corrected = compfeat.curate(named, image=2, corrections={2: "Zoo!"})
     for name in PAGES:
         pixels = np.array(Image.open(tmp_path / "book" / name))
         pixels[-4:, -4:] = 30
         Image.fromarray(pixels).save(tmp_path / "book" / name)
     assert compfeat.transcribe(again(named)) == TEXT
+    assert compfeat.transcribe(again(corrected), image=2) == "tho oxo\nZoo!\n"
+
+
+def test_corrections_wait_while_another_page_has_their_pages_name(named, tmp_path):
+    corrected, warnings = compfeat.curate(named, image=1, corrections={1: "Hot Zoo"}), []
+    printed(tmp_path / "book", {"first/1.png": NEW_PAGE})
+    other = corrected.mark_for_redo("images").compute("vocabulary", job=compfeat.Job(on_warning=warnings.append))
+    assert compfeat.transcribe(other, image=1) == NEW_PAGE and "They are kept" in warnings[-1]
+    printed(tmp_path / "book")
+    assert compfeat.transcribe(again(other)).startswith("Hot Zoo\n")
+
+
+def test_a_correction_outlives_the_rejection_of_its_letters_and_hides_no_later_name(run):
+    corrected = compfeat.curate(run, image=2, corrections={1: "T\ufffd\ufffd \ufffd\ufffd\ufffd", 2: "Zoo"})
+    assert compfeat.transcribe(compfeat.curate(corrected, reject=[1, 4, 5]), image=2).endswith("\nZoo\n")
+    assert compfeat.transcribe(compfeat.curate(corrected, names=NAMES), image=2) == "Tho ozo\nZoo\n"
+
+
+def test_a_damaged_file_that_may_hold_hand_work_is_not_replaced(named, tmp_path):
+    compfeat.save(named, file := tmp_path / "book.compfeat")
+    file.write_bytes(damaged := file.read_bytes().replace(b"arrays/0.npy", b"arrays/x.npy"))
+    with pytest.raises(compfeat.CompfeatError, match="may hold hand work"):
+        compfeat.learn(tmp_path / "book", "vocabulary", out=file, **SETTINGS)
+    assert file.read_bytes() == damaged
 
 
 @pytest.mark.parametrize("name", ["mended", "stopped"])

@@ -1,5 +1,7 @@
 import runpy
 
+import pytest
+
 import compfeat_core as compfeat
 from compfeat_core.tasks.read.vocabulary import LETTER
 from tests.benchmarks.reading import edits, texts_of
@@ -22,3 +24,5 @@ def test_one_typed_page_reads_a_book_with_photographs(shared):
         "".join("".join(each).split()) for each in ([compfeat.transcribe(run, image=n) for n in (2, 3)], others)
     )
     assert edits(read, true) < 0.06 * len(true)
+    with pytest.raises(compfeat.CompfeatError, match="not found"):
+        compfeat.curate(run, text=first, image=2)

@@ -9,10 +9,12 @@ from PIL import Image
 
 import compfeat_core as compfeat
 from compfeat_app import cli
+from compfeat_core.tasks.read.page.blocks import in_line
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.text.kernels import align_runs
-from compfeat_core.tasks.read.text.proofreading import most_instructive_line
+from compfeat_core.tasks.read.text.proofreading import correct_line, most_instructive_line, type_line
 from compfeat_core.tasks.read.text.script import reorder
+from compfeat_core.tasks.read.text.transcript import page_lines
 from tests.making import content
 from tests.occurrences.book import book
 from tests.read.typeset import page_of, prose
@@ -43,7 +45,7 @@ def test_the_text_may_have_slips_other_line_breaks_and_another_encoding(typeset_
     (text := tmp_path / "typed.txt").write_text(f"{slipped}\r\nQuizzical jumpy foxes vex 12345 zebras\r\n", "utf-16")
     compfeat.save(typeset_book, file := tmp_path / "book.compfeat")
     assert cli.main(["curate", str(file), "--text", str(text)]) == 0
-    assert "1 of the 2 typed lines could not be found" in capfd.readouterr().err
+    assert "1 of the 3 typed lines could not be found" in capfd.readouterr().err
     assert lines(compfeat.load(file)) == SECOND and " ".join(lines(compfeat.load(file), 1)) == slipped
 
 
@@ -61,6 +63,31 @@ def test_a_script_that_no_font_knows_is_read_from_the_right(typeset_book):
 def test_text_that_is_not_on_the_pages_is_refused(typeset_book, text):
     with pytest.raises(compfeat.CompfeatError, match=r"empty|not found"):
         compfeat.curate(typeset_book, text=text)
+
+
+def test_the_text_of_another_page_is_refused_though_it_has_the_same_words(typeset_book):
+    with pytest.raises(compfeat.CompfeatError, match="not found"):
+        compfeat.curate(typeset_book, text="\n".join(FIRST), image=2)
+
+
+@pytest.mark.parametrize("start", [b"PK\3\4\0\0", b"{\\rtf1 ", b"\xef\xbb\xbf<?xml version='1.0'?>", b"%PDF-1.4"])
+def test_a_file_that_is_not_plain_text_is_named_as_such(typeset_book, tmp_path, start):
+    (file := tmp_path / "typed").write_bytes(start + "\n".join(FIRST).encode())
+    with pytest.raises(compfeat.CompfeatError, match="not plain text"):
+        compfeat.curate(typeset_book, text=file)
+
+
+def test_a_line_that_was_typed_with_gaps_and_then_corrected_whole_still_teaches(typeset_book):
+    alphabet = VOCABULARY.alphabet(typeset_book)
+    for number, text in enumerate(FIRST):
+        line = page_lines(alphabet, 0)[number]
+        alphabet = correct_line(type_line(alphabet, line, text), line, text.replace("h", "\ufffd", 1))
+    assert lines(compfeat.curate(VOCABULARY.with_alphabet(typeset_book, alphabet))) == SECOND
+
+
+def test_a_line_with_a_drop_capital_is_told_from_the_fuller_one_below():
+    boxes = np.array([(0, 0, 50, 40), (0, 50, 10, 40), (30, 50, 10, 10), (30, 65, 10, 10), (30, 80, 10, 10)])
+    assert in_line(boxes, np.array([0, 0, 1, 1, 1]), (0, 0, 50, 90)).tolist() == [0, 1]
 
 
 def test_a_correction_changes_nothing_else_and_outlives_learning_again_and_added_pages(typed, tmp_path):
@@ -90,6 +117,16 @@ def test_drawn_blocks_are_read_in_their_order_until_they_are_forgotten(typed):
     assert lines(drawn) == [*SECOND[4:], "", *SECOND[:2]] and lines(drawn, 1) == FIRST
     assert [each["kind"] for each in compfeat.summary(drawn)["blocks"]] == ["text", "text", "text", "specks"]
     assert lines(compfeat.curate(drawn, image=2, blocks=[])) == SECOND
+
+
+def test_a_typed_line_is_shared_out_between_blocks_that_cut_it(typed):
+    space = page_lines(VOCABULARY.alphabet(typed), 0)[0].words()[3].box[1] - 4
+    blocks = [("text", space, 0, 760 - space, 80), ("text", 0, 0, space, 80), ("text", 0, 80, 760, 270)]
+    words = FIRST[0].split()
+    expected = [" ".join(words[3:]), "", " ".join(words[:3]), "", *FIRST[1:]]
+    assert lines(compfeat.curate(typed, image=1, blocks=blocks), 1) == expected
+    with pytest.raises(compfeat.CompfeatError, match="must cover some of page 1"):
+        compfeat.curate(typed, image=1, blocks=[("text", 800, 0, 50, 50)])
 
 
 def test_the_pdf_can_be_searched_where_the_words_are(typed, tmp_path):

@@ -8,6 +8,7 @@ from types import ModuleType
 import numpy as np
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.boxes import from_source
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.images.stage import IMAGES
@@ -104,6 +105,8 @@ class VocabularyStage(Stage[VocabularySettings, Vocabulary]):
         """The alphabet with one page parsed anew in these blocks, and read; with none, in those that are found."""
         if alphabet.vocabulary.blocks is None:
             raise CompfeatError("This vocabulary was learned by an earlier method: learn it again to draw blocks.")
+        if not all(from_source(run.corpus, image, np.array(box))[2:].all() for _, box in blocks):
+            raise CompfeatError(f"A block must cover some of page {image + 1}, in the pixels of its source.")
         statements = (*alphabet.statements, blocks_statement(run.corpus, image, blocks))
         drawn = drawn_blocks(statements, run.corpus)
         parsed = parse_pages(alphabet.vocabulary, run.corpus, run.image_settings, job, drawn, image)

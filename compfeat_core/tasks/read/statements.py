@@ -17,7 +17,8 @@ class Act(StrEnum):
     """Experiments hold these words, so none may change.
 
     The first five speak of letters, and give their pieces as examples. The next two speak of just their pieces.
-    The last three have a line of text for each box: what it reads, or which kind of block it is.
+    The last three have a line of text for each box: what it reads, or which kind of block it is. Any further boxes
+    are pieces of the same pages, by which a page that was retouched is told from another of its name.
     """
 
     NAME = "name"
@@ -61,24 +62,27 @@ class Statement:
         parts = f"{self.act} {self.text}".encode(), self.places.pages[:, SOURCE].tobytes(), self.places.boxes.tobytes()
         return sha256(b"\0".join(parts)).hexdigest()
 
-    def passages(self, corpus: Corpus) -> Iterator[Passage]:
-        """Each box with its line of text, if its page is in the corpus."""
-        pages = self.places.pages
-        images, named = find_pages(pages, corpus), find_pages(pages, corpus, (SOURCE, PIXELS, NAME))
-        # A page that has only its name left is the same if it has its shape, as after retouching.
-        retouched = (images < 0) & (page_keys(corpus)[named, SIZE] == pages[:, SIZE]).all(axis=1)
-        images[retouched] = named[retouched]
+    @property
+    def lines(self) -> list[str]:
+        """The text of each of its first boxes, if the act is one of `ON_BOXES`."""
+        return self.text.split("\n") if self.act in ON_BOXES else []
+
+    def passages(self, corpus: Corpus, images: np.ndarray) -> Iterator[Passage]:
+        """Each box with its line of text, given the image (n,) that each of its pages now is, or −1."""
         boxes = self.places.boxes_in(corpus, images).round().astype(int).tolist()
-        for page, box, text in zip(self.places.boxes[:, 0], boxes, self.text.split("\n"), strict=False):
+        for page, box, text in zip(self.places.boxes[:, 0], boxes, self.lines, strict=False):
             if images[page] >= 0:
                 yield Passage(int(images[page]), tuple(box), text, self.act is Act.TYPE)
 
 
 def drawn_blocks(statements: Sequence[Statement], corpus: Corpus) -> Drawn:
-    """The blocks that were last drawn on each page."""
+    """The blocks that were last drawn on each page. One that has only its name left must have its size too."""
     drawn = {}
-    for statement in statements:
-        if statement.act is Act.DRAW_BLOCKS and (blocks := list(statement.passages(corpus))):
+    for statement in (each for each in statements if each.act is Act.DRAW_BLOCKS):
+        pages = statement.places.pages
+        named = find_pages(pages, corpus, (SOURCE, PIXELS, NAME))
+        alike = (page_keys(corpus)[named, SIZE] == pages[:, SIZE]).all(axis=1)
+        if blocks := list(statement.passages(corpus, np.where(alike, named, find_pages(pages, corpus)))):
             drawn[blocks[0].image] = np.array([[BlockKind[each.text], *each.box] for each in blocks if each.text])
     return {image: blocks for image, blocks in drawn.items() if len(blocks)}
 

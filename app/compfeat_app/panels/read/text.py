@@ -29,7 +29,8 @@ from compfeat_core.tasks.read.specimen import MARGIN, line_scans
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text import proofreading
-from compfeat_core.tasks.read.text.transcript import UNNAMED, TextLine, box_around, page_lines
+from compfeat_core.tasks.read.text.script import UNNAMED
+from compfeat_core.tasks.read.text.transcript import TextLine, box_around, page_lines
 
 INSET, GAP = 8, 6
 SCAN_HEIGHT_IN_LINES = 2.2
@@ -160,7 +161,7 @@ class PageText(LettersView):
         self.list.clicked.connect(self._go_to)
         self._similar: list[Passage] = []
         self._awaited: TextLine | None = None
-        self._from_scratch = False
+        self._from_scratch, self._pasted = False, ""
         self.paste = button("Paste text…", self._paste, "Learn from lines or pages that were typed elsewhere.")
         self.best = button("Best line to type", self._offer_line, "Go to the line that would teach most.")
         add = button("Add pages…", lambda: state.requested.emit("add_pages"), "Add scans to this book, and read them.")
@@ -273,8 +274,9 @@ class PageText(LettersView):
         self.editor.setFocus()
 
     def _paste(self) -> None:
-        text, accepted = QInputDialog.getMultiLineText(self, "Learn from typed text", PASTING)
+        text, accepted = QInputDialog.getMultiLineText(self, "Learn from typed text", PASTING, self._pasted)
         if accepted:
+            self._pasted = text  # it may have been typed there, and may not be found
             pages = range(len(self.state.run.corpus))
             self.edit_slowly("Typing Lines", lambda _, alphabet, job: VOCABULARY.type_text(alphabet, text, pages, job))
 

@@ -12,8 +12,10 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.edits import Draft
 from compfeat_core.tasks.read.curation.shapes import nearest_shape, shape_of
-from compfeat_core.tasks.read.statements import ON_BOXES, Act, Curation, Verdict
-from compfeat_core.tasks.read.vocabulary import BOX, Vocabulary
+from compfeat_core.tasks.read.page.blocks import bounds, in_line
+from compfeat_core.tasks.read.statements import ON_BOXES, Act, Curation, Passage, Verdict, drawn_blocks
+from compfeat_core.tasks.read.text.script import is_right_to_left
+from compfeat_core.tasks.read.vocabulary import BOX, LINE, Vocabulary
 from compfeat_core.text import format_count
 
 MAX_SHIFT = 0.25
@@ -33,6 +35,8 @@ class Referent(NamedTuple):
     """(m,) in the order of the places; those that are not found are left out."""
     seen: np.ndarray
     """(k,) bool: whether a piece's page was in view when the statement was made."""
+    images: np.ndarray
+    """(n,) the image that each of the statement's pages is, or −1."""
 
 
 def replay(alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
@@ -40,10 +44,12 @@ def replay(alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
     draft, idle = Draft(alphabet), 0
     for statement, match in zip(alphabet.statements, _referents(alphabet, job), strict=True):
         job.check()
-        if statement.act in ON_BOXES:
-            passages = list(statement.passages(alphabet.corpus))
-            draft.passages += [] if statement.act is Act.DRAW_BLOCKS else passages
-            idle += not passages
+        if statement.act is Act.DRAW_BLOCKS:
+            idle += not drawn_blocks([statement], alphabet.corpus) and bool(statement.text)
+        elif statement.act in ON_BOXES:
+            passages = list(statement.passages(alphabet.corpus, match.images))
+            draft.passages += [part for passage in passages for part in _by_lines(alphabet, passage)]
+            idle += len(passages) < len(statement.lines)
         elif not len(match.pieces):
             idle += bool(len(statement.places.boxes))
         elif statement.act is Act.REJECT_PIECES:
@@ -53,14 +59,13 @@ def replay(alphabet: CuratedAlphabet, job: Job) -> CuratedAlphabet:
             draft.split_off(np.concatenate([_part(draft, match, entry) for entry in sources]))
         elif entries := _entries(draft, match):
             draft.judge(statement.act, entries, statement.text)
-    replayed = draft.finish()
     if idle:
         edits = format_count(len(alphabet.statements), "edit")
         job.on_warning(
-            f"The ink of {idle:,} of your {edits} is not found on the pages as they are read now. "
-            f"They are kept, and hold again when it is. {replayed.progress()}"
+            f"For {idle:,} of your {edits}, ink is not found on the pages as they are read now. "
+            "They are kept, and hold again when it is."
         )
-    return replayed
+    return draft.finish()
 
 
 def _referents(alphabet: CuratedAlphabet, job: Job) -> Iterator[Referent]:
@@ -85,13 +90,31 @@ def _referents(alphabet: CuratedAlphabet, job: Job) -> Iterator[Referent]:
         images, doubtful = images_of[id(places.pages)]
         sought = points(images[pages], places.boxes_in(corpus, images))
         distances, pieces = tree.query(sought, p=np.inf, distance_upper_bound=1.001)
-        near, tried = np.isfinite(distances), doubtful[pages] & (statement.act not in ON_BOXES)
+        near, tried = np.isfinite(distances), doubtful[pages] & (np.arange(len(pages)) >= len(statement.lines))
         np.add.at(tries, images[pages[tried]], 1)
         np.add.at(hits, images[pages[tried]], near[tried])
         found.append((pieces[near], pages[near], images, doubtful))
     for pieces, pages, images, doubtful in found:
         there = (images >= 0) & ~(doubtful & (hits <= MIN_FOUND * tries)[images])
-        yield Referent(_distinct(pieces[there[pages]]), np.isin(alphabet.images, images[there]))
+        seen = np.isin(alphabet.images, images[there])
+        yield Referent(_distinct(pieces[there[pages]]), seen, np.where(there, images, -1))
+
+
+def _by_lines(alphabet: CuratedAlphabet, passage: Passage) -> list[Passage]:
+    """The passage, or its parts if blocks that were drawn since have cut its line."""
+    page, parts = alphabet.pieces_on(passage.image), []
+    while len(own := page[in_line(alphabet.marks[page, BOX], alphabet.marks[page, LINE], passage.box)]):
+        parts.append((box := bounds(alphabet.marks[own, BOX]), len(own)))
+        middles = alphabet.marks[page, 2] + alphabet.marks[page, 4] / 2
+        page = page[(middles < box[1]) | (middles > box[1] + box[3])]
+    if len(parts) < 2:
+        return [passage]
+    backwards = is_right_to_left(passage.text) != (passage.image in alphabet.vocabulary.turned)
+    boxes, counts = zip(*sorted(parts, key=lambda part: part[0][1], reverse=backwards), strict=True)
+    words = np.array(passage.text.split(), str)
+    lengths = np.char.str_len(words)
+    homes = (np.cumsum(counts) / sum(counts)).searchsorted((lengths.cumsum() - lengths / 2) / max(lengths.sum(), 1))
+    return [replace(passage, box=box, text=" ".join(words[homes == at])) for at, box in enumerate(boxes)]
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:

@@ -35,12 +35,13 @@ def lie_in(boxes: np.ndarray, region: np.ndarray) -> np.ndarray:
 
 
 def in_line(boxes: np.ndarray, lines: np.ndarray, box: Sequence[int]) -> np.ndarray:
-    """The indices of `boxes` (n, 4) that lie in `box`, and in the one of `lines` (n,) that it holds most of.
+    """The indices of `boxes` (n, 4) that lie in `box`, and in the one of `lines` (n,) that spans most of it.
 
-    All are top, left, height and width.
+    All are top, left, height and width. The box of a line with a drop capital holds the next lines too.
     """
-    inside = lie_in(corners(boxes), corners(np.array(box)))
-    return np.flatnonzero(inside & (lines == np.bincount(lines[inside], minlength=1).argmax()))
+    inside = np.flatnonzero(lie_in(corners(boxes), corners(np.array(box))))
+    each_line = (inside[lines[inside] == line] for line in np.unique(lines[inside]))
+    return max(each_line, key=lambda own: np.prod(bounds(boxes[own])[2:]), default=inside)
 
 
 def bounds(boxes: np.ndarray) -> tuple[int, int, int, int]:

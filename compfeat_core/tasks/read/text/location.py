@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +19,15 @@ from compfeat_core.tasks.read.text.script import graphemes, reorder, visual_sign
 from compfeat_core.tasks.read.text.transcript import breaks_between
 from compfeat_core.tasks.read.vocabulary import BOX, LETTER, LINE
 
-MIN_SCORE, MIN_SCORE_EACH = 9.0, 0.25
-"""The log odds at which a typed line is found: in all, and for each character. A short one needs its neighbours."""
+MIN_SCORE = 9.0
+"""The log odds at which a typed line is found, beside those for each character. A short one needs its neighbours."""
+FEW_SIGNS, MIN_SCORE_EACH = (50, 150, 1000), (0.5, 0.9, 1.6)
+"""The more is typed, the better any text of the same language fits somewhere, and the true one fits better still."""
 NEIGHBOURS = 5
-MAX_LINE, MAX_SEARCH = 2000, 50_000
+MAX_LINE, MAX_SEARCH = 120, 50_000
 """The most characters that are aligned at once, and the most lines times pages."""
+OVERHANG = 12
+"""A line runs off its page if few of so many characters at one end have a mark."""
 ROUNDS = 5
 BREAK_ODDS = np.array([[0.1, -1.0, -3], [-1.5, 1.3, 0.5], [-3, -1, 2.5]], np.float32)
 """Log odds of a typed break (rows) at one on the page (columns): none, a space or a line's end."""
@@ -46,42 +50,72 @@ class Placement(NamedTuple):
 
 def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job) -> list[Passage]:
     """Where typed `text` stands on these pages, line by line of the print. Warns of lines that are not found."""
-    typed = ("".join(graphemes(line)) for line in text.splitlines())
-    lines = [part for line in typed for part in textwrap.wrap(line, MAX_LINE, break_on_hyphens=False)]
-    if not lines:
+    paragraphs = [_wrap("".join(graphemes(line))) for line in text.splitlines()]
+    if not (lines := [line for paragraph in paragraphs for line in paragraph]):
         raise CompfeatError("The text is empty: type one line of the pages or more.")
     pages = [own for image in images if len(own := alphabet.pieces_on(image))]
     if len(lines) * len(pages) > MAX_SEARCH:
         most = MAX_SEARCH // len(pages)
         raise CompfeatError(f"That is too much text to look for: give at most {most:,} lines, or name their page.")
-    found = place_lines(alphabet, lines, [pages] * len(lines), job) if pages else []
-    sure = [each.score > max(MIN_SCORE, MIN_SCORE_EACH * len(each.marks)) for each in found]
-    taken, spans, passages = np.zeros(len(alphabet.marks), bool), dict[int, np.ndarray](), list[Passage]()
-
-    def take(line: int, marks: np.ndarray) -> None:
-        span = np.arange(marks[marks >= 0].min(initial=len(taken)), marks.max() + 1)
-        if len(span) and taken[span].mean() < 0.3:
-            taken[span], spans[line] = True, span
-            passages.extend(_passages(alphabet, lines[line], marks))
-
-    for line in sorted(np.flatnonzero(sure).tolist(), key=lambda line: -found[line].score):
-        take(line, found[line].marks)
-    if spans and len(spans) < len(lines):  # a short line or a heading is looked for beside its neighbours
-        line_starts = np.flatnonzero(np.diff(alphabet.marks[:, LINE], prepend=-1, append=-1))
-        nearest = [spans[min(spans, key=lambda other: abs(other - line))] for line in range(len(lines))]
-        stretches = [[spans.get(line, _beside(alphabet, span, taken))] for line, span in enumerate(nearest)]
-        for line, each in enumerate(place_lines(alphabet, lines, stretches, job)):
-            first, last = each.marks[[0, -1]]
-            ends = line_starts.searchsorted([first + 2, first - 1, last + 3, last], "right")
-            if line not in spans and each.score > 0 and (ends[0] > ends[1] or ends[2] > ends[3]):
-                take(line, each.marks)
-    if not passages:
+    if not (placed := _find_lines(alphabet, lines, pages, job) if pages else {}):
         raise CompfeatError(
             "That text was not found on the pages. Type whole lines as they are printed, and more of them."
         )
-    if lost := [text[:60] for line, text in enumerate(lines) if line not in spans]:
+    if lost := [text[:60] for line, text in enumerate(lines) if line not in placed]:
         job.on_warning(f"{len(lost):,} of the {len(lines):,} typed lines could not be found, such as “{lost[0]}”.")
-    return sorted(passages, key=lambda each: (each.image, each.box))
+    firsts, groups = set(accumulate(map(len, paragraphs), initial=0)), list[list[int]]()
+    for line in sorted(placed):  # the parts of a paragraph are joined again where they follow one another
+        if line in firsts or line - 1 not in placed or not _follows(alphabet, placed[line - 1], placed[line]):
+            groups.append([])
+        groups[-1].append(line)
+    joined = ((" ".join(lines[at] for at in group), np.concatenate([placed[at] for at in group])) for group in groups)
+    return sorted((each for own in joined for each in _passages(alphabet, *own)), key=lambda x: (x.image, x.box))
+
+
+def _wrap(paragraph: str) -> list[str]:
+    """In parts of like length."""
+    width = MAX_LINE if len(paragraph) <= MAX_LINE else len(paragraph) // (len(paragraph) // MAX_LINE + 1) + 10
+    return textwrap.wrap(paragraph, width, break_on_hyphens=False)
+
+
+def _follows(alphabet: CuratedAlphabet, before: np.ndarray, marks: np.ndarray) -> bool:
+    last, first = before.max(), marks[marks >= 0].min()
+    return bool(abs(first - last) < OVERHANG / 2 and alphabet.images[first] == alphabet.images[last])
+
+
+def _find_lines(
+    alphabet: CuratedAlphabet, lines: list[str], pages: list[np.ndarray], job: Job
+) -> dict[int, np.ndarray]:
+    """By their numbers, the marks (c,) of those `lines` that are surely on one of `pages`."""
+    taken, placed = np.zeros(len(alphabet.marks), bool), dict[int, np.ndarray]()
+
+    def take(line: int, marks: np.ndarray) -> None:
+        overhangs = any((end < 0).sum() > 0.6 * OVERHANG for end in (marks[:OVERHANG], marks[-OVERHANG:]))
+        if marks.max() >= 0 and not overhangs and taken[_span(marks)].mean() < 0.3:
+            taken[_span(marks)], placed[line] = True, marks
+
+    found = place_lines(alphabet, lines, [pages] * len(lines), job)
+    needed = np.interp(sum(len(each.marks) for each in found), FEW_SIGNS, MIN_SCORE_EACH)
+    for line, each in sorted(enumerate(found), key=lambda pair: -pair[1].score):
+        if each.score > MIN_SCORE + needed * len(each.marks):
+            take(line, each.marks)
+    if 0 < len(placed) < len(lines):  # a short line or a heading is looked for beside its neighbours
+        line_starts = np.flatnonzero(np.diff(alphabet.marks[:, LINE], prepend=-1, append=-1))
+        nearest = [_span(placed[min(placed, key=lambda other: abs(other - line))]) for line in range(len(lines))]
+        stretches = [[span if line in placed else _beside(alphabet, span, taken)] for line, span in enumerate(nearest)]
+        for line, each in enumerate(place_lines(alphabet, lines, stretches, job)):
+            first, last = each.marks[[0, -1]]
+            ends = line_starts.searchsorted([first + 2, first - 1, last + 3, last], "right")
+            near = any(abs(other - line) <= NEIGHBOURS for other in placed)
+            likely = each.score > max(0, needed / 2 * len(each.marks) - MIN_SCORE)
+            if line not in placed and near and likely and (ends[0] > ends[1] or ends[2] > ends[3]):
+                take(line, each.marks)
+    return placed
+
+
+def _span(marks: np.ndarray) -> np.ndarray:
+    """All the marks from the first to the last of `marks` (c,)."""
+    return np.arange(marks[marks >= 0].min(), marks.max() + 1)
 
 
 def _beside(alphabet: CuratedAlphabet, span: np.ndarray, taken: np.ndarray) -> np.ndarray:

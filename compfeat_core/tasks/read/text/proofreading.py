@@ -12,10 +12,12 @@ from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.shapes import crop_pieces, describe_inks
 from compfeat_core.tasks.read.page.blocks import Block
 from compfeat_core.tasks.read.statements import Act, Passage, Statement
-from compfeat_core.tasks.read.text.script import graphemes
-from compfeat_core.tasks.read.text.transcript import UNNAMED, Glyph, TextLine, box_around, differences, page_lines
-from compfeat_core.tasks.read.vocabulary import FIT, FULL_FIT, LINE
+from compfeat_core.tasks.read.text.script import UNNAMED, graphemes
+from compfeat_core.tasks.read.text.transcript import Glyph, TextLine, box_around, differences, page_lines
+from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LINE
 
+LANDMARKS = 100
+"""The most pieces of a page that a statement gives, to know it by."""
 MAX_COMPARED = 3000
 NEARER = 0.5
 """A glyph is like a corrected one if it is this much nearer to that than to the usual glyph of its reading."""
@@ -25,10 +27,13 @@ def state_passages(alphabet: CuratedAlphabet, passages: Sequence[Passage]) -> Cu
     """Say what some ink reads: either all typed lines, or all corrections."""
     if not passages:
         return alphabet
-    corpus, curation = alphabet.corpus, alphabet.vocabulary.curation
-    places = Anchors.on(corpus, np.array([each.image for each in passages]), np.array([each.box for each in passages]))
+    pages = [alphabet.pieces_on(image) for image in sorted({each.image for each in passages})]
+    landmarks = np.concatenate([page[:: len(page) // LANDMARKS + 1] for page in pages])
+    images = np.append([each.image for each in passages], alphabet.images[landmarks])
+    places = Anchors.on(alphabet.corpus, images, np.vstack([[x.box for x in passages], alphabet.marks[landmarks, BOX]]))
     said = Statement(Act.TYPE if passages[0].typed else Act.CORRECT, places, "\n".join(each.text for each in passages))
-    return alphabet.changed(said, curation=replace(curation, passages=(*curation.passages, *said.passages(corpus))))
+    curation = alphabet.vocabulary.curation
+    return alphabet.changed(said, curation=replace(curation, passages=(*curation.passages, *passages)))
 
 
 def type_line(alphabet: CuratedAlphabet, line: TextLine, text: str) -> CuratedAlphabet:

@@ -18,7 +18,7 @@ from compfeat_core.tasks.read.text.candidates import CONTEXT, CandidateRuns, Exa
 from compfeat_core.tasks.read.text.classifier import Layers, initial_layers, log_probabilities, train
 from compfeat_core.tasks.read.text.fonts import font_samples, repertoire
 from compfeat_core.tasks.read.text.language import LONGEST, trigram_model
-from compfeat_core.tasks.read.text.script import graphemes, visual_signs
+from compfeat_core.tasks.read.text.script import UNNAMED, graphemes, visual_signs
 from compfeat_core.tasks.read.text.spaces import USUAL, fit_spacing, space_features
 from compfeat_core.tasks.read.vocabulary import FULL_FIT, Recognizer
 
@@ -62,7 +62,7 @@ def learn_recognizer(
     `seeds` are first guesses at the characters of some runs, and `given` was learned from other pages of the book.
     """
     typed = "\n".join(filter(None, [given.typed if given else "", *map(_visual_text, lines)]))
-    labels = tuple(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" "}), *repertoire(typed)]))
+    labels = tuple(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" ", UNNAMED}), *repertoire(typed)]))
     random, counts, known, read = np.random.default_rng(0), Counter(typed), seeds, list[Examples]()
     untrained = Recognizer(labels, initial_layers(lines[0].page.features.shape[1], len(labels), random), USUAL, typed)
     recognizer = replace(given, typed=typed) if given else untrained
@@ -155,7 +155,7 @@ def _align(recognizer: Recognizer, counts: Counter[str], line: TypedLine) -> Exa
     false_ligature = (lengths > 1) & (chances == 0) & (plainness > np.log(0.97))
     slip = (chances < 0.02) & (plainness > np.log(0.8)) & (common | false_ligature)
     lost = np.convolve(np.pad(chances > 0.1, 2, constant_values=True), np.ones(5), "valid")[: len(rows)] < 1
-    kept = np.flatnonzero(~slip & ~lost)
+    kept = np.flatnonzero(~slip & ~lost & np.array([UNNAMED not in text for text in texts], bool))
     return Examples(page, own[rows[kept]], [texts[at] for at in kept], (gaps[firsts[kept]] == 1).tolist())
 
 

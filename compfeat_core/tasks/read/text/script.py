@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 RIGHT_TO_LEFT = "R", "AL"
+UNNAMED = "\ufffd"
+"""Stands for a letter without a name, also in what the user types."""
 
 
 def is_right_to_left(text: str) -> bool:

@@ -16,10 +16,9 @@ from compfeat_core.tasks.read.page.blocks import (
     in_line,
 )
 from compfeat_core.tasks.read.statements import Passage
-from compfeat_core.tasks.read.text.script import graphemes, is_right_to_left, reorder
+from compfeat_core.tasks.read.text.script import UNNAMED, graphemes, is_right_to_left, reorder
 from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LINE
 
-UNNAMED = "\ufffd"
 SPACED = 7
 """The column of `Reading.glyphs` that says whether a space comes first."""
 ILLEGIBLE = 0.36
@@ -115,7 +114,8 @@ def _glyph_rows(alphabet: CuratedAlphabet, image: int) -> tuple[np.ndarray, list
     """A page's rows (g, 8) as in `Reading.glyphs`, their texts, and their marks (g,)."""
     if (reading := alphabet.vocabulary.reading) is None:
         pieces = alphabet.pieces_on(image)
-        pieces = pieces[~alphabet.rejected[alphabet.owners[pieces]]]
+        said = [alphabet.pieces_in(each) for each in alphabet.vocabulary.curation.passages if each.image == image]
+        pieces = pieces[~alphabet.rejected[alphabet.owners[pieces]] | np.isin(pieces, np.concatenate([[], *said]))]
         marks, names = alphabet.marks[pieces].astype(np.int64), alphabet.names[alphabet.owners[pieces]]
         marks[:, FIT] = FULL_FIT * (names != "")
         return np.column_stack([marks, breaks_between(marks)[:-1] == 1]), [name or UNNAMED for name in names], pieces
@@ -180,7 +180,8 @@ def _overwrite(line: list[Glyph], passage: Passage) -> list[Glyph]:
         inked = inked or [glyph for glyph in old[max(start - 1, 0) : stop + 1] if glyph.box[3]] or old
         for at, sign in enumerate(signs[first:last]):
             glyph = old[start + at] if tag == "equal" else inked[at * len(inked) // (last - first)]
-            new.append(Glyph(sign, (*glyph.box[:3], glyph.box[3] * (sign != " ")), 1, glyph.piece, True))
+            said = Glyph(sign, (*glyph.box[:3], glyph.box[3] * (sign != " ")), 1, glyph.piece, True)
+            new.append(glyph if sign == UNNAMED else said)
     return line[: inside[0]] + new + line[inside[-1] + 1 :]
 
 

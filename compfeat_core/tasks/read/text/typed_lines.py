@@ -19,7 +19,7 @@ from compfeat_core.tasks.read.statements import Passage, drawn_blocks
 from compfeat_core.tasks.read.text.candidates import CandidateRuns, Examples
 from compfeat_core.tasks.read.text.location import place_lines
 from compfeat_core.tasks.read.text.recognizer import TypedLine, learn_recognizer, read_page
-from compfeat_core.tasks.read.text.script import visual_signs
+from compfeat_core.tasks.read.text.script import UNNAMED, visual_signs
 from compfeat_core.tasks.read.vocabulary import BOX, FIT, Reading, Recognizer
 
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
@@ -71,8 +71,8 @@ def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, jo
 def _learn(
     alphabet: CuratedAlphabet, candidates: Callable[[int], CandidateRuns | None], given: Recognizer | None, job: Job
 ) -> Recognizer | None:
-    passages = _current(alphabet.vocabulary.curation.passages)
-    typed = [image for image, _ in Counter(each.image for each in passages if each.typed).most_common(MAX_TYPED_PAGES)]
+    passages, typed_passages = _current(alphabet.vocabulary.curation.passages), alphabet.vocabulary.typed_passages
+    typed = [image for image, _ in Counter(each.image for each in typed_passages).most_common(MAX_TYPED_PAGES)]
     if not typed:
         return None
     inked = np.setdiff1d(np.flatnonzero(np.diff(alphabet.starts)), typed)
@@ -91,7 +91,8 @@ def _learn(
         signs = visual_signs(passage.text)[0]
         # Beside a character with no mark, or a mark with no character, there is a ligature or a broken letter.
         steady = np.convolve(np.pad(np.diff(marks) == 1, 1, constant_values=True), [1, 1], "valid") == 2
-        texts |= {marks[at]: signs[at] for at in np.flatnonzero((marks >= 0) & steady & (trust > TRUSTED))}
+        sure = np.flatnonzero((marks >= 0) & steady & (trust > TRUSTED))
+        texts |= {marks[at]: signs[at] for at in sure if signs[at] != UNNAMED}
     seeds = []
     for image, page in pages.items():
         own = np.intersect1d(list(texts), alphabet.pieces_on(image)).astype(np.int64)
