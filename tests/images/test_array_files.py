@@ -224,6 +224,11 @@ def test_the_variable_is_chosen_with_its_labels(tmp_path, suffix):
         load(file, variable="z")
 
 
+def test_pickled_images_beside_their_mean_are_named(tmp_path):
+    np.savez(tmp_path / "a.npz", images=np.array([GRAY[0], GRAY[1, :30]], object), mean=GRAY[2])
+    assert "has images, which cannot be read (it holds pickled" in told(load(tmp_path))
+
+
 def test_one_image_to_a_variable_gives_them_all(tmp_path):
     images = [picture(20 + seed, 30, seed) for seed in range(12)]
     np.savez(tmp_path / "a.npz", *images)

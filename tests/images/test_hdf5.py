@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.images.readers.arrays import axes
 from tests.images.pictures import all_pixels, cut, lines_up, load, photographs, settings_of, told
 
 h5py = pytest.importorskip("h5py")
@@ -75,6 +76,25 @@ def test_a_user_block(tmp_path, name, size, text):
 def test_names_in_latin_1(tmp_path):
     file = write(tmp_path / "a.h5", {"été".encode("latin-1"): GRAY, "ètè".encode("latin-1"): GRAY[:2]})
     assert (all_pixels(load(file)), len(load(file, variable="ètè"))) == (cut(GRAY), 2)
+
+
+def test_a_damaged_chunk_takes_only_its_block_with_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(axes, "SMALL_BLOCK_BYTES", GRAY[:2].nbytes)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        images = file.create_dataset("images", data=GRAY, chunks=(1, 48, 64), compression="gzip")
+        images.id.write_direct_chunk((3, 0, 0), bytes(20))
+    corpus = load(tmp_path / "a.h5", axes="nhw")
+    assert (all_pixels(corpus), len(corpus.skipped)) == (cut(GRAY[[0, 1, 4, 5, 6]]), 2)
+
+
+def test_chunks_that_run_through_the_stack_are_not_unpacked_for_each_image(tmp_path, monkeypatch):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("images", data=GRAY, chunks=(7, 8, 8), compression="gzip")
+    reads, read = [], h5py.Dataset.__getitem__
+    monkeypatch.setattr(h5py.Dataset, "__getitem__", lambda *given: reads.append(given[1]) or read(*given))
+    monkeypatch.setattr(axes, "SMALL_BLOCK_BYTES", GRAY[0].nbytes)
+    monkeypatch.setattr("compfeat_core.images.readers.arrays.hdf5.CHUNK_CACHE_BYTES", GRAY[0].nbytes)
+    assert (all_pixels(load(tmp_path, axes="nhw")), len(reads)) == (cut(GRAY), 1)
 
 
 def test_labels_in_latin_1_stay_apart(tmp_path):

@@ -45,6 +45,17 @@ def test_every_slice_of_a_tiff_is_an_image(tmp_path, way):
     assert way != "pages of planes" or corpus.pages[[0, 3]].tolist() == [0, 1], "older experiments hold these"
 
 
+@pytest.mark.parametrize("count", [6, 40])
+def test_a_damaged_page_takes_no_other_with_it(tmp_path, count):
+    pages = photographs(count)[..., 1]
+    tifffile.imwrite(file := tmp_path / "a.tif", pages, compression="zlib")
+    with tifffile.TiffFile(file) as tiff, file.open("r+b") as damaged:
+        damaged.seek(tiff.pages[4].dataoffsets[0])
+        damaged.write(bytes(20))
+    corpus = load(file)
+    assert (all_pixels(corpus), [each.name for each in corpus.skipped]) == (cut(np.delete(pages, 4, 0)), ["a.tif#5"])
+
+
 def test_scanimage(tmp_path):
     scanimage(tmp_path / "a.tif")
     assert all_pixels(load(tmp_path)) == cut(GRAY) * 2

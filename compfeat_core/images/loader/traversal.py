@@ -205,10 +205,10 @@ class Traversal:
         yield from self._with_progress(batches, len(indices))
 
     def _decode_stream(self, document: Document, entries: Iterable[ImageEntry]) -> Iterator[Outcome | DecodedImage]:
-        """Damage ends a stream, and is listed once."""
+        """Damage ends a film, and is listed once. Pages and the images of an array do not depend on each other."""
         for entry in entries:
             yield (page := self.packer.read(document, entry))
-            if isinstance(page, SkippedImage) and page.reason.startswith("damaged"):
+            if document.moving and isinstance(page, SkippedImage) and page.reason.startswith("damaged"):
                 return
 
     def _reopen_and_read(self, entries: list[ImageEntry]) -> list[Outcome]:

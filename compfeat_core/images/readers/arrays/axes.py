@@ -55,6 +55,8 @@ class Stack:
         """The image of that index."""
         if index not in self._held:
             self._read_block(index)
+        if not len(self._block):
+            raise CompfeatError("damaged or cut short: its part of the file cannot be read")
         samples = self._block[index - self._held.start]
         if self._square:  # the colours follow each other, as in CIFAR
             side, colours = self._square
@@ -77,9 +79,9 @@ class Stack:
             start = index // stride % count // length * length
             piece[axis] = slice(start, min(start + length, count))
             first, span, whole = first + start * stride, span * (piece[axis].stop - start), whole and length == count
+        self._held = range(first, first + span)  # even if reading fails, so that it is not tried for each image
         block = self.array.read(tuple(piece)).transpose(self._order)
         self._block = block.reshape(span, *block.shape[len(self._counting) :])
-        self._held = range(first, first + span)
 
 
 def parse_axes(axes: str, shape: tuple[int, ...]) -> str:

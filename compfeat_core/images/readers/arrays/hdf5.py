@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, BinaryIO
 
@@ -111,8 +112,9 @@ class _Walk:
         if dataset.attrs.get("MATLAB_class") in (b"char", "char") and dataset.ndim == 2:
             check_claimed_count(dataset.size // 100)
             return text_rows(dataset[()].T)
-        array = sliced_array(dataset).transposed() if self._matlab else sliced_array(dataset)
-        return None if dataset.dtype.hasobject else array
+        layer_bytes = dataset.nbytes * dataset.chunks[0] // len(dataset) if dataset.chunks else 0
+        array = replace(sliced_array(dataset), packed=layer_bytes > CHUNK_CACHE_BYTES)
+        return None if dataset.dtype.hasobject else array.transposed() if self._matlab else array
 
 
 def _why_unreadable(dataset: h5py.Dataset) -> str:

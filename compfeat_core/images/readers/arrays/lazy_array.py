@@ -24,7 +24,7 @@ class LazyArray:
     fortran: bool = False
     """Whether the first axis varies fastest in the file."""
     packed: bool = False
-    """Whether going back means unpacking it from the start."""
+    """Whether much else must be unpacked to reach a piece, so that pieces had better be large."""
 
     def transposed(self) -> "LazyArray":
         """With its axes reversed, as Matlab and Fortran store them."""

@@ -27,11 +27,9 @@ def single_array(file: BinaryIO) -> Variables:
     file.seek(0)
     stream = cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb")) if packed else file
     array = _array(lambda: stream, packed)
-    if array.dtype.hasobject:
-        raise CompfeatError(PICKLED)
     if packed:
         check_expansion(array.nbytes, size)
-    else:
+    elif not array.dtype.hasobject:
         check_claim(array.nbytes, size - file.tell())
     return {"": [array]}
 

@@ -41,8 +41,6 @@ def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[st
         return {name: pictures[name] for name in _without_aliases(names, variables)}, []
     pictures = {name: pictures[name] for name in _without_aliases(list(pictures), variables)}
     if not pictures:
-        if any(array.dtype.hasobject for arrays in variables.values() for array in arrays):
-            raise CompfeatError(PICKLED)
         _check_unread(contents.unread)
         raise NoImages(f"it has no images: it holds {_inventory(variables)}")
     roomy = [name for name, arrays in pictures.items() if sorted(arrays[0].shape)[-2] >= MIN_LONE_SIDE]
@@ -52,8 +50,8 @@ def image_variables(contents: Contents, wanted: str) -> tuple[Variables, list[st
     singles = all(len(pictures[name]) == 1 and _is_one_picture(pictures[name][0]) for name in likely)
     if singles and label_counts(variables).isdisjoint(pictures[names[0]][0].shape):
         names = likely
-    others = [name for name in roomy if name not in names and not LABEL_NAME.search(name)]
-    return {name: pictures[name] for name in names}, others
+    chosen = {name: pictures[name] for name in names}
+    return chosen, [name for name in roomy if name not in chosen and not LABEL_NAME.search(name)]
 
 
 def with_unreadable_types(contents: Contents) -> Contents:
@@ -66,6 +64,8 @@ def with_unreadable_types(contents: Contents) -> Contents:
 
 def _why_no_numbers(array: LazyArray) -> str:
     fields = array.dtype.names or ()
+    if array.dtype.hasobject:
+        return PICKLED
     if _is_grid(array.shape) and array.dtype.kind == "c":
         return "its numbers are complex: save their magnitudes"
     if any(_is_grid(array.shape + array.dtype[field].shape) for field in fields):
@@ -131,9 +131,9 @@ def labels_among(variables: Variables, count: int, beside: str = "") -> tuple[st
     def likeness(name: str) -> tuple[bool, int]:
         return bool(LABEL_NAME.search(name)), len(_words(name) & _words(beside))
 
-    for name in sorted(variables, key=likeness, reverse=True):
+    for name in sorted(variables if count > 1 else (), key=likeness, reverse=True):
         arrays, named = variables[name], not name or LABEL_NAME.search(name)
-        if count > 1 and _list_length(arrays) == count:
+        if _list_length(arrays) == count:
             values = np.concatenate([array.whole().ravel() for array in arrays])
             labels = as_labels(values)
             whole = values.dtype.kind != "f" or (values == values.round()).all()
