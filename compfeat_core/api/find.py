@@ -12,11 +12,11 @@ from compfeat_core.concordance.files import write_crops
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.files import csv_text, write_sheet
 from compfeat_core.figures.sheets import Sheet
-from compfeat_core.images.preset_advice import files_look_like_pages, look_like_pages
+from compfeat_core.images.preset_advice import holds_pages
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
 from compfeat_core.io.tables import table_output
-from compfeat_core.pipeline import Data, Run, Settings
+from compfeat_core.pipeline import Run, Settings
 from compfeat_core.presentation import Aim, presenter_of
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import SUFFIX, is_experiment
@@ -82,7 +82,9 @@ def find(
     destination = Destination.of(None if table else target, force, experiment)
     if destination:
         destination.check_nothing_is_lost(experiment, [FIND.name], job)
-    run = (run if run.results else _with_kind(run, settings, job)).compute(IMAGES.name, job=job)
+    if not run.results and "kind" not in settings and run.settings.kind == Settings().kind and holds_pages(run, job):
+        run = run.changed(kind="handwriting", **settings)  # even print, since this preset reduces pages least
+    run = run.compute(IMAGES.name, job=job)
     for place in (*run.settings.example, *run.settings.right_hit, *run.settings.wrong_hit):
         locate_box(run.corpus, split_name(place)[0])  # refuses a box that is on none of the images
     run = compute_and_save(experiment.with_run(run), [FIND.name], destination, job)
@@ -91,14 +93,3 @@ def find(
     if crops is not None:
         write_crops(run, hit_occurrences(run), as_path(crops, "crops"), guard, job)
     return list(run.hits.rows(run.corpus))
-
-
-def _with_kind(run: Run, settings: Data, job: Job) -> Run:
-    """A new run that was given just these `settings`. Pages, even of print, get the preset that reduces them least."""
-    if "kind" in settings or run.settings.kind != Settings().kind:
-        return run
-    as_pages = run.changed(kind="handwriting", **settings)
-    if run.paths and files_look_like_pages(run.paths, run.settings_of(IMAGES.name), job):
-        return as_pages
-    run = run.compute(IMAGES.name, job=job)
-    return as_pages if look_like_pages(run.corpus, run.image_settings, job) else run

@@ -1,6 +1,5 @@
 """Whether images that were loaded as photographs are pages of text, which want another preset."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,13 +7,14 @@ import numpy as np
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
-from compfeat_core.images.loader.sources import find_sources
+from compfeat_core.images.loader.sources import Exclusions, find_sources
 from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.readers.file_kinds import named_as_image
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 
-IMAGES_TRIED = 9
+IMAGES_TRIED, FILES_TRIED = 9, 4
 MIN_PAGE_SIDE = 500
 
 
@@ -27,12 +27,15 @@ def look_like_pages(corpus: Corpus, settings: ImageSettings, job: Job) -> bool:
     return 2 * sum(job.map(lambda image: is_page(read_finer_gray(corpus, image, settings, 2)), large)) > len(tried)
 
 
-def files_look_like_pages(paths: Sequence[str], settings: ImageSettings, job: Job) -> bool:
-    """Whether a folder of many pictures is plainly of pages, told from a few of them without loading the rest."""
-    files = [source.location.path for source in find_sources(paths, job) if named_as_image(source.name)]
-    if len(files) < IMAGES_TRIED:
-        return False
-    few, plain = [files[len(files) * quarter // 4] for quarter in (1, 2, 3)], settings.changed(groups="", labels=())
-    with suppress(CompfeatError):  # these few are unusable or left out; loading all will tell
-        return look_like_pages(load_corpus(few, plain, job.quiet()), plain, job)
+def holds_pages(run: Run, job: Job) -> bool:
+    """Whether any of a few of a new run's files or arrays is of pages, told without loading the rest."""
+    plain = run.settings.only(ImageSettings).changed(groups="", labels=(), max_frames=1)
+    sources, left_out = find_sources(run.paths, job) if run.paths else [], Exclusions(plain.exclude)
+    files = [each.location.path for each in sources if each.name not in left_out]
+    files = list(filter(named_as_image, files)) or files
+    singles = [([file], ()) for file in files] or [([], (array,)) for array in run.arrays]
+    for paths, arrays in singles[:: len(singles) // FILES_TRIED or 1]:
+        with suppress(CompfeatError):  # it is unusable, which loading them all will report
+            if look_like_pages(load_corpus(paths, plain, job.quiet(), arrays), plain, job):
+                return True
     return False

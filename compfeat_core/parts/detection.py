@@ -73,13 +73,20 @@ class Detector:
 
 def suppress(found: PartMatches) -> PartMatches:
     """Those of one image that no better one overlaps, best first."""
-    starts, ends, areas = found.boxes[:, :2], found.boxes[:, :2] + found.boxes[:, 2:], found.boxes[:, 2:].prod(axis=1)
-    waiting, kept = np.argsort(-found.fits, kind="stable"), []
+    found = found.take(np.argsort(-found.fits, kind="stable"))
+    return found.take(np.fromiter(non_overlapping(found.images, found.boxes), int))
+
+
+def non_overlapping(images: np.ndarray, boxes: np.ndarray, fixed: int = 0) -> Iterator[int]:
+    """The rows of boxes (n, 4) on `images` (n,) that are kept: the first `fixed`, and any clear of those before."""
+    starts, ends, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2:].prod(axis=1)
+    waiting = np.arange(len(boxes))
     while len(waiting):
-        kept.append(best := waiting[0])
+        best, waiting = waiting[0], waiting[1:]
+        yield best
         sides = np.minimum(ends[waiting], ends[best]) - np.maximum(starts[waiting], starts[best])
-        waiting = waiting[sides.clip(0).prod(axis=1) < OVERLAP * np.minimum(areas[waiting], areas[best])]
-    return found.take(np.array(kept, int))
+        apart = sides.clip(0).prod(axis=1) < OVERLAP * np.minimum(areas[waiting], areas[best])
+        waiting = waiting[apart | (images[waiting] != images[best]) | (waiting < fixed)]
 
 
 def detect_wholes(hierarchy: PartHierarchy, images: Subset, job: Job) -> Iterator[PartMatches]:

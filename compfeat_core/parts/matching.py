@@ -50,22 +50,21 @@ def abreast(maps: np.ndarray) -> np.ndarray:
     return transpose(maps.reshape(len(maps), -1)).reshape(*maps.shape[1:], -1)
 
 
-def match(template: np.ndarray, candidates: np.ndarray, layout: PartLayout, weights: np.ndarray) -> Match:
-    """Fit a template (rows, columns, 8) to candidates (more rows, more columns, 8, n). All are float32.
+def match(template: np.ndarray, candidates: np.ndarray, layout: PartLayout) -> Match:
+    """Fit a template (rows, columns, 8) to candidates (more rows, more columns, 8, n), which leave room to shift.
 
-    The extra rows and columns are the room to shift. `weights` (rows, columns) say how much each cell counts.
+    All are float32.
     """
-    weighted, energies = template * weights[..., None], energies_under(candidates, layout, weights)
-    return best_fit(weighted, candidates, layout, (weighted * template).sum(), energies)
+    return best_fit(template, candidates, layout, np.square(template).sum(), energies_under(candidates, layout))
 
 
-def energies_under(candidates: np.ndarray, layout: PartLayout, weights: np.ndarray) -> np.ndarray:
-    """(parts, down, across, n) the candidates' weighted sum of squares under each sub-part, at each shift."""
+def energies_under(candidates: np.ndarray, layout: PartLayout) -> np.ndarray:
+    """(parts, down, across, n) the candidates' sum of squares under each sub-part, at each shift."""
     from compfeat_core.parts.matching_kernels import part_energies
 
-    down, across = np.subtract(candidates.shape[:2], weights.shape) + 1
+    down, across = np.subtract(candidates.shape[:2], layout.owners.shape) + 1
     energies = np.zeros((len(layout.parents), down, across, candidates.shape[3]), np.float32)
-    part_energies(np.einsum("yxcn,yxcn->yxn", candidates, candidates), weights, layout.owners, energies)
+    part_energies(np.einsum("yxcn,yxcn->yxn", candidates, candidates), layout.owners, energies)
     return energies
 
 
@@ -82,12 +81,8 @@ def best_fit(one: np.ndarray, many: np.ndarray, layout: PartLayout, own: float, 
     cost = layout.stiffness / parts
     shifts = best_shifts(products - np.float32(layout.clutter) * energies, layout.parents, cost * float(own))
     product, energy, steps = totals(products, energies, layout.parents, shifts)
-    return Match(correlation(product, own, energy) - cost * steps, shifts)
-
-
-def correlation(products: np.ndarray, own: float | np.ndarray, energies: np.ndarray) -> np.ndarray:
-    """Inner products, normalized by the template's `own` energy and the candidates'. A blank has 0."""
-    return products / np.sqrt(own * (energies + FAINT * own) / (1 + FAINT)).clip(1e-9)
+    lengths = np.sqrt(own * (energy + FAINT * own) / (1 + FAINT)).clip(1e-9)
+    return Match(product / lengths - cost * steps, shifts)
 
 
 def bend(candidate: np.ndarray, layout: PartLayout, shifts: np.ndarray) -> np.ndarray:

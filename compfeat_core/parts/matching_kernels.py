@@ -38,16 +38,16 @@ def part_products(one: np.ndarray, many: np.ndarray, owners: np.ndarray, product
 
 
 @kernel(fastmath=True)
-def part_energies(squares: np.ndarray, weights: np.ndarray, owners: np.ndarray, energies: np.ndarray) -> None:
-    """Add to `energies` (parts, down, across, n) the weighted sum of `squares` (rows, columns, n) under a sub-part."""
+def part_energies(squares: np.ndarray, owners: np.ndarray, energies: np.ndarray) -> None:
+    """Add to `energies` (parts, down, across, n) the sum of `squares` (rows, columns, n) under a sub-part."""
     _, down, across, count = energies.shape
     for y in range(owners.shape[0]):
         for x in range(owners.shape[1]):
-            part, weight = energies[owners[y, x]], weights[y, x]
+            part = energies[owners[y, x]]
             for dy in range(down):
                 for dx in range(across):
                     for n in range(count):
-                        part[dy, dx, n] += weight * squares[y + dy, x + dx, n]
+                        part[dy, dx, n] += squares[y + dy, x + dx, n]
 
 
 @kernel(fastmath=True)

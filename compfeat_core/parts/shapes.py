@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates, r
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map
+from compfeat_core.parts.ink import ink_of
 from compfeat_core.parts.matching import abreast, best_fit, energies_under, lay_out
 from compfeat_core.runtime.job import Job, blocks
 
@@ -27,7 +28,7 @@ BATCH = 64
 
 
 def describe_shapes(images: Iterable[np.ndarray]) -> np.ndarray:
-    """(n, bytes) for gray images (height, width), of any sizes, each a dark or a light shape on a plain ground.
+    """(n, bytes) for gray or RGB images of any sizes, each a shape of any colour on a plain ground.
 
     A row is the picture, normalized for place and size and with the ink bright; and then its edges.
     """
@@ -46,16 +47,16 @@ def similarities(shapes: np.ndarray, examples: np.ndarray, job: Job, *, turn: bo
         pictures = examples[:, : SIDE**2].reshape(-1, SIDE, SIDE)
         poses.append(_maps(rotate(pictures, np.degrees(angle), (1, 2), reshape=False, order=1)))
     layout = lay_out(MAP[:2], PART, STIFFNESS, CLUTTER)
-    weights, room = np.ones(layout.owners.shape, np.float32), ((SLACK, SLACK), (SLACK, SLACK), (0, 0), (0, 0))
+    room = (SLACK, SLACK), (SLACK, SLACK), (0, 0), (0, 0)
     templates = np.array([_unit(each.astype(np.float32)) for pose in poses for each in pose], np.float32)
     templates = templates.reshape(-1, *MAP)
     padded = np.pad(templates, ((0, 0), *room[:3]))
-    their_energies = [energies_under(each[..., None], layout, weights) for each in padded]
+    their_energies = [energies_under(each[..., None], layout) for each in padded]
 
     def rows(batch: slice) -> np.ndarray:
         many = _unit(abreast(maps[batch]))
         roomy = np.pad(many, room)
-        energies = energies_under(roomy, layout, weights)
+        energies = energies_under(roomy, layout)
         found = np.zeros((len(templates), many.shape[3]), np.float32)
         for number, template in enumerate(templates):
             there = best_fit(template, roomy, layout, 1, energies).scores
@@ -69,13 +70,11 @@ def similarities(shapes: np.ndarray, examples: np.ndarray, job: Job, *, turn: bo
 
 def _normalized(image: np.ndarray) -> np.ndarray:
     """(SIDE, SIDE) from 0 to 255."""
-    gray = np.asarray(image, np.float32)
-    if gray.ndim != 2 or not gray.size or not np.isfinite(gray).all():
-        raise CompfeatError("A shape must be a gray image: finite numbers in rows and columns.")
-    ink = abs(gray - np.median(np.concatenate([gray[0], gray[-1], gray[:, 0], gray[:, -1]])))
-    if not ink.any():
+    image = np.asarray(image, np.float32)
+    if image.ndim not in (2, 3) or not image.size or not np.isfinite(image).all():
+        raise CompfeatError("A shape must be an image: finite numbers in rows and columns.")
+    if not (ink := ink_of(image)).any():
         return np.zeros((SIDE, SIDE))
-    ink /= ink.max()
     mass = (ink - NOISE).clip(0)
     profiles = [mass.sum(axis) / mass.sum() for axis in (1, 0)]
     middles = [each @ np.arange(len(each)) for each in profiles]

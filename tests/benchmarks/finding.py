@@ -69,7 +69,8 @@ def main(pages, table, seed, count=100):
         return index, lists
 
     read = partial(read_gray, corpus, settings=run.image_settings)
-    index, lists = measure("deformable", lambda: build_index(read, len(corpus), cell_for(corpus), JOB))
+    cell = cell_for(corpus, corpus.shapes.prod(axis=1).sum())
+    index, lists = measure("deformable", lambda: build_index(read, len(corpus), cell, JOB))
     scores = []
     for hits, (box, others) in zip(lists, queries, strict=True):
         right = [hit for hit in hits[:MARKED] if any(overlap(hit, word) >= MIN_OVERLAP for word in others)]

@@ -58,6 +58,22 @@ def test_one_label_a_class_is_enough_and_is_said_to_be_untested():
     np.testing.assert_allclose(model.predict_proba([np.zeros((9, 9))]), 1 / 3)
 
 
+@pytest.mark.parametrize("kind", ["one brightness", "uneven light", "classes of colour"])
+def test_shapes_are_classified_in_any_colour_and_light(kind):
+    images, names = shapes(24)
+    paper, labelled = np.array(images)[..., None] / 255, 3
+    if kind == "one brightness":
+        images = paper * (0.16, 0.59, 0.27) + (1 - paper) * (0.86, 0.24, 0.24)
+    elif kind == "uneven light":
+        images = paper[..., 0] * np.linspace([0.6, 1] * 12, [1, 0.6] * 12, 32).T[:, None]
+    else:
+        names, labelled = ["red", "green"] * 12, 6
+        images = paper + (1 - paper) * np.array([(0.86, 0.24, 0.24), (0.16, 0.59, 0.27)] * 12)[:, None, None]
+    found = compfeat.classify(list(images), labels=names[:labelled] + [""] * (24 - labelled), job=JOB).classes
+    assert found.describer.content == Content.SHAPE
+    assert [found.names[guess] for guess in found.guesses[labelled:]] == names[labelled:]
+
+
 def test_random_labels_give_no_finding(run):
     for seed in range(4):
         drawn = np.random.default_rng(seed).permutation(np.arange(30) % 2)

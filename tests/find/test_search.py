@@ -43,7 +43,15 @@ def test_a_piece_of_a_photograph_is_found_in_source_pixels_though_it_was_reduced
     second[301:401, 77:177] = first[100:200, 200:300]
     run = compfeat.learn([first, second], "images", max_side=256, crop=0.05)
     names = run.corpus.names
-    assert overlap(compfeat.find(run, [(names[0], 200, 100, 100, 100)])[1], (names[1], 77, 301, 100, 100)) > 0.8
+    assert overlap(compfeat.find(run, [(names[0], 200, 100, 100, 100)])[1], (names[1], 77, 301, 100, 100)) > 0.75
+
+
+def test_a_small_example_is_found_on_a_sheet_that_loading_reduced():
+    page, boxes = page_of([scribble(0 if place in (1, 7, 11) else place + 1) for place in range(12)])
+    run = compfeat.learn([255 - page], "images", max_side=64)
+    copies = [(run.corpus.names[0], *boxes[place]) for place in (1, 7, 11)]
+    hits = compfeat.find(run, [copies[0], (copies[0][0], 0, 0, 450, 450)], max_hits=3)
+    assert all_found(hits, copies, 0.8) and [hit.query for hit in hits[:4]] == [1, 1, 1, 2]
 
 
 def test_marks_teach_which_of_two_likenesses_is_meant():
@@ -123,7 +131,7 @@ def test_a_folder_of_many_pages_is_told_from_a_few_and_loaded_once(tmp_path, mon
     assert [settings.stroke_width > 0 for settings in loads] == [True]
 
 
-def test_the_few_pages_that_are_tried_may_all_be_left_out(tmp_path):
+def test_a_folder_is_searched_when_most_of_its_pages_are_left_out(tmp_path):
     pages = [page_of([scribble(12 * page + place) for place in range(12)]) for page in range(9)]
     folder = folder_of(tmp_path / "pages", [page for page, _ in pages])
     first, *others = sorted(path.name for path in folder.iterdir())

@@ -10,15 +10,15 @@ from compfeat_core.parts.shapes import describe_shapes, similarities
 from tests.making import JOB
 
 
-def by_brute_force(template, candidate, layout, weights):
+def by_brute_force(template, candidate, layout):
     """The score of the best of all the ways to place the sub-parts."""
-    (height, width), parts = weights.shape, len(layout.parents)
-    own, fits = (weights * np.square(template).sum(axis=2)).sum(), []
+    (height, width), parts = layout.owners.shape, len(layout.parents)
+    own, fits = np.square(template).sum(), []
     room = list(np.ndindex(len(candidate) - height + 1, candidate.shape[1] - width + 1))
     for shifts in map(np.array, itertools.product(room, repeat=parts)):
         if (steps := abs(shifts - shifts[layout.parents])).max() <= 1:
             bent, cost = matching.bend(candidate, layout, shifts), layout.stiffness * steps.sum() / parts
-            product, energy = ((weights * (bent * each).sum(axis=2)).sum() for each in (template, bent))
+            product, energy = ((bent * each).sum() for each in (template, bent))
             score = product / np.sqrt(own * (energy + matching.FAINT * own) / (1 + matching.FAINT)) - cost
             fits.append((product - layout.clutter * energy - cost * own, score))
     return max(fits)[1]
@@ -29,21 +29,16 @@ def test_the_match_is_the_best_by_brute_force(shape, room):
     random, layout = np.random.default_rng(sum(shape)), matching.lay_out(shape, (2, 2), 0.03, 0.3)
     template = random.normal(size=(*shape, 8)).astype(np.float32)
     candidates = random.normal(size=(*np.add(shape, room), 8, 2)).astype(np.float32)
-    weights = random.random(shape, np.float32)
-    expected = [by_brute_force(template, candidates[..., n], layout, weights) for n in range(2)]
-    assert matching.match(template, candidates, layout, weights).scores == pytest.approx(expected, abs=1e-5)
+    expected = [by_brute_force(template, candidates[..., n], layout) for n in range(2)]
+    assert matching.match(template, candidates, layout).scores == pytest.approx(expected, abs=1e-5)
 
 
 def test_many_templates_score_as_each_does_alone():
-    random, layout, weights = (
-        np.random.default_rng(0),
-        matching.lay_out((6, 9), (3, 3), 0.03, 0.3),
-        np.ones((6, 9), np.float32),
-    )
+    random, layout = np.random.default_rng(0), matching.lay_out((6, 9), (3, 3), 0.03, 0.3)
     templates, candidate = random.random((6, 9, 8, 3), np.float32), random.random((8, 12, 8, 1), np.float32)
     templates /= np.sqrt(np.square(templates).sum(axis=(0, 1, 2)))
-    energies = matching.energies_under(candidate, layout, weights)
-    alone = [matching.match(templates[..., n].copy(), candidate, layout, weights).scores[0] for n in range(3)]
+    energies = matching.energies_under(candidate, layout)
+    alone = [matching.match(templates[..., n].copy(), candidate, layout).scores[0] for n in range(3)]
     assert matching.best_fit(candidate[..., 0], templates, layout, 1, energies).scores == pytest.approx(alone, abs=1e-5)
 
 
@@ -54,7 +49,7 @@ def test_planted_shifts_are_recovered():
         shifts[part] = shifts[parent] + random.integers(-1, 2, 2)
     candidate = random.normal(size=(15, 21, 8)).astype(np.float32)
     template = matching.bend(candidate, layout, shifts)
-    found = matching.match(template, candidate[..., None], layout, np.ones((9, 15), np.float32))
+    found = matching.match(template, candidate[..., None], layout)
     assert (found.shifts[..., 0] == shifts).all()
 
 

@@ -14,6 +14,8 @@ MANY_EXAMPLES, MANY_EACH = 300, 30
 """With more labels than this, in all and of each class, matching every example is slow and no better than pooling."""
 FEW_EACH = 3
 """With fewer labels of each class, an example is also tried a little turned, and pooling adds nothing to it."""
+COLOURFUL, TIE_BREAK = 0.1, 0.05
+"""Colours are tried if they vary so much. In the usual mix they get a share that only decides between likes."""
 MIXES: dict[Content, list[Mix]] = {
     Content.SHAPE: [{EXAMPLES: 0.9, "place": 0.1}, {"place": 1}, {"image": 1}, {"wholes": 0.7, "image": 0.3}],
     Content.CLUTTER: [{"wholes": 0.7, "image": 0.3}, {"image": 1}, {"place": 1}, {EXAMPLES: 0.9, "place": 0.1}],
@@ -53,15 +55,26 @@ class Classifier:
         return logits
 
 
-def candidates(describer: Describer, matching: bool) -> list[Mix]:
-    """The mixes of descriptions that are worth trying, with or without matching the examples."""
+def candidates(described: Descriptions, images: np.ndarray, each: float, job: Job) -> list[Mix]:
+    """The mixes that are worth trying on the labelled `images` (m,), of which a class has `each` on average."""
+    matching = len(images) <= MANY_EXAMPLES or each < MANY_EACH
+    mixes = mixes_for(described.describer, matching)
+    mixes = [{EXAMPLES: 1.0} if each < FEW_EACH and EXAMPLES in mix else mix for mix in mixes]
+    if np.ptp(described.columns("colours", images, job), axis=0).max() > COLOURFUL:
+        usual, *others = mixes
+        mixes = [_shares(usual | {"colours": TIE_BREAK}), *others, _shares(usual | {"colours": 1}), {"colours": 1}]
+    return mixes if each > 1 else mixes[:1]  # nothing could test another
+
+
+def mixes_for(describer: Describer, matching: bool) -> list[Mix]:
+    """Those of MIXES that a describer can give, with or without matching the examples."""
     usable = {EXAMPLES: matching, "wholes": describer.hierarchy.wholes is not None}
-    mixes: list[Mix] = []
-    for mix in MIXES[describer.content]:
-        kept = {name: share for name, share in mix.items() if usable.get(name, True)}
-        if (mix := {name: round(share / sum(kept.values()), 3) for name, share in kept.items()}) not in mixes:
-            mixes.append(mix)
-    return mixes
+    mixes = [_shares({name: mix[name] for name in mix if usable.get(name, True)}) for mix in MIXES[describer.content]]
+    return [mix for number, mix in enumerate(mixes) if mix not in mixes[:number]]
+
+
+def _shares(mix: Mix) -> Mix:
+    return {name: round(share / sum(mix.values()), 3) for name, share in mix.items()}
 
 
 def fit_classifier(
@@ -69,9 +82,7 @@ def fit_classifier(
 ) -> tuple[Classifier, Fit]:
     """Fit `labels`, from 0, of some `images`; these and `units` are (m,)."""
     each = len(images) / (labels.max() + 1)
-    mixes, turn = candidates(described.describer, len(images) <= MANY_EXAMPLES or each < MANY_EACH), each < FEW_EACH
-    mixes = [{EXAMPLES: 1.0} if turn and EXAMPLES in mix else mix for mix in mixes]
-    mixes = mixes if each > 1 else mixes[:1]  # nothing could test another
+    mixes, turn = candidates(described, images, each, job), each < FEW_EACH
     grams = {name: described.gram(name, images, images, turn, job) for name in sorted(set().union(*mixes))}
     mixed = [np.sum([share * grams[name] for name, share in mix.items()], axis=0) for mix in mixes]
     fit = fit_ridge([(each + each.T) / 2 for each in mixed], labels, units, job)
@@ -94,7 +105,7 @@ def suggest(described: Descriptions, unlabelled: np.ndarray, margins: np.ndarray
     pool = order[unlabelled[order]][: min(SAMPLED, max(unlabelled.sum() // 4, SUGGESTED))]
     if not len(pool):
         return pool
-    mix = candidates(described.describer, False)[0]
+    mix = mixes_for(described.describer, False)[0]
     alike = described.gram(max(mix, key=mix.__getitem__), pool, pool, False, job)
     lengths = np.sqrt(alike.diagonal()).clip(1e-6)
     alike, covered, chosen = alike / lengths / lengths[:, None], np.zeros(len(pool)), list[int]()

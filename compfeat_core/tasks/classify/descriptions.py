@@ -19,13 +19,14 @@ WORDS = {
     "image": "parts pooled over the image",
     "wholes": "learned wholes, found anywhere",
     "arrangements": "arrangements of patches",
+    "colours": "its colours",
     EXAMPLES: "matching each example as a whole",
 }
 """By the name of a description. All but the last are columns; so is "pixels", the baseline."""
 WIDTH, WIDTH_OF_FEW = 0.06, 0.1
 """An example counts e times less for each so much of its match that is lost. Any wider, and the Gram matrix of
 many examples is nearly singular."""
-FLOORS = {"place": 3, "image": 0.3, "wholes": 3, "arrangements": 0.1, "pixels": 1000}
+FLOORS = {"place": 3, "image": 0.3, "wholes": 3, "arrangements": 0.1, "colours": 1000, "pixels": 1000}
 """Added to each column's spread, as a share of the mean spread, so that a nearly constant one is not blown up."""
 
 Mix = dict[str, float]

@@ -7,13 +7,15 @@ import numpy as np
 
 from compfeat_core.images.originals import Originals
 from compfeat_core.parts.detection import detect_wholes
+from compfeat_core.parts.glyphs import square_around
+from compfeat_core.parts.ink import INKED, ground_of, ink_of
 from compfeat_core.parts.result import PartHierarchy
 from compfeat_core.parts.sample import all_of
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.classify.descriptions import Descriptions
 from compfeat_core.tasks.classify.result import Classes
-from compfeat_core.tasks.features.describer import Content, border_of
+from compfeat_core.tasks.features.describer import Content
 
 STEPS = 12
 """A window is two steps wide, and moves by one."""
@@ -23,7 +25,7 @@ MOST_COMPARED = 1000
 def hide(found: Classes, image: np.ndarray, place: np.ndarray | tuple[slice, ...]) -> np.ndarray:
     """A copy of the image with the pixels at an index set to its ground, or to its mean if it has none."""
     hidden, plain = image.copy(), found.describer.content in (Content.SHAPE, Content.CLUTTER)
-    hidden[place] = np.median(border_of(image), axis=0) if plain else image.mean(axis=(0, 1))
+    hidden[place] = ground_of(image)[place] if plain else image.mean(axis=(0, 1))
     return hidden
 
 
@@ -36,7 +38,10 @@ def log_odds(found: Classes, images: list[np.ndarray], of: int, job: Job) -> np.
 
 def evidence_map(found: Classes, image: np.ndarray, of: int, job: Job) -> np.ndarray:
     """(height, width) how far the log odds of a class fall when a window over each pixel is hidden."""
-    limits = [np.linspace(0, side, STEPS + 1).round().astype(int) for side in image.shape[:2]]
+    box = np.array([0, 0, *image.shape[:2]])
+    if found.describer.content == Content.SHAPE and len(inked := np.argwhere(ink_of(image) > INKED)):
+        box = square_around(np.r_[inked.min(axis=0), np.ptp(inked, axis=0) + 1], 1.4)  # it may be small in its image
+    limits = np.linspace(box[:2], box[:2] + box[2:], STEPS + 1).round().astype(int).clip(0).T
     windows = list(product(*(list(map(slice, each[:-2], each[2:])) for each in limits)))
     windows = [each for each in windows if (hide(found, image, each)[each] != image[each]).any()]
     odds = log_odds(found, [image, *(hide(found, image, each) for each in windows)], of, job)

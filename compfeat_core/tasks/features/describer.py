@@ -17,6 +17,8 @@ from compfeat_core.images.originals import Originals, read_original
 from compfeat_core.images.raster import Gray
 from compfeat_core.images.scale.resize import fit_shape
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
+from compfeat_core.parts.edges import OPPONENTS
+from compfeat_core.parts.ink import INKED, border_of, ink_of
 from compfeat_core.parts.result import PartHierarchy, Parts
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings
@@ -33,7 +35,7 @@ from compfeat_core.tasks.features.arrangements import arrangement_counter, commo
 MAX_SIDE, GLANCE_SIDE, PIXELS_SIDE = 384, 48, 24
 GLANCED, SAMPLED, FEWEST_FOR_WHOLES = 32, 100, 60
 """Numbers of images."""
-GRID, BANDS, ARRANGEMENTS = 4, 3, 300
+GRID, BANDS, ARRANGEMENTS, HUES = 4, 3, 300, 9
 CUTS = ImageSettings(**IMAGE_PRESETS["recognition"])
 
 
@@ -74,9 +76,9 @@ class Describer:
     """(n, 4, 3) cells; a smaller arrangement repeats some."""
 
     def describe(self, source: str, images: Sequence[np.ndarray], job: Job) -> np.ndarray:
-        """(images, columns) by "pairs", "wholes", "arrangements", "shapes" or "pixels". A row depends on its image.
+        """(images, columns) by "pairs", "wholes", "arrangements", "shapes", "colours" or "pixels".
 
-        The pairs' columns are each part at each place, then each one's peak, and then its mean.
+        A row depends on its image alone. The pairs' columns are each part at each place, each one's peak, and its mean.
         """
         from compfeat_core.parts.response import describe
         from compfeat_core.parts.shapes import describe_shapes
@@ -88,7 +90,9 @@ class Describer:
             fits = [each.wholes for each in describe(self.hierarchy, images, job, 1)]
             return np.square(fits, dtype=np.float32)  # a poor fit says little
         if source == "shapes":
-            return describe_shapes(map(gray_of, images))
+            return describe_shapes(images)
+        if source == "colours":
+            return np.array([_colours(image) for image in images])
         if source == "pixels":
             return np.array([resize_gray(image, (PIXELS_SIDE, PIXELS_SIDE)).ravel() for image in images])
         assert self.mixture and self.arrangements is not None
@@ -141,31 +145,33 @@ def check_describer(describer: Describer, record: Result) -> None:
         require_array("arrangements", np.asarray(describer.arrangements), (-1, 4, 3), "iu", 0, last)
 
 
-def gray_of(image: np.ndarray) -> np.ndarray:
-    """(height, width) float32 from a gray or an RGB image."""
-    return image if image.ndim == 2 else image @ np.array([0.299, 0.587, 0.114], np.float32)
-
-
 def resize_gray(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A gray or an RGB image, in gray and of this height and width."""
-    return np.asarray(Image.fromarray(gray_of(image)).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
-
-
-def border_of(image: np.ndarray) -> np.ndarray:
-    """(n,) or (n, 3): the outermost pixels."""
-    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    gray = image if image.ndim == 2 else image @ OPPONENTS[0]
+    return np.asarray(Image.fromarray(gray).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
 
 
 def _glance(image: np.ndarray) -> tuple[float, float, float]:
     """Its side; the share of its border that is bare ground; and the share of its ink that hangs together."""
     from scipy import ndimage
 
-    gray = resize_gray(image, fit_shape(image.shape[:2], GLANCE_SIDE))
-    ink = abs(gray - np.median(border_of(gray)))
-    marked = ink > 0.25 * ink.max()
-    pieces = ndimage.label(ndimage.binary_dilation(marked, iterations=max(gray.shape) // 24 or 1))[0][marked]
-    bare = float((border_of(ink) <= 0.15 * ink.max()).mean())
+    shape = fit_shape(image.shape[:2], GLANCE_SIDE)
+    ink = ink_of(np.dstack([resize_gray(channel, shape) for channel in np.atleast_3d(image).transpose(2, 0, 1)]))
+    marked = ink > INKED
+    pieces = ndimage.label(ndimage.binary_dilation(marked, iterations=max(shape) // 24 or 1))[0][marked]
+    bare = float((border_of(ink) <= 0.15).mean())
     return (image.shape[0] * image.shape[1]) ** 0.5, bare, np.bincount(pieces).max(initial=0) / max(len(pieces), 1)
+
+
+def _colours(image: np.ndarray) -> np.ndarray:
+    """(2 · HUES²,) the roots of two histograms of colour differences: of all pixels, and of ink. Grays are alike."""
+    if image.ndim == 2:
+        return _colours(np.zeros((1, 1, 3), np.float32))
+    image = image[:: len(image) // GLANCE_SIDE // 2 + 1, :: image.shape[1] // GLANCE_SIDE // 2 + 1]
+    places = (OPPONENTS[1:] @ image.reshape(-1, 3).T + 0.5) * (HUES - 1)
+    red, blue = (1 - abs(places[:, None] - np.arange(HUES, dtype=np.float32)[:, None])).clip(0)
+    ink = ink_of(image).ravel() ** 2 + 1e-6
+    return np.sqrt([red @ blue.T / len(ink), red * ink @ blue.T / ink.sum()]).ravel()
 
 
 def _cut(images: Sequence[np.ndarray], job: Job) -> Corpus:

@@ -1,13 +1,15 @@
 """Every image as maps of graded edges, an octave apart, whitened so that rare structure counts most."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.parts.edges import CELL, edge_map, resize
+from compfeat_core.parts.edges import CELL, DIRECTIONS, FULL, edge_map, resize
 from compfeat_core.runtime.job import Job
 
 GAIN = 0.25
@@ -61,15 +63,15 @@ class Index:
         return whole[CONTEXT:-CONTEXT, CONTEXT:-CONTEXT].astype(np.float32)
 
 
-def cell_for(corpus: Corpus) -> float:
-    """A little under the width of a stroke, unless the index would then be too large."""
+def cell_for(corpus: Corpus, pixels: int) -> float:
+    """A little under the width of a stroke, unless an index of so many `pixels` would then be too large."""
     area = edges = 0
     for image in _spread(len(corpus), MAX_SAMPLED_IMAGES):
         dark = corpus.pixels(image) == 0
         area += int(dark.sum())
         edges += int(np.diff(dark, axis=0).sum() + np.diff(dark, axis=1).sum())
     stroke = np.clip(round(3 * area / max(edges, 1)) / CELLS_PER_STROKE, MIN_CELL, MAX_CELL)
-    return float(max(stroke, np.sqrt(corpus.shapes.prod(axis=1).sum() / MAX_CELLS)))
+    return float(max(stroke, np.sqrt(pixels / MAX_CELLS)))
 
 
 def build_index(read: Callable[[int], np.ndarray], count: int, cell: float, job: Job) -> Index:
@@ -110,10 +112,15 @@ def _edges(gray: np.ndarray) -> np.ndarray:
 
 
 def _tile_rows(edges: np.ndarray) -> Iterator[np.ndarray]:
-    """Each row of tiles (TILE, TILE, across, 8) of the pooled edges. One row at a time stays in the cache."""
-    from compfeat_core.tasks.find.kernels import pool_tiles
-
-    return (pool_tiles(edges, top, TILE, OVERLAP, np.exp(-0.5 / POOLING**2)) for top in range(0, len(edges), STEP))
+    """Each row of tiles (TILE, TILE, across, 8) of the pooled edges, to the power of ¾. A row stays in the cache."""
+    rows, columns = (np.arange(-OVERLAP - 1, side + TILE) for side in edges.shape[:2])
+    padded, tap = edges.take(columns, 1, mode="clip"), math.exp(-0.5 / POOLING**2)
+    for top in range(0, len(edges), STEP):
+        strip = padded.take(rows[top : top + TILE + 2], 0, mode="clip") * np.float32(1 / FULL / (1 + 2 * tap) ** 2)
+        strip = strip[1:-1] + tap * (strip[:-2] + strip[2:])
+        roots = np.sqrt(strip[:, 1:-1] + tap * (strip[:, :-2] + strip[:, 2:]))
+        tiles = sliding_window_view(roots * np.sqrt(roots), TILE, axis=1)[:, : edges.shape[1] : STEP]
+        yield tiles.transpose(0, 3, 1, 2)
 
 
 def _power(gray: np.ndarray) -> np.ndarray:
@@ -138,11 +145,13 @@ def _whitening(power: np.ndarray) -> np.ndarray:
 def _whiten(edges: np.ndarray, whitening: np.ndarray) -> np.ndarray:
     """The int8 map of uint8 edges, both (rows, columns, 8)."""
     from scipy.fft import irfft2, rfft2
+    from scipy.ndimage import uniform_filter
 
-    from compfeat_core.tasks.find.kernels import join_tiles
-
-    cells = np.empty(edges.shape, np.int8)
-    for row, tiles in enumerate(_tile_rows(edges)):
+    strips, inner = [], slice(OVERLAP, -OVERLAP)
+    for tiles in _tile_rows(edges):
         filtered = irfft2(rfft2(tiles, axes=(0, 1)) @ whitening, axes=(0, 1), overwrite_x=True)
-        join_tiles(filtered, OVERLAP, SATURATION, LEVELS_PER_UNIT, cells[row * STEP : (row + 1) * STEP])
-    return cells
+        strip = filtered[:, inner].swapaxes(1, 2).reshape(TILE, -1, DIRECTIONS)[:, : edges.shape[1]]
+        around = uniform_filter(np.einsum("yxc,yxc->yx", strip, strip), 3)
+        scaled = strip[inner] * (LEVELS_PER_UNIT / np.sqrt(around[inner, :, None] + SATURATION))
+        strips.append(np.rint(scaled).clip(-127, 127).astype(np.int8))
+    return np.concatenate(strips)[: len(edges)]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.parts.edges import DIRECTIONS
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.index import MAX_COARSE, Index, halve
+from compfeat_core.tasks.find.template import SHRINK, Template
 
 PIECE, MAX_PIECES = 6, 32
 """Columns of the coarse template that move together."""
@@ -22,85 +24,82 @@ class Mosaic(NamedTuple):
 
     cells: np.ndarray
     """(8, rows, columns) int16."""
-    margin: np.ndarray
     sums: np.ndarray
-    """The summed-area table of its energy."""
-    images: np.ndarray
-    tops: np.ndarray
-    """The row of each image's map, less the margin."""
+    """(rows, columns) the summed-area table of its energy."""
     inside: np.ndarray
-    """(rows, columns), both less the margins: whether a place is on an image."""
+    """(rows, columns) whether a cell is on an image."""
+    origins: np.ndarray
+    """(rows, 3) the image in each row, and the row and column at which its map begins."""
 
 
 class Scanner:
-    """One template, (rows, columns, 8), and its best `count` peaks so far."""
+    """The largest values of a template (rows, columns, 8), halved, in pieces that may shift sideways."""
 
-    def __init__(self, template: np.ndarray, count: int) -> None:
+    def __init__(self, template: np.ndarray) -> None:
         small = halve(template)
-        self.shape, self.count = np.array(small.shape[1:]), count
+        self.shape = np.array(small.shape[1:])
         self.where, values = _largest(small)
         self.faint = FAINT * float(np.square(values).sum()) + 1
         most = np.iinfo(np.int16).max / MAX_COARSE - values.shape[1] / 2  # so that no sum can overflow
         self.taps = np.rint(values * most / (abs(values).sum(axis=1).max() or 1)).astype(np.int16)
-        self.norm = float(np.linalg.norm(self.taps)) or 1.0
-        self.places, self.scores = np.zeros((0, 3), np.int64), np.zeros(0, np.float32)
-        """(n, 3) the image, top and left in fine cells, and (n,) the correlations."""
 
-    def visit(self, mosaic: Mosaic) -> None:
-        from compfeat_core.tasks.find.kernels import correlate_pieces, normalize, peaks
+    def peaks(self, mosaic: Mosaic, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `count` best peaks: their places (n, 3), as an image and a top and left in fine cells; and heights."""
+        from compfeat_core.tasks.find.kernels import correlate_pieces
 
-        padded, (top, left), (rows, columns) = mosaic.cells, mosaic.margin - self.shape // 2, mosaic.inside.shape
-        # Each row starts early, so that the pieces have room to shift at its first place.
-        offsets = np.ravel_multi_index(self.where, padded.shape) + top * padded.shape[2] + left - MAX_PIECES // 2
-        wide = np.zeros((rows + 1, padded.shape[2]), np.float32)
-        run = wide.ravel()[: (rows - 1) * padded.shape[2] + columns + MAX_PIECES]
-        correlate_pieces(padded.ravel(), offsets.astype(np.uint64), self.taps, run)
-        window = np.array([top, left, *self.shape])
-        aligned = wide.ravel()[MAX_PIECES // 2 :][: wide[1:].size].reshape(rows, -1)
-        fits = normalize(aligned, mosaic.inside, mosaic.sums, window, self.faint)
-        least = float(self.scores[-1]) * self.norm if len(self.scores) == self.count else 0.0
-        middles = peaks(fits, *self.shape // 4, np.float32(least))
-        if not len(middles):
-            return
-        which = np.searchsorted(mosaic.tops, middles[:, 0], "right") - 1
-        corners = np.column_stack([mosaic.images[which], 2 * (middles - self.shape // 2)])
-        corners[:, 1] -= 2 * mosaic.tops[which]
-        places = np.concatenate([self.places, corners])
-        scores = np.concatenate([self.scores, fits[*middles.T] / self.norm])
-        best = np.argsort(-scores, kind="stable")[: self.count]
-        self.places, self.scores = places[best], scores[best]
+        (height, width), line, sums = self.shape, mosaic.inside.shape[1], mosaic.sums.ravel()
+        products = np.zeros(len(sums) - height * line, np.float32)  # flat, by the template's top left corner
+        offsets = np.ravel_multi_index(self.where, mosaic.cells.shape).astype(np.uint64)
+        correlate_pieces(mosaic.cells.ravel(), offsets, self.taps, products)
+        middle = height // 2 * line + width // 2
+        peak = (products > 0) & mosaic.inside.ravel()[middle : middle + len(products)]
+        for step in (1, 2, line - 1, line, line + 1):
+            rising = products[step:] > products[:-step]
+            peak[step:] &= rising
+            peak[:-step] &= ~rising
+        above = np.flatnonzero(peak)
+        below = above + height * line
+        energies = sums[below + width] - sums[below] - sums[above + width] + sums[above]
+        heights = products[above] / np.sqrt(energies + self.faint) / (np.linalg.norm(self.taps) or 1)
+        best = np.argsort(-heights)[:count]
+        tops, lefts = np.divmod(above[best], line)
+        images, top, left = mosaic.origins[tops + height // 2].T
+        return np.column_stack([images, 2 * (tops - top), 2 * (lefts - left)]), heights[best]
 
 
-def scan(index: Index, templates: Sequence[tuple[int, np.ndarray]], count: int, job: Job) -> list[Scanner]:
-    """The best `count` peaks of correlation with each template, which is given with the octave to seek it in."""
-    scanners = [Scanner(cells, count) for _, cells in templates]
-    for octave in {octave for octave, _ in templates}:
-        some = [scanner for scanner, (its, _) in zip(scanners, templates, strict=True) if its == octave]
-        margin = np.max([each.shape // 2 + 2 for each in some], axis=0).clip((0, MAX_PIECES // 2))
+def scan(index: Index, templates: Sequence[Template], count: int, job: Job) -> tuple[np.ndarray, np.ndarray]:
+    """The number of the template (n,) and the place (n, 3) of the `count` best peaks over all sizes."""
+    batches = []
+    for octave in sorted({each.octave for each in templates}):
+        scanners = {size: Scanner(each.mean()) for size, each in enumerate(templates) if each.octave == octave}
         maps = {image: each[octave] for image, each in enumerate(index.coarse) if octave < len(each)}
-        for mosaic in _mosaics(maps, margin):
+        for mosaic in _mosaics(maps, *np.max([each.shape // 2 + 2 for each in scanners.values()], axis=0)):
             job.check()
-            for scanner in some:
-                scanner.visit(mosaic)
-    return scanners
+            for size, scanner in scanners.items():
+                places, heights = scanner.peaks(mosaic, count)
+                scores = heights * templates[size].detail ** SHRINK - templates[size].cost
+                batches.append((np.full(len(places), size), places, scores))
+    sizes, places, scores = map(np.concatenate, zip(*batches, strict=True))
+    best = np.argsort(-scores, kind="stable")[:count]
+    return sizes[best], places[best]
 
 
-def _mosaics(maps: dict[int, np.ndarray], margin: np.ndarray) -> Iterator[Mosaic]:
-    from compfeat_core.tasks.find.kernels import summed_squares
-
-    (down, across), waiting = margin.tolist(), sorted(maps, key=lambda image: maps[image].shape[2])
+def _mosaics(maps: dict[int, np.ndarray], down: int, across: int) -> Iterator[Mosaic]:
+    """Of maps by their image, with margins of so many rows and columns."""
+    waiting = sorted(maps, key=lambda image: maps[image].shape[2])
     while waiting:
-        images, tops, width = list[int](), [0], maps[waiting[-1]].shape[2]
-        while waiting and (not images or (tops[-1] + maps[waiting[-1]].shape[1]) * (width + 2 * across) < SHEET_CELLS):
-            images.append(waiting.pop())
-            tops.append(tops[-1] + maps[images[-1]].shape[1] + down)
-        cells = np.zeros((len(maps[images[0]]), tops[-1] + down, width + 2 * across), np.int16)
-        inside = np.zeros((tops[-1] - down, width), bool)
-        for image, top in zip(images, tops, strict=False):
-            _, rows, columns = maps[image].shape
-            cells[:, down + top : down + top + rows, across : across + columns] = maps[image]
-            inside[top : top + rows, :columns] = True
-        yield Mosaic(cells, margin, summed_squares(cells), np.array(images), np.array(tops), inside)
+        tops, height, width = dict[int, int](), down, maps[waiting[-1]].shape[2] + 2 * across
+        while waiting and (not tops or (height + maps[waiting[-1]].shape[1]) * width < SHEET_CELLS):
+            tops[image := waiting.pop()] = height
+            height += maps[image].shape[1] + down
+        cells, inside = np.zeros((DIRECTIONS, height, width), np.int16), np.zeros((height, width), bool)
+        origins = np.zeros((height, 3), np.int64)
+        for image, top in tops.items():
+            rows, columns = slice(top, top + maps[image].shape[1]), slice(across, across + maps[image].shape[2])
+            cells[:, rows, columns], inside[rows, columns], origins[rows] = maps[image], True, (image, top, across)
+        energy = np.einsum("cyx,cyx->yx", cells, cells, dtype=np.int32)
+        sums = energy.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)  # differences survive an overflow
+        yield Mosaic(cells, np.pad(sums[:-1, :-1], (1, 0)), inside, origins)
 
 
 def _largest(template: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:

@@ -1,26 +1,24 @@
 """One search: scan at each size, match, add the best hits to the example (Almazán and others 2014), and match again."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from compfeat_core.parts.detection import non_overlapping
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.index import Index
 from compfeat_core.tasks.find.scan import scan
-from compfeat_core.tasks.find.template import Place, Template, templates_of
+from compfeat_core.tasks.find.template import Place, templates_of
 
 BLANK = 40
 """A box with no edge as strong as this is blank."""
 MIN_CANDIDATES, CANDIDATES_PER_HIT = 380, 3
-SCAN_SHRINK, SCAN_PRIOR = 0.15, 0.03
-"""As SHRINK and PRIOR do for matches, these make the peaks of different sizes comparable."""
 EXPANSION, EXPANSION_WEIGHT, EXPANSION_RANGE = 3, 0.6, 0.04
 """So many of the best hits join the template. Their weight falls by a factor e with each RANGE of score."""
 NEGLIGIBLE = 0.15
 """A hit of less weight is left out."""
-SAME_PLACE = 0.25
-"""Boxes that share more of their union are one hit."""
 
 
 class Found(NamedTuple):
@@ -43,7 +41,7 @@ def search(index: Index, example: Place, right: Sequence[Place], wrong: Sequence
         job.check()
         template.teach(right, wrong)
     wanted = max(MIN_CANDIDATES, CANDIDATES_PER_HIT * count) + 3 * len(taken)
-    sizes, places = _candidates(index, templates, wanted, job)
+    sizes, places = scan(index, templates, wanted, job)
     found = Found(places[:, 0], np.zeros((len(places), 4), np.int64), np.full(len(places), -np.inf))
 
     def score(chosen: np.ndarray, leaders: Sequence[Place], weights: np.ndarray) -> None:
@@ -66,21 +64,10 @@ def search(index: Index, example: Place, right: Sequence[Place], wrong: Sequence
     return Found(*(each[best] for each in found))
 
 
-def _candidates(index: Index, templates: Sequence[Template], count: int, job: Job) -> tuple[np.ndarray, np.ndarray]:
-    """The number of the template (n,) and the place (n, 3) of the best peaks over all sizes."""
-    peaks = scan(index, [(each.octave, each.weights[..., None] * each.mean()) for each in templates], count, job)
-    sizes = np.repeat(np.arange(len(templates)), [len(each.scores) for each in peaks])
-    details, octaves = np.array([(each.detail, abs(np.log2(each.scale))) for each in templates])[sizes].T
-    scores = np.concatenate([each.scores for each in peaks]) * details**SCAN_SHRINK - SCAN_PRIOR * octaves
-    best = np.argsort(-scores, kind="stable")[:count]
-    return sizes[best], np.concatenate([each.places for each in peaks])[best]
-
-
 def _distinct(found: Found, taken: Sequence[Place], count: int) -> np.ndarray:
     """The best, each apart from the better ones and from the places that are taken."""
-    from compfeat_core.tasks.find.kernels import suppress_overlaps
-
     order = np.argsort(-found.scores, kind="stable")[: np.isfinite(found.scores).sum()]
     images = np.concatenate([[image for image, _ in taken], found.images[order]])
     boxes = np.vstack([[box for _, box in taken], found.boxes[order]])
-    return order[suppress_overlaps(images, boxes, len(taken), SAME_PLACE)[len(taken) :]][:count]
+    kept = islice(non_overlapping(images, boxes, len(taken)), len(taken), len(taken) + count)
+    return order[np.fromiter(kept, int) - len(taken)]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain, repeat
 from threading import Lock
 from typing import Any, ClassVar
 
@@ -23,6 +25,8 @@ from compfeat_core.tasks.find.settings import BOX_SETTINGS, FindSettings, Search
 from compfeat_core.tasks.find.template import Place
 
 SCORE_DIGITS = 4
+EXAMPLE_SIDE = 48
+"""Pixels. An example that the images' reduction leaves smaller is sought in a finer index."""
 MOST_QUICK = 3
 """So many new or changed searches are made at once, without Run."""
 
@@ -34,33 +38,19 @@ class FindStage(Stage[FindSettings, Hits]):
     former_needs: ClassVar = {1: ("mixture",)}
 
     def make(self, run: Run, settings: FindSettings, job: Job) -> Hits:
-        corpus, index = run.corpus, _index_of(run, job)
         searches, earlier = searches_of(settings), self._earlier(run)
-
-        def hits_of(query: int) -> list[tuple[Any, ...]]:
-            asked = searches[query]
-            if (before := earlier.get(_key(asked))) is not None:
-                kept = np.flatnonzero(run.hits.queries == before)
-                columns = run.hits.images, run.hits.boxes, run.hits.scores, run.hits.known
-                return [(query, *(column[row] for column in columns)) for row in kept]
-            example, right, wrong = (
-                _locate_present(corpus, each, job) for each in ([asked.box], asked.right, asked.wrong)
-            )
-            if not example:
-                return []
-            known = [*example, *right]
-            shown = [[(i, from_source(corpus, i, box)) for i, box in each] for each in (example, right, wrong)]
-            found = search(index, shown[0][0], shown[1], shown[2], settings.max_hits, job)
-            boxes = to_source(corpus, found.images, found.boxes)
-            others = zip(found.images, boxes, found.scores.clip(max=1), strict=True)
-            rows = [(query, image, box, 1, True) for image, box in known]
-            rows += [(query, image, box, score, False) for image, box, score in others if box[2:].all()]
-            return rows[: settings.max_hits]
-
         rows: list[tuple[Any, ...]] = []
-        for done, each in enumerate(job.map(hits_of, range(len(settings.example))), 1):
-            rows += each
-            job.report("Searching", done, len(settings.example))
+        by_zoom: dict[int, list[tuple[int, Search]]] = {} if searches else {1: []}  # an index awaits the first box
+        for query, asked in enumerate(searches):
+            if (before := earlier.get(_key(asked))) is not None:
+                columns = run.hits.images, run.hits.boxes, run.hits.scores, run.hits.known
+                rows += zip(repeat(query), *(column[run.hits.queries == before] for column in columns))
+            elif example := _locate_present(run.corpus, [asked.box], job):
+                by_zoom.setdefault(_zoom_for(run, *example[0]), []).append((query, asked))
+        for zoom, group in by_zoom.items():
+            found = job.map(partial(_hits_of, *_index_of(run, zoom, job), settings.max_hits, job), group)
+            rows += chain.from_iterable(job.track("Searching", found, len(group)))
+        rows.sort(key=lambda row: row[0])
         queries, images, boxes, scores, known = ([row[column] for row in rows] for column in range(5))
         return Hits(
             np.array(queries, np.int64),
@@ -107,16 +97,40 @@ class FindStage(Stage[FindSettings, Hits]):
 FIND = FindStage()
 
 
-@cached(LRUCache(1), key=lambda run, job: run.results[IMAGES.name].identity, lock=Lock())
-def _index_of(run: Run, job: Job) -> Index:
+def _hits_of(seen: Corpus, index: Index, most: int, job: Job, numbered: tuple[int, Search]) -> list[tuple[Any, ...]]:
+    """The rows of `Hits` for one search, given with its number."""
+    query, asked = numbered
+    example, right, wrong = (_locate_present(seen, each, job) for each in ([asked.box], asked.right, asked.wrong))
+    shown = [[(image, from_source(seen, image, box)) for image, box in each] for each in (example, right, wrong)]
+    images, boxes, scores = search(index, shown[0][0], shown[1], shown[2], most, job)
+    others = zip(images, to_source(seen, images, boxes), scores.clip(max=1), strict=True)
+    rows = [(query, image, box, 1, True) for image, box in (*example, *right)]
+    rows += [(query, image, box, score, False) for image, box, score in others if box[2:].all()]
+    return rows[:most]
+
+
+def _zoom_for(run: Run, image: int, box: np.ndarray) -> int:
+    """How many times finer than the run's images the index must be, for an example to keep its detail."""
+    corpus, zoom = run.corpus, 1
+    if run.image_settings.stroke_width:  # pages are reduced only as far as their strokes allow
+        return zoom
+    side = np.sqrt(box[2:].prod() * corpus.shapes[image].prod() / corpus.boxes[image, 2:].prod())
+    while zoom * side < EXAMPLE_SIDE and (zoom * corpus.shapes < corpus.boxes[:, 2:]).any():
+        zoom *= 2
+    return zoom
+
+
+@cached(LRUCache(1), key=lambda run, zoom, job: (run.results[IMAGES.name].identity, zoom), lock=Lock())
+def _index_of(run: Run, zoom: int, job: Job) -> tuple[Corpus, Index]:
+    """The corpus with the shapes that its images have in the index, and that index."""
     corpus, settings = run.corpus, run.image_settings
+    seen = replace(corpus, shapes=corpus.boxes[:, 2:].clip(corpus.shapes, zoom * corpus.shapes))
+    cell = cell_for(corpus, int(seen.shapes.prod(axis=1).sum()))
     try:
-        return build_index(
-            lambda image: read_finer_gray(corpus, image, settings, 1), len(corpus), cell_for(corpus), job
-        )
+        return seen, build_index(lambda image: read_finer_gray(corpus, image, settings, zoom), len(corpus), cell, job)
     except CompfeatError as error:
         job.on_warning(f"{error} The binarized images are searched instead, which show less.")
-        return build_index(corpus.shades, len(corpus), cell_for(corpus), job)
+        return corpus, build_index(corpus.shades, len(corpus), cell, job)
 
 
 def _key(search: Search) -> Search:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from compfeat_core.parts.matching import abreast, bend, correlation, lay_out, match
-from compfeat_core.runtime.job import Job
+from compfeat_core.parts.matching import abreast, bend, lay_out, match
+from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.find.index import Index
 
 SCALES = 2 ** (np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4)
@@ -18,14 +18,11 @@ PART = (5, 4)
 STIFFNESS, CLUTTER = 0.03, 0.3
 SLACK, STRETCH = 2, (0.02, 0.12)
 """A sub-part may lie so many cells from its place, and those shares of the template's height and width."""
-SUPPORT = 1.0
-"""A row with this share of the mean energy counts half: the emptier ones of a word hold pieces of other lines."""
 SHRINK, PRIOR = 0.15, 0.03
 """Fewer cells agree more easily by chance, so a score's shortfall from 1 grows as this power of their fewness; and
 each octave from the example's size costs PRIOR."""
 REPULSION = 0.5
-"""How much of what sets the wrong hits apart is taken from the template; and of a place's greater likeness to one
-of them, from its score."""
+"""How much of what sets the wrong hits apart is taken from the template."""
 BATCH = 64
 
 Place = tuple[int, np.ndarray]
@@ -47,17 +44,16 @@ def templates_of(index: Index, example: Place) -> list["Template"]:
 
 class Template:
     def __init__(self, index: Index, example: Place, scale: float, octave: int, first: "Template | None") -> None:
-        self.index, self.scale, self.octave, self.cell = index, scale, octave, index.cell * 2**octave
+        self.index, self.octave, self.cell = index, octave, index.cell * 2**octave
         self.size = example[1][2:] * scale
         self.shape = np.rint(self.size / self.cell).clip(1).astype(np.int64)
         """The cells within the box."""
         self.detail = (scale / 2**octave * 2**first.octave) ** 2 if first else 1.0
         """How many cells it has for each one at the example's own size."""
+        self.cost = PRIOR * abs(np.log2(scale))
         self.own = self._cells(example, np.array(MARGIN))
         self.slack = SLACK + np.rint(np.multiply(STRETCH, self.own.shape[:2])).astype(np.int64)
         self.layout = lay_out(self.own.shape[:2], PART, STIFFNESS, CLUTTER)
-        rows = np.convolve(np.square(self.own).sum(axis=(1, 2)) + 1, [1, 2, 1], "same").astype(np.float32)
-        self.weights = (rows / (rows + SUPPORT * rows.mean()))[:, None].repeat(self.own.shape[1], axis=1)
         self.right, self.wrong = self.own[None], self.own[None][:0]
         self._leaders = self.wrong
 
@@ -80,18 +76,13 @@ class Template:
 
     def fit(self, cells: np.ndarray, places: np.ndarray, job: Job) -> tuple[np.ndarray, np.ndarray]:
         """The boxes (n, 4) and scores (n,) of `cells`, a `mean`, near `places` (n, 3): image, top and left in cells."""
-        scores, shifts = [], []
-        for first in range(0, len(places), BATCH):
+        matches = []
+        for batch in blocks(len(places), BATCH):
             job.check()
-            some = places[first : first + BATCH]
-            windows = self._windows(some)
-            likeness, moved = (each[..., : len(some)] for each in match(cells, windows, self.layout, self.weights))
-            if len(self.wrong):
-                likeness = likeness - REPULSION * (self._nearest_wrong(windows, moved) - likeness).clip(0)
-            scores.append(likeness)
-            shifts.append(moved)
-        distance = (1 - np.concatenate(scores)) * self.detail**-SHRINK + PRIOR * abs(np.log2(self.scale))
-        return self._boxes(places[:, 1:], np.concatenate(shifts, axis=2)), 1 - distance
+            matches.append(match(cells, self._windows(places[batch]), self.layout))
+        scores, shifts = (np.concatenate(each, axis=-1)[..., : len(places)] for each in zip(*matches, strict=True))
+        distance = (1 - scores) * self.detail**-SHRINK + self.cost
+        return self._boxes(places[:, 1:], shifts), 1 - distance
 
     def _cells(self, place: Place, margin: np.ndarray) -> np.ndarray:
         """The place, with its box stretched as the example's is."""
@@ -104,7 +95,7 @@ class Template:
         if not places:
             return self.own[None][:0]
         windows = np.stack([self._cells(place, self.slack + MARGIN) for place in places], axis=3)
-        shifts = match(self.own, windows, self.layout, self.weights).shifts
+        shifts = match(self.own, windows, self.layout).shifts
         return np.stack([bend(windows[..., n], self.layout, shifts[..., n]) for n in range(len(places))])
 
     def _windows(self, places: np.ndarray) -> np.ndarray:
@@ -117,16 +108,6 @@ class Template:
             ]
             window[max(-top, 0) :, max(-left, 0) :][: len(part), : part.shape[1]] = part
         return abreast(found)
-
-    def _nearest_wrong(self, windows: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-        """(n,) the greatest correlation of each bent window with a wrong place."""
-        root = np.sqrt(self.weights)[..., None]
-        bent = np.stack(
-            [(bend(windows[..., n], self.layout, shifts[..., n]) * root).ravel() for n in range(shifts.shape[2])]
-        )
-        wrong = (self.wrong * root).reshape(len(self.wrong), -1)
-        own, theirs = np.square(wrong).sum(axis=1), np.square(bent).sum(axis=1, keepdims=True)
-        return correlation(bent @ wrong.T, own, theirs).max(axis=1)
 
     def _boxes(self, corners: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         """(n, 4) the example's box at `corners` (n, 2), with its ends where the sub-parts took them."""
