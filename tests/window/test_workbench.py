@@ -99,8 +99,9 @@ def test_a_copy_of_a_run_is_compared_with_it_and_plain_ones_can_be_hidden(search
     user.step("compare")
     compare = user.find(TwoRunsPanel)
     before = compare.grids[0].sections[0].count
-    user.tile(compare.grids[0], (3, 4))
-    assert list(compare.grids[1].selected) == [(3, 4)]
+    user.tile(compare.grids[0], item := compare.grids[0].sections[1].items[4])
+    assert list(compare.grids[1].selected) == [item]
+    assert state.figures.select == (f"3:{state.run.hierarchy.level(3).kept_ranks[4] + 1}",)
     user.press("Hide plain", compare)
     user.settle()
     assert compare.grids[0].sections[0].count == before - compare.comparison.levels[0].plain.sum() < before

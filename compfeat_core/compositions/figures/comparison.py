@@ -1,6 +1,7 @@
 """Two runs side by side."""
 
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Pane, Plot, Series, Sheet, Table, Tiles
 from compfeat_core.presentation import Request
+from compfeat_core.runtime.job import checkpoint
 from compfeat_core.text import format_short
 
 SIDES = "AB"
@@ -28,32 +30,33 @@ PLOT_KEYS = (
 )
 
 
-def side_rows(level: ComparedLevel, side: int, hide_plain: bool) -> np.ndarray:
-    """The rows that one run keeps, best first."""
+def _side_rows(level: ComparedLevel, side: int, hide_plain: bool) -> np.ndarray:
+    """The rows that run 0 or 1 keeps, best first."""
     rows = np.flatnonzero((level.status[:, side] == KEPT) & ~(level.plain & hide_plain))
     return rows[np.argsort(level.ranks[rows, side])]
 
 
-def side_title(level: ComparedLevel, side: int) -> str:
-    """The heading over what run 0 or 1 keeps of a level."""
-    return f"Level {level.order}: {np.count_nonzero(level.status[:, side] == KEPT):,} kept in {SIDES[side]}"
-
-
-def side_label(level: ComparedLevel, row: int, side: int) -> str:
+def _side_label(level: ComparedLevel, row: int, side: int) -> str:
     """The lines under a glyph: its two scores, and what became of it in the other run."""
+    checkpoint()
     scores = ("–" if np.isnan(score) else format_short(score) for score in level.scores[row])
     fate = STATUSES[level.status[row, 1 - side]]
     lines = [*map(" ".join, zip(SIDES, scores, strict=True)), SHORT_STATUSES.get(fate, fate)]
     return "\n".join(lines + [NOISE_MARK] * bool(level.probable_noise[row, side]))
 
 
-def _side_tiles(level: ComparedLevel, side: int, top: int, hide_plain: bool, columns: int) -> Tiles:
-    rows, title = side_rows(level, side, hide_plain), side_title(level, side)
-    if 0 < top < len(rows):  # the plain ones lead in every corpus, and would fill both sides alike
-        rows = side_rows(level, side, hide_plain=True)[:top]
-        title += f"; the best {len(rows):,} not plain"
-    labels, noise = tuple(side_label(level, row, side) for row in rows), level.probable_noise[rows, side].tolist()
-    return Tiles(title, tuple(map(level.glyph, rows)), labels, columns=columns, dimmed=tuple(noise))
+def side_tiles(levels: tuple[ComparedLevel, ...], side: int, hide_plain: bool, top: int = 0) -> Iterator[Tiles]:
+    """For each level, what one run keeps, or the `top` best of it. Items are those of `score_plot`."""
+    start = 0
+    for level in levels:
+        rows = _side_rows(level, side, hide_plain)
+        title = f"Level {level.order}: {np.count_nonzero(level.status[:, side] == KEPT):,} kept in {SIDES[side]}"
+        if 0 < top < len(rows):  # the plain ones lead in every corpus, and would fill both sides alike
+            rows = _side_rows(level, side, hide_plain=True)[:top]
+            title += f"; the best {len(rows):,} not plain"
+        labels, noise = tuple(_side_label(level, row, side) for row in rows), level.probable_noise[rows, side].tolist()
+        yield Tiles(title, tuple(map(level.glyph, rows)), labels, tuple((start + rows).tolist()), dimmed=tuple(noise))
+        start += len(level)
 
 
 def score_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> tuple[Plot, np.ndarray]:
@@ -89,7 +92,7 @@ def score_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> tuple[Plo
 def _agreement_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> Plot:
     orders, series = np.array([level.order for level in levels]), []
     for side, colour in ((0, 0), (1, 3)):
-        fates = [level.status[side_rows(level, side, hide_plain), 1 - side] for level in levels]
+        fates = [level.status[_side_rows(level, side, hide_plain), 1 - side] for level in levels]
         tried = [each[each != NOT_TRIED] for each in fates]
         shares = np.array([100 * np.isin(each, (KEPT, PRUNED)).mean() if len(each) else np.nan for each in tried])
         label = f"kept in {SIDES[side]}"
@@ -108,7 +111,8 @@ def comparison_sheet(request: Request) -> Sheet:
     hide_plain = chosen.hide_plain
     top = chosen.top_per_level and max(chosen.top_per_level // 2, 1)  # A and B share the width, and so the number
     panes: list[Pane] = [score_plot(levels, hide_plain)[0], _agreement_plot(levels, hide_plain)]
-    panes += [_side_tiles(level, side, top, hide_plain, columns) for level, side in product(levels, (0, 1))]
+    for pair in zip(*(side_tiles(levels, side, hide_plain, top) for side in (0, 1)), strict=True):
+        panes += [replace(tiles, columns=columns) for tiles in pair]
     rows = tuple(
         (
             level.order,

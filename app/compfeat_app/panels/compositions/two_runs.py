@@ -7,7 +7,6 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from compfeat_app.dialogs import questions
-from compfeat_app.panels.compositions.base import RankedRefs
 from compfeat_app.panels.controls import FocusControls
 from compfeat_app.panels.view import View
 from compfeat_app.session.runner import Runner
@@ -27,9 +26,9 @@ from compfeat_app.widgets.layouts import Splitter, as_widget, column, row, scrol
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
 from compfeat_app.widgets.tile_grid import Section, TileGrid
-from compfeat_core.compositions.comparison import ComparedLevel, Comparison, compare_runs
-from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_label, side_rows, side_title
-from compfeat_core.compositions.hierarchy import glyph_shape
+from compfeat_core.compositions.comparison import Comparison, compare_runs
+from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_tiles
+from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.images.samples import SAMPLES
 from compfeat_core.runtime.files import SAMPLE_PREFIX
@@ -48,16 +47,15 @@ class TwoRunsPanel(View):
         super().__init__(state)
         self._runner = runner
         self.comparison: Comparison | None = None
-        self._starts: dict[int, int] = {}
-        """For each order in view, where its rows start among the plot's items."""
-        self._stand_ins = np.zeros(0, int)
+        self._refs, self._stand_ins = list[Ref](), np.zeros(0, int)
+        """For each item in view, its place in the first run, and the point that stands for it."""
         self.choose, self.plain = MenuButton("Compare with", self._others), FocusControls(state, "hide_plain")
         self.level = ComboBox("Show every level, or one.", self._draw)
         self.cancel = button("Cancel", self._cancel, "Stop scoring. Both runs stay as they are.")
         self.again = button("Score again", self._again, "Score each run's compositions on the other's images.")
         self.names, self.grids = [ElidedLabel(bold=True) for _ in "AB"], [TileGrid(self._pick) for _ in "AB"]
         self.plot, self.warnings, self.message = PlotPane(), label(wrap=True, bold=True), placeholder(size=1.1)
-        self.plot.picked.connect(self._pick_point)
+        self.plot.picked.connect(self._pick)
         first, second = (
             exportable(as_widget(column(name, scroll_area(grid), spacing=3)))
             for name, grid in zip(self.names, self.grids, strict=True)
@@ -123,34 +121,27 @@ class TwoRunsPanel(View):
         levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
 
         def work(_: Job) -> tuple[list[list[Section]], Plot, np.ndarray]:
-            sides = [[_section(level, side, hide_plain) for level in levels] for side in (0, 1)]
+            sides = [[Section.of(tiles, side=44) for tiles in side_tiles(levels, side, hide_plain)] for side in (0, 1)]
             return sides, *score_plot(levels, hide_plain)
 
         def show(made: tuple[list[list[Section]], Plot, np.ndarray]) -> None:
             sides, plot, self._stand_ins = made
-            starts = np.cumsum([0, *map(len, levels)]).tolist()
-            self._starts = {level.order: start for level, start in zip(levels, starts, strict=False)}
+            self._refs = [Ref(level.order, rank) for level in levels for rank in level.ranks[:, 0].tolist()]
             self.plot.select([])
             QTimer.singleShot(PLOT_DELAY_MS, self, lambda: self.plot.show_pane(plot))
             for grid, sections in zip(self.grids, sides, strict=True):
+                grid.select([])
                 grid.show_sections(sections)
 
         if self.is_new("sides", levels, hide_plain):
             self.fetch("sides", work, show, self._show_content)
 
-    def _pick_point(self, point: int) -> None:
-        order = max(order for order, start in self._starts.items() if start <= point)
-        self._pick((order, point - self._starts[order]))
-
-    def _pick(self, place: tuple[int, int]) -> None:
-        assert self.comparison is not None
+    def _pick(self, item: int) -> None:
         for grid in self.grids:
-            grid.select([place])
-        order, at = place
-        self.plot.select([int(self._stand_ins[self._starts[order] + at])])
-        rank = next(level for level in self.comparison.levels if level.order == order).ranks[at, 0]
-        if rank >= 0:
-            self.state.focus(select=(f"{order}:{rank + 1}",))
+            grid.select([item])
+        self.plot.select([int(self._stand_ins[item])])
+        if (ref := self._refs[item]).rank >= 0:
+            self.state.focus(select=(ref.name,))
 
     def _others(self) -> Iterator[Entry]:
         for index, run in enumerate(self.state.runs):
@@ -166,19 +157,3 @@ class TwoRunsPanel(View):
     def _add_folder(self, kind: str) -> None:
         if folder := questions.folder(self, "Compare with a folder of images"):
             self._runner.add_to_compare([folder], kind=kind)
-
-
-def _section(level: ComparedLevel, side: int, hide_plain: bool) -> Section:
-    """What one run keeps. An item is an order and a row of that level."""
-    rows = side_rows(level, side, hide_plain)
-    return Section(
-        title=side_title(level, side),
-        items=RankedRefs(level.order, rows),
-        shape=glyph_shape(level.cells[rows], level.alphabets[side]),
-        side=44,
-        picture=lambda at: level.glyph(rows[at]),
-        label=lambda at: side_label(level, rows[at], side),
-        label_lines=3 + bool(level.probable_noise[rows, side].any()),
-        label_width=9,
-        dimmed=lambda at: bool(level.probable_noise[rows[at], side]),
-    )
