@@ -97,6 +97,7 @@ def test_what_is_plainly_meant_is_accepted(experiment, run, tmp_path):
     compfeat.save([run, run], tmp_path / "two.compfeat")
     compfeat.save(run, tmp_path / "one.compfeat")
     assert [len(compfeat.load(tmp_path / f"{name}.compfeat").runs) for name in ("one", "two")] == [1, 2]
+    assert not np.array_equal(compfeat.sample(run, 60, seed=None), compfeat.sample(run, 60, seed=None))
     assert np.array_equal(compfeat.sample(run, 12), compfeat.sample(run, np.array([12, 12])))
     listed = compfeat.learn(run.paths, ["patches"], exclude="camera.png", job=compfeat.Job(threads=None))
     assert (listed.status("patches"), len(listed.corpus)) == ("done", 2)
@@ -124,6 +125,9 @@ def test_what_is_plainly_meant_is_accepted(experiment, run, tmp_path):
         (lambda run: compfeat.figure(run, "comparison", against=[run, run]), "must be a Run"),
         (lambda run: compfeat.detect(run, (2, 1), 1), "must be text"),
         (lambda run: compfeat.sample(run, (9, 9, 3)), "a height and a width"),
+        (lambda run: compfeat.sample(run, (0, 4)), "side must"),
+        (lambda run: compfeat.surprise(run, np.zeros((0, 4))), "two-dimensional"),
+        (lambda run: compfeat.surprise(run, np.full((4, 4), 0.5)), "whole numbers"),
         (lambda run: compfeat.sample(run, 9, seed="x"), "seed must"),
         (lambda run: compfeat.surprise(run, [[0], [0, 1]]), "two-dimensional"),
         (lambda run: run.vocabulary, "has not been run"),

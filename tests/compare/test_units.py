@@ -80,8 +80,8 @@ def test_large_images_do_not_differ_from_small_ones_of_their_kind():
 
 def test_tall_images_do_not_differ_from_wide_ones_of_their_kind():
     whole = np.array(pictures(8, 120, 0, (150, 150)), np.uint8)[:, 30:120, 30:120]
-    images = [*whole[:60, :, :18], *whole[60:, :18]]
-    run = compfeat.compare(images, groups=["tall"] * 60 + ["wide"] * 60, job=JOB, **SMALL)
+    images = [*whole[:60, :, :8], *whole[60:, :8]]
+    run = compfeat.compare(images, groups=["tall"] * 60 + ["wide"] * 60, job=JOB, **SMALL | {"levels": 3})
     assert len(run.differences) > 10 and not run.differences.differs.any()
 
 

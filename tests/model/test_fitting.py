@@ -9,7 +9,7 @@ from compfeat_core.compositions.model.fit import training_sample
 from compfeat_core.compositions.model.inference import bits_per_pixel
 from compfeat_core.compositions.search import search
 from compfeat_core.compositions.settings import SearchSettings
-from compfeat_core.errors import Cancelled, CompfeatError
+from compfeat_core.errors import Cancelled
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.images.settings import ImageSettings
@@ -138,12 +138,6 @@ def test_each_level_is_handed_over_and_cancelling_keeps_it(small):
         fitted(*small, job)
     assert [model.orders for model in partials] == [[1], [1, 2]]
     assert partials[-1].held_out_bits == fitted(*small).held_out_bits[:2]
-
-
-def test_a_hierarchy_of_other_states_is_refused(small):
-    training, held_out, _, hierarchy = small
-    with pytest.raises(CompfeatError, match="this mixture's patches"):
-        fitted(training, held_out, mixture_of(training, max_patches=2), hierarchy)
 
 
 def test_the_sample_is_bounded_and_its_shares_undo_the_preference_for_busy_patches():

@@ -13,7 +13,6 @@ from compfeat_core.compositions.engine.kernels.contexts import MIN_ACTIVATION
 from compfeat_core.compositions.model.canvas import ImageStack
 from compfeat_core.compositions.model.inference import Predictor, bits_per_pixel, sample, surprise
 from compfeat_core.compositions.model.stage import MODEL
-from compfeat_core.errors import CompfeatError
 from tests.model.making import JOB, blobs, fitted, hierarchy_of, mixture_of, scrambled_model
 
 FORMATS = [(3, 2), (4, 2), (3, 3)]
@@ -148,23 +147,6 @@ def test_bits_per_pixel_counts_every_pixel_of_images_of_mixed_sizes():
     model, corpus = scrambled_model(), blobs([(31, 50), (2, 2), (1, 40), (700, 8), (20, 1600), (9, 9)], 2)
     bits = sum(surprise(model, corpus.pixels(image), JOB).sum(dtype=float) for image in range(len(corpus)))
     assert bits_per_pixel(model, corpus, JOB) == pytest.approx(bits / corpus.shapes.prod(axis=1).sum())
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda model: surprise(model, np.zeros((4, 4), np.uint8), JOB, 9), "no level 9"),
-        (lambda model: surprise(model, np.full((4, 4), 255, np.uint8), JOB), "from 0 to 1"),
-        (lambda model: surprise(model, np.full((4, 4), 0.5), JOB), "whole numbers"),
-        (lambda model: surprise(model, np.zeros((0, 4), np.uint8), JOB), "rows and columns"),
-        (lambda model: sample(model, (0, 4), 0, JOB), "cannot be 4×0"),
-        (lambda model: sample(model, (4, 4), -1, JOB), "Seed"),
-        (lambda model: bits_per_pixel(model, blobs([(9, 9)], 0, 3), JOB), "3 gray levels"),
-    ],
-)
-def test_bad_requests_are_refused(call, message):
-    with pytest.raises(CompfeatError, match=message):
-        call(scrambled_model())
 
 
 @pytest.mark.parametrize("field", ["cells", "weights", "offsets", "addends"])

@@ -10,11 +10,10 @@ import numpy as np
 
 from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.model.canvas import ImageStack, map_pixels
-from compfeat_core.compositions.model.inference import check_pixels, sample
+from compfeat_core.compositions.model.inference import sample
 from compfeat_core.compositions.model.lookup_tables import LookupTables, nearest_first, template
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.errors import CompfeatError
-from compfeat_core.pipeline import Seeded
 from compfeat_core.runtime.job import Job
 
 DRAWN_IMAGES = 32
@@ -25,10 +24,14 @@ WINDOW = 49
 """The nearest pixels, the pixel itself first: a disc of radius 4."""
 
 
-def clean(model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: Job, seed: int = 0) -> np.ndarray:
+def clean(
+    model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: Job, seed: int | None = 0
+) -> np.ndarray:
     """(height, width) uint8: each pixel's likelier value, if each was flipped with a chance of `flip_rate`."""
-    check_cleaning(model, flip_rate)
-    check_pixels(model, noisy_pixels)
+    if model.format.gray_levels != 2:
+        raise CompfeatError("Cleaning needs black-and-white images, and this model has three gray levels.")
+    if not 0 <= flip_rate < 0.5:
+        raise CompfeatError(f"The share of flipped pixels must be at least 0 and under 0.5, not {flip_rate:g}.")
     if flip_rate == 0:
         return noisy_pixels.astype(np.uint8)
     tables = _posterior_tables(model, flip_rate, seed, job)
@@ -40,22 +43,14 @@ def clean(model: UpdatedModel, noisy_pixels: np.ndarray, flip_rate: float, job: 
     return map_pixels(noisy_pixels, model.format, is_white, "Cleaning", job).astype(np.uint8)
 
 
-def check_cleaning(model: UpdatedModel, flip_rate: float) -> None:
-    """Refuse a model that is not binary, or a rate of flips that cannot be undone."""
-    if model.format.gray_levels != 2:
-        raise CompfeatError("Cleaning needs black-and-white images, and this model has three gray levels.")
-    if not 0 <= flip_rate < 0.5:
-        raise CompfeatError(f"The share of flipped pixels must be at least 0 and under 0.5, not {flip_rate:g}.")
-
-
 def flip_pixels(pixels: np.ndarray, flip_rate: float, seed: int) -> np.ndarray:
     """Binary pixels, each flipped with a chance of `flip_rate`."""
-    return pixels ^ (np.random.default_rng(Seeded(seed=seed).seed).random(pixels.shape, np.float32) < flip_rate)
+    return pixels ^ (np.random.default_rng(seed).random(pixels.shape, np.float32) < flip_rate)
 
 
-def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int, job: Job) -> LookupTables:
+def _posterior_tables(model: UpdatedModel, flip_rate: float, seed: int | None, job: Job) -> LookupTables:
     """Tables whose entries add up to the log odds that a pixel was white."""
-    random = np.random.default_rng([Seeded(seed=seed).seed, 1])  # apart from the stream of `flip_pixels`
+    random = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the stream of `flip_pixels`
     seeds = job.track("Drawing images to learn the noise from", random.integers(2**31, size=DRAWN_IMAGES))
     images = [sample(model, DRAWN_SHAPE, image_seed, job.quiet()) for image_seed in seeds]
     original = ImageStack.of(images, model.format)

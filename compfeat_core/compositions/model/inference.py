@@ -11,9 +11,7 @@ from compfeat_core.compositions.engine import kernels
 from compfeat_core.compositions.model.canvas import ImageStack, map_pixels
 from compfeat_core.compositions.model.lookup_tables import no_tables
 from compfeat_core.compositions.model.result import UpdatedModel
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.pipeline import Seeded
 from compfeat_core.runtime.job import Job
 
 PIXELS_PER_CANVAS = 1 << 20
@@ -83,14 +81,12 @@ class Predictor(NamedTuple):
 
 def surprise(model: UpdatedModel, pixels: np.ndarray, job: Job, order: int | None = None) -> np.ndarray:
     """(height, width) float32: each pixel's bits, given those before it. They add up to −log2 P(image)."""
-    check_pixels(model, pixels)
     predictor = job.call(lambda: Predictor.of(model, order))
     return map_pixels(pixels, model.format, predictor.bits_at, "Measuring surprise", job)
 
 
 def bits_per_pixel(model: UpdatedModel, corpus: Corpus, job: Job, order: int | None = None) -> float:
     """The code length of all the images, over the number of their pixels."""
-    check_corpus(model, corpus)
     predictor = job.call(lambda: Predictor.of(model, order))
 
     def batches() -> Iterator[tuple[ImageStack, np.ndarray]]:
@@ -107,35 +103,16 @@ def bits_per_pixel(model: UpdatedModel, corpus: Corpus, job: Job, order: int | N
     return total / int(corpus.shapes.prod(axis=1).sum())
 
 
-def sample(model: UpdatedModel, shape: tuple[int, int], seed: int, job: Job, order: int | None = None) -> np.ndarray:
+def sample(
+    model: UpdatedModel, shape: tuple[int, int], seed: int | None, job: Job, order: int | None = None
+) -> np.ndarray:
     """(height, width) uint8. One seed uses the same random numbers at every order."""
-    if min(shape) < 1:
-        raise CompfeatError(f"A sample cannot be {shape[1]}×{shape[0]} pixels.")
     predictor = job.call(lambda: Predictor.of(model, order))
     canvas = ImageStack.of([np.zeros(shape, np.uint8)], model.format)
-    random = np.random.default_rng(Seeded(seed=seed).seed)
+    random = np.random.default_rng(seed)
     for sites in job.track("Drawing a sample", list(canvas.batches())):
         job.call(partial(predictor.draw, canvas, sites, random.random((len(sites), 1 + model.format.area))))
     return canvas.first_image(canvas.pixels, shape)
-
-
-def check_pixels(model: UpdatedModel, pixels: np.ndarray) -> None:
-    """Refuse an array that is not an image (h, w) in the model's gray levels."""
-    white = model.format.gray_levels - 1
-    if pixels.ndim != 2 or not pixels.size:
-        raise CompfeatError(f"An image needs rows and columns of pixels, not the shape {pixels.shape}.")
-    if pixels.dtype.kind not in "biu" or pixels.min() < 0 or pixels.max() > white:
-        raise CompfeatError(f"This model takes pixels that are whole numbers from 0 to {white}.")
-
-
-def check_corpus(model: UpdatedModel, corpus: Corpus) -> None:
-    """Refuse a corpus that is empty, or has other gray levels than the model."""
-    if not len(corpus):
-        raise CompfeatError("There are no images for the updated model.")
-    if corpus.gray_levels != model.format.gray_levels:
-        raise CompfeatError(
-            f"The images have {corpus.gray_levels} gray levels, but the model has {model.format.gray_levels}."
-        )
 
 
 def _groups(corpus: Corpus) -> Iterator[range]:

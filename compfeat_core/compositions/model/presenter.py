@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from compfeat_core.compositions.model.denoise import check_cleaning, clean, flip_pixels
-from compfeat_core.compositions.model.inference import check_corpus, surprise
+from compfeat_core.compositions.model.denoise import clean, flip_pixels
+from compfeat_core.compositions.model.inference import surprise
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.compositions.model.stage import MODEL
 from compfeat_core.figures.sheets import ColourScale, Picture, Plot, Series, Sheet
@@ -121,7 +121,6 @@ def samples_sheet(model: UpdatedModel) -> Sheet:
 def surprise_sheet(model: UpdatedModel, corpus: Corpus, image: int, job: Job) -> Sheet:
     """An image beside the bits that each pixel costs, under the lowest and the highest model."""
     panes = [Picture(corpus.names[image], corpus.shades(image))]
-    check_corpus(model, corpus)
     for order in sorted({1, model.orders[-1]}):
         bits = surprise(model, corpus.pixels(image), job, order)
         name = "Independent patches" if order == 1 else f"Level {order}"
@@ -134,8 +133,6 @@ def cleaning_sheet(model: UpdatedModel, corpus: Corpus, image: int, flip_rate: f
     """An image with pixels flipped, and then cleaned by a median filter and by the model."""
     from scipy.ndimage import median_filter
 
-    check_corpus(model, corpus)
-    check_cleaning(model, flip_rate)
     original = corpus.pixels(image)
     noisy = flip_pixels(original, flip_rate, seed)
     cleaned = clean(model, noisy, flip_rate, job, seed)

@@ -7,11 +7,10 @@ import numpy as np
 from compfeat_core.compositions.contexts import level_contexts
 from compfeat_core.compositions.hierarchy import Hierarchy
 from compfeat_core.compositions.model.fit import Trainer
-from compfeat_core.compositions.model.inference import bits_per_pixel, check_corpus, sample
+from compfeat_core.compositions.model.inference import bits_per_pixel, sample
 from compfeat_core.compositions.model.lookup_tables import causal_tables
 from compfeat_core.compositions.model.result import UpdatedModel
 from compfeat_core.compositions.stage import LEVELS
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.pipeline import Run, Seeded, Settings, Stage, require, require_array, setting
@@ -80,10 +79,7 @@ def fit_updated_model(
     job: Job,
 ) -> UpdatedModel:
     """The held-out images are only measured: nothing is fitted or chosen by them. Each level is a partial result."""
-    if hierarchy.alphabet.labels.tolist() != mixture.representatives.tolist():
-        raise CompfeatError("Model updating needs compositions of this mixture's patches.")
     model = UpdatedModel(mixture.format, mixture.representatives, mixture.at(-1), (), None, (), None, ())
-    check_corpus(model, training)
     trainer = Trainer(model, training, settings.updating_patches, settings.seed, job)
     for level in hierarchy.levels:
         if level.order > 1:
