@@ -23,7 +23,15 @@ from compfeat_core.tasks.features.matrix import FeatureMatrix, compute_matrix, l
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 
 
-class FeatureTransformer(TransformerMixin, BaseEstimator):
+class _OfImages(BaseEstimator):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        accepts = tags.input_tags  # images, and not any table of numbers
+        accepts.two_d_array, accepts.three_d_array, accepts.string, accepts.allow_nan = False, True, True, True
+        return tags
+
+
+class FeatureTransformer(TransformerMixin, _OfImages):
     """Learns from images, and turns each into a row of features, which depends on no other image in X.
 
     X is a list of image files or of arrays, or one array (images, height, width), with or without a last axis of
@@ -35,8 +43,6 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        accepts = tags.input_tags  # images, and not any table of numbers
-        accepts.two_d_array, accepts.three_d_array, accepts.string, accepts.allow_nan = False, True, True, True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
@@ -95,7 +101,7 @@ class FeatureTransformer(TransformerMixin, BaseEstimator):
         return Job(threads=self.threads)
 
 
-class ImageClassifier(ClassifierMixin, BaseEstimator):
+class ImageClassifier(ClassifierMixin, _OfImages):
     """What `classify` does. X is as for `FeatureTransformer`. An image whose y is −1, None or "" is unlabelled.
 
     After `fit`, `run_` is the run, which can be saved, drawn and explained.
@@ -116,6 +122,8 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
             if row >= 0 and label == label and label not in (-1, "-1", None, "")
         }
         self.classes_, numbers = np.unique(list(given.values()), return_inverse=True)
+        if len(self.classes_) < 2:
+            raise CompfeatError("Classifying needs two classes or more, and a y of −1, None or “” is no class.")
         named = dict(zip(given, map(str, numbers), strict=True))
         self.run_: Run = classify(run, labels=[named.get(row, "") for row in range(len(run.corpus))], job=job)
         return self

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from compfeat_core.tasks.features import ridge
@@ -17,12 +18,12 @@ def test_a_fold_and_its_units_left_out_are_those_of_refitting(monkeypatch):
     trial, truth = ridge._trial(np.linalg.inv(kernel + np.eye(24)), labels, units, test), np.eye(2)[labels]
 
     def refitted(left_out):
-        model = KernelRidge(alpha=1, kernel="precomputed").fit(kernel[~left_out][:, ~left_out], 1.2 * truth[~left_out])
+        model = KernelRidge(alpha=1, kernel="precomputed").fit(kernel[~left_out][:, ~left_out], truth[~left_out])
         return model.predict(kernel[:, ~left_out])
 
     np.testing.assert_allclose(kernel @ trial.weights, refitted(test), atol=1e-6)
     right = np.array([softmax(refitted(test | (units == units[at]))[at])[labels[at]] for at in range(4, 24)])
-    np.testing.assert_allclose(trial.losses / 1.2, -np.log(right) - np.log((1 - right) / right) / 44, atol=1e-6)
+    np.testing.assert_allclose(trial.losses, -np.log(right) - np.log((1 - right) / right) / 44, atol=1e-6)
 
 
 def test_choosing_among_many_does_not_flatter_and_finds_the_one_that_tells():
@@ -32,6 +33,15 @@ def test_choosing_among_many_does_not_flatter_and_finds_the_one_that_tells():
     assert sum(fit.evaluation.beats_chance for fit in fits) <= 1
     telling = gram(random.normal(size=(30, 3)) + 3 * labels[:, None])
     assert fit_ridge([gram(random.normal(size=(30, 3))), telling], labels, units, JOB).choice == 1
+
+
+@pytest.mark.parametrize(("sizes", "apart"), [((40, 4), 4), ((400, 40), 0.7)])
+def test_a_class_is_neither_favoured_nor_slighted_for_having_more_labels(sizes, apart):
+    random, labels = np.random.default_rng(0), np.r_[np.repeat([0, 1], sizes), np.arange(600) % 2]
+    kernel, known = gram(random.normal(size=(len(labels), 8)) + apart * np.eye(8)[labels]), sum(sizes)
+    fit = fit_ridge([kernel[:known, :known]], labels[:known], np.arange(known), JOB)
+    right = (kernel[known:, :known] @ fit.weights + fit.bias).argmax(axis=1) == labels[known:]
+    assert abs(right[::2].mean() - right[1::2].mean()) < 0.15 and right.mean() > 0.6
 
 
 def test_confidences_are_calibrated():

@@ -19,6 +19,8 @@ INTERCEPT = 1000
 """A constant feature. Without it, the centring over all the images would tie a fold's guesses to each other."""
 RIDGES = (0.3, 0.03, 3.0)
 """Penalties for a Gram matrix whose diagonal averages 1, the usual one first."""
+EVENING = (0, 0.3), (1, 0.6)
+"""Shares of the labels' variance that are explained, and the powers that even out unequal classes there."""
 SHARPNESSES = np.r_[0, np.geomspace(0.5, 200, 32)]
 USUAL_SHARPNESS = 15.0
 """The scale of the logits, where there are too few labels to choose one."""
@@ -148,25 +150,36 @@ def _has_partner(labels: np.ndarray, units: np.ndarray) -> np.ndarray:
 def _trial(inverse: np.ndarray, labels: np.ndarray, units: np.ndarray, test: np.ndarray) -> _Trial:
     """The fit without `test`, and its losses leaving out each unit. Both follow from the inverse of the whole."""
     truth, train = np.eye(labels.max() + 1)[labels] * ~test[:, None], np.flatnonzero(~test)
-    targets = truth / (truth.mean(axis=0) * truth.shape[1]).clip(1e-9)  # a small class counts as much as a large one
+    shares = truth[train].mean(axis=0).clip(1e-9)
     rows = inverse[test]
     removed = np.linalg.solve(rows[:, test], rows)
-    weights = (inverse @ targets - rows.T @ (removed @ targets)) * ~test[:, None]
+    weights = (inverse @ truth - rows.T @ (removed @ truth)) * ~test[:, None]
     if not len(scored := train[_has_partner(labels[train], units[train])]):
-        return _Trial(np.zeros(0), USUAL_SHARPNESS * weights)
+        return _Trial(np.zeros(0), USUAL_SHARPNESS * _evening(shares, 1) * weights)
     errors = weights / np.where(test, 1, inverse.diagonal() - (rows * removed).sum(axis=0))[:, None]
     for unit in np.flatnonzero(np.bincount(units[train]) > 1):
         own = np.flatnonzero(units == unit)
         errors[own] = np.linalg.solve(inverse[np.ix_(own, own)] - rows[:, own].T @ removed[:, own], weights[own])
-    scores = (targets - errors)[scored]
+    scores, own = (truth - errors)[scored], shares[labels[scored]]
+    above_share = ((scores * truth[scored]).sum(axis=1) - own) / (1 - own).clip(1e-9)
+    scores *= (evening := _evening(shares, np.average(above_share, weights=1 / own)))
     scores -= scores.max(axis=1, keepdims=True)
     # As Platt (1999) does: a few labels that are all guessed right do not make for certainty.
     doubt = 1 / (len(scored) + 2)
     wanted = (1 - doubt) * (scores * truth[scored]).sum(axis=1) + doubt * np.sort(scores)[:, -2:].mean(axis=1)
     losses = np.array([np.log(np.exp(each * scores).sum(axis=1)) - each * wanted for each in SHARPNESSES])
-    losses *= targets[scored].sum(axis=1)
+    losses /= own * len(shares)  # a small class counts as much as a large one
     best = losses.sum(axis=1).argmin()
-    return _Trial(losses[best], max(SHARPNESSES[best], 1e-3) * weights)
+    return _Trial(losses[best], max(SHARPNESSES[best], 1e-3) * evening * weights)
+
+
+def _evening(shares: np.ndarray, explained: float) -> np.ndarray:
+    """(classes,) factors for their scores, so that none is favoured for its share of the labels.
+
+    Where the features explain nothing, a class's score is its share. The more they explain, the less it leans on that:
+    dividing by the whole share would then give a large class's images to the small ones.
+    """
+    return (shares * len(shares)) ** -np.interp(explained, *EVENING)
 
 
 def _choose(losses: list[np.ndarray]) -> int:
