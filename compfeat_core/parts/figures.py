@@ -15,7 +15,7 @@ from compfeat_core.parts.edges import FIRES, FULL
 from compfeat_core.parts.glyphs import cut_square, draw_edges, glyph, mean_picture, portrait, square_around
 from compfeat_core.parts.occurrences import matches_in, originals, wholes_in
 from compfeat_core.parts.response import response
-from compfeat_core.parts.result import KINDS, Part, PartMatches, Parts, first_ids
+from compfeat_core.parts.result import KINDS, Part, PartMatches, Parts, Wholes, first_ids
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.text import format_count
@@ -23,7 +23,9 @@ from compfeat_core.text import format_count
 SMALL, MEDIUM, ON_PAPER, LARGE = 48, 60, 160, 288
 """The sides of tiles, in their own pixels."""
 BEST_PAIRS, BEST_WHOLES, IN_A_ROW, RELATIVES, MATCHES, AVERAGED = 10, 20, 8, 8, 16, 100
-SHOWN_WHOLES, ALIKE = 7, 0.75
+SHOWN_WHOLES, TRACED_WHOLES = 7, 5
+ALIKE, ALIKE_IF_RARE = 0.85, 0.6
+"""A whole that correlates so well with a better one is a near copy; less is needed if it has a third of the images."""
 PALED = 0.72
 VIVID = (PALETTE[0], PALETTE[3], PALETTE[2], "#7B3FF2", "#E6194B", PALETTE[1])
 """Colours for thin strokes, which the palette's yellow would not do for."""
@@ -70,7 +72,7 @@ def rounds_sheet(parts: Parts) -> Sheet:
     """EM's curve, and the best wholes after each round."""
     if not (wholes := parts.hierarchy.wholes) or not parts.rounds:
         raise CompfeatError("No whole has been found.")
-    stages = [wholes.pictures[:IN_A_ROW]]
+    stages = [wholes.pictures[:TRACED_WHOLES]]
     for earlier in parts.rounds[-2::-1]:  # wholes split, die and change places, so each is traced back by its looks
         stages.insert(0, earlier[_likeness(stages[0], earlier).argmax(axis=1)])
     tiles = tuple(mean_picture(each, SMALL) for row in zip(*stages, strict=True) for each in row)
@@ -200,10 +202,7 @@ def wholes_sheet(run: Run) -> Sheet:
     parts, found = run.parts, run.parts.found
     if not found or not (wholes := parts.hierarchy.wholes):
         raise CompfeatError("No whole has been found in these images.")
-    alike, first, chosen = _likeness(wholes.pictures, wholes.pictures), parts.hierarchy.first_whole, list[int]()
-    for whole in sorted(set(found.ids.tolist()), key=lambda whole: (not parts.all[whole].beyond_chance, whole)):
-        if len(chosen) < SHOWN_WHOLES and all(alike[whole - first, other - first] < ALIKE for other in chosen):
-            chosen.append(whole)
+    chosen = _distinct_wholes(parts, wholes)
     rows = [own[len(own) // 4] for own in (np.flatnonzero(found.ids == whole) for whole in chosen)]
     columns = max(len(rows), 4)
     squares = []
@@ -226,8 +225,20 @@ def wholes_sheet(run: Run) -> Sheet:
     return Sheet("Wholes come out of the images", f"{caption} {FADED * any(learned.dimmed)}".strip(), panes, columns=1)
 
 
+def _distinct_wholes(parts: Parts, wholes: Wholes) -> list[int]:
+    """The ids of the best few that were found, less the near copies of better ones."""
+    first, kept = parts.hierarchy.first_whole, list[int]()
+    found = (np.unique(parts.found.ids) - first).tolist()
+    for whole in sorted(found, key=lambda whole: not parts.wholes[whole].beyond_chance):
+        limits = np.where(3 * wholes.counts[whole] < wholes.counts[kept], ALIKE_IF_RARE, ALIKE)
+        if len(kept) < SHOWN_WHOLES and (_likeness(wholes.pictures[[whole]], wholes.pictures[kept]) < limits).all():
+            kept.append(whole)
+    return [first + whole for whole in kept]
+
+
 def _likeness(some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """(n, m) the correlations between pictures (n, side, side) and (m, side, side)."""
-    flat = [(each - each.mean(axis=(1, 2), keepdims=True)).reshape(len(each), -1) for each in (some, others)]
-    first, second = (each / np.linalg.norm(each, axis=1, keepdims=True).clip(1e-9) for each in flat)
-    return first @ second.T
+    """(n, m) the correlations between pictures (n, side, side) and (m, side, side), at their best shifts."""
+    centred = [each - each.mean(axis=(1, 2), keepdims=True) for each in (some, others)]
+    units = (each / np.linalg.norm(each, axis=(1, 2), keepdims=True).clip(1e-9) for each in centred)
+    first, second = (np.fft.rfft2(each, (2 * some.shape[1],) * 2) for each in units)
+    return np.fft.irfft2(first[:, None] * second.conj()).max(axis=(2, 3))

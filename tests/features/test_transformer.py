@@ -51,6 +51,9 @@ def test_each_item_gets_its_own_row(grains):
         rows = transformer.transform([X[0], np.zeros((48, 48), np.uint8), X[1]])
     np.testing.assert_array_equal(rows[[0, 2]], transformer.transform(X[:2]))
     assert not rows[1].any()
+    with pytest.warns(UserWarning, match="2 of the images"):  # too small to open
+        after = transformer.transform([X[0, :2, :2], X[1, :2, :2], X[0], X[1]])
+    np.testing.assert_array_equal(after, rows[[1, 1, 0, 2]])
     with pytest.raises(compfeat.CompfeatError, match="one image"):
         transformer.transform([grains])
 
@@ -102,4 +105,5 @@ class OfTables(compfeat.FeatureTransformer):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_it_passes_the_checks_of_scikit_learn():
     check_estimator(compfeat.FeatureTransformer())
+    check_estimator(compfeat.ImageClassifier())
     check_estimator(OfTables("natural", 1, patches="thesis", em="online", features_from="arrangements", arrangements=2))

@@ -12,6 +12,7 @@ from compfeat_app.panels.parts import PartsPanel, SizeHeader
 from compfeat_core.images.originals import Originals
 from compfeat_core.images.runs import new_run
 from compfeat_core.parts import learner
+from compfeat_core.parts.figures import _distinct_wholes
 from compfeat_core.parts.sample import split
 from tests.making import JOB
 from tests.parts.planted import SIZE, draw, frames
@@ -122,6 +123,14 @@ def test_a_cluster_finds_the_same_wholes(run):
     with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", silence_logs=50, **local) as cluster:
         shared = compfeat.apply(run, IMAGES, job=compfeat.Job(scheduler=cluster.scheduler_address))
     assert np.array_equal(shared.parts.found.boxes, run.parts.found.boxes)
+
+
+def test_the_figure_of_wholes_leaves_out_a_shifted_copy(run):
+    parts, wholes = run.parts, run.parts.hierarchy.wholes
+    ids = np.unique(parts.found.ids)
+    assert len(ids) > 1 and _distinct_wholes(parts, wholes)[:2] == ids[:2].tolist()
+    copies = np.array([np.roll(wholes.pictures[0], 3 * (each > 0), 1) for each in range(len(wholes.counts))])
+    assert _distinct_wholes(parts, replace(wholes, pictures=copies)) == ids[:1].tolist()
 
 
 def test_the_panel_takes_a_size_and_leads_from_a_place_down_to_an_edge(user):  # noqa: F811

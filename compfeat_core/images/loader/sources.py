@@ -133,8 +133,10 @@ def array_sources(arrays: Sequence[ImageArray], settings: ImageSettings) -> list
         location = ImageLocation("", str(number), each)
         name = "The array" if len(arrays) == 1 else f"Array {number + 1}"
         sources.append(SourceFile(name, location, chosen=True, group=NO_GROUP, hash=each.hash, first=first))
+        pages = len(each.array) if each.axes.startswith("n") else 1  # an unusable one keeps its numbers
         with suppress(CompfeatError), open_document(location, settings) as document:
-            first += document.pages
+            pages = document.pages
+        first += pages
     return sources
 
 
