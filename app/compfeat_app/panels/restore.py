@@ -70,7 +70,8 @@ class BeforeAfterView(View):
         slider = row(label("Before"), self.wipe, label("After"), stretch=self.wipe)
         left = column(slider, self.picture, stretch=self.picture)
         right = column(pane_title("What was removed, at twice the contrast"), self.removed, stretch=self.removed)
-        panes, bar = row(left, right, stretch=[left, right]), row(stepper, self.brush, write, stretch=stepper)
+        panes = row(left, right, spacing=18, stretch=[left, right])
+        bar = row(stepper, self.brush, write, stretch=stepper)
         self.setLayout(column(bar, panes, self.place, self.status, margin=4, stretch=panes))
 
     def refresh(self) -> None:

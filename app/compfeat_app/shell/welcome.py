@@ -120,7 +120,7 @@ class Welcome(QWidget):
         self._state.show_stage(named(example.stage))
         self._runner.run()
         self._documents.note_example()
-        self._state.said.emit("Help (F1) says what you see here, and what to try.")
+        self._state.said.emit("Help (F1) says what you see here. File ▸ New Experiment goes back to the examples.")
 
     def _link(self, text: str, clicked: Callable[[], None]) -> QWidget:
         link = button(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 380), clicked, text)
