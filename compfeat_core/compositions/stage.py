@@ -136,7 +136,7 @@ class ValidationStage(Stage[Options, Validation]):
     """It is shown with the levels that it tests."""
 
     name, title = "validation", "Held-out scores"
-    version = 2
+    version = 3
     needs = (LEVELS,)
 
     def make(self, run: Run, settings: Options, job: Job) -> Validation:

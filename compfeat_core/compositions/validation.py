@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from compfeat_core.compositions.counts import STANDARD_ERRORS, Recount, recount
-from compfeat_core.compositions.engine.pieces import group_spans, span_positions, spans_of
+from compfeat_core.compositions.engine.pieces import span_positions, spans_of
 from compfeat_core.compositions.equations import TINY, deviance_of, probability_of
 from compfeat_core.compositions.hierarchy import Hierarchy, Level, by_level
-from compfeat_core.compositions.layer import Layer
+from compfeat_core.compositions.layer import PatchLayer
+from compfeat_core.compositions.ranks import occurrence_numbers
 from compfeat_core.runtime.job import Job
 
 SIGNIFICANCE = 0.01
@@ -35,13 +36,14 @@ class Validation:
     """The groups of images, or bands of large ones, that were taken as independent."""
 
 
-def validate(hierarchy: Hierarchy, layer: Layer, job: Job, control: Layer | None = None) -> Validation:
+def validate(hierarchy: Hierarchy, layer: PatchLayer, job: Job, control: PatchLayer | None = None) -> Validation:
     """Tests every suspicious composition, so the result stands however the levels are sparsened later.
 
     `layer` is that of the held-out images, and `control` that of the same shuffled: what holds up must beat that too.
     """
     levels = hierarchy.levels
-    units = [_on_every_grid(spans, layer) for spans in independent_units(layer.grid_shapes, levels[-1].order)]
+    apart = independent_spans(layer.grid_shapes, layer.corpus.stated_units, levels[-1].order)
+    units = [_on_every_grid(spans, layer) for spans in apart]
     counted = recount(levels, layer, job, "Counting on the held-out images", units=units, control=control)
     # Bonferroni's correction: the levels share the risk equally, and a level's compositions share its part.
     tested = np.concatenate([np.full(len(level), level.families * (len(levels) - 1)) for level in levels])
@@ -57,17 +59,25 @@ def stands_out(level: Level) -> np.ndarray:
     return (level.probability > floor) & (deviance_of(level.probability, floor, level.positions) > STANDARD_ERRORS**2)
 
 
-def independent_units(grid_shapes: np.ndarray, order: int) -> list[np.ndarray]:
-    """Arrays of spans: runs of whole images if there are many, and bands of them if there are few."""
-    total = int(grid_shapes.prod(axis=1).sum())
-    few = np.count_nonzero(grid_shapes.min(axis=1)) < ENOUGH_UNITS
-    spans = spans_of(grid_shapes, max(total // ENOUGH_UNITS if few else total, 1), max(MIN_BAND_ROWS, 2 * order))
-    if len(spans) <= MAX_UNITS:
-        return list(spans[:, None])
-    return group_spans(spans, grid_shapes, span_positions(spans, grid_shapes).sum() / MAX_UNITS)
+def independent_spans(grid_shapes: np.ndarray, sources: np.ndarray, order: int) -> list[np.ndarray]:
+    """Arrays of spans: whole sources (images,) if there are many, and bands of them if there are few.
+
+    The pages or frames of one source may repeat each other, so a band runs through them all.
+    """
+    sizes = grid_shapes.prod(axis=1)
+    totals = np.bincount(sources, sizes)
+    few = np.count_nonzero(totals) < ENOUGH_UNITS
+    wanted = max(sizes.sum() // (ENOUGH_UNITS if few else 1), 1)
+    shares = np.ceil(wanted * sizes / totals[sources].clip(1)).astype(int).clip(1)
+    spans = spans_of(grid_shapes, shares, max(MIN_BAND_ROWS, 2 * order))
+    keys = np.column_stack([sources[spans[:, 0]], occurrence_numbers(spans[:, 0])])
+    units = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    if len(cells := np.bincount(units, span_positions(spans, grid_shapes))) > MAX_UNITS:
+        units = ((cells.cumsum() - cells / 2) // (cells.sum() / MAX_UNITS))[units]
+    return [spans[units == unit] for unit in np.unique(units)]
 
 
-def _on_every_grid(spans: np.ndarray, layer: Layer) -> np.ndarray:
+def _on_every_grid(spans: np.ndarray, layer: PatchLayer) -> np.ndarray:
     """For spans (k, 3) of the images, the same bands in each of their grids."""
     each, shapes = len(layer.grids), layer.counted_shapes
     grids = (spans[:, :1] * each + np.arange(each)).ravel()

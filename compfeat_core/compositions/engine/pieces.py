@@ -14,7 +14,7 @@ PIECE_POSITIONS = 6000
 SAMPLED_SPAN_POSITIONS = 4096
 
 
-def spans_of(grid_shapes: np.ndarray, positions: int, min_rows: int) -> np.ndarray:
+def spans_of(grid_shapes: np.ndarray, positions: int | np.ndarray, min_rows: int) -> np.ndarray:
     """(k, 3): each image that has cells, cut into equal bands if it has more than so many positions."""
     rows, columns = grid_shapes.T
     bands = np.minimum(-(-rows * columns // positions), np.maximum(rows // min_rows, 1))
