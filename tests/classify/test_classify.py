@@ -12,7 +12,8 @@ from compfeat_core.presentation import Request, catalogue
 from compfeat_core.tasks.classify import evidence
 from compfeat_core.tasks.classify.descriptions import descriptions_of
 from compfeat_core.tasks.classify.stage import CLASSES
-from compfeat_core.tasks.features.describer import Content, Describer
+from compfeat_core.tasks.features.content import Content
+from compfeat_core.tasks.features.describer import Describer
 from tests.classify.making import NAMES, shape_folder, shapes
 from tests.making import JOB
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.classify.descriptions import EXAMPLES, SAMPLED, Descriptions, Mix
-from compfeat_core.tasks.features.describer import Content, Describer
+from compfeat_core.tasks.features.content import Content
+from compfeat_core.tasks.features.describer import Describer
 from compfeat_core.tasks.features.ridge import Fit, fit_ridge
 
 BATCH, SUGGESTED = 512, 24

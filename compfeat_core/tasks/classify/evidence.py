@@ -15,7 +15,7 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.classify.descriptions import Descriptions
 from compfeat_core.tasks.classify.result import Classes
-from compfeat_core.tasks.features.describer import Content
+from compfeat_core.tasks.features.content import Content
 
 STEPS = 12
 """A window is two steps wide, and moves by one."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from itertools import product
 from typing import Any
 
@@ -18,7 +17,7 @@ from compfeat_core.images.raster import Gray
 from compfeat_core.images.scale.resize import fit_shape
 from compfeat_core.images.settings import IMAGE_PRESETS, ImageSettings
 from compfeat_core.parts.edges import OPPONENTS
-from compfeat_core.parts.ink import INKED, border_of, ink_of
+from compfeat_core.parts.ink import ink_of
 from compfeat_core.parts.result import PartHierarchy, Parts
 from compfeat_core.parts.sample import Subset
 from compfeat_core.parts.settings import PartSettings
@@ -31,21 +30,13 @@ from compfeat_core.patches.stage import MIXTURE
 from compfeat_core.pipeline import Result, Run, Settings, require_array
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
+from compfeat_core.tasks.features.content import Content, content_of
 
-MAX_SIDE, GLANCE_SIDE, PIXELS_SIDE = 384, 48, 24
+MAX_SIDE, COLOURS_SIDE, PIXELS_SIDE = 384, 96, 24
 GLANCED, SAMPLED, FEWEST_FOR_WHOLES = 32, 100, 60
 """Numbers of images."""
 GRID, BANDS, ARRANGEMENTS, HUES = 4, 3, 300, 9
 CUTS = ImageSettings(**IMAGE_PRESETS["recognition"])
-
-
-class Content(StrEnum):
-    """What a typical image holds. Experiments keep these words."""
-
-    SHAPE = "one shape on a plain ground"
-    CLUTTER = "several shapes on a plain ground"
-    SMALL = "a small picture"
-    SCENE = "a photograph or a page"
 
 
 PAIRS_SIDE = {Content.SHAPE: 40, Content.CLUTTER: 128, Content.SMALL: 96, Content.SCENE: 192}
@@ -118,10 +109,9 @@ def learn_describer(
     job, max_side = job.with_partials_to(), MAX_SIDE
     images = ReducedOriginals(run.corpus, run.image_settings, max_side)
     order = np.random.default_rng(settings.seed).permutation(len(images))
-    glances = np.median(list(job.map(lambda image: _glance(images[image]), order[:GLANCED].tolist())), axis=0)
-    side, plain, single = glances[0], glances[1] > 0.8, glances[2] > 0.85
-    content = Content.SMALL if side < 96 else Content.SCENE
-    content = Content.SHAPE if plain and single else Content.CLUTTER if plain and side < 200 else content
+    glanced = list(job.map(images.__getitem__, order[:GLANCED].tolist()))
+    side = float(np.median([np.prod(image.shape[:2]) ** 0.5 for image in glanced]))
+    content = content_of(glanced, side, job)
     if len(images) >= FEWEST_FOR_WHOLES and (settings.whole_size or content in wholes_for):
         hierarchy, max_side = run.changed(**settings.as_dict()).compute(PARTS.name, job=job).parts.hierarchy, 0
     else:
@@ -151,23 +141,11 @@ def resize_gray(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.asarray(Image.fromarray(gray).resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
 
 
-def _glance(image: np.ndarray) -> tuple[float, float, float]:
-    """Its side; the share of its border that is bare ground; and the share of its ink that hangs together."""
-    from scipy import ndimage
-
-    shape = fit_shape(image.shape[:2], GLANCE_SIDE)
-    ink = ink_of(np.dstack([resize_gray(channel, shape) for channel in np.atleast_3d(image).transpose(2, 0, 1)]))
-    marked = ink > INKED
-    pieces = ndimage.label(ndimage.binary_dilation(marked, iterations=max(shape) // 24 or 1))[0][marked]
-    bare = float((border_of(ink) <= 0.15).mean())
-    return (image.shape[0] * image.shape[1]) ** 0.5, bare, np.bincount(pieces).max(initial=0) / max(len(pieces), 1)
-
-
 def _colours(image: np.ndarray) -> np.ndarray:
     """(2 · HUES²,) the roots of two histograms of colour differences: of all pixels, and of ink. Grays are alike."""
     if image.ndim == 2:
         return _colours(np.zeros((1, 1, 3), np.float32))
-    image = image[:: len(image) // GLANCE_SIDE // 2 + 1, :: image.shape[1] // GLANCE_SIDE // 2 + 1]
+    image = image[:: len(image) // COLOURS_SIDE + 1, :: image.shape[1] // COLOURS_SIDE + 1]
     places = (OPPONENTS[1:] @ image.reshape(-1, 3).T + 0.5) * (HUES - 1)
     red, blue = (1 - abs(places[:, None] - np.arange(HUES, dtype=np.float32)[:, None])).clip(0)
     ink = ink_of(image).ravel() ** 2 + 1e-6

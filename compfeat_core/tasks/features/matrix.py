@@ -27,7 +27,8 @@ from compfeat_core.pipeline import Data, Run
 from compfeat_core.runtime.job import Job, checkpoint, serial_blas
 from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.features.arrangements import arrangement_counter, commonest_arrangements, describe_arrangement
-from compfeat_core.tasks.features.describer import GRID, Content, Describer, ReducedOriginals, learn_describer
+from compfeat_core.tasks.features.content import Content
+from compfeat_core.tasks.features.describer import GRID, Describer, ReducedOriginals, learn_describer
 from compfeat_core.tasks.features.settings import SOURCE_STAGES, FeatureSettings
 from compfeat_core.tasks.read.stage import parse_pages
 
