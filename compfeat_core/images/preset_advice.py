@@ -33,9 +33,10 @@ def holds_pages(run: Run, job: Job) -> bool:
     sources, left_out = find_sources(run.paths, job) if run.paths else [], Exclusions(plain.exclude)
     files = [each.location.path for each in sources if each.name not in left_out]
     files = list(filter(named_as_image, files)) or files
-    singles = [([file], ()) for file in files] or [([], (array,)) for array in run.arrays]
-    for paths, arrays in singles[:: len(singles) // FILES_TRIED or 1]:
+    count = len(files) or len(run.arrays)
+    for at in range(0, count, count // FILES_TRIED or 1):
         with suppress(CompfeatError):  # it is unusable, which loading them all will report
-            if look_like_pages(load_corpus(paths, plain, job.quiet(), arrays), plain, job):
+            corpus = load_corpus(files[at : at + 1], plain, job.quiet(), run.arrays[at : at + 1])
+            if look_like_pages(corpus, plain, job):
                 return True
     return False

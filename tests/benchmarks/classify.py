@@ -15,6 +15,8 @@ from compfeat_core.tasks.classify import evidence
 from compfeat_core.tasks.classify.stage import CLASSES
 
 JOB = compfeat.Job(threads=1)
+SHARES = (0.05, 0.1, 0.25)
+"""Of the ink, to hide."""
 
 
 def timed(run):
@@ -23,14 +25,14 @@ def timed(run):
 
 
 def falls(found, pixels, of, random):
-    """In the log odds, on hiding the quarter of the ink that is painted most, a random quarter, and the least."""
+    """(3, SHARES) in the log odds, on hiding the ink that is painted most, that round random points, and the least."""
     painted, ink = evidence.evidence_map(found, pixels, of, JOB), pixels > 0.1
-    low, high = np.quantile(painted[ink], [0.25, 0.75])
-    places = np.argwhere(ink)
-    distances = np.linalg.norm(np.moveaxis(np.indices(ink.shape), 0, -1) - random.choice(places), axis=-1)
-    masks = painted >= high, distances <= np.quantile(distances[ink], 0.25), painted <= low
+    grid = np.moveaxis(np.indices(ink.shape), 0, -1)
+    distances = [np.linalg.norm(grid - point, axis=-1) for point in random.choice(np.argwhere(ink), 10)]
+    masks = [order <= np.quantile(order[ink], share) for order in (-painted, *distances, painted) for share in SHARES]
     odds = evidence.log_odds(found, [pixels, *(evidence.hide(found, pixels, ink & mask) for mask in masks)], of, JOB)
-    return odds[0] - odds[1:]
+    most, *others, least = (odds[0] - odds[1:]).reshape(-1, len(SHARES))
+    return most, np.mean(others, axis=0), least
 
 
 def main():
@@ -49,8 +51,9 @@ def main():
     print(f"first fit {first:.1f} s; a new label {np.median(seconds):.2f} s, at most {max(seconds):.2f} s", flush=True)
     found = run.classes
     print(f"50 labels {before:.1%}; with ten suggested ones {(found.guesses == truth)[found.labels < 0].mean():.1%}")
-    hidden = [falls(found, images[at] / np.float32(255), found.guesses[at], random) for at in range(50, 60)]
-    print("log odds lost: painted {:.1f}, a random place {:.1f}, least painted {:.1f}".format(*np.mean(hidden, axis=0)))
+    hidden = [falls(found, images[at] / np.float32(255), found.guesses[at], random) for at in range(50, 100)]
+    for row in zip(SHARES, *np.mean(hidden, axis=0), strict=True):
+        print("log odds lost with {:.0%} hidden: painted {:.1f}, random places {:.1f}, least {:.1f}".format(*row))
 
 
 if __name__ == "__main__":

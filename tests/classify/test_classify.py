@@ -12,9 +12,10 @@ from compfeat_core.presentation import Request, catalogue
 from compfeat_core.tasks.classify import evidence
 from compfeat_core.tasks.classify.descriptions import descriptions_of
 from compfeat_core.tasks.classify.stage import CLASSES
-from compfeat_core.tasks.features.content import Content
+from compfeat_core.tasks.features.content import Content, content_of
 from compfeat_core.tasks.features.describer import Describer
 from tests.classify.making import NAMES, shape_folder, shapes
+from tests.images.pictures import text_page
 from tests.making import JOB
 
 
@@ -75,6 +76,16 @@ def test_shapes_are_classified_in_any_colour_and_light(kind):
     assert [found.names[guess] for guess in found.guesses[labelled:]] == names[labelled:]
 
 
+def test_signs_of_several_marks_are_told_from_clutter_and_a_clean_page_from_a_shape():
+    images = np.array(shapes(18)[0], np.float32) / 255
+    scraps = np.random.default_rng(0).permutation(images.reshape(18, 2, 16, 2, 16).swapaxes(2, 3).reshape(-1, 16, 16))
+    signs = [np.hstack(images[[first, first + 1]]) for first in range(12)]
+    clutter = [np.pad(each, ((0,), (4,), (4,)), constant_values=1) for each in scraps.reshape(18, 4, 16, 16)]
+    assert content_of(signs, 45, JOB) == Content.SHAPE
+    assert content_of([np.block([[a, b], [c, d]]) for a, b, c, d in clutter], 48, JOB) == Content.CLUTTER
+    assert content_of([text_page(14) / np.float32(255)], 300, JOB) == Content.SCENE
+
+
 def test_random_labels_give_no_finding(run):
     for seed in range(4):
         drawn = np.random.default_rng(seed).permutation(np.arange(30) % 2)
@@ -121,11 +132,12 @@ def test_what_cannot_be_done_is_refused_in_a_sentence(folder, run):
         compfeat.classify(run, label={"nothing.png": "ell"})
 
 
-def test_hiding_the_painted_places_hurts_far_more_than_hiding_other_ink(run):
+@pytest.mark.parametrize("margin", [0, 100])
+def test_hiding_the_painted_places_hurts_far_more_than_hiding_other_ink(run, margin):
     found, falls = run.classes, []
     images = descriptions_of(found.describer, run.corpus, run.image_settings).images
     for image in np.flatnonzero(found.labels < 0)[::5].tolist():
-        pixels, of = images[image], found.guesses[image]
+        pixels, of = np.pad(images[image], margin, "edge"), found.guesses[image]
         painted, ink = evidence.evidence_map(found, pixels, of, JOB), pixels < 0.9
         low, high = np.quantile(painted[ink], [0.25, 0.75])
         hidden = [evidence.hide(found, pixels, ink & place) for place in (painted >= high, painted <= low)]

@@ -1,14 +1,15 @@
 """Why an image has its class: the places, the parts and the examples that speak for it."""
 
-from functools import lru_cache
 from itertools import product
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from compfeat_core.images.originals import Originals
 from compfeat_core.parts.detection import detect_wholes
 from compfeat_core.parts.glyphs import square_around
 from compfeat_core.parts.ink import INKED, ground_of, ink_of
+from compfeat_core.parts.occurrences import originals
 from compfeat_core.parts.result import PartHierarchy
 from compfeat_core.parts.sample import all_of
 from compfeat_core.pipeline import Run
@@ -86,15 +87,8 @@ def hierarchy_with_wholes(run: Run) -> PartHierarchy | None:
     return next((each for each in learned if each.wholes), None)
 
 
+@cached(LRUCache(1), key=lambda run, hierarchy, job: (run.corpus, hierarchy), lock=Lock())
 def winning_wholes(run: Run, hierarchy: PartHierarchy, job: Job) -> np.ndarray:
     """(images,) the id of the whole that fits each best, or −1 if none is found. The last answer is kept."""
-    images = Originals(run.corpus, run.image_settings)
-    if not (kept := _winners(hierarchy, images)):
-        found = detect_wholes(hierarchy, all_of(images), job)
-        kept.append(np.array([each.ids[0] if len(each) else -1 for each in found]))
-    return kept[0]
-
-
-@lru_cache(maxsize=1)
-def _winners(hierarchy: PartHierarchy, images: Originals) -> list[np.ndarray]:
-    return []
+    found = detect_wholes(hierarchy, all_of(originals(run)), job)
+    return np.array([each.ids[0] if len(each) else -1 for each in found])

@@ -11,6 +11,7 @@ import numpy as np
 from compfeat_core.compositions.families import heads
 from compfeat_core.compositions.layer import PatchLayer
 from compfeat_core.compositions.rates import Count
+from compfeat_core.images.binarize.min_max_filters import maximum_filter
 from compfeat_core.patches.mixture import Mixture
 from compfeat_core.runtime.job import Job
 
@@ -65,14 +66,16 @@ def arrangement_counter(layer: PatchLayer, arrangements: list[np.ndarray]) -> Co
 
 
 def _count(cells: np.ndarray, view: PatchLayer, image: int, edges: np.ndarray) -> np.ndarray:
-    from compfeat_core.tasks.features import kernels  # imports Numba
+    from compfeat_core.tasks.features.kernels import count_bits  # imports Numba
 
-    mixture, stride = view.mixture, view.extent
-    codes = mixture.format.windows(view.corpus.pixels(image, view.view))
-    rows, words = len(codes) + (MAX_SPAN - 1) * stride, codes.shape[1] // 64 + 1
-    planes = np.zeros((MAX_SPAN, view.states + 1, rows, words), np.uint64)
-    kernels.mark_states(codes, nearest_states(mixture), mixture.slack, stride, planes)
-    return kernels.count_bits(planes, cells, stride, edges)
+    mixture, stride, reach = view.mixture, view.extent, (MAX_SPAN - 1) * view.extent
+    nearest = nearest_states(mixture)[mixture.format.windows(view.corpus.pixels(image, view.view))]
+    (rows, columns), width = nearest.shape, -(-nearest.shape[1] // 64) * 64
+    marked = np.zeros((view.states + 1, rows + reach, width + reach), bool)
+    for state, plane in enumerate(marked[:, :rows, :columns]):
+        plane[:] = maximum_filter(nearest == state, 2 * mixture.slack + 1) if mixture.slack else nearest == state
+    planes = [np.packbits(marked[..., shift : shift + width], axis=2) for shift in range(0, reach + 1, stride)]
+    return count_bits(np.array(planes).view(np.uint64), cells, stride, edges)
 
 
 def describe_arrangement(cells: np.ndarray, layer: PatchLayer) -> str:

@@ -44,14 +44,15 @@ def _glance(image: np.ndarray) -> tuple[float, float, float]:
     from scipy.ndimage import binary_dilation
 
     size, channels = fit_shape(image.shape[:2], GLANCE_SIDE)[::-1], np.atleast_3d(image).transpose(2, 0, 1)
-    small = ink_of(np.dstack([Image.fromarray(each).resize(size, Image.Resampling.BILINEAR) for each in channels]))
-    near, marks = binary_dilation(small > INKED, iterations=max(small.shape) // 24 or 1), ink_of(image) > 0.5
-    return (border_of(small) <= 0.15).mean(), _in_largest(1, near, small > INKED), _in_largest(5, marks, marks)
+    reduced = (Image.fromarray(each).resize(size, Image.Resampling.BILINEAR) for each in channels)
+    small = ink_of(np.dstack([np.asarray(each) for each in reduced]))
+    near, marks = binary_dilation(small > INKED, iterations=max(small.shape) // 24 or 1), ink_of(image) > 0.35
+    return (border_of(small) <= 0.15).mean(), _in_largest(1, near, small > INKED), _in_largest(10, marks, marks)
 
 
 def _in_largest(count: int, regions: np.ndarray, marked: np.ndarray) -> float:
     """The share of the marked pixels that lie in the `count` connected regions with the most."""
     from scipy.ndimage import label
 
-    sizes = np.bincount(label(regions)[0][marked])
+    sizes = np.bincount(label(regions, np.ones((3, 3)))[0][marked])
     return np.sort(sizes)[-count:].sum() / max(sizes.sum(), 1)
