@@ -104,7 +104,7 @@ class Results:
     @overload
     def gray(self, model: Literal["mixture"]) -> "GaussianMixtureFit": ...
     @overload
-    def gray(self, model: Literal["ica"]) -> "FilterFit": ...
+    def gray(self, model: Literal["ica"]) -> "IcaFit": ...
     @overload
     def gray(self, model: Literal["sparse"]) -> "SparseFit": ...
     @overload
@@ -175,6 +175,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.cells import CellSettings
     from compfeat_core.gray.models.contours import ContourFit, ContourFocus
     from compfeat_core.gray.models.gsm import ScaleMixtureFit, ScaleMixtureSettings
+    from compfeat_core.gray.models.ica import IcaFit
     from compfeat_core.gray.models.mixture import GaussianMixtureFit
     from compfeat_core.gray.models.pools import SubspaceSettings, TopographicFit
     from compfeat_core.gray.models.predictive import BarFocus, PredictiveFit, PredictiveSettings
@@ -185,7 +186,7 @@ if TYPE_CHECKING:  # at run time each topic imports the pipeline, which imports 
     from compfeat_core.gray.models.wavelets import WaveletFit
     from compfeat_core.gray.models.whitening import WhiteningFit, WhiteningFocus
     from compfeat_core.gray.presenter import UnitFocus
-    from compfeat_core.gray.stage import FilterFit, PooledFit
+    from compfeat_core.gray.stage import PooledFit
     from compfeat_core.gray.table.stage import ModelTable, ModelTableSettings
     from compfeat_core.images.corpus import Corpus
     from compfeat_core.images.settings import ImageSettings

@@ -20,8 +20,8 @@ SIZE, GAP, MAX_ZOOM, MAX_TILES = np.array([470, 282]), 10, 7, 15
 
 def pictures_of(example, run):
     """The tiles of the cover's figure, or else its first two pictures."""
-    name = example.cover or next(iter(presenter_of(example.stage).figures(run))).name
-    panes = catalogue.sheet(name, Request(run, FigureSettings().changed(hide_plain=True))).panes
+    name, _, pane = (example.cover or next(iter(presenter_of(example.stage).figures(run))).name).partition(".")
+    panes = catalogue.sheet(name, Request(run, FigureSettings().changed(hide_plain=True))).panes[int(pane or 1) - 1 :]
     tiles = [tile for pane in panes if not isinstance(pane, Picture) for tile in getattr(pane, "tiles", ())]
     pictures = [as_rgb(pane.pixels, pane.scale) for pane in panes if isinstance(pane, Picture)]
     return [as_rgb(tile) for tile in tiles[:MAX_TILES]] or [middle(each) for each in pictures[:2]]

@@ -163,6 +163,8 @@ class GrayPresenter(Presenter, ABC, Generic[Fit]):
         effect = self.stage.effect
         if f"{effect.measure}_noise" not in fit.measures:
             return f"{NOTHING}: it was fitted without its control, so fit it again." * fit.finished
+        if effect.lacks_premise(fit):
+            return f"{NOTHING}. {self.describe_measure(effect.premise)}: none."
         own, noise = fit.measures[effect.measure], fit.measures[f"{effect.measure}_noise"]
         numbers = f"{self.describe_measure(effect.measure)}: {own:z.3f}, against {noise:z.3f} in white noise"
         return f"{f'In these images, {effect.claim}' if effect.is_found(fit) else NOTHING}. {numbers}."

@@ -102,12 +102,21 @@ class Effect:
     """Whether the margin is a share of the measure in white noise."""
     plotted: tuple[str, ...] = ()
     """Arrays of the fit to which the first row for white noise is added."""
+    premise: str = ""
+    """A measure that must be above 0, or the claim means nothing."""
+
+    def lacks_premise(self, fit: GrayFit) -> bool:
+        """Whether the fit has that measure, and it is not above 0."""
+        return fit.measures.get(self.premise, 1) <= 0
 
     def is_found(self, fit: GrayFit) -> bool:
         """Whether the fit's measure beats that of white noise by the margin."""
-        if (noise := fit.measures.get(f"{self.measure}_noise")) is None:
+        if (noise := fit.measures.get(f"{self.measure}_noise")) is None or self.lacks_premise(fit):
             return False
-        return (fit.measures[self.measure] - noise) / self.margin > (noise if self.relative else 1)
+        margin = self.margin * (noise if self.relative else 1)
+        if margin > 0:  # a measure that is large in noise, as among rare specks, varies as widely
+            margin = max(margin, noise / 2)
+        return (fit.measures[self.measure] - noise) / margin > 1
 
 
 def gray_images(run: Run) -> GrayImages:
@@ -118,7 +127,7 @@ def gray_images(run: Run) -> GrayImages:
 class GrayStage(Stage[S, Fit]):
     """A stage named gray-MODEL, which learns from gray pixels alone."""
 
-    needs, version = (IMAGES,), 2
+    needs, version = (IMAGES,), 3
     measure_labels: ClassVar[dict[str, str]]
     """The keys of `GrayFit.measures` in plain words, but for those that only add a suffix of CONTROLS."""
     effect: ClassVar[Effect]
@@ -138,8 +147,10 @@ class GrayStage(Stage[S, Fit]):
         """What `learn` gives, with its effect's measures for white noise too, as NAME_noise."""
         fit, given = self.learn(images, settings, job), settings.as_dict()
         job.report("The control: white noise")
-        fewer = {name: min(given[name], limit) for name, limit in self.control_limits.items() if name in given}
-        noise = self.learn_noise(WhiteNoise(images, given["seed"]), settings.changed(**fewer), job.with_partials_to())
+        control = WhiteNoise(images, given["seed"])
+        limits = {} if control.is_learnable(job) else self.control_limits
+        fewer = {name: min(given[name], limit) for name, limit in limits.items() if name in given}
+        noise = self.learn_noise(control, settings.changed(**fewer), job.with_partials_to())
         controlled = self.effect.measure, *self.effect.others
         measures = fit.measures | {f"{name}_noise": noise.measures[name] for name in controlled}
         order = [name + suffix for name in self.measure_labels for suffix in ("", *CONTROLS)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import compfeat_core as compfeat
 from compfeat_core.gray.presenter import NOTHING
@@ -27,6 +28,31 @@ def test_white_noise_gives_no_finding(name):
     fit = controlled(name, ArrayImages(NOISE / 255, film=bool(model.sample)), **QUICK)
     assert f"{model.effect.measure}_noise" in fit.measures and not model.effect.is_found(fit)
     assert all(each.caption.startswith(NOTHING) for each in presenter_of(model).captioned_overviews(fit).values())
+
+
+GAUSSIAN = np.random.default_rng(1).standard_normal((20, 48, 48))
+OTHER_NOISE = {
+    "of unequal contrast": 0.5 + GAUSSIAN * np.geomspace(0.02, 0.15, 20)[:, None, None],
+    "that flickers": np.resize([0.3, 0.3, 0.7], (20, 1, 1)) + 0.03 * GAUSSIAN,
+    "that is blurred": 0.5 + 2.5 * gaussian_filter(GAUSSIAN, (0, 5, 5)),
+    "of rare specks": GAUSSIAN > 2,
+    "in copies": GAUSSIAN[:1, :32, :32].repeat(50, axis=0),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        *(("of unequal contrast", name) for name in ("wavelets", "gsm", "mixture", "ica", "isa")),
+        ("that flickers", "sprites"),
+        ("that is blurred", "sprites"),
+        ("of rare specks", "mixture"),
+        ("in copies", "mixture"),
+    ],
+)
+def test_nor_does_other_noise(kind, name):
+    model = MODELS[name]
+    assert not model.effect.is_found(controlled(name, ArrayImages(OTHER_NOISE[kind], film=bool(model.sample))))
 
 
 def test_slow_features_say_so_in_every_figure_and_in_the_summary():

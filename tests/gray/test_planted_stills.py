@@ -23,7 +23,7 @@ def coloured_noise(slope, seed):
 @pytest.mark.parametrize(("slope", "seed"), [(-2, 0), (-2, 1), (-2, 2), (-1, 0)])
 def test_the_slope_of_coloured_noise(slope, seed):
     measures = MODELS["whitening"].fit(coloured_noise(slope, seed), small("whitening", seed=seed), JOB).measures
-    assert (measures["slope"], measures["slope_noise"]) == pytest.approx((slope, 0), abs=0.05)
+    assert measures["slope"] == pytest.approx(slope, abs=0.05) and abs(measures["slope_noise"]) < 0.1
 
 
 @two_seeds

@@ -84,10 +84,10 @@ EXAMPLES = {
         ("sample:noisy",),
     ),
     "cells": Example(
-        "From pixels to complex cells",
-        "Williams (2018): learned filters act like cells of the visual cortex.",
-        "gray-isa",
+        "From photographs to edge detectors",
+        "Williams (2018): filters that learn from photographs come to see edges, as the brain's do.",
+        "gray-ica",
         ("sample:natural",),
-        cover="isa-basis",
+        cover="ica-basis.2",
     ),
 }

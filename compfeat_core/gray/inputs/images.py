@@ -2,24 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
+from zlib import crc32
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from compfeat_core.errors import CompfeatError
+from compfeat_core.gray.measures.dependence import excess_kurtosis
 from compfeat_core.gray.settings import WindowSettings
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_log_gray
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.runtime.job import Job
 
-TONE_IMAGES, TONES = 16, 4096
 HELD_OUT = 5
 """One part in this many is held out."""
 MANY_IMAGES = 50
 """From here on whole images are held out. Among fewer, one odd image would decide the measures."""
 MIN_WINDOWS = 500
+INSPECTED_IMAGES, INSPECTED_PIXELS, SPARSE_KURTOSIS = 16, 100_000, 2
 
 Observer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From an image, and the top rows (n,) and left columns (n,) of windows, to what is seen in each: (n, ...)."""
@@ -96,21 +98,25 @@ class GrayImages:
 
 
 class WhiteNoise(GrayImages):
-    """The control: as many images, of the same sizes and tones, whose pixels are independent."""
+    """The control: each image with its pixels shuffled, which keeps its own brightness, contrast and specks."""
 
     def __init__(self, images: GrayImages, seed: int) -> None:
         super().__init__(images.corpus, images.image_settings)
         self._images, self._seed = images, seed
 
-    @cached_property
-    def _tones(self) -> np.ndarray:
-        """With the extremes, so that the noise of nearly blank pages is not blank."""
-        random = np.random.default_rng(self._seed)
-        grays = map(self._images.gray, random.permutation(len(self))[:TONE_IMAGES].tolist())
-        return np.concatenate([[gray.min(), gray.max(), *random.choice(gray.ravel(), TONES)] for gray in grays])
-
     def gray(self, image: int) -> np.ndarray:
-        return np.random.default_rng([self._seed, 1, image]).choice(self._tones, self.shapes[image])
+        gray = self._images.gray(image)
+        # Seeded by content, so that copies stay copies: a model that only remembers them does so in the control too.
+        return np.random.default_rng([self._seed, crc32(gray.ravel())]).permuted(gray)
+
+    def is_learnable(self, job: Job) -> bool:
+        """Whether a long fit would do better on it than a short one: its pixels are sparse, or its images repeat."""
+        chosen = np.random.default_rng(self._seed).permutation(len(self))[:INSPECTED_IMAGES]
+        pixels = list(
+            job.map(lambda image: self.gray(image).ravel()[:INSPECTED_PIXELS].copy(), np.sort(chosen).tolist())
+        )
+        sparse = np.mean([excess_kurtosis(each) for each in pixels]) > SPARSE_KURTOSIS
+        return bool(sparse) or len(set(map(crc32, pixels))) < len(pixels)
 
 
 def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Independent component analysis, the sparsest rotation of whitened patches; and what the models built on it share."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from compfeat_core.figures.sheets import Pane, Picture
+from compfeat_core.figures.sheets import Pane, Picture, Tiles
 from compfeat_core.gray import figures
 from compfeat_core.gray.inputs.images import GrayImages
 from compfeat_core.gray.inputs.whitening import WhitenedPatches, whiten
@@ -16,12 +17,15 @@ from compfeat_core.gray.presenter import Overview, PatchUnitPresenter
 from compfeat_core.gray.settings import WhitenedSettings
 from compfeat_core.gray.solvers import orthogonal
 from compfeat_core.gray.solvers.contrasts import ContrastFunction, LogCosh, PooledEnergy, arrange
-from compfeat_core.gray.stage import Effect, FilterFit, Fit, GrayStage, run_solver, with_controls
+from compfeat_core.gray.stage import Effect, FilterFit, Fit, GrayStage, pending_array, run_solver, with_controls
 from compfeat_core.pipeline import Data
 from compfeat_core.runtime.job import Job
 
 STARTING_STEPS = 20
 """Of ICA, when it is only the start of another model."""
+MIN_SELECTIVITY, MAX_SPREAD = 0.5, 1 / 3
+"""Of an edge detector: for orientation, and as a share of the patch's side."""
+COMPARED = 12
 
 Filtered = TypeVar("Filtered", bound=FilterFit)
 
@@ -90,10 +94,21 @@ class FilterPresenter(PatchUnitPresenter[Filtered]):
         return caption, (figures.weight_tiles("The unit", weights, ("basis function", "filter")),)
 
 
-class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
+class IcaFit(FilterFit):
+    """Once it is finished, the edge detectors come first, from the strongest to the faintest."""
+
+    compared: np.ndarray = pending_array()
+    """(2, n, side, side) some basis functions: of the images, and of white noise."""
+
+
+class IcaStage(GrayStage[WhitenedSettings, IcaFit]):
     name, title = "gray-ica", "Independent components"
     effect = Effect(
-        "the filters answer sparsely", "log_cosh", -0.02, ("energy_correlation", "spread", "orientation_selectivity")
+        "the filters answer sparsely",
+        "log_cosh",
+        -0.02,
+        ("energy_correlation", "spread", "orientation_selectivity", "edge_detectors"),
+        plotted=("compared",),
     )
     measure_labels: ClassVar = {
         "log_cosh": "Mean log cosh (lower is sparser)",
@@ -101,13 +116,17 @@ class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
         "energy_correlation": "Mean energy correlation between units",
         "spread": "Median radius of a filter, in pixels",
         "orientation_selectivity": "Median orientation selectivity",
+        "edge_detectors": "Edge detectors: filters that are both local and oriented",
     }
 
-    def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> FilterFit:
+    def learn(self, images: GrayImages, settings: WhitenedSettings, job: Job) -> IcaFit:
         dimensions = settings.dimensions
         data = whiten(images.sample(settings.gray_patch_size, settings, job), dimensions, job)
-        learner = RotationLearner(data, partial(FilterFit, self.model), settings.seed, job)
+        learner = RotationLearner(data, partial(IcaFit, self.model), settings.seed, job)
         rotation = learner.learn("ICA", learner.start, LogCosh(dimensions), settings.gray_steps)
+
+        def detect_edges(tuned: tuning.TuningProperties) -> np.ndarray:
+            return (tuned.selectivity > MIN_SELECTIVITY) & (tuned.spread < MAX_SPREAD * settings.gray_patch_size)
 
         def measure(rows: np.ndarray) -> dict[str, float]:
             responses, tuned = learner.held_out(rows), learner.tuning_properties(rows)
@@ -117,12 +136,16 @@ class IcaStage(GrayStage[WhitenedSettings, FilterFit]):
                 "energy_correlation": dependence.mean_over_pairs(dependence.energy_correlations(responses)),
                 "spread": float(np.median(tuned.spread)),
                 "orientation_selectivity": float(np.median(tuned.selectivity)),
+                "edge_detectors": float(detect_edges(tuned).sum()),
             }
 
-        return learner.fit.finish(with_controls(measure, rotation, random=learner.start))
+        fit, detectors = learner.fit, detect_edges(learner.tuning_properties(rotation))
+        order = np.lexsort([-np.linalg.norm(fit.basis, axis=(1, 2)), ~detectors])
+        fit = replace(fit, filters=fit.filters[order], basis=fit.basis[order], compared=fit.basis[None, :COMPARED])
+        return fit.finish(with_controls(measure, rotation, random=learner.start))
 
 
-class IcaPresenter(FilterPresenter[FilterFit]):
+class IcaPresenter(FilterPresenter[IcaFit]):
     stage = IcaStage()
     help = "The sparsest filters are local and oriented, and their responses are uncorrelated yet still dependent."
     limitation = "It has only as many units as a patch has dimensions. Sparse coding has more, and lets them compete."
@@ -131,8 +154,23 @@ class IcaPresenter(FilterPresenter[FilterFit]):
         "[@bell1997]."
     )
 
-    def overviews(self, fit: FilterFit) -> Iterator[Overview]:
-        yield Overview.of_weights("basis", "Basis functions", "Each patch is a sum of these.", fit.basis)
+    def verdict(self, fit: IcaFit) -> str:
+        own, noise = (fit.measures.get(f"edge_detectors{suffix}", 0) for suffix in ("", "_noise"))
+        if not self.stage.effect.is_found(fit) or 2 * (own - noise) < len(fit.basis):
+            return super().verdict(fit)
+        return (
+            f"Told nothing of edges, {own:.0f} of {len(fit.basis)} filters became edge detectors, like cells of the "
+            f"visual cortex. With the same pixels shuffled, {noise:.0f} did."
+        )
+
+    def overviews(self, fit: IcaFit) -> Iterator[Overview]:
+        def basis() -> list[Tiles]:
+            control = "The control: some learned from the same pixels, shuffled"
+            noise = [Tiles(control, tuple(figures.unit_shades(each))) for each in fit.compared[1:]]
+            return [*noise, figures.unit_tiles("Learned from the images", figures.unit_shades(fit.basis))]
+
+        caption = "Each patch is a sum of these pieces, chosen only so that it needs few of them."
+        yield Overview("basis", "Basis functions", caption, basis, 1, flows=True)
         caption = "Each measures how much of its basis function a patch holds."
         yield Overview.of_weights("filters", "Filters", caption, fit.filters)
         yield Overview.of_history(fit.history, "mean log cosh", "Lower is sparser; a Gaussian has 0.375.")

@@ -76,9 +76,10 @@ class SpriteFit(GrayFit):
 class SpritesStage(GrayStage[SpriteSettings, SpriteFit]):
     name, title = "gray-sprites", "Sprites"
     sample = "sample:sprites"
-    effect = Effect("things move over a background", "explained", 0.1)
+    effect = Effect("things move over a background", "explained", 0.1, premise="background")
     control_limits: ClassVar = {"sprite_side": 64}
     measure_labels: ClassVar = {
+        "background": "Share of the frames' variance that one still background explains",
         "explained": "Share of the background's squared error that the sprites take away",
         "explained_shuffled": "Share taken away, with the sprites where other frames have them",
         "explained_linear": f"Share taken away by {COMPONENTS} principal components of the frames",
@@ -240,11 +241,16 @@ def _with_measures(fit: SpriteFit, learned: np.ndarray, frames: np.ndarray, numb
     clip = np.rint(255 * frames[shown]).astype(np.uint8)
     fit = replace(fit, mean=mean, components=components.reshape(-1, *mean.shape), clip=clip, clip_frames=numbers[shown])
 
+    def error(guesses: np.ndarray | float) -> float:
+        """Less each frame's mean, or a sprite as large as the frame would be credited with flicker."""
+        return float((frames - guesses).var(axis=(1, 2)).sum())
+
     def explained(guesses: np.ndarray) -> float:
-        return float(1 - np.square(frames - guesses).sum() / (np.square(frames - fit.background).sum() + TINY))
+        return 1 - error(guesses) / (error(fit.background) + TINY)
 
     votes = depth_votes(frames, fit.sprites, numbers)
     measures = {
+        "background": 1 - error(fit.background) / (error(0) + TINY),
         "explained": explained(render_frames(fit.background, fit.sprites, numbers)),
         "explained_shuffled": explained(render_frames(fit.background, fit.sprites, np.roll(numbers, len(frames) // 2))),
         "explained_linear": explained(np.array([fit.linear(frame) for frame in frames])),
