@@ -48,6 +48,7 @@ class Series:
     x: np.ndarray
     y: np.ndarray
     style: Literal["line", "dashed", "points", "bars"] = "line"
+    """Bars stand at whole numbers, on linear axes."""
     colour: int | str | None = 0
     """An index into PALETTE, or "#RRGGBB"; None for a neutral gray."""
     values: np.ndarray | None = None

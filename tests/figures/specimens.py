@@ -28,7 +28,7 @@ def everything():
     corner = Outline("#0072B2", np.array([[[0, 0], [30, 0]], [[30, 0], [30, 20]]]))
     panes = (
         Plot("A title that is far too long for one line of a narrow pane", "step", "a long label " * 4, lines),
-        Plot("Bars", "code", "share", (Series("bars", x, (x - 1.0) ** 4, "bars", 1),), log_y=True),
+        Plot("Bars", "code", "share", (Series("bars", x, (x - 1.0) ** 4, "bars", 1),)),
         Plot("Logs", "x " * 40, "y", (Series("", x * 1e-7, x * 1.0),), log_x=True, log_y=True),
         Plot("Map", "x", "y", (cloud,), scale=SIGNED, backdrop=glyph(5, 5), extent=(0, 1, 0, 1), square=True),
         Picture(

@@ -18,7 +18,7 @@ from compfeat_core.figures.colours import as_rgb, rgb
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.paper.fonts import font_for, text_width, wrap_text
-from compfeat_core.figures.sheets import PALETTE, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
+from compfeat_core.figures.sheets import PALETTE, Cells, ColourScale, Outline, Picture, Plot, Series, Sheet, Tiles
 from tests.figures.specimens import decoded, everything, faults, glyph, page_texts, rendered, saved, trimmed
 from tests.making import ODD_NAME
 
@@ -140,17 +140,27 @@ def test_a_backdrop_has_its_first_row_at_the_bottom():
     assert (pixels[low, x, 0], pixels[high, x, 0]) == (0, 153)
 
 
-def test_bars_rise_to_their_values_on_a_log_axis():
-    bars = Series("", np.arange(3), np.array([1e-4, 0, 1]), "bars")
-    figure = sheet_figure(bare(Plot("", "", "", (bars,), log_y=True)), Layout(dpi=100))
+def test_bars_rise_to_their_values():
+    bars = Series("", np.arange(3), np.array([2, 0, 10]), "bars")
+    figure = sheet_figure(bare(Plot("", "", "", (bars,))), Layout(dpi=100))
     filled = (decoded(saved(figure, "png"))[::-1] == rgb(PALETTE[0])).all(axis=2)
-    places = figure.axes[0].transData.transform([(0, 9e-5), (0, 2e-4), (1, 9e-5), (2, 0.8), (2, 1.3)]).astype(int)
+    places = figure.axes[0].transData.transform([(0, 1.8), (0, 2.2), (1, 0.3), (2, 9.8), (2, 10.2)]).astype(int)
     assert [filled[y, x] for x, y in places] == [True, False, False, True, False]
+
+
+def test_one_column_of_a_paper_leaves_room_for_named_rows_and_cuts_no_word_of_a_table():
+    names = tuple(f"Independent components {number}" for number in range(9))
+    chart = Plot("", "bits", "", (Series("", np.arange(9.0), np.arange(9), "points"),), y_names=names)
+    table = Cells("", ("Model", *["Measured"] * 5), (("Topographic maps", *["25.85 ± 1.44"] * 5),))
+    figure = sheet_figure(Sheet("", "", (chart, chart, table), 2), Layout(width=85))
+    pdf = saved(figure, "pdf")
+    assert not faults(pdf) and min(axes.get_position().width for axes in figure.axes) > 0.4
+    assert {"Topographic", "Measured", "25.85"} <= set(page_texts(pdf)[0].split())
 
 
 @pytest.mark.parametrize("values", [[], [0.0], [5.0, 5.0], [np.nan, np.inf], [-1.0, -2.0], [1e-300, 1e200]])
 def test_degenerate_series_draw_without_warnings(values):
-    series = tuple(Series("s", np.array(values), np.array(values), style) for style in ("line", "points", "bars"))
+    series = tuple(Series("s", np.array(values), np.array(values), style) for style in ("line", "points"))
     flat = ColourScale("flat", 1, 1)
     plots = [Plot("", "x", "y", series, log, log, flat, square=log) for log in (False, True)]
     with warnings.catch_warnings(action="error"):

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
-from matplotlib.collections import PathCollection
 from matplotlib.image import AxesImage
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
-from compfeat_core.figures.paper.fonts import advance, font_for, outline
+from compfeat_core.figures.paper.fonts import font_for
 from compfeat_core.runtime.job import checkpoint
 
 FRAME_GRAY = 140
@@ -148,34 +147,10 @@ class Labels(Artist):
             return
         transform = self.get_transform().get_affine()
         page_height = renderer.get_canvas_width_height()[1]
-        as_text = self.labels
-        if not renderer.option_scale_image():
-            # Pixels need no real text, and ASCII needs no shaping: stamping its letters is many times faster.
-            self._stamp(renderer, [label for label in self.labels if label.text.isascii()])
-            as_text = [label for label in self.labels if not label.text.isascii()]
         context = renderer.new_gc()
-        for label in as_text:
+        for label in self.labels:
             checkpoint()
             x, y = transform.transform((label.left, label.baseline))
             context.set_foreground(label.colour)
             renderer.draw_text(context, x, page_height - y if renderer.flipy() else y, label.text, self.font, 0)
         context.restore()
-
-    def _stamp(self, renderer: RendererBase, labels: Sequence[TileLabel]) -> None:
-        size = self.font.get_size_in_points()
-        paths, places, colours = [], [], []
-        for label in labels:
-            checkpoint()
-            x = label.left
-            for character in label.text:
-                if character != " ":
-                    paths.append(outline(character))
-                    places.append((x, label.baseline))
-                    colours.append(label.colour)
-                x += size * advance(character)
-        if paths:
-            transform = self.get_transform()
-            scale = Affine2D().scale(size * transform.get_matrix()[0, 0])
-            letters = PathCollection(paths, offsets=places, offset_transform=transform, facecolors=colours)
-            letters.set(transform=scale, linewidth=0, snap=False, figure=self.get_figure())
-            letters.draw(renderer)

@@ -8,8 +8,7 @@ from typing import Any
 
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.ft2font import FT2Font
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath, text_to_path
+from matplotlib.textpath import text_to_path
 
 FAMILY = "DejaVu Sans"
 """It comes with Matplotlib, so that a figure is the same on every machine."""
@@ -80,12 +79,6 @@ def advance(character: str, bold: bool = False, family: str = FAMILY) -> float:
     return (with_it - without) / 100
 
 
-@cache
-def outline(character: str) -> Path:
-    """The character in FAMILY, one unit in size, with its origin on the baseline."""
-    return TextPath((0, 0), character, 1, FontProperties(family=[FAMILY], weight="normal"))
-
-
 @lru_cache(1 << 14)
 def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY) -> float:
     """The width of the longest line."""
@@ -94,15 +87,15 @@ def text_width(text: str, size: float, bold: bool = False, family: str = FAMILY)
 
 
 def wrap_text(text: str, width: float, size: float, bold: bool = False, family: str = FAMILY) -> list[str]:
-    """Lines no wider than `width`, broken at spaces, and inside a word only if it is wider than a line."""
+    """Lines no wider than `width`, broken at spaces. A word that is wider is cut, by choice after /, - or _."""
 
     def broken(paragraph: str) -> Iterator[str]:
         start, used = 0, 0.0
         for end, character in enumerate(paragraph):
             used += size * advance(character, bold, family)
             if used > width + 1e-6 and end > start and character != " ":
-                space = paragraph.rfind(" ", start, end)
-                cut = space + 1 if space > start else end
+                space, joint = (max(paragraph.rfind(mark, start, end) for mark in marks) for marks in (" ", "/-_"))
+                cut = next((place + 1 for place in (space, joint) if place > start), end)
                 yield paragraph[start:cut].rstrip()
                 start, used = cut, text_width(paragraph[cut : end + 1], size, bold, family)
         yield paragraph[start:]

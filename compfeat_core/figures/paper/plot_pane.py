@@ -12,7 +12,7 @@ from compfeat_core.figures.paper.guides import Keys, set_ticks
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words
 from compfeat_core.figures.sheets import NEUTRAL, Plot, Series
 
-LINE_WIDTH = 1.1
+LINE_WIDTH, BAR_WIDTH = 1.1, 0.8
 MIN_HEIGHT, MAX_HEIGHT, MAX_SQUARE, SIDE_ROOM = 7, 22, 30, 6
 """In font sizes. The last is about what the ticks and the label at the left take."""
 MIN_SQUEEZE = 0.6
@@ -21,7 +21,8 @@ MIN_SQUEEZE = 0.6
 def plot_block(plot: Plot, width: float, scale: Scale) -> Block:
     """A plot as a block. It only sets room aside: Matplotlib's layout fits the axes and their labels into that."""
     em, squeeze = scale.em, max(scale.squeeze, MIN_SQUEEZE)
-    body, across = max(min(0.6 * width, MAX_HEIGHT * em) * squeeze, MIN_HEIGHT * em), width
+    least = max(MIN_HEIGHT * em, (len(plot.y_names) + 1) * scale.line)
+    body, across = max(min(0.6 * width, MAX_HEIGHT * em) * squeeze, least), width
     if plot.square:
         shape = _shape(plot)
         body = max(min((width - SIDE_ROOM * em) * shape, MAX_SQUARE * em) * squeeze, em)
@@ -53,8 +54,7 @@ def plot_keys(plot: Plot) -> Keys:
 def paint_plot(axes: Axes, plot: Plot, keys: Keys, em: float | None = None) -> list[Artist]:
     """Draw its data, scales and ticks in `axes`. Gives the legend's handles."""
     axes.set(xscale="log" if plot.log_x else "linear", yscale="log" if plot.log_y else "linear")
-    bars = _paint_bars(axes, plot)
-    artists = {series: bars.get(series) or _paint_series(axes, plot, series, keys) for series in plot.series}
+    artists = {series: _paint_series(axes, plot, series, keys) for series in plot.series}
     axes.autoscale_view()
     if plot.extent:
         for limit, ends, log in (
@@ -77,6 +77,8 @@ def paint_plot(axes: Axes, plot: Plot, keys: Keys, em: float | None = None) -> l
 def _paint_series(axes: Axes, plot: Plot, series: Series, keys: Keys) -> Artist:
     x, y = _drawable(series.x, plot.log_x), _drawable(series.y, plot.log_y)
     colour, common = series.hex_colour, dict[str, Any](label=series.label, zorder=2)
+    if series.style == "bars":
+        return _paint_bars(axes, x, y, color=colour, **common)
     if series.style != "points" and len(x) != 1:
         return axes.plot(x, y, "--" if series.style == "dashed" else "-", color=colour, lw=LINE_WIDTH, **common)[0]
     area = float(np.clip(120 / np.sqrt(len(x) or 1), 2, 14))
@@ -108,30 +110,9 @@ def _all_whole(arrays: list[np.ndarray]) -> bool:
     return bool(arrays) and all(np.issubdtype(np.asarray(values).dtype, np.integer) for values in arrays)
 
 
-def _paint_bars(axes: Axes, plot: Plot) -> dict[Series, Artist]:
-    """Draw each series of bars as one artist, since it may have thousands. Those that share an x stand side by side."""
-    ys = np.concatenate([[], *(_drawable(series.y, plot.log_y) for series in plot.series)])
-    base = float(ys[ys > 0].min(initial=np.inf)) / 1.5 if plot.log_y else 0
-    places = {one: _drawable(one.x, plot.log_x) for one in plot.series if one.style == "bars"}
-    if plot.log_x:
-        places = {one: np.log(x) for one, x in places.items()}
-    every = np.concatenate([[], *places.values()])
-    every = every[~np.isnan(every)]
-    distinct = np.unique(every)
-    pitch = np.diff(distinct).min() if len(distinct) > 1 else 1
-    if plot.log_x:
-        pitch = min(pitch, np.log(10))
-    abreast = len(places) if len(distinct) < len(every) else 1
-    bar_width = pitch * (0.8 if len(distinct) <= 60 else 1) / abreast
-    artists: dict[Series, Artist] = {}
-    for index, (series, x) in enumerate(places.items()):
-        sides = x[:, None] + bar_width * (index % abreast - abreast / 2 + np.array([0, 0, 1, 1]))
-        ends = np.where([False, True, True, False], _drawable(series.y, plot.log_y)[:, None], base)
-        corners = np.stack([np.exp(sides) if plot.log_x else sides, ends], axis=-1)
-        corners = corners[~np.isnan(corners).any(axis=(1, 2))]
-        # The outline keeps a bar that is thinner than a pixel in sight.
-        bars = PolyCollection(list(corners), color=series.hex_colour, lw=0.2, snap=False, label=series.label, zorder=2)
-        bars.sticky_edges.y.append(base)
-        axes.update_datalim(corners.reshape(-1, 2))
-        artists[series] = axes.add_collection(bars, autolim=False)
-    return artists
+def _paint_bars(axes: Axes, x: np.ndarray, y: np.ndarray, **look: Any) -> Artist:
+    """As one artist, since there may be thousands. The outline keeps a bar that is thinner than a pixel in sight."""
+    corners = np.stack([x[:, None] + BAR_WIDTH / 2 * np.array([-1, -1, 1, 1]), np.outer(y, [0, 1, 1, 0])], axis=-1)
+    bars = PolyCollection(list(corners), lw=0.2, snap=False, **look)
+    bars.sticky_edges.y.append(0)
+    return axes.add_collection(bars)

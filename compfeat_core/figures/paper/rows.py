@@ -109,9 +109,9 @@ def _rows(sheet: Sheet, width: float, em: float) -> Rows:
 
 
 def _places_beside(usual: int, width_in_ems: float, pane: Pane) -> int:
-    """A grid whose labels would have to shrink gets a row to itself."""
-    cramped = isinstance(pane, Tiles) and pane.columns * (widest_word(pane) + 1) > width_in_ems / usual
-    return 1 if cramped else usual
+    """A table gets a row to itself, and so does a grid whose labels would have to shrink."""
+    cramped = isinstance(pane, Tiles) and pane.columns * (widest_word(pane.labels) + 1) > width_in_ems / usual
+    return 1 if cramped or isinstance(pane, Cells | Intervals) else usual
 
 
 def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
@@ -122,7 +122,9 @@ def _places(panes: list[Pane], asked: int, width_in_ems: float) -> int:
 def _narrowest(pane: Pane) -> float:
     if isinstance(pane, Tiles):
         return max(MIN_PICTURE_WIDTH, pane.columns)
-    return MIN_PLOT_WIDTH if isinstance(pane, Plot) else MIN_PICTURE_WIDTH
+    if isinstance(pane, Plot):
+        return MIN_PLOT_WIDTH + max((text_width(name, 1) for name in pane.y_names), default=0) / 2
+    return MIN_PICTURE_WIDTH
 
 
 def plate_block(plate: Sheet, width: float, height: float, scale: Scale) -> Block:

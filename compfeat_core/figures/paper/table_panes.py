@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,10 +13,12 @@ from compfeat_core.figures.paper.artists import PixelBoxes, PositionedImage
 from compfeat_core.figures.paper.fonts import text_width
 from compfeat_core.figures.paper.guides import Keys, set_ticks
 from compfeat_core.figures.paper.page import Block, Page, Scale, Words, join_blocks, left_out, paragraph, stack_blocks
+from compfeat_core.figures.paper.tiles_pane import MIN_LABEL_SIZE, widest_word
 from compfeat_core.figures.sheets import GROUP_COLOURS, Cells, Intervals
 from compfeat_core.text import format_count
 
 RULE = {"color": "#D8D8D8", "linewidth": 0.4}
+COLUMN_GAP = 1.2
 MARKERS, MAX_GROUPS = "osD^vP", 60
 """With the colours they tell so many groups apart, and the first six even in gray."""
 PITCH, MIN_ROW, MAX_GLYPH, MIN_AXIS = 0.5, 2.0, 4.0, 9.0
@@ -29,15 +32,16 @@ def cells_block(pane: Cells, width: float, scale: Scale) -> Block:
 
 
 def table_rows(rows: Sequence[Sequence[str]], width: float, em: float, *, headed: bool = False) -> list[Block]:
-    """A block for each row of text. Where there is too little room, the widest columns wrap."""
-    count, gap = max(map(len, rows), default=0), 1.5 * em
-    needs = np.zeros(count)
-    for number, row in enumerate(rows):
-        own = [text_width(cell, em, headed and not number) for cell in row]
-        needs[: len(row)] = np.maximum(needs[: len(row)], own)
-    room, ordered = max(width - gap * (count - 1), count * em), np.sort(needs)
-    shares = (room - np.cumsum(ordered) + ordered) / np.arange(count, 0, -1)
-    widths = np.minimum(needs, shares.max(initial=0))
+    """A block for each row of text. Where room is short the cells wrap, and the type shrinks before a word is cut."""
+    columns = list(zip_longest(*rows, fillvalue=""))
+    # The least and the most that each column needs, in font sizes.
+    words = np.array([max(widest_word(each[:1], headed), widest_word(each)) for each in columns])
+    lines = np.array([max(text_width(each[0], 1, headed), text_width("\n".join(each), 1)) for each in columns])
+    em = min(em, max(width / (words.sum() + COLUMN_GAP * len(columns) or 1), MIN_LABEL_SIZE))
+    gap = COLUMN_GAP * em
+    room = (width - gap * (len(columns) - 1)) / em
+    totals = 0, words.sum(), lines.sum()
+    widths = em * np.array([np.interp(room, totals, (0, *needs)) for needs in zip(words, lines, strict=True)])
     lefts = np.cumsum([0, *widths + gap]).tolist()
     return [
         join_blocks([paragraph(cell, widths[at], em, bold=headed and not number) for at, cell in enumerate(row)], lefts)

@@ -119,9 +119,9 @@ def _grid_block(tiles: Tiles, width: float, scale: Scale) -> Block:
     return stack_blocks([Block(tops[-1] - gap + 0.2 * scale.em, draw), missing])
 
 
-def widest_word(tiles: Tiles) -> float:
-    """Of the labels, in font sizes. A word too long for any label does not count: it is broken."""
-    widths = (text_width(word, 1) for label in tiles.labels for word in label.split())
+def widest_word(labels: Sequence[str], bold: bool = False) -> float:
+    """In font sizes. A word too long for any label does not count: it is broken."""
+    widths = (text_width(word, 1, bold) for label in labels for word in label.split())
     return max((width for width in widths if width <= MAX_LABEL_WIDTH), default=0)
 
 
@@ -136,7 +136,7 @@ def _label_lines(
     """The labels' font size, which is at most `size`, and each tile's lines."""
     if columns:
         room = (width + gap) / columns - gap
-        if room < (needed := size * widest_word(tiles)):
+        if room < (needed := size * widest_word(tiles.labels)):
             size = max(MIN_LABEL_SIZE, size * room / needed)
     else:
         room = min(width, max(MAX_LABEL_WIDTH * size, max(tile.shape[1] for tile in tiles.tiles) * cell))

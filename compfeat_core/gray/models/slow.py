@@ -232,12 +232,13 @@ def _verdict(fit: SlowFit) -> str:
     (change, random_change), steady = np.median(fit.changes, axis=1), (fit.modulations < COMPLEX).sum(axis=1)
     own, noise = fit.measures["modulation"], fit.measures.get("modulation_noise", 0)
     verdict = "Like complex cells, most" if 2 * steady[0] > len(fit.basis) else "Complex cells do not appear here: few"
-    if 2 * steady[0] > len(fit.basis) and noise < max(2 * own, COMPLEX):
-        verdict = "The window's motion alone, in white noise too, makes most"
+    if 2 * steady[0] > len(fit.basis) and (not fit.filmed or noise < max(2 * own, COMPLEX)):
+        verdict = "The window's motion alone, in white noise too, can make most"
     return (
         f"On held-out patches the units change {change / (random_change + TINY):.0%} as much as random ones. "
         f"{verdict} of them ignore a grating's phase: {steady[0]} of {len(fit.basis)} swing by less than {COMPLEX} "
-        f"of their mean, and {steady[1]} random ones do. The median is {own:.2f}, and {noise:.2f} in white noise."
+        f"of their mean, and {steady[1]} random ones do. The median is {own:.2f}, against {noise:.2f} in white noise "
+        f"and {fit.measures['modulation_random']:.2f} for random ones."
     )
 
 
