@@ -13,8 +13,9 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_core.errors import Cancelled
+from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
-from compfeat_core.figures.sheets import Sheet, Tiles
+from compfeat_core.figures.sheets import Plot, Series, Sheet, Tiles
 
 
 def words(figure):
@@ -134,3 +135,10 @@ def test_a_long_panel_does_not_stand_beside_two_short_ones():
     figure = sheet_figure(Sheet("", "", (), panels=tuple((grid(count), 0) for count in (120, 3, 3))))
     long, *short = (axes.get_position() for axes in figure.axes)
     assert long.width > 0.9 and all(each.y1 < long.y0 for each in short)
+
+
+def test_a_crowded_plate_sets_panels_side_by_side_before_it_drops_panes():
+    line = Plot("", "x", "y", (Series("", np.arange(2), np.arange(2)),))
+    grids = tuple(Tiles(f"Level {level}", (np.eye(6),) * 10, ("label",) * 10) for level in range(5))
+    panels = [(Sheet("", "", grids), 1), *[(Sheet("", "", (line,)), 0)] * 3]
+    assert "Left out" not in words(sheet_figure(Sheet("", "", (), panels=tuple(panels)), Layout(height=150)))

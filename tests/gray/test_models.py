@@ -65,7 +65,7 @@ def assert_all_drawable(model, fit, images):
     sheets = [overview.sheet() for overview in overviews]
     for overview, sheet in zip(overviews, sheets, strict=True):
         assert overview.flows == any(isinstance(pane, Tiles) and not pane.columns for pane in sheet.panes)
-    tiles = next(pane for pane in sheets[0].panes if isinstance(pane, Tiles))
+    tiles = [pane for pane in sheets[0].panes if isinstance(pane, Tiles)][-1]
     assert tiles.items == tuple(range(len(units)))
     if units:
         sheets.append(shown.unit_sheet(fit, GrayRequest(images, JOB, len(units) - 1, image=len(images) - 1)))
@@ -201,7 +201,8 @@ def test_a_missing_unit_or_image_gets_a_sentence(choice, cause):
     "name", ["whitening", "wavelets", "gsm", "mixture", "ica", "isa", "sparse", "slow", "contours"]
 )
 def test_structure_gives_a_finding(name):
-    assert presenter_of(MODELS[name]).verdict(fits(name)[-1]).startswith("In these images, ")
+    opening = "Told nothing of edges, " if name == "ica" else "In these images, "
+    assert presenter_of(MODELS[name]).verdict(fits(name)[-1]).startswith(opening)
 
 
 def test_a_response_map_is_the_filter_on_the_patch_around_each_pixel():

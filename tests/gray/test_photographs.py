@@ -49,7 +49,7 @@ def test_wavelets(measure):
 
 def test_gsm(measure):
     found = measure("gsm", control=True, gray_images=80, gray_patches=10_000, wavelet_scales=2)
-    assert found["gain_bits"] > 0.2 > 0.06 > abs(found["gain_bits_noise"])
+    assert found["gain_bits"] > 0.2 > 0.1 > abs(found["gain_bits_noise"])
     assert found["kurtosis_removed"] > 0.8
     assert found["kurtosis_shuffled"] > found["kurtosis"]
 

@@ -31,7 +31,7 @@ Rows = Sequence[tuple[list[Pane], float]]
 MIN_PANEL_WIDTH, PANEL_GUTTER, ROW_GAP = 18, 1.8, 1.4
 """In font sizes."""
 HEIGHT_STEPS = 64
-HEIGHT_COST = 0.5
+HEIGHT_COST, CROWDED_HEIGHT_COST = 0.5, 20
 """What any room that a plate takes costs, where empty room costs one more."""
 Row = dict[int, float]
 """By index, each panel's share of the width."""
@@ -135,7 +135,10 @@ def plate_block(plate: Sheet, width: float, height: float, scale: Scale) -> Bloc
     def natural_height(index: int, share: float) -> float:
         return panes_block(sheets[index], share * (width + gutter) - gutter, height, scale).height
 
-    rows = _best_rows(plate, max(1, min(4, int(width / scale.em / MIN_PANEL_WIDTH))), natural_height)
+    abreast = max(1, min(4, int(width / scale.em / MIN_PANEL_WIDTH)))
+    rows = _best_rows(plate, abreast, natural_height, HEIGHT_COST)
+    if MILD_SQUEEZE * sum(max(map(natural_height, row, row.values())) for row in rows) > height:
+        rows = _best_rows(plate, abreast, natural_height, CROWDED_HEIGHT_COST)  # empty room is better than lost panes
     widths = {index: share * (width + gutter) - gutter for row in rows for index, share in row.items()}
     cells = _shared_cells(sheets, widths, scale)
 
@@ -163,13 +166,13 @@ def _heading(mark: str, title: str, width: float, em: float) -> Block:
     return stack_blocks([join_blocks(words, [0, indent]), Block(0.2 * em)])
 
 
-def _best_rows(plate: Sheet, most: int, height_of: Callable[[int, float], float]) -> list[Row]:
+def _best_rows(plate: Sheet, most: int, height_of: Callable[[int, float], float], height_cost: float) -> list[Row]:
     """The breaks and shares that leave least room empty, by dynamic programming, as in breaking lines of text."""
     asked = [span or float(_is_wide(sheet)) for sheet, span in plate.panels]
 
     def cost(row: Row) -> float:
         heights = {index: height_of(index, share) for index, share in row.items()}
-        return (1 + HEIGHT_COST) * max(heights.values()) - sum(heights[index] * row[index] for index in row)
+        return (1 + height_cost) * max(heights.values()) - sum(heights[index] * row[index] for index in row)
 
     best: list[tuple[float, list[Row]]] = [(0, [])]
     for stop in range(1, len(asked) + 1):
