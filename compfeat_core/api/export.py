@@ -41,7 +41,8 @@ def figure(run: Any, name: Any, *, against: Run | None = None, job: Job | None =
     exporter = Exporter(run, as_other(against), settings, job)
     with cancellable(exporter.job):
         sheet, layout = exporter.draw(plate := exporter.plate(name))
-        exporter.warn_of_idle(plate.settings_read(exporter.runs, sheet, ".png"))
+        read = plate.settings_read(exporter.runs, sheet, ".png")
+        exporter.warn_of_idle(read if axes is None else read - {"width", "height", "slide", "caption"})
         return sheet_figure(sheet, layout) if axes is None else draw_into(axes, sheet.panes, layout)
 
 

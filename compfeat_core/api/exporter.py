@@ -98,10 +98,11 @@ class Exporter:
     def warn_of_idle(self, read: set[str], flags: Iterable[str] = ()) -> None:
         """Name the settings, and the other `flags` that were given, that had no effect. Those in `read` had one."""
         idle = [flag(name) for name in (*self._settings, *flags) if name not in read]
-        page = read if len(self._own) == 1 else {"columns"}
+        alone = len(self._own) == 1
         for panel, own in self._own:
-            unread = [name for name in own if name not in read or name not in {*page, *panel.spec(self.runs).uses}]
-            idle += [f"{panel.figure},{name}" for name in unread]
+            usable = read if alone else read & {"columns", *panel.settings_read(self.runs)}
+            placing = {"pane", "title"} if alone else set(PanelOptions.declared())
+            idle += [f"{panel.figure},{name}" for name in own if name not in usable | placing]
         if idle:
             self.job.on_warning(f"{', '.join(idle)}: no effect on this export.")
 
@@ -114,13 +115,14 @@ class Exporter:
         figure, _, pane = name.partition(".")
         own = _settings(pairs) | ({"pane": pane} if pane else {})
         own |= of_type(dict, parts[2], "settings") if parts[2:] else {}
+        named = list(own)
         run, against = self._index(source or parts[0]), own.pop("against", self._against)
         placing = PanelOptions().changed(**{key: own.pop(key) for key in PanelOptions.declared() if key in own})
         saved = self.experiment.figures
         if run != self.experiment.active:
             saved = saved.without_selection()
         panel = Panel(figure, run, self._other(run, against), saved.changed(**self._settings | own), placing)
-        self._own.append((panel, list(own)))
+        self._own.append((panel, named))
         return panel
 
     def _other(self, run: int, against: Any) -> int | None:

@@ -63,13 +63,9 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None,
 
 def report_notes(run: Run) -> Iterator[Note]:
     """The text that opens a report: commands, methods, settings, and then each stage's own notes."""
-    shown, remarks, commands = shown_stages(run), [], []
-    if older := [each.title for each in shown if run.is_older(each.name)]:
-        remarks.append(f"Made by an older version of the method: {', '.join(older)}.")
-    elif any(run.status(each.name) == "stale" for each in shown):
+    remarks, commands = [], []
+    if any(run.status(each.name) == "stale" and not run.is_older(each.name) for each in shown_stages(run)):
         remarks.append("The settings have changed since these results were made. This report gives the earlier ones.")
-    if not all(run.results[each.name].complete for each in shown):
-        remarks.append("The run was stopped before it had finished.")
     try:
         for last in final_stages(run):
             commands.append(command_line(replace(run, settings=run.settings_that_made(last.name)), last))
@@ -98,8 +94,8 @@ def section_content(section: ReportSection) -> Sheet | Note:
 
 
 def _settings(run: Run) -> Note:
-    used = {"kind": run.settings.kind} | methods.settings_used(run)
-    cells = [(flag(name), methods.format_setting(name, value)) for name, value in used.items()]
+    cells = [(flag("kind"), run.settings.kind)]
+    cells += [(flag(name), methods.format_values(name, values)) for name, values in methods.settings_used(run).items()]
     half = (len(cells) + 1) // 2
     return Note("Settings", rows=tuple(sum(cells[row::half], ()) for row in range(half)))
 

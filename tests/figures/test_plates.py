@@ -16,6 +16,7 @@ from compfeat_core.errors import Cancelled
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import sheet_figure
 from compfeat_core.figures.sheets import Plot, Series, Sheet, Tiles
+from compfeat_core.pipeline import named
 
 
 def words(figure):
@@ -94,6 +95,7 @@ def test_the_methods_name_what_was_changed_and_every_work_cited_is_listed(learne
         ("level-2 --slide --width 85 --dpi 90 --out a.pdf", "--width, --dpi"),
         ("level-2,image=2 overlay,image=2 --top 4 --dpi 60 --out a.png", "level-2,image"),
         ("overlay --state 2 --against 1 --dpi 60 --out a.png", "--state, --against"),
+        ("level-2,span=0.5,against=1 --dpi 60 --out a.png", "level-2,span, level-2,against"),
         ("methods --font-size 9", "--font-size"),
         ("list --out a.txt", "--out"),
         ("level-2 --top 4 --columns 2 --dpi 60 --out a.png", ""),
@@ -140,5 +142,23 @@ def test_a_long_panel_does_not_stand_beside_two_short_ones():
 def test_a_crowded_plate_sets_panels_side_by_side_before_it_drops_panes():
     line = Plot("", "x", "y", (Series("", np.arange(2), np.arange(2)),))
     grids = tuple(Tiles(f"Level {level}", (np.eye(6),) * 10, ("label",) * 10) for level in range(5))
-    panels = [(Sheet("", "", grids), 1), *[(Sheet("", "", (line,)), 0)] * 3]
-    assert "Left out" not in words(sheet_figure(Sheet("", "", (), panels=tuple(panels)), Layout(height=150)))
+    matches = Tiles("", (np.eye(30),) * 24, ("label",) * 24)
+    panels = [(Sheet("", "", grids), 1), *((Sheet("", "", (pane,)), 0) for pane in (line, matches, line))]
+    assert "“Level 4”" not in words(sheet_figure(Sheet("", "", (), panels=tuple(panels)), Layout(height=190)))
+
+
+def test_the_methods_say_what_a_new_run_would_not_repeat(learned):
+    stopped = learned.with_result("mixture", learned.mixture, complete=False)
+    assert f"stopped before the end: {named('mixture').title}." in compfeat.methods(stopped)
+    assert "stopped" not in compfeat.methods(learned)
+
+
+def test_the_methods_give_a_setting_for_each_step_if_they_differ_in_it():
+    noise = np.random.default_rng(0).random((4, 64, 64))
+    run = compfeat.learn(noise, "gray-whitening", gray_patches=900).changed(gray_patches=600).compute("gray-wavelets")
+    assert "gray patches: 900 for “Whitening” and 600 for “Wavelet statistics”" in compfeat.methods(run)
+
+
+def test_the_page_has_no_effect_on_the_users_axes(learned):
+    with pytest.warns(UserWarning, match="^--width, --caption: no effect"):
+        compfeat.figure(learned, "em.1", ax=Figure().subplots(), width=85, caption="Mine", titles=False)

@@ -156,10 +156,6 @@ def describe_noise(sigmas: np.ndarray, which: str) -> str:
 class RestorePresenter(Presenter):
     stage = RESTORE
     help = "Remove noise, and fill in what you paint over, with no clean examples."
-    method = (
-        "Noise was estimated from the flattest blocks, and removed by a mixture of Gaussians over patches "
-        "[@zoran2011] and then by Wiener filters on groups of similar patches."
-    )
     guidance = "Press Run to measure the noise, and to see each image before and after."
     figure_settings = (RestoreFocus,)
     command = "restore"
@@ -171,6 +167,19 @@ class RestorePresenter(Presenter):
 
     def summary(self, run: Run) -> Data:
         return {self.name: run.noise.sigmas.tolist()}
+
+    def methods_text(self, run: Run) -> str:
+        settings = run.settings.only(RestoreSettings)
+        level = "estimated from the flattest blocks" if settings.sigma is None else f"taken as σ = {settings.noise}"
+        noise = (
+            f"Noise was {level}, and removed by a mixture of Gaussians over patches [@zoran2011] and then by Wiener "
+            "filters on groups of similar patches."
+        )
+        filling = (
+            "Pixels that were marked by a mask or by hand were filled in by a mixture of Gaussians over patches, at "
+            "falling noise levels [@zoran2011]."
+        )
+        return " ".join([noise] * (settings.sigma != 0) + [filling] * bool(settings.mask or settings.stroke))
 
     def figures(self, run: Run) -> Iterator[FigureSpec]:
         yield FigureSpec("restored", "Before and after", restored_sheet, ("image", "across", "down"))
