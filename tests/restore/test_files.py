@@ -131,3 +131,16 @@ def test_methods_are_ranked_against_a_picture_that_has_no_noise(source, replaced
     sheet = catalogue.sheet("damage", Request(compfeat.learn(source, "noise", job=JOB), FigureSettings()))
     assert ("stands in" in sheet.caption) == replaced
     assert sheet.table.rows[0][0].startswith("Compfeat")
+
+
+def test_a_mask_that_was_saved_as_a_jpeg_marks_only_its_strokes():
+    mask = Image.fromarray(np.uint8(255 * (abs(np.subtract(*np.indices(CLEAN.shape))) < 2)))
+    mask.save("mask.jpg")
+    (made,) = compfeat.restore(CLEAN.astype(np.uint8), mask="mask.jpg", noise=0, job=JOB)
+    assert made.filled == np.count_nonzero(mask)
+
+
+def test_the_methods_say_that_the_noise_was_given_and_that_pixels_were_filled():
+    write(Path("in/a.png"), noisy(CLEAN))
+    text = compfeat.methods(compfeat.learn("in", "noise", noise=10, stroke=["a.png,1,1,9,9=2"]))
+    assert "σ = 10" in text and "filled in" in text and "estimated" not in text

@@ -181,3 +181,9 @@ def test_the_users_own_mixture_is_used(face):
 def test_bad_input_is_refused_with_its_cause(image, options, cause):
     with pytest.raises(CompfeatError, match=cause):
         restore(image, JOB, **options)
+
+
+def test_a_hot_pixel_leaves_no_ring(face):
+    image, clean = with_noise(face, 15).astype(np.uint16), face.astype(float)
+    image[20, 20] = clean[20, 20] = image[50, 8] = clean[50, 8] = 65535
+    assert np.abs(restore(image, JOB).image - clean).max() < 5 * 15

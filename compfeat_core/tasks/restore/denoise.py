@@ -20,6 +20,8 @@ BLUR = 2.5
 """In pixels: detail that is coarser than this comes from the picture at half the size."""
 FEEDBACK = 0.4
 """The share of what the mixture removed that the first groups see again, to learn patterns that it does not know."""
+MAX_NOISE = 5
+"""In standard deviations. A greater change by the mixture is its ringing, around a star or a hot pixel."""
 
 
 def noise_correction(
@@ -81,6 +83,6 @@ def _remove_white_noise(planes: np.ndarray, first_filter: MixtureFilter, job: Jo
     means = planes.mean(axis=(1, 2), keepdims=True)
     # Single precision is twice as fast, but would lose the noise beside detail that is hundreds of times as strong.
     noisy = (planes - means).astype(np.float32 if np.ptp(planes[0]) < 300 else float)
-    first = first_filter(noisy, STRIDE, job)
+    first = first_filter(noisy, STRIDE, job).clip(noisy - MAX_NOISE, noisy + MAX_NOISE)
     guide = FIRST(noisy, first + FEEDBACK * (noisy - first), job)
     return SECOND(noisy, guide, job, shift=3) + means

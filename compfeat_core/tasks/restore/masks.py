@@ -10,11 +10,13 @@ from compfeat_core.errors import CompfeatError
 from compfeat_core.images.loader.sources import find_sources
 from compfeat_core.images.raster import COLOUR_CHANNELS, Shape
 from compfeat_core.images.readers.dispatch import open_document
+from compfeat_core.images.readers.file_kinds import suffix_of
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.io.tables import normalize_name
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.restore.settings import RestoreSettings
 
+LOSSY = ("jpg", "jpeg", "webp", "heic", "avif")
 STROKE = re.compile(r"(.*),(-?\d{1,6}),(-?\d{1,6}),(-?\d{1,6}),(-?\d{1,6})=([1-9]\d{0,3})", re.DOTALL)
 
 
@@ -67,6 +69,8 @@ class Masks:
             raise CompfeatError(f"The mask {source.name} cannot be used ({error}).") from None
         samples = raster.samples if raster.unscaled is None else raster.unscaled
         colours, alpha = np.split(samples, [COLOUR_CHANNELS[raster.model]], axis=2)
+        if suffix_of(source.name) in LOSSY:  # its coding leaves a faint halo around each stroke
+            colours = np.where(colours.max(axis=2, keepdims=True) > colours.max() / 4, colours, 0)
         lit = (colours != (raster.full if raster.model == "negative" else 0)).any(axis=2)
         return lit & alpha.all(axis=2)  # what is transparent was not painted
 
