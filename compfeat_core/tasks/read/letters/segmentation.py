@@ -6,10 +6,11 @@ Costs are in units of a usual letter's misfit.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from compfeat_core.runtime.job import blocks
 from compfeat_core.tasks.read.letters.kmeans import AT_ONCE
-from compfeat_core.tasks.read.page.pieces import MAX_GAP, MAX_RUN, Pieces
+from compfeat_core.tasks.read.page.pieces import MAX_GAP, Pieces
 from compfeat_core.tasks.read.vocabulary import LetterModel
 
 RARITY = 0.2
@@ -54,24 +55,14 @@ class Lattice:
         return self.cheapest(8 * np.maximum(self.widths - limits, 0) ** 2 + 0.4 * random.random(len(self.runs)))
 
     def cheapest(self, costs: np.ndarray) -> np.ndarray:
-        """The indices, in reading order, of the runs that hold each piece once. All words are solved in step."""
-        count, lengths = len(self.pieces), np.arange(1, MAX_RUN + 1)
-        ending = np.full((count + 1, MAX_RUN), -1)
-        ending[self.runs[:, 1], self.runs[:, 1] - self.runs[:, 0] - 1] = np.arange(len(self.runs))
-        prices = np.append(costs + self.penalties, np.inf)[ending]
-        apart = self.pieces.gaps > MAX_GAP
-        totals, last, stops = np.zeros(count + 1), np.zeros(count + 1, np.int64), np.flatnonzero(apart)[:-1] + 1
-        while len(stops):
-            ways = totals[np.maximum(stops[:, None] - lengths, 0)] + prices[stops]
-            totals[stops], last[stops] = ways.min(axis=1) * ~apart[stops], ending[stops, ways.argmin(axis=1)]
-            stops = stops[~apart[stops]] + 1
-        chosen, stops = [], np.flatnonzero(apart)[1:]
-        while len(stops):
-            chosen.append(last[stops])
-            stops = self.runs[chosen[-1], 0]
-            stops = stops[~apart[stops]]
-        found = np.concatenate(chosen)
-        return found[np.argsort(self.runs[found, 0])]
+        """The indices, in reading order, of the runs that hold each piece once: a shortest path from cut to cut."""
+        count, (starts, stops) = len(self.pieces), self.runs.T.astype(np.int32)
+        graph = sparse.csr_array(((costs + self.penalties).clip(0), (starts, stops)), (count + 1, count + 1))
+        before, path = sparse.csgraph.dijkstra(graph, indices=0, return_predecessors=True)[1], [count]
+        while path[-1]:
+            path.append(before[path[-1]])
+        found = np.flatnonzero(np.isin(stops, path) & (starts == before[stops]))
+        return found[np.argsort(starts[found])]
 
 
 def _misfits(descriptors: np.ndarray, energies: np.ndarray, centres: np.ndarray) -> np.ndarray:

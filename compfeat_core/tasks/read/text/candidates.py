@@ -102,13 +102,6 @@ def edge_features(pieces: Pieces, runs: np.ndarray) -> np.ndarray:
     return np.column_stack([SHAPE_WEIGHT * (shapes - 0.04), *size, *context]).astype(np.float32)
 
 
-def as_capitals(features: np.ndarray, descends: bool) -> np.ndarray:
-    """The `features` (n, d) of small letters, such as o or p, as they would be for capitals of the same shape."""
-    change = np.zeros(features.shape[1], np.float32)
-    change[CELLS**2 * DIRECTIONS :][:4] = (-0.95, -0.95, 0, 0.1) if descends else (-0.95, 0, 0.75, 0.75)
-    return features + change
-
-
 def _upright(pieces: Pieces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each pixel (n,): the slant there, its column once that is taken out, and its depth in the line."""
     centres, owners = pieces.centres_of(pieces.singles), pieces.owners

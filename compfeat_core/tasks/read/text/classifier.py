@@ -3,7 +3,6 @@
 import numpy as np
 
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.read.text.kernels import adam_step
 
 HIDDEN = 192
 BATCH = 128
@@ -51,6 +50,9 @@ def train(
         back = (errors @ layers[2].T) * (hidden > 0)
         rate = RATE * min(step / 10, 1) * min(1, 2 * (1 - step / (steps + 1))) * (1 - 0.99**step) ** 0.5
         gradients = inputs.T @ back, back.sum(axis=0), hidden.T @ errors, errors.sum(axis=0)
-        for arrays in zip(layers, gradients, means, squares, strict=True):
-            adam_step(*map(np.ravel, arrays), np.float32(rate), np.float32(1 - rate * DECAY))
+        for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
+            gradient += 1e-12  # subnormal numbers are slow
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            layer -= rate * (DECAY * layer + mean / (np.sqrt(square) + 1e-3))
     return layers

@@ -165,15 +165,3 @@ def decode(
             used -= 1
             found[used, 0], found[used, 1] = path[3], path[4]
     return found[used:]
-
-
-@kernel(fastmath=True, error_model="numpy")
-def adam_step(
-    weights: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray, rate: float, kept: float
-) -> None:
-    """Update `weights` (n,) and the running `mean` and `square` of their gradient, in place."""
-    for at in range(len(weights)):
-        slope = gradient[at] + np.float32(1e-12)  # subnormal numbers are slow
-        mean[at] += np.float32(0.1) * (slope - mean[at])
-        square[at] += np.float32(0.01) * (slope * slope - square[at])
-        weights[at] = kept * weights[at] - rate * mean[at] / (np.sqrt(square[at]) + np.float32(1e-3))

@@ -44,8 +44,6 @@ class Placement(NamedTuple):
     """Log odds against chance, with no help from the line's own letters."""
     marks: np.ndarray
     """(c,) the mark under each character from the left, or −1."""
-    trust: np.ndarray
-    """(c,) the chance that such a mark reads so."""
 
 
 def locate_text(alphabet: CuratedAlphabet, text: str, images: Sequence[int], job: Job) -> list[Passage]:
@@ -166,8 +164,7 @@ def place_lines(
             tried = [align_marks(owners[each], breaks[id(each)], own, gaps, odds, BREAK_ODDS) for each in choices[line]]
             best = np.argsort([-score for score, _ in tried], kind="stable")[: max(MAX_PAGES_TRIED, len(tried) // 4)]
             (score, places), choices[line] = tried[best[0]], [choices[line][each] for each in best]
-            marks = np.append(choices[line][0], -1)[places]
-            found.append(Placement(score, marks, chances[own, owners[marks]] * (marks >= 0)))
+            found.append(Placement(score, np.append(choices[line][0], -1)[places]))
         counts = np.sum([_count(own, each, owners, prior) for own, each in zip(codes, found, strict=True)], axis=0)
     return found
 

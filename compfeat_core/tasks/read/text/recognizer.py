@@ -4,7 +4,6 @@ The typed characters are dealt out to runs of ink, and a classifier learns from 
 that are no letter. It then reads other pages with the help of the text's trigrams, and learns from what it is sure of.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,7 +13,7 @@ import numpy as np
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.page.blocks import in_line
 from compfeat_core.tasks.read.text import kernels
-from compfeat_core.tasks.read.text.candidates import CONTEXT, CandidateRuns, Examples, as_capitals
+from compfeat_core.tasks.read.text.candidates import CONTEXT, CandidateRuns, Examples
 from compfeat_core.tasks.read.text.classifier import Layers, initial_layers, log_probabilities, train
 from compfeat_core.tasks.read.text.fonts import font_samples, repertoire
 from compfeat_core.tasks.read.text.language import LONGEST, trigram_model
@@ -35,8 +34,6 @@ GLYPH = -1.5
 CHOICES = 4
 SLIP, MISSED, NEW_LIGATURE = -8.0, -13.0, -9.0
 """Log odds that ink is not what was typed for it, that a typed character has no ink, and that two share their ink."""
-SAME_SHAPED, MAX_ENLARGED = "cosuvwxzp", 12
-"""Small letters that also show how the book's capitals look, and how many of each do."""
 GUESS = 0.8
 """The most that a character which was never typed is trusted."""
 STRAY = 1.0
@@ -63,12 +60,12 @@ def learn_recognizer(
     """
     typed = "\n".join(filter(None, [given.typed if given else "", *map(_visual_text, lines)]))
     labels = tuple(dict.fromkeys(["", *sorted({*graphemes(typed)} - {" ", UNNAMED}), *repertoire(typed)]))
-    random, counts, known, read = np.random.default_rng(0), Counter(typed), seeds, list[Examples]()
+    random, known, read = np.random.default_rng(0), seeds, list[Examples]()
     untrained = Recognizer(labels, initial_layers(lines[0].page.features.shape[1], len(labels), random), USUAL, typed)
     recognizer = replace(given, typed=typed) if given else untrained
     for steps in job.track("Learning from the typed lines", STEPS):
         if recognizer is not untrained:
-            known = [_align(recognizer, counts, line) for line in lines]
+            known = [_align(recognizer, line) for line in lines]
             read = [_sure(recognizer, page, known) for page in others]
         added = sorted({text for each in known for text in each.texts} - set(recognizer.labels))
         labels, layers = (*recognizer.labels, *added), recognizer.layers
@@ -130,8 +127,8 @@ def _sure(recognizer: Recognizer, page: CandidateRuns, known: list[Examples]) ->
     return Examples(page, runs[kept], [recognizer.labels[label] for label in chosen[kept]])
 
 
-def _align(recognizer: Recognizer, counts: Counter[str], line: TypedLine) -> Examples:
-    """The runs that spell a typed line, without its slips."""
+def _align(recognizer: Recognizer, line: TypedLine) -> Examples:
+    """The runs that spell a typed line."""
     page, labels, (signs, gaps) = line.page, recognizer.labels, visual_signs(line.text)
     if not (len(own := in_line(page.boxes, page.lines, line.box)) and signs):
         return Examples(page, own[:0], [])
@@ -148,14 +145,7 @@ def _align(recognizer: Recognizer, counts: Counter[str], line: TypedLine) -> Exa
     start, stop = page.runs[own, 0].min(), page.runs[own, 1].max()
     rows, firsts, lengths = kernels.align_runs(page.runs[own] - start, odds, page.skips[start:stop], MISSED).T
     texts = ["".join(signs[at : at + length]) for at, length in zip(firsts, lengths, strict=True)]
-    chances = np.exp(found[rows, [numbers.get(text, 0) for text in texts]]) * [text in numbers for text in texts]
-    # Ink that plainly is a common letter was mistyped, and a stretch that fits nowhere is out of step.
-    rivals, plainness = found[rows, 1:].argmax(axis=1) + 1, found[rows, 1:].max(axis=1)
-    common = np.array([min(counts[labels[x]], counts[text]) for x, text in zip(rivals, texts, strict=True)]) > 8
-    false_ligature = (lengths > 1) & (chances == 0) & (plainness > np.log(0.97))
-    slip = (chances < 0.02) & (plainness > np.log(0.8)) & (common | false_ligature)
-    lost = np.convolve(np.pad(chances > 0.1, 2, constant_values=True), np.ones(5), "valid")[: len(rows)] < 1
-    kept = np.flatnonzero(~slip & ~lost & np.array([UNNAMED not in text for text in texts], bool))
+    kept = [at for at, text in enumerate(texts) if UNNAMED not in text]
     return Examples(page, own[rows[kept]], [texts[at] for at in kept], (gaps[firsts[kept]] == 1).tolist())
 
 
@@ -173,10 +163,6 @@ def _training_set(
     rivals = np.vstack([page.features[page.rivals(np.unique(runs).astype(int))] for page, runs in chosen.items()])
     groups["no letter"] = rivals, np.zeros(len(rivals), np.int64)
     if drawn := {at: forms[0] for at, label in enumerate(labels) if label and (forms := font_samples(label))}:
-        for small in SAME_SHAPED if "typed" in groups else "":
-            if (capital := numbers.get(small.upper())) in drawn:
-                own = groups["typed"][0][groups["typed"][1] == numbers.get(small)][:MAX_ENLARGED]
-                drawn[capital] = np.vstack([drawn[capital], as_capitals(own, small == "p")])
         features = np.vstack(list(drawn.values()))
         if "typed" in groups:  # a font knows nothing of cuts and neighbours
             features[:, -CONTEXT:] = random.choice(groups["typed"][0][:, -CONTEXT:], len(features))

@@ -20,12 +20,10 @@ from compfeat_core.tasks.read.text.candidates import CandidateRuns, Examples
 from compfeat_core.tasks.read.text.location import place_lines
 from compfeat_core.tasks.read.text.recognizer import TypedLine, learn_recognizer, read_page
 from compfeat_core.tasks.read.text.script import UNNAMED, visual_signs
-from compfeat_core.tasks.read.vocabulary import BOX, FIT, Reading, Recognizer
+from compfeat_core.tasks.read.vocabulary import BOX, Reading, Recognizer
 
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
 """The most pages that are learned from: with typed lines, and without."""
-TRUSTED = 0.12
-NAMED_EXAMPLES = 12
 MAX_CACHE_BYTES = 250_000_000
 
 _candidates: "LRUCache[object, CandidateRuns | None]" = LRUCache(
@@ -79,20 +77,14 @@ def _learn(
     images = typed + inked[:: len(inked) // OTHER_PAGES + 1].tolist()
     pages = {image: page for image, page in zip(images, job.map(candidates, images), strict=True) if page}
     passages = [each for each in passages if each.image in pages and each.text]
-    stretches = [[alphabet.pieces_in(each)] for each in passages]
     if not passages:
         return None
-    bare = alphabet.changed(reading=None)
-    entries = np.flatnonzero((bare.names != "") & ~bare.rejected).tolist()
-    named = [piece for entry in entries for piece in _best(bare, entry, list(pages))]
-    texts = {piece: bare.names[bare.owners[piece]] for piece in named}
-    placements = place_lines(bare, [each.text for each in passages], stretches, job)
-    for passage, (_, marks, trust) in zip(passages, placements, strict=True):
+    stretches = [[alphabet.pieces_in(each)] for each in passages]
+    placements = place_lines(alphabet.changed(reading=None), [each.text for each in passages], stretches, job)
+    texts = {}
+    for passage, (_, marks) in zip(passages, placements, strict=True):
         signs = visual_signs(passage.text)[0]
-        # Beside a character with no mark, or a mark with no character, there is a ligature or a broken letter.
-        steady = np.convolve(np.pad(np.diff(marks) == 1, 1, constant_values=True), [1, 1], "valid") == 2
-        sure = np.flatnonzero((marks >= 0) & steady & (trust > TRUSTED))
-        texts |= {marks[at]: signs[at] for at in sure if signs[at] != UNNAMED}
+        texts |= {mark: sign for mark, sign in zip(marks, signs, strict=True) if sign != UNNAMED}
     seeds = []
     for image, page in pages.items():
         own = np.intersect1d(list(texts), alphabet.pieces_on(image)).astype(np.int64)
@@ -100,13 +92,6 @@ def _learn(
         seeds.append(Examples(page, runs[runs >= 0], [texts[piece] for piece in own[runs >= 0]]))
     lines = [TypedLine(pages[each.image], each.box, each.text) for each in passages]
     return learn_recognizer(lines, seeds, list(pages.values()), given, job)
-
-
-def _best(alphabet: CuratedAlphabet, entry: int, images: list[int]) -> np.ndarray:
-    """An entry's best-fitting pieces on these pages."""
-    own = np.flatnonzero(alphabet.owners == entry)
-    own = own[np.isin(alphabet.images[own], images)]
-    return own[np.argsort(-alphabet.marks[own, FIT], kind="stable")[:NAMED_EXAMPLES]]
 
 
 def _current(passages: Sequence[Passage]) -> list[Passage]:
