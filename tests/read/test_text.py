@@ -136,6 +136,8 @@ def test_the_pdf_can_be_searched_where_the_words_are(typed, tmp_path):
         assert page.get_text_range().split() == " ".join([*SECOND[:5], "œuf 𝔄"]).split()
         left, bottom, _, top = np.array(page.get_charbox(0, loose=True)) * 760 / 720
         assert left == pytest.approx(40, abs=3) and bottom < 350 - 60 < top
+    page_of(FIRST).save(tmp_path / "1.png")
+    assert compfeat.learn(tmp_path, "images").corpus.names == ("1.png",)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from compfeat_core.images.boxes import shown_crops
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.files import EXPORT_MARK
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.text.script import graphemes, reorder
@@ -64,8 +65,9 @@ def write_pdf(run: Run, alphabet: CuratedAlphabet, images: Sequence[int], file: 
     end = "endcmap CMapName currentdict/CMap defineresource pop end end"
     put(4, "", f"{start}1 begincodespacerange <0000> <ffff> endcodespacerange\n{signs}{end}".encode())
     put(5, DESCRIPTOR)
+    put(info := len(offsets) + 1, f"<</Creator({EXPORT_MARK})>>")  # so that it is not taken for more pages
     table, size = "".join(f"{offsets[number]:010} 00000 n \n" for number in sorted(offsets)), len(offsets) + 1
-    trailer = f"trailer\n<</Size {size}/Root 1 0 R>>\nstartxref\n{file.tell()}\n%%EOF\n"
+    trailer = f"trailer\n<</Size {size}/Root 1 0 R/Info {info} 0 R>>\nstartxref\n{file.tell()}\n%%EOF\n"
     file.write(f"xref\n0 {size}\n0000000000 65535 f \n{table}{trailer}".encode())
 
 

@@ -34,6 +34,7 @@ GLYPH = -1.5
 CHOICES = 4
 SLIP, MISSED, NEW_LIGATURE = -8.0, -13.0, -9.0
 """Log odds that ink is not what was typed for it, that a typed character has no ink, and that two share their ink."""
+PLAIN = 0.97
 GUESS = 0.8
 """The most that a character which was never typed is trusted."""
 STRAY = 1.0
@@ -145,7 +146,9 @@ def _align(recognizer: Recognizer, line: TypedLine) -> Examples:
     start, stop = page.runs[own, 0].min(), page.runs[own, 1].max()
     rows, firsts, lengths = kernels.align_runs(page.runs[own] - start, odds, page.skips[start:stop], MISSED).T
     texts = ["".join(signs[at : at + length]) for at, length in zip(firsts, lengths, strict=True)]
-    kept = [at for at, text in enumerate(texts) if UNNAMED not in text]
+    # Ink that plainly is one character is no new ligature: more was typed than is printed.
+    padded = (lengths > 1) & (found[rows, 1:].max(axis=1) > np.log(PLAIN))
+    kept = [at for at, text in enumerate(texts) if UNNAMED not in text and (text in numbers or not padded[at])]
     return Examples(page, own[rows[kept]], [texts[at] for at in kept], (gaps[firsts[kept]] == 1).tolist())
 
 
