@@ -10,10 +10,10 @@ from PIL import Image
 import compfeat_core as compfeat
 from compfeat_app import cli
 from compfeat_core.tasks.read.page.blocks import in_line
+from compfeat_core.tasks.read.script import reorder
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.text.kernels import align_runs
 from compfeat_core.tasks.read.text.proofreading import correct_line, most_instructive_line, type_line
-from compfeat_core.tasks.read.text.script import reorder
 from compfeat_core.tasks.read.text.transcript import page_lines
 from tests.making import content
 from tests.occurrences.book import book

@@ -25,11 +25,11 @@ from compfeat_core.figures.sheets import Tiles
 from compfeat_core.pipeline import Run
 from compfeat_core.tasks.read.curation.alphabet import DOUBTFUL, CuratedAlphabet
 from compfeat_core.tasks.read.figures import NO_NAME
+from compfeat_core.tasks.read.script import UNNAMED
 from compfeat_core.tasks.read.specimen import MARGIN, line_scans
 from compfeat_core.tasks.read.stage import VOCABULARY
 from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text import proofreading
-from compfeat_core.tasks.read.text.script import UNNAMED
 from compfeat_core.tasks.read.text.transcript import TextLine, box_around, page_lines
 
 INSET, GAP = 8, 6

@@ -13,8 +13,8 @@ from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.edits import Draft
 from compfeat_core.tasks.read.curation.shapes import nearest_shape, shape_of
 from compfeat_core.tasks.read.page.blocks import bounds, in_line
+from compfeat_core.tasks.read.script import is_right_to_left
 from compfeat_core.tasks.read.statements import ON_BOXES, Act, Curation, Passage, Verdict, drawn_blocks
-from compfeat_core.tasks.read.text.script import is_right_to_left
 from compfeat_core.tasks.read.vocabulary import BOX, LINE, Vocabulary
 from compfeat_core.text import format_count
 

@@ -14,8 +14,8 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.page.blocks import BlockKind
+from compfeat_core.tasks.read.script import UNNAMED
 from compfeat_core.tasks.read.text.pdf import write_pdf
-from compfeat_core.tasks.read.text.script import UNNAMED
 from compfeat_core.tasks.read.text.transcript import Glyph, TextLine, box_around, page_lines
 from compfeat_core.text import format_count
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from compfeat_core.tasks.read.text.script import graphemes
+from compfeat_core.tasks.read.script import graphemes
 
 SYMBOLS = 100
 """The commonest characters have a symbol each, and the rest share one for each kind."""

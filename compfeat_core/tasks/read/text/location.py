@@ -12,10 +12,10 @@ from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.letters.kmeans import apply_metric, distances
 from compfeat_core.tasks.read.page.blocks import bounds
+from compfeat_core.tasks.read.script import graphemes, reorder, visual_signs
 from compfeat_core.tasks.read.statements import Passage
 from compfeat_core.tasks.read.text.fonts import font_samples
 from compfeat_core.tasks.read.text.kernels import align_marks
-from compfeat_core.tasks.read.text.script import graphemes, reorder, visual_signs
 from compfeat_core.tasks.read.text.transcript import breaks_between
 from compfeat_core.tasks.read.vocabulary import BOX, LETTER, LINE
 

@@ -12,7 +12,7 @@ from compfeat_core.pipeline import Run
 from compfeat_core.runtime.files import EXPORT_MARK
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
-from compfeat_core.tasks.read.text.script import graphemes, reorder
+from compfeat_core.tasks.read.script import graphemes, reorder
 from compfeat_core.tasks.read.text.transcript import TextLine, box_around, page_lines
 
 PAGE_POINTS = 720

@@ -11,8 +11,8 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.curation.shapes import crop_pieces, describe_inks
 from compfeat_core.tasks.read.page.blocks import Block
+from compfeat_core.tasks.read.script import UNNAMED, graphemes
 from compfeat_core.tasks.read.statements import Act, Passage, Statement
-from compfeat_core.tasks.read.text.script import UNNAMED, graphemes
 from compfeat_core.tasks.read.text.transcript import Glyph, TextLine, box_around, differences, page_lines
 from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LINE
 

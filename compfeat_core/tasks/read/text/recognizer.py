@@ -12,12 +12,12 @@ import numpy as np
 
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.read.page.blocks import in_line
+from compfeat_core.tasks.read.script import UNNAMED, graphemes, visual_signs
 from compfeat_core.tasks.read.text import kernels
 from compfeat_core.tasks.read.text.candidates import CONTEXT, CandidateRuns, Examples
 from compfeat_core.tasks.read.text.classifier import Layers, initial_layers, log_probabilities, train
 from compfeat_core.tasks.read.text.fonts import font_samples, repertoire
 from compfeat_core.tasks.read.text.language import LONGEST, trigram_model
-from compfeat_core.tasks.read.text.script import UNNAMED, graphemes, visual_signs
 from compfeat_core.tasks.read.text.spaces import USUAL, fit_spacing, space_features
 from compfeat_core.tasks.read.vocabulary import FULL_FIT, Recognizer
 

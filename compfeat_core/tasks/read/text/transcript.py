@@ -15,8 +15,8 @@ from compfeat_core.tasks.read.page.blocks import (
     corners,
     in_line,
 )
+from compfeat_core.tasks.read.script import UNNAMED, graphemes, is_right_to_left, reorder
 from compfeat_core.tasks.read.statements import Passage
-from compfeat_core.tasks.read.text.script import UNNAMED, graphemes, is_right_to_left, reorder
 from compfeat_core.tasks.read.vocabulary import BOX, FIT, FULL_FIT, LINE
 
 SPACED = 7

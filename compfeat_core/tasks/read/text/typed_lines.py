@@ -15,11 +15,11 @@ from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.letters.sample import Book, lattice_of
 from compfeat_core.tasks.read.page.blocks import corners, extents
+from compfeat_core.tasks.read.script import UNNAMED, visual_signs
 from compfeat_core.tasks.read.statements import Passage, drawn_blocks
 from compfeat_core.tasks.read.text.candidates import CandidateRuns, Examples
 from compfeat_core.tasks.read.text.location import place_lines
 from compfeat_core.tasks.read.text.recognizer import TypedLine, learn_recognizer, read_page
-from compfeat_core.tasks.read.text.script import UNNAMED, visual_signs
 from compfeat_core.tasks.read.vocabulary import BOX, Reading, Recognizer
 
 MAX_TYPED_PAGES, OTHER_PAGES = 24, 5
@@ -81,7 +81,7 @@ def _learn(
         return None
     stretches = [[alphabet.pieces_in(each)] for each in passages]
     placements = place_lines(alphabet.changed(reading=None), [each.text for each in passages], stretches, job)
-    texts = {}
+    texts = dict[int, str]()
     for passage, (_, marks) in zip(passages, placements, strict=True):
         signs = visual_signs(passage.text)[0]
         texts |= {mark: sign for mark, sign in zip(marks, signs, strict=True) if sign != UNNAMED}
