@@ -70,7 +70,7 @@ class Monkey:
             (group := self.photos / "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
             picture = Image.open(file_of(f"sample:natural/{name}")).rotate(90 * (number // 4))
             picture.resize((96, 72)).save(group / f"{number}.png")
-        self.start = folder / "start.compfeat"
+        self.start, self.opened = folder / "start.compfeat", folder / "open.compfeat"  # the monkey saves over the copy
         with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # so that the window starts as a user's does
             apart.submit(save_everything, self.photos, self.start).result()
         self.window = launch.start(folder / "profile")
@@ -84,7 +84,7 @@ class Monkey:
             return self.folder / f"written{suggestion.suffix}"
 
         questions.folder = lambda *_: str(self.photos)
-        questions.files = lambda *_, **__: [str(self.random.choice([self.start, self.photos / "a" / "0.png"]))]
+        questions.files = lambda *_, **__: [str(self.random.choice([self.opened, self.photos / "a" / "0.png"]))]
         questions.file = lambda *_: questions.files()[0]
         questions.target = target
         questions.text = lambda *_: self.random.choice(TEXTS)
@@ -145,7 +145,7 @@ class Monkey:
         questions.save_or_discard = lambda _: "discard"
         self.window.runner.cancel()
         self.wait(60)
-        self.window.documents.open(Path(shutil.copy(self.start, self.folder / "open.compfeat")))
+        self.window.documents.open(Path(shutil.copy(self.start, self.opened)))
         self.wait(60)
         self.answer_questions()
         gc.collect()

@@ -195,6 +195,10 @@ def test_pages_that_were_opened_as_photographs_are_offered_their_preset(loaded):
     loaded.settle()
     assert loaded.state.run.settings.kind == "typeset"
     assert loaded.find(ImagesPanel).binary.view.picture.shape == (1650, 1275)
+    loaded.state.open(None)
+    loaded.window.documents.bring([str(FOLDER / "typeset")])
+    loaded.settle()
+    assert "look like pages of text" in loaded.window.banner.text.text() and loaded.window.banner.isVisible()
 
 
 def test_run_on_the_images_goes_on_to_the_aim_that_was_chosen(loaded):

@@ -61,7 +61,12 @@ def start(profile_folder: Path) -> "Window":
     QGuiApplication.setWindowIcon(QIcon(str(Path(compfeat_resources.__file__).parent / "icons" / "compfeat.svg")))
     window = Window(Profile(profile_folder))
     GarbageCollector(window.state.jobs)
-    sys.excepthook = lambda _, error, __: window.state.fail(plain_message(error))
+
+    def show_error(_: object, error: BaseException, __: object) -> None:
+        window.state.fail(plain_message(error))
+        sys.last_traceback = error.__traceback__ = None  # its frames would keep an experiment alive
+
+    sys.excepthook = show_error
     window.workspace.build_ahead()
     window.show()
     QTimer.singleShot(WARM_UP_MS, window.runner.warm_up)
