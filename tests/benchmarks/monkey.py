@@ -77,6 +77,14 @@ class Monkey:
         self.state = self.window.state
         report = traceback.print_exception
         traceback.print_exception = lambda error: (self.faults.append(error), report(error), print(self.trail[-8:]))
+        show = sys.excepthook  # a refusal that escapes a view is a fault too, although the banner shows it
+
+        def escaped(kind, error, trace):
+            if isinstance(error, compfeat.CompfeatError):
+                traceback.print_exception(error)
+            show(kind, error, trace)
+
+        sys.excepthook = escaped
         self.answer_questions()
 
     def answer_questions(self):
@@ -142,11 +150,13 @@ class Monkey:
         """The resident megabytes, with the first experiment open again."""
         while dialog := QApplication.activeModalWidget():
             dialog.reject()
-        questions.save_or_discard = lambda _: "discard"
+        questions.save_or_discard, questions.confirm = lambda _: "discard", lambda *_: True
         self.window.runner.cancel()
         self.wait(60)
+        history = self.state.history
         self.window.documents.open(Path(shutil.copy(self.start, self.opened)))
-        self.wait(60)
+        while self.state.history is history or not self.state.jobs.idle:  # opening waits for any file being written
+            self.wait(60)
         self.answer_questions()
         gc.collect()
         QTest.qWait(memory.GARBAGE_MS * (memory.TICKS_PER_TRIM + 2))
