@@ -19,6 +19,7 @@ from compfeat_core.presentation import FigureSettings, presenter_of
 from compfeat_core.presentation.command_line import flag
 from compfeat_core.presentation.plates import Panel, PanelOptions, Plate, plate_name
 from compfeat_core.presentation.summary import warn_if_stale
+from compfeat_core.runtime.files import make_folder
 from compfeat_core.runtime.job import Job
 from compfeat_core.storage.experiments import load
 
@@ -87,10 +88,7 @@ class Exporter:
             except CompfeatError as error:
                 self.job.on_warning(f"Passed over {name}. {error}")
                 continue
-            try:
-                file.parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise CompfeatError(f"Cannot make the folder {file.parent}: {error.strerror}.") from error
+            make_folder(file.parent)
             write_sheet(sheet, file, layout, guard, name, self.job)
             read |= plate.settings_read(self.runs, sheet, file.suffix)
         return read

@@ -6,12 +6,11 @@ import numpy as np
 
 from compfeat_core.concordance.figures import table_of
 from compfeat_core.concordance.result import Occurrences
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.boxes import source_crops
-from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.io.outputs import Guard, marked_png
 from compfeat_core.io.tables import write_table
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.files import make_folder
 from compfeat_core.runtime.job import Job, cancellable
 
 CROP_MARK = "Compfeat crop"
@@ -45,12 +44,7 @@ def write_crops(run: Run, found: Occurrences, folder: Path, guard: Guard, job: J
             guard.write_png(files[row], CROP, crop)
         return len(own)
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        done = 0
-        for count in job.map(write, np.unique(found.images).tolist()):
-            job.report("Writing crops", done := done + count, len(found))
-    except OSError as error:
-        raise CompfeatError(
-            f"The crops cannot be written to {printable_name(str(folder))}: {error.strerror}."
-        ) from None
+    make_folder(folder)
+    done = 0
+    for count in job.map(write, np.unique(found.images).tolist()):
+        job.report("Writing crops", done := done + count, len(found))

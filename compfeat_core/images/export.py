@@ -4,9 +4,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from compfeat_core.errors import CompfeatError
 from compfeat_core.images.corpus import Corpus
-from compfeat_core.images.loader.sources import printable_name
 from compfeat_core.io.outputs import Guard, marked_png
 from compfeat_core.pipeline import Run
 from compfeat_core.runtime.job import Job
@@ -31,12 +29,7 @@ def write_binarized(run: Run, folder: str | Path, job: Job, *, force: bool = Fal
         guard.write_png(folder / files[image], BINARIZED, tones)
         return files[image]
 
-    try:
-        return list(job.track("Writing images", job.map(write, range(len(corpus))), len(corpus)))
-    except OSError as error:
-        raise CompfeatError(
-            f"The images cannot be written to {printable_name(str(folder))}: {error.strerror}."
-        ) from None
+    return list(job.track("Writing images", job.map(write, range(len(corpus))), len(corpus)))
 
 
 def _file_names(corpus: Corpus, folder: Path, guard: Guard) -> list[str]:

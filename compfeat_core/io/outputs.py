@@ -20,7 +20,15 @@ from platformdirs import user_state_path
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.pipeline import Run, stages
-from compfeat_core.runtime.files import EXPORT_MARK, Location, atomic_write, check_writable, content_hash, file_of
+from compfeat_core.runtime.files import (
+    EXPORT_MARK,
+    Location,
+    atomic_write,
+    check_writable,
+    content_hash,
+    file_of,
+    make_folder,
+)
 
 MARK_BYTES = 1024
 """How near to the start of a picture, or the end of a film, its mark lies."""
@@ -94,7 +102,7 @@ class Guard:
         """Write `pixels` (height, width[, 3]) as a file of a kind that `marked_png` gave, and make its folder."""
         mark = PngImagePlugin.PngInfo()
         mark.add_text("Software", output.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         with self.open(path, output) as file:
             Image.fromarray(pixels).save(file, "png", pnginfo=mark)
 

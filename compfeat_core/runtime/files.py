@@ -103,6 +103,15 @@ def check_writable(path: Location) -> None:
         raise _refusal(target, reason if isinstance(error, PermissionError) else str(error.strerror)) from error
 
 
+def make_folder(folder: Path) -> None:
+    """Make a folder for outputs, with those above it, unless it is there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        reason = "a file is in the way" if isinstance(error, FileExistsError | NotADirectoryError) else error.strerror
+        raise CompfeatError(f"Cannot make the folder {folder}: {reason}.") from error
+
+
 def try_folder(folder: Path) -> None:
     """Raise the OSError that making a file there would. On Windows, `os.access` calls every folder writable."""
     trial = _draft_in(folder)

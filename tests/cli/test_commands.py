@@ -174,3 +174,16 @@ def test_paths_may_follow_flags_and_a_flag_without_effect_is_only_warned_of(comp
     ended = compfeat("binarize", images / "0.png", "--levels", 3, images / "1.png", "--out", tmp_path / "b", "--json")
     assert [each["name"] for each in ended.data["images"]] == ["0.png", "1.png"]
     assert "--levels: no effect" in ended.err
+
+
+def test_a_file_in_the_way_of_a_folder_of_outputs_is_named_and_kept(compfeat, images, saved, tmp_path):
+    (file := tmp_path / "mine").write_text("mine")
+    for words in (
+        ("restore", images, "--out", file),
+        ("binarize", images, "--out", file / "below"),
+        ("export", saved, "all", "--out", file),
+        ("occurrences", saved, "--select", "1:1", "--crops", file),
+    ):
+        ended = compfeat(*words)
+        assert ended.status == 2 and f"{words[-1]}: a file is in the way." in ended.err, words
+    assert file.read_text() == "mine"

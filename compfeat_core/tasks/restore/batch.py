@@ -19,6 +19,7 @@ from compfeat_core.images.readers.file_kinds import ARCHIVE, container_kind, nam
 from compfeat_core.images.settings import ImageSettings
 from compfeat_core.io.outputs import Guard
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.files import make_folder
 from compfeat_core.runtime.job import Job
 from compfeat_core.runtime.parallel import parallel_map
 from compfeat_core.tasks.restore.files import RESTORED, lay_out_as, result_name, stored_samples, write_result
@@ -61,10 +62,13 @@ def restore_all(run: Run, folder: Path | None, force: bool, job: Job) -> list[Re
     sources = _usable_sources(run, folder, masks, job)
     inputs = [each.location.path for each in (*sources, *masks.files) if each.location.path]
     guard, names = Guard([run], force=force, inputs=inputs), _result_names(sources) if folder else {}
-    for path in [folder / name for name in names.values()] if folder else []:
+    paths = [folder / name for name in names.values()] if folder else []
+    for path in paths:
         if guard.is_input(path):
             raise CompfeatError(f"{path} is a source, and is never replaced: choose another folder.")
         guard.check_replaceable(path, RESTORED)
+    for path in paths:
+        make_folder(path.parent)
 
     pages, shapes = _read_pages(sources, reading, masks), [shape for each in sources.values() for shape in each]
     if job.scheduler or (len(shapes) > 1 and max(map(np.prod, shapes)) <= SMALL_PIXELS):
@@ -88,7 +92,6 @@ def restore_all(run: Run, folder: Path | None, force: bool, job: Job) -> list[Re
         elif not folder:
             image = np.stack([each.samples for each in rasters(count)]).squeeze()
         if folder:
-            (folder / names[source]).parent.mkdir(parents=True, exist_ok=True)
             with guard.open(folder / names[source], RESTORED) as file:
                 if image is None:
                     write_result(file, names[source], source, reading.axes, rasters(count), count)
