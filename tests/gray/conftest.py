@@ -10,7 +10,7 @@ from tests.gray.pictures import MODELS
 @pytest.fixture
 def short_solvers(monkeypatch):
     """For tests of what surrounds a fit, which need no good optimum."""
-    monkeypatch.setattr(orthogonal, "BATCHES_PER_ROUND", 4)
+    monkeypatch.setattr(orthogonal, "BATCHES_PER_STEP", 4)
     monkeypatch.setattr(contrasts, "SWEEPS", 10)
     monkeypatch.setattr(presenter, "MAX_INFERRED_POSITIONS", 200)
     for model in MODELS.values():

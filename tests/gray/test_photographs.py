@@ -27,7 +27,7 @@ def scenes(shared):
 @pytest.fixture(autouse=True)
 def fewer_noisy_steps(monkeypatch):
     """These small fits need only a third of them. The planted rotations test the whole schedule."""
-    monkeypatch.setattr(orthogonal, "BATCHES_PER_ROUND", 12)
+    monkeypatch.setattr(orthogonal, "BATCHES_PER_STEP", 12)
 
 
 @pytest.fixture

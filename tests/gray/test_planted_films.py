@@ -52,7 +52,7 @@ def test_long_dense_bubbles_are_separated_better_than_by_pooling_in_space_or_in_
     near = orthogonal.cayley_step(np.eye(36), 0.04 * ((angles := rng.standard_normal((36, 36))) - angles.T))
 
     def error(contrast):
-        *_, (rotation, _) = orthogonal.minimize_lbfgs(near, sources, contrast, JOB)
+        *_, (rotation, _) = orthogonal.minimize_contrast(near, sources, contrast, 15, JOB)
         return 1 - np.abs(rotation)[linear_sum_assignment(-np.abs(rotation))].mean()
 
     assert error(TemporalEnergy(torus, frames)) < 0.7 * min(

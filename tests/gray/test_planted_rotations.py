@@ -84,30 +84,22 @@ def test_log_cosh_does_not_overflow():
 
 @pytest.mark.parametrize("contrast", CONTRASTS)
 @pytest.mark.parametrize("pair", [(0, 1), (0, 20)])
-def test_gradient_and_curvature_match_finite_differences(contrast, pair):
+def test_the_gradient_matches_finite_differences(contrast, pair):
     data = np.random.default_rng(0).laplace(size=(3000, 40))
     angles = np.zeros((40, 40))
     angles[pair], angles[pair[::-1]] = 1e-3, -1e-3
-    low, middle, high = (
-        contrast.objective(orthogonal.cayley_step(np.eye(40), k * angles) @ data.T) for k in (-1, 0, 1)
-    )
+    low, high = (contrast.objective(orthogonal.cayley_step(np.eye(40), k * angles) @ data.T) for k in (-1, 1))
     products = orthogonal.evaluate(np.eye(40), data, contrast, JOB)[1]
     assert (products - products.T)[pair] == pytest.approx((high - low) / 2e-3, abs=1e-6)
-    curvature = orthogonal.pair_curvature(np.eye(40), data, contrast, JOB)[pair]
-    tolerance = (
-        0.35 if isinstance(contrast, TorusEnergy) and pair == (0, 1) else 0.01
-    )  # approximate only for neighbours
-    assert curvature == pytest.approx((high - 2 * middle + low) / 1e-6, rel=tolerance, abs=1e-5)
 
 
-def test_settling_never_rises_and_stays_orthogonal():
-    rng = np.random.default_rng(0)
-    data = rng.laplace(size=(3000, 12)).astype(np.float32)
-    rotations, values = zip(
-        *orthogonal.minimize_lbfgs(orthogonal.random_rotation(12, rng), data, LogCosh(12), JOB), strict=True
-    )
-    assert len(values) > 5
-    assert (np.diff(values) < 0).all()
+def test_the_descent_ends_near_the_planted_optimum_and_stays_orthogonal():
+    rng, contrast = np.random.default_rng(0), LogCosh(12)
+    data = rng.laplace(0, 0.5**0.5, (3000, 12)).astype(np.float32)
+    start = orthogonal.random_rotation(12, rng)
+    rotations = [rotation for rotation, _ in orthogonal.minimize_contrast(start, data, contrast, 10, JOB)]
+    assert len(rotations) == 11
+    assert contrast.objective(rotations[-1] @ data.T) < contrast.objective(data.T) + 1e-4
     np.testing.assert_allclose(rotations[-1] @ rotations[-1].T, np.eye(12), atol=1e-9)
 
 

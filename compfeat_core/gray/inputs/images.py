@@ -107,7 +107,7 @@ class WhiteNoise(GrayImages):
     def gray(self, image: int) -> np.ndarray:
         gray = self._images.gray(image)
         # Seeded by content, so that copies stay copies: a model that only remembers them does so in the control too.
-        return np.random.default_rng([self._seed, crc32(gray.ravel())]).permuted(gray)
+        return np.random.default_rng([self._seed, crc32(gray.tobytes())]).permuted(gray)
 
     def is_learnable(self, job: Job) -> bool:
         """Whether a long fit would do better on it than a short one: its pixels are sparse, or its images repeat."""
@@ -116,7 +116,7 @@ class WhiteNoise(GrayImages):
             job.map(lambda image: self.gray(image).ravel()[:INSPECTED_PIXELS].copy(), np.sort(chosen).tolist())
         )
         sparse = np.mean([excess_kurtosis(each) for each in pixels]) > SPARSE_KURTOSIS
-        return bool(sparse) or len(set(map(crc32, pixels))) < len(pixels)
+        return bool(sparse) or len({each.tobytes() for each in pixels}) < len(pixels)
 
 
 def cut_patches(side: int, gray: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -47,7 +46,7 @@ class RotationLearner(Generic[Fit]):
         def as_fit(rotation: np.ndarray) -> Fit:
             return self.result(filters=self.data.filters(rotation), basis=self.data.basis(rotation))
 
-        descent = islice(orthogonal.minimize_contrast(start, self.data.learning, contrast, self.job), steps + 1)
+        descent = orthogonal.minimize_contrast(start, self.data.learning, contrast, steps, self.job)
         rotation, self.fit = run_solver(task, descent, as_fit, self.job)
         return rotation
 

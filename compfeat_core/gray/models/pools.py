@@ -29,7 +29,7 @@ from compfeat_core.runtime.job import Job
 PLOTTED_FREQUENCIES = np.linspace(0.01, 0.5, 99)
 POOLED_HISTORY = (
     "The mean root of pooled energy (log cosh while ICA makes the start). "
-    "The first steps are noisy, to shake the start loose, and may raise it."
+    "Large turns shake the start loose, and may raise it; it falls as they shrink."
 )
 POOL_LABELS = {
     "objective": "Mean root of pooled energy",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
@@ -99,8 +98,7 @@ def starting_components(sizes: np.ndarray, units: int, rng: np.random.Generator,
         white = job.call(lambda: logs @ (axes / np.sqrt(variances))[first:].T.astype(np.float32))
         start = orthogonal.random_rotation(units - first, rng)
         job.report("Starting the higher units")
-        descent = orthogonal.minimize_contrast(start, white, LogCosh(len(start)), job)
-        *_, (rotation, _) = islice(descent, STARTING_STEPS + 1)
+        *_, (rotation, _) = orthogonal.minimize_contrast(start, white, LogCosh(len(start)), STARTING_STEPS, job)
         weights[first:] = rotation @ weights[first:]
     lengths = np.linalg.norm(weights, axis=1, keepdims=True)
     weights *= np.maximum(lengths, MIN_LENGTH) / np.copysign(lengths, weights.sum(axis=1, keepdims=True))

@@ -8,8 +8,6 @@ from compfeat_core.runtime.job import Job
 
 ENERGY_FLOOR = 0.005
 """Added under the square root, which would have no slope at 0."""
-FACTORS = 32
-"""So many numbers up to 2 are multiplied before one logarithm is taken."""
 SWEEPS, HOTTEST, COLDEST = 200, 1.0, 0.02
 """For `arrange`. The temperatures are relative to the spread of the gains from a swap in a random order."""
 
@@ -25,10 +23,6 @@ class ContrastFunction(ABC):
     def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum over the patches, and its derivative by each response."""
 
-    @abstractmethod
-    def curvature(self, responses: np.ndarray) -> np.ndarray:
-        """(units, units) which, added to its transpose, is the sum's second derivative by each pair's angle."""
-
     def objective(self, responses: np.ndarray) -> float:
         """The mean over terms and patches."""
         return self.cost_and_slopes(responses)[0] / (self.terms * responses.shape[1])
@@ -41,14 +35,7 @@ class LogCosh(ContrastFunction):
     def cost_and_slopes(self, responses: np.ndarray) -> tuple[float, np.ndarray]:
         # log cosh y = |y| − log(1 + |tanh y|), which cannot overflow and reuses the slope.
         slopes = np.tanh(responses)
-        factors = np.abs(slopes)
-        factors += 1
-        products = [factors[first : first + FACTORS].prod(axis=0) for first in range(0, len(factors), FACTORS)]
-        return _total(np.abs(responses, out=factors)) - _total(np.log(products)), slopes
-
-    def curvature(self, responses: np.ndarray) -> np.ndarray:
-        slopes = np.tanh(responses)
-        return (1 - slopes**2) @ (responses**2).T - (slopes * responses).sum(axis=1, keepdims=True)
+        return _total(np.abs(responses)) - _total(np.log(1 + np.abs(slopes))), slopes
 
 
 class PooledEnergy(ContrastFunction):
@@ -83,15 +70,6 @@ class PooledEnergy(ContrastFunction):
         slopes = self.spread(np.reciprocal(roots, out=roots))
         slopes *= responses
         return cost, slopes
-
-    def curvature(self, responses: np.ndarray) -> np.ndarray:
-        energies = responses * responses
-        pooled = self.pool(energies) + ENERGY_FLOOR
-        inverse = 1 / np.sqrt(pooled)
-        gains, damping = self.spread(inverse), self.spread(inverse / pooled / self.span) * energies
-        # A turn moves no energy out of the pools that a pair shares. Exact for groups; near enough on a torus.
-        unshared = (1 - self.overlap) * (damping @ energies.T)
-        return gains @ energies.T - unshared - (gains * energies).sum(axis=1, keepdims=True)
 
 
 class SubspaceEnergy(PooledEnergy):
