@@ -62,6 +62,15 @@ def test_two_values_are_cut_midway_also_after_reduction(tmp_path, changes, share
     assert np.array_equal(load(file, max_side=64, **changes).pixels(0), white * top)
 
 
+@pytest.mark.parametrize("ink", [0, 255])
+@pytest.mark.parametrize("bold_corner", [0, 40])
+def test_hairlines_outlast_reduction(tmp_path, ink, bold_corner):
+    drawing = np.full((1536, 1536), 255 - ink, np.uint8)
+    drawing[101::200], drawing[:bold_corner, :bold_corner] = ink, ink
+    pixels = load(save(drawing, tmp_path / "a.png"), max_side=384, as_is=True).pixels(0)
+    assert np.flatnonzero((pixels == ink // 255).all(axis=1)).tolist() == list(range(25, 384, 50))
+
+
 def test_inverting_a_negative_gives_the_picture(tmp_path):
     assert np.array_equal(load(save(255 - picture(), tmp_path / "a.png"), invert=True).pixels(0), by_median(picture()))
 

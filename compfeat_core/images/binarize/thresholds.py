@@ -58,7 +58,9 @@ def _white_pixels(gray: Gray, settings: ImageSettings, shares: list[int], parts:
     """(height, width) bool for a cut at each of these `shares` of `parts` of the tones."""
     values = gray.values
     if gray.two_valued:
-        return [values > (0.5 if settings.gray_levels == 3 else share / parts) for share in shares]
+        middle = _cut_of_two_tones(values)
+        cuts = [0.5 if settings.gray_levels == 3 else share / parts for share in shares]
+        return [values > float(np.interp(cut, (0, 0.5, 1), (0, middle, 1))) for cut in cuts]
     if settings.threshold == "local":
         contrast = local_contrast(values, symmetric="polarity" in settings.symmetry)
         return [contrast > _laplace_quantile(share / parts) - FAINTEST for share in shares]
@@ -69,6 +71,12 @@ def _white_pixels(gray: Gray, settings: ImageSettings, shares: list[int], parts:
     from compfeat_core.images.binarize.scans import paper_of_scan  # imports SciPy
 
     return [paper_of_scan(values, settings.faintest_ink)]
+
+
+def _cut_of_two_tones(values: np.ndarray) -> float:
+    """Midway, unless reduction has left lines so faint that most of their ink would go. The mean is the true share."""
+    white, kept = float(values.mean(dtype=np.float64)), np.count_nonzero(values > 0.5) / values.size
+    return otsu_threshold(values) if min(kept, 1 - kept) < min(white, 1 - white) / 2 else 0.5
 
 
 def _laplace_quantile(share: float) -> float:
