@@ -131,7 +131,7 @@ def test_apply_adds_a_run_that_can_be_compared(compfeat, saved, tmp_path):
         ("run images saved.compfeat", "together"),
         ("show images/0.png", "not a Compfeat experiment"),
         ("show saved.compfeat --run 2", "no run 2"),
-        ("binarize images --out saved.compfeat", "cannot be written"),
+        ("binarize images --out saved.compfeat", "a file is in the way"),
         ("export saved.compfeat level-9 --out a.png", "no figure called level-9"),
         ("export saved.compfeat em --out a.doc", "a.doc"),
         ("export saved.compfeat em", "--out"),

@@ -23,7 +23,7 @@ def test_pages_a_saved_experiment_and_python_give_the_same_hits(compfeat, asked,
     ended = compfeat("find", pages, "--queries", queries, "--out", hits)
     assert ended.status == 0 and "Nothing is like example 2" in ended.err
     expected = find(pages, queries)
-    assert all_found(expected, copies) and [hit.query for hit in expected].count(1) >= 100
+    assert all_found(expected, copies) and [hit.query for hit in expected].count(1) >= 48  # as many as words
     rows = list(csv.reader(hits.read_text("utf-8-sig").splitlines()))
     assert [row[:7] for row in rows] == [[*expected[0]._fields], *([*map(str, hit)] for hit in expected)]
 

@@ -106,5 +106,5 @@ def test_any_name_is_written_inside_the_folder(tmp_path):
     files = write_binarized(run, tmp_path / "out", JOB)
     assert set(tmp_path.rglob("*.png")) == {tmp_path / "out" / file for file in files}
     assert all((tmp_path / "out" / file).resolve().is_relative_to((tmp_path / "out").resolve()) for file in files)
-    with pytest.raises(CompfeatError, match="cannot be written"):
+    with pytest.raises(CompfeatError, match="a file is in the way"):
         write_binarized(run, tmp_path / "out" / files[0], JOB)

@@ -16,6 +16,7 @@ from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
+from compfeat_core.runtime.caches import releasable
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.find.boxes import locate_box, split_name
 from compfeat_core.tasks.find.index import Index, build_index, cell_for
@@ -48,7 +49,8 @@ class FindStage(Stage[FindSettings, Hits]):
             elif example := _locate_present(run.corpus, [asked.box], job):
                 by_zoom.setdefault(_zoom_for(run, *example[0]), []).append((query, asked))
         for zoom, group in by_zoom.items():
-            found = job.map(partial(_hits_of, *_index_of(run, zoom, job), settings.max_hits, job), group)
+            shapes, index = _index_of(run, zoom, job)
+            found = job.map(partial(_hits_of, replace(run.corpus, shapes=shapes), index, settings.max_hits, job), group)
             rows += chain.from_iterable(job.track("Searching", found, len(group)))
         rows.sort(key=lambda row: row[0])
         queries, images, boxes, scores, known = ([row[column] for row in rows] for column in range(5))
@@ -120,17 +122,18 @@ def _zoom_for(run: Run, image: int, box: np.ndarray) -> int:
     return zoom
 
 
+@releasable
 @cached(LRUCache(1), key=lambda run, zoom, job: (run.results[IMAGES.name].identity, zoom), lock=Lock())
-def _index_of(run: Run, zoom: int, job: Job) -> tuple[Corpus, Index]:
-    """The corpus with the shapes that its images have in the index, and that index."""
+def _index_of(run: Run, zoom: int, job: Job) -> tuple[np.ndarray, Index]:
+    """The images' shapes (n, 2) in the index, and that index. It holds no names, which may change under one key."""
     corpus, settings = run.corpus, run.image_settings
-    seen = replace(corpus, shapes=corpus.boxes[:, 2:].clip(corpus.shapes, zoom * corpus.shapes))
-    cell = cell_for(corpus, int(seen.shapes.prod(axis=1).sum()))
+    shapes = corpus.boxes[:, 2:].clip(corpus.shapes, zoom * corpus.shapes)
+    cell = cell_for(corpus, int(shapes.prod(axis=1).sum()))
     try:
-        return seen, build_index(lambda image: read_finer_gray(corpus, image, settings, zoom), len(corpus), cell, job)
+        return shapes, build_index(lambda image: read_finer_gray(corpus, image, settings, zoom), len(corpus), cell, job)
     except CompfeatError as error:
         job.on_warning(f"{error} The binarized images are searched instead, which show less.")
-        return corpus, build_index(corpus.shades, len(corpus), cell, job)
+        return corpus.shapes, build_index(corpus.shades, len(corpus), cell, job)
 
 
 def _key(search: Search) -> Search:
