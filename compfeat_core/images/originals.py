@@ -23,6 +23,7 @@ from compfeat_core.images.readers.location import ImageLocation
 from compfeat_core.images.scale.common_scale import follows_book, group_similar_pages, median_oversize
 from compfeat_core.images.scale.resize import fit_shape, resize_strips
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.runtime.caches import on_release, releasable
 from compfeat_core.runtime.files import content_hash
 
 T = TypeVar("T")
@@ -41,7 +42,13 @@ MAX_KEPT_DOCUMENTS = 3
 _kept: "LRUCache[Hashable, tuple[threading.Lock, Document]]" = LRUCache(MAX_KEPT_DOCUMENTS)
 """Films and arrays stay open, so that the next frame or image is near."""
 _kept_lock = threading.Lock()
-atexit.register(_kept.clear)  # their libraries call back into Python as they close
+
+
+@atexit.register  # their libraries call back into Python as they close
+@on_release
+def _close_kept() -> None:
+    with _kept_lock:
+        _kept.clear()
 
 
 def read_gray(corpus: Corpus, image: int, settings: ImageSettings) -> np.ndarray:
@@ -220,6 +227,7 @@ def _cache_size(value: object) -> int:
     return ENTRY_BYTES + getattr(value, "nbytes", 0)
 
 
+@releasable
 @cached(LRUCache(MAX_CACHE_BYTES, _cache_size), key=lambda key, make: key, lock=threading.Lock())
 def _cached(key: Hashable, make: Callable[[], T]) -> T:
     return make()

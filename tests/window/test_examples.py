@@ -1,12 +1,17 @@
 """Each card of the start page is one click from a simple view of its result, and docs/examples.md has its script."""
 
+import gc
 import re
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from PIL import Image
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
+from compfeat_app.dialogs import questions
 from compfeat_app.panels.examples import COVERS, EXAMPLES
 from compfeat_core.help.pages import glossary
 from compfeat_core.images.runs import new_run
@@ -54,3 +59,11 @@ def test_an_example(name, launch, tmp_path, monkeypatch):
     for picture in (f"{name}.png", COVERS / f"{name}.png"):
         with Image.open(picture) as image:
             assert image.convert("L").getextrema()[0] < 100
+
+    corpus, run, asked = weakref.ref(run.corpus), None, []
+    monkeypatch.setattr(questions, "save_or_discard", lambda _: "discard")
+    user.menu("File", "New Experiment")
+    user.settle()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    assert corpus() is None, "a cache or a panel holds on to the closed experiment"

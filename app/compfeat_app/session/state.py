@@ -16,6 +16,7 @@ from compfeat_core.pipeline import Run, Stage, goal, named, stages
 from compfeat_core.presentation import Aim, FigureSettings, presenter_of, presenters, shown_presenters
 from compfeat_core.presentation.command_line import with_labels_for_flags
 from compfeat_core.presentation.plates import Plate
+from compfeat_core.runtime.caches import release_caches
 from compfeat_core.runtime.job import Job, Progress
 from compfeat_core.storage.experiments import Experiment
 from compfeat_core.text import format_names
@@ -178,6 +179,7 @@ class State(QObject):
     def open(self, experiment: Experiment | None, stage: Stage | None = None) -> None:
         """Replace the experiment, and turn to `stage`."""
         self.closing.emit()
+        release_caches()
         self.history, self.compared, self.derived = History(), -1, {}
         self.aim, self.in_example = _usual_aim(), False
         self.experiment = experiment

@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 
 from compfeat_core.images.readers.archives import Archive
 from compfeat_core.pipeline import ImageArray
+from compfeat_core.runtime.caches import releasable
 from compfeat_core.runtime.files import file_of
 
 JPEG = "jpeg"
@@ -46,6 +47,7 @@ class ImageLocation(NamedTuple):
         return Path(file_of(self.path)).open("rb")
 
 
+@releasable
 @cached(LRUCache(MAX_KEPT_ARCHIVES), key=lambda path: ImageLocation(path).version(), lock=threading.Lock())
 def archive_at(path: str) -> Archive:
     """Shared, since reading its directory for each member would take too long."""

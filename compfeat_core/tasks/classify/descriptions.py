@@ -9,6 +9,7 @@ from cachetools import LRUCache
 
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.settings import ImageSettings
+from compfeat_core.runtime.caches import releasable
 from compfeat_core.runtime.job import Job, blocks
 from compfeat_core.tasks.features.describer import GRID, Describer, ReducedOriginals
 
@@ -97,6 +98,7 @@ class Descriptions:
         return rows @ (rows if others is images else self.standardized(name, others, job)).T
 
 
+@releasable
 @lru_cache(maxsize=1)
 def descriptions_of(describer: Describer, corpus: Corpus, settings: ImageSettings) -> Descriptions:
     """Those of a corpus's originals. The last that were asked for are kept."""

@@ -13,6 +13,7 @@ from compfeat_core.parts.occurrences import originals
 from compfeat_core.parts.result import PartHierarchy
 from compfeat_core.parts.sample import all_of
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.caches import releasable
 from compfeat_core.runtime.job import Job
 from compfeat_core.tasks.classify.descriptions import Descriptions
 from compfeat_core.tasks.classify.result import Classes
@@ -87,6 +88,7 @@ def hierarchy_with_wholes(run: Run) -> PartHierarchy | None:
     return next((each for each in learned if each.wholes), None)
 
 
+@releasable
 @cached(LRUCache(1), key=lambda run, hierarchy, job: (run.corpus, hierarchy), lock=Lock())
 def winning_wholes(run: Run, hierarchy: PartHierarchy, job: Job) -> np.ndarray:
     """(images,) the id of the whole that fits each best, or −1 if none is found. The last answer is kept."""

@@ -10,11 +10,13 @@ import numpy as np
 from compfeat_core.images.anchors import NAME, SIZE, Anchors, digest_of, page_keys
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.caches import releasable
 from compfeat_core.tasks.read.curation.alphabet import NO_VERDICT, CuratedAlphabet
 from compfeat_core.tasks.read.statements import Act, Curation, Statement
 from compfeat_core.tasks.read.vocabulary import FULL_FIT, LINE, WORD, Vocabulary
 
 
+@releasable
 @lru_cache(maxsize=4)
 def derive_marks(vocabulary: Vocabulary, corpus: Corpus) -> Vocabulary:
     """A parsed vocabulary of version 1, with the marks that follow from its parse."""

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from scipy.spatial import KDTree
 
 from compfeat_core.pipeline import Run
+from compfeat_core.runtime.caches import on_release
 from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.letters.sample import Book, lattice_of
@@ -30,6 +31,12 @@ _candidates: "LRUCache[object, CandidateRuns | None]" = LRUCache(
     MAX_CACHE_BYTES, lambda page: 1 + (page.features.nbytes if page else 0)
 )
 _lock = threading.Lock()
+
+
+@on_release
+def _forget_candidates() -> None:
+    with _lock:
+        _candidates.clear()
 
 
 def read_pages(run: Run, alphabet: CuratedAlphabet, given: Recognizer | None, job: Job) -> CuratedAlphabet:
