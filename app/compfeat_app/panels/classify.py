@@ -14,7 +14,7 @@ from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Slot, note, placeholder, tip
 from compfeat_app.widgets.layouts import Splitter, Tabs, as_widget, column, row
-from compfeat_app.widgets.tile_grid import Section
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.errors import CompfeatError
 from compfeat_core.presentation import presenter_of
 from compfeat_core.tasks.classify.evidence import hierarchy_with_wholes, winning_wholes

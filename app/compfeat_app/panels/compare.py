@@ -33,7 +33,8 @@ from compfeat_app.widgets.basics import (
 from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, ROW_HEIGHT, GlyphTable, Index
 from compfeat_app.widgets.layouts import Splitter, Tabs, column, row, scroll_area
 from compfeat_app.widgets.pane import Key, exportable
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import BestMatch
 from compfeat_core.compositions.figures.gallery import match_box
 from compfeat_core.compositions.hierarchy import Ref

@@ -15,7 +15,7 @@ from compfeat_app.widgets.basics import ElidedLabel, button
 from compfeat_app.widgets.layouts import column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import rectangle
-from compfeat_app.widgets.tile_grid import Section
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.concordance.figures import MAX_TILE_HEIGHT, CropWindow
 from compfeat_core.concordance.files import write_boxes, write_crops
 from compfeat_core.concordance.result import Occurrences

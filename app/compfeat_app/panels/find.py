@@ -18,7 +18,8 @@ from compfeat_app.widgets.basics import ComboBox, Entry, MenuButton, button, not
 from compfeat_app.widgets.layouts import Splitter, column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.picture_view import rectangle
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.tasks.find.boxes import format_box

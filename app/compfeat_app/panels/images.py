@@ -13,7 +13,7 @@ from compfeat_app.widgets.layouts import Splitter, Tabs, column, row
 from compfeat_app.widgets.pane import PaneButton
 from compfeat_app.widgets.picture_view import PicturePane
 from compfeat_app.widgets.player import PlayButton
-from compfeat_app.widgets.tile_grid import Section
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.images.corpus import Corpus
 from compfeat_core.images.correction_flags import describe_corrections
 from compfeat_core.images.figures import Preview, make_preview

@@ -10,7 +10,8 @@ from compfeat_app.panels.view import View
 from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import Slot, timer
 from compfeat_app.widgets.layouts import column, scroll_area
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.images.figures import thumbnail
 from compfeat_core.runtime.job import Job
 

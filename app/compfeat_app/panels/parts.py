@@ -17,7 +17,8 @@ from compfeat_app.widgets.layouts import Splitter, Tabs, as_widget, column, row,
 from compfeat_app.widgets.pane import PaneButton, exportable
 from compfeat_app.widgets.picture_view import PicturePane, rectangle
 from compfeat_app.widgets.sheet_view import SheetView
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.sheets import Picture, Sheet, Tiles
 from compfeat_core.parts.figures import (
     FADED,

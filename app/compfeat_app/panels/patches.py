@@ -5,7 +5,8 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.layouts import Splitter, column, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.patches.presenter import histogram_plot, representative_tiles, suspicious_tiles
 

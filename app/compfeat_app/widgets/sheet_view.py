@@ -15,7 +15,8 @@ from compfeat_app.widgets.pane import Key, PaneButton
 from compfeat_app.widgets.picture_view import PicturePane, PictureView
 from compfeat_app.widgets.player import Player
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.figures.colours import as_rgb
 from compfeat_core.figures.sheets import Cells, Pane, Picture, Plot, Sheet, Tiles
 

@@ -11,7 +11,7 @@ from compfeat_core.presentation import Request
 from compfeat_core.runtime.job import checkpoint
 from compfeat_core.text import format_count, format_short
 
-NOISE_MARK, FAILURE_MARK = "noise?", "unproven"
+NOISE_MARK, FAILURE_MARK = CAUTIONS = "noise?", "unproven"
 
 
 def level_title(result: SearchResult, order: int) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from compfeat_app.panels.view import View
-from compfeat_app.widgets.tile_grid import Section
-from compfeat_core.compositions.figures.levels import hidden_note, label, level_title
+from compfeat_app.widgets.tile_layout import Section
+from compfeat_core.compositions.figures.levels import CAUTIONS, hidden_note, label, level_title
 from compfeat_core.compositions.figures.overlay import OVERLAY_COLOURS
 from compfeat_core.compositions.figures.settings import GlyphLabels
 from compfeat_core.compositions.figures.summary import facts
@@ -117,6 +117,7 @@ def level_section(result: SearchResult, order: int, which: Which, least: float, 
         label=text,
         label_lines=marks + numbers * (3 + bool(result.stability) + tested),
         label_width=9 if result.validation or order == 1 else 7,
+        cautions=CAUTIONS,
         tooltip=tooltip,
         dimmed=lambda at: result.is_doubtful(refs[at]),
     )
@@ -143,5 +144,6 @@ def refs_section(
         label=text,
         label_lines=2 + bool(detail),
         label_width=8,
+        cautions=CAUTIONS,
         dimmed=lambda index: result.is_doubtful(refs[index]),
     )

@@ -12,7 +12,8 @@ from compfeat_app.widgets.basics import ComboBox, button, check_box, label, note
 from compfeat_app.widgets.glyph_views import GLYPH_WIDTH, GlyphTable
 from compfeat_app.widgets.layouts import column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.figures.table import CompositionColumns
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.compositions.result import Which

@@ -13,7 +13,8 @@ from compfeat_app.widgets.basics import ComboBox, check_box, html_label
 from compfeat_app.widgets.glyph_views import GlyphTree
 from compfeat_app.widgets.layouts import Tabs, as_widget, column, halves, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton, exportable
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.detection import CLEAR_STRENGTH, BestMatches, find_best_matches, firing_at
 from compfeat_core.compositions.figures import summary
 from compfeat_core.compositions.figures.gallery import match_box, match_tiles

@@ -1,6 +1,7 @@
 """Two runs side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,9 +26,11 @@ from compfeat_app.widgets.basics import (
 from compfeat_app.widgets.layouts import Splitter, as_widget, column, row, scroll_area
 from compfeat_app.widgets.pane import exportable
 from compfeat_app.widgets.plot_pane import PlotPane
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.compositions.comparison import Comparison, compare_runs
 from compfeat_core.compositions.figures.comparison import KEY, score_plot, side_tiles
+from compfeat_core.compositions.figures.levels import CAUTIONS
 from compfeat_core.compositions.hierarchy import Ref
 from compfeat_core.figures.sheets import Plot
 from compfeat_core.images.samples import SAMPLES
@@ -121,7 +124,8 @@ class TwoRunsPanel(View):
         levels = self.comparison.levels[chosen - 1 : chosen] if chosen else self.comparison.levels
 
         def work(_: Job) -> tuple[list[list[Section]], Plot, np.ndarray]:
-            sides = [[Section.of(tiles, side=44) for tiles in side_tiles(levels, side, hide_plain)] for side in (0, 1)]
+            tiles = (side_tiles(levels, side, hide_plain) for side in (0, 1))
+            sides = [[replace(Section.of(each, side=44), cautions=CAUTIONS) for each in side] for side in tiles]
             return sides, *score_plot(levels, hide_plain)
 
         def show(made: tuple[list[list[Section]], Plot, np.ndarray]) -> None:

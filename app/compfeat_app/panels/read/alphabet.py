@@ -13,7 +13,8 @@ from compfeat_app.session.state import State
 from compfeat_app.widgets.basics import button, label, note, tip
 from compfeat_app.widgets.layouts import Splitter, column, row, scroll_area
 from compfeat_app.widgets.pane import PaneButton
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_app.widgets.typed_text import TypedLine
 from compfeat_core.figures.sheets import Picture, Tiles
 from compfeat_core.tasks.read.curation import edits

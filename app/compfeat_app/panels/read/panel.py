@@ -12,7 +12,8 @@ from compfeat_app.panels.read.text import PageText
 from compfeat_app.session.state import State
 from compfeat_app.widgets.glyph_views import GlyphTree
 from compfeat_app.widgets.layouts import Splitter, Tabs, column, halves, scroll_area
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_core.tasks.read.curation.alphabet import CuratedAlphabet
 from compfeat_core.tasks.read.figures import entry_tiles
 from compfeat_core.tasks.read.stage import VOCABULARY

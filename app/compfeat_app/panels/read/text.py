@@ -18,7 +18,8 @@ from compfeat_app.widgets import theme
 from compfeat_app.widgets.basics import MenuButton, button, note, scale_font
 from compfeat_app.widgets.layouts import as_widget, column, row, scroll_area
 from compfeat_app.widgets.pixels import image_of
-from compfeat_app.widgets.tile_grid import Section, TileGrid
+from compfeat_app.widgets.tile_grid import TileGrid
+from compfeat_app.widgets.tile_layout import Section
 from compfeat_app.widgets.typed_text import TypedLine
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import Tiles
