@@ -130,6 +130,15 @@ def test_an_export_stops_while_it_draws(loaded, tmp_path, answer, monkeypatch, w
     assert not loaded.window.banner.notices and not (tmp_path / "figure.pdf").exists()
 
 
+def test_a_figure_is_exported_as_it_was_shown_though_a_run_replaces_its_result(searched):
+    searched.press("Export…")
+    searched.state.update_run(0, results={"images": searched.state.run.results["images"]})
+    searched.press("Copy", searched.window.commands.dialog)
+    searched.settle()
+    assert not QGuiApplication.clipboard().image().isNull()
+    QGuiApplication.clipboard().clear()
+
+
 def test_a_closed_dialog_is_freed_and_a_picture_past_qts_limit_is_copied(loaded):
     QImageReader.setAllocationLimit(1)  # megabytes
     loaded.press("Export…")

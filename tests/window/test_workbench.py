@@ -107,6 +107,15 @@ def test_a_copy_of_a_run_is_compared_with_it_and_plain_ones_can_be_hidden(search
     assert compare.grids[0].sections[0].count == before - compare.comparison.levels[0].plain.sum() < before
 
 
+def test_a_run_with_no_result_beside_a_stale_one_says_what_to_do(searched):
+    searched.menu("Run", "Duplicate This Run")
+    searched.state.update_run(0, settings=searched.state.run.changed(radius="1/6").settings)
+    searched.state.update_run(1, results={"images": searched.state.run.results["images"]})
+    searched.step("compare")
+    searched.settle()
+    assert "Press Run" in searched.texts() and not searched.window.banner.notices
+
+
 def test_scoring_a_comparison_can_be_cancelled_and_begun_again(searched, monkeypatch):
     def endless(first, second, job):
         while True:

@@ -109,7 +109,7 @@ class ExportDialog(QDialog):
         """A figure is a plate with one panel."""
         if self.name not in self._specs:
             return self._state.plates[self.figure.currentIndex()]
-        return Plate((panel_in_view(self._state, self.name, self._pane),), self._state.figures)
+        return Plate((panel_in_view(self._state, self._specs[self.name], self._pane),), self._state.figures)
 
     @property
     def _suffix(self) -> str:

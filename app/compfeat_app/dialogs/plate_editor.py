@@ -15,7 +15,7 @@ from compfeat_app.widgets.layouts import column, row
 from compfeat_app.widgets.typed_text import finish_typing
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.sheets import letter
-from compfeat_core.presentation import FigureSettings, catalogue
+from compfeat_core.presentation import FigureSettings, FigureSpec
 from compfeat_core.presentation.plates import Panel, PanelOptions, Plate
 
 SPANS = {"Width as fits": 0, "A quarter": 1 / 4, "A third": 1 / 3, "Half": 1 / 2, "Two thirds": 2 / 3, "Whole width": 1}
@@ -86,11 +86,10 @@ class PlateEditor(QWidget):
         self.edited.emit(replace(self._plate, panels=(*panels[:index], *new, *panels[index + 1 :])))
 
 
-def panel_in_view(state: State, figure: str, pane: int) -> Panel:
+def panel_in_view(state: State, spec: FigureSpec, pane: int) -> Panel:
     """It keeps what is selected now, whatever is selected later."""
-    spec = catalogue.figure_spec(figure, state.run, state.other)
     settings = FigureSettings().changed(**{name: getattr(state.figures, name) for name in spec.uses})
-    return Panel(figure, state.active, state.other_index if spec.paired else None, settings, PanelOptions(pane=pane))
+    return Panel(spec.name, state.active, state.other_index if spec.paired else None, settings, PanelOptions(pane=pane))
 
 
 def plate_entries(state: State, panel: Panel, tell: Callable[[str], None]) -> Iterator[Entry]:

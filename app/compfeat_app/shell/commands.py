@@ -30,6 +30,7 @@ from compfeat_core.figures.files import PICTURES
 from compfeat_core.images.runs import applied_run
 from compfeat_core.pipeline import stages
 from compfeat_core.presentation import presenter_of
+from compfeat_core.presentation.catalogue import figure_spec
 from compfeat_core.presentation.command_line import command_line
 from compfeat_core.presentation.plates import plate_name
 from compfeat_core.storage.hand_work import hand_work_of
@@ -161,7 +162,8 @@ class Commands(QObject):
         state = self._state
         state.tidy_focus(steps.stage_of(state))
         with state.showing_errors():
-            plates = plate_entries(state, panel_in_view(state, figure, pane), state.said.emit)
+            spec = figure_spec(figure, state.run, state.other)
+            plates = plate_entries(state, panel_in_view(state, spec, pane), state.said.emit)
             fill_menu(self.pane_menu, [("Export This Pane…", partial(self._export, figure, pane)), *plates])
             self.pane_menu.popup(place)
 

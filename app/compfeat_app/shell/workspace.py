@@ -86,14 +86,15 @@ class Workspace(View):
     def refresh(self) -> None:
         state, key, stage = self.state, self.state.step, steps.stage_of(self.state)
         status = steps.status(state, key) if state.run.coherent(stage.name) else ""
+        has_finding = bool(status)  # two runs side by side have none of their own
         compared = (state.run, state.other) if steps.is_paired(key) else ()
         if any(run and run.status(stage.name) == "stale" for run in compared):
             status = "stale"
         previews = status == "stale" and not state.run.needs(stage.name)  # the images show the new settings at once
         self.title.setText(steps.STEPS[key].title)
         self.sentence.setText(WARNINGS[status] if status in WARNINGS and not previews else steps.STEPS[key].sentence)
-        if self.is_new("finding", stage, bool(status), state.run.results, state.run.statements):
-            show_text(self.finding, presenter_of(stage).finding(state.run) if status else "")
+        if self.is_new("finding", stage, has_finding, state.run.results, state.run.statements):
+            show_text(self.finding, presenter_of(stage).finding(state.run) if has_finding else "")
         self.export.setEnabled(state.has_images)
         self.plates.setVisible(state.has_images and bool(state.plates))
         self._stack.setCurrentWidget(self._page(key))
