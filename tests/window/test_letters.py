@@ -143,3 +143,15 @@ def test_a_page_is_typed_proofread_and_redrawn(user, typeset_book, monkeypatch):
     assert compfeat.transcribe(user.state.run, image=2).splitlines() == second[:4]
     user.menu("Edit", "Undo Drawing Blocks")
     assert compfeat.transcribe(user.state.run, image=2).splitlines() == second
+
+
+def test_lines_that_arrive_after_their_run_has_gone_are_shown_when_it_is_back(user, panel):
+    user.tab("Text")
+    results = user.state.run.results
+    user.state.show_image(1)
+    user.state.update_run(0, results={})
+    user.settle()
+    user.state.update_run(0, results=results)
+    user.settle()
+    assert not user.window.banner.notices
+    assert [line.image for line in panel.text.list.lines] == [1] * len(shown(panel)) != []

@@ -51,7 +51,13 @@ class View(QWidget):
     def fetch(
         self, part: str, work: Callable[[Job], T], done: Callable[[T], object], failed: Failed = None, **more: Any
     ) -> None:
-        """Make a part off the GUI thread, as a `Task`. Only the answer to the latest request arrives."""
+        """Make a part to be shown. If the view's result has gone meanwhile, it starts afresh when that is back."""
+        self.start(part, work, lambda made: done(made) if self.ready else self._forget_all(), failed, **more)
+
+    def start(
+        self, part: str, work: Callable[[Job], T], done: Callable[[T], object], failed: Failed = None, **more: Any
+    ) -> None:
+        """Work off the GUI thread, as a `Task`. Only the answer to the latest request arrives."""
         self.state.jobs.start((id(self), part), Task(work=work, done=done, failed=failed, **more))
 
     def is_fetching(self, part: str) -> bool:

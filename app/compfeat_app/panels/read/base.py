@@ -67,7 +67,7 @@ class LettersView(View):
             else:
                 self.state.fail(f"{title} was not done, since the run changed meanwhile: do it again.")
 
-        self.fetch(f"edit {id(work)}", partial(work, run, alphabet), done, progress=self.state.tell)
+        self.start(f"edit {id(work)}", partial(work, run, alphabet), done, progress=self.state.tell)
 
     @property
     def chosen(self) -> tuple[int, ...]:

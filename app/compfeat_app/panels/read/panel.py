@@ -46,7 +46,7 @@ class VocabularyPanel(LettersView):
         if not (self.editable and alphabet.vocabulary.has_unlearned_lines):
             self.forget("reading")
         elif self.is_new("reading", alphabet.vocabulary.entries, alphabet.vocabulary.typed_passages):
-            self.fetch("reading", partial(VOCABULARY.read, run, alphabet), self._read, progress=self.state.tell)
+            self.start("reading", partial(VOCABULARY.read, run, alphabet), self._read, progress=self.state.tell)
         if self.state.figures.entry >= len(alphabet):  # chosen in an earlier round, or undone
             self.state.focus(entry=-1)
         elif self.tree.isVisible() and self.chosen and self.is_new("family", alphabet, entry := self.chosen[-1]):
