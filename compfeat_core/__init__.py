@@ -19,7 +19,8 @@ from compfeat_core.api.features import feature_matrix
 from compfeat_core.api.find import find
 from compfeat_core.api.images import binarize, load, relink, save, summary
 from compfeat_core.api.learn import apply, compare, learn, sweep
-from compfeat_core.api.read import add_pages, curate, occurrences, transcribe
+from compfeat_core.api.occurrences import occurrences
+from compfeat_core.api.read import add_pages, curate, transcribe
 from compfeat_core.api.restore import restore
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.pipeline import Run

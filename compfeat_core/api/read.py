@@ -1,33 +1,25 @@
-"""The verbs that list occurrences, curate a vocabulary and read with it."""
+"""The verbs that read a book: teach its vocabulary, add pages, and write its text."""
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-
 from compfeat_core.api.arguments import as_experiment, as_job, as_path, as_run, of_type
 from compfeat_core.api.learn import PRINTS_RUN, learn, run_json
+from compfeat_core.api.number_lists import ENTRY, Numbers, as_number_groups, number_list, parse_numbers
 from compfeat_core.api.saving import Destination
 from compfeat_core.api.verbs import Argument, Call, Force, OptionalPath, Paths, SaveAgain, Saved, verb
-from compfeat_core.compositions.figures.gallery import selected_occurrences
-from compfeat_core.compositions.result import SearchResult
-from compfeat_core.compositions.stage import LEVELS
-from compfeat_core.concordance.files import BOXES, write_boxes, write_crops
 from compfeat_core.errors import CompfeatError
 from compfeat_core.images.figures import chosen_image
 from compfeat_core.images.runs import new_run
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.io.outputs import Guard, check_suffix
-from compfeat_core.io.tables import read_text, table_output
-from compfeat_core.parts.occurrences import part_occurrences
-from compfeat_core.parts.stage import PARTS
-from compfeat_core.pipeline import Data, Option, Run
+from compfeat_core.io.tables import read_text
+from compfeat_core.pipeline import Option, Run
 from compfeat_core.presentation import Aim, FigureSettings, Request
 from compfeat_core.presentation.summary import warn_if_stale
 from compfeat_core.runtime.job import Job
@@ -39,18 +31,10 @@ from compfeat_core.tasks.read.text import export, proofreading
 from compfeat_core.tasks.read.text.transcript import page_lines
 from compfeat_core.text import format_count
 
-Numbers = int | Iterable[int] | Iterable[list[int]]
-ENTRY = Option(0, "An entry's id", "", high=2**31)
 PIXEL = Option(0, "A block's place or size", "", high=2**30)
 PIECE = Option(0, "A piece's number", "", high=2**40)
 NOT_PLAIN = re.compile(r"\0|\A\W*(%PDF|\{\\rtf|<\?xml|<!doctype|<html)", re.IGNORECASE)
 """What shows a word processor's file, a PDF or markup."""
-
-
-def _parse_numbers(text: str) -> list[int]:
-    if not all(word.strip().isdecimal() for word in text.split(",")):
-        raise ValueError(f"{text} is not a whole number, or several with commas between")
-    return [int(word) for word in text.split(",")]
 
 
 def _parse_pair(example: str, text: str) -> tuple[int, str]:
@@ -62,88 +46,6 @@ def _parse_pair(example: str, text: str) -> tuple[int, str]:
 
 _parse_naming = partial(_parse_pair, "an id and a name, such as 12=e")
 _parse_correction = partial(_parse_pair, "a line's number and its text, such as 3=In the beginning")
-
-
-def _listing(help: str, metavar: str = "IDS") -> Argument:
-    return Argument(help, metavar, parse=_parse_numbers, many=True)
-
-
-def _counts(call: Call) -> dict[str, dict[str, int]]:
-    """The occurrences in each image, and in each group."""
-    names = {"image": call.run.corpus.names, "group": call.run.corpus.group_names}
-    return {key: dict.fromkeys(each, 0) | Counter(call.result[key]) for key, each in names.items()}
-
-
-def _counts_text(call: Call) -> str:
-    lines = [format_count(len(call.result["image"]), "occurrence")]
-    for key, counts in _counts(call).items():
-        if len(counts) > 1 and any(counts.values()):
-            lines += [f"\nBy {key}:", *(f"{count:>9,}  {name}" for name, count in counts.items() if count)]
-    return "\n".join(lines)
-
-
-def _counts_json(call: Call) -> Data:
-    listed = {f"{key}s": [{"name": x, "count": n} for x, n in counts.items()] for key, counts in _counts(call).items()}
-    return {"count": len(call.result["image"])} | listed
-
-
-@verb(
-    "occurrences",
-    Aim.READ,
-    "list where wholes, compositions or letters lie on the source images",
-    text=_counts_text,
-    json=_counts_json,
-    view=FigureSettings,
-    settings=lambda: ["select", "sort", "min_strength", "all_alignments"],
-    cluster=True,
-)
-def occurrences(
-    run: Saved,
-    *,
-    select: str | Iterable[str] = (),
-    entry: Annotated[Numbers, _listing("letters, or parts; default: every letter, or every whole")] = (),
-    sort: str = "page",
-    min_strength: float = 0.5,
-    all_alignments: bool = False,
-    out: Annotated[OptionalPath, Argument("write their boxes here", "FILE.csv")] = None,
-    crops: Annotated[OptionalPath, Argument("write each here, cut from its source", "FOLDER")] = None,
-    force: Force = False,
-    job: Job | None = None,
-) -> dict[str, np.ndarray]:
-    """The columns of `compfeat occurrences`: where compositions such as "4:7", or entries, lie on the source images.
-
-    Entries are a vocabulary's, or else the ids of parts. With neither: every piece of ink under its letter, or else
-    every whole. `out` is a CSV to write, and `crops` a folder.
-    """
-    runs, run, job = as_experiment(run).runs, as_run(run), as_job(job)
-    entries = [number for group in _groups(entry, ENTRY) for number in group]
-    focus = FigureSettings().changed(select=select, sort=sort, min_strength=min_strength, all_alignments=all_alignments)
-    if focus.select and entries:
-        raise CompfeatError("Choose compositions or entries, but not both.")
-    if not {LEVELS.name, VOCABULARY.name, PARTS.name} & run.results.keys():
-        raise CompfeatError(f"{run.name} has neither compositions nor a vocabulary nor parts: run one of them first.")
-    table, folder = None if out is None else as_path(out, "out"), None if crops is None else as_path(crops, "crops")
-    guard = Guard(runs, force=force)
-    if table:
-        check_suffix(table, [".csv"])
-        guard.check(table, table_output(BOXES))
-    learned = [stage for stage in (VOCABULARY, PARTS) if stage.name in run.results and not focus.select]
-    source = next(iter(learned), VOCABULARY if entries else LEVELS)
-    if source is VOCABULARY:
-        run.require_coherent(VOCABULARY.name)
-        found = VOCABULARY.alphabet(run).occurrences(job, entries or None)
-    elif source is PARTS:
-        run.require_coherent(PARTS.name)
-        found = part_occurrences(run, entries, job)
-    else:
-        _, found = selected_occurrences(SearchResult(run), Request(run, focus, job=job))
-    warn_if_stale(run, job, lambda stage: stage is source)
-    found = found.sorted(focus.sort)
-    if folder:
-        write_crops(run, found, folder, guard, job)
-    if table:
-        write_boxes(run, found, table, guard, job)
-    return found.columns(run.corpus)
 
 
 def _curated_text(call: Call) -> str:
@@ -161,7 +63,7 @@ def _curated_text(call: Call) -> str:
 
 def _parse_block(text: str) -> tuple[Any, ...]:
     kind, _, box = text.partition(",")
-    return (kind, *_parse_numbers(box)) if box else (kind,)
+    return (kind, *parse_numbers(box)) if box else (kind,)
 
 
 def _page(run: Run, image: int | None, needed_by: str = "") -> list[int]:
@@ -243,13 +145,13 @@ def curate(
     blocks: Annotated[Sequence[Sequence[Any]] | None, BLOCKS] = None,
     corrections: Annotated[Mapping[int, str] | list[tuple[int, str]] | None, CORRECTIONS] = None,
     also_alike: Annotated[bool, Argument("correct the letters that look like a corrected one too")] = False,
-    split: Annotated[Numbers, _listing("set each apart from its variants; one that has none is cut in two")] = (),
-    split_pieces: Annotated[Numbers, _listing("make a new entry of these: the CSV's column `piece`", "PIECES")] = (),
-    merge: Annotated[Numbers, _listing("list these entries under the first")] = (),
+    split: Annotated[Numbers, number_list("set each apart from its variants; one that has none is cut in two")] = (),
+    split_pieces: Annotated[Numbers, number_list("make a new entry of these: the CSV's column `piece`", "PIECES")] = (),
+    merge: Annotated[Numbers, number_list("list these entries under the first")] = (),
     names: Annotated[Mapping[int, str] | list[tuple[int, str]] | None, NAMES] = None,
-    reject: Annotated[Numbers, _listing("leave these entries out of the occurrences and the text")] = (),
-    reject_pieces: Annotated[Numbers, _listing("leave these occurrences out", "PIECES")] = (),
-    restore: Annotated[Numbers, _listing("take rejected entries back")] = (),
+    reject: Annotated[Numbers, number_list("leave these entries out of the occurrences and the text")] = (),
+    reject_pieces: Annotated[Numbers, number_list("leave these occurrences out", "PIECES")] = (),
+    restore: Annotated[Numbers, number_list("take rejected entries back")] = (),
     out: SaveAgain = None,
     force: Force = False,
     job: Job | None = None,
@@ -263,11 +165,11 @@ def curate(
     experiment, run, job = as_experiment(run), as_run(run), as_job(job)
     run.require_coherent(VOCABULARY.name)
     alphabet = VOCABULARY.alphabet(run)
-    for entries in _groups(split, ENTRY):
+    for entries in as_number_groups(split, ENTRY):
         alphabet = edits.split(alphabet, entries)
-    for pieces in _groups(split_pieces, PIECE):
+    for pieces in as_number_groups(split_pieces, PIECE):
         alphabet = edits.split_off(alphabet, pieces)
-    for entries in _groups(merge, ENTRY):
+    for entries in as_number_groups(merge, ENTRY):
         alphabet = edits.merge_letters(alphabet, entries)
     try:
         names = dict(names or {})
@@ -277,11 +179,11 @@ def curate(
     spread = [([v for v in alphabet.variants_of(entry) if v == entry or v not in given], entry) for entry in given]
     for group, entry in spread:  # a variant's own name wins
         alphabet = edits.name_letters(alphabet, group, given[entry])
-    for entries in _groups(reject, ENTRY):
+    for entries in as_number_groups(reject, ENTRY):
         alphabet = edits.reject_letters(alphabet, entries)
-    for pieces in _groups(reject_pieces, PIECE):
+    for pieces in as_number_groups(reject_pieces, PIECE):
         alphabet = edits.reject_pieces(alphabet, pieces)
-    for entries in _groups(restore, ENTRY):
+    for entries in as_number_groups(restore, ENTRY):
         alphabet = edits.reject_letters(alphabet, entries, out=False)
     if blocks is not None:
         alphabet = VOCABULARY.draw_blocks(run, alphabet, _page(run, image, "blocks")[0], _blocks(blocks), job)
@@ -345,14 +247,3 @@ def transcribe(
     if omitted := export.left_out(alphabet, images, illegible=True):
         job.on_warning(f"Left out as not text: {omitted}. The tab Blocks shows where.")
     return read
-
-
-def _groups(given: Any, option: Option) -> list[list[int]]:
-    """The lists of numbers, none of them empty, in a number, a list of numbers or a list of such lists."""
-
-    def as_list(value: Any) -> list[Any]:
-        return list(value) if np.iterable(value) and not isinstance(value, str) else [value] * (value is not None)
-
-    items = as_list(given)
-    groups = items if all(isinstance(item, list | tuple) for item in items) else [items]
-    return [[option.checked(number) for number in group] for group in groups if group]
