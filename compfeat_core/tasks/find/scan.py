@@ -42,50 +42,46 @@ class Scanner:
         self.faint = FAINT * float(np.square(values).sum()) + 1
         most = np.iinfo(np.int16).max / MAX_COARSE - values.shape[1] / 2  # so that no sum can overflow
         self.taps = np.rint(values * most / (abs(values).sum(axis=1).max() or 1)).astype(np.int16)
+        self.length = float(np.linalg.norm(self.taps)) or 1
 
-    def peaks(self, mosaic: Mosaic, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The `count` best peaks: their places (n, 3), as an image and a top and left in fine cells; and heights."""
-        from compfeat_core.tasks.find.kernels import correlate_pieces
+    def peaks(self, mosaic: Mosaic, least: float) -> tuple[np.ndarray, np.ndarray]:
+        """The peaks above `least`: their places (n, 3), as an image and a top and left in fine cells; and heights."""
+        from compfeat_core.tasks.find.kernels import correlate_pieces, peak_heights
 
-        (height, width), line, sums = self.shape, mosaic.inside.shape[1], mosaic.sums.ravel()
-        products = np.zeros(len(sums) - height * line, np.float32)  # flat, by the template's top left corner
+        (height, width), line = self.shape.tolist(), mosaic.inside.shape[1]
+        products = np.zeros(mosaic.inside.size - height * line, np.float32)  # flat, by the template's top left corner
         offsets = np.ravel_multi_index(self.where, mosaic.cells.shape).astype(np.uint64)
         correlate_pieces(mosaic.cells.ravel(), offsets, self.taps, products)
-        middle = height // 2 * line + width // 2
-        peak = (products > 0) & mosaic.inside.ravel()[middle : middle + len(products)]
-        for step in (1, 2, line - 1, line, line + 1):
-            rising = products[step:] > products[:-step]
-            peak[step:] &= rising
-            peak[:-step] &= ~rising
-        above = np.flatnonzero(peak)
-        below = above + height * line
-        energies = sums[below + width] - sums[below] - sums[above + width] + sums[above]
-        heights = products[above] / np.sqrt(energies + self.faint) / (np.linalg.norm(self.taps) or 1)
-        best = np.argsort(-heights)[:count]
-        tops, lefts = np.divmod(above[best], line)
+        heights = peak_heights(products, mosaic.inside, mosaic.sums, height, width, self.faint)
+        found = np.flatnonzero(heights > np.float32(max(least, 0) * self.length))
+        tops, lefts = np.divmod(found, line)
         images, top, left = mosaic.origins[tops + height // 2].T
-        return np.column_stack([images, 2 * (tops - top), 2 * (lefts - left)]), heights[best]
+        return np.column_stack([images, 2 * (tops - top), 2 * (lefts - left)]), heights[found] / self.length
 
 
 def scan(index: Index, templates: Sequence[Template], count: int, job: Job) -> tuple[np.ndarray, np.ndarray]:
     """The number of the template (n,) and the place (n, 3) of the `count` best peaks over all sizes."""
-    batches = []
+    kept, least = [(np.zeros(0, np.int64), np.zeros((0, 3), np.int64), np.zeros(0))], -np.inf
     for octave in sorted({each.octave for each in templates}):
         scanners = {size: Scanner(each.mean()) for size, each in enumerate(templates) if each.octave == octave}
         maps = {image: each[octave] for image, each in enumerate(index.coarse) if octave < len(each)}
         for mosaic in _mosaics(maps, *np.max([each.shape // 2 + 2 for each in scanners.values()], axis=0)):
             job.check()
             for size, scanner in scanners.items():
-                places, heights = scanner.peaks(mosaic, count)
-                scores = heights * templates[size].detail ** SHRINK - templates[size].cost
-                batches.append((np.full(len(places), size), places, scores))
-    sizes, places, scores = map(np.concatenate, zip(*batches, strict=True))
-    best = np.argsort(-scores, kind="stable")[:count]
-    return sizes[best], places[best]
+                weight, cost = templates[size].detail ** SHRINK, templates[size].cost
+                places, heights = scanner.peaks(mosaic, (least + cost) / weight)
+                kept.append((np.full(len(places), size), places, heights * weight - cost))
+            sizes, places, scores = map(np.concatenate, zip(*kept, strict=True))
+            best = np.argsort(-scores, kind="stable")[:count]
+            kept = [(sizes[best], places[best], scores[best])]
+            least = scores[best[-1]] if len(best) == count else least
+    return kept[0][:2]
 
 
 def _mosaics(maps: dict[int, np.ndarray], down: int, across: int) -> Iterator[Mosaic]:
     """Of maps by their image, with margins of so many rows and columns."""
+    from compfeat_core.tasks.find.kernels import summed_squares
+
     waiting = sorted(maps, key=lambda image: maps[image].shape[2])
     while waiting:
         tops, height, width = dict[int, int](), down, maps[waiting[-1]].shape[2] + 2 * across
@@ -97,9 +93,7 @@ def _mosaics(maps: dict[int, np.ndarray], down: int, across: int) -> Iterator[Mo
         for image, top in tops.items():
             rows, columns = slice(top, top + maps[image].shape[1]), slice(across, across + maps[image].shape[2])
             cells[:, rows, columns], inside[rows, columns], origins[rows] = maps[image], True, (image, top, across)
-        energy = np.einsum("cyx,cyx->yx", cells, cells, dtype=np.int32)
-        sums = energy.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)  # differences survive an overflow
-        yield Mosaic(cells, np.pad(sums[:-1, :-1], (1, 0)), inside, origins)
+        yield Mosaic(cells, summed_squares(cells), inside, origins)
 
 
 def _largest(template: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:

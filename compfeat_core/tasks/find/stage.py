@@ -17,7 +17,7 @@ from compfeat_core.images.originals import read_finer_gray
 from compfeat_core.images.stage import IMAGES
 from compfeat_core.pipeline import Data, Run, Settings, Stage, require_array
 from compfeat_core.runtime.caches import releasable
-from compfeat_core.runtime.job import Job
+from compfeat_core.runtime.job import Job, serial_blas
 from compfeat_core.tasks.find.boxes import locate_box, split_name
 from compfeat_core.tasks.find.index import Index, build_index, cell_for
 from compfeat_core.tasks.find.result import Hits
@@ -38,6 +38,7 @@ class FindStage(Stage[FindSettings, Hits]):
     version = 2
     former_needs: ClassVar = {1: ("mixture",)}
 
+    @serial_blas()
     def make(self, run: Run, settings: FindSettings, job: Job) -> Hits:
         searches, earlier = searches_of(settings), self._earlier(run)
         rows: list[tuple[Any, ...]] = []
