@@ -74,19 +74,14 @@ class Detector:
 def suppress(found: PartMatches) -> PartMatches:
     """Those of one image that no better one overlaps, best first."""
     found = found.take(np.argsort(-found.fits, kind="stable"))
-    return found.take(np.fromiter(non_overlapping(found.images, found.boxes), int))
+    return found.take(non_overlapping(found.images, found.boxes))
 
 
-def non_overlapping(images: np.ndarray, boxes: np.ndarray, fixed: int = 0) -> Iterator[int]:
+def non_overlapping(images: np.ndarray, boxes: np.ndarray, fixed: int = 0) -> np.ndarray:
     """The rows of boxes (n, 4) on `images` (n,) that are kept: the first `fixed`, and any clear of those before."""
-    starts, ends, areas = boxes[:, :2], boxes[:, :2] + boxes[:, 2:], boxes[:, 2:].prod(axis=1)
-    waiting = np.arange(len(boxes))
-    while len(waiting):
-        best, waiting = waiting[0], waiting[1:]
-        yield best
-        sides = np.minimum(ends[waiting], ends[best]) - np.maximum(starts[waiting], starts[best])
-        apart = sides.clip(0).prod(axis=1) < OVERLAP * np.minimum(areas[waiting], areas[best])
-        waiting = waiting[apart | (images[waiting] != images[best]) | (waiting < fixed)]
+    from compfeat_core.parts.kernels import keep_apart
+
+    return np.flatnonzero(keep_apart(images.astype(np.int64), boxes.astype(np.float64), fixed, OVERLAP))
 
 
 def detect_wholes(hierarchy: PartHierarchy, images: Subset, job: Job) -> Iterator[PartMatches]:

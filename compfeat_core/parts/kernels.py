@@ -117,3 +117,17 @@ def pool(
                     means[part, image] += sums[image]
                     roots[part, upper, left, image] = np.sqrt(sums[image])
     return roots, peaks, means
+
+
+@kernel()
+def keep_apart(images: np.ndarray, boxes: np.ndarray, fixed: int, overlap: float) -> np.ndarray:
+    """(n,) bool. Each box (n, 4) that is kept drops later ones on its image that share `overlap` of the smaller."""
+    kept = np.ones(len(boxes), np.bool_)
+    for best in range(len(boxes)):
+        top, left, height, width = boxes[best]
+        for other in range(max(best + 1, fixed), len(boxes) if kept[best] else 0):
+            if kept[other] and images[other] == images[best]:
+                y, x, rows, columns = boxes[other]
+                down, across = min(top + height, y + rows) - max(top, y), min(left + width, x + columns) - max(left, x)
+                kept[other] = max(down, 0) * max(across, 0) < overlap * min(height * width, rows * columns)
+    return kept

@@ -44,14 +44,14 @@ def lay_out(shape: tuple[int, int], part: tuple[int, int], stiffness: float, clu
 
 
 def abreast(maps: np.ndarray) -> np.ndarray:
-    """Maps (n, rows, columns, 8) as candidates: (rows, columns, 8, n) float32."""
+    """Maps (n, rows, columns, 8) as candidates: (8, rows, columns, n) float32."""
     from compfeat_core.parts.matching_kernels import transpose
 
-    return transpose(maps.reshape(len(maps), -1)).reshape(*maps.shape[1:], -1)
+    return transpose(maps.reshape(len(maps), -1, 8)).reshape(8, *maps.shape[1:3], -1)
 
 
 def match(template: np.ndarray, candidates: np.ndarray, layout: PartLayout) -> Match:
-    """Fit a template (rows, columns, 8) to candidates (more rows, more columns, 8, n), which leave room to shift.
+    """Fit a template (rows, columns, 8) to candidates (8, more rows, more columns, n), which leave room to shift.
 
     All are float32.
     """
@@ -62,9 +62,9 @@ def energies_under(candidates: np.ndarray, layout: PartLayout) -> np.ndarray:
     """(parts, down, across, n) the candidates' sum of squares under each sub-part, at each shift."""
     from compfeat_core.parts.matching_kernels import part_energies
 
-    down, across = np.subtract(candidates.shape[:2], layout.owners.shape) + 1
+    down, across = np.subtract(candidates.shape[1:3], layout.owners.shape) + 1
     energies = np.zeros((len(layout.parents), down, across, candidates.shape[3]), np.float32)
-    part_energies(np.einsum("yxcn,yxcn->yxn", candidates, candidates), layout.owners, energies)
+    part_energies(np.einsum("cyxn,cyxn->yxn", candidates, candidates), layout.owners, energies)
     return energies
 
 

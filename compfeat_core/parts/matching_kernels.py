@@ -4,16 +4,15 @@ import numpy as np
 
 from compfeat_core.runtime.jit import kernel
 
-CHANNELS = 8
-
 
 @kernel(fastmath=True, inline="always")
-def _add_products(total: np.ndarray, one: np.ndarray, many: np.ndarray) -> None:
-    """total (n,) += one (CHANNELS,) @ many (CHANNELS, n), unrolled so that the loop over n is vectorized."""
+def _add_products(total: np.ndarray, one: np.ndarray, many: np.ndarray, first: int) -> None:
+    """total (n,) += one (8,) @ many[:, first : first + n], unrolled so that the loop over n is vectorized."""
     a, b, c, d, e, f, g, h = one[0], one[1], one[2], one[3], one[4], one[5], one[6], one[7]
-    for n in range(len(total)):
-        total[n] += (a * many[0, n] + b * many[1, n] + c * many[2, n] + d * many[3, n]) + (
-            e * many[4, n] + f * many[5, n] + g * many[6, n] + h * many[7, n]
+    for n in range(np.uint64(len(total))):
+        at = np.uint64(first) + n
+        total[n] += (a * many[0, at] + b * many[1, at] + c * many[2, at] + d * many[3, at]) + (
+            e * many[4, at] + f * many[5, at] + g * many[6, at] + h * many[7, at]
         )
 
 
@@ -21,33 +20,34 @@ def _add_products(total: np.ndarray, one: np.ndarray, many: np.ndarray) -> None:
 def part_products(one: np.ndarray, many: np.ndarray, owners: np.ndarray, products: np.ndarray) -> None:
     """Add to `products` (parts, down, across, n) the inner product of each sub-part with what lies under it.
 
-    Of `one` (rows, columns, CHANNELS) and `many` (rows, columns, CHANNELS, n), the template is the one that has the
-    shape of `owners`, which gives each cell's sub-part. The other is larger by the shifts.
+    Of `one` (rows, columns, 8) and `many` (8, rows, columns, n), the template is the one that has the shape of
+    `owners`, which gives each cell's sub-part. The other is larger by the shifts.
     """
-    _, down, across, _ = products.shape
-    used = np.abs(one).sum(axis=2) > 0
-    reverse = one.shape[:2] != owners.shape
-    for y in range(many.shape[0]):
-        for x in range(many.shape[1]):
+    parts, down, across, count = products.shape
+    used, flat, runs = np.abs(one).sum(axis=2) > 0, many.reshape(8, -1), products.reshape(parts, down, -1)
+    for y in range(many.shape[1]):
+        for x in range(owners.shape[1]):
+            first = (y * many.shape[2] + x) * count
             for dy in range(down):
-                for dx in range(across):
-                    row, column = (y + dy, x + dx) if reverse else (y - dy, x - dx)
-                    if 0 <= row < one.shape[0] and 0 <= column < one.shape[1] and used[row, column]:
-                        part = owners[y, x] if reverse else owners[row, column]
-                        _add_products(products[part, dy, dx], one[row, column], many[y, x])
+                if one.shape[:2] != owners.shape:
+                    for dx in range(across):
+                        if used[y + dy, x + dx]:
+                            _add_products(products[owners[y, x], dy, dx], one[y + dy, x + dx], flat, first)
+                elif 0 <= y - dy < len(one) and used[y - dy, x]:  # every shift across, in one run
+                    _add_products(runs[owners[y - dy, x], dy], one[y - dy, x], flat, first)
 
 
 @kernel(fastmath=True)
 def part_energies(squares: np.ndarray, owners: np.ndarray, energies: np.ndarray) -> None:
     """Add to `energies` (parts, down, across, n) the sum of `squares` (rows, columns, n) under a sub-part."""
-    _, down, across, count = energies.shape
+    parts, down, across, count = energies.shape
+    sums, rows = energies.reshape(parts, down, -1), squares.reshape(len(squares), -1)
     for y in range(owners.shape[0]):
         for x in range(owners.shape[1]):
-            part = energies[owners[y, x]]
+            part, first = owners[y, x], np.uint64(x * count)
             for dy in range(down):
-                for dx in range(across):
-                    for n in range(count):
-                        part[dy, dx, n] += squares[y + dy, x + dx, n]
+                for at in range(np.uint64(across * count)):
+                    sums[part, dy, at] += rows[y + dy, first + at]
 
 
 @kernel(fastmath=True)
@@ -99,9 +99,10 @@ def totals(products: np.ndarray, energies: np.ndarray, parents: np.ndarray, shif
 
 @kernel()
 def transpose(values: np.ndarray) -> np.ndarray:
-    """float32. NumPy takes several times as long."""
+    """(8, cells, n) float32 of values (n, cells, 8). NumPy takes several times as long."""
     result = np.empty(values.shape[::-1], np.float32)
-    for row in range(len(result)):
-        for column in range(len(values)):
-            result[row, column] = values[column, row]
+    for cell in range(values.shape[1]):
+        for n in range(len(values)):
+            for channel in range(8):
+                result[channel, cell, n] = values[n, cell, channel]
     return result

@@ -47,11 +47,11 @@ def similarities(shapes: np.ndarray, examples: np.ndarray, job: Job, *, turn: bo
         pictures = examples[:, : SIDE**2].reshape(-1, SIDE, SIDE)
         poses.append(_maps(rotate(pictures, np.degrees(angle), (1, 2), reshape=False, order=1)))
     layout = lay_out(MAP[:2], PART, STIFFNESS, CLUTTER)
-    room = (SLACK, SLACK), (SLACK, SLACK), (0, 0), (0, 0)
+    room = (0, 0), (SLACK, SLACK), (SLACK, SLACK), (0, 0)
     templates = np.array([_unit(each.astype(np.float32)) for pose in poses for each in pose], np.float32)
     templates = templates.reshape(-1, *MAP)
-    padded = np.pad(templates, ((0, 0), *room[:3]))
-    their_energies = [energies_under(each[..., None], layout) for each in padded]
+    padded = np.pad(templates, room)
+    their_energies = [energies_under(abreast(each[None]), layout) for each in padded]
 
     def rows(batch: slice) -> np.ndarray:
         many = _unit(abreast(maps[batch]))
@@ -104,6 +104,6 @@ def _maps(pictures: np.ndarray) -> np.ndarray:
 
 
 def _unit(maps: np.ndarray) -> np.ndarray:
-    """Scale float32 maps (rows, columns, 8, ...), in place, to an energy of 1 each. A blank one stays blank."""
+    """Scale a float32 map, or several `abreast`, in place, to an energy of 1 each. A blank one stays blank."""
     maps /= np.sqrt(np.einsum("yxc...,yxc...->...", maps, maps)).clip(1)
     return maps

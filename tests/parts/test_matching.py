@@ -28,18 +28,19 @@ def by_brute_force(template, candidate, layout):
 def test_the_match_is_the_best_by_brute_force(shape, room):
     random, layout = np.random.default_rng(sum(shape)), matching.lay_out(shape, (2, 2), 0.03, 0.3)
     template = random.normal(size=(*shape, 8)).astype(np.float32)
-    candidates = random.normal(size=(*np.add(shape, room), 8, 2)).astype(np.float32)
-    expected = [by_brute_force(template, candidates[..., n], layout) for n in range(2)]
-    assert matching.match(template, candidates, layout).scores == pytest.approx(expected, abs=1e-5)
+    candidates = random.normal(size=(2, *np.add(shape, room), 8)).astype(np.float32)
+    expected = [by_brute_force(template, each, layout) for each in candidates]
+    assert matching.match(template, matching.abreast(candidates), layout).scores == pytest.approx(expected, abs=1e-5)
 
 
 def test_many_templates_score_as_each_does_alone():
     random, layout = np.random.default_rng(0), matching.lay_out((6, 9), (3, 3), 0.03, 0.3)
-    templates, candidate = random.random((6, 9, 8, 3), np.float32), random.random((8, 12, 8, 1), np.float32)
-    templates /= np.sqrt(np.square(templates).sum(axis=(0, 1, 2)))
-    energies = matching.energies_under(candidate, layout)
-    alone = [matching.match(templates[..., n].copy(), candidate, layout).scores[0] for n in range(3)]
-    assert matching.best_fit(candidate[..., 0], templates, layout, 1, energies).scores == pytest.approx(alone, abs=1e-5)
+    templates, candidate = random.random((3, 6, 9, 8), np.float32), random.random((8, 12, 8), np.float32)
+    templates /= np.sqrt(np.square(templates).sum(axis=(1, 2, 3), keepdims=True))
+    energies = matching.energies_under(matching.abreast(candidate[None]), layout)
+    alone = [matching.match(each, matching.abreast(candidate[None]), layout).scores[0] for each in templates]
+    together = matching.best_fit(candidate, matching.abreast(templates), layout, 1, energies)
+    assert together.scores == pytest.approx(alone, abs=1e-5)
 
 
 def test_planted_shifts_are_recovered():
@@ -49,7 +50,7 @@ def test_planted_shifts_are_recovered():
         shifts[part] = shifts[parent] + random.integers(-1, 2, 2)
     candidate = random.normal(size=(15, 21, 8)).astype(np.float32)
     template = matching.bend(candidate, layout, shifts)
-    found = matching.match(template, candidate[..., None], layout)
+    found = matching.match(template, matching.abreast(candidate[None]), layout)
     assert (found.shifts[..., 0] == shifts).all()
 
 

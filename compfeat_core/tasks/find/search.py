@@ -1,7 +1,6 @@
 """One search: scan at each size, match, add the best hits to the example (Almazán and others 2014), and match again."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -69,5 +68,4 @@ def _distinct(found: Found, taken: Sequence[Place], count: int) -> np.ndarray:
     order = np.argsort(-found.scores, kind="stable")[: np.isfinite(found.scores).sum()]
     images = np.concatenate([[image for image, _ in taken], found.images[order]])
     boxes = np.vstack([[box for _, box in taken], found.boxes[order]])
-    kept = islice(non_overlapping(images, boxes, len(taken)), len(taken), len(taken) + count)
-    return order[np.fromiter(kept, int) - len(taken)]
+    return order[non_overlapping(images, boxes, len(taken))[len(taken) :][:count] - len(taken)]

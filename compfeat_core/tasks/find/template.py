@@ -23,7 +23,7 @@ SHRINK, PRIOR = 0.15, 0.03
 each octave from the example's size costs PRIOR."""
 REPULSION = 0.5
 """How much of what sets the wrong hits apart is taken from the template."""
-BATCH = 64
+BATCH = 32
 
 Place = tuple[int, np.ndarray]
 """An image, and a top, left, height and width in its pixels."""
@@ -80,7 +80,7 @@ class Template:
         for batch in blocks(len(places), BATCH):
             job.check()
             matches.append(match(cells, self._windows(places[batch]), self.layout))
-        scores, shifts = (np.concatenate(each, axis=-1)[..., : len(places)] for each in zip(*matches, strict=True))
+        scores, shifts = (np.concatenate(each, axis=-1) for each in zip(*matches, strict=True))
         distance = (1 - scores) * self.detail**-SHRINK + self.cost
         return self._boxes(places[:, 1:], shifts), 1 - distance
 
@@ -94,15 +94,15 @@ class Template:
         """(n, rows, columns, 8) each place, bent to fit the example."""
         if not places:
             return self.own[None][:0]
-        windows = np.stack([self._cells(place, self.slack + MARGIN) for place in places], axis=3)
-        shifts = match(self.own, windows, self.layout).shifts
-        return np.stack([bend(windows[..., n], self.layout, shifts[..., n]) for n in range(len(places))])
+        windows = np.stack([self._cells(place, self.slack + MARGIN) for place in places])
+        shifts = match(self.own, abreast(windows), self.layout).shifts
+        return np.stack([bend(window, self.layout, shifts[..., n]) for n, window in enumerate(windows)])
 
     def _windows(self, places: np.ndarray) -> np.ndarray:
-        """(rows, columns, 8, n or a few more) float32, with the slack all round."""
+        """(8, rows, columns, n) float32, with the slack all round."""
         height, width = (self.own.shape[:2] + 2 * self.slack).tolist()
-        found = np.zeros((len(places) + -len(places) % 8, height, width, self.own.shape[2]), np.int8)
-        for window, (image, top, left) in zip(found, (places - (0, *self.slack)).tolist(), strict=False):
+        found = np.zeros((len(places), height, width, self.own.shape[2]), np.int8)
+        for window, (image, top, left) in zip(found, (places - (0, *self.slack)).tolist(), strict=True):
             part = self.index.fine[image][self.octave][
                 max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)
             ]
