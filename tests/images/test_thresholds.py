@@ -45,9 +45,10 @@ def test_otsu_agrees_with_scikit_image(seed):
     assert np.array_equal(quantized(pixels, threshold="otsu"), pixels > filters.threshold_otsu(pixels))
 
 
-def test_sauvola_agrees_with_scikit_image():
+@pytest.mark.parametrize("shape", [(80, 90), (200, 40), (9, 12)])
+def test_sauvola_agrees_with_scikit_image(shape):
     filters = pytest.importorskip("skimage.filters")
-    gray = picture(80, 90) / np.float32(255)
+    gray = picture(*shape) / np.float32(255)
     theirs = filters.threshold_sauvola(gray, scans.WINDOW, scans.SAUVOLA_K, scans.SAUVOLA_R)
     assert np.allclose(scans.sauvola_threshold(gray), theirs, atol=1e-4)
 
