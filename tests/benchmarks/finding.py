@@ -16,6 +16,7 @@ import compfeat_core as compfeat
 from compfeat_core.images.boxes import from_source, to_source
 from compfeat_core.images.originals import read_gray
 from compfeat_core.io.tables import read_table
+from compfeat_core.runtime.job import serial_blas
 from compfeat_core.storage.experiments import is_experiment
 from compfeat_core.tasks.find import template
 from compfeat_core.tasks.find.boxes import COLUMNS
@@ -37,6 +38,7 @@ def average_precision(hits, others):
     return sum(precisions) / wanted if wanted else np.nan
 
 
+@serial_blas()
 def main(pages, table, seed, count=100):
     run = compfeat.load(pages).run if is_experiment(pages) else compfeat.learn(pages, "images", kind="handwriting")
     corpus, rows = run.corpus, read_table(table, (*COLUMNS, "text"))

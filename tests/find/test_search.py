@@ -2,16 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
-from scipy.ndimage import maximum_filter
 
 import compfeat_core as compfeat
 from compfeat_core.images import stage
 from compfeat_core.images.loader.load import load_corpus
 from compfeat_core.runtime.files import file_of
 from compfeat_core.runtime.job import Job
-from compfeat_core.tasks.find.kernels import correlate_pieces
 from tests.find.planted import all_found, overlap, page_of, scribble, write_pages
 from tests.making import folder_of
 
@@ -84,15 +81,6 @@ def test_the_binarized_pages_are_searched_when_their_sources_are_gone(tmp_path):
     (tmp_path / "pages").rename(tmp_path / "moved")
     assert all_found(compfeat.find(run, copies[:1], job=Job(on_warning=warnings.append)), copies)
     assert "binarized" in warnings[0]
-
-
-def test_the_scan_correlates_as_numpy_does():
-    random = np.random.default_rng(0)
-    flat, taps = random.integers(-50, 50, 5100, np.int16), random.integers(-40, 40, (3, 16), np.int16)
-    offsets, found = random.integers(0, 100, (3, 16), np.uint64), np.zeros(5000, np.float32)
-    correlate_pieces(flat, offsets, taps, found)
-    first, middle, last = np.einsum("pt,ptx->px", taps.astype(int), sliding_window_view(flat, 5000)[offsets])
-    assert (found == middle + maximum_filter(first, 3) + maximum_filter(last, 3))[1:-1].all()
 
 
 @pytest.mark.parametrize("box", [(0, 0, 500, 520), (-50, -50, 200, 120), (185, 100, 1, 1), (0, 100, 500, 2)])

@@ -123,7 +123,8 @@ def peak_heights(
 ) -> np.ndarray:
     """Flat `products` over the root of `faint` and the energy in a window from there; 0 but at peaks that are `inside`.
 
-    `inside` and the summed-area table `sums` are (rows, columns).
+    A peak tops its eight neighbours, and the next one to each side. `inside` and the summed-area table `sums` are
+    (rows, columns).
     """
     line, energy, heights = inside.shape[1], sums.ravel(), np.zeros_like(products)
     middles = inside.ravel()[height // 2 * line + width // 2 :]
@@ -136,5 +137,6 @@ def peak_heights(
         value = products[at]
         peak = middles[at] & (value > max(before, products[place])) & (value >= max(after, products[at + steps[4]]))
         under = np.int32(energy[at + down + across] - energy[at + down] - energy[at + across] + energy[at])
-        heights[at] = np.float32(peak) * value / np.sqrt(np.float32(under) + np.float32(faint))
+        # Where a window runs off its row, which is never inside, the table gives nonsense.
+        heights[at] = np.float32(peak) * value / np.sqrt(abs(np.float32(under)) + np.float32(faint))
     return heights
