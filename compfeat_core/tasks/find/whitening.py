@@ -18,7 +18,7 @@ RIDGE = 1.5
 """Whitening spares what has less than this many times the mean power, which is mostly noise."""
 SATURATION = 1.0
 """The energy around a cell above which it is scaled down, so that heavy strokes count little more than light ones."""
-TILE, OVERLAP, BATCH = 32, 2, 12
+TILE, OVERLAP, BATCH = 48, 4, 8
 STEP, HALF = TILE - 2 * OVERLAP, TILE // 2 + 1
 LEVELS_PER_UNIT = 64
 
