@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from compfeat_core.parts.detection import OVERLAP, non_overlapping
 from compfeat_core.tasks.find import whitening
-from compfeat_core.tasks.find.kernels import correlate_pieces, peak_heights, summed_squares
+from compfeat_core.tasks.find.kernels import correlate_pieces, find_peaks, summed_squares
 from compfeat_core.tasks.find.whitening import HALF, STEP, TILE
 
 
@@ -53,16 +53,16 @@ def test_the_scan_correlates_as_numpy_does():
     assert (found == middle + ndimage.maximum_filter(first, 3) + ndimage.maximum_filter(last, 3))[1:-1].all()
 
 
-def test_peaks_are_local_maxima_over_the_length_of_their_windows():
+def test_peaks_are_local_maxima_that_are_high_for_their_windows():
     random, (height, width) = np.random.default_rng(0), (4, 6)
     cells, products = random.integers(-50, 50, (8, 30, 40), np.int16), random.random((30 - height, 40), np.float32)
-    inside = np.pad(random.random((20, 28)) < 0.8, ((4, 6), (6, 6)))
-    found = peak_heights(products.ravel(), inside, summed_squares(cells), height, width, 9.0).reshape(products.shape)
-    expected = np.zeros_like(found)
+    inside, heights = np.pad(random.random((20, 28)) < 0.8, ((4, 6), (6, 6))), np.zeros_like(products)
     for y, x in np.argwhere(inside) - (height // 2, width // 2):
         if products[y, x] == max(products[y - 1 : y + 2, x - 1 : x + 2].max(), *products[y, x - 2 : x + 3]):
-            expected[y, x] = products[y, x] / np.sqrt(np.square(cells[:, y : y + height, x : x + width]).sum() + 9)
-    assert expected.any() and found == pytest.approx(expected, rel=1e-4)
+            heights[y, x] = products[y, x] / np.sqrt(np.square(cells[:, y : y + height, x : x + width]).sum() + 9)
+    for least in (0.0, float(heights[heights > 0].mean())):
+        found = find_peaks(products.ravel(), inside, summed_squares(cells), height, width, 9.0, least)
+        assert found.any() and (found == (heights > least).ravel()).all()
 
 
 def test_boxes_are_kept_as_by_counting_their_pixels():

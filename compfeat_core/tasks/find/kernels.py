@@ -117,16 +117,16 @@ def summed_squares(cells: np.ndarray) -> np.ndarray:
     return sums
 
 
-@kernel(fastmath=True, error_model="numpy")
-def peak_heights(
-    products: np.ndarray, inside: np.ndarray, sums: np.ndarray, height: int, width: int, faint: float
+@kernel(fastmath=True)
+def find_peaks(
+    products: np.ndarray, inside: np.ndarray, sums: np.ndarray, height: int, width: int, faint: float, least: float
 ) -> np.ndarray:
-    """Flat `products` over the root of `faint` and the energy in a window from there; 0 but at peaks that are `inside`.
+    """Whether flat `products` peak, `inside`, above `least` times the root of `faint` plus a window's energy.
 
     A peak tops its eight neighbours, and the next one to each side. `inside` and the summed-area table `sums` are
     (rows, columns).
     """
-    line, energy, heights = inside.shape[1], sums.ravel(), np.zeros_like(products)
+    line, energy, found = inside.shape[1], sums.ravel(), np.zeros(len(products), np.bool_)
     middles = inside.ravel()[height // 2 * line + width // 2 :]
     steps = np.uint64(1), np.uint64(2), np.uint64(line - 1), np.uint64(line), np.uint64(line + 1)
     across, down = np.uint64(width), np.uint64(height * line)
@@ -137,6 +137,5 @@ def peak_heights(
         value = products[at]
         peak = middles[at] & (value > max(before, products[place])) & (value >= max(after, products[at + steps[4]]))
         under = np.int32(energy[at + down + across] - energy[at + down] - energy[at + across] + energy[at])
-        # Where a window runs off its row, which is never inside, the table gives nonsense.
-        heights[at] = np.float32(peak) * value / np.sqrt(abs(np.float32(under)) + np.float32(faint))
-    return heights
+        found[at] = peak & (value * abs(value) > np.float32(least**2) * (np.float32(under) + np.float32(faint)))
+    return found

@@ -17,6 +17,7 @@ TAPS, MAX_TAPS = 0.12, 128
 FAINT = 0.1
 """The share of the template's energy that is added to each place's, so that a speck on blank paper is like nothing."""
 SHEET_CELLS = 100_000
+CORNERS = np.array([1, -1, -1, 1], np.int32)
 
 
 class Mosaic(NamedTuple):
@@ -46,17 +47,19 @@ class Scanner:
 
     def peaks(self, mosaic: Mosaic, least: float) -> tuple[np.ndarray, np.ndarray]:
         """The peaks above `least`: their places (n, 3), as an image and a top and left in fine cells; and heights."""
-        from compfeat_core.tasks.find.kernels import correlate_pieces, peak_heights
+        from compfeat_core.tasks.find.kernels import correlate_pieces, find_peaks
 
         (height, width), line = self.shape.tolist(), mosaic.inside.shape[1]
         products = np.zeros(mosaic.inside.size - height * line, np.float32)  # flat, by the template's top left corner
         offsets = np.ravel_multi_index(self.where, mosaic.cells.shape).astype(np.uint64)
         correlate_pieces(mosaic.cells.ravel(), offsets, self.taps, products)
-        heights = peak_heights(products, mosaic.inside, mosaic.sums, height, width, self.faint)
-        found = np.flatnonzero(heights > np.float32(max(least, 0) * self.length))
+        least = float(max(least, 0) * self.length)
+        found = np.flatnonzero(find_peaks(products, mosaic.inside, mosaic.sums, height, width, self.faint, least))
+        energies = mosaic.sums.take(found[:, None] + (0, width, height * line, height * line + width)) @ CORNERS
+        heights = products[found] / (np.sqrt(energies + self.faint) * self.length)
         tops, lefts = np.divmod(found, line)
         images, top, left = mosaic.origins[tops + height // 2].T
-        return np.column_stack([images, 2 * (tops - top), 2 * (lefts - left)]), heights[found] / self.length
+        return np.column_stack([images, 2 * (tops - top), 2 * (lefts - left)]), heights
 
 
 def scan(index: Index, templates: Sequence[Template], count: int, job: Job) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +107,9 @@ def _largest(template: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
     found = []
     for span in spans:
         piece = abs(template[..., span])
-        channels, rows, columns = np.unravel_index(np.sort(np.argsort(-piece, axis=None)[:count]), piece.shape)
+        channels, rows, columns = np.unravel_index(
+            np.sort(np.argpartition(-piece, count - 1, None)[:count]), piece.shape
+        )
         found.append((channels, rows, span[columns]))
     where = tuple(np.array(found).swapaxes(0, 1))
     return where, np.ascontiguousarray(template[where])
