@@ -85,7 +85,7 @@ def score_plot(levels: tuple[ComparedLevel, ...], hide_plain: bool) -> tuple[Plo
             _, firsts, spot = np.unique(spots[rows], return_index=True, return_inverse=True)
             stand_ins[rows], rows = rows[firsts][spot], rows[firsts]
         series.append(Series(label, shown[rows, 0], shown[rows, 1], "points", colour, items=rows))
-    title = f"Scores on both corpora; the edges hold all below {format_short(floor)}"
+    title = f"Scores on both corpora, raised to at least {format_short(floor)} bits"
     return Plot(title, "score on A (bits)", "score on B (bits)", tuple(series), log_x=True, log_y=True), stand_ins
 
 
