@@ -21,7 +21,7 @@ SYSTEMS = {
     "Windows on Arm": "aarch64-pc-windows-msvc",
 }
 WITHOUT_NUMBA = {"macOS on Intel": ("3.14", "3.15"), "Windows on Arm": ("3.11", "3.15")}
-"""No release of Numba has a wheel for these. docs/platforms.md says so."""
+"""No release of Numba has a wheel for these. docs/install.md says so."""
 UV = (sys.executable, "-m", "uv", "--quiet")
 REQUIREMENTS = ("--only-binary", ":all:", "--prerelease", "disallow", "--extra", "dev")
 
