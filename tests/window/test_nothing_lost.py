@@ -56,6 +56,16 @@ def test_a_click_elsewhere_and_a_new_experiment_take_it_too(searched, type_witho
     assert asked == [Fraction(1, 7)] and searched.state.experiment is None
 
 
+def test_redo_from_a_menu_bar_outside_the_window_gives_way_to_what_was_typed(searched, type_without_enter):
+    searched.state.change_settings(levels=5)
+    searched.state.undo()
+    searched.settle()
+    type_without_enter("levels", "3")
+    assert (redo := searched.window.menus.actions["redo"]).isEnabled()
+    redo.trigger()
+    assert searched.state.run.settings.levels == 3
+
+
 def test_a_form_that_gives_way_to_another_takes_it_first(searched, type_without_enter):
     type_without_enter("levels", "3")
     searched.state.show("images")
@@ -98,6 +108,20 @@ def test_a_file_that_changed_meanwhile_is_not_saved_over_unasked(loaded, tmp_pat
     assert {each.stem: len(compfeat_core.load(each).runs) for each in tmp_path.glob("*.compfeat")} == runs
     save(loaded, path, answer)
     assert not loaded.window.banner.notices and not loaded.window.isWindowModified()
+
+
+def test_a_file_written_while_its_run_is_removed_is_not_the_next_experiments(loaded, tmp_path, answer, monkeypatch):
+    removed, write, run = threading.Event(), documents.save, loaded.state.run
+    monkeypatch.setattr(documents, "save", lambda *given, **named: (removed.wait(30), write(*given, **named)))
+    answer(tmp_path / "work.compfeat")
+    loaded.window.documents.save()
+    loaded.window.commands.remove_run()
+    loaded.state.add_run(run.changed(levels=7))
+    removed.set()
+    loaded.settle()
+    save(loaded, tmp_path / "next.compfeat", answer)
+    levels = {each.stem: compfeat_core.load(each).run.settings.levels for each in tmp_path.glob("*.compfeat")}
+    assert levels == {"work": run.settings.levels, "next": 7}
 
 
 def test_a_failed_save_is_not_said_to_go_on(loaded, tmp_path, answer):

@@ -179,7 +179,7 @@ class Documents(QObject):
             QTimer.singleShot(RETRY_MS, self, lambda: self.save(then) if path == self.path else again())
             return
         self._state.tidy_focus(steps.stage_of(self._state))
-        experiment = self._state.experiment
+        experiment, history = self._state.experiment, self._state.history
         insist = partial(self._write, path, then, force=True)
         forced = force or path == self.path  # the stamp watches over the open file
 
@@ -192,6 +192,13 @@ class Documents(QObject):
             return stamp_of(path)
 
         def done(outcome: Stamp | FileChanged | Protected) -> None:
+            if self._state.history is not history:  # its last run was removed meanwhile: the file is not the next one's
+                self._state.hush()
+                if isinstance(outcome, FileChanged | Protected):
+                    self._state.warn(f"{path.name} was not saved, since that would have replaced other work.")
+                elif then:
+                    self.after_confirming(then)
+                return
             if isinstance(outcome, Protected):
                 self._state.offer_to_replace(outcome, insist)
                 return

@@ -197,7 +197,8 @@ class Menus:
 
     def _do(self, command: Command) -> None:
         finish_typing(self._window)
-        command.do()
+        if command.when():  # what was typed may have left nothing to do, such as to redo
+            command.do()
 
     def _list_recent(self) -> None:
         menu, reopen = self.menus["Open Recent"], self._window.documents.open
