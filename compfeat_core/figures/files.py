@@ -69,7 +69,7 @@ def write_sheet(
         if suffix in FILM_SUFFIXES:
             _write_film(sheet, drawn, suffix, layout or Layout())
         else:
-            sheet_figure(sheet, layout, vector=True).savefig(drawn, format=suffix[1:])
+            sheet_figure(sheet, layout, vector=True).save_and_clear(drawn, format=suffix[1:])
         return drawn.getvalue()
 
     with guard.open(path, FIGURE) as file:
@@ -93,7 +93,7 @@ def png_bytes(sheet: Sheet, layout: Layout | None = None, dpi: float | None = No
     file = io.BytesIO()
     # Left alone, Matplotlib rounds the size down.
     whole = Bbox.from_bounds(0, 0, (width + 1e-6) / dpi, (height + 1e-6) / dpi)
-    figure.savefig(file, format="png", dpi=dpi, bbox_inches=whole)
+    figure.save_and_clear(file, format="png", dpi=dpi, bbox_inches=whole)
     return file.getvalue()
 
 

@@ -10,14 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.figure import Figure
 
 from compfeat_core.errors import CompfeatError
 from compfeat_core.figures.layout import Layout
 from compfeat_core.figures.paper.draw import whole_block
 from compfeat_core.figures.paper.fonts import FAMILY, MONOSPACE, printable, wrap_text
 from compfeat_core.figures.paper.page import FAINT_INK, POINTS_PER_MM, Block, Page, Scale, paragraph
-from compfeat_core.figures.paper.style import METADATA, house_style
+from compfeat_core.figures.paper.style import METADATA, PaperFigure, house_style
 from compfeat_core.figures.paper.table_panes import table_rows
 from compfeat_core.figures.paper.tiles_pane import cell_size, columns_of
 from compfeat_core.figures.sheets import Sheet, Tiles
@@ -46,16 +45,20 @@ def write_report(run: Run, path: str | os.PathLike[str], job: Job | None = None,
 
     # The style is borrowed for one step at a time, so that other threads can draw in between.
     styled = house_style()
-    pages = job.call(styled(ReportPages))
+    pages = ReportPages()
     for note in report_notes(run):
         job.call(partial(styled(pages.add), note))
     for section in job.track("Laying out the report", report_sections(run, job)):
         job.call(partial(styled(pages.add), section_content(section)))
 
-    figures, pdf = job.call(styled(pages.finish)), io.BytesIO()
+    @styled
+    def write_page(number: int) -> None:
+        pages.figure(number).save_and_clear(document, format="pdf")
+
+    pdf = io.BytesIO()
     document = PdfPages(pdf, metadata=METADATA["pdf"] | {"Title": printable(f"Compfeat report: {run.name}")})
-    for figure in job.track("Writing the report's pages", figures):
-        job.call(partial(styled(document.savefig), figure))
+    for number in job.track("Writing the report's pages", range(len(pages))):
+        job.call(partial(write_page, number))
     job.call(styled(document.close))
     with guard.open(path, FIGURE) as file:
         file.write(pdf.getvalue())
@@ -104,8 +107,12 @@ class ReportPages:
     """Notes and sheets, flowed onto numbered A4 pages. Use it inside `house_style`."""
 
     def __init__(self) -> None:
-        self._pages: list[Page] = []
+        self._pages: list[list[tuple[Block, float]]] = []
+        """Each page's blocks and their tops. One page is drawn at a time, since Matplotlib's artists are large."""
         self._top = math.inf
+
+    def __len__(self) -> int:
+        return len(self._pages)
 
     def add(self, content: Note | Sheet) -> None:
         """Put a note or a figure under the last, or on a new page."""
@@ -117,21 +124,22 @@ class ReportPages:
             case _:
                 self._add_block(whole_block(content, Layout(), WIDTH, BOTTOM - MARGIN, SCALE), GAP)
 
-    def finish(self) -> list[Figure]:
-        """Number the pages, and give them."""
-        for number, page in enumerate(self._pages, start=1):
-            footer = f"{number} of {len(self._pages)}"
-            page.write(footer, A4_WIDTH / 2, BOTTOM + GAP, SCALE.em, "center", colour=FAINT_INK)
-        return [page.surface for page in self._pages]
+    def figure(self, number: int) -> PaperFigure:
+        """The page of that number, from 0."""
+        page = Page.blank(A4_WIDTH, A4_HEIGHT, SCALE.dpi)
+        for block, top in self._pages[number]:
+            block.draw(page, MARGIN, top)
+        page.write(f"{number + 1} of {len(self)}", A4_WIDTH / 2, BOTTOM + GAP, SCALE.em, "center", colour=FAINT_INK)
+        return page.surface
 
     def _make_room(self, height: float) -> None:
         if self._top > MARGIN and self._top + height > BOTTOM:
-            self._pages.append(Page.blank(A4_WIDTH, A4_HEIGHT, SCALE.dpi))
+            self._pages.append([])
             self._top = MARGIN
 
     def _add_block(self, block: Block, gap: float = 0) -> None:
         self._make_room(block.height)
-        block.draw(self._pages[-1], MARGIN, self._top)
+        self._pages[-1].append((block, self._top))
         self._top += block.height + gap
 
     def _add_grid(self, sheet: Sheet, grid: Tiles) -> None:

@@ -1,3 +1,4 @@
+import gc
 import re
 import shutil
 from dataclasses import replace
@@ -5,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pypdfium2
 import pytest
+from matplotlib.text import Text
 from PIL import Image
 from scipy import ndimage
 
+import compfeat_core as compfeat
 from compfeat_core.api.learn import learn
 from compfeat_core.errors import Cancelled, CompfeatError
 from compfeat_core.figures.paper.style import house_style
@@ -89,7 +92,7 @@ def test_long_notes_and_tall_grids_go_on_over_the_page():
         pages = ReportPages()
         pages.add(Note("Heading", tuple(f"line{n}" for n in range(70))))
         pages.add(Sheet("Tall", "", (replace(grid, dimmed=(False,) * 150),)))
-        files = [saved(figure, "pdf") for figure in pages.finish()]
+        files = [saved(pages.figure(number), "pdf") for number in range(len(pages))]
     text = " ".join(page_texts(file)[0] for file in files)
     assert re.findall(r"(?:line|glyph)(\d+)", text) == [str(n) for n in (*range(70), *range(150))]
     assert all(rendered(file, 72)[-56:-42].min() == 255 for file in files)
@@ -110,3 +113,18 @@ def test_a_bad_path_is_refused_before_any_work(run, tmp_path, name, cause):
     with pytest.raises(CompfeatError, match=cause):
         write_report(run, tmp_path / name, Job(on_progress=progress.append))
     assert not progress
+
+
+def test_figures_do_not_pile_up_while_garbage_is_not_collected(run, tmp_path):
+    """The window collects old garbage rarely, and the memory that it took is never given back."""
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Text for each in gc.get_objects())
+        write_report(run, tmp_path / "report.pdf")
+        for suffix in ("png", "svg"):
+            compfeat.export(run, "gallery", tmp_path / f"gallery.{suffix}")
+        left = sum(type(each) is Text for each in gc.get_objects()) - before
+    finally:
+        gc.enable()
+    assert left < 20

@@ -61,7 +61,8 @@ def test_redo_from_a_menu_bar_outside_the_window_gives_way_to_what_was_typed(sea
     searched.state.undo()
     searched.settle()
     type_without_enter("levels", "3")
-    assert (redo := searched.window.menus.actions["redo"]).isEnabled()
+    redo = searched.window.menus.actions["redo"]
+    assert redo.isEnabled()
     redo.trigger()
     assert searched.state.run.settings.levels == 3
 

@@ -18,14 +18,14 @@ from compfeat_core.figures.paper.page import POINTS_PER_MM, Block, Page, Scale, 
 from compfeat_core.figures.paper.picture_pane import paint_picture, picture_keys
 from compfeat_core.figures.paper.plot_pane import paint_plot, plot_keys
 from compfeat_core.figures.paper.rows import panes_block, plate_block
-from compfeat_core.figures.paper.style import POINTS_PER_INCH, house_style
+from compfeat_core.figures.paper.style import POINTS_PER_INCH, PaperFigure, house_style
 from compfeat_core.figures.sheets import Pane, Picture, Plot, Sheet, Tiles, pane_titles
 
 MARGIN, SLIDE_MARGIN = 1.5, 24
 """Points around the figure. The first is for frames and the overhang of letters."""
 
 
-def sheet_figure(sheet: Sheet, layout: Layout | None = None, *, vector: bool = False) -> Figure:
+def sheet_figure(sheet: Sheet, layout: Layout | None = None, *, vector: bool = False) -> PaperFigure:
     """A sheet or plate as a Figure. It needs no pyplot, may be made on any thread, and has its own `savefig`.
 
     Unless it is meant for a `vector` format, its pictures are a whole number of pixels large at the layout's dpi.

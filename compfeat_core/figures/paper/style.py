@@ -113,6 +113,13 @@ class PaperFigure(Figure):
                     options.update(format="pdf", bbox_inches=part)
                     super().savefig(cast(Any, document), **options)
 
+    def save_and_clear(self, file: Any, **options: Any) -> None:
+        """The figure is of no use afterwards. Its artists refer to each other, and would await a full collection."""
+        with house_style(owns_file=not isinstance(file, PdfPages)):
+            self.savefig(file, **options)
+            for artist in self.findobj():
+                vars(artist).clear()
+
     def _repr_png_(self) -> bytes:
         """For notebooks, which show other figures only through pyplot."""
         file = io.BytesIO()
