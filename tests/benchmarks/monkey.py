@@ -158,6 +158,7 @@ class Monkey:
         while self.state.history is history or not self.state.jobs.idle:  # opening waits for any file being written
             self.wait(60)
         self.answer_questions()
+        QApplication.clipboard().clear()  # a copied slide takes 36 MB until the user copies something else
         gc.collect()
         QTest.qWait(memory.GARBAGE_MS * (memory.TICKS_PER_TRIM + 2))
         return psutil.Process().memory_info().rss / 1e6

@@ -125,6 +125,14 @@ def test_a_file_written_while_its_run_is_removed_is_not_the_next_experiments(loa
     assert levels == {"work": run.settings.levels, "next": 7}
 
 
+def test_a_setting_that_does_not_go_with_the_steps_preset_is_refused_and_kept(loaded):
+    loaded.state.change_settings(cuts=3)
+    loaded.state.show("vocabulary")
+    loaded.window.runner.run()
+    assert loaded.state.run.settings.cuts == 3 and "Several cuts need" in loaded.texts()
+    loaded.press("Dismiss")
+
+
 def test_a_failed_save_is_not_said_to_go_on(loaded, tmp_path, answer):
     save(loaded, tmp_path / "nowhere" / "work.compfeat", answer)
     assert loaded.window.statusBar().currentMessage() == ""

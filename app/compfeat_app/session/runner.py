@@ -87,11 +87,12 @@ class Runner(QObject):
     def run(self) -> None:
         """Compute what the step in view needs. From the images, go on to the main step of the aim."""
         self.started.emit()
-        self._assume_kind()
-        for wanted in self.wanted():
-            self.compute(*wanted)
-        if steps.stage_of(self._state) is stages()[0]:
-            self._state.show_stage(steps.main_stage(self._state.aim))
+        with self._state.showing_errors():  # a setting may not go with the preset that the step assumes
+            self._assume_kind()
+            for wanted in self.wanted():
+                self.compute(*wanted)
+            if steps.stage_of(self._state) is stages()[0]:
+                self._state.show_stage(steps.main_stage(self._state.aim))
 
     def reload(self) -> None:
         """Read the sources again. The other results go stale only if the images turn out to have changed."""
