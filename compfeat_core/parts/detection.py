@@ -79,9 +79,9 @@ def suppress(found: PartMatches) -> PartMatches:
 
 def non_overlapping(images: np.ndarray, boxes: np.ndarray, fixed: int = 0) -> np.ndarray:
     """The rows of boxes (n, 4) on `images` (n,) that are kept: the first `fixed`, and any clear of those before."""
-    from compfeat_core.parts.kernels import keep_apart
+    from compfeat_core.parts.kernels import suppress_non_maxima
 
-    return np.flatnonzero(keep_apart(images.astype(np.int64), boxes.astype(np.float64), fixed, OVERLAP))
+    return np.flatnonzero(suppress_non_maxima(images.astype(np.int64), boxes.astype(np.float64), fixed, OVERLAP))
 
 
 def detect_wholes(hierarchy: PartHierarchy, images: Subset, job: Job) -> Iterator[PartMatches]:

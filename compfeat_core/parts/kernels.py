@@ -120,7 +120,7 @@ def pool(
 
 
 @kernel()
-def keep_apart(images: np.ndarray, boxes: np.ndarray, fixed: int, overlap: float) -> np.ndarray:
+def suppress_non_maxima(images: np.ndarray, boxes: np.ndarray, fixed: int, overlap: float) -> np.ndarray:
     """(n,) bool. Each box (n, 4) that is kept drops later ones on its image that share `overlap` of the smaller."""
     kept = np.ones(len(boxes), np.bool_)
     for best in range(len(boxes)):

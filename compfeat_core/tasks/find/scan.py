@@ -17,7 +17,8 @@ TAPS, MAX_TAPS = 0.12, 128
 FAINT = 0.1
 """The share of the template's energy that is added to each place's, so that a speck on blank paper is like nothing."""
 SHEET_CELLS = 100_000
-CORNERS = np.array([1, -1, -1, 1], np.int32)
+CORNER_SIGNS = np.array([1, -1, -1, 1], np.int32)
+"""Of a window in the summed-area table. In the table's own type, the differences survive its overflow."""
 
 
 class Mosaic(NamedTuple):
@@ -55,7 +56,7 @@ class Scanner:
         correlate_pieces(mosaic.cells.ravel(), offsets, self.taps, products)
         least = float(max(least, 0) * self.length)
         found = np.flatnonzero(find_peaks(products, mosaic.inside, mosaic.sums, height, width, self.faint, least))
-        energies = mosaic.sums.take(found[:, None] + (0, width, height * line, height * line + width)) @ CORNERS
+        energies = mosaic.sums.take(found[:, None] + (0, width, height * line, height * line + width)) @ CORNER_SIGNS
         heights = products[found] / (np.sqrt(energies + self.faint) * self.length)
         tops, lefts = np.divmod(found, line)
         images, top, left = mosaic.origins[tops + height // 2].T
